@@ -1,0 +1,89 @@
+package bot
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// Conversation answers what people do in chat. Its methods touch only our own database, and
+// return once any decision is stored. A refusal or a failure comes back as a Reply that says so.
+type Conversation interface {
+	// Click handles a press on a Button.
+	Click(ctx context.Context, user review.ChatUser, control string) Reply
+	// Submit handles a filled-in Form. Its reply is never another Form.
+	Submit(ctx context.Context, user review.ChatUser, s Submission) Reply
+	// Command handles the slash command, given the text after its name. Its reply is never a Form.
+	Command(ctx context.Context, user review.ChatUser, text string) Reply
+	// Home is the user's queue and recent answers, for a platform that has a page of the app's own.
+	// It may weigh twice as much as other private cards.
+	Home(ctx context.Context, user review.ChatUser) Card
+	// Groups lists the groups or roles that add people to teams, for a platform that has to look
+	// up who is in them.
+	Groups(ctx context.Context, platform review.Via) ([]string, error)
+}
+
+// Reply holds either a Form to open or a Card that only this user sees. After a click inside a
+// private card, that Card takes its place, which is how pages turn. It never replaces a public one.
+type Reply struct {
+	Form *Form
+	Card *Card
+	// Done marks a Card that only confirms what the public card is about to show. Leave it out
+	// where showing it would cost the user a step, such as closing a dialog.
+	Done bool
+	// CommentProblem is set, beside a Card that says the same, when a submitted comment was refused.
+	// Where the platform can keep the form open, show it at the field instead of the Card.
+	CommentProblem string
+}
+
+// Form asks for a comment, and perhaps for a choice to go with it.
+type Form struct {
+	// Control comes back in the Submission.
+	Control string
+	// Title and Submit are our own words, 24 at most.
+	Title, Submit string
+	// Blocks say what is being answered. They are three at most, and weigh 2,000 at most.
+	Blocks []Block
+	// Options, if there are any, are 2 to 10 of which exactly one must be picked. None is preselected.
+	Options []Option
+	// OptionsLabel and CommentLabel are our own words, 45 at most.
+	OptionsLabel, CommentLabel string
+	CommentRequired            bool
+	// MaxComment is 3,000 at most.
+	MaxComment int
+}
+
+// Option is an entry of a Form's menu.
+type Option struct {
+	// Label is untrusted plain text of 75 UTF-8 bytes at most.
+	Label string
+	Value string
+}
+
+// Submission is a filled-in Form.
+type Submission struct {
+	Control string
+	// Option is the Value that was picked, if the form had any.
+	Option  string
+	Comment string
+}
+
+// Subcommand is a word that may follow the slash command.
+type Subcommand struct {
+	Name, Description string
+	// Values, if there are any, are the words of which one may follow Name.
+	Values []string
+}
+
+// CommandName is the slash command, without its slash.
+const CommandName = "countersign"
+
+// Subcommands is for a platform that has commands registered. The first is what no word at all means.
+func Subcommands() []Subcommand {
+	return []Subcommand{
+		{Name: "queue", Description: "List what waits for you"},
+		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox"},
+		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}},
+		{Name: "help", Description: "Show what Countersign can do here"},
+	}
+}

@@ -1,0 +1,101 @@
+// Package stories tells the same stories on every chat platform and transport: a real engine
+// and a real adapter, against that platform's strict fake.
+package stories
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/review"
+)
+
+// A driver plays one platform over one transport. Its fake outlives restarts of the adapter,
+// and fails the test if the adapter breaks one of the platform's rules.
+type driver interface {
+	platform() review.Via
+	// connect builds a new adapter, as a process does that has just started, and sends later
+	// clicks to it. The caller runs Listen.
+	connect(conversation bot.Conversation, log *slog.Logger) bot.Surface
+	// addUser puts someone into the workspace, with an ID in the platform's own form.
+	addUser(name string, fullMember bool, groups ...string) (id string)
+	addGroup(name string) (id string)
+	// addChannel makes a further channel that the bot may post in.
+	addChannel(name string) (id string)
+
+	// messages lists the bot's messages on a route as they stand now, oldest first, replies
+	// included. The zero route is the default channel.
+	messages(route review.Route) []message
+	// click presses a button of a public or private message, and waits for the whole response.
+	// It first waits for the adapter to be connected.
+	click(userID string, on message, b button) response
+	// submit fills in a form. The option is a label, or empty.
+	submit(userID string, f form, option, comment string) response
+	// command runs the slash command, with text such as "" or "dm on".
+	command(userID, text string) response
+
+	deleteMessage(m message)
+	// fail makes posts and edits fail in one way from now on.
+	fail(f fault)
+}
+
+// A message is what a person sees.
+type message struct {
+	id string
+	// text is all that is shown but button labels, in order, with markup and escapes undone.
+	text    string
+	buttons []button
+	// pinged lists the IDs of the users and groups whom it ever notified, and "everyone" for a broadcast.
+	pinged []string
+	// links lists the URLs behind text that markup made a link of.
+	links []string
+	// replyTo is the id of the message that it stands under.
+	replyTo string
+	edits   int
+	// handle is the driver's own.
+	handle any
+}
+
+type button struct {
+	label, control string
+	// beside is the text of the section that the button belongs to. It is empty in a plain row.
+	beside string
+}
+
+type form struct {
+	text            string
+	options         []string
+	commentRequired bool
+	handle          any
+}
+
+// A response is what only the user who acted gets to see. It is empty after a bare acknowledgement.
+type response struct {
+	private *message
+	form    *form
+	// fieldError is shown in a form that stays open.
+	fieldError string
+}
+
+type fault int
+
+const (
+	healthy fault = iota
+	// outage answers 503 and stores nothing.
+	outage
+	// rateLimited answers the next call with 429 and a wait of retryAfter, and is then healthy.
+	rateLimited
+	// lostReply stores the next post but answers 500, and is then healthy.
+	lostReply
+	// notInChannel refuses as the platform does when the bot has no access to the channel.
+	notInChannel
+)
+
+const retryAfter = time.Second
+
+// A transport is one way in which a platform's clicks reach us.
+type transport struct {
+	name  string
+	start func(t *testing.T) driver
+}
