@@ -1,0 +1,52 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// The types of artifact.
+const (
+	ArtifactNote     = "note"
+	ArtifactDocument = "document"
+)
+
+// ArtifactRequest registers or edits a note or document.
+type ArtifactRequest struct {
+	Title   string      `json:"title"`
+	URL     string      `json:"url,omitempty" doc:"Where it lives."`
+	Body    string      `json:"body,omitempty" doc:"Markdown."`
+	Session SessionInfo `json:"session,omitzero"`
+}
+
+// Artifact is a registered note or document.
+type Artifact struct {
+	Type      string    `json:"type" enum:"note,document"`
+	ID        string    `json:"id"`
+	Agent     string    `json:"agent" doc:"The author, taken from its key."`
+	Title     string    `json:"title"`
+	URL       string    `json:"url,omitempty"`
+	Body      string    `json:"body,omitempty"`
+	Version   int       `json:"version"`
+	State     string    `json:"state,omitempty" enum:"under_review,approved,changes_requested" doc:"Absent while no review speaks for this version."`
+	ReviewID  string    `json:"review_id,omitempty" doc:"The review that the state comes from."`
+	BadgeURL  string    `json:"badge_url" doc:"An SVG image of the state, open to whoever has this URL."`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// PutArtifact registers or edits an artifact. An edit takes an approval away.
+func (c *Client) PutArtifact(ctx context.Context, artifactType, id string, a ArtifactRequest) (*Artifact, error) {
+	return call[Artifact](ctx, c, request{method: http.MethodPut, path: v1("artifacts", artifactType, id), body: a})
+}
+
+// Artifact reads an artifact with its state.
+func (c *Client) Artifact(ctx context.Context, artifactType, id string) (*Artifact, error) {
+	return get[Artifact](ctx, c, v1("artifacts", artifactType, id), nil)
+}
+
+// Artifacts lists artifacts, the last edited first.
+func (c *Client) Artifacts(ctx context.Context, p Paging) (*Page[Artifact], error) {
+	return get[Page[Artifact]](ctx, c, v1("artifacts"), p.params())
+}

@@ -1,0 +1,41 @@
+package client
+
+import (
+	"context"
+	"time"
+)
+
+// NotificationRequest tells people something. It asks for no answer.
+type NotificationRequest struct {
+	Title   string      `json:"title"`
+	Body    string      `json:"body,omitempty"`
+	Level   string      `json:"level,omitempty" doc:"By default, info."`
+	Session SessionInfo `json:"session,omitzero"`
+}
+
+// Notification is a stored notification or digest.
+type Notification struct {
+	ID        string    `json:"id"`
+	Kind      string    `json:"kind"`
+	Agent     string    `json:"agent,omitempty"`
+	Title     string    `json:"title"`
+	Body      string    `json:"body,omitempty"`
+	Level     string    `json:"level"`
+	ReviewID  string    `json:"review_id,omitempty" doc:"The review that a warning or reminder is about."`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// Notify sends a notification to chat and stores it. An agent may send 10 a minute.
+func (c *Client) Notify(ctx context.Context, n NotificationRequest) (*Notification, error) {
+	return post[Notification](ctx, c, v1("notifications"), n)
+}
+
+// Digest sends an end-of-session summary to chat and stores it.
+func (c *Client) Digest(ctx context.Context, n NotificationRequest) (*Notification, error) {
+	return post[Notification](ctx, c, v1("digests"), n)
+}
+
+// Notifications lists notifications and digests, newest first.
+func (c *Client) Notifications(ctx context.Context, p Paging) (*Page[Notification], error) {
+	return get[Page[Notification]](ctx, c, v1("notifications"), p.params())
+}

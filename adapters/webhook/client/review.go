@@ -1,0 +1,144 @@
+package client
+
+import "time"
+
+// The kinds of review. An agent asks the first three.
+const (
+	KindQuestion      = "question"
+	KindClarification = "clarification"
+	KindPlan          = "plan"
+	KindAction        = "action"
+	KindAdminChange   = "admin_change"
+)
+
+// The statuses of a review: open, and then one of the others for good.
+const (
+	StatusOpen       = "open"
+	StatusAnswered   = "answered"
+	StatusWithdrawn  = "withdrawn"
+	StatusExpired    = "expired"
+	StatusSuperseded = "superseded"
+)
+
+// The outcomes of a choice. A neutral choice has none.
+const (
+	OutcomeApproved         = "approved"
+	OutcomeDenied           = "denied"
+	OutcomeChangesRequested = "changes_requested"
+)
+
+// ReviewRequest is a question, a clarification or a plan.
+type ReviewRequest struct {
+	Kind           string            `json:"kind,omitempty" enum:"question,clarification,plan" doc:"By default, question."`
+	Question       string            `json:"question" doc:"1 to 2,000 characters. For a plan, what it sets out to do."`
+	Context        string            `json:"context,omitempty" doc:"Background for the person, 2,000 characters at most."`
+	Choices        []string          `json:"choices,omitzero" doc:"2 to 10 distinct labels of 1 to 120 characters. By default, yes and no."`
+	ChoiceNotes    map[string]string `json:"choice_notes,omitempty" doc:"The consequence of each label, 200 characters at most. May be partial."`
+	ChoiceOutcomes map[string]string `json:"choice_outcomes,omitempty" doc:"Maps labels to approved, denied or changes_requested. Plain labels such as yes and no need no entry."`
+	LinkedType     string            `json:"linked_type,omitempty" enum:"note,document"`
+	LinkedID       string            `json:"linked_id,omitempty" doc:"The artifact that the review is about, registered or not."`
+	Team           string            `json:"team,omitempty" doc:"Only this team's members may answer."`
+	ExpiresIn      string            `json:"expires_in,omitempty" doc:"A duration such as 90s or 24h. Without one, the review never expires."`
+	CallbackURL    string            `json:"callback_url,omitempty" doc:"Gets the review's final state, if the operator allows the host."`
+	Session        SessionInfo       `json:"session,omitzero"`
+	Plan           *Plan             `json:"plan,omitzero"`
+	Revises        string            `json:"revises,omitempty" doc:"The ID of the plan that this one revises."`
+	// IdempotencyKey makes a repeat of the request return the first review. By default it is random.
+	IdempotencyKey string `json:"-"`
+}
+
+// Plan is structured future work.
+type Plan struct {
+	Targets    []string `json:"targets,omitempty" doc:"What the work will touch."`
+	Steps      []string `json:"steps,omitempty" doc:"In order."`
+	Validation string   `json:"validation,omitempty" doc:"How the result will be checked."`
+	Rollout    string   `json:"rollout,omitempty"`
+	Rollback   string   `json:"rollback,omitempty"`
+}
+
+// Review is something that an agent waits on and people decide. Its text comes from agents and
+// people, with secrets masked: escape it for wherever you show it.
+type Review struct {
+	ID      string `json:"id"`
+	URL     string `json:"url" doc:"The review's page."`
+	Kind    string `json:"kind" enum:"question,clarification,plan,action,admin_change"`
+	Status  string `json:"status" enum:"open,answered,withdrawn,expired,superseded"`
+	Version int    `json:"version" doc:"Counts changes to what is being decided. Send it with an answer."`
+	Agent   string `json:"agent,omitempty" doc:"Absent for admin changes and rule tests."`
+	Starter string `json:"starter,omitempty" doc:"The owner of the agent's key, or the admin who proposed a change."`
+
+	Question       string            `json:"question" doc:"A one-line summary for actions and admin changes."`
+	Context        string            `json:"context,omitempty"`
+	Choices        []string          `json:"choices"`
+	ChoiceNotes    map[string]string `json:"choice_notes,omitempty"`
+	ChoiceOutcomes map[string]string `json:"choice_outcomes,omitempty" doc:"The outcome of every choice that is not neutral."`
+	LinkedType     string            `json:"linked_type,omitempty" enum:"note,document"`
+	LinkedID       string            `json:"linked_id,omitempty"`
+	Team           string            `json:"team,omitempty"`
+	ExpiresIn      string            `json:"expires_in,omitempty" doc:"From created_at to expires_at."`
+	CallbackURL    string            `json:"callback_url,omitempty"`
+	Session        SessionInfo       `json:"session,omitzero"`
+
+	Plan     *Plan   `json:"plan,omitzero"`
+	Revises  string  `json:"revises,omitempty"`
+	PlanDiff string  `json:"plan_diff,omitempty" doc:"A unified diff from the plan that this one revises."`
+	Action   *Action `json:"action,omitzero" doc:"The held action, with secrets masked."`
+	Hold     *Hold   `json:"hold,omitzero" doc:"Why the action is held, and for whom."`
+	Change   *Change `json:"change,omitzero"`
+
+	Outcome       string    `json:"outcome,omitempty" enum:"approved,denied,changes_requested" doc:"Absent without an answer, and for a neutral choice."`
+	AnswerChoice  string    `json:"answer_choice,omitempty"`
+	AnswerComment string    `json:"answer_comment,omitempty" doc:"For a clarification, the answer itself."`
+	AnsweredBy    string    `json:"answered_by,omitempty" doc:"The name of the person whose vote decided."`
+	AnsweredAt    time.Time `json:"answered_at,omitzero"`
+	Automatic     bool      `json:"automatic,omitzero" doc:"Approved by Auto Review, not by a person."`
+	Votes         []Vote    `json:"votes"`
+	Reason        string    `json:"reason,omitempty" doc:"Why it was withdrawn, expired or superseded."`
+
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	ClosedAt  time.Time `json:"closed_at,omitzero"`
+
+	DeliveryFailures []DeliveryFailure `json:"delivery_failures,omitempty" doc:"Cards and callbacks that have not got through. This is never a person's no."`
+}
+
+// Open reports whether the review still waits for people.
+func (r *Review) Open() bool { return r.Status == StatusOpen }
+
+// Approved reports whether the review was answered with an approving choice.
+func (r *Review) Approved() bool { return r.Status == StatusAnswered && r.Outcome == OutcomeApproved }
+
+// Vote is one person's answer.
+type Vote struct {
+	By      string    `json:"by" doc:"The person's name."`
+	Choice  string    `json:"choice,omitempty"`
+	Outcome string    `json:"outcome,omitempty" enum:"approved,denied,changes_requested"`
+	Comment string    `json:"comment,omitempty"`
+	Via     string    `json:"via" doc:"Where it was given: api, web, slack or discord."`
+	Version int       `json:"version" doc:"The version of the review that was voted on."`
+	At      time.Time `json:"at"`
+}
+
+// DeliveryFailure is a card or callback whose last attempt failed.
+type DeliveryFailure struct {
+	Surface     string    `json:"surface" doc:"slack, discord or callback."`
+	Destination string    `json:"destination,omitempty"`
+	Error       string    `json:"error"`
+	Lasting     bool      `json:"lasting" doc:"It will not pass until an operator acts."`
+	Attempts    int       `json:"attempts"`
+	NextTryAt   time.Time `json:"next_try_at,omitzero"`
+}
+
+// Change is what an admin change would do.
+type Change struct {
+	Diff   string `json:"diff" doc:"A unified diff."`
+	Impact string `json:"impact,omitempty" doc:"What a new policy would have done to the last 30 days."`
+}
+
+// Answer is a person's vote on a review.
+type Answer struct {
+	Choice  string `json:"choice,omitempty" doc:"One of the review's choices. A clarification takes the comment alone."`
+	Comment string `json:"comment,omitempty" doc:"Needed for a choice that requests changes."`
+	Version int    `json:"version,omitzero" doc:"The version that was seen. If the review has changed since, the answer is refused as STALE."`
+	Grant   string `json:"grant,omitempty" enum:"15m,1h,8h,24h,thread" doc:"With the approval of an action, also grants its scope for this long."`
+}

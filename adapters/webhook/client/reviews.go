@@ -1,0 +1,106 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Page is one page of a list.
+type Page[T any] struct {
+	Items      []T     `json:"items"`
+	NextCursor *string `json:"next_cursor" doc:"Send it as cursor for the next page. It is null on the last one."`
+}
+
+// Next is the cursor of the next page, or empty on the last one.
+func (p *Page[T]) Next() string {
+	if p.NextCursor == nil {
+		return ""
+	}
+	return *p.NextCursor
+}
+
+// Paging selects a page. The zero value is the first one, of the server's default size.
+type Paging struct {
+	Limit  int
+	Cursor string
+}
+
+func (p Paging) params(pairs ...string) url.Values {
+	query := params(append(pairs, "cursor", p.Cursor)...)
+	if p.Limit != 0 {
+		query.Set("limit", strconv.Itoa(p.Limit))
+	}
+	return query
+}
+
+// ReviewFilter selects reviews. Zero fields don't restrict.
+type ReviewFilter struct {
+	Status, Kind, Outcome, Agent, Session, Rule string
+	// Text is looked for in the question, the context and the comment.
+	Text string
+	// ForMe keeps the open reviews that the calling person can answer.
+	ForMe bool
+	Paging
+}
+
+// Ask opens a review and returns without waiting. If the reply is lost, it asks for it again
+// under the same idempotency key, so that people see one review.
+func (c *Client) Ask(ctx context.Context, r ReviewRequest) (*Review, error) {
+	return deliver[Review](ctx, c, request{
+		method: http.MethodPost, path: v1("reviews"), body: r, idempotencyKey: cmp.Or(r.IdempotencyKey, rand.Text()),
+	})
+}
+
+// Get reads a review. With a wait, of 5 minutes at most, it returns as soon as the review is no
+// longer open, or still open after that time.
+func (c *Client) Get(ctx context.Context, id string, wait time.Duration) (*Review, error) {
+	return call[Review](ctx, c, request{method: http.MethodGet, path: v1("reviews", id), wait: wait})
+}
+
+// Wait returns once the review is no longer open. It rides out restarts and outages of the
+// server until ctx ends. If stillOpen is not nil, it gets the review after each poll that found it open.
+func (c *Client) Wait(ctx context.Context, id string, stillOpen func(*Review)) (*Review, error) {
+	for {
+		asked := time.Now()
+		review, err := persist[Review](ctx, c, request{method: http.MethodGet, path: v1("reviews", id), wait: pollWait})
+		if err != nil || !review.Open() {
+			return review, err
+		}
+		if stillOpen != nil {
+			stillOpen(review)
+		}
+		if err := pace(ctx, asked); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Reviews lists reviews, newest first: an agent's own, or everyone's for a person.
+func (c *Client) Reviews(ctx context.Context, f ReviewFilter) (*Page[Review], error) {
+	query := f.params("status", f.Status, "kind", f.Kind, "outcome", f.Outcome, "agent", f.Agent,
+		"session", f.Session, "rule", f.Rule, "text", f.Text)
+	if f.ForMe {
+		query.Set("for_me", "true")
+	}
+	return get[Page[Review]](ctx, c, v1("reviews"), query)
+}
+
+// Withdrawal says why an agent takes a review back.
+type Withdrawal struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// Withdraw takes back an open review. The reason may be empty.
+func (c *Client) Withdraw(ctx context.Context, id, reason string) (*Review, error) {
+	return post[Review](ctx, c, v1("reviews", id, "withdraw"), Withdrawal{Reason: reason})
+}
+
+// Answer casts the calling person's vote. The review stays open if it needs more people.
+func (c *Client) Answer(ctx context.Context, id string, a Answer) (*Review, error) {
+	return post[Review](ctx, c, v1("reviews", id, "answer"), a)
+}

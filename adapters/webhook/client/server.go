@@ -1,0 +1,51 @@
+package client
+
+import "context"
+
+// The modes of agent identity.
+const (
+	IdentityNamedKeys = "named-keys"
+	IdentitySingleKey = "single-key"
+)
+
+// Capabilities is what a server really has mounted.
+type Capabilities struct {
+	Version       string          `json:"version"`
+	AgentIdentity AgentIdentity   `json:"agentIdentity"`
+	Reviews       bool            `json:"reviews"`
+	Notifications bool            `json:"notifications"`
+	Surfaces      map[string]bool `json:"surfaces" doc:"Whether each of slack, discord, web, gate and callback is mounted. One that failed to attach is not."`
+	AutoReview    bool            `json:"autoReview" doc:"Whether a model is set up."`
+	MCP           MCP             `json:"mcp"`
+	Disabled      []string        `json:"disabled" doc:"The features that the operator withholds."`
+}
+
+// AgentIdentity says how agents are told apart.
+type AgentIdentity struct {
+	Mode string `json:"mode" enum:"named-keys,single-key"`
+}
+
+// MCP lists the tools of the MCP server.
+type MCP struct {
+	Tools      []string `json:"tools"`
+	GatedTools []string `json:"gatedTools" doc:"The tools of features that the operator withholds."`
+}
+
+// Capabilities needs no key.
+func (c *Client) Capabilities(ctx context.Context) (*Capabilities, error) {
+	return get[Capabilities](ctx, c, "/api/capabilities", nil)
+}
+
+// Identity is whom a key or token stands for.
+type Identity struct {
+	Kind    string   `json:"kind" enum:"agent,person"`
+	Name    string   `json:"name"`
+	Harness bool     `json:"harness,omitzero" doc:"The key is a harness key."`
+	Admin   bool     `json:"admin,omitzero"`
+	Teams   []string `json:"teams,omitempty"`
+}
+
+// Me says whom the client's key or token stands for.
+func (c *Client) Me(ctx context.Context) (*Identity, error) {
+	return get[Identity](ctx, c, v1("me"), nil)
+}
