@@ -1,0 +1,96 @@
+package discordtest
+
+import (
+	"slices"
+	"strings"
+)
+
+// Message is a message as a person sees it at one moment.
+type Message struct {
+	ID        string
+	ChannelID string
+	ReplyTo   string // The ID of the message that it answers.
+	Private   bool   // Only the person who clicked sees it.
+	Text      string // As read: markup applied, mentions as @name, button labels left out.
+	Markup    string // As sent.
+	Accent    int
+	Buttons   []Button
+	Files     []File   // Those that show.
+	Pinged    []string // The IDs of the users and roles ever notified, and "everyone" or "here".
+	Links     []string // The targets of links whose text hides them.
+	Styled    []string // The text of every heading, small print, bold span, spoiler and rendered mention.
+	Edits     int
+
+	stored *stored
+}
+
+// Button is a button, or one option of a menu.
+type Button struct {
+	Label    string
+	Beside   string // The text of the section that it belongs to.
+	Style    int
+	Disabled bool
+	URL      string
+	CustomID string
+	Option   string // The option's value, in a menu.
+}
+
+// Labels lists the labels of the buttons that send an interaction.
+func (m Message) Labels() []string {
+	var labels []string
+	for _, b := range m.Buttons {
+		if b.URL == "" && !b.Disabled {
+			labels = append(labels, b.Label)
+		}
+	}
+	return labels
+}
+
+// Messages returns what everyone in a channel sees, oldest first.
+func (s *Server) Messages(channelID string) []Message {
+	defer s.read()()
+	var messages []Message
+	for _, m := range s.channels[channelID].messages {
+		messages = append(messages, s.view(m))
+	}
+	return messages
+}
+
+func (s *Server) view(m *stored) Message {
+	if m.seen != nil && m.seen.Edits == m.edits {
+		return *m.seen
+	}
+	v := Message{ID: m.id, ChannelID: m.channel.id, ReplyTo: m.replyTo, Private: m.flags&flagEphemeral != 0,
+		Markup: m.markup(), Pinged: slices.Clone(m.pinged), Edits: m.edits, stored: m}
+	var lines []string
+	read := func(markup string) {
+		r := s.render(markup)
+		lines, v.Links, v.Styled = append(lines, r.text), append(v.Links, r.links...), append(v.Styled, r.styled...)
+	}
+	if m.flags&flagV2 == 0 {
+		read(m.content)
+		v.Files = m.files
+	}
+	beside := map[string]string{}
+	walk(m.components, func(c component) {
+		switch c.Type {
+		case typeContainer:
+			v.Accent = c.AccentColor
+		case typeText:
+			read(c.Content)
+		case typeFile:
+			v.Files = append(v.Files, *m.file(c.File.URL))
+		case typeSection:
+			beside[c.Accessory.CustomID+c.Accessory.URL] = s.render(body{components: c.Components}.markup()).text
+		case typeButton:
+			v.Buttons = append(v.Buttons, Button{c.Label, beside[c.CustomID+c.URL], c.Style, c.Disabled, c.URL, c.CustomID, ""})
+		case typeSelect:
+			for _, o := range c.Options {
+				v.Buttons = append(v.Buttons, Button{Label: o.Label, Beside: o.Description, Disabled: c.Disabled, CustomID: c.CustomID, Option: o.Value})
+			}
+		}
+	})
+	v.Text = strings.Join(lines, "\n")
+	m.seen = &v
+	return v
+}
