@@ -65,10 +65,10 @@ const (
 type Verdict struct {
 	Decision string `json:"decision" enum:"allow,deny,pending"`
 	Reason   string `json:"reason"`
-	Rule     string `json:"rule,omitempty" doc:"The deciding rules, separated by commas."`
-	ReviewID string `json:"review_id,omitempty"`
+	Rule     string `json:"rule,omitempty" nullable:"true" doc:"The deciding rules, separated by commas."`
+	ReviewID string `json:"review_id,omitempty" nullable:"true"`
 	URL      string `json:"url,omitempty" doc:"That review's page."`
-	Permit   string `json:"permit,omitempty" doc:"A signed JWT, given once, when an approval is spent."`
+	Permit   string `json:"permit,omitempty" nullable:"true" doc:"A signed JWT, given once, when an approval is spent."`
 	Comment  string `json:"comment,omitempty" doc:"What the approvers or the denier wrote."`
 }
 

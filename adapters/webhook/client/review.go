@@ -86,17 +86,17 @@ type Review struct {
 	Hold     *Hold   `json:"hold,omitzero" doc:"Why the action is held, and for whom."`
 	Change   *Change `json:"change,omitzero"`
 
-	Outcome       string    `json:"outcome,omitempty" enum:"approved,denied,changes_requested" doc:"Absent without an answer, and for a neutral choice."`
-	AnswerChoice  string    `json:"answer_choice,omitempty"`
-	AnswerComment string    `json:"answer_comment,omitempty" doc:"For a clarification, the answer itself."`
-	AnsweredBy    string    `json:"answered_by,omitempty" doc:"The name of the person whose vote decided."`
-	AnsweredAt    time.Time `json:"answered_at,omitzero"`
+	Outcome       string    `json:"outcome,omitempty" nullable:"true" enum:"approved,denied,changes_requested" doc:"Null without an answer, and for a neutral choice."`
+	AnswerChoice  string    `json:"answer_choice,omitempty" nullable:"true"`
+	AnswerComment string    `json:"answer_comment,omitempty" nullable:"true" doc:"For a clarification, the answer itself."`
+	AnsweredBy    string    `json:"answered_by,omitempty" nullable:"true" doc:"The name of the person whose vote decided."`
+	AnsweredAt    time.Time `json:"answered_at,omitzero" nullable:"true"`
 	Automatic     bool      `json:"automatic,omitzero" doc:"Approved by Auto Review, not by a person."`
 	Votes         []Vote    `json:"votes"`
 	Reason        string    `json:"reason,omitempty" doc:"Why it was withdrawn, expired or superseded."`
 
 	CreatedAt time.Time `json:"created_at"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitzero" nullable:"true"`
 	ClosedAt  time.Time `json:"closed_at,omitzero"`
 
 	DeliveryFailures []DeliveryFailure `json:"delivery_failures,omitempty" doc:"Cards and callbacks that have not got through. This is never a person's no."`
