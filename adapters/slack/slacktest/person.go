@@ -1,0 +1,230 @@
+package slacktest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Person is Slack as one user has it. Each act returns once the app has acknowledged it, or with ErrNoAck.
+// What the app shows in reply may come later: wait for it.
+type Person struct {
+	ID string
+	s  *Server
+}
+
+var errNoModal = errors.New("no modal is open")
+
+// As is the side of a user who was added with AddUser.
+func (s *Server) As(user string) *Person { return &Person{ID: user, s: s} }
+
+// Click presses the button that Screen.Button finds for label.
+func (p *Person) Click(on Screen, label string) error {
+	button, err := on.Button(label)
+	if err != nil {
+		return err
+	}
+	return p.Press(button)
+}
+
+// Press presses a button of a message, a modal or the Home tab.
+func (p *Person) Press(b Button) error {
+	_, err := p.s.deliver(interactive, p.blockAction(b))
+	return err
+}
+
+func (p *Person) blockAction(b Button) object {
+	s := p.s
+	defer s.read()()
+	payload := p.interaction("block_actions", b.view != nil && b.view.source.Type == "modal")
+	payload["actions"] = []object{{
+		"type": "button", "block_id": b.blockID, "action_id": b.actionID, "value": b.value,
+		"text": object{"type": "plain_text", "text": b.Label}, "action_ts": fmt.Sprintf("%d.000001", s.now().Unix()),
+	}}
+	if b.view != nil {
+		payload["container"] = object{"type": "view", "view_id": b.view.id}
+		payload["view"] = b.view.wire()
+		return payload
+	}
+	m := b.message
+	payload["container"] = object{"type": "message", "message_ts": m.TS, "channel_id": m.Channel, "is_ephemeral": m.only != ""}
+	payload["channel"] = object{"id": m.Channel}
+	payload["response_url"] = s.newResponseURL(&responseURL{user: p.ID, channel: m.Channel, original: m})
+	if m.only == "" {
+		payload["message"] = m.wire(true)
+	}
+	return payload
+}
+
+func (p *Person) interaction(kind string, inModal bool) object {
+	u := p.s.users[p.ID]
+	return object{
+		"type": kind, "api_app_id": appID, "trigger_id": p.s.newTrigger(p.ID, inModal),
+		"user": object{"id": p.ID, "username": u.Name, "name": u.Name, "team_id": u.Team},
+		"team": object{"id": Team, "domain": "home"},
+	}
+}
+
+// Private lists the ephemeral messages that the person was sent, oldest first.
+func (p *Person) Private() []Message { return p.s.messagesFor(p.ID) }
+
+// WaitPrivate waits for an ephemeral message that contains all the texts.
+func (p *Person) WaitPrivate(ctx context.Context, texts ...string) (Message, error) {
+	return p.s.waitAmong(ctx, p.Private, texts)
+}
+
+// Modal is the topmost open modal.
+func (p *Person) Modal() (View, bool) {
+	defer p.s.read()()
+	if v := p.top(); v != nil {
+		return v.snapshot(), true
+	}
+	return View{}, false
+}
+
+// WaitModal waits for a modal that contains all the texts.
+func (p *Person) WaitModal(ctx context.Context, texts ...string) (View, error) {
+	return p.waitView(ctx, "modal", p.Modal, texts)
+}
+
+// CloseModal closes every open modal.
+func (p *Person) CloseModal() {
+	defer p.s.change()()
+	delete(p.s.modals, p.ID)
+}
+
+func (p *Person) top() *view {
+	stack := p.s.modals[p.ID]
+	if len(stack) == 0 {
+		return nil
+	}
+	return stack[len(stack)-1]
+}
+
+// Type fills in the open modal's text field.
+func (p *Person) Type(text string) error {
+	return p.enter(text, func(field *node) bool {
+		return field.Type == "plain_text_input" && (field.MaxLength == 0 || utf8.RuneCountInString(text) <= field.MaxLength)
+	})
+}
+
+// Choose picks the option with that label in the open modal.
+func (p *Person) Choose(label string) error {
+	return p.enter(label, func(field *node) bool {
+		return slices.ContainsFunc(field.Options, func(option *node) bool { return option.words() == label })
+	})
+}
+
+func (p *Person) enter(value string, takes func(field *node) bool) error {
+	defer p.s.change()()
+	v := p.top()
+	if v == nil {
+		return errNoModal
+	}
+	for _, input := range v.inputs() {
+		if takes(input.Element) {
+			v.typed[input.BlockID] = value
+			return nil
+		}
+	}
+	return fmt.Errorf("no field takes %.80q in:\n%.1500s", value, v.Text)
+}
+
+// Submit submits the open modal. If Slack or the app objects, the modal stays open with Errors.
+func (p *Person) Submit() error {
+	v, payload, err := p.submission()
+	if payload == nil {
+		return err
+	}
+	ack, err := p.s.deliver(interactive, payload)
+	if err != nil {
+		return err
+	}
+	defer p.s.change()()
+	p.s.settle(p.ID, v, ack)
+	return nil
+}
+
+func (p *Person) submission() (*view, object, error) {
+	defer p.s.change()()
+	v := p.top()
+	if v == nil {
+		return nil, nil, errNoModal
+	}
+	if v.Submit == "" {
+		return nil, nil, fmt.Errorf("the modal %q has no submit button", v.Title)
+	}
+	if slices.ContainsFunc(v.inputs(), func(input *node) bool { return !input.Optional && v.valueOf(input) == "" }) {
+		v.Errors = []string{"Please complete this required field."}
+		return nil, nil, nil
+	}
+	payload := p.interaction("view_submission", false)
+	payload["view"] = v.wire()
+	return v, payload, nil
+}
+
+// Command runs /countersign with the given text, in the default channel. The reply is among Private.
+func (p *Person) Command(text string) error {
+	s := p.s
+	to := &responseURL{user: p.ID, channel: Channel}
+	s.mu.Lock()
+	u, installed := s.users[p.ID], s.granted("commands")
+	payload := object{
+		"command": "/countersign", "text": text, "user_id": p.ID, "user_name": u.Name, "team_id": u.Team, "channel_id": Channel,
+		"api_app_id": appID, "is_enterprise_install": "false", "trigger_id": s.newTrigger(p.ID, false), "response_url": s.newResponseURL(to),
+	}
+	s.mu.Unlock()
+	if !installed || u.Team != Team && u.Enterprise == "" {
+		return errors.New("/countersign is not a valid command")
+	}
+	ack, err := s.deliver(slash, payload)
+	if len(ack) == 0 {
+		return err
+	}
+	defer s.change()()
+	if refused := s.respond(to, ack); refused != nil {
+		return fmt.Errorf("/countersign failed with the error %q", refused["error"])
+	}
+	return nil
+}
+
+// OpenHome opens the app's Home tab.
+func (p *Person) OpenHome() error {
+	p.s.mu.Lock()
+	id := p.s.newID("Ev")
+	p.s.mu.Unlock()
+	_, err := p.s.deliver(event, object{
+		"type": "event_callback", "team_id": Team, "api_app_id": appID, "event_id": id,
+		"event": object{"type": "app_home_opened", "user": p.ID, "tab": "home", "channel": DirectChannel(p.ID)},
+	})
+	return err
+}
+
+// Home is what the app last published on the person's Home tab.
+func (p *Person) Home() (View, bool) {
+	defer p.s.read()()
+	if v := p.s.homes[p.ID]; v != nil && v.source != nil {
+		return v.snapshot(), true
+	}
+	return View{}, false
+}
+
+// WaitHome waits until the Home tab contains all the texts.
+func (p *Person) WaitHome(ctx context.Context, texts ...string) (View, error) {
+	return p.waitView(ctx, "Home tab", p.Home, texts)
+}
+
+func (p *Person) waitView(ctx context.Context, name string, read func() (View, bool), texts []string) (View, error) {
+	var shown View
+	err := p.s.Wait(ctx, func() (open bool) {
+		shown, open = read()
+		return open && shown.Has(texts...)
+	})
+	if err != nil {
+		return shown, fmt.Errorf("no %s has %.200q: %w\n%.1500s", name, strings.Join(texts, " … "), err, shown.Text)
+	}
+	return shown, nil
+}

@@ -1,0 +1,240 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+const (
+	triggerLife  = 3 * time.Second
+	maxViewStack = 3
+)
+
+// View is a modal or the Home tab as it was when it was read.
+type View struct {
+	Screen
+	// Title and Submit are empty on the Home tab, and Submit on a modal that can only be closed.
+	Title, Submit string
+	Inputs        []Input
+	// Errors are the app's objections to the last submission.
+	Errors []string
+	// Updates counts the times that the app replaced its content.
+	Updates int
+}
+
+// Input is a field of a modal.
+type Input struct {
+	Label    string
+	Optional bool
+	// Options is empty for a text field.
+	Options []string
+	Value   string
+}
+
+type view struct {
+	View
+	id, hash string
+	source   *node
+	// typed survives an update for each field that keeps its block ID, as in Slack.
+	typed map[string]string
+}
+
+type trigger struct {
+	user    string
+	issued  time.Time
+	used    bool
+	inModal bool
+}
+
+func (s *Server) newTrigger(user string, inModal bool) string {
+	id := s.newID("trigger.")
+	s.triggers[id] = &trigger{user: user, issued: s.now(), inModal: inModal}
+	return id
+}
+
+func (s *Server) spendTrigger(c *call) (*trigger, reply) {
+	t := s.triggers[c.form.Get("trigger_id")]
+	switch {
+	case t == nil:
+		return nil, s.malformed(c, "invalid_trigger_id")
+	case t.used:
+		return nil, refusal("exchanged_trigger_id")
+	case s.now().Sub(t.issued) > triggerLife:
+		return nil, refusal("expired_trigger_id")
+	}
+	t.used = true
+	return t, nil
+}
+
+// draw checks a view's JSON and shows it in v. It returns the refusal, if any.
+func (s *Server) draw(c *call, v *view, raw, kind string) reply {
+	if len(raw) > maxViewBytes {
+		return s.malformed(c, "view_too_large")
+	}
+	source, problems := parseView(raw, kind)
+	if len(problems) > 0 {
+		return s.malformed(c, "invalid_arguments", problems...)
+	}
+	var sent struct{ Blocks json.RawMessage }
+	_ = json.Unmarshal([]byte(raw), &sent) // It has just been parsed.
+	p := s.paint(source.Blocks, string(sent.Blocks))
+	for i := range p.Buttons {
+		p.Buttons[i].view = v
+	}
+	if v.id == "" {
+		v.id, v.typed = s.newID("V"), map[string]string{}
+	} else {
+		v.Updates++
+	}
+	v.source, v.hash = source, s.newID("hash.")
+	v.View = View{Screen: p.Screen, Title: source.Title.words(), Submit: source.Submit.words(), Updates: v.Updates}
+	return nil
+}
+
+func (s *Server) viewsOpen(c *call) reply {
+	t, refused := s.spendTrigger(c)
+	if refused != nil {
+		return refused
+	}
+	if t.inModal {
+		return s.malformed(c, "invalid_arguments", "a click in a modal can push or update a view, not open one")
+	}
+	v := &view{}
+	if refused := s.draw(c, v, c.form.Get("view"), "modal"); refused != nil {
+		return refused
+	}
+	s.modals[t.user] = []*view{v}
+	return reply{"view": v.wire()}
+}
+
+func (s *Server) viewsPush(c *call) reply {
+	t, refused := s.spendTrigger(c)
+	if refused != nil {
+		return refused
+	}
+	if !t.inModal || len(s.modals[t.user]) == 0 {
+		return refusal("not_found")
+	}
+	return s.push(c, t.user, c.form.Get("view"))
+}
+
+func (s *Server) push(c *call, user, raw string) reply {
+	if len(s.modals[user]) == maxViewStack {
+		return s.malformed(c, "push_limit_reached")
+	}
+	v := &view{}
+	if refused := s.draw(c, v, raw, "modal"); refused != nil {
+		return refused
+	}
+	s.modals[user] = append(s.modals[user], v)
+	return reply{"view": v.wire()}
+}
+
+func (s *Server) viewsUpdate(c *call) reply {
+	for _, stack := range s.modals {
+		if i := slices.IndexFunc(stack, func(v *view) bool { return v.id == c.form.Get("view_id") }); i >= 0 {
+			return s.redraw(c, stack[i], "modal")
+		}
+	}
+	return refusal("not_found")
+}
+
+func (s *Server) viewsPublish(c *call) reply {
+	user := c.form.Get("user_id")
+	if _, ok := s.users[user]; !ok {
+		return s.malformed(c, "invalid_arguments", "no such user")
+	}
+	if s.homes[user] == nil {
+		s.homes[user] = &view{}
+	}
+	return s.redraw(c, s.homes[user], "home")
+}
+
+func (s *Server) redraw(c *call, v *view, kind string) reply {
+	if hash := c.form.Get("hash"); hash != "" && hash != v.hash {
+		return refusal("hash_conflict")
+	}
+	if refused := s.draw(c, v, c.form.Get("view"), kind); refused != nil {
+		return refused
+	}
+	return reply{"view": v.wire()}
+}
+
+func (v *view) inputs() []*node {
+	return slices.DeleteFunc(slices.Clone(v.source.Blocks), func(n *node) bool { return n.Type != "input" })
+}
+
+// valueOf is what a field holds: typed text, or the label of the chosen option.
+func (v *view) valueOf(input *node) string {
+	if value, ok := v.typed[input.BlockID]; ok {
+		return value
+	}
+	return input.Element.InitialValue + input.Element.InitialOption.words()
+}
+
+func (v *view) snapshot() View {
+	shown := v.View
+	for _, input := range v.inputs() {
+		field := Input{Label: input.Label.words(), Optional: input.Optional, Value: v.valueOf(input)}
+		for _, option := range input.Element.Options {
+			field.Options = append(field.Options, option.words())
+		}
+		shown.Inputs = append(shown.Inputs, field)
+	}
+	return shown
+}
+
+func (v *view) wire() object {
+	values := object{}
+	for _, input := range v.inputs() {
+		state := object{"type": input.Element.Type, "value": nil}
+		if value := v.valueOf(input); input.Element.Type == "plain_text_input" && value != "" {
+			state["value"] = value
+		}
+		for _, option := range input.Element.Options {
+			if option.words() == v.valueOf(input) {
+				state["selected_option"] = object{"text": object{"type": "plain_text", "text": option.words()}, "value": option.Value}
+			}
+		}
+		values[input.BlockID] = object{input.Element.ActionID: state}
+	}
+	return object{
+		"id": v.id, "hash": v.hash, "type": v.source.Type, "team_id": Team, "app_id": appID, "app_installed_team_id": Team,
+		"callback_id": v.source.CallbackID, "private_metadata": v.source.PrivateMetadata,
+		"blocks": json.RawMessage(v.Blocks), "state": object{"values": values},
+	}
+}
+
+// settle applies the app's acknowledgement of a submission.
+func (s *Server) settle(user string, v *view, ack []byte) {
+	var answer struct {
+		Action string `json:"response_action"`
+		Errors map[string]string
+		View   json.RawMessage
+	}
+	c := &call{method: "view_submission"}
+	if len(ack) > 0 && json.Unmarshal(ack, &answer) != nil {
+		answer.Action = "unreadable"
+	}
+	v.Errors = nil
+	switch answer.Action {
+	case "":
+		s.modals[user] = slices.DeleteFunc(s.modals[user], func(open *view) bool { return open == v })
+	case "clear":
+		s.modals[user] = nil
+	case "update":
+		s.draw(c, v, string(answer.View), "modal")
+	case "push":
+		s.push(c, user, string(answer.View))
+	case "errors":
+		for blockID, text := range answer.Errors {
+			if !slices.ContainsFunc(v.inputs(), func(n *node) bool { return n.BlockID == blockID }) {
+				s.violate("view_submission: the error %q is for %q, which is no input block", text, blockID)
+			}
+			v.Errors = append(v.Errors, text)
+		}
+	default:
+		s.violate("view_submission: response_action is %s", answer.Action)
+	}
+}
