@@ -1,0 +1,225 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/policy/facts"
+	"github.com/countersign-bot/countersign/review/policy/place"
+)
+
+const mayBeDenied = "Its effect is uncertain: it may reach something that rule %q denies."
+
+// Decide applies the policy to a valid action. Each part of the action meets the rules by itself,
+// and the strictest outcome is that of the whole.
+func (p *Policy) Decide(in Input) Decision {
+	e, err := p.evaluate(in)
+	if err != nil {
+		return Decision{Effect: Deny, Reason: sentence("This cannot be checked against the rules: " + err.Error()), PlanRequired: p.planRequired(e.agent)}
+	}
+	d := Decision{ReadOnly: e.readOnly, Needs: e.facts.Needs, PlanRequired: p.planRequired(e.agent)}
+	switch {
+	case len(e.denies) > 0:
+		d.Effect = Deny
+		d.Rules, d.Reason = e.explain(e.denies, "denies", "deny")
+	case e.unmatched && p.fallback == Deny:
+		d.Effect, d.Reason = Deny, "No rule allows this, and the policy denies by default."
+	case len(e.asks) > 0 || e.boundary != "" || e.unmatched && p.fallback == Ask:
+		e.ask(&d)
+	case e.unmatched:
+		d.Effect, d.Reason = Allow, "No rule holds this, and the policy allows by default."
+	default:
+		d.Effect = Allow
+		d.Rules, d.Reason = e.explain(e.allows, "allows", "allow")
+	}
+	return d
+}
+
+// VolatileHeaders returns the lower-case names that the rules matching an HTTP request declare
+// under ignore_headers.
+func (p *Policy) VolatileHeaders(in Input) []string {
+	if !slices.ContainsFunc(p.rules, func(r Rule) bool { return r.ignoreHeaders != nil }) {
+		return nil
+	}
+	e, err := p.evaluate(in)
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for _, i := range slices.Concat(e.asks, e.allows) {
+		names = append(names, p.rules[i].ignoreHeaders...)
+	}
+	return sortedSet(names)
+}
+
+// evaluation gathers what the rules say of each part of one action.
+type evaluation struct {
+	policy *Policy
+	agent  string
+	facts  *facts.Facts
+
+	variables  map[string]any
+	conditions map[int]bool
+
+	allows, asks, denies []int
+	unmatched            bool // some part is left to the default
+	readOnly             bool
+	boundary             string
+	operations           []string
+}
+
+func (p *Policy) evaluate(in Input) (*evaluation, error) {
+	e := &evaluation{policy: p, agent: strings.ToLower(in.Agent), readOnly: true}
+	var err error
+	if e.facts, err = facts.Of(in.Action, in.Workspace); err != nil {
+		return e, err
+	}
+	for _, part := range e.facts.Parts {
+		e.judge(part)
+	}
+	return e, nil
+}
+
+// verdict is what the rules say of one part.
+type verdict struct {
+	allowed bool // by a rule that settles it entirely
+	usual   bool // by a rule that would, but for a need or the boundary
+	hinted  bool // by a rule that believes the server's read-only hint
+	asked   bool
+	doubted bool // an ask rule might match
+}
+
+func (e *evaluation) judge(part *facts.Part) {
+	var v verdict
+	for _, i := range e.policy.index.candidates(e.agent, part) {
+		if e.policy.rules[i].Effect == Allow {
+			e.tryAllow(i, part, &v)
+		} else {
+			e.tryHold(i, part, &v)
+		}
+	}
+	if part.Carried {
+		return
+	}
+	e.readOnly = e.readOnly && (part.ReadOnly || v.hinted)
+	e.unmatched = e.unmatched || !v.allowed && !v.asked
+	held := v.asked || v.doubted
+	if !v.allowed || held {
+		e.boundary = cmp.Or(e.boundary, part.Boundary)
+	}
+	if (held || !v.allowed && !v.usual) && !part.Routine() {
+		e.operations = append(e.operations, part.Operations...)
+	}
+}
+
+func (e *evaluation) tryAllow(i int, part *facts.Part, v *verdict) {
+	m := &e.policy.rules[i].match
+	if part.Carried || !m.covers(e.agent, part) || !e.holds(i) {
+		return
+	}
+	v.usual = true
+	if m.broad() && (part.Boundary != "" || e.facts.Reaches(part)) {
+		return
+	}
+	v.allowed = true
+	v.hinted = v.hinted || m.readOnlyHint != nil && *m.readOnlyHint
+	e.allows = append(e.allows, i)
+}
+
+func (e *evaluation) tryHold(i int, part *facts.Part, v *verdict) {
+	rule := &e.policy.rules[i]
+	match := rule.match.touches(e.agent, part)
+	if match == place.No {
+		return
+	}
+	// A condition that looks at the text of an unreadable command proves nothing by being false.
+	if !e.holds(i) {
+		if !part.Unreadable {
+			return
+		}
+		match = place.Maybe
+	}
+	switch {
+	case rule.Effect == Ask:
+		e.asks = append(e.asks, i)
+		v.asked = v.asked || match == place.Yes
+		v.doubted = v.doubted || match == place.Maybe
+	case match == place.Yes:
+		e.denies = append(e.denies, i)
+	case e.boundary == "":
+		e.boundary = cmp.Or(part.Boundary, fmt.Sprintf(mayBeDenied, rule.Name))
+	}
+}
+
+// holds evaluates a rule's condition, once for each action. An error counts against the action.
+func (e *evaluation) holds(i int) bool {
+	rule := &e.policy.rules[i]
+	if rule.when == nil {
+		return true
+	}
+	if result, ok := e.conditions[i]; ok {
+		return result
+	}
+	if e.variables == nil {
+		e.variables = map[string]any{"action": e.facts.Fields(), "agent": e.agent, "workspace": e.facts.Workspace}
+		e.conditions = map[int]bool{}
+	}
+	result, ok := rule.when.holds(e.variables)
+	if !ok {
+		result = rule.Effect != Allow
+	}
+	e.conditions[i] = result
+	return result
+}
+
+func (e *evaluation) ask(d *Decision) {
+	d.Effect, d.Boundary = Ask, e.boundary
+	if len(e.asks) > 0 {
+		d.Rules, d.Reason = e.explain(e.asks, "asks for approval of", "ask for approval of")
+	} else {
+		d.Reason = cmp.Or(e.boundary, "No rule allows this, and the policy asks by default.")
+	}
+	for _, rule := range e.byName(e.asks) {
+		if rule.Approvers != nil {
+			d.Approvers = append(d.Approvers, *rule.Approvers)
+		}
+		if rule.Expires > 0 && (d.Expires == 0 || rule.Expires < d.Expires) {
+			d.Expires = rule.Expires
+		}
+		d.WebOnly = d.WebOnly || rule.WebOnly
+	}
+	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
+	if len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == "" {
+		d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
+	}
+}
+
+func (e *evaluation) byName(positions []int) []*Rule {
+	rules := make([]*Rule, len(positions))
+	for i, position := range positions {
+		rules[i] = &e.policy.rules[position]
+	}
+	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Compact(rules)
+}
+
+// explain returns the rules' names, and their own reasons or else a sentence that names them.
+func (e *evaluation) explain(positions []int, singular, plural string) (names []string, reason string) {
+	var reasons []string
+	for _, rule := range e.byName(positions) {
+		names = append(names, rule.Name)
+		if rule.reason != "" && !slices.Contains(reasons, rule.reason) {
+			reasons = append(reasons, rule.reason)
+		}
+	}
+	switch {
+	case reasons != nil:
+		return names, strings.Join(reasons, " ")
+	case len(names) == 1:
+		return names, `Rule "` + names[0] + `" ` + singular + " this."
+	default:
+		return names, `Rules "` + strings.Join(names, `", "`) + `" ` + plural + " this."
+	}
+}

@@ -1,0 +1,136 @@
+package facts
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/countersign-bot/countersign/review/policy/place"
+)
+
+// The sentences that explain the boundary. None of them quotes the action, which may hold secrets.
+const (
+	forcedDelete   = "This is destructive: it deletes recursively or by force."
+	deletesData    = "This is destructive: it deletes or drops data."
+	rewritesGit    = "This is destructive: it rewrites history or discards work."
+	tearsDown      = "This is destructive: it tears down infrastructure or wipes a disk."
+	privateFiles   = "This involves private data: it reaches credentials, keys or personal files."
+	privateOutput  = "This involves private data: it reveals credentials or the environment."
+	privateSent    = "This involves private data: it sends credentials, keys or personal data."
+	cannotBeRead   = "Its effect is uncertain: the command cannot be read before it runs."
+	unknownWords   = "Its effect is uncertain: some of its arguments are only known when it runs."
+	runsUnseenCode = "Its effect is uncertain: it runs code that is downloaded or piped in."
+	twoReadings    = "Its effect is uncertain: its JSON can be read in more than one way."
+)
+
+func patterns(list string) func() []place.Pattern {
+	return sync.OnceValue(func() []place.Pattern {
+		var compiled []place.Pattern
+		for _, text := range strings.Fields(list) {
+			pattern, err := place.Compile(text)
+			if err != nil {
+				panic("facts: built-in pattern " + text + ": " + err.Error())
+			}
+			compiled = append(compiled, pattern)
+		}
+		return compiled
+	})
+}
+
+// privatePlaces count even where a wildcard or a recursive read only might reach them.
+var privatePlaces = patterns(`
+	**/.ssh/** **/.aws/** **/.gnupg/** **/.kube/** **/.azure/** **/.password-store/** **/.env **/.env.* **/.envrc
+	**/.netrc **/.pgpass **/.my.cnf **/.npmrc **/.pypirc **/.git-credentials **/.vault-token **/.credentials.json
+	**/.docker/config.json **/.cargo/credentials* **/.gem/credentials **/.terraform.d/** **/.terraformrc **/.*_history
+	**/.codex/auth.json **/.gemini/oauth_creds.json **/.claude.json **/.m2/settings.xml
+	~/.ssh ~/.config/gcloud/** ~/.config/gh/** ~/.config/op/** ~/.config/rclone/** ~/.config/google-chrome/**
+	~/.config/chromium/** ~/.mozilla/** ~/.thunderbird/** ~/.local/share/keyrings/**
+	~/Library/Keychains/** ~/Library/Cookies/** ~/Library/Mail/** ~/Library/Messages/** ~/Library/*/Google/Chrome/**
+	/etc/shadow* /etc/gshadow* /etc/ssh/*_key /etc/ssl/private/** /run/secrets/** /var/run/secrets/**
+	/proc/**/environ /proc/*/mem /proc/*/root/** /proc/*/cwd/** /proc/*/fd/**`)
+
+var (
+	privateNames = wordSet(`id_rsa id_dsa id_ecdsa id_ed25519 credentials credentials.json secrets.json secrets.yaml
+		secrets.yml secrets.toml kubeconfig service-account.json .htpasswd`)
+	privateEndings = wordSet(".pem .key .p12 .pfx .jks .keystore .kdbx .ppk .env .tfstate .tfvars")
+	publicEndings  = wordSet(".example .sample .template .dist .pub")
+)
+
+func anyPrivate(paths []place.Path) bool { return slices.ContainsFunc(paths, isPrivate) }
+
+func isPrivate(file place.Path) bool {
+	name := strings.ToLower(path.Base(file.Text))
+	ending := path.Ext(name)
+	if !file.IsFile() || publicEndings.has(ending) || strings.HasSuffix(name, ".example.env") {
+		return false
+	}
+	if privateNames.has(name) || privateEndings.has(ending) {
+		return true
+	}
+	return slices.ContainsFunc(privatePlaces(), func(p place.Pattern) bool { return p.Touches(file) != place.No })
+}
+
+// startupFiles make other programs run code later, so that changing them is never ordinary work.
+var startupFiles = patterns(`**/.git/** **/.husky/** **/.githooks/** **/.gitconfig **/.bashrc **/.bash_profile **/.profile
+	**/.zshrc **/.zshenv **/.zprofile **/.mcp.json **/.claude/** **/.codex/** **/.gemini/** **/.cursor/**
+	**/.vscode/tasks.json **/.vscode/settings.json **/.config/systemd/** **/.config/autostart/** **/.config/git/**`)
+
+func anyStartup(paths []place.Path) bool {
+	return slices.ContainsFunc(paths, func(file place.Path) bool {
+		return slices.ContainsFunc(startupFiles(), func(p place.Pattern) bool { return p.Touches(file) != place.No })
+	})
+}
+
+var destructiveCode = sync.OnceValue(func() *regexp.Regexp {
+	const gap = `(\s|/\*.*?\*/)+`
+	return regexp.MustCompile(`\bdrop` + gap + `(table|database|schema|index|view|materialized|column|user|role|keyspace|owned)\b` +
+		`|\btruncate` + gap + `["\w]|\bdelete` + gap + `from\b|\bflush(all|db)\b|\.drop(database)?\(|\.deletemany\(` +
+		`|\brmtree\b|\brmsync\b|\brm_rf\b|\bremoveall\b|\brm\s+-[a-z]*[rf]`)
+})
+
+// destroys reports whether a query or a snippet of code plainly drops or deletes.
+func destroys(code string) bool {
+	code = strings.ToLower(code)
+	for _, hint := range [...]string{"drop", "truncate", "delete", "flush", "rm", "removeall"} {
+		if strings.Contains(code, hint) {
+			return destructiveCode().MatchString(code)
+		}
+	}
+	return false
+}
+
+// wordSet is a list of words with white space around each. Looking one up is a string search, so
+// that the tables cost nothing when the program starts.
+type wordSet string
+
+func (s wordSet) has(word string) bool {
+	if word == "" || strings.ContainsAny(word, " \t\n") {
+		return false
+	}
+	for at := 0; ; at++ {
+		i := strings.Index(string(s[at:]), word)
+		if i < 0 {
+			return false
+		}
+		at += i
+		if end := at + len(word); (at == 0 || s[at-1] <= ' ') && (end == len(s) || s[end] <= ' ') {
+			return true
+		}
+	}
+}
+
+func (s wordSet) hasAny(words []string) bool { return slices.ContainsFunc(words, s.has) }
+
+// nameWords splits a name such as deleteBranch or db:drop-all into lower-case words.
+func nameWords(name string) []string {
+	var b strings.Builder
+	for i, r := range name {
+		if i > 0 && r >= 'A' && r <= 'Z' && name[i-1] >= 'a' && name[i-1] <= 'z' {
+			b.WriteByte('_')
+		}
+		b.WriteRune(r)
+	}
+	return strings.FieldsFunc(strings.ToLower(b.String()), func(r rune) bool { return strings.ContainsRune("_-:./ ", r) })
+}

@@ -1,0 +1,213 @@
+// Package facts works out what an action would do, from its text alone: its parts, what each of
+// them names, whether it only reads, what it needs, and whether it lies on the boundary. Nothing
+// here takes the agent's word, and whatever is not recognised counts as a change.
+package facts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy/place"
+)
+
+const (
+	needHost    = "host"
+	needNetwork = "network:"
+
+	// maxPathSegments bounds the work of matching one action's paths against the rules.
+	maxPathSegments = 200_000
+)
+
+// Facts is what is known of one action.
+type Facts struct {
+	// Parts is never empty.
+	Parts []*Part
+	// Needs are the derived and the declared needs, sorted.
+	Needs []string
+	// Workspace is normalised, and empty if there is none.
+	Workspace string
+
+	action   action.Action
+	declared []string
+	document document // the JSON body, or the tool's input
+	segments int
+}
+
+// Part is one command of a shell line, or the whole of any other action.
+type Part struct {
+	Kind string
+	// Edits marks a tool call that changes files, which rules for edits apply to as well.
+	Edits   bool
+	Command *Command
+	Tool    *Tool
+
+	Methods []string
+	Hosts   []string
+	Paths   []place.Path
+	// PathsKnown says that Paths is all that the part works on.
+	PathsKnown bool
+
+	// Literal says that the part is no more than it seems, so that an allow rule may match it.
+	Literal bool
+	// Carried marks a command that another part runs. Only deny and ask rules look at it; what it
+	// needs and risks is counted with its carrier.
+	Carried bool
+	// Vague says that it may name paths and hosts that cannot be seen.
+	Vague bool
+	// Unreadable says that it could be any command at all.
+	Unreadable bool
+
+	ReadOnly    bool
+	InWorkspace bool
+	// Ordinary marks everyday work on a project: building, testing, editing, committing.
+	Ordinary bool
+	// Fetch marks a request that goes to Hosts and nowhere else.
+	Fetch bool
+
+	Needs    []string
+	Boundary string
+	// Operations name the part in a grant's scope.
+	Operations []string
+}
+
+// Tool is a tool call's names, in lower case.
+type Tool struct {
+	Name, Server string
+	// FullName is mcp__server__name for an MCP server's tool.
+	FullName     string
+	ReadOnlyHint bool
+}
+
+// Of reads a valid action. It fails for one that is too large to be read in full.
+func Of(a action.Action, workspace string) (*Facts, error) {
+	f := &Facts{action: a, Workspace: place.Workspace(workspace)}
+	var err error
+	switch a.Kind {
+	case action.Shell:
+		err = f.readShell(a.Command, f.startDir(), false)
+	case action.HTTP:
+		err = f.readRequest()
+	case action.Tool:
+		err = f.readTool()
+	case action.Edit:
+		f.readEdit()
+	default:
+		err = fmt.Errorf("the kind %q is unknown", a.Kind)
+	}
+	if err == nil && f.segments > maxPathSegments {
+		err = fmt.Errorf("its paths have more than %d segments; split it up", maxPathSegments)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, need := range a.Needs {
+		if name, ok := strings.CutPrefix(need, needNetwork); ok {
+			need = needNetwork + place.Host(name)
+		}
+		f.declared = append(f.declared, need)
+	}
+	f.Needs = slices.Clone(f.declared)
+	for _, p := range f.Parts {
+		f.Needs = append(f.Needs, p.Needs...)
+	}
+	slices.Sort(f.Needs)
+	f.Needs = slices.Compact(f.Needs)
+	return f, nil
+}
+
+func (f *Facts) startDir() string {
+	if f.action.Cwd == "" {
+		return f.Workspace
+	}
+	return place.Resolve(f.Workspace, f.action.Cwd)
+}
+
+// Kinds returns the kinds of action that the parts amount to.
+func (f *Facts) Kinds() []string {
+	kinds := []string{string(f.action.Kind)}
+	for _, p := range f.Parts {
+		if p.Edits {
+			kinds = append(kinds, string(action.Edit))
+		}
+		if !slices.Contains(kinds, p.Kind) {
+			kinds = append(kinds, p.Kind)
+		}
+	}
+	return kinds
+}
+
+// Reaches reports whether a part needs the host or the network, beyond an HTTP request's own host.
+func (f *Facts) Reaches(p *Part) bool {
+	if f.action.Kind == action.HTTP {
+		return len(f.Needs) > 1
+	}
+	return len(p.Needs) > 0 || len(f.declared) > 0
+}
+
+// Routine reports whether a grant for the part's needs is enough, with no operation named.
+func (p *Part) Routine() bool {
+	if !p.Literal || p.Boundary != "" {
+		return false
+	}
+	if p.Kind == string(action.Shell) && p.InWorkspace && (p.Ordinary || p.ReadOnly) {
+		return true
+	}
+	return p.Fetch && len(p.Operations) == 0
+}
+
+func (p *Part) flag(boundary string) { p.Boundary = cmp.Or(p.Boundary, boundary) }
+
+func (p *Part) reach(host string) {
+	p.Hosts = append(p.Hosts, host)
+	p.Needs = append(p.Needs, needNetwork+host)
+}
+
+// name adds a file to the part, as seen from dir.
+func (f *Facts) name(p *Part, dir, name string, glob, deep bool) {
+	if f.segments > maxPathSegments {
+		return
+	}
+	resolved := place.Resolve(dir, name)
+	f.segments += 1 + strings.Count(resolved, "/") + len(resolved)/256
+	file := place.File(resolved, f.Workspace, glob)
+	file.Deep = deep
+	p.Paths = append(p.Paths, file)
+}
+
+func allInside(paths []place.Path) bool {
+	return !slices.ContainsFunc(paths, func(p place.Path) bool { return p.IsFile() && !p.Inside })
+}
+
+// leavesWorkspace reports whether changing these files would change the machine beyond the
+// workspace and the temporary folders.
+func (f *Facts) leavesWorkspace(paths []place.Path) bool {
+	return f.Workspace != "" && slices.ContainsFunc(paths, func(p place.Path) bool {
+		return p.IsFile() && !p.Inside && !place.Within("/tmp", p.Text) && !place.Within("/var/folders", p.Text)
+	})
+}
+
+func (f *Facts) readEdit() {
+	p := &Part{Kind: string(action.Edit)}
+	f.name(p, f.startDir(), f.action.Path, false, false)
+	f.edits(p)
+	f.Parts = append(f.Parts, p)
+}
+
+// edits completes a part that writes the files in its Paths.
+func (f *Facts) edits(p *Part) {
+	p.Literal, p.PathsKnown = true, true
+	p.InWorkspace = len(p.Paths) > 0 && allInside(p.Paths)
+	p.Ordinary = p.InWorkspace && !anyStartup(p.Paths)
+	if anyPrivate(p.Paths) {
+		p.flag(privateFiles)
+	}
+	if f.leavesWorkspace(p.Paths) {
+		p.Needs = append(p.Needs, needHost)
+	}
+	for _, file := range p.Paths {
+		p.Operations = append(p.Operations, "edit "+file.String())
+	}
+}

@@ -1,0 +1,96 @@
+package facts
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy/place"
+)
+
+const (
+	readMethods     wordSet = "GET HEAD OPTIONS"
+	overrideHeaders wordSet = "x-http-method-override x-http-method x-method-override"
+	maxHostLength           = 255
+)
+
+func (f *Facts) readRequest() error {
+	a := f.action
+	p := &Part{Kind: string(action.HTTP), Literal: true, PathsKnown: true, Fetch: true, Methods: []string{strings.ToUpper(a.Method)}}
+	if !p.request(a.URL) {
+		return errors.New("its URL names no host")
+	}
+	for name, value := range a.Headers {
+		p.header(name, value)
+	}
+	if a.BodyEncoding == "" && a.Body != "" {
+		f.document = readDocument(strings.TrimPrefix(a.Body, "\ufeff"))
+		if f.document.ambiguous {
+			p.Literal = false
+			p.flag(twoReadings)
+		}
+		eachString("", f.document.value, p.query)
+	}
+	p.finishRequest()
+	f.Parts = append(f.Parts, p)
+	return nil
+}
+
+// request adds the host and path of a URL, and reports whether it has a host.
+func (p *Part) request(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || len(u.Hostname()) > maxHostLength {
+		return false
+	}
+	p.reach(place.Host(u.Host))
+	p.Paths = append(p.Paths, place.URLPath(u))
+	if strings.Contains(u.RawQuery, "method") {
+		for _, method := range u.Query()["_method"] {
+			p.Methods = append(p.Methods, strings.ToUpper(method))
+		}
+	}
+	return true
+}
+
+// header notes the headers that make a request go elsewhere, or do something else, than it says.
+func (p *Part) header(name, value string) {
+	name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+	switch {
+	case overrideHeaders.has(name):
+		p.Methods = append(p.Methods, strings.ToUpper(value))
+	case name == "host":
+		if host := place.Host(value[:min(len(value), maxHostLength)]); !slices.Contains(p.Hosts, host) {
+			p.reach(host)
+		}
+	}
+}
+
+// query flags a field that carries a destructive query.
+func (p *Part) query(key, text string) {
+	if wordSet("sql query statement statements script code").has(strings.ToLower(key)) && destroys(text) {
+		p.flag(deletesData)
+	}
+}
+
+// finishRequest classifies a request by its methods.
+func (p *Part) finishRequest() {
+	p.ReadOnly = true
+	for _, method := range p.Methods {
+		if readMethods.has(method) {
+			continue
+		}
+		p.ReadOnly = false
+		if !wordSet("POST PUT PATCH DELETE").has(method) {
+			method = exactly("method", method)
+		}
+		// With its host, lest a grant to write to one host and read another let both be written.
+		for _, host := range p.Hosts {
+			p.Operations = append(p.Operations, method+" "+host)
+		}
+		if method == "DELETE" {
+			p.flag(deletesData)
+		}
+	}
+}

@@ -1,0 +1,190 @@
+// Package policy reads a policy file and decides what happens to an action: allow, ask or deny.
+// It does no I/O. docs/policy.md describes the file.
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// Effect is what a rule, or a whole policy, does with an action.
+type Effect string
+
+// The effects.
+const (
+	Allow Effect = "allow"
+	Ask   Effect = "ask"
+	Deny  Effect = "deny"
+)
+
+// Policy is a parsed policy file. It never changes, and is safe for concurrent use.
+type Policy struct {
+	fallback Effect
+	settings settings
+	agents   map[string]settings
+	teams    []Team
+	rules    []Rule
+	index    index
+}
+
+// Team says where a team's cards go, and which group or role adds people to it.
+type Team struct {
+	Name           string
+	SlackChannel   string
+	SlackGroup     string
+	DiscordChannel string
+	DiscordRole    string
+}
+
+// Rule is one entry of a policy's rules.
+type Rule struct {
+	Name      string
+	Line      int
+	Effect    Effect
+	Approvers *Approvers
+	Expires   time.Duration
+	WebOnly   bool
+
+	reason        string
+	match         match
+	when          *condition
+	ignoreHeaders []string
+	approversLine int
+}
+
+// Approvers are the people that one rule demands.
+type Approvers struct {
+	Rule string `json:"rule"`
+	// Team is empty where any registered person will do.
+	Team         string `json:"team,omitempty"`
+	Count        int    `json:"count"`
+	SelfApproval bool   `json:"self_approval"`
+}
+
+// Input is an action, and who takes it where.
+type Input struct {
+	Agent     string
+	Workspace string
+	Action    action.Action
+}
+
+// Decision is what a policy makes of an Input.
+type Decision struct {
+	Effect Effect
+	// Rules are the deciding rules, sorted. It is empty when the default or the boundary decided.
+	Rules []string
+	// Reason is always a sentence. It quotes nothing from the action.
+	Reason string
+	// Approvers has an entry for each matching ask rule that names approvers or bars self-approval.
+	Approvers []Approvers
+	// Expires is the shortest expiry of the matching ask rules, or 0.
+	Expires  time.Duration
+	WebOnly  bool
+	ReadOnly bool
+	// Needs are the derived and the declared needs, sorted.
+	Needs []string
+	// Boundary is empty, or says why only a person or an allow rule settles the action.
+	Boundary string
+	// Settle says who may answer an Ask.
+	Settle Settle
+	// Scope is what a grant would have to cover.
+	Scope Scope
+	// PlanRequired says that planning is review_required for this agent.
+	PlanRequired bool
+}
+
+// Teams returns the teams that the policy describes, in the file's order.
+func (p *Policy) Teams() []Team { return slices.Clone(p.teams) }
+
+// Rules returns the rules in the file's order.
+func (p *Policy) Rules() []Rule { return slices.Clone(p.rules) }
+
+// CheckTeams compares the rules with who is registered: members maps each lower-case team name to
+// its head count, and people counts everyone. Unknown teams are Problems. Quorums that are out of
+// reach are warnings, because people can still be added.
+func (p *Policy) CheckTeams(members map[string]int, people int) (Problems, []string) {
+	var known []string
+	for name := range members {
+		known = append(known, name)
+	}
+	openEnded := map[string]bool{}
+	for _, t := range p.teams {
+		known = append(known, t.Name)
+		openEnded[t.Name] = t.SlackGroup != "" || t.DiscordRole != ""
+	}
+	slices.Sort(known)
+
+	var problems Problems
+	var warnings []string
+	for _, r := range p.rules {
+		a := r.Approvers
+		if a == nil {
+			continue
+		}
+		if a.Team != "" && !slices.Contains(known, a.Team) {
+			problems = append(problems, Problem{
+				Line:  r.approversLine,
+				Cause: fmt.Sprintf("rule %q names the unknown team %q", r.Name, a.Team),
+				Fix:   didYouMean(a.Team, known) + "Put someone on it with `countersign person add NAME --team " + a.Team + "`, or list it under teams",
+			})
+			continue
+		}
+		if warning := a.shortfall(members, people, openEnded[a.Team]); warning != "" {
+			warnings = append(warnings, fmt.Sprintf("line %d: %s", r.approversLine, warning))
+		}
+	}
+	return problems, warnings
+}
+
+func (a Approvers) shortfall(members map[string]int, people int, openEnded bool) string {
+	have, who := people, "this installation"
+	if a.Team != "" {
+		have, who = members[a.Team], fmt.Sprintf("team %q", a.Team)
+	}
+	if have >= a.Count {
+		return ""
+	}
+	fix := "Add people or lower the count."
+	if openEnded {
+		fix = "Members of its Slack group or Discord role are not counted here."
+	}
+	return fmt.Sprintf("rule %q needs %d to approve, but %s has only %d registered. %s", a.Rule, a.Count, who, have, fix)
+}
+
+// Problem is one fault in a policy file.
+type Problem struct {
+	Line  int    `json:"line"`
+	Cause string `json:"cause"`
+	Fix   string `json:"fix"`
+}
+
+func (p Problem) String() string {
+	return fmt.Sprintf("line %d: %s. %s", p.Line, p.Cause, sentence(p.Fix))
+}
+
+// Problems is the error that Parse returns.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func sentence(s string) string {
+	if s == "" || strings.ContainsAny(s[len(s)-1:], ".?!") {
+		return s
+	}
+	return s + "."
+}
+
+func sortedSet(items []string) []string {
+	slices.Sort(items)
+	return slices.Compact(items)
+}

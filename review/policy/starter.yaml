@@ -1,0 +1,61 @@
+# The starter policy. Reads and ordinary work inside the workspace pass, and the rest asks.
+# Credentials, destructive commands and commands that cannot be read always go to a person.
+default: ask
+permission: restricted
+planning: standard
+
+rules:
+  - name: reads
+    match: {read_only: true}
+    effect: allow
+
+  - name: workspace-work
+    match: {ordinary: true, in_workspace: true}
+    effect: allow
+
+  - name: countersign-commands
+    match:
+      command:
+        - countersign key *
+        - countersign person *
+        - countersign audit *
+        - countersign backup *
+        - countersign restore *
+        - countersign serve *
+        - countersign doctor *
+        - countersign secret *
+        - countersign answer *
+        - countersign inbox *
+        - countersign grant *
+        - countersign policy apply *
+        - countersign policy show *
+        - countersign policy test *
+        - countersign hook install *
+        - countersign hook uninstall *
+    effect: deny
+    reason: That Countersign command is for people. Ask a person to run it.
+
+  - name: countersign-data
+    match:
+      path:
+        - "~/.config/countersign/**"
+        - "~/Library/Application Support/countersign/**"
+        # DATA_DIR
+    effect: deny
+    reason: Countersign's data folder is closed to agents.
+
+  - name: hook-settings
+    match:
+      path:
+        - "**/.claude"
+        - "**/.claude/settings*.json"
+        - "**/.codex"
+        - "**/.codex/hooks.json"
+        - "**/.codex/config.toml"
+        - "**/.gemini"
+        - "**/.gemini/settings.json"
+        - "**/.cursor"
+        - "**/.cursor/hooks.json"
+        - "**/managed-settings.json"
+    effect: deny
+    reason: An agent's hook settings are closed to it. Ask a person to change them.
