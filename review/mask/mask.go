@@ -1,0 +1,194 @@
+// Package mask replaces secrets with a mark before anything is stored, logged or shown.
+//
+// Masking is a way of hiding, so it gives way to the reader: where text could be a secret
+// or a command, a host or an amount, it stays.
+package mask
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Mark stands where a secret was. It is one plain word to a shell, a URL, JSON and YAML alike.
+// In an edit, marks are numbered (__MASKED_1__), the same secret by the same number.
+const Mark = "__MASKED__"
+
+const (
+	markPrefix = "__MASKED_"
+	// maxPasses bounds the search for secrets that only show once a neighbour is masked.
+	maxPasses = 4
+)
+
+var markPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__MASKED(?:_\d+)?__`) })
+
+// Text masks the secrets in free text, a command or a file. Ordinary prose comes back unchanged.
+func Text(s string) string { return masker{}.text(s) }
+
+type masker struct {
+	// numbers is set where different secrets must read differently.
+	numbers *numbering
+	// source says that the text is program source, where a bare word is a name and not a password.
+	source bool
+	// nesting counts the JSON strings and query values that enclose the text.
+	nesting int
+}
+
+func (m masker) text(s string) string {
+	if masked, ok := m.json(s); ok {
+		return masked
+	}
+	for range maxPasses {
+		found := scan{text: s, source: m.source}
+		found.namedValues()
+		found.urls()
+		found.privateKeys()
+		found.tokens()
+		masked := m.replace(s, without(merge(found.secrets), found.domains))
+		if masked == s {
+			break
+		}
+		s = masked
+	}
+	return s
+}
+
+func (m masker) replace(s string, secrets []span) string {
+	if len(secrets) == 0 {
+		return s
+	}
+	var out strings.Builder
+	written := 0
+	for _, secret := range secrets {
+		out.WriteString(s[written:secret.start])
+		out.WriteString(m.mark(s[secret.start:secret.end]))
+		written = secret.end
+	}
+	return out.String() + s[written:]
+}
+
+func (m masker) mark(secret string) string {
+	switch {
+	case isMark(secret):
+		return secret
+	case m.numbers == nil:
+		return Mark
+	}
+	return m.numbers.mark(secret)
+}
+
+func isMark(s string) bool {
+	return strings.HasPrefix(s, markPrefix) && markPattern().FindString(s) == s
+}
+
+// numbering tells secrets apart by their order of appearance, which gives away nothing about them.
+type numbering struct {
+	marks map[string]string
+	taken map[string]bool
+	last  int
+}
+
+// newNumbering avoids the marks that texts hold already, or else writing a mark
+// over a secret would look like no change.
+func newNumbering(texts ...string) *numbering {
+	n := &numbering{marks: map[string]string{}, taken: map[string]bool{}}
+	for _, text := range texts {
+		for _, mark := range markPattern().FindAllString(text, -1) {
+			n.taken[mark] = true
+		}
+	}
+	return n
+}
+
+func (n *numbering) mark(secret string) string {
+	for n.marks[secret] == "" {
+		n.last++
+		if mark := markPrefix + strconv.Itoa(n.last) + "__"; !n.taken[mark] {
+			n.marks[secret] = mark
+		}
+	}
+	return n.marks[secret]
+}
+
+type span struct{ start, end int }
+
+// scan collects what one pass finds in a text.
+type scan struct {
+	text    string
+	source  bool
+	secrets []span
+	// domains are the ends of hosts, in order. Nothing may hide them.
+	domains   []span
+	quotes    quoting
+	variables map[string]use
+}
+
+func (s *scan) hide(start, end int) {
+	if start < end {
+		s.secrets = append(s.secrets, span{start, end})
+	}
+}
+
+// at returns the byte at i, or a line feed beyond either end of the text.
+func (s *scan) at(i int) byte {
+	if i < 0 || i >= len(s.text) {
+		return '\n'
+	}
+	return s.text[i]
+}
+
+// while returns the end of the run of matching bytes that starts at i.
+func (s *scan) while(i int, match func(byte) bool) int {
+	for i < len(s.text) && match(s.text[i]) {
+		i++
+	}
+	return i
+}
+
+// runs calls visit for each run of matching bytes. Visit returns where to go on.
+func (s *scan) runs(match func(byte) bool, visit func(start, end int) int) {
+	for i := 0; i < len(s.text); {
+		switch {
+		case s.text[i] == '\\' && oneOf(s.at(i+1), `nrt\`):
+			i += 2
+		case match(s.text[i]):
+			end := s.while(i, match)
+			i = max(end, visit(i, end))
+		default:
+			i++
+		}
+	}
+}
+
+func merge(spans []span) []span {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var merged []span
+	for _, next := range spans {
+		if last := len(merged) - 1; last >= 0 && next.start <= merged[last].end {
+			merged[last].end = max(merged[last].end, next.end)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	return merged
+}
+
+// without cuts each span short where it reaches one that is kept. Both lists are in order.
+func without(spans, kept []span) []span {
+	var left []span
+	for _, s := range spans {
+		for len(kept) > 0 && kept[0].end <= s.start {
+			kept = kept[1:]
+		}
+		if len(kept) > 0 {
+			s.end = min(s.end, kept[0].start)
+		}
+		if s.start < s.end {
+			left = append(left, s)
+		}
+	}
+	return left
+}
