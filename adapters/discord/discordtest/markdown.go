@@ -1,6 +1,7 @@
 package discordtest
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ type rendering struct {
 	spans  int
 }
 
-type grammar struct{ fence, code, line, link, token *regexp.Regexp }
+type grammar struct{ fence, code, line, link, url, token *regexp.Regexp }
 
 var markdown = sync.OnceValue(func() grammar {
 	return grammar{
@@ -29,6 +30,7 @@ var markdown = sync.OnceValue(func() grammar {
 		code:  regexp.MustCompile("(?s)^(?:``(.+?)``|`([^`]+)`)"),
 		line:  regexp.MustCompile(`^ *(#{1,3}|-#|>>>|>|[-*]) +([^\n]*)`),
 		link:  regexp.MustCompile(`^\[([^\]]+)\]\(<?(https?://[^\s)>]+)>?\)`),
+		url:   regexp.MustCompile(`^(?:<(https?://[^\s>]+)>|https?://[^\s<]+)`),
 		token: regexp.MustCompile(`^<(@&|@!?|#|t:|/[^:>]+:|a?:\w+:)(\d+)(?::[a-zA-Z])?>`),
 	}
 })
@@ -80,7 +82,11 @@ func (s *Server) span(r *rendering, markup string, lineStart bool) (shown string
 			r.links = append(r.links, m[2])
 			return s.draw(r, m[1], false), len(m[0])
 		}
-	case '<':
+	case '<', 'h':
+		// An address is shown as it was sent, backslashes included.
+		if m := g.url.FindStringSubmatch(markup); m != nil {
+			return cmp.Or(m[1], m[0]), len(m[0])
+		}
 		if m := g.token.FindStringSubmatch(markup); m != nil {
 			r.styled = append(r.styled, s.name(m[1], m[2]))
 			return s.name(m[1], m[2]), len(m[0])

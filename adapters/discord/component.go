@@ -1,0 +1,158 @@
+package discord
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// https://discord.com/developers/docs/components/reference
+const (
+	maxMessageText       = 4000
+	maxMessageComponents = 40
+	maxRowButtons        = 5
+
+	typeRow       = 1
+	typeButton    = 2
+	typeSelect    = 3
+	typeInput     = 4
+	typeSection   = 9
+	typeText      = 10
+	typeFile      = 13
+	typeContainer = 17
+	typeLabel     = 18
+
+	flagEphemeral = 1 << 6
+	flagV2        = 1 << 15
+)
+
+// component is any component of a message or a modal, sent or received.
+type component struct {
+	Type        int         `json:"type"`
+	ID          uint32      `json:"id,omitempty"`
+	Content     string      `json:"content,omitempty"`
+	Label       string      `json:"label,omitempty"`
+	CustomID    string      `json:"custom_id,omitempty"`
+	Style       int         `json:"style,omitempty"`
+	AccentColor int         `json:"accent_color,omitempty"`
+	Components  []component `json:"components,omitempty"`
+	Accessory   *component  `json:"accessory,omitempty"`
+	Component   *component  `json:"component,omitempty"`
+	File        *media      `json:"file,omitempty"`
+	Options     []option    `json:"options,omitempty"`
+	Required    *bool       `json:"required,omitempty"`
+	MaxLength   int         `json:"max_length,omitempty"`
+	Value       string      `json:"value,omitempty"`
+	Values      []string    `json:"values,omitempty"`
+}
+
+type media struct {
+	URL string `json:"url"`
+}
+
+type option struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+func textDisplay(markup string) component { return component{Type: typeText, Content: markup} }
+
+func button(b bot.Button) component {
+	style := discordgo.SecondaryButton
+	switch b.Style {
+	case bot.Primary:
+		style = discordgo.SuccessButton
+	case bot.Danger:
+		style = discordgo.DangerButton
+	}
+	return component{Type: typeButton, Label: b.Label, CustomID: b.Control, Style: int(style)}
+}
+
+// walk visits the component and all that it holds.
+func (c component) walk(visit func(component)) {
+	visit(c)
+	for _, child := range c.Components {
+		child.walk(visit)
+	}
+	for _, child := range []*component{c.Accessory, c.Component} {
+		if child != nil {
+			child.walk(visit)
+		}
+	}
+}
+
+// fits reports whether the container is a legal message. Labels are counted, in case Discord does.
+func (c component) fits() bool {
+	count, text := 0, 0
+	c.walk(func(c component) { count, text = count+1, text+size(c.Content)+size(c.Label) })
+	return count <= maxMessageComponents && text <= maxMessageText
+}
+
+// digest identifies what the component shows, and ignores the IDs that Discord fills in.
+func (c component) digest() string {
+	var shown []byte
+	c.walk(func(c component) {
+		shown = fmt.Appendf(shown, "%d %d %d %q %q %q\n", c.Type, c.Style, c.AccentColor, c.Content, c.Label, c.CustomID)
+	})
+	sum := sha256.Sum256(shown)
+	return hex.EncodeToString(sum[:12])
+}
+
+// message is the body of a post, an edit or a reply.
+type message struct {
+	Flags        int             `json:"flags"`
+	Components   []component     `json:"components"`
+	Mentions     allowedMentions `json:"allowed_mentions"`
+	Attachments  []attachment    `json:"attachments"`
+	Nonce        string          `json:"nonce,omitempty"`
+	EnforceNonce bool            `json:"enforce_nonce,omitempty"`
+	Reference    *reference      `json:"message_reference,omitempty"`
+
+	files []*discordgo.File
+}
+
+type allowedMentions struct {
+	// Parse always goes out as an empty list, so that only the IDs listed here are ever pinged.
+	Parse [0]string `json:"parse"`
+	Users []string  `json:"users,omitempty"`
+	Roles []string  `json:"roles,omitempty"`
+}
+
+type attachment struct {
+	ID       string `json:"id"`
+	Filename string `json:"filename"`
+}
+
+type reference struct {
+	MessageID       string `json:"message_id"`
+	FailIfNotExists bool   `json:"fail_if_not_exists"`
+}
+
+// newMessage pings nobody and, as an edit, drops any earlier file.
+func newMessage(components ...component) message {
+	return message{Flags: flagV2, Components: components, Attachments: []attachment{}}
+}
+
+func (m message) private() message {
+	m.Flags |= flagEphemeral
+	return m
+}
+
+// withFile shows the file last. Discord rewrites other characters in a name, which would orphan the component.
+func (m message) withFile(file bot.File) message {
+	name := strings.Map(func(r rune) rune {
+		if r == '.' || r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, file.Name)
+	m.Components = append(m.Components, component{Type: typeFile, File: &media{URL: "attachment://" + name}})
+	m.Attachments = []attachment{{ID: "0", Filename: name}}
+	m.files = []*discordgo.File{{Name: name, ContentType: "text/plain; charset=utf-8", Reader: strings.NewReader(file.Text)}}
+	return m
+}

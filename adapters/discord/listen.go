@@ -1,0 +1,141 @@
+package discord
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+const (
+	longestRetry = 30 * time.Second
+	// lastingRetry is the pause after a failure that needs an operator. Refused requests count toward a ban.
+	lastingRetry = 2 * time.Minute
+	setUpTimeout = 5 * time.Second
+
+	// invitePermissions is View Channel, Send Messages, Embed Links, Attach Files and Read Message History.
+	invitePermissions = discordgo.PermissionViewChannel | discordgo.PermissionSendMessages | discordgo.PermissionEmbedLinks |
+		discordgo.PermissionAttachFiles | discordgo.PermissionReadMessageHistory
+)
+
+// Listen implements bot.Surface. What goes wrong shows in Health and the log, and never stops the server.
+func (s *Surface) Listen(ctx context.Context) error {
+	defer s.api.transport.CloseIdleConnections()
+	defer s.work.stop()
+	var background sync.WaitGroup
+	defer background.Wait()
+	// Buttons work without the command, so only the first try comes before connecting.
+	if failure := s.registerCommand(ctx); failure != nil {
+		background.Go(func() {
+			for tries := 0; failure != nil && pause(ctx, s.retryAfter(failure, tries)); tries++ {
+				failure = s.registerCommand(ctx)
+			}
+		})
+	}
+	if s.key == nil {
+		s.superviseGateway(ctx)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// retryAfter doubles with each try, and is spread out so that nodes don't keep colliding.
+func (s *Surface) retryAfter(failure *bot.Failure, tries int) time.Duration {
+	if failure.Lasting {
+		return lastingRetry
+	}
+	wait := min(longestRetry, s.timing.firstRetry<<min(tries, 16))
+	return max(failure.RetryAfter, wait/2+rand.N(wait/2))
+}
+
+// pause reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+type application struct {
+	ID        string `json:"id"`
+	VerifyKey string `json:"verify_key"`
+	Endpoint  string `json:"interactions_endpoint_url"`
+}
+
+func (s *Surface) application(ctx context.Context) (application, error) {
+	return fetch[application](ctx, s.api, route(http.MethodGet, "applications", "@me"))
+}
+
+func (s *Surface) commands(method string, app application) request {
+	return route(method, "applications", app.ID, "guilds", s.config.Guild, "commands")
+}
+
+func (s *Surface) fixInvite(app application) string {
+	return fmt.Sprintf("Check COUNTERSIGN_DISCORD_GUILD, and invite the bot: https://discord.com/oauth2/authorize?client_id=%s&scope=bot%%20applications.commands&permissions=%d&guild_id=%s",
+		app.ID, invitePermissions, s.config.Guild)
+}
+
+// explainGuild is explain for a request about the server itself.
+func (s *Surface) explainGuild(err error, app application) *bot.Failure {
+	if refusedWith(err, discordgo.ErrCodeUnknownGuild, discordgo.ErrCodeMissingAccess) {
+		return lasting("The bot is not in Discord server "+s.config.Guild+", or was invited without slash commands.", s.fixInvite(app))
+	}
+	return explain(err, "server "+s.config.Guild)
+}
+
+// registerCommand creates or updates our one command, and leaves any others of the application alone.
+func (s *Surface) registerCommand(ctx context.Context) *bot.Failure {
+	limited, cancel := context.WithTimeout(ctx, setUpTimeout)
+	defer cancel()
+	app, err := s.application(limited)
+	if err == nil {
+		if problem := s.checkTransport(app); problem != nil {
+			s.log.Warn("Clicks will not reach this server", "problem", problem.Problem, "fix", problem.Fix)
+		}
+		_, err = s.api.do(limited, withBody(s.commands(http.MethodPost, app), slashCommand()))
+	}
+	var failure *bot.Failure
+	if err != nil && ctx.Err() == nil {
+		failure = s.explainGuild(err, app)
+	}
+	s.note(&s.setUp, failure)
+	return failure
+}
+
+type command struct {
+	Type        int       `json:"type"`
+	Name        string    `json:"name"`
+	Description string    `json:"description"`
+	Options     []command `json:"options,omitempty"`
+	Choices     []choice  `json:"choices,omitempty"`
+}
+
+type choice struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// slashCommand has one optional menu in place of subcommands, since a command with those can't be run bare.
+func slashCommand() command {
+	menu := command{Type: int(discordgo.ApplicationCommandOptionString), Name: "do", Description: "What to do, if not to list what waits for you"}
+	for _, sub := range bot.Subcommands() {
+		var texts []string
+		for _, value := range sub.Values {
+			texts = append(texts, sub.Name+" "+value)
+		}
+		if texts == nil {
+			texts = []string{sub.Name}
+		}
+		for _, text := range texts {
+			menu.Choices = append(menu.Choices, choice{Name: text + " · " + sub.Description, Value: text})
+		}
+	}
+	return command{Type: int(discordgo.ChatApplicationCommand), Name: bot.CommandName, Description: bot.Subcommands()[0].Description, Options: []command{menu}}
+}
