@@ -1,0 +1,163 @@
+// Package hook puts Countersign in front of a coding agent. The agent's host starts it for each
+// event, with JSON on standard input, and reads the reply in its own dialect.
+//
+// Hosts run the tool when a hook crashes or times out, so every failure here ends as a deny.
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+const (
+	// exitBlock, with a reason on standard error, stops the call on every host.
+	exitBlock = 2
+	// farewell is how long the server gets to hear that the hook has given up.
+	farewell = 2 * time.Second
+	// overtime is how long after --wait the hook denies, whatever it is still doing.
+	overtime = farewell + time.Second
+)
+
+// Process is what the operating system gives the hook.
+type Process struct {
+	// Args are the host's name and the flags.
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// Run answers one event and returns the exit code. When ctx ends, it denies.
+func Run(ctx context.Context, p Process) int {
+	d, flags := splitHost(p.Args)
+	if d == nil {
+		return block(p.Stderr, fmt.Sprintf("Countersign blocked this call: its hook was started without a known host. Use `countersign hook %s`.",
+			strings.Join(Hosts(), "|")))
+	}
+	r := &run{dialect: d, process: p}
+	r.options, r.badOptions = parseOptions(d, flags)
+	answer := r.supervise(ctx)
+
+	if answer.warning != "" {
+		_, _ = fmt.Fprintln(p.Stderr, visible.Text(answer.warning))
+	}
+	if err := d.write(p.Stdout, r.event.Load(), answer); err != nil {
+		return block(p.Stderr, failure(err).reason)
+	}
+	return 0
+}
+
+func block(stderr io.Writer, reason string) int {
+	_, _ = fmt.Fprintln(stderr, visible.Text(reason))
+	return exitBlock
+}
+
+// run is one start of the hook.
+type run struct {
+	dialect    *dialect
+	process    Process
+	options    options
+	badOptions error
+	// event is nil until standard input has been understood.
+	event atomic.Pointer[event]
+}
+
+// supervise has an answer in time even if the work panics, or hangs where no context reaches.
+func (r *run) supervise(ctx context.Context) answer {
+	ctx, cancel := context.WithTimeout(ctx, r.options.wait)
+	defer cancel()
+	done := make(chan answer, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- r.failed(fmt.Errorf("the hook crashed: %v", cause))
+			}
+		}()
+		a, err := r.handle(ctx)
+		if err != nil {
+			a = r.failed(err)
+		}
+		done <- a
+	}()
+	select {
+	case a := <-done:
+		return a
+	case <-ctx.Done():
+	}
+	select {
+	case a := <-done:
+		return a
+	case <-time.After(overtime):
+		return r.failed(errors.New("the hook ran out of time while reading its input or the target"))
+	}
+}
+
+// failed denies a call. An event that only informs us has nothing to deny.
+func (r *run) failed(err error) answer {
+	if e := r.event.Load(); e != nil && e.stage != beforeCall {
+		return answer{warning: "Countersign could not record this event: " + err.Error()}
+	}
+	return failure(err)
+}
+
+func (r *run) handle(ctx context.Context) (answer, error) {
+	e, err := readEvent(r.process.Stdin, r.dialect)
+	if err != nil {
+		return answer{}, errors.Join(r.badOptions, err)
+	}
+	r.event.Store(e)
+	if r.badOptions != nil {
+		return answer{}, r.badOptions
+	}
+	getenv, err := r.options.environment(r.process.Getenv)
+	if err != nil {
+		return answer{}, err
+	}
+	key, err := r.options.key(getenv)
+	if err != nil {
+		return answer{}, err
+	}
+	c := &carrier{
+		api:     client.New(cmp.Or(r.options.url, getenv("COUNTERSIGN_URL"), client.DefaultURL), key),
+		dialect: r.dialect,
+		options: r.options,
+		event:   e,
+		session: e.session(r.dialect, r.options, getenv),
+		memory:  openMemory(r.options.stateDir, e.sessionID()),
+		plans:   planFolder(r.dialect, getenv),
+		disk:    true,
+	}
+	switch e.stage {
+	case beforeCall:
+		return c.decide(ctx)
+	case afterCall:
+		return c.reportOutcome(ctx)
+	case prompted:
+		return answer{}, c.recordPrompt(ctx)
+	default:
+		return answer{}, c.endSession(ctx)
+	}
+}
+
+// carrier takes one event to the server.
+type carrier struct {
+	api     *client.Client
+	dialect *dialect
+	options options
+	event   *event
+	session client.SessionInfo
+	memory  memory
+	// plans is the folder in which the host has its model draft plans.
+	plans string
+	// disk says that the agent's files are on this machine.
+	disk bool
+}

@@ -1,0 +1,126 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+)
+
+// host is what the installer knows of one host's settings.
+type host struct {
+	name, title string
+	// The user's settings are file, in the folder that folderVariable names or else in folder under the home folder.
+	folder, folderVariable, file string
+	// gates are the events that can stop a call, and notices the others.
+	gates, notices []string
+	// timeUnit is that of the host's time-outs.
+	timeUnit time.Duration
+	flags    []string
+	// sample is an event for a shell command, which the self-test sends.
+	sample string
+	// next and gaps are printed after the self-test.
+	next string
+	gaps []string
+}
+
+func hostOf(name string) (host, error) {
+	const claudeSample = `{"hook_event_name":"PreToolUse","session_id":"self-test","tool_name":"Bash","tool_input":{"command":"true"}}`
+	switch name {
+	case hook.ClaudeCode:
+		return host{
+			name: name, title: "Claude Code", folder: ".claude", folderVariable: "CLAUDE_CONFIG_DIR", file: "settings.json",
+			gates:    []string{"PreToolUse"},
+			notices:  []string{"UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionDenied", "SessionEnd"},
+			timeUnit: time.Second, sample: claudeSample,
+			next: "Restart Claude Code, and see that /hooks lists the hook.",
+			gaps: []string{
+				"Claude Code before 2.1.295 ignores onFailure: there, a call runs if the hook is still stuck at the host's time-out.",
+				"disableAllHooks, in any settings file, switches the hook off. Managed settings prevent that.",
+			},
+		}, nil
+	case hook.Codex:
+		return host{
+			name: name, title: "Codex", folder: ".codex", folderVariable: "CODEX_HOME", file: "hooks.json",
+			gates: []string{"PreToolUse"}, notices: []string{"UserPromptSubmit", "PostToolUse", "SessionEnd"},
+			timeUnit: time.Second, sample: claudeSample,
+			next: "Start Codex and trust the hook in /hooks. Until you do, Codex skips it, and again after each change to it.",
+			gaps: []string{
+				"Codex runs a call if the hook is still stuck at the host's time-out.",
+				"Codex does not show hooks every tool, nor what it types into a command that is already running.",
+			},
+		}, nil
+	case hook.Gemini:
+		return host{
+			name: name, title: "Gemini CLI", folder: ".gemini", file: "settings.json",
+			gates: []string{"BeforeTool"}, notices: []string{"BeforeAgent", "AfterTool", "SessionEnd"},
+			timeUnit: time.Millisecond,
+			sample:   `{"hook_event_name":"BeforeTool","session_id":"self-test","tool_name":"run_shell_command","tool_input":{"command":"true"}}`,
+			next:     "Restart Gemini CLI, and see that /hooks lists the hook.",
+			gaps:     []string{"Gemini CLI runs a call if the hook is still stuck at the host's time-out."},
+		}, nil
+	case hook.Cursor:
+		return host{
+			name: name, title: "Cursor", folder: ".cursor", file: "hooks.json",
+			gates:    []string{"preToolUse", "beforeMCPExecution"},
+			notices:  []string{"beforeSubmitPrompt", "postToolUse", "postToolUseFailure", "sessionEnd"},
+			timeUnit: time.Second, flags: []string{"--split-mcp"},
+			sample: `{"hook_event_name":"preToolUse","conversation_id":"self-test","tool_name":"Shell","tool_input":{"command":"true"}}`,
+			next:   "Restart Cursor, and see that its Hooks settings list the hook.",
+			gaps:   []string{"Tab completions are not tool calls, and cloud agents don't read this machine's settings."},
+		}, nil
+	}
+	return host{}, fmt.Errorf("there is no host called %q: use %s", name, strings.Join(hook.Hosts(), ", "))
+}
+
+func (h host) settingsPath(home string, getenv func(string) string) string {
+	return filepath.Join(cmp.Or(getenv(h.folderVariable), filepath.Join(home, h.folder)), h.file)
+}
+
+// handler is a command hook in any host's settings.
+type handler struct {
+	Name       string `json:"name,omitempty"`
+	Type       string `json:"type,omitempty"`
+	Command    string `json:"command"`
+	Timeout    int64  `json:"timeout"`
+	OnFailure  string `json:"onFailure,omitempty"`
+	FailClosed bool   `json:"failClosed,omitzero"`
+}
+
+// group has no matcher, so it applies to every tool.
+type group struct {
+	Hooks []handler `json:"hooks"`
+}
+
+const (
+	// headroom is how much longer than the hook the host waits.
+	headroom      = time.Minute
+	noticeTimeout = 15 * time.Second
+)
+
+// gateCommand also blocks a call when the hook is missing or gets killed. Cursor has failClosed for that.
+func (h host) gateCommand(command string) string {
+	if h.name == hook.Cursor {
+		return command
+	}
+	return command + " || { echo 'Countersign blocked this call: its hook did not finish.' >&2; exit 2; }"
+}
+
+func (h host) handler(command string, gate bool, wait time.Duration) handler {
+	entry := handler{Type: "command", Command: command, Timeout: int64(noticeTimeout / h.timeUnit)}
+	if gate {
+		entry.Command, entry.Timeout = h.gateCommand(command), int64((wait+headroom)/h.timeUnit)
+	}
+	switch {
+	case h.name == hook.ClaudeCode && gate:
+		entry.OnFailure = "block"
+	case h.name == hook.Gemini:
+		entry.Name = "countersign"
+	case h.name == hook.Cursor:
+		entry.Type, entry.FailClosed = "", gate
+	}
+	return entry
+}

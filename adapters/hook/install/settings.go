@@ -1,0 +1,224 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// settings is a host's settings file, edited in place so that order, comments and layout survive.
+type settings struct {
+	prefix, lineEnd string
+	document        hujson.Value
+	root            *hujson.Object
+}
+
+func parseSettings(data []byte) (*settings, error) {
+	s := &settings{lineEnd: "\n"}
+	if rest, ok := bytes.CutPrefix(data, []byte(byteOrderMark)); ok {
+		s.prefix, data = byteOrderMark, rest
+	}
+	if bytes.Contains(data, []byte("\r\n")) {
+		s.lineEnd = "\r\n"
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		data = []byte("{}" + s.lineEnd)
+	}
+	var err error
+	if s.document, err = hujson.Parse(data); err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	var ok bool
+	if s.root, ok = s.document.Value.(*hujson.Object); !ok {
+		return nil, errors.New("it does not hold a JSON object")
+	}
+	return s, nil
+}
+
+func (s *settings) bytes() []byte { return append([]byte(s.prefix), s.document.Pack()...) }
+
+func (s *settings) margin(depth int) hujson.Extra {
+	return hujson.Extra(s.lineEnd + strings.Repeat("  ", depth))
+}
+
+// member finds a name's value. Of several, hosts take the last.
+func member(object *hujson.Object, name string) hujson.ValueTrimmed {
+	for _, m := range slices.Backward(object.Members) {
+		if text(m.Name.Value) == name {
+			return m.Value.Value
+		}
+	}
+	return nil
+}
+
+func text(value hujson.ValueTrimmed) string {
+	if literal, ok := value.(hujson.Literal); ok && literal.Kind() == '"' {
+		return literal.String()
+	}
+	return ""
+}
+
+// child returns the named member of an object at the given depth, and adds it as empty if it is missing.
+func child[T hujson.ValueTrimmed](s *settings, object *hujson.Object, depth int, name string, empty T) (T, error) {
+	found := member(object, name)
+	if found == nil {
+		found = empty
+		object.Members = append(object.Members, hujson.ObjectMember{
+			Name:  hujson.Value{BeforeExtra: s.open(&object.AfterExtra, depth), Value: hujson.String(name)},
+			Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: empty},
+		})
+	}
+	value, ok := found.(T)
+	if !ok {
+		return empty, fmt.Errorf("%q is not of the type that the host expects", name)
+	}
+	return value, nil
+}
+
+// open starts a line for a new last item. Comments before the closing bracket stay before that item.
+func (s *settings) open(closing *hujson.Extra, depth int) hujson.Extra {
+	comments := bytes.TrimRight(*closing, " \t\r\n")
+	*closing = s.margin(depth)
+	return slices.Concat(comments, s.margin(depth+1))
+}
+
+func push[T any](s *settings, list *hujson.Array, depth int, item T) error {
+	data, err := json.Marshal(item, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	value, err := hujson.Parse(bytes.ReplaceAll(data, []byte("\n"), s.margin(depth+1)))
+	value.BeforeExtra = s.open(&list.AfterExtra, depth)
+	list.Elements = append(list.Elements, value)
+	return err
+}
+
+// list returns the array at root.section.name.
+func (s *settings) list(section, name string) (*hujson.Array, error) {
+	object, err := child(s, s.root, 0, section, &hujson.Object{})
+	if err != nil {
+		return nil, err
+	}
+	return child(s, object, 1, name, &hujson.Array{})
+}
+
+func (s *settings) addHooks(h host, command string, wait time.Duration) error {
+	if h.name == hook.Cursor {
+		if _, err := child(s, s.root, 0, "version", hujson.Int(1)); err != nil {
+			return err
+		}
+	}
+	for i, event := range slices.Concat(h.gates, h.notices) {
+		list, err := s.list("hooks", event)
+		if err != nil {
+			return err
+		}
+		entry := h.handler(command, i < len(h.gates), wait)
+		if h.name == hook.Cursor {
+			err = push(s, list, 2, entry)
+		} else {
+			err = push(s, list, 2, group{Hooks: []handler{entry}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeHooks takes out our handlers for the host, and the groups that held nothing else.
+func (s *settings) removeHooks(h host) {
+	events, ok := member(s.root, "hooks").(*hujson.Object)
+	if !ok {
+		return
+	}
+	var ours func(hujson.Value) bool
+	ours = func(v hujson.Value) bool {
+		object, ok := v.Value.(*hujson.Object)
+		if !ok {
+			return false
+		}
+		if nested, ok := member(object, "hooks").(*hujson.Array); ok {
+			return remove(nested, ours) && len(nested.Elements) == 0
+		}
+		command := text(member(object, "command"))
+		return strings.Contains(command, "countersign") && strings.Contains(command+" ", " hook "+h.name+" ")
+	}
+	for _, event := range events.Members {
+		if list, ok := event.Value.Value.(*hujson.Array); ok {
+			remove(list, ours)
+		}
+	}
+}
+
+// remove deletes the items that match, but not the comments around them, and reports whether there were any.
+func remove(list *hujson.Array, matches func(hujson.Value) bool) bool {
+	var kept []hujson.Value
+	var comments hujson.Extra
+	for _, item := range list.Elements {
+		if matches(item) {
+			comments = append(comments, bytes.TrimRight(item.BeforeExtra, " \t\r\n")...)
+			continue
+		}
+		item.BeforeExtra, comments = joinExtra(comments, item.BeforeExtra), nil
+		kept = append(kept, item)
+	}
+	if len(kept) == len(list.Elements) {
+		return false
+	}
+	if last := len(kept) - 1; last >= 0 && kept[last].AfterExtra != nil {
+		// Left there, it would be written with a trailing comma.
+		comments, kept[last].AfterExtra = slices.Concat(kept[last].AfterExtra, comments), nil
+	}
+	list.Elements, list.AfterExtra = kept, joinExtra(comments, list.AfterExtra)
+	return true
+}
+
+// joinExtra keeps a line comment from swallowing what follows it.
+func joinExtra(comments, next hujson.Extra) hujson.Extra {
+	if len(comments) > 0 && !bytes.HasPrefix(bytes.TrimLeft(next, "\r"), []byte("\n")) {
+		comments = append(comments, '\n')
+	}
+	return slices.Concat(comments, next)
+}
+
+// keyRules keep Claude Code's own tools, and its sandbox if that is on, from the key.
+// In such a rule, an absolute path starts with two slashes.
+func keyRules(keyFile string) []string {
+	return []string{"Read(/" + keyFile + ")", "Edit(/" + keyFile + ")"}
+}
+
+func (s *settings) addKeyRules(keyFile string) error {
+	list, err := s.list("permissions", "deny")
+	for _, rule := range keyRules(keyFile) {
+		if err == nil && !slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return text(v.Value) == rule }) {
+			err = push(s, list, 2, rule)
+		}
+	}
+	return err
+}
+
+// switchedOff names the setting that keeps the host from running hooks, if there is one.
+func (s *settings) switchedOff() string {
+	is := func(path, want string) string {
+		if found := s.document.Find(path); found != nil {
+			if literal, ok := found.Value.(hujson.Literal); ok && string(literal) == want {
+				return strings.ReplaceAll(path[1:], "/", ".")
+			}
+		}
+		return ""
+	}
+	return cmp.Or(is("/disableAllHooks", "true"), is("/hooksConfig/enabled", "false"))
+}

@@ -1,0 +1,49 @@
+package hook
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// memory keeps small notes from one start of the hook to the next, within a session. The agent
+// may be able to change them, so none can lead to an approval, and losing one costs at worst a
+// second card. The zero value remembers nothing.
+type memory struct{ folder string }
+
+func openMemory(root, session string) memory {
+	if root == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return memory{}
+		}
+		root = filepath.Join(cache, "countersign", "hook")
+	}
+	return memory{folder: filepath.Join(root, digest(session))}
+}
+
+func (m memory) recall(name string) string {
+	if m.folder == "" {
+		return ""
+	}
+	note, _ := os.ReadFile(filepath.Join(m.folder, digest(name)))
+	return string(note)
+}
+
+func (m memory) keep(name, note string) {
+	if m.folder != "" && os.MkdirAll(m.folder, 0o700) == nil {
+		_ = os.WriteFile(filepath.Join(m.folder, digest(name)), []byte(note), 0o600)
+	}
+}
+
+func (m memory) forget(name string) {
+	if m.folder != "" {
+		_ = os.Remove(filepath.Join(m.folder, digest(name)))
+	}
+}
+
+// tidy removes the session's folder unless a note in it still waits for the session to resume.
+func (m memory) tidy() {
+	if m.folder != "" {
+		_ = os.Remove(m.folder)
+	}
+}

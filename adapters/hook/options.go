@@ -1,0 +1,120 @@
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/joho/godotenv"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+type options struct {
+	url, keyFile, envFile   string
+	wait                    time.Duration
+	mode, device, workspace string
+	ownServer, stateDir     string
+	splitMCP                bool
+}
+
+func (o *options) flags(wait time.Duration) *flag.FlagSet {
+	set := flag.NewFlagSet("hook", flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	set.StringVar(&o.url, "url", "", "The server's `URL`, instead of COUNTERSIGN_URL.")
+	set.StringVar(&o.keyFile, "key-file", "", "A `file` that holds the harness key, instead of COUNTERSIGN_KEY.")
+	set.StringVar(&o.envFile, "env-file", "", "A `file` of COUNTERSIGN_ variables.")
+	set.DurationVar(&o.wait, "wait", wait, "How long to wait for people. Keep it at least 5s under the host's time-out.")
+	set.StringVar(&o.mode, "mode", "", "The session's `mode`: execute or investigate.")
+	set.StringVar(&o.device, "device", "", "This machine's `name`, instead of its host name.")
+	set.StringVar(&o.workspace, "workspace", "", "The workspace's `folder`, instead of the one that the host reports.")
+	set.StringVar(&o.ownServer, "mcp-server", defaultOwnServer, "The `name` under which the host knows Countersign's MCP server.")
+	set.StringVar(&o.stateDir, "state-dir", "", "The `folder` for notes between two starts of the hook.")
+	set.BoolVar(&o.splitMCP, "split-mcp", false, "Cursor: leave MCP calls to beforeMCPExecution, which names their server.")
+	return set
+}
+
+// Flags describes the hook's flags for its help text.
+func Flags() string {
+	var text strings.Builder
+	new(options).flags(0).VisitAll(func(f *flag.Flag) {
+		value, usage := flag.UnquoteUsage(f)
+		fmt.Fprintf(&text, "  %-22s %s\n", "--"+f.Name+" "+strings.ToUpper(value), usage)
+	})
+	return text.String()
+}
+
+// splitHost finds the host's name wherever it stands, so that even a garbled command line is
+// answered in the right dialect.
+func splitHost(args []string) (*dialect, []string) {
+	for i, arg := range args {
+		if d := dialectOf(arg); d != nil {
+			return d, slices.Delete(slices.Clone(args), i, i+1)
+		}
+	}
+	return nil, nil
+}
+
+// parseOptions returns a usable wait even with an error.
+func parseOptions(d *dialect, args []string) (options, error) {
+	var o options
+	set := o.flags(d.defaultWait)
+	err := set.Parse(args)
+	switch {
+	case err != nil:
+	case set.NArg() > 0:
+		err = fmt.Errorf("unexpected argument %q", set.Arg(0))
+	case o.wait <= 0:
+		err = errors.New("--wait must be more than 0")
+	case o.mode != "" && o.mode != client.ModeExecute && o.mode != client.ModeInvestigate:
+		err = errors.New("--mode must be execute or investigate")
+	}
+	if err != nil {
+		return options{wait: d.defaultWait}, fmt.Errorf("the hook's command line is wrong: %w. See `countersign hook --help`", err)
+	}
+	return o, nil
+}
+
+// environment adds the variables of --env-file to those that are set.
+func (o options) environment(getenv func(string) string) (func(string) string, error) {
+	if o.envFile == "" {
+		return getenv, nil
+	}
+	text, err := readText(o.envFile)
+	if err != nil {
+		return nil, fmt.Errorf("--env-file: %w", err)
+	}
+	file, err := godotenv.Unmarshal(text)
+	if err != nil {
+		// The parser's error quotes the file, and the model reads what we say.
+		return nil, fmt.Errorf("--env-file: %s must hold lines of NAME=value", o.envFile)
+	}
+	return func(name string) string { return cmp.Or(getenv(name), file[name]) }, nil
+}
+
+func (o options) key(getenv func(string) string) (string, error) {
+	key := getenv("COUNTERSIGN_KEY")
+	if o.keyFile != "" {
+		var err error
+		if key, err = readText(o.keyFile); err != nil {
+			return "", fmt.Errorf("--key-file: %w", err)
+		}
+	}
+	if strings.TrimSpace(key) == "" {
+		return "", errors.New("the hook has no key. Make one with `countersign key create NAME --harness`, then run `countersign hook install`")
+	}
+	return key, nil
+}
+
+const byteOrderMark = "\uFEFF"
+
+func readText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	return strings.TrimPrefix(string(data), byteOrderMark), err
+}

@@ -1,0 +1,150 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+const (
+	questionTool = "AskUserQuestion"
+	// otherChoice lets people answer in their own words, as they can in the terminal.
+	otherChoice  = "Something else"
+	maxNoteRunes = 200
+	noteAsked    = "asked "
+)
+
+type question struct {
+	Question string `json:"question"`
+	Header   string `json:"header"`
+	Options  []struct {
+		Label       string `json:"label"`
+		Description string `json:"description"`
+	} `json:"options"`
+	MultiSelect bool `json:"multiSelect"`
+}
+
+func (q question) request() client.ReviewRequest {
+	r := client.ReviewRequest{Question: q.Question, Context: q.Header}
+	var options strings.Builder
+	for _, option := range q.Options {
+		options.WriteString("\n- " + option.Label + ": " + option.Description)
+	}
+	if len(q.Options) == 0 {
+		r.Kind = client.KindClarification
+		return r
+	}
+	if q.MultiSelect {
+		r.Kind, r.Context = client.KindClarification, clip("Name any of these, separated by commas:"+options.String(), maxAccountRunes)
+		return r
+	}
+	r.ChoiceNotes = map[string]string{otherChoice: "Type your own answer."}
+	r.ChoiceOutcomes = map[string]string{otherChoice: client.OutcomeChangesRequested}
+	for _, option := range q.Options {
+		label := strings.TrimSpace(option.Label)
+		if strings.EqualFold(label, otherChoice) {
+			continue
+		}
+		r.Choices = append(r.Choices, label)
+		note := clip(option.Description, maxNoteRunes)
+		if strings.TrimSpace(note) != "" {
+			r.ChoiceNotes[label] = note
+		}
+		if note != option.Description {
+			r.Context = clip(strings.TrimSpace(q.Header+options.String()), maxAccountRunes)
+		}
+	}
+	r.Choices = append(r.Choices, otherChoice)
+	return r
+}
+
+// askQuestions puts all of a call's questions to people at once, and fills in their answers.
+func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
+	var in struct {
+		Questions []question `json:"questions"`
+	}
+	var fields map[string]jsontext.Value
+	if err := cmp.Or(tool.decode(&in), tool.decode(&fields)); err != nil {
+		return answer{}, err
+	}
+	if len(in.Questions) == 0 {
+		return answer{}, errors.New("the input of " + questionTool + " has no questions")
+	}
+	requests := make([]client.ReviewRequest, len(in.Questions))
+	for i, q := range in.Questions {
+		requests[i] = q.request()
+	}
+	reviews, refusal, err := c.consult(ctx, requests...)
+	if reviews == nil {
+		return refusal, err
+	}
+	a := allow("People answered through Countersign.")
+	answers := map[string]string{}
+	for i, review := range reviews {
+		asked := in.Questions[i].Question
+		answers[asked] = review.AnswerChoice
+		if review.AnswerChoice == "" || review.AnswerChoice == otherChoice {
+			answers[asked] = review.AnswerComment
+		} else if review.AnswerComment != "" {
+			a.note += review.AnsweredBy + " added, on \"" + asked + "\": " + review.AnswerComment + "\n"
+		}
+	}
+	if fields["answers"], err = json.Marshal(answers, json.Deterministic(true)); err != nil {
+		return answer{}, err
+	}
+	// Annotations pass for the user's notes, so the model may not bring its own.
+	delete(fields, "annotations")
+	a.input, err = json.Marshal(fields, json.Deterministic(true))
+	return a, err
+}
+
+// consult opens reviews and returns them once all are answered. Otherwise it returns none, and the
+// refusal for the host. A retry joins the same reviews until their answers have been handed over;
+// after that, the same words are a new question.
+func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest) ([]*client.Review, answer, error) {
+	reviews := make([]*client.Review, len(requests))
+	notes := make([]string, len(requests))
+	for i, request := range requests {
+		content, err := json.Marshal(request, json.Deterministic(true))
+		if err != nil {
+			return nil, answer{}, err
+		}
+		notes[i] = noteAsked + string(content)
+		// A retry may come in a later turn, and must be the same request.
+		request.Session = c.session
+		request.Session.Turn = ""
+		request.IdempotencyKey = cmp.Or(c.memory.recall(notes[i]), rand.Text())
+		c.memory.keep(notes[i], request.IdempotencyKey)
+		reviews[i], err = promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Ask(ctx, request) })
+		if err != nil {
+			if code := client.CodeOf(err); code == client.CodeIdempotencyConflict || code == client.CodeInvalidRequest {
+				c.memory.forget(notes[i])
+			}
+			return nil, answer{}, err
+		}
+	}
+	for i, opened := range reviews {
+		review, err := c.api.Wait(ctx, opened.ID, nil)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return nil, stillWaiting(opened.URL), nil
+		case err != nil:
+			return nil, answer{}, err
+		case review.Status != client.StatusAnswered:
+			c.memory.forget(notes[i])
+			return nil, closed(review), nil
+		}
+		reviews[i] = review
+	}
+	for _, note := range notes {
+		c.memory.forget(note)
+	}
+	return reviews, answer{}, nil
+}

@@ -1,0 +1,154 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+const (
+	// recordLimit keeps a slow server from holding up the agent over an event that decides nothing.
+	recordLimit    = 5 * time.Second
+	maxIntentRunes = 2000
+
+	noteComment    = "comment "
+	noteLostPrompt = "lost prompt"
+	// lostIntent replaces an intent that the user may have taken back since.
+	lostIntent = "(The user's latest prompt could not be recorded.)"
+)
+
+// recordPrompt starts a turn, and makes the user's words the session's intent.
+func (c *carrier) recordPrompt(ctx context.Context) error {
+	if c.session.ID == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, recordLimit)
+	defer cancel()
+	session := c.session
+	session.Turn = cmp.Or(session.Turn, rand.Text())
+	// Wake-ups and notices arrive as prompts too, and the model may have written those.
+	if source := c.event.PromptSource; source != "" && source != "user" && source != "sdk" {
+		_, err := c.api.PutSession(ctx, session)
+		return err
+	}
+	session.Intent = cmp.Or(clip(strings.TrimSpace(c.event.Prompt), maxIntentRunes), lostIntent)
+	if _, err := c.api.PutSession(ctx, session); err != nil {
+		c.memory.keep(noteLostPrompt, "yes")
+		return err
+	}
+	c.memory.forget(noteLostPrompt)
+	return nil
+}
+
+func (c *carrier) endSession(ctx context.Context) error {
+	c.memory.tidy()
+	if c.session.ID == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, recordLimit)
+	defer cancel()
+	if err := c.api.EndSession(ctx, c.session.ID); client.CodeOf(err) != client.CodeNotFound {
+		return err
+	}
+	return nil
+}
+
+// reportOutcome records how a call ended, and hands the model any comment that came with its approval.
+func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
+	tool, err := c.event.call(c.dialect)
+	if err != nil || c.own(tool) || c.steers(tool) {
+		return answer{}, err
+	}
+	outcome, detail := c.event.outcome()
+	if outcome == client.CallDenied && strings.Contains(detail, "Countersign") {
+		return answer{}, nil // Our own denial is on record already.
+	}
+	// The file has changed by now, so the call's own words are all there is to report.
+	t := c.translator()
+	t.disk = false
+	action, err := t.action(tool)
+	if err != nil {
+		return answer{}, err
+	}
+	id := tool.id(c.event, c.dialect)
+	a := answer{note: c.memory.recall(noteComment + id)}
+	if a.note != "" {
+		c.memory.forget(noteComment + id)
+	}
+	ctx, cancel := context.WithTimeout(ctx, recordLimit)
+	defer cancel()
+	report := client.CallReport{Session: c.session, Action: action, CallID: id, Outcome: outcome, Detail: clip(detail, maxAccountRunes)}
+	if err := c.api.ReportCall(ctx, report); err != nil {
+		a.warning = "Countersign could not record this call's outcome: " + err.Error()
+	}
+	return a, nil
+}
+
+func (e *event) outcome() (outcome, detail string) {
+	switch {
+	case e.Name == "PermissionDenied" || e.FailureType == "permission_denied":
+		return client.CallDenied, cmp.Or(e.Reason, e.ErrorMessage)
+	case e.Name == "PostToolUseFailure" || e.Name == "postToolUseFailure":
+		return client.CallError, cmp.Or(e.Error, e.ErrorMessage, e.FailureType)
+	}
+	response := e.Response
+	if len(response) == 0 {
+		response = e.Output
+	}
+	if problem := troubleIn(response, e.Tool); problem != "" {
+		return client.CallError, problem
+	}
+	return client.CallOK, ""
+}
+
+// exitLine is how Codex and Gemini CLI state a command's status among its output.
+var exitLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(?:Exit [Cc]ode:|Process exited with code) (-?[1-9]\d*)$`)
+})
+
+// troubleIn finds a failure in a response that the host delivered as if all went well.
+func troubleIn(response jsontext.Value, tool string) string {
+	var result struct {
+		IsError    bool           `json:"isError"`
+		ExitCode   int            `json:"exit_code,case:ignore"`
+		Error      jsontext.Value `json:"error"`
+		LLMContent jsontext.Value `json:"llmContent"`
+	}
+	text := ""
+	if response.Kind() == '"' {
+		text = textOf(response)
+		response = jsontext.Value(text) // Cursor sends JSON in a string.
+	}
+	if json.Unmarshal(response, &result, jsontext.AllowInvalidUTF8(true)) == nil {
+		text = textOf(result.LLMContent)
+	}
+	switch {
+	case result.ExitCode != 0:
+		return "exit status " + strconv.Itoa(result.ExitCode)
+	case result.IsError:
+		return "The tool reported an error."
+	case result.Error.Kind() == '{':
+		var failure struct {
+			Message string `json:"message"`
+		}
+		_ = json.Unmarshal(result.Error, &failure)
+		return cmp.Or(failure.Message, "The tool reported an error.")
+	case textOf(result.Error) != "":
+		return textOf(result.Error)
+	case text != "" && (tool == "Bash" || tool == "apply_patch" || tool == "run_shell_command"):
+		if match := exitLine().FindStringSubmatch(text); match != nil {
+			return "exit status " + match[1]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,100 @@
+package hook
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// transcriptTail bounds the cost of a call, however long the session has run.
+	transcriptTail = 128 << 10
+	// maxAccountRunes bounds what the agent says of itself, and what a tool says of its failure.
+	maxAccountRunes = 2000
+)
+
+// entry is a line of a transcript. Claude Code and Cursor put what was said under "message",
+// Codex under "payload", and Gemini CLI at the top.
+type entry struct {
+	Type    string         `json:"type"`
+	Role    string         `json:"role"`
+	Content jsontext.Value `json:"content"`
+	Message *entry         `json:"message"`
+	Payload *entry         `json:"payload"`
+}
+
+func (e *entry) said() (speaker, text string) {
+	speaker = cmp.Or(e.Role, e.Type)
+	if inner := cmp.Or(e.Message, e.Payload); inner != nil {
+		return cmp.Or(inner.Role, speaker), textOf(inner.Content)
+	}
+	return speaker, textOf(e.Content)
+}
+
+// textOf reads a string, or a list of blocks of which some hold text.
+func textOf(content jsontext.Value) string {
+	lenient := jsontext.AllowInvalidUTF8(true)
+	var text string
+	if json.Unmarshal(content, &text, lenient) == nil {
+		return strings.TrimSpace(text)
+	}
+	var blocks []struct {
+		Text string `json:"text"`
+	}
+	if json.Unmarshal(content, &blocks, lenient) != nil {
+		return ""
+	}
+	var all strings.Builder
+	for _, block := range blocks {
+		all.WriteString(block.Text + "\n")
+	}
+	return strings.TrimSpace(all.String())
+}
+
+// lastWords is what the agent last said since the user spoke. Transcripts are no stable format,
+// and nothing is decided on this, so one that can't be read gives nothing.
+func lastWords(path string) string {
+	file, err := openRegular(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	_, _ = file.Seek(-transcriptTail, io.SeekEnd) // A shorter file is read from its start.
+	tail, err := io.ReadAll(io.LimitReader(file, transcriptTail))
+	if err != nil {
+		return ""
+	}
+	for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
+		var e entry
+		if json.Unmarshal(line, &e) != nil {
+			continue
+		}
+		switch speaker, text := e.said(); {
+		case text == "":
+		case speaker == "assistant" || speaker == "gemini":
+			return text
+		case speaker == "user":
+			return ""
+		}
+	}
+	return ""
+}
+
+// clip cuts text to a number of code points, and marks the cut. It cuts at a space where it can,
+// since the server might not know half a secret for one.
+func clip(text string, limit int) string {
+	runes := []rune(text[:min(len(text), 4*limit+4)])
+	if len(runes) <= limit {
+		return text
+	}
+	kept := string(runes[:limit-1])
+	if space := strings.LastIndexAny(kept, " \t\n"); space > len(kept)/2 {
+		kept = kept[:space]
+	}
+	return kept + "…"
+}

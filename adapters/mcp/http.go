@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+// maxRequestBytes leaves room for an edit whose two texts are at the API's limit and heavily escaped.
+const maxRequestBytes = 16 << 20
+
+type callerKey struct{}
+
+// Handler serves streamable HTTP. It keeps no sessions, so any node can answer any request. Each
+// call goes to api, in process, under the key that the caller sent.
+func Handler(api http.Handler, o Options) http.Handler {
+	server := newServer(o, func(ctx context.Context) caller {
+		c, _ := ctx.Value(callerKey{}).(caller)
+		return c
+	})
+	streamable := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+		Stateless:           true,
+		MaxRequestBodyBytes: maxRequestBytes,
+		// That check would refuse a reverse proxy on the same machine, and a rebound page has no key.
+		DisableLocalhostProtection: true,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			key = ""
+		}
+		c := caller{api: client.New("http://"+cmp.Or(r.Host, "localhost"), key), connected: r.Context()}
+		c.api.HTTP = &http.Client{Transport: inProcess{api: api, remoteAddr: r.RemoteAddr}}
+		me, err := c.api.Me(r.Context())
+		if err == nil && me.Kind != "agent" {
+			err = refusal(http.StatusForbidden, client.CodeNotEligible,
+				"MCP takes an agent's key, never a person's token. Make one with `countersign key create NAME`.")
+		}
+		if err != nil {
+			writeProblem(w, problemOf(err))
+			return
+		}
+		streamable.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
+	})
+}
+
+func writeProblem(w http.ResponseWriter, problem *client.Problem) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	if problem.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if problem.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(problem.RetryAfter.Seconds()))))
+	}
+	w.WriteHeader(problem.Status)
+	_ = json.MarshalWrite(w, problem) // Only a caller that has gone makes this fail.
+}
+
+// inProcess carries requests to a handler with no network between.
+type inProcess struct {
+	api        http.Handler
+	remoteAddr string
+}
+
+func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	served := r.Clone(r.Context())
+	served.RemoteAddr, served.RequestURI = p.remoteAddr, r.URL.RequestURI()
+	if served.Body == nil {
+		served.Body = http.NoBody
+	}
+	reply := &bufferedReply{header: http.Header{}, status: http.StatusOK}
+	p.api.ServeHTTP(reply, served)
+	// A reply that was written in full is delivered even so: it may hold a permit.
+	if err := r.Context().Err(); err != nil && (reply.status != http.StatusOK || reply.Len() == 0) {
+		return nil, err
+	}
+	return &http.Response{StatusCode: reply.status, Header: reply.header, Body: io.NopCloser(&reply.Buffer), Request: r}, nil
+}
+
+type bufferedReply struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (b *bufferedReply) Header() http.Header { return b.header }
+
+func (b *bufferedReply) WriteHeader(status int) { b.status = status }

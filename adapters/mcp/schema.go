@@ -1,0 +1,68 @@
+package mcp
+
+import (
+	stdjson "encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+func inputSchema(t tool) *jsonschema.Schema {
+	schema := schemaOf(t.input, true)
+	for _, name := range t.hidden {
+		delete(schema.Properties, name)
+	}
+	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return slices.Contains(t.hidden, name) })
+	schema.Required = append(schema.Required, t.required...)
+	return schema
+}
+
+// schemaOf describes a type of the API, from the same tags as the OpenAPI document.
+func schemaOf(t reflect.Type, input bool) *jsonschema.Schema {
+	raw := &jsonschema.Schema{Description: "Any JSON."}
+	if input {
+		raw.Type = "object"
+	}
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[stdjson.RawMessage](): raw},
+	})
+	if err != nil {
+		panic(fmt.Sprintf("the type %s has no JSON schema: %v", t, err))
+	}
+	annotate(schema, t, input)
+	return schema
+}
+
+// annotate leaves the enums out of results, so that a newer server's values don't fail a client's check.
+func annotate(schema *jsonschema.Schema, t reflect.Type, input bool) {
+	// We never write null, and some models' APIs refuse a list of types.
+	if len(schema.Types) == 2 && schema.Types[0] == "null" {
+		schema.Type, schema.Types = schema.Types[1], nil
+	}
+	switch {
+	case t.Kind() == reflect.Pointer:
+		annotate(schema, t.Elem(), input)
+	case t.Kind() == reflect.Slice && schema.Items != nil:
+		annotate(schema.Items, t.Elem(), input)
+	case t.Kind() == reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			property := schema.Properties[name]
+			if property == nil {
+				continue
+			}
+			if doc := field.Tag.Get("doc"); doc != "" {
+				property.Description = doc
+			}
+			if enum := field.Tag.Get("enum"); enum != "" && input {
+				for value := range strings.SplitSeq(enum, ",") {
+					property.Enum = append(property.Enum, value)
+				}
+			}
+			annotate(property, field.Type, input)
+		}
+	}
+}

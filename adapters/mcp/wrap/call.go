@@ -1,0 +1,201 @@
+package wrap
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+const (
+	// recordLimit is how long the server gets for a request that decides nothing.
+	recordLimit    = 5 * time.Second
+	maxDetailBytes = 2000
+)
+
+// openCall is a tool call that is being judged or, once running is set, is with the server.
+type openCall struct {
+	id, progressToken jsontext.Value
+	request           client.ActionRequest
+	stop              context.CancelFunc
+	// Both are guarded by the relay's lock.
+	running, canceled bool
+}
+
+// hold has a tool call judged. If it is allowed, the server gets the very line that was read.
+func (r *relay) hold(ctx, connected context.Context, m message, line []byte) error {
+	params, err := parseCall(m)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch id := key(m.id); {
+	case r.over:
+		return errors.New("the MCP server has exited")
+	case r.calls[id] != nil || r.asked[id] != "":
+		return errReusedID
+	case len(r.calls) >= maxOpenCalls:
+		return fmt.Errorf("%d tool calls are open already", maxOpenCalls)
+	}
+	ctx, stop := context.WithTimeout(ctx, r.options.Wait)
+	call := &openCall{id: m.id, progressToken: params.progressToken, stop: stop, request: client.ActionRequest{
+		Session: r.options.Session, CallID: rand.Text(),
+		Action: client.Action{
+			Kind: client.ActionTool, Server: r.name, Tool: params.name, Input: []byte(params.arguments), ReadOnlyHint: r.readOnly[params.name],
+		},
+	}}
+	r.calls[key(m.id)] = call
+	r.judging.Go(func() {
+		defer stop()
+		refusal := r.judge(ctx, connected, call)
+		switch run, canceled := r.release(call, refusal == ""); {
+		case run:
+			r.toServer.write(line)
+		case !canceled:
+			send(r.toClient, notRun(call.id, visible.Text(refusal)))
+		case refusal == "":
+			r.report(ctx, call, client.CallError, "The client canceled the call before it ran.")
+		}
+	})
+	return nil
+}
+
+// release ends a call's time with us, in one step with the last look at whether it was canceled.
+func (r *relay) release(call *openCall, allowed bool) (run, canceled bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if call.running = allowed && !call.canceled; !call.running {
+		delete(r.calls, key(call.id))
+	}
+	return call.running, call.canceled
+}
+
+// judge returns why the call may not run, or nothing if it may.
+func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
+	var held *client.Verdict
+	beats := 0
+	verdict, err := r.api.Authorize(ctx, call.request, func(pending *client.Verdict) {
+		if held == nil {
+			unwatch := context.AfterFunc(connected, call.stop)
+			context.AfterFunc(ctx, func() { unwatch() })
+		}
+		held = pending
+		beats++
+		r.tellWaiting(call, beats, pending.URL)
+	})
+	if err != nil && held != nil {
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
+		defer cancel()
+		_ = r.api.StopWaiting(leaving, held.ReviewID, r.options.Session) // The review stays open either way.
+	}
+	switch {
+	case err != nil && held != nil && ctx.Err() != nil:
+		return "Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: " + held.URL
+	case err != nil:
+		return "Countersign could not check this call, so it was not run. This is not a person's refusal. Cause: " + err.Error()
+	case verdict.Allowed():
+		return ""
+	}
+	reason := "Countersign denied this call. " + verdict.Reason
+	if !strings.Contains(reason, verdict.Comment) {
+		reason += " Comment: " + verdict.Comment
+	}
+	if strings.Contains(strings.ToLower(verdict.Reason), "submit a plan") {
+		reason += fmt.Sprintf(` Call Countersign's submit_plan tool with "session": {"id": %q}.`, r.options.Session.ID)
+	}
+	return reason
+}
+
+func (r *relay) tellWaiting(call *openCall, beat int, url string) {
+	if call.progressToken == nil {
+		return
+	}
+	note := progress{Version: "2.0", Method: "notifications/progress"}
+	// Progress must rise, and the server's own count follows ours, so ours stays close to zero.
+	note.Params.Token, note.Params.Progress = call.progressToken, float64(beat)/1e6
+	note.Params.Message = "Waiting for approval: " + url
+	send(r.toClient, note)
+}
+
+// cancelHeld stops a call that the server has not seen, and reports whether there was one.
+func (r *relay) cancelHeld(m message) bool {
+	var params struct {
+		RequestID jsontext.Value `json:"requestId"`
+	}
+	if json.Unmarshal(m.params, &params) != nil {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	call := r.calls[key(params.RequestID)]
+	if call == nil || call.running {
+		return false
+	}
+	call.canceled = true
+	call.stop()
+	return true
+}
+
+func outcomeOf(m serverMessage) (outcome, detail string) {
+	if m.Error != nil {
+		return client.CallError, m.Error.Message
+	}
+	var result struct {
+		toolResult
+		Type string         `json:"resultType"`
+		Task jsontext.Value `json:"task"`
+	}
+	switch {
+	case loose(m.Result, &result) != nil:
+		return client.CallError, "The server's reply is not a tool's result."
+	case result.IsError && len(result.Content) > 0:
+		return client.CallError, result.Content[0].Text
+	case result.IsError:
+		return client.CallError, ""
+	case result.Task != nil || cmp.Or(result.Type, "complete") != "complete":
+		return client.CallOK, "The server accepted the call, and had not finished it."
+	}
+	return client.CallOK, ""
+}
+
+func (r *relay) report(ctx context.Context, call *openCall, outcome, detail string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
+	defer cancel()
+	if len(detail) > maxDetailBytes {
+		// The cut is at a space, since the server might not know half a secret for one.
+		detail = detail[:strings.LastIndexAny(detail[:maxDetailBytes-len("…")], " \t\n")+1] + "…"
+	}
+	err := r.api.ReportCall(ctx, client.CallReport{
+		Session: call.request.Session, Action: call.request.Action, CallID: call.request.CallID, Outcome: outcome, Detail: detail,
+	})
+	warn := func() {
+		_, _ = fmt.Fprintln(r.options.Stderr, "countersign: a call's outcome was not recorded:", visible.Line(err.Error()))
+	}
+	if client.CodeOf(err) == client.CodeNotEligible {
+		r.warnPlainKey.Do(warn)
+	} else if err != nil {
+		warn()
+	}
+}
+
+// abandonRunning records the calls that the server never answered.
+func (r *relay) abandonRunning(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, call := range r.calls {
+		r.reporting.Go(func() {
+			r.report(ctx, call, client.CallError, "The server exited without a reply.")
+			send(r.toClient, notRun(call.id, "The MCP server exited without a reply. The call may have been carried out."))
+		})
+	}
+}

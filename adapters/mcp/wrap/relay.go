@@ -1,0 +1,242 @@
+package wrap
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+// maxOpenCalls bounds the tool calls that are held or running at once.
+const maxOpenCalls = 1000
+
+type relay struct {
+	api                *client.Client
+	options            Options
+	toClient, toServer *lineWriter
+	serverInput        io.Closer
+	judging, reporting sync.WaitGroup
+	warnPlainKey       sync.Once
+
+	mu sync.Mutex
+	// name is the server's, and readOnly holds the tools for which it claims that.
+	name     string
+	readOnly map[string]bool
+	// calls are the open tool calls, and asked the methods of other open requests, by the key of their ID.
+	calls map[string]*openCall
+	asked map[string]string
+	// over is set once the server has exited.
+	over bool
+}
+
+func newRelay(api *client.Client, o Options, name string, toServer io.WriteCloser) *relay {
+	return &relay{
+		api: api, options: o, name: name,
+		toClient: &lineWriter{to: o.Stdout}, toServer: &lineWriter{to: toServer}, serverInput: toServer,
+		readOnly: map[string]bool{}, calls: map[string]*openCall{}, asked: map[string]string{},
+	}
+}
+
+// run returns once the server's output has ended and every call is on record.
+func (r *relay) run(ctx context.Context, fromServer io.Reader) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go r.readClient(ctx)
+	r.readServer(ctx, fromServer)
+	r.mu.Lock()
+	r.over = true
+	r.mu.Unlock()
+	cancel()
+	r.judging.Wait()
+	r.abandonRunning(ctx)
+	r.reporting.Wait()
+}
+
+func (r *relay) readClient(ctx context.Context) {
+	connected, disconnect := context.WithCancel(ctx)
+	for input := bufio.NewReaderSize(r.options.Stdin, 64<<10); ; {
+		line, err := readLine(input)
+		if errors.Is(err, errLongLine) {
+			send(r.toClient, refused(nil, err))
+			continue
+		}
+		if err != nil {
+			break
+		}
+		if len(bytes.TrimSpace(line)) > 0 {
+			r.fromClient(ctx, connected, line)
+		}
+	}
+	// Calls that the rules allow still go through; nobody is left to wait for those that are held.
+	disconnect()
+	r.judging.Wait()
+	_ = r.serverInput.Close()
+}
+
+func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
+	// JSON takes a carriage return for a space, but some servers end a line at it, and would find a
+	// second message inside this one.
+	if body := jsontext.Value(bytes.TrimRight(line, "\r\n")); bytes.ContainsRune(body, '\r') && body.IsValid() {
+		line = bytes.ReplaceAll(body, []byte("\r"), []byte(" "))
+	}
+	if jsontext.Value(line).Kind() == '[' {
+		r.batch(line)
+		return
+	}
+	m, err := parseMessage(line)
+	switch {
+	case err != nil:
+	case m.method == methodCall:
+		err = r.hold(ctx, connected, m, line)
+	case m.method == methodCancel && r.cancelHeld(m):
+	default:
+		if err = r.expect(m); err == nil {
+			r.toServer.write(line)
+		}
+	}
+	if err != nil {
+		send(r.toClient, refused(m.id, err))
+	}
+}
+
+// batch passes a list of messages on only if none is a tool call, since it can't be held in part.
+func (r *relay) batch(line []byte) {
+	var items []jsontext.Value
+	if json.Unmarshal(line, &items) != nil {
+		send(r.toClient, refused(nil, errors.New("it is not strict JSON")))
+		return
+	}
+	var refusals []response
+	plain := true
+	for _, item := range items {
+		m, err := parseMessage(item)
+		plain = plain && err == nil && m.method != methodCall
+		if m.id != nil {
+			refusals = append(refusals, refused(m.id, errBatch))
+		}
+	}
+	switch {
+	case plain:
+		r.toServer.write(line)
+	case refusals == nil:
+		send(r.toClient, refused(nil, errBatch))
+	default:
+		send(r.toClient, refusals)
+	}
+}
+
+var (
+	errBatch    = errors.New("send each tool call as a message of its own, not in a batch")
+	errReusedID = errors.New("its id belongs to a request that is still open")
+)
+
+// expect notes a request, so that its reply is not taken for the outcome of a tool call.
+func (r *relay) expect(m message) error {
+	if m.id == nil || m.method == "" {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.calls[key(m.id)] != nil {
+		return errReusedID
+	}
+	r.asked[key(m.id)] = m.method
+	return nil
+}
+
+// serverMessage is what we look at in a message from the server.
+type serverMessage struct {
+	ID     jsontext.Value `json:"id"`
+	Method string         `json:"method"`
+	Error  *rpcError      `json:"error"`
+	Result jsontext.Value `json:"result"`
+}
+
+// loose reads a server's message as its client is likely to. Nothing runs because of it.
+func loose[T any](data []byte, into *T) error {
+	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func (r *relay) readServer(ctx context.Context, from io.Reader) {
+	for output := bufio.NewReaderSize(from, 64<<10); ; {
+		line, err := output.ReadBytes('\n')
+		if len(line) > 0 {
+			r.fromServer(ctx, line)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (r *relay) fromServer(ctx context.Context, line []byte) {
+	var m serverMessage
+	if loose(line, &m) == nil {
+		if call := r.note(m); call != nil {
+			// The outcome is recorded first: a client may end us as soon as it has its reply.
+			r.reporting.Go(func() {
+				outcome, detail := outcomeOf(m)
+				r.report(ctx, call, outcome, detail)
+				r.toClient.write(line)
+			})
+			return
+		}
+	}
+	r.toClient.write(line)
+}
+
+// note learns what it can from a message, and returns the tool call that it ends, if any.
+func (r *relay) note(m serverMessage) *openCall {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m.Method == "notifications/tools/list_changed" {
+		clear(r.readOnly)
+	}
+	if m.Method != "" || m.ID == nil {
+		return nil
+	}
+	id := key(m.ID)
+	if call := r.calls[id]; call != nil && call.running {
+		delete(r.calls, id)
+		return call
+	}
+	switch r.asked[id] {
+	case "initialize", "server/discover", "tools/list":
+		r.learn(m.Result)
+	}
+	delete(r.asked, id)
+	return nil
+}
+
+func (r *relay) learn(result jsontext.Value) {
+	type serverInfo struct {
+		Name string `json:"name"`
+	}
+	var told struct {
+		Info serverInfo `json:"serverInfo"`
+		Meta struct {
+			Info serverInfo `json:"io.modelcontextprotocol/serverInfo"`
+		} `json:"_meta"`
+		Tools []struct {
+			Name        string `json:"name"`
+			Annotations struct {
+				ReadOnly bool `json:"readOnlyHint"`
+			} `json:"annotations"`
+		} `json:"tools"`
+	}
+	if loose(result, &told) != nil {
+		return
+	}
+	r.name = cmp.Or(r.options.Name, told.Info.Name, told.Meta.Info.Name, r.name)
+	for _, tool := range told.Tools {
+		r.readOnly[tool.Name] = tool.Annotations.ReadOnly
+	}
+}
