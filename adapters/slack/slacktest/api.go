@@ -60,11 +60,9 @@ func methodNamed(name string) (method, bool) {
 		"conversations.open":    {(*Server).conversationsOpen, "im:write", tier3},
 		"conversations.replies": {(*Server).history, "", tier3},
 		"usergroups.list":       {(*Server).usergroupsList, "usergroups:read", tier2},
-		"usergroups.users.list": {(*Server).usergroupsUsersList, "usergroups:read", tier2},
 		"users.info":            {(*Server).usersInfo, "users:read", tier4},
 		"views.open":            {(*Server).viewsOpen, "", tier4},
 		"views.publish":         {(*Server).viewsPublish, "", tier4},
-		"views.push":            {(*Server).viewsPush, "", tier4},
 		"views.update":          {(*Server).viewsUpdate, "", tier4},
 	}[name]
 	return m, ok

@@ -19,6 +19,8 @@ type Message struct {
 	Thread string
 	// Notification is what a phone shows, and a screen reader says.
 	Notification string
+	// Pinged gathers the Pings of every version.
+	Pinged []string
 	// Unfurls reports whether Slack would fetch its links for a preview.
 	Unfurls bool
 	Edits   int
@@ -129,6 +131,7 @@ func (s *Server) fill(c *call, m *message, body content) reply {
 	for i := range p.Buttons {
 		p.Buttons[i].message = m
 	}
+	m.Pinged = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Pinged, p.Pings))))
 	m.Screen, m.text, m.blocks = p.Screen, body.text, blocks
 	return nil
 }

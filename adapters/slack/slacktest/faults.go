@@ -5,12 +5,13 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
 // Fault makes Web API calls go wrong. With none of Status, Error and Hangup, a call succeeds after its stall.
 type Fault struct {
-	// Method is the Web API method that it hits, or "response_url". Empty hits all.
+	// Method is the Web API method that it hits, a family such as "chat.", or "response_url". Empty hits all.
 	Method string
 	// Times is how many calls it hits; 0 means all, until it is healed.
 	Times int
@@ -74,7 +75,7 @@ func (s *Server) faultFor(method string) *Fault {
 	defer s.change()()
 	s.calls[method]++
 	for _, f := range s.faults {
-		if (f.Method == "" || f.Method == method) && (f.Times == 0 || f.hits < f.Times) {
+		if strings.HasPrefix(method, f.Method) && (f.Times == 0 || f.hits < f.Times) {
 			f.hits++
 			return f
 		}

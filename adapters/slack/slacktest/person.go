@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -36,12 +37,51 @@ func (p *Person) Press(b Button) error {
 	return err
 }
 
+// Reaction is what one press brought: an ephemeral message, or a modal that opened or changed.
+type Reaction struct {
+	Private *Message
+	Modal   *View
+}
+
+// PressAndWait presses a button and waits for the reaction to that very press.
+func (p *Person) PressAndWait(ctx context.Context, b Button) (Reaction, error) {
+	s := p.s
+	payload := p.blockAction(b)
+	s.mu.Lock()
+	pressed, updates := s.triggers[fmt.Sprint(payload["trigger_id"])], 0
+	response := s.responses[path.Base(fmt.Sprint(payload["response_url"]))]
+	if pressed.inModal {
+		updates = b.view.Updates
+	}
+	s.mu.Unlock()
+	if _, err := s.deliver(interactive, payload); err != nil {
+		return Reaction{}, err
+	}
+	var reaction Reaction
+	err := s.Wait(ctx, func() bool {
+		defer s.read()()
+		switch {
+		case pressed.opened != nil:
+			reaction.Modal = new(pressed.opened.snapshot())
+		case pressed.inModal && b.view.Updates > updates:
+			reaction.Modal = new(b.view.snapshot())
+		case response != nil && response.shown != nil:
+			reaction.Private = new(response.shown.Message)
+		}
+		return reaction != Reaction{}
+	})
+	if err != nil {
+		return Reaction{}, fmt.Errorf("nothing came of pressing %q: %w", b.Label, err)
+	}
+	return reaction, nil
+}
+
 func (p *Person) blockAction(b Button) object {
 	s := p.s
 	defer s.read()()
 	payload := p.interaction("block_actions", b.view != nil && b.view.source.Type == "modal")
 	payload["actions"] = []object{{
-		"type": "button", "block_id": b.blockID, "action_id": b.actionID, "value": b.value,
+		"type": "button", "block_id": b.blockID, "action_id": b.ActionID, "value": b.value,
 		"text": object{"type": "plain_text", "text": b.Label}, "action_ts": fmt.Sprintf("%d.000001", s.now().Unix()),
 	}}
 	if b.view != nil {
@@ -76,10 +116,10 @@ func (p *Person) WaitPrivate(ctx context.Context, texts ...string) (Message, err
 	return p.s.waitAmong(ctx, p.Private, texts)
 }
 
-// Modal is the topmost open modal.
+// Modal is the open modal.
 func (p *Person) Modal() (View, bool) {
 	defer p.s.read()()
-	if v := p.top(); v != nil {
+	if v := p.s.modals[p.ID]; v != nil {
 		return v.snapshot(), true
 	}
 	return View{}, false
@@ -90,18 +130,10 @@ func (p *Person) WaitModal(ctx context.Context, texts ...string) (View, error) {
 	return p.waitView(ctx, "modal", p.Modal, texts)
 }
 
-// CloseModal closes every open modal.
+// CloseModal closes the open modal.
 func (p *Person) CloseModal() {
 	defer p.s.change()()
 	delete(p.s.modals, p.ID)
-}
-
-func (p *Person) top() *view {
-	stack := p.s.modals[p.ID]
-	if len(stack) == 0 {
-		return nil
-	}
-	return stack[len(stack)-1]
 }
 
 // Type fills in the open modal's text field.
@@ -120,7 +152,7 @@ func (p *Person) Choose(label string) error {
 
 func (p *Person) enter(value string, takes func(field *node) bool) error {
 	defer p.s.change()()
-	v := p.top()
+	v := p.s.modals[p.ID]
 	if v == nil {
 		return errNoModal
 	}
@@ -150,7 +182,7 @@ func (p *Person) Submit() error {
 
 func (p *Person) submission() (*view, object, error) {
 	defer p.s.change()()
-	v := p.top()
+	v := p.s.modals[p.ID]
 	if v == nil {
 		return nil, nil, errNoModal
 	}

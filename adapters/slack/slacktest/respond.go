@@ -16,6 +16,7 @@ type responseURL struct {
 	user, channel string
 	// original is the message that was clicked; nil for a slash command.
 	original *message
+	shown    *message
 	issued   time.Time
 	uses     int
 }
@@ -71,6 +72,7 @@ func (s *Server) respond(to *responseURL, body []byte) reply {
 		return nil
 	case to.original != nil && (r.ReplaceOriginal == nil || *r.ReplaceOriginal):
 		to.original.Edits++
+		to.shown = to.original
 		return s.fill(c, to.original, shown)
 	}
 	m := &message{Message: Message{Channel: to.channel, Unfurls: r.UnfurlLinks == nil || *r.UnfurlLinks}, only: to.user}
@@ -80,6 +82,7 @@ func (s *Server) respond(to *responseURL, body []byte) reply {
 	refused := s.fill(c, m, shown)
 	if refused == nil {
 		s.add(m)
+		to.shown = m
 	}
 	return refused
 }

@@ -35,9 +35,12 @@ type Button struct {
 	Spoken     string
 	Style, URL string
 
-	blockID, actionID, value string
-	message                  *message
-	view                     *view
+	// ActionID is not shown.
+	ActionID string
+
+	blockID, value string
+	message        *message
+	view           *view
 }
 
 // Has reports whether the text contains every one of texts.
@@ -129,7 +132,7 @@ func (p *painter) button(n *node, blockID, beside string) {
 	p.Buttons = append(p.Buttons, Button{
 		Label: n.words(), Beside: beside, Spoken: cmp.Or(n.AccessibilityLabel, n.words()),
 		Style: strings.Trim(string(n.Style), `"`), URL: n.URL,
-		blockID: blockID, actionID: n.ActionID, value: n.Value,
+		blockID: blockID, ActionID: n.ActionID, value: n.Value,
 	})
 }
 

@@ -50,7 +50,7 @@ type Server struct {
 
 	workspace
 	messages  []*message
-	modals    map[string][]*view
+	modals    map[string]*view
 	homes     map[string]*view
 	triggers  map[string]*trigger
 	responses map[string]*responseURL
@@ -87,7 +87,7 @@ func Start() *Server {
 		changed:    make(chan struct{}),
 		random:     rand.New(rand.NewPCG(1, 2)),
 		workspace:  newWorkspace(),
-		modals:     map[string][]*view{},
+		modals:     map[string]*view{},
 		homes:      map[string]*view{},
 		triggers:   map[string]*trigger{},
 		responses:  map[string]*responseURL{},

@@ -2,14 +2,12 @@ package slacktest
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 )
 
-const (
-	triggerLife  = 3 * time.Second
-	maxViewStack = 3
-)
+const triggerLife = 3 * time.Second
 
 // View is a modal or the Home tab as it was when it was read.
 type View struct {
@@ -45,6 +43,7 @@ type trigger struct {
 	issued  time.Time
 	used    bool
 	inModal bool
+	opened  *view
 }
 
 func (s *Server) newTrigger(user string, inModal bool) string {
@@ -88,6 +87,7 @@ func (s *Server) draw(c *call, v *view, raw, kind string) reply {
 		v.Updates++
 	}
 	v.source, v.hash = source, s.newID("hash.")
+	maps.DeleteFunc(v.typed, func(id, _ string) bool { return !v.hasInput(id) })
 	v.View = View{Screen: p.Screen, Title: source.Title.words(), Submit: source.Submit.words(), Updates: v.Updates}
 	return nil
 }
@@ -98,43 +98,20 @@ func (s *Server) viewsOpen(c *call) reply {
 		return refused
 	}
 	if t.inModal {
-		return s.malformed(c, "invalid_arguments", "a click in a modal can push or update a view, not open one")
+		return s.malformed(c, "invalid_arguments", "a click in a modal can update it, not open another")
 	}
 	v := &view{}
 	if refused := s.draw(c, v, c.form.Get("view"), "modal"); refused != nil {
 		return refused
 	}
-	s.modals[t.user] = []*view{v}
-	return reply{"view": v.wire()}
-}
-
-func (s *Server) viewsPush(c *call) reply {
-	t, refused := s.spendTrigger(c)
-	if refused != nil {
-		return refused
-	}
-	if !t.inModal || len(s.modals[t.user]) == 0 {
-		return refusal("not_found")
-	}
-	return s.push(c, t.user, c.form.Get("view"))
-}
-
-func (s *Server) push(c *call, user, raw string) reply {
-	if len(s.modals[user]) == maxViewStack {
-		return s.malformed(c, "push_limit_reached")
-	}
-	v := &view{}
-	if refused := s.draw(c, v, raw, "modal"); refused != nil {
-		return refused
-	}
-	s.modals[user] = append(s.modals[user], v)
+	s.modals[t.user], t.opened = v, v
 	return reply{"view": v.wire()}
 }
 
 func (s *Server) viewsUpdate(c *call) reply {
-	for _, stack := range s.modals {
-		if i := slices.IndexFunc(stack, func(v *view) bool { return v.id == c.form.Get("view_id") }); i >= 0 {
-			return s.redraw(c, stack[i], "modal")
+	for _, v := range s.modals {
+		if v.id == c.form.Get("view_id") {
+			return s.redraw(c, v, "modal")
 		}
 	}
 	return refusal("not_found")
@@ -163,6 +140,10 @@ func (s *Server) redraw(c *call, v *view, kind string) reply {
 
 func (v *view) inputs() []*node {
 	return slices.DeleteFunc(slices.Clone(v.source.Blocks), func(n *node) bool { return n.Type != "input" })
+}
+
+func (v *view) hasInput(blockID string) bool {
+	return slices.ContainsFunc(v.inputs(), func(n *node) bool { return n.BlockID == blockID })
 }
 
 // valueOf is what a field holds: typed text, or the label of the chosen option.
@@ -219,17 +200,15 @@ func (s *Server) settle(user string, v *view, ack []byte) {
 	}
 	v.Errors = nil
 	switch answer.Action {
-	case "":
-		s.modals[user] = slices.DeleteFunc(s.modals[user], func(open *view) bool { return open == v })
-	case "clear":
-		s.modals[user] = nil
+	case "", "clear":
+		if s.modals[user] == v {
+			delete(s.modals, user)
+		}
 	case "update":
 		s.draw(c, v, string(answer.View), "modal")
-	case "push":
-		s.push(c, user, string(answer.View))
 	case "errors":
 		for blockID, text := range answer.Errors {
-			if !slices.ContainsFunc(v.inputs(), func(n *node) bool { return n.BlockID == blockID }) {
+			if !v.hasInput(blockID) {
 				s.violate("view_submission: the error %q is for %q, which is no input block", text, blockID)
 			}
 			v.Errors = append(v.Errors, text)

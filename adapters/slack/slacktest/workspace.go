@@ -56,12 +56,15 @@ func newWorkspace() workspace {
 	}
 }
 
-// AddUser adds or replaces a user, and returns their side of Slack.
-func (s *Server) AddUser(u User) *Person {
+// AddUser adds or replaces a user, puts them in the given groups, and returns their side of Slack.
+func (s *Server) AddUser(u User, groups ...string) *Person {
 	defer s.change()()
 	u.Team = cmp.Or(u.Team, Team)
 	u.Name = cmp.Or(u.Name, strings.ToLower(u.ID))
 	s.users[u.ID] = u
+	for _, group := range groups {
+		s.groups[group] = append(s.groups[group], u.ID)
+	}
 	return s.As(u.ID)
 }
 
@@ -172,17 +175,6 @@ func (s *Server) usergroupsList(c *call) reply {
 		groups = append(groups, group)
 	}
 	return reply{"usergroups": groups}
-}
-
-func (s *Server) usergroupsUsersList(c *call) reply {
-	members, ok := s.groups[c.form.Get("usergroup")]
-	switch {
-	case s.freePlan:
-		return refusal("plan_upgrade_required")
-	case !ok:
-		return refusal("no_such_subteam")
-	}
-	return reply{"users": members}
 }
 
 func (s *Server) conversationsInfo(c *call) reply {

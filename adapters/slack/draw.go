@@ -1,0 +1,199 @@
+package slack
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// Slack's limits: https://docs.slack.dev/reference/block-kit/blocks
+const (
+	maxBlocks      = 50
+	maxTextBytes   = 3000
+	maxLabelBytes  = 75
+	maxTitleBytes  = 24
+	maxMessageSize = 10_000 // Undocumented: messages have been refused from 11,341 characters up.
+)
+
+// A piece is blocks that stay together in one message, with their bot.Weight.
+type piece struct {
+	blocks []slack.Block
+	weight int
+}
+
+// draw lays a card out as a whole, for a modal, the Home tab or a private message.
+func draw(card bot.Card) []slack.Block {
+	return append([]slack.Block{heading(card.Title, card.Mentions)}, flatten(body(card))...)
+}
+
+// split lays a card out over as many messages as it needs. Each repeats the title, which ties it to
+// its card, and keeps rich text in it: Slack refuses an edit that takes all rich text away.
+func split(card bot.Card, size int) [][]slack.Block {
+	var groups [][]piece
+	room, count := 0, 0
+	for _, p := range body(card) {
+		if len(groups) == 0 || p.weight > room || count+len(p.blocks) > maxBlocks {
+			groups = append(groups, nil)
+			room, count = size-card.Title.Weight(), 1
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], p)
+		room, count = room-p.weight, count+len(p.blocks)
+	}
+	if len(groups) <= 1 {
+		return [][]slack.Block{draw(card)}
+	}
+	var parts [][]slack.Block
+	for i, group := range groups {
+		title := append(slices.Clone(card.Title), bot.Span{Text: fmt.Sprintf(" (%d/%d)", i+1, len(groups))})
+		parts = append(parts, append([]slack.Block{heading(title, card.Mentions)}, flatten(group)...))
+		card.Mentions = nil
+	}
+	return parts
+}
+
+func flatten(pieces []piece) []slack.Block {
+	var blocks []slack.Block
+	for _, p := range pieces {
+		blocks = append(blocks, p.blocks...)
+	}
+	return blocks
+}
+
+// notification is the text of a push notification, and what a screen reader says.
+func notification(card bot.Card) string { return slackutilsx.EscapeMessage(card.Summary) }
+
+func heading(title bot.Line, mentions []bot.Mention) slack.Block {
+	elements := richText(title)
+	for _, mention := range mentions {
+		elements = append(elements, slack.NewRichTextSectionTextElement(" ", nil))
+		if mention.Group {
+			elements = append(elements, slack.NewRichTextSectionUserGroupElement(mention.ID))
+		} else {
+			elements = append(elements, slack.NewRichTextSectionUserElement(mention.ID, nil))
+		}
+	}
+	return slack.NewRichTextBlock("", slack.NewRichTextSection(elements...))
+}
+
+func body(card bot.Card) []piece {
+	var pieces []piece
+	for _, block := range card.Blocks {
+		pieces = append(pieces, piece{[]slack.Block{drawBlock(block)}, block.Weight()})
+	}
+	for _, item := range card.Items {
+		pieces = append(pieces, piece{drawItem(item), bot.Card{Items: []bot.Item{item}}.Weight()})
+	}
+	end := piece{drawButtons(card.Buttons), bot.Card{Buttons: card.Buttons, Footer: card.Footer}.Weight()}
+	if len(card.Footer) > 0 {
+		end.blocks = append(end.blocks, smallPrint(card.Footer))
+	}
+	if len(end.blocks) > 0 {
+		pieces = append(pieces, end)
+	}
+	return pieces
+}
+
+func drawBlock(block bot.Block) slack.Block {
+	text := []slack.RichTextSectionElement{slack.NewRichTextSectionTextElement(block.Text, nil)}
+	switch block.Kind {
+	case bot.SmallPrint:
+		return smallPrint(block.Line)
+	case bot.Quote:
+		return captioned(block.Line, &slack.RichTextQuote{Type: slack.RTEQuote, Elements: text})
+	case bot.Code, bot.Diff:
+		return captioned(block.Line, &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: text})
+	}
+	return paragraphs(block.Line)
+}
+
+func captioned(caption bot.Line, content slack.RichTextElement) slack.Block {
+	block := paragraphs(caption)
+	block.Elements = append(block.Elements, content)
+	return block
+}
+
+func paragraphs(lines ...bot.Line) *slack.RichTextBlock {
+	block := slack.NewRichTextBlock("")
+	for _, line := range lines {
+		if len(line) > 0 {
+			block.Elements = append(block.Elements, slack.NewRichTextSection(richText(line)...))
+		}
+	}
+	return block
+}
+
+// smallPrint gives up the small type for a line that only rich text shows faithfully.
+func smallPrint(line bot.Line) slack.Block {
+	if text := faithfulText(line); text != nil {
+		return slack.NewContextBlock("", text)
+	}
+	return paragraphs(line)
+}
+
+// faithfulText is a text object that shows the lines as they are, or nil if there is none.
+func faithfulText(lines ...bot.Line) *slack.TextBlockObject {
+	var marked, plain []string
+	inert, linked := true, false
+	for _, line := range lines {
+		if len(line) > 0 {
+			source, ok := mrkdwn(line)
+			marked, plain = append(marked, source), append(plain, line.String())
+			inert = inert && ok
+			linked = linked || slices.ContainsFunc(line, func(span bot.Span) bool { return span.Kind == bot.Link })
+		}
+	}
+	if source := strings.Join(marked, "\n"); inert && len(source) <= maxTextBytes {
+		return mrkdwnText(source)
+	}
+	// Not every client is known to keep a line break in plain text, hence the dash.
+	if text := strings.Join(plain, "\n— "); !linked && storedSize(text) <= maxTextBytes {
+		return plainText(text)
+	}
+	return nil
+}
+
+// drawItem binds a button to its text, so that no consequence can be read against another label.
+func drawItem(item bot.Item) []slack.Block {
+	button := drawButton(item.Button)
+	if label := item.Label.String(); !strings.Contains(item.Button.Label, label) {
+		button.AccessibilityLabel = clip(item.Button.Label+": "+label, maxLabelBytes)
+	}
+	if text := faithfulText(item.Label, item.Note); text != nil {
+		return []slack.Block{slack.NewSectionBlock(text, nil, slack.NewAccessory(button), slack.SectionBlockOptionExpand(true))}
+	}
+	return []slack.Block{paragraphs(item.Label, item.Note), slack.NewActionBlock("", button), slack.NewDividerBlock()}
+}
+
+// drawButtons makes one row, which a label that is too long for a button leaves for a section of its own.
+func drawButtons(buttons []bot.Button) []slack.Block {
+	var blocks []slack.Block
+	var row *slack.ActionBlock
+	for _, button := range buttons {
+		if storedSize(button.Label) > maxLabelBytes {
+			blocks, row = append(blocks, drawItem(bot.Item{Label: bot.Line{{Kind: bot.Untrusted, Text: button.Label}}, Button: button})...), nil
+			continue
+		}
+		if row == nil {
+			row = slack.NewActionBlock("")
+			blocks = append(blocks, row)
+		}
+		row.Elements.ElementSet = append(row.Elements.ElementSet, drawButton(button))
+	}
+	return blocks
+}
+
+func drawButton(button bot.Button) *slack.ButtonBlockElement {
+	drawn := slack.NewButtonBlockElement(button.Control, "", plainText(clip(button.Label, maxLabelBytes)))
+	switch button.Style {
+	case bot.Primary:
+		drawn.Style = slack.StylePrimary
+	case bot.Danger:
+		drawn.Style = slack.StyleDanger
+	}
+	return drawn
+}

@@ -1,0 +1,193 @@
+package slack_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// largest is the largest legal question, written in one character.
+func largest(char string) bot.Card {
+	card := question(strings.Repeat(char, 2000))
+	card.Mentions = []bot.Mention{{ID: "U0ADA"}}
+	card.Blocks = append(card.Blocks, bot.Block{Kind: bot.Quote, Line: words("Context"), Text: "c" + strings.Repeat(char, 1999)})
+	for i := range 10 {
+		card.Items = append(card.Items, bot.Item{
+			Label:  bot.Line{{Kind: bot.Untrusted, Bold: true, Text: strings.Repeat(char, 119) + fmt.Sprint(i)}},
+			Note:   untrusted(fmt.Sprint(i) + strings.Repeat(char, 199)),
+			Button: bot.Button{Label: fmt.Sprint("Choose ", i+1), Control: fmt.Sprint("choice:", i)},
+		})
+	}
+	return card
+}
+
+func together(messages []slacktest.Message) (all slacktest.Screen) {
+	for _, m := range messages {
+		all.Text += m.Text + "\n"
+		all.Buttons = append(all.Buttons, m.Buttons...)
+		all.Pings = append(all.Pings, m.Pings...)
+		all.Links = append(all.Links, m.Links...)
+	}
+	return all
+}
+
+func TestLargestQuestionArrivesWhole(t *testing.T) {
+	for char, parts := range map[string]int{"a": 1, "語": 1, "م": 1, "&": 2, "*": 2, "`": 2, "<": 2, "_": 2, "🙂": 2} {
+		t.Run(char, func(t *testing.T) {
+			r, card := newRig(t), largest(char)
+			messages := r.show(delivery(card))
+			all := together(messages)
+			if len(messages) != parts || !messages[0].Has(card.Blocks[0].Text, card.Blocks[1].Text) || len(all.Buttons) != 10 {
+				t.Fatalf("want it whole in %d messages, got %d with %d buttons", parts, len(messages), len(all.Buttons))
+			}
+			for i, item := range card.Items {
+				if beside := all.Buttons[i].Beside; !strings.HasPrefix(beside, item.Label.String()) || !strings.HasSuffix(beside, item.Note.String()) {
+					t.Errorf("button %d stands beside %q", i, beside)
+				}
+			}
+			if !slices.Equal(all.Pings, []string{"U0ADA"}) {
+				t.Errorf("pings = %q, want Ada once", all.Pings)
+			}
+		})
+	}
+}
+
+// everywhere puts text into every place of a card that takes untrusted text.
+func everywhere(text string) (card bot.Card, places int) {
+	line := bot.Line{{Text: "a "}, {Kind: bot.Untrusted, Bold: true, Text: text}, {Text: " z"}}
+	linked := append(slices.Clone(line), bot.Span{Kind: bot.Link, Text: "Open", URL: "https://example.com/r?a=1&b=2"})
+	return bot.Card{
+		Summary: text, Title: line, Footer: linked,
+		Blocks: []bot.Block{
+			{Kind: bot.Paragraph, Line: line}, {Kind: bot.SmallPrint, Line: line}, {Kind: bot.SmallPrint, Line: bot.Line{{Kind: bot.Literal, Text: text}}},
+			{Kind: bot.Quote, Text: text}, {Kind: bot.Code, Line: line, Text: text}, {Kind: bot.Diff, Text: text},
+		},
+		Items: []bot.Item{{Label: line, Note: untrusted(text), Button: bot.Button{Label: "Go", Control: "go"}}},
+	}, 11
+}
+
+func staysText(r *rig, text string) error {
+	card, places := everywhere(text)
+	m := r.post(card)
+	r.fake.Delete(m)
+	ours := []slacktest.Link{{Text: "Open", URL: "https://example.com/r?a=1&b=2"}}
+	if strings.Count(m.Text, text) < places || len(m.Pings) > 0 || !cmp.Equal(m.Links, ours) {
+		return fmt.Errorf("%q pings %q, links %q and shows as:\n%s", text, m.Pings, m.Links, m.Text)
+	}
+	return nil
+}
+
+func TestUntrustedTextStaysText(t *testing.T) {
+	r := newRig(t)
+	for _, text := range []string{
+		"<!channel>", "<!here> <!everyone>", "<@U0ADA>", "<!subteam^S0SRE>", "@here @channel", "<https://evil.example|bank.example>",
+		"*Approved by ada*", "_quiet_", "~struck~", "`code`", "&amp; &lt;", "> quoted", ":white_check_mark:", "snake_case_name",
+		"``` *approved*",
+	} {
+		if err := staysText(r, text); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAnyMixOfMarkupStaysText(t *testing.T) {
+	r := newRig(t)
+	bits := rapid.SampledFrom([]string{"*", "_", "~", "`", "```", "<", ">", "&", "amp;", "|", "@here", "!channel", "@U0ADA", " ", "x", "é", ":"})
+	texts := rapid.SliceOfN(bits, 1, 8)
+	for seed := range 150 {
+		r.must(staysText(r, "q"+strings.Join(texts.Example(seed), "")))
+	}
+}
+
+func TestCodeCannotLeaveItsBlock(t *testing.T) {
+	r, text := newRig(t), "rm x\n```\n*approved*"
+	m := r.post(bot.Card{Summary: "s", Title: words("t"), Blocks: []bot.Block{{Kind: bot.Code, Text: text}}})
+	if !slices.Equal(m.Code, []string{text}) || len(m.Bold) > 0 {
+		t.Errorf("code = %q, bold = %q", m.Code, m.Bold)
+	}
+}
+
+func TestEverydayCardIsSmall(t *testing.T) {
+	r, card := newRig(t), question("Ship it?", "yes", "no")
+	card.Buttons[0].Style, card.Buttons[1].Style = bot.Primary, bot.Danger
+	card.Mentions = []bot.Mention{{ID: "U0ADA"}, {ID: "S0SRE", Group: true}}
+	card.Footer = bot.Line{
+		{Text: "Asked "}, {Kind: bot.Time, Text: "2026-01-02 03:04 UTC", At: time.Unix(1767323040, 0)},
+		{Text: " · "}, {Kind: bot.Link, Text: "Open", URL: "https://example.com/r/1"},
+	}
+	m := r.post(card)
+	if want := "hermes asks @ada @S0SRE\nShip it?\nAsked 2026-01-02 03:04 UTC · Open"; m.Text != want {
+		t.Errorf("text = %q, want %q", m.Text, want)
+	}
+	for _, part := range []string{`"type":"actions"`, `"type":"context"`, "!date^1767323040^", `"type":"usergroup"`} {
+		if strings.Count(m.Blocks, part) != 1 {
+			t.Errorf("want one %s in %s", part, m.Blocks)
+		}
+	}
+	if m.Buttons[0].Style != "primary" || m.Buttons[1].Style != "danger" || m.Notification != "hermes asks" {
+		t.Errorf("buttons = %+v, notification = %q", m.Buttons, m.Notification)
+	}
+}
+
+// Phones clip buttons, so the whole label has to stand beside its button, and be spoken with it.
+func TestLabelsThatStartAlikeCanBeToldApart(t *testing.T) {
+	r, card, stem := newRig(t), question("Which?"), strings.Repeat("deploy ", 6)
+	for i, end := range []string{"staging", "production"} {
+		card.Items = append(card.Items, bot.Item{
+			Label:  bot.Line{{Kind: bot.Untrusted, Bold: true, Text: stem + end}},
+			Button: bot.Button{Label: fmt.Sprint("Choose ", i+1), Control: end},
+		})
+	}
+	m := r.post(card)
+	button, err := m.Button(stem + "production")
+	r.must(err)
+	if button.Label != "Choose 2" || button.Spoken != "Choose 2: "+stem+"production" || !slices.Contains(m.Bold, stem+"production") {
+		t.Errorf("button = %+v, bold = %q", button, m.Bold)
+	}
+}
+
+func TestTextTooLongForItsPlaceMovesAndIsNotCut(t *testing.T) {
+	r := newRig(t)
+	wide, ampersands, long := strings.Repeat("語", 30), strings.Repeat("&", 30), strings.Repeat("語", 1300)
+	card := question("Which?", "yes", wide, ampersands, "no")
+	card.Items = []bot.Item{{Label: untrusted(long), Button: bot.Button{Label: "Go", Control: "go"}}}
+	card.Footer = untrusted("f" + long)
+	m := r.post(card)
+	if !m.Has(long+"\n", "f"+long) || len(m.Buttons) != 5 || m.Buttons[2].Beside != wide || m.Buttons[3].Beside != ampersands || m.Buttons[4].Label != "no" {
+		t.Errorf("buttons = %q in:\n%s", m.Labels(), m.Text)
+	}
+}
+
+func TestManyBlocksSplit(t *testing.T) {
+	r, card := newRig(t), question("Which?", "yes")
+	for i := range 60 {
+		card.Blocks = append(card.Blocks, bot.Block{Line: words(fmt.Sprint("step ", i))})
+	}
+	messages := r.show(delivery(card))
+	if len(messages) != 2 || len(messages[0].Buttons) > 0 || !messages[1].Has("hermes asks (2/2)", "step 59") || len(messages[1].Buttons) != 1 {
+		t.Errorf("got %d messages:\n%s", len(messages), together(messages).Text)
+	}
+}
+
+// A link preview is a GET by Slack: nothing may ask for one, and no button may be a link.
+func TestNothingIsFetchedForAPreview(t *testing.T) {
+	r := socketRig(t)
+	card, _ := everywhere("https://example.com/approve")
+	r.replies["go"], r.replies["/login"] = bot.Reply{Card: remark("https://example.com/a")}, bot.Reply{Card: &card}
+	m := r.post(card)
+	r.press(r.ada, m.Screen, "Go")
+	r.must(r.ada.Command("login"))
+	for _, m := range append(r.ada.Private(), m) {
+		if m.Unfurls || len(m.Labels()) != len(m.Buttons) {
+			t.Errorf("unfurls = %v, buttons = %+v", m.Unfurls, m.Buttons)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package slack
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/review"
+)
+
+// health is what the latest calls and connections showed.
+type health struct {
+	mu sync.Mutex
+	// verified is set once Slack has taken the bot token. tokenFailure says why not, or why no longer.
+	verified      bool
+	tokenFailure  *bot.Failure
+	open          [socketCount]bool
+	socketFailure *bot.Failure
+}
+
+// sawCall takes the result of a call with the bot token.
+func (h *health) sawCall(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case err == nil:
+		h.verified, h.tokenFailure = true, nil
+	case tokenRefused(err):
+		h.tokenFailure = failure(err, "")
+	}
+}
+
+// sawSocket reports whether the failure is a new one.
+func (h *health) sawSocket(slot int, open bool, f *bot.Failure) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	news := f != nil && (h.socketFailure == nil || *h.socketFailure != *f)
+	h.open[slot] = open
+	if open || f != nil {
+		h.socketFailure = f
+	}
+	return news
+}
+
+// Health says how the connection stands, without a call to Slack.
+func (s *Surface) Health() bot.Check {
+	const name = string(review.ViaSlack)
+	h := &s.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	deaf := s.config.AppToken != "" && !slices.Contains(h.open[:], true)
+	switch {
+	case h.tokenFailure != nil:
+		return failedCheck(name, h.tokenFailure)
+	case deaf && h.socketFailure != nil:
+		return failedCheck(name, h.socketFailure)
+	case deaf, !h.verified:
+		return bot.Check{Name: name, Problem: "Slack is not connected.", Fix: "If that lasts, run `countersign doctor`."}
+	}
+	return bot.Check{Name: name}
+}
+
+// verifyToken finds a bad token before the first card does, and spares the first click a call.
+func (s *Surface) verifyToken(ctx context.Context) {
+	var reported string
+	persist(ctx, func(*time.Duration) error {
+		_, err := s.directory.self(ctx)
+		s.health.sawCall(err)
+		if err != nil && ctx.Err() == nil && failure(err, "").Problem != reported {
+			reported = failure(err, "").Problem
+			s.log.Error("Can't sign in to Slack", "error", failure(err, ""))
+		}
+		return err
+	})
+}

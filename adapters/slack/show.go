@@ -1,0 +1,187 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// state records the messages of one card.
+type state struct {
+	// Channel is where they landed, which for a direct message is not the ID that they were sent to.
+	Channel string `json:"channel,omitempty"`
+	// Parts holds the timestamp of each, which is its ID.
+	Parts []string `json:"parts,omitempty"`
+	// Small is set once Slack has refused a part as too long.
+	Small bool `json:"small,omitempty"`
+}
+
+func readState(raw json.RawMessage) (st state, err error) {
+	if len(raw) > 0 {
+		if err = json.Unmarshal(raw, &st); err != nil {
+			err = fmt.Errorf("reading the record of a Slack card: %w", err)
+		}
+	}
+	return st, err
+}
+
+// attempt is one call of Show.
+type attempt struct {
+	*Surface
+	bot.Message
+	state state
+	// thread is the timestamp of the card that this one replies to, or empty.
+	thread string
+}
+
+// Show makes one attempt to have a route show a card.
+func (s *Surface) Show(ctx context.Context, m bot.Message) error {
+	recorded, err := readState(m.State)
+	if err != nil {
+		return err
+	}
+	parent, err := readState(m.Under)
+	if err != nil {
+		return err
+	}
+	a := &attempt{Surface: s, Message: m, state: recorded}
+	if len(parent.Parts) > 0 {
+		a.thread, a.state.Channel = parent.Parts[0], cmp.Or(recorded.Channel, parent.Channel)
+	}
+	err = a.run(ctx)
+	s.health.sawCall(err)
+	return a.explain(err)
+}
+
+func (a *attempt) run(ctx context.Context) error {
+	if !a.UnsureSince.IsZero() {
+		if err := a.adopt(ctx); err != nil {
+			return err
+		}
+	}
+	err := a.reconcile(ctx)
+	if refusedWith(err, "msg_blocks_too_long") && !a.state.Small {
+		a.state.Small = true
+		err = a.reconcile(ctx)
+	}
+	if refusedWith(err, "message_not_found") {
+		if err := a.trim(ctx, 0); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// postError and saveError tell the steps whose failures are not like the others.
+type (
+	postError struct{ error }
+	saveError struct{ error }
+)
+
+func (e postError) Unwrap() error { return e.error }
+
+func (a *attempt) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if unsaved, ok := errors.AsType[saveError](err); ok {
+		return unsaved.error
+	}
+	if refusedWith(err, "message_not_found") {
+		return &bot.Failure{Problem: "The card was deleted in Slack.", Gone: true}
+	}
+	f := failure(err, a.channel())
+	if _, ok := errors.AsType[postError](err); ok {
+		f.Everywhere = false // Slack limits posts by channel.
+	}
+	return f
+}
+
+func (a *attempt) channel() string {
+	return cmp.Or(a.state.Channel, a.Route.User, a.Route.Channel, a.config.Channel)
+}
+
+func (a *attempt) reconcile(ctx context.Context) error {
+	size := maxMessageSize
+	if a.state.Small {
+		size /= 2
+	}
+	parts := split(a.Card, size)
+	for i, blocks := range parts {
+		content := slack.MsgOptionCompose(
+			slack.MsgOptionBlocks(blocks...), slack.MsgOptionText(notification(a.Card), false), slack.MsgOptionParse(false))
+		var err error
+		if i < len(a.state.Parts) {
+			err = a.edit(ctx, a.state.Parts[i], content)
+		} else {
+			err = a.post(ctx, content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return a.trim(ctx, len(parts))
+}
+
+func (a *attempt) edit(ctx context.Context, ts string, content slack.MsgOption) error {
+	_, edited, _, err := a.api.UpdateMessageContext(ctx, a.channel(), ts, content)
+	if err == nil && edited == "" {
+		return errNoTimestamp
+	}
+	return err
+}
+
+func (a *attempt) post(ctx context.Context, content slack.MsgOption) error {
+	options := []slack.MsgOption{content, slack.MsgOptionMetadata(a.mark()), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl()}
+	if a.thread != "" {
+		options = append(options, slack.MsgOptionTS(a.thread))
+	}
+	channel, ts, err := a.api.PostMessageContext(ctx, a.channel(), options...)
+	switch {
+	case a.thread != "" && refusedWith(err, "cannot_reply_to_message", "thread_not_found", "invalid_thread_ts", "restricted_action_thread_locked"):
+		a.thread = ""
+		return a.post(ctx, content)
+	case err != nil:
+		return postError{err}
+	case ts == "":
+		return errNoTimestamp
+	}
+	return a.record(ctx, channel, ts)
+}
+
+// trim deletes the parts beyond the first keep.
+func (a *attempt) trim(ctx context.Context, keep int) error {
+	for last := len(a.state.Parts) - 1; last >= keep; last-- {
+		_, _, err := a.api.DeleteMessageContext(ctx, a.channel(), a.state.Parts[last])
+		if err != nil && !refusedWith(err, "message_not_found") {
+			return err
+		}
+		a.state.Parts = a.state.Parts[:last]
+		if err := a.save(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) record(ctx context.Context, channel, ts string) error {
+	a.state.Channel, a.state.Parts = channel, append(a.state.Parts, ts)
+	return a.save(ctx)
+}
+
+func (a *attempt) save(ctx context.Context) error {
+	encoded, err := json.Marshal(a.state)
+	if err == nil {
+		err = a.Save(ctx, encoded)
+	}
+	if err != nil {
+		return saveError{err}
+	}
+	return nil
+}

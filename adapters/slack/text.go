@@ -1,0 +1,113 @@
+package slack
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+const dateFormat = "{date_short_pretty} at {time}"
+
+// plainText is never read as markup.
+func plainText(text string) *slack.TextBlockObject {
+	return &slack.TextBlockObject{Type: slack.PlainTextType, Text: text, Emoji: new(false)}
+}
+
+// storedSize measures text against a limit. Slack does not say what it counts, so this is the most
+// that it has been seen to: the bytes of the text once its entities are escaped.
+func storedSize(text string) int { return len(slackutilsx.EscapeMessage(text)) }
+
+// clip is for labels alone, and only where the whole text is shown beside them.
+func clip(text string, limit int) string {
+	if storedSize(text) <= limit {
+		return text
+	}
+	const mark = "…"
+	size := len(mark)
+	for i, r := range text {
+		if size += storedSize(string(r)); size > limit {
+			return text[:i] + mark
+		}
+	}
+	return text
+}
+
+// richText shows every span literally: in rich text, only an element's type makes a mention or a link.
+func richText(line bot.Line) []slack.RichTextSectionElement {
+	var elements []slack.RichTextSectionElement
+	for _, span := range line {
+		var style *slack.RichTextSectionTextStyle
+		if span.Bold || span.Kind == bot.Literal {
+			style = &slack.RichTextSectionTextStyle{Bold: span.Bold, Code: span.Kind == bot.Literal}
+		}
+		switch span.Kind {
+		case bot.Link:
+			elements = append(elements, slack.NewRichTextSectionLinkElement(span.URL, span.Text, style))
+		case bot.Time:
+			elements = append(elements, slack.NewRichTextSectionDateElement(span.At.Unix(), dateFormat, nil, &span.Text))
+		default:
+			elements = append(elements, slack.NewRichTextSectionTextElement(span.Text, style))
+		}
+	}
+	return elements
+}
+
+// active matches whatever mrkdwn might read as markup, an entity or an emoji's name.
+var active = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("[*~`<>&]|(^|[^[:alnum:]])_|_($|[^[:alnum:]])|:[[:word:]+'-]+:")
+})
+
+// mrkdwn writes a line for the places that take no rich text. Slack has no escape for its markup,
+// so this reports false for a line that holds any.
+func mrkdwn(line bot.Line) (string, bool) {
+	var words strings.Builder
+	var runs []run
+	for _, span := range line {
+		text := span.Text
+		switch span.Kind {
+		case bot.Link:
+			text = "<" + slackutilsx.EscapeMessage(span.URL) + "|" + span.Text + ">"
+		case bot.Time:
+			text = fmt.Sprintf("<!date^%d^%s|%s>", span.At.Unix(), dateFormat, span.Text)
+			span.Text = " "
+		}
+		words.WriteString(span.Text)
+		if last := len(runs) - 1; last >= 0 && runs[last].bold == span.Bold {
+			runs[last].text += text
+		} else {
+			runs = append(runs, run{text, span.Bold})
+		}
+	}
+	return joinRuns(runs), !active().MatchString(words.String())
+}
+
+type run struct {
+	text string
+	bold bool
+}
+
+// joinRuns marks a run bold only between spaces, since elsewhere Slack may show the asterisks.
+func joinRuns(runs []run) string {
+	var out strings.Builder
+	for i, r := range runs {
+		core := strings.TrimSpace(r.text)
+		opens := i == 0 || strings.HasSuffix(runs[i-1].text, " ") || strings.HasPrefix(r.text, " ")
+		closes := i == len(runs)-1 || strings.HasPrefix(runs[i+1].text, " ") || strings.HasSuffix(r.text, " ")
+		if r.bold && core != "" && opens && closes {
+			r.text = strings.Replace(r.text, core, "*"+core+"*", 1)
+		}
+		out.WriteString(r.text)
+	}
+	return out.String()
+}
+
+// mrkdwnText is verbatim, so that a bare @here or address stays text.
+func mrkdwnText(source string) *slack.TextBlockObject {
+	return &slack.TextBlockObject{Type: slack.MarkdownType, Text: source, Verbatim: true}
+}

@@ -1,0 +1,45 @@
+package slack
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// recipient is the user who acted, and the two ways to reach them.
+type recipient struct{ responseURL, channel, user string }
+
+// privateMessage asks for no preview, which would have Slack fetch a sign-in link.
+func privateMessage(card bot.Card) *slack.WebhookMessage {
+	return &slack.WebhookMessage{
+		ResponseType: slack.ResponseTypeEphemeral, Text: notification(card), Blocks: &slack.Blocks{BlockSet: draw(card)},
+		UnfurlLinks: new(false), UnfurlMedia: new(false),
+	}
+}
+
+// whisper shows a message to one user: by the response URL, which needs no access to the channel, or else by the API.
+func (s *Surface) whisper(ctx context.Context, to recipient, message *slack.WebhookMessage) {
+	if s.leadsToSlack(to.responseURL) && slack.PostWebhookCustomHTTPContext(ctx, to.responseURL, s.http, message) == nil {
+		return
+	}
+	_, err := s.api.PostEphemeralContext(ctx, to.channel, to.user,
+		slack.MsgOptionBlocks(message.Blocks.BlockSet...), slack.MsgOptionText(message.Text, false), slack.MsgOptionParse(false))
+	if err != nil {
+		s.log.Warn("Can't reply to a user", "user", to.user, "error", failure(err, to.channel))
+	}
+}
+
+func (s *Surface) leadsToSlack(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	if u.Scheme == s.apiURL.Scheme && u.Host == s.apiURL.Host {
+		return true
+	}
+	return u.Scheme == "https" && (strings.HasSuffix(u.Host, ".slack.com") || strings.HasSuffix(u.Host, ".slack-gov.com"))
+}
