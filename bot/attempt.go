@@ -1,0 +1,148 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+const (
+	attemptTimeout = 45 * time.Second
+	releaseTimeout = 2 * time.Second
+	// lastingAfter is how long a passing fault may go on before it counts as one for an operator.
+	lastingAfter = 15 * time.Minute
+	// longestPause bounds every wait between attempts, whatever the other side asks for.
+	longestPause = time.Hour
+	// longestChatPause keeps cards from lagging long once a fault is mended.
+	longestChatPause = 10 * time.Minute
+)
+
+// Result is how an attempt at a delivery ended. It suits a metric's label.
+type Result string
+
+// The results.
+const (
+	Delivered Result = "delivered"
+	// Skipped needed no call: the card was right already, or the notice no longer applies.
+	Skipped     Result = "skipped"
+	RateLimited Result = "rate_limited"
+	Failed      Result = "failed"
+	// Stuck is a failure that needs an operator.
+	Stuck Result = "stuck"
+	// postponed is a notice that waits for its card, which is no attempt yet.
+	postponed Result = "postponed"
+)
+
+// Attempt describes one try at a delivery, for metrics.
+type Attempt struct {
+	Surface string
+	Kind    review.DeliveryKind
+	Result  Result
+	// Lag is the time since the delivery became due. Took is the length of this attempt.
+	Lag, Took time.Duration
+}
+
+// A postponement is a courier's wish to see a delivery again later, with nothing having failed.
+type postponement struct{ until time.Time }
+
+func (postponement) Error() string { return "postponed" }
+
+// attempt carries a claimed delivery once and releases it.
+func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *review.Delivery) Result {
+	var (
+		result Result
+		err    error
+	)
+	started, wanted := time.Now(), d.Wanted
+	job := &lease{outbox: w.outbox, now: w.now, delivery: d}
+	job.hold(ctx, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		result, err = via.carry(ctx, job)
+	})
+
+	later, waits := errors.AsType[postponement](err)
+	switch {
+	case err == nil:
+		if d.Attempts > 0 {
+			w.log.Info("delivery recovered", "surface", lane.Surface, "review", d.ReviewID, "failures", d.Attempts)
+		}
+		d.Shown, d.Attempts, d.Error, d.Lasting, d.NextAt = wanted, 0, "", false, w.now()
+	case waits:
+		result, d.NextAt = postponed, later.until
+	case ctx.Err() != nil:
+		// Our own stop is no fault of the delivery: the next node may take it at once.
+		result = postponed
+	default:
+		result = w.fail(lane, d, err)
+	}
+	w.release(ctx, d)
+	if result != postponed && w.observe != nil {
+		w.observe(Attempt{Surface: lane.Surface, Kind: d.Kind, Result: result, Lag: w.now().Sub(d.WantedAt), Took: time.Since(started)})
+	}
+	return result
+}
+
+func (w *worker) release(ctx context.Context, d *review.Delivery) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	if err := w.outbox.Release(ctx, d); err != nil {
+		w.log.Warn("can't record a delivery's result; it will be checked again", "surface", d.Route.Surface, "review", d.ReviewID, "error", err)
+	}
+}
+
+// fail notes a failure on the delivery, and when to try again.
+func (w *worker) fail(lane review.Lane, d *review.Delivery, err error) Result {
+	failure, explained := errors.AsType[*Failure](err)
+	if !explained {
+		// Agents read this text, and an unexplained error may quote anything.
+		failure = &Failure{Problem: "The delivery failed and will be tried again. The server's log has the cause."}
+	}
+	now := w.now()
+	owed := now.Sub(d.WantedAt)
+	wasLasting, lastError := d.Lasting, d.Error
+	d.Attempts++
+	d.Error, d.Lasting = failure.Error(), failure.Lasting || d.Attempts > 1 && owed >= lastingAfter
+	d.NextAt = now.Add(retryDelay(d, owed, failure))
+
+	log := w.log.With("surface", lane.Surface, "kind", d.Kind, "review", d.ReviewID, "error", err, "retry_at", d.NextAt)
+	switch {
+	case d.Lasting && (!wasLasting || d.Error != lastError):
+		log.Error("delivery needs an operator")
+	case d.Error != lastError:
+		log.Warn("delivery failed")
+	}
+
+	if failure.RetryAfter > 0 {
+		if failure.Everywhere {
+			lane = everywhere(lane)
+		}
+		w.pause(lane, now.Add(min(failure.RetryAfter, longestPause)))
+		return RateLimited
+	}
+	if d.Lasting {
+		return Stuck
+	}
+	return Failed
+}
+
+// retryDelay doubles from a second to half a minute. Beyond that it is a tenth of the time that
+// the delivery has been owed, so that a fresh fault is retried soon and an old one rarely.
+func retryDelay(d *review.Delivery, owed time.Duration, failure *Failure) time.Duration {
+	if failure.RetryAfter > 0 {
+		return min(failure.RetryAfter, longestPause)
+	}
+	delay := min(time.Second<<min(d.Attempts-1, 5), 30*time.Second)
+	if failure.Lasting {
+		delay = time.Minute
+	}
+	longest := longestChatPause
+	if d.Kind == review.DeliverCallback {
+		longest = longestPause
+	}
+	delay = min(max(delay, owed/10), longest)
+	return delay - rand.N(delay/5) // Deliveries that failed together should not all return together.
+}

@@ -1,0 +1,153 @@
+package bot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+const (
+	// Escapes can make a label or a note longer than its limit. Beyond these lengths it is cut.
+	maxLabelShown = review.MaxLabel + 40
+	maxNoteShown  = review.MaxNote + 60
+	// maxPlainBytes is what every platform takes on a button or in a menu.
+	maxPlainBytes = 75
+
+	labelReadFirst = "Read it all first"
+	labelFullView  = "Full view"
+	labelComment   = "Answer with a comment"
+)
+
+// An offer is a choice as a card shows it.
+type offer struct {
+	review.Choice
+	index int
+	label string
+	// numbered is set where the label can't go on the button, as it would be clipped or mistaken.
+	numbered bool
+}
+
+// offersOf lists the choices that chat may offer.
+func offersOf(r *review.Review) []offer {
+	var offers []offer
+	for i, choice := range r.Choices {
+		if choice.Outcome != review.Approved || r.Held == nil || !r.Held.WebOnly {
+			offers = append(offers, offer{Choice: choice, index: i, label: visible.Line(ChoiceLabel(r, choice))})
+		}
+	}
+	for i := range offers {
+		o := &offers[i]
+		o.numbered = !fitsButton(o.label) || posesAsOurs(o.label) ||
+			slices.ContainsFunc(offers, func(other offer) bool { return other.index != o.index && lookAlike(o.label, other.label) })
+	}
+	return offers
+}
+
+func anyNumbered(offers []offer) bool {
+	return slices.ContainsFunc(offers, func(o offer) bool { return o.numbered })
+}
+
+// goesAhead reports whether a choice may let work go on. Refusing is safe on a part of the text.
+func goesAhead(c review.Choice) bool { return c.Outcome == review.Approved || c.Outcome == "" }
+
+// overflow counts the characters of the label and the note that an item has no room for.
+func (o offer) overflow() int {
+	return max(utf8.RuneCountInString(o.label)-maxLabelShown, 0) + max(utf8.RuneCountInString(visible.Line(o.Note))-maxNoteShown, 0)
+}
+
+func (o offer) button(c control) Button {
+	button := c.as(verbChoose, o.index).button(o.label)
+	if o.numbered {
+		button.Label = fmt.Sprintf("Choose %d", o.index+1)
+	}
+	switch o.Outcome {
+	case review.Approved:
+		button.Style = Primary
+	case review.Denied:
+		button.Style = Danger
+	}
+	return button
+}
+
+// present gives each choice an item of its own, or a place in one plain row if its button says it all.
+// Where some text is unread, a choice that goes ahead leads to the full view instead.
+func present(offers []offer, c control, unread bool) (items []Item, row []Button) {
+	numbered := anyNumbered(offers)
+	plain := !numbered && !unread && !slices.ContainsFunc(offers, func(o offer) bool { return o.Note != "" })
+	for _, o := range offers {
+		button := o.button(c)
+		if plain {
+			row = append(row, button)
+			continue
+		}
+		if unread && goesAhead(o.Choice) {
+			button.Label = labelReadFirst
+		}
+		var number Span
+		if numbered {
+			number = bold(words("%d. ", o.index+1))
+		}
+		items = append(items, Item{
+			Label: line(number, bold(untrusted(o.label, maxLabelShown))), Note: line(untrusted(o.Note, maxNoteShown)), Button: button,
+		})
+	}
+	return items, row
+}
+
+// fitsButton counts East Asian characters and emoji twice, as they are about twice as wide.
+func fitsButton(label string) bool {
+	const firstWide = 0x2E80
+	width := 0
+	for _, r := range label {
+		if width++; r >= firstWide {
+			width++
+		}
+	}
+	return width <= MaxButtonLabel && len(label) <= maxPlainBytes
+}
+
+func posesAsOurs(label string) bool {
+	return lookAlike(label, labelReadFirst) || lookAlike(label, labelFullView) || lookAlike(label, labelComment) ||
+		lookAlike(strings.TrimRight(label, "0123456789 "), "Choose")
+}
+
+// lookAlike reports whether two labels could be taken for each other at a glance.
+func lookAlike(a, b string) bool {
+	return slices.EqualFunc(skeleton(a), skeleton(b), func(x, y rune) bool {
+		return x == y || alphabet(x) != alphabet(y) && alphabet(x) != nil && alphabet(y) != nil
+	})
+}
+
+// skeleton drops what the eye passes over: case, width, accents, spaces and joining marks.
+func skeleton(label string) []rune {
+	var kept []rune
+	for _, r := range strings.ToLower(norm.NFKD.String(label)) {
+		switch {
+		case unicode.IsSpace(r) || strings.ContainsRune("-_.,", r) || unicode.In(r, unicode.Cf, unicode.Inherited):
+		case r == 'i' || r == '1':
+			kept = append(kept, 'l')
+		case r == '0':
+			kept = append(kept, 'o')
+		default:
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// alphabet tells apart the scripts that share the shapes of many letters.
+func alphabet(r rune) *unicode.RangeTable {
+	for _, script := range []*unicode.RangeTable{unicode.Latin, unicode.Cyrillic, unicode.Greek} {
+		if unicode.Is(script, r) {
+			return script
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package bot
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+func errUnknownControl() error {
+	return &review.Error{Code: review.CodeInvalidRequest, Detail: "Countersign does not know this button. Use /" + CommandName + " to see what waits for you."}
+}
+
+// A visit is one person's click on one review.
+type visit struct {
+	*Bot
+	actor   review.Actor
+	control control
+	review  reading
+}
+
+func (b *Bot) visit(ctx context.Context, user review.ChatUser, c control) (visit, error) {
+	actor, err := b.engine.Identify(ctx, user, c.id)
+	if err != nil {
+		return visit{}, err
+	}
+	r, err := b.engine.Get(ctx, actor, c.id)
+	if err != nil {
+		return visit{}, err
+	}
+	return visit{Bot: b, actor: actor, control: c, review: read(r)}, nil
+}
+
+// Click handles a press on a Button.
+func (b *Bot) Click(ctx context.Context, user review.ChatUser, control string) Reply {
+	reply, err := b.click(ctx, user, control)
+	return b.orRefusal(reply, err)
+}
+
+func (b *Bot) click(ctx context.Context, user review.ChatUser, text string) (Reply, error) {
+	c, ok := parseControl(text)
+	switch {
+	case !ok:
+		return Reply{}, errUnknownControl()
+	case c.verb == verbQueue:
+		return b.command(ctx, user, "queue", c.id)
+	case c.verb == verbReadMessage:
+		return b.readNotification(ctx, user, c)
+	}
+	v, err := b.visit(ctx, user, c)
+	if err != nil {
+		return Reply{}, err
+	}
+	switch c.verb {
+	case verbChoose:
+		return v.choose(ctx)
+	case verbComment:
+		return v.offerComment(ctx)
+	case verbView:
+		return v.show(ctx, c.index, "")
+	case verbOfferGrant:
+		return v.offerGrant(ctx)
+	case verbGrant:
+		return v.grant(ctx)
+	case verbRevoke:
+		return v.revoke(ctx)
+	case verbListAll, verbApproveAll:
+		return v.approveAll(ctx)
+	default:
+		return Reply{}, errUnknownControl()
+	}
+}
+
+// Submit handles a filled-in Form.
+func (b *Bot) Submit(ctx context.Context, user review.ChatUser, s Submission) Reply {
+	reply, err := b.submit(ctx, user, s)
+	reply = b.orRefusal(reply, err)
+	if code := review.CodeOf(err); code == review.CodeCommentRequired || code == review.CodeUnavailable {
+		// An open form keeps what was typed, for another try.
+		reply.CommentProblem = untrusted(review.Refusal(err).Detail, maxRemark).Text
+	}
+	return reply
+}
+
+func (b *Bot) submit(ctx context.Context, user review.ChatUser, s Submission) (Reply, error) {
+	c, ok := parseControl(s.Control)
+	if !ok || c.verb != verbChoose && c.verb != verbComment {
+		return Reply{}, errUnknownControl()
+	}
+	if c.verb == verbComment {
+		index, err := strconv.Atoi(s.Option)
+		if err != nil || index < 0 {
+			return Reply{}, &review.Error{Code: review.CodeInvalidChoice, Detail: "No answer was picked, so nothing was decided. Pick one from the menu."}
+		}
+		c.index = index
+	}
+	v, err := b.visit(ctx, user, c)
+	if err != nil {
+		return Reply{}, err
+	}
+	choice, err := v.chosen()
+	if err != nil {
+		return Reply{}, err
+	}
+	return v.answer(ctx, choice, review.Ballot{Comment: s.Comment})
+}
+
+// chosen is the zero Choice for a clarification.
+func (v visit) chosen() (review.Choice, error) {
+	switch choices := v.review.Choices; {
+	case v.control.index < len(choices):
+		return choices[v.control.index], nil
+	case v.review.Kind == review.KindClarification:
+		return review.Choice{}, nil
+	}
+	return review.Choice{}, errUnknownControl()
+}
+
+// choose lets the engine say that a comment is missing, so that only those who may answer get a form.
+func (v visit) choose(ctx context.Context) (Reply, error) {
+	choice, err := v.chosen()
+	if err != nil {
+		return Reply{}, err
+	}
+	reply, err := v.answer(ctx, choice, review.Ballot{})
+	if review.CodeOf(err) == review.CodeCommentRequired {
+		return Reply{Form: v.commentForm(v.control.index)}, nil
+	}
+	return reply, err
+}
+
+// answer is the only way from a card to a vote, and lets nothing go ahead that was not shown whole.
+func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.Ballot) (Reply, error) {
+	if v.review.Open() && choice.Label != "" && goesAhead(choice) && v.review.unread(v.control) {
+		return v.show(ctx, 0, "Nothing is decided yet. The choices follow the whole text.")
+	}
+	ballot.Choice, ballot.Version = choice.Label, v.control.version
+	r, err := v.engine.Answer(ctx, v.actor, v.review.ID, ballot)
+	switch {
+	case err == nil:
+		return confirmation(r, ballot), nil
+	case r != nil && !r.Open():
+		return standingAnswer(r), nil
+	case r != nil && review.CodeOf(err) == review.CodeStale:
+		v.review = read(r)
+		return v.show(ctx, 0, "This changed after you saw it, so nothing was decided. Read it again.")
+	}
+	return Reply{}, err
+}
+
+// show is a page of the full view. It says why, if the reader can't approve.
+func (v visit) show(ctx context.Context, page int, notice string) (Reply, error) {
+	standing, err := v.engine.Standing(ctx, v.actor, v.review.Review)
+	if err != nil {
+		return Reply{}, err
+	}
+	view := v.pages.fullView(v.review)
+	if v.review.Open() && !standing.CanApprove {
+		view.sheet.add(paragraph(bold(remark(standing.Why))))
+	}
+	return view.page(page, notice), nil
+}
+
+// Groups lists the groups or roles that add people to teams.
+func (b *Bot) Groups(ctx context.Context, platform review.Via) ([]string, error) {
+	return b.engine.ChatGroups(ctx, platform)
+}

@@ -1,0 +1,40 @@
+package bot
+
+import (
+	"slices"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// asked is whom a new card mentions. A review that anyone may answer mentions nobody,
+// unless there is only one such person.
+func asked(a review.Audience) []*review.Person {
+	if len(a.Eligible) == 1 {
+		return a.Eligible
+	}
+	return a.Asked
+}
+
+// mentions lists the teams' groups and then the people, as far as the route reaches them.
+func mentions(route review.Route, teams []policy.Team, people ...[]*review.Person) []Mention {
+	platform := review.Via(route.Surface)
+	var all []Mention
+	add := func(m Mention) {
+		reached := route.User == "" || m == Mention{ID: route.User}
+		if m.ID != "" && reached && len(all) < MaxMentions && !slices.Contains(all, m) {
+			all = append(all, m)
+		}
+	}
+	for _, team := range teams {
+		add(Mention{ID: groupOf(team, platform), Group: true})
+	}
+	for _, p := range slices.Concat(people...) {
+		add(Mention{ID: p.ChatID(platform)})
+	}
+	return all
+}
+
+func groupOf(team policy.Team, platform review.Via) string {
+	return map[review.Via]string{review.ViaSlack: team.SlackGroup, review.ViaDiscord: team.DiscordRole}[platform]
+}

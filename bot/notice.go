@@ -1,0 +1,65 @@
+package bot
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// warningCard is an escalation or a reminder. It names the review, and has a way to it in case the card is out of sight.
+func warningCard(n *review.Notification, r *review.Review) Card {
+	title := line(words("%s", n.Title))
+	if n.Kind == review.NotificationReminder {
+		title = line(words("Reminder: this expires "), when(r.ExpiresAt), words(", and then counts as denied"))
+	}
+	var s sheet
+	s.text(Quote, whole, n.Body, headline(r)...)
+	blocks, _ := s.preview()
+	return Card{
+		Summary: summary(n.Title + ": " + n.Body), Tone: Warning, Title: title, Blocks: blocks,
+		Buttons: []Button{controlOf(verbView, r).button("Open")},
+	}
+}
+
+func notificationCard(n *review.Notification) Card {
+	b := notificationBook(n)
+	card := Card{Summary: summary(n.Agent + ": " + n.Title), Tone: b.tone, Title: b.title}
+	var missing int
+	if card.Blocks, missing = b.sheet.preview(); missing > 0 {
+		card.Buttons = []Button{b.turn.button(labelFullView)}
+	}
+	return card
+}
+
+// notificationBook quotes an agent's title as well as its body, so that neither can pass for one of our cards.
+func notificationBook(n *review.Notification) book {
+	b := book{turn: control{verb: verbReadMessage, id: n.ID, version: 1}, fileName: n.ID + ".txt"}
+	says := "reports"
+	switch n.Level {
+	case review.LevelSuccess:
+		b.tone, says = Good, "reports a success"
+	case review.LevelWarning:
+		b.tone, says = Warning, "warns"
+	case review.LevelError:
+		b.tone, says = Bad, "reports an error"
+	}
+	if n.Kind == review.NotificationDigest {
+		says = "sums up its session"
+	}
+	b.title = line(name(n.Agent), words(" %s", says))
+	b.sheet.text(Quote, whole, n.Title)
+	b.sheet.text(Quote, room{MaxBlockText, 40}, n.Body)
+	return b
+}
+
+func (b *Bot) readNotification(ctx context.Context, user review.ChatUser, c control) (Reply, error) {
+	actor, err := b.engine.Identify(ctx, user, "")
+	if err != nil {
+		return Reply{}, err
+	}
+	n, err := b.engine.Notification(ctx, actor, c.id)
+	if err != nil {
+		return Reply{}, err
+	}
+	return notificationBook(n).page(c.index, ""), nil
+}
