@@ -106,7 +106,7 @@ type translator struct {
 
 func (t translator) action(c call) (client.Action, error) {
 	if c.server != "" {
-		return toolAction(c), nil
+		return t.tool(c), nil
 	}
 	switch c.tool {
 	case "Bash", "Shell", "run_shell_command":
@@ -115,23 +115,27 @@ func (t translator) action(c call) (client.Action, error) {
 		if shell, err := t.shell(c); err == nil {
 			return shell, nil
 		}
-		return withoutDescription(c)
+		return t.withoutDescription(c)
 	case "Agent", "Task", "PowerShell":
-		return withoutDescription(c)
+		return t.withoutDescription(c)
 	case "Write", "write_file", "Edit", "MultiEdit", "StrReplace", "replace", "NotebookEdit", "Delete":
 		return t.edit(c)
 	case "apply_patch":
 		return t.patch(c)
 	}
-	return toolAction(c), nil
+	return t.tool(c), nil
 }
 
-func toolAction(c call) client.Action {
-	return client.Action{Kind: client.ActionTool, Server: c.server, Tool: c.tool, Input: []byte(c.input)}
+func (t translator) tool(c call) client.Action {
+	a := client.Action{Kind: client.ActionTool, Server: c.server, Tool: c.tool, Input: []byte(c.input)}
+	if c.server == "" {
+		a.Cwd = t.cwd // An MCP server has a working directory of its own.
+	}
+	return a
 }
 
 // withoutDescription drops the label that a model words anew on each retry.
-func withoutDescription(c call) (client.Action, error) {
+func (t translator) withoutDescription(c call) (client.Action, error) {
 	var fields map[string]jsontext.Value
 	err := c.decode(&fields)
 	if err != nil {
@@ -139,7 +143,7 @@ func withoutDescription(c call) (client.Action, error) {
 	}
 	delete(fields, "description")
 	c.input, err = json.Marshal(fields, json.Deterministic(true))
-	return toolAction(c), err
+	return t.tool(c), err
 }
 
 type shellInput struct {

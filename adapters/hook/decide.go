@@ -3,22 +3,12 @@ package hook
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-)
-
-const (
-	// replyLimit is how long the server may take over a request that waits for nobody.
-	replyLimit = 45 * time.Second
-	// lookAgain is how often the target of a waiting edit is read again.
-	lookAgain = 30 * time.Second
 )
 
 // steers reports whether the call is Claude Code's own way to ask its user.
@@ -97,109 +87,4 @@ func (c *carrier) draftsPlan(a client.Action) bool {
 	config, err := resolve(filepath.Dir(c.plans))
 	folder := filepath.Dir(a.Path)
 	return folder == c.plans || err == nil && folder == filepath.Join(config, filepath.Base(c.plans))
-}
-
-// authorize submits an action and sees it through. While people decide, it waits on the review and
-// not on the action, so that the permit is spent only after the target has been read again.
-func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
-	request := client.ActionRequest{Session: c.session, CallID: tool.id(c.event, c.dialect)}
-	if c.memory.recall(noteLostPrompt) != "" {
-		request.Session.Intent = lostIntent
-	}
-	explanation := clip(cmp.Or(c.event.AgentMessage, lastWords(c.event.TranscriptPath), tool.description()), maxAccountRunes)
-	for changed := false; ; {
-		request.Action = action
-		request.Action.Explanation = explanation
-		verdict, err := promptly(ctx, func(ctx context.Context) (*client.Verdict, error) { return c.api.Act(ctx, request, 0) })
-		switch {
-		case err != nil:
-			return answer{}, err
-		case verdict.Decision != client.DecisionPending || verdict.ReviewID == "":
-			return c.settle(verdict, request.CallID)
-		case changed:
-			c.leave(ctx, verdict.ReviewID)
-			return deny("Countersign did not run this: the file changed while the edit waited, so no decision on it holds. "+
-				"It now waits as a fresh proposal: %s. Read the file again, and if the edit still fits, retry the same call.", link(verdict)), nil
-		}
-		review, now, err := c.watch(ctx, verdict.ReviewID, tool, action)
-		if err != nil {
-			c.leave(ctx, verdict.ReviewID)
-			if ctx.Err() != nil {
-				return stillWaiting(link(verdict)), nil
-			}
-			return answer{}, err
-		}
-		if review != nil && (review.Status == client.StatusWithdrawn || review.Status == client.StatusSuperseded) {
-			return closed(review), nil
-		}
-		changed, action = !reflect.DeepEqual(now, action), now
-	}
-}
-
-// watch returns when the review closes or the target changes, with the action as it would be now.
-func (c *carrier) watch(ctx context.Context, id string, tool call, held client.Action) (*client.Review, client.Action, error) {
-	for {
-		round, cancel := context.WithTimeout(ctx, lookAgain)
-		review, err := c.api.Wait(round, id, nil)
-		roundOver := round.Err() != nil && ctx.Err() == nil
-		cancel()
-		if err != nil && !roundOver {
-			return nil, held, err
-		}
-		now, err := c.translator().action(tool)
-		if err != nil || review != nil || !reflect.DeepEqual(now, held) {
-			return review, now, err
-		}
-	}
-}
-
-// promptly makes a request that waits for nobody.
-func promptly[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, replyLimit)
-	defer cancel()
-	reply, err := request(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("the Countersign server did not reply in time")
-	}
-	return reply, err
-}
-
-func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
-	switch v.Decision {
-	case client.DecisionAllow:
-		a := allow(strings.TrimSpace("Countersign allowed this call. " + v.Reason))
-		if v.Comment != "" {
-			a.note = "Countersign: this call was approved with a comment: " + v.Comment
-			if c.dialect.name != ClaudeCode || c.event.Name == permissionRequest {
-				// The model hears from these events only after the call.
-				c.memory.keep(noteComment+callID, a.note)
-			}
-		}
-		return a, nil
-	case client.DecisionDeny:
-		reason := v.Reason
-		if !strings.Contains(reason, v.Comment) {
-			reason += " Comment: " + v.Comment
-		}
-		return deny("Countersign denied this call. %s%s", reason, c.planHint(v.Reason)), nil
-	}
-	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
-}
-
-// leave has the card say that nobody waits. The review stays open either way.
-func (c *carrier) leave(ctx context.Context, reviewID string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-	defer cancel()
-	_ = c.api.StopWaiting(ctx, reviewID, c.session)
-}
-
-func link(v *client.Verdict) string { return cmp.Or(v.URL, v.ReviewID) }
-
-func stillWaiting(where string) answer {
-	return deny("Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: %s", where)
-}
-
-// closed reports a review that ended without an answer.
-func closed(r *client.Review) answer {
-	return deny("Countersign did not run this: its review was %s before anyone decided. %s", r.Status, r.Reason)
 }

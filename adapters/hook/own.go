@@ -26,7 +26,7 @@ func (c *carrier) own(tool call) bool {
 // name. A plan counts only for the session that submitted it.
 func (c *carrier) passOwn(tool call) (answer, error) {
 	a := allow("This is one of Countersign's own tools.")
-	if c.session.ID == "" || tool.tool == "get_review" || tool.tool == "withdraw_review" {
+	if c.session.ID == "" || tool.tool == "get_review" || tool.tool == "withdraw_review" || tool.tool == "put_artifact" {
 		return a, nil
 	}
 	var fields map[string]jsontext.Value

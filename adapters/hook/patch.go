@@ -5,16 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
-
-// patchInput is a call of Codex's apply_patch. Cwd is ours: the patch's paths are relative to it.
-type patchInput struct {
-	Command string `json:"command"`
-	Cwd     string `json:"cwd,omitempty"`
-}
 
 // patchedFile is a line such as "*** Update File: PATH", with the lines up to the next one.
 type patchedFile struct {
@@ -25,7 +17,9 @@ type patchedFile struct {
 // patch shows a change to one file as an edit. Any other patch goes as the tool call that it is,
 // bound to the files that it names.
 func (t translator) patch(c call) (client.Action, error) {
-	var in patchInput
+	var in struct {
+		Command string `json:"command"`
+	}
 	if err := c.decode(&in); err != nil {
 		return client.Action{}, err
 	}
@@ -49,9 +43,9 @@ func (t translator) patch(c call) (client.Action, error) {
 		}
 		versions = append(versions, found.version)
 	}
-	in.Cwd = t.cwd
-	input, err := json.Marshal(in)
-	return client.Action{Kind: client.ActionTool, Tool: c.tool, Input: input, TargetVersion: digest(versions...)}, err
+	a := t.tool(c)
+	a.TargetVersion = digest(versions...)
+	return a, nil
 }
 
 // splitPatch finds every file that a patch may name. It reports as plain only a patch that can be

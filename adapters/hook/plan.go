@@ -11,10 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
-const (
-	planTool    = "ExitPlanMode"
-	noteRevises = "revises"
-)
+const planTool = "ExitPlanMode"
 
 // reviewPlan has people review the plan with which the model wants to leave plan mode.
 func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
@@ -28,15 +25,11 @@ func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
 		return answer{}, errors.New(planTool + " came with no plan. Write the plan file first")
 	}
 	title, plan := parsePlan(in.Plan)
-	reviews, refusal, err := c.consult(ctx, client.ReviewRequest{Kind: client.KindPlan, Question: title, Plan: &plan, Revises: c.sentBack(ctx)})
-	if code := client.CodeOf(err); code == client.CodeNotFound || code == client.CodeStale || code == client.CodeNotOpen {
-		c.memory.forget(noteRevises)
-	}
+	reviews, refusal, err := c.consult(ctx, client.ReviewRequest{Kind: client.KindPlan, Question: title, Plan: &plan})
 	if reviews == nil {
 		return refusal, err
 	}
 	review := reviews[0]
-	c.memory.forget(noteRevises)
 	switch review.Outcome {
 	case client.OutcomeApproved:
 		a := allow(review.AnsweredBy + " approved this plan through Countersign.")
@@ -46,24 +39,10 @@ func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
 		}
 		return a, nil
 	case client.OutcomeChangesRequested:
-		c.memory.keep(noteRevises, review.ID)
 		return deny("%s sent this plan back through Countersign. Revise it, then call %s again. Feedback: %s",
 			review.AnsweredBy, planTool, review.AnswerComment), nil
 	}
 	return deny("%s rejected this plan through Countersign. Do not carry it out or submit it again. %s", review.AnsweredBy, review.AnswerComment), nil
-}
-
-// sentBack is the plan whose feedback the model has received. The server's newest is no guide where
-// the hook may have given up before that feedback came, so it is asked only when there are no notes.
-func (c *carrier) sentBack(ctx context.Context) string {
-	if c.memory.folder != "" || c.session.ID == "" {
-		return c.memory.recall(noteRevises)
-	}
-	page, err := c.api.Reviews(ctx, client.ReviewFilter{Kind: client.KindPlan, Session: c.session.ID, Paging: client.Paging{Limit: 1}})
-	if err != nil || len(page.Items) == 0 || page.Items[0].Outcome != client.OutcomeChangesRequested {
-		return ""
-	}
-	return page.Items[0].ID
 }
 
 var (
@@ -155,5 +134,5 @@ func parsePlan(markdown string) (title string, plan client.Plan) {
 	}
 	plan.Validation, plan.Rollout = strings.Join(prose["validation"], "\n"), strings.Join(prose["rollout"], "\n")
 	plan.Rollback = strings.Join(prose["rollback"], "\n")
-	return cmp.Or(title, "Carry out this plan?"), plan
+	return cmp.Or(title, "May I go ahead with this plan?"), plan
 }

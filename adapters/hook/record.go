@@ -19,7 +19,7 @@ import (
 const (
 	// recordLimit keeps a slow server from holding up the agent over an event that decides nothing.
 	recordLimit    = 5 * time.Second
-	maxIntentRunes = 2000
+	maxIntentRunes = 32000
 
 	noteComment    = "comment "
 	noteLostPrompt = "lost prompt"

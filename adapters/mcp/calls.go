@@ -109,16 +109,11 @@ func getReview(ctx context.Context, api *client.Client, in getInput) (*reviewRes
 	return guided(api.Get(ctx, in.ID, wait))
 }
 
-type withdrawInput struct {
-	reviewID
-	client.Withdrawal
-}
-
-func withdrawReview(ctx context.Context, api *client.Client, in withdrawInput) (*reviewResult, error) {
+func withdrawReview(ctx context.Context, api *client.Client, in reviewID) (*reviewResult, error) {
 	if err := in.check(); err != nil {
 		return nil, err
 	}
-	return guided(api.Withdraw(ctx, in.ID, in.Reason))
+	return guided(api.Withdraw(ctx, in.ID))
 }
 
 type sendFunc func(*client.Client, context.Context, client.NotificationRequest) (*client.Notification, error)
@@ -136,11 +131,10 @@ type artifactInput struct {
 	client.ArtifactRequest
 }
 
-func (o Options) putArtifact(ctx context.Context, api *client.Client, in artifactInput) (*client.Artifact, error) {
+func putArtifact(ctx context.Context, api *client.Client, in artifactInput) (*client.Artifact, error) {
 	if in.Type == "" || in.ID == "" {
 		return nil, invalid(`The fields "type" (note or document) and "id" are required.`)
 	}
-	in.Session = cmp.Or(in.Session, o.Session)
 	return api.PutArtifact(ctx, in.Type, in.ID, in.ArtifactRequest)
 }
 

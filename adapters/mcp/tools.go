@@ -44,7 +44,7 @@ func tools(o Options) []tool {
 		},
 		{
 			name: "put_artifact", title: "Register a note or document",
-			implementation: structured(o.putArtifact),
+			implementation: structured(putArtifact),
 			description: "Register a note or document that you wrote, or edit it by using the same type and id. To have it reviewed, " +
 				"call request_review with linked_type and linked_id. An edit after approval takes the approval away.",
 		},

@@ -1,0 +1,156 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+const (
+	// replyLimit is how long the server may take over a request that waits for nobody.
+	replyLimit = 45 * time.Second
+	// lookAgain is how often a waiting action is sent again: its target, the rules or the grants may have changed.
+	lookAgain = 30 * time.Second
+	// outagePause spaces the tries while the server restarts.
+	outagePause = time.Second
+)
+
+// authorize submits an action and sees it through.
+func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
+	request := client.ActionRequest{Action: action, Session: c.session, CallID: tool.id(c.event, c.dialect), IdempotencyKey: rand.Text()}
+	request.Action.Explanation = clip(cmp.Or(c.event.AgentMessage, lastWords(c.event.TranscriptPath), tool.description()), maxAccountRunes)
+	if c.memory.recall(noteLostPrompt) != "" {
+		request.Session.Intent = lostIntent
+	}
+	verdict, err := c.submit(ctx, request)
+	if err != nil {
+		return answer{}, err
+	}
+	for waits(verdict) {
+		held := verdict
+		var final *answer
+		if verdict, final, err = c.waitAndRetry(ctx, tool, request, held); final != nil {
+			return *final, nil
+		}
+		if err != nil {
+			c.leave(ctx, held.ReviewID)
+			if ctx.Err() != nil {
+				return stillWaiting(link(held)), nil
+			}
+			return answer{}, err
+		}
+	}
+	return c.settle(verdict, request.CallID)
+}
+
+func waits(v *client.Verdict) bool { return v.Decision == client.DecisionPending && v.ReviewID != "" }
+
+func (c *carrier) submit(ctx context.Context, request client.ActionRequest) (*client.Verdict, error) {
+	return promptly(ctx, func(ctx context.Context) (*client.Verdict, error) { return c.api.Act(ctx, request, 0) })
+}
+
+// waitAndRetry waits on the review and not on the action, so that a permit is spent only after the
+// target has been read again. It returns the next verdict, or the host's answer.
+func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.ActionRequest, held *client.Verdict) (*client.Verdict, *answer, error) {
+	round, cancel := context.WithTimeout(ctx, lookAgain)
+	defer cancel()
+	review, err := c.api.Wait(round, held.ReviewID, nil)
+	switch {
+	case err != nil && (round.Err() == nil || ctx.Err() != nil):
+		return nil, nil, err
+	case err == nil && (review.Status == client.StatusWithdrawn || review.Status == client.StatusSuperseded):
+		return nil, new(closed(review)), nil
+	}
+	changed := false
+	// A refusal is collected whatever has become of the target.
+	if review == nil || review.Approved() {
+		now, err := c.translator().action(tool)
+		if err != nil {
+			return nil, nil, err
+		}
+		now.Explanation = request.Action.Explanation
+		changed, request.Action = !reflect.DeepEqual(now, request.Action), now
+	}
+	verdict, err := c.submit(ctx, request)
+	if outage(err) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(outagePause):
+		}
+		return held, nil, ctx.Err()
+	}
+	if err == nil && changed && waits(verdict) {
+		c.leave(ctx, verdict.ReviewID)
+		return nil, new(deny("Countersign did not run this: the file changed while the edit waited, so no approval of it holds. "+
+			"It now waits as a fresh proposal: %s. Read the file again, and if the edit still fits, retry the same call.", link(verdict))), nil
+	}
+	return verdict, nil, err
+}
+
+func outage(err error) bool {
+	if problem, ok := errors.AsType[*client.Problem](err); ok {
+		return problem.Status == http.StatusTooManyRequests || problem.Status >= http.StatusBadGateway
+	}
+	_, broken := errors.AsType[*client.ConnectionError](err)
+	return broken || errors.Is(err, errSlow)
+}
+
+var errSlow = errors.New("the Countersign server did not reply in time")
+
+// promptly makes a request that waits for nobody.
+func promptly[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, replyLimit)
+	defer cancel()
+	reply, err := request(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errSlow
+	}
+	return reply, err
+}
+
+func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
+	switch v.Decision {
+	case client.DecisionAllow:
+		a := allow(strings.TrimSpace("Countersign allowed this call. " + v.Reason))
+		if v.Comment != "" {
+			a.note = "Countersign: this call was approved with a comment: " + v.Comment
+			if c.dialect.name != ClaudeCode || c.event.Name == permissionRequest {
+				// The model hears from these events only after the call.
+				c.memory.keep(noteComment+callID, a.note)
+			}
+		}
+		return a, nil
+	case client.DecisionDeny:
+		reason := v.Reason
+		if !strings.Contains(reason, v.Comment) {
+			reason += " Comment: " + v.Comment
+		}
+		return deny("Countersign denied this call. %s%s", reason, c.planHint(v.Reason)), nil
+	}
+	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
+}
+
+// leave has the card say that nobody waits. The review stays open either way.
+func (c *carrier) leave(ctx context.Context, reviewID string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	defer cancel()
+	_ = c.api.StopWaiting(ctx, reviewID, c.session)
+}
+
+func link(v *client.Verdict) string { return cmp.Or(v.URL, v.ReviewID) }
+
+func stillWaiting(where string) answer {
+	return deny("Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: %s", where)
+}
+
+// closed reports a review that ended without an answer.
+func closed(r *client.Review) answer {
+	return deny("Countersign did not run this: its review was %s before anyone decided. %s", r.Status, r.Reason)
+}
