@@ -81,6 +81,7 @@ type Hold struct {
 	Reason          string      `json:"reason,omitempty"`
 	PolicyVersion   int         `json:"policy_version"`
 	Approvers       []Approvers `json:"approvers,omitempty" doc:"All are needed, as distinct people."`
+	StillNeeded     int         `json:"still_needed" doc:"How many more approvals it takes."`
 	WebOnly         bool        `json:"web_only,omitzero" doc:"Approval must be given on the signed-in web page."`
 	Boundary        string      `json:"boundary,omitempty" doc:"Why no level, grant or model may settle the action."`
 	GrantScope      string      `json:"grant_scope,omitempty" doc:"What a grant would cover. Absent if the action can't be granted."`

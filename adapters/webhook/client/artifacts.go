@@ -14,10 +14,9 @@ const (
 
 // ArtifactRequest registers or edits a note or document.
 type ArtifactRequest struct {
-	Title   string      `json:"title"`
-	URL     string      `json:"url,omitempty" doc:"Where it lives."`
-	Body    string      `json:"body,omitempty" doc:"Markdown."`
-	Session SessionInfo `json:"session,omitzero"`
+	Title string `json:"title"`
+	URL   string `json:"url,omitempty" doc:"Where it lives."`
+	Body  string `json:"body,omitempty" doc:"Markdown."`
 }
 
 // Artifact is a registered note or document.

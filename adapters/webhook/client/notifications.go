@@ -9,18 +9,19 @@ import (
 type NotificationRequest struct {
 	Title   string      `json:"title"`
 	Body    string      `json:"body,omitempty"`
-	Level   string      `json:"level,omitempty" doc:"By default, info."`
-	Session SessionInfo `json:"session,omitzero"`
+	Level   string      `json:"level,omitempty" enum:"info,success,warning,error" doc:"By default, info."`
+	Session SessionInfo `json:"session,omitzero" doc:"Its id ties the notification to a session."`
 }
 
 // Notification is a stored notification or digest.
 type Notification struct {
 	ID        string    `json:"id"`
-	Kind      string    `json:"kind"`
+	Kind      string    `json:"kind" enum:"notification,digest,escalation,reminder"`
 	Agent     string    `json:"agent,omitempty"`
+	Session   string    `json:"session,omitempty"`
 	Title     string    `json:"title"`
 	Body      string    `json:"body,omitempty"`
-	Level     string    `json:"level"`
+	Level     string    `json:"level" enum:"info,success,warning,error"`
 	ReviewID  string    `json:"review_id,omitempty" doc:"The review that a warning or reminder is about."`
 	CreatedAt time.Time `json:"created_at"`
 }

@@ -30,7 +30,7 @@ const (
 // ReviewRequest is a question, a clarification or a plan.
 type ReviewRequest struct {
 	Kind           string            `json:"kind,omitempty" enum:"question,clarification,plan" doc:"By default, question."`
-	Question       string            `json:"question" doc:"1 to 2,000 characters. For a plan, what it sets out to do."`
+	Question       string            `json:"question,omitempty" doc:"1 to 2,000 characters. Only a plan may leave it out."`
 	Context        string            `json:"context,omitempty" doc:"Background for the person, 2,000 characters at most."`
 	Choices        []string          `json:"choices,omitzero" doc:"2 to 10 distinct labels of 1 to 120 characters. By default, yes and no."`
 	ChoiceNotes    map[string]string `json:"choice_notes,omitempty" doc:"The consequence of each label, 200 characters at most. May be partial."`
@@ -131,8 +131,9 @@ type DeliveryFailure struct {
 
 // Change is what an admin change would do.
 type Change struct {
-	Diff   string `json:"diff" doc:"A unified diff."`
-	Impact string `json:"impact,omitempty" doc:"What a new policy would have done to the last 30 days."`
+	Diff     string   `json:"diff" doc:"A unified diff. It is empty if there is nothing to change."`
+	Impact   string   `json:"impact,omitempty" doc:"What a new policy would have done to the last 30 days."`
+	Warnings []string `json:"warnings,omitempty" doc:"Such as a quorum that a team can't reach."`
 }
 
 // Answer is a person's vote on a review.

@@ -40,6 +40,7 @@ func (p Paging) params(pairs ...string) url.Values {
 
 // ReviewFilter selects reviews. Zero fields don't restrict.
 type ReviewFilter struct {
+	// Status also takes "closed", for every status but open.
 	Status, Kind, Outcome, Agent, Session, Rule string
 	// Text is looked for in the question, the context and the comment.
 	Text string
@@ -90,17 +91,36 @@ func (c *Client) Reviews(ctx context.Context, f ReviewFilter) (*Page[Review], er
 	return get[Page[Review]](ctx, c, v1("reviews"), query)
 }
 
-// Withdrawal says why an agent takes a review back.
-type Withdrawal struct {
-	Reason string `json:"reason,omitempty"`
-}
-
-// Withdraw takes back an open review. The reason may be empty.
-func (c *Client) Withdraw(ctx context.Context, id, reason string) (*Review, error) {
-	return post[Review](ctx, c, v1("reviews", id, "withdraw"), Withdrawal{Reason: reason})
+// Withdraw takes back an open review. Withdrawing twice is harmless.
+func (c *Client) Withdraw(ctx context.Context, id string) (*Review, error) {
+	return post[Review](ctx, c, v1("reviews", id, "withdraw"), nil)
 }
 
 // Answer casts the calling person's vote. The review stays open if it needs more people.
 func (c *Client) Answer(ctx context.Context, id string, a Answer) (*Review, error) {
 	return post[Review](ctx, c, v1("reviews", id, "answer"), a)
+}
+
+// Seen is a review at the version that a person read.
+type Seen struct {
+	ID      string `json:"id"`
+	Version int    `json:"version,omitzero"`
+}
+
+// Approvals names the compatible actions that a person read and approves.
+type Approvals struct {
+	Reviews []Seen `json:"reviews"`
+	Comment string `json:"comment,omitempty"`
+}
+
+// Compatible lists the waiting actions of the same session, turn and rule as a review, itself
+// included, that the calling person can approve together.
+func (c *Client) Compatible(ctx context.Context, id string) (*Page[Review], error) {
+	return get[Page[Review]](ctx, c, v1("reviews", id, "compatible"), nil)
+}
+
+// ApproveAll votes on actions that Compatible listed, and returns those that it voted on.
+// One that closed or changed meanwhile is passed over.
+func (c *Client) ApproveAll(ctx context.Context, id string, a Approvals) (*Page[Review], error) {
+	return post[Page[Review]](ctx, c, v1("reviews", id, "approve-all"), a)
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"time"
 )
 
 // The modes of a session.
@@ -33,10 +34,15 @@ type SessionInfo struct {
 // Session is a session as the server knows it.
 type Session struct {
 	SessionInfo
-	Agent   string   `json:"agent"`
-	State   string   `json:"state" enum:"ACTION_REQUIRED,RUNNING"`
-	Pending []Review `json:"pending" doc:"The open reviews that it waits for."`
-	PlanID  string   `json:"plan_id,omitempty" doc:"Its approved plan."`
+	Agent         string    `json:"agent"`
+	State         string    `json:"state" enum:"ACTION_REQUIRED,RUNNING"`
+	Pending       []Review  `json:"pending" doc:"The open reviews that it waits for."`
+	PlanID        string    `json:"plan_id,omitempty" doc:"Its approved plan."`
+	Decided       []Review  `json:"decided" doc:"Its most recently closed reviews."`
+	Grants        []Grant   `json:"grants" doc:"Its live grants."`
+	IntentVouched bool      `json:"intent_vouched" doc:"The intent came with a harness key."`
+	CreatedAt     time.Time `json:"created_at"`
+	EndedAt       time.Time `json:"ended_at,omitzero"`
 }
 
 // Session reads a session: an agent's own, or for a person the newest of that ID.

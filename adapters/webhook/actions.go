@@ -1,0 +1,49 @@
+package webhook
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
+)
+
+func (a *API) routeActions() {
+	handle(a, route{pattern: "POST /actions", id: "act", summary: "Submit an action, or learn what came of it", who: agents, bodyLimit: maxLargeBody}, a.act)
+	handle(a, route{pattern: "POST /reviews/{id}/stop-waiting", id: "stopWaiting", summary: "Say that a session no longer waits for a held action",
+		who: agents, optionalBody: true}, a.stopWaiting)
+	handle(a, route{pattern: "POST /calls", id: "reportCall", summary: "Record how a call ended", who: harness, bodyLimit: maxLargeBody}, a.reportCall)
+}
+
+type actParams struct {
+	Wait           string `query:"wait" doc:"How long to wait for people: such as 30s, and 5m at most."`
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat of the winning try's key gets the same reply, so that a dropped response burns no permit."`
+}
+
+func (a *API) act(ctx context.Context, actor review.Actor, p *actParams, q *client.ActionRequest) (*client.Verdict, error) {
+	wait, err := duration("wait", p.Wait)
+	if err != nil {
+		return nil, err
+	}
+	return one(a.wire.verdict)(a.engine.Submit(ctx, actor, review.ActionRequest{
+		Action: engineAction(q.Action), Session: engineSessionInfo(q.Session),
+		IdempotencyKey: p.IdempotencyKey, CallbackURL: q.CallbackURL, CallID: q.CallID, Wait: wait,
+	}))
+}
+
+func (w wire) verdict(v review.Verdict) client.Verdict {
+	out := client.Verdict{Decision: string(v.Decision), Reason: v.Reason, Rule: v.Rule, ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment}
+	if v.ReviewID != "" {
+		out.URL = w.engine.ReviewURL(v.ReviewID)
+	}
+	return out
+}
+
+func (a *API) stopWaiting(ctx context.Context, actor review.Actor, p *byID, b *client.Departure) (*client.Review, error) {
+	return one(a.wire.review)(a.engine.StopWaiting(ctx, actor, p.ID, b.Session.ID))
+}
+
+func (a *API) reportCall(ctx context.Context, actor review.Actor, _ *none, b *client.CallReport) (*none, error) {
+	return nil, a.engine.ReportCall(ctx, actor, review.CallReport{
+		Action: engineAction(b.Action), Session: engineSessionInfo(b.Session), CallID: b.CallID, Outcome: review.CallOutcome(b.Outcome), Detail: b.Detail,
+	})
+}

@@ -1,0 +1,114 @@
+// Package webhook is the HTTP API. It translates between the wire types of package client and
+// the engine, which makes every decision.
+package webhook
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
+)
+
+// transferTimeout is how long a body may take to arrive, and a reply to leave.
+const transferTimeout = 30 * time.Second
+
+// Config is what the API needs. All but Engine is optional.
+type Config struct {
+	Engine  *review.Engine
+	Version string
+	Log     *slog.Logger
+	// Mounted is asked on each request for the capabilities.
+	Mounted func() Mounted
+}
+
+// Mounted is what works right now, beside the API.
+type Mounted struct {
+	// Surfaces holds slack, discord, web, gate and callback. One that is left out is not mounted.
+	Surfaces   map[string]bool
+	AutoReview bool
+	MCP        client.MCP
+}
+
+// API serves the routes. It sets its own deadlines, because a wait outlasts any that would suit a whole server.
+type API struct {
+	engine  *review.Engine
+	wire    wire
+	log     *slog.Logger
+	version string
+	mounted func() Mounted
+
+	mux  *http.ServeMux
+	huma huma.API
+}
+
+// New registers every route.
+func New(config Config) *API {
+	a := &API{
+		engine: config.Engine, wire: wire{config.Engine}, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		version: cmp.Or(config.Version, "dev"), mounted: config.Mounted, mux: http.NewServeMux(),
+	}
+	a.huma = humago.New(a.mux, huma.Config{
+		OpenAPI:       a.newDocument(),
+		Formats:       map[string]huma.Format{"application/json": {Marshal: Encode}, "json": {Marshal: Encode}},
+		DefaultFormat: "application/json",
+		Transformers:  []huma.Transformer{rewordParameters},
+	})
+	a.routeReviews()
+	a.routeActions()
+	a.routeSessions()
+	a.routeAwareness()
+	a.routePolicy()
+	a.routePeople()
+	a.routeKeys()
+	a.routeOpen()
+	a.finishDocument()
+	a.mux.HandleFunc("/", a.noRoute)
+	return a
+}
+
+// Mount gives the API its paths on a mux that it shares.
+func (a *API) Mount(mux *http.ServeMux) {
+	for _, pattern := range []string{"/api/", "/badges/", "/healthz", "/readyz", "/.well-known/jwks.json"} {
+		mux.Handle(pattern, a)
+	}
+}
+
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer a.recoverPanic(w, r)
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if r.ContentLength != 0 {
+		// net/http lifts this once the body has ended, so that it cuts no wait short.
+		// It fails only for a call in process, which has no connection.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
+	}
+	if !readable(r.URL) {
+		newProblem(refuse(review.CodeInvalidRequest, "The URL is not well encoded. Percent-encode UTF-8 text, with no NUL in it.")).write(w)
+		return
+	}
+	a.mux.ServeHTTP(w, r)
+}
+
+// readable keeps from the database what it can't take as text.
+func readable(u *url.URL) bool {
+	query, err := url.QueryUnescape(u.RawQuery)
+	return err == nil && utf8.ValidString(u.Path) && utf8.ValidString(query) &&
+		!strings.ContainsRune(u.Path, 0) && !strings.ContainsRune(query, 0)
+}
+
+func (a *API) recoverPanic(w http.ResponseWriter, r *http.Request) {
+	if cause := recover(); cause != nil {
+		a.explain(r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())).write(w)
+	}
+}

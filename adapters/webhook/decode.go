@@ -1,0 +1,131 @@
+package webhook
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+const (
+	maxBody = 1 << 20
+	// maxLargeBody has room for an edit's two texts at their limit, with every byte escaped.
+	maxLargeBody = 16 << 20
+	maxDepth     = 200
+)
+
+// readBody reads a request's body, whatever its Content-Type claims: only the Authorization header
+// authenticates, so a form on another site gains nothing by that.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	if r.ContentLength > limit {
+		return nil, bodyTooLarge(limit)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, bodyTooLarge(limit)
+	}
+	if err != nil {
+		return nil, refuse(review.CodeInvalidJSON, "The body did not arrive whole within %s. Send it again.", transferTimeout)
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))), nil
+}
+
+func bodyTooLarge(limit int64) error {
+	return refuse(review.CodeTooLarge, "The body is larger than this route's limit of %d MiB. Send less.", limit>>20)
+}
+
+// decode parses a body strictly, and once unless it is refused.
+func decode[T any](body []byte, into *T) error {
+	if len(body) == 0 {
+		return refuse(review.CodeInvalidJSON, "The body is empty. Send a JSON object.")
+	}
+	err := json.Unmarshal(body, into, json.RejectUnknownMembers(true))
+	if err == nil {
+		return nil
+	}
+	// What is not JSON at all says so, even where a wrong field comes before the break.
+	if err := checkSyntax(body); err != nil {
+		return err
+	}
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return refuse(review.CodeInvalidJSON, "The body is not valid JSON.")
+	}
+	field := fieldName(wrong.JSONPointer)
+	if errors.Is(err, json.ErrUnknownName) {
+		return refuse(review.CodeInvalidRequest, "Unknown field %.120q. The fields here are: %s.", field, strings.Join(fieldsOf(wrong.GoType), ", "))
+	}
+	if field == "" {
+		return refuse(review.CodeInvalidRequest, "The body must be a JSON object.")
+	}
+	return refuse(review.CodeInvalidRequest, "The field %.120q must be %s.", field, shapeOf(wrong.GoType))
+}
+
+func checkSyntax(body []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body))
+	for {
+		if _, err := decoder.ReadToken(); err != nil {
+			return syntaxRefusal(err)
+		}
+		switch depth := decoder.StackDepth(); {
+		case depth > maxDepth:
+			return refuse(review.CodeTooLarge, "The body is nested more than %d levels deep. Flatten it.", maxDepth)
+		case depth == 0 && decoder.InputOffset() < int64(len(body)):
+			return refuse(review.CodeInvalidJSON, "The body goes on after its JSON value, at byte %d. Send one object alone.", decoder.InputOffset())
+		case depth == 0:
+			return nil
+		}
+	}
+}
+
+func syntaxRefusal(err error) error {
+	broken, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !ok, errors.Is(err, io.ErrUnexpectedEOF):
+		return refuse(review.CodeInvalidJSON, "The body ends before its JSON does. Close every string and bracket.")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return refuse(review.CodeInvalidJSON, "The key %.120q is a duplicate. Send it once.", fieldName(broken.JSONPointer))
+	}
+	return refuse(review.CodeInvalidJSON, "The body is not valid JSON at byte %d: %v. Send one JSON object, in UTF-8.", broken.ByteOffset, broken.Err)
+}
+
+func fieldName(pointer jsontext.Pointer) string {
+	return strings.Join(slices.Collect(pointer.Tokens()), ".")
+}
+
+func fieldsOf(t reflect.Type) []string {
+	var names []string
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func shapeOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return shapeOf(t.Elem())
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Slice:
+		return "a list, of which each item is " + shapeOf(t.Elem())
+	case reflect.Map:
+		return "an object, of which each value is " + shapeOf(t.Elem())
+	default:
+		return "an object with any of the fields " + strings.Join(fieldsOf(t), ", ")
+	}
+}

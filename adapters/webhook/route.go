@@ -1,0 +1,128 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// none stands for the parameters, body or reply that a route doesn't have.
+type none struct{}
+
+// route describes one operation under /api/v1.
+type route struct {
+	// pattern is the method and the path, as in "GET /reviews/{id}".
+	pattern     string
+	id, summary string
+	// who may call it. The engine enforces this.
+	who string
+	// status is that of success, by default 200, or 204 without a reply.
+	status       int
+	bodyLimit    int64
+	optionalBody bool
+}
+
+// Who may call a route.
+const (
+	agents       = "Takes an agent's key."
+	harness      = "Takes a harness key."
+	people       = "Takes a person's token."
+	admins       = "Takes an admin's token."
+	ownAndPeople = "Takes an agent's key, for its own records, or a person's token."
+)
+
+// exchange is an authenticated request.
+type exchange struct {
+	actor review.Actor
+	w     http.ResponseWriter
+	r     *http.Request
+}
+
+type exchangeKey struct{}
+
+type handler[Params, Body, Reply any] func(ctx context.Context, actor review.Actor, params *Params, body *Body) (*Reply, error)
+
+type output[Reply any] struct{ Body *Reply }
+
+// handle registers a route. huma routes, reads the parameters and writes the reply and the OpenAPI
+// document. The body is read here instead: huma's reader is lenient, parses twice, and would check
+// content before the engine could.
+func handle[Params, Body, Reply any](a *API, rt route, serve handler[Params, Body, Reply]) {
+	op, hasBody := a.operation(rt), !isNone[Body]()
+	run := func(ctx context.Context, params *Params) (*Reply, error) {
+		x := ctx.Value(exchangeKey{}).(*exchange)
+		var body Body
+		if hasBody {
+			if err := read(x, rt, &body); err != nil {
+				return nil, a.explain(x.r, err)
+			}
+		}
+		reply, err := serve(ctx, x.actor, params, &body)
+		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(transferTimeout)) // A call in process has no connection.
+		if err != nil {
+			return nil, a.explain(x.r, err)
+		}
+		return reply, nil
+	}
+	if isNone[Reply]() {
+		huma.Register(a.huma, op, func(ctx context.Context, params *Params) (*none, error) {
+			_, err := run(ctx, params)
+			return nil, err
+		})
+	} else {
+		huma.Register(a.huma, op, func(ctx context.Context, params *Params) (*output[Reply], error) {
+			reply, err := run(ctx, params)
+			return &output[Reply]{Body: reply}, err
+		})
+	}
+	if hasBody {
+		a.documentBody(op, reflect.TypeFor[Body](), !rt.optionalBody)
+	}
+}
+
+func isNone[T any]() bool { return reflect.TypeFor[T]() == reflect.TypeFor[none]() }
+
+func read[Body any](x *exchange, rt route, into *Body) error {
+	body, err := readBody(x.w, x.r, cmp.Or(rt.bodyLimit, maxBody))
+	if err != nil || len(body) == 0 && rt.optionalBody {
+		return err
+	}
+	return decode(body, into)
+}
+
+func (a *API) operation(rt route) huma.Operation {
+	method, path, _ := strings.Cut(rt.pattern, " ")
+	tag, _, _ := strings.Cut(path[1:], "/")
+	return huma.Operation{
+		Method: method, Path: "/api/v1" + path, OperationID: rt.id, Summary: rt.summary, Description: rt.who,
+		Tags: []string{tag}, DefaultStatus: rt.status, Responses: a.refusals(),
+		Security:    []map[string][]string{{bearerScheme: {}}},
+		Middlewares: huma.Middlewares{a.authenticate},
+
+		RejectUnknownQueryParameters: true,
+	}
+}
+
+// authenticate comes before anything else is read, so that a stranger can't make the server parse.
+func (a *API) authenticate(ctx huma.Context, next func(huma.Context)) {
+	r, w := humago.Unwrap(ctx)
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		newProblem(refuse(review.CodeUnauthorized, "Send an agent's key or a person's token as `Authorization: Bearer SECRET`.")).write(w)
+		return
+	}
+	actor, err := a.engine.Authenticate(r.Context(), secret)
+	if err != nil {
+		a.explain(r, err).write(w)
+		return
+	}
+	next(huma.WithValue(ctx, exchangeKey{}, &exchange{actor: actor, w: w, r: r}))
+}

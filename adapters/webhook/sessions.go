@@ -1,0 +1,83 @@
+package webhook
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
+)
+
+func (a *API) routeSessions() {
+	handle(a, route{pattern: "GET /sessions/{id}", id: "getSession", summary: "Read a session, with what it waits for", who: ownAndPeople}, a.getSession)
+	handle(a, route{pattern: "PUT /sessions/{id}", id: "putSession", summary: "Register or update a session", who: agents, optionalBody: true}, a.putSession)
+	handle(a, route{pattern: "POST /sessions/{id}/end", id: "endSession", summary: "Say that a session disconnected, which ends its grants", who: ownAndPeople}, a.endSession)
+	handle(a, route{pattern: "DELETE /sessions/{id}", id: "deleteSession", summary: "Forget a session's intent, mode, plan and grants", who: ownAndPeople}, a.deleteSession)
+	handle(a, route{pattern: "GET /grants", id: "listGrants", summary: "List the live grants", who: ownAndPeople}, a.listGrants)
+	handle(a, route{pattern: "POST /grants/{id}/revoke", id: "revokeGrant", summary: "End a grant", who: ownAndPeople}, a.revokeGrant)
+}
+
+type sessionParams struct {
+	ID    string `path:"id"`
+	Agent string `query:"agent" doc:"For people: whose session. By default, the newest of that ID."`
+}
+
+func (a *API) getSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*client.Session, error) {
+	return one(a.wire.session)(a.engine.Session(ctx, actor, p.Agent, p.ID))
+}
+
+func (a *API) putSession(ctx context.Context, actor review.Actor, p *byID, info *client.SessionInfo) (*client.Session, error) {
+	if info.ID != "" && info.ID != p.ID {
+		return nil, refuse(review.CodeInvalidRequest, "id in the body differs from the one in the path. Leave it out of the body.")
+	}
+	info.ID = p.ID
+	if _, err := a.engine.ReportSession(ctx, actor, engineSessionInfo(*info)); err != nil {
+		return nil, err
+	}
+	return a.getSession(ctx, actor, &sessionParams{ID: p.ID}, nil)
+}
+
+func (a *API) endSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*none, error) {
+	return nil, a.engine.EndSession(ctx, actor, p.Agent, p.ID)
+}
+
+func (a *API) deleteSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*none, error) {
+	return nil, a.engine.DeleteSession(ctx, actor, p.Agent, p.ID)
+}
+
+func (w wire) session(s *review.SessionStatus) client.Session {
+	out := client.Session{
+		SessionInfo: wireSessionInfo(s.SessionInfo), Agent: s.Agent, State: s.State, IntentVouched: s.IntentVouched,
+		Pending: each(s.Pending, w.review), Decided: each(s.Decided, w.review), Grants: each(s.Grants, wireGrant),
+		CreatedAt: s.CreatedAt.UTC(), EndedAt: s.EndedAt.UTC(),
+	}
+	if s.Plan != nil {
+		out.PlanID = s.Plan.ID
+	}
+	return out
+}
+
+type grantFilter struct {
+	Agent   string `query:"agent" doc:"For people: one agent's alone."`
+	Session string `query:"session"`
+	Paging
+}
+
+func (a *API) listGrants(ctx context.Context, actor review.Actor, p *grantFilter, _ *none) (*client.Page[client.Grant], error) {
+	grants, err := a.engine.Grants(ctx, actor, p.Agent, p.Session)
+	if err != nil {
+		return nil, err
+	}
+	return slice(each(grants, wireGrant), p.Paging, func(g client.Grant) string { return g.ID })
+}
+
+func (a *API) revokeGrant(ctx context.Context, actor review.Actor, p *byID, _ *none) (*client.Grant, error) {
+	return one(wireGrant)(a.engine.RevokeGrant(ctx, actor, p.ID))
+}
+
+func wireGrant(g *review.Grant) client.Grant {
+	return client.Grant{
+		ID: g.ID, Agent: g.Agent, Session: g.Session, Device: g.Device, Workspace: g.Workspace,
+		Scope: g.Scope.String(), Span: string(g.Span), By: g.By.Name, ReviewID: g.ReviewID,
+		CreatedAt: g.CreatedAt.UTC(), ExpiresAt: g.ExpiresAt.UTC(), EndedAt: g.EndedAt.UTC(), EndReason: g.EndReason,
+	}
+}

@@ -1,0 +1,170 @@
+package webhook
+
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// wire turns the engine's records into wire types. It names every field that may leave, so that
+// hashes and other internals never do.
+type wire struct{ engine *review.Engine }
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// one converts an engine method's result, unless it failed.
+func one[From, To any](convert func(From) To) func(From, error) (*To, error) {
+	return func(result From, err error) (*To, error) {
+		if err != nil {
+			return nil, err
+		}
+		return new(convert(result)), nil
+	}
+}
+
+func pageOf[From, To any](page review.Page[From], convert func(From) To) *client.Page[To] {
+	return &client.Page[To]{Items: each(page.Items, convert), NextCursor: orNull(&page.Next)}
+}
+
+func (w wire) review(r *review.Review) client.Review {
+	out := client.Review{
+		ID: r.ID, URL: w.engine.ReviewURL(r.ID), Kind: string(r.Kind), Status: string(r.Status), Version: r.Version,
+		Agent: r.Agent, Starter: r.Starter.Name, Question: r.Question, Context: r.Context, Team: r.Team,
+		CallbackURL: r.CallbackURL, Session: wireSessionInfo(r.Session),
+		Plan: (*client.Plan)(r.Plan), Revises: r.Revises, PlanDiff: r.PlanDiff,
+		Votes: each(r.Votes, wireVote), Reason: r.Reason, DeliveryFailures: wireFailures(r.Deliveries),
+		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), ClosedAt: r.ClosedAt.UTC(),
+	}
+	out.Choices, out.ChoiceNotes, out.ChoiceOutcomes = wireChoices(r)
+	if !r.ExpiresAt.IsZero() {
+		out.ExpiresIn = shortDuration(r.ExpiresAt.Sub(r.CreatedAt))
+	}
+	if r.Link != nil {
+		out.LinkedType, out.LinkedID = r.Link.Type, r.Link.ID
+	}
+	if r.Held != nil {
+		out.Action, out.Hold = wireAction(&r.Held.Action), wireHold(r.Held)
+	}
+	if r.Change != nil {
+		out.Change = new(wireChange(r.Change))
+	}
+	if answer := r.Answer; answer != nil {
+		out.Outcome, out.AnswerChoice, out.AnswerComment = string(answer.Outcome), answer.Choice, answer.Comment
+		out.AnsweredBy, out.AnsweredAt, out.Automatic = answer.By, out.ClosedAt, answer.Automatic
+	}
+	return out
+}
+
+// shortDuration writes 24h where Go writes 24h0m0s.
+func shortDuration(d time.Duration) string {
+	text := d.String()
+	switch {
+	case d >= time.Hour && d%time.Hour == 0:
+		return text[:len(text)-len("0m0s")]
+	case d >= time.Minute && d%time.Minute == 0:
+		return text[:len(text)-len("0s")]
+	}
+	return text
+}
+
+func wireChoices(r *review.Review) (labels []string, notes, outcomes map[string]string) {
+	notes, outcomes = map[string]string{}, map[string]string{}
+	for _, choice := range r.Choices {
+		if choice.Note != "" {
+			notes[choice.Label] = choice.Note
+		}
+		if choice.Outcome != "" {
+			outcomes[choice.Label] = string(choice.Outcome)
+		}
+	}
+	return r.Labels(), notes, outcomes
+}
+
+func wireVote(v review.Vote) client.Vote {
+	return client.Vote{
+		By: v.By.Name, Choice: v.Choice, Outcome: string(v.Outcome), Comment: v.Comment, Via: string(v.Via), Version: v.Version, At: v.At.UTC(),
+	}
+}
+
+func wireFailures(deliveries []review.Delivery) []client.DeliveryFailure {
+	var failures []client.DeliveryFailure
+	for _, d := range deliveries {
+		if !d.Delivered() && d.Error != "" {
+			failures = append(failures, wireFailure(d))
+		}
+	}
+	return failures
+}
+
+func wireFailure(d review.Delivery) client.DeliveryFailure {
+	return client.DeliveryFailure{
+		Surface: d.Route.Surface, Destination: d.Route.Destination(), Error: d.Error, Lasting: d.Lasting, Attempts: d.Attempts, NextTryAt: d.NextAt.UTC(),
+	}
+}
+
+func wireChange(c *review.Change) client.Change {
+	return client.Change{Diff: c.Diff, Impact: c.Impact, Warnings: c.Warnings}
+}
+
+func wireHold(h *review.Held) *client.Hold {
+	out := &client.Hold{
+		Rules: h.Rules, Reason: h.Reason, PolicyVersion: h.PolicyVersion, StillNeeded: h.StillNeeded, WebOnly: h.WebOnly,
+		Boundary: h.Boundary, GrantID: h.GrantID, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Why: h.Why,
+		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void,
+	}
+	for _, needed := range h.Approvers {
+		out.Approvers = append(out.Approvers, client.Approvers(needed))
+	}
+	for _, waiter := range h.Waiters {
+		out.Waiters = append(out.Waiters, client.Waiter(waiter))
+	}
+	if h.Scope != nil {
+		out.GrantScope = h.Scope.String()
+	}
+	return out
+}
+
+func wireAction(a *action.Action) *client.Action {
+	if a == nil {
+		return nil
+	}
+	return &client.Action{
+		Kind: string(a.Kind), Command: a.Command, Cwd: a.Cwd,
+		Method: a.Method, URL: a.URL, Headers: a.Headers, Body: a.Body, BodyEncoding: a.BodyEncoding, ExactBody: a.ExactBody,
+		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
+		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
+		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs,
+	}
+}
+
+func engineAction(a client.Action) action.Action {
+	return action.Action{
+		Kind: action.Kind(a.Kind), Command: a.Command, Cwd: a.Cwd,
+		Method: a.Method, URL: a.URL, Headers: a.Headers, Body: a.Body, BodyEncoding: a.BodyEncoding, ExactBody: a.ExactBody,
+		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
+		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
+		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs,
+	}
+}
+
+func wireSessionInfo(s review.SessionInfo) client.SessionInfo {
+	return client.SessionInfo{
+		ID: s.ID, Turn: s.Turn, Device: s.Device, Workspace: s.Workspace, Intent: s.Intent,
+		OSUser: s.OSUser, StartedAs: s.StartedAs, Mode: string(s.Mode), ForkedFrom: s.ForkedFrom,
+	}
+}
+
+func engineSessionInfo(s client.SessionInfo) review.SessionInfo {
+	return review.SessionInfo{
+		ID: s.ID, Turn: s.Turn, Device: s.Device, Workspace: s.Workspace, Intent: s.Intent,
+		OSUser: s.OSUser, StartedAs: s.StartedAs, Mode: review.Mode(s.Mode), ForkedFrom: s.ForkedFrom,
+	}
+}
