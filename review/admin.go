@@ -1,0 +1,196 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// Change is the part of a review that belongs to an admin change. It is about one of a policy, a person or a key.
+type Change struct {
+	Summary string `json:"summary"`
+	// Diff is a unified diff of the thing before and after.
+	Diff string `json:"diff"`
+	// Impact says what a new policy would have done to the last 30 days.
+	Impact   string   `json:"impact,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Base is a hash of the thing before. The change goes stale when that differs.
+	Base string `json:"base"`
+
+	Policy string `json:"policy,omitempty"`
+	// PersonID without Person removes them.
+	PersonID       string     `json:"person_id,omitempty"`
+	Person         *Person    `json:"person,omitempty"`
+	DirectMessages *bool      `json:"direct_messages,omitempty"`
+	Key            *KeyChange `json:"key,omitempty"`
+}
+
+func newChange(change Change, name, before, after string) *Change {
+	change.Base = sha(before)
+	if before != after {
+		change.Diff = action.Diff(name, before, after)
+	}
+	return &change
+}
+
+func personChange(summary string, before, after *Person) *Change {
+	p := cmp.Or(after, before)
+	return newChange(Change{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.describe(), after.describe())
+}
+
+// Applied is what came of an admin change.
+type Applied struct {
+	// Pending is the review that waits for a second admin. Nothing has changed yet.
+	Pending *Review
+	// Person and Policy are what is now in force, for changes to those.
+	Person *Person
+	Policy *PolicyVersion
+	// Change holds the diff and, for a policy, its impact. The Diff is empty if there was nothing to change.
+	Change *Change
+	// Warnings are for the admin to read, such as a quorum that a team can't reach.
+	Warnings []string
+}
+
+// lockAdmin orders this change among all others to people, keys and the policy, and checks that the actor still is an admin.
+func (c *change) lockAdmin() ([]*Person, error) {
+	if err := c.lock(adminLock); err != nil {
+		return nil, err
+	}
+	people, err := c.People().All()
+	if err != nil {
+		return nil, err
+	}
+	if !c.actor.operator() && !isAdmin(people, c.actor.ref().ID) {
+		return nil, Actor{}.mustBeAdmin()
+	}
+	return people, nil
+}
+
+func isAdmin(people []*Person, id string) bool {
+	return find(people, func(p *Person) bool { return p.ID == id && p.Admin }) != nil
+}
+
+// needsSecondAdmin spares the operator, who has the database anyway.
+func (c *change) needsSecondAdmin(people []*Person) bool {
+	return !c.actor.operator() && countAdmins(people) >= 2
+}
+
+// administer applies the change that draft describes or, with two or more admins, holds it for a second one.
+func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*change, []*Person) (*Change, error)) (Applied, error) {
+	if err := actor.mustBeAdmin(); err != nil {
+		return Applied{}, err
+	}
+	return produce(ctx, e, actor, func(c *change) (Applied, error) {
+		people, err := c.lockAdmin()
+		if err != nil {
+			return Applied{}, err
+		}
+		wanted, err := draft(c, people)
+		if err != nil {
+			return Applied{}, err
+		}
+		if wanted.Diff == "" || !c.needsSecondAdmin(people) {
+			return c.apply(wanted, actor.Name())
+		}
+		r, err := c.newReview(KindAdminChange)
+		if err != nil {
+			return Applied{}, err
+		}
+		r.Starter, r.Question, r.Choices, r.Change = actor.ref(), wanted.Summary, fixedChoices(KindAdminChange), wanted
+		return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, EventChangeProposed)
+	})
+}
+
+// apply carries out a change under the admin lock, and retires the proposals that it outdates.
+func (c *change) apply(wanted *Change, by string) (Applied, error) {
+	applied := Applied{Change: wanted, Warnings: wanted.Warnings}
+	people, err := c.People().All()
+	if err != nil {
+		return applied, err
+	}
+	switch {
+	case wanted.Key != nil && wanted.Diff == "":
+	case wanted.Key != nil:
+		err = c.setOwner(*wanted.Key, people)
+	case wanted.Person != nil:
+		applied.Person, err = c.savePerson(wanted, people)
+	case wanted.PersonID != "":
+		applied.Warnings, err = c.removePerson(wanted)
+	default:
+		applied.Policy, err = c.enact(wanted, by)
+	}
+	if err != nil {
+		return applied, err
+	}
+	return applied, c.eachOpen(ReviewQuery{Kinds: []Kind{KindAdminChange}}, c.retireIfStale)
+}
+
+func (c *change) savePerson(wanted *Change, people []*Person) (*Person, error) {
+	p := *wanted.Person
+	// What they set for themselves while the change waited is not part of it.
+	if present := find(people, func(other *Person) bool { return other.ID == p.ID }); present != nil && !present.Placeholder {
+		p.ReadUntil, p.DirectMessages = present.ReadUntil, present.DirectMessages
+		set(&p.DirectMessages, wanted.DirectMessages)
+	}
+	c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: wanted.Summary, Detail: wanted.Diff})
+	return &p, c.People().Save(&p)
+}
+
+func (c *change) removePerson(wanted *Change) (warnings []string, err error) {
+	id := wanted.PersonID
+	// A key without its owner would be open to approval by anyone.
+	revoked, err := c.revokeKeys(func(k *Key) bool { return k.OwnerID == id })
+	if err != nil {
+		return nil, err
+	}
+	if len(revoked) > 0 {
+		warnings = []string{"Revoked " + inWords(revoked) + ", which they owned."}
+	}
+	if err := c.endGrants("", "", func(g *Grant) bool { return g.By.ID == id }, "The person who gave it was removed."); err != nil {
+		return nil, err
+	}
+	if err := c.revokeCredentials(id, ""); err != nil {
+		return nil, err
+	}
+	c.record(Event{Type: EventPersonRemoved, Subject: id, Summary: wanted.Summary, Detail: wanted.Diff})
+	return warnings, c.People().Delete(id)
+}
+
+// retireIfStale supersedes a proposal whose base has changed.
+func (c *change) retireIfStale(r *Review) error {
+	people, err := c.People().All()
+	if err != nil {
+		return err
+	}
+	base, err := c.baseOf(r.Change, people)
+	switch {
+	case err != nil:
+		return err
+	case !isAdmin(people, r.Starter.ID):
+		return c.supersede(r, fmt.Sprintf("%s, who proposed it, is no longer an admin.", r.Starter.Name))
+	case sha(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.check(people) != nil,
+		r.Change.Key != nil && r.Change.Key.OwnerID != "" && nameOf(people, r.Change.Key.OwnerID) == "":
+		return c.supersede(r, "What it would change has changed since it was proposed. Propose it again.")
+	}
+	return nil
+}
+
+func (c *change) baseOf(wanted *Change, people []*Person) (string, error) {
+	switch {
+	case wanted.Key != nil:
+		keys, err := liveKeys(c, wanted.Key.Agent)
+		if err != nil || len(keys) == 0 {
+			return "", err
+		}
+		return keys[0].ownership().describe(people), nil
+	case wanted.PersonID != "":
+		return find(people, func(p *Person) bool { return p.ID == wanted.PersonID }).describe(), nil
+	}
+	rules, err := c.engine.policyOf(c)
+	if err != nil {
+		return "", err
+	}
+	return rules.source, nil
+}

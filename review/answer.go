@@ -1,0 +1,161 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// Ballot is a person's answer.
+type Ballot struct {
+	// Choice is a label exactly as offered. A clarification takes the comment alone.
+	Choice  string
+	Comment string
+	// Version is the one that they saw, or 0 if unknown.
+	Version int
+	// Grant, with approve, also grants the action's scope.
+	Grant GrantSpan
+}
+
+// Answer is the one door to deciding. It checks who, when and which version at this moment, and
+// records refusals too. The review comes back open while it needs more people. With CodeNotOpen
+// and CodeStale it comes back too, as it stands, for those who may read it.
+func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (*Review, error) {
+	b, err := b.cleaned()
+	if err != nil {
+		return nil, err
+	}
+	r, err := produce(ctx, e, actor, func(c *change) (*Review, error) {
+		r, err := c.lockReview(id)
+		if err != nil {
+			return nil, err
+		}
+		return r, c.vote(r, b)
+	})
+	if r != nil && !actor.mayRead(r) {
+		r = nil
+	}
+	// An agent gets the same refusal whether or not the review exists.
+	if actor.Key != nil && CodeOf(err) == CodeNotFound {
+		_, err = e.voterOf(nil, actor)
+	}
+	return r, err
+}
+
+func (b Ballot) cleaned() (Ballot, error) {
+	if err := fit(field{"comment", b.Comment, MaxComment}); err != nil {
+		return b, err
+	}
+	b.Comment = mask.Text(strings.TrimSpace(b.Comment))
+	return b, b.Grant.check()
+}
+
+func (c *change) vote(r *Review, b Ballot) error {
+	v, choice, err := c.admit(r, b)
+	switch CodeOf(err) {
+	case "":
+	case CodeNotEligible, CodeNotOpen, CodeStale:
+		event := eventOf(r, EventRefused)
+		event.Choice, event.Detail = excerpt(b.Choice, MaxLabel), err.Error()
+		if !slices.Contains(r.Labels(), b.Choice) {
+			event.Choice = ""
+		}
+		c.record(event)
+		return recorded{err}
+	default:
+		return err
+	}
+	r.Votes = append(r.Votes, Vote{
+		By: v.PersonRef, Choice: choice.Label, Outcome: choice.Outcome, Comment: b.Comment,
+		Via: c.actor.Via, Groups: c.actor.groups, Version: r.Version, At: c.now,
+	})
+	if choice.Outcome == Approved {
+		if err := c.approved(r, b.Grant); err != nil {
+			return err
+		}
+		if r.Held != nil && r.Held.StillNeeded > 0 {
+			return c.update(r, voteEvent(r, EventVoted))
+		}
+	}
+	if err := c.decide(r); err != nil {
+		return err
+	}
+	if r.Kind == KindAdminChange && choice.Outcome == Approved {
+		_, err = c.apply(r.Change, r.Starter.Name)
+	}
+	return err
+}
+
+// admit checks a ballot against the review as it stands.
+func (c *change) admit(r *Review, b Ballot) (voter, Choice, error) {
+	v, err := c.engine.voterOf(c, c.actor)
+	if err != nil {
+		return v, Choice{}, err
+	}
+	if !c.actor.mayRead(r) {
+		return v, Choice{}, r.barred(v, true)
+	}
+	if err := c.refresh(r); err != nil {
+		return v, Choice{}, err
+	}
+	switch {
+	case r.Status == StatusSuperseded:
+		return v, Choice{}, refuse(CodeStale, "%s", r.Ending())
+	case !r.Open():
+		return v, Choice{}, refuse(CodeNotOpen, "%s", r.Ending())
+	case b.Version != 0 && b.Version != r.Version:
+		return v, Choice{}, refuse(CodeStale, "You saw version %d, and this review is now at version %d. Read it again before you answer.", b.Version, r.Version)
+	}
+	if err := r.barredVia(v, c.actor.Via, b.Choice == ChoiceApprove, c.engine.ReviewURL(r.ID)); err != nil {
+		return v, Choice{}, err
+	}
+	choice, err := r.choose(b)
+	if err == nil && b.Grant != "" && (choice.Outcome != Approved || r.Held == nil || r.Held.Scope == nil) {
+		err = invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
+	}
+	return v, choice, err
+}
+
+// refresh checks an open review against what may have changed since it was asked.
+func (c *change) refresh(r *Review) error {
+	switch {
+	case !r.Open():
+		return nil
+	case r.Kind == KindAction:
+		return c.followPolicy(r)
+	case r.Kind == KindAdminChange:
+		if err := c.lock(adminLock); err != nil {
+			return err
+		}
+		return c.retireIfStale(r)
+	}
+	return nil
+}
+
+func (c *change) approved(r *Review, grant GrantSpan) error {
+	if r.Held == nil {
+		return nil
+	}
+	if err := c.tally(r); err != nil || grant == "" {
+		return err
+	}
+	return c.grant(r, grant)
+}
+
+// decide makes the last vote the answer.
+func (c *change) decide(r *Review) error {
+	last := r.Votes[len(r.Votes)-1]
+	r.Answer = &Answer{Choice: last.Choice, Outcome: last.Outcome, Comment: last.Comment, By: last.By.Name}
+	return c.finish(r, StatusAnswered, voteEvent(r, EventAnswered))
+}
+
+func voteEvent(r *Review, eventType EventType) Event {
+	last := r.Votes[len(r.Votes)-1]
+	event := eventOf(r, eventType)
+	event.Actor, event.Via = last.By.Name, last.Via
+	event.Choice, event.Outcome, event.Detail = last.Choice, string(last.Outcome), last.Comment
+	event.Version, event.Shown = last.Version, r.shown()
+	return event
+}

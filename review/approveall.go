@@ -1,0 +1,107 @@
+package review
+
+import (
+	"context"
+	"slices"
+)
+
+// MaxApproveAll is the most actions that one approve-all covers.
+const MaxApproveAll = 50
+
+// Seen is a review as a person was shown it. Version 0 means unknown.
+type Seen struct {
+	ID      string
+	Version int
+}
+
+// Compatible lists, oldest first, the waiting actions that approve-all would cover from the review id:
+// those of its session, turn and rule, itself included, that the person could approve singly and that
+// are not on the boundary. It is empty when the review itself is not among them.
+func (e *Engine) Compatible(ctx context.Context, actor Actor, id string) ([]*Review, error) {
+	anchor, err := e.read(ctx, actor, id)
+	if err != nil {
+		return nil, err
+	}
+	tx := e.store.Reader(ctx)
+	v, err := e.voterOf(tx, actor)
+	if err != nil {
+		return nil, err
+	}
+	covers := func(r *Review) bool {
+		return compatible(anchor, r) && !r.overdue(e.Now()) && r.barredVia(v, actor.Via, true, "") == nil
+	}
+	if !anchor.Open() || !covers(anchor) {
+		return nil, nil
+	}
+	covered := []*Review{anchor}
+	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Status: StatusOpen, Agent: anchor.Agent, Session: anchor.Session.ID}) {
+		if err != nil {
+			return nil, err
+		}
+		if r.ID != anchor.ID && len(covered) < MaxApproveAll && covers(r) {
+			covered = append(covered, r)
+		}
+	}
+	slices.SortFunc(covered, func(a, b *Review) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return covered, nil
+}
+
+func compatible(anchor, r *Review) bool {
+	return anchor.Held != nil && r.Held != nil && r.Held.Boundary == "" &&
+		r.Agent == anchor.Agent && r.Session.ID != "" && r.Session.ID == anchor.Session.ID &&
+		r.Session.Turn != "" && r.Session.Turn == anchor.Session.Turn && slices.Equal(r.Held.Rules, anchor.Held.Rules)
+}
+
+// ApproveAll records a vote on each action that the person saw listed, and returns those it voted on.
+// One that closed or changed meanwhile is passed over. One that was never compatible refuses the whole.
+func (e *Engine) ApproveAll(ctx context.Context, actor Actor, id string, seen []Seen, comment string) ([]*Review, error) {
+	ballot, err := Ballot{Choice: ChoiceApprove, Comment: comment}.cleaned()
+	if err != nil {
+		return nil, err
+	}
+	if len(seen) == 0 || len(seen) > MaxApproveAll {
+		return nil, invalid("Approve-all covers 1 to %d actions. List the compatible ones first, and send those that you read.", MaxApproveAll)
+	}
+	if err := actor.mustBePerson(); err != nil {
+		return nil, err
+	}
+	return produce(ctx, e, actor, func(c *change) ([]*Review, error) {
+		anchor, err := c.lockReview(id)
+		if err != nil {
+			return nil, err
+		}
+		var voted []*Review
+		var firstRefusal error
+		for _, one := range seen {
+			ballot.Version = one.Version
+			r, err := c.approveCompatible(anchor, one.ID, ballot)
+			if _, passedOver := err.(recorded); passedOver { //nolint:errorlint // vote returns it bare.
+				if firstRefusal == nil {
+					firstRefusal = err
+				}
+			} else if err != nil {
+				return nil, err
+			} else {
+				voted = append(voted, r)
+			}
+		}
+		if len(voted) == 0 {
+			return nil, firstRefusal
+		}
+		return voted, nil
+	})
+}
+
+func (c *change) approveCompatible(anchor *Review, id string, b Ballot) (*Review, error) {
+	r, err := c.lockReview(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.refresh(r); err != nil {
+		return nil, err
+	}
+	if !compatible(anchor, r) {
+		return nil, refuse(CodeNotEligible, "Approve-all can't cover %s: it is of another session, turn or rule, or it is destructive, private or uncertain. Decide it by itself.", r.ID)
+	}
+	return r, c.vote(r, b)
+}

@@ -1,0 +1,211 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// The types of artifact.
+const (
+	ArtifactNote     = "note"
+	ArtifactDocument = "document"
+)
+
+// MaxArtifactBody is in code points.
+const MaxArtifactBody = 200000
+
+// ArtifactState is how the reviews that link to an artifact stand. It is empty when none counts.
+type ArtifactState string
+
+// The states of an artifact.
+const (
+	ArtifactUnderReview      ArtifactState = "under_review"
+	ArtifactApproved         ArtifactState = "approved"
+	ArtifactChangesRequested ArtifactState = "changes_requested"
+)
+
+// ArtifactContent is what an agent writes. Body is Markdown.
+type ArtifactContent struct {
+	Title string `json:"title"`
+	URL   string `json:"url,omitempty"`
+	Body  string `json:"body,omitempty"`
+}
+
+// Artifact is a note or document that an agent registered.
+type Artifact struct {
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	// Agent is its author.
+	Agent string `json:"agent"`
+	ArtifactContent
+	Version int `json:"version"`
+	// Fingerprint is a keyed hash of the raw content, so that a change to a masked part counts as an edit.
+	Fingerprint string    `json:"fingerprint"`
+	BadgeToken  string    `json:"badge_token"`
+	CreatedAt   time.Time `json:"created_at"`
+	UpdatedAt   time.Time `json:"updated_at"`
+
+	// State and ReviewID are worked out from its reviews whenever it is read.
+	State    ArtifactState `json:"-"`
+	ReviewID string        `json:"-"`
+}
+
+func checkArtifactName(typeField, artifactType, idField, id string) error {
+	if artifactType != ArtifactNote && artifactType != ArtifactDocument {
+		return invalid("%s is %q. Use note or document, together with %s.", typeField, excerpt(artifactType, 40), idField)
+	}
+	return cmp.Or(required(field{idField, id, maxID}), identifier(idField, id))
+}
+
+func (a ArtifactContent) check() error {
+	if err := cmp.Or(required(field{"title", a.Title, maxTitle}), fit(field{"url", a.URL, maxURL}, field{"body", a.Body, MaxArtifactBody})); err != nil {
+		return err
+	}
+	if link, err := url.Parse(a.URL); a.URL != "" && (err != nil || link.Host == "" || link.User != nil || link.Scheme != "https" && link.Scheme != "http") {
+		return invalid("url is no web address. Give one that starts with https:// or http:// and has no user name, or leave it out.")
+	}
+	return nil
+}
+
+// PutArtifact registers or edits an agent's own artifact. An edit takes an approval away.
+func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id string, content ArtifactContent) (*Artifact, error) {
+	if err := cmp.Or(actor.mustBeAgent(), checkArtifactName("type", artifactType, "id", id), content.check()); err != nil {
+		return nil, err
+	}
+	fingerprint := e.keys.hash(content.Title, content.URL, content.Body)
+	content = ArtifactContent{Title: mask.Text(content.Title), URL: mask.Text(content.URL), Body: mask.Text(content.Body)}
+	return produce(ctx, e, actor, func(c *change) (*Artifact, error) {
+		if err := cmp.Or(c.lockAgent(), c.lock("artifact/"+artifactType+"/"+id)); err != nil {
+			return nil, err
+		}
+		stored, err := optional(c.Artifacts().Get(artifactType, id))
+		if err != nil {
+			return nil, err
+		}
+		a := cmp.Or(stored, &Artifact{Type: artifactType, ID: id, Agent: actor.Key.Agent, BadgeToken: strings.ToLower(rand.Text()), CreatedAt: c.now})
+		if a.Agent != actor.Key.Agent {
+			return nil, refuse(CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
+		}
+		if a.Fingerprint != fingerprint {
+			a.ArtifactContent, a.Fingerprint = content, fingerprint
+			if err := c.saveArtifact(a); err != nil {
+				return nil, err
+			}
+		}
+		return a, a.readState(c)
+	})
+}
+
+func (c *change) saveArtifact(a *Artifact) error {
+	a.Version, a.UpdatedAt = a.Version+1, c.now
+	event := Event{Type: EventArtifactEdited, Agent: a.Agent, Subject: a.Type + "/" + a.ID, Summary: a.Title, Version: a.Version, Shown: sha(a.Body)}
+	if a.Version == 1 {
+		if event.Type = EventArtifactWritten; a.Type == ArtifactNote {
+			event.Type = EventNoteWritten
+		}
+	}
+	c.record(event)
+	if err := c.Artifacts().Save(a); err != nil {
+		return err
+	}
+	return c.eachOpen(ReviewQuery{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}, func(r *Review) error {
+		if r.Link.Edited {
+			return nil
+		}
+		r.Version++
+		if r.Link.Edited = r.Link.Version > 0; r.Link.Edited {
+			return c.amend(r, "The linked "+a.Type+" was edited.")
+		}
+		r.Link = a.link()
+		return c.amend(r, "The linked "+a.Type+" was registered.")
+	})
+}
+
+func (a *Artifact) link() *Link {
+	return &Link{Type: a.Type, ID: a.ID, Title: a.Title, URL: a.URL, Version: a.Version}
+}
+
+// resolveLink notes which version of the agent's own artifact a review is about.
+func (c *change) resolveLink(r *Review) error {
+	if r.Link == nil {
+		return nil
+	}
+	a, err := optional(c.Artifacts().Get(r.Link.Type, r.Link.ID))
+	if a != nil && a.Agent == r.Agent {
+		r.Link = a.link()
+	}
+	return err
+}
+
+// readState takes the state from an open review or else from the last decision. An approval counts for its own version alone.
+func (a *Artifact) readState(tx Tx) error {
+	var last *Review
+	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
+		switch {
+		case err != nil:
+			return err
+		case r.Open():
+			a.State, a.ReviewID = ArtifactUnderReview, r.ID
+			return nil
+		case r.Outcome() != "" && (last == nil || r.ClosedAt.After(last.ClosedAt)):
+			last = r
+		}
+	}
+	switch {
+	case last == nil:
+	case last.Outcome() == Approved && last.Link.Version == a.Version:
+		a.State, a.ReviewID = ArtifactApproved, last.ID
+	case last.Outcome() == ChangesRequested:
+		a.State, a.ReviewID = ArtifactChangesRequested, last.ID
+	}
+	return nil
+}
+
+// Artifact gives a person any artifact, and an agent its own.
+func (e *Engine) Artifact(ctx context.Context, actor Actor, artifactType, id string) (*Artifact, error) {
+	agent, err := actor.agentScope("")
+	if err != nil {
+		return nil, err
+	}
+	tx := e.store.Reader(ctx)
+	a, err := tx.Artifacts().Get(artifactType, id)
+	if err == nil && agent != "" && a.Agent != agent {
+		err = ErrNoRow
+	}
+	if err != nil {
+		return nil, orNotFound(err, "No %s %q is registered. An agent registers one with PUT, and sees only its own.", excerpt(artifactType, 20), excerpt(id, 60))
+	}
+	return a, a.readState(tx)
+}
+
+// Artifacts lists anyone's for people, and an agent's own for it, the last edited first.
+func (e *Engine) Artifacts(ctx context.Context, actor Actor, agent string, paging Paging) (Page[*Artifact], error) {
+	agent, scopeErr := actor.agentScope(agent)
+	before, limit, pageErr := paging.parse()
+	if err := cmp.Or(scopeErr, pageErr); err != nil {
+		return Page[*Artifact]{}, err
+	}
+	tx := e.store.Reader(ctx)
+	items, err := tx.Artifacts().List(agent, before, limit+1)
+	for _, a := range items {
+		err = cmp.Or(err, a.readState(tx))
+	}
+	return pageOf(items, limit, func(a *Artifact) Position { return Position{At: a.UpdatedAt, ID: a.Type + "/" + a.ID} }), err
+}
+
+// Badge gives the state behind a badge's token, to anyone who has it.
+func (e *Engine) Badge(ctx context.Context, token string) (ArtifactState, error) {
+	tx := e.store.Reader(ctx)
+	a, err := tx.Artifacts().ByBadge(token)
+	if err != nil {
+		return "", orNotFound(err, "There is no such badge.")
+	}
+	err = a.readState(tx)
+	return a.State, err
+}

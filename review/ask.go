@@ -1,0 +1,239 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// Request is a question, a clarification or a plan as an agent sends it.
+type Request struct {
+	// Kind is KindQuestion by default.
+	Kind     Kind
+	Question string
+	Context  string
+	// Choices is yes and no when nil.
+	Choices        []string
+	ChoiceNotes    map[string]string
+	ChoiceOutcomes map[string]Outcome
+	LinkedType     string
+	LinkedID       string
+	Team           string
+	// ExpiresIn is zero for a review that never expires.
+	ExpiresIn   time.Duration
+	CallbackURL string
+	Session     SessionInfo
+	Plan        *Plan
+	Revises     string
+
+	IdempotencyKey string
+}
+
+// Ask opens a review for an agent. The same IdempotencyKey returns the first one again, as it now stands.
+func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, error) {
+	if err := cmp.Or(actor.mustBeAgent(), e.offers(FeatureReviews)); err != nil {
+		return nil, err
+	}
+	draft, err := e.draft(q)
+	if err != nil {
+		return nil, err
+	}
+	return produce(ctx, e, actor, func(c *change) (*Review, error) { return c.ask(draft) })
+}
+
+// draft validates and masks a request, which needs no transaction.
+func (e *Engine) draft(q Request) (Review, error) {
+	q.Kind = cmp.Or(q.Kind, KindQuestion)
+	if q.Kind == KindPlan && q.Question == "" {
+		q.Question = "May I go ahead with this plan?"
+	}
+	err := cmp.Or(
+		q.checkKind(),
+		required(field{"question", q.Question, MaxQuestion}),
+		fit(field{"context", q.Context, MaxContext}),
+		identifier("Idempotency-Key", q.IdempotencyKey),
+		identifier("revises", q.Revises),
+		q.Session.check(),
+		e.checkCallback(q.CallbackURL),
+	)
+	if err != nil {
+		return Review{}, err
+	}
+	if q.ExpiresIn < 0 {
+		return Review{}, invalid("expires_in is negative. Give a duration such as 90s or 24h, or leave it out.")
+	}
+	r := Review{
+		Kind: q.Kind, Question: mask.Text(q.Question), Context: mask.Text(q.Context), Choices: fixedChoices(q.Kind),
+		Team: foldName(q.Team), CallbackURL: q.CallbackURL, Session: q.Session.masked(), Plan: q.Plan.masked(), Revises: q.Revises,
+	}
+	if q.Kind == KindQuestion {
+		if r.Choices, err = q.choices(); err != nil {
+			return Review{}, err
+		}
+	}
+	if q.LinkedType != "" || q.LinkedID != "" {
+		if err := checkArtifactName("linked_type", q.LinkedType, "linked_id", q.LinkedID); err != nil {
+			return Review{}, err
+		}
+		r.Link = &Link{Type: q.LinkedType, ID: q.LinkedID}
+	}
+	if q.ExpiresIn > 0 {
+		r.CreatedAt = e.Now()
+		r.ExpiresAt = r.CreatedAt.Add(q.ExpiresIn)
+	}
+	if q.IdempotencyKey != "" {
+		sent, err := json.Marshal(q)
+		if err != nil {
+			return Review{}, err
+		}
+		r.IdempotencyKey, r.Fingerprint = e.keys.hash("ask", q.IdempotencyKey), e.keys.hash(string(sent))
+	}
+	return r, nil
+}
+
+func (q Request) checkKind() error {
+	switch q.Kind {
+	case KindQuestion, KindClarification, KindPlan:
+	default:
+		return invalid("kind is %q. Use question, clarification or plan; an action goes to POST /api/v1/actions.", excerpt(string(q.Kind), 40))
+	}
+	if q.Kind != KindQuestion && len(q.Choices)+len(q.ChoiceNotes)+len(q.ChoiceOutcomes) > 0 {
+		return invalid("A %s takes no choices, choice_notes or choice_outcomes. Leave them out, or ask a question.", q.Kind)
+	}
+	if q.Kind == KindPlan {
+		return q.Plan.check()
+	}
+	if q.Plan != nil || q.Revises != "" {
+		return invalid("plan and revises belong to the kind plan. Set kind to plan, or leave them out.")
+	}
+	return nil
+}
+
+func (e *Engine) checkCallback(rawURL string) error {
+	if rawURL == "" {
+		return nil
+	}
+	if err := fit(field{"callback_url", rawURL, maxURL}); err != nil {
+		return err
+	}
+	if e.config.CheckCallback == nil {
+		return invalid("callback_url can't be used: this server allows no callback host. Its operator can name some in COUNTERSIGN_CALLBACK_HOSTS.")
+	}
+	if err := e.config.CheckCallback(rawURL); err != nil {
+		return invalid("callback_url can't be used: %v", err)
+	}
+	if mask.Text(rawURL) != rawURL {
+		return invalid("callback_url seems to hold a secret, and it would be stored. Leave that out: callbacks are signed.")
+	}
+	return nil
+}
+
+func (c *change) ask(draft Review) (*Review, error) {
+	if err := c.lockAgent(); err != nil {
+		return nil, err
+	}
+	if first, err := c.repeated(draft.IdempotencyKey, draft.Fingerprint); first != nil || err != nil {
+		return first, err
+	}
+	fresh, err := c.newReview(draft.Kind)
+	if err != nil {
+		return nil, err
+	}
+	r := &draft
+	if !r.ExpiresAt.IsZero() {
+		r.ExpiresAt = c.now.Add(r.ExpiresAt.Sub(r.CreatedAt))
+	}
+	r.ID, r.Status, r.Version, r.CreatedAt, r.Agent, r.Starter = fresh.ID, fresh.Status, fresh.Version, fresh.CreatedAt, fresh.Agent, fresh.Starter
+	if err := c.checkTeam(r.Team); err != nil {
+		return nil, err
+	}
+	if _, err := c.touchSession(r.Session); err != nil {
+		return nil, err
+	}
+	if err := c.resolveLink(r); err != nil {
+		return nil, err
+	}
+	if r.Kind != KindPlan {
+		return r, c.open(r, EventAsked)
+	}
+	if err := c.linkRevision(r); err != nil {
+		return nil, err
+	}
+	return r, c.open(r, EventPlanSubmitted)
+}
+
+// repeated finds the review that an idempotency key already stands for.
+func (c *change) repeated(key, fingerprint string) (*Review, error) {
+	if key == "" {
+		return nil, nil
+	}
+	first, err := optional(c.Reviews().ByIdempotencyKey(c.actor.Key.Agent, key))
+	if first != nil && first.Fingerprint != fingerprint {
+		return nil, refuse(CodeIdempotencyConflict, "This Idempotency-Key was used for a different request (%s). Use a new key for a new request.", first.ID)
+	}
+	return first, err
+}
+
+// checkTeam refuses a team that nobody could answer for.
+func (c *change) checkTeam(name string) error {
+	if name == "" {
+		return nil
+	}
+	people, err := c.People().All()
+	if err != nil {
+		return err
+	}
+	rules, err := c.engine.policyOf(c)
+	if err != nil {
+		return err
+	}
+	if team := rules.team(name); headCounts(people)[name] == 0 && team.SlackGroup == "" && team.DiscordRole == "" {
+		return invalid("team %q has no members, so nobody could answer. Check the name, or add someone with `countersign person edit NAME --team TEAM`.", excerpt(name, 70))
+	}
+	return nil
+}
+
+// Withdraw ends an open review for its agent, or for the admin who proposed the change or sent the test.
+// Withdrawing twice is harmless.
+func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review, error) {
+	if err := e.offersTo(actor); err != nil {
+		return nil, err
+	}
+	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+		r, err := c.lockReadable(id)
+		switch {
+		case err != nil:
+			return nil, err
+		case actor.Key == nil && !r.sentBy(actor.Person):
+			return nil, refuse(CodeNotEligible, "Only whoever asked can withdraw a review. Answer it instead.")
+		case r.Status == StatusWithdrawn:
+			return r, nil
+		case !r.Open():
+			return r, recorded{refuse(CodeNotOpen, "%s", r.Ending())}
+		}
+		return r, c.abandon(r, StatusWithdrawn, eventOf(r, EventWithdrawn), "Withdrawn by "+actor.Name()+".")
+	})
+}
+
+func (r *Review) sentBy(p *Person) bool {
+	return p != nil && (r.Kind == KindAdminChange && r.Starter.ID == p.ID || r.Held != nil && r.Held.TestBy == p.Name)
+}
+
+func (c *change) lockReadable(id string) (*Review, error) {
+	r, err := c.lockReview(id)
+	if err == nil && !c.actor.mayRead(r) {
+		return nil, reviewNotFound(ErrNoRow, id)
+	}
+	return r, err
+}
+
+// offersTo withholds reviews from agents alone, so that people can still clear the queue.
+func (e *Engine) offersTo(actor Actor) error {
+	if actor.Key == nil {
+		return nil
+	}
+	return e.offers(FeatureReviews)
+}

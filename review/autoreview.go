@@ -1,0 +1,156 @@
+package review
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+const (
+	// maxAssessedBytes bounds an action that the model is shown. A larger one is never cut: it goes to people.
+	maxAssessedBytes = 64 << 10
+	maxModelText     = 500
+	// maxExplanations bounds the summaries under way. Beyond it, a card goes without one.
+	maxExplanations = 8
+)
+
+// basis is what an assessment rests on, besides the action.
+type basis struct {
+	intent, plan  string
+	policyVersion int
+}
+
+// assessmentWanted ends a transaction that can't go on until the model has been asked.
+type assessmentWanted struct{ basis basis }
+
+func (assessmentWanted) Error() string { return "an assessment is wanted" }
+
+type assessed struct {
+	basis basis
+	Assessment
+}
+
+// autoReview approves a drafted action on the model's word, or holds it and says why.
+func (c *change) autoReview(s *submission, session *Session, r *Review) (Verdict, error) {
+	now := basis{intent: session.Intent, policyVersion: s.policyVersion}
+	plan, err := approvedPlan(c, session)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if plan != nil {
+		now.plan = plan.Plan.Text()
+	}
+	switch {
+	case c.engine.config.Assessor == nil:
+		r.Held.ReturnedBecause = "No model is configured."
+	case blank(session.Intent):
+		r.Held.ReturnedBecause = "The user's intent for this session is not known."
+	case !session.IntentVouched:
+		r.Held.ReturnedBecause = "The intent is only the agent's own account."
+	case s.assessed == nil:
+		return Verdict{}, assessmentWanted{now}
+	case s.assessed.basis != now:
+		r.Held.ReturnedBecause = "The intent, the plan or the policy changed during the assessment."
+	case !s.assessed.Approve:
+		r.Held.ReturnedBecause = s.assessed.Explanation
+	default:
+		return c.approveAutomatically(s, r)
+	}
+	return c.hold(r)
+}
+
+func (c *change) approveAutomatically(s *submission, r *Review) (Verdict, error) {
+	r.Status, r.ClosedAt, r.Held.CollectedAt = StatusAnswered, c.now, c.now
+	r.Answer = &Answer{Choice: ChoiceApprove, Outcome: Approved, Comment: s.assessed.Explanation, By: AutoReviewer, Automatic: true}
+	r.IdempotencyKey, r.Fingerprint, r.Held.Scope = s.idempotencyKey, s.digest, nil
+	if err := c.open(r, EventAutoApproved); err != nil {
+		return Verdict{}, err
+	}
+	if err := c.wantCallback(r); err != nil {
+		return Verdict{}, err
+	}
+	verdict, err := c.engine.approval(s, r)
+	return c.allow(s, Call{SettledBy: ByModel}, verdict), err
+}
+
+func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
+	handOver := func(why string) *assessed { return &assessed{b, Assessment{Explanation: why}} }
+	if len(s.Action.Canonical()) > maxAssessedBytes {
+		return handOver("The action is too large for the model to weigh whole.")
+	}
+	ctx, cancel := context.WithTimeout(ctx, e.config.ModelTimeout)
+	defer cancel()
+	opinion, err := e.config.Assessor.Assess(ctx, Case{
+		Intent: mask.Personal(b.intent), Plan: mask.Personal(b.plan), Workspace: mask.Personal(s.session.Workspace),
+		Action: withoutPersonalData(s.masked()), Needs: s.decision.Needs,
+	})
+	switch {
+	case ctx.Err() != nil:
+		return handOver("The model did not answer in time.")
+	case err != nil:
+		e.config.Logger.Warn("Auto Review failed, so the action goes to people", "agent", s.agent, "error", mask.Text(err.Error()))
+		return handOver("The model gave no usable answer.")
+	case blank(opinion.Explanation):
+		return handOver("The model gave no reason.")
+	}
+	opinion.Explanation = excerpt(mask.Text(opinion.Explanation), maxModelText)
+	return &assessed{b, opinion}
+}
+
+func withoutPersonalData(a action.Action) action.Action {
+	a.Explanation = ""
+	for _, text := range []*string{&a.Command, &a.Cwd, &a.URL, &a.Body, &a.Path, &a.Current, &a.Proposed} {
+		*text = mask.Personal(*text)
+	}
+	for _, values := range []*map[string]string{&a.Headers, &a.CurrentProperties, &a.ProposedProperties} {
+		*values = maps.Clone(*values)
+		for name, value := range *values {
+			(*values)[name] = mask.Personal(value)
+		}
+	}
+	if len(a.Input) > 0 {
+		input := mask.Personal(string(a.Input))
+		if a.Input = json.RawMessage(input); !json.Valid(a.Input) {
+			a.Input, _ = json.Marshal(input) // A masked number left it invalid; a string always encodes.
+		}
+	}
+	return a
+}
+
+// explain adds "why the agent asks" to a card that has gone out already.
+func (e *Engine) explain(reviewID string, s *submission) {
+	if e.config.Explainer == nil || blank(s.Action.Explanation) {
+		return
+	}
+	select {
+	case e.explaining <- struct{}{}:
+	default:
+		return
+	}
+	e.background.Go(func() {
+		defer func() { <-e.explaining }()
+		ctx, cancel := context.WithTimeout(context.Background(), e.config.ModelTimeout)
+		defer cancel()
+		if err := e.addExplanation(ctx, reviewID, s.masked()); err != nil {
+			e.config.Logger.Warn("no summary of why the agent asks", "review", reviewID, "error", mask.Text(err.Error()))
+		}
+	})
+}
+
+func (e *Engine) addExplanation(ctx context.Context, reviewID string, masked action.Action) error {
+	why, err := e.config.Explainer.Explain(ctx, mask.Personal(masked.Explanation), mask.Personal(masked.Summary()))
+	if err != nil {
+		return err
+	}
+	return e.write(ctx, server, func(c *change) error {
+		r, err := c.lockReview(reviewID)
+		if err != nil || !r.Open() {
+			return err
+		}
+		r.Held.Why = excerpt(mask.Text(why), maxModelText)
+		return c.amend(r, "A summary of the agent's own account was added.")
+	})
+}

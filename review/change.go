@@ -1,0 +1,120 @@
+package review
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+// adminLock orders all changes to people, keys and the policy.
+const adminLock = "admin"
+
+// change is one transaction: state, events and deliveries commit together, and only then is anyone told.
+type change struct {
+	Tx
+	engine *Engine
+	keys   keyring
+	actor  Actor
+	now    time.Time
+
+	events []Event
+	closed []*Review
+	// compiled is a policy version that this transaction was the first to see. It may yet be rolled
+	// back and its number used again, so others get it only after the commit.
+	compiled *policyInForce
+}
+
+// recorded is a refusal whose transaction commits all the same, so that it is on record.
+type recorded struct{ error }
+
+func (e *Engine) write(ctx context.Context, actor Actor, fn func(*change) error) error {
+	var c *change
+	var refusal error
+	err := e.store.Write(ctx, func(tx Tx) error {
+		c, refusal = &change{Tx: tx, engine: e, keys: e.keys, actor: actor, now: e.Now()}, nil
+		err := fn(c)
+		if kept, ok := errors.AsType[recorded](err); ok {
+			refusal = kept.error
+		} else if err != nil {
+			return err
+		}
+		return c.enqueueEvents()
+	})
+	if err != nil {
+		return err
+	}
+	if c.compiled != nil {
+		e.policy.Store(c.compiled)
+	}
+	e.announce(c)
+	return refusal
+}
+
+// produce is write for a change with a result. A recorded refusal comes with its result.
+func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*change) (T, error)) (T, error) {
+	var result, none T
+	err := e.write(ctx, actor, func(c *change) (err error) {
+		result, err = fn(c)
+		return err
+	})
+	if CodeOf(err) == CodeUnavailable {
+		return none, err
+	}
+	return result, err
+}
+
+func (c *change) enqueueEvents() error {
+	if len(c.events) == 0 {
+		return nil
+	}
+	entries := make([]Entry, len(c.events))
+	for i, event := range c.events {
+		body, err := json.Marshal(event)
+		if err != nil {
+			return err
+		}
+		entries[i] = Entry{Body: string(body), MAC: c.keys.queueMAC(string(body))}
+	}
+	return c.Chain().Enqueue(entries)
+}
+
+func (e *Engine) announce(c *change) {
+	if len(c.events) == 0 {
+		return
+	}
+	ids := make([]string, len(c.closed))
+	for i, r := range c.closed {
+		ids[i] = r.ID
+		e.hub.wake(r.ID, r)
+		if e.config.OnClosed != nil {
+			e.config.OnClosed(r)
+		}
+	}
+	for _, event := range c.events {
+		if event.Type == EventKeyRevoked {
+			e.hub.revoked(event.Agent)
+		}
+	}
+	e.store.Hint(ids)
+	e.hub.changed()
+	nudge(e.unsealed)
+}
+
+// record adds an event, by this change's actor unless it names one.
+func (c *change) record(event Event) {
+	event.At = c.now
+	if event.Actor == "" {
+		event.Actor, event.Via = c.actor.Name(), c.actor.Via
+	}
+	c.events = append(c.events, event)
+}
+
+// lock takes a named lock. The wait for it may have been long, so it reads the clock again.
+func (c *change) lock(name string) error {
+	err := c.Lock(name)
+	c.now = c.engine.Now()
+	return err
+}
+
+func (c *change) lockAgent() error { return c.lock("agent/" + c.actor.Key.Agent) }

@@ -1,0 +1,159 @@
+package review
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// The number of choices that a question may offer.
+const (
+	MinChoices = 2
+	MaxChoices = 10
+)
+
+// plainOutcome gives the outcome of a plain label, whatever its case, spaces, hyphens or underscores.
+// The list is documented in docs/api.md.
+func plainOutcome(label string) Outcome {
+	letters := strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r == '-' || r == '_' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, label)
+	switch letters {
+	case "yes", "approve", "approved":
+		return Approved
+	case "no", "deny", "denied", "reject", "rejected":
+		return Denied
+	case "requestchanges", "changesrequested", "needschanges", "revise", "sendback", "rework", "feedback":
+		return ChangesRequested
+	}
+	return ""
+}
+
+// choices builds what a question offers.
+func (q Request) choices() ([]Choice, error) {
+	labels := q.Choices
+	if labels == nil {
+		labels = []string{"yes", "no"}
+	}
+	if err := checkLabels(labels); err != nil {
+		return nil, err
+	}
+	if err := onlyOffered(CodeInvalidChoiceNotes, "choice_notes", q.ChoiceNotes, labels); err != nil {
+		return nil, err
+	}
+	if err := onlyOffered(CodeInvalidRequest, "choice_outcomes", q.ChoiceOutcomes, labels); err != nil {
+		return nil, err
+	}
+	choices := make([]Choice, len(labels))
+	for i, label := range labels {
+		note := q.ChoiceNotes[label]
+		if err := fit(field{fmt.Sprintf("choice_notes[%q]", label), note, MaxNote}); err != nil {
+			return nil, err
+		}
+		outcome, err := q.outcomeOf(label)
+		if err != nil {
+			return nil, err
+		}
+		choices[i] = Choice{Label: label, Note: mask.Text(note), Outcome: outcome}
+	}
+	return choices, nil
+}
+
+func checkLabels(labels []string) error {
+	if len(labels) < MinChoices || len(labels) > MaxChoices {
+		return invalid("choices has %s. Offer %d to %d, or leave it out for yes and no.", counted(len(labels), "label"), MinChoices, MaxChoices)
+	}
+	for i, label := range labels {
+		name := fmt.Sprintf("choices[%d]", i)
+		if err := required(field{name, label, MaxLabel}); err != nil {
+			return err
+		}
+		// A masked label would come back as an answer that the agent never offered.
+		if mask.Text(label) != label {
+			return invalid("%s seems to hold a secret. Describe the choice without it.", name)
+		}
+		if slices.ContainsFunc(labels[:i], func(earlier string) bool { return strings.TrimSpace(earlier) == strings.TrimSpace(label) }) {
+			return invalid("choices offers %q twice. Make each label distinct.", label)
+		}
+	}
+	return nil
+}
+
+func onlyOffered[V ~string](code Code, name string, byLabel map[string]V, offered []string) error {
+	sent := slices.Sorted(maps.Keys(byLabel))
+	if !slices.ContainsFunc(sent, func(label string) bool { return !slices.Contains(offered, label) }) {
+		return nil
+	}
+	sent = sent[:min(len(sent), 5*MaxChoices)]
+	refusal := refuse(code, "%s names a choice that is not offered. Sent: %s. Offered: %s. Use the labels exactly as offered.", name, quoted(sent), quoted(offered))
+	refusal.Sent, refusal.Offered = sent, offered
+	return refusal
+}
+
+func (q Request) outcomeOf(label string) (Outcome, error) {
+	outcome, given := q.ChoiceOutcomes[label]
+	switch {
+	case !given:
+		return plainOutcome(label), nil
+	case outcome == "" || outcome == "none":
+		return "", nil
+	case outcome == Approved || outcome == Denied || outcome == ChangesRequested:
+		return outcome, nil
+	}
+	return "", invalid("choice_outcomes[%q] is %q. Use approved, denied, changes_requested or none.", label, excerpt(string(outcome), 40))
+}
+
+// fixedChoices are those of the kinds that don't bring their own.
+func fixedChoices(kind Kind) []Choice {
+	switch kind {
+	case KindPlan:
+		return []Choice{
+			{ChoiceApprove, "The agent starts on this plan. Each action still meets the rules.", Approved},
+			{ChoiceFeedback, "The plan is not activated. The agent revises it with your comment.", ChangesRequested},
+			{ChoiceReject, "This path ends, and the plan can't be revised.", Denied},
+		}
+	case KindAction:
+		return []Choice{
+			{ChoiceApprove, "It runs once, exactly as shown, when everyone needed has approved.", Approved},
+			{ChoiceDeny, "It does not run. One deny ends it.", Denied},
+			{ChoiceFeedback, "It does not run. The agent gets your comment and can try another way.", ChangesRequested},
+		}
+	case KindAdminChange:
+		return []Choice{
+			{ChoiceApprove, "The change takes effect at once.", Approved},
+			{ChoiceDeny, "Nothing changes.", Denied},
+		}
+	default:
+		return nil
+	}
+}
+
+// choose finds the choice that a ballot names, and checks its comment.
+func (r *Review) choose(b Ballot) (Choice, error) {
+	if r.Kind == KindClarification {
+		if b.Choice != "" {
+			return Choice{}, refuse(CodeInvalidChoice, "A clarification offers no choices. Send your answer as the comment.")
+		}
+		if blank(b.Comment) {
+			return Choice{}, refuse(CodeCommentRequired, "A clarification requires a comment — type the answer that the agent asked for.")
+		}
+		return Choice{}, nil
+	}
+	i := slices.Index(r.Labels(), b.Choice)
+	if i < 0 {
+		refusal := refuse(CodeInvalidChoice, "The choice %q is not offered. Pick one of: %s.", excerpt(b.Choice, MaxLabel), quoted(r.Labels()))
+		refusal.Sent, refusal.Offered = []string{excerpt(b.Choice, MaxLabel)}, r.Labels()
+		return Choice{}, refusal
+	}
+	if r.Choices[i].NeedsComment() && blank(b.Comment) {
+		return Choice{}, refuse(CodeCommentRequired, "The %q answer requires a comment — say why, so the agent can act on it", b.Choice)
+	}
+	return r.Choices[i], nil
+}

@@ -1,0 +1,180 @@
+package review
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// voter is someone's standing at the moment of a check.
+type voter struct {
+	PersonRef
+	admin bool
+	teams []string
+	// visitor is a member of the channel who is not registered.
+	visitor bool
+}
+
+// voterOf reads the actor's standing afresh.
+func (e *Engine) voterOf(tx Tx, actor Actor) (voter, error) {
+	if actor.visitor != nil {
+		return voter{PersonRef: *actor.visitor, visitor: true}, nil
+	}
+	if actor.Person == nil {
+		return voter{}, refuse(CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
+	}
+	return e.standing(tx, actor.Person.ID, actor.Via, actor.groups)
+}
+
+func (e *Engine) standing(tx Tx, personID string, via Via, groups []string) (voter, error) {
+	p, err := optional(tx.People().Get(personID))
+	if err != nil {
+		return voter{}, err
+	}
+	if p == nil {
+		return voter{}, refuse(CodeNotEligible, "You are no longer registered. Ask an admin to add you again.")
+	}
+	v := p.voter()
+	if len(groups) == 0 {
+		return v, nil
+	}
+	rules, err := e.policyOf(tx)
+	if err != nil {
+		return voter{}, err
+	}
+	for _, team := range rules.Teams() {
+		if group := onPlatform(via, team.SlackGroup, team.DiscordRole); group != "" && slices.Contains(groups, group) {
+			v.teams = append(v.teams, team.Name)
+		}
+	}
+	return v, nil
+}
+
+func (p *Person) voter() voter {
+	return voter{PersonRef: p.Ref(), admin: p.Admin, teams: slices.Clone(p.Teams)}
+}
+
+func (r *Review) plainQuestion() bool { return r.Kind == KindQuestion && r.Team == "" }
+
+// asksStarter reports whether the review goes to the key's owner, since nothing names anyone else.
+func (r *Review) asksStarter() bool {
+	return r.Starter.ID != "" && r.Team == "" && r.Kind != KindAdminChange && (r.Held == nil || len(r.Held.Approvers) == 0)
+}
+
+// barred says why someone can't approve a review or, if not approving, refuse it. It is nil when they can.
+func (r *Review) barred(v voter, approving bool) error {
+	starter := r.Starter.ID != "" && v.ID == r.Starter.ID
+	switch {
+	case v.visitor && !r.plainQuestion():
+		return refuse(CodeNotEligible, "Only registered people can decide this. Ask an admin to add you.")
+	case r.votedBy(v.ID):
+		return refuse(CodeNotEligible, "You already voted on this, and a vote is final. It still waits for other people.")
+	case r.Kind == KindAction:
+		return r.barredFromAction(v, starter, approving)
+	case r.Kind == KindAdminChange && !v.admin:
+		return refuse(CodeNotEligible, "Only an admin can decide an admin change.")
+	case r.Kind == KindAdminChange && starter && approving:
+		return refuse(CodeNotEligible, "You proposed this change, so a second admin has to approve it.")
+	case r.Team != "" && !slices.Contains(v.teams, r.Team):
+		return refuse(CodeNotEligible, "You are not on the team %s, and only its members can answer this.", r.Team)
+	case r.Kind == KindPlan && r.asksStarter() && !starter:
+		return r.onlyStarter()
+	}
+	return nil
+}
+
+func (r *Review) onlyStarter() error {
+	return refuse(CodeNotEligible, "This is for %s to decide, who owns the agent %s.", r.Starter.Name, r.Agent)
+}
+
+func (r *Review) barredFromAction(v voter, starter, approving bool) error {
+	seats := seatsFor(r.Held.Approvers, r.Starter.ID)
+	switch {
+	case starter && !approving, slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }):
+		return nil
+	case starter && slices.ContainsFunc(seats, func(s seat) bool { return s.barredID == v.ID }):
+		return refuse(CodeNotEligible, "You started this agent, so someone else has to approve. You can still deny it.")
+	case r.asksStarter():
+		return r.onlyStarter()
+	}
+	return refuse(CodeNotEligible, "You are not on the team that decides this: it needs %s.", inWords(r.Teams()))
+}
+
+// barredVia is barred, for a vote that arrives a certain way.
+func (r *Review) barredVia(v voter, via Via, approving bool, pageURL string) error {
+	if err := r.barred(v, approving); err != nil {
+		return err
+	}
+	if approving && r.Held != nil && r.Held.WebOnly && via != ViaWeb {
+		return refuse(CodeNotEligible, "The rule demands that this be approved on the signed-in web page: %s", pageURL)
+	}
+	return nil
+}
+
+// Standing is what someone may do with a review right now.
+type Standing struct {
+	// CanApprove covers the choices whose outcome is Approved; CanRefuse covers all others.
+	CanApprove, CanRefuse bool
+	// Why says why they can't approve.
+	Why string
+}
+
+// Standing tells a surface what to offer. Answer checks again.
+func (e *Engine) Standing(ctx context.Context, actor Actor, r *Review) (Standing, error) {
+	if !r.Open() {
+		return Standing{Why: r.Ending()}, nil
+	}
+	v, err := e.voterOf(e.store.Reader(ctx), actor)
+	if CodeOf(err) == CodeNotEligible {
+		return Standing{Why: err.Error()}, nil
+	} else if err != nil {
+		return Standing{}, err
+	}
+	s := Standing{CanApprove: true, CanRefuse: r.barred(v, false) == nil}
+	if why := r.barredVia(v, actor.Via, true, e.ReviewURL(r.ID)); why != nil {
+		s.CanApprove, s.Why = false, why.Error()
+	}
+	return s, nil
+}
+
+// Audience is whom a review waits for.
+type Audience struct {
+	// Asked are those whom a new card mentions: the key's owner, the teams or the other admins.
+	// It is empty when the review is for anyone.
+	Asked []*Person
+	// Eligible are all the registered people who can still approve or answer.
+	Eligible []*Person
+	// Teams are the teams asked, with any chat group or role that adds people to them.
+	Teams []policy.Team
+}
+
+// Audience finds whom a review waits for. A closed one waits for nobody.
+func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
+	var a Audience
+	if !r.Open() {
+		return a, nil
+	}
+	tx := e.store.Reader(ctx)
+	people, err := tx.People().All()
+	if err != nil {
+		return a, err
+	}
+	rules, err := e.policyOf(tx)
+	if err != nil {
+		return a, err
+	}
+	for _, name := range r.Teams() {
+		a.Teams = append(a.Teams, rules.team(name))
+	}
+	for _, p := range people {
+		if r.barred(p.voter(), true) != nil {
+			continue
+		}
+		a.Eligible = append(a.Eligible, p)
+		if len(a.Teams) > 0 || r.Kind == KindAdminChange || p.ID == r.Starter.ID {
+			a.Asked = append(a.Asked, p)
+		}
+	}
+	return a, nil
+}

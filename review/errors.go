@@ -1,0 +1,91 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Code is the stable name of a refusal.
+type Code string
+
+// The codes.
+const (
+	CodeInvalidJSON         Code = "INVALID_JSON"
+	CodeUnauthorized        Code = "UNAUTHORIZED"
+	CodeNotEligible         Code = "NOT_ELIGIBLE"
+	CodeFeatureNotAvailable Code = "FEATURE_NOT_AVAILABLE"
+	CodeNotFound            Code = "NOT_FOUND"
+	CodeNotOpen             Code = "NOT_OPEN"
+	CodeStale               Code = "STALE"
+	CodeIdempotencyConflict Code = "IDEMPOTENCY_CONFLICT"
+	CodeTooLarge            Code = "TOO_LARGE"
+	CodeRateLimited         Code = "RATE_LIMITED"
+	CodeInvalidRequest      Code = "INVALID_REQUEST"
+	CodeInvalidChoice       Code = "INVALID_CHOICE"
+	CodeInvalidChoiceNotes  Code = "INVALID_CHOICE_NOTES"
+	CodeCommentRequired     Code = "COMMENT_REQUIRED"
+	// CodeUnavailable stands for every failure that is not the caller's doing, such as a database that is down.
+	CodeUnavailable Code = "UNAVAILABLE"
+)
+
+// Error is a refusal that may be shown to the caller.
+type Error struct {
+	Code Code
+	// Detail names the cause and the fix. It may quote text from agents or people.
+	Detail string
+	// Sent and Offered come with refusals about choices.
+	Sent, Offered []string
+	// RetryAfter comes with CodeRateLimited.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// ErrNoRow is what a store returns for a record that does not exist.
+var ErrNoRow = errors.New("no such record")
+
+// Refusal is the form of err that a caller may see. Anything but an *Error becomes
+// CodeUnavailable, and should be logged.
+func Refusal(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	return &Error{Code: CodeUnavailable, Detail: "Countersign can't complete this right now. Try again shortly; the server's log has the cause."}
+}
+
+// CodeOf is the code of err, or empty for nil.
+func CodeOf(err error) Code {
+	if err == nil {
+		return ""
+	}
+	return Refusal(err).Code
+}
+
+func refuse(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) *Error { return refuse(CodeInvalidRequest, format, args...) }
+
+func tooOften(retryAfter time.Duration, format string, args ...any) *Error {
+	refusal := refuse(CodeRateLimited, format, args...)
+	refusal.RetryAfter = retryAfter
+	return refusal
+}
+
+// orNotFound turns a missing record into a refusal.
+func orNotFound(err error, format string, args ...any) error {
+	if errors.Is(err, ErrNoRow) {
+		return refuse(CodeNotFound, format, args...)
+	}
+	return err
+}
+
+// optional turns a missing record into nil.
+func optional[T any](record *T, err error) (*T, error) {
+	if errors.Is(err, ErrNoRow) {
+		return nil, nil
+	}
+	return record, err
+}

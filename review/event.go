@@ -1,0 +1,153 @@
+package review
+
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// EventType says what happened.
+type EventType string
+
+// The types of event.
+const (
+	EventAsked           EventType = "review.asked"
+	EventPlanSubmitted   EventType = "review.plan_submitted"
+	EventActionHeld      EventType = "review.action_held"
+	EventChangeProposed  EventType = "review.change_proposed"
+	EventRuleTested      EventType = "review.rule_tested"
+	EventUpdated         EventType = "review.updated"
+	EventEscalated       EventType = "review.escalated"
+	EventVoted           EventType = "review.voted"
+	EventRefused         EventType = "review.refused"
+	EventAnswered        EventType = "review.answered"
+	EventAutoApproved    EventType = "review.auto_approved"
+	EventWithdrawn       EventType = "review.withdrawn"
+	EventExpired         EventType = "review.expired"
+	EventSuperseded      EventType = "review.superseded"
+	EventCallAllowed     EventType = "call.allowed"
+	EventCallDenied      EventType = "call.denied"
+	EventCallFinished    EventType = "call.finished"
+	EventNotified        EventType = "notification.sent"
+	EventDigest          EventType = "notification.digest"
+	EventArtifactWritten EventType = "artifact.written"
+	EventNoteWritten     EventType = "artifact.note_written"
+	EventArtifactEdited  EventType = "artifact.edited"
+	EventSessionChanged  EventType = "session.changed"
+	EventSessionEnded    EventType = "session.ended"
+	EventGranted         EventType = "grant.given"
+	EventGrantEnded      EventType = "grant.ended"
+	EventKeyCreated      EventType = "key.created"
+	EventKeyChanged      EventType = "key.changed"
+	EventKeyRevoked      EventType = "key.revoked"
+	EventPersonChanged   EventType = "person.changed"
+	EventPersonRemoved   EventType = "person.removed"
+	EventSignIn          EventType = "person.credential"
+	EventPolicyApplied   EventType = "policy.applied"
+	EventMaintenance     EventType = "server.maintenance"
+)
+
+// EventKind groups event types for filtering.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventsQuestion     EventKind = "question"
+	EventsAnswer       EventKind = "answer"
+	EventsToolCall     EventKind = "tool_call"
+	EventsNotification EventKind = "notification"
+	EventsArtifact     EventKind = "artifact"
+	EventsSession      EventKind = "session"
+	EventsAdmin        EventKind = "admin"
+)
+
+// EventKinds lists every kind.
+func EventKinds() []EventKind {
+	return []EventKind{EventsQuestion, EventsAnswer, EventsToolCall, EventsNotification, EventsArtifact, EventsSession, EventsAdmin}
+}
+
+// Kind is the group that the type belongs to.
+func (t EventType) Kind() EventKind {
+	switch t {
+	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventEscalated, EventWithdrawn, EventExpired, EventSuperseded:
+		return EventsQuestion
+	case EventVoted, EventRefused, EventAnswered, EventAutoApproved:
+		return EventsAnswer
+	case EventCallAllowed, EventCallDenied, EventCallFinished:
+		return EventsToolCall
+	case EventNotified, EventDigest:
+		return EventsNotification
+	case EventArtifactWritten, EventNoteWritten, EventArtifactEdited:
+		return EventsArtifact
+	case EventSessionChanged, EventSessionEnded, EventGranted, EventGrantEnded:
+		return EventsSession
+	default:
+		return EventsAdmin
+	}
+}
+
+// CallOutcome is how a tool call ended.
+type CallOutcome string
+
+// The outcomes of a call.
+const (
+	CallOK     CallOutcome = "ok"
+	CallError  CallOutcome = "error"
+	CallDenied CallOutcome = "denied"
+)
+
+// Event is one line of the record. The activity feed, the audit log and live updates all read it.
+type Event struct {
+	// Seq numbers events in the order in which they were sealed, without gaps.
+	Seq  int64     `json:"-"`
+	At   time.Time `json:"at"`
+	Type EventType `json:"type"`
+	// Actor is who did it; Agent is whose work it concerns.
+	Actor    string `json:"actor"`
+	Via      Via    `json:"via"`
+	Agent    string `json:"agent,omitempty"`
+	Session  string `json:"session,omitempty"`
+	ReviewID string `json:"review_id,omitempty"`
+	// Subject is the ID of any other record concerned: a key, person, grant, notification or "type/id" of an artifact.
+	Subject string `json:"subject,omitempty"`
+	// Summary is one line: the question, the action, the title or what was changed.
+	Summary string `json:"summary"`
+	// Detail is the comment or the reason.
+	Detail string `json:"detail,omitempty"`
+	Choice string `json:"choice,omitempty"`
+	// Outcome is an Outcome for votes and answers, and a CallOutcome for calls.
+	Outcome string `json:"outcome,omitempty"`
+	// Version is the version of the review, and Shown a hash of what it put before people.
+	Version int    `json:"version,omitempty"`
+	Shown   string `json:"shown,omitempty"`
+	Call    *Call  `json:"call,omitempty"`
+}
+
+// Call is the part of an event that belongs to a tool call.
+type Call struct {
+	// ID is the carrier's name for the call, the same on its decision and on its outcome.
+	ID string `json:"id,omitempty"`
+	// Action is masked, and bulky contents are left out.
+	Action    *action.Action `json:"action,omitempty"`
+	Workspace string         `json:"workspace,omitempty"`
+	Rule      string         `json:"rule,omitempty"`
+	SettledBy SettledBy      `json:"settled_by,omitempty"`
+	GrantID   string         `json:"grant_id,omitempty"`
+	// HostReported marks an outcome that came from a harness key. Otherwise the server saw it itself.
+	HostReported bool `json:"host_reported,omitempty"`
+}
+
+// SettledBy says what allowed or denied a call.
+type SettledBy string
+
+// What can settle a call.
+const (
+	ByRule     SettledBy = "rule"
+	ByMode     SettledBy = "mode"
+	ByPlanning SettledBy = "planning"
+	ByLevel    SettledBy = "level"
+	ByGrant    SettledBy = "grant"
+	ByModel    SettledBy = "auto_review"
+	ByPerson   SettledBy = "person"
+	ByExpiry   SettledBy = "expiry"
+)

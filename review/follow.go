@@ -1,0 +1,85 @@
+package review
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// pollEvery bounds how late a node learns of a change that no hint announced.
+	pollEvery = 200 * time.Millisecond
+	// followGap lets events gather, so that they are sealed in batches.
+	followGap = 40 * time.Millisecond
+)
+
+// Run seals events and follows what other nodes and operator commands write, until ctx ends.
+// One poll serves all waiters, however many they are.
+func (e *Engine) Run(ctx context.Context) {
+	defer e.background.Wait()
+	e.background.Go(func() { e.hearHints(ctx) })
+	poll := time.NewTicker(pollEvery)
+	defer poll.Stop()
+	failing := false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-poll.C:
+		case <-e.unsealed:
+		}
+		err := e.follow(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil && !failing:
+			e.config.Logger.Error("the database fails; requests are refused until it is back", "error", err)
+		case err == nil && failing:
+			e.config.Logger.Info("the database is back")
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+		case <-time.After(followGap):
+		}
+	}
+}
+
+func (e *Engine) hearHints(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case closed := <-e.store.Hints():
+			for _, id := range closed {
+				e.hub.wake(id, nil)
+			}
+			nudge(e.unsealed)
+		}
+	}
+}
+
+func (e *Engine) follow(ctx context.Context) error {
+	head, err := e.Seal(ctx)
+	for err == nil && e.followed < head {
+		var entries []Entry
+		if entries, err = e.store.Reader(ctx).Chain().After(e.followed, sealBatch); len(entries) == 0 {
+			break
+		}
+		for _, entry := range entries {
+			e.heard(entry.Event)
+		}
+		e.hub.changed()
+	}
+	return err
+}
+
+func (e *Engine) heard(event Event) {
+	e.followed = event.Seq
+	switch event.Type {
+	case EventAnswered, EventWithdrawn, EventExpired, EventSuperseded:
+		e.hub.wake(event.ReviewID, nil)
+	case EventKeyRevoked:
+		e.hub.revoked(event.Agent)
+	default:
+	}
+}

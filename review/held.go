@@ -1,0 +1,108 @@
+package review
+
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// Held is the part of a review that belongs to an action.
+type Held struct {
+	// Action has its secrets masked. The raw one is never stored.
+	Action action.Action `json:"action"`
+	// Digest, Target and TargetVersion are keyed hashes of the raw action.
+	Digest        string `json:"digest,omitempty"`
+	Target        string `json:"target,omitempty"`
+	TargetVersion string `json:"target_version,omitempty"`
+
+	PolicyVersion int `json:"policy_version"`
+	// Rules is empty when the policy's default asked.
+	Rules  []string `json:"rules,omitempty"`
+	Reason string   `json:"reason,omitempty"`
+	// Approvers are all needed, as distinct people. With none, the starter is asked, or else anyone.
+	Approvers []policy.Approvers `json:"approvers,omitempty"`
+	// StillNeeded is how many more approvals it takes.
+	StillNeeded int `json:"still_needed"`
+	// WebOnly demands that approval be given on the signed-in web page.
+	WebOnly bool `json:"web_only,omitempty"`
+	// Boundary says why no level, grant or model may settle the action.
+	Boundary string `json:"boundary,omitempty"`
+	// Scope is what a grant would cover. It is nil when the action can't be granted.
+	Scope *Scope `json:"scope,omitempty"`
+	// GrantID names the grant that was given with the approval, and GrantNote says how it stands.
+	GrantID   string `json:"grant_id,omitempty"`
+	GrantNote string `json:"grant_note,omitempty"`
+	// GrantEnded is set once that grant no longer holds.
+	GrantEnded bool `json:"grant_ended,omitempty"`
+	// PlanID is the session's approved plan.
+	PlanID string `json:"plan_id,omitempty"`
+	// ReturnedBecause is set when Auto Review returned the action to manual review.
+	ReturnedBecause string `json:"returned_because,omitempty"`
+	// Contested says that a person refused this very action before, so that only people settle it.
+	Contested bool `json:"contested,omitempty"`
+	// Why is a model's summary of the agent's own account, which can be wrong.
+	Why string `json:"why,omitempty"`
+	// TestBy names the admin who sent this as a rule test. Nothing will run.
+	TestBy string `json:"test_by,omitempty"`
+
+	// Waiters are the sessions that sent the action. MoreWaiters says that the list is cut.
+	Waiters     []Waiter `json:"waiters,omitempty"`
+	MoreWaiters bool     `json:"more_waiters,omitempty"`
+
+	// CollectedAt is when the agent spent the permit, or first learned of a refusal.
+	CollectedAt time.Time `json:"collected_at,omitzero"`
+	// Void says why an approval can no longer be spent.
+	Void string `json:"void,omitempty"`
+}
+
+// Test reports whether this is a rule test.
+func (h *Held) Test() bool { return h.TestBy != "" }
+
+// Waiter is a session that sent a held action, as that session reported itself.
+type Waiter struct {
+	Session   string    `json:"session,omitempty"`
+	Turn      string    `json:"turn,omitempty"`
+	OSUser    string    `json:"os_user,omitempty"`
+	StartedAs string    `json:"started_as,omitempty"`
+	Since     time.Time `json:"since"`
+	// Left says that the agent no longer waits. It can still come back for the answer.
+	Left bool `json:"left,omitempty"`
+}
+
+// ActionRequest is an action as an agent submits it.
+type ActionRequest struct {
+	Action         action.Action
+	Session        SessionInfo
+	IdempotencyKey string
+	CallbackURL    string
+	// CallID is the carrier's own name for this call. It ties the reported outcome to the decision.
+	CallID string
+	// Wait is how long to wait for people, MaxWait at most.
+	Wait time.Duration
+}
+
+// Decision is the reply to an action.
+type Decision string
+
+// The decisions.
+const (
+	Allow   Decision = "allow"
+	Deny    Decision = "deny"
+	Pending Decision = "pending"
+)
+
+// Verdict tells an agent whether to go ahead.
+type Verdict struct {
+	Decision Decision
+	Reason   string
+	// Rule names the deciding rules, separated by commas.
+	Rule     string
+	ReviewID string
+	// Permit is set when an approval is spent.
+	Permit string
+	// Comment is what the approvers or the denier wrote.
+	Comment string
+
+	opened bool
+}

@@ -1,0 +1,194 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// maxWaiters bounds the sessions that one review lists.
+const maxWaiters = 50
+
+func (c *change) draftHeld(s *submission, session *Session, prior *Review) (*Review, error) {
+	r, err := c.newReview(KindAction)
+	if err != nil {
+		return nil, err
+	}
+	// Another node's clock may run ahead, and this review has to be the latest.
+	if prior != nil && r.CreatedAt.Before(prior.CreatedAt) {
+		r.CreatedAt = prior.CreatedAt.Add(time.Microsecond)
+	}
+	r.Question, r.Choices, r.CallbackURL = s.masked().Summary(), fixedChoices(KindAction), s.CallbackURL
+	r.Session = s.session
+	r.Session.Intent, r.Session.IntentVouched, r.Session.Mode = session.Intent, session.IntentVouched, session.Mode
+	r.Held = &Held{Action: s.masked(), Digest: s.digest, Target: s.target, TargetVersion: s.targetVersion, Waiters: []Waiter{s.waiter(c.now)}}
+	r.adopt(s.decision, s.policyVersion)
+	c.setDeadline(r, s.decision.Expires)
+	plan, err := approvedPlan(c, session)
+	if plan != nil {
+		r.Held.PlanID = plan.ID
+	}
+	return r, err
+}
+
+func (c *change) setDeadline(r *Review, ruleTTL time.Duration) {
+	ttl := cmp.Or(ruleTTL, c.engine.config.ActionTTL)
+	r.ExpiresAt, r.RemindAt = c.now.Add(ttl), c.now.Add(ttl/2)
+}
+
+func (s *submission) waiter(now time.Time) Waiter {
+	return Waiter{Session: s.session.ID, Turn: s.session.Turn, OSUser: s.session.OSUser, StartedAs: s.session.StartedAs, Since: now}
+}
+
+// adopt makes a held action's demands those of a decision, and reports whether that changed any.
+func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
+	h := r.Held
+	var scope *Scope
+	if settleable(d) && r.Session.ID != "" {
+		own := scopeOf(d, h.Digest, r.Question)
+		scope = &own
+	}
+	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.equal(*h.Scope))
+	changed := !sameScope || h.WebOnly != d.WebOnly || !slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
+	if !sameScope && scope != nil && r.Revision > 0 {
+		r.Version++ // Nobody may grant a scope that they have not seen.
+	}
+	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers
+	h.WebOnly, h.Boundary, h.Scope = d.WebOnly, mask.Text(d.Boundary), scope
+	return changed
+}
+
+func (c *change) hold(r *Review) (Verdict, error) {
+	if err := c.tally(r); err != nil {
+		return Verdict{}, err
+	}
+	verdict := pending(c.engine, r)
+	verdict.opened = true
+	return verdict, c.open(r, EventActionHeld)
+}
+
+func pending(e *Engine, r *Review) Verdict {
+	reason := fmt.Sprintf("%s It waits for %s at %s. Send the same action again to learn the outcome.",
+		r.Held.Reason, counted(r.Held.StillNeeded, "approval"), e.ReviewURL(r.ID))
+	if r.Held.ReturnedBecause != "" {
+		reason += " Returned to manual review: " + r.Held.ReturnedBecause
+	}
+	return Verdict{Decision: Pending, Reason: reason, Rule: strings.Join(r.Held.Rules, ", "), ReviewID: r.ID}
+}
+
+// join adds a retry to the review that waits already.
+func (c *change) join(s *submission, r *Review) (Verdict, error) {
+	if err := c.reconsider(r, s.decision, s.policyVersion); err != nil {
+		return Verdict{}, err
+	}
+	if !r.Open() {
+		return c.judge(s)
+	}
+	h := r.Held
+	i := slices.IndexFunc(h.Waiters, func(w Waiter) bool { return w.Session == s.session.ID })
+	switch {
+	case i >= 0 && h.Waiters[i].Left:
+		h.Waiters[i].Left = false
+	case i < 0 && len(h.Waiters) < maxWaiters:
+		h.Waiters = append(h.Waiters, s.waiter(c.now))
+	case i < 0 && !h.MoreWaiters:
+		h.MoreWaiters = true
+	default:
+		return pending(c.engine, r), nil
+	}
+	event := eventOf(r, EventUpdated)
+	event.Session, event.Detail = s.session.ID, "A retry joined."
+	return pending(c.engine, r), c.update(r, event)
+}
+
+// reconsider brings an open action in line with what the rules ask now.
+func (c *change) reconsider(r *Review, d policy.Decision, policyVersion int) error {
+	if !r.adopt(d, policyVersion) {
+		return nil
+	}
+	if err := cmp.Or(c.tally(r), c.route(r)); err != nil {
+		return err
+	}
+	if err := c.amend(r, "The rules for it changed."); err != nil || r.Held.StillNeeded > 0 {
+		return err
+	}
+	return c.decide(r)
+}
+
+// followPolicy puts an open action to a newer policy. Only its masked form is at hand here;
+// the raw one meets the rules once more when the permit is spent.
+func (c *change) followPolicy(r *Review) error {
+	rules, err := c.engine.policyOf(c)
+	if err != nil || rules.version == r.Held.PolicyVersion || r.Held.Test() {
+		return err
+	}
+	d := rules.Decide(policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action})
+	switch d.Effect {
+	case policy.Allow:
+		return nil
+	case policy.Ask:
+		return c.reconsider(r, d, rules.version)
+	default:
+		return c.supersede(r, "The policy now denies this action. "+d.Reason)
+	}
+}
+
+// retire supersedes an open action, or voids its unspent approval.
+func (c *change) retire(r *Review, reason string) error {
+	switch {
+	case r == nil:
+		return nil
+	case r.Open():
+		return c.supersede(r, mask.Text(reason))
+	case r.Spendable():
+		r.Held.Void = mask.Text(reason)
+		return c.amend(r, "The approval is void. "+r.Held.Void)
+	}
+	return nil
+}
+
+// retireOutdated ends the proposals that saw another version of this action's target.
+func (c *change) retireOutdated(s *submission) error {
+	if s.target == "" {
+		return nil
+	}
+	ids, err := c.Actions().Outdated(s.target, s.targetVersion)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		r, err := c.lockReview(id)
+		if err != nil {
+			return err
+		}
+		if err := c.retire(r, "The target changed after this was proposed, so a fresh proposal is needed."); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// StopWaiting notes on an agent's held action that one of its sessions no longer waits. The review stays open.
+func (e *Engine) StopWaiting(ctx context.Context, actor Actor, id, sessionID string) (*Review, error) {
+	if err := actor.mustBeAgent(); err != nil {
+		return nil, err
+	}
+	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+		r, err := c.lockReadable(id)
+		if err != nil || !r.Open() || r.Held == nil {
+			return r, err
+		}
+		i := slices.IndexFunc(r.Held.Waiters, func(w Waiter) bool { return w.Session == sessionID && !w.Left })
+		if i < 0 {
+			return r, nil
+		}
+		r.Held.Waiters[i].Left = true
+		return r, c.amend(r, "The agent no longer waits.")
+	})
+}

@@ -1,0 +1,96 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Identify finds the person behind a chat user, linking a Slack user by email the first time.
+// Anyone unknown gets CodeNotEligible, with their ID and the command that adds them; with the
+// reviewID of a card that they clicked, that goes on record. Where plain questions are open to
+// the channel, a full member gets an Actor with no Person, which can read and answer only those.
+func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (Actor, error) {
+	tx := e.store.Reader(ctx)
+	people, err := tx.People().All()
+	if err != nil {
+		return Actor{}, err
+	}
+	p := find(people, func(p *Person) bool { return user.ID != "" && p.ChatID(user.Platform) == user.ID })
+	if p == nil && find(people, user.linksTo) != nil {
+		if p, err = produce(ctx, e, server, func(c *change) (*Person, error) { return c.link(user) }); err != nil {
+			return Actor{}, err
+		}
+	}
+	if p != nil {
+		groups, err := e.ChatGroups(ctx, user.Platform)
+		groups = slices.DeleteFunc(groups, func(group string) bool { return !slices.Contains(user.Groups, group) })
+		return Actor{Person: p, Via: user.Platform, groups: groups}, err
+	}
+	return e.stranger(ctx, user, reviewID)
+}
+
+func (u ChatUser) linksTo(p *Person) bool {
+	return u.Platform == ViaSlack && u.FullMember && u.ID != "" && p.Email != "" && p.Email == foldName(u.Email) && (p.SlackID == "" || p.SlackID == u.ID)
+}
+
+func (c *change) link(user ChatUser) (*Person, error) {
+	if err := c.lock(adminLock); err != nil {
+		return nil, err
+	}
+	people, err := c.People().All()
+	p := find(people, user.linksTo)
+	if err != nil || p == nil || p.SlackID != "" {
+		return p, err
+	}
+	p.SlackID = user.ID
+	c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Linked %s to the Slack user %s by email", p.Name, user.ID)})
+	return p, c.People().Save(p)
+}
+
+func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (Actor, error) {
+	// The ID is part of the name, so that nobody can pass for a registered person.
+	visitor := Actor{Via: user.Platform, visitor: &PersonRef{
+		ID:   string(user.Platform) + ":" + user.ID,
+		Name: fmt.Sprintf("%s (%s %s)", excerpt(user.Name, 64), user.Platform, user.ID),
+	}}
+	refusal := refuse(CodeNotEligible,
+		"You are not registered with Countersign, so you can't answer. Your ID is %[2]s. An admin can add you with `countersign person add NAME --%[1]s %[2]s`, or link you with `countersign person edit NAME --%[1]s %[2]s`.",
+		user.Platform, user.ID)
+	if reviewID == "" {
+		return Actor{}, refusal
+	}
+	r, err := e.store.Reader(ctx).Reviews().Get(reviewID)
+	if err != nil {
+		return Actor{}, reviewNotFound(err, reviewID)
+	}
+	if e.config.OpenQuestions && user.FullMember && user.ID != "" && r.plainQuestion() {
+		return visitor, nil
+	}
+	return Actor{}, e.write(ctx, visitor, func(c *change) error {
+		event := eventOf(r, EventRefused)
+		event.Detail = "Not registered."
+		c.record(event)
+		return recorded{refusal}
+	})
+}
+
+// ChatGroups lists the Slack user groups or Discord roles that add people to a team.
+func (e *Engine) ChatGroups(ctx context.Context, platform Via) ([]string, error) {
+	teams, err := e.Teams(ctx)
+	var groups []string
+	for _, team := range teams {
+		if group := onPlatform(platform, team.SlackGroup, team.DiscordRole); group != "" {
+			groups = append(groups, group)
+		}
+	}
+	return groups, err
+}
+
+// ClaimInteraction is true for exactly one caller across nodes. A platform that hands each click to every node needs it.
+func (e *Engine) ClaimInteraction(ctx context.Context, platform Via, id string) (bool, error) {
+	return produce(ctx, e, server, func(c *change) (bool, error) {
+		return c.Claims().Claim(string(platform)+"/"+id, c.now.Add(15*time.Minute))
+	})
+}

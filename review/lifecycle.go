@@ -1,0 +1,230 @@
+package review
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// eventOf starts an event about a review.
+func eventOf(r *Review, eventType EventType) Event {
+	return Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: excerpt(r.Question, 200)}
+}
+
+// shown hashes what a review puts before people. The chained event then vouches for the review's row.
+func (r *Review) shown() string {
+	content := Review{Kind: r.Kind, Agent: r.Agent, Question: r.Question, Context: r.Context, Choices: r.Choices, Plan: r.Plan, Change: r.Change}
+	if r.Held != nil {
+		content.Held = &Held{Action: r.Held.Action}
+	}
+	body, _ := json.Marshal(content) // Plain data, which is stored as JSON too.
+	return sha(string(body))
+}
+
+// newReview starts a review by this change's agent, or by no agent.
+func (c *change) newReview(kind Kind) (*Review, error) {
+	r := &Review{ID: newID("rev"), Kind: kind, Status: StatusOpen, Version: 1, CreatedAt: c.now}
+	key := c.actor.Key
+	if key == nil {
+		return r, nil
+	}
+	r.Agent = key.Agent
+	if key.OwnerID != "" {
+		owner, err := c.People().Get(key.OwnerID)
+		if err != nil {
+			return nil, err
+		}
+		r.Starter = owner.Ref()
+	}
+	return r, nil
+}
+
+// open stores a new review and queues its cards.
+func (c *change) open(r *Review, eventType EventType) error {
+	if limit := c.engine.config.Limits.OpenReviews; limit > 0 && r.Agent != "" && r.Open() {
+		count, err := c.Reviews().CountOpen(r.Agent)
+		if err != nil {
+			return err
+		}
+		if count >= limit {
+			return tooOften(time.Minute, "%s already has %d open reviews, which is the limit (COUNTERSIGN_MAX_OPEN_REVIEWS). Wait for answers, or withdraw some.", r.Agent, count)
+		}
+	}
+	if err := c.route(r); err != nil {
+		return err
+	}
+	r.Revision = 1
+	if err := c.Reviews().Insert(r); err != nil {
+		return err
+	}
+	event := eventOf(r, eventType)
+	event.Version, event.Shown = r.Version, r.shown()
+	if r.Held != nil {
+		event.Detail = r.Held.ReturnedBecause
+	}
+	if r.Answer != nil {
+		event.Outcome, event.Detail = string(r.Answer.Outcome), r.Answer.Comment
+		event.Actor, event.Via = r.Answer.By, viaServer
+	}
+	c.record(event)
+	return c.wantCards(r)
+}
+
+// update stores a changed review, has its cards brought up to date, and records why.
+func (c *change) update(r *Review, event Event) error {
+	r.Revision++
+	if err := c.Reviews().Update(r); err != nil {
+		return err
+	}
+	c.record(event)
+	return c.wantCards(r)
+}
+
+// amend is update for a change that is neither a vote nor the end.
+func (c *change) amend(r *Review, detail string) error {
+	event := eventOf(r, EventUpdated)
+	event.Detail = detail
+	return c.update(r, event)
+}
+
+func (c *change) finish(r *Review, status Status, event Event) error {
+	r.Status, r.ClosedAt = status, c.now
+	c.closed = append(c.closed, r)
+	if err := c.update(r, event); err != nil {
+		return err
+	}
+	return c.wantCallback(r)
+}
+
+func (c *change) wantCallback(r *Review) error {
+	if r.CallbackURL == "" {
+		return nil
+	}
+	// A lane for each agent, so that one dead receiver holds up no other agent's.
+	return c.want(Delivery{Kind: DeliverCallback, Route: Route{Surface: SurfaceCallback, Channel: r.Agent}, ReviewID: r.ID, Wanted: 1})
+}
+
+func (c *change) supersede(r *Review, reason string) error {
+	return c.abandon(r, StatusSuperseded, eventOf(r, EventSuperseded), reason)
+}
+
+func (c *change) abandon(r *Review, status Status, event Event, reason string) error {
+	r.Reason, event.Detail = reason, reason
+	return c.finish(r, status, event)
+}
+
+// lockReview reads a review for changing. It checks the deadline itself, so that a late sweep lets no late vote through.
+func (c *change) lockReview(id string) (*Review, error) {
+	r, err := c.Reviews().GetLocked(id)
+	if err != nil {
+		return nil, reviewNotFound(err, id)
+	}
+	c.now = c.engine.Now()
+	if r.overdue(c.now) {
+		event := eventOf(r, EventExpired)
+		event.Actor, event.Via = server.Name(), server.Via
+		return r, c.abandon(r, StatusExpired, event, "Nobody decided before it expired.")
+	}
+	return r, nil
+}
+
+func reviewNotFound(err error, id string) error {
+	return orNotFound(err, "There is no review %q. Check the ID; an agent sees only its own.", excerpt(id, 60))
+}
+
+// eachOpen locks the open reviews that a query selects, and hands them over in turn.
+func (c *change) eachOpen(q ReviewQuery, fn func(*Review) error) error {
+	q.Status = StatusOpen
+	for listed, err := range allReviews(c.Reviews(), q) {
+		if err != nil {
+			return err
+		}
+		r, err := c.lockReview(listed.ID)
+		if err == nil && r.Open() {
+			err = fn(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// route adds the places where a review belongs: its teams' channels, its starter's direct messages, or the default channel.
+func (c *change) route(r *Review) error {
+	for _, surface := range c.engine.config.Surfaces {
+		routes, err := c.routesOn(surface, r)
+		if err != nil {
+			return err
+		}
+		for _, route := range routes {
+			if !slices.Contains(r.Cards, route) {
+				r.Cards = append(r.Cards, route)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *change) routesOn(surface Via, r *Review) ([]Route, error) {
+	teams := r.Teams()
+	if len(teams) == 0 {
+		if r.asksStarter() {
+			route, err := c.routeToOwner(surface, r.Starter.ID)
+			return []Route{route}, err
+		}
+		return []Route{{Surface: string(surface)}}, nil
+	}
+	rules, err := c.engine.policyOf(c)
+	if err != nil {
+		return nil, err
+	}
+	routes := make([]Route, len(teams))
+	for i, name := range teams {
+		team := rules.team(name)
+		routes[i] = Route{Surface: string(surface), Channel: onPlatform(surface, team.SlackChannel, team.DiscordChannel)}
+	}
+	return routes, nil
+}
+
+func (c *change) routeToOwner(surface Via, ownerID string) (Route, error) {
+	route := Route{Surface: string(surface)}
+	if ownerID == "" {
+		return route, nil
+	}
+	owner, err := optional(c.People().Get(ownerID))
+	if owner != nil && owner.DirectMessages {
+		route.User = owner.ChatID(surface)
+	}
+	return route, err
+}
+
+func onPlatform(platform Via, slack, discord string) string {
+	switch platform {
+	case ViaSlack:
+		return slack
+	case ViaDiscord:
+		return discord
+	default:
+		return ""
+	}
+}
+
+func (c *change) wantCards(r *Review) error {
+	for _, route := range r.Cards {
+		if err := c.want(Delivery{Kind: DeliverCard, Route: route, ReviewID: r.ID, Wanted: r.Revision}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *change) want(d Delivery) error {
+	subject := d.ReviewID
+	if d.Kind == DeliverNotice {
+		subject = d.NotificationID
+	}
+	d.ID = DeliveryID(d.Kind, subject, d.Route)
+	d.CreatedAt, d.WantedAt, d.NextAt = c.now, c.now, c.now
+	return c.Deliveries().Want(d)
+}

@@ -1,0 +1,172 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// NotificationKind is where a notification comes from.
+type NotificationKind string
+
+// The kinds of notification.
+const (
+	// NotificationPlain and NotificationDigest are an agent's own words.
+	NotificationPlain  NotificationKind = "notification"
+	NotificationDigest NotificationKind = "digest"
+	// NotificationEscalation and NotificationReminder are ours, about an open review.
+	// Their Title is our text; their Body quotes the question.
+	NotificationEscalation NotificationKind = "escalation"
+	NotificationReminder   NotificationKind = "reminder"
+)
+
+// Level is how much attention a notification asks for.
+type Level string
+
+// The levels.
+const (
+	LevelInfo    Level = "info"
+	LevelSuccess Level = "success"
+	LevelWarning Level = "warning"
+	LevelError   Level = "error"
+)
+
+// The limits on notifications. Digests have a count of their own.
+const (
+	MaxNotificationBody    = 10000
+	NotificationsPerMinute = 10
+)
+
+// Notification informs people, and asks nothing of them.
+type Notification struct {
+	ID        string           `json:"id"`
+	Kind      NotificationKind `json:"kind"`
+	Agent     string           `json:"agent,omitempty"`
+	Session   string           `json:"session,omitempty"`
+	ReviewID  string           `json:"review_id,omitempty"`
+	Title     string           `json:"title"`
+	Body      string           `json:"body,omitempty"`
+	Level     Level            `json:"level"`
+	CreatedAt time.Time        `json:"created_at"`
+	// Unread is filled by Notifications, for the person who asks.
+	Unread bool `json:"-"`
+}
+
+// Notice is a notification or a digest as an agent sends it.
+type Notice struct {
+	Title, Body string
+	// Level is LevelInfo by default.
+	Level   Level
+	Session string
+	// Digest marks an end-of-session summary.
+	Digest bool
+}
+
+// Notify stores an agent's notification or digest, and sends it to chat.
+func (e *Engine) Notify(ctx context.Context, actor Actor, notice Notice) (*Notification, error) {
+	level := cmp.Or(notice.Level, LevelInfo)
+	err := cmp.Or(actor.mustBeAgent(), e.offers(FeatureNotify), required(field{"title", notice.Title, maxTitle}),
+		fit(field{"body", notice.Body, MaxNotificationBody}), identifier("session", notice.Session))
+	if err != nil {
+		return nil, err
+	}
+	if level != LevelInfo && level != LevelSuccess && level != LevelWarning && level != LevelError {
+		return nil, invalid("level is %q. Use info, success, warning or error.", excerpt(string(level), 40))
+	}
+	n := &Notification{
+		ID: newID("ntf"), Kind: NotificationPlain, Agent: actor.Key.Agent, Session: notice.Session,
+		Title: mask.Text(notice.Title), Body: mask.Text(notice.Body), Level: level,
+	}
+	eventType := EventNotified
+	if notice.Digest {
+		n.Kind, eventType = NotificationDigest, EventDigest
+	}
+	return produce(ctx, e, actor, func(c *change) (*Notification, error) {
+		if err := c.checkNotificationRate(n.Kind); err != nil {
+			return nil, err
+		}
+		var routes []Route
+		for _, surface := range e.config.Surfaces {
+			route, err := c.routeToOwner(surface, actor.Key.OwnerID)
+			if err != nil {
+				return nil, err
+			}
+			routes = append(routes, route)
+		}
+		c.record(Event{Type: eventType, Agent: n.Agent, Session: n.Session, Subject: n.ID, Summary: n.Title, Detail: excerpt(n.Body, 500)})
+		return n, c.notify(n, routes)
+	})
+}
+
+// checkNotificationRate counts in the database, so that ten means ten across all nodes.
+func (c *change) checkNotificationRate(kind NotificationKind) error {
+	if err := c.lockAgent(); err != nil {
+		return err
+	}
+	sent, err := c.Notifications().SentSince(c.actor.Key.Agent, kind, c.now.Add(-time.Minute))
+	if err != nil || len(sent) < NotificationsPerMinute {
+		return err
+	}
+	wait := sent[len(sent)-NotificationsPerMinute].Add(time.Minute).Sub(c.now)
+	return tooOften(wait, "%s has sent %s in the last minute, which is the limit. Wait %s, or sum them up in one.",
+		c.actor.Key.Agent, counted(len(sent), string(kind)), (wait + time.Second - 1).Truncate(time.Second))
+}
+
+func (c *change) notify(n *Notification, routes []Route) error {
+	n.CreatedAt = c.now
+	if err := c.Notifications().Insert(n); err != nil {
+		return err
+	}
+	for _, route := range routes {
+		if err := c.want(Delivery{Kind: DeliverNotice, Route: route, ReviewID: n.ReviewID, NotificationID: n.ID, Wanted: 1}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Notification gives people and the operator one notification.
+func (e *Engine) Notification(ctx context.Context, actor Actor, id string) (*Notification, error) {
+	if err := actor.mustOversee(); err != nil {
+		return nil, err
+	}
+	n, err := e.store.Reader(ctx).Notifications().Get(id)
+	return n, orNotFound(err, "There is no notification %q.", excerpt(id, 60))
+}
+
+// Notifications lists anyone's for people, and an agent's own for it.
+func (e *Engine) Notifications(ctx context.Context, actor Actor, agent string, paging Paging) (Page[*Notification], error) {
+	agent, scopeErr := actor.agentScope(agent)
+	before, limit, pageErr := paging.parse()
+	if err := cmp.Or(scopeErr, pageErr); err != nil {
+		return Page[*Notification]{}, err
+	}
+	items, err := e.store.Reader(ctx).Notifications().List(agent, before, limit+1)
+	for _, n := range items {
+		n.Unread = actor.Person != nil && n.CreatedAt.After(actor.Person.ReadUntil)
+	}
+	return pageOf(items, limit, func(n *Notification) Position { return Position{At: n.CreatedAt, ID: n.ID} }), err
+}
+
+// Unread counts a person's unread notifications, up to 100.
+func (e *Engine) Unread(ctx context.Context, actor Actor) (int, error) {
+	if err := actor.mustBePerson(); err != nil {
+		return 0, err
+	}
+	return e.store.Reader(ctx).Notifications().CountSince(actor.Person.ReadUntil, 100)
+}
+
+// MarkRead marks a person's notifications as read, up to the time of the newest one that they saw.
+func (e *Engine) MarkRead(ctx context.Context, actor Actor, until time.Time) error {
+	return e.editSelf(ctx, actor, func(c *change, p *Person) {
+		if until.After(c.now) {
+			until = c.now
+		}
+		if until.After(p.ReadUntil) {
+			p.ReadUntil = until
+			c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: p.Name + " read the notifications"})
+		}
+	})
+}

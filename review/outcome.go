@@ -1,0 +1,45 @@
+package review
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// CallReport says how a tool call ended.
+type CallReport struct {
+	Action  action.Action
+	Session SessionInfo
+	// CallID is the one that the action was submitted with.
+	CallID  string
+	Outcome CallOutcome
+	// Detail is a short account, such as an exit status. It is cut to 500 characters.
+	Detail string
+}
+
+// ReportCall records a call's outcome. Only what carried the call may: the gate, or a holder of the harness key.
+func (e *Engine) ReportCall(ctx context.Context, actor Actor, report CallReport) error {
+	if err := actor.mustBeAgent(); err != nil {
+		return err
+	}
+	if !actor.Key.Harness && actor.Via != ViaGate {
+		return refuse(CodeNotEligible, "Only a harness key can report an outcome, since agents are not believed. Make one with `countersign key create %s --harness`, and keep it from the model.", actor.Key.Agent)
+	}
+	if report.Outcome != CallOK && report.Outcome != CallError && report.Outcome != CallDenied {
+		return invalid("outcome is %q. Use ok, error or denied.", excerpt(string(report.Outcome), 40))
+	}
+	if err := cmp.Or(checkAction(report.Action), report.Session.check(), identifier("call_id", report.CallID)); err != nil {
+		return err
+	}
+	event := Event{
+		Type: EventCallFinished, Agent: actor.Key.Agent, Session: report.Session.ID, Summary: brief(report.Action).Summary(),
+		Outcome: string(report.Outcome), Detail: excerpt(mask.Text(report.Detail), 500),
+		Call: &Call{ID: report.CallID, HostReported: actor.Via != ViaGate},
+	}
+	return e.write(ctx, actor, func(c *change) error {
+		c.record(event)
+		return nil
+	})
+}

@@ -1,0 +1,111 @@
+package review
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// The limits on a plan: items in each list, and code points in all.
+const (
+	MaxPlanItems = 200
+	MaxPlanText  = 100000
+)
+
+// Text is the plan as plain text.
+func (p *Plan) Text() string {
+	var b strings.Builder
+	if len(p.Targets) > 0 {
+		b.WriteString("Targets:\n")
+		for _, target := range p.Targets {
+			fmt.Fprintf(&b, "- %s\n", target)
+		}
+	}
+	b.WriteString("Steps:\n")
+	for i, step := range p.Steps {
+		fmt.Fprintf(&b, "%d. %s\n", i+1, step)
+	}
+	for _, part := range [][2]string{{"Validation", p.Validation}, {"Rollout", p.Rollout}, {"Rollback", p.Rollback}} {
+		if part[1] != "" {
+			fmt.Fprintf(&b, "%s:\n%s\n", part[0], part[1])
+		}
+	}
+	return b.String()
+}
+
+func (p *Plan) check() error {
+	if p == nil || len(p.Steps) == 0 {
+		return invalid("plan.steps is empty. List the steps in order, 1 to %d of them.", MaxPlanItems)
+	}
+	if len(p.Steps) > MaxPlanItems || len(p.Targets) > MaxPlanItems {
+		return invalid("plan has %d steps and %d targets, and the limit is %d of each. Group them.", len(p.Steps), len(p.Targets), MaxPlanItems)
+	}
+	for i, step := range p.Steps {
+		if blank(step) {
+			return invalid("plan.steps[%d] is empty. Describe the step, or leave it out.", i)
+		}
+	}
+	return fit(field{"plan", p.Text(), MaxPlanText})
+}
+
+func (p *Plan) masked() *Plan {
+	if p == nil {
+		return nil
+	}
+	return &Plan{
+		Targets: mapped(p.Targets, mask.Text), Steps: mapped(p.Steps, mask.Text),
+		Validation: mask.Text(p.Validation), Rollout: mask.Text(p.Rollout), Rollback: mask.Text(p.Rollback),
+	}
+}
+
+func mapped(items []string, fn func(string) string) []string {
+	var all []string
+	for _, item := range items {
+		all = append(all, fn(item))
+	}
+	return all
+}
+
+// linkRevision ties a plan to the one that it revises. A plan that follows feedback in the same session revises that one unasked.
+func (c *change) linkRevision(r *Review) error {
+	if r.Revises == "" && r.Session.ID != "" {
+		last, err := c.Reviews().List(ReviewQuery{Agent: r.Agent, Session: r.Session.ID, Kinds: []Kind{KindPlan}, Limit: 1})
+		if err != nil {
+			return err
+		}
+		if len(last) == 1 && last[0].Outcome() == ChangesRequested {
+			r.Revises = last[0].ID
+		}
+	}
+	if r.Revises == "" {
+		return nil
+	}
+	earlier, err := c.lockReadable(r.Revises)
+	switch {
+	case CodeOf(err) == CodeNotFound || err == nil && earlier.Kind != KindPlan:
+		return invalid("revises names %q, which is no plan of this agent. Give the ID of the earlier plan, or leave it out.", r.Revises)
+	case err != nil:
+		return err
+	case earlier.Outcome() == Denied:
+		return invalid("revises names a plan that %s rejected, which ends that path. Submit a different plan, without revises.", earlier.Answer.By)
+	}
+	r.PlanDiff = action.Diff("plan", earlier.Plan.Text(), r.Plan.Text())
+	if earlier.Open() {
+		return c.supersede(earlier, "The agent sent a revised plan.")
+	}
+	return nil
+}
+
+// approvedPlan is the plan that people approved last in this life of a session, or nil.
+func approvedPlan(tx Tx, s *Session) (*Review, error) {
+	if s.ID == "" {
+		return nil, nil
+	}
+	plans, err := tx.Reviews().List(ReviewQuery{Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
+	if err != nil || len(plans) == 0 {
+		return nil, err
+	}
+	return plans[0], nil
+}

@@ -1,0 +1,239 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// PolicyVersion is one stored version of the policy. The highest is in force.
+type PolicyVersion struct {
+	Version int    `json:"version"`
+	Source  string `json:"source"`
+	By      string `json:"by"`
+	// ApprovedBy is the second admin, if one was needed.
+	ApprovedBy string    `json:"approved_by,omitempty"`
+	At         time.Time `json:"at"`
+}
+
+type policyInForce struct {
+	*policy.Policy
+	version int
+	source  string
+}
+
+func (p *policyInForce) team(name string) policy.Team {
+	for _, team := range p.Teams() {
+		if team.Name == name {
+			return team
+		}
+	}
+	return policy.Team{Name: name}
+}
+
+// policyOf is the policy that a transaction sees. Each version is compiled once.
+func (e *Engine) policyOf(tx Tx) (*policyInForce, error) {
+	version, err := tx.Policies().Newest()
+	if err != nil {
+		return nil, err
+	}
+	if cached := e.policy.Load(); cached != nil && cached.version == version {
+		return cached, nil
+	}
+	c, writing := tx.(*change)
+	if writing && c.compiled != nil && c.compiled.version == version {
+		return c.compiled, nil
+	}
+	stored, err := tx.Policies().Get(version)
+	if err != nil {
+		return nil, fmt.Errorf("read policy version %d: %w", version, err)
+	}
+	parsed, err := policy.Parse([]byte(stored.Source))
+	if err != nil {
+		return nil, fmt.Errorf("compile policy version %d: %w", version, err)
+	}
+	loaded := &policyInForce{Policy: parsed, version: version, source: stored.Source}
+	if writing {
+		c.compiled = loaded
+	} else {
+		e.policy.Store(loaded)
+	}
+	return loaded, nil
+}
+
+func (c *change) installStarterPolicy() error {
+	source := string(policy.Starter(c.engine.config.DataDir))
+	c.record(Event{Type: EventPolicyApplied, Summary: "Put the starter policy in force", Version: 1, Shown: sha(source)})
+	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
+}
+
+// enact stores a new version, ends all grants, and puts the waiting actions to the new rules.
+func (c *change) enact(wanted *Change, by string) (*PolicyVersion, error) {
+	newest, err := c.Policies().Newest()
+	if err != nil {
+		return nil, err
+	}
+	if wanted.Diff == "" {
+		return c.Policies().Get(newest)
+	}
+	v := &PolicyVersion{Version: newest + 1, Source: wanted.Policy, By: by, At: c.now}
+	if c.actor.Name() != by {
+		v.ApprovedBy = c.actor.Name()
+	}
+	if err := c.Policies().Insert(v); err != nil {
+		return nil, err
+	}
+	c.record(Event{Type: EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: sha(v.Source)})
+	if err := c.endGrants("", "", everyGrant, "The policy changed."); err != nil {
+		return nil, err
+	}
+	return v, c.eachOpen(ReviewQuery{Kinds: []Kind{KindAction}}, c.followPolicy)
+}
+
+// Policy gives people and the operator a version of the policy or, with 0, the one in force.
+func (e *Engine) Policy(ctx context.Context, actor Actor, version int) (*PolicyVersion, error) {
+	err := actor.mustOversee()
+	policies := e.store.Reader(ctx).Policies()
+	if err == nil && version == 0 {
+		version, err = policies.Newest()
+	}
+	if err != nil {
+		return nil, err
+	}
+	v, err := policies.Get(version)
+	return v, orNotFound(err, "There is no policy version %d.", version)
+}
+
+// PolicyHistory lists the last 100 versions, newest first.
+func (e *Engine) PolicyHistory(ctx context.Context, actor Actor) ([]*PolicyVersion, error) {
+	if err := actor.mustOversee(); err != nil {
+		return nil, err
+	}
+	return e.store.Reader(ctx).Policies().List(100)
+}
+
+// Rules lists the rules in force, for people and the operator.
+func (e *Engine) Rules(ctx context.Context, actor Actor) ([]policy.Rule, error) {
+	if err := actor.mustOversee(); err != nil {
+		return nil, err
+	}
+	rules, err := e.policyOf(e.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Rules(), nil
+}
+
+// Teams lists where the policy in force sends each team's cards, and which groups add people to it.
+func (e *Engine) Teams(ctx context.Context) ([]policy.Team, error) {
+	rules, err := e.policyOf(e.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Teams(), nil
+}
+
+// VolatileHeaders lists the headers that the rules matching a request leave out of its identity. It is for the gate.
+func (e *Engine) VolatileHeaders(ctx context.Context, in policy.Input) ([]string, error) {
+	rules, err := e.policyOf(e.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.VolatileHeaders(in), nil
+}
+
+// PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
+func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) (*Change, error) {
+	if err := actor.mustBeAdmin(); err != nil {
+		return nil, err
+	}
+	parsed, err := policy.Parse(source)
+	if err != nil {
+		return nil, errBadPolicy(err)
+	}
+	tx := e.store.Reader(ctx)
+	people, err := tx.People().All()
+	if err != nil {
+		return nil, err
+	}
+	problems, warnings := parsed.CheckTeams(headCounts(people), len(people))
+	if len(problems) > 0 {
+		return nil, errBadPolicy(problems)
+	}
+	present, err := e.policyOf(tx)
+	if err != nil {
+		return nil, err
+	}
+	impact, err := e.impact(ctx, present.Policy, parsed)
+	if err != nil {
+		return nil, err
+	}
+	text := strings.ReplaceAll(strings.TrimPrefix(string(source), "\uFEFF"), "\r\n", "\n")
+	return newChange(Change{Summary: "Change the policy", Policy: text, Impact: impact, Warnings: warnings}, "policy.yaml", present.source, text), nil
+}
+
+func errBadPolicy(problems error) error {
+	return invalid("The policy has errors, so the one in force stays.\n%s", mask.Text(problems.Error()))
+}
+
+// ApplyPolicy puts a policy in force, as an admin change.
+func (e *Engine) ApplyPolicy(ctx context.Context, actor Actor, source []byte) (Applied, error) {
+	wanted, err := e.PreviewPolicy(ctx, actor, source)
+	if err != nil {
+		return Applied{}, err
+	}
+	return e.administer(ctx, actor, func(c *change, people []*Person) (*Change, error) {
+		base, err := c.baseOf(wanted, people)
+		if err == nil && sha(base) != wanted.Base {
+			err = refuse(CodeStale, "The policy changed a moment ago. Read it with `countersign policy show`, and apply yours again.")
+		}
+		return wanted, err
+	})
+}
+
+// TestRule sends an ask rule's approvers a card that is answered like any other. No agent waits, and no permit is made.
+func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Review, error) {
+	if err := actor.mustBeAdmin(); err != nil {
+		return nil, err
+	}
+	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+		rules, err := e.policyOf(c)
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(rules.Rules(), func(rule policy.Rule) bool { return strings.EqualFold(rule.Name, strings.TrimSpace(name)) })
+		if i < 0 {
+			return nil, refuse(CodeNotFound, "The policy in force has no rule named %q. `countersign policy show` lists them.", excerpt(name, 70))
+		}
+		rule := rules.Rules()[i]
+		if rule.Effect != policy.Ask {
+			return nil, invalid("The rule %s asks nobody: its effect is %s. Test an ask rule, or try this one with `countersign policy check`.", rule.Name, rule.Effect)
+		}
+		return c.openTest(rule, mask.Action(rule.Sample()), rules.version)
+	})
+}
+
+func (c *change) openTest(rule policy.Rule, sample action.Action, policyVersion int) (*Review, error) {
+	r, err := c.newReview(KindAction)
+	if err != nil {
+		return nil, err
+	}
+	r.Question, r.Choices, r.Held = sample.Summary(), fixedChoices(KindAction), &Held{Action: sample, TestBy: c.actor.Name()}
+	for i := range r.Choices {
+		r.Choices[i].Note = "This is a test: nothing will run."
+	}
+	d := policy.Decision{Rules: []string{rule.Name}, Reason: "This is a test of the rule " + rule.Name + ".", WebOnly: rule.WebOnly}
+	if rule.Approvers != nil {
+		d.Approvers = []policy.Approvers{*rule.Approvers}
+	}
+	r.adopt(d, policyVersion)
+	c.setDeadline(r, rule.Expires)
+	return r, cmp.Or(c.tally(r), c.open(r, EventRuleTested))
+}

@@ -1,0 +1,227 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The sizes of a page.
+const (
+	DefaultPageSize = 50
+	MaxPageSize     = 200
+)
+
+// Paging asks for one page of a list.
+type Paging struct {
+	// Cursor is an earlier page's Next.
+	Cursor string
+	Limit  int
+}
+
+// Page is part of a list, newest first. Next is empty on the last page.
+type Page[T any] struct {
+	Items []T
+	Next  string
+}
+
+func (p Paging) parse() (before *Position, limit int, err error) {
+	if p.Limit < 0 || p.Limit > MaxPageSize {
+		return nil, 0, invalid("limit is %d. Ask for 1 to %d items, and follow next_cursor for more.", p.Limit, MaxPageSize)
+	}
+	limit = cmp.Or(p.Limit, DefaultPageSize)
+	if p.Cursor == "" {
+		return nil, limit, nil
+	}
+	raw, decodeErr := base64.RawURLEncoding.DecodeString(p.Cursor)
+	micros, id, _ := strings.Cut(string(raw), " ")
+	at, parseErr := strconv.ParseInt(micros, 10, 64)
+	if decodeErr != nil || parseErr != nil || id == "" {
+		return nil, 0, errBadCursor()
+	}
+	return &Position{At: time.UnixMicro(at).UTC(), ID: id}, limit, nil
+}
+
+func errBadCursor() error {
+	return invalid("cursor is not one that this list gave out. Pass next_cursor unchanged, or leave it out to start again.")
+}
+
+// pageOf cuts a list that was read with one item to spare.
+func pageOf[T any](items []T, limit int, position func(T) Position) Page[T] {
+	if len(items) <= limit {
+		return Page[T]{Items: items}
+	}
+	last := position(items[limit-1])
+	return Page[T]{Items: items[:limit], Next: base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", last.At.UnixMicro(), last.ID))}
+}
+
+func (q ReviewQuery) position(r *Review) Position {
+	if q.Closed {
+		return Position{At: r.ClosedAt, ID: r.ID}
+	}
+	return Position{At: r.CreatedAt, ID: r.ID}
+}
+
+// allReviews walks every review that a query selects, Limit at a time.
+func allReviews(store ReviewStore, q ReviewQuery) iter.Seq2[*Review, error] {
+	q.Limit = cmp.Or(q.Limit, MaxPageSize)
+	return func(yield func(*Review, error) bool) {
+		for {
+			batch, err := store.List(q)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, r := range batch {
+				position := q.position(r)
+				q.Before = &position
+				if !yield(r, nil) {
+					return
+				}
+			}
+			if len(batch) < q.Limit {
+				return
+			}
+		}
+	}
+}
+
+// Filter selects reviews. Zero fields don't restrict.
+type Filter struct {
+	Status Status
+	// Closed selects every status but open, the last closed first.
+	Closed  bool
+	Kinds   []Kind
+	Outcome Outcome
+	Agent   string
+	Session string
+	Rule    string
+	Text    string
+	// LinkType and LinkID select the reviews of one artifact.
+	LinkType, LinkID string
+	// Revises selects the revisions of a plan.
+	Revises string
+	// ForMe keeps the open reviews that wait for the person who asks.
+	ForMe bool
+	Paging
+}
+
+func (f Filter) check() error {
+	if !slices.Contains([]Status{"", StatusOpen, StatusAnswered, StatusWithdrawn, StatusExpired, StatusSuperseded}, f.Status) {
+		return invalid("status is %q. Use open, answered, withdrawn, expired or superseded.", excerpt(string(f.Status), 40))
+	}
+	for _, kind := range f.Kinds {
+		if !slices.Contains([]Kind{KindQuestion, KindClarification, KindPlan, KindAction, KindAdminChange}, kind) {
+			return invalid("kind is %q. Use question, clarification, plan, action or admin_change.", excerpt(string(kind), 40))
+		}
+	}
+	return fit(field{"the search text", f.Text, maxTitle})
+}
+
+// List gives people any reviews, and an agent its own.
+func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review], error) {
+	var none Page[*Review]
+	agent, scopeErr := actor.agentScope(f.Agent)
+	before, limit, pageErr := f.parse()
+	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
+		return none, err
+	}
+	q := ReviewQuery{
+		Status: f.Status, Closed: f.Closed, Kinds: f.Kinds, Outcome: f.Outcome, Agent: agent, Session: f.Session, Rule: f.Rule,
+		Text: strings.TrimSpace(f.Text), LinkType: f.LinkType, LinkID: f.LinkID, Revises: f.Revises, Before: before, Limit: limit + 1,
+	}
+	tx := e.store.Reader(ctx)
+	var me voter
+	if f.ForMe {
+		var err error
+		if me, err = e.voterOf(tx, actor); err != nil {
+			return none, err
+		}
+		q.Status, q.Closed = StatusOpen, false
+	}
+	var items []*Review
+	for r, err := range allReviews(tx.Reviews(), q) {
+		if err == nil {
+			r, err = e.current(ctx, r)
+		}
+		if err != nil {
+			return none, err
+		}
+		if q.Status == StatusOpen && !r.Open() || f.ForMe && r.barred(me, true) != nil {
+			continue
+		}
+		if items = append(items, r); len(items) > limit {
+			break
+		}
+	}
+	return pageOf(items, limit, q.position), nil
+}
+
+// Get gives a person any review, and an agent its own, with the state of its deliveries.
+func (e *Engine) Get(ctx context.Context, actor Actor, id string) (*Review, error) {
+	r, err := e.read(ctx, actor, id)
+	if err != nil {
+		return nil, err
+	}
+	return e.withDeliveries(ctx, r)
+}
+
+func (e *Engine) read(ctx context.Context, actor Actor, id string) (*Review, error) {
+	if err := e.offersTo(actor); err != nil {
+		return nil, err
+	}
+	r, err := e.store.Reader(ctx).Reviews().Get(id)
+	if err == nil && !actor.mayRead(r) {
+		err = ErrNoRow
+	}
+	if err != nil {
+		return nil, reviewNotFound(err, id)
+	}
+	return e.current(ctx, r)
+}
+
+// current expires a review whose time is up, so that nobody sees it open between sweeps.
+func (e *Engine) current(ctx context.Context, r *Review) (*Review, error) {
+	if !r.overdue(e.Now()) {
+		return r, nil
+	}
+	return produce(ctx, e, server, func(c *change) (*Review, error) { return c.lockReview(r.ID) })
+}
+
+// withDeliveries returns a copy, since several waiters may hold the same review.
+func (e *Engine) withDeliveries(ctx context.Context, r *Review) (*Review, error) {
+	own := *r
+	if len(r.Cards) == 0 && r.CallbackURL == "" {
+		return &own, nil
+	}
+	var err error
+	if own.Deliveries, err = e.store.Reader(ctx).Deliveries().OfReview(r.ID); err != nil {
+		return nil, err
+	}
+	return &own, nil
+}
+
+// Queue counts the open reviews of each kind, for people and the operator.
+func (e *Engine) Queue(ctx context.Context, actor Actor) ([]QueueCount, error) {
+	if err := actor.mustOversee(); err != nil {
+		return nil, err
+	}
+	return e.store.Reader(ctx).Reviews().Queue()
+}
+
+// Ending says in a sentence how a closed review ended.
+func (r *Review) Ending() string {
+	switch {
+	case r.Answer != nil && r.Answer.Choice == "":
+		return fmt.Sprintf("%s already answered this, at %s. An answer is final.", r.Answer.By, r.ClosedAt.Format(time.RFC3339))
+	case r.Answer != nil:
+		return fmt.Sprintf("%s already answered %q, at %s. An answer is final.", r.Answer.By, r.Answer.Choice, r.ClosedAt.Format(time.RFC3339))
+	}
+	return fmt.Sprintf("This review is %s. %s", r.Status, r.Reason)
+}

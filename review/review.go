@@ -1,0 +1,223 @@
+// Package review is the engine that every edge calls. It validates what agents ask, applies
+// the rules, checks who may decide, and writes each change together with its event.
+// It knows nothing of SQL, HTTP or chat.
+package review
+
+import (
+	"slices"
+	"time"
+)
+
+// Kind is what a review asks of people.
+type Kind string
+
+// The kinds of review.
+const (
+	KindQuestion      Kind = "question"
+	KindClarification Kind = "clarification"
+	KindPlan          Kind = "plan"
+	KindAction        Kind = "action"
+	KindAdminChange   Kind = "admin_change"
+)
+
+// Status is open, and then one of the others for good.
+type Status string
+
+// The statuses of a review.
+const (
+	StatusOpen       Status = "open"
+	StatusAnswered   Status = "answered"
+	StatusWithdrawn  Status = "withdrawn"
+	StatusExpired    Status = "expired"
+	StatusSuperseded Status = "superseded"
+)
+
+// Outcome is what a choice means to the agent. A neutral choice has none.
+type Outcome string
+
+// The outcomes of a choice.
+const (
+	Approved         Outcome = "approved"
+	Denied           Outcome = "denied"
+	ChangesRequested Outcome = "changes_requested"
+)
+
+// The fixed choices of plans, actions and admin changes.
+const (
+	ChoiceApprove  = "approve"
+	ChoiceDeny     = "deny"
+	ChoiceFeedback = "feedback"
+	ChoiceReject   = "reject"
+)
+
+// Choice is one answer on offer, with its consequence.
+type Choice struct {
+	Label   string  `json:"label"`
+	Note    string  `json:"note,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+}
+
+// NeedsComment reports whether the choice sends work back, which takes a reason.
+func (c Choice) NeedsComment() bool { return c.Outcome == ChangesRequested }
+
+// PersonRef names a person as they were called at the time.
+type PersonRef struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+}
+
+// Vote is one person's answer.
+type Vote struct {
+	By      PersonRef `json:"by"`
+	Choice  string    `json:"choice,omitempty"`
+	Outcome Outcome   `json:"outcome,omitempty"`
+	Comment string    `json:"comment,omitempty"`
+	Via     Via       `json:"via"`
+	// Groups are the chat groups or roles that the platform vouched for with this click.
+	Groups  []string  `json:"groups,omitempty"`
+	Version int       `json:"version"`
+	At      time.Time `json:"at"`
+}
+
+// Answer is the decision that stands.
+type Answer struct {
+	Choice  string  `json:"choice,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+	Comment string  `json:"comment,omitempty"`
+	// By is the name of the person whose vote decided, or AutoReviewer.
+	By string `json:"by"`
+	// Automatic marks an approval by Auto Review. Comment then holds its explanation.
+	Automatic bool `json:"automatic,omitempty"`
+}
+
+// Link ties a review to a note or document, registered or not.
+type Link struct {
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	// Title, URL and Version are the artifact's when the review was asked. Version 0: not registered.
+	Title   string `json:"title,omitempty"`
+	URL     string `json:"url,omitempty"`
+	Version int    `json:"version,omitempty"`
+	// Edited says that the artifact changed while the review was open, so that approval does not cover it.
+	Edited bool `json:"edited,omitempty"`
+}
+
+// Plan is structured future work.
+type Plan struct {
+	Targets    []string `json:"targets,omitempty"`
+	Steps      []string `json:"steps,omitempty"`
+	Validation string   `json:"validation,omitempty"`
+	Rollout    string   `json:"rollout,omitempty"`
+	Rollback   string   `json:"rollback,omitempty"`
+}
+
+// Review is something that an agent waits on and people decide. Secrets in its text are masked;
+// misleading characters are not, so every surface passes it through package visible.
+type Review struct {
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	Status Status `json:"status"`
+	// Agent is empty for admin changes and rule tests.
+	Agent string `json:"agent,omitempty"`
+	// Starter is the key's owner, or the admin who proposed a change.
+	Starter PersonRef `json:"starter,omitzero"`
+	// Version counts changes to what is being decided. A vote on an older one is stale.
+	Version int `json:"version"`
+	// Revision counts every change that a card shows.
+	Revision int `json:"revision"`
+
+	// Question is a one-line summary for actions and admin changes.
+	Question    string      `json:"question"`
+	Context     string      `json:"context,omitempty"`
+	Choices     []Choice    `json:"choices,omitempty"`
+	Team        string      `json:"team,omitempty"`
+	Link        *Link       `json:"link,omitempty"`
+	CallbackURL string      `json:"callback_url,omitempty"`
+	Session     SessionInfo `json:"session,omitzero"`
+
+	Plan    *Plan  `json:"plan,omitempty"`
+	Revises string `json:"revises,omitempty"`
+	// PlanDiff is the unified diff from the plan that this one revises.
+	PlanDiff string `json:"plan_diff,omitempty"`
+
+	Held   *Held   `json:"held,omitempty"`
+	Change *Change `json:"change,omitempty"`
+
+	Votes  []Vote  `json:"votes,omitempty"`
+	Answer *Answer `json:"answer,omitempty"`
+	// Reason says why a review was withdrawn, expired or superseded.
+	Reason string `json:"reason,omitempty"`
+
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// ClosedAt is when it left the open status: for an answered review, the time of the answer.
+	ClosedAt time.Time `json:"closed_at,omitzero"`
+
+	// Warned is the last escalation threshold that was announced.
+	Warned time.Duration `json:"warned,omitempty"`
+	// RemindAt is when an action's one reminder is due. It is cleared once sent.
+	RemindAt time.Time `json:"remind_at,omitzero"`
+	// Cards lists where the review is shown in chat.
+	Cards []Route `json:"cards,omitempty"`
+	// IdempotencyKey and Fingerprint are keyed hashes, of the caller's key and of its request.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	Fingerprint    string `json:"fingerprint,omitempty"`
+
+	// Deliveries is the state of its cards and callback. Only Engine.Get and Engine.Wait fill it.
+	Deliveries []Delivery `json:"-"`
+}
+
+// Open reports whether the review still waits for people.
+func (r *Review) Open() bool { return r.Status == StatusOpen }
+
+// Outcome is the standing answer's outcome. Without an answer there is none.
+func (r *Review) Outcome() Outcome {
+	if r.Answer == nil {
+		return ""
+	}
+	return r.Answer.Outcome
+}
+
+// Labels lists the choices on offer.
+func (r *Review) Labels() []string {
+	labels := make([]string, len(r.Choices))
+	for i, choice := range r.Choices {
+		labels[i] = choice.Label
+	}
+	return labels
+}
+
+// Approvers names those who have approved, in order.
+func (r *Review) Approvers() []string {
+	var names []string
+	for _, vote := range r.Votes {
+		if vote.Outcome == Approved {
+			names = append(names, vote.By.Name)
+		}
+	}
+	return names
+}
+
+// Teams lists the teams whose members are asked.
+func (r *Review) Teams() []string {
+	if r.Team != "" {
+		return []string{r.Team}
+	}
+	var teams []string
+	if r.Held != nil {
+		for _, needed := range r.Held.Approvers {
+			if needed.Team != "" && !slices.Contains(teams, needed.Team) {
+				teams = append(teams, needed.Team)
+			}
+		}
+	}
+	return teams
+}
+
+func (r *Review) overdue(now time.Time) bool {
+	return r.Open() && !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt)
+}
+
+func (r *Review) votedBy(personID string) bool {
+	return slices.ContainsFunc(r.Votes, func(v Vote) bool { return v.By.ID == personID })
+}

@@ -1,0 +1,234 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+// Mode is how far a session may go.
+type Mode string
+
+// The modes.
+const (
+	// ModeExecute leaves every action to the rules.
+	ModeExecute Mode = "execute"
+	// ModeInvestigate refuses whatever is not read-only.
+	ModeInvestigate Mode = "investigate"
+)
+
+// SessionInfo is what a request says of the session that it comes from. Every field is optional.
+type SessionInfo struct {
+	ID         string `json:"id,omitempty"`
+	Turn       string `json:"turn,omitempty"`
+	Device     string `json:"device,omitempty"`
+	Workspace  string `json:"workspace,omitempty"`
+	Intent     string `json:"intent,omitempty"`
+	OSUser     string `json:"os_user,omitempty"`
+	StartedAs  string `json:"started_as,omitempty"`
+	Mode       Mode   `json:"mode,omitempty"`
+	ForkedFrom string `json:"forked_from,omitempty"`
+	// IntentVouched says that Intent came with a harness key. The engine sets it and ignores what is sent.
+	IntentVouched bool `json:"intent_vouched,omitempty"`
+}
+
+func (s SessionInfo) check() error {
+	if s.Mode != "" && s.Mode != ModeExecute && s.Mode != ModeInvestigate {
+		return invalid("session.mode is %q. Use investigate or execute.", excerpt(string(s.Mode), 40))
+	}
+	return cmp.Or(
+		identifier("session.id", s.ID), identifier("session.turn", s.Turn), identifier("session.forked_from", s.ForkedFrom),
+		fit(field{"session.device", s.Device, maxID}, field{"session.os_user", s.OSUser, maxID}, field{"session.workspace", s.Workspace, 4096},
+			field{"session.started_as", s.StartedAs, MaxContext}, field{"session.intent", s.Intent, MaxIntent}),
+	)
+}
+
+func (s SessionInfo) masked() SessionInfo {
+	s.Intent, s.StartedAs, s.IntentVouched = mask.Text(s.Intent), mask.Text(s.StartedAs), false
+	return s
+}
+
+// Session is what is known of one run of an agent.
+type Session struct {
+	Agent string `json:"agent"`
+	SessionInfo
+	// Connection changes when a session that ended comes back, which no grant outlives.
+	Connection string    `json:"connection"`
+	CreatedAt  time.Time `json:"created_at"`
+	EndedAt    time.Time `json:"ended_at,omitzero"`
+}
+
+// merge takes in what a request says. Only a harness key vouches for intent or loosens the mode.
+func (s *Session) merge(info SessionInfo, harness bool) {
+	s.Turn, s.Device, s.Workspace = cmp.Or(info.Turn, s.Turn), cmp.Or(info.Device, s.Device), cmp.Or(info.Workspace, s.Workspace)
+	s.OSUser, s.StartedAs = cmp.Or(info.OSUser, s.OSUser), cmp.Or(info.StartedAs, s.StartedAs)
+	if info.Intent != "" && (harness || !s.IntentVouched) {
+		s.Intent, s.IntentVouched = info.Intent, harness
+	}
+	if info.Mode == ModeInvestigate || harness && info.Mode != "" {
+		s.Mode = info.Mode
+	}
+}
+
+// touchSession brings the agent's session up to date. Without an ID, it lasts for this request alone.
+func (c *change) touchSession(info SessionInfo) (*Session, error) {
+	key := c.actor.Key
+	fresh := &Session{Agent: key.Agent, SessionInfo: SessionInfo{ID: info.ID, Mode: ModeExecute, ForkedFrom: info.ForkedFrom}, CreatedAt: c.now}
+	var stored *Session
+	var err error
+	if info.ID != "" {
+		if stored, err = optional(c.Sessions().Get(key.Agent, info.ID)); err != nil {
+			return nil, err
+		}
+	}
+	if stored == nil && info.ForkedFrom != "" {
+		// A fork inherits no plan and no grant, but it is no way out of investigate mode.
+		if parent, err := optional(c.Sessions().Get(key.Agent, info.ForkedFrom)); err != nil {
+			return nil, err
+		} else if parent != nil {
+			fresh.Mode = parent.Mode
+		}
+	}
+	s := *cmp.Or(stored, fresh)
+	before := s
+	s.merge(info, key.Harness)
+	if info.ID == "" {
+		return &s, nil
+	}
+	if s.Connection == "" || !s.EndedAt.IsZero() {
+		s.Connection, s.EndedAt = newID("con"), time.Time{}
+	}
+	if s == before {
+		return &s, nil
+	}
+	// The request's own event covers the rest of what it reported.
+	if s.Intent != before.Intent || s.Mode != before.Mode {
+		c.record(Event{Type: EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline(), Detail: s.Intent})
+	}
+	return &s, c.Sessions().Save(&s)
+}
+
+func (s *Session) headline() string {
+	switch {
+	case s.Intent == "":
+		return "Mode " + string(s.Mode)
+	case s.IntentVouched:
+		return "Mode " + string(s.Mode) + "; intent as the host reported it"
+	}
+	return "Mode " + string(s.Mode) + "; intent by the agent's own account"
+}
+
+// The states of a session.
+const (
+	StateActionRequired = "ACTION_REQUIRED"
+	StateRunning        = "RUNNING"
+)
+
+// SessionStatus is a session with what it waits for.
+type SessionStatus struct {
+	Session
+	// State is StateActionRequired while Pending holds anything, and else StateRunning.
+	State   string
+	Pending []*Review
+	// Decided holds its most recently closed reviews.
+	Decided []*Review
+	// Plan is its approved plan, if any.
+	Plan   *Review
+	Grants []*Grant
+}
+
+// ReportSession registers an agent's session, or updates it.
+func (e *Engine) ReportSession(ctx context.Context, actor Actor, info SessionInfo) (*Session, error) {
+	if err := cmp.Or(actor.mustBeAgent(), required(field{"session.id", info.ID, maxID}), info.check()); err != nil {
+		return nil, err
+	}
+	info = info.masked()
+	return produce(ctx, e, actor, func(c *change) (*Session, error) {
+		if err := c.lockAgent(); err != nil {
+			return nil, err
+		}
+		s, err := c.touchSession(info)
+		if err == nil && len(c.events) == 0 {
+			c.record(Event{Type: EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline()})
+		}
+		return s, err
+	})
+}
+
+func findSession(tx Tx, actor Actor, agent, id string) (*Session, error) {
+	agent, err := actor.agentScope(agent)
+	if err != nil {
+		return nil, err
+	}
+	s, err := tx.Sessions().Get(agent, id)
+	return s, orNotFound(err, "There is no session %q. It exists once a request has named it; an agent sees only its own.", excerpt(id, 60))
+}
+
+// Session gives an agent its own session, and a person any. A person may name the agent; else the newest of that ID is meant.
+func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*SessionStatus, error) {
+	tx := e.store.Reader(ctx)
+	s, err := findSession(tx, actor, agent, id)
+	if err != nil {
+		return nil, err
+	}
+	status := &SessionStatus{Session: *s, State: StateRunning}
+	// A session also waits on the actions that it joined, which another session opened.
+	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Status: StatusOpen, Agent: s.Agent}) {
+		if err != nil {
+			return nil, err
+		}
+		joined := r.Held != nil && slices.ContainsFunc(r.Held.Waiters, func(w Waiter) bool { return w.Session == id })
+		if (joined || r.Session.ID == id) && !r.overdue(e.Now()) {
+			status.State, status.Pending = StateActionRequired, append(status.Pending, r)
+		}
+	}
+	if status.Decided, err = tx.Reviews().List(ReviewQuery{Closed: true, Agent: s.Agent, Session: id, Limit: DefaultPageSize}); err != nil {
+		return nil, err
+	}
+	if status.Plan, err = approvedPlan(tx, s); err != nil {
+		return nil, err
+	}
+	status.Grants, err = e.Grants(ctx, actor, s.Agent, id)
+	return status, err
+}
+
+// EndSession notes that a session disconnected, which ends its grants. Its reviews stay open.
+func (e *Engine) EndSession(ctx context.Context, actor Actor, agent, id string) error {
+	return e.closeSession(ctx, actor, agent, id, "The session disconnected.", func(c *change, s *Session) error {
+		s.EndedAt = c.now
+		return c.Sessions().Save(s)
+	})
+}
+
+// DeleteSession forgets a session's intent, mode and approved plan, and ends its grants. Its reviews and events stay.
+func (e *Engine) DeleteSession(ctx context.Context, actor Actor, agent, id string) error {
+	return e.closeSession(ctx, actor, agent, id, "The session was deleted.", func(c *change, s *Session) error {
+		if s.Mode == ModeInvestigate && actor.Key != nil && !actor.Key.Harness {
+			return refuse(CodeNotEligible, "Deleting this session would lift its investigate mode, which takes a harness key or a person.")
+		}
+		return c.Sessions().Delete(s.Agent, s.ID)
+	})
+}
+
+func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reason string, store func(*change, *Session) error) error {
+	return e.write(ctx, actor, func(c *change) error {
+		s, err := findSession(c, actor, agent, id)
+		if err != nil {
+			return err
+		}
+		if err := c.lock("agent/" + s.Agent); err != nil {
+			return err
+		}
+		if s, err = findSession(c, actor, s.Agent, id); err != nil {
+			return err
+		}
+		if err := store(c, s); err != nil {
+			return err
+		}
+		c.record(Event{Type: EventSessionEnded, Agent: s.Agent, Session: s.ID, Summary: reason})
+		return c.endGrants(s.Agent, s.ID, everyGrant, reason)
+	})
+}

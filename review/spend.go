@@ -1,0 +1,107 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/permit"
+)
+
+// Spendable reports whether the review holds an approval that was neither spent nor voided. Its time may be up.
+func (r *Review) Spendable() bool {
+	return r.Held != nil && !r.Held.Test() && r.Outcome() == Approved && r.Held.CollectedAt.IsZero() && r.Held.Void == ""
+}
+
+// PermitExpiry is when the approval of an action lapses if it is not spent.
+func (e *Engine) PermitExpiry(r *Review) time.Time { return r.ClosedAt.Add(e.config.PermitTTL) }
+
+// collect gives the agent what came of an action's closed review. It returns the zero Verdict
+// when that review has nothing more to say.
+func (c *change) collect(s *submission, r *Review) (Verdict, error) {
+	switch {
+	case r.Outcome() == Approved:
+		return c.spend(s, r)
+	case r.Status != StatusAnswered && r.Status != StatusExpired:
+		return Verdict{}, nil
+	case r.Held.CollectedAt.IsZero():
+		r.Held.CollectedAt = c.now
+		if err := c.Reviews().Update(r); err != nil {
+			return Verdict{}, err
+		}
+	case c.now.Sub(r.Held.CollectedAt) >= c.engine.config.PermitTTL:
+		return Verdict{}, nil
+	}
+	if r.Answer == nil {
+		return c.deny(s, ByExpiry, Verdict{ReviewID: r.ID, Reason: "This expired: nobody decided in time, so it counts as denied. No person said no; ask again later if it is still needed."}), nil
+	}
+	reason := "This was denied by " + r.Answer.By
+	if r.Outcome() == ChangesRequested {
+		reason = r.Answer.By + " sent this back with feedback"
+	}
+	if r.Answer.Comment != "" {
+		reason += ": " + r.Answer.Comment
+	}
+	return c.deny(s, ByPerson, Verdict{ReviewID: r.ID, Reason: reason, Comment: r.Answer.Comment}), nil
+}
+
+// spend uses up an approval, if it still satisfies the rules that the raw action meets now.
+func (c *change) spend(s *submission, r *Review) (Verdict, error) {
+	if !r.Spendable() {
+		return Verdict{}, nil
+	}
+	if !c.now.Before(c.engine.PermitExpiry(r)) {
+		return Verdict{}, c.retire(r, "It was not used within "+span(c.engine.config.PermitTTL)+".")
+	}
+	// The key may have changed hands: neither its earlier nor its present owner approves their own agent.
+	for _, starterID := range []string{r.Starter.ID, c.actor.Key.OwnerID} {
+		missing, err := c.stillNeeded(r.Votes, seatsFor(s.decision.Approvers, starterID), s.decision.WebOnly)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if missing > 0 {
+			return Verdict{}, c.retire(r, "The rules or the approvers' standing changed, and the approvals given are no longer enough.")
+		}
+	}
+	r.Held.CollectedAt, r.IdempotencyKey, r.Fingerprint = c.now, s.idempotencyKey, s.digest
+	r.Revision++
+	if err := cmp.Or(c.Reviews().Update(r), c.wantCards(r)); err != nil {
+		return Verdict{}, err
+	}
+	verdict, err := c.engine.approval(s, r)
+	return c.allow(s, Call{SettledBy: ByPerson}, verdict), err
+}
+
+// replay repeats the winning try's reply, so that a dropped response burns no permit.
+func (c *change) replay(s *submission, r *Review) (Verdict, error) {
+	if !c.now.Before(c.engine.PermitExpiry(r)) {
+		return c.deny(s, ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
+	}
+	return c.engine.approval(s, r)
+}
+
+// approval is the reply that carries a permit. Signing is deterministic, so no permit need be stored.
+func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
+	approvers, reason := r.Approvers(), "Approved by "+inWords(r.Approvers())
+	var comments []string
+	for _, vote := range r.Votes {
+		if vote.Comment != "" {
+			comments = append(comments, vote.Comment)
+		}
+	}
+	comment := strings.Join(comments, "\n")
+	if r.Answer.Automatic {
+		approvers, reason = []string{AutoReviewer}, "Approved automatically: "+r.Answer.Comment
+	} else if comment != "" {
+		reason += ": " + comment
+	}
+	token, err := e.signer.Sign(permit.Claims{
+		ID: r.ID, Issuer: e.config.PublicURL, Agent: r.Agent, Digest: s.identity, Device: s.Session.Device, Workspace: s.Session.Workspace,
+		Approvers: approvers, IssuedAt: r.Held.CollectedAt, ExpiresAt: e.PermitExpiry(r),
+	})
+	if err != nil {
+		return Verdict{}, fmt.Errorf("sign the permit: %w", err)
+	}
+	return Verdict{Decision: Allow, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment}, nil
+}

@@ -1,0 +1,290 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// submission is an action on its way through the engine. All that is costly to work out is kept
+// here, so that it is done once and outside the transaction.
+type submission struct {
+	ActionRequest
+	agent string
+	// session is masked; Session is as sent.
+	session SessionInfo
+	// identity is the digest that permits carry. The rest are keyed hashes, fit to store.
+	identity, digest, target, targetVersion, idempotencyKey string
+
+	brief  action.Action
+	masked func() action.Action
+
+	policyVersion int
+	decision      policy.Decision
+	assessed      *assessed
+}
+
+// Submit puts an agent's action to the rules, and to people where a rule holds it. Sending the same
+// action again joins its review, or collects the outcome: an approval exactly once.
+func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Verdict, error) {
+	s, err := e.prepare(actor, req)
+	if err != nil {
+		return Verdict{}, err
+	}
+	deadline := time.Now().Add(min(req.Wait, MaxWait))
+	for {
+		verdict, err := e.try(ctx, actor, s)
+		if err != nil || verdict.Decision != Pending || !time.Now().Before(deadline) {
+			return verdict, err
+		}
+		r, err := e.await(ctx, actor, verdict.ReviewID, time.Until(deadline))
+		switch {
+		case err != nil:
+			return Verdict{}, err
+		case r.Open():
+			return pending(e, r), nil
+		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
+			return produce(ctx, e, actor, func(c *change) (Verdict, error) {
+				return c.deny(s, ByRule, Verdict{Reason: r.Ending(), ReviewID: r.ID}), nil
+			})
+		}
+		if actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via); err != nil {
+			return Verdict{}, err
+		}
+	}
+}
+
+func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
+	err := cmp.Or(
+		actor.mustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
+		identifier("Idempotency-Key", req.IdempotencyKey), identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
+	)
+	if err != nil {
+		return nil, err
+	}
+	agent, device, workspace := actor.Key.Agent, req.Session.Device, req.Session.Workspace
+	s := &submission{
+		ActionRequest: req, agent: agent, session: req.Session.masked(), brief: brief(req.Action),
+		identity: permit.Digest(agent, device, workspace, req.Action),
+		masked:   sync.OnceValue(func() action.Action { return mask.Action(req.Action) }),
+	}
+	s.digest = e.keys.hash("action", s.identity)
+	if target, version := req.Action.Target(); target != nil {
+		s.target, s.targetVersion = e.keys.hash("target", agent, device, workspace, string(target)), e.keys.hash("version", string(version))
+	}
+	if req.IdempotencyKey != "" {
+		s.idempotencyKey = e.keys.hash("spend", req.IdempotencyKey)
+	}
+	if rules := e.policy.Load(); rules != nil && s.decide(rules).Effect == policy.Ask {
+		s.masked()
+	}
+	return s, nil
+}
+
+func checkAction(a action.Action) error {
+	err := a.Validate()
+	if problem, ok := errors.AsType[*action.InvalidError](err); ok && problem.TooLarge {
+		return refuse(CodeTooLarge, "%v", err)
+	} else if err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+// brief is an action as an event keeps it: masked, and without bulky contents.
+func brief(a action.Action) action.Action {
+	const bulky = 4 << 10
+	a.Current, a.Proposed, a.CurrentProperties, a.ProposedProperties, a.Explanation = "", "", nil, nil, ""
+	if len(a.Body) > bulky {
+		a.Body, a.BodyEncoding = "", ""
+	}
+	if len(a.Input) > bulky {
+		a.Input = nil
+	}
+	// A command is cut only after masking, since half a secret is not recognised.
+	a = mask.Action(a)
+	if len(a.Command) > 4*bulky {
+		a.Command = strings.ToValidUTF8(a.Command[:4*bulky], "") + "…"
+	}
+	return a
+}
+
+func (s *submission) decide(rules *policyInForce) policy.Decision {
+	if s.policyVersion != rules.version {
+		s.policyVersion = rules.version
+		s.decision = rules.Decide(policy.Input{Agent: s.agent, Workspace: s.Session.Workspace, Action: s.Action})
+	}
+	return s.decision
+}
+
+// try gives one verdict. The model is asked between two transactions, never inside one.
+func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, error) {
+	for {
+		verdict, err := produce(ctx, e, actor, func(c *change) (Verdict, error) { return c.judge(s) })
+		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
+			s.assessed = e.assess(ctx, s, wanted.basis)
+			if actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via); err != nil {
+				return Verdict{}, err
+			}
+			continue
+		}
+		if err == nil && verdict.opened {
+			e.explain(verdict.ReviewID, s)
+		}
+		return verdict, err
+	}
+}
+
+// judge applies the controls in order. None of the later ones can lift an earlier refusal.
+func (c *change) judge(s *submission) (Verdict, error) {
+	if err := c.lockAgent(); err != nil {
+		return Verdict{}, err
+	}
+	rules, err := c.engine.policyOf(c)
+	if err != nil {
+		return Verdict{}, err
+	}
+	d := s.decide(rules)
+	session, err := c.touchSession(s.session)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if err := c.retireOutdated(s); err != nil {
+		return Verdict{}, err
+	}
+	prior, err := c.latestReview(s)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if d.Effect != policy.Allow && d.Effect != policy.Ask {
+		return c.deny(s, ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
+	}
+	if by, reason, err := c.sessionGate(session, d); err != nil {
+		return Verdict{}, err
+	} else if reason != "" {
+		return c.deny(s, by, Verdict{Reason: reason}), nil
+	}
+	if won, err := c.repeated(s.idempotencyKey, s.digest); err != nil {
+		return Verdict{}, err
+	} else if won != nil {
+		return c.replay(s, won)
+	}
+	if d.Effect == policy.Allow {
+		return c.allow(s, Call{SettledBy: ByRule}, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now allows this action.")
+	}
+	return c.askAbout(s, session, prior)
+}
+
+// sessionGate says why the session's mode or its lack of a plan stops an action.
+func (c *change) sessionGate(session *Session, d policy.Decision) (SettledBy, string, error) {
+	if d.ReadOnly {
+		return "", "", nil
+	}
+	if session.Mode == ModeInvestigate {
+		return ByMode, "This session is in investigate mode, which refuses whatever is not read-only. Report what you found, or ask the user to switch to execute.", nil
+	}
+	if !d.PlanRequired {
+		return "", "", nil
+	}
+	if plan, err := approvedPlan(c, session); plan != nil || err != nil {
+		return "", "", err
+	}
+	return ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
+}
+
+func (c *change) latestReview(s *submission) (*Review, error) {
+	id, err := c.Actions().Latest(s.digest)
+	if errors.Is(err, ErrNoRow) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return c.lockReview(id)
+}
+
+// askAbout handles an action that the rules leave to people, a grant, a level or the model.
+func (c *change) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
+	key, d := c.actor.Key, s.decision
+	for _, needed := range d.Approvers {
+		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
+			return c.deny(s, ByRule, Verdict{Reason: fmt.Sprintf(
+				"The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it. Give it one with `countersign key edit %[2]s --owner PERSON`, or mark it with --service.",
+				needed.Rule, key.Agent)}), nil
+		}
+	}
+	if prior != nil && !prior.Open() {
+		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
+	}
+	// What a person refused goes back to people, whatever else might settle it.
+	refused := prior != nil && prior.Answer != nil && prior.Outcome() != Approved
+	contested := refused || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
+	settleable := !contested && settleable(d)
+	if settleable {
+		if verdict, err := c.settle(s, session); err != nil {
+			return Verdict{}, err
+		} else if verdict.Decision != "" {
+			return verdict, c.retire(prior, "No longer needed. "+verdict.Reason)
+		}
+	}
+	if prior != nil && prior.Open() {
+		return c.join(s, prior)
+	}
+	r, err := c.draftHeld(s, session, prior)
+	if err != nil {
+		return Verdict{}, err
+	}
+	r.Held.Contested = contested
+	if settleable && d.Settle == policy.ByModel {
+		return c.autoReview(s, session, r)
+	}
+	return c.hold(r)
+}
+
+// settleable reports whether a grant, a level or the model may stand in for people.
+func settleable(d policy.Decision) bool {
+	return len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == ""
+}
+
+// settle allows an action under its permission level or a grant. It returns the zero Verdict if neither applies.
+func (c *change) settle(s *submission, session *Session) (Verdict, error) {
+	if s.decision.Settle == policy.ByLevel {
+		return c.allow(s, Call{SettledBy: ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."}), nil
+	}
+	grant, err := c.coveringGrant(s, session)
+	if grant == nil || err != nil {
+		return Verdict{}, err
+	}
+	return c.allow(s, Call{SettledBy: ByGrant, GrantID: grant.ID}, Verdict{Reason: fmt.Sprintf("Covered by a grant from %s: %s.", grant.By.Name, grant.Scope)}), nil
+}
+
+func (c *change) allow(s *submission, call Call, v Verdict) Verdict {
+	v.Decision = Allow
+	return c.recordCall(s, Event{Type: EventCallAllowed}, call, v)
+}
+
+func (c *change) deny(s *submission, by SettledBy, v Verdict) Verdict {
+	v.Decision = Deny
+	return c.recordCall(s, Event{Type: EventCallDenied, Outcome: string(CallDenied)}, Call{SettledBy: by}, v)
+}
+
+func (c *change) recordCall(s *submission, event Event, call Call, v Verdict) Verdict {
+	if call.SettledBy != ByMode && call.SettledBy != ByPlanning {
+		v.Rule = strings.Join(s.decision.Rules, ", ")
+	}
+	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.brief, s.session.Workspace, v.Rule
+	event.Agent, event.Session, event.ReviewID = s.agent, s.session.ID, v.ReviewID
+	event.Summary, event.Detail, event.Call = s.brief.Summary(), mask.Text(v.Reason), &call
+	c.record(event)
+	return v
+}

@@ -1,0 +1,104 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Sweep does what time has made due: it expires reviews and grants, and sends warnings and reminders.
+// Any number of nodes may sweep at once; each thing happens once.
+func (e *Engine) Sweep(ctx context.Context) error {
+	return errors.Join(e.backfillCards(ctx), e.sweepReviews(ctx), e.write(ctx, server, func(c *change) error {
+		if err := errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now)); err != nil {
+			return err
+		}
+		return c.endGrants("", "", func(g *Grant) bool { return !g.live(c.now) }, "Its time was up.")
+	}))
+}
+
+func (e *Engine) sweepReviews(ctx context.Context) error {
+	for {
+		ids, err := e.store.Reader(ctx).Reviews().Due(e.Now(), e.config.EscalateAfter, MaxPageSize)
+		for _, id := range ids {
+			err = errors.Join(err, e.write(ctx, server, func(c *change) error { return c.attend(id) }))
+		}
+		if err != nil || len(ids) < MaxPageSize {
+			return err
+		}
+	}
+}
+
+// attend warns and reminds under the review's lock, which makes each fire once. It never answers.
+func (c *change) attend(id string) error {
+	r, err := c.lockReview(id)
+	if err != nil || !r.Open() {
+		return err
+	}
+	for _, threshold := range c.engine.config.EscalateAfter {
+		if threshold > r.Warned && c.now.Sub(r.CreatedAt) >= threshold {
+			r.Warned = threshold
+			if err := c.warn(r, NotificationEscalation, "Still waiting for an answer after "+span(threshold)); err != nil {
+				return err
+			}
+		}
+	}
+	if !r.RemindAt.IsZero() && !c.now.Before(r.RemindAt) {
+		r.RemindAt = time.Time{}
+		title := fmt.Sprintf("Reminder: this expires at %s, and then counts as denied", r.ExpiresAt.Format("2006-01-02 15:04 MST"))
+		if err := c.warn(r, NotificationReminder, title); err != nil {
+			return err
+		}
+	}
+	return c.Reviews().Update(r)
+}
+
+func (c *change) warn(r *Review, kind NotificationKind, title string) error {
+	n := &Notification{ID: newID("ntf"), Kind: kind, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Title: title, Body: excerpt(r.Question, 300), Level: LevelWarning}
+	event := eventOf(r, EventEscalated)
+	event.Subject, event.Detail = n.ID, title
+	c.record(event)
+	return c.notify(n, r.Cards)
+}
+
+// backfillCards shows waiting reviews on a chat platform that was set up after they were asked. Once per start is enough.
+func (e *Engine) backfillCards(ctx context.Context) error {
+	if len(e.config.Surfaces) == 0 || e.backfilled.Load() {
+		return nil
+	}
+	for listed, err := range allReviews(e.store.Reader(ctx).Reviews(), ReviewQuery{Status: StatusOpen}) {
+		if err == nil && !e.shownEverywhere(listed) {
+			err = e.write(ctx, server, func(c *change) error { return c.backfill(listed.ID) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	e.backfilled.Store(true)
+	return nil
+}
+
+func (e *Engine) shownEverywhere(r *Review) bool {
+	shown := map[string]bool{}
+	for _, route := range r.Cards {
+		shown[route.Surface] = true
+	}
+	for _, surface := range e.config.Surfaces {
+		if !shown[string(surface)] {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *change) backfill(id string) error {
+	r, err := c.lockReview(id)
+	if err != nil || !r.Open() || c.engine.shownEverywhere(r) {
+		return err
+	}
+	if err := c.route(r); err != nil {
+		return err
+	}
+	return c.amend(r, "It is now shown in chat.")
+}

@@ -1,0 +1,83 @@
+package review
+
+import (
+	"context"
+	"time"
+)
+
+// MaxWait is the longest that one call waits. A longer wait is cut to it.
+const MaxWait = 5 * time.Minute
+
+// Wait is Get that returns as soon as the review is no longer open, or still open after the wait.
+// It holds no database connection, and fails with CodeUnauthorized once the agent's key is revoked.
+func (e *Engine) Wait(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
+	if err := checkWait(wait); err != nil {
+		return nil, err
+	}
+	if wait == 0 {
+		return e.Get(ctx, actor, id)
+	}
+	r, err := e.await(ctx, actor, id, min(wait, MaxWait))
+	if err != nil {
+		return nil, err
+	}
+	return e.withDeliveries(ctx, r)
+}
+
+func checkWait(wait time.Duration) error {
+	if wait < 0 {
+		return invalid("wait is negative. Give a duration such as 30s, up to %s.", span(MaxWait))
+	}
+	return nil
+}
+
+func (e *Engine) await(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
+	// Join before reading, so that no answer falls between the two.
+	who := "person/" + actor.Name()
+	if actor.Key != nil {
+		who = actor.Key.Agent
+	}
+	w := e.hub.join(id, who, e.config.Limits.Waits)
+	if w == nil {
+		return nil, tooOften(time.Second, "%s already has %d waits open, which is the limit (COUNTERSIGN_MAX_WAITS). End some, or poll without wait.", actor.Name(), e.config.Limits.Waits)
+	}
+	defer e.hub.leave(w)
+
+	deadline := time.Now().Add(wait)
+	var r *Review
+	for {
+		var err error
+		if actor, err = e.stillAuthorized(ctx, actor); err != nil {
+			return nil, err
+		}
+		if r == nil {
+			if r, err = e.read(ctx, actor, id); err != nil {
+				return nil, err
+			}
+		}
+		pause := time.Until(deadline)
+		if !r.Open() || pause <= 0 {
+			return r, nil
+		}
+		if !r.ExpiresAt.IsZero() {
+			pause = min(pause, r.ExpiresAt.Sub(e.Now()))
+		}
+		select {
+		case r = <-w.wake:
+		case <-time.After(pause):
+			r = nil
+		case <-e.hub.ending:
+			return r, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// stillAuthorized reads an agent's key again if any key was revoked since it was read.
+func (e *Engine) stillAuthorized(ctx context.Context, actor Actor) (Actor, error) {
+	if actor.Key == nil || actor.revocations == e.hub.revocations.Load() {
+		return actor, nil
+	}
+	return e.agentByHash(ctx, actor.Key.Hash, actor.Via)
+}
