@@ -1,0 +1,127 @@
+// Package testkit builds a real engine on a throwaway database, with a clock that tests move.
+package testkit
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage"
+	"github.com/countersign-bot/countersign/storage/storagetest"
+)
+
+// Secret is every kit's secret.
+const Secret = "a-secret-for-tests-and-for-nothing-else"
+
+// Clock runs with real time (or a synctest bubble's), plus whatever was skipped.
+type Clock struct{ skipped atomic.Int64 }
+
+// Now is the clock's time.
+func (c *Clock) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.Load())) }
+
+// Advance skips ahead.
+func (c *Clock) Advance(d time.Duration) { c.skipped.Add(int64(d)) }
+
+// Kit is a running engine. Its helpers fail the test on any error.
+type Kit struct {
+	*review.Engine
+	Clock *Clock
+	// Database is where its records are.
+	Database storage.Config
+
+	t      testing.TB
+	config review.Config
+}
+
+// New starts an engine on SQLite, with the starter policy and no people. It works inside a synctest bubble too.
+func New(t testing.TB, options ...func(*review.Config)) *Kit {
+	t.Helper()
+	return On(t, storagetest.SQLite(t), options...)
+}
+
+// Each runs a test once on each kind of database.
+func Each(t *testing.T, test func(*testing.T, *Kit), options ...func(*review.Config)) {
+	t.Helper()
+	storagetest.Each(t, func(t *testing.T, database storage.Config) { test(t, On(t, database, options...)) })
+}
+
+// On is New for a given database.
+func On(t testing.TB, database storage.Config, options ...func(*review.Config)) *Kit {
+	t.Helper()
+	clock := &Clock{}
+	config := review.Config{
+		Secret: Secret, PublicURL: "https://countersign.example", DataDir: "/var/lib/countersign",
+		EscalateAfter: []time.Duration{24 * time.Hour, 72 * time.Hour}, Now: clock.Now,
+	}
+	for _, option := range options {
+		option(&config)
+	}
+	return (&Kit{Clock: clock, Database: database, t: t, config: config}).Node()
+}
+
+// Node starts another engine on the same database and clock: a second node, or the first after a restart.
+func (k *Kit) Node() *Kit {
+	k.t.Helper()
+	node := *k
+	node.Engine = Must(review.Open(k.t.Context(), storagetest.Open(k.t, k.Database), k.config))(k.t)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { node.Run(ctx) })
+	k.t.Cleanup(func() {
+		cancel()
+		running.Wait()
+	})
+	return &node
+}
+
+// Must unwraps a result, as in Must(kit.Get(ctx, actor, id))(t).
+func Must[T any](result T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+}
+
+// Caller is an agent or a person, as an actor and as the bearer credential behind it.
+type Caller struct {
+	review.Actor
+	Bearer string
+}
+
+// Person registers someone, with a token. Only Name is needed; ID and the times are ignored.
+func (k *Kit) Person(p review.Person) Caller {
+	k.t.Helper()
+	Must(k.AddPerson(k.t.Context(), review.Operator(), p.Name, review.PersonEdit{
+		Admin: &p.Admin, Teams: &p.Teams, SlackID: &p.SlackID, DiscordID: &p.DiscordID, Email: &p.Email, DirectMessages: &p.DirectMessages,
+	}))(k.t)
+	return k.caller(Must(k.IssueToken(k.t.Context(), review.Operator(), p.Name))(k.t))
+}
+
+// Agent makes an agent's plain key. owner may be empty.
+func (k *Kit) Agent(name, owner string) Caller {
+	k.t.Helper()
+	return k.Key(review.KeySpec{Agent: name, Ownership: review.Ownership{Owner: owner}})
+}
+
+// Key makes any key.
+func (k *Kit) Key(spec review.KeySpec) Caller {
+	k.t.Helper()
+	return k.caller(Must(k.CreateKey(k.t.Context(), review.Operator(), spec))(k.t).Secret)
+}
+
+func (k *Kit) caller(bearer string) Caller {
+	k.t.Helper()
+	return Caller{Actor: Must(k.Authenticate(k.t.Context(), bearer))(k.t), Bearer: bearer}
+}
+
+// UsePolicy puts a policy in force.
+func (k *Kit) UsePolicy(source string) {
+	k.t.Helper()
+	Must(k.ApplyPolicy(k.t.Context(), review.Operator(), []byte(source)))(k.t)
+}

@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE TABLE event_queue (id BIGSERIAL PRIMARY KEY, mac TEXT NOT NULL, body TEXT NOT NULL);

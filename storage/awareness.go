@@ -1,0 +1,59 @@
+package storage
+
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// newest lists a table's records, or one agent's, by a time column.
+func newest[T any](t *tx, table, column, agent string, before *review.Position, limit int) ([]*T, error) {
+	var w where
+	w.add(agent != "", `agent = ?`, agent)
+	query := `SELECT doc FROM ` + table + w.newestFirst(column, before, limit)
+	return all(t, doc[T], query, w.args...)
+}
+
+type notifications struct{ *tx }
+
+func (s notifications) Insert(n *review.Notification) error {
+	return save(s.tx, n, `INSERT INTO notifications (id, kind, agent, created_at, doc) VALUES (?, ?, ?, ?, ?)`, n.ID, string(n.Kind), n.Agent, n.CreatedAt)
+}
+
+func (s notifications) Get(id string) (*review.Notification, error) {
+	return one(s.tx, doc[review.Notification], `SELECT doc FROM notifications WHERE id = ?`, id)
+}
+
+func (s notifications) List(agent string, before *review.Position, limit int) ([]*review.Notification, error) {
+	return newest[review.Notification](s.tx, "notifications", "created_at", agent, before, limit)
+}
+
+func (s notifications) SentSince(agent string, kind review.NotificationKind, since time.Time) ([]time.Time, error) {
+	return all(s.tx, func(row scanner) (at time.Time, err error) {
+		err = row.Scan(instant{&at})
+		return at, err
+	}, `SELECT created_at FROM notifications WHERE agent = ? AND kind = ? AND created_at > ? ORDER BY created_at`, agent, string(kind), since)
+}
+
+func (s notifications) CountSince(since time.Time, most int) (int, error) {
+	return one(s.tx, value[int], `SELECT count(*) FROM (SELECT 1 FROM notifications WHERE created_at > ? LIMIT ?) AS recent`, since, most)
+}
+
+type artifacts struct{ *tx }
+
+func (s artifacts) Save(a *review.Artifact) error {
+	return save(s.tx, a, `INSERT INTO artifacts (id, agent, badge, updated_at, doc) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at, doc = excluded.doc`, linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt)
+}
+
+func (s artifacts) Get(artifactType, id string) (*review.Artifact, error) {
+	return one(s.tx, doc[review.Artifact], `SELECT doc FROM artifacts WHERE id = ?`, linkName(artifactType, id))
+}
+
+func (s artifacts) ByBadge(token string) (*review.Artifact, error) {
+	return one(s.tx, doc[review.Artifact], `SELECT doc FROM artifacts WHERE badge = ?`, token)
+}
+
+func (s artifacts) List(agent string, before *review.Position, limit int) ([]*review.Artifact, error) {
+	return newest[review.Artifact](s.tx, "artifacts", "updated_at", agent, before, limit)
+}

@@ -1,0 +1,111 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+type deliveries struct{ *tx }
+
+const deliveryColumns = `id, kind, surface, destination, review_id, notification_id, wanted, shown, state, attempts,
+	next_at, error, lasting, created_at, wanted_at, lease`
+
+func scanDelivery(row scanner) (d review.Delivery, err error) {
+	var destination, state string
+	err = row.Scan(&d.ID, &d.Kind, &d.Route.Surface, &destination, &d.ReviewID, &d.NotificationID, &d.Wanted, &d.Shown, &state, &d.Attempts,
+		instant{&d.NextAt}, &d.Error, &d.Lasting, instant{&d.CreatedAt}, instant{&d.WantedAt}, &d.Lease)
+	if user, direct := strings.CutPrefix(destination, "@"); direct {
+		d.Route.User = user
+	} else {
+		d.Route.Channel = destination
+	}
+	if state != "" {
+		d.State = []byte(state)
+	}
+	return d, err
+}
+
+// Want leaves alone the time of a delivery that is due or backing off already.
+func (s deliveries) Want(d review.Delivery) error {
+	return s.exec(`INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, wanted, created_at, wanted_at, next_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET wanted = excluded.wanted,
+			wanted_at = CASE WHEN deliveries.shown < deliveries.wanted THEN deliveries.wanted_at ELSE excluded.wanted_at END,
+			next_at = CASE WHEN deliveries.shown < deliveries.wanted THEN deliveries.next_at ELSE excluded.next_at END`,
+		d.ID, string(d.Kind), d.Route.Surface, d.Route.Destination(), d.ReviewID, d.NotificationID, d.Wanted, d.CreatedAt, d.WantedAt, d.NextAt)
+}
+
+func (s deliveries) OfReview(reviewID string) ([]review.Delivery, error) {
+	return all(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE review_id = ? ORDER BY id`, reviewID)
+}
+
+func (s deliveries) Failing(limit int) ([]review.Delivery, error) {
+	return all(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE shown < wanted AND error <> '' ORDER BY created_at DESC LIMIT ?`, limit)
+}
+
+func (s deliveries) Resend(id string, now time.Time) error {
+	return s.execOne(`UPDATE deliveries SET next_at = ? WHERE id = ? AND shown < wanted`, now, id)
+}
+
+func (s deliveries) Backlog() ([]review.Backlog, error) {
+	return all(s.tx, func(row scanner) (b review.Backlog, err error) {
+		err = row.Scan(&b.Surface, &b.Waiting, &b.Failing, instant{&b.Oldest})
+		return b, err
+	}, `SELECT surface, count(*), count(nullif(error, '')), min(wanted_at) FROM deliveries WHERE shown < wanted GROUP BY surface ORDER BY surface`)
+}
+
+// DueLanes implements review.Outbox.
+func (db *DB) DueLanes(ctx context.Context, now time.Time) ([]review.Lane, error) {
+	return all(db.reader(ctx), func(row scanner) (lane review.Lane, err error) {
+		err = row.Scan(&lane.Surface, &lane.Destination)
+		return lane, err
+	}, `SELECT DISTINCT surface, destination FROM deliveries WHERE shown < wanted AND next_at <= ? AND leased_until <= ?`, now, now)
+}
+
+// Claim implements review.Outbox.
+func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time) (*review.Delivery, error) {
+	var d review.Delivery
+	err := db.write(ctx, func(t *tx) (err error) {
+		d, err = one(t, scanDelivery, `UPDATE deliveries SET lease = ?, leased_until = ? WHERE id = (
+			SELECT id FROM deliveries WHERE surface = ? AND destination = ? AND shown < wanted AND next_at <= ? AND leased_until <= ?
+			ORDER BY next_at, id LIMIT 1`+t.locking("FOR UPDATE SKIP LOCKED")+`) RETURNING `+deliveryColumns,
+			rand.Text(), until, lane.Surface, lane.Destination, now, now)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &d, nil
+}
+
+// Renew implements review.Outbox.
+func (db *DB) Renew(ctx context.Context, d *review.Delivery, until time.Time) error {
+	return db.write(ctx, func(t *tx) error {
+		return t.execOne(`UPDATE deliveries SET state = ?, leased_until = ? WHERE id = ? AND lease = ? AND lease <> ''`, string(d.State), until, d.ID, d.Lease)
+	})
+}
+
+// Release implements review.Outbox.
+func (db *DB) Release(ctx context.Context, d *review.Delivery) error {
+	lasting := 0
+	if d.Lasting {
+		lasting = 1
+	}
+	return db.write(ctx, func(t *tx) error {
+		return t.execOne(`UPDATE deliveries SET shown = ?, state = ?, attempts = ?, next_at = ?, error = ?, lasting = ?, lease = '', leased_until = 0
+			WHERE id = ? AND lease = ? AND lease <> ''`, d.Shown, string(d.State), d.Attempts, d.NextAt, d.Error, lasting, d.ID, d.Lease)
+	})
+}
+
+// Delivery implements review.Outbox.
+func (db *DB) Delivery(ctx context.Context, id string) (*review.Delivery, error) {
+	d, err := one(db.reader(ctx), scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	return &d, nil
+}

@@ -1,0 +1,79 @@
+package storage
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+type events struct{ *tx }
+
+// window turns a span of time into the numbers from which, and below which, its events lie.
+func (s events) window(since, until time.Time) (from, below int64, err error) {
+	firstAt := func(at time.Time, otherwise int64) (int64, error) {
+		if at.IsZero() {
+			return otherwise, nil
+		}
+		seq, err := one(s.tx, value[int64], `SELECT seq FROM events WHERE ordered_at >= ? ORDER BY ordered_at, seq LIMIT 1`, at)
+		if errors.Is(err, review.ErrNoRow) {
+			return math.MaxInt64, nil
+		}
+		return seq, err
+	}
+	if from, err = firstAt(since, 0); err != nil {
+		return 0, 0, err
+	}
+	below, err = firstAt(until, math.MaxInt64)
+	return from, below, err
+}
+
+func (s events) List(q review.EventQuery) ([]review.Event, error) {
+	from, below, err := s.window(q.Since, q.Until)
+	if err != nil {
+		return nil, err
+	}
+	if q.BeforeSeq > 0 {
+		below = min(below, q.BeforeSeq)
+	}
+	query, args := listEvents(q, from, below)
+	return all(s.tx, func(row scanner) (review.Event, error) {
+		entry, err := scanEntry(row)
+		return entry.Event, err
+	}, query, args...)
+}
+
+func listEvents(q review.EventQuery, from, below int64) (string, []any) {
+	var w where
+	w.add(true, `seq >= ? AND seq < ?`, from, below)
+	w.add(q.ReviewID != "", `review_id = ? AND review_id <> ''`, q.ReviewID)
+	w.add(q.Session != "", `session_id = ? AND session_id <> ''`, q.Session)
+	// A session's or a review's index is far narrower than its agent's, which the || keeps out of the plan.
+	narrow := q.ReviewID != "" || q.Session != ""
+	w.add(q.Agent != "" && narrow, `agent || '' = ?`, q.Agent)
+	w.add(q.Agent != "" && !narrow, `agent = ?`, q.Agent)
+	w.add(q.Kind != "", `kind = ?`, string(q.Kind))
+	w.add(q.SkipAdmin, `kind <> ?`, string(review.EventsAdmin))
+	return `SELECT seq, hash, mac, body FROM events` + w.String() + ` ORDER BY seq DESC LIMIT ?`, append(w.args, q.Limit)
+}
+
+func (s events) Count(agent string, since, until time.Time) ([]review.EventCount, error) {
+	from, below, err := s.window(since, until)
+	if err != nil {
+		return nil, err
+	}
+	const edge = `(SELECT nth FROM events e WHERE e.agent = t.agent AND e.type = t.type AND seq >= ? AND seq < ? ORDER BY seq `
+	w := where{args: []any{from, below, from, below}}
+	w.add(agent != "", `agent = ?`, agent)
+	var counts []review.EventCount
+	err = s.each(func(row scanner) error {
+		var c review.EventCount
+		err := row.Scan(&c.Agent, &c.Type, &c.Count)
+		if c.Count > 0 {
+			counts = append(counts, c)
+		}
+		return err
+	}, `SELECT agent, type, coalesce(`+edge+`DESC LIMIT 1) - `+edge+`LIMIT 1) + 1, 0) FROM event_totals t`+w.String()+` ORDER BY agent, type`, w.args...)
+	return counts, err
+}

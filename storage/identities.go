@@ -1,0 +1,80 @@
+package storage
+
+import (
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+type people struct{ *tx }
+
+func (s people) Save(p *review.Person) error {
+	return save(s.tx, p, `INSERT INTO people (id, name, doc) VALUES (?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET name = excluded.name, doc = excluded.doc`, p.ID, strings.ToLower(p.Name))
+}
+
+func (s people) Delete(id string) error { return s.execOne(`DELETE FROM people WHERE id = ?`, id) }
+
+func (s people) Get(id string) (*review.Person, error) {
+	return one(s.tx, doc[review.Person], `SELECT doc FROM people WHERE id = ?`, id)
+}
+
+func (s people) All() ([]*review.Person, error) {
+	return all(s.tx, doc[review.Person], `SELECT doc FROM people ORDER BY name`)
+}
+
+type keys struct{ *tx }
+
+func scanKey(row scanner) (*review.Key, error) {
+	k := &review.Key{}
+	return k, row.Scan(document[review.Key]{k}, instant{&k.LastUsedAt})
+}
+
+func (s keys) Save(k *review.Key) error {
+	return save(s.tx, k, `INSERT INTO agent_keys (id, hash, agent, doc) VALUES (?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc`, k.ID, k.Hash, k.Agent)
+}
+
+func (s keys) Touch(id string, at time.Time) error {
+	return s.execOne(`UPDATE agent_keys SET last_used_at = ? WHERE id = ?`, at, id)
+}
+
+func (s keys) ByHash(hash string) (*review.Key, error) {
+	return one(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE hash = ?`, hash)
+}
+
+func (s keys) OfAgent(agent string) ([]*review.Key, error) {
+	return all(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE agent = ? ORDER BY id`, agent)
+}
+
+func (s keys) All() ([]*review.Key, error) {
+	return all(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys ORDER BY id`)
+}
+
+type credentials struct{ *tx }
+
+func (s credentials) Insert(c *review.Credential) error {
+	return save(s.tx, c, `INSERT INTO credentials (id, hash, person_id, expires_at, doc) VALUES (?, ?, ?, ?, ?)`, c.ID, c.Hash, c.PersonID, c.ExpiresAt)
+}
+
+func (s credentials) ByHash(hash string) (*review.Credential, *review.Person, error) {
+	p := &review.Person{}
+	c, err := one(s.tx, func(row scanner) (*review.Credential, error) {
+		c := &review.Credential{}
+		return c, row.Scan(document[review.Credential]{c}, document[review.Person]{p})
+	}, `SELECT c.doc, p.doc FROM credentials c JOIN people p ON p.id = c.person_id WHERE c.hash = ?`, hash)
+	return c, p, err
+}
+
+func (s credentials) OfPerson(personID string) ([]*review.Credential, error) {
+	return all(s.tx, doc[review.Credential], `SELECT doc FROM credentials WHERE person_id = ? ORDER BY id`, personID)
+}
+
+func (s credentials) Delete(id string) error {
+	return s.execOne(`DELETE FROM credentials WHERE id = ?`, id)
+}
+
+func (s credentials) DeleteExpired(now time.Time) error {
+	return s.exec(`DELETE FROM credentials WHERE expires_at BETWEEN 1 AND ?`, now)
+}

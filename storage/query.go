@@ -1,0 +1,259 @@
+package storage
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// patience bounds each wait for the database, so that callers get a quick refusal when it is down.
+const patience = 4 * time.Second
+
+// pool is a set of connections with the statements prepared on it.
+type pool struct {
+	*sqlx.DB
+	postgres, unprepared bool
+	statements           sync.Map
+}
+
+func (p *pool) prepared(query string) *sqlx.Stmt {
+	cached, _ := p.statements.Load(query)
+	statement, _ := cached.(*sqlx.Stmt)
+	return statement
+}
+
+// prepare takes a connection of its own, so a transaction calls it only once it has ended.
+// A statement that can't be prepared just goes on running unprepared.
+func (p *pool) prepare(ctx context.Context, queries ...string) {
+	for _, query := range queries {
+		if p.unprepared || p.prepared(query) != nil {
+			continue
+		}
+		statement, err := p.PreparexContext(ctx, p.Rebind(query))
+		if err != nil {
+			return
+		}
+		if _, raced := p.statements.LoadOrStore(query, statement); raced {
+			_ = statement.Close()
+		}
+	}
+}
+
+// tx runs statements inside a transaction or, with none, straight on the pool.
+type tx struct {
+	ctx  context.Context
+	pool *pool
+	sql  *sqlx.Tx
+	// bound holds the pool's statements as this transaction uses them, and unprepared those it lacked.
+	bound      map[string]*sqlx.Stmt
+	unprepared []string
+}
+
+// scanner is a row.
+type scanner interface{ Scan(dest ...any) error }
+
+func (t *tx) statement(query string) *sqlx.Stmt {
+	statement := t.pool.prepared(query)
+	switch {
+	case t.sql == nil:
+		return statement
+	case statement == nil:
+		t.unprepared = append(t.unprepared, query)
+		return nil
+	case t.bound[query] == nil:
+		if t.bound == nil {
+			t.bound = map[string]*sqlx.Stmt{}
+		}
+		t.bound[query] = t.sql.Stmtx(statement)
+	}
+	return t.bound[query]
+}
+
+// each hands every row of a query to fn.
+func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
+	ctx, runner := context.Background(), sqlx.QueryerContext(t.sql)
+	if t.sql == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(t.ctx, patience)
+		defer cancel()
+		runner = t.pool
+		t.pool.prepare(ctx, query)
+	}
+	var rows *sql.Rows
+	var err error
+	if statement := t.statement(query); statement != nil {
+		rows, err = statement.QueryContext(ctx, storable(args)...)
+	} else {
+		rows, err = runner.QueryContext(ctx, t.pool.Rebind(query), storable(args)...)
+	}
+	if err != nil {
+		return fmt.Errorf("query the database: %w", err)
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := fn(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// changed runs a statement in a transaction, and counts the rows that it changed.
+func (t *tx) changed(query string, args ...any) (int64, error) {
+	var result sql.Result
+	var err error
+	if statement := t.statement(query); statement != nil {
+		result, err = statement.Exec(storable(args)...)
+	} else {
+		result, err = t.sql.Exec(t.pool.Rebind(query), storable(args)...)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("write to the database: %w", err)
+	}
+	return result.RowsAffected()
+}
+
+func (t *tx) exec(query string, args ...any) error {
+	_, err := t.changed(query, args...)
+	return err
+}
+
+// execOne is exec for a statement that must find its row.
+func (t *tx) execOne(query string, args ...any) error {
+	n, err := t.changed(query, args...)
+	if err == nil && n == 0 {
+		return review.ErrNoRow
+	}
+	return err
+}
+
+// storable turns times into numbers. PostgreSQL refuses NUL and bad UTF-8, which can reach
+// only lookups and the search column: JSON escapes them everywhere else.
+func storable(args []any) []any {
+	for i, arg := range args {
+		switch value := arg.(type) {
+		case time.Time:
+			if args[i] = value.UnixMicro(); value.IsZero() {
+				args[i] = int64(0)
+			}
+		case string:
+			args[i] = strings.ReplaceAll(strings.ToValidUTF8(value, "\uFFFD"), "\x00", "\uFFFD")
+		}
+	}
+	return args
+}
+
+// instant scans what storable made of a time.
+type instant struct{ to *time.Time }
+
+func (i instant) Scan(src any) error {
+	var micros sql.NullInt64
+	if err := micros.Scan(src); err != nil || micros.Int64 == 0 {
+		return err
+	}
+	*i.to = time.UnixMicro(micros.Int64).UTC()
+	return nil
+}
+
+// document scans JSON into a record.
+type document[T any] struct{ to *T }
+
+func (d document[T]) Scan(src any) error {
+	var text sql.Null[[]byte]
+	if err := text.Scan(src); err != nil {
+		return err
+	}
+	return json.Unmarshal(text.V, d.to)
+}
+
+// save runs a statement whose last argument is a record as JSON.
+func save[T any](t *tx, record *T, query string, args ...any) error {
+	doc, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return t.execOne(query, append(args, string(doc))...)
+}
+
+func all[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+	var items []T
+	err := t.each(func(row scanner) error {
+		item, err := scan(row)
+		items = append(items, item)
+		return err
+	}, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+func one[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) (item T, err error) {
+	items, err := all(t, scan, query, args...)
+	if err != nil {
+		return item, err
+	}
+	if len(items) == 0 {
+		return item, review.ErrNoRow
+	}
+	return items[0], nil
+}
+
+func value[T any](row scanner) (v T, err error) {
+	err = row.Scan(&v)
+	return v, err
+}
+
+func doc[T any](row scanner) (*T, error) {
+	record := new(T)
+	return record, row.Scan(document[T]{record})
+}
+
+// bulk runs a statement for many rows, a few at a time. Its %s stands for their values.
+func bulk(statement string, rows [][]any, run func(query string, args ...any) error) error {
+	const rowsPerStatement = 16
+	for chunk := range slices.Chunk(rows, rowsPerStatement) {
+		row := ", (?" + strings.Repeat(", ?", len(chunk[0])-1) + ")"
+		if err := run(fmt.Sprintf(statement, strings.Repeat(row, len(chunk))[2:]), slices.Concat(chunk...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// where gathers a query's conditions. Their text is always ours; all else goes in as arguments.
+type where struct {
+	conditions []string
+	args       []any
+}
+
+func (w *where) add(wanted bool, condition string, args ...any) {
+	if wanted {
+		w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
+	}
+}
+
+func (w *where) String() string {
+	if len(w.conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.conditions, " AND ")
+}
+
+// newestFirst ends a query that continues a list ordered by a time and the ID.
+func (w *where) newestFirst(column string, before *review.Position, limit int) string {
+	if before != nil {
+		w.add(true, "("+column+", id) < (?, ?)", before.At, before.ID)
+	}
+	w.args = append(w.args, limit)
+	return w.String() + " ORDER BY " + column + " DESC, id DESC LIMIT ?"
+}

@@ -1,0 +1,40 @@
+package storage
+
+import "github.com/countersign-bot/countersign/review"
+
+type sessions struct{ *tx }
+
+func (s sessions) Save(session *review.Session) error {
+	return save(s.tx, session, `INSERT INTO sessions (id, agent, created_at, doc) VALUES (?, ?, ?, ?)
+		ON CONFLICT (id, agent) DO UPDATE SET doc = excluded.doc`, session.ID, session.Agent, session.CreatedAt)
+}
+
+func (s sessions) Get(agent, id string) (*review.Session, error) {
+	if agent == "" {
+		return one(s.tx, doc[review.Session], `SELECT doc FROM sessions WHERE id = ? ORDER BY created_at DESC LIMIT 1`, id)
+	}
+	return one(s.tx, doc[review.Session], `SELECT doc FROM sessions WHERE id = ? AND agent = ?`, id, agent)
+}
+
+func (s sessions) Delete(agent, id string) error {
+	return s.execOne(`DELETE FROM sessions WHERE id = ? AND agent = ?`, id, agent)
+}
+
+type grants struct{ *tx }
+
+func (s grants) Save(g *review.Grant) error {
+	return save(s.tx, g, `INSERT INTO grants (id, agent, session_id, ended_at, doc) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, doc = excluded.doc`, g.ID, g.Agent, g.Session, g.EndedAt)
+}
+
+func (s grants) Get(id string) (*review.Grant, error) {
+	return one(s.tx, doc[review.Grant], `SELECT doc FROM grants WHERE id = ?`, id)
+}
+
+func (s grants) Unended(agent, session string) ([]*review.Grant, error) {
+	var w where
+	w.add(true, `ended_at = 0`)
+	w.add(agent != "", `agent = ?`, agent)
+	w.add(session != "", `session_id = ?`, session)
+	return all(s.tx, doc[review.Grant], `SELECT doc FROM grants`+w.String()+` ORDER BY agent, session_id, id`, w.args...)
+}
