@@ -11,8 +11,9 @@ import (
 )
 
 // Action returns a copy of a with the secrets of every field masked.
-func Action(a action.Action) action.Action {
-	var m masker
+func Action(a action.Action) action.Action { return masker{}.action(a) }
+
+func (m masker) action(a action.Action) action.Action {
 	a.Body = m.body(a)
 	a.URL = m.url(a.URL)
 	a.Headers = m.entries(a.Headers)
@@ -21,7 +22,7 @@ func Action(a action.Action) action.Action {
 	} else if len(a.Input) > 0 {
 		a.Input = []byte(m.text(string(a.Input)))
 	}
-	a = edit(a)
+	a = m.edit(a)
 	for _, text := range []*string{&a.Command, &a.Cwd, &a.Tool, &a.Server, &a.Path, &a.TargetVersion, &a.Explanation} {
 		*text = m.text(*text)
 	}
@@ -35,7 +36,7 @@ func Action(a action.Action) action.Action {
 }
 
 // edit numbers the secrets of both sides together, so that a line whose secret changes still differs.
-func edit(a action.Action) action.Action {
+func (m masker) edit(a action.Action) action.Action {
 	if a.Current == "" && a.Proposed == "" && a.CurrentProperties == nil && a.ProposedProperties == nil {
 		return a
 	}
@@ -43,7 +44,7 @@ func edit(a action.Action) action.Action {
 	for _, properties := range []map[string]string{a.CurrentProperties, a.ProposedProperties} {
 		texts = slices.AppendSeq(slices.AppendSeq(texts, maps.Keys(properties)), maps.Values(properties))
 	}
-	m := masker{numbers: newNumbering(texts...)}
+	m.numbers = newNumbering(texts...)
 	a.CurrentProperties, a.ProposedProperties = m.entries(a.CurrentProperties), m.entries(a.ProposedProperties)
 	switch strings.ToLower(path.Ext(a.Path)) {
 	case ".go", ".py", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".rb", ".rs", ".java", ".kt", ".swift", ".c", ".h", ".cc", ".cpp", ".cs", ".php":

@@ -58,6 +58,12 @@ func (m masker) jsonValue(s string) (string, bool) {
 			levels = append(levels, level{inherited: here.current, current: here.current})
 		case '}', ']':
 			levels = levels[:len(levels)-1]
+		case '0':
+			if number := token.String(); m.personal && m.details(number) != number {
+				end := int(decoder.InputOffset())
+				out = append(out, s[written:end-len(number)]+`"`+m.details(number)+`"`...)
+				written = end
+			}
 		case '"':
 			text := token.String()
 			var masked string
@@ -81,7 +87,7 @@ func (m masker) jsonValue(s string) (string, bool) {
 
 // key masks a name that is itself a secret. Its mark is numbered, so that no two names become one.
 func (m *masker) key(name, document string) string {
-	plain := masker{nesting: maxNesting + 1}
+	plain := masker{personal: m.personal, nesting: maxNesting + 1}
 	if plain.text(name) == name {
 		return name
 	}

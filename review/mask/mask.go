@@ -33,6 +33,8 @@ type masker struct {
 	numbers *numbering
 	// source says that the text is program source, where a bare word is a name and not a password.
 	source bool
+	// personal adds personal data to what is masked.
+	personal bool
 	// nesting counts the JSON strings and query values that enclose the text.
 	nesting int
 }
@@ -52,6 +54,9 @@ func (m masker) text(s string) string {
 			break
 		}
 		s = masked
+	}
+	if m.personal {
+		return m.details(s)
 	}
 	return s
 }

@@ -69,7 +69,7 @@ func (r rule) describesToken() bool {
 // ownRules add Countersign's own credentials, and other lengths of the commonest tokens.
 func ownRules() []rule {
 	return []rule{
-		{Regex: `\b(cs[a-z]{0,3}_(?:[a-z]+_)?[\w-]{26,})`, Keywords: []string{"cs"}, Entropy: 3.9},
+		{Regex: `(cs[klps]_[a-z0-9]{32,})`, Keywords: []string{"csk_", "csl_", "csp_", "css_"}},
 		{Regex: `\b((?:gh[pousr]_|github_pat_|[sr]k_(?:live|test)_)[A-Za-z0-9]{10}\w*)`, Keywords: []string{"gh", "github_pat_", "k_live_", "k_test_"}},
 		{Regex: `\b((?:xox[abeprs]|xapp)-\d[\w-]{10,}|sk-(?:ant|proj|or)-[\w-]{16,}|sk-[A-Za-z0-9]{20,})`, Keywords: []string{"xox", "xapp-", "sk-"}},
 		{Regex: `\b((?:AKIA|ASIA)[A-Z0-9]{16})\b`, Keywords: []string{"akia", "asia"}},
