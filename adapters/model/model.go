@@ -1,0 +1,175 @@
+// Package model asks a language model for Auto Review's opinion and for "Why the agent asks",
+// through the official SDKs of Anthropic and OpenAI.
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+const (
+	// attemptTimeout holds where the caller sets no earlier deadline.
+	attemptTimeout = time.Minute
+	// maxOutputTokens leaves room for the thinking that many models do before they reply.
+	maxOutputTokens  = 4096
+	maxReplyBytes    = 1 << 20
+	maxSentenceRunes = 400
+)
+
+// Config holds the MODEL_ settings.
+type Config struct {
+	// Provider is "anthropic" or "openai".
+	Provider, Name string
+	// URL is empty for the provider's own service. A server of one's own may need no Key.
+	URL, Key string
+}
+
+// Model implements review.Assessor and review.Explainer. It makes one attempt per call.
+type Model struct {
+	complete completer
+	key      string
+}
+
+// completer returns the text of a reply that ended normally.
+type completer func(ctx context.Context, t task, data string) (string, error)
+
+// New checks the settings, without a call to the provider. Its errors name the one that is wrong.
+func New(c Config) (*Model, error) {
+	c.Name, c.URL, c.Key = strings.TrimSpace(c.Name), strings.TrimSpace(c.URL), strings.TrimSpace(c.Key)
+	connect, known := map[string]func(Config, *http.Client) completer{
+		"anthropic": connectAnthropic, "openai": connectOpenAI,
+	}[strings.ToLower(strings.TrimSpace(c.Provider))]
+	u, err := url.Parse(c.URL)
+	switch {
+	case !known:
+		return nil, errors.New("COUNTERSIGN_MODEL_PROVIDER must be anthropic, or openai for any OpenAI-compatible server")
+	case c.Name == "":
+		return nil, errors.New("COUNTERSIGN_MODEL_NAME is missing: set it to the model's ID, as the provider spells it")
+	case c.URL == "" && c.Key == "":
+		return nil, errors.New("COUNTERSIGN_MODEL_KEY is missing: set it to the provider's API key, or set COUNTERSIGN_MODEL_URL to a server that needs none")
+	case c.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != ""):
+		return nil, errors.New("COUNTERSIGN_MODEL_URL must be an http or https URL without a password or a query, such as http://localhost:11434/v1")
+	}
+	return &Model{key: c.Key, complete: connect(c, &http.Client{
+		Transport: boundedTransport{},
+		// A redirect would carry the key and the action to another host.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})}, nil
+}
+
+// Assess has the model weigh one action. Anything but a whole, well-formed verdict is an error.
+func (m *Model) Assess(ctx context.Context, c review.Case) (review.Assessment, error) {
+	data, err := caseData(c)
+	if err != nil {
+		return review.Assessment{}, err
+	}
+	var reply struct {
+		Explanation string `json:"explanation"`
+		Verdict     string `json:"verdict"`
+	}
+	if err := m.ask(ctx, assessTask(), data, &reply); err != nil {
+		return review.Assessment{}, err
+	}
+	// Constrained output does not always keep the letter case of a choice.
+	verdict, explanation := strings.ToLower(reply.Verdict), m.sentence(reply.Explanation)
+	if verdict != approve && verdict != handOver || explanation == "" {
+		return review.Assessment{}, errMalformed
+	}
+	return review.Assessment{Approve: verdict == approve, Explanation: explanation}, nil
+}
+
+// Explain sums up the agent's own account of why it asks.
+func (m *Model) Explain(ctx context.Context, account, actionSummary string) (string, error) {
+	data, err := accountData(account, actionSummary)
+	if err != nil {
+		return "", err
+	}
+	var reply struct {
+		Summary string `json:"summary"`
+	}
+	if err := m.ask(ctx, explainTask(), data, &reply); err != nil {
+		return "", err
+	}
+	if summary := m.sentence(reply.Summary); summary != "" {
+		return summary, nil
+	}
+	return "", errMalformed
+}
+
+var (
+	errMalformed = errors.New("the model's reply was malformed")
+	errRefused   = errors.New("the model refused to answer")
+	errCut       = errors.New("the model's reply was cut short")
+)
+
+func (m *Model) ask(ctx context.Context, t task, data string, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	text, err := m.complete(ctx, t, data)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("the model did not answer in time: %w", ctx.Err())
+	case err != nil:
+		return err
+	case json.Unmarshal([]byte(text), reply, json.RejectUnknownMembers(true)) != nil:
+		return errMalformed
+	}
+	return nil
+}
+
+// sentence makes a model's words fit a card.
+func (m *Model) sentence(text string) string {
+	if m.key != "" {
+		text = strings.ReplaceAll(text, m.key, mask.Mark)
+	}
+	runes := []rune(mask.Text(strings.Join(strings.Fields(text), " ")))
+	if len(runes) > maxSentenceRunes {
+		runes = append(runes[:maxSentenceRunes-1], '…')
+	}
+	return string(runes)
+}
+
+// callFailed explains a call that brought no reply. It never repeats the provider's words,
+// which can hold the key or the action.
+func callFailed(response *http.Response, err error) error {
+	if transport, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("the model provider could not be reached: %w", transport.Err)
+	}
+	if response == nil || response.StatusCode/100 == 2 {
+		return errMalformed
+	}
+	fix := "check that COUNTERSIGN_MODEL_NAME is a model with structured output"
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		fix = "check COUNTERSIGN_MODEL_KEY"
+	case status == http.StatusNotFound, status/100 == 3:
+		fix = "check COUNTERSIGN_MODEL_NAME and COUNTERSIGN_MODEL_URL"
+	case status == http.StatusTooManyRequests:
+		fix = "its rate limit or quota is used up"
+	case status >= 500:
+		fix = "it is down or overloaded"
+	}
+	return fmt.Errorf("the model provider answered with status %d: %s", response.StatusCode, fix)
+}
+
+// boundedTransport keeps the SDKs from reading a reply without end.
+type boundedTransport struct{}
+
+func (boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, maxReplyBytes)
+	return response, nil
+}

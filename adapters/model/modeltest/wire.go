@@ -1,0 +1,175 @@
+package modeltest
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+func badRequest(message string) *refusal { return &refusal{http.StatusBadRequest, message} }
+
+// decode refuses any field that the fake does not know, and so any that it could not check.
+func decode(r *http.Request, body any) *refusal {
+	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		return badRequest("the body must be application/json")
+	}
+	if err := json.UnmarshalRead(r.Body, body, json.RejectUnknownMembers(true)); err != nil {
+		return badRequest(err.Error())
+	}
+	return nil
+}
+
+// schema holds the keywords that both providers take in structured output.
+type schema struct {
+	Type                 string            `json:"type"`
+	Description          string            `json:"description"`
+	Enum                 []string          `json:"enum"`
+	Properties           map[string]schema `json:"properties"`
+	Required             []string          `json:"required"`
+	AdditionalProperties *bool             `json:"additionalProperties"`
+}
+
+func (s schema) request(model, instructions, data string) (Request, *refusal) {
+	switch {
+	case model != Name:
+		return Request{}, &refusal{http.StatusNotFound, "model: " + model}
+	case strings.TrimSpace(data) == "":
+		return Request{}, badRequest("messages: the content must not be empty")
+	case s.Type != "object" || s.AdditionalProperties == nil || *s.AdditionalProperties:
+		return Request{}, badRequest("schema: the root must be an object with additionalProperties set to false")
+	case !slices.Equal(slices.Sorted(maps.Keys(s.Properties)), slices.Sorted(slices.Values(s.Required))):
+		return Request{}, badRequest("schema: required must list every property")
+	}
+	for name, property := range s.Properties {
+		if property.Type == "" {
+			return Request{}, badRequest("schema: " + name + " has no type")
+		}
+	}
+	_, summary := s.Properties["summary"]
+	return Request{Summary: summary, Instructions: instructions, Data: data}, nil
+}
+
+type anthropicAPI struct{}
+
+type textBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+func (anthropicAPI) read(r *http.Request) (Request, *refusal) {
+	if r.Header.Get("X-Api-Key") != Key {
+		return Request{}, &refusal{http.StatusUnauthorized, "invalid x-api-key"}
+	}
+	if r.Header.Get("Anthropic-Version") != "2023-06-01" {
+		return Request{}, badRequest("anthropic-version: header is required")
+	}
+	var body struct {
+		Model     string      `json:"model"`
+		MaxTokens int         `json:"max_tokens"`
+		System    []textBlock `json:"system"`
+		Messages  []struct {
+			Role    string      `json:"role"`
+			Content []textBlock `json:"content"`
+		} `json:"messages"`
+		OutputConfig struct {
+			Format struct {
+				Type   string `json:"type"`
+				Schema schema `json:"schema"`
+			} `json:"format"`
+		} `json:"output_config"`
+	}
+	switch refused := decode(r, &body); {
+	case refused != nil:
+		return Request{}, refused
+	case body.MaxTokens < 1:
+		return Request{}, badRequest("max_tokens: field required")
+	case len(body.Messages) != 1 || body.Messages[0].Role != "user" || !oneText(body.Messages[0].Content) || !oneText(body.System):
+		return Request{}, badRequest("this fake takes one system text and one user text")
+	case body.OutputConfig.Format.Type != "json_schema":
+		return Request{}, badRequest("output_config.format.type must be json_schema")
+	}
+	return body.OutputConfig.Format.Schema.request(body.Model, body.System[0].Text, body.Messages[0].Content[0].Text)
+}
+
+func oneText(blocks []textBlock) bool { return len(blocks) == 1 && blocks[0].Type == "text" }
+
+// reply starts with a thinking block, as the replies of many models do.
+func (anthropicAPI) reply(r Reply) string {
+	stop := "end_turn"
+	if r.Refused {
+		stop = "refusal"
+	} else if r.Cut {
+		stop = "max_tokens"
+	}
+	return fmt.Sprintf(`{"id":"msg_01","type":"message","role":"assistant","model":%q,`+
+		`"content":[{"type":"thinking","thinking":"Weighing it.","signature":"c2ln"},{"type":"text","text":%s}],`+
+		`"stop_reason":%q,"stop_sequence":null,"usage":{"input_tokens":1,"output_tokens":1}}`, Name, quote(r.Text), stop)
+}
+
+func (anthropicAPI) failure(r refusal) string {
+	kind, known := map[int]string{400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error",
+		429: "rate_limit_error", 529: "overloaded_error"}[r.status]
+	if !known {
+		kind = "api_error"
+	}
+	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s}}`, kind, quote(r.message))
+}
+
+type openAIAPI struct{}
+
+func (openAIAPI) read(r *http.Request) (Request, *refusal) {
+	if given := r.Header.Get("Authorization"); given != "Bearer "+Key {
+		return Request{}, &refusal{http.StatusUnauthorized, "Incorrect API key provided: " + strings.TrimPrefix(given, "Bearer ")}
+	}
+	var body struct {
+		Model               string `json:"model"`
+		MaxCompletionTokens int    `json:"max_completion_tokens"`
+		Messages            []struct {
+			Role    string `json:"role"`
+			Content string `json:"content"`
+		} `json:"messages"`
+		ResponseFormat struct {
+			Type       string `json:"type"`
+			JSONSchema struct {
+				Name   string `json:"name"`
+				Strict bool   `json:"strict"`
+				Schema schema `json:"schema"`
+			} `json:"json_schema"`
+		} `json:"response_format"`
+	}
+	switch refused, format := decode(r, &body), &body.ResponseFormat; {
+	case refused != nil:
+		return Request{}, refused
+	case len(body.Messages) != 2 || body.Messages[0].Role != "system" || body.Messages[1].Role != "user":
+		return Request{}, badRequest("this fake takes one system message and one user message")
+	case format.Type != "json_schema" || !format.JSONSchema.Strict:
+		return Request{}, badRequest("response_format must be a strict json_schema")
+	case !regexp.MustCompile(`^[\w-]{1,64}$`).MatchString(format.JSONSchema.Name):
+		return Request{}, badRequest("response_format.json_schema.name is not valid")
+	}
+	return body.ResponseFormat.JSONSchema.Schema.request(body.Model, body.Messages[0].Content, body.Messages[1].Content)
+}
+
+func (openAIAPI) reply(r Reply) string {
+	finish, content, refused := "stop", quote(r.Text), "null"
+	if r.Refused {
+		content, refused = "null", `"I can't help with that."`
+	} else if r.Cut {
+		finish = "length"
+	}
+	return fmt.Sprintf(`{"id":"chatcmpl-01","object":"chat.completion","created":1,"model":%q,"choices":[{"index":0,`+
+		`"message":{"role":"assistant","content":%s,"refusal":%s},"logprobs":null,"finish_reason":%q}]}`, Name, content, refused, finish)
+}
+
+func (openAIAPI) failure(r refusal) string {
+	kind := "invalid_request_error"
+	if r.status >= 500 {
+		kind = "server_error"
+	}
+	return fmt.Sprintf(`{"error":{"message":%s,"type":%q,"param":null,"code":null}}`, quote(r.message), kind)
+}
