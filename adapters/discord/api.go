@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -160,13 +161,5 @@ func (r *refusal) Error() string {
 // refusedWith reports whether Discord answered with one of these codes.
 func refusedWith(err error, codes ...int) bool {
 	var r *refusal
-	if !errors.As(err, &r) {
-		return false
-	}
-	for _, code := range codes {
-		if r.Code == code {
-			return true
-		}
-	}
-	return false
+	return errors.As(err, &r) && slices.Contains(codes, r.Code)
 }

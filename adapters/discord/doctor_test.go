@@ -72,6 +72,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		"not invited":      {func(r *rig) { r.config.Guild = "42" }, "not in Discord server 42", "client_id=" + discordtest.AppID + "&scope=bot%20applications.commands&permissions=117760", false},
 		"channel":          {func(r *rig) { r.config.Channel = "42" }, "no channel 42", "COUNTERSIGN_DISCORD_CHANNEL", false},
 		"direct channel":   {func(r *rig) { r.config.Channel = r.ada.DirectChannel }, "not a text channel", "Copy ID", false},
+		"thread":           {func(r *rig) { r.config.Channel = r.fake.AddThread(discordtest.ChannelID) }, "lacks Send Messages in Threads there", "Permissions", false},
 		"hidden channel":   {deny(discordtest.ViewChannel), "no access", "View Channel", false},
 		"read-only":        {deny(discordtest.SendMessages | discordtest.AttachFiles), "Send Messages, Attach Files", "Permissions", false},
 		"no history":       {deny(discordtest.ReadHistory), "Read Message History", "Permissions", true},

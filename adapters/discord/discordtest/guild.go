@@ -41,6 +41,7 @@ type wireChannel struct {
 	Type       int             `json:"type"`
 	GuildID    string          `json:"guild_id,omitempty"`
 	Name       string          `json:"name,omitempty"`
+	ParentID   string          `json:"parent_id,omitempty"`
 	Overwrites []wireOverwrite `json:"permission_overwrites,omitempty"`
 }
 
@@ -84,6 +85,9 @@ func (s *Server) getMember(r request) reply {
 func (s *Server) getChannel(_ request, c *channel) reply {
 	if c.recipient != nil {
 		return ok(wireChannel{ID: c.id, Type: 1})
+	}
+	if c.parent != nil {
+		return ok(wireChannel{ID: c.id, Type: 11, GuildID: GuildID, ParentID: c.parent.id})
 	}
 	return ok(wireChannel{ID: c.id, GuildID: GuildID, Name: "approvals", Overwrites: []wireOverwrite{{ID: botRoleID, Deny: c.denied}}})
 }

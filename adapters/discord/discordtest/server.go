@@ -33,12 +33,12 @@ type Permission int64
 
 // The permissions that the fake enforces.
 const (
-	ViewChannel     Permission = 1 << 10
-	SendMessages    Permission = 1 << 11
-	EmbedLinks      Permission = 1 << 14
-	AttachFiles     Permission = 1 << 15
-	ReadHistory     Permission = 1 << 16
-	MentionEveryone Permission = 1 << 17
+	ViewChannel   Permission = 1 << 10
+	SendMessages  Permission = 1 << 11
+	EmbedLinks    Permission = 1 << 14
+	AttachFiles   Permission = 1 << 15
+	ReadHistory   Permission = 1 << 16
+	SendInThreads Permission = 1 << 38
 
 	invited = ViewChannel | SendMessages | EmbedLinks | AttachFiles | ReadHistory
 )
@@ -71,7 +71,8 @@ type Server struct {
 
 type channel struct {
 	id        string
-	recipient *User // set for a direct message
+	recipient *User    // set for a direct message
+	parent    *channel // set for a thread
 	denied    Permission
 	messages  []*stored
 }
@@ -148,6 +149,14 @@ func (s *Server) AddChannel() string {
 	return id
 }
 
+// AddThread adds a thread to a channel and returns its ID. The standard invite does not let the bot post there.
+func (s *Server) AddThread(channelID string) string {
+	defer s.write()()
+	id := s.newID()
+	s.channels[id] = &channel{id: id, parent: s.channels[channelID]}
+	return id
+}
+
 // AddRole adds a role and returns its ID.
 func (s *Server) AddRole(name string, mentionable bool) string {
 	defer s.write()()
@@ -221,4 +230,12 @@ func (s *Server) newID() string {
 	return strconv.FormatInt(s.lastID, 10)
 }
 
-func (c *channel) allows(needed Permission) bool { return (invited&^c.denied)&needed == needed }
+func (c *channel) allows(needed Permission) bool {
+	if c.parent == nil {
+		return (invited&^c.denied)&needed == needed
+	}
+	if needed == SendMessages {
+		needed = SendInThreads
+	}
+	return c.parent.allows(needed)
+}
