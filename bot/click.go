@@ -165,3 +165,12 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 func (b *Bot) Groups(ctx context.Context, platform review.Via) ([]string, error) {
 	return b.engine.ChatGroups(ctx, platform)
 }
+
+// Claim reports whether this node should handle an interaction that every node received.
+func (b *Bot) Claim(ctx context.Context, platform review.Via, interactionID string) bool {
+	first, err := b.engine.ClaimInteraction(ctx, platform, interactionID)
+	if err != nil {
+		b.config.Log.Warn("can't tell whether another node has this click", "surface", platform, "error", err)
+	}
+	return first || err != nil
+}

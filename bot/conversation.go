@@ -18,6 +18,9 @@ type Conversation interface {
 	// Home is the user's queue and recent answers, for a platform that has a page of the app's own.
 	// It may weigh twice as much as other private cards.
 	Home(ctx context.Context, user review.ChatUser) Card
+	// Claim is for a platform that hands each interaction to every node. It is true on the one node that
+	// should handle it, and wherever the database fails, so that the user hears of that.
+	Claim(ctx context.Context, platform review.Via, interactionID string) bool
 	// Groups lists the groups or roles that add people to teams, for a platform that has to look
 	// up who is in them.
 	Groups(ctx context.Context, platform review.Via) ([]string, error)
