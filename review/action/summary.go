@@ -1,13 +1,7 @@
 package action
 
 import (
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -56,33 +50,4 @@ func cut(line string) string {
 		last = i
 	}
 	return line
-}
-
-// Diff is the unified diff of an edit: its text, then its properties. It is empty if nothing changes.
-func (a Action) Diff() string {
-	return Diff(a.Path, a.Current, a.Proposed) +
-		Diff(a.Path+" (properties)", propertyLines(a.CurrentProperties), propertyLines(a.ProposedProperties))
-}
-
-// Diff is the unified diff of two texts, or empty if they are equal. The search is bounded:
-// past about a hundred changed lines, it may show unchanged ones as removed and added again.
-func Diff(name, before, after string) string {
-	name = visible.Line(visible.Code(name))
-	return udiff.Unified(name, name, before, after)
-}
-
-func propertyLines(properties map[string]string) string {
-	var lines strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		lines.WriteString(quoteIf(name, `":`) + ": " + quoteIf(properties[name], `"`) + "\n")
-	}
-	return lines.String()
-}
-
-// quoteIf keeps one property from reading as another, or as several.
-func quoteIf(s, special string) string {
-	if s == "" || s != strings.TrimSpace(s) || strings.ContainsAny(s, special) || strings.ContainsFunc(s, unicode.IsControl) {
-		return strconv.Quote(s)
-	}
-	return s
 }
