@@ -47,7 +47,7 @@ func (s *Surface) superviseGateway(ctx context.Context) {
 			tries = 0
 		}
 		wait := s.retryAfter(failure, tries)
-		if c.dialed.Load() {
+		if c.identified.Load() {
 			wait = max(wait, identifies.Reserve().Delay())
 		}
 		if !pause(ctx, wait) {
@@ -59,8 +59,9 @@ func (s *Surface) superviseGateway(ctx context.Context) {
 // connection is one discordgo session, used once. Its Open has no deadline and can deadlock, and its Close can hang,
 // so the connection is ended by closing the socket under it, and a session that is stuck is abandoned.
 type connection struct {
-	surface       *Surface
-	dialed, ready atomic.Bool
+	surface *Surface
+	// identified is set if an Identify may have gone out, and ready once one was accepted.
+	identified, ready atomic.Bool
 }
 
 // run returns why the connection ended.
@@ -78,7 +79,7 @@ func (c *connection) run(ctx context.Context) *bot.Failure {
 		if err != nil {
 			return nil, err
 		}
-		c.dialed.Store(true)
+		c.identified.Store(true)
 		context.AfterFunc(ctx, func() { _ = socket.Close() })
 		return watchedSocket{socket, breakOff}, nil
 	}}
@@ -99,6 +100,9 @@ func (c *connection) open(ctx context.Context, session *discordgo.Session) *bot.
 	go func() { opened <- session.Open() }()
 	select {
 	case err := <-opened:
+		if errors.Is(err, websocket.ErrBadHandshake) {
+			c.identified.Store(false)
+		}
 		if err != nil {
 			return explainOpening(err)
 		}

@@ -98,6 +98,15 @@ func TestAFlappingGatewayCannotUseUpTheDaysIdentifies(t *testing.T) {
 	}
 }
 
+func TestAGatewayOutageUsesUpNoIdentifies(t *testing.T) {
+	r := newRig(t)
+	r.fake.Inject(discordtest.Fault{Kind: discordtest.Outage, Route: discordtest.RouteSocket, Times: 2 * identifyBurst})
+	s := r.surface()
+	s.timing.firstRetry = 2 * time.Nanosecond
+	r.listen(s)
+	same(t, "identifies", r.fake.Identifies(), 1)
+}
+
 func TestButtonsWorkWhileTheCommandCannotBeRegistered(t *testing.T) {
 	r := newRig(t)
 	lift := r.fake.Inject(discordtest.Fault{Kind: discordtest.Outage, Route: "/commands"})

@@ -69,13 +69,9 @@ func (in interaction) user() user {
 
 func (in interaction) inPrivateCard() bool { return in.Message.Flags&flagEphemeral != 0 }
 
-type claimer interface {
-	Claim(ctx context.Context, platform review.Via, interactionID string) bool
-}
-
 // converse returns nil if another node has taken the interaction, or this one has seen it before.
 func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
-	if c, ok := s.conversation.(claimer); ok && !c.Claim(ctx, review.ViaDiscord, in.ID) {
+	if !s.conversation.Claim(ctx, review.ViaDiscord, in.ID) {
 		return nil
 	}
 	who := s.identify(ctx, in)

@@ -23,6 +23,7 @@ func TestAnEditMayNeedMoreOrFewerMessages(t *testing.T) {
 		m.Card = largest("x")
 		grown := r.show(m)
 		same(t, "characters", strings.Count(allText(grown), "x"), 2*2000+10*318+1)
+		same(t, "the late message answers the first", grown[1].ReplyTo, first.ID)
 		same(t, "buttons left on the first message", grown[0].Labels(), nil)
 
 		m.Card = decided()
@@ -71,7 +72,7 @@ func TestACrashBetweenMessagesLeavesNoStrayButtons(t *testing.T) {
 		}
 		return save(ctx, state)
 	}
-	r.showFails(m)
+	same(t, "lasting", r.showFails(m).Lasting, false)
 	same(t, "posted before stopping", len(r.channel()), 2)
 	r.fake.Advance(time.Hour)
 	m.UnsureSince, m.Card = time.Now(), decided()
@@ -101,7 +102,7 @@ func TestAnEditThatFailedButTookEffectIsPutRight(t *testing.T) {
 	before := allText(r.show(m))
 	r.fake.Inject(discordtest.Fault{Kind: discordtest.StoreThenFail, Times: 1})
 	m.Card = decided()
-	r.showFails(m)
+	same(t, "lasting", r.showFails(m).Lasting, false)
 	m.Card = everyday()
 	same(t, "text", allText(r.show(m)), before)
 }

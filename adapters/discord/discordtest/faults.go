@@ -30,6 +30,7 @@ const (
 	RoutePost     = "POST /channels/{channel}/messages"
 	RouteEdit     = "PATCH /channels/{channel}/messages/{message}"
 	RouteCallback = "POST /interactions/{interaction}/{token}/callback"
+	RouteSocket   = "GET /socket/" // the opening of a Gateway connection
 	RouteMember   = "GET /guilds/{guild}/members/{user}"
 )
 

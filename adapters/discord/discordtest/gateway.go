@@ -83,6 +83,9 @@ func (s *Server) getGateway(r request) reply {
 }
 
 func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
+	if !s.strike(s.takeFault(RouteSocket), w, r) {
+		return
+	}
 	socket, err := (&websocket.Upgrader{}).Upgrade(w, r, nil)
 	if err != nil {
 		return
