@@ -84,7 +84,11 @@ func heading(card bot.Card) string {
 	for _, id := range allowed.Roles {
 		mentions = append(mentions, "<@&"+id+">")
 	}
-	return lines(lineMarkup(card.Title), strings.Join(mentions, " "))
+	title := slices.Clone(card.Title)
+	for i := range title {
+		title[i].Bold = true
+	}
+	return lines(lineMarkup(title), strings.Join(mentions, " "))
 }
 
 // mentionsOf skips an ID that is mistyped or repeated, for which Discord would refuse the whole card.

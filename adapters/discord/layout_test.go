@@ -100,7 +100,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 		line, prose := hostileText().Draw(t, "line")[rapid.IntRange(0, 1).Draw(t, "start"):], hostileText("\n", "\n  ").Draw(t, "prose")
 		span := bot.Span{Kind: rapid.SampledFrom([]bot.SpanKind{bot.Untrusted, bot.Literal}).Draw(t, "span"), Text: line, Bold: rapid.Bool().Draw(t, "bold")}
 		kind := rapid.SampledFrom([]bot.BlockKind{bot.Quote, bot.Code, bot.Diff}).Draw(t, "block")
-		m.Card = bot.Card{Title: bot.Line{span, span, {Text: " end"}}, Blocks: []bot.Block{{Kind: kind, Text: prose}}}
+		m.Card = bot.Card{Blocks: []bot.Block{{Line: bot.Line{span, span, {Text: " end"}}}, {Kind: kind, Text: prose}}}
 		r.fake.Advance(time.Second)
 		if err := s.Show(r.ctx, *m); err != nil {
 			t.Fatal(err)

@@ -258,7 +258,7 @@ func (r *rig) onlyReply(i *discordtest.Interaction) discordtest.Message {
 func everyday() bot.Card {
 	return bot.Card{
 		Summary: "hermes asks: Deploy?", Tone: bot.Waiting,
-		Title:   bot.Line{{Kind: bot.Untrusted, Text: "hermes", Bold: true}, {Text: " asks", Bold: true}},
+		Title:   bot.Line{{Kind: bot.Untrusted, Text: "hermes"}, {Text: " asks"}},
 		Blocks:  []bot.Block{{Kind: bot.Quote, Text: "Deploy?"}},
 		Buttons: []bot.Button{{Label: "yes", Control: "r1:0", Style: bot.Primary}, {Label: "no", Control: "r1:1", Style: bot.Danger}},
 	}
