@@ -2,7 +2,11 @@ package slack
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -25,11 +29,21 @@ func (a *attempt) mark() slack.SlackMetadata {
 
 func (a *attempt) nextPart() string { return fmt.Sprintf("%s-%d", a.Key, len(a.state.Parts)) }
 
+// passing tells the faults that are worth waiting out from those, such as somebody's message that
+// slack-go can't read, which would hold a card back for good.
+func passing(err error) bool {
+	_, unreached := errors.AsType[net.Error](err)
+	status, _ := errors.AsType[slack.StatusCodeError](err)
+	return unreached || errors.Is(err, context.Canceled) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		status.Code >= http.StatusInternalServerError || failure(err, "").RetryAfter > 0 ||
+		refusedWith(err, "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+}
+
 // adopt records the part that an earlier attempt posted without learning so, if there is one.
 func (a *attempt) adopt(ctx context.Context) error {
 	channel, ts, err := a.find(ctx)
 	switch {
-	case err != nil && failure(err, channel).Lasting:
+	case err != nil && !passing(err):
 		// A second copy is better than none: either one decides the same review, once.
 		a.log.Warn("Can't look for a card that may be posted already", "error", failure(err, channel))
 		return nil

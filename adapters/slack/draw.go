@@ -28,7 +28,7 @@ type piece struct {
 
 // draw lays a card out as a whole, for a modal, the Home tab or a private message.
 func draw(card bot.Card) []slack.Block {
-	return append([]slack.Block{heading(card.Title, card.Mentions)}, flatten(body(card))...)
+	return append([]slack.Block{heading(card)}, flatten(body(card))...)
 }
 
 // split lays a card out over as many messages as it needs. Each repeats the title, which ties it to
@@ -49,8 +49,9 @@ func split(card bot.Card, size int) [][]slack.Block {
 	}
 	var parts [][]slack.Block
 	for i, group := range groups {
-		title := append(slices.Clone(card.Title), bot.Span{Text: fmt.Sprintf(" (%d/%d)", i+1, len(groups))})
-		parts = append(parts, append([]slack.Block{heading(title, card.Mentions)}, flatten(group)...))
+		part := card
+		part.Title = append(slices.Clone(card.Title), bot.Span{Text: fmt.Sprintf(" (%d/%d)", i+1, len(groups))})
+		parts = append(parts, append([]slack.Block{heading(part)}, flatten(group)...))
 		card.Mentions = nil
 	}
 	return parts
@@ -67,9 +68,32 @@ func flatten(pieces []piece) []slack.Block {
 // notification is the text of a push notification, and what a screen reader says.
 func notification(card bot.Card) string { return slackutilsx.EscapeMessage(card.Summary) }
 
-func heading(title bot.Line, mentions []bot.Mention) slack.Block {
-	elements := richText(title)
-	for _, mention := range mentions {
+// toneEmoji stands in for an accent colour, which Block Kit lacks.
+func toneEmoji(tone bot.Tone) string {
+	switch tone {
+	case bot.Waiting:
+		return "hourglass_flowing_sand"
+	case bot.Good:
+		return "white_check_mark"
+	case bot.Bad:
+		return "no_entry"
+	case bot.Warning:
+		return "warning"
+	}
+	return ""
+}
+
+func heading(card bot.Card) slack.Block {
+	var elements []slack.RichTextSectionElement
+	if name := toneEmoji(card.Tone); name != "" {
+		elements = append(elements, slack.NewRichTextSectionEmojiElement(name, 0, nil), slack.NewRichTextSectionTextElement(" ", nil))
+	}
+	title := slices.Clone(card.Title)
+	for i := range title {
+		title[i].Bold = true
+	}
+	elements = append(elements, richText(title)...)
+	for _, mention := range card.Mentions {
 		elements = append(elements, slack.NewRichTextSectionTextElement(" ", nil))
 		if mention.Group {
 			elements = append(elements, slack.NewRichTextSectionUserGroupElement(mention.ID))
@@ -138,20 +162,20 @@ func smallPrint(line bot.Line) slack.Block {
 // faithfulText is a text object that shows the lines as they are, or nil if there is none.
 func faithfulText(lines ...bot.Line) *slack.TextBlockObject {
 	var marked, plain []string
-	inert, linked := true, false
+	inert, styled := true, false
 	for _, line := range lines {
 		if len(line) > 0 {
 			source, ok := mrkdwn(line)
 			marked, plain = append(marked, source), append(plain, line.String())
 			inert = inert && ok
-			linked = linked || slices.ContainsFunc(line, func(span bot.Span) bool { return span.Kind == bot.Link })
+			styled = styled || slices.ContainsFunc(line, func(span bot.Span) bool { return span.Kind == bot.Link || span.Kind == bot.Literal })
 		}
 	}
 	if source := strings.Join(marked, "\n"); inert && len(source) <= maxTextBytes {
 		return mrkdwnText(source)
 	}
 	// Not every client is known to keep a line break in plain text, hence the dash.
-	if text := strings.Join(plain, "\n— "); !linked && storedSize(text) <= maxTextBytes {
+	if text := strings.Join(plain, "\n— "); !styled && storedSize(text) <= maxTextBytes {
 		return plainText(text)
 	}
 	return nil

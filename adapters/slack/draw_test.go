@@ -110,21 +110,38 @@ func TestAnyMixOfMarkupStaysText(t *testing.T) {
 func TestCodeCannotLeaveItsBlock(t *testing.T) {
 	r, text := newRig(t), "rm x\n```\n*approved*"
 	m := r.post(bot.Card{Summary: "s", Title: words("t"), Blocks: []bot.Block{{Kind: bot.Code, Text: text}}})
-	if !slices.Equal(m.Code, []string{text}) || len(m.Bold) > 0 {
+	if !slices.Equal(m.Code, []string{text}) || !slices.Equal(m.Bold, []string{"t"}) {
 		t.Errorf("code = %q, bold = %q", m.Code, m.Bold)
 	}
 }
 
-func TestEverydayCardIsSmall(t *testing.T) {
-	r, card := newRig(t), question("Ship it?", "yes", "no")
+// The fixed font is what keeps an agent's words apart from ours within one line.
+func TestLiteralTextKeepsItsFontInSmallPrint(t *testing.T) {
+	r := newRig(t)
+	for text, want := range map[string]string{"claude · Approved": "`claude · Approved`", "a`b": `"code":true`, "a ": `"code":true`} {
+		card := remark("t")
+		card.Footer = bot.Line{{Text: "Started as "}, {Kind: bot.Literal, Text: text}}
+		if m := r.post(*card); !m.Has("Started as "+text) || !strings.Contains(m.Blocks, want) {
+			t.Errorf("%q is sent as %s", text, m.Blocks)
+		}
+	}
+}
+
+func everyday() bot.Card {
+	card := question("Ship it?", "yes", "no")
+	card.Tone = bot.Waiting
 	card.Buttons[0].Style, card.Buttons[1].Style = bot.Primary, bot.Danger
 	card.Mentions = []bot.Mention{{ID: "U0ADA"}, {ID: "S0SRE", Group: true}}
 	card.Footer = bot.Line{
 		{Text: "Asked "}, {Kind: bot.Time, Text: "2026-01-02 03:04 UTC", At: time.Unix(1767323040, 0)},
 		{Text: " · "}, {Kind: bot.Link, Text: "Open", URL: "https://example.com/r/1"},
 	}
-	m := r.post(card)
-	if want := "hermes asks @ada @S0SRE\nShip it?\nAsked 2026-01-02 03:04 UTC · Open"; m.Text != want {
+	return card
+}
+
+func TestEverydayCardIsSmall(t *testing.T) {
+	m := newRig(t).post(everyday())
+	if want := ":hourglass_flowing_sand: hermes asks @ada @S0SRE\nShip it?\nAsked 2026-01-02 03:04 UTC · Open"; m.Text != want {
 		t.Errorf("text = %q, want %q", m.Text, want)
 	}
 	for _, part := range []string{`"type":"actions"`, `"type":"context"`, "!date^1767323040^", `"type":"usergroup"`} {
@@ -185,6 +202,8 @@ func TestNothingIsFetchedForAPreview(t *testing.T) {
 	m := r.post(card)
 	r.press(r.ada, m.Screen, "Go")
 	r.must(r.ada.Command("login"))
+	_, err := r.ada.WaitPrivate(r.ctx, "/approve")
+	r.must(err)
 	for _, m := range append(r.ada.Private(), m) {
 		if m.Unfurls || len(m.Labels()) != len(m.Buttons) {
 			t.Errorf("unfurls = %v, buttons = %+v", m.Unfurls, m.Buttons)

@@ -19,7 +19,7 @@ const maxAckBytes = 20_000
 type acknowledge func(body json.RawMessage)
 
 // ackBody encodes an acknowledgement, or returns nil for one that can't be sent.
-func ackBody[T slack.ViewSubmissionResponse | slack.WebhookMessage](body *T) json.RawMessage {
+func ackBody(body *slack.ViewSubmissionResponse) json.RawMessage {
 	encoded, err := json.Marshal(body)
 	if err != nil || len(encoded) > maxAckBytes {
 		return nil
@@ -88,33 +88,31 @@ func (s *Surface) onSubmission(ctx context.Context, in *slack.InteractionCallbac
 	case reply.Done:
 		ack(nil)
 	default:
-		s.replaceForm(ctx, in.View.ID, modalOf(reply, in.View.CallbackID), ack)
+		ack(replaceForm(*reply.Card, in.View.CallbackID))
 	}
 	if in.View.CallbackID == overHome {
 		s.publishHome(ctx, user)
 	}
 }
 
-// replaceForm keeps the modal open with its heading alone where the whole is too large for an acknowledgement.
-func (s *Surface) replaceForm(ctx context.Context, viewID string, modal slack.ModalViewRequest, ack acknowledge) {
-	if body := ackBody(slack.NewUpdateViewSubmissionResponse(&modal)); body != nil {
-		ack(body)
-		return
+// replaceForm puts a card in the form's place. Calling views.update instead would race with the
+// acknowledgement, so a card that is too large for one loses its styles, which are most of its bytes.
+func replaceForm(card bot.Card, callbackID string) json.RawMessage {
+	update := func(card bot.Card) json.RawMessage {
+		return ackBody(slack.NewUpdateViewSubmissionResponse(new(modalOf(bot.Reply{Card: &card}, callbackID))))
 	}
-	start := modal
-	start.Blocks.BlockSet = modal.Blocks.BlockSet[:1]
-	ack(ackBody(slack.NewUpdateViewSubmissionResponse(&start)))
-	s.updateModal(ctx, viewID, modal)
+	if body := update(card); body != nil {
+		return body
+	}
+	return update(unstyled(card))
 }
 
+// onCommand never replies in the acknowledgement: over HTTP, that would hand a sign-in link to
+// whoever repeats a signed request within its 5 minutes.
 func (s *Surface) onCommand(ctx context.Context, command slack.SlashCommand, ack acknowledge) {
 	reply := s.conversation.Command(ctx, s.identify(ctx, command.UserID, command.UserName), command.Text)
-	message := privateMessage(*reply.Card)
-	body := ackBody(message)
-	ack(body)
-	if body == nil {
-		s.whisper(ctx, recipient{command.ResponseURL, command.ChannelID, command.UserID}, message)
-	}
+	ack(nil)
+	s.whisper(ctx, recipient{command.ResponseURL, command.ChannelID, command.UserID}, privateMessage(*reply.Card))
 }
 
 // onEvent needs no guard against Slack's retries: publishing a Home tab twice changes nothing.

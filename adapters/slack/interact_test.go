@@ -107,8 +107,9 @@ func TestReplyTooLargeForAnAcknowledgementArrives(t *testing.T) {
 		r.press(r.ada, r.post(question("Ship it?", "revise")).Screen, "revise")
 		r.must(r.ada.Type("why"))
 		r.must(r.ada.Submit())
-		_, err = r.ada.WaitModal(r.ctx, "Heavy", "The end")
-		r.must(err)
+		if modal, _ := r.ada.Modal(); modal.Text != m.Text {
+			r.Errorf("the modal shows %q", modal.Text)
+		}
 	})
 }
 
@@ -117,7 +118,9 @@ func TestCommandReplyIsPrivateAndReplacedByAClickInIt(t *testing.T) {
 		r.replies["/queue"] = bot.Reply{Card: new(question("1 waits", "Show"))}
 		r.replies["Show"] = bot.Reply{Card: new(question("Ship it?", "yes"))}
 		r.must(r.ada.Command("queue"))
-		r.press(r.ada, r.ada.Private()[0].Screen, "Show")
+		queue, err := r.ada.WaitPrivate(r.ctx, "1 waits")
+		r.must(err)
+		r.press(r.ada, queue.Screen, "Show")
 		if got := r.ada.Private(); len(got) != 1 || !got[0].Has("Ship it?") || len(r.fake.Messages()) > 0 {
 			r.Errorf("Ada sees %+v", got)
 		}

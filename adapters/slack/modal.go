@@ -1,6 +1,8 @@
 package slack
 
 import (
+	"slices"
+
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/bot"
@@ -62,4 +64,22 @@ func submissionOf(view slack.View) bot.Submission {
 func wantsModal(reply bot.Reply) bool {
 	card := reply.Card
 	return reply.Form != nil || card.File != nil || len(card.Buttons)+len(card.Items) > 0
+}
+
+// unstyled has the same words, in one span a line.
+func unstyled(card bot.Card) bot.Card {
+	card.Blocks, card.Items = slices.Clone(card.Blocks), slices.Clone(card.Items)
+	lines := []*bot.Line{&card.Title, &card.Footer}
+	for i := range card.Blocks {
+		lines = append(lines, &card.Blocks[i].Line)
+	}
+	for i := range card.Items {
+		lines = append(lines, &card.Items[i].Label, &card.Items[i].Note)
+	}
+	for _, line := range lines {
+		if len(*line) > 0 {
+			*line = bot.Line{{Kind: bot.Untrusted, Text: line.String()}}
+		}
+	}
+	return card
 }

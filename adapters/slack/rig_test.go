@@ -68,6 +68,8 @@ func (s *script) Home(context.Context, review.ChatUser) bot.Card {
 
 func (s *script) Groups(context.Context, review.Via) ([]string, error) { return s.groups, nil }
 
+func (s *script) Claim(context.Context, review.Via, string) bool { return true }
+
 func (s *script) all() []heard {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -160,17 +160,27 @@ func TestLostPartIsFoundPagesBack(t *testing.T) {
 	}
 }
 
-func TestNothingIsPostedWhileTheSearchFails(t *testing.T) {
-	r, m := newRig(t), delivery(question("Ship it?", "yes"))
-	m.UnsureSince = time.Now()
-	heal := r.fake.Inject(slacktest.Fault{Method: "conversations.history", Status: http.StatusServiceUnavailable})
-	if r.failToShow(m); len(r.fake.Messages()) > 0 {
-		t.Error("posted blind")
-	}
-	heal()
-	r.fake.RemoveScopes("channels:history")
-	if got := r.show(m); len(got) != 1 || !strings.Contains(r.log.String(), "channels:history") {
-		t.Errorf("without the scope, want a post and a warning; got %d messages and %q", len(got), r.log.String())
+func TestSearchHoldsACardBackOnlyWhileItsFaultMayPass(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault slacktest.Fault
+		posts bool
+	}{
+		"outage":        {slacktest.Fault{Status: http.StatusServiceUnavailable}, false},
+		"rate limit":    {slacktest.Fault{Status: http.StatusTooManyRequests}, false},
+		"hangup":        {slacktest.Fault{Hangup: true}, false},
+		"no scope":      {slacktest.Fault{Error: "missing_scope"}, true},
+		"unknown error": {slacktest.Fault{Error: "access_denied"}, true},
+		"unreadable":    {slacktest.Fault{Status: http.StatusOK}, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, m := newRig(t), delivery(question("Ship it?", "yes"))
+			m.UnsureSince, c.fault.Method = time.Now(), "conversations.history"
+			r.fake.Inject(c.fault)
+			err := r.surface.Show(r.ctx, *m)
+			if posted := len(r.fake.Messages()) > 0; posted != c.posts || posted != (err == nil) || posted != (r.log.String() != "") {
+				t.Errorf("posted = %v, Show = %v, log = %q", posted, err, r.log.String())
+			}
+		})
 	}
 }
 

@@ -58,24 +58,31 @@ func richText(line bot.Line) []slack.RichTextSectionElement {
 	return elements
 }
 
-// active matches whatever mrkdwn might read as markup, an entity or an emoji's name.
+// active matches whatever mrkdwn might read as markup or as an emoji's name.
 var active = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("[*~`<>&]|(^|[^[:alnum:]])_|_($|[^[:alnum:]])|:[[:word:]+'-]+:")
+	return regexp.MustCompile("[*~`]|^\\s*>|(^|[^[:alnum:]])_|_($|[^[:alnum:]])|:[[:word:]+'-]+:")
 })
 
 // mrkdwn writes a line for the places that take no rich text. Slack has no escape for its markup,
 // so this reports false for a line that holds any.
 func mrkdwn(line bot.Line) (string, bool) {
+	// A message's size is reckoned before escaping, and has this much to spare for a line.
+	const maxGrowth = 16
 	var words strings.Builder
 	var runs []run
-	for _, span := range line {
-		text := span.Text
+	for i, span := range line {
+		text := slackutilsx.EscapeMessage(span.Text)
 		switch span.Kind {
 		case bot.Link:
-			text = "<" + slackutilsx.EscapeMessage(span.URL) + "|" + span.Text + ">"
+			text = "<" + slackutilsx.EscapeMessage(span.URL) + "|" + text + ">"
 		case bot.Time:
-			text = fmt.Sprintf("<!date^%d^%s|%s>", span.At.Unix(), dateFormat, span.Text)
+			text = fmt.Sprintf("<!date^%d^%s|%s>", span.At.Unix(), dateFormat, text)
 			span.Text = " "
+		case bot.Literal:
+			if !standsApart(line, i) {
+				return "", false
+			}
+			text = "`" + text + "`"
 		}
 		words.WriteString(span.Text)
 		if last := len(runs) - 1; last >= 0 && runs[last].bold == span.Bold {
@@ -84,7 +91,14 @@ func mrkdwn(line bot.Line) (string, bool) {
 			runs = append(runs, run{text, span.Bold})
 		}
 	}
-	return joinRuns(runs), !active().MatchString(words.String())
+	return joinRuns(runs), !active().MatchString(words.String()) && storedSize(words.String())-words.Len() <= maxGrowth
+}
+
+// standsApart reports whether Slack would take backticks around a span as marks.
+func standsApart(line bot.Line, i int) bool {
+	return line[i].Text == strings.TrimSpace(line[i].Text) &&
+		(i == 0 || strings.HasSuffix(line[i-1].Text, " ")) &&
+		(i == len(line)-1 || strings.IndexAny(line[i+1].Text, " .,") == 0)
 }
 
 type run struct {

@@ -74,6 +74,17 @@ func TestHTTPIsClosedWithoutASigningSecret(t *testing.T) {
 	}
 }
 
+func TestCommandReplyGoesToTheUserAndNotToTheSender(t *testing.T) {
+	r, got := httpRig(t), httptest.NewRecorder()
+	r.replies["/login"] = bot.Reply{Card: remark("Your sign-in link")}
+	request, err := slacktest.SignedRequest(r.ctx, r.url+"/slack/commands", "user_id=U0ADA&text=login&channel_id="+slacktest.Channel, time.Now())
+	r.must(err)
+	r.surface.ServeHTTP(got, request)
+	if _, err := r.ada.WaitPrivate(r.ctx, "Your sign-in link"); err != nil || got.Body.Len() > 0 {
+		t.Errorf("the response is %q; %v", got.Body, err)
+	}
+}
+
 func TestResponseURLOfAnotherHostIsNotCalled(t *testing.T) {
 	r := httpRig(t)
 	var called atomic.Bool

@@ -198,7 +198,7 @@ func (p *Person) submission() (*view, object, error) {
 	return v, payload, nil
 }
 
-// Command runs /countersign with the given text, in the default channel. The reply is among Private.
+// Command runs /countersign with the given text, in the default channel. Get the reply with WaitPrivate.
 func (p *Person) Command(text string) error {
 	s := p.s
 	to := &responseURL{user: p.ID, channel: Channel}

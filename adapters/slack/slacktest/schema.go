@@ -19,7 +19,7 @@ const (
 
 // node is any Block Kit object: a view, a block, an element or a text.
 type node struct {
-	Type, Value, URL, Format, Fallback, Range string
+	Type, Value, URL, Format, Fallback, Range, Name string
 
 	BlockID            string `json:"block_id"`
 	ActionID           string `json:"action_id"`
@@ -106,6 +106,7 @@ func properties(kind string) []string {
 		"link":                   "url text style unsafe",
 		"user":                   "user_id style",
 		"usergroup":              "usergroup_id style",
+		"emoji":                  "name unicode style",
 		"broadcast":              "range style",
 		"date":                   "timestamp format fallback url style",
 	}[kind])
@@ -252,7 +253,7 @@ func (c *checker) paragraph(at string, n *node) {
 	if !c.is(at, n, "rich_text_section", "rich_text_quote", "rich_text_preformatted", "rich_text_list") {
 		return
 	}
-	kinds := []string{"text", "link", "user", "usergroup", "broadcast", "date"}
+	kinds := []string{"text", "link", "user", "usergroup", "broadcast", "date", "emoji"}
 	switch n.Type {
 	case "rich_text_preformatted":
 		kinds = kinds[:2]

@@ -161,6 +161,8 @@ func (p *painter) run(n *node) string {
 		return p.ping(n.UsergroupID)
 	case "broadcast":
 		return p.ping(n.Range)
+	case "emoji":
+		return ":" + n.Name + ":"
 	case "date":
 		return n.Fallback
 	case "link":
@@ -206,6 +208,7 @@ func (p *painter) mrkdwn(source string, verbatim bool) string {
 			p.ping(match[1])
 		}
 	}
+	source = strings.TrimPrefix(source, "&gt; ") // It starts a quote, escaped or not.
 	return strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">").Replace(p.applyMarkup(source))
 }
 

@@ -1,0 +1,99 @@
+package slack_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/slack"
+	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// live is a rig with the real engine and bot, for what Slack alone has. Ada is registered by her email
+// address, and owns the agent.
+type live struct {
+	*rig
+	kit   *testkit.Kit
+	agent review.Actor
+}
+
+func newLive(t *testing.T) live {
+	r, kit := newRig(t), testkit.New(t, func(c *review.Config) { c.Surfaces = []review.Via{review.ViaSlack} })
+	kit.Person(review.Person{Name: "ada", Email: "Ada@example.com"})
+	conversation := bot.New(kit.Engine, bot.Config{})
+	r.config.Pace = time.Millisecond
+	surface := testkit.Must(slack.New(r.config, conversation, slog.New(slog.DiscardHandler)))(t)
+	ctx, cancel := context.WithCancel(r.ctx)
+	var running sync.WaitGroup
+	running.Go(func() { conversation.Run(ctx, nil, surface) })
+	t.Cleanup(func() {
+		cancel()
+		running.Wait()
+	})
+	r.must(r.fake.WaitSockets(r.ctx, 2))
+	return live{r, kit, kit.Agent("hermes", "ada").Actor}
+}
+
+func (l live) ask(q review.Request) (*review.Review, slacktest.Message) {
+	asked := testkit.Must(l.kit.Ask(l.ctx, l.agent, q))(l)
+	return asked, testkit.Must(l.fake.WaitMessage(l.ctx, q.Question))(l)
+}
+
+func TestEmailLinksAFullMemberOnTheFirstClick(t *testing.T) {
+	l := newLive(t)
+	asked, card := l.ask(review.Request{Question: "Ship it?"})
+	for _, user := range []slacktest.User{{ID: "U0GUEST", Guest: true}, {ID: "U0THEM", Team: "T0THEM"}, {ID: "U0BOT2", Bot: true}, {ID: "U0NEW", Unconfirmed: true}} {
+		user.Email = "ada@example.com"
+		if got := l.press(l.fake.AddUser(user), card.Screen, "yes").Private; !got.Has("--slack " + user.ID) {
+			t.Errorf("%s sees %q", user.ID, got.Text)
+		}
+	}
+	l.press(l.ada, card.Screen, "no")
+	answer := testkit.Must(l.kit.Get(l.ctx, l.agent, asked.ID))(t).Answer
+	people := testkit.Must(l.kit.People(l.ctx, review.Operator()))(t)
+	if answer == nil || answer.By != "ada" || answer.Choice != "no" || people[0].SlackID != "U0ADA" {
+		t.Errorf("answer = %+v, person = %+v", answer, people[0])
+	}
+}
+
+func TestAnswerFromTheHomeTab(t *testing.T) {
+	l := newLive(t)
+	l.ask(review.Request{Question: "Ship it?"})
+	l.must(l.ada.OpenHome())
+	home := testkit.Must(l.ada.WaitHome(l.ctx, "Waiting for you", "Ship it?"))(t)
+	l.press(l.ada, l.press(l.ada, home.Screen, "Ship it?").Modal.Screen, "yes")
+	testkit.Must(l.ada.WaitHome(l.ctx, "Nothing waits", "Ship it?", "yes"))(t)
+	l.must(l.fake.Wait(l.ctx, func() bool { return len(l.fake.Messages()[0].Buttons) == 0 }))
+}
+
+func TestLongDiffIsReadWholeInTheModalAndApprovedThere(t *testing.T) {
+	l := newLive(t)
+	var proposed strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&proposed, "if a%d < b && *c { ``` }\n", i)
+	}
+	edit := review.ActionRequest{Action: action.Action{Kind: action.Edit, Path: "/srv/app/main.go", Current: "old\n", Proposed: proposed.String()}}
+	testkit.Must(l.kit.Submit(l.ctx, l.agent, edit))(t)
+	screen := testkit.Must(l.fake.WaitMessage(l.ctx, "/srv/app/main.go"))(t).Screen
+	var read strings.Builder
+	for label := "Full view"; slices.Contains(screen.Labels(), label); label = "Next page" {
+		screen = l.press(l.ada, screen, label).Modal.Screen
+		read.WriteString(strings.Join(screen.Code, ""))
+	}
+	if read.String() != edit.Action.Diff() {
+		t.Errorf("the pages hold %d bytes of the diff's %d", read.Len(), len(edit.Action.Diff()))
+	}
+	l.press(l.ada, screen, "Approve")
+	if verdict := testkit.Must(l.kit.Submit(l.ctx, l.agent, edit))(t); verdict.Decision != review.Allow {
+		t.Errorf("verdict = %+v", verdict)
+	}
+}
