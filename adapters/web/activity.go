@@ -1,0 +1,120 @@
+package web
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+const artifactsPerPage = 24
+
+type activityPage struct {
+	review.Activity
+	Filters filters
+	Pager   pager
+}
+
+func showActivity(v *visit) error {
+	window, err := time.ParseDuration(cmp.Or(v.query("window"), "0"))
+	if err != nil {
+		return refusal(review.CodeInvalidRequest, "The period can't be read. Choose one from the list.")
+	}
+	agents, agentsErr := v.agentMenu()
+	activity, err := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{
+		Agent: v.query("agent"), Kind: review.EventKind(v.query("kind")), Window: window, Paging: v.paging(),
+	})
+	if err = cmp.Or(agentsErr, err); err != nil {
+		return err
+	}
+	form := v.filters(agents, v.menu("kind", "Kind", []option{
+		{"", "All kinds"}, {"question", "Questions"}, {"answer", "Answers"}, {"tool_call", "Tool calls"},
+		{"notification", "Notifications"}, {"artifact", "Artifacts"}, {"session", "Sessions"}, {"admin", "Administration"},
+	}), v.menu("window", "Period", []option{
+		{"1h", "Last hour"}, {"24h", "Last 24 hours"}, {"", "Last 7 days"}, {"720h", "Last 30 days"}, {"8760h", "Last year"},
+	}))
+	return v.show("activity", frame{Title: "Activity", Section: "activity", Page: activityPage{activity, form, v.pager(activity.Next)}})
+}
+
+type sessionPage struct {
+	ID, Agent string
+	// Status is nil for a deleted session, whose timeline stays.
+	Status *review.SessionStatus
+	Events []review.Event
+	Pager  pager
+}
+
+func showSession(v *visit) error {
+	page := sessionPage{ID: v.r.PathValue("id"), Agent: v.query("agent")}
+	status, statusErr := v.engine.Session(v.ctx, v.actor, page.Agent, page.ID)
+	switch {
+	case statusErr == nil:
+		page.Status, page.Agent = status, status.Agent
+	case review.CodeOf(statusErr) != review.CodeNotFound || page.ID == "":
+		return statusErr
+	}
+	timeline, err := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{Agent: page.Agent, Session: page.ID, Paging: v.paging()})
+	if err != nil {
+		return err
+	}
+	if statusErr != nil && len(timeline.Items) == 0 {
+		return statusErr
+	}
+	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
+	return v.show("session", frame{Title: "Session " + clip(page.ID, 40), Section: "activity", Page: page})
+}
+
+// listPage is a page of things that can be filtered by agent.
+type listPage[T any] struct {
+	Items   []T
+	Filters filters
+	Pager   pager
+}
+
+func showList[T any](v *visit, name string, found review.Page[T], err error) error {
+	agents, agentsErr := v.agentMenu()
+	if err = cmp.Or(err, agentsErr); err != nil {
+		return err
+	}
+	return v.show(name, frame{Title: capitalized(name), Section: name, Page: listPage[T]{found.Items, v.filters(agents), v.pager(found.Next)}})
+}
+
+func showNotifications(v *visit) error {
+	found, err := v.engine.Notifications(v.ctx, v.actor, v.query("agent"), v.paging())
+	return showList(v, "notifications", found, err)
+}
+
+// markRead goes up to the newest notification that was on the page, so that one which came since stays unread.
+func markRead(v *visit) error {
+	newest, err := v.engine.Notification(v.ctx, v.actor, v.posted("newest"))
+	if err != nil {
+		return err
+	}
+	if err := v.engine.MarkRead(v.ctx, v.actor, newest.CreatedAt); err != nil {
+		return err
+	}
+	return v.done(localPath(v.posted("back")), "")
+}
+
+func showArtifacts(v *visit) error {
+	found, err := v.engine.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage})
+	return showList(v, "artifacts", found, err)
+}
+
+type artifactPage struct {
+	*review.Artifact
+	BadgeURL string
+	Reviews  []*review.Review
+}
+
+func showArtifact(v *visit) error {
+	a, err := v.engine.Artifact(v.ctx, v.actor, v.r.PathValue("type"), v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	reviews, err := v.engine.List(v.ctx, v.actor, review.Filter{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID})
+	if err != nil {
+		return err
+	}
+	return v.show("artifact", frame{Title: clip(a.Title, 60), Section: "artifacts", Page: artifactPage{a, v.engine.BadgeURL(a), reviews.Items}})
+}

@@ -1,0 +1,107 @@
+package web
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+var errUnreadableAnswer = refusal(review.CodeInvalidRequest, "This answer does not say what you saw and chose. Read the review again, and press one of its buttons.")
+
+// commentField names the field in which a choice that sends work back asks why.
+func commentField(choice int) string { return "comment-" + strconv.Itoa(choice) }
+
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return strings.TrimSpace(text) == "" }), "\n\n")
+}
+
+func (v *visit) typedComments() string {
+	var typed []string
+	for _, name := range slices.Sorted(maps.Keys(v.r.PostForm)) {
+		if strings.HasPrefix(name, "comment") {
+			typed = append(typed, v.posted(name))
+		}
+	}
+	return paragraphs(typed...)
+}
+
+func answerReview(v *visit) error {
+	r, err := v.engine.Get(v.ctx, v.actor, v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	ballot, err := v.ballot(r)
+	if err != nil {
+		return v.retry(err, showReview)
+	}
+	if v.r.PostForm.Has("all") {
+		return v.approveAll(r.ID, ballot)
+	}
+	if r, err = v.engine.Answer(v.ctx, v.actor, r.ID, ballot); err != nil {
+		return v.retry(err, showReview)
+	}
+	if r.Open() {
+		return v.done(reviewPath(r.ID), "You approved. It still waits for more people.")
+	}
+	return v.done(reviewPath(r.ID), "Your answer is on record.")
+}
+
+// ballot reads the form. A choice comes as its position, since a form would alter line breaks in a label.
+func (v *visit) ballot(r *review.Review) (review.Ballot, error) {
+	ballot := review.Ballot{Comment: v.posted("comment"), Grant: review.GrantSpan(v.posted("grant"))}
+	var err error
+	if ballot.Version, err = strconv.Atoi(v.posted("version")); err != nil || ballot.Version < 1 {
+		return ballot, errUnreadableAnswer
+	}
+	switch {
+	case r.Kind == review.KindClarification:
+	case ballot.Grant != "" || v.r.PostForm.Has("all"):
+		ballot.Choice = review.ChoiceApprove
+	default:
+		i, err := strconv.Atoi(v.posted("choice"))
+		if err != nil || i < 0 || i >= len(r.Choices) {
+			return ballot, errUnreadableAnswer
+		}
+		ballot.Choice, ballot.Comment = r.Choices[i].Label, paragraphs(v.posted(commentField(i)), ballot.Comment)
+	}
+	return ballot, nil
+}
+
+func (v *visit) approveAll(id string, ballot review.Ballot) error {
+	seen := []review.Seen{{ID: id, Version: ballot.Version}}
+	for _, listed := range v.r.PostForm["seen"] {
+		otherID, number, _ := strings.Cut(listed, " ")
+		version, err := strconv.Atoi(number)
+		if err != nil || version < 1 {
+			return v.retry(errUnreadableAnswer, showReview)
+		}
+		seen = append(seen, review.Seen{ID: otherID, Version: version})
+	}
+	voted, err := v.engine.ApproveAll(v.ctx, v.actor, id, seen, ballot.Comment)
+	if err != nil {
+		return v.retry(err, showReview)
+	}
+	message := "You approved " + counted(len(voted), "action") + "."
+	if passed := len(seen) - len(voted); passed > 0 {
+		message += " " + counted(passed, "other") + " had closed or changed meanwhile, and got no vote."
+	}
+	return v.done(reviewPath(id), message)
+}
+
+func withdrawReview(v *visit) error {
+	r, err := v.engine.Withdraw(v.ctx, v.actor, v.r.PathValue("id"))
+	if err != nil {
+		return v.retry(err, showReview)
+	}
+	return v.done(reviewPath(r.ID), "You withdrew it.")
+}
+
+func revokeGrant(v *visit) error {
+	if _, err := v.engine.RevokeGrant(v.ctx, v.actor, v.r.PathValue("id")); err != nil {
+		return err
+	}
+	return v.done(localPath(v.posted("back")), "The grant has ended.")
+}

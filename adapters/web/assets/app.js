@@ -1,0 +1,183 @@
+// Live updates, drafts and keyboard shortcuts. Every page and form works without this file.
+"use strict";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const byId = (id) => document.getElementById(id);
+
+function showLocalTimes(root) {
+  for (const time of all("time[datetime]", root)) {
+    time.title = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    if ("exact" in time.dataset) time.textContent = time.title;
+  }
+}
+
+// Drafts outlive a reload, so that reading a changed review costs nobody their comment.
+
+const draftKey = (field) => `draft ${field.dataset.draft}`;
+
+function restoreDrafts() {
+  for (const field of all("textarea[data-draft]")) {
+    field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
+    if (field.value) field.closest("details")?.setAttribute("open", "");
+  }
+}
+
+function showUnsentComments(region) {
+  const typed = all("textarea", region).map((field) => field.value).filter((text) => text.trim());
+  if (typed.length === 0) return;
+  byId("unsent").hidden = false;
+  byId("unsent-text").value = typed.join("\n\n");
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.dataset.draft) sessionStorage.setItem(draftKey(target), target.value);
+});
+
+// Live updates: on each event, fetch this page again and replace its [data-live] regions.
+
+const rendered = new Map(all("[data-live]").map((region) => [region.id, region.innerHTML]));
+const refreshGapMs = 400;
+const settleMs = 700;
+let refreshing = false;
+let again = false;
+let heldBack = false;
+
+function replace(region, fresh) {
+  const focused = region.contains(document.activeElement) ? document.activeElement : null;
+  rendered.set(region.id, fresh.innerHTML);
+  region.replaceChildren(...fresh.childNodes);
+  showLocalTimes(region);
+  if (!focused) return;
+  const same = (other) => other.href === focused.href && other.className === focused.className;
+  all(focused.tagName, region).find(same)?.focus({ preventScroll: true });
+}
+
+// The choices are never replaced by other choices: a changed review has to be loaded and read again.
+function updateDecision(page) {
+  const decision = byId("decision");
+  const fresh = page.getElementById("decision");
+  if (!decision || !fresh || fresh.dataset.state === decision.dataset.state) return;
+  if (fresh.querySelector("form[data-decides]")) {
+    byId("changed").hidden = false;
+    byId("announce").textContent = byId("changed").textContent;
+    return;
+  }
+  const hadFocus = decision.contains(document.activeElement);
+  showUnsentComments(decision);
+  decision.replaceWith(fresh);
+  showLocalTimes(fresh);
+  byId("changed").hidden = true;
+  byId("announce").textContent = fresh.querySelector("h2").textContent;
+  if (hadFocus) fresh.focus({ preventScroll: true });
+}
+
+function update(page) {
+  if (document.title !== page.title) byId("announce").textContent = page.title;
+  document.title = page.title;
+  updateDecision(page);
+  const decision = byId("decision");
+  const top = decision?.getBoundingClientRect().top;
+  const aiming = document.querySelector("form[data-decides]:hover");
+  heldBack = false;
+  for (const region of all("[data-live]")) {
+    const fresh = page.getElementById(region.id);
+    if (!fresh || fresh.innerHTML === rendered.get(region.id)) continue;
+    const wouldMoveChoices = aiming && region.compareDocumentPosition(aiming) & Node.DOCUMENT_POSITION_FOLLOWING && region.closest("main");
+    if (wouldMoveChoices || region.querySelector("form:hover")) heldBack = true;
+    else replace(region, fresh);
+  }
+  if (decision && decision.getBoundingClientRect().top !== top) {
+    // A finger that is already on its way must not land on another choice.
+    decision.classList.add("settling");
+    setTimeout(() => decision.classList.remove("settling"), settleMs);
+  }
+}
+
+async function refresh() {
+  again = refreshing;
+  if (refreshing) return;
+  refreshing = true;
+  try {
+    const response = await fetch(document.body.dataset.source, { headers: { "Countersign-Live": "1" } });
+    byId("signed-out").hidden = response.status !== 401;
+    byId("offline").hidden = response.status < 500;
+    if (response.ok) update(new DOMParser().parseFromString(await response.text(), "text/html"));
+  } catch {
+    byId("offline").hidden = false;
+  }
+  setTimeout(() => {
+    refreshing = false;
+    if (again) refresh();
+  }, refreshGapMs);
+}
+
+// Browsers allow six connections to a host, so only a visible tab holds a stream. The others poll.
+let stream;
+
+function listen() {
+  stream?.close();
+  if (document.hidden) return;
+  stream = new EventSource("/events");
+  stream.onmessage = stream.onerror = refresh;
+}
+
+function stayLive() {
+  listen();
+  document.addEventListener("visibilitychange", listen);
+  addEventListener("pagehide", () => stream?.close());
+  addEventListener("pageshow", ({ persisted }) => persisted && listen());
+  document.addEventListener("pointerout", () => heldBack && refresh());
+  setInterval(() => {
+    if (stream?.readyState === EventSource.CLOSED) listen();
+    refresh();
+  }, 30_000);
+}
+
+// No key decides anything: shortcuts only move the focus.
+
+function moveFocus(step) {
+  const rows = all("a.row");
+  const at = rows.indexOf(document.activeElement);
+  rows[at < 0 ? 0 : at + step]?.focus();
+}
+
+const shortcuts = new Map([
+  ["j", () => moveFocus(1)],
+  ["k", () => moveFocus(-1)],
+  ["/", () => document.querySelector("input[type=search]")?.focus()],
+  ["Escape", () => document.querySelector("a[data-back]")?.click()],
+]);
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
+  if (!shortcuts.has(event.key)) return;
+  event.preventDefault();
+  shortcuts.get(event.key)();
+});
+
+// Arrow keys change a list at each step, so only a pointer applies a filter at once.
+let pointing = false;
+document.addEventListener("pointerdown", () => (pointing = true));
+document.addEventListener("keydown", () => (pointing = false));
+document.addEventListener("change", ({ target }) => {
+  if (pointing && target.matches(".filters select")) target.form.requestSubmit();
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+for (const button of all("button[data-copy]")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(byId(button.dataset.copy).textContent);
+    button.textContent = "Copied";
+  });
+}
+
+showLocalTimes(document);
+restoreDrafts();
+document.querySelector(".nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+document.querySelector("form[data-submit]")?.submit();
+if (document.body.dataset.source) stayLive();

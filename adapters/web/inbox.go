@@ -1,0 +1,180 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// How much of each list the inbox shows beside the queue.
+const (
+	recentAnswers       = 5
+	recentEvents        = 8
+	recentNotifications = 3
+)
+
+type option struct{ Value, Label string }
+
+// menu is a filter's drop-down list. Its first option filters nothing.
+type menu struct {
+	Name, Label, Chosen string
+	Options             []option
+}
+
+func (v *visit) menu(name, label string, options []option) menu {
+	m := menu{Name: name, Label: label, Chosen: v.query(name), Options: options}
+	// A link may filter by a rule that has since been removed.
+	if !slices.ContainsFunc(options, func(o option) bool { return o.Value == m.Chosen }) {
+		m.Options = append(options, option{m.Chosen, m.Chosen})
+	}
+	return m
+}
+
+func (v *visit) agentMenu() (menu, error) {
+	agents, err := v.engine.Agents(v.ctx, v.actor)
+	options := []option{{"", "All agents"}}
+	for _, agent := range agents {
+		options = append(options, option{agent, agent})
+	}
+	return v.menu("agent", "Agent", options), err
+}
+
+// filters is the form above a list. Tab is kept when it is sent.
+type filters struct {
+	Searches  bool
+	Text, Tab string
+	Menus     []menu
+	// Clear leads to the list without them. It is empty when none is set.
+	Clear string
+}
+
+func (v *visit) filters(menus ...menu) filters {
+	f := filters{Text: v.query("q"), Tab: v.query("tab"), Menus: menus}
+	if f.Text != "" || slices.ContainsFunc(menus, func(m menu) bool { return m.Chosen != "" }) {
+		if f.Clear = v.r.URL.Path; f.Tab != "" {
+			f.Clear += "?tab=" + f.Tab
+		}
+	}
+	return f
+}
+
+func (v *visit) reviewFilters() (filters, review.Filter, error) {
+	agents, agentsErr := v.agentMenu()
+	rules, rulesErr := v.engine.Rules(v.ctx, v.actor)
+	ruleOptions := []option{{"", "All rules"}}
+	for _, rule := range rules {
+		ruleOptions = append(ruleOptions, option{rule.Name, rule.Name})
+	}
+	form := v.filters(agents, v.menu("kind", "Kind", []option{
+		{"", "All kinds"}, {"question", "Questions"}, {"action", "Actions"}, {"plan", "Plans"},
+		{"clarification", "Clarifications"}, {"admin_change", "Admin changes"},
+	}), v.menu("rule", "Rule", ruleOptions))
+	form.Searches = true
+	filter := review.Filter{Agent: v.query("agent"), Rule: v.query("rule"), Text: v.query("q"), Paging: v.paging()}
+	if kind := v.query("kind"); kind != "" {
+		filter.Kinds = []review.Kind{review.Kind(kind)}
+	}
+	return form, filter, cmp.Or(agentsErr, rulesErr)
+}
+
+type tab struct {
+	Label, Href, Count string
+	Current            bool
+}
+
+func (v *visit) tab(value, label string) tab {
+	return tab{Label: label, Href: v.with("tab", value), Current: v.query("tab") == value}
+}
+
+type inboxPage struct {
+	Mine, Everyone tab
+	Filters        filters
+	Requests       []*review.Review
+	Pager          pager
+	Changes        []*review.Review
+	// MoreChanges leads to all admin changes, when they fill more than a page.
+	MoreChanges string
+	Answered    []*review.Review
+	Activity    review.Activity
+	Notices     []*review.Notification
+}
+
+func showInbox(v *visit) error {
+	page := &inboxPage{Mine: v.tab("", "For me"), Everyone: v.tab("everyone", "Everyone")}
+	page.Mine.Current = !page.Everyone.Current
+	if err := cmp.Or(page.readQueue(v), page.readRecent(v)); err != nil {
+		return err
+	}
+	return v.show("inbox", frame{Title: "Inbox", Section: "inbox", Page: page})
+}
+
+func (p *inboxPage) readQueue(v *visit) error {
+	form, filter, err := v.reviewFilters()
+	if err != nil {
+		return err
+	}
+	p.Filters, filter.Status, filter.ForMe = form, review.StatusOpen, p.Mine.Current
+	if filter.Kinds == nil && filter.Cursor == "" {
+		changes := filter
+		changes.Kinds = []review.Kind{review.KindAdminChange}
+		found, err := v.engine.List(v.ctx, v.actor, changes)
+		if err != nil {
+			return err
+		}
+		if p.Changes = found.Items; found.Next != "" {
+			p.MoreChanges = v.with("kind", string(review.KindAdminChange))
+		}
+	}
+	if filter.Kinds == nil {
+		filter.Kinds = []review.Kind{review.KindQuestion, review.KindClarification, review.KindPlan, review.KindAction}
+	}
+	requests, listErr := v.engine.List(v.ctx, v.actor, filter)
+	queue, queueErr := v.engine.Queue(v.ctx, v.actor)
+	open := 0
+	for _, kind := range queue {
+		open += kind.Count
+	}
+	p.Requests, p.Pager, p.Everyone.Count = requests.Items, v.pager(requests.Next), badgeCount(open)
+	return cmp.Or(listErr, queueErr)
+}
+
+func (p *inboxPage) readRecent(v *visit) error {
+	answered, answeredErr := v.engine.List(v.ctx, v.actor, review.Filter{Closed: true, Paging: review.Paging{Limit: recentAnswers}})
+	activity, activityErr := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{Paging: review.Paging{Limit: recentEvents}})
+	notices, noticesErr := v.engine.Notifications(v.ctx, v.actor, "", review.Paging{Limit: recentNotifications})
+	p.Answered, p.Activity, p.Notices = answered.Items, activity, notices.Items
+	return cmp.Or(answeredErr, activityErr, noticesErr)
+}
+
+type decidedPage struct {
+	Tabs    []tab
+	Filters filters
+	Reviews []*review.Review
+	Pager   pager
+}
+
+func showDecided(v *visit) error {
+	form, filter, err := v.reviewFilters()
+	if err != nil {
+		return err
+	}
+	filter.Closed = true
+	switch chosen := v.query("tab"); chosen {
+	case string(review.StatusExpired):
+		filter.Status = review.StatusExpired
+	default:
+		filter.Outcome = review.Outcome(chosen)
+	}
+	found, err := v.engine.List(v.ctx, v.actor, filter)
+	if err != nil {
+		return err
+	}
+	return v.show("decided", frame{Title: "Decided", Section: "decided", Page: decidedPage{
+		Tabs: []tab{
+			v.tab("", "All"), v.tab(string(review.Approved), "Approved"), v.tab(string(review.Denied), "Denied"),
+			v.tab(string(review.ChangesRequested), "Sent back"), v.tab(string(review.StatusExpired), "Expired"),
+		},
+		Filters: form, Reviews: found.Items, Pager: v.pager(found.Next),
+	}})
+}

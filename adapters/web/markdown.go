@@ -1,0 +1,96 @@
+package web
+
+import (
+	"bytes"
+	"html/template"
+	"regexp"
+	"sync"
+
+	"github.com/microcosm-cc/bluemonday"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// markdownParser knows no raw HTML and no link definitions, so both stay visible as the text that they are.
+var markdownParser = sync.OnceValue(func() goldmark.Markdown {
+	syntax := parser.NewParser(
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewSetextHeadingParser(), 100),
+			util.Prioritized(parser.NewThematicBreakParser(), 200),
+			util.Prioritized(parser.NewListParser(), 300),
+			util.Prioritized(parser.NewListItemParser(), 400),
+			util.Prioritized(parser.NewCodeBlockParser(), 500),
+			util.Prioritized(parser.NewATXHeadingParser(), 600),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+			util.Prioritized(parser.NewBlockquoteParser(), 800),
+			util.Prioritized(parser.NewParagraphParser(), 1000),
+		),
+		parser.WithInlineParsers(
+			util.Prioritized(parser.NewCodeSpanParser(), 100),
+			util.Prioritized(parser.NewLinkParser(), 200),
+			util.Prioritized(parser.NewAutoLinkParser(), 300),
+			util.Prioritized(parser.NewEmphasisParser(), 500),
+		),
+	)
+	return goldmark.New(
+		goldmark.WithParser(syntax),
+		goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.Linkify),
+		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(plainLinks{}, 1))),
+	)
+})
+
+var markdownPolicy = sync.OnceValue(func() *bluemonday.Policy {
+	policy := bluemonday.NewPolicy()
+	policy.AllowElements("p", "br", "hr", "h3", "h4", "h5", "h6", "ul", "ol", "li", "blockquote", "pre", "code",
+		"em", "strong", "del", "table", "thead", "tbody", "tr", "th", "td")
+	policy.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
+	policy.AllowAttrs("href").Matching(regexp.MustCompile(`^https?://`)).OnElements("a")
+	policy.AllowURLSchemes("http", "https")
+	return policy.RequireNoFollowOnLinks(true).RequireNoReferrerOnLinks(true)
+})
+
+// plainLinks shows where a link leads beside its label, so that none is disguised, and loads no image.
+type plainLinks struct{}
+
+func (plainLinks) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
+	registry.Register(ast.KindLink, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		return writeDestination(w, node.(*ast.Link).Destination, entering)
+	})
+	registry.Register(ast.KindImage, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		return writeDestination(w, node.(*ast.Image).Destination, entering)
+	})
+}
+
+func writeDestination(w util.BufWriter, destination []byte, entering bool) (ast.WalkStatus, error) {
+	if entering {
+		return ast.WalkContinue, nil
+	}
+	escaped := template.HTMLEscapeString(string(destination))
+	_, err := w.WriteString(` (<a href="` + escaped + `">` + escaped + `</a>)`)
+	return ast.WalkContinue, err
+}
+
+// markdown renders an agent's document.
+func markdown(document string) (template.HTML, error) {
+	source := []byte(document)
+	tree := markdownParser().Parser().Parse(text.NewReader(source))
+	_ = ast.Walk(tree, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if heading, ok := node.(*ast.Heading); ok && entering {
+			heading.Level = min(heading.Level+2, 6) // The first two levels are the page's own.
+		}
+		return ast.WalkContinue, nil
+	})
+	var rendered bytes.Buffer
+	if err := markdownParser().Renderer().Render(&rendered, source, tree); err != nil {
+		return "", err
+	}
+	// Escaping comes last because an entity such as &#x202E; only now is the character that it names.
+	return template.HTML(visible.Text(markdownPolicy().SanitizeReader(&rendered).String())), nil
+}

@@ -1,0 +1,106 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+const peoplePath = "/settings/people"
+
+// personForm is a person with the values of their form, which are those typed if it was refused.
+type personForm struct {
+	*review.Person
+	Typed   review.Person
+	Refused bool
+}
+
+type teamView struct {
+	policy.Team
+	Members []string
+}
+
+type peopleTab struct {
+	People []personForm
+	New    personForm
+	Teams  []teamView
+	// Placeholder says that the next person added takes the first admin's place.
+	Placeholder bool
+}
+
+func showPeople(v *visit) error {
+	people, peopleErr := v.engine.People(v.ctx, v.actor)
+	routed, teamsErr := v.engine.Teams(v.ctx)
+	if err := cmp.Or(peopleErr, teamsErr); err != nil {
+		return err
+	}
+	t := peopleTab{Teams: teamsOf(people, routed)}
+	if v.r.URL.Path == peoplePath {
+		t.New.Typed = v.typedPerson()
+	}
+	for _, p := range people {
+		form := personForm{Person: p, Typed: *p}
+		if v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name {
+			form.Typed, form.Refused = v.typedPerson(), true
+		}
+		t.People, t.Placeholder = append(t.People, form), t.Placeholder || p.Placeholder
+	}
+	return showSettings(v, "people", "People", peoplePath, t)
+}
+
+func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
+	teams := map[string]teamView{}
+	for _, team := range routed {
+		teams[team.Name] = teamView{Team: team}
+	}
+	for _, p := range people {
+		for _, name := range p.Teams {
+			team := teams[name]
+			team.Name, team.Members = name, append(team.Members, p.Name)
+			teams[name] = team
+		}
+	}
+	return slices.SortedFunc(maps.Values(teams), func(a, b teamView) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (v *visit) typedPerson() review.Person {
+	return review.Person{
+		Name: v.posted("name"), Admin: v.posted("admin") != "", Teams: strings.Fields(strings.ReplaceAll(v.posted("teams"), ",", " ")),
+		SlackID: v.posted("slack"), DiscordID: v.posted("discord"), Email: v.posted("email"),
+	}
+}
+
+func (v *visit) personEdit() review.PersonEdit {
+	p := v.typedPerson()
+	return review.PersonEdit{Admin: &p.Admin, Teams: &p.Teams, SlackID: &p.SlackID, DiscordID: &p.DiscordID, Email: &p.Email}
+}
+
+func (v *visit) peopleChanged(a review.Applied, err error) error {
+	if err != nil {
+		return v.retry(err, showPeople)
+	}
+	return v.applied(a, peoplePath, "Saved.")
+}
+
+func addPerson(v *visit) error {
+	return v.peopleChanged(v.engine.AddPerson(v.ctx, v.actor, v.posted("name"), v.personEdit()))
+}
+
+func editPerson(v *visit) error {
+	return v.peopleChanged(v.engine.EditPerson(v.ctx, v.actor, v.posted("name"), v.personEdit()))
+}
+
+func removePerson(v *visit) error {
+	return v.peopleChanged(v.engine.RemovePerson(v.ctx, v.actor, v.posted("name")))
+}
+
+func signOutPerson(v *visit) error {
+	if err := v.engine.RevokeCredentials(v.ctx, v.actor, v.posted("name"), ""); err != nil {
+		return v.retry(err, showPeople)
+	}
+	return v.done(peoplePath, "Their sessions, tokens and sign-in links have ended.")
+}

@@ -1,0 +1,136 @@
+// Package web is the inbox that people use in a browser: server-rendered pages on embedded
+// assets, with no outside request. It shows and translates; every rule is the engine's.
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/review"
+)
+
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Options is what the pages need. Only Engine is required.
+type Options struct {
+	Engine *review.Engine
+	Log    *slog.Logger
+	OIDC   OIDC
+	// Health says how each chat platform's connection stands.
+	Health func() []bot.Check
+}
+
+type site struct {
+	engine *review.Engine
+	log    *slog.Logger
+	health func() []bot.Check
+	sso    *singleSignOn
+	jar    cookieJar
+	assets assets
+	pages  map[string]*template.Template
+}
+
+// New returns the handler to mount at the root. It makes no network call.
+func New(o Options) (http.Handler, error) {
+	public, err := url.Parse(o.Engine.PublicURL())
+	if err != nil || !isWebAddress(public) {
+		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL is %q: give an address like https://countersign.example.com", o.Engine.PublicURL())
+	}
+	s := &site{engine: o.Engine, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, jar: newCookieJar(public)}
+	if o.OIDC != (OIDC{}) {
+		if err := o.OIDC.validate(); err != nil {
+			return nil, err
+		}
+		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.PublicURL() + "/oidc/callback"}
+	}
+	if s.assets, err = loadAssets(); err != nil {
+		return nil, fmt.Errorf("load the web assets: %w", err)
+	}
+	if s.pages, err = s.parsePages(); err != nil {
+		return nil, fmt.Errorf("parse the web pages: %w", err)
+	}
+	return s.protect(s.routes()), nil
+}
+
+func isWebAddress(u *url.URL) bool {
+	return u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+func (s *site) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/{name}", s.assets)
+	for pattern, h := range map[string]handler{
+		"/":                    notFound,
+		"GET /signin":          showSignIn,
+		"GET /signin/{token}":  showLink,
+		"POST /signin/{token}": redeemLink,
+		"GET /oidc/start":      startSingleSignOn,
+		"GET /oidc/callback":   showCallback,
+		"POST /oidc/callback":  finishSingleSignOn,
+
+		"GET /{$}":                       signedIn(showInbox),
+		"GET /events":                    signedIn(streamChanges),
+		"GET /decided":                   signedIn(showDecided),
+		"GET /reviews/{id}":              signedIn(showReview),
+		"GET /reviews/{id}/diff":         signedIn(showDiff),
+		"POST /reviews/{id}":             signedIn(answerReview),
+		"POST /reviews/{id}/withdraw":    signedIn(withdrawReview),
+		"POST /grants/{id}/revoke":       signedIn(revokeGrant),
+		"GET /activity":                  signedIn(showActivity),
+		"GET /sessions/{id...}":          signedIn(showSession),
+		"GET /notifications":             signedIn(showNotifications),
+		"POST /notifications/read":       signedIn(markRead),
+		"GET /artifacts":                 signedIn(showArtifacts),
+		"GET /artifacts/{type}/{id...}":  signedIn(showArtifact),
+		"GET /insights":                  signedIn(showInsights),
+		"GET /account":                   signedIn(showAccount),
+		"POST /account/token":            signedIn(issueToken),
+		"POST /account/revoke":           signedIn(revokeCredential),
+		"POST /account/direct-messages":  signedIn(setDirectMessages),
+		"POST /signout":                  signedIn(signOut),
+		"GET /settings":                  forAdmins(showKeys),
+		"POST /settings/keys":            forAdmins(createKey),
+		"POST /settings/keys/revoke":     forAdmins(revokeKey),
+		"POST /settings/keys/owner":      forAdmins(setKeyOwner),
+		"GET /settings/people":           forAdmins(showPeople),
+		"POST /settings/people":          forAdmins(addPerson),
+		"POST /settings/people/edit":     forAdmins(editPerson),
+		"POST /settings/people/remove":   forAdmins(removePerson),
+		"POST /settings/people/signout":  forAdmins(signOutPerson),
+		"GET /settings/grants":           forAdmins(showGrants),
+		"GET /settings/policy":           forAdmins(showPolicy),
+		"GET /settings/policy/{version}": forAdmins(showPolicyVersion),
+		"POST /settings/policy":          forAdmins(submitPolicy),
+		"POST /settings/policy/test":     forAdmins(testRule),
+		"GET /settings/surfaces":         forAdmins(showSurfaces),
+		"POST /settings/surfaces/resend": forAdmins(resendDelivery),
+	} {
+		mux.Handle(pattern, s.serve(h))
+	}
+	return mux
+}
+
+func (s *site) protect(next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	origins.SetDenyHandler(s.serve(func(*visit) error {
+		return refusal(review.CodeNotEligible, "This form was sent from another site, so nothing was done. Open Countersign itself and try again.")
+	}))
+	next = origins.Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentSecurityPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		// With no-referrer, browsers would send "Origin: null" on our own forms.
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}

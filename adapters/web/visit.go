@@ -1,0 +1,199 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+const (
+	// maxFormBytes holds the largest comments, and maxPolicyFormBytes the largest policy, percent-encoded.
+	maxFormBytes       = 512 << 10
+	maxPolicyFormBytes = 4 * policy.MaxBytes
+	// liveHeader marks a page's own request for its live regions.
+	liveHeader    = "Countersign-Live"
+	flashLifetime = time.Minute
+)
+
+// visit is one request, with who made it.
+type visit struct {
+	*site
+	w     http.ResponseWriter
+	r     *http.Request
+	ctx   context.Context
+	actor review.Actor
+	// refused is why the form that was sent was not accepted.
+	refused *review.Error
+}
+
+type handler func(*visit) error
+
+func (s *site) serve(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{site: s, w: w, r: r, ctx: r.Context()}
+		if err := h(v); err != nil && v.ctx.Err() == nil {
+			v.fail(err)
+		}
+	})
+}
+
+func signedIn(h handler) handler {
+	return func(v *visit) error {
+		actor, err := v.engine.AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
+		if review.CodeOf(err) == review.CodeUnauthorized && v.r.Method != http.MethodPost && !v.background() {
+			return v.sendToSignIn()
+		}
+		if err != nil {
+			return err
+		}
+		v.actor = actor
+		if err := v.readForm(); err != nil {
+			return err
+		}
+		return h(v)
+	}
+}
+
+func forAdmins(h handler) handler {
+	return signedIn(func(v *visit) error {
+		if !v.actor.Person.Admin {
+			return refusal(review.CodeNotEligible, "Settings are for admins. Ask one to make the change, or to make you an admin.")
+		}
+		return h(v)
+	})
+}
+
+func (v *visit) live() bool { return v.r.Header.Get(liveHeader) != "" }
+
+// background reports whether a script asks, rather than a person.
+func (v *visit) background() bool { return v.live() || v.r.URL.Path == "/events" }
+
+func (v *visit) readForm() error {
+	limit := int64(maxFormBytes)
+	if v.r.URL.Path == "/settings/policy" {
+		limit = maxPolicyFormBytes
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
+	err := v.r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return refusal(review.CodeTooLarge, "The form is too large. Go back and shorten its text.")
+	} else if err != nil {
+		return refusal(review.CodeInvalidRequest, "The address or the form can't be read. Go back and try again.")
+	}
+	return nil
+}
+
+func (v *visit) query(name string) string { return v.r.URL.Query().Get(name) }
+
+// posted is a form's field, with the line breaks that were typed.
+func (v *visit) posted(name string) string {
+	return strings.ReplaceAll(v.r.PostForm.Get(name), "\r\n", "\n")
+}
+
+func (v *visit) paging() review.Paging { return review.Paging{Cursor: v.query("cursor")} }
+
+// with is this page's address with one parameter changed. Changing any but the cursor starts the list again.
+func (v *visit) with(name, value string) string {
+	query := v.r.URL.Query()
+	query.Del("cursor")
+	if query.Set(name, value); value == "" {
+		query.Del(name)
+	}
+	return strings.TrimSuffix(v.r.URL.EscapedPath()+"?"+query.Encode(), "?")
+}
+
+// pager holds the links under a list.
+type pager struct{ Newest, Older string }
+
+func (v *visit) pager(next string) pager {
+	var p pager
+	if v.query("cursor") != "" {
+		p.Newest = v.with("cursor", "")
+	}
+	if next != "" {
+		p.Older = v.with("cursor", next)
+	}
+	return p
+}
+
+// done leads to a page that opens with a message.
+func (v *visit) done(path, message string) error {
+	if message != "" {
+		v.jar.set(v.w, flashCookie, clip(message, 600), flashLifetime)
+	}
+	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
+	return nil
+}
+
+// retry shows a form's page again, with why it was refused and with what was typed.
+func (v *visit) retry(err error, show handler) error {
+	if v.refused = review.Refusal(err); v.refused.Code == review.CodeUnavailable {
+		v.log.Error("a web form failed", "route", v.r.Pattern, "error", err)
+	}
+	return show(v)
+}
+
+// localPath is path if it stays on this site, and else the inbox.
+func localPath(path string) string {
+	target, err := url.Parse(path)
+	if err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(target.Path, `\`) {
+		return "/"
+	}
+	return path
+}
+
+func refusal(code review.Code, detail string) error { return &review.Error{Code: code, Detail: detail} }
+
+func notFound(*visit) error {
+	return refusal(review.CodeNotFound, "There is no page at this address. Check the link, or start from the inbox.")
+}
+
+func statusOf(code review.Code) int {
+	switch code {
+	case review.CodeUnauthorized:
+		return http.StatusUnauthorized
+	case review.CodeNotEligible, review.CodeFeatureNotAvailable:
+		return http.StatusForbidden
+	case review.CodeNotFound:
+		return http.StatusNotFound
+	case review.CodeNotOpen, review.CodeStale:
+		return http.StatusConflict
+	case review.CodeTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case review.CodeRateLimited:
+		return http.StatusTooManyRequests
+	case review.CodeUnavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusUnprocessableEntity
+	}
+}
+
+// fail draws a page that needs no database, and hands back any comment that came with the request.
+func (v *visit) fail(err error) {
+	if v.refused = review.Refusal(err); v.refused.Code == review.CodeUnavailable {
+		// The pattern, since a path can hold a sign-in token.
+		v.log.Error("a web page failed", "route", v.r.Pattern, "error", err)
+	}
+	title := cmp.Or(map[review.Code]string{
+		review.CodeUnauthorized: "You are not signed in",
+		review.CodeNotFound:     "Not found",
+		review.CodeNotEligible:  "Not allowed",
+		review.CodeUnavailable:  "Not available right now",
+	}[v.refused.Code], "That did not work")
+	if v.r.PostForm == nil {
+		_ = v.readForm() // With a form that can't be read, there is just nothing to hand back.
+	}
+	page := struct{ Unsent string }{v.typedComments()}
+	if err := v.draw("problem", frame{Title: title, Page: page}); err != nil {
+		v.log.Error("the web error page failed", "error", err)
+		http.Error(v.w, v.refused.Detail, http.StatusServiceUnavailable)
+	}
+}
