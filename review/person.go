@@ -173,7 +173,7 @@ func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, detail
 		p := Person{ID: newID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.edited(details)
 		if placeholder := find(people, func(p *Person) bool { return p.Placeholder }); placeholder != nil {
 			p.ID, p.Admin = placeholder.ID, true
-			return personChange("Add "+p.Name, placeholder, &p), p.check(people)
+			return personChange("Add "+p.Name+", who takes the first admin's place", placeholder, &p), p.check(people)
 		}
 		return personChange("Add "+p.Name, nil, &p), p.check(people)
 	})

@@ -45,5 +45,10 @@ func Missing(t testing.TB, what string) {
 	if os.Getenv("CI") != "" {
 		t.Fatalf("%s is not installed, and CI never skips", what)
 	}
+	// `go test` is silent about skips, so `make test` collects them in this file and names them.
+	if log, err := os.OpenFile(os.Getenv("COUNTERSIGN_TEST_SKIPS"), os.O_APPEND|os.O_WRONLY, 0); err == nil {
+		_, _ = log.WriteString(what + " is not installed\n")
+		_ = log.Close()
+	}
 	t.Skipf("skipped: %s is not installed", what)
 }

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const envPrefix = "COUNTERSIGN_"
+
+// readText reads a file as an editor may have saved it, with any byte order mark.
+func readText(path string) (string, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
+	return text, err
+}
+
+// loadEnvironment tidies our variables, so that a blank one counts as not set, and fills the gaps from a file.
+func loadEnvironment(file string) error {
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, envPrefix) {
+			if err := errors.Join(os.Unsetenv(name), setDefault(name, value)); err != nil {
+				return err
+			}
+		}
+	}
+	if file == "" {
+		return nil
+	}
+	values, err := readEnvFile(file)
+	if err != nil {
+		return fmt.Errorf("--env-file: %w", err)
+	}
+	for name, value := range values {
+		if err := setDefault(name, value); err != nil {
+			return fmt.Errorf("--env-file: %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func setDefault(name, value string) error {
+	if value = strings.TrimSpace(value); value == "" || os.Getenv(name) != "" {
+		return nil
+	}
+	return os.Setenv(name, value)
+}
+
+// readEnvFile parses line by line, so that an error can name its line without quoting what may be a secret.
+func readEnvFile(file string) (map[string]string, error) {
+	text, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		parsed, err := godotenv.Unmarshal(line)
+		if _, nameless := parsed[""]; err != nil || nameless {
+			return nil, fmt.Errorf("%s, line %d, is not NAME=value. Close any quote, or start a comment with #", file, i+1)
+		}
+		for name, value := range parsed {
+			if strings.Count(line, "$") > strings.Count(value, "$") && !strings.Contains(line, " #") {
+				return nil, fmt.Errorf("%s, line %d, has a $, which would be read as a variable. Put the value in 'single quotes'", file, i+1)
+			}
+			if upper := strings.ToUpper(name); strings.HasPrefix(upper, envPrefix) {
+				name = upper
+			}
+			if earlier := values[name]; earlier != "" && earlier != value {
+				return nil, fmt.Errorf("%s, line %d, sets %s a second time. Keep one", file, i+1, name)
+			}
+			values[name] = value
+		}
+	}
+	return values, nil
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage"
+)
+
+const secretFile = "secret"
+
+// installation is an open database with its engine.
+type installation struct {
+	*review.Engine
+	db *storage.DB
+}
+
+func (s settings) database(log *slog.Logger) storage.Config {
+	return storage.Config{URL: s.DatabaseURL, Dir: s.DataDir, PollOnly: s.PollOnly, Logger: log}
+}
+
+func (s settings) openDatabase(ctx context.Context, log *slog.Logger) (*storage.DB, error) {
+	db, err := storage.Open(ctx, s.database(log))
+	if err != nil && s.DatabaseURL != "" {
+		return nil, fmt.Errorf("COUNTERSIGN_DATABASE_URL: %w. Check the address, the password and sslmode, and that the server is up", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("COUNTERSIGN_DATA_DIR: %w. It has to be a folder that this user can write to", err)
+	}
+	return db, nil
+}
+
+// engineConfig is the part of the engine's configuration that needs no adapter.
+func (s settings) engineConfig(log *slog.Logger) review.Config {
+	config := review.Config{
+		PublicURL: s.publicURL(), DataDir: s.DataDir, EscalateAfter: s.EscalateAfter, OpenQuestions: s.OpenQuestions,
+		ActionTTL: time.Duration(s.ActionTTL), PermitTTL: time.Duration(s.PermitTTL), ModelTimeout: time.Duration(s.ModelTimeout),
+		Limits: review.Limits{Rate: int(s.AgentRate), OpenReviews: int(s.MaxOpenReviews), Waits: int(s.MaxWaits)},
+		Logger: log,
+	}
+	for _, name := range s.Disable {
+		config.Disabled = append(config.Disabled, review.Feature(name))
+	}
+	return config
+}
+
+func (s settings) open(ctx context.Context, config review.Config) (*installation, error) {
+	db, err := s.openDatabase(ctx, config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	var engine *review.Engine
+	if config.Secret, err = s.secret(); err == nil {
+		engine, err = review.Open(ctx, db, config)
+	}
+	if errors.Is(err, review.ErrOtherSecret) {
+		err = fmt.Errorf("COUNTERSIGN_SECRET: %w. Set it to the one that the other nodes use, or put back the file %s", err, filepath.Join(s.DataDir, secretFile))
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &installation{Engine: engine, db: db}, nil
+}
+
+// secret is the one that is set, or else the data folder's, which is made at the first start.
+func (s settings) secret() (string, error) {
+	if s.Secret != "" {
+		return s.Secret, nil
+	}
+	path := filepath.Join(s.DataDir, secretFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		// A link fails if the file exists, so of two processes that start together, one wins.
+		if err := placeSecret(path, newSecret(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", fmt.Errorf("make the secret in COUNTERSIGN_DATA_DIR: %w", err)
+		}
+	}
+	text, err := readText(path)
+	return strings.TrimSpace(text), err
+}
+
+func newSecret() string { return rand.Text() + rand.Text() }
+
+// placeSecret writes a secret to disk, for the owner alone, before place gives it its name.
+func placeSecret(path, secret string, place func(from, to string) error) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), ".secret-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	_, err = draft.WriteString(secret + "\n")
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return place(draft.Name(), path)
+}
+
+// operate runs an operator command straight on the database.
+func operate(ctx context.Context, command func(*installation) error) error {
+	s, err := loadSettings()
+	if err != nil {
+		return err
+	}
+	inst, err := s.open(ctx, s.engineConfig(s.logger()))
+	if err != nil {
+		return err
+	}
+	if err = command(inst); err == nil {
+		_, err = inst.Seal(ctx)
+	}
+	return errors.Join(err, inst.db.Close())
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/callback"
+	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/mcp"
+	"github.com/countersign-bot/countersign/adapters/webhook"
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/review"
+)
+
+// drainTime is how long requests under way get to finish at a shutdown. Waits end at once.
+const drainTime = 10 * time.Second
+
+// server is one node, wired and listening.
+type server struct {
+	*installation
+	settings settings
+	log      *slog.Logger
+	listener net.Listener
+	http     *http.Server
+
+	bot       *bot.Bot
+	surfaces  []bot.Surface
+	callbacks bot.Callbacks
+	mounted   webhook.Mounted
+}
+
+// newServer checks the settings, takes the address and opens the database. Call run next.
+func newServer(ctx context.Context, s settings, log *slog.Logger) (*server, error) {
+	config, err := s.serverConfig(log)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("COUNTERSIGN_LISTEN: %w. Stop what uses that address, or set another", err)
+	}
+	if _, port, _ := net.SplitHostPort(s.Listen); port == "0" {
+		s.Listen = listener.Addr().String()
+	}
+	measures := newMetrics()
+	config.PublicURL, config.OnClosed = s.publicURL(), measures.closed
+	inst, err := s.open(ctx, config)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	srv := &server{
+		installation: inst, settings: s, log: log, listener: listener,
+		bot:     bot.New(inst.Engine, bot.Config{Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted}),
+		mounted: webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},
+	}
+	if err := srv.wire(measures); err != nil {
+		return nil, errors.Join(err, listener.Close(), inst.db.Close())
+	}
+	return srv, nil
+}
+
+func (srv *server) wire(measures *metrics) error {
+	mux := http.NewServeMux()
+	// Each adapter sets its own deadlines and body limits, since a wait outlasts any that would suit them all.
+	srv.http = &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
+	}
+	api := webhook.New(webhook.Config{Engine: srv.Engine, Version: version(), Log: srv.log, Mounted: srv.mountedNow})
+	api.Mount(mux)
+	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: version(), Prompt: hook.Prompt}))
+	mux.Handle("GET /metrics", measures.handler(srv.Engine, srv.settings.MetricsToken))
+	for _, p := range srv.settings.platforms() {
+		surface, err := p.connect(srv.bot, srv.log)
+		if err != nil {
+			return err
+		}
+		if srv.surfaces = append(srv.surfaces, surface); p.route != "" {
+			mux.Handle(p.route, surface)
+		}
+	}
+	hosts, err := callback.ParseHosts(srv.settings.CallbackHosts)
+	if err != nil {
+		return err
+	}
+	srv.callbacks = callback.New(hosts, srv.CallbackKey(), func(r *review.Review) ([]byte, error) { return webhook.EncodeReview(srv.Engine, r) })
+	mux.Handle("/", api)
+	return nil
+}
+
+// mountedNow counts a chat platform only while it is attached.
+func (srv *server) mountedNow() webhook.Mounted {
+	mounted := srv.mounted
+	mounted.Surfaces = map[string]bool{"web": srv.Enabled(review.FeatureWeb), review.SurfaceCallback: len(srv.settings.CallbackHosts) > 0}
+	for _, surface := range srv.surfaces {
+		mounted.Surfaces[string(surface.Name())] = surface.Health().OK()
+	}
+	return mounted
+}
+
+func (srv *server) health() []bot.Check {
+	checks := make([]bot.Check, len(srv.surfaces))
+	for i, surface := range srv.surfaces {
+		checks[i] = surface.Health()
+	}
+	return checks
+}
+
+// run serves until ctx ends. It then ends the waits, lets requests and deliveries under way finish, and closes the database.
+func (srv *server) run(ctx context.Context) error {
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	workers.Go(func() { srv.Run(working) })
+	workers.Go(func() { srv.bot.Run(working, srv.callbacks, srv.surfaces...) })
+	failed := make(chan error, 1)
+	workers.Go(func() { failed <- srv.http.Serve(srv.listener) })
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	srv.log.Info("shutting down")
+	srv.EndWaits()
+	draining, cancel := context.WithTimeout(working, drainTime)
+	defer cancel()
+	if srv.http.Shutdown(draining) != nil {
+		err = errors.Join(err, srv.http.Close())
+	}
+	stopWork()
+	workers.Wait()
+	return errors.Join(err, srv.db.Close())
+}
