@@ -1,0 +1,53 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, nilerr, nolintlint, revive, sloglint, unconvert]
+  settings:
+    depguard:
+      rules:
+        review:
+          files: ["**/review/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/countersign-bot/countersign/review]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: review imports nothing else of ours}
+            - {pkg: database/sql, desc: review knows no SQL}
+        storage:
+          files: ["**/storage/**", "**/migrations/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/storage
+            - github.com/countersign-bot/countersign/migrations
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: storage imports only review and migrations}
+        bot:
+          files: ["**/bot/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/countersign-bot/countersign/review]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: bot imports only review}
+        adapters:
+          files: ["**/adapters/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/bot
+            - github.com/countersign-bot/countersign/adapters/webhook/client
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot and the API client"}
+        binary:
+          files: ["**/cmd/countersign/*.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: testing, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/cmd/countersign/, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/storage/storagetest, desc: test helpers stay out of the binary}
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,35 @@
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
+NODE_TOOLS = cmd/countersign/e2e/testdata/node
+
+.PHONY: help build test race lint node-tools release
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/countersign
+	$(BUILD) -o bin/countersign ./cmd/countersign
+
+test: ## Run every test; those that need a missing program are skipped, and named
+	@log=$$(mktemp) && { COUNTERSIGN_TEST_SKIPS=$$log go test -count=1 -timeout 30m ./...; status=$$?; \
+		sort $$log | uniq -c | sed -E 's/^ *([0-9]+) /Skipped \1 tests: /'; rm -f $$log; exit $$status; }
+
+race: ## Run the packages' own tests under the race detector
+	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /faults -e /bench)
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+node-tools: ## Install the Node packages that some end-to-end tests run
+	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund
+
+release: ## Build an archive for each of PLATFORMS in dist/
+	@set -e; rm -rf dist; for platform in $(PLATFORMS); do \
+		name=countersign-$(VERSION)-$${platform%/*}-$${platform#*/}; mkdir -p dist/$$name; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/$$name/countersign ./cmd/countersign; \
+		cp -R README.md LICENSE config.example.env docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; echo dist/$$name.tar.gz; \
+	done; cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
