@@ -77,7 +77,7 @@ func checkSyntax(body []byte) error {
 		}
 		switch depth := decoder.StackDepth(); {
 		case depth > maxDepth:
-			return refuse(review.CodeTooLarge, "The body is nested more than %d levels deep. Flatten it.", maxDepth)
+			return refuse(review.CodeInvalidRequest, "The body is nested more than %d levels deep. Flatten it.", maxDepth)
 		case depth == 0 && decoder.InputOffset() < int64(len(body)):
 			return refuse(review.CodeInvalidJSON, "The body goes on after its JSON value, at byte %d. Send one object alone.", decoder.InputOffset())
 		case depth == 0:

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+type getCmd struct {
+	ID      string        `arg:"" help:"The review's ID."`
+	Wait    bool          `help:"Wait for the answer, then print and exit as 'ask' does. Giving up leaves the review open."`
+	Timeout time.Duration `placeholder:"D" help:"Wait as with --wait, but no longer than this."`
+	JSON    bool          `help:"Print the review as JSON."`
+}
+
+func (*getCmd) Help() string {
+	return `Prints the whole review, uncut, and exits 0 whatever its state. Takes COUNTERSIGN_KEY for an agent's own reviews, or COUNTERSIGN_TOKEN for any.`
+}
+
+func (c *getCmd) Run(ctx context.Context) error {
+	if err := checkTimeout(c.Timeout); err != nil {
+		return err
+	}
+	api, r, err := withEither(func(api *client.Client) (*client.Review, error) { return api.Get(ctx, c.ID, 0) })
+	switch {
+	case err != nil:
+		return withFix(err)
+	case c.Wait || c.Timeout > 0:
+		return waiter{api: api, timeout: c.Timeout, json: c.JSON}.await(ctx, r)
+	case c.JSON:
+		return printJSON(r)
+	}
+	return printText(describe(r))
+}
+
+// withEither calls with the agent's key, and with the person's token for a review that the key may not see.
+func withEither(call func(*client.Client) (*client.Review, error)) (api *client.Client, r *client.Review, err error) {
+	err = errors.New("neither " + keyVariable + " nor " + tokenVariable + " is set: " +
+		"make one on the server with `countersign key create NAME` or `countersign person token NAME`")
+	for _, secret := range []string{keyVariable, tokenVariable} {
+		if os.Getenv(secret) == "" {
+			continue
+		}
+		api = connect(secret)
+		if r, err = call(api); client.CodeOf(err) != client.CodeNotFound {
+			break
+		}
+	}
+	return api, r, err
+}
+
+type withdrawCmd struct {
+	ID   string `arg:"" help:"The review's ID."`
+	JSON bool   `help:"Print the review as JSON."`
+}
+
+func (c *withdrawCmd) Run(ctx context.Context) error {
+	_, r, err := withEither(func(api *client.Client) (*client.Review, error) { return api.Withdraw(ctx, c.ID) })
+	switch {
+	case err != nil:
+		return withFix(err)
+	case c.JSON:
+		return printJSON(r)
+	}
+	return printLine("Withdrew %s.", r.ID)
+}
