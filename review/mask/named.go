@@ -11,6 +11,12 @@ const (
 	spaced             // name: value, name = value
 )
 
+const (
+	// pieceEnds are the bytes that may be part of a password, or may be syntax.
+	pieceEnds      = ";|&,{}[]"
+	maxRereadBytes = 128
+)
+
 // binding is a name, and the place where its value starts.
 type binding struct {
 	name    string
@@ -29,66 +35,24 @@ func bareByte(c byte) bool { return c > ' ' && !oneOf(c, "\"'`<>()\\") }
 func (s *scan) namedValues() {
 	program := ""
 	s.runs(nameByte, func(start, end int) int {
-		switch name := s.text[start:end]; {
-		case name == "curl" || name == "sshpass" || name == "login" || name == "redis-cli" || strings.HasPrefix(name, "mysql") || name == "mariadb":
+		switch name := s.text[start:end]; name {
+		case "curl", "sshpass", "login", "redis-cli":
 			program = name
-		case name[0] == '-' && program != "" && s.programFlag(program, start, end):
-		case strings.EqualFold(name, "bearer") && s.at(end) == ' ':
-			return s.bare(binding{secrecy: doubtful, value: end + 1})
-		default:
-			if b, ok := s.bind(start, end); ok {
-				return s.value(b)
+		case "mysql", "mysqldump", "mysqladmin", "mariadb", "mariadb-dump":
+			program = "mysql"
+		case "Bearer", "bearer":
+			if s.at(end) == ' ' {
+				return s.bare(binding{secrecy: doubtful, value: end + 1})
 			}
+		}
+		if b, ok := s.bind(start, end); ok {
+			return s.value(b)
+		}
+		if s.text[start] == '-' {
+			return s.programFlag(program, start, end)
 		}
 		return end
 	})
-}
-
-// programFlag knows the short flags by which common programs take a password.
-func (s *scan) programFlag(program string, start, end int) bool {
-	name, next := s.text[start:end], s.while(end, func(c byte) bool { return blank(c) || c == '=' })
-	short := len(name) > 1 && name[1] != '-'
-	switch {
-	case program == "curl" && (name == "--user" || name == "--proxy-user" || short && len(name) <= 6 && oneOf(name[len(name)-1], "uU") && next > end):
-		s.userAndPassword(next)
-	case program == "curl" && strings.HasPrefix(name, "-u"):
-		s.userAndPassword(start + 2)
-	case program == "curl" && name == "-b":
-		s.cookies(s.while(next, quote))
-	case strings.HasPrefix(program, "m") && strings.HasPrefix(name, "-p") && !numberLike(name[2:]+"0"), name == "-p" && quote(s.at(end)):
-		s.value(binding{secrecy: secret, value: start + 2})
-	case name == "-p" && (program == "sshpass" || program == "login"), name == "-a" && program == "redis-cli":
-		// The flag may belong to a later program, as in `mkdir -p build`.
-		if strings.Contains(lastCommand(s.text[max(0, start-200):start]), program) {
-			s.value(binding{secrecy: secret, form: flag, value: next})
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-func lastCommand(text string) string {
-	text = strings.ReplaceAll(text, "\\\n", " ")
-	return text[strings.LastIndexAny(text, ";|&\n")+1:]
-}
-
-const maxUserBytes = 512
-
-func (s *scan) userAndPassword(start int) {
-	near := scan{text: s.text[:min(len(s.text), start+maxUserBytes)]}
-	user := near.while(start, quote)
-	colon := near.while(user, func(c byte) bool { return bareByte(c) && !oneOf(c, ":;|&") })
-	if s.at(colon) != ':' {
-		return
-	}
-	if hideable(doubtful, s.text[user:colon]) {
-		s.hide(user, colon)
-	}
-	if !numberLike(s.text[user:colon]+"0") || user == colon { // `docker run -u 1000:1000`
-		near.value(binding{secrecy: secret, value: colon + 1})
-		s.secrets = append(s.secrets, near.secrets...)
-	}
 }
 
 // bind reads what stands between a name and its value.
@@ -170,7 +134,8 @@ func (s *scan) quoted(b binding, opening int) int {
 	case value == "" || blank(value[0]) || s.needed(b, value):
 		return start
 	case !s.opensQuote(opening) || !strings.HasPrefix(s.text[end:], closer):
-		return s.pieces(b.secrecy, start, s.whole(start, end))
+		unescaped, _, _ := strings.Cut(value, `\`)
+		return s.pieces(b.secrecy, start, start+len(unescaped))
 	case hideable(b.secrecy, value):
 		s.hide(start, end)
 		return end
@@ -178,34 +143,18 @@ func (s *scan) quoted(b binding, opening int) int {
 	return start
 }
 
-// whole ends a value of doubtful quoting before an escape that a shell might need.
-func (s *scan) whole(start, end int) int {
-	if i := strings.IndexByte(s.text[start:end], '\\'); i >= 0 {
-		return start + i
-	}
-	return end
-}
-
+// bare masks a value that has no quotes.
 func (s *scan) bare(b binding) int {
-	// The first piece decides, so the rest is only measured once that proves to be a secret.
-	end := s.bareEnd(b.value, ";|&,")
-	value := s.text[b.value:end]
-	switch {
-	case value == "", s.at(end) == '(', s.needed(b, value):
-		return end
-	case s.source && (!some(value, digit) || b.form == spaced && !random(value)):
-		return end
-	case b.form != tight && (value[0] == '-' || hostLike(value) || strings.ContainsAny(value, "[{")):
-		return b.value
-	case b.form == spaced && (wordLike(value) || numberLike(value) || value[0] == '$' || len(value) < 6) && !s.standsAlone(b.start, end):
-		return b.value
-	case !hideable(b.secrecy, value):
-		return end
+	end := s.bareEnd(b.value)
+	if !s.bareSecret(b, end) {
+		// Another name may stand inside the value. Looking in long ones too would take quadratic time.
+		return max(b.value, end-maxRereadBytes)
 	}
 	s.hide(b.value, end)
-	for oneOf(s.at(end), ";|&,") {
-		next := s.bareEnd(end+1, ";|&,")
-		if piece := s.text[end+1 : next]; readable(piece) || !hideable(b.secrecy, piece) {
+	for oneOf(s.at(end), pieceEnds) {
+		next := s.bareEnd(end + 1)
+		piece := s.text[end+1 : next]
+		if readable(piece) || !hideable(b.secrecy, piece) {
 			break
 		}
 		s.hide(end+1, next)
@@ -214,14 +163,31 @@ func (s *scan) bare(b binding) int {
 	return end
 }
 
-func (s *scan) bareEnd(start int, stops string) int {
+func (s *scan) bareSecret(b binding, end int) bool {
+	switch value := s.text[b.value:end]; {
+	case value == "", s.at(end) == '(', s.needed(b, value):
+		return false
+	case s.source && (!some(value, digit) || b.form == spaced && !random(value)):
+		return false
+	case b.form != tight && (oneOf(value[0], "-#") || s.at(end) == '[' || hostLike(value)):
+		return false
+	case b.form == flag && aboutAFlag(value):
+		return false
+	case b.form == spaced && (wordLike(value) || numberLike(value) || len(value) < 6) && !s.standsAlone(b.start, end):
+		return false
+	default:
+		return hideable(b.secrecy, value)
+	}
+}
+
+func (s *scan) bareEnd(start int) int {
 	end := start
-	for bareByte(s.at(end)) && !oneOf(s.text[end], stops) && !expansion(s.text[end:]) {
+	for bareByte(s.at(end)) && !oneOf(s.text[end], pieceEnds) && !expansion(s.text[end:]) {
 		end++
 	}
-	// A closing bracket or a full stop belongs to what surrounds the value.
-	for end > start && oneOf(s.text[end-1], "}].?$") {
-		end--
+	// A full stop belongs to the sentence, and a last $ to the quote that follows it.
+	if end > start && oneOf(s.text[end-1], ".?$") {
+		end = start + len(strings.TrimRight(s.text[start:end], ".?$"))
 	}
 	return end
 }
@@ -250,7 +216,7 @@ func (s *scan) cookies(i int) int {
 		if sign == i || s.at(sign) != '=' {
 			return i
 		}
-		end := s.bareEnd(sign+1, ";|&,")
+		end := s.bareEnd(sign + 1)
 		if value := s.text[sign+1 : end]; !hostLike(value) && !numberLike(value) && hideable(secret, value) {
 			s.hide(sign+1, end)
 		}

@@ -150,7 +150,7 @@ func (s *scan) privateKeys() {
 		case !inside:
 		case run == "END" && s.at(start-1) == '-':
 			inside = false
-		case keyLine(run, afterLine) && !nameByte(s.at(end)) || keyLine(run, afterLine) && strings.HasPrefix(s.text[end:], "-----END"):
+		case keyLine(run, afterLine) && (!nameByte(s.at(end)) || strings.HasPrefix(s.text[end:], "-----END")):
 			s.hide(start, end)
 			afterLine = true
 			return end
@@ -164,5 +164,7 @@ func keyLine(run string, afterLine bool) bool {
 	if !some(run, upper) || strings.Contains(run, "bin/") || strings.Contains(strings.TrimRight(run, "="), "=") {
 		return false
 	}
-	return len(run) >= 32 || len(run) >= 12 && some(run, lower) && !pathLike(run) || afterLine && len(run)%4 == 0
+	// A short run is the last line, unless it reads like a path.
+	padded := len(run)%4 == 0 && (run[0] != '/' || strings.HasSuffix(run, "="))
+	return len(run) >= 60 || len(run) >= 12 && some(run, lower) && !strings.Contains(run, "/") || afterLine && padded
 }

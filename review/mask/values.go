@@ -130,7 +130,7 @@ func schemeLength(value string) int {
 // pieces masks a value whose end is in doubt. Whatever follows an operator or a space
 // could be the next command, field or argument, and stays if it reads like one.
 func (s *scan) pieces(name secrecy, start, end int) int {
-	inPiece := func(c byte) bool { return !blank(c) && !oneOf(c, `;|&,<>()"'`) }
+	inPiece := func(c byte) bool { return !blank(c) && !oneOf(c, pieceEnds+`<>()"'`) }
 	within := scan{text: s.text[:end]}
 	for i := start; i < end; i++ {
 		pieceEnd := within.while(i, inPiece)

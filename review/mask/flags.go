@@ -1,0 +1,65 @@
+package mask
+
+import "strings"
+
+const (
+	maxUserBytes    = 256
+	maxCommandBytes = 200
+)
+
+// programFlag knows the flags by which common programs take a password, and returns where to read on.
+func (s *scan) programFlag(program string, start, end int) int {
+	name, next := s.text[start:end], s.while(end, func(c byte) bool { return blank(c) || c == '=' })
+	// The flag may belong to a later program, as in `mkdir -p build`.
+	if program == "" || program != "curl" && !strings.Contains(strings.ReplaceAll(s.commandBefore(start), "mariadb", "mysql"), program) {
+		return end
+	}
+	short := len(name) > 1 && len(name) <= 6 && name[1] != '-'
+	switch {
+	case program == "curl" && (name == "--user" || name == "--proxy-user" || short && oneOf(name[len(name)-1], "uU") && next > end):
+		return s.userAndPassword(next)
+	case program == "curl" && strings.HasPrefix(name, "-u"):
+		return s.userAndPassword(start + 2)
+	case program == "curl" && name == "-b":
+		return s.cookies(s.while(next, quote))
+	case program == "mysql" && strings.HasPrefix(name, "-p"):
+		return s.value(binding{secrecy: secret, value: start + 2})
+	case name == "-p" && (program == "sshpass" || program == "login"), name == "-a" && program == "redis-cli":
+		return s.value(binding{secrecy: secret, form: flag, value: next})
+	}
+	return end
+}
+
+func (s *scan) commandBefore(position int) string {
+	text := strings.ReplaceAll(s.text[max(0, position-maxCommandBytes):position], "\\\n", " ")
+	return text[strings.LastIndexAny(text, ";|&\n")+1:]
+}
+
+// userAndPassword reads USER:PASSWORD. Some services take their key as the user.
+func (s *scan) userAndPassword(start int) int {
+	near := scan{text: s.text[:min(len(s.text), start+maxUserBytes)]}
+	user := near.while(start, quote)
+	colon := near.while(user, func(c byte) bool { return bareByte(c) && !oneOf(c, ":$"+pieceEnds) })
+	if s.at(colon) == '$' {
+		colon = near.while(colon, func(c byte) bool { return identifier(c) || oneOf(c, "${}") })
+	}
+	name := s.text[user:colon]
+	if s.at(colon) != ':' || name != "" && numberLike(name) { // `docker run -u 1000:1000`
+		return start
+	}
+	if hideable(doubtful, name) {
+		s.hide(user, colon)
+	}
+	return s.value(binding{secrecy: secret, value: colon + 1})
+}
+
+// aboutAFlag reports whether a word reads on from a flag's name in a sentence: "the --token option".
+func aboutAFlag(word string) bool {
+	switch word {
+	case "flag", "flags", "option", "options", "argument", "parameter", "switch", "value", "instead", "support",
+		"is", "was", "be", "has", "does", "should", "can", "will", "and", "or", "but", "if", "when", "so", "too",
+		"a", "the", "to", "in", "for", "from", "with", "without", "as", "at", "by", "of", "here", "now", "again":
+		return true
+	}
+	return false
+}
