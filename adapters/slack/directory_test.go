@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -67,6 +68,15 @@ func TestGroups(t *testing.T) {
 	r.fake.SetGroup("S0SRE")
 	if got := r.clicker(r.ada).Groups; len(got) > 0 {
 		t.Errorf("after her removal, groups = %q", got)
+	}
+}
+
+func TestPlanWithoutGroupsIsExplainedInTheLog(t *testing.T) {
+	r := socketRig(t)
+	r.groups = []string{"S0SRE"}
+	r.fake.SetFreePlan()
+	if got := r.clicker(r.ada); !got.FullMember || len(got.Groups) > 0 || !strings.Contains(r.log.String(), "slack_group") {
+		t.Errorf("got %+v, log = %s", got, r.log.String())
 	}
 }
 

@@ -39,7 +39,7 @@ func (s *Surface) keepSocket(ctx context.Context, slot int) {
 		connected, err := s.runSocket(ctx, slot)
 		if ctx.Err() != nil {
 			s.health.sawSocket(slot, false, nil)
-			return nil
+			return ctx.Err()
 		}
 		if connected {
 			*pause = firstPause
