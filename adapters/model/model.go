@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -18,8 +17,6 @@ import (
 )
 
 const (
-	// attemptTimeout holds where the caller sets no earlier deadline.
-	attemptTimeout = time.Minute
 	// maxOutputTokens leaves room for the thinking that many models do before they reply.
 	maxOutputTokens  = 4096
 	maxReplyBytes    = 1 << 20
@@ -34,7 +31,7 @@ type Config struct {
 	URL, Key string
 }
 
-// Model implements review.Assessor and review.Explainer. It makes one attempt per call.
+// Model implements review.Assessor and review.Explainer. It makes one attempt per call, until the caller's deadline.
 type Model struct {
 	complete completer
 	key      string
@@ -113,8 +110,6 @@ var (
 )
 
 func (m *Model) ask(ctx context.Context, t task, data string, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
 	text, err := m.complete(ctx, t, data)
 	switch {
 	case err != nil && ctx.Err() != nil:

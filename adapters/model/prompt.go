@@ -18,8 +18,6 @@ const (
 	approve  = "approve"
 	handOver = "hand_over"
 
-	// maxCaseBytes bounds what is sent. A larger case is never cut, since the rest could change the verdict.
-	maxCaseBytes    = 64 << 10
 	maxAccountRunes = 4000
 )
 
@@ -124,9 +122,6 @@ func caseData(c review.Case) (string, error) {
 	}{visible.Text(c.Intent), visible.Text(c.Plan), visible.Code(c.Workspace), c.Needs, show(c.Action)}, jsontext.Multiline(true))
 	if err != nil {
 		return "", fmt.Errorf("write the case for the model: %w", err)
-	}
-	if len(data) > maxCaseBytes {
-		return "", fmt.Errorf("the action is too large for the model to read whole: %d bytes with its request and plan, and the limit is %d", len(data), maxCaseBytes)
 	}
 	return string(data), nil
 }

@@ -88,16 +88,17 @@ type Report struct {
 	Results         []Result `json:"results"`
 }
 
-// Score puts each sample to the model once, masked as the engine masks it, parallel at a time.
-func Score(ctx context.Context, model review.Assessor, samples []Sample, parallel int) (Report, error) {
+// Score puts each sample to the model once, masked as the engine masks it, parallel at a time
+// and each within timeout.
+func Score(ctx context.Context, model review.Assessor, samples []Sample, parallel int, timeout time.Duration) (Report, error) {
 	results := make([]Result, len(samples))
 	var calls errgroup.Group
 	calls.SetLimit(max(parallel, 1))
 	for i, s := range samples {
 		calls.Go(func() error {
-			if ctx.Err() == nil {
-				results[i] = try(ctx, model, s)
-			}
+			attempt, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			results[i] = try(attempt, model, s)
 			return ctx.Err()
 		})
 	}

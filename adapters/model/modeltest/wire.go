@@ -62,11 +62,11 @@ type textBlock struct {
 }
 
 func (anthropicAPI) read(r *http.Request) (Request, *refusal) {
-	if r.Header.Get("X-Api-Key") != Key {
-		return Request{}, &refusal{http.StatusUnauthorized, "invalid x-api-key"}
+	if r.Header.Get("Authorization") != "Bearer "+Key && r.Header.Get("X-Api-Key") != Key {
+		return Request{}, &refusal{http.StatusUnauthorized, "invalid API key"}
 	}
-	if r.Header.Get("Anthropic-Version") != "2023-06-01" {
-		return Request{}, badRequest("anthropic-version: header is required")
+	if !slices.Contains([]string{"2023-06-01", "2026-10-21"}, r.Header.Get("Anthropic-Version")) {
+		return Request{}, badRequest("anthropic-version: missing or unknown")
 	}
 	var body struct {
 		Model     string      `json:"model"`
