@@ -77,7 +77,10 @@ func (s *sheet) rule(h *review.Held) {
 	if len(h.Rules) > 0 {
 		matched = line(words("Rule "), literal(strings.Join(h.Rules, ", "), 200))
 	}
-	s.add(smallPrint(dotted(matched, line(remark(h.Reason)))...))
+	if h.Reason != h.Boundary {
+		matched = dotted(matched, line(remark(h.Reason)))
+	}
+	s.add(smallPrint(matched...))
 	if h.Boundary != "" {
 		s.add(paragraph(bold(words("Needs a person: ")), remark(h.Boundary)))
 	}

@@ -1,0 +1,4 @@
+package bot
+
+// LeaseLength lets a test leave behind what a killed node would.
+const LeaseLength = leaseLength
