@@ -20,6 +20,9 @@ func (p *Policy) Decide(in Input) Decision {
 		return Decision{Effect: Deny, Reason: sentence("This cannot be checked against the rules: " + err.Error()), PlanRequired: p.planRequired(e.agent)}
 	}
 	d := Decision{ReadOnly: e.readOnly, Needs: e.facts.Needs, PlanRequired: p.planRequired(e.agent)}
+	if e.boundary == "" && e.mayPassUnseen() {
+		e.boundary = e.facts.SendsPrivateData()
+	}
 	switch {
 	case len(e.denies) > 0:
 		d.Effect = Deny
@@ -35,6 +38,12 @@ func (p *Policy) Decide(in Input) Decision {
 		d.Rules, d.Reason = e.explain(e.allows, "allows", "allow")
 	}
 	return d
+}
+
+// mayPassUnseen reports whether the default, a level or a grant could let the action through.
+func (e *evaluation) mayPassUnseen() bool {
+	needsPeople := slices.ContainsFunc(e.asks, func(i int) bool { return e.policy.rules[i].Approvers != nil })
+	return len(e.denies) == 0 && !needsPeople && (e.unmatched || len(e.asks) > 0)
 }
 
 // VolatileHeaders returns the lower-case names that the rules matching an HTTP request declare

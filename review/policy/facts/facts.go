@@ -33,6 +33,7 @@ type Facts struct {
 	action   action.Action
 	declared []string
 	document document // the JSON body, or the tool's input
+	sent     []string // the bodies of curl and wget commands
 	segments int
 }
 
@@ -87,7 +88,7 @@ func Of(a action.Action, workspace string) (*Facts, error) {
 	var err error
 	switch a.Kind {
 	case action.Shell:
-		err = f.readShell(a.Command, f.startDir(), false)
+		err = f.readShell(a.Command, f.startDir())
 	case action.HTTP:
 		err = f.readRequest()
 	case action.Tool:
@@ -176,6 +177,8 @@ func (f *Facts) name(p *Part, dir, name string, glob, deep bool) {
 	file.Deep = deep
 	p.Paths = append(p.Paths, file)
 }
+
+func (f *Facts) inside(dir string) bool { return place.Within(f.Workspace, dir) }
 
 func allInside(paths []place.Path) bool {
 	return !slices.ContainsFunc(paths, func(p place.Path) bool { return p.IsFile() && !p.Inside })

@@ -7,17 +7,19 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
 // The coding hosts' own tools, in lower case: Claude Code, Codex, Gemini CLI and Cursor.
 const (
 	readTools   wordSet = "read notebookread read_file view_image readlints read_lints lsp"
 	searchTools wordSet = "grep grep_files grep_search search_file_content read_many_files codebase_search semanticsearch"
-	listTools   wordSet = "glob ls list_dir list_directory file_search glob_file_search"
+	listTools   wordSet = "glob ls list list_dir list_directory file_search glob_file_search"
 	// What a sub-agent does comes through the hook call by call, so starting one changes nothing.
 	bookkeepingTools wordSet = `todowrite todoread todo_write write_todos update_plan task agent taskcreate taskupdate
 		tasklist taskget taskoutput bashoutput toolsearch enterplanmode enter_plan_mode exitplanmode askuserquestion
-		ask_user request_user_input listmcpresourcestool list_mcp_resources`
+		ask_user request_user_input skill activate_skill exit_plan_mode update_topic get_internal_docs invoke_agent
+		complete_task listmcpresourcestool list_mcp_resources`
 	fetchTools     wordSet = "webfetch web_fetch"
 	webSearchTools wordSet = "websearch web_search google_web_search"
 	editTools      wordSet = "write edit multiedit notebookedit write_file replace edit_file search_replace strreplace"
@@ -62,7 +64,7 @@ func (f *Facts) readTool() error {
 		return nil
 	}
 	switch own := server == ""; {
-	case own && bookkeepingTools.has(t.Name), t.Server == "countersign" && ownTools.has(t.Name),
+	case own && (bookkeepingTools.has(t.Name) || strings.HasPrefix(t.Name, "tracker_")), t.Server == "countersign" && ownTools.has(t.Name),
 		own && ownTools.has(strings.TrimPrefix(t.Name, "mcp_countersign_")) && strings.HasPrefix(t.Name, "mcp_"):
 		p.ReadOnly, p.InWorkspace = true, true
 	case own && (readTools.has(t.Name) || searchTools.has(t.Name) || listTools.has(t.Name)):
@@ -137,12 +139,18 @@ func (f *Facts) webTool(p *Part) {
 }
 
 func (f *Facts) editingTool(p *Part) {
+	dir := f.startDir()
 	eachString("", f.document.value, func(key, text string) {
-		if isPathKey(key) && text != "" {
-			f.name(p, f.startDir(), text, false, false)
+		if key == "cwd" {
+			dir = place.Resolve(f.startDir(), text)
+		}
+	})
+	eachString("", f.document.value, func(key, text string) {
+		if isPathKey(key) && key != "cwd" && text != "" {
+			f.name(p, dir, text, false, false)
 		} else if p.Tool.Name == "apply_patch" {
 			for _, file := range patchFiles(text) {
-				f.name(p, f.startDir(), file, false, false)
+				f.name(p, dir, file, false, false)
 			}
 		}
 	})
@@ -208,7 +216,7 @@ func (f *Facts) otherTool(p *Part, name []string) error {
 	script := strings.Join(commands, "\n")
 	p.Operations = []string{exactly(p.Operations[0], script)}
 	first := len(f.Parts)
-	err := f.readShell(script, f.startDir(), true)
+	err := f.readShell(script, f.startDir())
 	p.carry(f.Parts[first:])
 	return err
 }

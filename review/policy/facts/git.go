@@ -1,0 +1,139 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/policy/shell"
+)
+
+const (
+	gitReads wordSet = `status diff log show blame annotate shortlog describe rev-parse rev-list ls-files ls-tree cat-file grep
+		merge-base name-rev show-ref for-each-ref diff-tree check-ignore count-objects whatchanged version`
+	gitRemote   wordSet = "push pull fetch clone ls-remote submodule"
+	gitListings wordSet = `-a -r -v -l -n --all --remotes --list --verbose --show-current --contains --merged --no-merged
+		--sort --format --points-at --no-color`
+)
+
+func (c *call) git() {
+	sub, rest, plain := c.gitSubcommand()
+	only := func(flags wordSet) bool {
+		return !slices.ContainsFunc(rest.flags, func(f string) bool { return !flags.has(f) && !strings.Contains(f, "=") })
+	}
+	first := rest.operand(0)
+	switch {
+	case gitReads.has(sub):
+		c.ReadOnly = !rest.has("--output --ext-diff --open-files-in-pager -O") && !slices.ContainsFunc(c.Command.Globs, mayBecomeFlag)
+		c.listing = wordSet("status ls-files check-ignore").has(sub)
+		c.deep = rest.has("--no-index")
+		c.writes = !c.ReadOnly
+	case sub == "branch" || sub == "tag":
+		c.ReadOnly = only(gitListings) && (first == "" || rest.has("-l --list --contains --merged --no-merged --points-at"))
+		c.Ordinary = sub == "branch" && len(rest.flags) == 0
+	case sub == "remote":
+		c.ReadOnly = first == "" || first == "get-url"
+	case sub == "config":
+		c.ReadOnly = len(rest.args) > 0 && wordSet("--get --get-all --list -l get list").has(rest.args[0]) && len(rest.flags) <= 1
+	case sub == "stash" || sub == "worktree" || sub == "reflog":
+		c.ReadOnly = (first == "list" || first == "show" || sub == "reflog" && first == "") && !rest.has("--output --ext-diff")
+		c.Ordinary = sub == "stash" && (first == "" || wordSet("push pop apply").has(first))
+	case sub == "add" || sub == "commit" || sub == "switch" || sub == "mv":
+		c.Ordinary = true
+	case sub == "checkout":
+		// Without -b, a name could be a file whose changes would be lost.
+		c.Ordinary = len(rest.args) > 0 && rest.args[0] == "-b" || len(rest.args) == 1 && wordSet("main master develop -").has(rest.args[0])
+	case sub == "restore":
+		c.Ordinary = rest.has("--staged -S") && !rest.has("--worktree -W")
+	case sub == "credential" || strings.HasPrefix(sub, "credential-"):
+		c.flag(privateOutput)
+	case gitRemote.has(sub):
+		c.reachesRemote("git-remote", rest.operands)
+	}
+	if !c.ReadOnly && rest.gitDestroys(sub) {
+		c.flag(rewritesGit)
+	}
+	if wordSet("submodule bisect rebase").has(sub) {
+		for _, operand := range rest.operands {
+			if strings.Contains(operand, " ") {
+				c.runsScript(operand)
+			}
+		}
+		if first == "foreach" || first == "run" {
+			c.mayRun(rest.source.Words[1:])
+		}
+	}
+	if !plain || rest.has("--upload-pack --receive-pack --exec") {
+		c.ReadOnly, c.Ordinary = false, false
+	} else if isPlainWord(sub) && sub != "config" {
+		c.Operations = []string{"git " + sub}
+	}
+}
+
+// gitSubcommand skips git's own flags. plain is false if one of them could change what runs.
+func (c *call) gitSubcommand() (sub string, rest *call, plain bool) {
+	words := c.source.Words[1:]
+	plain = true
+	for ; len(words) > 0 && strings.HasPrefix(words[0].Text, "-"); words = words[1:] {
+		switch flag := words[0].Text; {
+		case flag == "--version" && len(words) == 1:
+			c.ReadOnly = true
+		case flag == "--no-pager" || flag == "-P" || flag == "--no-optional-locks":
+		case flag == "-C" && len(words) > 1:
+			words = words[1:]
+			c.dropFile(words[0].Text)
+			c.files = append(c.files, shell.Word{Text: "."})
+			c.source.Dirs = c.source.Dirs.Enter(words[0])
+		case wordSet("-c --git-dir --work-tree --namespace --config-env").has(flag) && len(words) > 1:
+			words, plain = words[1:], false
+			if key, value, _ := strings.Cut(words[0].Text, "="); flag == "-c" && !strings.HasPrefix(key, "user.") && !strings.HasPrefix(key, "color.") {
+				// Aliases, pagers and many other settings are commands.
+				c.unreadable()
+				c.runsScript(strings.TrimPrefix(value, "!"))
+			}
+		default:
+			plain = false
+		}
+	}
+	rest = &call{Part: &Part{Command: &Command{}}}
+	if len(words) == 0 {
+		return "", rest, plain
+	}
+	rest.source.Words = append([]shell.Word{{Text: "git"}}, words[1:]...)
+	rest.split()
+	for i, arg := range rest.args {
+		if i > 0 && words[0].Text == "commit" && wordSet("-m -am --message").has(rest.args[i-1]) {
+			c.dropFile(arg)
+		}
+	}
+	return words[0].Text, rest, plain
+}
+
+func (c *call) gitDestroys(sub string) bool {
+	switch sub {
+	case "push":
+		return c.has("-f -d --force --force-with-lease --delete --mirror --prune") ||
+			slices.ContainsFunc(c.args, func(a string) bool { return strings.HasPrefix(a, "+") || strings.HasPrefix(a, ":") })
+	case "reset":
+		return c.has("--hard --merge --keep --soft") || strings.ContainsAny(c.operand(0), "~^")
+	case "clean":
+		return !c.has("-n --dry-run") || c.has("-f --force")
+	case "commit":
+		return c.has("--amend")
+	case "rebase":
+		return !c.has("--abort --continue")
+	case "branch", "tag":
+		return c.has("-D -M -C -f --force") || sub == "tag" && c.has("-d --delete")
+	case "checkout", "switch":
+		return c.has("-f -B -C --force --force-create --discard-changes") || sub == "checkout" && wordSet("-- .").hasAny(c.args)
+	case "restore":
+		return !c.has("--staged -S") || c.has("--worktree -W")
+	case "rm", "worktree", "mv":
+		return c.has("-r -f --force")
+	case "stash", "reflog":
+		return wordSet("drop clear expire delete").has(c.operand(0))
+	case "gc":
+		return c.has("--prune")
+	default:
+		return wordSet("filter-branch filter-repo update-ref prune replace").has(sub)
+	}
+}

@@ -1,0 +1,248 @@
+package facts
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/policy/shell"
+)
+
+const (
+	shells       wordSet = "sh bash zsh dash ksh ash fish csh tcsh"
+	interpreters wordSet = "python node nodejs deno ruby perl php lua rscript osascript pwsh powershell cmd"
+	maxGuesses           = 24
+)
+
+// wrapper describes a program that runs the command in its arguments.
+type wrapper struct {
+	names    wordSet
+	valued   wordSet // flags that take the next word
+	plain    wordSet // flags that do not; any other flag makes the command unreadable
+	operands int     // that come before the command
+}
+
+var wrappers = [...]wrapper{
+	{"sudo doas pkexec", "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir", "-E -H -n -S -b -k -A -P -i -s --preserve-env --non-interactive --login --shell", 0},
+	{"env", "-u -C --unset --chdir", "- -i -0 -v --ignore-environment", 0},
+	{"xargs", "-I -n -P -L -d -E -s -a", "-0 -r -t -p -x -i --null --no-run-if-empty --max-args --max-procs --delimiter --replace", 0},
+	{"timeout", "-s -k --signal --kill-after", "-v --foreground --preserve-status", 1},
+	{"nice ionice", "-n -c --adjustment", "", 0},
+	{"time", "", "-p -v", 0},
+	{"command builtin exec nohup setsid busybox caffeinate unbuffer noglob", "-a", "-p -c -l -f -w -i", 0},
+	{"stdbuf", "-i -o -e", "", 0},
+	{"chroot flock taskset chrt", "-w", "-n -x -s", 1},
+}
+
+// wraps handles the programs whose job is to run another.
+func (c *call) wraps() bool {
+	switch c.program {
+	case "command":
+		if len(c.args) > 0 && (c.args[0] == "-v" || c.args[0] == "-V") {
+			c.ReadOnly, c.files = true, nil
+			return true
+		}
+	case "eval", "alias", "trap", "source", ".", "hash", "enable", "parallel", "watch", "script", "su":
+		c.unreadable()
+		for _, operand := range c.operands {
+			c.runsScript(operand[strings.IndexByte(operand, '=')+1:])
+		}
+		c.runsScript(strings.Join(c.operands, " "))
+		if c.sourcesProjectFile() {
+			c.Unreadable, c.Boundary = false, ""
+		}
+		return true
+	case "strace", "ltrace", "nsenter", "unshare", "systemd-run", "runuser", "xvfb-run", "proxychains", "direnv", "dotenv":
+		c.Literal = false
+		c.mayRun(c.source.Words[1:])
+		return true
+	}
+	for _, w := range wrappers {
+		if w.names.has(c.program) {
+			c.unwrap(w)
+			return true
+		}
+	}
+	return false
+}
+
+// sourcesProjectFile recognises `source .venv/bin/activate`, which only adjusts PATH.
+func (c *call) sourcesProjectFile() bool {
+	return (c.program == "source" || c.program == ".") && len(c.args) == 1 && !c.Command.Open &&
+		strings.HasSuffix(c.args[0], "/bin/activate")
+}
+
+func (c *call) unwrap(w wrapper) {
+	inner, ok := w.command(c.source)
+	if !ok {
+		c.unreadable()
+		c.mayRun(c.source.Words[1:])
+		return
+	}
+	if len(inner.Words) == 0 {
+		if c.Literal = false; c.program == "env" {
+			c.flag(privateOutput)
+		} else if c.program != "exec" && c.program != "xargs" {
+			c.unreadable() // such as sudo -s, which reads its commands from its input
+		}
+		return
+	}
+	if c.program == "xargs" {
+		inner.Words = append(slices.Clone(inner.Words), shell.Word{Text: shell.Unknown, Open: true})
+	}
+	c.files = c.files[:0]
+	for _, word := range c.source.Words[1 : len(c.source.Words)-min(len(inner.Words), len(c.source.Words)-1)] {
+		if strings.ContainsAny(word.Text, "/.") && word.Text[0] != '-' {
+			c.files = append(c.files, word)
+		}
+	}
+	first := len(c.script.Parts)
+	p := c.script.command(inner, c.depth+1)
+	if wordSet("timeout time nice").has(c.program) && c.trusted() {
+		// These change nothing about what runs, so the command meets the allow rules by itself.
+		c.ReadOnly, c.harmless = true, true
+		return
+	}
+	c.Literal = false
+	c.carry(c.script.Parts[first:])
+	c.Paths = append(c.Paths, p.Paths...)
+}
+
+// command returns what the wrapper runs, and whether all of its own flags were understood.
+func (w wrapper) command(outer shell.Command) (shell.Command, bool) {
+	inner := shell.Command{Dirs: outer.Dirs, Piped: outer.Piped, Input: outer.Input}
+	words, operands := outer.Words[1:], w.operands
+	for ; len(words) > 0; words = words[1:] {
+		word := words[0]
+		name, value, hasValue := strings.Cut(word.Text, "=")
+		switch {
+		case word.Text == "--":
+		case strings.HasPrefix(word.Text, "-"):
+			if !hasValue && len(name) > 2 && w.valued.has(name[:2]) {
+				name, value, hasValue = name[:2], name[2:], true
+			}
+			if w.valued.has(name) && !hasValue && len(words) > 1 {
+				words = words[1:]
+				value = words[0].Text
+			} else if !w.valued.has(name) && !w.plain.has(name) {
+				return inner, false
+			}
+			if name == "--chdir" || name == "-D" || name == "-C" && w.names == "env" {
+				inner.Dirs = inner.Dirs.Enter(shell.Word{Text: value, Open: words[0].Open})
+			}
+		case hasValue && !strings.Contains(name, "/"):
+			inner.Assigns = append(inner.Assigns, word)
+			continue
+		case operands > 0:
+			operands--
+		default:
+			inner.Words = words
+			return inner, true
+		}
+		if words[0].Open {
+			return inner, false
+		}
+	}
+	return inner, true
+}
+
+// runs adds a command that this one carries.
+func (c *call) runs(words []shell.Word, dirs shell.Dirs) *Part {
+	first := len(c.script.Parts)
+	p := c.script.command(shell.Command{Words: words, Dirs: dirs, Piped: c.source.Piped, Input: c.source.Input}, c.depth+1)
+	c.carry(c.script.Parts[first:])
+	return p
+}
+
+func (c *call) runsScript(source string) {
+	first := len(c.script.Parts)
+	c.script.parse(source, c.source.Dirs, c.source.Piped, c.depth+1)
+	c.carry(c.script.Parts[first:])
+}
+
+// mayRun is for a program whose flags we don't know: the command could start at any word.
+func (c *call) mayRun(words []shell.Word) {
+	guesses := 0
+	for i, word := range words {
+		if strings.HasPrefix(word.Text, "-") || word.Open || word.Glob || strings.ContainsAny(word.Text, "=:") || word.Text == "." {
+			continue
+		}
+		if guesses++; guesses > maxGuesses {
+			c.unreadable()
+			return
+		}
+		c.runs(words[i:], c.source.Dirs)
+		if i > 0 && words[i-1].Text == "--" {
+			return
+		}
+	}
+}
+
+// interprets handles shells and other languages' interpreters. Their code is always an action.
+func (c *call) interprets() bool {
+	language := strings.TrimRight(c.program, "0123456789.")
+	isShell := shells.has(c.program)
+	if !isShell && !interpreters.has(language) {
+		return false
+	}
+	inline := c.has("-c") || !isShell && c.has("-e -E -p -r --eval --print")
+	fromInput := !inline && (len(c.operands) == 0 || c.has("-s -i") || wordSet("- /dev/stdin /dev/fd/0").hasAny(c.operands) ||
+		len(c.args) > 0 && c.args[0][:min(1, len(c.args[0]))] == "-" && c.source.Piped)
+	switch {
+	case len(c.args) == 1 && wordSet("--version -V").has(c.args[0]):
+		c.ReadOnly = true
+	case language == "python" && len(c.args) > 1 && c.args[0] == "-m":
+		c.runsProjectTool(c.source.Words[2:])
+	case language == "node" && len(c.args) > 0 && c.args[0] == "--test" && len(c.flags) == 1:
+		c.Ordinary = true
+	case wordSet("pwsh powershell cmd").has(language):
+		c.unreadable()
+	case inline:
+		c.runsCode(isShell, c.operands...)
+		if c.Command.Open {
+			c.unreadable()
+		}
+	case fromInput && c.source.Input != nil && !c.source.Input.Open:
+		c.runsCode(isShell, c.source.Input.Text)
+	case fromInput || c.Command.Open && c.source.Words[1].Open:
+		c.flag(runsUnseenCode)
+		c.unreadable()
+	default:
+		c.runsFile(c.operand(0))
+	}
+	return true
+}
+
+func (c *call) runsCode(isShell bool, code ...string) {
+	if isShell {
+		c.Literal, c.files = false, nil
+	}
+	for _, text := range code {
+		if isShell {
+			c.runsScript(text)
+			continue
+		}
+		c.scanCode(text)
+		if c.source.Piped && (strings.Contains(text, "exec") || strings.Contains(text, "eval")) {
+			c.flag(runsUnseenCode)
+		}
+	}
+}
+
+func (c *call) runsFile(name string) {
+	if slices.Contains(c.script.downloads, path.Base(name)) {
+		c.flag(runsUnseenCode)
+	}
+}
+
+// scanCode looks through code that we cannot parse for the files that it names and for plain harm.
+func (c *call) scanCode(code string) {
+	if destroys(code) {
+		c.flag(deletesData)
+	}
+	for token := range strings.FieldsFuncSeq(code, func(r rune) bool { return strings.ContainsRune("\"'`(),;<>| \t\n", r) }) {
+		if strings.Contains(token, "/") || len(token) > 1 && token[0] == '.' {
+			c.files = append(c.files, shell.Word{Text: token})
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Unknown stands in a word's text for what is only known when the command runs.
+const Unknown = "…"
+
+const maxBraceWords = 32
+
+// Word is an argument as the program would receive it.
+type Word struct {
+	Text string
+	// Glob says that it holds an unquoted wildcard.
+	Glob bool
+	// Open says that it depends on a variable or on another command, and so could be any words.
+	Open bool
+}
+
+// expand returns the words that one word becomes once its braces are written out.
+func (w *walker) expand(word *syntax.Word, dirs Dirs) []Word {
+	// Substitutions are walked here, once, however often the braces repeat them.
+	whole := w.word(word, dirs)
+	split := *word
+	if whole.Open || !strings.Contains(whole.Text, "{") {
+		return []Word{whole}
+	}
+	if len(whole.Text) > 4096 {
+		whole.Open = slices.ContainsFunc(word.Parts, func(p syntax.WordPart) bool {
+			lit, ok := p.(*syntax.Lit)
+			return ok && strings.Contains(lit.Value, "{")
+		})
+		return []Word{whole}
+	}
+	syntax.SplitBraces(&split)
+	variants, ok := braces(split.Parts)
+	if !ok {
+		whole.Open = true
+		return []Word{whole}
+	}
+	var words []Word
+	for _, parts := range variants {
+		// A shell drops an alternative that is empty and unquoted.
+		if !slices.ContainsFunc(parts, func(p syntax.WordPart) bool { lit, ok := p.(*syntax.Lit); return !ok || lit.Value != "" }) {
+			continue
+		}
+		words = append(words, w.word(&syntax.Word{Parts: parts}, dirs))
+	}
+	return words
+}
+
+func braces(parts []syntax.WordPart) ([][]syntax.WordPart, bool) {
+	variants := [][]syntax.WordPart{nil}
+	for _, part := range parts {
+		endings := [][]syntax.WordPart{{part}}
+		if brace, ok := part.(*syntax.BraceExp); ok {
+			endings = nil
+			for _, element := range brace.Elems {
+				more, ok := braces(element.Parts)
+				if !ok || brace.Sequence {
+					return nil, false
+				}
+				endings = append(endings, more...)
+			}
+		}
+		if len(variants)*len(endings) > maxBraceWords {
+			return nil, false
+		}
+		var longer [][]syntax.WordPart
+		for _, variant := range variants {
+			for _, ending := range endings {
+				longer = append(longer, slices.Concat(variant, ending))
+			}
+		}
+		variants = longer
+	}
+	return variants, true
+}
+
+func (w *walker) word(word *syntax.Word, dirs Dirs) Word {
+	b := builder{walker: w, dirs: dirs}
+	b.parts(word.Parts, false)
+	b.word.Text = b.text.String()
+	if b.word.Text == "~+" || b.word.Text == "~-" || strings.HasPrefix(b.word.Text, "~+/") || strings.HasPrefix(b.word.Text, "~-/") {
+		b.word.Text, b.word.Open = "."+b.word.Text[2:], true
+	}
+	return b.word
+}
+
+type builder struct {
+	walker *walker
+	dirs   Dirs
+	text   strings.Builder
+	word   Word
+}
+
+func (b *builder) parts(parts []syntax.WordPart, quoted bool) {
+	for _, part := range parts {
+		switch p := part.(type) {
+		case *syntax.Lit:
+			b.literal(p.Value, quoted)
+		case *syntax.SglQuoted:
+			b.word.Open = b.word.Open || p.Dollar && strings.Contains(p.Value, `\`)
+			b.text.WriteString(p.Value)
+		case *syntax.DblQuoted:
+			b.parts(p.Parts, true)
+		default:
+			if text, ok := quotedText(part); ok && quoted {
+				b.text.WriteString(text)
+				continue
+			}
+			b.word.Open = true
+			b.text.WriteString(usualValue(part))
+			b.walker.nested(part, b.dirs)
+		}
+	}
+}
+
+func (b *builder) literal(text string, quoted bool) {
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		switch {
+		case c == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\", text[i+1]) >= 0):
+			i++
+			c = text[i]
+		case !quoted && (c == '*' || c == '?'):
+			b.word.Glob = true
+		case !quoted && c == ']':
+			b.word.Glob = b.word.Glob || strings.Contains(b.text.String(), "[")
+		}
+		b.text.WriteByte(c)
+	}
+}
+
+// usualValue lets deny rules recognise a path that starts with $HOME or $PWD.
+func usualValue(part syntax.WordPart) string {
+	if p, ok := part.(*syntax.ParamExp); ok && p.Param != nil {
+		switch p.Param.Value {
+		case "HOME":
+			return "~"
+		case "PWD":
+			return "."
+		}
+	}
+	return Unknown
+}
+
+// quotedText recognises $(cat <<'EOF' … EOF), which is how agents write text of several lines.
+func quotedText(part syntax.WordPart) (string, bool) {
+	subst, ok := part.(*syntax.CmdSubst)
+	if !ok || subst.Backquotes || len(subst.Stmts) != 1 || len(subst.Stmts[0].Redirs) != 1 {
+		return "", false
+	}
+	call, ok := subst.Stmts[0].Cmd.(*syntax.CallExpr)
+	r := subst.Stmts[0].Redirs[0]
+	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" ||
+		r.Op != syntax.Hdoc || r.N != nil || r.Hdoc == nil || !isQuoted(r.Word) {
+		return "", false
+	}
+	text := r.Hdoc.Lit()
+	// Bash ends the document early at a line such as "EOF)", and runs what follows.
+	delimiter := new(walker).word(r.Word, Dirs{}).Text
+	if strings.HasPrefix(text, delimiter) || strings.Contains(text, "\n"+delimiter) {
+		return "", false
+	}
+	return strings.TrimRight(text, "\n"), true
+}
+
+func isQuoted(delimiter *syntax.Word) bool {
+	return delimiter.Lit() == "" || strings.Contains(delimiter.Lit(), `\`)
+}
+
+func (w *walker) hereDocument(r *syntax.Redirect, dirs Dirs) Word {
+	if r.Hdoc == nil {
+		return Word{}
+	}
+	if text := r.Hdoc.Lit(); text != "" && isQuoted(r.Word) {
+		return Word{Text: text}
+	}
+	return w.word(&syntax.Word{Parts: []syntax.WordPart{&syntax.DblQuoted{Parts: r.Hdoc.Parts}}}, dirs)
+}
