@@ -22,12 +22,10 @@ func (c *carrier) translator() translator {
 
 // decide answers the host's question whether a tool call may run.
 func (c *carrier) decide(ctx context.Context) (answer, error) {
-	tool, err := c.event.call(c.dialect)
+	tool, err := c.toolCall()
 	switch {
 	case err != nil:
 		return answer{}, err
-	case c.own(tool):
-		return c.passOwn(tool)
 	case c.options.splitMCP && c.event.Name == "preToolUse" && tool.server != "":
 		return allow("This call is checked in " + cursorMCP + "."), nil
 	case c.steers(tool) && tool.tool == planTool:
@@ -45,13 +43,17 @@ func (c *carrier) decide(ctx context.Context) (answer, error) {
 		return answer{allow: true, abstain: true}, nil
 	}
 	a, err := c.authorize(ctx, tool, action)
+	if err != nil || !a.allow {
+		return a, err
+	}
 	// An explicit allow would lift the host's plan mode.
-	a.abstain = a.allow && c.event.PermissionMode == "plan" && !plainRead(tool)
+	a.abstain = c.event.PermissionMode == "plan" && !fitsPlanMode(tool)
+	a.input, err = c.inSession(tool)
 	return a, err
 }
 
-func plainRead(tool call) bool {
-	return tool.server == "" && slices.Contains([]string{"Read", "Glob", "Grep"}, tool.tool)
+func fitsPlanMode(tool call) bool {
+	return tool.server == ownServer || tool.server == "" && slices.Contains([]string{"Read", "Glob", "Grep"}, tool.tool)
 }
 
 // touchesKey catches a call that names the key's file. It does not stop one that finds the file another way.

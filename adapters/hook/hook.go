@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,10 @@ type Process struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
+	// LoadEnv readies the environment, with the variables of --env-file if that is not empty.
+	LoadEnv func(file string) error
+	// Transport, if set, replaces the network.
+	Transport http.RoundTripper
 }
 
 // Run answers one event and returns the exit code. When ctx ends, it denies.
@@ -118,10 +123,10 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 	if r.badOptions != nil {
 		return answer{}, r.badOptions
 	}
-	getenv, err := r.options.environment(r.process.Getenv)
-	if err != nil {
+	if err := r.process.LoadEnv(r.options.envFile); err != nil {
 		return answer{}, err
 	}
+	getenv := r.process.Getenv
 	key, err := r.options.key(getenv)
 	if err != nil {
 		return answer{}, err
@@ -135,6 +140,9 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 		memory:  openMemory(r.options.stateDir, e.sessionID()),
 		plans:   planFolder(r.dialect, getenv),
 		disk:    true,
+	}
+	if r.process.Transport != nil {
+		c.api.HTTP.Transport = r.process.Transport
 	}
 	switch e.stage {
 	case beforeCall:

@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/joho/godotenv"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
@@ -34,7 +31,7 @@ func (o *options) flags(wait time.Duration) *flag.FlagSet {
 	set.StringVar(&o.mode, "mode", "", "The session's `mode`: execute or investigate.")
 	set.StringVar(&o.device, "device", "", "This machine's `name`, instead of its host name.")
 	set.StringVar(&o.workspace, "workspace", "", "The workspace's `folder`, instead of the one that the host reports.")
-	set.StringVar(&o.ownServer, "mcp-server", defaultOwnServer, "The `name` under which the host knows Countersign's MCP server.")
+	set.StringVar(&o.ownServer, "mcp-server", ownServer, "The `name` under which the host knows Countersign's MCP server.")
 	set.StringVar(&o.stateDir, "state-dir", "", "The `folder` for notes between two starts of the hook.")
 	set.BoolVar(&o.splitMCP, "split-mcp", false, "Cursor: leave MCP calls to beforeMCPExecution, which names their server.")
 	return set
@@ -81,30 +78,14 @@ func parseOptions(d *dialect, args []string) (options, error) {
 	return o, nil
 }
 
-// environment adds the variables of --env-file to those that are set.
-func (o options) environment(getenv func(string) string) (func(string) string, error) {
-	if o.envFile == "" {
-		return getenv, nil
-	}
-	text, err := readText(o.envFile)
-	if err != nil {
-		return nil, fmt.Errorf("--env-file: %w", err)
-	}
-	file, err := godotenv.Unmarshal(text)
-	if err != nil {
-		// The parser's error quotes the file, and the model reads what we say.
-		return nil, fmt.Errorf("--env-file: %s must hold lines of NAME=value", o.envFile)
-	}
-	return func(name string) string { return cmp.Or(getenv(name), file[name]) }, nil
-}
-
 func (o options) key(getenv func(string) string) (string, error) {
 	key := getenv("COUNTERSIGN_KEY")
 	if o.keyFile != "" {
-		var err error
-		if key, err = readText(o.keyFile); err != nil {
+		data, err := os.ReadFile(o.keyFile)
+		if err != nil {
 			return "", fmt.Errorf("--key-file: %w", err)
 		}
+		key = strings.TrimPrefix(string(data), byteOrderMark)
 	}
 	if strings.TrimSpace(key) == "" {
 		return "", errors.New("the hook has no key. Make one with `countersign key create NAME --harness`, then run `countersign hook install`")
@@ -113,8 +94,3 @@ func (o options) key(getenv func(string) string) (string, error) {
 }
 
 const byteOrderMark = "\uFEFF"
-
-func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	return strings.TrimPrefix(string(data), byteOrderMark), err
-}

@@ -9,35 +9,34 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const defaultOwnServer = "countersign"
+// ownServer is the name by which the rules know Countersign's MCP server, and take its tools for read-only.
+const ownServer = "countersign"
 
-// ownTools are those of Countersign's MCP server. They only ask and tell people, and the server
-// records them itself. Held to the rules, they would leave no way to submit a plan.
-var ownTools = []string{
-	"request_review", "get_review", "withdraw_review", "notify", "create_digest", "put_artifact",
-	"submit_plan", "ask_clarification", "request_action", "permission_prompt",
+// toolCall is the event's call, with our own server under its own name.
+func (c *carrier) toolCall() (call, error) {
+	tool, err := c.event.call(c.dialect)
+	if tool.server != "" && tool.server == c.options.ownServer {
+		tool.server = ownServer
+	}
+	return tool, err
 }
 
-func (c *carrier) own(tool call) bool {
-	return tool.server == c.options.ownServer && slices.Contains(ownTools, tool.tool)
-}
-
-// passOwn lets a call of our own tools through, and puts it in this session, which the model can't
-// name. A plan counts only for the session that submitted it.
-func (c *carrier) passOwn(tool call) (answer, error) {
-	a := allow("This is one of Countersign's own tools.")
-	if c.session.ID == "" || tool.tool == "get_review" || tool.tool == "withdraw_review" || tool.tool == "put_artifact" {
-		return a, nil
+// inSession is the input that puts a call of our own tools in this session, which the model can't
+// name. A plan counts only for the session that submitted it. For other calls it is nil.
+func (c *carrier) inSession(tool call) (jsontext.Value, error) {
+	withSession := []string{"request_review", "submit_plan", "ask_clarification", "request_action", "notify", "create_digest"}
+	if tool.server != ownServer || c.session.ID == "" || !slices.Contains(withSession, tool.tool) {
+		return nil, nil
 	}
 	var fields map[string]jsontext.Value
 	err := tool.decode(&fields)
 	if err == nil {
 		fields["session"], err = json.Marshal(c.session)
 	}
-	if err == nil {
-		a.input, err = json.Marshal(fields, json.Deterministic(true))
+	if err != nil {
+		return nil, err
 	}
-	return a, err
+	return json.Marshal(fields, json.Deterministic(true))
 }
 
 // planHint tells a model that was refused for want of a plan how to submit one from this host.

@@ -14,7 +14,7 @@ import (
 // server, so it reads no file: an edit shows only what the call itself holds.
 func Prompt(ctx context.Context, api *client.Client, session client.SessionInfo, tool string, input []byte, callID string) ([]byte, error) {
 	c := &carrier{
-		api: api, dialect: dialectOf(ClaudeCode), options: options{ownServer: defaultOwnServer}, session: session,
+		api: api, dialect: dialectOf(ClaudeCode), session: session,
 		event: &event{Name: permissionRequest, SessionID: session.ID, Tool: tool, Input: input, ToolUseID: callID, stage: beforeCall},
 	}
 	a, err := c.decide(ctx)

@@ -65,8 +65,8 @@ func (c *carrier) endSession(ctx context.Context) error {
 
 // reportOutcome records how a call ended, and hands the model any comment that came with its approval.
 func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
-	tool, err := c.event.call(c.dialect)
-	if err != nil || c.own(tool) || c.steers(tool) {
+	tool, err := c.toolCall()
+	if err != nil || c.steers(tool) {
 		return answer{}, err
 	}
 	outcome, detail := c.event.outcome()

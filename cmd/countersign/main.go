@@ -27,10 +27,13 @@ type commands struct {
 	EnvFile string           `help:"Load COUNTERSIGN_ settings from this file. The environment wins over it." placeholder:"FILE"`
 	Version kong.VersionFlag `help:"Print the version."`
 
+	Demo demoCmd `cmd:"" help:"Try it: a throwaway server, and a sample agent that asks you things."`
+
 	Serve  serveCmd  `cmd:"" group:"operator" help:"Run the server."`
 	Doctor doctorCmd `cmd:"" group:"operator" help:"Check the settings, the database and chat, and say how to fix what is wrong."`
 	Key    keyCmd    `cmd:"" group:"operator" help:"Manage agents' keys."`
 	Person personCmd `cmd:"" group:"operator" help:"Manage the people who decide."`
+	Model  modelCmd  `cmd:"" group:"operator" help:"Measure the model behind Auto Review."`
 	Secret secretCmd `cmd:"" group:"operator" help:"Work with the installation's secret."`
 
 	Ask      askCmd      `cmd:"" group:"agent" help:"Ask a question, wait, and exit 0 only if it is approved."`
@@ -46,6 +49,9 @@ type commands struct {
 	Activity activityCmd `cmd:"" group:"person" help:"List what agents and people did, with a summary."`
 	Grant    grantCmd    `cmd:"" group:"person" help:"List and revoke grants."`
 	Policy   policyCmd   `cmd:"" group:"person" help:"Show, check, apply and test the rules."`
+
+	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: claude-code, codex, gemini or cursor."`
+	MCP  mcpCmd  `cmd:"" name:"mcp" group:"agent" help:"Serve the MCP tools over stdio, or stand in front of another MCP server."`
 }
 
 var groups = []kong.Group{
@@ -59,6 +65,9 @@ func main() {
 }
 
 func execute(args []string) int {
+	if hookArgs, ok := hookArguments(args); ok {
+		return runHook(hookArgs)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	err := dispatch(ctx, args)
@@ -77,6 +86,8 @@ func dispatch(ctx context.Context, args []string) error {
 		kong.Name("countersign"),
 		kong.Description("AI agents ask, people decide. Try it with `countersign demo`; run it with `countersign serve`."),
 		kong.Vars{"version": "countersign " + version()},
+		// A --context or --comment may start with a dash, as lists and diffs do.
+		kong.WithHyphenPrefixedParameters(true),
 		kong.ExplicitGroups(groups),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/hook/install"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+// hookArguments returns what follows and precedes the word "hook", if a host has started us. The
+// usual parser would answer a mistake in them with an exit that some hosts take for a yes.
+func hookArguments(args []string) ([]string, bool) {
+	for i := 0; i < len(args); i++ {
+		switch {
+		case args[i] == "hook":
+			rest := args[i+1:]
+			forPeople := len(rest) > 0 && slices.Contains([]string{"install", "uninstall", "--help", "-h"}, rest[0])
+			return slices.Concat(args[:i], rest), !forPeople
+		case args[i] == "--env-file":
+			i++
+		case !strings.HasPrefix(args[i], "-"):
+			return nil, false
+		}
+	}
+	return nil, false
+}
+
+func runHook(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return hook.Run(ctx, hook.Process{
+		Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, LoadEnv: loadEnvironment,
+	})
+}
+
+type hookCmd struct {
+	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's settings, with the key in COUNTERSIGN_KEY, and test it."`
+	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's settings."`
+}
+
+// Help describes the form that hosts run, which the parser never sees.
+func (hookCmd) Help() string {
+	return "A host runs `countersign hook " + strings.Join(hook.Hosts(), "|") + "`, with an event on standard input and these flags:\n\n" + hook.Flags()
+}
+
+type hookTarget struct {
+	Host     string `arg:"" enum:"claude-code,codex,gemini,cursor" help:"One of ${enum}."`
+	Settings string `type:"path" placeholder:"FILE" help:"The settings file to change, such as a project's. By default, the user's own."`
+}
+
+func (t hookTarget) options() (install.Options, error) {
+	executable, executableErr := os.Executable()
+	home, homeErr := os.UserHomeDir()
+	config, configErr := os.UserConfigDir()
+	return install.Options{
+		Host: t.Host, Settings: t.Settings, Executable: executable, Home: home, ConfigDir: config, Getenv: os.Getenv,
+		URL: cmp.Or(os.Getenv(envPrefix+"URL"), client.DefaultURL), Key: os.Getenv(envPrefix + "KEY"),
+	}, errors.Join(executableErr, homeErr, configErr)
+}
+
+type hookInstallCmd struct {
+	hookTarget
+	Wait time.Duration `default:"12h" help:"How long the hook waits for people. The host's time-out is set a minute longer."`
+}
+
+func (c *hookInstallCmd) Run(ctx context.Context) error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	options.Wait = c.Wait
+	return install.Install(ctx, options, os.Stdout)
+}
+
+type hookUninstallCmd struct{ hookTarget }
+
+func (c *hookUninstallCmd) Run() error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	return install.Uninstall(options, os.Stdout)
+}
