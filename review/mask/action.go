@@ -15,7 +15,7 @@ func Action(a action.Action) action.Action { return masker{}.action(a) }
 
 func (m masker) action(a action.Action) action.Action {
 	a.Body = m.body(a)
-	a.URL = m.url(a.URL)
+	a.URL = settle(a.URL, m.url)
 	a.Headers = m.entries(a.Headers)
 	if input, ok := m.jsonValue(string(a.Input)); ok {
 		a.Input = []byte(input)
@@ -29,7 +29,7 @@ func (m masker) action(a action.Action) action.Action {
 	a.Needs = slices.Clone(a.Needs)
 	for i, need := range a.Needs {
 		if host, ok := strings.CutPrefix(need, "network:"); ok {
-			a.Needs[i] = "network:" + strings.TrimPrefix(m.text("://"+host), "://")
+			a.Needs[i] = "network:" + m.host(host)
 		}
 	}
 	return a
@@ -62,20 +62,21 @@ func (m masker) entries(entries map[string]string) map[string]string {
 	names := slices.Sorted(maps.Keys(entries))
 	masked, keys, all := make(map[string]string, len(entries)), m, strings.Join(names, " ")
 	for _, name := range names {
-		value, kind := entries[name], classify(name)
-		switch _, word := lastWord(name); {
-		case word == "cookie" && strings.Contains(value, "="):
-			value = m.cookies(value)
-		case word == "authorization" && value != "" && !commandLike(strings.ReplaceAll(value, ";", "")):
-			// Signed schemes list their parts with commas and semicolons.
-			scheme := min(schemeLength(value), len(value)-1)
-			value = value[:scheme] + m.mark(value[scheme:])
-		default:
-			value = m.field(kind, value)
-		}
-		masked[keys.key(name, all)] = value
+		masked[keys.key(name, all)] = settle(entries[name], func(value string) string { return m.entry(name, value) })
 	}
 	return masked
+}
+
+func (m masker) entry(name, value string) string {
+	switch _, word := lastWord(name); {
+	case word == "cookie" && strings.Contains(value, "="):
+		return m.cookies(value)
+	case word == "authorization" && value != "" && !commandLike(strings.ReplaceAll(value, ";", "")):
+		// Signed schemes list their parts with commas and semicolons.
+		scheme := min(schemeLength(value), len(value)-1)
+		return value[:scheme] + m.mark(value[scheme:])
+	}
+	return m.field(classify(name), value)
 }
 
 func (m masker) cookies(header string) string {
@@ -104,7 +105,7 @@ func (m masker) body(a action.Action) string {
 		}
 	}
 	if isForm {
-		return m.form(a.Body)
+		return settle(a.Body, m.form)
 	}
 	return m.text(a.Body)
 }

@@ -29,6 +29,8 @@ func TestActions(t *testing.T) {
 		`{"kind":"shell","command":"TOKEN=«abc123» deploy","cwd":"/tmp/` + token + `","explanation":"I use ` + token + `",` +
 			`"target_version":"` + token + `","needs":["host","network:` + token + `.example.net"]}`,
 		`{"kind":"http","method":"GET","url":"https://ana:«p;w(d»@api.example.com/` + token + `?amount=5000&api%5Fkey=«a%20b»&key=«abcd1234»&q=a+b#access_token=«xyz789»"}`,
+		`{"kind":"http","method":"GET","url":"http://token=x1:8080/admin"}`,
+		`{"kind":"http","method":"POST","url":"https://` + token + `@hooks.slack.com/services/T01/B01/«` + noise(2, 24) + `»"}`,
 		request + `"headers":{"Authorization":"Bearer «abc»","X-Api-Key":"«k»","Cookie":"sid=«abc»; n=5","X-Note":"` + token + `","Accept":"*/*"}}`,
 		request + `"headers":{"Authorization":"AWS4-HMAC-SHA256 «Credential=a/b, SignedHeaders=host;date, Signature=ab12»"}}`,
 		request + `"body":"amount=5000&user%5Bpassword%5D=«a%26b»&to=bob"}`,

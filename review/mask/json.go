@@ -13,7 +13,7 @@ const maxNesting = 4
 // field masks a value whose ends are known: that of a JSON member, a header, a form field or a property.
 func (m masker) field(name secrecy, value string) string {
 	scheme := schemeLength(value)
-	if rest := value[scheme:]; rest != "" && hideable(name, rest) {
+	if rest := value[scheme:]; rest != "" && !strings.Contains(rest, markPrefix) && hideable(name, rest) {
 		return value[:scheme] + m.mark(rest)
 	}
 	m.nesting++

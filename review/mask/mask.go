@@ -43,20 +43,28 @@ func (m masker) text(s string) string {
 	if masked, ok := m.json(s); ok {
 		return masked
 	}
-	for range maxPasses {
+	s = settle(s, func(s string) string {
 		found := scan{text: s, source: m.source}
 		found.namedValues()
 		found.urls()
 		found.privateKeys()
 		found.tokens()
-		masked := m.replace(s, without(merge(found.secrets), found.domains))
+		return m.replace(s, without(merge(found.secrets), found.domains))
+	})
+	if m.personal {
+		return m.details(s)
+	}
+	return s
+}
+
+// settle repeats a pass until it changes nothing, so that masking masked text is harmless.
+func settle(s string, pass func(string) string) string {
+	for range maxPasses {
+		masked := pass(s)
 		if masked == s {
 			break
 		}
 		s = masked
-	}
-	if m.personal {
-		return m.details(s)
 	}
 	return s
 }

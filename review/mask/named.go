@@ -171,6 +171,8 @@ func (s *scan) bareSecret(b binding, end int) bool {
 		return false
 	case b.form != tight && (oneOf(value[0], "-#") || s.at(end) == '[' || hostLike(value)):
 		return false
+	case b.form == spaced && s.at(b.value-1) == ':' && !random(value) && !s.standsAlone(b.start, end): // host:port, image:tag
+		return false
 	case b.form == flag && aboutAFlag(value):
 		return false
 	case b.form == spaced && (wordLike(value) || numberLike(value) || len(value) < 6) && !s.standsAlone(b.start, end):

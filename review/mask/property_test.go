@@ -78,6 +78,36 @@ func TestMaskingNeverChangesWhatAShellWouldRun(t *testing.T) {
 	}
 }
 
+func TestMaskedActionsStayValidAndMaskToThemselves(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 2000 {
+		var text string
+		for range 2 + random.IntN(9) {
+			text += pick(random, "TOKEN=", " --token ", "secret: ", "key=", `"`, "'", " ", ";", "&", "\n", "$TOKEN", `\`, "x9A", "Bearer ", "https://",
+				"a:", "@", "b.example", "Cookie: a=", "{", "]", "?", "/", "#", "%20", "=", "ghp_"+noise(1, 36), noise(2, 20), "mysql -p")
+		}
+		input, err := json.Marshal(entries{"token": text, text: text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, a := range []action.Action{
+			{Kind: action.Shell, Command: text},
+			{Kind: action.HTTP, Method: "POST", URL: "https://" + text, Body: text},
+			{Kind: action.HTTP, Method: "GET", URL: "https://a.example/?" + text, Headers: entries{"Cookie": text, "Authorization": text}},
+			{Kind: action.Tool, Tool: "t", Input: input},
+			{Kind: action.Edit, Path: "a", Current: text, ProposedProperties: entries{"secret": text}},
+		} {
+			if a.Validate() != nil {
+				continue
+			}
+			once := mask.Action(a)
+			if twice := mask.Action(once); once.Validate() != nil || !slices.Equal(once.Canonical(), twice.Canonical()) {
+				t.Fatalf("%q became %q (%v), then %q", a.Canonical(), once.Canonical(), once.Validate(), twice.Canonical())
+			}
+		}
+	}
+}
+
 func FuzzText(f *testing.F) {
 	for _, seed := range []string{
 		`TOKEN="a b" curl -u a:b1 -H 'Cookie: a=b; c=d' https://u:p@h.example/?token=x1&y=2`, `{"a":["--token","x"],"secret":"{\"pwd\":\"y\"}","n":1e3}`,

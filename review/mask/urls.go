@@ -64,15 +64,13 @@ func (m masker) url(address string) string {
 	if !ok {
 		return m.text(address)
 	}
-	authority := strings.IndexAny(rest+"/", "/?#")
-	if at := strings.LastIndexByte(rest[:authority], '@'); at >= 0 {
-		if user, password, _ := strings.Cut(rest[:at], ":"); password != "" {
-			rest = user + ":" + m.mark(password) + rest[at:]
-		}
-	}
 	rest, fragment, hasFragment := strings.Cut(rest, "#")
 	rest, query, hasQuery := strings.Cut(rest, "?")
-	masked := m.text(scheme + "://" + rest)
+	end := strings.IndexByte(rest+"/", '/')
+	start := strings.LastIndexByte(rest[:end], '@') + 1
+	path := scan{text: rest[end:]}
+	path.webhook(rest[start:end], 0)
+	masked := scheme + "://" + m.user(rest[:start]) + m.host(rest[start:end]) + m.text(m.replace(path.text, path.secrets))
 	if hasQuery {
 		masked += "?" + m.form(query)
 	}
@@ -80,6 +78,34 @@ func (m masker) url(address string) string {
 		masked += "#" + m.form(fragment)
 	}
 	return masked
+}
+
+// user masks the "USER:PASSWORD@" of a URL.
+func (m masker) user(credentials string) string {
+	user, password, hasPassword := strings.Cut(strings.TrimSuffix(credentials, "@"), ":")
+	if hideable(doubtful, user) {
+		user = m.mark(user)
+	}
+	if password != "" {
+		password = m.mark(password)
+	}
+	if hasPassword {
+		user += ":" + password
+	}
+	if credentials == "" {
+		return ""
+	}
+	return m.host(user) + "@"
+}
+
+// host masks only tokens, and none in the domain.
+func (m masker) host(host string) string {
+	found := scan{text: host}
+	found.tokens()
+	if strings.Contains(host, ".") {
+		found.keepDomain(0, len(host))
+	}
+	return m.replace(host, without(merge(found.secrets), found.domains))
 }
 
 // form masks a query or a form body, and leaves the spelling of all other fields alone.
