@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"html/template"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/microcosm-cc/bluemonday"
@@ -16,6 +17,12 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/countersign-bot/countersign/review/visible"
+)
+
+const (
+	maxNesting = 32
+	// maxInlineWork bounds the sum, over all paragraphs, of their marks times their length.
+	maxInlineWork = 50_000_000
 )
 
 // markdownParser knows no raw HTML and no link definitions, so both stay visible as the text that they are.
@@ -77,8 +84,33 @@ func writeDestination(w util.BufWriter, destination []byte, entering bool) (ast.
 	return ast.WalkContinue, err
 }
 
-// markdown renders an agent's document.
+// tangled reports whether parsing would take more than a document's length warrants. The parser's work grows
+// with the square of the nesting, of the marks in one paragraph and of a table's sides.
+func tangled(document string) bool {
+	var inlineWork, cells, marks, length, columns, rows int
+	for line := range strings.Lines(document + "\n\n") {
+		opening := line[:len(line)-len(strings.TrimLeft(line, "> \t-+*0123456789.)"))]
+		if strings.Count(opening, ">")+len(strings.Fields(opening)) > maxNesting {
+			return true
+		}
+		if strings.Trim(line, " \t\r\n") == "" {
+			inlineWork, cells = inlineWork+marks*length, cells+columns*rows
+			marks, length, columns, rows = 0, 0, 0, 0
+			continue
+		}
+		for _, mark := range []string{"*", "_", "~", "[", "`", "<"} {
+			marks += strings.Count(line, mark)
+		}
+		length, columns, rows = length+len(line), max(columns, strings.Count(line, "|")), rows+1
+	}
+	return inlineWork > maxInlineWork || cells > len(document)
+}
+
+// markdown renders an agent's document. A tangled one is shown whole, as plain text.
 func markdown(document string) (template.HTML, error) {
+	if tangled(document) {
+		return template.HTML("<pre>" + template.HTMLEscapeString(visible.Text(document)) + "</pre>"), nil
+	}
 	source := []byte(document)
 	tree := markdownParser().Parser().Parse(text.NewReader(source))
 	_ = ast.Walk(tree, func(node ast.Node, entering bool) (ast.WalkStatus, error) {

@@ -203,16 +203,16 @@ func (p *reviewPage) readRevisions(v *visit) error {
 		}
 		line = slices.Insert(line, 0, earlier)
 	}
-	if !p.Open() {
-		plans, err := v.engine.List(v.ctx, v.actor, review.Filter{Agent: p.Agent, Kinds: []review.Kind{review.KindPlan}})
+	for latest := p.Review; !latest.Open() && len(line) < 2*maxRevisions; {
+		later, err := v.engine.List(v.ctx, v.actor, review.Filter{Agent: p.Agent, Revises: latest.ID, Paging: review.Paging{Limit: 1}})
 		if err != nil {
 			return err
 		}
-		for _, later := range slices.Backward(plans.Items) {
-			if later.Revises == line[len(line)-1].ID {
-				line = append(line, later)
-			}
+		if len(later.Items) == 0 {
+			break
 		}
+		latest = later.Items[0]
+		line = append(line, latest)
 	}
 	if len(line) > 1 {
 		p.Revisions = line

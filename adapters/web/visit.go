@@ -20,6 +20,7 @@ const (
 	// liveHeader marks a page's own request for its live regions.
 	liveHeader    = "Countersign-Live"
 	flashLifetime = time.Minute
+	transferTime  = 2 * time.Minute
 )
 
 // visit is one request, with who made it.
@@ -38,6 +39,9 @@ type handler func(*visit) error
 func (s *site) serve(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{site: s, w: w, r: r, ctx: r.Context()}
+		// The server sets none, since an agent's wait outlasts any that would suit a page.
+		controller, deadline := http.NewResponseController(w), time.Now().Add(transferTime)
+		_, _ = controller.SetReadDeadline(deadline), controller.SetWriteDeadline(deadline)
 		if err := h(v); err != nil && v.ctx.Err() == nil {
 			v.fail(err)
 		}
@@ -46,6 +50,10 @@ func (s *site) serve(h handler) http.Handler {
 
 func signedIn(h handler) handler {
 	return func(v *visit) error {
+		// The form comes first, so that a comment can be handed back even if the session has ended.
+		if err := v.readForm(); err != nil {
+			return err
+		}
 		actor, err := v.engine.AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
 		if review.CodeOf(err) == review.CodeUnauthorized && v.r.Method != http.MethodPost && !v.background() {
 			return v.sendToSignIn()
@@ -54,9 +62,6 @@ func signedIn(h handler) handler {
 			return err
 		}
 		v.actor = actor
-		if err := v.readForm(); err != nil {
-			return err
-		}
 		return h(v)
 	}
 }
@@ -142,8 +147,7 @@ func (v *visit) retry(err error, show handler) error {
 
 // localPath is path if it stays on this site, and else the inbox.
 func localPath(path string) string {
-	target, err := url.Parse(path)
-	if err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(target.Path, `\`) {
+	if _, err := url.Parse(path); err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) {
 		return "/"
 	}
 	return path
@@ -188,9 +192,6 @@ func (v *visit) fail(err error) {
 		review.CodeNotEligible:  "Not allowed",
 		review.CodeUnavailable:  "Not available right now",
 	}[v.refused.Code], "That did not work")
-	if v.r.PostForm == nil {
-		_ = v.readForm() // With a form that can't be read, there is just nothing to hand back.
-	}
 	page := struct{ Unsent string }{v.typedComments()}
 	if err := v.draw("problem", frame{Title: title, Page: page}); err != nil {
 		v.log.Error("the web error page failed", "error", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/callback"
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/mcp"
+	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
@@ -90,7 +91,24 @@ func (srv *server) wire(measures *metrics) error {
 		return err
 	}
 	srv.callbacks = callback.New(hosts, srv.CallbackKey(), func(r *review.Review) ([]byte, error) { return webhook.EncodeReview(srv.Engine, r) })
-	mux.Handle("/", api)
+	return srv.mountWeb(mux, api)
+}
+
+// mountWeb gives the root to the web inbox or, where that is withheld, to the API.
+func (srv *server) mountWeb(mux *http.ServeMux, api http.Handler) error {
+	if !srv.Enabled(review.FeatureWeb) {
+		mux.Handle("/", api)
+		return nil
+	}
+	s := srv.settings
+	pages, err := web.New(web.Options{
+		Engine: srv.Engine, Log: srv.log, Health: srv.health,
+		OIDC: web.OIDC{Issuer: s.OIDCIssuer, ClientID: s.OIDCClientID, ClientSecret: s.OIDCClientSecret},
+	})
+	if err != nil {
+		return err
+	}
+	mux.Handle("/", pages)
 	return nil
 }
 

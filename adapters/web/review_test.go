@@ -1,0 +1,171 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+func TestEachConsequenceIsInsideItsOwnButton(t *testing.T) {
+	w := newWorld(t)
+	id := w.ask(review.Request{
+		Question: "Refund them?", Context: "38 customers", Choices: []string{"hold", "wait", "refund"},
+		ChoiceNotes: map[string]string{"hold": "Nothing moves.", "refund": "Money leaves."},
+	})
+	p := w.as("Ben").get(reviewPath(id)).shows("Context38 customers", "(1) Refund them?")
+	for label, want := range map[string]string{"hold": "holdNothing moves.", "wait": "wait", "refund": "refundMoney leaves."} {
+		if got := textOf(p.find("button", label)); got != want {
+			t.Errorf("button holds %q, want %q", got, want)
+		}
+	}
+	p.press("refund", "comment", "one\ntwo").expect(http.StatusOK, "Answered by Ben", "Money leaves.Chosen")
+	if r := w.review(id); r.Answer.Choice != "refund" || r.Answer.Comment != "one\ntwo" || r.Votes[0].Via != review.ViaWeb {
+		t.Errorf("recorded %+v", r.Votes)
+	}
+}
+
+func TestSendingBackAsksForItsCommentInPlace(t *testing.T) {
+	w := newWorld(t)
+	id := w.ask(review.Request{Question: "Publish?", Choices: []string{"approve", "revise"}})
+	refused := w.as("Ben").get(reviewPath(id)).press("Send back", "comment-1", " ").expect(http.StatusUnprocessableEntity, "requires a comment")
+	if _, open := attribute(elements(refused.in("decision").root, "details")[0], "open"); !open {
+		t.Error("the comment field is folded away")
+	}
+	refused.press("Send back", "comment-1", "Shorter.", "comment", "And kinder.").expect(http.StatusOK)
+	if got := w.review(id).Answer; got.Outcome != review.ChangesRequested || got.Comment != "Shorter.\n\nAnd kinder." {
+		t.Errorf("recorded %+v", got)
+	}
+}
+
+func TestARefusedCommentIsHandedBack(t *testing.T) {
+	w := newWorld(t)
+	id := w.ask(review.Request{Kind: review.KindClarification, Question: "Which region?"})
+	ana, ben := w.as("Ana").get(reviewPath(id)), w.as("Ben").get(reviewPath(id))
+	long := strings.Repeat("é", review.MaxComment+1)
+	ana.press("Send answer", "comment", long).expect(http.StatusUnprocessableEntity, "the limit is 2000", long)
+	ana.press("Send answer", "comment", strings.Repeat("x", maxFormBytes)).expect(http.StatusRequestEntityTooLarge)
+	ana.press("Send answer", "comment", "eu-west-1").expect(http.StatusOK, "Answered by Ana")
+	ben.press("Send answer", "comment", "us-east-2").expect(http.StatusConflict, "Ana already answered", "eu-west-1").in("unsent").shows("us-east-2")
+}
+
+func TestAnAnswerCountsOnlyForTheVersionSeen(t *testing.T) {
+	w := newWorld(t)
+	write := func(body string) {
+		testkit.Must(w.PutArtifact(t.Context(), w.hermes.Actor, "note", "a/b", review.ArtifactContent{Title: "Notes", Body: body}))(t)
+	}
+	write("first draft")
+	id := w.ask(review.Request{Question: "Publish?", LinkedType: "note", LinkedID: "a/b"})
+	seen := w.as("Ana").get(reviewPath(id)).shows("first draft")
+	seen.follow("Notes").shows("Under review", "Note by hermes", "first draft", "/badges/")
+	write("second draft")
+	seen.press("yes", "comment", "fine").expect(http.StatusConflict, "Read it again", "second draft", "does not cover version 2", "fine")
+	for _, form := range []url.Values{{"choice": {"0"}}, {"choice": {"0"}, "version": {"0"}}, {"choice": {"2"}, "version": {"2"}}, {"version": {"2"}}} {
+		seen.send(http.MethodPost, reviewPath(id), form, nil).expect(http.StatusUnprocessableEntity, "Read the review again")
+	}
+	if !w.review(id).Open() {
+		t.Error("the review was decided")
+	}
+}
+
+func TestAQuorumOnAMaskedRequest(t *testing.T) {
+	w := newWorld(t)
+	secret := "hunter2" + "hunter2hunter2"
+	refund := action.Action{
+		Kind: action.HTTP, Method: "POST", URL: "https://api.example.com/v1/refunds", Body: `{"amount":42000}`,
+		Headers: map[string]string{"Authorization": "Bearer " + secret}, Explanation: "The customer was charged twice.",
+	}
+	path := reviewPath(w.submit(refund).ReviewID)
+	starter := w.as("Ana").get(path).shows("POSThttps://api.example.com/v1/refunds", `{"amount":42000}`, "Authorization", "refunds",
+		"Started byAna", "Needs 2 from finance", "Waiting for Ben, Cy", "Waiting sessions", "can be wrong", "charged twice", "expires in 23h", "You started this agent")
+	if strings.Contains(starter.source, secret) || starter.find("button", "Approve") != nil || starter.find("button", "Deny") == nil {
+		t.Error("the starter sees the secret or Approve, or lacks Deny")
+	}
+	w.as("Ben").get(path).press("Approve", "comment", "Checked the ledger.").shows("It still waits for more people", "already voted", "1 more needed")
+	cy := w.as("Cy")
+	cy.get("/").shows("1 approved, 1 to go")
+	cy.get(path).shows("Checked the ledger.").press("Approve").shows("Approved by Ben, Cy", "can run it once")
+	if verdict := w.submit(refund); verdict.Decision != review.Allow {
+		t.Fatalf("verdict: %+v", verdict)
+	}
+	cy.get(path).shows("used this approval")
+}
+
+func TestAGrantIsGivenSeenAndRevoked(t *testing.T) {
+	w := newWorld(t)
+	deploy, ana := shell("kubectl apply -f app.yaml"), w.as("Ana")
+	id := w.submit(deploy).ReviewID
+	granted := ana.get(reviewPath(id)).in("grant").shows(w.review(id).Held.Scope.String(), "/srv/app").press("For 1 hour").shows("A grant is live", "ends in 59m")
+	w.submit(deploy)
+	if verdict := w.submit(deploy); verdict.Decision != review.Allow {
+		t.Fatalf("under the grant: %+v", verdict)
+	}
+	ana.get("/settings/grants").shows("hermes in s/1")
+	granted.follow("s/1").shows("Live grants", "under a grant", "Ana gave a grant")
+	granted.press("Revoke grant").shows("Revoked by Ana")
+	if verdict := w.submit(deploy); verdict.Decision != review.Pending {
+		t.Errorf("after the grant: %+v", verdict)
+	}
+}
+
+func TestApproveAllCoversOnlyWhatWasShownWhole(t *testing.T) {
+	w := newWorld(t)
+	tail := strings.Repeat("x", 300) + "-the-tail"
+	first, second := w.submit(shell("kubectl apply -f a.yaml")).ReviewID, w.submit(shell("kubectl apply -f "+tail)).ReviewID
+	huge := w.submit(shell("kubectl apply -f " + strings.Repeat("y", maxListed))).ReviewID
+	offer := w.as("Ana").get(reviewPath(first)).in("batch").shows(tail)
+	later := w.submit(shell("kubectl apply -f c.yaml")).ReviewID
+	offer.press("Approve this one and 1 other").shows("You approved 2 actions")
+	for id, want := range map[string]review.Outcome{first: review.Approved, second: review.Approved, huge: "", later: ""} {
+		if r := w.review(id); r.Outcome() != want {
+			t.Errorf("%s: %q, want %q", r.Question, r.Outcome(), want)
+		}
+	}
+}
+
+func TestAPlanShowsItsStructureAndRevisions(t *testing.T) {
+	w := newWorld(t)
+	ana := w.as("Ana")
+	plan := review.Plan{Targets: []string{"api.go"}, Steps: []string{"Write it"}, Validation: "Tests pass", Rollout: "Slowly", Rollback: "Revert"}
+	first := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan})
+	ana.get(reviewPath(first)).shows("Targetsapi.go", "StepsWrite it", "ValidationTests pass", "RolloutSlowly", "RollbackRevert").press("Send back", "comment-1", "Test first.")
+	plan.Steps = []string{"Test it", "Write it"}
+	second := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan, Revises: first})
+	ana.get(reviewPath(first)).follow("Later plan").shows("Changes since the earlier plan", "1. Test it", "Sent back by Ana", "Test first.").press("Approve")
+	if got := w.review(second).Outcome(); got != review.Approved {
+		t.Errorf("outcome %q", got)
+	}
+}
+
+func TestALongDiffIsWholeBeforeAndAfterTheDecision(t *testing.T) {
+	w := newWorld(t)
+	var before, after strings.Builder
+	for i := range 2500 {
+		fmt.Fprintf(&before, "old line %d\n", i)
+		fmt.Fprintf(&after, "new line %d\n", i)
+	}
+	id := w.submit(action.Action{
+		Kind: action.Edit, Path: "/srv/app/a.txt", Current: before.String(), Proposed: after.String(),
+		CurrentProperties: map[string]string{"mode": "0644"}, ProposedProperties: map[string]string{"mode": "0755"},
+	}).ReviewID
+	open := w.as("Ana").get(reviewPath(id))
+	for _, p := range []page{open, open.press("Deny").shows("Denied by Ana")} {
+		p.shows("+2501", "−2501", "mode: 0755")
+		p.follow("Side by side").shows("CurrentProposed", "2500old line 24992500new line 2499", "mode: 06441mode: 0755")
+	}
+	open.send(http.MethodGet, reviewPath(id), nil, http.Header{liveHeader: {"1"}}).lacks("new line 7")
+}
+
+func TestWhatTheAgentDidJustBefore(t *testing.T) {
+	w := newWorld(t)
+	w.submit(shell("cat earlier.txt"))
+	id := w.submit(shell("kubectl get pods; rm -rf /srv/data")).ReviewID
+	w.submit(shell("cat later.txt"))
+	p := w.as("Ana").get(reviewPath(id)).shows("Needs care").lacks("Approve and grant")
+	p.in("rail").shows("cat earlier.txt").lacks("later.txt")
+}
