@@ -63,7 +63,7 @@ func (t hookTarget) options() (install.Options, error) {
 	config, configErr := os.UserConfigDir()
 	return install.Options{
 		Host: t.Host, Settings: t.Settings, Executable: executable, Home: home, ConfigDir: config, Getenv: os.Getenv,
-		URL: cmp.Or(os.Getenv(envPrefix+"URL"), client.DefaultURL), Key: os.Getenv(envPrefix + "KEY"),
+		URL: cmp.Or(os.Getenv(envPrefix+"URL"), client.DefaultURL), Key: os.Getenv(keyVariable),
 	}, errors.Join(executableErr, homeErr, configErr)
 }
 

@@ -26,17 +26,16 @@ type mcpCmd struct {
 
 // inSession runs serve with the agent's key. A session that began here also ends here, and its grants with it.
 func (c *mcpCmd) inSession(ctx context.Context, startedAs string, serve func(*client.Client, client.SessionInfo) error) error {
-	key := os.Getenv(envPrefix + "KEY")
-	if key == "" {
-		return errors.New("COUNTERSIGN_KEY is not set. Make a key with `countersign key create NAME`")
+	api, err := agentClient()
+	if err != nil {
+		return err
 	}
-	api := client.New(cmp.Or(os.Getenv(envPrefix+"URL"), client.DefaultURL), key)
 	device, _ := os.Hostname() // A device is optional.
 	session := client.SessionInfo{
 		ID: cmp.Or(c.Session, "mcp-"+strings.ToLower(rand.Text())), Device: device, Workspace: c.Workspace,
 		OSUser: cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME")), StartedAs: startedAs,
 	}
-	err := serve(api, session)
+	err = serve(api, session)
 	if c.Session == "" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
