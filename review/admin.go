@@ -94,11 +94,10 @@ func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*change
 		if wanted.Diff == "" || !c.needsSecondAdmin(people) {
 			return c.apply(wanted, actor.Name())
 		}
-		r, err := c.newReview(KindAdminChange)
+		r, err := c.newReview(Review{Kind: KindAdminChange, Starter: actor.ref(), Question: wanted.Summary, Change: wanted})
 		if err != nil {
 			return Applied{}, err
 		}
-		r.Starter, r.Question, r.Choices, r.Change = actor.ref(), wanted.Summary, fixedChoices(KindAdminChange), wanted
 		return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, EventChangeProposed)
 	})
 }

@@ -39,7 +39,7 @@ func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (
 	}
 	// An agent gets the same refusal whether or not the review exists.
 	if actor.Key != nil && CodeOf(err) == CodeNotFound {
-		_, err = e.voterOf(nil, actor)
+		err = errKeyCannotAnswer()
 	}
 	return r, err
 }
@@ -58,9 +58,8 @@ func (c *change) vote(r *Review, b Ballot) error {
 	case "":
 	case CodeNotEligible, CodeNotOpen, CodeStale:
 		event := eventOf(r, EventRefused)
-		event.Choice, event.Detail = excerpt(b.Choice, MaxLabel), err.Error()
-		if !slices.Contains(r.Labels(), b.Choice) {
-			event.Choice = ""
+		if event.Detail = err.Error(); slices.Contains(r.Labels(), b.Choice) {
+			event.Choice = b.Choice
 		}
 		c.record(event)
 		return recorded{err}

@@ -1,7 +1,9 @@
 package review
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -75,13 +77,12 @@ func (e *Engine) ApproveAll(ctx context.Context, actor Actor, id string, seen []
 		for _, one := range seen {
 			ballot.Version = one.Version
 			r, err := c.approveCompatible(anchor, one.ID, ballot)
-			if _, passedOver := err.(recorded); passedOver { //nolint:errorlint // vote returns it bare.
-				if firstRefusal == nil {
-					firstRefusal = err
-				}
-			} else if err != nil {
+			switch {
+			case errors.As(err, new(recorded)):
+				firstRefusal = cmp.Or(firstRefusal, err)
+			case err != nil:
 				return nil, err
-			} else {
+			default:
 				voted = append(voted, r)
 			}
 		}

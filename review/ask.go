@@ -41,7 +41,7 @@ func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, erro
 	if err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) (*Review, error) { return c.ask(draft) })
+	return produce(ctx, e, actor, func(c *change) (*Review, error) { return c.ask(draft, q.ExpiresIn) })
 }
 
 // draft validates and masks a request, which needs no transaction.
@@ -66,7 +66,7 @@ func (e *Engine) draft(q Request) (Review, error) {
 		return Review{}, invalid("expires_in is negative. Give a duration such as 90s or 24h, or leave it out.")
 	}
 	r := Review{
-		Kind: q.Kind, Question: mask.Text(q.Question), Context: mask.Text(q.Context), Choices: fixedChoices(q.Kind),
+		Kind: q.Kind, Question: mask.Text(q.Question), Context: mask.Text(q.Context),
 		Team: foldName(q.Team), CallbackURL: q.CallbackURL, Session: q.Session.masked(), Plan: q.Plan.masked(), Revises: q.Revises,
 	}
 	if q.Kind == KindQuestion {
@@ -79,10 +79,6 @@ func (e *Engine) draft(q Request) (Review, error) {
 			return Review{}, err
 		}
 		r.Link = &Link{Type: q.LinkedType, ID: q.LinkedID}
-	}
-	if q.ExpiresIn > 0 {
-		r.CreatedAt = e.Now()
-		r.ExpiresAt = r.CreatedAt.Add(q.ExpiresIn)
 	}
 	if q.IdempotencyKey != "" {
 		sent, err := json.Marshal(q)
@@ -131,22 +127,20 @@ func (e *Engine) checkCallback(rawURL string) error {
 	return nil
 }
 
-func (c *change) ask(draft Review) (*Review, error) {
+func (c *change) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 	if err := c.lockAgent(); err != nil {
 		return nil, err
 	}
 	if first, err := c.repeated(draft.IdempotencyKey, draft.Fingerprint); first != nil || err != nil {
 		return first, err
 	}
-	fresh, err := c.newReview(draft.Kind)
+	r, err := c.newReview(draft)
 	if err != nil {
 		return nil, err
 	}
-	r := &draft
-	if !r.ExpiresAt.IsZero() {
-		r.ExpiresAt = c.now.Add(r.ExpiresAt.Sub(r.CreatedAt))
+	if expiresIn > 0 {
+		r.ExpiresAt = c.now.Add(expiresIn).Truncate(time.Microsecond)
 	}
-	r.ID, r.Status, r.Version, r.CreatedAt, r.Agent, r.Starter = fresh.ID, fresh.Status, fresh.Version, fresh.CreatedAt, fresh.Agent, fresh.Starter
 	if err := c.checkTeam(r.Team); err != nil {
 		return nil, err
 	}
@@ -207,7 +201,7 @@ func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review,
 		switch {
 		case err != nil:
 			return nil, err
-		case actor.Key == nil && !r.sentBy(actor.Person):
+		case actor.Key == nil && !r.SentBy(actor.Person):
 			return nil, refuse(CodeNotEligible, "Only whoever asked can withdraw a review. Answer it instead.")
 		case r.Status == StatusWithdrawn:
 			return r, nil
@@ -218,7 +212,8 @@ func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review,
 	})
 }
 
-func (r *Review) sentBy(p *Person) bool {
+// SentBy reports whether a person proposed this admin change or sent this rule test, and so may withdraw it.
+func (r *Review) SentBy(p *Person) bool {
 	return p != nil && (r.Kind == KindAdminChange && r.Starter.ID == p.ID || r.Held != nil && r.Held.TestBy == p.Name)
 }
 

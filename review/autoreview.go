@@ -2,8 +2,6 @@ package review
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
@@ -81,11 +79,13 @@ func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
 	if len(s.Action.Canonical()) > maxAssessedBytes {
 		return handOver("The action is too large for the model to weigh whole.")
 	}
+	shown := mask.PersonalAction(s.Action)
+	shown.Explanation = ""
 	ctx, cancel := context.WithTimeout(ctx, e.config.ModelTimeout)
 	defer cancel()
 	opinion, err := e.config.Assessor.Assess(ctx, Case{
 		Intent: mask.Personal(b.intent), Plan: mask.Personal(b.plan), Workspace: mask.Personal(s.session.Workspace),
-		Action: withoutPersonalData(s.masked()), Needs: s.decision.Needs,
+		Action: shown, Needs: s.decision.Needs,
 	})
 	switch {
 	case ctx.Err() != nil:
@@ -98,26 +98,6 @@ func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
 	}
 	opinion.Explanation = excerpt(mask.Text(opinion.Explanation), maxModelText)
 	return &assessed{b, opinion}
-}
-
-func withoutPersonalData(a action.Action) action.Action {
-	a.Explanation = ""
-	for _, text := range []*string{&a.Command, &a.Cwd, &a.URL, &a.Body, &a.Path, &a.Current, &a.Proposed} {
-		*text = mask.Personal(*text)
-	}
-	for _, values := range []*map[string]string{&a.Headers, &a.CurrentProperties, &a.ProposedProperties} {
-		*values = maps.Clone(*values)
-		for name, value := range *values {
-			(*values)[name] = mask.Personal(value)
-		}
-	}
-	if len(a.Input) > 0 {
-		input := mask.Personal(string(a.Input))
-		if a.Input = json.RawMessage(input); !json.Valid(a.Input) {
-			a.Input, _ = json.Marshal(input) // A masked number left it invalid; a string always encodes.
-		}
-	}
-	return a
 }
 
 // explain adds "why the agent asks" to a card that has gone out already.

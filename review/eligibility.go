@@ -22,9 +22,13 @@ func (e *Engine) voterOf(tx Tx, actor Actor) (voter, error) {
 		return voter{PersonRef: *actor.visitor, visitor: true}, nil
 	}
 	if actor.Person == nil {
-		return voter{}, refuse(CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
+		return voter{}, errKeyCannotAnswer()
 	}
 	return e.standing(tx, actor.Person.ID, actor.Via, actor.groups)
+}
+
+func errKeyCannotAnswer() error {
+	return refuse(CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
 }
 
 func (e *Engine) standing(tx Tx, personID string, via Via, groups []string) (voter, error) {

@@ -16,7 +16,7 @@ import (
 const maxWaiters = 50
 
 func (c *change) draftHeld(s *submission, session *Session, prior *Review) (*Review, error) {
-	r, err := c.newReview(KindAction)
+	r, err := c.newReview(Review{Kind: KindAction, Question: s.masked().Summary(), CallbackURL: s.CallbackURL, Session: s.session})
 	if err != nil {
 		return nil, err
 	}
@@ -24,8 +24,6 @@ func (c *change) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	if prior != nil && r.CreatedAt.Before(prior.CreatedAt) {
 		r.CreatedAt = prior.CreatedAt.Add(time.Microsecond)
 	}
-	r.Question, r.Choices, r.CallbackURL = s.masked().Summary(), fixedChoices(KindAction), s.CallbackURL
-	r.Session = s.session
 	r.Session.Intent, r.Session.IntentVouched, r.Session.Mode = session.Intent, session.IntentVouched, session.Mode
 	r.Held = &Held{Action: s.masked(), Digest: s.digest, Target: s.target, TargetVersion: s.targetVersion, Waiters: []Waiter{s.waiter(c.now)}}
 	r.adopt(s.decision, s.policyVersion)

@@ -21,9 +21,13 @@ func (r *Review) shown() string {
 	return sha(string(body))
 }
 
-// newReview starts a review by this change's agent, or by no agent.
-func (c *change) newReview(kind Kind) (*Review, error) {
-	r := &Review{ID: newID("rev"), Kind: kind, Status: StatusOpen, Version: 1, CreatedAt: c.now}
+// newReview makes a draft into a review by this change's agent, or by no agent.
+func (c *change) newReview(draft Review) (*Review, error) {
+	r := &draft
+	r.ID, r.Status, r.Version, r.CreatedAt = newID("rev"), StatusOpen, 1, c.now
+	if r.Kind != KindQuestion {
+		r.Choices = fixedChoices(r.Kind)
+	}
 	key := c.actor.Key
 	if key == nil {
 		return r, nil

@@ -221,11 +221,10 @@ func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Revie
 }
 
 func (c *change) openTest(rule policy.Rule, sample action.Action, policyVersion int) (*Review, error) {
-	r, err := c.newReview(KindAction)
+	r, err := c.newReview(Review{Kind: KindAction, Question: sample.Summary(), Held: &Held{Action: sample, TestBy: c.actor.Name()}})
 	if err != nil {
 		return nil, err
 	}
-	r.Question, r.Choices, r.Held = sample.Summary(), fixedChoices(KindAction), &Held{Action: sample, TestBy: c.actor.Name()}
 	for i := range r.Choices {
 		r.Choices[i].Note = "This is a test: nothing will run."
 	}

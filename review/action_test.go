@@ -1,0 +1,250 @@
+package review_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/permit"
+)
+
+func refundRule(more string) string {
+	return "rules:\n  - {name: refunds, match: {command: 'refund *'}, " + more + "}\n"
+}
+
+var (
+	twoOfFinance = refundRule("effect: ask, approvers: {team: finance, count: 2}")
+	oneOfFinance = refundRule("effect: ask, approvers: {team: finance}")
+	refund       = shell("refund 12345678901234567890")
+)
+
+func TestAQuorumReleasesAnActionOnce(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(twoOfFinance)
+		id := r.hold(refund)
+		refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, "You started this agent")
+		refused(t, r.try(r.di, id, "approve"), review.CodeNotEligible, "not on the team")
+		refused(t, r.try(r.di, id, "deny"), review.CodeNotEligible, "not on the team")
+		r.approve(id, r.chat(review.ViaSlack, "U0BEN"))
+		refused(t, r.try(r.chat(review.ViaDiscord, "2"), id, "approve"), review.CodeNotEligible, "already voted")
+		equal(t, "the review that a retry joins", r.expect(refund, review.Pending, "1 approval").ReviewID, id)
+		r.approve(id, r.cy)
+		r.hold(shell("refund 12345678901234567891"))
+
+		verdicts := together(r, 50, func(node *testkit.Kit, _ int) review.Verdict {
+			v := must(node.Submit(t.Context(), r.hermes, refund))
+			return review.Verdict{Decision: v.Decision, ReviewID: v.ReviewID, Permit: v.Permit}
+		})
+		equal(t, "distinct replies", len(verdicts), 2)
+		for v, n := range verdicts {
+			if v.Decision != review.Allow {
+				equal(t, "retries that wait on one new review", n, 49)
+				continue
+			}
+			digest := permit.Digest("hermes", laptop.Device, laptop.Workspace, refund.Action)
+			equal(t, "the approvers", fmt.Sprint(must(permit.Verify(v.Permit, r.JWKS(), "hermes", digest, r.Now())).Approvers), "[ben cy]")
+		}
+	})
+}
+
+func TestADroppedReplyBurnsNoPermit(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		req := shell("terraform apply")
+		req.IdempotencyKey = "try-1"
+		r.approve(r.hold(req), r.ana)
+		won := r.expect(req, review.Allow, "Approved by ana")
+		r.hold(shell("terraform apply"))
+		equal(t, "the repeat", r.expect(req, review.Allow, ""), won)
+
+		other := shell("terraform plan")
+		other.IdempotencyKey = req.IdempotencyKey
+		refused(t, errOf(r.Submit(t.Context(), r.hermes, other)), review.CodeIdempotencyConflict, "")
+		r.Clock.Advance(15 * time.Minute)
+		r.expect(req, review.Deny, "has expired")
+	})
+}
+
+func TestAPermitLosesTo(t *testing.T) {
+	none := []string{}
+	for name, c := range map[string]struct {
+		change func(*rig)
+		want   review.Decision
+	}{
+		"nothing":       {func(*rig) {}, review.Allow},
+		"time":          {func(r *rig) { r.Clock.Advance(15 * time.Minute) }, review.Pending},
+		"a deny":        {func(r *rig) { r.UsePolicy(refundRule("effect: deny")) }, review.Deny},
+		"a larger vote": {func(r *rig) { r.UsePolicy(twoOfFinance) }, review.Pending},
+		"web only":      {func(r *rig) { r.UsePolicy(refundRule("effect: ask, web_only: true, approvers: {team: finance}")) }, review.Pending},
+		"a lost team":   {func(r *rig) { must(r.EditPerson(r.t.Context(), r.ana, "ben", review.PersonEdit{Teams: &none})) }, review.Pending},
+		"a removal":     {func(r *rig) { must(r.RemovePerson(r.t.Context(), r.ana, "ben")) }, review.Pending},
+		"a new owner": {func(r *rig) {
+			r.hermes = r.Key(review.KeySpec{Agent: "hermes", Replace: true, Ownership: review.Ownership{Owner: "ben"}}).Actor
+		}, review.Pending},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.UsePolicy(oneOfFinance)
+			r.approve(r.hold(refund), r.ben)
+			c.change(r)
+			r.expect(refund, c.want, "")
+			r.UsePolicy(oneOfFinance)
+			r.hold(refund)
+		})
+	}
+}
+
+func TestAnApprovalIsForOneAgentDeviceAndWorkspace(t *testing.T) {
+	r := newRig(t)
+	req := shell("terraform apply")
+	r.approve(r.hold(req), r.ana)
+	device, workspace, sameAction := req, req, req
+	device.Session.Device, workspace.Session.Workspace = "desktop", "/srv/other"
+	r.hold(device)
+	r.hold(workspace)
+	equal(t, "another agent's", must(r.Submit(t.Context(), r.Agent("other", "ana").Actor, req)).Decision, review.Pending)
+	sameAction.Session.ID, sameAction.Session.Turn, sameAction.Action.Explanation = "s2", "9", "once more"
+	r.expect(sameAction, review.Allow, "")
+}
+
+func TestRefusalsWaitToBeCollectedAndAreToldApart(t *testing.T) {
+	for words, end := range map[string]func(*rig, string){
+		"This was denied by ana: too much":           func(r *rig, id string) { r.vote(r.ana, id, review.Ballot{Choice: "deny", Comment: "too much"}) },
+		"ben sent this back with feedback: halve it": func(r *rig, id string) { r.vote(r.ben, id, review.Ballot{Choice: "feedback", Comment: "halve it"}) },
+		"nobody decided":                             func(*rig, string) {},
+	} {
+		r := newRig(t)
+		r.UsePolicy(twoOfFinance)
+		id := r.hold(refund)
+		r.approve(id, r.cy)
+		end(r, id)
+		r.Clock.Advance(100 * time.Hour)
+		r.expect(refund, review.Deny, words)
+		r.Clock.Advance(14 * time.Minute)
+		r.expect(refund, review.Deny, words)
+		r.Clock.Advance(time.Minute)
+		equal(t, "it is the old review", r.hold(refund) == id, false)
+	}
+}
+
+func TestAnActionExpiresAfterOneReminder(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(refundRule("effect: ask, expires: 4h"))
+	id := r.hold(refund)
+	for _, want := range []string{"0 open", "1 open", "1 open", "1 expired"} {
+		r.Clock.Advance(time.Hour)
+		r.ok(r.Sweep(t.Context()))
+		equal(t, "reminders and status", fmt.Sprint(r.count(id, review.EventEscalated), " ", r.get(id).Status), want)
+	}
+}
+
+func TestWaitingActionsFollowThePolicy(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(oneOfFinance)
+		id := r.hold(refund)
+		r.UsePolicy("teams: {finance: {slack_channel: C0FINANCE}}\n" + twoOfFinance)
+		r.approve(id, r.ben)
+		equal(t, "still needed", r.get(id).Held.StillNeeded, 1)
+		equal(t, "the card added", r.get(id).Cards[2], review.Route{Surface: "slack", Channel: "C0FINANCE"})
+		r.UsePolicy(refundRule("effect: deny"))
+		refused(t, r.try(r.cy, id, "approve"), review.CodeStale, "now denies")
+	}, withChat)
+}
+
+func TestAVoterWhoLeftTheTeamNoLongerCounts(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(twoOfFinance)
+	id := r.hold(refund)
+	r.approve(id, r.ben)
+	must(r.EditPerson(t.Context(), r.ana, "ben", review.PersonEdit{Teams: &[]string{}}))
+	r.approve(id, r.cy)
+	equal(t, "status", r.get(id).Status, review.StatusOpen)
+}
+
+func TestWhoIsAsked(t *testing.T) {
+	r := newRig(t)
+	refused(t, r.try(r.ben, r.hold(refund), "approve"), review.CodeNotEligible, "for ana to decide")
+	r.hermes = r.Agent("unowned", "").Actor
+	r.approve(r.hold(refund), r.di)
+
+	r.UsePolicy("teams: {finance: {discord_role: '77'}}\n" + oneOfFinance)
+	r.expect(refund, review.Deny, "has no owner")
+	r.hermes = r.Key(review.KeySpec{Agent: "cron", Ownership: review.Ownership{Service: true}}).Actor
+	r.Person(review.Person{Name: "eve", DiscordID: "5", SlackID: "U0EVE"})
+	id := r.hold(refund)
+	refused(t, r.try(r.chat(review.ViaDiscord, "5", "78"), id, "approve"), review.CodeNotEligible, "not on the team")
+	refused(t, r.try(r.chat(review.ViaSlack, "U0EVE", "77"), id, "approve"), review.CodeNotEligible, "not on the team")
+	r.approve(id, r.chat(review.ViaDiscord, "5", "77"))
+	r.expect(refund, review.Allow, "eve")
+}
+
+func TestARuleCanDemandTheWebPage(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(refundRule("effect: ask, web_only: true"))
+	id := r.hold(refund)
+	refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, r.ReviewURL(id))
+	refused(t, errOf(r.IssueLink(t.Context(), r.ana, "ana")), review.CodeNotEligible, "")
+	_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), review.Operator(), "ana")), "/signin/")
+	r.approve(id, must(r.AuthenticateSession(t.Context(), must(r.RedeemLink(t.Context(), token, "")))))
+	r.expect(refund, review.Allow, "")
+}
+
+func TestRetriesJoinAndSessionsReportIt(t *testing.T) {
+	r := newRig(t)
+	second := refund
+	second.Session.ID = "s2"
+	id := r.hold(refund)
+	equal(t, "the review", r.hold(second), id)
+	equal(t, "s2's state", must(r.Node().Session(t.Context(), r.hermes, "", "s2")).State, review.StateActionRequired)
+	equal(t, "s2 left", must(r.StopWaiting(t.Context(), r.hermes, id, "s2")).Held.Waiters[1].Left, true)
+	r.hold(second)
+	equal(t, "s2 left after its retry", r.get(id).Held.Waiters[1].Left, false)
+	r.approve(id, r.ana)
+	status := must(r.Session(t.Context(), r.ben, "", "s1"))
+	equal(t, "s1's state and history", status.State+" "+status.Decided[0].ID, review.StateRunning+" "+id)
+}
+
+func TestAChangedTargetEndsItsProposals(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		edit := func(current, proposed string) review.ActionRequest {
+			return review.ActionRequest{Action: action.Action{Kind: action.Edit, Path: "/etc/app.conf", Current: current, Proposed: proposed}, Session: laptop}
+		}
+		open, approved := r.hold(edit("v1", "a")), r.hold(edit("v1", "b"))
+		r.approve(approved, r.ana)
+		r.hold(edit("v2", "b"))
+		equal(t, "the open one", r.get(open).Status, review.StatusSuperseded)
+		refused(t, r.try(r.ana, open, "approve"), review.CodeStale, "target changed")
+		equal(t, "the approved one's record", r.get(approved).Outcome(), review.Approved)
+		r.hold(edit("v1", "b"))
+	})
+}
+
+func TestApproveAllCoversOnlyCompatibleActions(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(oneOfFinance)
+	nextTurn := shell("terraform apply c")
+	nextTurn.Session.Turn = "2"
+	a, b := r.hold(shell("terraform apply a")), r.hold(shell("terraform apply b"))
+	others := []string{r.hold(nextTurn), r.hold(refund), r.hold(shell("rm -rf build"))}
+	equal(t, "compatible", len(must(r.Compatible(t.Context(), r.ana, a))), 2)
+	equal(t, "compatible for someone who can't approve", len(must(r.Compatible(t.Context(), r.ben, a))), 0)
+	refused(t, errOf(r.ApproveAll(t.Context(), r.ben, a, []review.Seen{{ID: a}}, "")), review.CodeNotEligible, "for ana")
+	for _, id := range others {
+		refused(t, errOf(r.ApproveAll(t.Context(), r.ana, a, []review.Seen{{ID: a}, {ID: id}}, "")), review.CodeNotEligible, "can't cover")
+	}
+	unseen := r.hold(shell("terraform apply d"))
+	equal(t, "votes", len(must(r.ApproveAll(t.Context(), r.ana, a, []review.Seen{{ID: a, Version: 1}, {ID: b, Version: 1}}, ""))), 2)
+	equal(t, "the one that came after the list", r.get(unseen).Status, review.StatusOpen)
+}
+
+func TestOnlyTheCarrierReportsOutcomes(t *testing.T) {
+	r := newRig(t)
+	report := review.CallReport{Action: refund.Action, Outcome: review.CallError}
+	refused(t, r.ReportCall(t.Context(), r.hermes, report), review.CodeNotEligible, "harness key")
+	r.ok(r.ReportCall(t.Context(), r.harness, report))
+	event := must(r.Activity(t.Context(), r.ana, review.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+	equal(t, "the record", fmt.Sprint(event.Outcome, " ", event.Call.HostReported), "error true")
+}

@@ -1,0 +1,181 @@
+package review_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/storagetest"
+)
+
+func TestTheFirstPersonTakesTheFirstAdminsPlace(t *testing.T) {
+	testkit.Each(t, func(t *testing.T, kit *testkit.Kit) {
+		made := together(&rig{Kit: kit}, 4, func(node *testkit.Kit, _ int) bool { return must(node.Bootstrap(t.Context())) != "" })
+		equal(t, "first starts", made[true], 1)
+		kit.Person(review.Person{Name: "ana"})
+		kit.Person(review.Person{Name: "ben"})
+		people := must(kit.People(t.Context(), review.Operator()))
+		equal(t, "people", fmt.Sprint(len(people), people[0].Name, people[0].Admin, people[1].Admin), "2anatrue false")
+	})
+}
+
+func TestAnotherSecretIsRefused(t *testing.T) {
+	_, err := review.Open(t.Context(), storagetest.Open(t, testkit.New(t).Database), review.Config{Secret: testkit.Secret + "x"})
+	equal(t, "it is refused", errors.Is(err, review.ErrOtherSecret), true)
+}
+
+func TestOnePersonCountsOnce(t *testing.T) {
+	r := newRig(t)
+	for words, edit := range map[string]review.PersonEdit{
+		"ben already has the Slack ID":   {SlackID: new(" u0ben ")},
+		"ben already has the Discord ID": {DiscordID: new("2")},
+		"di already has the email":       {Email: new("DI@example.com")},
+		"no Slack member ID":             {SlackID: new("@eve")},
+		"no email address":               {Email: new("Eve <eve@example.com>")},
+	} {
+		refused(t, errOf(r.AddPerson(t.Context(), r.ana, "eve", edit)), review.CodeInvalidRequest, words)
+	}
+	refused(t, errOf(r.AddPerson(t.Context(), r.ana, "Ben", review.PersonEdit{})), review.CodeInvalidRequest, "already has the name")
+	refused(t, errOf(r.AddPerson(t.Context(), r.ben, "eve", review.PersonEdit{})), review.CodeNotEligible, "admin")
+	refused(t, errOf(r.RemovePerson(t.Context(), r.ana, "ana")), review.CodeInvalidRequest, "only admin")
+	refused(t, errOf(r.IssueToken(t.Context(), r.ana, "ben")), review.CodeNotEligible, "")
+}
+
+func TestChatUsersAreIdentified(t *testing.T) {
+	for _, open := range []bool{false, true} {
+		r := newRig(t, func(c *review.Config) { c.OpenQuestions = open })
+		plain, team, held := r.ask(review.Request{Question: "q"}).ID, r.ask(review.Request{Question: "q", Team: "sre"}).ID, r.hold(refund)
+		guest := review.ChatUser{Platform: review.ViaSlack, ID: "U0DI", Name: "ana", Email: "Di@example.com"}
+		refused(t, errOf(r.Identify(t.Context(), guest, plain)), review.CodeNotEligible, "countersign person add NAME --slack U0DI")
+		equal(t, "refusals on record", r.count(plain, review.EventRefused), 1)
+
+		member := guest
+		member.FullMember = true
+		equal(t, "linked to", must(r.Identify(t.Context(), member, plain)).Name(), "di")
+		equal(t, "from then on", r.chat(review.ViaSlack, "U0DI").Name(), "di")
+
+		member.ID = "U0EVE"
+		for _, id := range []string{team, held, ""} {
+			refused(t, errOf(r.Identify(t.Context(), member, id)), review.CodeNotEligible, "not registered")
+		}
+		visitor, err := r.Identify(t.Context(), member, plain)
+		if equal(t, "a member may answer", err == nil, open); open {
+			refused(t, r.try(visitor, held, "approve"), review.CodeNotEligible, "registered")
+			equal(t, "answered by", r.vote(visitor, plain, review.Ballot{Choice: "yes"}).Answer.By, "ana (slack U0EVE)")
+		}
+	}
+}
+
+func TestKeysAreShownOnceAndEndWithTheirOwner(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		first := r.Agent("Scout", "ben")
+		equal(t, "the name and prefix", first.Name()+" "+first.Bearer[:4], "scout csk_")
+		refused(t, errOf(r.CreateKey(t.Context(), r.ana, review.KeySpec{Agent: "scout"})), review.CodeInvalidRequest, "--replace")
+		second := r.Key(review.KeySpec{Agent: "scout", Replace: true})
+		equal(t, "the owner", second.Key.OwnerID, r.ben.Person.ID)
+		refused(t, errOf(r.Authenticate(t.Context(), first.Bearer)), review.CodeUnauthorized, "revoked")
+		equal(t, "its use is noted", must(r.Keys(t.Context(), r.ana))[3].LastUsedAt.IsZero(), false)
+
+		token := must(r.IssueToken(t.Context(), review.Operator(), "ben"))
+		must(r.RemovePerson(t.Context(), r.ana, "ben"))
+		for _, bearer := range []string{second.Bearer, token, "", "csk_x"} {
+			refused(t, errOf(r.Authenticate(t.Context(), bearer)), review.CodeUnauthorized, "")
+		}
+		refused(t, r.try(r.ben, r.ask(review.Request{Question: "q"}).ID, "yes"), review.CodeNotEligible, "no longer registered")
+	})
+}
+
+func TestALinkSignsInOnce(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		link := func() string {
+			_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), r.chat(review.ViaSlack, "U0BEN"), "ben")), "/signin/")
+			return token
+		}
+		token, late := link(), link()
+		refused(t, errOf(r.AuthenticateSession(t.Context(), token)), review.CodeUnauthorized, "")
+		equal(t, "whose it is", must(r.PeekLink(t.Context(), token)), "ben")
+		cookies := together(r, 8, func(node *testkit.Kit, _ int) string {
+			cookie, _ := node.RedeemLink(t.Context(), token, "")
+			return cookie
+		})
+		equal(t, "refused tries", cookies[""], 7)
+		delete(cookies, "")
+		for cookie := range cookies {
+			r.ok(r.SignOut(t.Context(), cookie))
+			refused(t, errOf(r.AuthenticateSession(t.Context(), cookie)), review.CodeUnauthorized, "")
+		}
+		r.Clock.Advance(review.LinkTTL)
+		refused(t, errOf(r.RedeemLink(t.Context(), late, "")), review.CodeUnauthorized, "expired")
+	})
+}
+
+func TestAdminChangesWaitForASecondAdmin(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		ctx, eve := t.Context(), r.Person(review.Person{Name: "eve", Admin: true}).Actor
+		first, second := must(r.ApplyPolicy(ctx, r.ana, []byte(oneOfFinance))).Pending, must(r.ApplyPolicy(ctx, eve, []byte(twoOfFinance))).Pending
+		equal(t, "the version in force", must(r.Policy(ctx, r.ben, 0)).Version, 1)
+		refused(t, r.try(r.ana, first.ID, "approve"), review.CodeNotEligible, "second admin")
+		refused(t, r.try(r.ben, first.ID, "approve"), review.CodeNotEligible, "Only an admin")
+		r.approve(first.ID, eve)
+		inForce := must(r.Policy(ctx, r.ben, 0))
+		equal(t, "the policy", inForce.Source+inForce.By+inForce.ApprovedBy, oneOfFinance+"anaeve")
+		refused(t, r.try(r.ana, second.ID, "approve"), review.CodeStale, "has changed")
+
+		for _, applied := range []review.Applied{
+			must(r.EditPerson(ctx, r.ana, "ben", review.PersonEdit{Admin: new(true)})),
+			must(r.AddPerson(ctx, r.ana, "fay", review.PersonEdit{})),
+			must(r.RemovePerson(ctx, r.ana, "di")),
+			must(r.SetKeyOwner(ctx, r.ana, "hermes", review.Ownership{Service: true})),
+		} {
+			r.approve(applied.Pending.ID, eve)
+		}
+		people := must(r.People(ctx, r.ana))
+		equal(t, "people", fmt.Sprint(people[1].Admin, " ", people[3].Name, " ", people[4].Name), "true eve fay")
+		equal(t, "the service mark", must(r.Keys(ctx, r.ana))[1].Service, true)
+		refused(t, errOf(r.CreateKey(ctx, r.ana, review.KeySpec{Agent: "hermes", Replace: true, Ownership: review.Ownership{Owner: "cy"}})), review.CodeNotEligible, "second admin")
+	})
+}
+
+func TestAPolicyIsCheckedAndItsImpactTold(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy("default: ask")
+	refused(t, errOf(r.ApplyPolicy(t.Context(), r.ana, []byte(refundRule("effect: ask, approvers: {team: finanse}")))), review.CodeInvalidRequest, "finanse")
+	for i := range 3 {
+		r.ok(r.try(r.ana, r.hold(shell(fmt.Sprint("refund ", i))), []string{"approve", "deny", "deny"}[i]))
+	}
+	equal(t, "the impact", must(r.PreviewPolicy(t.Context(), r.ana, []byte(refundRule("effect: allow")))).Impact,
+		"On 3 actions of the last 30 days: 3 fewer prompts; would have allowed 2 that people denied.")
+	r.hold(refund)
+	equal(t, "warnings", len(must(r.ApplyPolicy(t.Context(), r.ana, []byte(refundRule("effect: ask, approvers: {team: sre, count: 3}")))).Warnings), 1)
+	r.Clock.Advance(31 * 24 * time.Hour)
+	equal(t, "later", must(r.PreviewPolicy(t.Context(), r.ana, []byte("default: deny"))).Impact, "No action in the last 30 days to compare on.")
+}
+
+func TestARuleTestMakesNoPermit(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(oneOfFinance)
+	test := must(r.TestRule(t.Context(), r.ana, "refunds"))
+	refused(t, r.try(r.di, test.ID, "approve"), review.CodeNotEligible, "not on the team")
+	r.approve(test.ID, r.ben)
+	equal(t, "it can be spent", r.get(test.ID).Spendable(), false)
+	r.hold(review.ActionRequest{Action: test.Held.Action})
+}
+
+func TestWithheldFeaturesSaySo(t *testing.T) {
+	r := newRig(t)
+	named, instance := r.Agent("scout", "").Bearer, r.Agent(review.InstanceAgent, "").Actor
+	id := r.ask(review.Request{Question: "q"}).ID
+	r.Kit = testkit.On(t, r.Database, func(c *review.Config) { c.Disabled = review.Features() })
+	for _, err := range []error{
+		errOf(r.Ask(t.Context(), instance, review.Request{Question: "q"})), errOf(r.Submit(t.Context(), instance, shell("ls"))),
+		errOf(r.Notify(t.Context(), instance, review.Notice{Title: "t"})), errOf(r.Authenticate(t.Context(), named)),
+		errOf(r.CreateKey(t.Context(), r.ana, review.KeySpec{Agent: "new"})), errOf(r.IssueLink(t.Context(), review.Operator(), "ana")),
+	} {
+		refused(t, err, review.CodeFeatureNotAvailable, "COUNTERSIGN_DISABLE")
+	}
+	r.ok(r.try(r.ana, id, "yes"))
+}
