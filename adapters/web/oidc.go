@@ -23,7 +23,11 @@ const (
 // OIDC names a provider for single sign-on. The zero value turns that off.
 type OIDC struct{ Issuer, ClientID, ClientSecret string }
 
-func (o OIDC) validate() error {
+// Validate refuses settings that are half given. With none at all, single sign-on is off.
+func (o OIDC) Validate() error {
+	if o == (OIDC{}) {
+		return nil
+	}
 	for _, setting := range [][2]string{{"ISSUER", o.Issuer}, {"CLIENT_ID", o.ClientID}, {"CLIENT_SECRET", o.ClientSecret}} {
 		if setting[1] == "" {
 			return fmt.Errorf("COUNTERSIGN_OIDC_%s is missing: single sign-on takes the issuer, the client ID and the client secret", setting[0])

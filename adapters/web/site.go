@@ -44,7 +44,7 @@ func New(o Options) (http.Handler, error) {
 	}
 	s := &site{engine: o.Engine, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, jar: newCookieJar(public)}
 	if o.OIDC != (OIDC{}) {
-		if err := o.OIDC.validate(); err != nil {
+		if err := o.OIDC.Validate(); err != nil {
 			return nil, err
 		}
 		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.PublicURL() + "/oidc/callback"}

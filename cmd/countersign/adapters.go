@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/discord"
 	"github.com/countersign-bot/countersign/adapters/model"
 	"github.com/countersign-bot/countersign/adapters/slack"
+	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -76,6 +78,10 @@ func (s settings) model() (*model.Model, error) {
 	return model.New(config)
 }
 
+func (s settings) oidc() web.OIDC {
+	return web.OIDC{Issuer: s.OIDCIssuer, ClientID: s.OIDCClientID, ClientSecret: s.OIDCClientSecret}
+}
+
 // serverConfig is the engine's configuration with all that the adapters add. It checks their settings, and calls nobody.
 func (s settings) serverConfig(log *slog.Logger) (review.Config, error) {
 	config := s.engineConfig(log)
@@ -86,7 +92,7 @@ func (s settings) serverConfig(log *slog.Logger) (review.Config, error) {
 		config.Surfaces = append(config.Surfaces, p.name)
 	}
 	hosts, err := callback.ParseHosts(s.CallbackHosts)
-	if err != nil {
+	if err := cmp.Or(err, s.oidc().Validate()); err != nil {
 		return config, err
 	}
 	if len(s.CallbackHosts) > 0 {

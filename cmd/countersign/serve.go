@@ -32,7 +32,7 @@ func (serveCmd) Run(ctx context.Context) error {
 	}
 	welcome, err := srv.bootstrap(ctx, term.IsTerminal(int(os.Stdout.Fd())))
 	if err != nil {
-		return errors.Join(err, srv.listener.Close(), srv.db.Close())
+		return errors.Join(err, srv.abandon())
 	}
 	log.Info("serving", "url", srv.PublicURL(), "listen", srv.listener.Addr().String(), "database", s.databaseName(), "version", version())
 	fmt.Print(welcome)

@@ -61,10 +61,13 @@ func newServer(ctx context.Context, s settings, log *slog.Logger) (*server, erro
 		mounted: webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},
 	}
 	if err := srv.wire(measures); err != nil {
-		return nil, errors.Join(err, listener.Close(), inst.db.Close())
+		return nil, errors.Join(err, srv.abandon())
 	}
 	return srv, nil
 }
+
+// abandon releases a server that will not run.
+func (srv *server) abandon() error { return errors.Join(srv.listener.Close(), srv.db.Close()) }
 
 func (srv *server) wire(measures *metrics) error {
 	mux := http.NewServeMux()
@@ -100,11 +103,7 @@ func (srv *server) mountWeb(mux *http.ServeMux, api http.Handler) error {
 		mux.Handle("/", api)
 		return nil
 	}
-	s := srv.settings
-	pages, err := web.New(web.Options{
-		Engine: srv.Engine, Log: srv.log, Health: srv.health,
-		OIDC: web.OIDC{Issuer: s.OIDCIssuer, ClientID: s.OIDCClientID, ClientSecret: s.OIDCClientSecret},
-	})
+	pages, err := web.New(web.Options{Engine: srv.Engine, Log: srv.log, Health: srv.health, OIDC: srv.settings.oidc()})
 	if err != nil {
 		return err
 	}
