@@ -67,6 +67,10 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 	if err != nil {
 		return skippedIfRemoved(err)
 	}
+	// Nobody needs to see what was taken back before it was shown, and a looping agent could flood the channel with it.
+	if takenBack := r.Status == review.StatusWithdrawn || r.Status == review.StatusSuperseded; takenBack && len(job.delivery.State) == 0 {
+		return Skipped, nil
+	}
 	audience, err := c.engine.Audience(ctx, r)
 	if err != nil {
 		return Failed, err

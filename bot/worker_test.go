@@ -49,6 +49,19 @@ func TestTenQuickChangesCostOneEdit(t *testing.T) {
 	})
 }
 
+func TestWhatIsWithdrawnBeforeItIsShownGetsNoCard(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		if _, err := r.kit.Withdraw(r.Context(), r.hermes.Actor, r.ask(question("Never mind?")).ID); err != nil {
+			r.Fatal(err)
+		}
+		r.ask(question("Ship it?"))
+		r.run(r.bot, nil)
+		elapse(time.Minute)
+		r.calls(1)
+		r.says(r.latest(), "Ship it?")
+	})
+}
+
 func TestChangeThatShowsNothingCostsNoEdit(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.run(r.bot, nil)

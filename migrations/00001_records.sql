@@ -106,6 +106,9 @@ CREATE TABLE deliveries (
     destination     TEXT NOT NULL,
     review_id       TEXT NOT NULL,
     notification_id TEXT NOT NULL,
+    agent           TEXT NOT NULL,
+    -- Its place in its lane: when it became due, or later if its agent has others waiting there.
+    turn            BIGINT NOT NULL,
     wanted          BIGINT NOT NULL,
     created_at      BIGINT NOT NULL,
     wanted_at       BIGINT NOT NULL,
@@ -118,7 +121,8 @@ CREATE TABLE deliveries (
     lease           TEXT NOT NULL DEFAULT '',
     leased_until    BIGINT NOT NULL DEFAULT 0
 );
-CREATE INDEX deliveries_due ON deliveries (surface, destination, next_at, id) WHERE shown < wanted;
+CREATE INDEX deliveries_due ON deliveries (surface, destination, turn, id) WHERE shown < wanted;
+CREATE INDEX deliveries_due_by_agent ON deliveries (agent, surface, destination, turn) WHERE shown < wanted;
 CREATE INDEX deliveries_by_review ON deliveries (review_id);
 
 CREATE TABLE claims (name TEXT PRIMARY KEY, expires_at BIGINT NOT NULL);

@@ -45,6 +45,8 @@ type Delivery struct {
 	Route          Route
 	ReviewID       string
 	NotificationID string
+	// Agent is whose work it shows. Agents take turns in a lane, so that none holds up the others.
+	Agent string
 	// The delivery is due while Shown is below Wanted.
 	Wanted, Shown int
 	// State is the worker's own record, such as the IDs of posted messages.
@@ -77,7 +79,7 @@ type Lane struct{ Surface, Destination string }
 type Outbox interface {
 	// DueLanes lists the lanes that have a delivery due and unclaimed.
 	DueLanes(ctx context.Context, now time.Time) ([]Lane, error)
-	// Claim leases a lane's longest-due delivery until the given time. It returns ErrNoRow when there is none.
+	// Claim leases the due delivery whose turn it is in a lane, until the given time. It returns ErrNoRow when there is none.
 	Claim(ctx context.Context, lane Lane, now, until time.Time) (*Delivery, error)
 	// Renew extends a lease and stores State. It returns ErrNoRow when the lease was lost.
 	Renew(ctx context.Context, d *Delivery, until time.Time) error

@@ -105,7 +105,7 @@ func (c *change) wantCallback(r *Review) error {
 		return nil
 	}
 	// A lane for each agent, so that one dead receiver holds up no other agent's.
-	return c.want(Delivery{Kind: DeliverCallback, Route: Route{Surface: SurfaceCallback, Channel: r.Agent}, ReviewID: r.ID, Wanted: 1})
+	return c.want(Delivery{Kind: DeliverCallback, Route: Route{Surface: SurfaceCallback, Channel: r.Agent}, ReviewID: r.ID, Agent: r.Agent, Wanted: 1})
 }
 
 func (c *change) supersede(r *Review, reason string) error {
@@ -216,7 +216,7 @@ func onPlatform(platform Via, slack, discord string) string {
 
 func (c *change) wantCards(r *Review) error {
 	for _, route := range r.Cards {
-		if err := c.want(Delivery{Kind: DeliverCard, Route: route, ReviewID: r.ID, Wanted: r.Revision}); err != nil {
+		if err := c.want(Delivery{Kind: DeliverCard, Route: route, ReviewID: r.ID, Agent: r.Agent, Wanted: r.Revision}); err != nil {
 			return err
 		}
 	}

@@ -120,7 +120,7 @@ func (c *change) notify(n *Notification, routes []Route) error {
 		return err
 	}
 	for _, route := range routes {
-		if err := c.want(Delivery{Kind: DeliverNotice, Route: route, ReviewID: n.ReviewID, NotificationID: n.ID, Wanted: 1}); err != nil {
+		if err := c.want(Delivery{Kind: DeliverNotice, Route: route, ReviewID: n.ReviewID, NotificationID: n.ID, Agent: n.Agent, Wanted: 1}); err != nil {
 			return err
 		}
 	}

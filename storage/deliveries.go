@@ -11,12 +11,12 @@ import (
 
 type deliveries struct{ *tx }
 
-const deliveryColumns = `id, kind, surface, destination, review_id, notification_id, wanted, shown, state, attempts,
+const deliveryColumns = `id, kind, surface, destination, review_id, notification_id, agent, wanted, shown, state, attempts,
 	next_at, error, lasting, created_at, wanted_at, lease`
 
 func scanDelivery(row scanner) (d review.Delivery, err error) {
 	var destination, state string
-	err = row.Scan(&d.ID, &d.Kind, &d.Route.Surface, &destination, &d.ReviewID, &d.NotificationID, &d.Wanted, &d.Shown, &state, &d.Attempts,
+	err = row.Scan(&d.ID, &d.Kind, &d.Route.Surface, &destination, &d.ReviewID, &d.NotificationID, &d.Agent, &d.Wanted, &d.Shown, &state, &d.Attempts,
 		instant{&d.NextAt}, &d.Error, &d.Lasting, instant{&d.CreatedAt}, instant{&d.WantedAt}, &d.Lease)
 	if user, direct := strings.CutPrefix(destination, "@"); direct {
 		d.Route.User = user
@@ -29,14 +29,22 @@ func scanDelivery(row scanner) (d review.Delivery, err error) {
 	return d, err
 }
 
-// Want leaves alone the time of a delivery that is due or backing off already.
+// turnGap is how far apart one agent's waiting deliveries stand in a lane. It is longer than any of
+// them takes, so that another agent's finds room near the front.
+const turnGap = time.Minute
+
+// Want leaves alone the times and the turn of a delivery that is due or backing off already.
 func (s deliveries) Want(d review.Delivery) error {
-	return s.exec(`INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, wanted, created_at, wanted_at, next_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	const owed = `CASE WHEN deliveries.shown < deliveries.wanted THEN `
+	return s.exec(`INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, agent, wanted, created_at, wanted_at, next_at, turn)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+			coalesce((SELECT max(turn) FROM deliveries WHERE agent = ? AND surface = ? AND destination = ? AND shown < wanted) + ?, ?))
 		ON CONFLICT (id) DO UPDATE SET wanted = excluded.wanted,
-			wanted_at = CASE WHEN deliveries.shown < deliveries.wanted THEN deliveries.wanted_at ELSE excluded.wanted_at END,
-			next_at = CASE WHEN deliveries.shown < deliveries.wanted THEN deliveries.next_at ELSE excluded.next_at END`,
-		d.ID, string(d.Kind), d.Route.Surface, d.Route.Destination(), d.ReviewID, d.NotificationID, d.Wanted, d.CreatedAt, d.WantedAt, d.NextAt)
+			wanted_at = `+owed+`deliveries.wanted_at ELSE excluded.wanted_at END,
+			next_at = `+owed+`deliveries.next_at ELSE excluded.next_at END,
+			turn = `+owed+`deliveries.turn ELSE excluded.turn END`,
+		d.ID, string(d.Kind), d.Route.Surface, d.Route.Destination(), d.ReviewID, d.NotificationID, d.Agent, d.Wanted, d.CreatedAt, d.WantedAt, d.NextAt,
+		d.Agent, d.Route.Surface, d.Route.Destination(), turnGap.Microseconds(), d.WantedAt)
 }
 
 func (s deliveries) OfReview(reviewID string) ([]review.Delivery, error) {
@@ -72,7 +80,7 @@ func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time)
 	err := db.write(ctx, func(t *tx) (err error) {
 		d, err = one(t, scanDelivery, `UPDATE deliveries SET lease = ?, leased_until = ? WHERE id = (
 			SELECT id FROM deliveries WHERE surface = ? AND destination = ? AND shown < wanted AND next_at <= ? AND leased_until <= ?
-			ORDER BY next_at, id LIMIT 1`+t.locking("FOR UPDATE SKIP LOCKED")+`) RETURNING `+deliveryColumns,
+			ORDER BY turn, id LIMIT 1`+t.locking("FOR UPDATE SKIP LOCKED")+`) RETURNING `+deliveryColumns,
 			rand.Text(), until, lane.Surface, lane.Destination, now, now)
 		return err
 	})

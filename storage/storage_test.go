@@ -120,6 +120,27 @@ func TestADeliveryHasOneHolder(t *testing.T) {
 	})
 }
 
+func TestAgentsTakeTurnsInALane(t *testing.T) {
+	each(t, func(t *testing.T, db *storage.DB) {
+		ctx, now := t.Context(), time.Unix(1000, 0)
+		for i, agent := range "aaaaabbc" {
+			now = now.Add(time.Second)
+			ok(t, db.Write(ctx, func(tx review.Tx) error {
+				return tx.Deliveries().Want(review.Delivery{ID: fmt.Sprint(i), Agent: string(agent), Wanted: 1, WantedAt: now})
+			}))
+		}
+		var order string
+		for range 8 {
+			d, err := db.Claim(ctx, review.Lane{}, now, now.Add(time.Hour))
+			ok(t, err)
+			order += d.Agent + d.ID
+		}
+		if order != "a0b5c7a1b6a2a3a4" {
+			t.Fatalf("the order is %s", order)
+		}
+	})
+}
+
 func TestANewerSchemaIsRefused(t *testing.T) {
 	storagetest.Each(t, func(t *testing.T, config storage.Config) {
 		storagetest.Open(t, config)
