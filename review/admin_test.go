@@ -144,6 +144,7 @@ func TestAPolicyIsCheckedAndItsImpactTold(t *testing.T) {
 	r := newRig(t)
 	r.UsePolicy("default: ask")
 	refused(t, errOf(r.ApplyPolicy(t.Context(), r.ana, []byte(refundRule("effect: ask, approvers: {team: finanse}")))), review.CodeInvalidRequest, "finanse")
+	refused(t, errOf(r.ApplyPolicy(t.Context(), r.ana, []byte("default: ask\n# gh"+"p_Zx81kQm3Vb7Lp0Rt5Yw2Nc9Hd4Fj6Sg1AeUo"))), review.CodeInvalidRequest, "line 2")
 	for i := range 3 {
 		r.ok(r.try(r.ana, r.hold(shell(fmt.Sprint("refund ", i))), []string{"approve", "deny", "deny"}[i]))
 	}

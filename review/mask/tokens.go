@@ -79,6 +79,13 @@ func ownRules() []rule {
 	}
 }
 
+// HoldsToken reports whether text has a well-known token in it, going by shape alone.
+func HoldsToken(text string) bool {
+	found := scan{text: text}
+	found.tokens()
+	return len(found.secrets) > 0
+}
+
 // tokens finds secrets by their shape. A word holds no space or operator, so none can hide a command.
 func (s *scan) tokens() {
 	s.runs(func(c byte) bool { return nameByte(c) || oneOf(c, "+/=~") }, func(start, end int) int {
