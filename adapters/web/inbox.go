@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 
 	"github.com/countersign-bot/countersign/review"
@@ -53,7 +54,7 @@ func (v *visit) filters(menus ...menu) filters {
 	f := filters{Text: v.query("q"), Tab: v.query("tab"), Menus: menus}
 	if f.Text != "" || slices.ContainsFunc(menus, func(m menu) bool { return m.Chosen != "" }) {
 		if f.Clear = v.r.URL.Path; f.Tab != "" {
-			f.Clear += "?tab=" + f.Tab
+			f.Clear += "?tab=" + url.QueryEscape(f.Tab)
 		}
 	}
 	return f

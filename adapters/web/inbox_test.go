@@ -41,6 +41,9 @@ func TestListsFilterAndPage(t *testing.T) {
 	first := inbox.press("Filter", "q", "QUESTION").in("queue").shows("Question 50?", "Question 1?").lacks("Question 0?")
 	first.follow("Older").in("queue").shows("Question 0?", "Back to newest").lacks("Question 1?", "kubectl", "Older")
 	inbox.get("/?cursor=nonsense").expect(http.StatusUnprocessableEntity, "cursor")
+	for _, path := range []string{"/?q=%00", "/?agent=%ff", "/reviews/%00", "/activity?window=soon", "/decided?kind=other"} {
+		inbox.get(path).expect(http.StatusUnprocessableEntity)
+	}
 }
 
 func TestDecidedSaysWhoAndWhen(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	eventsBefore = 6
+	eventsBefore = 5
 	maxRevisions = 20
 	// longQuestion is the length from which a question reads better as a paragraph than as a headline.
 	longQuestion = 160
@@ -163,8 +163,7 @@ func (p *reviewPage) readOffers(v *visit) (err error) {
 			p.Spans = append(p.Spans, option{string(span), span.String()})
 		}
 	}
-	me := v.actor.Person
-	p.CanWithdraw = p.Open() && (p.Change != nil && p.Starter.ID == me.ID || p.Held != nil && p.Held.TestBy == me.Name)
+	p.CanWithdraw = p.Open() && p.SentBy(v.actor.Person)
 	return nil
 }
 

@@ -82,7 +82,7 @@ func TestAQuorumOnAMaskedRequest(t *testing.T) {
 	}
 	path := reviewPath(w.submit(refund).ReviewID)
 	starter := w.as("Ana").get(path).shows("POSThttps://api.example.com/v1/refunds", `{"amount":42000}`, "Authorization", "refunds",
-		"Started byAna", "Needs 2 from finance", "Waiting for Ben, Cy", "Waiting sessions", "can be wrong", "charged twice", "expires in 23h", "You started this agent")
+		"Started byAna", "Needs 2 from finance", "Waiting for Ben, Cy", "Waiting sessions", "can be wrong", "charged twice", "expires in 24h", "You started this agent")
 	if strings.Contains(starter.source, secret) || starter.find("button", "Approve") != nil || starter.find("button", "Deny") == nil {
 		t.Error("the starter sees the secret or Approve, or lacks Deny")
 	}
@@ -100,7 +100,7 @@ func TestAGrantIsGivenSeenAndRevoked(t *testing.T) {
 	w := newWorld(t)
 	deploy, ana := shell("kubectl apply -f app.yaml"), w.as("Ana")
 	id := w.submit(deploy).ReviewID
-	granted := ana.get(reviewPath(id)).in("grant").shows(w.review(id).Held.Scope.String(), "/srv/app").press("For 1 hour").shows("A grant is live", "ends in 59m")
+	granted := ana.get(reviewPath(id)).in("grant").shows(w.review(id).Held.Scope.String(), "/srv/app").press("For 1 hour").shows("A grant is live", "ends in 1h")
 	w.submit(deploy)
 	if verdict := w.submit(deploy); verdict.Decision != review.Allow {
 		t.Fatalf("under the grant: %+v", verdict)

@@ -112,8 +112,26 @@ func showGrants(v *visit) error {
 	return showSettings(v, "grants", "Grants", "/settings/grants", grants)
 }
 
+// surfaceView counts a surface as well only if it is connected and its cards arrive.
+type surfaceView struct {
+	bot.Check
+	Mark mark
+}
+
+func newSurfaceView(check bot.Check, backlog []review.Backlog) surfaceView {
+	switch {
+	case !check.OK() && !check.Warning:
+		return surfaceView{check, mark{"Failing", "alert", toneBad}}
+	case slices.ContainsFunc(backlog, func(b review.Backlog) bool { return b.Surface == check.Name && b.Failing > 0 }):
+		return surfaceView{check, mark{"Deliveries fail", "alert", toneWarn}}
+	case check.Warning:
+		return surfaceView{check, mark{"Warning", "alert", toneWarn}}
+	}
+	return surfaceView{check, mark{"Working", "check", toneGood}}
+}
+
 type surfacesTab struct {
-	Checks  []bot.Check
+	Checks  []surfaceView
 	Backlog []review.Backlog
 	Failing []review.Delivery
 }
@@ -126,7 +144,9 @@ func showSurfaces(v *visit) error {
 	}
 	t := surfacesTab{Backlog: backlog, Failing: failing}
 	if v.health != nil {
-		t.Checks = v.health()
+		for _, check := range v.health() {
+			t.Checks = append(t.Checks, newSurfaceView(check, backlog))
+		}
 	}
 	return showSettings(v, "surfaces", "Surfaces", "/settings/surfaces", t)
 }

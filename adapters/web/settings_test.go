@@ -106,8 +106,11 @@ func TestAFailedDeliveryShowsAndIsResent(t *testing.T) {
 		t.Fatal(err)
 	}
 	ana := w.as("Ana")
-	ana.get(reviewPath(id)).shows("Not delivered to slack", "not in the channel")
+	ana.get(reviewPath(id)).shows("Not delivered to Slack", "not in the channel")
 	ana.get("/settings/surfaces").shows("The token was revoked. Make another.", "Failing", "not in the channel", "3 attempts").press("Resend").expect(http.StatusOK)
+	if got := newSurfaceView(bot.Check{Name: "slack"}, testkit.Must(w.Backlog(ctx, w.ana.Actor))(t)).Mark.Label; got != "Deliveries fail" {
+		t.Errorf("connected, with a failing card: %s", got)
+	}
 	if due := testkit.Must(w.Outbox().DueLanes(ctx, w.Now()))(t); len(due) != 1 {
 		t.Errorf("due: %v", due)
 	}

@@ -38,6 +38,9 @@ type site struct {
 
 // New returns the handler to mount at the root. It makes no network call.
 func New(o Options) (http.Handler, error) {
+	if !o.Engine.Enabled(review.FeatureWeb) {
+		return http.HandlerFunc(withheld), nil
+	}
 	public, err := url.Parse(o.Engine.PublicURL())
 	if err != nil || !isWebAddress(public) {
 		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL is %q: give an address like https://countersign.example.com", o.Engine.PublicURL())
@@ -56,6 +59,14 @@ func New(o Options) (http.Handler, error) {
 		return nil, fmt.Errorf("parse the web pages: %w", err)
 	}
 	return s.protect(s.routes()), nil
+}
+
+// withheld answers as the API does for any feature that the operator has turned off.
+func withheld(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(http.StatusForbidden)
+	_, _ = fmt.Fprintf(w, `{"title":"Forbidden","status":403,"code":%q,"detail":%q}`+"\n", review.CodeFeatureNotAvailable,
+		"This server withholds the web inbox. Answer in chat or with `countersign answer`, or have its operator take web out of COUNTERSIGN_DISABLE.")
 }
 
 func isWebAddress(u *url.URL) bool {

@@ -166,7 +166,7 @@ func TestADiffTooLongForATableIsShownWhole(t *testing.T) {
 func TestRelativeTimes(t *testing.T) {
 	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	for offset, want := range map[time.Duration]string{
-		-59 * time.Second: "just now", -time.Minute: "1m ago", -150 * time.Minute: "2h ago", -3 * day: "3d ago",
+		-59 * time.Second: "just now", -time.Minute: "1m ago", -140 * time.Minute: "2h ago", -3 * day: "3d ago",
 		-45 * day: "15 Jan 2026", 30 * time.Second: "in 30s", 4 * time.Hour: "in 4h",
 	} {
 		if got := relative(now.Add(offset), now); got != want {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -89,10 +92,16 @@ func (v *visit) readForm() error {
 	err := v.r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return refusal(review.CodeTooLarge, "The form is too large. Go back and shorten its text.")
-	} else if err != nil {
+	} else if err != nil || !v.readable() {
 		return refusal(review.CodeInvalidRequest, "The address or the form can't be read. Go back and try again.")
 	}
 	return nil
+}
+
+// readable keeps from the database what it can't take as text.
+func (v *visit) readable() bool {
+	texts := append(slices.Concat(slices.Collect(maps.Values(v.r.Form))...), v.r.URL.Path)
+	return !slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) || strings.ContainsRune(text, 0) })
 }
 
 func (v *visit) query(name string) string { return v.r.URL.Query().Get(name) }

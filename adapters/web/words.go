@@ -69,8 +69,13 @@ func duration(d time.Duration) string {
 
 func relative(t, now time.Time) string {
 	gap := now.Sub(t).Abs()
-	if gap >= time.Hour {
-		gap = gap.Truncate(time.Hour)
+	switch {
+	case gap >= 2*day:
+		gap = gap.Round(day)
+	case gap >= time.Hour:
+		gap = gap.Round(time.Hour)
+	case gap >= time.Minute:
+		gap = gap.Round(time.Minute)
 	}
 	switch {
 	case gap >= 30*day:

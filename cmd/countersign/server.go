@@ -78,7 +78,7 @@ func (srv *server) wire(measures *metrics) error {
 	}
 	api := webhook.New(webhook.Config{Engine: srv.Engine, Version: version(), Log: srv.log, Mounted: srv.mountedNow})
 	api.Mount(mux)
-	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: version(), Prompt: hook.Prompt}))
+	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: version(), Prompt: hook.Prompt, Stopping: srv.Ending()}))
 	mux.Handle("GET /metrics", measures.handler(srv.Engine, srv.settings.MetricsToken))
 	for _, p := range srv.settings.platforms() {
 		surface, err := p.connect(srv.bot, srv.log)
@@ -94,15 +94,10 @@ func (srv *server) wire(measures *metrics) error {
 		return err
 	}
 	srv.callbacks = callback.New(hosts, srv.CallbackKey(), func(r *review.Review) ([]byte, error) { return webhook.EncodeReview(srv.Engine, r) })
-	return srv.mountWeb(mux, api)
+	return srv.mountWeb(mux)
 }
 
-// mountWeb gives the root to the web inbox or, where that is withheld, to the API.
-func (srv *server) mountWeb(mux *http.ServeMux, api http.Handler) error {
-	if !srv.Enabled(review.FeatureWeb) {
-		mux.Handle("/", api)
-		return nil
-	}
+func (srv *server) mountWeb(mux *http.ServeMux) error {
 	pages, err := web.New(web.Options{Engine: srv.Engine, Log: srv.log, Health: srv.health, OIDC: srv.settings.oidc()})
 	if err != nil {
 		return err

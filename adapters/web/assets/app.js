@@ -11,6 +11,13 @@ function showLocalTimes(root) {
   }
 }
 
+// Many systems hide scroll bars, and nobody should approve a text without knowing that it goes on.
+function markClippedBoxes() {
+  for (const box of all(".scroll")) box.classList.toggle("more", box.scrollHeight - box.scrollTop > box.clientHeight + 2);
+}
+
+for (const type of ["scroll", "toggle", "resize"]) addEventListener(type, markClippedBoxes, { capture: true, passive: true });
+
 // Drafts outlive a reload, so that reading a changed review costs nobody their comment.
 
 const draftKey = (field) => `draft ${field.dataset.draft}`;
@@ -47,6 +54,7 @@ function replace(region, fresh) {
   rendered.set(region.id, fresh.innerHTML);
   region.replaceChildren(...fresh.childNodes);
   showLocalTimes(region);
+  markClippedBoxes();
   if (!focused) return;
   const same = (other) => other.href === focused.href && other.className === focused.className;
   all(focused.tagName, region).find(same)?.focus({ preventScroll: true });
@@ -82,7 +90,7 @@ function update(page) {
   for (const region of all("[data-live]")) {
     const fresh = page.getElementById(region.id);
     if (!fresh || fresh.innerHTML === rendered.get(region.id)) continue;
-    const wouldMoveChoices = aiming && region.compareDocumentPosition(aiming) & Node.DOCUMENT_POSITION_FOLLOWING && region.closest("main");
+    const wouldMoveChoices = aiming?.closest("#decision").parentNode === region.parentNode;
     if (wouldMoveChoices || region.querySelector("form:hover")) heldBack = true;
     else replace(region, fresh);
   }
@@ -178,6 +186,6 @@ for (const button of all("button[data-copy]")) {
 
 showLocalTimes(document);
 restoreDrafts();
-document.querySelector(".nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+markClippedBoxes();
 document.querySelector("form[data-submit]")?.submit();
 if (document.body.dataset.source) stayLive();
