@@ -29,7 +29,7 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: bot imports only review}
         adapters:
-          files: ["**/adapters/**", "!$test"]
+          files: ["**/adapters/**", "!**/adapters/hook/install/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/countersign-bot/countersign/review
@@ -37,6 +37,15 @@ linters:
             - github.com/countersign-bot/countersign/adapters/webhook/client
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot and the API client"}
+        hook-installer:
+          files: ["**/adapters/hook/install/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/adapters/hook
+            - github.com/countersign-bot/countersign/adapters/webhook/client
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: "the installer imports only review, the hook and the API client"}
         binary:
           files: ["**/cmd/countersign/*.go", "!$test"]
           list-mode: lax

@@ -41,10 +41,7 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 		}
 		if err != nil {
 			c.leave(ctx, held.ReviewID)
-			if ctx.Err() != nil {
-				return stillWaiting(link(held)), nil
-			}
-			return answer{}, err
+			return interrupted(ctx, link(held), err)
 		}
 	}
 	return c.settle(verdict, request.CallID)
@@ -146,8 +143,14 @@ func (c *carrier) leave(ctx context.Context, reviewID string) {
 
 func link(v *client.Verdict) string { return cmp.Or(v.URL, v.ReviewID) }
 
-func stillWaiting(where string) answer {
-	return deny("Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: %s", where)
+// interrupted answers for a wait that ended before its review did. Running out of time is no failure.
+func interrupted(ctx context.Context, where string, err error) (answer, error) {
+	select {
+	case <-ctx.Done():
+		return deny("Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: %s", where), nil
+	default:
+		return answer{}, err
+	}
 }
 
 // closed reports a review that ended without an answer.

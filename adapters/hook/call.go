@@ -73,6 +73,9 @@ func (c call) id(e *event, d *dialect) string {
 	if e.ToolUseID != "" && (d.name != Cursor || c.server == "") {
 		return e.ToolUseID
 	}
+	if c.server == ownServer {
+		return digest(e.sessionID(), c.tool) // The hook changes the input of these.
+	}
 	input := c.input.Clone()
 	_ = input.Canonicalize() // Input that is not JSON is refused elsewhere.
 	return digest(e.sessionID(), c.tool, string(input))
@@ -150,19 +153,16 @@ type shellInput struct {
 	Command          string `json:"command"`
 	Cwd              string `json:"cwd,omitempty"`
 	WorkingDirectory string `json:"working_directory,omitempty"`
-	Workdir          string `json:"workdir,omitempty"`
 	DirPath          string `json:"dir_path,omitempty"`
 
 	// Each of these asks for more than the host's sandbox gives.
 	DisableSandbox        bool                      `json:"dangerouslyDisableSandbox,omitzero"`
-	SandboxPermissions    string                    `json:"sandbox_permissions,omitempty"`
 	AdditionalPermissions map[string]jsontext.Value `json:"additional_permissions,omitempty"`
 	RequiredPermissions   []string                  `json:"required_permissions,omitempty"`
 }
 
 func (in shellInput) leavesSandbox() bool {
-	return in.DisableSandbox || in.SandboxPermissions != "" && in.SandboxPermissions != "use_default" ||
-		len(in.AdditionalPermissions) > 0 || len(in.RequiredPermissions) > 0
+	return in.DisableSandbox || len(in.AdditionalPermissions) > 0 || len(in.RequiredPermissions) > 0
 }
 
 func (t translator) shell(c call) (client.Action, error) {
@@ -174,7 +174,7 @@ func (t translator) shell(c call) (client.Action, error) {
 		return client.Action{}, fmt.Errorf("the input of %s has no command", c.tool)
 	}
 	a := client.Action{Kind: client.ActionShell, Command: in.Command, Cwd: t.cwd}
-	if folder := cmp.Or(in.Cwd, in.WorkingDirectory, in.Workdir, in.DirPath); folder != "" {
+	if folder := cmp.Or(in.Cwd, in.WorkingDirectory, in.DirPath); folder != "" {
 		a.Cwd = t.absolute(folder)
 	}
 	if in.leavesSandbox() {

@@ -73,11 +73,15 @@ func TestCallsBecomeActions(t *testing.T) {
 }
 
 func TestTheWorkspaceDoesNotFollowTheAgent(t *testing.T) {
-	withRig(t, hook.ClaudeCode, func(r *rig) {
-		r.env["CLAUDE_PROJECT_DIR"], r.workspace = "/srv/project", "/"
-		r.wantDenied(r.run(r.shell("make")), "still waiting")
-		equal(r.t, "the workspace", r.theOpenReview().Session.Workspace, "/srv/project")
-	})
+	for _, host := range []string{hook.ClaudeCode, hook.Codex} {
+		withRig(t, host, func(r *rig) {
+			r.env["CLAUDE_PROJECT_DIR"], r.workspace = r.root, "/etc"
+			r.wantDenied(r.run(r.shell("make")), "still waiting")
+			held := r.theOpenReview()
+			equal(r.t, "the workspace", held.Session.Workspace, r.root)
+			equal(r.t, "the folder", held.Action.Cwd, "/etc")
+		})
+	}
 }
 
 func TestEditsShowTheirResult(t *testing.T) {

@@ -61,8 +61,12 @@ func (c *carrier) touchesKey(a client.Action) bool {
 	if c.options.keyFile == "" {
 		return false
 	}
+	path, err := filepath.Abs(c.options.keyFile)
+	if err != nil {
+		path = c.options.keyFile
+	}
 	// The last folder and the file's name are there however the home folder is spelled.
-	tail := filepath.Join(filepath.Base(filepath.Dir(c.options.keyFile)), filepath.Base(c.options.keyFile))
+	tail := filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
 	return strings.Contains(a.Command, tail) || strings.Contains(a.Path, tail) || strings.Contains(string(a.Input), tail)
 }
 

@@ -27,9 +27,7 @@ type dialect struct {
 	name, title string
 	// defaultWait ends before the time-out that the host applies when its settings name none.
 	defaultWait time.Duration
-	// projectVariable names the project's root in the hook's environment.
-	projectVariable string
-	events          map[string]stage
+	events      map[string]stage
 	// reply is nil where the host should hear nothing.
 	reply func(e *event, a answer) *reply
 }
@@ -38,7 +36,7 @@ func dialectOf(name string) *dialect {
 	switch name {
 	case ClaudeCode:
 		return &dialect{
-			name: name, title: "Claude Code", defaultWait: 570 * time.Second, projectVariable: "CLAUDE_PROJECT_DIR", reply: claudeReply,
+			name: name, title: "Claude Code", defaultWait: 570 * time.Second, reply: claudeReply,
 			events: map[string]stage{
 				"PreToolUse": beforeCall, permissionRequest: beforeCall, "UserPromptSubmit": prompted, "SessionEnd": ended,
 				"PostToolUse": afterCall, "PostToolUseFailure": afterCall, "PermissionDenied": afterCall,

@@ -94,30 +94,37 @@ func readEvent(stdin io.Reader, d *dialect) (*event, error) {
 
 func (e *event) sessionID() string { return cmp.Or(e.ConversationID, e.SessionID) }
 
-func (e *event) session(d *dialect, o options, getenv func(string) string) client.SessionInfo {
+func (e *event) session(d *dialect, o options, p Process) client.SessionInfo {
 	hostname, _ := os.Hostname() // A device is optional.
 	return client.SessionInfo{
 		ID:        e.sessionID(),
 		Turn:      cmp.Or(e.PromptID, e.TurnID, e.GenerationID),
 		Device:    cmp.Or(o.device, hostname),
-		Workspace: cmp.Or(o.workspace, e.workspace(d, getenv)),
-		OSUser:    cmp.Or(getenv("USER"), getenv("USERNAME")),
+		Workspace: cmp.Or(o.workspace, e.workspace(d, p)),
+		OSUser:    cmp.Or(p.Getenv("USER"), p.Getenv("USERNAME")),
 		StartedAs: d.name,
 		Mode:      o.mode,
 	}
 }
 
-// workspace prefers the project's root, since an agent can move its working directory.
-func (e *event) workspace(d *dialect, getenv func(string) string) string {
+// workspace is the project's root. An event's cwd is the last resort: on Claude Code it follows
+// the agent's cd, and on Codex it is whatever folder the model names for that call.
+func (e *event) workspace(d *dialect, p Process) string {
 	for _, root := range e.WorkspaceRoots {
 		if _, ok := within(root, e.Cwd); ok {
 			return root
 		}
 	}
-	if len(e.WorkspaceRoots) > 0 {
+	switch {
+	case len(e.WorkspaceRoots) > 0:
 		return e.WorkspaceRoots[0]
+	case d.name == Codex:
+		root, _ := p.Getwd() // With no workspace, nothing counts as inside it.
+		return root
+	case d.name == ClaudeCode:
+		return cmp.Or(p.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd)
 	}
-	return cmp.Or(getenv(d.projectVariable), e.Cwd)
+	return e.Cwd
 }
 
 // within returns path relative to folder, if it lies there.

@@ -35,6 +35,8 @@ type Process struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
+	// Getwd is the folder in which the host started the hook.
+	Getwd func() (string, error)
 	// LoadEnv readies the environment, with the variables of --env-file if that is not empty.
 	LoadEnv func(file string) error
 	// Transport, if set, replaces the network.
@@ -136,7 +138,7 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 		dialect: r.dialect,
 		options: r.options,
 		event:   e,
-		session: e.session(r.dialect, r.options, getenv),
+		session: e.session(r.dialect, r.options, r.process),
 		memory:  openMemory(r.options.stateDir, e.sessionID()),
 		plans:   planFolder(r.dialect, getenv),
 		disk:    true,

@@ -252,6 +252,8 @@ func TestKeyFromAFile(t *testing.T) {
 		r.wantAllowed(r.run(r.shell("ls"), "--key-file", keyFile))
 		r.wantDenied(r.run(r.before("Read", `{"file_path":`+js(keyFile)+`}`), "--key-file", keyFile), "names the hook's key")
 		r.wantDenied(r.run(r.shell("cat ../"+filepath.Base(r.workspace)+"/hook.key"), "--key-file", keyFile), "names the hook's key")
+		r.t.Chdir(r.workspace)
+		r.wantAllowed(r.run(r.shell("grep hook.key README"), "--key-file", "hook.key"))
 	})
 }
 

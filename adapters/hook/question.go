@@ -133,10 +133,9 @@ func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest)
 	for i, opened := range reviews {
 		review, err := c.api.Wait(ctx, opened.ID, nil)
 		switch {
-		case err != nil && ctx.Err() != nil:
-			return nil, stillWaiting(opened.URL), nil
 		case err != nil:
-			return nil, answer{}, err
+			refusal, err := interrupted(ctx, opened.URL, err)
+			return nil, refusal, err
 		case review.Status != client.StatusAnswered:
 			c.memory.forget(notes[i])
 			return nil, closed(review), nil

@@ -69,7 +69,7 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	if err != nil || c.steers(tool) {
 		return answer{}, err
 	}
-	outcome, detail := c.event.outcome()
+	outcome, detail := c.event.outcome(c.dialect)
 	if outcome == client.CallDenied && strings.Contains(detail, "Countersign") {
 		return answer{}, nil // Our own denial is on record already.
 	}
@@ -94,12 +94,21 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	return a, nil
 }
 
-func (e *event) outcome() (outcome, detail string) {
+func (e *event) outcome(d *dialect) (outcome, detail string) {
 	switch {
 	case e.Name == "PermissionDenied" || e.FailureType == "permission_denied":
 		return client.CallDenied, cmp.Or(e.Reason, e.ErrorMessage)
 	case e.Name == "PostToolUseFailure" || e.Name == "postToolUseFailure":
 		return client.CallError, cmp.Or(e.Error, e.ErrorMessage, e.FailureType)
+	}
+	codexCommand := d.name == Codex && e.Tool == "Bash"
+	if codexCommand {
+		switch status, found := exitStatus(e.TranscriptPath, e.ToolUseID); {
+		case found && status != 0:
+			return client.CallError, "exit status " + strconv.Itoa(status)
+		case found:
+			return client.CallOK, ""
+		}
 	}
 	response := e.Response
 	if len(response) == 0 {
@@ -107,6 +116,9 @@ func (e *event) outcome() (outcome, detail string) {
 	}
 	if problem := troubleIn(response, e.Tool); problem != "" {
 		return client.CallError, problem
+	}
+	if codexCommand {
+		return client.CallOK, "It ran. Codex did not give its exit status."
 	}
 	return client.CallOK, ""
 }

@@ -51,11 +51,15 @@ func TestALostPromptBlocksNothingAndLeavesNoStaleIntent(t *testing.T) {
 
 func TestOutcomesAreOnRecord(t *testing.T) {
 	withRig(t, hook.ClaudeCode, func(r *rig) {
+		const completed = `{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"CommandExecution","id":"call%d","exit_code":%d}}}` + "\n"
+		transcript := r.file("transcript", fmt.Sprintf(completed, 4, 9)+fmt.Sprintf(completed, 5, 0))
 		for i, c := range []struct{ host, event, fields, want string }{
 			{hook.ClaudeCode, "PostToolUse", `"tool_response":{"stdout":"Exit code: 3 \ud83d","stderr":""}`, "ok"},
 			{hook.ClaudeCode, "PostToolUseFailure", `"error":"Exit code 1"`, "error Exit code 1"},
 			{hook.ClaudeCode, "PermissionDenied", `"reason":"The classifier said no."`, "denied The classifier said no."},
-			{hook.Codex, "PostToolUse", `"tool_response":"a\nb\n"`, "ok"},
+			{hook.Codex, "PostToolUse", `"tool_response":"a\nb\n"`, "ok It ran. Codex did not give its exit status."},
+			{hook.Codex, "PostToolUse", `"tool_response":"no such file"`, "error exit status 9"},
+			{hook.Codex, "PostToolUse", `"tool_response":"Exit code: 1"`, "ok"},
 			{hook.Codex, "PostToolUse", `"tool_response":"Exit code: 2\nWall time: 0 seconds\nOutput:\nno"`, "error exit status 2"},
 			{hook.Codex, "PostToolUse", `"tool_response":{"content":[],"isError":true}`, "error The tool reported an error."},
 			{hook.Gemini, "AfterTool", `"tool_response":{"llmContent":"Output: a","returnDisplay":"a"}`, "ok"},
@@ -71,7 +75,8 @@ func TestOutcomesAreOnRecord(t *testing.T) {
 				id = `"timestamp":"now"`
 			}
 			r.wantAllowed(r.run(r.before(r.shellTool(), input, id)))
-			got := r.run(r.event(named(c.event), `"tool_name":"`+r.shellTool()+`","tool_input":`+input+","+id+","+c.fields))
+			event := r.event(named(c.event), `"tool_name":"`+r.shellTool()+`","tool_input":`+input+","+id+","+c.fields)
+			got := r.run(strings.Replace(event, `"transcript_path":null`, `"transcript_path":`+js(transcript), 1))
 			equal(r.t, "the warning", got.stderr, "")
 			time.Sleep(time.Second)
 			events := testkit.Must(r.ada.Activity(r.t.Context(), client.ActivityFilter{Kind: "tool_call"}))(r.t).Items

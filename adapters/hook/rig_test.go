@@ -60,6 +60,8 @@ type rig struct {
 	network          transport
 	down             atomic.Bool
 	workspace, state string
+	// root is where the host starts the hook.
+	root string
 }
 
 func withRig(t *testing.T, host string, test func(*rig)) {
@@ -69,6 +71,7 @@ func withRig(t *testing.T, host string, test func(*rig)) {
 		kit.UsePolicy(rules)
 		api := serve(webhook.New(webhook.Config{Engine: kit.Engine}))
 		r := &rig{t: t, host: host, kit: kit, workspace: t.TempDir(), state: t.TempDir()}
+		r.root = r.workspace
 		r.ada = client.New(client.DefaultURL, kit.Person(review.Person{Name: "ada"}).Bearer)
 		r.ada.HTTP.Transport = api
 		r.env = map[string]string{"COUNTERSIGN_KEY": kit.Key(review.KeySpec{Agent: "coder", Harness: true}).Bearer, "USER": "dev"}
@@ -99,6 +102,7 @@ func (r *rig) runWith(ctx context.Context, stdin io.Reader, flags ...string) res
 	code := hook.Run(ctx, hook.Process{
 		Args: append([]string{r.host, "--state-dir", r.state}, flags...), Stdin: stdin, Stdout: &stdout, Stderr: &stderr,
 		Getenv: func(name string) string { return r.env[name] }, Transport: r.network,
+		Getwd: func() (string, error) { return r.root, nil },
 		LoadEnv: func(file string) error {
 			if file == "" {
 				return nil

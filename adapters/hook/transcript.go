@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -26,6 +27,10 @@ type entry struct {
 	Content jsontext.Value `json:"content"`
 	Message *entry         `json:"message"`
 	Payload *entry         `json:"payload"`
+	Item    struct {
+		ID       string `json:"id"`
+		ExitCode *int   `json:"exit_code"`
+	} `json:"item"`
 }
 
 func (e *entry) said() (speaker, text string) {
@@ -56,24 +61,39 @@ func textOf(content jsontext.Value) string {
 	return strings.TrimSpace(all.String())
 }
 
-// lastWords is what the agent last said since the user spoke. Transcripts are no stable format,
-// and nothing is decided on this, so one that can't be read gives nothing.
-func lastWords(path string) string {
-	file, err := openRegular(path)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = file.Close() }()
-	_, _ = file.Seek(-transcriptTail, io.SeekEnd) // A shorter file is read from its start.
-	tail, err := io.ReadAll(io.LimitReader(file, transcriptTail))
-	if err != nil {
-		return ""
-	}
-	for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
-		var e entry
-		if json.Unmarshal(line, &e) != nil {
-			continue
+// entries yields the end of a transcript, the last line first. Transcripts are no stable format,
+// and nothing is decided on them, so what can't be read is left out.
+func entries(path string) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		file, err := openRegular(path)
+		if err != nil {
+			return
 		}
+		defer func() { _ = file.Close() }()
+		_, _ = file.Seek(-transcriptTail, io.SeekEnd) // A shorter file is read from its start.
+		tail, _ := io.ReadAll(io.LimitReader(file, transcriptTail))
+		for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
+			var e entry
+			if json.Unmarshal(line, &e) == nil && !yield(&e) {
+				return
+			}
+		}
+	}
+}
+
+// exitStatus finds a command's status in Codex's transcript. Its event has the output alone.
+func exitStatus(path, callID string) (int, bool) {
+	for e := range entries(path) {
+		if e.Payload != nil && e.Payload.Item.ID == callID && e.Payload.Item.ExitCode != nil {
+			return *e.Payload.Item.ExitCode, true
+		}
+	}
+	return 0, false
+}
+
+// lastWords is what the agent last said since the user spoke.
+func lastWords(path string) string {
+	for e := range entries(path) {
 		switch speaker, text := e.said(); {
 		case text == "":
 		case speaker == "assistant" || speaker == "gemini":

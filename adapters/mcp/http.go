@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -18,6 +19,8 @@ import (
 
 // maxRequestBytes leaves room for an edit whose two texts are at the API's limit and heavily escaped.
 const maxRequestBytes = 16 << 20
+
+const bodyTimeout = 30 * time.Second
 
 type callerKey struct{}
 
@@ -35,6 +38,8 @@ func Handler(api http.Handler, o Options) http.Handler {
 		DisableLocalhostProtection: true,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The server lifts this deadline once the body has been read, so it cuts no wait short.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
 		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			key = ""

@@ -34,6 +34,15 @@ func (o Options) permissionPrompt() implementation {
 				return nil, err
 			}
 			defer reportProgress(ctx, req)()
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			go func() {
+				select {
+				case <-o.Stopping:
+					cancel()
+				case <-ctx.Done():
+				}
+			}()
 			decision, err := o.Prompt(ctx, api, cmp.Or(in.Session, o.Session), in.Tool, in.Input, in.ToolUseID)
 			return textResult(decision), err
 		},

@@ -24,6 +24,8 @@ type Options struct {
 	Prompt PromptFunc
 	// Session applies to calls that name none.
 	Session client.SessionInfo
+	// Stopping, once closed, ends the permission prompts that wait, which would outlast any shutdown.
+	Stopping <-chan struct{}
 }
 
 const instructions = `Countersign puts your questions to people, in chat or on the web, and keeps their answers.

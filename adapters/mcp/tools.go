@@ -13,7 +13,7 @@ func tools(o Options) []tool {
 	return []tool{
 		{
 			name: "request_review", title: "Ask people to decide", feature: featureReviews, hidden: []string{"plan", "revises"},
-			implementation: structured(o.ask("")),
+			required: []string{"question"}, implementation: structured(o.ask("")),
 			description: "Ask people to choose, when a decision is not yours to make or is hard to undo. They see only what you send, " +
 				"perhaps on a phone: make the question stand alone, and say in choice_notes what each choice leads to. " +
 				"If the review comes back open, don't ask again and don't go ahead: do other work, and call get_review with its id.",
@@ -57,7 +57,7 @@ func tools(o Options) []tool {
 		},
 		{
 			name: "ask_clarification", title: "Ask for a typed answer", feature: featureReviews, hidden: append([]string{"plan", "revises"}, choices...),
-			implementation: structured(o.ask(client.KindClarification)),
+			required: []string{"question"}, implementation: structured(o.ask(client.KindClarification)),
 			description: "Ask an open question, when you lack a fact that only a person has. The answer is typed, comes in answer_comment, " +
 				"and approves nothing. If the review comes back open, wait with get_review. For a choice among options, use request_review.",
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,7 @@ func hostOf(name string) (host, error) {
 			gaps: []string{
 				"Codex runs a call if the hook is still stuck at the host's time-out.",
 				"Codex does not show hooks every tool, nor what it types into a command that is already running.",
+				"Codex does not tell hooks that a command asks to leave its sandbox. Keep Codex's own prompt for that.",
 			},
 		}, nil
 	case hook.Gemini:
@@ -109,7 +111,8 @@ func (h host) gateCommand(command string) string {
 	return command + " || { echo 'Countersign blocked this call: its hook did not finish.' >&2; exit 2; }"
 }
 
-func (h host) handler(command string, gate bool, wait time.Duration) handler {
+func (h host) handler(command, event string, wait time.Duration) handler {
+	gate := slices.Contains(h.gates, event)
 	entry := handler{Type: "command", Command: command, Timeout: int64(noticeTimeout / h.timeUnit)}
 	if gate {
 		entry.Command, entry.Timeout = h.gateCommand(command), int64((wait+headroom)/h.timeUnit)
@@ -117,6 +120,8 @@ func (h host) handler(command string, gate bool, wait time.Duration) handler {
 	switch {
 	case h.name == hook.ClaudeCode && gate:
 		entry.OnFailure = "block"
+	case h.name == hook.Codex && event == "SessionEnd":
+		entry.Timeout = 3 // Codex warns of a longer one at each start.
 	case h.name == hook.Gemini:
 		entry.Name = "countersign"
 	case h.name == hook.Cursor:

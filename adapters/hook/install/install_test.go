@@ -24,7 +24,8 @@ import (
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "hook" {
 		os.Exit(hook.Run(context.Background(), hook.Process{
-			Args: os.Args[2:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, LoadEnv: func(string) error { return nil },
+			Args: os.Args[2:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Getwd: os.Getwd,
+			LoadEnv: func(string) error { return nil },
 		}))
 	}
 	os.Exit(m.Run())

@@ -120,12 +120,12 @@ func (s *settings) addHooks(h host, command string, wait time.Duration) error {
 			return err
 		}
 	}
-	for i, event := range slices.Concat(h.gates, h.notices) {
+	for _, event := range slices.Concat(h.gates, h.notices) {
 		list, err := s.list("hooks", event)
 		if err != nil {
 			return err
 		}
-		entry := h.handler(command, i < len(h.gates), wait)
+		entry := h.handler(command, event, wait)
 		if h.name == hook.Cursor {
 			err = push(s, list, 2, entry)
 		} else {

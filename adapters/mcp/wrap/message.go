@@ -15,7 +15,7 @@ import (
 
 const (
 	methodCall   = "tools/call"
-	methodCancel = "notifications/cancelled" //nolint:misspell // The protocol spells it so.
+	methodCancel = "notifications/cancelled"
 )
 
 // message is a JSON-RPC message from the client.

@@ -2,11 +2,14 @@ package e2e_test
 
 import (
 	"errors"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -133,5 +136,28 @@ rules:
 	}
 	if want := []string{"denied", "ok", "ok", "error"}; !slices.Equal(outcomes, want) {
 		t.Errorf("the outcomes on record, newest first, are %v, want %v", outcomes, want)
+	}
+}
+
+func TestAStoppingServerEndsAPermissionPromptWithADeny(t *testing.T) {
+	site := harness.New(t)
+	token, key := site.Person("ada"), site.Key("hermes")
+	node := site.Serve()
+	request := testkit.Must(http.NewRequestWithContext(harness.Context(t), http.MethodPost, node.URL+"/mcp", strings.NewReader(
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"permission_prompt","_meta":{"progressToken":1},`+
+			`"arguments":{"tool_name":"Bash","input":{"command":"deploy"}}}}`)))(t)
+	request.Header = http.Header{"Authorization": {"Bearer " + key}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	stream := testkit.Must(http.DefaultClient.Do(request))(t)
+	defer func() { _ = stream.Body.Close() }()
+	held := nextOpenReview(t, node.Client(token))
+	if code := node.Stop(); code != 0 {
+		t.Errorf("the server stopped with status %d", code)
+	}
+	if body, err := io.ReadAll(stream.Body); err != nil || !strings.Contains(string(body), "still waiting: retry the same call") {
+		t.Errorf("the prompt ended with %v:\n%s", err, body)
+	}
+	node.Start()
+	if after := nextOpenReview(t, node.Client(token)); after.ID != held.ID {
+		t.Errorf("after the restart, the open review is %s, want %s", after.ID, held.ID)
 	}
 }
