@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -24,6 +25,12 @@ type pool struct {
 	postgres, unprepared bool
 	statements           sync.Map
 }
+
+// statementsRun counts for the whole process.
+var statementsRun atomic.Uint64
+
+// Statements is how many statements this process has run.
+func Statements() uint64 { return statementsRun.Load() }
 
 func (p *pool) prepared(query string) *sqlx.Stmt {
 	cached, _ := p.statements.Load(query)
@@ -62,6 +69,7 @@ type tx struct {
 type scanner interface{ Scan(dest ...any) error }
 
 func (t *tx) statement(query string) *sqlx.Stmt {
+	statementsRun.Add(1)
 	statement := t.pool.prepared(query)
 	switch {
 	case t.sql == nil:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage"
 )
 
 // metrics holds what this node counts itself. No label carries text from an agent or a person.
@@ -55,7 +56,9 @@ func (m *metrics) attempted(a bot.Attempt) {
 // handler serves the metrics, to holders of the token if there is one.
 func (m *metrics) handler(engine *review.Engine, token string) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.closedReviews, m.attempts, m.toDecision, m.lag, gauges{engine},
+	statements := prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "countersign_database_statements_total", Help: "Statements that this node ran."},
+		func() float64 { return float64(storage.Statements()) })
+	registry.MustRegister(statements, m.closedReviews, m.attempts, m.toDecision, m.lag, gauges{engine},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	serve := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
