@@ -25,7 +25,7 @@ func (s *sheet) add(label, safeText string) {
 		return
 	}
 	indented := strings.ReplaceAll(strings.TrimSuffix(safeText, "\n"), "\n", "\n"+strings.Repeat(" ", labelWidth-2)+"| ")
-	fmt.Fprintf(s, "%-*s%s\n", labelWidth, label, indented)
+	fmt.Fprintf(&s.Builder, "%-*s%s\n", labelWidth, label, indented)
 }
 
 func (s *sheet) line(label, text string)  { s.add(label, visible.Line(text)) }

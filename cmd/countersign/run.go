@@ -155,6 +155,9 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 	case err != nil && waiting.Err() != nil && held != "":
 		stopWaiting(ctx, api, held, request.Session)
 		return exitStatus(exitRunUndecided)
+	case err != nil && waiting.Err() != nil:
+		remark("Nothing was run: the server had not replied when the wait ended.")
+		return exitStatus(exitRunUndecided)
 	case err != nil:
 		return err
 	case !verdict.Allowed():
