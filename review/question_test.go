@@ -186,7 +186,11 @@ func TestListsPageAndFilter(t *testing.T) {
 		for text, want := range map[string]int{"é 3": 1, "%": 7, "_": 0, "\x00'": 0} {
 			equal(t, "matches of "+text, len(must(r.List(t.Context(), r.ana, review.Filter{Text: text})).Items), want)
 		}
-		refused(t, errOf(r.List(t.Context(), r.ana, review.Filter{Paging: review.Paging{Cursor: "x"}})), review.CodeInvalidRequest, "cursor")
+		for words, f := range map[string]review.Filter{
+			"cursor": {Paging: review.Paging{Cursor: "x"}}, "status is": {Status: "x"}, "outcome is": {Outcome: "x"}, "kind is": {Kinds: []review.Kind{"x"}},
+		} {
+			refused(t, errOf(r.List(t.Context(), r.ana, f)), review.CodeInvalidRequest, words)
+		}
 	})
 }
 

@@ -116,6 +116,9 @@ func (f Filter) check() error {
 	if !slices.Contains([]Status{"", StatusOpen, StatusAnswered, StatusWithdrawn, StatusExpired, StatusSuperseded}, f.Status) {
 		return invalid("status is %q. Use open, answered, withdrawn, expired or superseded.", excerpt(string(f.Status), 40))
 	}
+	if !slices.Contains([]Outcome{"", Approved, Denied, ChangesRequested}, f.Outcome) {
+		return invalid("outcome is %q. Use approved, denied or changes_requested.", excerpt(string(f.Outcome), 40))
+	}
 	for _, kind := range f.Kinds {
 		if !slices.Contains([]Kind{KindQuestion, KindClarification, KindPlan, KindAction, KindAdminChange}, kind) {
 			return invalid("kind is %q. Use question, clarification, plan, action or admin_change.", excerpt(string(kind), 40))
