@@ -40,13 +40,21 @@ func answerReview(v *visit) error {
 	if v.r.PostForm.Has("all") {
 		return v.approveAll(r.ID, ballot)
 	}
-	if r, err = v.engine.Answer(v.ctx, v.actor, r.ID, ballot); err != nil {
+	if r, err = v.engine.Answer(v.ctx, v.actor, r.ID, ballot); err != nil && !v.repeats(r, ballot) {
 		return v.retry(err, showReview)
 	}
 	if r.Open() {
 		return v.done(reviewPath(r.ID), "You approved. It still waits for more people.")
 	}
 	return v.done(reviewPath(r.ID), "Your answer is on record.")
+}
+
+// repeats reports whether this very answer is on record already, as it is after a double click.
+func (v *visit) repeats(r *review.Review, b review.Ballot) bool {
+	return r != nil && b.Grant == "" && slices.ContainsFunc(r.Votes, func(vote review.Vote) bool {
+		return vote.By.ID == v.actor.Person.ID && vote.Via == review.ViaWeb && vote.Version == b.Version &&
+			vote.Choice == b.Choice && vote.Comment == strings.TrimSpace(b.Comment)
+	})
 }
 
 // ballot reads the form. A choice comes as its position, since a form would alter line breaks in a label.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -52,6 +53,15 @@ func TestARefusedCommentIsHandedBack(t *testing.T) {
 	ana.press("Send answer", "comment", strings.Repeat("x", maxFormBytes)).expect(http.StatusRequestEntityTooLarge)
 	ana.press("Send answer", "comment", "eu-west-1").expect(http.StatusOK, "Answered by Ana")
 	ben.press("Send answer", "comment", "us-east-2").expect(http.StatusConflict, "Ana already answered", "eu-west-1").in("unsent").shows("us-east-2")
+}
+
+func TestADoubleClickShowsTheResultAndNoError(t *testing.T) {
+	w := newWorld(t)
+	p := w.as("Ana").get(reviewPath(w.ask(review.Request{Question: "Ship it?"})))
+	for range 2 {
+		p.press("yes", "comment", "Go.").expect(http.StatusOK, "Your answer is on record").lacks("not sent")
+	}
+	p.press("no").expect(http.StatusConflict, "An answer is final")
 }
 
 func TestAnAnswerCountsOnlyForTheVersionSeen(t *testing.T) {
@@ -159,6 +169,29 @@ func TestALongDiffIsWholeBeforeAndAfterTheDecision(t *testing.T) {
 		p.follow("Side by side").shows("CurrentProposed", "2500old line 24992500new line 2499", "mode: 06441mode: 0755")
 	}
 	open.send(http.MethodGet, reviewPath(id), nil, http.Header{liveHeader: {"1"}}).lacks("new line 7")
+}
+
+// fussyModel approves rollouts alone.
+type fussyModel struct{}
+
+func (fussyModel) Assess(_ context.Context, c review.Case) (review.Assessment, error) {
+	if strings.Contains(c.Action.Command, "rollout") {
+		return review.Assessment{Approve: true, Explanation: "It is what was asked."}, nil
+	}
+	return review.Assessment{Explanation: "It goes beyond the request."}, nil
+}
+
+func TestAutomaticApprovalsAreToldApartFromPeoples(t *testing.T) {
+	w := newWorld(t, func(_ *Options, config *review.Config) { config.Assessor = fussyModel{} })
+	w.UsePolicy("permission: auto_review\ndefault: ask\n")
+	w.hermes = w.Key(review.KeySpec{Agent: "hermes", Harness: true})
+	session := testSession
+	session.Intent = "Restart the app."
+	testkit.Must(w.ReportSession(t.Context(), w.hermes.Actor, session))(t)
+	ana := w.as("Ana")
+	ana.get(reviewPath(w.submit(shell("make rollout")).ReviewID)).in("decision").shows("Approved automatically", "It is what was asked.").lacks(" by ")
+	ana.get(reviewPath(w.submit(shell("make release")).ReviewID)).shows("Returned to manual review. It goes beyond", "as the host reported it").press("Approve")
+	ana.get(sessionPath("hermes", session.ID)).shows("Auto Review approved automatically", "Ana approved")
 }
 
 func TestWhatTheAgentDidJustBefore(t *testing.T) {

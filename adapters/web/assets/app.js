@@ -171,9 +171,14 @@ document.addEventListener("change", ({ target }) => {
   if (pointing && target.matches(".filters select")) target.form.requestSubmit();
 });
 
+// A second click would cancel the first reply, which may hold a session or a key that is given only once.
+const doubleClickMs = 1500;
+let sentAt = -Infinity;
+
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  if (event.timeStamp - sentAt < doubleClickMs || (question && !confirm(question))) event.preventDefault();
+  else sentAt = event.timeStamp;
 });
 
 for (const button of all("button[data-copy]")) {

@@ -180,9 +180,11 @@ func (b *browserTab) faults() []string {
 		const found = [...problems];
 		if (document.documentElement.scrollWidth > innerWidth) found.push("the page scrolls sideways");
 		if (window.injected || document.querySelector("blink")) found.push("an agent's text became markup");
-		// Long lists repeat their first rows, and axe takes minutes over thousands.
-		const repeats = [".diff tr:nth-child(n+30)", ".prose > :nth-child(n+30)", "main li:nth-child(n+30)"];
-		const { violations } = await axe.run({exclude: repeats}, {preload: false, resultTypes: ["violations"]});
+		// axe takes minutes over thousands of rows or lines that repeat the first ones, so it sees the page without them.
+		const long = [...document.querySelectorAll(".diff tbody, .prose, .steps, .scroll pre")].map((e) => [e, [...e.childNodes]]);
+		for (const [e, nodes] of long) e.replaceChildren(...(e.matches("pre") ? [e.textContent.slice(0, 2000)] : nodes.slice(0, 40)));
+		const { violations } = await axe.run({preload: false, resultTypes: ["violations"]});
+		for (const [e, nodes] of long) e.replaceChildren(...nodes);
 		for (const v of violations.filter((v) => v.impact === "serious" || v.impact === "critical")) {
 			found.push(v.id + ": " + v.nodes[0].html.slice(0, 200) + " " + v.nodes[0].failureSummary);
 		}
