@@ -37,19 +37,35 @@ func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, erro
 	if err := cmp.Or(actor.mustBeAgent(), e.offers(FeatureReviews)); err != nil {
 		return nil, err
 	}
+	q = q.withDefaults()
 	draft, err := e.draft(q)
 	if err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) (*Review, error) { return c.ask(draft, q.ExpiresIn) })
+	var keys, fingerprints []string
+	if q.IdempotencyKey != "" {
+		sent, err := json.Marshal(q)
+		if err != nil {
+			return nil, err
+		}
+		keys, fingerprints = e.keys.hashes("ask", q.IdempotencyKey), e.keys.hashes(string(sent))
+		draft.IdempotencyKey, draft.Fingerprint = keys[0], fingerprints[0]
+	}
+	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+		if err := c.lockAgent(); err != nil {
+			return nil, err
+		}
+		for i, key := range keys {
+			if first, err := c.repeated(key, fingerprints[i]); first != nil || err != nil {
+				return first, err
+			}
+		}
+		return c.ask(draft, q.ExpiresIn)
+	})
 }
 
 // draft validates and masks a request, which needs no transaction.
 func (e *Engine) draft(q Request) (Review, error) {
-	q.Kind = cmp.Or(q.Kind, KindQuestion)
-	if q.Kind == KindPlan && q.Question == "" {
-		q.Question = "May I go ahead with this plan?"
-	}
 	err := cmp.Or(
 		q.checkKind(),
 		required(field{"question", q.Question, MaxQuestion}),
@@ -80,14 +96,15 @@ func (e *Engine) draft(q Request) (Review, error) {
 		}
 		r.Link = &Link{Type: q.LinkedType, ID: q.LinkedID}
 	}
-	if q.IdempotencyKey != "" {
-		sent, err := json.Marshal(q)
-		if err != nil {
-			return Review{}, err
-		}
-		r.IdempotencyKey, r.Fingerprint = e.keys.hash("ask", q.IdempotencyKey), e.keys.hash(string(sent))
-	}
 	return r, nil
+}
+
+func (q Request) withDefaults() Request {
+	q.Kind = cmp.Or(q.Kind, KindQuestion)
+	if q.Kind == KindPlan && q.Question == "" {
+		q.Question = "May I go ahead with this plan?"
+	}
+	return q
 }
 
 func (q Request) checkKind() error {
@@ -128,12 +145,6 @@ func (e *Engine) checkCallback(rawURL string) error {
 }
 
 func (c *change) ask(draft Review, expiresIn time.Duration) (*Review, error) {
-	if err := c.lockAgent(); err != nil {
-		return nil, err
-	}
-	if first, err := c.repeated(draft.IdempotencyKey, draft.Fingerprint); first != nil || err != nil {
-		return first, err
-	}
 	r, err := c.newReview(draft)
 	if err != nil {
 		return nil, err
@@ -144,9 +155,11 @@ func (c *change) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 	if err := c.checkTeam(r.Team); err != nil {
 		return nil, err
 	}
-	if _, err := c.touchSession(r.Session); err != nil {
+	session, err := c.touchSession(r.Session)
+	if err != nil {
 		return nil, err
 	}
+	r.Session.IntentVouched = session.IntentVouched && session.Intent == r.Session.Intent
 	if err := c.resolveLink(r); err != nil {
 		return nil, err
 	}

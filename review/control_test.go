@@ -50,6 +50,15 @@ func TestAPlainKeyCanOnlyTightenTheMode(t *testing.T) {
 	r.expect(loosen, review.Allow, "")
 }
 
+func TestAReviewSaysWhoseWordItsIntentIs(t *testing.T) {
+	r := newRig(t)
+	q := review.Request{Question: "q", Session: review.SessionInfo{ID: "s1", Intent: "ship it", IntentVouched: true}}
+	equal(t, "under the plain key", r.ask(q).Session.IntentVouched, false)
+	equal(t, "under the harness key", must(r.Ask(t.Context(), r.harness, q)).Session.IntentVouched, true)
+	q.Session.Intent = "ship anything"
+	equal(t, "another intent after that", r.ask(q).Session.IntentVouched, false)
+}
+
 func TestThePlanGate(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		r.UsePolicy("planning: review_required\nrules: [{name: fine, match: {command: [ls, make]}, effect: allow}]")
