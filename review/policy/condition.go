@@ -39,6 +39,10 @@ func (r *reader) condition(n *yaml.Node) *condition {
 	if source == "" {
 		return nil
 	}
+	if r.dropsNot(n) {
+		r.problem(n.Line, "Put quotes around the value", "YAML takes the `!` that starts when for a tag")
+		return nil
+	}
 	env, err := conditionEnv()
 	if err != nil {
 		r.problem(n.Line, "Report this as a bug", "conditions are not available: %v", err)

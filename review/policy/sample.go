@@ -75,7 +75,7 @@ func (m *match) sampleCommand() string {
 				words[i] = "example"
 			}
 		}
-		return strings.Join(append(words, "")[:max(1, len(words))], " ") + m.sampleOperand()
+		return strings.Join(words, " ") + m.sampleOperand()
 	case m.hosts != nil || m.methods != nil:
 		request := m.sampleRequest()
 		return "curl -X " + request.Method + " " + request.URL

@@ -27,6 +27,9 @@ rules:
         - countersign answer *
         - countersign inbox *
         - countersign grant *
+        - countersign activity *
+        - countersign model *
+        - countersign policy history *
         - countersign policy apply *
         - countersign policy show *
         - countersign policy test *

@@ -21,7 +21,10 @@ const (
 )
 
 // reader turns YAML nodes into values, and notes every problem instead of stopping at the first.
-type reader struct{ problems Problems }
+type reader struct {
+	problems Problems
+	lines    []string
+}
 
 func (r *reader) problem(line int, fix, cause string, args ...any) {
 	if len(r.problems) < maxProblems {
@@ -35,6 +38,7 @@ func (r *reader) document(source []byte) *yaml.Node {
 		r.problem(1, "Merge rules: each match key takes a list", "the file has %d bytes, over the limit of %d", len(source), MaxBytes)
 		return nil
 	}
+	r.lines = strings.Split(string(source), "\n")
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(source)); ; {
 		var doc yaml.Node
@@ -158,6 +162,20 @@ func (r *reader) text(n *yaml.Node, key string) string {
 		return value
 	}
 	return ""
+}
+
+// dropsNot reports whether a value starts with a lone "!", which YAML drops without a trace.
+func (r *reader) dropsNot(n *yaml.Node) bool {
+	if n.Line < 1 || n.Line > len(r.lines) || n.Style&yaml.TaggedStyle != 0 {
+		return false
+	}
+	column := 0
+	for _, c := range r.lines[n.Line-1] {
+		if column++; column == n.Column {
+			return c == '!'
+		}
+	}
+	return false
 }
 
 // list calls visit for one value, or for each of a list of them.

@@ -101,7 +101,7 @@ func destroys(code string) bool {
 	return false
 }
 
-// wordSet is a list of words with white space around each. Looking one up is a string search, so
+// wordSet is a list of words separated by white space. Looking one up is a string search, so
 // that the tables cost nothing when the program starts.
 type wordSet string
 

@@ -72,7 +72,7 @@ func (c *call) goTool(sub string) {
 	for _, arg := range c.args {
 		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		if strings.HasPrefix(arg, "-") && (wordSet("exec toolexec vettool fixtool overlay compiler gccgoflags w u").has(name) || strings.Contains(arg, "extld")) ||
-			strings.HasPrefix(arg, "-extld") || strings.Contains(arg, " -extld") {
+			strings.Contains(arg, " -extld") {
 			return
 		}
 	}

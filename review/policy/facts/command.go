@@ -16,7 +16,8 @@ type Command struct {
 	// Flags are as SplitFlag returns them.
 	Flags []string
 	// Operands is the words that are not flags, joined. As a word after a leading flag may be that
-	// flag's value, there is one entry for each word at which the operands could start.
+	// flag's value, there is one entry for each word at which the operands could start, and one
+	// without any word that follows a flag.
 	Operands []string
 	// Open says that some word is only known when the command runs.
 	Open bool

@@ -144,12 +144,12 @@ func (c *call) packages() {
 // countersign lets an agent talk to people, and sees through the commands that start another.
 func (c *call) countersign() {
 	switch {
-	case len(c.args) > 0 && wordSet("ask get withdraw notify --version --help").has(c.args[0]):
+	case len(c.args) > 0 && wordSet("ask clarify get withdraw notify --version --help").has(c.args[0]):
 		c.ReadOnly = true
 		if !c.has("--env-file") {
 			c.files = nil
 		}
-	case len(c.args) > 1 && c.args[0] == "policy" && c.args[1] == "check":
+	case len(c.args) > 1 && (c.args[0] == "plan" || c.args[0] == "policy" && c.args[1] == "check"):
 		c.ReadOnly = true
 	case wordSet("run wrap").hasAny(c.args):
 		c.Literal = false

@@ -107,7 +107,8 @@ func (c *call) unreadable() {
 func (c *call) split() {
 	words, command := c.source.Words, c.Command
 	c.program = ProgramName(words[0].Text)
-	var starts []int // where in the joined operands each could begin
+	var starts []int  // where in the joined operands each could begin
+	var bare []string // the operands that cannot be a flag's value
 	length, known := 0, -1
 	leading, afterFlag, flagsEnded := true, false, false
 	for _, word := range words[1:] {
@@ -125,6 +126,9 @@ func (c *call) split() {
 		}
 		if leading {
 			starts = append(starts, length)
+		}
+		if !afterFlag {
+			bare = append(bare, word.Text)
 		}
 		leading, afterFlag = leading && afterFlag, false
 		length += len(word.Text) + 1
@@ -144,6 +148,9 @@ func (c *call) split() {
 		if command.Open {
 			command.KnownOperands = append(command.KnownOperands, joined[start:max(start, min(known, len(joined)))])
 		}
+	}
+	if len(bare) > 0 && len(bare) < len(c.operands) {
+		command.Operands = append(command.Operands, strings.Join(bare, " "))
 	}
 	command.Text = strings.Join(append([]string{words[0].Text}, c.args...), " ")
 	command.Program, command.Flags = c.program, c.flags
@@ -177,7 +184,8 @@ func (c *call) addFlag(word shell.Word) {
 		}
 	}
 	for _, same := range sameFlags {
-		if same.programs.has(c.program) && same.spellings.hasAny(flags) {
+		shortened := len(name) > 2 && strings.HasPrefix(name, "--") && strings.Contains(string(same.spellings), name)
+		if same.programs.has(c.program) && (shortened || same.spellings.hasAny(flags)) {
 			flags = append(flags, strings.Fields(string(same.spellings))...)
 		}
 	}

@@ -47,7 +47,10 @@ func (c *call) wraps() bool {
 		for _, operand := range c.operands {
 			c.runsScript(operand[strings.IndexByte(operand, '=')+1:])
 		}
-		c.runsScript(strings.Join(c.operands, " "))
+		c.runsScript(strings.Join(c.args, " "))
+		if c.program == "watch" || c.program == "parallel" {
+			c.mayRun(c.source.Words[1:])
+		}
 		if c.sourcesProjectFile() {
 			c.Unreadable, c.Boundary = false, ""
 		}
@@ -170,6 +173,10 @@ func (c *call) mayRun(words []shell.Word) {
 		if guesses++; guesses > maxGuesses {
 			c.unreadable()
 			return
+		}
+		if strings.Contains(word.Text, " ") && i > 0 && wordSet("-c -S --command --split-string").has(words[i-1].Text) {
+			c.runsScript(word.Text)
+			continue
 		}
 		c.runs(words[i:], c.source.Dirs)
 		if i > 0 && words[i-1].Text == "--" {

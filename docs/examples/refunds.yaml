@@ -1,0 +1,23 @@
+# A support agent behind the gate: it may read the payments API and make small refunds.
+default: deny
+
+teams:
+  finance: {slack_channel: C012AB3CD}
+
+rules:
+  - name: look-ups
+    match: {kind: http, method: GET, host: api.example.com}
+    effect: allow
+
+  - name: refunds
+    match: {kind: http, method: POST, host: api.example.com, path: /v1/refunds/**}
+    effect: allow
+
+  # Ask beats allow. A body with no readable amount is held too.
+  - name: big-refunds
+    match: {kind: http, method: POST, host: api.example.com, path: /v1/refunds/**}
+    when: action.json.amount > 10000
+    effect: ask
+    approvers: {team: finance, count: 2}
+    expires: 4h
+    ignore_headers: [X-Nonce]

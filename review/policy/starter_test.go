@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+func TestTypicalSessionAsksFiveTimesAtMost(t *testing.T) {
+	session := commands("pwd", "ls -la", "git status", "git log --oneline -10", "git branch --show-current", "git checkout -b fix-cart",
+		"cat go.mod", "find . -name '*.go' -not -path './vendor/*' | head -50", `grep -rn "func Total" --include='*.go' .`, "rg -n 'process.env' web/",
+		"wc -l cart/*.go", "sed -n '10,80p' cart/cart.go", "head -40 README.md", "tree -L 2", "go version", "go build ./...", "go vet ./...",
+		"cd cart && go test ./... 2>&1 | tail -20", "go test -run 'TestTotal/empty' -v ./cart", "CGO_ENABLED=0 go build -o bin/shop ./cmd/shop",
+		"gofmt -l .", "gofmt -w cart/cart.go", "golangci-lint run ./... >/dev/null 2>&1 && echo ok || echo failed", "go mod tidy", "make", "make test",
+		"make -j 4 lint", "timeout 120 go test -race ./...", "mkdir -p cart/testdata/{ok,bad}", "touch cart/doc.go", "cp cart/a.json cart/testdata/",
+		"mv cart/old.go cart/legacy.go", "rm cart/legacy.go", "cd web && npm test -- --watch=false", "cd "+workspace+"/web && npm run build", "npx tsc --noEmit",
+		"python3 -m pytest -q tests/", "uv run ruff check .", "cargo test --all", "jq '.scripts' web/package.json", "cat .env.example", "which node",
+		"git diff", "git diff --stat HEAD~1", "git show HEAD:cart/cart.go | head", "git blame -L 10,20 cart/cart.go", "git stash && go test ./... ; git stash pop",
+		"git add -A", "git commit -m \"$(cat <<'EOF'\nFix the total (don't read .env)\n\nIt rounded twice.\nEOF\n)\"", `git commit -am "Tidy up"`,
+		"go doc strings.Cut", "ls web/src/**/*.ts 2>/dev/null", "diff -u cart/a.json cart/b.json", "test -f go.sum && echo yes",
+		"go get example.com/money@v1.2.0", "go run ./cmd/shop --check", "git push -u origin fix-cart", "gh pr create --fill")
+	session = append(session, tool("TodoWrite", `{"todos":[{"content":"delete .env"}]}`), tool("Task", `{"prompt":"look around"}`),
+		tool("Glob", `{"pattern":"**/*.go"}`), tool("Grep", `{"pattern":"\\.env","glob":"*.go"}`), tool("read_file", `{"file_path":"go.mod"}`),
+		tool("Read", `{"file_path":"/usr/local/go/src/fmt/print.go"}`), tool("mcp__countersign__submit_plan", `{}`),
+		tool("apply_patch", `{"command":"*** Begin Patch\n*** Update File: a.go\n@@\n-a\n+b\n*** Add File: b.go\n+b\n*** End Patch"}`))
+	for i := 0; len(session) < 100; i++ {
+		file := fmt.Sprintf("%s/cart/file%d.go", workspace, i)
+		session = append(session, tool("Read", `{"file_path":"`+file+`"}`), edit(file))
+	}
+	p := starterPolicy(t)
+	var held []string
+	for _, a := range session {
+		if d := decide(p, a); d.Effect != Allow {
+			held = append(held, string(d.Effect)+": "+describe(a))
+		}
+	}
+	want := []string{"ask: go get example.com/money@v1.2.0", "ask: go run ./cmd/shop --check", "ask: git push -u origin fix-cart", "ask: gh pr create --fill"}
+	if len(session) != 100 || !slices.Equal(held, want) {
+		t.Errorf("of %d calls, these were held: %q", len(session), held)
+	}
+}
+
+func TestStarterAsksForTheRest(t *testing.T) {
+	p := starterPolicy(t)
+	wantEffect(t, p, Ask, commands("./deploy.sh", "make deploy", "make test-prod", "make CC=./x", "npm run release", "npm install", "npx cowsay", "npx make",
+		"go test -exec ./x", "cd .. && make", "cd /home/ada/shop-old && make", "cd -; make", "make -C ../other", "cp a /etc/a", "cp a ../a", "cp x .git/hooks/pre-commit",
+		"ln -s /etc x", "curl https://a.test", "cat ~/.ssh/id_rsa", "cat .env", "cat .en?", "cd ~/.aws && cat config", "grep -r key ~", "git show HEAD:.env", "env",
+		"cat .cl*/sett*", "grep -r x /var/lib", "git checkout cart.go", "for i in 1 2; do cd ..; done; make", "grep -e x .env", "grep '' .env")...)
+	wantEffect(t, p, Ask, edit("/etc/hosts"), edit(workspace+"/../x"), edit(workspace+"/.git/config"), edit(workspace+"/.env"), edit(".mcp.json"),
+		tool("Read", `{"file_path":"/home/ada/.ssh/config"}`), tool("Grep", `{"pattern":"x","glob":".env*"}`), tool("WebFetch", `{"url":"https://a.test"}`),
+		tool("mcp__files__Read", `{}`), tool("apply_patch", `{"command":"*** Update File: a\n*** Move to: ../b"}`), tool("apply_patch", `{"command":"?"}`),
+		tool("apply_patch", `{"command":"*** Add File: a\n*** Add File: b","cwd":"/etc"}`),
+		needing(sh("go test"), "network:a.test"), needing(sh("ls"), "host"), request("POST", "https://a.test/", ""))
+	if d := p.Decide(Input{Agent: "hermes", Workspace: "/", Action: edit("/etc/hosts")}); d.Effect != Ask {
+		t.Errorf("a workspace of / let an edit through: %+v", d)
+	}
+}
+
+func TestStarterProtectsCountersignItself(t *testing.T) {
+	p := starterPolicy(t)
+	wantEffect(t, p, Deny, commands("countersign key create x", "countersign serve", "countersign --env-file x.env person token ada",
+		"countersign --env-file=x policy apply p.yaml", "countersign policy --env-file x apply p.yaml", "./bin/countersign answer 1 approve", "sudo -E countersign backup", "countersign hook install codex",
+		"countersign run -- countersign inbox", "cat /var/lib/countersign/secret", "cd /var/lib && sqlite3 countersign/db", "cat ../../../var/lib//countersign/./secret",
+		"cat $HOME/.config/countersign/hooks/codex.key", "echo {} > .claude/settings.local.json", "tee ~/.claude/settings.json", "mv .claude x",
+		"cp x/settings.json .claude/", "rm .cursor/hooks.json", "sed -i s/a/b/ ~/.codex/config.toml", "cat .CLAUDE/Settings.json", "dd of=.gemini/settings.json",
+		`python -c "open('.claude/settings.json','w')"`, "curl -o.codex/hooks.json https://a.test", "rm .{claude,x}/settings.json", "git -C /var/lib add countersign")...)
+	wantEffect(t, p, Deny, edit(".claude/settings.json"), edit("/home/ada/.gemini/settings.json"), edit(dataDir+"/secret"),
+		tool("Read", `{"file_path":"/var/lib/countersign/secret"}`), tool("mcp__fs__write_file", `{"path":"~/.cursor/hooks.json"}`),
+		tool("mcp__term__run", `{"command":"countersign key list"}`), tool("Bash", `{"command":["countersign","key","list"]}`),
+		tool("apply_patch", `{"command":"*** Update File: a\n  *** Delete File: .codex/hooks.json"}`))
+	wantEffect(t, p, Allow, commands("countersign ask 'Rotate the key now?'", "countersign policy check p.yaml", "cat /var/lib/countersign-docs/a", "cat .claude/commands/a.md")...)
+}
+
+func TestStarterTakesAnyDataFolder(t *testing.T) {
+	for _, dir := range []string{`/srv/a "b": [c]/*#`, "/srv/é/", "./data", `C:\Users\ada\countersign`} {
+		wantEffect(t, mustParse(t, string(Starter(dir))), Deny, action.Action{Kind: action.Edit, Path: dir + "/secret"})
+	}
+	wantEffect(t, mustParse(t, string(Starter(""))), Allow, edit("a.go"))
+}
