@@ -25,6 +25,7 @@ const (
 type postgres struct {
 	*hints
 	pool *pool
+	dsn  string
 }
 
 func openPostgres(ctx context.Context, config Config) (*DB, error) {
@@ -40,25 +41,29 @@ func openPostgres(ctx context.Context, config Config) (*DB, error) {
 	if err := migratePostgres(ctx, address.String()); err != nil {
 		return nil, fmt.Errorf("open PostgreSQL at %s: %w", address.Host, err)
 	}
-	p, err := postgresPool(address.String(), patience)
+	var setUp []string
+	if !config.PollOnly {
+		setUp = []string{serverLimits(false)}
+	}
+	p, err := postgresPool(address.String(), patience, setUp...)
 	if err != nil {
 		return nil, err
 	}
 	p.unprepared = config.PollOnly
-	backend := &postgres{pool: p}
+	backend := &postgres{pool: p, dsn: address.String()}
 	if !config.PollOnly {
 		backend.hints = startHints(address.String(), p, config.Logger)
 	}
 	return &DB{backend: backend, readers: p}, nil
 }
 
-func postgresPool(dsn string, silence time.Duration) (*pool, error) {
+func postgresPool(dsn string, silence time.Duration, setUp ...string) (*pool, error) {
 	connector, err := pq.NewConnector(dsn)
 	if err != nil {
 		return nil, err
 	}
 	connector.Dialer(impatientDialer{silence})
-	db := sqlx.NewDb(sql.OpenDB(connector), "postgres")
+	db := sqlx.NewDb(sql.OpenDB(preparingConnector{connector, setUp}), "postgres")
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
@@ -95,8 +100,16 @@ func migratePostgres(ctx context.Context, dsn string) error {
 func (p *postgres) write(ctx context.Context, fn func(*tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
+	if p.pool.unprepared {
+		fn = limited(fn)
+	}
+	return p.pool.retrying(ctx, fn)
+}
+
+// retrying runs a transaction again if it lost a deadlock.
+func (p *pool) retrying(ctx context.Context, fn func(*tx) error) error {
 	for try := 1; ; try++ {
-		err := p.pool.transact(ctx, fn)
+		err := p.transact(ctx, fn)
 		if cause, ok := errors.AsType[*pq.Error](err); !ok || cause.Code.Class() != "40" || try == deadlockTries {
 			return err
 		}
