@@ -4,7 +4,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
 NODE_TOOLS = cmd/countersign/e2e/testdata/node
 
-.PHONY: help build test race lint node-tools release
+.PHONY: help build test faults race lint node-tools release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -15,6 +15,9 @@ build: ## Build bin/countersign
 test: ## Run every test; those that need a missing program are skipped, and named
 	@log=$$(mktemp) && { COUNTERSIGN_TEST_SKIPS=$$log go test -count=1 -timeout 30m ./...; status=$$?; \
 		sort $$log | uniq -c | sed -E 's/^ *([0-9]+) /Skipped \1 tests: /'; rm -f $$log; exit $$status; }
+
+faults: ## Run the long fault run: KILLS (200) kills on each database, from SEED (1)
+	go test -count=1 -timeout 0 -v -run '^TestFaultRun$$' ./cmd/countersign/faults -kills $(or $(KILLS),200) -seed $(or $(SEED),1)
 
 race: ## Run the packages' own tests under the race detector
 	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /faults -e /bench)

@@ -122,6 +122,9 @@ func (n *Node) TryStart() error {
 // PID is the ID of its process.
 func (n *Node) PID() int { return n.cmd.Process.Pid }
 
+// Running reports whether its process is still there.
+func (n *Node) Running() bool { return n.ended.Err() == nil }
+
 // Kill sends SIGKILL, and returns once the process is gone.
 func (n *Node) Kill() { n.end(syscall.SIGKILL) }
 

@@ -21,6 +21,8 @@ import (
 // Patience bounds every wait of a test. It is only reached when something is broken.
 const Patience = 90 * time.Second
 
+const module = "github.com/countersign-bot/countersign"
+
 var binDir string
 
 // Main is a TestMain that removes the binary afterwards.
@@ -33,14 +35,16 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-var build = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(binDir, "countersign")
-	output, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "github.com/countersign-bot/countersign/cmd/countersign").CombinedOutput()
-	if err != nil {
+var build = sync.OnceValues(func() (string, error) { return buildIn(binDir) })
+
+func buildIn(dir string, flags ...string) (string, error) {
+	path := filepath.Join(dir, "countersign")
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{module + "/cmd/countersign"})
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
 	}
 	return path, nil
-})
+}
 
 // Binary is the path of the binary, which is built once.
 func Binary(t testing.TB) string {
@@ -66,6 +70,8 @@ type Site struct {
 	Home string
 	// Env holds NAME=value lines. Nothing of the test's own environment is passed on but PATH.
 	Env []string
+	// Program is run in place of Binary, if it is set.
+	Program string
 
 	t testing.TB
 }
@@ -99,7 +105,11 @@ func (s *Site) With(env ...string) *Site {
 // Command is a command that has not been started. It is killed when the test ends.
 func (s *Site) Command(args ...string) *exec.Cmd {
 	s.t.Helper()
-	cmd := exec.CommandContext(s.t.Context(), Binary(s.t), args...)
+	program := s.Program
+	if program == "" {
+		program = Binary(s.t)
+	}
+	cmd := exec.CommandContext(s.t.Context(), program, args...)
 	cmd.Env, cmd.Dir, cmd.WaitDelay = s.Env, s.Home, time.Second
 	return cmd
 }
