@@ -8,7 +8,9 @@ import (
 	"encoding/base32"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -27,7 +29,7 @@ const (
 
 // keyring holds one key for each use of the secret.
 type keyring struct {
-	digest, audit, permitSeed, callback []byte
+	digest, audit, permitSeed, callback, gate []byte
 	// check is stored, to tell whether a node has the same secret.
 	check string
 }
@@ -37,13 +39,16 @@ func deriveKeys(secret string) (keyring, error) {
 		return keyring{}, fmt.Errorf("the secret needs %d characters or more", MinSecretLength)
 	}
 	const size = 32
-	all, err := hkdf.Key(sha256.New, []byte(secret), nil, "countersign keys v1", 5*size)
+	all, err := hkdf.Key(sha256.New, []byte(secret), nil, "countersign keys v1", 6*size)
 	if err != nil {
 		return keyring{}, fmt.Errorf("derive keys: %w", err)
 	}
 	part := func(i int) []byte { return all[i*size : (i+1)*size] }
-	return keyring{digest: part(0), audit: part(1), permitSeed: part(2), callback: part(3), check: hex.EncodeToString(part(4))}, nil
+	return keyring{digest: part(0), audit: part(1), permitSeed: part(2), callback: part(3), check: hex.EncodeToString(part(4)), gate: part(5)}, nil
 }
+
+// GateSeed is what the gate makes its certificate authority from. It reveals no other key.
+func (e *Engine) GateSeed() []byte { return e.keys.gate }
 
 // hash is keyed, so that a secret inside the parts can't be guessed from the database.
 func (k keyring) hash(parts ...string) string { return mac(k.digest, parts...) }
@@ -67,6 +72,13 @@ func newCredential(prefix string) (secret, hash string) {
 	secret = prefix + strings.ToLower(rand.Text() + rand.Text())[:40]
 	return secret, sha(secret)
 }
+
+var personCredential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(?:" + tokenPrefix + "|" + linkPrefix + "|" + sessionPrefix + ")[a-z2-7]{40}")
+})
+
+// HoldsPersonCredential reports whether text holds what looks like a person's token, sign-in link or browser session.
+func HoldsPersonCredential(text string) bool { return personCredential().MatchString(text) }
 
 var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
 

@@ -51,6 +51,7 @@ type commands struct {
 	Policy   policyCmd   `cmd:"" group:"person" help:"Show, check, apply and test the rules."`
 
 	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: claude-code, codex, gemini or cursor."`
+	Gate gateCmd `cmd:"" group:"agent" help:"Put an agent's HTTP and HTTPS requests to the rules."`
 	MCP  mcpCmd  `cmd:"" name:"mcp" group:"agent" help:"Serve the MCP tools over stdio, or stand in front of another MCP server."`
 }
 

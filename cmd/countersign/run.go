@@ -57,8 +57,10 @@ func (*runCmd) Help() string {
 If the command did not run, the exit status is 124 (no decision yet), 125 (error), 126 (denied or expired) or 127 (no such program).`
 }
 
-func (c *runCmd) Run(ctx context.Context) error {
-	err := c.run(ctx)
+func (c *runCmd) Run(ctx context.Context) error { return orNotRun(c.run(ctx)) }
+
+// orNotRun passes a program's own status on, and gives any other failure one that programs leave alone.
+func orNotRun(err error) error {
 	if _, isStatus := errors.AsType[exitStatus](err); err == nil || isStatus {
 		return err
 	}

@@ -29,6 +29,7 @@ type server struct {
 	log      *slog.Logger
 	listener net.Listener
 	http     *http.Server
+	gate     *openGate
 
 	bot       *bot.Bot
 	surfaces  []bot.Surface
@@ -67,7 +68,9 @@ func newServer(ctx context.Context, s settings, log *slog.Logger) (*server, erro
 }
 
 // abandon releases a server that will not run.
-func (srv *server) abandon() error { return errors.Join(srv.listener.Close(), srv.db.Close()) }
+func (srv *server) abandon() error {
+	return errors.Join(srv.listener.Close(), srv.gate.abandon(), srv.db.Close())
+}
 
 func (srv *server) wire(measures *metrics) error {
 	mux := http.NewServeMux()
@@ -94,6 +97,9 @@ func (srv *server) wire(measures *metrics) error {
 		return err
 	}
 	srv.callbacks = callback.New(hosts, srv.CallbackKey(), func(r *review.Review) ([]byte, error) { return webhook.EncodeReview(srv.Engine, r) })
+	if err := srv.wireGate(mux); err != nil {
+		return err
+	}
 	return srv.mountWeb(mux)
 }
 
@@ -109,7 +115,7 @@ func (srv *server) mountWeb(mux *http.ServeMux) error {
 // mountedNow counts a chat platform only while it is attached.
 func (srv *server) mountedNow() webhook.Mounted {
 	mounted := srv.mounted
-	mounted.Surfaces = map[string]bool{"web": srv.Enabled(review.FeatureWeb), review.SurfaceCallback: len(srv.settings.CallbackHosts) > 0}
+	mounted.Surfaces = map[string]bool{"web": srv.Enabled(review.FeatureWeb), "gate": srv.gate != nil, review.SurfaceCallback: len(srv.settings.CallbackHosts) > 0}
 	for _, surface := range srv.surfaces {
 		mounted.Surfaces[string(surface.Name())] = surface.Health().OK()
 	}
@@ -130,8 +136,11 @@ func (srv *server) run(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { srv.Run(working) })
 	workers.Go(func() { srv.bot.Run(working, srv.callbacks, srv.surfaces...) })
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
 	workers.Go(func() { failed <- srv.http.Serve(srv.listener) })
+	if srv.gate != nil {
+		workers.Go(func() { failed <- srv.gate.Serve(srv.gate.listener) })
+	}
 
 	var err error
 	select {
@@ -142,9 +151,11 @@ func (srv *server) run(ctx context.Context) error {
 	srv.EndWaits()
 	draining, cancel := context.WithTimeout(working, drainTime)
 	defer cancel()
+	gateDrained := srv.gate.drain(draining)
 	if srv.http.Shutdown(draining) != nil {
 		err = errors.Join(err, srv.http.Close())
 	}
+	err = errors.Join(err, gateDrained())
 	stopWork()
 	workers.Wait()
 	return errors.Join(err, srv.db.Close())

@@ -52,6 +52,10 @@ type settings struct {
 	MaxOpenReviews uint32 `envconfig:"COUNTERSIGN_MAX_OPEN_REVIEWS" default:"1000"`
 	MaxWaits       uint32 `envconfig:"COUNTERSIGN_MAX_WAITS" default:"2000"`
 
+	GateListen       string `envconfig:"COUNTERSIGN_GATE_LISTEN"`
+	GateAllowPrivate list   `envconfig:"COUNTERSIGN_GATE_ALLOW_PRIVATE"`
+	GateWait         period `envconfig:"COUNTERSIGN_GATE_WAIT" default:"10s"`
+
 	CallbackHosts list   `envconfig:"COUNTERSIGN_CALLBACK_HOSTS"`
 	MetricsToken  string `envconfig:"COUNTERSIGN_METRICS_TOKEN"`
 
@@ -151,7 +155,7 @@ func (s settings) check() error {
 	case s.ModelExplain && s.ModelProvider == "":
 		return errors.New("COUNTERSIGN_MODEL_EXPLAIN needs a model. Set COUNTERSIGN_MODEL_PROVIDER and COUNTERSIGN_MODEL_NAME, or leave it out")
 	}
-	return nil
+	return s.checkGate()
 }
 
 // publicURL is the address that links use. Unless it is set, it follows from where the server listens.
@@ -169,7 +173,7 @@ func (s settings) logger() *slog.Logger {
 
 // settingNames lists every variable that we read.
 func settingNames() []string {
-	names := []string{envPrefix + "URL", envPrefix + "KEY", envPrefix + "TOKEN"}
+	names := []string{envPrefix + "URL", envPrefix + "KEY", envPrefix + "TOKEN", gateURLVariable, harnessKeyVariable}
 	for field := range reflect.TypeFor[settings]().Fields() {
 		names = append(names, field.Tag.Get("envconfig"))
 	}

@@ -1,0 +1,205 @@
+// Package gate is the egress proxy. It reads each HTTP and HTTPS request of an agent, puts it to
+// the engine, and sends upstream only what was allowed.
+//
+// It is built on net/http alone: the requests inside a tunnel are served by the same http.Server
+// as all others, so one parser, one set of limits and one shutdown cover both.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	bodyTimeout   = time.Minute
+	idleTimeout   = 2 * time.Minute
+)
+
+// Config is what a gate needs. All but Engine is optional.
+type Config struct {
+	Engine *review.Engine
+	// AllowPrivate holds the ranges off the public internet that agents may reach.
+	AllowPrivate []netip.Prefix
+	// Wait is how long a held request waits for people before it gets its 403.
+	Wait time.Duration
+	// Roots verify upstream servers. By default they are the system's.
+	Roots *x509.CertPool
+	Log   *slog.Logger
+}
+
+// Gate is one node's proxy.
+type Gate struct {
+	engine    *review.Engine
+	wait      time.Duration
+	log       *slog.Logger
+	authority *authority
+	upstream  *upstream
+	outcomes  *outcomes
+	server    *http.Server
+	tunnels   *tunnels
+
+	// stopping ends when Shutdown begins.
+	stopping context.Context
+	stop     context.CancelFunc
+	// serving is held for reading by each request, so that Shutdown can wait for those that it cut off.
+	serving sync.RWMutex
+}
+
+// New makes a gate. Call Serve next.
+func New(config Config) (*Gate, error) {
+	authority, err := newAuthority(config.Engine.GateSeed())
+	if err != nil {
+		return nil, err
+	}
+	g := &Gate{engine: config.Engine, wait: config.Wait, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), authority: authority}
+	g.stopping, g.stop = context.WithCancel(context.Background())
+	// What net/http logs here is the doing of agents and their upstreams, and may quote them.
+	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
+	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, noise), newTunnels()
+	g.outcomes = newOutcomes(g.engine, g.log, g.stopping.Done())
+	g.server = &http.Server{
+		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
+		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
+	}
+	return g, nil
+}
+
+// Serve takes agents' connections until Shutdown, and then returns http.ErrServerClosed.
+func (g *Gate) Serve(listener net.Listener) error {
+	var inside sync.WaitGroup
+	inside.Go(func() { _ = g.server.Serve(g.tunnels) }) // It ends only when closed.
+	err := g.server.Serve(listener)
+	_ = g.tunnels.Close()
+	inside.Wait()
+	return err
+}
+
+// Shutdown lets requests under way finish until ctx ends, and cuts the rest off. It returns once
+// every outcome is on record. End the engine's waits first.
+func (g *Gate) Shutdown(ctx context.Context) error {
+	g.stop()
+	var err error
+	if g.server.Shutdown(ctx) != nil {
+		err = g.server.Close()
+	}
+	g.serving.Lock()
+	defer g.serving.Unlock()
+	g.outcomes.writing.Wait()
+	g.upstream.pooled.CloseIdleConnections()
+	return err
+}
+
+func (g *Gate) serve(w http.ResponseWriter, r *http.Request) {
+	g.serving.RLock()
+	defer g.serving.RUnlock()
+	if r.ContentLength != 0 {
+		// net/http lifts this once the body has ended, so that it cuts no wait or download short.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	}
+	conn := connectionOf(r)
+	switch {
+	case g.stopping.Err() != nil:
+		g.refuse(w, r, errStopping)
+	case conn.tunnel == nil && r.Method != http.MethodConnect && !r.URL.IsAbs():
+		g.serveDirect(w, r)
+	default:
+		if err := g.proxy(w, r, conn); err != nil {
+			g.refuse(w, r, err)
+		}
+	}
+}
+
+// serveDirect answers those who take the gate for a web server.
+func (g *Gate) serveDirect(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && r.URL.Path == CertificatePath {
+		g.serveCertificate(w, r)
+		return
+	}
+	g.refuse(w, r, malformed("This is Countersign's gate, a forward proxy. Set HTTPS_PROXY and HTTP_PROXY to it, or use `countersign gate run`. Its certificate is at %s.", CertificatePath))
+}
+
+// proxy returns an error only while nothing has been written.
+func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) error {
+	who, err := g.identify(r, conn)
+	if err != nil {
+		return err
+	}
+	if r.Method == http.MethodConnect && conn.tunnel == nil {
+		return g.connect(w, r, who)
+	}
+	to, err := destinationOf(r, conn.tunnel)
+	if err == nil {
+		err = g.admit(r, to)
+	}
+	if err != nil {
+		g.outcomes.refused(who, r.Method, to, err)
+		return err
+	}
+	req, err := capture(r, to)
+	if err != nil {
+		g.outcomes.refused(who, r.Method, to, err)
+	} else if !req.git.answerProbe(w) {
+		err = g.carry(w, r, who, req)
+	}
+	if err != nil && req.git.speaksInBand() {
+		req.git.refuse(w, r, g.explain(r, err))
+		return nil
+	}
+	return err
+}
+
+// admit refuses what no rule and no person can allow.
+func (g *Gate) admit(r *http.Request, to origin) error {
+	switch {
+	case r.Header.Get(markHeader) != "":
+		return forbidden("This request has passed a gate already, so it is going round in a loop.")
+	case asPerson(r):
+		return errAsPerson
+	case upgrades(r):
+		return &refusal{Status: http.StatusNotImplemented, Code: review.CodeFeatureNotAvailable,
+			Detail: "The gate carries no WebSocket or other protocol upgrade, since it could not review what follows. Use plain requests or server-sent events."}
+	}
+	// A name is looked up only once its request is allowed, because a look-up can carry data out.
+	if address, err := netip.ParseAddr(to.host); err == nil {
+		return g.upstream.reach.check(address)
+	}
+	return nil
+}
+
+// carry puts a request to the engine, and sends it on if it is allowed.
+func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req request) error {
+	submitted, err := g.submission(r.Context(), who, req)
+	if err != nil {
+		return err
+	}
+	verdict, err := g.decide(r.Context(), who, submitted)
+	if err != nil {
+		return err
+	}
+	if verdict.Decision != review.Allow {
+		return g.notAllowed(verdict)
+	}
+	approved := verdict.ReviewID != ""
+	var result result
+	// Deferred, since a reply that breaks off ends the handler with a panic.
+	defer func() { g.outcomes.finished(who, submitted, result.report(r.Context()), approved) }()
+	g.upstream.send(w, r, req, approved, &result)
+	if result.failure == nil {
+		return nil
+	}
+	if blocked, ok := errors.AsType[*refusal](result.failure); ok {
+		return blocked
+	}
+	return unreachable(result.failure, approved)
+}

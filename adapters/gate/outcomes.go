@@ -1,0 +1,81 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+const (
+	// outcomeBeat gathers outcomes into one commit, so that the next request seldom queues behind one.
+	outcomeBeat = 50 * time.Millisecond
+	// maxUnwritten is how many outcomes may wait before requests wait for them.
+	maxUnwritten   = 1024
+	outcomeTimeout = 10 * time.Second
+	outcomeTries   = 5
+)
+
+// outcomes writes down how calls ended, after their replies.
+type outcomes struct {
+	engine   *review.Engine
+	log      *slog.Logger
+	stopping <-chan struct{}
+	slots    chan struct{}
+	writing  sync.WaitGroup
+}
+
+func newOutcomes(engine *review.Engine, log *slog.Logger, stopping <-chan struct{}) *outcomes {
+	return &outcomes{engine: engine, log: log, stopping: stopping, slots: make(chan struct{}, maxUnwritten)}
+}
+
+func (o *outcomes) finished(who caller, call review.ActionRequest, report review.CallReport, urgent bool) {
+	report.Action, report.CallID = action.Action{Kind: action.HTTP, Method: call.Action.Method, URL: call.Action.URL}, call.CallID
+	o.record(who, report, urgent)
+}
+
+// refused records what the gate turned away before the rules saw it. The path is left out, since it may be the cause.
+func (o *outcomes) refused(who caller, method string, to origin, err error) {
+	if why, ok := errors.AsType[*refusal](err); ok && to.host != "" {
+		a := action.Action{Kind: action.HTTP, Method: method, URL: to.url().String()}
+		o.record(who, review.CallReport{Action: a, Outcome: review.CallDenied, Detail: why.Detail}, false)
+	}
+}
+
+func (o *outcomes) record(who caller, report review.CallReport, urgent bool) {
+	report.Session = who.session
+	o.slots <- struct{}{}
+	o.writing.Go(func() {
+		defer func() { <-o.slots }()
+		if !urgent {
+			o.pause(time.Until(time.Now().Truncate(outcomeBeat).Add(outcomeBeat)))
+		}
+		err := o.write(who, report)
+		for try := 1; review.CodeOf(err) == review.CodeUnavailable && try < outcomeTries && o.pause(time.Second<<try); try++ {
+			err = o.write(who, report)
+		}
+		if err != nil {
+			o.log.Error("a call's outcome is not on record", "agent", who.actor.Name(), "call", report.CallID, "outcome", report.Outcome, "error", err)
+		}
+	})
+}
+
+func (o *outcomes) write(who caller, report review.CallReport) error {
+	ctx, cancel := context.WithTimeout(context.Background(), outcomeTimeout)
+	defer cancel()
+	return o.engine.ReportCall(ctx, who.actor, report)
+}
+
+// pause reports whether it ran its length, which it does not at a shutdown.
+func (o *outcomes) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-o.stopping:
+		return false
+	}
+}

@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// The codes that only the gate gives.
+const (
+	codePending  review.Code = "PENDING"
+	codeDenied   review.Code = "DENIED"
+	codeUpstream review.Code = "UPSTREAM_FAILED"
+)
+
+// refusal is a reply of the gate's own, as an RFC 9457 problem document.
+type refusal struct {
+	Title    string      `json:"title"`
+	Status   int         `json:"status"`
+	Code     review.Code `json:"code"`
+	Detail   string      `json:"detail"`
+	Rule     string      `json:"rule,omitempty"`
+	ReviewID string      `json:"review_id,omitempty"`
+	URL      string      `json:"url,omitempty"`
+}
+
+func (f *refusal) Error() string { return f.Detail }
+
+var (
+	errNoKey = &refusal{Status: http.StatusProxyAuthRequired, Code: review.CodeUnauthorized,
+		Detail: "Give an agent's key as the proxy password, as in http://SESSION:KEY@HOST:PORT. A person's token won't do. `countersign key create NAME` makes a key."}
+	errStopping = &refusal{Status: http.StatusServiceUnavailable, Code: review.CodeUnavailable,
+		Detail: "The gate is stopping. Nothing was sent; try again shortly."}
+)
+
+func malformed(format string, args ...any) *refusal {
+	return &refusal{Status: http.StatusBadRequest, Code: review.CodeInvalidRequest, Detail: fmt.Sprintf(format, args...)}
+}
+
+func forbidden(detail string) *refusal {
+	return &refusal{Status: http.StatusForbidden, Code: review.CodeNotEligible, Detail: detail}
+}
+
+func misdirected(what, host string) *refusal {
+	return forbidden(fmt.Sprintf("This tunnel was opened to %s, but %s names another. Open a tunnel for each host.", host, what))
+}
+
+// unreachable says whether the request can have arrived, which decides whether to send it again.
+func unreachable(err error, approved bool) *refusal {
+	advice := "The request may have arrived: check before you send it again."
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if op, ok := errors.AsType[*net.OpError](err); untrusted || ok && op.Op == "dial" {
+		advice = "Nothing was sent."
+	}
+	if approved {
+		advice += " The approval is used up, so another try asks again."
+	}
+	return &refusal{Status: http.StatusBadGateway, Code: codeUpstream, Detail: fmt.Sprintf("The upstream server gave no reply (%v). %s", err, advice)}
+}
+
+func (g *Gate) notAllowed(v review.Verdict) *refusal {
+	f := &refusal{Status: http.StatusForbidden, Code: codeDenied, Detail: "Nothing was sent. " + v.Reason, Rule: v.Rule, ReviewID: v.ReviewID}
+	if v.ReviewID != "" {
+		f.URL = g.engine.ReviewURL(v.ReviewID)
+	}
+	if v.Decision == review.Pending {
+		f.Code, f.Detail = codePending, "This request is held for approval: try again once approved, with the very same request. "+f.Detail
+	}
+	return f
+}
+
+func (g *Gate) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	g.explain(r, err).write(w, r)
+}
+
+// explain turns any error into what the agent may see.
+func (g *Gate) explain(r *http.Request, err error) *refusal {
+	if own, ok := errors.AsType[*refusal](err); ok {
+		return own
+	}
+	cause := review.Refusal(err)
+	f := &refusal{Status: http.StatusBadRequest, Code: cause.Code, Detail: cause.Detail}
+	switch cause.Code {
+	case review.CodeUnauthorized:
+		f.Status, f.Detail = http.StatusProxyAuthRequired, "The proxy password is no valid agent's key. "+f.Detail
+	case review.CodeNotEligible, review.CodeFeatureNotAvailable:
+		f.Status = http.StatusForbidden
+	case review.CodeTooLarge:
+		f.Status = http.StatusRequestEntityTooLarge
+	case review.CodeRateLimited:
+		f.Status = http.StatusTooManyRequests
+	case review.CodeUnavailable:
+		if f.Status = http.StatusServiceUnavailable; r.Context().Err() == nil {
+			g.log.Error("the gate could not decide a request, and refused it", "error", err)
+		}
+	default:
+	}
+	return f
+}
+
+func (f *refusal) write(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		// Else net/http would first wait for the rest of the body, from a stranger too.
+		w.Header().Set("Connection", "close")
+	}
+	// git shows a refusal only if it is plain text.
+	if strings.HasPrefix(r.UserAgent(), "git/") {
+		f.setHeaders(w.Header(), "text/plain; charset=utf-8")
+		w.WriteHeader(f.Status)
+		_, _ = fmt.Fprintln(w, f.text())
+		return
+	}
+	f.setHeaders(w.Header(), "application/problem+json")
+	w.WriteHeader(f.Status)
+	document := *f
+	document.Title = http.StatusText(f.Status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(document) // Only a client that has left can make this fail.
+}
+
+// text is fit for a terminal.
+func (f *refusal) text() string { return "Countersign: " + visible.Text(f.Detail) }
+
+func (f *refusal) setHeaders(header http.Header, contentType string) {
+	header.Set("Content-Type", contentType)
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Countersign-Code", string(f.Code))
+	if f.URL != "" {
+		header.Set("Countersign-Review", f.URL)
+	}
+	switch f.Status {
+	case http.StatusProxyAuthRequired:
+		header.Set("Proxy-Authenticate", `Basic realm="countersign"`)
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		header.Set("Retry-After", "1")
+	}
+}

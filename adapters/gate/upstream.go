@@ -1,0 +1,122 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// upstream makes the gate's own connections. It speaks HTTP/1.1, follows no redirect and uses no proxy.
+type upstream struct {
+	reach reach
+	// fresh opens a connection for each request. net/http repeats a request only on one that it reused.
+	pooled, fresh *http.Transport
+	buffers       buffers
+	log           *log.Logger
+}
+
+func newUpstream(allowed reach, roots *x509.CertPool, errorLog *log.Logger) *upstream {
+	const patience = 15 * time.Second
+	transport := func(fresh bool) *http.Transport {
+		return &http.Transport{
+			DialContext:     (&net.Dialer{Timeout: patience, Control: allowed.control}).DialContext,
+			TLSClientConfig: &tls.Config{RootCAs: roots}, TLSHandshakeTimeout: patience,
+			DisableCompression: true, DisableKeepAlives: fresh, MaxResponseHeaderBytes: 1 << 20,
+			MaxIdleConns: 512, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second,
+		}
+	}
+	return &upstream{reach: allowed, pooled: transport(false), fresh: transport(true), log: errorLog}
+}
+
+// transportFor lets only a read that needed no approval be repeated. A request with a body never is, since it can't be rewound.
+func (u *upstream) transportFor(req request, approved bool) *http.Transport {
+	if !approved && (len(req.body) > 0 || req.method == http.MethodGet || req.method == http.MethodHead) {
+		return u.pooled
+	}
+	return u.fresh
+}
+
+// send streams the reply to w. If it sets result.failure, it has written nothing.
+func (u *upstream) send(w http.ResponseWriter, r *http.Request, req request, approved bool, result *result) {
+	proxy := httputil.ReverseProxy{
+		Transport: u.transportFor(req, approved), BufferPool: &u.buffers, ErrorLog: u.log,
+		// Nothing of the incoming request is kept but what was captured.
+		Rewrite: func(p *httputil.ProxyRequest) { p.Out = req.outgoing().WithContext(p.Out.Context()) },
+		ModifyResponse: func(reply *http.Response) error {
+			if reply.StatusCode == http.StatusSwitchingProtocols {
+				return errors.New("it switched protocols unasked")
+			}
+			// Alt-Svc would invite the client to go round the gate.
+			maps.DeleteFunc(reply.Header, func(name string, _ []string) bool { return ours(name) || name == "Alt-Svc" })
+			w.Header()["Content-Type"] = nil // Else net/http would guess one.
+			result.status = reply.StatusCode
+			return nil
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { result.failure = err },
+	}
+	proxy.ServeHTTP(w, r)
+	result.whole = true
+}
+
+func (req request) outgoing() *http.Request {
+	out := &http.Request{Method: req.method, URL: req.url, Header: req.header.Clone(), ContentLength: int64(len(req.body))}
+	out.Header.Set(markHeader, "1")
+	if len(req.body) > 0 {
+		out.Body = io.NopCloser(bytes.NewReader(req.body))
+	}
+	return out
+}
+
+// result is what came of sending a request.
+type result struct {
+	status  int
+	whole   bool
+	failure error
+}
+
+// report takes the request's context, which ends when the agent's connection does.
+func (r result) report(ctx context.Context) review.CallReport {
+	report := review.CallReport{Outcome: review.CallOK, Detail: fmt.Sprintf("HTTP %d", r.status)}
+	if r.status >= http.StatusBadRequest {
+		report.Outcome = review.CallError
+	}
+	switch blocked, isBlocked := errors.AsType[*refusal](r.failure); {
+	case isBlocked:
+		report.Outcome, report.Detail = review.CallDenied, blocked.Detail
+	case r.failure != nil && ctx.Err() != nil:
+		report.Outcome, report.Detail = review.CallError, "The agent's connection ended before any reply. The request may have arrived."
+	case r.failure != nil:
+		report.Outcome, report.Detail = review.CallError, "No reply: "+r.failure.Error()
+	case !r.whole && ctx.Err() != nil:
+		report.Detail += "; the agent's connection ended before the reply did"
+	case !r.whole:
+		report.Outcome, report.Detail = review.CallError, report.Detail+"; the reply broke off"
+	}
+	return report
+}
+
+type buffer [32 << 10]byte
+
+type buffers struct{ pool sync.Pool }
+
+func (b *buffers) Get() []byte {
+	if kept, ok := b.pool.Get().(*buffer); ok {
+		return kept[:]
+	}
+	return new(buffer)[:]
+}
+
+func (b *buffers) Put(used []byte) { b.pool.Put((*buffer)(used)) }
