@@ -124,6 +124,7 @@ CREATE TABLE deliveries (
 CREATE INDEX deliveries_due ON deliveries (surface, destination, turn, id) WHERE shown < wanted;
 CREATE INDEX deliveries_due_by_agent ON deliveries (agent, surface, destination, turn) WHERE shown < wanted;
 CREATE INDEX deliveries_by_review ON deliveries (review_id);
+CREATE INDEX deliveries_by_notification ON deliveries (notification_id) WHERE notification_id <> '';
 
 CREATE TABLE claims (name TEXT PRIMARY KEY, expires_at BIGINT NOT NULL);
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,7 +79,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 	if err := cmp.Or(actor.mustBeAgent(), checkArtifactName("type", artifactType, "id", id), content.check()); err != nil {
 		return nil, err
 	}
-	fingerprint := e.keys.hash(content.Title, content.URL, content.Body)
+	fingerprints := e.keys.hashes(content.Title, content.URL, content.Body)
 	content = ArtifactContent{Title: mask.Text(content.Title), URL: mask.Text(content.URL), Body: mask.Text(content.Body)}
 	return produce(ctx, e, actor, func(c *change) (*Artifact, error) {
 		if err := cmp.Or(c.lockAgent(), c.lock("artifact/"+artifactType+"/"+id)); err != nil {
@@ -92,8 +93,8 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 		if a.Agent != actor.Key.Agent {
 			return nil, refuse(CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
 		}
-		if a.Fingerprint != fingerprint {
-			a.ArtifactContent, a.Fingerprint = content, fingerprint
+		if !slices.Contains(fingerprints, a.Fingerprint) {
+			a.ArtifactContent, a.Fingerprint = content, fingerprints[0]
 			if err := c.saveArtifact(a); err != nil {
 				return nil, err
 			}

@@ -76,7 +76,12 @@ func (c *change) enqueueEvents() error {
 		}
 		entries[i] = Entry{Body: string(body), MAC: c.keys.queueMAC(string(body))}
 	}
-	return c.Chain().Enqueue(entries)
+	// Every change has an event, so this keeps a node with a rotated secret from changing anything.
+	err := c.Chain().Enqueue(entries, settingSecretCheck, c.keys.check)
+	if errors.Is(err, ErrNoRow) {
+		return ErrOtherSecret
+	}
+	return err
 }
 
 func (e *Engine) announce(c *change) {

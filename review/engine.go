@@ -85,6 +85,7 @@ type Engine struct {
 	hub        *hub
 	rates      rates
 	unsealed   chan struct{}
+	outdated   chan struct{}
 	followed   int64
 	explaining chan struct{}
 	background sync.WaitGroup
@@ -94,6 +95,23 @@ type Engine struct {
 // Open checks that the secret is the database's own, and puts the starter policy in force
 // where there is none. Call Run to serve; operator commands need not.
 func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
+	e, err := newEngine(store, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.write(ctx, server, (*change).install); err != nil {
+		return nil, err
+	}
+	if e.keys.retired, err = e.keys.readRetired(store.Reader(ctx)); err != nil {
+		return nil, err
+	}
+	if e.followed, _, err = store.Reader(ctx).Chain().Progress(); err != nil {
+		return nil, fmt.Errorf("read the record: %w", err)
+	}
+	return e, nil
+}
+
+func newEngine(store Store, config Config) (*Engine, error) {
 	config.PublicURL = strings.TrimRight(config.PublicURL, "/")
 	config.EscalateAfter = slices.Compact(slices.Sorted(slices.Values(config.EscalateAfter)))
 	config.ActionTTL = cmp.Or(config.ActionTTL, 24*time.Hour)
@@ -107,17 +125,11 @@ func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{
+	return &Engine{
 		store: store, config: config, keys: keys, signer: permit.NewSigner(keys.permitSeed),
 		hub: newHub(), unsealed: make(chan struct{}, 1), explaining: make(chan struct{}, maxExplanations),
-	}
-	if err := e.write(ctx, server, (*change).install); err != nil {
-		return nil, err
-	}
-	if e.followed, _, err = store.Reader(ctx).Chain().Progress(); err != nil {
-		return nil, fmt.Errorf("read the record: %w", err)
-	}
-	return e, nil
+		outdated: make(chan struct{}),
+	}, nil
 }
 
 const settingSecretCheck = "secret_check"
@@ -147,11 +159,8 @@ func (c *change) install() error {
 // Now is the engine's time.
 func (e *Engine) Now() time.Time { return e.config.Now().UTC().Truncate(time.Microsecond) }
 
-// Ready fails while the database does not answer.
-func (e *Engine) Ready(ctx context.Context) error {
-	_, err := e.store.Reader(ctx).Settings().Get(settingSecretCheck)
-	return err
-}
+// Ready fails while the database does not answer, and once the secret has been rotated.
+func (e *Engine) Ready(ctx context.Context) error { return e.keys.inForce(e.store.Reader(ctx)) }
 
 // Enabled reports whether the operator offers a feature.
 func (e *Engine) Enabled(f Feature) bool { return !slices.Contains(e.config.Disabled, f) }

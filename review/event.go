@@ -25,6 +25,7 @@ const (
 	EventWithdrawn       EventType = "review.withdrawn"
 	EventExpired         EventType = "review.expired"
 	EventSuperseded      EventType = "review.superseded"
+	EventKept            EventType = "review.kept"
 	EventCallAllowed     EventType = "call.allowed"
 	EventCallDenied      EventType = "call.denied"
 	EventCallFinished    EventType = "call.finished"

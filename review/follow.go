@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -30,6 +31,9 @@ func (e *Engine) Run(ctx context.Context) {
 		err := e.follow(ctx)
 		switch {
 		case ctx.Err() != nil:
+			return
+		case errors.Is(err, ErrOtherSecret):
+			close(e.outdated)
 			return
 		case err != nil && !failing:
 			e.config.Logger.Error("the database fails; requests are refused until it is back", "error", err)
@@ -66,7 +70,10 @@ func (e *Engine) follow(ctx context.Context) error {
 			break
 		}
 		for _, entry := range entries {
-			e.heard(entry.Event)
+			// Maintenance may have been a rotation of the secret.
+			if e.heard(entry.Event); err == nil && entry.Event.Type == EventMaintenance {
+				err = e.Ready(ctx)
+			}
 		}
 		e.hub.changed()
 	}

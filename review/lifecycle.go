@@ -3,6 +3,7 @@ package review
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -13,12 +14,14 @@ func eventOf(r *Review, eventType EventType) Event {
 
 // shown hashes what a review puts before people. The chained event then vouches for the review's row.
 func (r *Review) shown() string {
-	content := Review{Kind: r.Kind, Agent: r.Agent, Question: r.Question, Context: r.Context, Choices: r.Choices, Plan: r.Plan, Change: r.Change}
+	content := Review{Kind: r.Kind, Agent: r.Agent, Question: r.Question, Context: r.Context, Choices: r.Choices, Plan: r.Plan, Change: r.Change,
+		Team: r.Team, PlanDiff: r.PlanDiff, CallbackURL: r.CallbackURL}
 	if r.Held != nil {
-		content.Held = &Held{Action: r.Held.Action}
+		content.Held = &Held{Action: r.Held.Action, Digest: r.Held.Digest}
 	}
 	body, _ := json.Marshal(content) // Plain data, which is stored as JSON too.
-	return sha(string(body))
+	// Bad UTF-8 is written as an escape, and read back as the character itself.
+	return sha(strings.ReplaceAll(string(body), `\ufffd`, "\uFFFD"))
 }
 
 // newReview makes a draft into a review by this change's agent, or by no agent.
@@ -92,7 +95,7 @@ func (c *change) amend(r *Review, detail string) error {
 }
 
 func (c *change) finish(r *Review, status Status, event Event) error {
-	r.Status, r.ClosedAt = status, c.now
+	r.Status, r.ClosedAt, event.Shown = status, c.now, r.shown()
 	c.closed = append(c.closed, r)
 	if err := c.update(r, event); err != nil {
 		return err

@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"crypto/hmac"
 	"encoding/json"
 	"strconv"
 )
@@ -28,15 +27,23 @@ func (e *Engine) Seal(ctx context.Context) (int64, error) {
 	head, queued, err := e.store.Reader(ctx).Chain().Progress()
 	for err == nil && queued {
 		err = e.store.Write(ctx, func(tx Tx) (err error) {
-			head, queued, err = e.sealBatch(tx)
+			head, queued, err = e.keys.sealBatch(tx)
 			return err
 		})
 	}
 	return head, err
 }
 
-func (e *Engine) sealBatch(tx Tx) (head int64, more bool, err error) {
+// admit reads a queued entry's event, and reports whether a holder of the secret wrote it.
+func (k keyring) admit(entry *Entry) bool {
+	return sameMAC(entry.MAC, k.queueMAC(entry.Body)) && json.Unmarshal([]byte(entry.Body), &entry.Event) == nil
+}
+
+func (k keyring) sealBatch(tx Tx) (head int64, more bool, err error) {
 	if err := tx.Lock(sealLock); err != nil {
+		return 0, false, err
+	}
+	if err := k.inForce(tx); err != nil {
 		return 0, false, err
 	}
 	last, err := tx.Chain().Head()
@@ -49,12 +56,12 @@ func (e *Engine) sealBatch(tx Tx) (head int64, more bool, err error) {
 	}
 	for i := range entries {
 		entry := &entries[i]
-		genuine := hmac.Equal([]byte(entry.MAC), []byte(e.keys.queueMAC(entry.Body))) && json.Unmarshal([]byte(entry.Body), &entry.Event) == nil
+		genuine := k.admit(entry)
 		entry.Event.Seq = last.Event.Seq + 1
 		entry.Hash, entry.MAC = chainHash(last.Hash, entry.Event.Seq, entry.Body), ""
 		// An entry that someone slipped into the queue is kept without a MAC, which verification reports.
 		if genuine {
-			entry.MAC = e.keys.chainMAC(entry.Hash)
+			entry.MAC = k.chainMAC(entry.Hash)
 		}
 		last = *entry
 	}

@@ -32,6 +32,8 @@ type keyring struct {
 	digest, audit, permitSeed, callback, gate []byte
 	// check is stored, to tell whether a node has the same secret.
 	check string
+	// retired holds the digest keys of earlier secrets, newest first.
+	retired []keyring
 }
 
 func deriveKeys(secret string) (keyring, error) {

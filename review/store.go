@@ -16,6 +16,7 @@ type Store interface {
 	// Hints carries what any node hinted. It is nil where polling has to do.
 	Hints() <-chan []string
 	Outbox
+	Archive
 }
 
 // Tx is a view of the records. A lookup of one that does not exist returns ErrNoRow.
@@ -37,6 +38,9 @@ type Tx interface {
 	Events() EventStore
 	Settings() SettingStore
 	Claims() ClaimStore
+	Audit() AuditStore
+	Retention() RetentionStore
+	Tables() TableStore
 }
 
 // Position is a place in a list that is ordered by time and then by ID.
@@ -206,7 +210,10 @@ type Entry struct {
 
 // ChainStore queues events as they commit, and seals them into one numbered chain.
 type ChainStore interface {
-	Enqueue(entries []Entry) error
+	// Enqueue returns ErrNoRow, and adds nothing, unless a setting has the given value.
+	Enqueue(entries []Entry, setting, value string) error
+	// Freeze waits for the transactions that have enqueued, and makes all others wait for this one.
+	Freeze() error
 	// Progress returns the last sealed number, and whether any event is queued.
 	Progress() (seq int64, queued bool, err error)
 	// Drain removes and returns the oldest queued entries.

@@ -203,6 +203,12 @@ func (c *change) sessionGate(session *Session, d policy.Decision) (SettledBy, st
 
 func (c *change) latestReview(s *submission) (*Review, error) {
 	id, err := c.Actions().Latest(s.digest)
+	// A person's refusal outlasts a rotation of the secret. Nothing else from before one is open or spendable.
+	for _, old := range c.keys.retired {
+		if errors.Is(err, ErrNoRow) {
+			id, err = c.Actions().Latest(old.hash("action", s.identity))
+		}
+	}
 	if errors.Is(err, ErrNoRow) {
 		return nil, nil
 	} else if err != nil {

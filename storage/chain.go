@@ -11,12 +11,14 @@ import (
 
 type chain struct{ *tx }
 
-func (s chain) Enqueue(entries []review.Entry) error {
+func (s chain) Enqueue(entries []review.Entry, setting, value string) error {
 	rows := make([][]any, len(entries))
 	for i, entry := range entries {
 		rows[i] = []any{entry.MAC, entry.Body}
 	}
-	return bulk(`INSERT INTO event_queue (mac, body) VALUES %s`, rows, s.exec)
+	return bulk(`INSERT INTO event_queue (mac, body) SELECT column1, column2 FROM (VALUES %s) AS entries
+		WHERE EXISTS (SELECT 1 FROM settings WHERE name = ? AND value = ?)`,
+		rows, func(query string, args ...any) error { return s.execOne(query, append(args, setting, value)...) })
 }
 
 func (s chain) Progress() (seq int64, queued bool, err error) {

@@ -75,7 +75,9 @@ func (t *tx) statement(query string) *sqlx.Stmt {
 	case t.sql == nil:
 		return statement
 	case statement == nil:
-		t.unprepared = append(t.unprepared, query)
+		if !slices.Contains(t.unprepared, query) {
+			t.unprepared = append(t.unprepared, query)
+		}
 		return nil
 	case t.bound[query] == nil:
 		if t.bound == nil {
@@ -226,9 +228,10 @@ func doc[T any](row scanner) (*T, error) {
 	return record, row.Scan(document[T]{record})
 }
 
+const rowsPerStatement = 16
+
 // bulk runs a statement for many rows, a few at a time. Its %s stands for their values.
 func bulk(statement string, rows [][]any, run func(query string, args ...any) error) error {
-	const rowsPerStatement = 16
 	for chunk := range slices.Chunk(rows, rowsPerStatement) {
 		row := ", (?" + strings.Repeat(", ?", len(chunk[0])-1) + ")"
 		if err := run(fmt.Sprintf(statement, strings.Repeat(row, len(chunk))[2:]), slices.Concat(chunk...)...); err != nil {

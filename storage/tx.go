@@ -17,6 +17,9 @@ func (t *tx) Chain() review.ChainStore                { return chain{t} }
 func (t *tx) Events() review.EventStore               { return events{t} }
 func (t *tx) Settings() review.SettingStore           { return settings{t} }
 func (t *tx) Claims() review.ClaimStore               { return claims{t} }
+func (t *tx) Audit() review.AuditStore                { return audit{t} }
+func (t *tx) Retention() review.RetentionStore        { return retention{t} }
+func (t *tx) Tables() review.TableStore               { return tables{t} }
 
 // Lock has nothing to do on SQLite, which has one writer.
 func (t *tx) Lock(name string) error {

@@ -5,11 +5,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
@@ -61,6 +61,9 @@ func (s settings) open(ctx context.Context, config review.Config) (*installation
 	if config.Secret, err = s.secret(); err == nil {
 		engine, err = review.Open(ctx, db, config)
 	}
+	if errors.Is(err, review.ErrOtherSecret) && s.Secret == "" {
+		engine, err = s.finishRotation(ctx, db, config)
+	}
 	if errors.Is(err, review.ErrOtherSecret) {
 		err = fmt.Errorf("COUNTERSIGN_SECRET: %w. Set it to the one that the other nodes use, or put back the file %s", err, filepath.Join(s.DataDir, secretFile))
 	}
@@ -82,24 +85,16 @@ func (s settings) secret() (string, error) {
 			return "", fmt.Errorf("make the secret in COUNTERSIGN_DATA_DIR: %w", err)
 		}
 	}
-	text, err := readText(path)
-	return strings.TrimSpace(text), err
+	return readSecret(path)
 }
 
 func newSecret() string { return rand.Text() + rand.Text() }
 
-// placeSecret writes a secret to disk, for the owner alone, before place gives it its name.
 func placeSecret(path, secret string, place func(from, to string) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".secret-")
-	if err != nil {
+	return placeFile(path, func(to io.Writer) error {
+		_, err := fmt.Fprintln(to, secret)
 		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.WriteString(secret + "\n")
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return place(draft.Name(), path)
+	}, place)
 }
 
 // operate runs an operator command straight on the database.

@@ -29,12 +29,15 @@ type commands struct {
 
 	Demo demoCmd `cmd:"" help:"Try it: a throwaway server, and a sample agent that asks you things."`
 
-	Serve  serveCmd  `cmd:"" group:"operator" help:"Run the server."`
-	Doctor doctorCmd `cmd:"" group:"operator" help:"Check the settings, the database and chat, and say how to fix what is wrong."`
-	Key    keyCmd    `cmd:"" group:"operator" help:"Manage agents' keys."`
-	Person personCmd `cmd:"" group:"operator" help:"Manage the people who decide."`
-	Model  modelCmd  `cmd:"" group:"operator" help:"Measure the model behind Auto Review."`
-	Secret secretCmd `cmd:"" group:"operator" help:"Work with the installation's secret."`
+	Serve   serveCmd   `cmd:"" group:"operator" help:"Run the server."`
+	Doctor  doctorCmd  `cmd:"" group:"operator" help:"Check the settings, the database and chat, and say how to fix what is wrong."`
+	Key     keyCmd     `cmd:"" group:"operator" help:"Manage agents' keys."`
+	Person  personCmd  `cmd:"" group:"operator" help:"Manage the people who decide."`
+	Model   modelCmd   `cmd:"" group:"operator" help:"Measure the model behind Auto Review."`
+	Secret  secretCmd  `cmd:"" group:"operator" help:"Work with the installation's secret."`
+	Audit   auditCmd   `cmd:"" group:"operator" help:"Verify or export the record."`
+	Backup  backupCmd  `cmd:"" group:"operator" help:"Copy the whole database to a file, while it serves."`
+	Restore restoreCmd `cmd:"" group:"operator" help:"Load a backup into an empty database of either kind."`
 
 	Ask      askCmd      `cmd:"" group:"agent" help:"Ask a question, wait, and exit 0 only if it is approved."`
 	Clarify  clarifyCmd  `cmd:"" group:"agent" help:"Ask for a typed answer, and print it."`

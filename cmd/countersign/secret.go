@@ -9,6 +9,7 @@ import (
 
 type secretCmd struct {
 	Callback secretCallbackCmd `cmd:"" help:"Print the secret with which receivers check callbacks."`
+	Rotate   secretRotateCmd   `cmd:"" help:"Put a new secret in force."`
 }
 
 type secretCallbackCmd struct{}

@@ -135,6 +135,7 @@ func (srv *server) run(ctx context.Context) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	workers.Go(func() { srv.Run(working) })
+	workers.Go(func() { srv.prune(working) })
 	workers.Go(func() { srv.bot.Run(working, srv.callbacks, srv.surfaces...) })
 	failed := make(chan error, 2)
 	workers.Go(func() { failed <- srv.http.Serve(srv.listener) })
@@ -145,6 +146,8 @@ func (srv *server) run(ctx context.Context) error {
 	var err error
 	select {
 	case err = <-failed:
+	case <-srv.Outdated():
+		err = errors.New("the secret was rotated, so this node has stopped. Start it again, with the new COUNTERSIGN_SECRET if that is set")
 	case <-ctx.Done():
 	}
 	srv.log.Info("shutting down")

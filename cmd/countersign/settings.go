@@ -47,6 +47,7 @@ type settings struct {
 	SweepInterval period  `envconfig:"COUNTERSIGN_SWEEP_INTERVAL" default:"1m"`
 	ActionTTL     period  `envconfig:"COUNTERSIGN_ACTION_TTL" default:"24h"`
 	PermitTTL     period  `envconfig:"COUNTERSIGN_PERMIT_TTL" default:"15m"`
+	Retention     period  `envconfig:"COUNTERSIGN_RETENTION"`
 
 	AgentRate      uint32 `envconfig:"COUNTERSIGN_AGENT_RATE" default:"500"`
 	MaxOpenReviews uint32 `envconfig:"COUNTERSIGN_MAX_OPEN_REVIEWS" default:"1000"`
@@ -150,6 +151,8 @@ func (s settings) check() error {
 		return errors.New("COUNTERSIGN_SECRET is required with COUNTERSIGN_DATABASE_URL, since all nodes must share it. Make one with `openssl rand -hex 32`")
 	case s.Secret != "" && len([]rune(s.Secret)) < review.MinSecretLength:
 		return fmt.Errorf("COUNTERSIGN_SECRET is too short: it needs %d characters or more. Make one with `openssl rand -hex 32`", review.MinSecretLength)
+	case s.Retention > 0 && time.Duration(s.Retention) < review.MinRetention:
+		return errors.New("COUNTERSIGN_RETENTION is below 24h. Give it in hours, such as 2160h for 90 days, or leave it out to keep everything")
 	case s.PollOnly && s.DatabaseURL == "":
 		return errors.New("COUNTERSIGN_POLL_ONLY is for PostgreSQL behind PgBouncer. Set COUNTERSIGN_DATABASE_URL too, or leave it out")
 	case s.ModelExplain && s.ModelProvider == "":

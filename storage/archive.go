@@ -1,0 +1,79 @@
+package storage
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// Snapshot implements review.Archive.
+func (db *DB) Snapshot(ctx context.Context, fn func(review.Tx) error) error {
+	return db.patiently(func(p *pool) error {
+		options := &sql.TxOptions{ReadOnly: true}
+		if p.postgres {
+			options.Isolation = sql.LevelRepeatableRead
+		}
+		sqlTx, err := p.BeginTxx(ctx, options)
+		if err != nil {
+			return fmt.Errorf("begin a snapshot: %w", err)
+		}
+		defer func() { _ = sqlTx.Rollback() }()
+		return fn(&tx{pool: p, sql: sqlTx})
+	})
+}
+
+// Maintain implements review.Archive.
+func (db *DB) Maintain(ctx context.Context, fn func(review.Tx) error) error {
+	if !db.readers.postgres {
+		// SQLite's writer limits only the wait for a turn.
+		return db.Write(ctx, fn)
+	}
+	return db.patiently(func(p *pool) error {
+		return p.retrying(ctx, func(t *tx) error { return fn(t) })
+	})
+}
+
+// patiently gives fn connections that wait out a long statement.
+func (db *DB) patiently(fn func(*pool) error) error {
+	backend, ok := db.backend.(*postgres)
+	if !ok {
+		return fn(db.readers)
+	}
+	p, err := postgresPool(backend.dsn, migrationPatience)
+	if err != nil {
+		return err
+	}
+	p.unprepared = true
+	return errors.Join(fn(p), p.Close())
+}
+
+// Freeze relies on every writer's lock on the queue, which it holds from Enqueue until it commits.
+func (s chain) Freeze() error {
+	if !s.pool.postgres {
+		return nil
+	}
+	return s.exec(`LOCK TABLE event_queue IN EXCLUSIVE MODE`)
+}
+
+type retention struct{ *tx }
+
+func (s retention) DeleteReview(id, grantID string) error {
+	return errors.Join(s.exec(`DELETE FROM deliveries WHERE review_id = ?`, id),
+		s.exec(`DELETE FROM grants WHERE id = ?`, grantID), s.execOne(`DELETE FROM reviews WHERE id = ?`, id))
+}
+
+func (s retention) DeleteNotification(id string) (bool, error) {
+	const ofIt = `FROM deliveries WHERE notification_id = ? AND notification_id <> ''`
+	n, err := s.changed(`DELETE FROM notifications WHERE id = ? AND NOT EXISTS (SELECT 1 `+ofIt+` AND shown < wanted)`, id, id)
+	if n == 0 || err != nil {
+		return false, err
+	}
+	return true, s.exec(`DELETE `+ofIt, id)
+}
+
+func (s retention) DeleteEventsThrough(seq int64) error {
+	return s.exec(`DELETE FROM events WHERE seq <= ?`, seq)
+}
