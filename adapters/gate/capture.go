@@ -3,10 +3,11 @@ package gate
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -26,10 +27,9 @@ type request struct {
 	// body is as it was sent, and content is that without its compression.
 	body, content []byte
 	// opaque says that content is still in an encoding that the gate can't undo.
-	opaque bool
-	// gzipDigest ties the approval to the compressed bytes too.
-	gzipDigest string
-	git        gitCall
+	opaque  bool
+	gzipped bool
+	git     gitCall
 }
 
 var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: review.CodeTooLarge,
@@ -81,8 +81,7 @@ func (req *request) uncompress() (err error) {
 	} else if err != nil {
 		return malformed("The body is not the single gzip stream that Content-Encoding says it is. Compress it in one piece, or send it plain.")
 	}
-	// Bytes 4 to 7 hold the time of compression, which changes with each retry.
-	req.gzipDigest = fmt.Sprintf("%x", sha256.Sum256(slices.Concat(req.body[:4], req.body[8:])))
+	req.gzipped = true
 	return nil
 }
 
@@ -103,15 +102,23 @@ func gunzip(body []byte) ([]byte, error) {
 	return content, err
 }
 
-func (req request) action() action.Action {
+// gzipDigest ties an approval to the compressed bytes too. It is keyed, since it is stored and the body may hold a secret.
+func gzipDigest(key, body []byte) string {
+	digest := hmac.New(sha256.New, key)
+	// Bytes 4 to 7 hold the time of compression, which changes with each retry.
+	digest.Write(slices.Concat(body[:4], body[8:]))
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+func (req request) action(digestKey []byte) action.Action {
 	a := action.Action{Kind: action.HTTP, Method: req.method, URL: req.url.String(), Headers: steadyHeaders(req.header), ExactBody: true}
 	if req.opaque || !utf8.Valid(req.content) || bytes.IndexByte(req.content, 0) >= 0 {
 		a.Body, a.BodyEncoding = base64.StdEncoding.EncodeToString(req.content), "base64"
 	} else {
 		a.Body = string(req.content)
 	}
-	if req.gzipDigest != "" {
-		a.Headers[ourPrefix+"gzip-sha256"] = req.gzipDigest
+	if req.gzipped {
+		a.Headers[ourPrefix+"gzip-digest"] = gzipDigest(digestKey, req.body)
 	}
 	if req.git.updates != "" {
 		a.Headers[ourPrefix+"git-updates"] = req.git.updates

@@ -116,6 +116,10 @@ func TestAGzipBodyIsReviewedUncompressedAndSentAsItCame(t *testing.T) {
 		t.Errorf("%q was shown, and %q sent", held.Held.Action.Body, r.arrived(2).body)
 	}
 
+	if gzipDigest(r.gate.digestKey, []byte(retry)) == gzipDigest(nil, []byte(retry)) {
+		t.Error("the stored digest is not keyed")
+	}
+
 	r.expect(send(small), http.StatusBadRequest, "gzip")
 	r.expect(send(gzipped(t, small, gzip.Header{})+gzipped(t, large, gzip.Header{})), http.StatusBadRequest, "gzip")
 	r.expect(send(gzipped(t, strings.Repeat("0", 8*action.MaxBytes), gzip.Header{})), http.StatusRequestEntityTooLarge)

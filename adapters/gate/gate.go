@@ -8,6 +8,8 @@ package gate
 import (
 	"cmp"
 	"context"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"log/slog"
@@ -44,6 +46,7 @@ type Gate struct {
 	wait      time.Duration
 	log       *slog.Logger
 	authority *authority
+	digestKey []byte
 	upstream  *upstream
 	outcomes  *outcomes
 	server    *http.Server
@@ -63,6 +66,9 @@ func New(config Config) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{engine: config.Engine, wait: config.Wait, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), authority: authority}
+	if g.digestKey, err = hkdf.Expand(sha256.New, config.Engine.GateSeed(), "gzip digest", sha256.Size); err != nil {
+		return nil, err
+	}
 	g.stopping, g.stop = context.WithCancel(context.Background())
 	// What net/http logs here is the doing of agents and their upstreams, and may quote them.
 	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
