@@ -4,7 +4,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
 NODE_TOOLS = cmd/countersign/e2e/testdata/node
 
-.PHONY: help build test faults race lint node-tools release
+.PHONY: fixtures help build test faults race lint node-tools release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -28,6 +28,9 @@ lint: ## Run go vet and golangci-lint
 
 node-tools: ## Install the Node packages that some end-to-end tests run
 	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund
+
+fixtures: ## Write the databases and backup that later releases must open (RELEASE=v0.1; needs pg_dump)
+	go test -count=1 ./review -run Fixtures -write-fixtures $(or $(RELEASE),v0.1)
 
 release: ## Build an archive for each of PLATFORMS in dist/
 	@set -e; rm -rf dist; for platform in $(PLATFORMS); do \
