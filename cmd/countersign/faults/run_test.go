@@ -61,7 +61,7 @@ func TestTheChecksFailOnceAGuardIsRemoved(t *testing.T) {
 		{"spending twice", harness.Patch{File: "review/spend.go", Old: " && r.Held.CollectedAt.IsZero()", New: ""},
 			promiseOrder, `(?s)-1 : allow.*-2 : allow|-2 : allow.*-1 : allow`},
 		{"updating cards", harness.Patch{File: "review/lifecycle.go", Old: "error {\n\tr.Revision++\n", New: "error {\n"},
-			promiseCards, `"Approved by \w+"\], and has the buttons \["Approve"`},
+			promiseCards, `answered (left|right)"\], and has the buttons \["left"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
