@@ -22,7 +22,7 @@ func TestProblemsNameLineCauseAndFix(t *testing.T) {
 	}
 	for _, c := range []struct{ source, want string }{
 		{"", "line 1: the policy is empty"},
-		{"\ndefualt: ask", `line 2: unknown key "defualt" in the policy. Did you mean "default"?`},
+		{"\ndefaults: ask", `line 2: unknown key "defaults" in the policy. Did you mean "default"?`},
 		{"default: alow", `line 1: default cannot be "alow". Did you mean "allow"?`},
 		{"default: ask\nDefault: allow", `line 2: "default" appears twice`},
 		{"default: ask\n---\ndefault: allow", "line 2: a second YAML document"},

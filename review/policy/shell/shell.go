@@ -84,14 +84,12 @@ func Parse(source string, dirs Dirs, piped bool) ([]Command, error) {
 	}
 	in := &shallowReader{Reader: strings.NewReader(source)}
 	var statements []*syntax.Stmt
-	// The parser drops these two characters, where a shell would not.
-	broken := strings.ContainsAny(source, "\x00\r")
+	failed := false
+	// No break: the parser can yield its error twice, which panics a loop that has been left.
 	for statement, err := range syntax.NewParser().StmtsSeq(in) {
-		if err != nil {
-			broken = true
-			break
+		if failed = failed || err != nil; !failed {
+			statements = append(statements, statement)
 		}
-		statements = append(statements, statement)
 	}
 	if in.tooDeep {
 		return nil, fmt.Errorf("%w: it is nested too deeply; put it in a file", ErrTooLarge)
@@ -101,7 +99,8 @@ func Parse(source string, dirs Dirs, piped bool) ([]Command, error) {
 	if w.steps > 4*MaxCommands || len(w.commands) > MaxCommands {
 		return nil, fmt.Errorf("%w: it has over %d parts; split it up", ErrTooLarge, MaxCommands)
 	}
-	if broken {
+	// The parser drops these two characters, where a shell would not.
+	if failed || strings.ContainsAny(source, "\x00\r") {
 		c := Command{Unreadable: true, Dirs: dirs}
 		for _, field := range strings.Fields(source) {
 			c.Words = append(c.Words, Word{Text: strings.Trim(field, `"'`)})
