@@ -60,7 +60,7 @@ CREATE INDEX reviews_by_link ON reviews (link, agent, created_at, id) WHERE link
 CREATE INDEX reviews_by_revises ON reviews (revises, created_at, id) WHERE revises <> '';
 CREATE INDEX reviews_by_digest ON reviews (digest, created_at, id) WHERE digest <> '';
 CREATE INDEX reviews_by_target ON reviews (target) WHERE target <> '';
-CREATE UNIQUE INDEX reviews_by_idempotency_key ON reviews (agent, idempotency_key) WHERE idempotency_key <> '';
+CREATE UNIQUE INDEX reviews_by_idempotency_key ON reviews (idempotency_key, agent) WHERE idempotency_key <> '';
 
 CREATE TABLE sessions (
     id         TEXT NOT NULL,

@@ -2,9 +2,10 @@ package storage
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/countersign-bot/countersign/review"
 )
@@ -18,7 +19,7 @@ func (s chain) Enqueue(entries []review.Entry, setting, value string) error {
 	}
 	return bulk(`INSERT INTO event_queue (mac, body) SELECT column1, column2 FROM (VALUES %s) AS entries
 		WHERE EXISTS (SELECT 1 FROM settings WHERE name = ? AND value = ?)`,
-		rows, func(query string, args ...any) error { return s.execOne(query, append(args, setting, value)...) })
+		rows, func(query string, args ...any) error { return s.execWithHeld(query, append(args, setting, value)...) })
 }
 
 func (s chain) Progress() (seq int64, queued bool, err error) {

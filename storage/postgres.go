@@ -123,7 +123,10 @@ func (p *pool) transact(ctx context.Context, fn func(*tx) error) error {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	t := &tx{pool: p, sql: sqlTx}
-	if err := guarded(t, fn); err != nil {
+	if err = guarded(t, fn); err == nil {
+		err = t.flush()
+	}
+	if err != nil {
 		_ = sqlTx.Rollback()
 		return err
 	}

@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1" // The same format as encoding/json, with a quicker decoder.
 	"github.com/jmoiron/sqlx"
 
 	"github.com/countersign-bot/countersign/review"
@@ -63,6 +63,7 @@ type tx struct {
 	// bound holds the pool's statements as this transaction uses them, and unprepared those it lacked.
 	bound      map[string]*sqlx.Stmt
 	unprepared []string
+	held       heldWrite
 }
 
 // scanner is a row.
@@ -90,6 +91,9 @@ func (t *tx) statement(query string) *sqlx.Stmt {
 
 // each hands every row of a query to fn.
 func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
+	if err := t.flush(); err != nil {
+		return err
+	}
 	ctx, runner := context.Background(), sqlx.QueryerContext(t.sql)
 	if t.sql == nil {
 		var cancel context.CancelFunc
@@ -119,8 +123,11 @@ func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
 
 // changed runs a statement in a transaction, and counts the rows that it changed.
 func (t *tx) changed(query string, args ...any) (int64, error) {
+	err := t.flush()
+	if err != nil {
+		return 0, err
+	}
 	var result sql.Result
-	var err error
 	if statement := t.statement(query); statement != nil {
 		result, err = statement.Exec(storable(args)...)
 	} else {
@@ -178,11 +185,11 @@ func (i instant) Scan(src any) error {
 type document[T any] struct{ to *T }
 
 func (d document[T]) Scan(src any) error {
-	var text sql.Null[[]byte]
+	var text sql.NullString
 	if err := text.Scan(src); err != nil {
 		return err
 	}
-	return json.Unmarshal(text.V, d.to)
+	return json.Unmarshal([]byte(text.String), d.to)
 }
 
 // save runs a statement whose last argument is a record as JSON.

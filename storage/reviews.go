@@ -45,10 +45,14 @@ func (s reviews) Insert(r *review.Review) error {
 	if r.Held != nil {
 		digest, targetVersion = r.Held.Digest, r.Held.TargetVersion
 	}
+	doc, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
 	fixed := []any{r.ID, string(r.Kind), r.Agent, r.Session.ID, link, r.Revises, digest, targetVersion, r.CreatedAt, r.ExpiresAt}
-	return save(s.tx, r, `INSERT INTO reviews (id, kind, agent, session_id, link, revises, digest, target_version, created_at, expires_at,
+	return s.hold(`INSERT INTO reviews (id, kind, agent, session_id, link, revises, digest, target_version, created_at, expires_at,
 		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(fixed, changing(r)...)...)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(append(fixed, changing(r)...), string(doc))...)
 }
 
 func (s reviews) Update(r *review.Review) error {
@@ -56,7 +60,7 @@ func (s reviews) Update(r *review.Review) error {
 	if err != nil {
 		return err
 	}
-	return s.execOne(`UPDATE reviews SET status = ?, outcome = ?, rules = ?, target = ?, idempotency_key = ?, closed_at = ?,
+	return s.hold(`UPDATE reviews SET status = ?, outcome = ?, rules = ?, target = ?, idempotency_key = ?, closed_at = ?,
 		remind_at = ?, warned = ?, search = ?, doc = ? WHERE id = ?`, append(changing(r), string(doc), r.ID)...)
 }
 
@@ -69,7 +73,8 @@ func (s reviews) GetLocked(id string) (*review.Review, error) {
 }
 
 func (s reviews) ByIdempotencyKey(agent, key string) (*review.Review, error) {
-	return one(s.tx, doc[review.Review], `SELECT doc FROM reviews WHERE agent = ? AND idempotency_key = ? AND idempotency_key <> ''`, agent, key)
+	// Until it has statistics, PostgreSQL would walk the agent's index instead, which the || rules out.
+	return one(s.tx, doc[review.Review], `SELECT doc FROM reviews WHERE idempotency_key = ? AND idempotency_key <> '' AND agent || '' = ?`, key, agent)
 }
 
 func containing(text string) string {

@@ -5,11 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/review"
 )
+
+// heapBallast is never touched, so it takes no memory itself. It keeps the collector from running
+// dozens of times a second on a small heap, without letting a large one grow as a higher GOGC would.
+const heapBallast = 24 << 20
 
 type serveCmd struct{}
 
@@ -22,6 +27,7 @@ func (serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(make([]byte, heapBallast))
 	log := s.logger()
 	for _, name := range unknownSettings() {
 		log.Warn("this variable is no setting, and is ignored; check its spelling against config.example.env", "name", name)
