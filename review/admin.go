@@ -123,7 +123,7 @@ func (c *change) apply(wanted *Change, by string) (Applied, error) {
 	if err != nil {
 		return applied, err
 	}
-	return applied, c.eachOpen(ReviewQuery{Kinds: []Kind{KindAdminChange}}, c.retireIfStale)
+	return applied, c.eachOpen(Query{Kinds: []Kind{KindAdminChange}}, c.retireIfStale)
 }
 
 func (c *change) savePerson(wanted *Change, people []*Person) (*Person, error) {

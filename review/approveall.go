@@ -36,7 +36,7 @@ func (e *Engine) Compatible(ctx context.Context, actor Actor, id string) ([]*Rev
 		return nil, nil
 	}
 	covered := []*Review{anchor}
-	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Status: StatusOpen, Agent: anchor.Agent, Session: anchor.Session.ID}) {
+	for r, err := range allReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: anchor.Agent, Session: anchor.Session.ID}) {
 		if err != nil {
 			return nil, err
 		}

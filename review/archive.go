@@ -127,7 +127,7 @@ type Lapsed struct{ Approvals, Grants int }
 
 // lapse voids every unspent approval, and ends every grant.
 func (c *change) lapse(reason string) (lapsed Lapsed, err error) {
-	for listed, err := range allReviews(c.Reviews(), ReviewQuery{Kinds: []Kind{KindAction}, Outcome: Approved}) {
+	for listed, err := range allReviews(c.Reviews(), Query{Kinds: []Kind{KindAction}, Outcome: Approved}) {
 		if err == nil && listed.Spendable() {
 			if listed, err = c.lockReview(listed.ID); err == nil {
 				lapsed.Approvals++

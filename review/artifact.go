@@ -115,7 +115,7 @@ func (c *change) saveArtifact(a *Artifact) error {
 	if err := c.Artifacts().Save(a); err != nil {
 		return err
 	}
-	return c.eachOpen(ReviewQuery{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}, func(r *Review) error {
+	return c.eachOpen(Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}, func(r *Review) error {
 		if r.Link.Edited {
 			return nil
 		}
@@ -147,7 +147,7 @@ func (c *change) resolveLink(r *Review) error {
 // readState takes the state from an open review or else from the last decision. An approval counts for its own version alone.
 func (a *Artifact) readState(tx Tx) error {
 	var last *Review
-	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
+	for r, err := range allReviews(tx.Reviews(), Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
 		switch {
 		case err != nil:
 			return err

@@ -72,7 +72,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 	}
 	tx, since := e.store.Reader(ctx), e.Now().Add(-lookBack)
 	tally := &impactTally{present: present, proposed: proposed}
-	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Kinds: []Kind{KindAction}, Since: since}) {
+	for r, err := range allReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
 		if err != nil {
 			return "", err
 		}

@@ -56,7 +56,7 @@ func (p *pruning) livePlan(r *Review) (bool, error) {
 	if r.Kind != KindPlan {
 		return false, nil
 	}
-	if revisions, err := p.Reviews().List(ReviewQuery{Status: StatusOpen, Revises: r.ID, Limit: 1}); len(revisions) > 0 || err != nil {
+	if revisions, err := p.Reviews().List(Query{Status: StatusOpen, Revises: r.ID, Limit: 1}); len(revisions) > 0 || err != nil {
 		return true, err
 	}
 	s, err := optional(p.Sessions().Get(r.Agent, r.Session.ID))
@@ -75,7 +75,7 @@ func (p *pruning) lastOnArtifact(r *Review) (bool, error) {
 	if a, err := optional(p.Artifacts().Get(r.Link.Type, r.Link.ID)); a == nil || a.Agent != r.Agent {
 		return false, err
 	}
-	for other, err := range allReviews(p.Reviews(), ReviewQuery{Agent: r.Agent, LinkType: r.Link.Type, LinkID: r.Link.ID}) {
+	for other, err := range allReviews(p.Reviews(), Query{Agent: r.Agent, LinkType: r.Link.Type, LinkID: r.Link.ID}) {
 		if err != nil || other.Outcome() != "" && other.ClosedAt.After(r.ClosedAt) {
 			return false, err
 		}

@@ -62,7 +62,7 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	first := e.Now().Truncate(day).Add(day - lookBack)
 	insights := Insights{Days: make([]DayInsight, lookBack/day)}
 	waits, rules, seen := make([][]time.Duration, len(insights.Days)), map[string]*ruleTally{}, 0
-	for r, err := range allReviews(e.store.Reader(ctx).Reviews(), ReviewQuery{Since: first}) {
+	for r, err := range allReviews(e.store.Reader(ctx).Reviews(), Query{Since: first}) {
 		if err != nil {
 			return Insights{}, err
 		}

@@ -140,7 +140,7 @@ func reviewNotFound(err error, id string) error {
 }
 
 // eachOpen locks the open reviews that a query selects, and hands them over in turn.
-func (c *change) eachOpen(q ReviewQuery, fn func(*Review) error) error {
+func (c *change) eachOpen(q Query, fn func(*Review) error) error {
 	q.Status = StatusOpen
 	for listed, err := range allReviews(c.Reviews(), q) {
 		if err != nil {

@@ -71,7 +71,7 @@ func mapped(items []string, fn func(string) string) []string {
 // linkRevision ties a plan to the one that it revises. A plan that follows feedback in the same session revises that one unasked.
 func (c *change) linkRevision(r *Review) error {
 	if r.Revises == "" && r.Session.ID != "" {
-		last, err := c.Reviews().List(ReviewQuery{Agent: r.Agent, Session: r.Session.ID, Kinds: []Kind{KindPlan}, Limit: 1})
+		last, err := c.Reviews().List(Query{Agent: r.Agent, Session: r.Session.ID, Kinds: []Kind{KindPlan}, Limit: 1})
 		if err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func approvedPlan(tx Tx, s *Session) (*Review, error) {
 	if s.ID == "" {
 		return nil, nil
 	}
-	plans, err := tx.Reviews().List(ReviewQuery{Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
+	plans, err := tx.Reviews().List(Query{Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
 	if err != nil || len(plans) == 0 {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func (c *change) enact(wanted *Change, by string) (*PolicyVersion, error) {
 	if err := c.endGrants("", "", everyGrant, "The policy changed."); err != nil {
 		return nil, err
 	}
-	return v, c.eachOpen(ReviewQuery{Kinds: []Kind{KindAction}}, c.followPolicy)
+	return v, c.eachOpen(Query{Kinds: []Kind{KindAction}}, c.followPolicy)
 }
 
 // Policy gives people and the operator a version of the policy or, with 0, the one in force.

@@ -61,7 +61,7 @@ func pageOf[T any](items []T, limit int, position func(T) Position) Page[T] {
 	return Page[T]{Items: items[:limit], Next: base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", last.At.UnixMicro(), last.ID))}
 }
 
-func (q ReviewQuery) position(r *Review) Position {
+func (q Query) position(r *Review) Position {
 	if q.Closed {
 		return Position{At: r.ClosedAt, ID: r.ID}
 	}
@@ -69,7 +69,7 @@ func (q ReviewQuery) position(r *Review) Position {
 }
 
 // allReviews walks every review that a query selects, Limit at a time.
-func allReviews(store ReviewStore, q ReviewQuery) iter.Seq2[*Review, error] {
+func allReviews(store Reviews, q Query) iter.Seq2[*Review, error] {
 	q.Limit = cmp.Or(q.Limit, MaxPageSize)
 	return func(yield func(*Review, error) bool) {
 		for {
@@ -135,7 +135,7 @@ func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review]
 	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
 		return none, err
 	}
-	q := ReviewQuery{
+	q := Query{
 		Status: f.Status, Closed: f.Closed, Kinds: f.Kinds, Outcome: f.Outcome, Agent: agent, Session: f.Session, Rule: f.Rule,
 		Text: strings.TrimSpace(f.Text), LinkType: f.LinkType, LinkID: f.LinkID, Revises: f.Revises, Before: before, Limit: limit + 1,
 	}

@@ -86,7 +86,7 @@ func (c *change) freeze(v *Verification) (anchor, error) {
 // retireKeyed ends all that could let an action run on the strength of a hash under the old secret.
 func (c *change) retireKeyed() (rotated Rotated, err error) {
 	const reason = "The server's secret was rotated."
-	err = c.eachOpen(ReviewQuery{Kinds: []Kind{KindAction}}, func(r *Review) error {
+	err = c.eachOpen(Query{Kinds: []Kind{KindAction}}, func(r *Review) error {
 		rotated.Superseded++
 		return c.supersede(r, reason+" Send the action again.")
 	})

@@ -176,7 +176,7 @@ func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*S
 	}
 	status := &SessionStatus{Session: *s, State: StateRunning}
 	// A session also waits on the actions that it joined, which another session opened.
-	for r, err := range allReviews(tx.Reviews(), ReviewQuery{Status: StatusOpen, Agent: s.Agent}) {
+	for r, err := range allReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: s.Agent}) {
 		if err != nil {
 			return nil, err
 		}
@@ -185,7 +185,7 @@ func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*S
 			status.State, status.Pending = StateActionRequired, append(status.Pending, r)
 		}
 	}
-	if status.Decided, err = tx.Reviews().List(ReviewQuery{Closed: true, Agent: s.Agent, Session: id, Limit: DefaultPageSize}); err != nil {
+	if status.Decided, err = tx.Reviews().List(Query{Closed: true, Agent: s.Agent, Session: id, Limit: DefaultPageSize}); err != nil {
 		return nil, err
 	}
 	if status.Plan, err = approvedPlan(tx, s); err != nil {

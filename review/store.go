@@ -23,7 +23,7 @@ type Store interface {
 type Tx interface {
 	// Lock waits for other transactions that took the same name, and holds it until this one ends.
 	Lock(name string) error
-	Reviews() ReviewStore
+	Reviews() Reviews
 	Actions() ActionStore
 	Deliveries() DeliveryStore
 	People() PersonStore
@@ -49,8 +49,8 @@ type Position struct {
 	ID string
 }
 
-// ReviewQuery selects reviews. Zero fields don't restrict.
-type ReviewQuery struct {
+// Query selects reviews. Zero fields don't restrict.
+type Query struct {
 	Status Status
 	// Closed selects every status but open. Closed reviews are ordered by when they closed.
 	Closed  bool
@@ -72,15 +72,15 @@ type ReviewQuery struct {
 	Limit  int
 }
 
-// ReviewStore keeps reviews.
-type ReviewStore interface {
+// Reviews keeps reviews.
+type Reviews interface {
 	Insert(r *Review) error
 	Update(r *Review) error
 	Get(id string) (*Review, error)
 	// GetLocked also keeps other transactions from changing the review.
 	GetLocked(id string) (*Review, error)
 	ByIdempotencyKey(agent, key string) (*Review, error)
-	List(q ReviewQuery) ([]*Review, error)
+	List(q Query) ([]*Review, error)
 	CountOpen(agent string) (int, error)
 	// Due lists the IDs of open reviews whose expiry, reminder or next escalation threshold has come.
 	Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error)

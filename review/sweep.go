@@ -67,7 +67,7 @@ func (e *Engine) backfillCards(ctx context.Context) error {
 	if len(e.config.Surfaces) == 0 || e.backfilled.Load() {
 		return nil
 	}
-	for listed, err := range allReviews(e.store.Reader(ctx).Reviews(), ReviewQuery{Status: StatusOpen}) {
+	for listed, err := range allReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
 		if err == nil && !e.shownEverywhere(listed) {
 			err = e.write(ctx, server, func(c *change) error { return c.backfill(listed.ID) })
 		}

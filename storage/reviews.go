@@ -81,12 +81,12 @@ func containing(text string) string {
 	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
 }
 
-func (s reviews) List(q review.ReviewQuery) ([]*review.Review, error) {
+func (s reviews) List(q review.Query) ([]*review.Review, error) {
 	query, args := listReviews(q)
 	return all(s.tx, doc[review.Review], query, args...)
 }
 
-func listReviews(q review.ReviewQuery) (string, []any) {
+func listReviews(q review.Query) (string, []any) {
 	var w where
 	w.add(q.Status == review.StatusOpen, isOpen)
 	w.add(q.Status != "" && q.Status != review.StatusOpen, `status = ?`, string(q.Status))

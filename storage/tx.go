@@ -2,7 +2,7 @@ package storage
 
 import "github.com/countersign-bot/countersign/review"
 
-func (t *tx) Reviews() review.ReviewStore             { return reviews{t} }
+func (t *tx) Reviews() review.Reviews                 { return reviews{t} }
 func (t *tx) Actions() review.ActionStore             { return reviews{t} }
 func (t *tx) Deliveries() review.DeliveryStore        { return deliveries{t} }
 func (t *tx) People() review.PersonStore              { return people{t} }
