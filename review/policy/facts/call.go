@@ -1,0 +1,166 @@
+package facts
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/policy/shell"
+)
+
+const (
+	// harmlessVariables change how a program reports or what it builds, never what it runs.
+	harmlessVariables wordSet = `CI NO_COLOR FORCE_COLOR TERM LANG LC_ALL TZ DEBUG CGO_ENABLED GOOS GOARCH GOMAXPROCS NODE_ENV
+		RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE`
+	systemFolders wordSet = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin /usr/local/go/bin"
+)
+
+// call is one command while it is being classified.
+type call struct {
+	*Part
+	script *script
+	source shell.Command
+	depth  int
+
+	program  string
+	args     []string // all words after the program
+	flags    []string // as in Command
+	operands []string
+
+	files    []shell.Word // the words that may name files
+	deep     bool         // it works on all beneath them
+	listing  bool         // it sees only their names, not what they hold
+	writes   bool
+	harmless bool // no argument can make it do harm
+}
+
+func (c *call) unreadable() {
+	c.Unreadable, c.Literal = true, false
+	c.flag(cannotBeRead)
+}
+
+// finish applies what holds for every program: redirections, variables, files and doubt.
+func (c *call) finish() {
+	source := c.source
+	if source.Unreadable {
+		c.unreadable()
+	}
+	c.nameFiles(c.files, c.deep)
+	private := !c.listing && anyPrivate(c.Paths)
+	outside := c.writes && c.script.leavesWorkspace(c.Paths)
+	named := len(c.Paths)
+	c.nameFiles(source.Writes, false)
+	outside = outside || c.script.leavesWorkspace(c.Paths[named:])
+	c.nameFiles(source.Reads, false)
+	for _, assign := range source.Assigns {
+		name, value, _ := strings.Cut(assign.Text, "=")
+		c.Literal = c.Literal && harmlessVariables.has(name) && !assign.Open && len(source.Words) > 0
+		if strings.ContainsAny(value, "/.") {
+			c.nameFiles([]shell.Word{{Text: value}}, false)
+		}
+	}
+	if private || anyPrivate(c.Paths[named:]) {
+		c.flag(privateFiles)
+	}
+	if outside {
+		c.Needs = append(c.Needs, needHost)
+	}
+	c.doubt()
+
+	c.Literal = c.Literal && source.Writes == nil && source.Reads == nil
+	known := c.Literal && c.trusted()
+	c.ReadOnly = c.ReadOnly && known
+	c.Fetch = c.Fetch && known
+	c.PathsKnown = known && (c.ReadOnly || c.writes)
+	c.InWorkspace = !c.Vague && !c.Unreadable && c.Needs == nil && allInside(c.Paths) && c.startsInside()
+	c.Ordinary = (c.Ordinary && known && !anyStartup(c.Paths) || c.ReadOnly) && c.InWorkspace && c.Boundary == ""
+	if !known || outside || c.Operations == nil && !c.Fetch {
+		c.Operations = []string{c.exactOperation()}
+	}
+}
+
+func (c *call) doubt() {
+	source := c.source
+	open := func(w shell.Word) bool { return w.Open }
+	socket := func(w shell.Word) bool {
+		return strings.HasPrefix(w.Text, "/dev/tcp/") || strings.HasPrefix(w.Text, "/dev/udp/")
+	}
+	redirected := slices.Concat(source.Reads, source.Writes)
+	openInput := source.Input != nil && source.Input.Open
+	if c.Command.Open || openInput {
+		c.Literal = false
+	}
+	if (c.Command.Open || openInput) && !c.harmless || slices.ContainsFunc(redirected, open) || slices.ContainsFunc(redirected, socket) ||
+		source.Dirs.Lost && !c.harmless && !source.Syntax {
+		c.Literal, c.Vague = false, true
+		c.flag(unknownWords)
+	}
+	if len(source.Words) > 0 && strings.ContainsAny(source.Words[0].Text, " \t\n") {
+		c.Literal = false
+	}
+}
+
+// trusted reports whether the program is the one that its name suggests, as far as can be told.
+func (c *call) trusted() bool {
+	if len(c.source.Words) == 0 {
+		return false
+	}
+	name := c.source.Words[0].Text
+	dir, base := path.Split(name)
+	if base != c.program {
+		return false
+	}
+	dir = strings.TrimSuffix(dir, "/")
+	return name == base || systemFolders.has(dir) || c.Ordinary && (projectFolders.has(dir) || name == "./gradlew" || name == "./mvnw")
+}
+
+func (c *call) nameFiles(words []shell.Word, deep bool) {
+	for _, word := range words {
+		// Some programs take @FILE, NAME=FILE, REVISION:FILE or HOST:FILE.
+		names := []string{word.Text}
+		if i := strings.LastIndexAny(word.Text, "@=:<"); i >= 0 && !strings.ContainsAny(word.Text, " \n") {
+			if strings.Contains(word.Text, "://") && !strings.HasPrefix(word.Text, "file://") && !strings.Contains(word.Text, "..") {
+				continue
+			}
+			names = append(names, word.Text[i+1:])
+		}
+		for _, name := range names {
+			for _, dir := range c.source.Dirs.Known {
+				if name != "" && name != "/dev/null" {
+					c.script.name(c.Part, dir, name, word.Glob, deep)
+				}
+			}
+		}
+	}
+}
+
+func (c *call) startsInside() bool {
+	dirs := c.source.Dirs
+	return !dirs.Lost && !slices.ContainsFunc(dirs.Known, func(dir string) bool { return !c.script.inside(dir) })
+}
+
+func (c *call) exactOperation() string {
+	source := c.source
+	words := slices.Clone(source.Dirs.Known)
+	for _, list := range [][]shell.Word{source.Assigns, source.Words, source.Reads, source.Writes} {
+		for _, word := range list {
+			words = append(words, word.Text)
+		}
+		words = append(words, "\x01")
+	}
+	if source.Input != nil {
+		words = append(words, source.Input.Text)
+	}
+	// What it does also depends on the rest of the line, if that feeds it or fills in its words.
+	if source.Piped || source.Syntax || c.Command.Open || len(source.Words) == 0 {
+		words = append(words, c.script.action.Command)
+	}
+	name := "shell syntax"
+	if len(source.Words) > 0 {
+		name = "a program"
+		if isPlainWord(c.program) {
+			name = c.program
+		}
+	}
+	return exactly(name, words...)
+}

@@ -1,0 +1,197 @@
+package facts
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/countersign-bot/countersign/review/policy/shell"
+)
+
+const (
+	// These take no file, and nothing in their arguments makes them change anything.
+	printers wordSet = "echo true false : pwd whoami id uname sleep seq basename dirname nproc uptime which type tr expr free"
+	// These see the names and sizes of files.
+	listers wordSet = "ls stat du df realpath readlink cd pushd popd"
+	// These read files, and have no flag that writes or runs anything.
+	readers wordSet = `cat head tail wc nl tac rev cut paste column comm cmp fold fmt od hexdump strings
+		md5sum sha1sum sha256sum sha512sum shasum cksum`
+)
+
+// reads handles the programs that only read, unless a flag or a script says otherwise.
+func (c *call) reads() bool {
+	switch p := c.program; {
+	case printers.has(p):
+		c.ReadOnly, c.harmless, c.files = true, true, nil
+		if c.Command.Open && c.mentionsSecretVariable() {
+			c.flag(privateOutput)
+		}
+		return true
+	case listers.has(p):
+		c.ReadOnly, c.listing = true, true
+		return true
+	case p == "printf" || p == "test" || p == "[":
+		// With -v, Bash evaluates an array subscript, and any substitution in it.
+		if c.ReadOnly, c.listing = true, true; c.has("-v") {
+			c.unreadable()
+		}
+		if p == "printf" {
+			c.files = nil
+		}
+	case p == "date":
+		c.ReadOnly = !c.has("-s --set") && len(c.operands) <= strings.Count(" "+strings.Join(c.flags, " "), " -d")
+	case p == "hostname":
+		c.ReadOnly = len(c.args) == 0
+	case p == "ps":
+		if c.ReadOnly = true; strings.Contains(c.operand(0), "e") && !c.has("-o") || c.has("-E") {
+			c.flag(privateOutput)
+		}
+	case p == "printenv" || (p == "set" && len(c.args) == 0) || (p == "export" || p == "declare") && len(c.operands) == 0:
+		c.flag(privateOutput)
+	case readers.has(p):
+		c.ReadOnly = !c.has("--files0-from")
+		return true
+	case p == "diff":
+		c.ReadOnly, c.deep = true, true
+	case p == "grep" || p == "egrep" || p == "fgrep" || p == "rg":
+		c.search()
+	case p == "find":
+		c.find()
+	case p == "sed":
+		c.sed()
+	case p == "awk" || p == "gawk":
+		c.awk()
+	case p == "jq":
+		c.ReadOnly = true
+		if program := strings.Join(c.operands, " "); strings.Contains(program, "$ENV") || jqEnv().MatchString(program) {
+			c.flag(privateOutput)
+		}
+		if len(c.operands) > 0 && !c.has("-f --from-file --rawfile --slurpfile") && !strings.Contains(c.operands[0], "/") {
+			c.dropFile(c.operands[0])
+		}
+	case p == "sort":
+		c.ReadOnly = !c.has("-o --output --compress-program -T --temporary-directory --files0-from")
+	case p == "uniq" || p == "xxd":
+		c.ReadOnly = len(c.operands) <= 1 && len(c.Command.Globs) == 0
+	case p == "base64":
+		c.ReadOnly = !c.has("-o --output")
+	case p == "file":
+		c.ReadOnly = !c.has("-C --compile")
+	case p == "tree":
+		c.ReadOnly, c.listing = !c.has("-o -R"), true
+	case p == "fd":
+		if c.ReadOnly, c.listing = true, true; c.has("-x -X --exec --exec-batch") {
+			c.unreadable()
+		}
+	default:
+		return false
+	}
+	// A file named like a flag could come out of a wildcard, and these programs have flags that act.
+	if slices.ContainsFunc(c.Command.Globs, mayBecomeFlag) && !strings.HasSuffix(c.program, "grep") {
+		c.ReadOnly = false
+	}
+	c.writes = !c.ReadOnly && c.Boundary == ""
+	return true
+}
+
+func mayBecomeFlag(glob string) bool { return strings.ContainsAny(glob[:1], "*?[") }
+
+var jqEnv = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^.\w"/])env\b`) })
+
+func (c *call) mentionsSecretVariable() bool {
+	return secretVariable().MatchString(c.script.action.Command)
+}
+
+var secretVariable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\$\{?(!|\w*(key|token|secret|passw|credential|database_url))`)
+})
+
+// dropFile says that the first word with this text is a pattern or a script, not a file.
+func (c *call) dropFile(text string) {
+	if i := slices.IndexFunc(c.files, func(w shell.Word) bool { return w.Text == text }); i >= 0 && !c.files[i].Glob {
+		c.files = slices.Delete(c.files, i, i+1)
+	}
+}
+
+func (c *call) search() {
+	c.ReadOnly = !c.has("--pre --hostname-bin")
+	c.deep = c.program == "rg" || c.has("-r -R -d --recursive --dereference-recursive --directories")
+	for i, arg := range c.args {
+		if name, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "--exclude") {
+			c.dropFile(value)
+		} else if arg == "--exclude-dir" && i+1 < len(c.args) {
+			c.dropFile(c.args[i+1])
+		}
+	}
+	if len(c.operands) > 0 && !c.has("-e -f --regexp --file") {
+		c.dropFile(c.operands[0])
+	}
+	// Which operands are values of flags is not known, so the folder counts unless a path is plain.
+	if c.deep && (len(c.operands) < 2 || c.has("-e -f -g -t -T -A -B -C -m --glob --type --include")) && !c.source.Piped {
+		c.files = append(c.files, shell.Word{Text: "."})
+	}
+}
+
+func (c *call) find() {
+	c.ReadOnly, c.listing = true, true
+	words := c.source.Words
+	roots := slices.IndexFunc(c.args, func(a string) bool { return len(a) > 2 && a[0] == '-' || a == "(" || a == "!" })
+	if roots < 0 {
+		return
+	}
+	all := c.files
+	c.files = append([]shell.Word{}, words[1:1+roots]...)
+	for i := 1; i < len(words); i++ {
+		switch words[i].Text {
+		case "-delete":
+			c.flag(forcedDelete)
+		case "-fprint", "-fprint0", "-fprintf", "-fls":
+		case "-exec", "-execdir", "-ok", "-okdir":
+			var inner []shell.Word
+			for i++; i < len(words) && words[i].Text != ";" && words[i].Text != "+"; i++ {
+				word := words[i]
+				word.Open = word.Open || strings.Contains(word.Text, "{}")
+				inner = append(inner, word)
+			}
+			c.Literal = false
+			c.runs(inner, c.source.Dirs)
+		default:
+			continue
+		}
+		c.ReadOnly, c.listing, c.files = false, false, all
+	}
+}
+
+// printingSed matches the scripts that only select, print and substitute: no w, e or r.
+var printingSed = sync.OnceValue(func() *regexp.Regexp {
+	// Brackets may hide the delimiter from some versions of sed, so none with a slash in it is accepted.
+	const text = `(?:[^/\\\n\[]|\\[^\n]|\[\^?[^/\\\n\[\]^][^/\\\n\[\]]*\])*`
+	const address = `(?:\d+|\$|/` + text + `/)`
+	const command = `\s*(?:` + address + `(?:,\+?` + address + `)?)?!?\s*(?:[pdq=]|s/` + text + `/` + text + `/[gpiI\d]*)\s*`
+	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
+})
+
+func (c *call) sed() {
+	const quiet wordSet = "-n -E -r -s -u -z --quiet --silent --regexp-extended"
+	script := c.operand(0)
+	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file")
+	c.ReadOnly = safe && !slices.ContainsFunc(c.flags, func(flag string) bool { return !quiet.has(flag) })
+	if safe {
+		c.dropFile(script)
+	} else {
+		c.scanCode(strings.Join(c.args, " "))
+	}
+}
+
+func (c *call) awk() {
+	script := c.operand(0)
+	plain := !slices.ContainsFunc(c.args, func(a string) bool { return a == "-F" || strings.HasPrefix(a, "-") && !strings.HasPrefix(a, "-F") })
+	acts := strings.ContainsAny(script, "|>@\\") || slices.ContainsFunc([]string{"system", "getline", "ENVIRON", "ARGV"},
+		func(name string) bool { return strings.Contains(script, name) })
+	if c.ReadOnly = plain && !acts; c.ReadOnly {
+		c.dropFile(script)
+	} else {
+		c.scanCode(strings.Join(c.args, " "))
+	}
+}
