@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/countersign-bot/countersign/adapters/slack"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
