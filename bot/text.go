@@ -138,8 +138,7 @@ func paragraph(spans ...Span) Block { return Block{Kind: Paragraph, Line: line(s
 func smallPrint(spans ...Span) Block { return Block{Kind: SmallPrint, Line: line(spans...)} }
 
 func summary(text string) string {
-	head, _ := splitAfter(text, 4*maxSummary)
-	return clip(visible.Line(strings.Join(strings.Fields(head), " ")), maxSummary)
+	return clip(visible.Line(strings.Join(strings.Fields(text), " ")), maxSummary)
 }
 
 // count is a number with its noun, such as "1,200 characters".

@@ -81,6 +81,15 @@ func anyChoiceCanCarryAComment(w *world) {
 	w.answered(r.ID, "Ada", "no", "Not on a Friday.")
 }
 
+func paddedQuestionCanBeSentBack(w *world) {
+	r := w.ask(review.Request{Question: strings.Repeat(" ", 1000) + "Ship release 4.2?", Choices: []string{"yes", "revise"}})
+	w.says(w.private(w.command(w.ada.id, "")).text, "Ship release 4.2?")
+	f := w.form(w.press(w.ada.id, w.card(), "revise"))
+	w.says(f.text, "Ship release 4.2?")
+	w.submit(w.ada.id, f, "", "Not yet.")
+	w.answered(r.ID, "Ada", "revise", "Not yet.")
+}
+
 func lateClickShowsTheStandingAnswer(w *world) {
 	ben := w.register(review.Person{Name: "Ben"})
 	r := w.ask(shipIt())
@@ -135,6 +144,7 @@ func buttonsWorkAfterARestart(w *world) {
 	w.says(w.card().text, "Once more.")
 }
 
+// https://github.com/NousResearch/hermes-agent/pull/33896: with no allow-list set up, anyone could approve.
 func strangerLearnsHowToBeAdded(w *world) {
 	stranger := w.addUser("Sam", true)
 	r := w.ask(shipIt())

@@ -21,6 +21,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "each consequence stands with its button", tell: consequencesStandWithTheirButtons},
 		{name: "sending back takes a comment", tell: sendingBackTakesAComment},
 		{name: "any choice can carry a comment", tell: anyChoiceCanCarryAComment},
+		{name: "a padded question can be sent back", tell: paddedQuestionCanBeSentBack},
 		{name: "a late click shows the standing answer", tell: lateClickShowsTheStandingAnswer},
 		{name: "simultaneous clicks give one answer", tell: simultaneousClicksGiveOneAnswer},
 		{name: "a click decides only its own card", tell: clickDecidesOnlyItsOwnCard},
