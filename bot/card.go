@@ -58,6 +58,11 @@ type Card struct {
 	File *File
 }
 
+// Continued recalls what a card is about, in a later message of it. Another card may stand between them.
+func (c Card) Continued() Line {
+	return line(words("Continued: "), Span{Kind: Untrusted, Text: c.Summary})
+}
+
 // Mention names one user, or one group or role, by the platform's ID.
 type Mention struct {
 	ID    string

@@ -30,8 +30,7 @@ func layOut(card bot.Card) []component {
 func extend(container, piece component, card bot.Card, continued bool) component {
 	container.Components = slices.Clip(container.Components)
 	if continued && hasButton(piece) && !slices.ContainsFunc(container.Components, hasButton) && card.Summary != "" {
-		line := bot.Line{{Text: "Continued: "}, {Kind: bot.Untrusted, Text: card.Summary}}
-		container.Components = append(container.Components, textDisplay(smallPrint(lineMarkup(line))))
+		container.Components = append(container.Components, textDisplay(smallPrint(lineMarkup(card.Continued()))))
 	}
 	container.Components = append(container.Components, piece)
 	return container

@@ -46,6 +46,7 @@ func TestOnlyTheCardsOwnMentionsPing(t *testing.T) {
 	same(t, "pinged after an edit", r.show(m)[0].Pinged, []string{r.ada.ID, team})
 }
 
+// https://github.com/FuseFairy/DiscordBot-EdgeGPT/issues/153: one label was too long for its button, and the whole reply failed.
 func TestLargestQuestionArrivesWholeAndCanBeAnswered(t *testing.T) {
 	t.Parallel()
 	for _, char := range []string{"x", "*", "`", "&", "\\", "_", "<", "#", ":", "界", "ع", "😀"} {

@@ -52,8 +52,6 @@ type attempt struct {
 	api     *api
 	message bot.Message
 	state   posted
-	// posting is set once this attempt has posted a message.
-	posting bool
 }
 
 // Show implements bot.Surface.
@@ -156,11 +154,10 @@ func (a *attempt) post(ctx context.Context, container component) error {
 	m.Nonce, m.EnforceNonce = a.nonce(), true
 	if len(a.state.Parts) == 0 {
 		m.Mentions, m.Reference = mentionsOf(a.message.Card), a.parent()
-	} else if !a.posting {
-		// The rest of the card may be far up the channel by now.
+	} else {
+		// Other cards may stand between this message and the first.
 		m.Reference = &reference{MessageID: a.state.Parts[0].ID}
 	}
-	a.posting = true
 	got, err := fetch[received](ctx, a.api, withBody(a.messages(http.MethodPost), m))
 	if refusedWith(err, codeNeedsHistory) {
 		m.Reference = nil

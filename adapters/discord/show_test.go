@@ -34,6 +34,16 @@ func TestAnEditMayNeedMoreOrFewerMessages(t *testing.T) {
 	}
 }
 
+// Another node can post between the messages of a card, and two cards can begin with the same words.
+func TestEveryLaterMessageRepliesToTheFirst(t *testing.T) {
+	r := newRig(t)
+	shown := r.show(r.delivery(largest("😀")))
+	same(t, "several messages", len(shown) > 2, true)
+	for _, later := range shown[1:] {
+		same(t, "replies to", later.ReplyTo, shown[0].ID)
+	}
+}
+
 func TestALostAnswerNeverPostsTwice(t *testing.T) {
 	t.Parallel()
 	for name, then := range map[string]func(*rig){
