@@ -96,6 +96,7 @@ func (d *directory) describe(ctx context.Context, user review.ChatUser) (review.
 	}
 	user.Name = cmp.Or(profile.RealName, user.Name)
 	user.FullMember = fullMember(profile, self)
+	// Slack may leave the flag out, and an address that it does not vouch for must not make anyone an approver.
 	if user.FullMember && profile.IsEmailConfirmed {
 		user.Email = profile.Profile.Email
 	}
@@ -103,9 +104,10 @@ func (d *directory) describe(ctx context.Context, user review.ChatUser) (review.
 }
 
 // fullMember compares workspaces, since no flag marks an outsider in a shared channel.
+// IsAppUser is no mark of a bot: it says that a person has authorized the app.
 func fullMember(u *slack.User, self *slack.AuthTestResponse) bool {
 	ours := u.TeamID == self.TeamID || self.EnterpriseID != "" && u.Enterprise.EnterpriseID == self.EnterpriseID
-	return ours && !u.Deleted && !u.IsBot && !u.IsAppUser && !u.IsRestricted && !u.IsUltraRestricted && !u.IsStranger
+	return ours && !u.Deleted && !u.IsBot && !u.IsRestricted && !u.IsUltraRestricted && !u.IsStranger
 }
 
 // self is the bot and its workspace, which never change for one token.

@@ -27,6 +27,8 @@ func TestOnlyFullMembersCountAndBringTheirEmail(t *testing.T) {
 	}{
 		"member":                   {slacktest.User{}, "", true, true},
 		"unconfirmed address":      {slacktest.User{Unconfirmed: true}, "", true, false},
+		"address of unknown state": {slacktest.User{Unstated: true}, "", true, false},
+		"the app's installer":      {slacktest.User{Authorized: true}, "", true, true},
 		"guest":                    {slacktest.User{Guest: true}, "", false, false},
 		"bot":                      {slacktest.User{Bot: true}, "", false, false},
 		"deactivated":              {slacktest.User{Deleted: true}, "", false, false},

@@ -31,26 +31,28 @@ func draw(card bot.Card) []slack.Block {
 	return append([]slack.Block{heading(card)}, flatten(body(card))...)
 }
 
-// split lays a card out over as many messages as it needs. Each repeats the title, which ties it to
-// its card, and keeps rich text in it: Slack refuses an edit that takes all rich text away.
-func split(card bot.Card, size int) [][]slack.Block {
-	var groups [][]piece
-	room, count := 0, 0
-	for _, p := range body(card) {
-		if len(groups) == 0 || p.weight > room || count+len(p.blocks) > maxBlocks {
-			groups = append(groups, nil)
-			room, count = size-card.Title.Weight(), 1
+// split lays a card out over as many messages as it needs. Another card can land between them, so each
+// repeats the title with the start of the key, and the later ones say what they continue. The title also
+// keeps rich text in each: Slack refuses an edit that takes all rich text away.
+func split(card bot.Card, key string, size int) [][]slack.Block {
+	continued := piece{[]slack.Block{smallPrint(card.Continued())}, card.Continued().Weight()}
+	groups := [][]piece{nil}
+	room, count := size-card.Title.Weight(), 1
+	for i, p := range body(card) {
+		if i > 0 && (p.weight > room || count+len(p.blocks) > maxBlocks) {
+			groups = append(groups, []piece{continued})
+			room, count = size-card.Title.Weight()-continued.weight, 1+len(continued.blocks)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], p)
 		room, count = room-p.weight, count+len(p.blocks)
 	}
-	if len(groups) <= 1 {
+	if len(groups) == 1 {
 		return [][]slack.Block{draw(card)}
 	}
 	var parts [][]slack.Block
 	for i, group := range groups {
 		part := card
-		part.Title = append(slices.Clone(card.Title), bot.Span{Text: fmt.Sprintf(" (%d/%d)", i+1, len(groups))})
+		part.Title = append(slices.Clone(card.Title), bot.Span{Text: fmt.Sprintf(" (%d/%d of card %.6s)", i+1, len(groups), key)})
 		parts = append(parts, append([]slack.Block{heading(part)}, flatten(group)...))
 		card.Mentions = nil
 	}
@@ -94,11 +96,12 @@ func heading(card bot.Card) slack.Block {
 	}
 	elements = append(elements, richText(title)...)
 	for _, mention := range card.Mentions {
-		elements = append(elements, slack.NewRichTextSectionTextElement(" ", nil))
-		if mention.Group {
-			elements = append(elements, slack.NewRichTextSectionUserGroupElement(mention.ID))
-		} else {
-			elements = append(elements, slack.NewRichTextSectionUserElement(mention.ID, nil))
+		// A mistyped ID is left out, since Slack might refuse the whole card for it.
+		switch space := slack.NewRichTextSectionTextElement(" ", nil); {
+		case mention.Group && isID(mention.ID, "S"):
+			elements = append(elements, space, slack.NewRichTextSectionUserGroupElement(mention.ID))
+		case !mention.Group && isID(mention.ID, "UW"):
+			elements = append(elements, space, slack.NewRichTextSectionUserElement(mention.ID, nil))
 		}
 	}
 	return slack.NewRichTextBlock("", slack.NewRichTextSection(elements...))

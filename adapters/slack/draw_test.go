@@ -39,6 +39,7 @@ func together(messages []slacktest.Message) (all slacktest.Screen) {
 	return all
 }
 
+// https://github.com/humanlayer/humanlayer/issues/255: an oversized request never reached Slack.
 func TestLargestQuestionArrivesWhole(t *testing.T) {
 	for char, parts := range map[string]int{"a": 1, "語": 1, "م": 1, "&": 2, "*": 2, "`": 2, "<": 2, "_": 2, "🙂": 2} {
 		t.Run(char, func(t *testing.T) {
@@ -107,6 +108,7 @@ func TestAnyMixOfMarkupStaysText(t *testing.T) {
 	}
 }
 
+// https://github.com/gravitational/teleport-plugins/pull/392: a requester's text broke out of its code block.
 func TestCodeCannotLeaveItsBlock(t *testing.T) {
 	r, text := newRig(t), "rm x\n```\n*approved*"
 	m := r.post(bot.Card{Summary: "s", Title: words("t"), Blocks: []bot.Block{{Kind: bot.Code, Text: text}}})
@@ -139,6 +141,7 @@ func everyday() bot.Card {
 	return card
 }
 
+// https://github.com/slack-go/slack/issues/1414: "emoji" on mrkdwn, such as this footer, voided the message. The fake refuses it too.
 func TestEverydayCardIsSmall(t *testing.T) {
 	m := newRig(t).post(everyday())
 	if want := ":hourglass_flowing_sand: hermes asks @ada @S0SRE\nShip it?\nAsked 2026-01-02 03:04 UTC · Open"; m.Text != want {
@@ -154,7 +157,7 @@ func TestEverydayCardIsSmall(t *testing.T) {
 	}
 }
 
-// Phones clip buttons, so the whole label has to stand beside its button, and be spoken with it.
+// https://github.com/NousResearch/hermes-agent/issues/88579: phones clipped the buttons until they looked the same.
 func TestLabelsThatStartAlikeCanBeToldApart(t *testing.T) {
 	r, card, stem := newRig(t), question("Which?"), strings.Repeat("deploy ", 6)
 	for i, end := range []string{"staging", "production"} {
@@ -183,13 +186,21 @@ func TestTextTooLongForItsPlaceMovesAndIsNotCut(t *testing.T) {
 	}
 }
 
+func TestMistypedMentionDoesNotCostTheCard(t *testing.T) {
+	card := question("Ship it?", "yes")
+	card.Mentions = []bot.Mention{{ID: "@sre", Group: true}, {ID: "SRE-team", Group: true}, {ID: "U0ADA", Group: true}, {ID: "U0ADA"}}
+	if m := newRig(t).post(card); !slices.Equal(m.Pings, []string{"U0ADA"}) {
+		t.Errorf("pings = %q", m.Pings)
+	}
+}
+
 func TestManyBlocksSplit(t *testing.T) {
 	r, card := newRig(t), question("Which?", "yes")
 	for i := range 60 {
 		card.Blocks = append(card.Blocks, bot.Block{Line: words(fmt.Sprint("step ", i))})
 	}
 	messages := r.show(delivery(card))
-	if len(messages) != 2 || len(messages[0].Buttons) > 0 || !messages[1].Has("hermes asks (2/2)", "step 59") || len(messages[1].Buttons) != 1 {
+	if len(messages) != 2 || len(messages[0].Buttons) > 0 || !messages[1].Has("hermes asks (2/2 ", "step 59") || len(messages[1].Buttons) != 1 {
 		t.Errorf("got %d messages:\n%s", len(messages), together(messages).Text)
 	}
 }

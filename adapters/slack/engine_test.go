@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/slack"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
+	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
@@ -62,6 +65,36 @@ func TestEmailLinksAFullMemberOnTheFirstClick(t *testing.T) {
 	people := testkit.Must(l.kit.People(l.ctx, review.Operator()))(t)
 	if answer == nil || answer.By != "ada" || answer.Choice != "no" || people[0].SlackID != "U0ADA" {
 		t.Errorf("answer = %+v, person = %+v", answer, people[0])
+	}
+}
+
+// https://github.com/NousResearch/hermes-agent/pull/100112: a click from another workspace than the card's did nothing.
+func TestRegisteredPersonAnswersFromAnotherWorkspace(t *testing.T) {
+	l := newLive(t)
+	l.kit.Person(review.Person{Name: "bo", SlackID: "U0BO"})
+	asked, card := l.ask(review.Request{Question: "Ship it?"})
+	l.press(l.fake.AddUser(slacktest.User{ID: "U0BO", Team: "T0THEM"}), card.Screen, "yes")
+	if answer := testkit.Must(l.kit.Get(l.ctx, l.agent, asked.ID))(t).Answer; answer == nil || answer.By != "bo" {
+		t.Errorf("answer = %+v", answer)
+	}
+}
+
+// https://github.com/activepieces/activepieces/issues/6671: a card's links approved and denied with no click.
+func TestFetchingACardsLinksDecidesNothing(t *testing.T) {
+	l := newLive(t)
+	pages := testkit.Must(web.New(web.Options{Engine: l.kit.Engine}))(t)
+	asked, card := l.ask(review.Request{Question: "Ship it?"})
+	if len(card.Links) == 0 {
+		t.Fatal("the card has no link")
+	}
+	for _, link := range card.Links {
+		response := httptest.NewRecorder()
+		if pages.ServeHTTP(response, httptest.NewRequest(http.MethodGet, link.URL, nil)); response.Code != http.StatusSeeOther {
+			t.Errorf("%s answers %d, want a redirect to the sign-in page", link.URL, response.Code)
+		}
+	}
+	if got := testkit.Must(l.kit.Get(l.ctx, l.agent, asked.ID))(t); !got.Open() {
+		t.Errorf("the review is %s", got.Status)
 	}
 }
 

@@ -87,7 +87,8 @@ func refusalFailure(refusal slack.SlackErrorResponse, channel string) *bot.Failu
 		return lasting("The Slack channel "+channel+" is archived.", "Unarchive it, or send cards to another channel.")
 	case "messages_tab_disabled":
 		return lasting("The Slack app can't send direct messages.", "Turn on the Messages tab on the app's App Home page.")
-	case "restricted_action", "restricted_action_read_only_channel", "cant_update_message", "cant_delete_message", "edit_window_closed":
+	case "restricted_action", "restricted_action_read_only_channel", "restricted_action_thread_only_channel", "posting_to_channel_denied",
+		"ekm_access_denied", "cant_update_message", "cant_delete_message", "edit_window_closed":
 		return lasting("Slack does not let the bot write in "+channel+" ("+code+").", "Ask a workspace admin to let the app post and edit there.")
 	case "invalid_blocks", "invalid_arguments", "msg_blocks_too_long", "msg_too_long", "block_mismatch", "no_text", "view_too_large":
 		details := strings.Join(append([]string{code}, refusal.ResponseMetadata.Messages...), "; ")

@@ -95,7 +95,7 @@ func TestFullViewIsAModalWhosePagesTurn(t *testing.T) {
 	})
 }
 
-// Socket Mode drops a large acknowledgement without an error.
+// https://github.com/slack-go/slack/issues/1196: Socket Mode dropped a large acknowledgement without an error.
 func TestReplyTooLargeForAnAcknowledgementArrives(t *testing.T) {
 	onBothTransports(t, func(r *rig) {
 		r.replies["revise"], r.replies["sent"], r.replies["/"] = commentForm(), heavy(), heavy()

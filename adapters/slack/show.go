@@ -112,7 +112,7 @@ func (a *attempt) reconcile(ctx context.Context) error {
 	if a.state.Small {
 		size /= 2
 	}
-	parts := split(a.Card, size)
+	parts := split(a.Card, a.Key, size)
 	for i, blocks := range parts {
 		content := slack.MsgOptionCompose(
 			slack.MsgOptionBlocks(blocks...), slack.MsgOptionText(notification(a.Card), false), slack.MsgOptionParse(false))
@@ -144,7 +144,8 @@ func (a *attempt) post(ctx context.Context, content slack.MsgOption) error {
 	}
 	channel, ts, err := a.api.PostMessageContext(ctx, a.channel(), options...)
 	switch {
-	case a.thread != "" && refusedWith(err, "cannot_reply_to_message", "thread_not_found", "invalid_thread_ts", "restricted_action_thread_locked"):
+	case a.thread != "" && refusedWith(err, "cannot_reply_to_message", "thread_not_found", "invalid_thread_ts",
+		"restricted_action_thread_locked", "restricted_action_non_threadable_channel"):
 		a.thread = ""
 		return a.post(ctx, content)
 	case err != nil:

@@ -28,7 +28,8 @@ func (r *rig) failToShow(m *bot.Message) *bot.Failure {
 	return f
 }
 
-// Slack's stored copy of a card is longer than what was sent, and an edit takes less text than a post.
+// https://github.com/NousResearch/hermes-agent/pull/61697: an edit reused Slack's longer, escaped copy, and failed.
+// https://github.com/pymc-labs/daimon/pull/106: text that a post took was refused in an edit.
 func TestLongCardLosesItsButtonsWhenDecided(t *testing.T) {
 	r, card := newRig(t), question(strings.Repeat("a && b > c", 200), "yes", "no")
 	card.Blocks = append(card.Blocks, bot.Block{Kind: bot.Code, Text: strings.Repeat("a && b > c", 101)})
@@ -87,6 +88,7 @@ func TestRoutes(t *testing.T) {
 	}
 }
 
+// https://github.com/argoproj/argo-rollouts/issues/4809: the thread was known only in memory.
 func TestReplyFindsItsThreadAfterARestart(t *testing.T) {
 	r, parent := newRig(t), delivery(question("Ship it?", "yes"))
 	card := r.show(parent)[0]
@@ -103,6 +105,31 @@ func TestReplyFindsItsThreadAfterARestart(t *testing.T) {
 	}
 }
 
+func TestReplyStandsAloneWhereThreadsAreOff(t *testing.T) {
+	r, parent, reply := newRig(t), delivery(question("Ship it?", "yes")), delivery(*remark("Still waiting"))
+	r.fake.AddChannel(slacktest.Conversation{ID: slacktest.Channel, NoThreads: true})
+	r.show(parent)
+	reply.Under = parent.State
+	if got := r.show(reply); len(got) != 2 || got[1].Thread != "" {
+		t.Errorf("want the reply alone; got %+v", got)
+	}
+}
+
+// After a failed post, or from another node, a second card can land between the messages of the first.
+func TestPartsOfLikeCardsCanBeToldApart(t *testing.T) {
+	r, first, second := newRig(t), delivery(largest("&")), delivery(largest("&"))
+	first.Key, second.Key = "aaaaaaaaaaaaaaaaaaaa", "bbbbbbbbbbbbbbbbbbbb"
+	first.Card.Summary = "hermes asks: Ship it?"
+	r.show(first)
+	got := r.show(second)
+	for i, want := range []string{"(1/2 of card aaaaaa)", "(2/2 of card aaaaaa)\nContinued: hermes asks: Ship it?", "(1/2 of card bbbbbb)", "(2/2 of card bbbbbb)"} {
+		if !got[i].Has(want) {
+			t.Errorf("message %d lacks %q: %.100s", i, want, got[i].Text)
+		}
+	}
+}
+
+// https://github.com/argoproj-labs/argocd-notifications/issues/211: posts appeared despite a 429, and retries flooded the channel.
 func TestPostThatSeemedToFailIsAdopted(t *testing.T) {
 	faults := map[string]slacktest.Fault{
 		"429": {Status: http.StatusTooManyRequests, RetryAfter: time.Second}, "500": {Status: http.StatusInternalServerError},
@@ -209,6 +236,7 @@ func TestFailuresNameTheCauseAndTheFix(t *testing.T) {
 		"archived":      {channel(slacktest.Conversation{Archived: true}), "Unarchive", true, 0},
 		"revoked":       {func(s *slacktest.Server) { s.SetRevoked(true) }, "COUNTERSIGN_SLACK_BOT_TOKEN", true, 0},
 		"scope":         {func(s *slacktest.Server) { s.RemoveScopes("chat:write") }, "chat:write", true, 0},
+		"threads only":  {inject(slacktest.Fault{Error: "restricted_action_thread_only_channel"}), "workspace admin", true, 0},
 		"wrong address": {inject(slacktest.Fault{Status: http.StatusNotFound}), "COUNTERSIGN_SLACK_API_URL", true, 0},
 		"outage":        {func(s *slacktest.Server) { s.Outage() }, "503", false, 0},
 		"hangup":        {inject(slacktest.Fault{Hangup: true}), "did not answer", false, 0},

@@ -96,8 +96,11 @@ func (c Config) check() error {
 
 const whereChannelID = "the channel's ID, such as C012AB3CD, which stands at the foot of the channel's details"
 
-func isChannelID(id string) bool {
-	return strings.IndexAny(id, "CGD") == 0 && strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == ""
+func isChannelID(id string) bool { return isID(id, "CGD") }
+
+// isID reports whether id has the form of Slack's IDs, and starts with one of the initials.
+func isID(id, initials string) bool {
+	return strings.IndexAny(id, initials) == 0 && strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == ""
 }
 
 // Name is review.ViaSlack.

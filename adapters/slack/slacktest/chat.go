@@ -163,6 +163,9 @@ func (s *Server) postMessage(c *call) reply {
 	}
 	m := &message{Message: Message{Channel: channel.ID, Thread: c.form.Get("thread_ts")}}
 	m.Unfurls = c.form.Get("unfurl_links") != "false" || c.form.Get("unfurl_media") != "false"
+	if m.Thread != "" && channel.NoThreads {
+		return refusal("restricted_action_non_threadable_channel")
+	}
 	if parent := s.message(channel.ID, m.Thread); m.Thread != "" && (parent == nil || parent.Thread != "") {
 		return refusal("cannot_reply_to_message")
 	}

@@ -267,8 +267,15 @@ func (c *checker) paragraph(at string, n *node) {
 			c.paragraph(at, n)
 		case n.Type == "text" && n.words() == "":
 			c.fail(at+"/text", "must be more than 0 characters")
+		case n.Type == "user" && !isID(n.UserID, "UW"), n.Type == "usergroup" && !isID(n.UsergroupID, "S"):
+			c.fail(at, "must name an ID")
 		}
 	})
+}
+
+// isID is the harshest reading: Slack does not say what becomes of a mention that names no ID.
+func isID(id, initials string) bool {
+	return strings.IndexAny(id, initials) == 0 && !strings.ContainsFunc(id, func(r rune) bool { return (r < 'A' || r > 'Z') && (r < '0' || r > '9') })
 }
 
 func parseBlocks(raw string) ([]*node, []string) {

@@ -16,7 +16,10 @@ type User struct {
 	Guest, Bot       bool
 	Deleted          bool
 	// Unconfirmed marks an email address that they have not proved to be theirs.
-	Unconfirmed bool
+	// Unstated leaves out whether they have, as Slack may.
+	Unconfirmed, Unstated bool
+	// Authorized marks a person who has authorized the app, as its installer may have.
+	Authorized bool
 }
 
 // Conversation is a channel.
@@ -25,6 +28,8 @@ type Conversation struct {
 	Private, Archived, Shared bool
 	// BotOutside means that nobody has invited the app.
 	BotOutside bool
+	// NoThreads marks a channel whose admins allow no replies in threads.
+	NoThreads bool
 
 	directWith string
 }
@@ -154,7 +159,10 @@ func (s *Server) usersInfo(c *call) reply {
 	}
 	user := object{
 		"id": u.ID, "team_id": u.Team, "name": u.Name, "real_name": u.Name, "profile": profile, "deleted": u.Deleted,
-		"is_bot": u.Bot, "is_restricted": u.Guest, "is_stranger": false, "is_email_confirmed": !u.Unconfirmed,
+		"is_bot": u.Bot, "is_restricted": u.Guest, "is_stranger": false, "is_app_user": u.Authorized,
+	}
+	if !u.Unstated {
+		user["is_email_confirmed"] = !u.Unconfirmed
 	}
 	if u.Enterprise != "" {
 		user["enterprise_user"] = object{"id": u.ID, "enterprise_id": u.Enterprise, "teams": []string{u.Team}}
