@@ -154,6 +154,31 @@ func TestWaitingActionsFollowThePolicy(t *testing.T) {
 	}, withChat)
 }
 
+func TestTheSweepPutsALongQueueToANewPolicy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	waiting := func() int {
+		return len(must(r.List(t.Context(), r.ana, review.Filter{Status: review.StatusOpen})).Items)
+	}
+	oldest := r.hold(refund)
+	for i := range review.MaxPageSize + 2 {
+		r.hold(shell(fmt.Sprint("refund ", i)))
+	}
+	r.UsePolicy(refundRule("effect: deny"))
+	equal(t, "those left out of the policy's own transaction", waiting(), 3)
+	refused(t, r.try(r.ana, oldest, "approve"), review.CodeStale, "now denies")
+	r.ok(r.Sweep(t.Context()))
+	equal(t, "those left after a sweep", waiting(), 0)
+}
+
+func TestMaskingTakesNoActionOffTheBoundary(t *testing.T) {
+	r := newRig(t)
+	id := r.hold(fetch("a -d password=hunter2hunter"))
+	r.UsePolicy("default: ask")
+	equal(t, "what approve-all covers", len(must(r.Compatible(t.Context(), r.ana, id))), 0)
+	refused(t, errOf(r.Answer(t.Context(), r.ana, id, review.Ballot{Choice: "approve", Grant: "1h"})), review.CodeInvalidRequest, "grant can't")
+}
+
 func TestAVoterWhoLeftTheTeamNoLongerCounts(t *testing.T) {
 	r := newRig(t)
 	r.UsePolicy(twoOfFinance)

@@ -126,11 +126,9 @@ func (e *Engine) addExplanation(ctx context.Context, reviewID string, masked act
 		return err
 	}
 	return e.write(ctx, server, func(c *change) error {
-		r, err := c.lockReview(reviewID)
-		if err != nil || !r.Open() {
-			return err
-		}
-		r.Held.Why = excerpt(mask.Text(why), maxModelText)
-		return c.amend(r, "A summary of the agent's own account was added.")
+		return c.ifOpen(reviewID, func(r *Review) error {
+			r.Held.Why = excerpt(mask.Text(why), maxModelText)
+			return c.amend(r, "A summary of the agent's own account was added.")
+		})
 	})
 }

@@ -81,15 +81,16 @@ type Engine struct {
 	keys   keyring
 	signer *permit.Signer
 
-	policy     atomic.Pointer[policyInForce]
-	hub        *hub
-	rates      rates
-	unsealed   chan struct{}
-	outdated   chan struct{}
-	followed   int64
-	explaining chan struct{}
-	background sync.WaitGroup
-	backfilled atomic.Bool
+	policy      atomic.Pointer[policyInForce]
+	hub         *hub
+	rates       rates
+	unsealed    chan struct{}
+	outdated    chan struct{}
+	followed    int64
+	explaining  chan struct{}
+	background  sync.WaitGroup
+	backfilled  atomic.Bool
+	policySwept atomic.Int64
 }
 
 // Open checks that the secret is the database's own, and puts the starter policy in force

@@ -53,7 +53,8 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 		scope = &own
 	}
 	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.equal(*h.Scope))
-	changed := !sameScope || h.WebOnly != d.WebOnly || !slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
+	changed := !sameScope || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
+		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
 	if !sameScope && scope != nil && r.Revision > 0 {
 		r.Version++ // Nobody may grant a scope that they have not seen.
 	}
@@ -131,6 +132,8 @@ func (c *change) followPolicy(r *Review) error {
 	case policy.Allow:
 		return nil
 	case policy.Ask:
+		// Masking may have hidden the very secret that put it on the boundary.
+		d.Boundary = cmp.Or(d.Boundary, r.Held.Boundary)
 		return c.reconsider(r, d, rules.version)
 	default:
 		return c.supersede(r, "The policy now denies this action. "+d.Reason)

@@ -143,18 +143,23 @@ func reviewNotFound(err error, id string) error {
 func (c *change) eachOpen(q Query, fn func(*Review) error) error {
 	q.Status = StatusOpen
 	for listed, err := range allReviews(c.Reviews(), q) {
-		if err != nil {
-			return err
-		}
-		r, err := c.lockReview(listed.ID)
-		if err == nil && r.Open() {
-			err = fn(r)
+		if err == nil {
+			err = c.ifOpen(listed.ID, fn)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// ifOpen locks a review, and hands it over unless it has closed meanwhile.
+func (c *change) ifOpen(id string, fn func(*Review) error) error {
+	r, err := c.lockReview(id)
+	if err != nil || !r.Open() {
+		return err
+	}
+	return fn(r)
 }
 
 // route adds the places where a review belongs: its teams' channels, its starter's direct messages, or the default channel.

@@ -74,7 +74,8 @@ func (c *change) installStarterPolicy() error {
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
 }
 
-// enact stores a new version, ends all grants, and puts the waiting actions to the new rules.
+// enact stores a new version, puts the newest waiting actions to it, and ends all grants. A longer queue is
+// left to the sweep, so that no flood of actions can outlast the transaction that is meant to stop it.
 func (c *change) enact(wanted *Change, by string) (*PolicyVersion, error) {
 	newest, err := c.Policies().Newest()
 	if err != nil {
@@ -91,10 +92,16 @@ func (c *change) enact(wanted *Change, by string) (*PolicyVersion, error) {
 		return nil, err
 	}
 	c.record(Event{Type: EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: sha(v.Source)})
-	if err := c.endGrants("", "", everyGrant, "The policy changed."); err != nil {
+	waiting, err := c.Reviews().List(Query{Status: StatusOpen, Kinds: []Kind{KindAction}, Limit: MaxPageSize})
+	if err != nil {
 		return nil, err
 	}
-	return v, c.eachOpen(Query{Kinds: []Kind{KindAction}}, c.followPolicy)
+	for _, listed := range waiting {
+		if err := c.ifOpen(listed.ID, c.followPolicy); err != nil {
+			return nil, err
+		}
+	}
+	return v, c.endGrants("", "", everyGrant, "The policy changed.")
 }
 
 // Policy gives people and the operator a version of the policy or, with 0, the one in force.

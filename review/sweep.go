@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// Sweep does what time has made due: it expires reviews and grants, and sends warnings and reminders.
-// Any number of nodes may sweep at once; each thing happens once.
+// Sweep does what time has made due: it expires reviews and grants, sends warnings and reminders, and
+// puts waiting actions to a new policy. Any number of nodes may sweep at once; each thing happens once.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return errors.Join(e.backfillCards(ctx), e.sweepReviews(ctx), e.write(ctx, server, func(c *change) error {
+	return errors.Join(e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.write(ctx, server, func(c *change) error {
 		if err := errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now)); err != nil {
 			return err
 		}
@@ -22,7 +22,7 @@ func (e *Engine) sweepReviews(ctx context.Context) error {
 	for {
 		ids, err := e.store.Reader(ctx).Reviews().Due(e.Now(), e.config.EscalateAfter, MaxPageSize)
 		for _, id := range ids {
-			err = errors.Join(err, e.write(ctx, server, func(c *change) error { return c.attend(id) }))
+			err = errors.Join(err, e.write(ctx, server, func(c *change) error { return c.ifOpen(id, c.attend) }))
 		}
 		if err != nil || len(ids) < MaxPageSize {
 			return err
@@ -31,11 +31,7 @@ func (e *Engine) sweepReviews(ctx context.Context) error {
 }
 
 // attend warns and reminds under the review's lock, which makes each fire once. It never answers.
-func (c *change) attend(id string) error {
-	r, err := c.lockReview(id)
-	if err != nil || !r.Open() {
-		return err
-	}
+func (c *change) attend(r *Review) error {
 	for _, threshold := range c.engine.config.EscalateAfter {
 		if threshold > r.Warned && c.now.Sub(r.CreatedAt) >= threshold {
 			r.Warned = threshold
@@ -67,15 +63,36 @@ func (e *Engine) backfillCards(ctx context.Context) error {
 	if len(e.config.Surfaces) == 0 || e.backfilled.Load() {
 		return nil
 	}
+	err := e.revisit(ctx, func(r *Review) bool { return !e.shownEverywhere(r) }, (*change).backfill)
+	e.backfilled.Store(err == nil)
+	return err
+}
+
+// sweepPolicy puts the waiting actions to the policy in force. Once per version is enough, since each vote checks too.
+func (e *Engine) sweepPolicy(ctx context.Context) error {
+	version, err := e.store.Reader(ctx).Policies().Newest()
+	if err != nil || e.policySwept.Load() == int64(version) {
+		return err
+	}
+	err = e.revisit(ctx, func(r *Review) bool { return r.Held != nil && r.Held.PolicyVersion != version }, (*change).followPolicy)
+	if err == nil {
+		e.policySwept.Store(int64(version))
+	}
+	return err
+}
+
+// revisit changes each open review that needs it, in a transaction of its own.
+func (e *Engine) revisit(ctx context.Context, needs func(*Review) bool, fn func(*change, *Review) error) error {
 	for listed, err := range allReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
-		if err == nil && !e.shownEverywhere(listed) {
-			err = e.write(ctx, server, func(c *change) error { return c.backfill(listed.ID) })
+		if err == nil && needs(listed) {
+			err = e.write(ctx, server, func(c *change) error {
+				return c.ifOpen(listed.ID, func(r *Review) error { return fn(c, r) })
+			})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	e.backfilled.Store(true)
 	return nil
 }
 
@@ -92,10 +109,9 @@ func (e *Engine) shownEverywhere(r *Review) bool {
 	return true
 }
 
-func (c *change) backfill(id string) error {
-	r, err := c.lockReview(id)
-	if err != nil || !r.Open() || c.engine.shownEverywhere(r) {
-		return err
+func (c *change) backfill(r *Review) error {
+	if c.engine.shownEverywhere(r) {
+		return nil
 	}
 	if err := c.route(r); err != nil {
 		return err
