@@ -147,6 +147,9 @@ func (c *change) removePerson(wanted *Change) (warnings []string, err error) {
 	if len(revoked) > 0 {
 		warnings = []string{"Revoked " + inWords(revoked) + ", which they owned."}
 	}
+	if err := c.retireStarted("", func(starterID string) bool { return starterID == id }, "The agent's owner was removed."); err != nil {
+		return nil, err
+	}
 	if err := c.endGrants("", "", func(g *Grant) bool { return g.By.ID == id }, "The person who gave it was removed."); err != nil {
 		return nil, err
 	}

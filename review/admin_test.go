@@ -89,6 +89,39 @@ func TestKeysAreShownOnceAndEndWithTheirOwner(t *testing.T) {
 	})
 }
 
+func TestANewKeyBringsBackNoFormerOwner(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.ok(r.RevokeKey(t.Context(), r.ana, "hermes", true))
+		must(r.SetKeyOwner(t.Context(), r.ana, "hermes", review.Ownership{Owner: "ben"}))
+		equal(t, "the owner of a replaced key", must(r.CreateKey(t.Context(), r.ana, review.KeySpec{Agent: "hermes", Replace: true})).Owner, "ben")
+		r.ok(r.RevokeKey(t.Context(), r.ana, "hermes", false))
+		equal(t, "the owner after all were revoked", must(r.CreateKey(t.Context(), r.ana, review.KeySpec{Agent: "hermes"})).Owner, "ben")
+	})
+}
+
+func TestNothingWaitsForAFormerOwner(t *testing.T) {
+	for why, change := range map[string]func(*rig){
+		"owner changed":     func(r *rig) { must(r.SetKeyOwner(r.t.Context(), r.ana, "scout", review.Ownership{Owner: "cy"})) },
+		"owner was removed": func(r *rig) { must(r.RemovePerson(r.t.Context(), r.ana, "ben")) },
+	} {
+		r := newRig(t)
+		others := r.hold(refund)
+		r.hermes = r.Agent("scout", "ben").Actor
+		held, plan, question := r.hold(refund), r.plan("s1", "", "go").ID, r.ask(review.Request{Question: "q"}).ID
+		teamPlan := r.ask(review.Request{Kind: review.KindPlan, Plan: &review.Plan{Steps: []string{"go"}}, Team: "sre"}).ID
+		change(r)
+		for _, id := range []string{held, plan} {
+			refused(t, r.try(r.cy, id, "approve"), review.CodeStale, why)
+		}
+		for _, id := range []string{others, question, teamPlan} {
+			equal(t, "one that others can decide", r.get(id).Status, review.StatusOpen)
+		}
+		r.hermes = r.Key(review.KeySpec{Agent: "scout", Replace: true, Ownership: review.Ownership{Owner: "cy"}}).Actor
+		r.approve(r.hold(refund), r.cy)
+		r.expect(refund, review.Allow, "cy")
+	}
+}
+
 func TestALinkSignsInOnce(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		link := func() string {

@@ -147,7 +147,7 @@ func (c *change) ownershipOfNewKey(spec KeySpec, earlier []*Key, people []*Perso
 	if err != nil || len(earlier) == 0 {
 		return wanted, err
 	}
-	present := earlier[len(earlier)-1].ownership()
+	present := lastInForce(earlier).ownership()
 	switch {
 	case nameOf(people, present.OwnerID) == "" && present.OwnerID != "":
 		return wanted, nil
@@ -157,6 +157,17 @@ func (c *change) ownershipOfNewKey(spec KeySpec, earlier []*Key, people []*Perso
 		return wanted, refuse(CodeNotEligible, "This would change who owns %s, which takes a second admin. Make the key without naming an owner, then change its owner.", spec.Agent)
 	}
 	return wanted, c.setOwner(wanted, people)
+}
+
+// lastInForce is a live key, or else the last one revoked. A key revoked before that may name a former owner.
+func lastInForce(keys []*Key) *Key {
+	last := keys[0]
+	for _, key := range keys {
+		if !key.Revoked() || last.Revoked() && !key.RevokedAt.Before(last.RevokedAt) {
+			last = key
+		}
+	}
+	return last
 }
 
 func (k *Key) title() string {
@@ -203,7 +214,25 @@ func (c *change) setOwner(wanted KeyChange, people []*Person) error {
 			return err
 		}
 	}
-	return c.endGrants(wanted.Agent, "", everyGrant, "The agent's owner changed.")
+	const reason = "The agent's owner changed."
+	if err := c.retireStarted(wanted.Agent, func(starterID string) bool { return starterID != wanted.OwnerID }, reason); err != nil {
+		return err
+	}
+	return c.endGrants(wanted.Agent, "", everyGrant, reason)
+}
+
+// retireStarted supersedes the actions and plans whose approvers follow from an owner who no longer is one.
+// A retry would else join a review that the wrong person, or nobody, can decide.
+func (c *change) retireStarted(agent string, former func(starterID string) bool, reason string) error {
+	for listed, err := range allReviews(c.Reviews(), Query{Status: StatusOpen, Agent: agent, Kinds: []Kind{KindAction, KindPlan}}) {
+		if err == nil && listed.Team == "" && former(listed.Starter.ID) {
+			err = c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RevokeKey stops an agent's keys at once, or its harness key alone, and ends their waits. Its open reviews stay.

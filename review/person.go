@@ -195,7 +195,8 @@ func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit 
 	})
 }
 
-// RemovePerson removes someone, as an admin change. Their tokens, sessions and grants end, and their agents' keys are revoked.
+// RemovePerson removes someone, as an admin change. Their tokens, sessions and grants end, their agents' keys are revoked,
+// and those agents' waiting actions and plans are superseded.
 func (e *Engine) RemovePerson(ctx context.Context, actor Actor, name string) (Applied, error) {
 	return e.administer(ctx, actor, func(_ *change, people []*Person) (*Change, error) {
 		p, err := named(people, name)
