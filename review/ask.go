@@ -166,6 +166,10 @@ func (c *change) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 	if r.Kind != KindPlan {
 		return r, c.open(r, EventAsked)
 	}
+	// Another node's clock may run ahead, and a plan counts only if it is no older than its session.
+	if r.CreatedAt.Before(session.CreatedAt) {
+		r.CreatedAt = session.CreatedAt
+	}
 	if err := c.linkRevision(r); err != nil {
 		return nil, err
 	}

@@ -131,7 +131,8 @@ func (g *Grant) event(eventType EventType, detail string) Event {
 	return Event{Type: eventType, Agent: g.Agent, Session: g.Session, ReviewID: g.ReviewID, Subject: g.ID, Summary: excerpt(g.Scope.String(), 200), Detail: detail}
 }
 
-// coveringGrant finds a grant for an action. It checks every bond itself, and relies on nothing having ended the grant in time.
+// coveringGrant finds a grant for an action. It checks every bond and the giver's standing itself,
+// and relies on nothing having ended the grant in time.
 func (c *change) coveringGrant(s *submission, session *Session) (*Grant, error) {
 	if session.ID == "" {
 		return nil, nil
@@ -144,7 +145,10 @@ func (c *change) coveringGrant(s *submission, session *Session) (*Grant, error) 
 	for _, g := range grants {
 		if g.live(c.now) && g.Connection == session.Connection && g.PolicyVersion == s.policyVersion &&
 			g.Device == s.session.Device && g.Workspace == s.session.Workspace && g.Scope.covers(wanted) {
-			return g, nil
+			missing, err := c.stillNeeded([]Vote{{By: g.By, Outcome: Approved}}, seatsFor(nil, c.actor.Key.OwnerID), false)
+			if missing == 0 || err != nil {
+				return g, err
+			}
 		}
 	}
 	return nil, nil

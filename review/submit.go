@@ -149,11 +149,6 @@ func (c *change) judge(s *submission) (Verdict, error) {
 	if err := c.lockAgent(); err != nil {
 		return Verdict{}, err
 	}
-	rules, err := c.engine.policyOf(c)
-	if err != nil {
-		return Verdict{}, err
-	}
-	d := s.decide(rules)
 	session, err := c.touchSession(s.session)
 	if err != nil {
 		return Verdict{}, err
@@ -165,6 +160,12 @@ func (c *change) judge(s *submission) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
+	// The policy is read under the review's lock, or it could be older than the one that the review follows.
+	rules, err := c.engine.policyOf(c)
+	if err != nil {
+		return Verdict{}, err
+	}
+	d := s.decide(rules)
 	if d.Effect != policy.Allow && d.Effect != policy.Ask {
 		return c.deny(s, ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
 	}
