@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -84,6 +85,25 @@ func (c call) id(e *event, d *dialect) string {
 func (c call) decode(into any) error {
 	if err := json.Unmarshal(c.input, into); err != nil {
 		return fmt.Errorf("the input of %s can't be read: %w", c.tool, err)
+	}
+	return nil
+}
+
+// checkGeminiPaths refuses a path that Gemini CLI would read as another: it drops a leading @ and
+// any NUL, and decodes %XX. The rules would judge one file, and the tool would open a second.
+func (c call) checkGeminiPaths() error {
+	var in struct {
+		File   string `json:"file_path"`
+		Folder string `json:"dir_path"`
+	}
+	if err := c.decode(&in); err != nil {
+		return err
+	}
+	for _, path := range []string{in.File, in.Folder} {
+		decoded, err := url.PathUnescape(path)
+		if err == nil && decoded != path || strings.HasPrefix(path, "@") || strings.ContainsRune(path, 0) {
+			return fmt.Errorf("the host would read the path %q as another. Give the full path, with no leading @ and no %%XX escape", path)
+		}
 	}
 	return nil
 }

@@ -100,6 +100,11 @@ func TestEditsShowTheirResult(t *testing.T) {
 			{text, "replace", `{"file_path":"F","old_string":"a","new_string":"c","allow_multiple":true}`, client.Action{Current: text, Proposed: "c\nb\nc\n"}},
 			{text, "StrReplace", `{"path":"F","old_string":"b\n","new_string":""}`, client.Action{Current: text, Proposed: "a\na\n"}},
 			{"a\r\nb\r\n", "Edit", `{"file_path":"F","old_string":"a\nb","new_string":"b\na"}`, client.Action{Current: "a\r\nb\r\n", Proposed: "b\r\na\r\n"}},
+			{"a\r\nb\r\nc\na\nb\n", "Edit", `{"file_path":"F","old_string":"a\nb","new_string":"z","replace_all":true}`,
+				client.Action{Current: "a\r\nb\r\nc\na\nb\n", Proposed: "z\nc\nz\n"}},
+			{"a # b\nc\n", "Edit", `{"file_path":"F","old_string":" b","new_string":""}`, client.Action{Current: "a # b\nc\n", Proposed: "a #c\n"}},
+			{"a b\nb a\nc", "Edit", `{"file_path":"F","old_string":"a","new_string":"","replace_all":true}`, client.Action{Current: "a b\nb a\nc", Proposed: "a b\nb c"}},
+			{"a # b\nc\n", "replace", `{"file_path":"F","old_string":" b","new_string":""}`, client.Action{Current: "a # b\nc\n", Proposed: "a #\nc\n"}},
 			{text, "MultiEdit", `{"file_path":"F","edits":[{"old_string":"b","new_string":"c"},{"old_string":"c","new_string":"d"}]}`,
 				client.Action{Current: text, Proposed: "a\nd\na\n"}},
 			{text, "Delete", `{"file_path":"F"}`, client.Action{Current: text, ProposedProperties: map[string]string{"file": "deleted"}}},
@@ -151,6 +156,19 @@ func TestEditsThatCannotBeJudgedAreDenied(t *testing.T) {
 		r.wantDenied(r.run(r.before("write_file", `{"file_path":".","content":"x"}`)), "not a regular file")
 		r.wantDenied(r.run(r.before("write_file", `{"file_path":"a"}`)), "no new text")
 		r.wantDenied(r.run(r.before("write_file", `{"content":"x"}`)), "no file_path")
+	})
+}
+
+func TestAPathThatGeminiWouldRewriteIsDenied(t *testing.T) {
+	withRig(t, hook.Gemini, func(r *rig) {
+		r.kit.UsePolicy("default: allow")
+		for _, path := range []string{`@.env`, `%2Eenv`, `a/%2e%2e/%2e%2e/b`, `.e\u0000nv`} {
+			r.wantDenied(r.run(r.before("write_file", `{"file_path":"`+path+`","content":"x"}`)), "as another")
+			r.wantDenied(r.run(r.before("read_file", `{"file_path":"`+path+`"}`)), "as another")
+			r.wantDenied(r.run(r.before("grep_search", `{"dir_path":"`+path+`","pattern":"x"}`)), "as another")
+		}
+		r.wantDenied(r.run(r.before("replace", `{"file_path":"settings.json","old_string":"a","new_string":"b"}`)), "does not exist")
+		r.wantAllowed(r.run(r.before("replace", `{"file_path":"./@types/100%.txt","old_string":"","new_string":"b"}`)))
 	})
 }
 

@@ -23,6 +23,9 @@ func (c *carrier) translator() translator {
 // decide answers the host's question whether a tool call may run.
 func (c *carrier) decide(ctx context.Context) (answer, error) {
 	tool, err := c.toolCall()
+	if err == nil && c.dialect.name == Gemini && tool.server == "" {
+		err = tool.checkGeminiPaths()
+	}
 	switch {
 	case err != nil:
 		return answer{}, err

@@ -38,21 +38,26 @@ func (r replacement) everywhere() bool { return r.ReplaceAll || r.AllowMultiple 
 
 // apply reports false unless the old text is there, letter for letter, as often as the call allows,
 // and the result is small enough to show.
-func (r replacement) apply(text string) (string, bool) {
+func (r replacement) apply(tool, text string) (string, bool) {
 	before, after := r.Old, *r.New
 	if before == "" {
 		return after, text == ""
 	}
-	if strings.Contains(text, "\r\n") && !strings.Contains(before, "\r") {
-		// Hosts show the model a CRLF file with plain line ends, and put its own back.
-		crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n")
-		before, after = crlf.Replace(before), crlf.Replace(after)
-	}
+	// Hosts match with plain line ends, and then give the whole file one kind.
+	crlf := 2*strings.Count(text, "\r\n") > strings.Count(text, "\n")
+	text, before = strings.ReplaceAll(text, "\r\n", "\n"), strings.ReplaceAll(before, "\r\n", "\n")
 	count := strings.Count(text, before)
 	if count == 0 || count > 1 && !r.everywhere() || len(text)+count*(len(after)-len(before)) > maxShownBytes {
 		return "", false
 	}
-	return strings.ReplaceAll(text, before, after), true
+	if (tool == "Edit" || tool == "MultiEdit") && after == "" && !strings.HasSuffix(before, "\n") && strings.Contains(text, before+"\n") {
+		before += "\n" // Claude Code deletes the line end too, which can pull the next line into a comment.
+	}
+	text = strings.ReplaceAll(text, before, after)
+	if crlf {
+		text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
+	}
+	return text, len(text) <= maxShownBytes
 }
 
 func (t translator) edit(c call) (client.Action, error) {
@@ -115,13 +120,16 @@ func (f target) replaced(tool string, edits []replacement) (client.Action, error
 			return client.Action{}, fmt.Errorf("the input of %s has no new text", tool)
 		}
 		if ok {
-			text, ok = edit.apply(text)
+			text, ok = edit.apply(tool, text)
 		}
 	}
 	switch {
 	case ok:
 		return f.rewritten(text), nil
-	case tool == "replace" && f.whole && f.exists:
+	case tool == "replace" && f.whole && !f.exists:
+		// Gemini CLI would search the workspace for a file of that name, and edit that.
+		return client.Action{}, fmt.Errorf("%s does not exist. Give the file's full path", f.path)
+	case tool == "replace" && f.whole:
 		// Gemini CLI would guess at a near match, or have a model rewrite the edit.
 		return client.Action{}, fmt.Errorf("old_string does not match %s exactly once, so the result can't be shown. "+
 			"Read the file again and copy the text letter for letter", f.path)

@@ -40,6 +40,7 @@ type event struct {
 	WorkspaceRoots []string `json:"workspace_roots"`
 	TranscriptPath string   `json:"transcript_path"`
 	PermissionMode string   `json:"permission_mode"`
+	CursorVersion  string   `json:"cursor_version"`
 
 	Tool          string         `json:"tool_name"`
 	Input         jsontext.Value `json:"tool_input"`
@@ -68,6 +69,7 @@ type event struct {
 	stage stage
 }
 
+// readEvent returns the event with an error too, if it knows which one to answer.
 func readEvent(stdin io.Reader, d *dialect) (*event, error) {
 	data, err := io.ReadAll(io.LimitReader(stdin, maxEventBytes+1))
 	if err != nil {
@@ -83,11 +85,15 @@ func readEvent(stdin io.Reader, d *dialect) (*event, error) {
 	if err := json.Unmarshal(data, &e, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("the hook's input is not the JSON that %s sends: %w", d.title, err)
 	}
+	if e.CursorVersion != "" && d.name != Cursor {
+		return nil, fmt.Errorf("the hook for %s was started by Cursor. Switch off third-party configs in Cursor's settings, "+
+			"and run `countersign hook install cursor`", d.title)
+	}
 	if e.stage = d.events[e.Name]; e.stage == 0 {
 		return nil, fmt.Errorf("the hook does not handle the event %q of %s. Run `countersign hook install %s`", e.Name, d.title, d.name)
 	}
 	if e.stage == beforeCall && !jsontext.Value(data).IsValid() {
-		return nil, errors.New("the call holds text that is not valid Unicode, so it can't be shown as it would run")
+		return &e, errors.New("the call holds text that is not valid Unicode, so it can't be shown as it would run")
 	}
 	return &e, nil
 }

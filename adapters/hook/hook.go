@@ -118,12 +118,9 @@ func (r *run) failed(err error) answer {
 
 func (r *run) handle(ctx context.Context) (answer, error) {
 	e, err := readEvent(r.process.Stdin, r.dialect)
-	if err != nil {
-		return answer{}, errors.Join(r.badOptions, err)
-	}
 	r.event.Store(e)
-	if r.badOptions != nil {
-		return answer{}, r.badOptions
+	if err := errors.Join(r.badOptions, err); err != nil {
+		return answer{}, err
 	}
 	if err := r.process.LoadEnv(r.options.envFile); err != nil {
 		return answer{}, err

@@ -211,6 +211,12 @@ func TestEveryFailureDenies(t *testing.T) {
 	})
 }
 
+func TestCursorRunningClaudeCodesHookIsToldTheFix(t *testing.T) {
+	withRig(t, hook.ClaudeCode, func(r *rig) {
+		r.wantDenied(r.run(r.event(named("preToolUse"), `"cursor_version":"3.0"`)), "third-party configs")
+	})
+}
+
 func TestInputPastTheLimitDenies(t *testing.T) {
 	withRig(t, hook.Codex, func(r *rig) { r.wantDenied(r.run(strings.Repeat(" ", 33<<20)), "over 32 MiB") })
 }
@@ -237,8 +243,10 @@ func TestPermissionRequestHasItsOwnForm(t *testing.T) {
 			event := r.event(named("PermissionRequest"), `"tool_name":"Bash","tool_input":{"command":"ls"}`)
 			const start = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":`
 			equal(r.t, "the allow", r.run(event).stdout, start+`"allow"}}}`+"\n")
-			if got := r.run(event, "--bogus"); got.code != 0 || !strings.HasPrefix(got.stdout, start+`"deny","message":"Countersign could not`) {
-				r.t.Errorf("a bad flag gave %+v", got)
+			for _, got := range []result{r.run(event, "--bogus"), r.run(strings.Replace(event, `"ls"`, `"ls \ud800"`, 1))} {
+				if got.code != 0 || !strings.HasPrefix(got.stdout, start+`"deny","message":"Countersign could not`) {
+					r.t.Errorf("a failure gave %+v", got)
+				}
 			}
 		})
 	}

@@ -30,7 +30,7 @@ func (o *options) flags(wait time.Duration) *flag.FlagSet {
 	set.DurationVar(&o.wait, "wait", wait, "How long to wait for people. Keep it at least 5s under the host's time-out.")
 	set.StringVar(&o.mode, "mode", "", "The session's `mode`: execute or investigate.")
 	set.StringVar(&o.device, "device", "", "This machine's `name`, instead of its host name.")
-	set.StringVar(&o.workspace, "workspace", "", "The workspace's `folder`, instead of the one that the host reports.")
+	set.StringVar(&o.workspace, "workspace", "", "The workspace's `folder`, instead of the host's project. For Codex, that is where the hook starts.")
 	set.StringVar(&o.ownServer, "mcp-server", ownServer, "The `name` under which the host knows Countersign's MCP server.")
 	set.StringVar(&o.stateDir, "state-dir", "", "The `folder` for notes between two starts of the hook.")
 	set.BoolVar(&o.splitMCP, "split-mcp", false, "Cursor: leave MCP calls to beforeMCPExecution, which names their server.")
