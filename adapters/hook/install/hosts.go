@@ -14,8 +14,11 @@ import (
 // host is what the installer knows of one host's settings.
 type host struct {
 	name, title string
-	// The user's settings are file, in the folder that folderVariable names or else in folder under the home folder.
-	folder, folderVariable, file string
+	// The user's settings are file, in the folder that folderVariable names or else in folder under
+	// the home folder, which homeVariable can move.
+	folder, folderVariable, homeVariable, file string
+	// strictJSON says that the host goes on without its hooks if the file has a comment or a trailing comma.
+	strictJSON bool
 	// gates are the events that can stop a call, and notices the others.
 	gates, notices []string
 	// timeUnit is that of the host's time-outs.
@@ -33,7 +36,7 @@ func hostOf(name string) (host, error) {
 	switch name {
 	case hook.ClaudeCode:
 		return host{
-			name: name, title: "Claude Code", folder: ".claude", folderVariable: "CLAUDE_CONFIG_DIR", file: "settings.json",
+			name: name, title: "Claude Code", folder: ".claude", folderVariable: "CLAUDE_CONFIG_DIR", file: "settings.json", strictJSON: true,
 			gates:    []string{"PreToolUse"},
 			notices:  []string{"UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionDenied", "SessionEnd"},
 			timeUnit: time.Second, sample: claudeSample,
@@ -41,11 +44,12 @@ func hostOf(name string) (host, error) {
 			gaps: []string{
 				"Claude Code before 2.1.295 ignores onFailure: there, a call runs if the hook is still stuck at the host's time-out.",
 				"disableAllHooks, in any settings file, switches the hook off. Managed settings prevent that.",
+				"Claude Code skips a settings file that has any mistake in it, and under -p says nothing. Look at /hooks after each change.",
 			},
 		}, nil
 	case hook.Codex:
 		return host{
-			name: name, title: "Codex", folder: ".codex", folderVariable: "CODEX_HOME", file: "hooks.json",
+			name: name, title: "Codex", folder: ".codex", folderVariable: "CODEX_HOME", file: "hooks.json", strictJSON: true,
 			gates: []string{"PreToolUse"}, notices: []string{"UserPromptSubmit", "PostToolUse", "SessionEnd"},
 			timeUnit: time.Second, sample: claudeSample,
 			next: "Start Codex and trust the hook in /hooks. Until you do, Codex skips it, and again after each change to it.",
@@ -57,7 +61,7 @@ func hostOf(name string) (host, error) {
 		}, nil
 	case hook.Gemini:
 		return host{
-			name: name, title: "Gemini CLI", folder: ".gemini", file: "settings.json",
+			name: name, title: "Gemini CLI", folder: ".gemini", homeVariable: "GEMINI_CLI_HOME", file: "settings.json",
 			gates: []string{"BeforeTool"}, notices: []string{"BeforeAgent", "AfterTool", "SessionEnd"},
 			timeUnit: time.Millisecond,
 			sample:   `{"hook_event_name":"BeforeTool","session_id":"self-test","tool_name":"run_shell_command","tool_input":{"command":"true"}}`,
@@ -79,7 +83,7 @@ func hostOf(name string) (host, error) {
 }
 
 func (h host) settingsPath(home string, getenv func(string) string) string {
-	return filepath.Join(cmp.Or(getenv(h.folderVariable), filepath.Join(home, h.folder)), h.file)
+	return filepath.Join(cmp.Or(getenv(h.folderVariable), filepath.Join(cmp.Or(getenv(h.homeVariable), home), h.folder)), h.file)
 }
 
 // handler is a command hook in any host's settings.
@@ -101,6 +105,8 @@ const (
 	// headroom is how much longer than the hook the host waits.
 	headroom      = time.Minute
 	noticeTimeout = 15 * time.Second
+	// handlerName is how Gemini CLI lists the hook, and switches it off.
+	handlerName = "countersign"
 )
 
 // gateCommand also blocks a call when the hook is missing or gets killed. Cursor has failClosed for that.
@@ -123,7 +129,7 @@ func (h host) handler(command, event string, wait time.Duration) handler {
 	case h.name == hook.Codex && event == "SessionEnd":
 		entry.Timeout = 3 // Codex warns of a longer one at each start.
 	case h.name == hook.Gemini:
-		entry.Name = "countersign"
+		entry.Name = handlerName
 	case h.name == hook.Cursor:
 		entry.Type, entry.FailClosed = "", gate
 	}

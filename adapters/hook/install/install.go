@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -44,8 +45,17 @@ type Options struct {
 	Getenv          func(string) string
 }
 
-func (o Options) keyFile() string {
-	return filepath.Join(o.ConfigDir, "countersign", "hooks", o.Host+".key")
+// files returns the settings to change, and the file for their key. Other settings than the user's
+// get their own key file if they bring a key, so that one project's agent never replaces another's.
+func (o Options) files(h host) (path, keyFile string) {
+	users := h.settingsPath(o.Home, o.Getenv)
+	path = cmp.Or(o.Settings, users)
+	stem := filepath.Join(o.ConfigDir, "countersign", "hooks", o.Host)
+	own := fmt.Sprintf("%s-%.4x.key", stem, sha256.Sum256([]byte(path)))
+	if _, err := os.Stat(own); path != users && (err == nil || o.Key != "") {
+		return path, own
+	}
+	return path, stem + ".key"
 }
 
 // Install merges the hook into the host's settings, tests it, and reports to out.
@@ -59,7 +69,8 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 	case o.Wait < time.Second || o.Wait > maxWait:
 		return errors.New("--wait must be between 1s and 168h")
 	}
-	key, err := o.findKey()
+	path, keyFile := o.files(h)
+	key, err := o.findKey(keyFile)
 	if err != nil {
 		return err
 	}
@@ -67,27 +78,29 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	command, err := quote(append([]string{o.Executable, "hook", h.name, "--url", o.URL, "--key-file", o.keyFile(), "--wait", o.Wait.String()}, h.flags...)...)
+	command, err := quote(append([]string{o.Executable, "hook", h.name, "--url", o.URL, "--key-file", keyFile, "--wait", o.Wait.String()}, h.flags...)...)
 	if err != nil {
 		return err
 	}
-	path := cmp.Or(o.Settings, h.settingsPath(o.Home, o.Getenv))
 	s, err := editSettings(path, func(s *settings) error {
+		if h.strictJSON && !s.document.IsStandard() {
+			return fmt.Errorf("it has a comment or a trailing comma, so %s would skip it and run no hook", h.title)
+		}
 		s.removeHooks(h)
 		if h.name == hook.ClaudeCode {
-			if err := s.addKeyRules(o.keyFile()); err != nil {
+			if err := s.addKeyRules(keyFile); err != nil {
 				return err
 			}
 		}
 		if err := s.addHooks(h, command, o.Wait); err != nil {
 			return err
 		}
-		return replaceFile(o.keyFile(), []byte(key+"\n"), 0o600)
+		return replaceFile(keyFile, []byte(key+"\n"), 0o600)
 	})
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(out, "Added the hook to %s. It waits up to %s for people.\nIts key is in %s. %s\n\nSelf-test:\n", path, o.Wait, o.keyFile(), standing)
+	_, _ = fmt.Fprintf(out, "Added the hook to %s. It waits up to %s for people.\nIts key is in %s. %s\n\nSelf-test:\n", path, o.Wait, keyFile, standing)
 	if err := selfTest(ctx, h, command, out); err != nil {
 		return err
 	}
@@ -114,19 +127,20 @@ func Uninstall(o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	path := cmp.Or(o.Settings, h.settingsPath(o.Home, o.Getenv))
+	o.Key = "" // Only a key file that is there counts.
+	path, keyFile := o.files(h)
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("there are no settings to change: %w", err)
 	}
 	if _, err := editSettings(path, func(s *settings) error { s.removeHooks(h); return nil }); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "The hook is no longer in %s.\nIf no other settings use it, revoke its key and delete %s.\n", path, o.keyFile())
+	_, err = fmt.Fprintf(out, "The hook is no longer in %s.\nIf no other settings use it, revoke its key and delete %s.\n", path, keyFile)
 	return err
 }
 
-func (o Options) findKey() (string, error) {
-	earlier, _ := os.ReadFile(o.keyFile()) // There is none at the first install.
+func (o Options) findKey(keyFile string) (string, error) {
+	earlier, _ := os.ReadFile(keyFile) // There is none at the first install.
 	key := cmp.Or(strings.TrimSpace(o.Key), strings.TrimSpace(string(earlier)))
 	if key == "" {
 		return "", fmt.Errorf("the hook needs a key. Run: COUNTERSIGN_KEY=$(countersign key create NAME --harness) countersign hook install %s", o.Host)

@@ -120,15 +120,14 @@ func TestSettingsSurvive(t *testing.T) {
 	// Keep me.
 	"zebra": 9007199254740993,
 	"hooks": {
-		"PreToolUse": [
-			{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint <&>"}, {"type": "command", "command": "countersign hook claude-code"}]} // And me.
+		"BeforeTool": [
+			{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint <&>"}, {"type": "command", "command": "countersign hook gemini"}]} // And me.
 		]
 	},
-	"permissions": {"deny": ["Read(.env)"]},
 	"alpha": "é"
 }
 `
-	o, _ := setUp(t, hook.ClaudeCode)
+	o, _ := setUp(t, hook.Gemini)
 	for _, before := range []string{theirs, "\uFEFF" + strings.ReplaceAll(theirs, "\n", "\r\n")} {
 		file := write(t, before)
 		o.Settings = filepath.Join(t.TempDir(), "link")
@@ -138,7 +137,7 @@ func TestSettingsSurvive(t *testing.T) {
 		testkit.Must(run(t, o))(t)
 		after := read(t, file)
 		rest := after
-		for _, kept := range []string{before[:strings.Index(before, `"hooks"`)], `"command": "lint <&>"}]}`, "// And me.", `"Read(.env)"`, "claude-code.key)", `"alpha": "é"`} {
+		for _, kept := range []string{before[:strings.Index(before, `"hooks"`)], `"command": "lint <&>"}]}`, "// And me.", " hook gemini ", `"alpha": "é"`} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, kept); !found {
 				t.Fatalf("%q is gone or has moved:\n%s", kept, after)
@@ -163,8 +162,55 @@ func TestSettingsSurvive(t *testing.T) {
 		}
 		left := read(t, file)
 		testkit.Must(hujson.Parse([]byte(strings.TrimPrefix(left, "\uFEFF"))))(t)
-		if strings.Contains(left, " hook claude-code") || !strings.Contains(left, "lint <&>") || !strings.Contains(left, "// And me.") {
+		if strings.Contains(left, " hook gemini") || !strings.Contains(left, "lint <&>") || !strings.Contains(left, "// And me.") {
 			t.Errorf("after the uninstall:\n%s", left)
+		}
+	}
+}
+
+func TestAProjectsKeyReplacesNoOther(t *testing.T) {
+	users, kit := setUp(t, hook.ClaudeCode)
+	project, sharing := users, users
+	project.Settings, project.Key = write(t, `{"permissions": {"deny": ["Read(.env)"]}}`), kit.Key(review.KeySpec{Agent: "other", Harness: true}).Bearer
+	sharing.Settings, sharing.Key = write(t, ""), ""
+	for _, o := range []install.Options{users, project, sharing} {
+		testkit.Must(run(t, o))(t)
+	}
+	for path, key := range map[string]string{filepath.Join(users.Home, ".claude/settings.json"): users.Key, project.Settings: project.Key, sharing.Settings: users.Key} {
+		var settings struct{ Permissions struct{ Deny []string } }
+		if err := json.Unmarshal([]byte(read(t, path)), &settings); err != nil {
+			t.Fatal(err)
+		}
+		rules := settings.Permissions.Deny
+		keyFile := strings.TrimSuffix(strings.TrimPrefix(rules[len(rules)-1], "Edit(/"), ")")
+		if read(t, keyFile) != key+"\n" || path == project.Settings && rules[0] != "Read(.env)" {
+			t.Errorf("%s has the wrong key, or has lost a rule: %q", path, rules)
+		}
+	}
+}
+
+func TestSettingsThatTheHostWouldSkipAreRefused(t *testing.T) {
+	o, _ := setUp(t, "")
+	for _, o.Host = range []string{hook.ClaudeCode, hook.Codex} {
+		for _, text := range []string{"{ // mine\n}", `{"hooks": {},}`} {
+			o.Settings = write(t, text)
+			if _, err := run(t, o); err == nil || !strings.Contains(err.Error(), "run no hook") || read(t, o.Settings) != text {
+				t.Errorf("%s with %q gave %v", o.Host, text, err)
+			}
+		}
+	}
+}
+
+func TestAHostsVariableMovesItsSettings(t *testing.T) {
+	for _, c := range []struct{ host, variable, file string }{
+		{hook.Codex, "CODEX_HOME", "hooks.json"}, {hook.Gemini, "GEMINI_CLI_HOME", ".gemini/settings.json"},
+	} {
+		o, _ := setUp(t, c.host)
+		env := map[string]string{c.variable: t.TempDir()}
+		o.Getenv = func(name string) string { return env[name] }
+		testkit.Must(run(t, o))(t)
+		if !strings.Contains(read(t, filepath.Join(env[c.variable], c.file)), " hook "+c.host) {
+			t.Errorf("the hook is not under %s", c.variable)
 		}
 	}
 }
@@ -188,10 +234,15 @@ func TestTroubleIsNamedAndChangesNothing(t *testing.T) {
 
 func TestTheSelfTestCatchesAHookThatProtectsNothing(t *testing.T) {
 	o, _ := setUp(t, hook.Codex)
-	switchedOff := o
-	switchedOff.Host, switchedOff.Settings = hook.ClaudeCode, write(t, `{"disableAllHooks": true}`)
-	if _, err := run(t, switchedOff); err == nil || !strings.Contains(err.Error(), "disableAllHooks") {
-		t.Errorf("hooks that are switched off gave %v", err)
+	for _, c := range []struct{ host, settings, says string }{
+		{hook.ClaudeCode, `{"disableAllHooks": true}`, "disableAllHooks"},
+		{hook.Gemini, `{"hooksConfig": {"disabled": ["countersign"]}}`, "hooksConfig.disabled"},
+	} {
+		switchedOff := o
+		switchedOff.Host, switchedOff.Settings = c.host, write(t, c.settings)
+		if _, err := run(t, switchedOff); err == nil || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("%s gave %v", c.settings, err)
+		}
 	}
 	o.Executable = write(t, "#!/bin/sh\n")
 	if out, err := run(t, o); err == nil || !strings.Contains(out, "FAIL  the server is down: the call runs") {

@@ -70,6 +70,10 @@ func text(value hujson.ValueTrimmed) string {
 	return ""
 }
 
+func holds(list *hujson.Array, item string) bool {
+	return slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return text(v.Value) == item })
+}
+
 // child returns the named member of an object at the given depth, and adds it as empty if it is missing.
 func child[T hujson.ValueTrimmed](s *settings, object *hujson.Object, depth int, name string, empty T) (T, error) {
 	found := member(object, name)
@@ -203,7 +207,7 @@ func keyRules(keyFile string) []string {
 func (s *settings) addKeyRules(keyFile string) error {
 	list, err := s.list("permissions", "deny")
 	for _, rule := range keyRules(keyFile) {
-		if err == nil && !slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return text(v.Value) == rule }) {
+		if err == nil && !holds(list, rule) {
 			err = push(s, list, 2, rule)
 		}
 	}
@@ -219,6 +223,11 @@ func (s *settings) switchedOff() string {
 			}
 		}
 		return ""
+	}
+	if found := s.document.Find("/hooksConfig/disabled"); found != nil {
+		if list, ok := found.Value.(*hujson.Array); ok && holds(list, handlerName) {
+			return "hooksConfig.disabled"
+		}
 	}
 	return cmp.Or(is("/disableAllHooks", "true"), is("/hooksConfig/enabled", "false"))
 }
