@@ -67,8 +67,8 @@ func readEnvFile(file string) (map[string]string, error) {
 			return nil, fmt.Errorf("%s, line %d, is not NAME=value. Close any quote, or start a comment with #", file, i+1)
 		}
 		for name, value := range parsed {
-			if strings.Count(line, "$") > strings.Count(value, "$") && !strings.Contains(line, " #") {
-				return nil, fmt.Errorf("%s, line %d, has a $, which would be read as a variable. Put the value in 'single quotes'", file, i+1)
+			if !readAsTyped(line, name, value) {
+				return nil, fmt.Errorf("%s, line %d, has a $ or a \\, which would be read as a variable or an escape. Put the value in 'single quotes'", file, i+1)
 			}
 			if upper := strings.ToUpper(name); strings.HasPrefix(upper, envPrefix) {
 				name = upper
@@ -80,4 +80,11 @@ func readEnvFile(file string) (map[string]string, error) {
 		}
 	}
 	return values, nil
+}
+
+// readAsTyped reports whether a line's value is the same when $ and \ have no special meaning.
+func readAsTyped(line, name, value string) bool {
+	inert := strings.NewReplacer("$", "\x00", `\`, "\x01")
+	parsed, err := godotenv.Unmarshal(inert.Replace(line))
+	return err == nil && parsed[name] == inert.Replace(value)
 }

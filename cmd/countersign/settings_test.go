@@ -41,7 +41,7 @@ func TestAnEnvFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	want := map[string]string{"COUNTERSIGN_LISTEN": ":80", "COUNTERSIGN_SECRET": "a $B #c"}
 	for _, content := range []string{
 		clean, "\uFEFF" + clean, utf16, strings.ReplaceAll(clean, "\n", "\r\n"),
-		"\n# a comment\n  export countersign_listen = :80  \n\nCOUNTERSIGN_SECRET='a $B #c' # another",
+		"\n# a comment\n  export countersign_listen = :80  \n\nCOUNTERSIGN_SECRET='a $B #c' # costs $5",
 	} {
 		if got, err := readEnvFile(envFile(t, content)); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q gave %v, %v", content, got, err)
@@ -50,7 +50,10 @@ func TestAnEnvFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestADoubtfulEnvFileNamesItsLineAndNoSecret(t *testing.T) {
-	for _, line := range []string{`COUNTERSIGN_SECRET="hunter2`, "hunter2", "COUNTERSIGN_SECRET=hunter2$X", "COUNTERSIGN_LISTEN=hunter2"} {
+	for _, line := range []string{
+		`COUNTERSIGN_SECRET="hunter2`, "hunter2", "COUNTERSIGN_SECRET=hunter2$X", "COUNTERSIGN_SECRET=hunter2$X # a note",
+		`COUNTERSIGN_DATA_DIR="C:\new\hunter2"`, "COUNTERSIGN_LISTEN=hunter2",
+	} {
 		_, err := readEnvFile(envFile(t, "COUNTERSIGN_LISTEN=:80\n"+line+"\n"))
 		if err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", line, err)
