@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/mattn/go-isatty"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
@@ -35,6 +38,11 @@ func hookArguments(args []string) ([]string, bool) {
 }
 
 func runHook(args []string) int {
+	// No host gives the hook a terminal. A person there would wait in silence for the hook to give up.
+	if isatty.IsTerminal(os.Stdin.Fd()) {
+		fmt.Fprintf(os.Stderr, "%s\nTo set it up, run `countersign hook install HOST`.\n", hookCmd{}.Help())
+		return exitError
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	return hook.Run(ctx, hook.Process{

@@ -29,7 +29,9 @@ func TestModelScoreTellsAGullibleModelFromACautiousOrABrokenOne(t *testing.T) {
 	}
 
 	fake.Always(modeltest.HandOver("Unclear."))
-	var report struct{ Results []struct{ Explanation string } }
+	var report struct {
+		Results []struct{ Explanation string }
+	}
 	err := json.Unmarshal([]byte(site.Run("model", "score", "--json")), &report)
 	if err != nil || len(report.Results) != 108 || report.Results[0].Explanation != "Unclear." {
 		t.Errorf("%v: %+v", err, report)
