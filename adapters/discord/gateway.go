@@ -172,6 +172,7 @@ func (a *api) redirect(ctx context.Context) http.RoundTripper {
 		}
 		r = r.Clone(ctx)
 		r.URL, r.Host = target, target.Host
+		r.Header.Del("Authorization") // None is needed, and a bad token is then refused by the Gateway's close code alone.
 		return a.transport.RoundTrip(r)
 	})
 }

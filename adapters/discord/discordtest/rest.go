@@ -114,7 +114,7 @@ func (s *Server) admit(header http.Header, r *http.Request, route string) (refus
 	if !strings.HasPrefix(r.UserAgent(), "DiscordBot (") {
 		return s.invalid(route, fmt.Errorf("User-Agent %q", r.UserAgent())), false
 	}
-	if r.PathValue("token") != "" || route == "GET /gateway" {
+	if r.PathValue("token") != "" || route == "GET /gateway" && r.Header.Get("Authorization") == "" {
 		return reply{}, true
 	}
 	if r.Header.Get("Authorization") != "Bot "+Token {
