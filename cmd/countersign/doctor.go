@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
@@ -22,25 +24,30 @@ func (doctorCmd) Help() string {
 func (doctorCmd) Run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	return printChecks(os.Stdout, examine(ctx))
+}
+
+func printChecks(out io.Writer, checks []bot.Check) error {
+	var report strings.Builder
 	failed := false
-	for _, check := range examine(ctx) {
+	for _, check := range checks {
 		mark := "ok  "
 		if !check.OK() && check.Warning {
 			mark = "warn"
 		} else if !check.OK() {
 			mark, failed = "FAIL", true
 		}
-		fmt.Println(mark, visible.Line(check.Name))
-		for _, line := range []string{check.Problem, check.Fix} {
+		fmt.Fprintln(&report, mark, visible.Line(check.Name))
+		for line := range strings.SplitSeq(check.Problem+"\n"+check.Fix, "\n") {
 			if line != "" {
-				fmt.Println("    ", visible.Line(line))
+				fmt.Fprintln(&report, "    ", visible.Line(line))
 			}
 		}
 	}
-	if failed {
-		return exitStatus(1)
+	if _, err := io.WriteString(out, report.String()); err != nil || !failed {
+		return err
 	}
-	return nil
+	return exitStatus(1)
 }
 
 // outcomeOf makes a check of a step whose error names its own fix.
@@ -70,7 +77,9 @@ func examine(ctx context.Context) []bot.Check {
 	if info, err := os.Stat(s.DataDir); s.DatabaseURL == "" && err == nil && info.Mode().Perm()&0o022 != 0 {
 		checks = append(checks, bot.Check{Name: "Data folder", Problem: "Other users can write to it.", Fix: "Run chmod 700 on it.", Warning: true})
 	}
-	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, examineChat(ctx, s, inst), examineDeliveries(ctx, inst))
+	// The settings' check has named the first platform that is set up wrongly.
+	chat := slices.DeleteFunc(examineChat(ctx, s, inst), func(c bot.Check) bool { return !c.OK() && c.Problem == checks[0].Problem })
+	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, chat, examineDeliveries(ctx, inst))
 }
 
 func examinePeople(ctx context.Context, inst *installation) bot.Check {
@@ -90,7 +99,7 @@ func examineChat(ctx context.Context, s settings, inst *installation) []bot.Chec
 	for _, p := range s.platforms() {
 		surface, err := p.connect(nil, slog.New(slog.DiscardHandler))
 		if err != nil {
-			checks = append(checks, outcomeOf(string(p.name), err))
+			checks = append(checks, outcomeOf("Settings", err))
 			continue
 		}
 		var channels []string
