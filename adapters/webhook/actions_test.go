@@ -120,7 +120,7 @@ func TestAGrantLastsUntilItIsRevokedOrItsSessionGoes(t *testing.T) {
 	for name, end := range map[string]func(grantID string) error{
 		"revoked": func(id string) error { _, err := ada.RevokeGrant(ctx, id); return err },
 		"ended":   func(string) error { return agent.EndSession(ctx, "s1") },
-		"deleted": func(string) error { return agent.DeleteSession(ctx, "s1") },
+		"deleted": func(string) error { s.send(s.hermes, "DELETE sessions/s1", "").is(http.StatusNoContent); return nil },
 	} {
 		r := testkit.Must(ada.Answer(ctx, testkit.Must(agent.Act(ctx, fetch, 0))(t).ReviewID, client.Answer{Choice: "approve", Grant: "1h"}))(t)
 		for range 3 {

@@ -17,17 +17,15 @@ func TestAKeyIsShownOnceAndEndsAtOnce(t *testing.T) {
 	plain := testkit.Caller{Bearer: s.send(s.ada, "POST keys", `{"name": "ci", "owner": "bob"}`).is(http.StatusCreated, "owner", `"bob"`).text("key")}
 	harness := testkit.Caller{Bearer: testkit.Must(admin.CreateKey(ctx, client.KeyRequest{Name: "ci", Harness: true}))(t).Secret}
 	s.send(harness, "GET me", "").is(http.StatusOK, "kind", `"agent"`, "name", `"ci"`, "harness", "true")
-	equal(t, "the change of owner", testkit.Must(admin.SetKeyOwner(ctx, "ci", client.Ownership{Service: true}))(t).Result, client.ChangeApplied)
+	s.send(s.ada, "PUT keys/ci/owner", `{"service": true}`).is(http.StatusOK, "result", `"applied"`)
 
-	if err := admin.RevokeKey(ctx, "ci", true); err != nil {
-		t.Fatal(err)
-	}
+	s.send(s.ada, "DELETE keys/ci?harness_only=true", "").is(http.StatusNoContent)
 	s.send(harness, "GET me", "").refused(http.StatusUnauthorized, "UNAUTHORIZED", "revoked")
 	s.send(plain, "GET me", "").is(http.StatusOK)
 	s.send(s.ada, "DELETE keys/ci", "").is(http.StatusNoContent)
 	s.send(plain, "GET me", "").refused(http.StatusUnauthorized, "UNAUTHORIZED")
 
-	keys := testkit.Must(admin.Keys(ctx))(t).Items
+	keys := as[client.Page[client.Key]](s.send(s.ada, "GET keys", "")).Items
 	equal(t, "the number of keys", len(keys), 3)
 	for _, key := range keys {
 		if ci := key.Name == "ci"; key.Secret != "" || key.RevokedAt.IsZero() == ci || key.Service != ci {
@@ -38,22 +36,21 @@ func TestAKeyIsShownOnceAndEndsAtOnce(t *testing.T) {
 
 func TestASecondAdminConfirmsChangesToPeople(t *testing.T) {
 	s, ctx := newSite(t), t.Context()
-	admin := s.as(s.ada)
-	added := testkit.Must(admin.AddPerson(ctx, client.PersonRequest{Name: "Dee Dee", PersonEdit: client.PersonEdit{Teams: &[]string{"SRE"}, Email: new("dee@example.com")}}))(t)
+	added := as[client.Applied](s.send(s.ada, "POST people", `{"name": "Dee Dee", "teams": ["SRE"], "email": "dee@example.com"}`))
 	if p := added.Person; added.Result != client.ChangeApplied || p.Teams[0] != "sre" || p.Email != "dee@example.com" {
 		t.Errorf("added: %+v", added)
 	}
-	edited := testkit.Must(admin.EditPerson(ctx, "Dee Dee", client.PersonEdit{Teams: &[]string{}, Email: new("")}))(t).Person
+	edited := as[client.Applied](s.send(s.ada, "PATCH people/Dee%20Dee", `{"teams": [], "email": ""}`)).Person
 	if len(edited.Teams) != 0 || edited.Email != "" {
 		t.Errorf("empty values did not clear: %+v", edited)
 	}
 	s.send(s.ada, "PATCH people/bob", `{"admin": true}`).is(http.StatusOK, "result", `"applied"`)
 	s.send(s.ada, "PATCH people/bob", `{"admin": true}`).is(http.StatusOK, "result", `"unchanged"`)
 
-	removal := testkit.Must(admin.RemovePerson(ctx, "Dee Dee"))(t)
+	removal := as[client.Applied](s.send(s.ada, "DELETE people/Dee%20Dee", ""))
 	equal(t, "the removal", removal.Result, client.ChangePending)
 	equal(t, "the diff under review", removal.Review.Change.Diff, removal.Diff)
-	equal(t, "the people meanwhile", len(testkit.Must(admin.People(ctx))(t).Items), 4)
+	equal(t, "the people meanwhile", len(as[client.Page[client.Person]](s.send(s.ada, "GET people", "")).Items), 4)
 	testkit.Must(s.as(s.bob).Answer(ctx, removal.Review.ID, client.Answer{Choice: "approve"}))(t)
 
 	cursor := s.send(s.cy, "GET people?limit=2", "").text("next_cursor")

@@ -59,7 +59,7 @@ func TestABadgeFollowsItsArtifact(t *testing.T) {
 	}
 	testkit.Must(agent.PutArtifact(ctx, "document", id, client.ArtifactRequest{Title: "<script>", Body: "two"}))(t)
 	shows("", "not reviewed")
-	equal(t, "the listed version", testkit.Must(agent.Artifacts(ctx, client.Paging{}))(t).Items[0].Version, 2)
+	equal(t, "the listed version", as[client.Page[client.Artifact]](s.send(s.hermes, "GET artifacts", "")).Items[0].Version, 2)
 	s.send(testkit.Caller{}, "GET /badges/guess.svg", "").refused(http.StatusNotFound, "NOT_FOUND")
 }
 

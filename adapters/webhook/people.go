@@ -30,11 +30,26 @@ func (a *API) listPeople(ctx context.Context, actor review.Actor, p *Paging, _ *
 	return slice(each(everyone, wirePerson), *p, func(p client.Person) string { return p.Name })
 }
 
-func (a *API) addPerson(ctx context.Context, actor review.Actor, _ *none, b *client.PersonRequest) (*client.Applied, error) {
+// PersonEdit changes the fields that are set. An empty identity removes it. huma describes only exported embedded structs.
+type PersonEdit struct {
+	Admin          *bool     `json:"admin,omitzero"`
+	Teams          *[]string `json:"teams,omitzero"`
+	SlackID        *string   `json:"slack_id,omitzero"`
+	DiscordID      *string   `json:"discord_id,omitzero"`
+	Email          *string   `json:"email,omitzero"`
+	DirectMessages *bool     `json:"direct_messages,omitzero"`
+}
+
+type personRequest struct {
+	Name string `json:"name"`
+	PersonEdit
+}
+
+func (a *API) addPerson(ctx context.Context, actor review.Actor, _ *none, b *personRequest) (*client.Applied, error) {
 	return one(a.wire.applied)(a.engine.AddPerson(ctx, actor, b.Name, review.PersonEdit(b.PersonEdit)))
 }
 
-func (a *API) editPerson(ctx context.Context, actor review.Actor, p *byName, edit *client.PersonEdit) (*client.Applied, error) {
+func (a *API) editPerson(ctx context.Context, actor review.Actor, p *byName, edit *PersonEdit) (*client.Applied, error) {
 	return one(a.wire.applied)(a.engine.EditPerson(ctx, actor, p.Name, review.PersonEdit(*edit)))
 }
 

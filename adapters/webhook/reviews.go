@@ -96,9 +96,17 @@ func (a *API) answer(ctx context.Context, actor review.Actor, p *byID, b *client
 	return one(a.wire.review)(a.engine.Answer(ctx, actor, p.ID, ballot))
 }
 
-func (a *API) compatible(ctx context.Context, actor review.Actor, p *byID, _ *none) (*client.Page[client.Review], error) {
+type compatibleParams struct {
+	ID string `path:"id"`
+	Paging
+}
+
+func (a *API) compatible(ctx context.Context, actor review.Actor, p *compatibleParams, _ *none) (*client.Page[client.Review], error) {
 	covered, err := a.engine.Compatible(ctx, actor, p.ID)
-	return &client.Page[client.Review]{Items: each(covered, a.wire.review)}, err
+	if err != nil {
+		return nil, err
+	}
+	return slice(each(covered, a.wire.review), p.Paging, func(r client.Review) string { return r.ID })
 }
 
 func (a *API) approveAll(ctx context.Context, actor review.Actor, p *byID, b *client.Approvals) (*client.Page[client.Review], error) {

@@ -67,6 +67,7 @@ type document struct {
 
 type operation struct {
 	Security    []map[string][]string
+	Parameters  []struct{ Name, In string }
 	RequestBody *payload
 	Responses   map[string]payload
 }
@@ -199,6 +200,15 @@ func (r reply) text(field string) string {
 		r.t.Fatalf("%s: %v, in %s", field, err, r.Body)
 	}
 	return text
+}
+
+// as reads a successful reply into one of the client's types, for routes that the client has no call for.
+func as[T any](r reply) (value T) {
+	r.t.Helper()
+	if err := json.Unmarshal(r.is(http.StatusOK).Body.Bytes(), &value); err != nil {
+		r.t.Fatal(err)
+	}
+	return value
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

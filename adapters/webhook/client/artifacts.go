@@ -44,8 +44,3 @@ func (c *Client) PutArtifact(ctx context.Context, artifactType, id string, a Art
 func (c *Client) Artifact(ctx context.Context, artifactType, id string) (*Artifact, error) {
 	return get[Artifact](ctx, c, v1("artifacts", artifactType, id), nil)
 }
-
-// Artifacts lists artifacts, the last edited first.
-func (c *Client) Artifacts(ctx context.Context, p Paging) (*Page[Artifact], error) {
-	return get[Page[Artifact]](ctx, c, v1("artifacts"), p.params())
-}

@@ -1,7 +1,12 @@
 // Package client calls a Countersign server over HTTP. Its types are the API's wire format:
 // the server describes the same ones in its OpenAPI document.
 //
+// It has a call for what agents and approvers do. Managing people and keys is left to the HTTP API.
+//
 // A refusal by the server is a *Problem. Any error means "not approved".
+//
+// Later versions only add: fields, calls, and values of the string enumerations. So name the fields
+// in struct literals, and take a status, outcome or decision that you don't know as "not approved".
 package client
 
 import (

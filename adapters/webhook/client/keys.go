@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
-	"strconv"
 	"time"
 )
 
@@ -35,23 +33,7 @@ type Key struct {
 	RevokedAt  time.Time `json:"revoked_at,omitzero"`
 }
 
-// CreateKey makes an agent's key. It takes an admin's token, as do the other calls on keys.
+// CreateKey makes an agent's key. It takes an admin's token.
 func (c *Client) CreateKey(ctx context.Context, k KeyRequest) (*Key, error) {
 	return post[Key](ctx, c, v1("keys"), k)
-}
-
-// Keys lists every key, revoked ones too.
-func (c *Client) Keys(ctx context.Context) (*Page[Key], error) {
-	return get[Page[Key]](ctx, c, v1("keys"), nil)
-}
-
-// SetKeyOwner changes who starts an agent, as an admin change.
-func (c *Client) SetKeyOwner(ctx context.Context, agent string, o Ownership) (*Applied, error) {
-	return call[Applied](ctx, c, request{method: http.MethodPut, path: v1("keys", agent, "owner"), body: o})
-}
-
-// RevokeKey stops an agent's keys at once, or its harness key alone.
-func (c *Client) RevokeKey(ctx context.Context, agent string, harnessOnly bool) error {
-	_, err := c.send(ctx, request{method: http.MethodDelete, path: v1("keys", agent), query: params("harness_only", strconv.FormatBool(harnessOnly))})
-	return err
 }

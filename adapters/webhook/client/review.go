@@ -34,7 +34,7 @@ type ReviewRequest struct {
 	Context        string            `json:"context,omitempty" doc:"Background for the person, 2,000 characters at most."`
 	Choices        []string          `json:"choices,omitzero" doc:"2 to 10 distinct labels of 1 to 120 characters. By default, yes and no."`
 	ChoiceNotes    map[string]string `json:"choice_notes,omitempty" doc:"The consequence of each label, 200 characters at most. May be partial."`
-	ChoiceOutcomes map[string]string `json:"choice_outcomes,omitempty" doc:"Maps labels to approved, denied or changes_requested. Plain labels such as yes and no need no entry."`
+	ChoiceOutcomes map[string]string `json:"choice_outcomes,omitempty" doc:"Maps labels to approved, denied, changes_requested or none. Plain labels such as yes and no need no entry."`
 	LinkedType     string            `json:"linked_type,omitempty" enum:"note,document"`
 	LinkedID       string            `json:"linked_id,omitempty" doc:"The artifact that the review is about, registered or not."`
 	Team           string            `json:"team,omitempty" doc:"Only this team's members may answer."`

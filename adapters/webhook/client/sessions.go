@@ -60,9 +60,3 @@ func (c *Client) EndSession(ctx context.Context, id string) error {
 	_, err := c.send(ctx, request{method: http.MethodPost, path: v1("sessions", id, "end")})
 	return err
 }
-
-// DeleteSession forgets a session and ends its grants. Its history stays on record.
-func (c *Client) DeleteSession(ctx context.Context, id string) error {
-	_, err := c.send(ctx, request{method: http.MethodDelete, path: v1("sessions", id)})
-	return err
-}
