@@ -15,8 +15,9 @@ const peoplePath = "/settings/people"
 // personForm is a person with the values of their form, which are those typed if it was refused.
 type personForm struct {
 	*review.Person
-	Typed   review.Person
-	Refused bool
+	// Was holds the values that the form started with.
+	Typed, Was review.Person
+	Refused    bool
 }
 
 type teamView struct {
@@ -40,12 +41,12 @@ func showPeople(v *visit) error {
 	}
 	t := peopleTab{Teams: teamsOf(people, routed)}
 	if v.r.URL.Path == peoplePath {
-		t.New.Typed = v.typedPerson()
+		t.New.Typed = v.postedPerson("")
 	}
 	for _, p := range people {
-		form := personForm{Person: p, Typed: *p}
+		form := personForm{Person: p, Typed: *p, Was: *p}
 		if v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name {
-			form.Typed, form.Refused = v.typedPerson(), true
+			form.Typed, form.Was, form.Refused = v.postedPerson(""), v.postedPerson("was-"), true
 		}
 		t.People, t.Placeholder = append(t.People, form), t.Placeholder || p.Placeholder
 	}
@@ -67,16 +68,31 @@ func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
 	return slices.SortedFunc(maps.Values(teams), func(a, b teamView) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (v *visit) typedPerson() review.Person {
+func (v *visit) postedPerson(prefix string) review.Person {
 	return review.Person{
-		Name: v.posted("name"), Admin: v.posted("admin") != "", Teams: strings.Fields(strings.ReplaceAll(v.posted("teams"), ",", " ")),
-		SlackID: v.posted("slack"), DiscordID: v.posted("discord"), Email: v.posted("email"),
+		Name: v.posted("name"), Admin: v.posted(prefix+"admin") != "", Teams: strings.Fields(strings.ReplaceAll(v.posted(prefix+"teams"), ",", " ")),
+		SlackID: v.posted(prefix + "slack"), DiscordID: v.posted(prefix + "discord"), Email: v.posted(prefix + "email"),
 	}
 }
 
+// personEdit holds only what was changed in the form, so that an old page can't give back a team or a role that has since been taken away.
 func (v *visit) personEdit() review.PersonEdit {
-	p := v.typedPerson()
-	return review.PersonEdit{Admin: &p.Admin, Teams: &p.Teams, SlackID: &p.SlackID, DiscordID: &p.DiscordID, Email: &p.Email}
+	typed, was := v.postedPerson(""), v.postedPerson("was-")
+	edit := review.PersonEdit{
+		Admin: ifChanged(was.Admin, typed.Admin), Email: ifChanged(was.Email, typed.Email),
+		SlackID: ifChanged(was.SlackID, typed.SlackID), DiscordID: ifChanged(was.DiscordID, typed.DiscordID),
+	}
+	if !slices.Equal(was.Teams, typed.Teams) {
+		edit.Teams = &typed.Teams
+	}
+	return edit
+}
+
+func ifChanged[T comparable](was, typed T) *T {
+	if was == typed {
+		return nil
+	}
+	return &typed
 }
 
 func (v *visit) peopleChanged(a review.Applied, err error) error {
