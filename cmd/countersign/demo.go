@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
+	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -35,18 +38,18 @@ func (demoCmd) Help() string {
 }
 
 func (d demoCmd) Run(ctx context.Context) (err error) {
+	// Closing the terminal ends a demo as often as Ctrl-C does, and must leave no database behind either.
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer release()
 	dir, err := os.MkdirTemp("", "countersign-demo-")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	s, err := d.settings(dir)
+	srv, err := d.server(ctx, dir)
 	if err != nil {
-		return err
-	}
-	srv, err := newServer(ctx, s, s.logger())
-	if err != nil {
-		return err
+		// The demo ignores that variable, so its flag is the fix.
+		return errors.New(strings.ReplaceAll(err.Error(), envPrefix+"LISTEN", "--listen"))
 	}
 	serving, stop := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
@@ -61,8 +64,8 @@ func (d demoCmd) Run(ctx context.Context) (err error) {
 	return errors.Join(err, <-stopped)
 }
 
-// settings drops all of the user's own, so that the demo can never reach a real database or chat.
-func (d demoCmd) settings(dir string) (settings, error) {
+// server drops all of the user's own settings, so that the demo can never reach a real database or chat.
+func (d demoCmd) server(ctx context.Context, dir string) (*server, error) {
 	var err error
 	for _, name := range settingNames() {
 		err = errors.Join(err, os.Unsetenv(name))
@@ -71,9 +74,13 @@ func (d demoCmd) settings(dir string) (settings, error) {
 		err = errors.Join(err, os.Setenv(envPrefix+name, value))
 	}
 	if err != nil {
-		return settings{}, err
+		return nil, err
 	}
-	return loadSettings()
+	s, err := loadSettings()
+	if err != nil {
+		return nil, err
+	}
+	return newServer(ctx, s, s.logger())
 }
 
 func (d demoCmd) play(ctx context.Context, engine *review.Engine) error {
