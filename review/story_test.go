@@ -1,0 +1,77 @@
+package review_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
+
+// anyStep does one thing that an agent, a person, an admin or time may do.
+func (r *rig) anyStep(node *testkit.Kit, random *rand.Rand) error {
+	ctx, session := r.t.Context(), laptop
+	session.ID = pick(random, "s1", "s2")
+	id := "none"
+	if open := must(node.List(ctx, r.ana, review.Filter{Status: review.StatusOpen})).Items; len(open) > 0 {
+		id = pick(random, open...).ID
+	}
+	submit := func() error {
+		edit := action.Action{Kind: action.Edit, Path: "/etc/app.conf", Current: pick(random, "v1", "v2"), Proposed: "v3"}
+		return errOf(node.Submit(ctx, r.hermes, review.ActionRequest{Action: pick(random, refund.Action, fetch("a").Action, fetch("b").Action, edit), Session: session}))
+	}
+	answer := func() error {
+		return errOf(node.Answer(ctx, pick(random, r.ana, r.ana, r.ben, r.cy), id, review.Ballot{
+			Choice: pick(random, "approve", "approve", "approve", "deny", "feedback"), Comment: "why", Grant: pick[review.GrantSpan](random, "", "", "8h", "thread"),
+		}))
+	}
+	return pick(random, submit, submit, submit, submit, answer, answer, answer, answer, answer,
+		func() error {
+			return errOf(node.Ask(ctx, r.hermes, review.Request{Kind: review.KindPlan, Plan: &review.Plan{Steps: []string{id}}, Session: session,
+				LinkedType: "note", LinkedID: "n", ExpiresIn: 30 * time.Hour}))
+		},
+		func() error {
+			return errOf(node.PutArtifact(ctx, r.hermes, "note", "n", review.ArtifactContent{Title: id}))
+		},
+		func() error { return errOf(node.Withdraw(ctx, r.hermes, id)) },
+		func() error { return pick(random, node.EndSession, node.DeleteSession)(ctx, r.hermes, "", session.ID) },
+		func() error {
+			return errOf(node.ApplyPolicy(ctx, operator, []byte(pick(random, oneOfFinance, twoOfFinance, askAlways))))
+		},
+		func() error {
+			r.Clock.Advance(13 * time.Hour)
+			return node.Sweep(ctx)
+		},
+		func() error { return errOf(node.Prune(ctx, review.MinRetention)) },
+	)()
+}
+
+func TestAnyMixOfWorkLeavesARecordThatVerifies(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		failures := together(r, 4, func(node *testkit.Kit, seed int) string {
+			random := rand.New(rand.NewPCG(uint64(seed), 0))
+			for step := range 100 {
+				if err := r.anyStep(node, random); review.CodeOf(err) == review.CodeUnavailable {
+					return fmt.Sprintf("step %d of seed %d: %v", step, seed, err)
+				}
+				if step%50 == 0 {
+					if v := must(node.Verify(t.Context(), operator, nil)); v.Found > 0 {
+						return fmt.Sprint(v.Findings)
+					}
+				}
+			}
+			return ""
+		})
+		equal(t, "the failures", fmt.Sprint(failures), "map[:4]")
+		r.Clock.Advance(month)
+		r.ok(r.Sweep(t.Context()))
+		must(r.Prune(t.Context(), review.MinRetention))
+		v := must(r.Verify(t.Context(), operator, nil))
+		equal(t, "the findings, and whether retention removed events", fmt.Sprint(v.Findings, v.Pruned > 0), "[] true")
+	})
+}
