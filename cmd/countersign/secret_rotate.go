@@ -16,7 +16,8 @@ import (
 // nextSecretFile holds a generated secret from before the database takes it until it replaces secretFile.
 const nextSecretFile = secretFile + ".next"
 
-const afterRotation = "Take a new backup, give callback receivers the new `countersign secret callback`, and have permit checkers fetch the key set again."
+const afterRotation = "Take a new backup, give callback receivers the new `countersign secret callback`, and have permit checkers fetch the key set again. " +
+	"The gate's CA is new too: restart the agents behind it, with the new /gate/ca.pem."
 
 type secretRotateCmd struct {
 	New             string `placeholder:"FILE" help:"A file with the new secret. It is needed where COUNTERSIGN_SECRET is set; otherwise one is generated."`
