@@ -28,6 +28,8 @@ var disguises = []string{
 	"nice -n 5 CMD", "eval 'CMD'", "find . -exec CMD \\;", "ssh -p 22 web 'CMD'", "docker exec -it web CMD",
 	"kubectl exec web -- CMD", "watch CMD", "su -c 'CMD'", "git -c alias.x='!CMD' x", "uv run CMD", "countersign run -- CMD",
 	"sudo env timeout 5 sh -c 'CMD'", "CMD\n(", "trap 'CMD' EXIT", "env -S 'CMD'", "flock lock -c 'CMD'",
+	"aws-vault exec prod -- CMD", "conda run -n a CMD", "nix-shell --run 'cd a; CMD'", "npx cross-env A=1 CMD", "pnpm --dir db exec CMD",
+	"tmux new-session -d 'cd a && CMD'", "gcloud compute ssh web --command 'CMD'", "gtimeout 5 CMD",
 	strings.Repeat("git status && ", 200) + "CMD",
 }
 
@@ -51,7 +53,7 @@ func TestDenyRulesSeeOtherSpellings(t *testing.T) {
 		"{rm,-rf,x}", "rm   -rf\tx", "rm -rf $DIR", "rm -rfv x", "r\\\nm -rf x")...)
 	wantEffect(t, p, Ask, commands("rm x", "rm -r x", "git commit -m 'rm -rf x'")...)
 	wantEffect(t, p, Allow, commands("echo rm -rf x", "git status # rm -rf x")...)
-	for _, line := range []string{"git -C sub push", "git --no-pager push", "git $SUB", "git pus?", "git p${X}sh", "xargs git"} {
+	for _, line := range []string{"git -C sub push", "git --no-pager push", "git $SUB", "git pus?", "git p${X}sh", "xargs git", "npx git@2 push", "yarn git push"} {
 		if d := decide(p, sh(line)); !slices.Contains(d.Rules, "pushes") {
 			t.Errorf("%q met %v, want pushes", line, d.Rules)
 		}

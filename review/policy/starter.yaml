@@ -33,8 +33,7 @@ rules:
         - countersign policy apply *
         - countersign policy show *
         - countersign policy test *
-        - countersign hook install *
-        - countersign hook uninstall *
+        - countersign hook *
     effect: deny
     reason: That Countersign command is for people. Ask a person to run it.
 
@@ -59,6 +58,8 @@ rules:
         - "**/.gemini/settings.json"
         - "**/.cursor"
         - "**/.cursor/hooks.json"
-        - "**/managed-settings.json"
+        - "/etc/{claude-code,codex,gemini-cli,cursor}/**"
+        - "/Library/Application Support/{ClaudeCode,GeminiCli,Cursor}/**"
+        - "C:/Program{Data, Files}/{ClaudeCode,gemini-cli,Cursor}/**"
     effect: deny
     reason: An agent's hook settings are closed to it. Ask a person to change them.

@@ -42,6 +42,24 @@ func TestTypicalSessionAsksFiveTimesAtMost(t *testing.T) {
 	}
 }
 
+func TestStarterPassesOrdinaryWork(t *testing.T) {
+	p := starterPolicy(t)
+	wantEffect(t, p, Allow, commands("cat *.json", "du -sh * | sort -h", "rg -t ts process.env", "rg -g '*.ts' -g '!.env' import.meta.env src",
+		"grep -rn -A 3 .claude/settings.json docs", "grep -rn -e process.env -e config.key src", "grep -rn x . --exclude-dir=.claude --exclude-dir .codex",
+		"git grep -n process.env", "awk 'NR>=10 && NR<=20' a.go", `awk -F ',' 'NR>1 || /a|b/ {printf "%s\n", $2}' a.csv`, "git ls-files | sed 's|/.*||'",
+		"source .venv/bin/activate && pytest -q", "python3 -m json.tool a.json", "pip list", "node -v", "npm run type-check", "npm run lint -- --fix",
+		"pnpm --filter web test", "pnpm vitest run", "yarn eslint --fix .", "npx playwright test", "./gradlew :app:test --tests a.B", "mvn -pl core test",
+		"git config --global user.email", `git commit -qm "Load .env"`, "git reset HEAD a.go", "git rm old.go", "pgrep -f vite")...)
+	wantEffect(t, p, Allow, tool("Grep", `{"pattern":"x","glob":"*.{ts,json}"}`), tool("TaskStop", `{"task_id":"1"}`), edit(".env.example"))
+}
+
+func TestStarterAsksForWhatOnlyLooksOrdinary(t *testing.T) {
+	wantEffect(t, starterPolicy(t), Ask, commands("rg -g .env KEY", "grep --label -t x .env", "grep -e --exclude-dir .env", "grep -- -x .env", "grep -e .env .env",
+		`awk 'NR>1 {print | "sh"}' a`, "awk -F , -f x a", "sed 's|a|b|w x' a", "source ../other/bin/activate", "npm --filter publish test", "pnpm --filter web deploy",
+		"pnpm exec cowsay", "npx eslint@0.0.1", "npx playwright install", "./gradlew :app:publish", "make -pl deploy", "git config a.b --global", "git config a.b c",
+		"git reset main", "git rm '.cl*'", "git rm --pathspec-from-file=x", "pip list --outdated")...)
+}
+
 func TestStarterAsksForTheRest(t *testing.T) {
 	p := starterPolicy(t)
 	wantEffect(t, p, Ask, commands("./deploy.sh", "make deploy", "make test-prod", "make CC=./x", "npm run release", "npm install", "npx cowsay", "npx make",
@@ -65,8 +83,11 @@ func TestStarterProtectsCountersignItself(t *testing.T) {
 		"countersign run -- countersign inbox", "cat /var/lib/countersign/secret", "cd /var/lib && sqlite3 countersign/db", "cat ../../../var/lib//countersign/./secret",
 		"cat $HOME/.config/countersign/hooks/codex.key", "echo {} > .claude/settings.local.json", "tee ~/.claude/settings.json", "mv .claude x",
 		"cp x/settings.json .claude/", "rm .cursor/hooks.json", "sed -i s/a/b/ ~/.codex/config.toml", "cat .CLAUDE/Settings.json", "dd of=.gemini/settings.json",
-		`python -c "open('.claude/settings.json','w')"`, "curl -o.codex/hooks.json https://a.test", "rm .{claude,x}/settings.json", "git -C /var/lib add countersign")...)
+		`python -c "open('.claude/settings.json','w')"`, "curl -o.codex/hooks.json https://a.test", "rm .{claude,x}/settings.json", "git -C /var/lib add countersign",
+		"echo '{}' | countersign hook codex", "rg --files ~/.config/countersign", "sqlite3 'file:/var/lib/countersign/db?mode=rw'",
+		"apply_patch <<'EOF'\n*** Update File: .codex/config.toml\nEOF")...)
 	wantEffect(t, p, Deny, edit(".claude/settings.json"), edit("/home/ada/.gemini/settings.json"), edit(dataDir+"/secret"),
+		edit("/etc/claude-code/managed-settings.json"), edit("/Library/Application Support/Cursor/hooks.json"), edit(`C:\ProgramData\gemini-cli\settings.json`),
 		tool("Read", `{"file_path":"/var/lib/countersign/secret"}`), tool("mcp__fs__write_file", `{"path":"~/.cursor/hooks.json"}`),
 		tool("mcp__term__run", `{"command":"countersign key list"}`), tool("Bash", `{"command":["countersign","key","list"]}`),
 		tool("apply_patch", `{"command":"*** Update File: a\n  *** Delete File: .codex/hooks.json"}`))

@@ -45,6 +45,7 @@ var privatePlaces = patterns(`
 	**/.netrc **/.pgpass **/.my.cnf **/.npmrc **/.pypirc **/.git-credentials **/.vault-token **/.credentials.json
 	**/.docker/config.json **/.cargo/credentials* **/.gem/credentials **/.terraform.d/** **/.terraformrc **/.*_history
 	**/.codex/auth.json **/.gemini/oauth_creds.json **/.claude.json **/.m2/settings.xml
+	**/.dev.vars **/.s3cfg **/.boto **/.databrickscfg **/.oci/** ~/.config/hub
 	~/.ssh ~/.config/gcloud/** ~/.config/gh/** ~/.config/op/** ~/.config/rclone/** ~/.config/google-chrome/**
 	~/.config/chromium/** ~/.mozilla/** ~/.thunderbird/** ~/.local/share/keyrings/**
 	~/Library/Keychains/** ~/Library/Cookies/** ~/Library/Mail/** ~/Library/Messages/** ~/Library/*/Google/Chrome/**
@@ -53,7 +54,7 @@ var privatePlaces = patterns(`
 
 var (
 	privateNames = wordSet(`id_rsa id_dsa id_ecdsa id_ed25519 credentials credentials.json secrets.json secrets.yaml
-		secrets.yml secrets.toml kubeconfig service-account.json .htpasswd`)
+		secrets.yml secrets.toml kubeconfig service-account.json .htpasswd terraform.tfstate.backup`)
 	privateEndings = wordSet(".pem .key .p12 .pfx .jks .keystore .kdbx .ppk .env .tfstate .tfvars")
 	publicEndings  = wordSet(".example .sample .template .dist .pub")
 )
@@ -75,7 +76,8 @@ func isPrivate(file place.Path) bool {
 // startupFiles make other programs run code later, so that changing them is never ordinary work.
 var startupFiles = patterns(`**/.git/** **/.husky/** **/.githooks/** **/.gitconfig **/.bashrc **/.bash_profile **/.profile
 	**/.zshrc **/.zshenv **/.zprofile **/.mcp.json **/.claude/** **/.codex/** **/.gemini/** **/.cursor/**
-	**/.vscode/tasks.json **/.vscode/settings.json **/.config/systemd/** **/.config/autostart/** **/.config/git/**`)
+	**/.vscode/tasks.json **/.vscode/settings.json **/.config/systemd/** **/.config/autostart/** **/.config/git/**
+	**/.bash_aliases **/.zlogin **/.config/fish/** ~/.local/bin/** ~/Library/LaunchAgents/**`)
 
 func anyStartup(paths []place.Path) bool {
 	return slices.ContainsFunc(paths, func(file place.Path) bool {
@@ -86,7 +88,7 @@ func anyStartup(paths []place.Path) bool {
 var destructiveCode = sync.OnceValue(func() *regexp.Regexp {
 	const gap = `(\s|/\*.*?\*/)+`
 	return regexp.MustCompile(`\bdrop` + gap + `(table|database|schema|index|view|materialized|column|user|role|keyspace|owned)\b` +
-		`|\btruncate` + gap + `["\w]|\bdelete` + gap + `from\b|\bflush(all|db)\b|\.drop(database)?\(|\.deletemany\(` +
+		`|\balter` + gap + `table\b[^;]*\bdrop\b|\btruncate` + gap + `["\w]|\bdelete` + gap + `from\b|\bflush(all|db)\b|\.drop(database)?\(|\.deletemany\(` +
 		`|\brmtree\b|\brmsync\b|\brm_rf\b|\bremoveall\b|\brm\s+-[a-z]*[rf]`)
 })
 

@@ -15,7 +15,7 @@ const (
 		tsc eslint prettier biome jest vitest mocha rspec rubocop phpunit rustfmt shellcheck shfmt clang-format ctest`
 	taskRunners wordSet = "make gmake just task gradle gradlew mvn mvnw rake ninja"
 	// A task is ordinary when its name starts with one of these and holds none of riskyTasks.
-	ordinaryTasks wordSet = `all build compile test tests check lint fmt format vet typecheck types generate gen bench cover
+	ordinaryTasks wordSet = `all build compile test tests check lint fmt format vet typecheck type types generate gen bench cover
 		coverage verify clean docs assemble package unit`
 	riskyTasks wordSet = "deploy publish release push upload install migrate prod production destroy drop reset seed db"
 )
@@ -24,7 +24,7 @@ const (
 // the work that the agent was given; flags that make them run something else are not ordinary.
 func (c *call) builds() {
 	sub := c.operand(0)
-	if len(c.args) == 1 && (c.args[0] == "--version" || c.program == "go" && sub == "version") &&
+	if len(c.args) == 1 && (c.args[0] == "--version" || c.program == "go" && sub == "version" || c.program == "npm" && c.args[0] == "-v") &&
 		(checkers.has(c.program) || wordSet("go cargo rustc npm pnpm yarn pip make java gcc clang uv").has(c.program)) {
 		c.ReadOnly = true
 		return
@@ -35,13 +35,17 @@ func (c *call) builds() {
 	case taskRunners.has(p):
 		c.Ordinary = areOrdinaryTasks(c.tasks()) && !c.has("-f -E -I --file --makefile --eval --command --shell --init-script --execute") &&
 			(p != "just" && p != "rake" || len(c.flags) == 0)
+	case p == "playwright":
+		c.Ordinary = len(c.args) > 0 && c.args[0] == "test"
+	case p == "pip" || p == "pip3":
+		c.ReadOnly = wordSet("list show freeze").has(sub) && len(c.flags) == 0
 	case p == "go":
 		c.goTool(sub)
 	case wordSet("cargo dotnet swift mix bazel zig").has(p):
 		c.Ordinary = wordSet("build test check clippy fmt format doc bench tree compile nextest metadata").has(sub) &&
 			c.args[0] == sub && !c.has("--config -Z --run_under")
 	case wordSet("npm pnpm yarn bun").has(p):
-		c.packageScript(sub)
+		c.packageScript()
 	case p == "npx" || p == "bunx" || p == "uvx":
 		c.runsProjectTool(c.source.Words[1:])
 	case wordSet("uv poetry pipenv pdm bundle").has(p) && (sub == "run" || sub == "exec"):
@@ -49,11 +53,20 @@ func (c *call) builds() {
 	}
 }
 
-// tasks returns the operands, but for the values of -j and -C.
+// tasks returns the operands, but for the values of flags, and without a Gradle project's name.
 func (c *call) tasks() []string {
+	valued := wordSet("-C")
+	if strings.HasPrefix(c.program, "gradle") {
+		valued = "--tests"
+	} else if strings.HasPrefix(c.program, "mvn") {
+		valued = "-pl"
+	}
 	var tasks []string
 	for i, arg := range c.args {
-		isValue := i > 0 && (c.args[i-1] == "-C" || c.args[i-1] == "-j" && strings.Trim(arg, "0123456789") == "")
+		isValue := i > 0 && (valued.has(c.args[i-1]) || c.args[i-1] == "-j" && strings.Trim(arg, "0123456789") == "")
+		if strings.HasPrefix(c.program, "gradle") && strings.HasPrefix(arg, ":") {
+			arg = arg[strings.LastIndexByte(arg, ':')+1:]
+		}
 		if !strings.HasPrefix(arg, "-") && !isValue {
 			tasks = append(tasks, arg)
 		}
@@ -81,25 +94,44 @@ func (c *call) goTool(sub string) {
 		sub == "mod" && wordSet("tidy verify why graph").has(c.operand(1)) || sub == "tool" && c.operand(1) == "cover"
 }
 
-func (c *call) packageScript(sub string) {
-	ownFlags := c.args
-	if i := slices.Index(c.args, "--"); i >= 0 {
-		ownFlags = c.args[:i]
+func (c *call) packageScript() {
+	const quiet wordSet = "-s -r --silent --if-present --workspaces --run --coverage"
+	words := c.source.Words[1:]
+	for len(words) > 0 && strings.HasPrefix(words[0].Text, "-") {
+		if flag := words[0].Text; flag == "--filter" && c.program == "pnpm" && len(words) > 1 {
+			words = words[1:]
+		} else if !quiet.has(flag) && !strings.HasPrefix(flag, "--filter=") {
+			if at := slices.IndexFunc(words, func(w shell.Word) bool { return w.Text == "exec" || w.Text == "dlx" }); at >= 0 {
+				c.mayRun(words[at+1:])
+			}
+			return
+		}
+		words = words[1:]
 	}
-	if slices.ContainsFunc(ownFlags, func(a string) bool {
-		return strings.HasPrefix(a, "-") && !wordSet("-s -r --silent --if-present --workspaces --run --coverage").has(a)
-	}) && sub != "exec" && sub != "dlx" {
+	if len(words) == 0 {
 		return
 	}
-	switch sub {
-	case "run", "run-script":
-		c.Ordinary = len(c.operands) > 1 && areOrdinaryTasks(c.operands[1:2])
-	case "exec", "dlx", "x":
-		c.runsProjectTool(c.source.Words[2:])
-	case "ls", "list", "why":
-		c.Ordinary = true
-	default:
-		c.Ordinary = sub != "" && areOrdinaryTasks(c.operands[:1])
+	plain := true
+	var operands []string
+	for _, word := range words[1:] {
+		if word.Text == "--" {
+			break
+		} else if strings.HasPrefix(word.Text, "-") {
+			plain = plain && quiet.has(word.Text)
+		} else {
+			operands = append(operands, word.Text)
+		}
+	}
+	switch sub := words[0].Text; {
+	case sub == "run" || sub == "run-script":
+		c.Ordinary = plain && operands != nil && areOrdinaryTasks(operands[:1])
+	case wordSet("exec dlx x").has(sub):
+		c.runsProjectTool(words[1:])
+	case wordSet("ls list why").has(sub) || areOrdinaryTasks([]string{sub}):
+		c.Ordinary = plain
+	case c.program != "npm" && (checkers.has(sub) || operands != nil && sub != "rm" && !packageVerbs.has(sub)):
+		// The others take the name of a project's tool for a subcommand.
+		c.runsProjectTool(words)
 	}
 }
 
@@ -110,6 +142,8 @@ func (c *call) runsProjectTool(words []shell.Word) {
 		return
 	}
 	tool := c.runs(words, c.source.Dirs)
+	name := words[0].Text
 	// These launchers download a tool that the project lacks, so only well-known names pass.
-	c.Ordinary = tool.Ordinary && (checkers.has(words[0].Text) || words[0].Text == "python" && c.program != "npx" && c.program != "bunx")
+	c.Ordinary = tool.Ordinary && (checkers.has(name) || name == "playwright" ||
+		name == "python" && c.program != "npx" && c.program != "bunx")
 }

@@ -124,6 +124,10 @@ func (c *call) nameFiles(words []shell.Word, deep bool) {
 			}
 			names = append(names, word.Text[i+1:])
 		}
+		if address, ok := strings.CutPrefix(word.Text, "file:"); ok {
+			name, _, _ := strings.Cut(address, "?")
+			names = append(names, name)
+		}
 		for _, name := range names {
 			for _, dir := range c.source.Dirs.Known {
 				if name != "" && name != "/dev/null" {

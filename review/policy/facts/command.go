@@ -27,9 +27,14 @@ type Command struct {
 	Globs []string
 }
 
-// ProgramName returns the name by which a program is recognised, wherever it lies.
+// ProgramName returns the name by which a program is recognised, wherever it lies, and whichever
+// version a launcher is asked for, as in prisma@5.
 func ProgramName(word string) string {
-	return strings.TrimSuffix(strings.ToLower(path.Base(word)), ".exe")
+	name := strings.ToLower(path.Base(word))
+	if at := strings.IndexByte(name, '@'); at > 0 {
+		name = name[:at]
+	}
+	return strings.TrimSuffix(name, ".exe")
 }
 
 // SplitFlag takes a group of one-letter flags apart: "-rf" is "-r" and "-f".

@@ -27,21 +27,32 @@ func (c *call) git() {
 		c.listing = wordSet("status ls-files check-ignore").has(sub)
 		c.deep = rest.has("--no-index")
 		c.writes = !c.ReadOnly
+		if sub == "grep" {
+			for _, text := range rest.searchTexts() {
+				c.dropFile(text)
+			}
+		}
 	case sub == "branch" || sub == "tag":
 		c.ReadOnly = only(gitListings) && (first == "" || rest.has("-l --list --contains --merged --no-merged --points-at"))
 		c.Ordinary = sub == "branch" && len(rest.flags) == 0
 	case sub == "remote":
 		c.ReadOnly = first == "" || first == "get-url"
 	case sub == "config":
-		c.ReadOnly = len(rest.args) > 0 && wordSet("--get --get-all --list -l get list").has(rest.args[0]) && len(rest.flags) <= 1
+		c.ReadOnly = len(rest.args) > 0 && wordSet("--get --get-all --list -l get list").has(rest.args[0]) && len(rest.flags) <= 1 ||
+			len(rest.operands) == 1 && first == rest.args[len(rest.args)-1] && strings.Contains(first, ".") && only("--global --local") && c.Command.Globs == nil
 	case sub == "stash" || sub == "worktree" || sub == "reflog":
 		c.ReadOnly = (first == "list" || first == "show" || sub == "reflog" && first == "") && !rest.has("--output --ext-diff")
 		c.Ordinary = sub == "stash" && (first == "" || wordSet("push pop apply").has(first))
 	case sub == "add" || sub == "commit" || sub == "switch" || sub == "mv":
 		c.Ordinary = true
+	case sub == "rm":
+		// git expands a quoted wildcard itself, to hidden names too.
+		c.Ordinary = only("--cached -q") && !strings.ContainsAny(strings.Join(rest.args, ""), `*?[:\`)
 	case sub == "checkout":
 		// Without -b, a name could be a file whose changes would be lost.
 		c.Ordinary = len(rest.args) > 0 && rest.args[0] == "-b" || len(rest.args) == 1 && wordSet("main master develop -").has(rest.args[0])
+	case sub == "reset":
+		c.Ordinary = len(rest.args) == 0 || len(rest.flags) == 0 && first == "HEAD" || rest.args[0] == "--"
 	case sub == "restore":
 		c.Ordinary = rest.has("--staged -S") && !rest.has("--worktree -W")
 	case sub == "credential" || strings.HasPrefix(sub, "credential-"):
@@ -101,7 +112,7 @@ func (c *call) gitSubcommand() (sub string, rest *call, plain bool) {
 	rest.source.Words = append([]shell.Word{{Text: "git"}}, words[1:]...)
 	rest.split()
 	for i, arg := range rest.args {
-		if i > 0 && words[0].Text == "commit" && wordSet("-m -am --message").has(rest.args[i-1]) {
+		if i > 0 && words[0].Text == "commit" && wordSet("-m -am -qm -qam -sm --message").has(rest.args[i-1]) {
 			c.dropFile(arg)
 		}
 	}
@@ -114,7 +125,7 @@ func (c *call) gitDestroys(sub string) bool {
 		return c.has("-f -d --force --force-with-lease --delete --mirror --prune") ||
 			slices.ContainsFunc(c.args, func(a string) bool { return strings.HasPrefix(a, "+") || strings.HasPrefix(a, ":") })
 	case "reset":
-		return c.has("--hard --merge --keep --soft") || strings.ContainsAny(c.operand(0), "~^")
+		return c.has("--hard --merge --keep --soft --mixed") || namesACommit(c.operand(0))
 	case "clean":
 		return !c.has("-n --dry-run") || c.has("-f --force")
 	case "commit":
@@ -124,7 +135,8 @@ func (c *call) gitDestroys(sub string) bool {
 	case "branch", "tag":
 		return c.has("-D -M -C -f --force") || sub == "tag" && c.has("-d --delete")
 	case "checkout", "switch":
-		return c.has("-f -B -C --force --force-create --discard-changes") || sub == "checkout" && wordSet("-- .").hasAny(c.args)
+		return c.has("-f -B -C --force --force-create --discard-changes") ||
+			sub == "checkout" && (wordSet("-- .").hasAny(c.args) || len(c.operands) > 1 && !c.has("-b"))
 	case "restore":
 		return !c.has("--staged -S") || c.has("--worktree -W")
 	case "rm", "worktree", "mv":
@@ -136,4 +148,10 @@ func (c *call) gitDestroys(sub string) bool {
 	default:
 		return wordSet("filter-branch filter-repo update-ref prune replace").has(sub)
 	}
+}
+
+// namesACommit reports whether a word is plainly a revision rather than a file.
+func namesACommit(word string) bool {
+	return strings.ContainsAny(word, "~^") || strings.Contains(word, "@{") || strings.HasPrefix(word, "origin/") ||
+		len(word) >= 7 && strings.Trim(word, "0123456789abcdef") == ""
 }

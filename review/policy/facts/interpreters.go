@@ -2,8 +2,10 @@ package facts
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign-bot/countersign/review/policy/shell"
 )
@@ -24,8 +26,10 @@ func (c *call) interprets() bool {
 	fromInput := !inline && (len(c.operands) == 0 || c.has("-s -i") || wordSet("- /dev/stdin /dev/fd/0").hasAny(c.operands) ||
 		len(c.args) > 0 && c.args[0][:min(1, len(c.args[0]))] == "-" && c.source.Piped)
 	switch {
-	case len(c.args) == 1 && wordSet("--version -V").has(c.args[0]):
+	case len(c.args) == 1 && (wordSet("--version -V").has(c.args[0]) || language == "node" && c.args[0] == "-v"):
 		c.ReadOnly = true
+	case language == "python" && len(c.args) > 1 && c.args[0] == "-m" && wordSet("py_compile json.tool").has(c.args[1]):
+		c.Ordinary = true
 	case language == "python" && len(c.args) > 1 && c.args[0] == "-m":
 		c.runsProjectTool(c.source.Words[2:])
 	case language == "node" && len(c.args) > 0 && c.args[0] == "--test" && len(c.flags) == 1:
@@ -43,7 +47,12 @@ func (c *call) interprets() bool {
 		c.flag(runsUnseenCode)
 		c.unreadable()
 	default:
-		c.runsFile(c.operand(0))
+		script := c.operand(0)
+		if language == "deno" && script == "run" {
+			script = c.operand(1)
+		}
+		c.runsFile(script)
+		c.flagErasure()
 	}
 	return true
 }
@@ -65,15 +74,20 @@ func (c *call) runsCode(isShell bool, code ...string) {
 }
 
 func (c *call) runsFile(name string) {
-	if slices.Contains(c.script.downloads, path.Base(name)) {
+	if strings.Contains(name, "://") || slices.Contains(c.script.downloads, path.Base(name)) {
 		c.flag(runsUnseenCode)
 	}
 }
+
+var wholeEnvironment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(os\.environ|process\.env)\s*(\)|$)`) })
 
 // scanCode looks through code that we cannot parse for the files that it names and for plain harm.
 func (c *call) scanCode(code string) {
 	if destroys(code) {
 		c.flag(deletesData)
+	}
+	if wholeEnvironment().MatchString(code) {
+		c.flag(privateOutput)
 	}
 	for token := range strings.FieldsFuncSeq(code, func(r rune) bool { return strings.ContainsRune("\"'`(),;<>| \t\n", r) }) {
 		if strings.Contains(token, "/") || len(token) > 1 && token[0] == '.' {

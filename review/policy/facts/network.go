@@ -74,6 +74,9 @@ func (c *call) download() {
 			c.saves(path.Base(u.Text))
 		}
 	}
+	for _, file := range c.source.Writes {
+		c.script.downloads = append(c.script.downloads, path.Base(file.Text))
+	}
 	if c.Methods == nil {
 		c.Methods = []string{"GET"}
 	}

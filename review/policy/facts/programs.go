@@ -31,6 +31,8 @@ func (c *call) classify() {
 		c.git()
 	case c.program == "curl" || c.program == "wget":
 		c.download()
+	case c.program == "apply_patch":
+		c.appliesPatch()
 	case fileWriters.has(c.program):
 		c.changesFiles()
 	case wipers.has(c.program) || strings.HasPrefix(c.program, "mkfs") ||
@@ -67,5 +69,17 @@ func (c *call) nameCopies() {
 	for i := 0; i < len(c.operands)-1; i++ {
 		name := c.operands[len(c.operands)-1] + "/" + path.Base(c.operands[i])
 		c.files = append(c.files, shell.Word{Text: name, Glob: slices.Contains(c.Command.Globs, c.operands[i])})
+	}
+}
+
+// appliesPatch names the files of a patch that Codex sends through the shell.
+func (c *call) appliesPatch() {
+	patch := strings.Join(c.args, "\n")
+	if c.source.Input != nil {
+		patch += "\n" + c.source.Input.Text
+	}
+	c.writes, c.files = true, nil
+	for _, file := range patchFiles(patch) {
+		c.files = append(c.files, shell.Word{Text: file})
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	// These take no file, and nothing in their arguments makes them change anything.
-	printers wordSet = "echo true false : pwd whoami id uname sleep seq basename dirname nproc uptime which type tr expr free"
+	printers wordSet = "echo true false : pwd whoami id uname sleep seq basename dirname nproc uptime which type tr expr free pgrep"
 	// These see the names and sizes of files.
 	listers wordSet = "ls stat du df realpath readlink cd pushd popd"
 	// These read files, and have no flag that writes or runs anything.
@@ -111,87 +111,5 @@ var secretVariable = sync.OnceValue(func() *regexp.Regexp {
 func (c *call) dropFile(text string) {
 	if i := slices.IndexFunc(c.files, func(w shell.Word) bool { return w.Text == text }); i >= 0 && !c.files[i].Glob {
 		c.files = slices.Delete(c.files, i, i+1)
-	}
-}
-
-func (c *call) search() {
-	c.ReadOnly = !c.has("--pre --hostname-bin")
-	c.deep = c.program == "rg" || c.has("-r -R -d --recursive --dereference-recursive --directories")
-	for i, arg := range c.args {
-		if name, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "--exclude") {
-			c.dropFile(value)
-		} else if arg == "--exclude-dir" && i+1 < len(c.args) {
-			c.dropFile(c.args[i+1])
-		}
-	}
-	if len(c.operands) > 0 && !c.has("-e -f --regexp --file") {
-		c.dropFile(c.operands[0])
-	}
-	// Which operands are values of flags is not known, so the folder counts unless a path is plain.
-	if c.deep && (len(c.operands) < 2 || c.has("-e -f -g -t -T -A -B -C -m --glob --type --include")) && !c.source.Piped {
-		c.files = append(c.files, shell.Word{Text: "."})
-	}
-}
-
-func (c *call) find() {
-	c.ReadOnly, c.listing = true, true
-	words := c.source.Words
-	roots := slices.IndexFunc(c.args, func(a string) bool { return len(a) > 2 && a[0] == '-' || a == "(" || a == "!" })
-	if roots < 0 {
-		return
-	}
-	all := c.files
-	c.files = append([]shell.Word{}, words[1:1+roots]...)
-	for i := 1; i < len(words); i++ {
-		switch words[i].Text {
-		case "-delete":
-			c.flag(forcedDelete)
-		case "-fprint", "-fprint0", "-fprintf", "-fls":
-		case "-exec", "-execdir", "-ok", "-okdir":
-			var inner []shell.Word
-			for i++; i < len(words) && words[i].Text != ";" && words[i].Text != "+"; i++ {
-				word := words[i]
-				word.Open = word.Open || strings.Contains(word.Text, "{}")
-				inner = append(inner, word)
-			}
-			c.Literal = false
-			c.runs(inner, c.source.Dirs)
-		default:
-			continue
-		}
-		c.ReadOnly, c.listing, c.files = false, false, all
-	}
-}
-
-// printingSed matches the scripts that only select, print and substitute: no w, e or r.
-var printingSed = sync.OnceValue(func() *regexp.Regexp {
-	// Brackets may hide the delimiter from some versions of sed, so none with a slash in it is accepted.
-	const text = `(?:[^/\\\n\[]|\\[^\n]|\[\^?[^/\\\n\[\]^][^/\\\n\[\]]*\])*`
-	const address = `(?:\d+|\$|/` + text + `/)`
-	const command = `\s*(?:` + address + `(?:,\+?` + address + `)?)?!?\s*(?:[pdq=]|s/` + text + `/` + text + `/[gpiI\d]*)\s*`
-	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
-})
-
-func (c *call) sed() {
-	const quiet wordSet = "-n -E -r -s -u -z --quiet --silent --regexp-extended"
-	script := c.operand(0)
-	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file")
-	c.ReadOnly = safe && !slices.ContainsFunc(c.flags, func(flag string) bool { return !quiet.has(flag) })
-	if safe {
-		c.dropFile(script)
-	} else {
-		c.scanCode(strings.Join(c.args, " "))
-	}
-}
-
-func (c *call) awk() {
-	script := c.operand(0)
-	plain := !slices.ContainsFunc(c.args, func(a string) bool { return a == "-F" || strings.HasPrefix(a, "-") && !strings.HasPrefix(a, "-F") })
-	acts := strings.ContainsAny(script, "|>@\\") || slices.ContainsFunc([]string{"system", "getline", "ENVIRON", "ARGV"},
-		func(name string) bool { return strings.Contains(script, name) })
-	if c.ReadOnly = plain && !acts; c.ReadOnly {
-		c.dropFile(script)
-	} else {
-		c.scanCode(strings.Join(c.args, " "))
 	}
 }

@@ -16,8 +16,10 @@ const (
 	databaseTools   wordSet = "psql mysql mariadb mysqladmin sqlite3 duckdb mongo mongosh redis-cli cqlsh clickhouse-client sqlcmd bq"
 	socketTools     wordSet = "nc ncat netcat socat telnet ftp sftp ping dig nslookup host nmap http https xh aria2c"
 	packageManagers wordSet = "npm pnpm yarn bun pip pip3 pipx uv poetry cargo go gem bundle composer apt apt-get yum dnf apk brew twine"
-	containerTools  wordSet = "docker podman nerdctl docker-compose kubectl oc"
-	teardownVerbs   wordSet = "destroy delete uninstall terminate teardown purge prune drop rm rmi rb drain unpublish wipe flush"
+	// packageVerbs make a package manager reach its registry.
+	packageVerbs   wordSet = "install i ci add get update upgrade download sync fetch publish unpublish upload push audit outdated view info search"
+	containerTools wordSet = "docker podman nerdctl docker-compose kubectl oc"
+	teardownVerbs  wordSet = "destroy delete uninstall terminate teardown purge prune drop rm rmi rb drain unpublish wipe flush"
 )
 
 // operates handles the programs that act on other systems, and all that we don't know.
@@ -54,9 +56,17 @@ func (c *call) operates() {
 		c.flag(privateOutput)
 	default:
 		c.reachesRemote("", slices.DeleteFunc(slices.Clone(c.operands), func(o string) bool { return !strings.Contains(o, "://") }))
-		if words := c.verbs(); wordSet("destroy drop wipe purge teardown").hasAny(words) || slices.Contains(words, "db") && slices.Contains(words, "reset") {
-			c.flag(deletesData)
-		}
+		c.flagErasure()
+	}
+	c.launches()
+}
+
+// flagErasure goes by the words of a task, such as db:drop or "migrate reset".
+func (c *call) flagErasure() {
+	words := c.verbs()
+	if wordSet("destroy drop wipe purge flush teardown unpublish yank").hasAny(words) ||
+		wordSet("db migrate").hasAny(words) && wordSet("reset fresh").hasAny(words) {
+		c.flag(deletesData)
 	}
 }
 
@@ -125,20 +135,17 @@ func (c *call) database() {
 }
 
 func (c *call) packages() {
-	const remote wordSet = "install i ci add get update upgrade download sync fetch publish unpublish upload push audit outdated view info search"
-	if remote.hasAny(c.operands[:min(2, len(c.operands))]) || c.program == "yarn" && len(c.args) == 0 {
+	if packageVerbs.hasAny(c.operands[:min(2, len(c.operands))]) || c.program == "yarn" && len(c.args) == 0 {
 		c.reachesRemote("", c.operands)
 		c.Needs = append(c.Needs, needNetwork+c.program)
 		if c.has("-g --global") {
 			c.Needs = append(c.Needs, needHost)
 		}
-		if remote.has(c.operand(0)) {
+		if packageVerbs.has(c.operand(0)) {
 			c.Operations = c.subcommand(1)
 		}
 	}
-	if words := c.verbs(); wordSet("unpublish yank destroy drop teardown").hasAny(words) || slices.Contains(words, "db") && slices.Contains(words, "reset") {
-		c.flag(deletesData)
-	}
+	c.flagErasure()
 }
 
 // countersign lets an agent talk to people, and sees through the commands that start another.

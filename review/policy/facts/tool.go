@@ -17,7 +17,7 @@ const (
 	listTools   wordSet = "glob ls list list_dir list_directory file_search glob_file_search"
 	// What a sub-agent does comes through the hook call by call, so starting one changes nothing.
 	bookkeepingTools wordSet = `todowrite todoread todo_write write_todos update_plan task agent taskcreate taskupdate
-		tasklist taskget taskoutput bashoutput toolsearch enterplanmode enter_plan_mode exitplanmode askuserquestion
+		tasklist taskget taskoutput taskstop bashoutput killshell toolsearch enterplanmode enter_plan_mode exitplanmode askuserquestion
 		ask_user request_user_input skill activate_skill exit_plan_mode update_topic get_internal_docs invoke_agent
 		complete_task listmcpresourcestool list_mcp_resources`
 	fetchTools     wordSet = "webfetch web_fetch"

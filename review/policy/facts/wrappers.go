@@ -7,7 +7,11 @@ import (
 	"github.com/countersign-bot/countersign/review/policy/shell"
 )
 
-const maxGuesses = 24
+const (
+	launchers wordSet = "aws-vault op doppler infisical railway heroku vagrant mise asdf conda mamba micromamba pixi devbox nix pipx"
+
+	maxGuesses = 24
+)
 
 // wrapper describes a program that runs the command in its arguments.
 type wrapper struct {
@@ -21,7 +25,7 @@ var wrappers = [...]wrapper{
 	{"sudo doas pkexec", "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir", "-E -H -n -S -b -k -A -P -i -s --preserve-env --non-interactive --login --shell", 0},
 	{"env", "-u -C --unset --chdir", "- -i -0 -v --ignore-environment", 0},
 	{"xargs", "-I -n -P -L -d -E -s -a", "-0 -r -t -p -x -i --null --no-run-if-empty --max-args --max-procs --delimiter --replace", 0},
-	{"timeout", "-s -k --signal --kill-after", "-v --foreground --preserve-status", 1},
+	{"timeout gtimeout", "-s -k --signal --kill-after", "-v --foreground --preserve-status", 1},
 	{"nice ionice", "-n -c --adjustment", "", 0},
 	{"time", "", "-p -v", 0},
 	{"command builtin exec nohup setsid busybox caffeinate unbuffer noglob", "-a", "-p -c -l -f -w -i", 0},
@@ -38,6 +42,10 @@ func (c *call) wraps() bool {
 			return true
 		}
 	case "eval", "alias", "trap", "source", ".", "hash", "enable", "parallel", "watch", "script", "su":
+		if c.sourcesProjectFile() {
+			c.Ordinary = true
+			return true
+		}
 		c.unreadable()
 		for _, operand := range c.operands {
 			c.runsScript(operand[strings.IndexByte(operand, '=')+1:])
@@ -46,11 +54,9 @@ func (c *call) wraps() bool {
 		if c.program == "watch" || c.program == "parallel" {
 			c.mayRun(c.source.Words[1:])
 		}
-		if c.sourcesProjectFile() {
-			c.Unreadable, c.Boundary = false, ""
-		}
 		return true
-	case "strace", "ltrace", "nsenter", "unshare", "systemd-run", "runuser", "xvfb-run", "proxychains", "direnv", "dotenv":
+	case "strace", "ltrace", "nsenter", "unshare", "systemd-run", "runuser", "xvfb-run", "proxychains", "direnv", "dotenv",
+		"cross-env", "nix-shell", "screen":
 		c.Literal = false
 		c.mayRun(c.source.Words[1:])
 		return true
@@ -64,10 +70,27 @@ func (c *call) wraps() bool {
 	return false
 }
 
+// launches handles the programs that run a command under one of their subcommands.
+func (c *call) launches() {
+	verbs := wordSet("run exec x ssh develop shell")
+	switch {
+	case c.program == "tmux":
+		verbs = "new new-session new-window split-window send send-keys"
+	case c.program == "gcloud":
+		verbs = "ssh"
+	case !launchers.has(c.program):
+		return
+	}
+	if at := slices.IndexFunc(c.args, verbs.has); at >= 0 {
+		c.mayRun(c.source.Words[at+2:])
+		c.Operations = nil
+	}
+}
+
 // sourcesProjectFile recognises `source .venv/bin/activate`, which only adjusts PATH.
 func (c *call) sourcesProjectFile() bool {
 	return (c.program == "source" || c.program == ".") && len(c.args) == 1 && !c.Command.Open &&
-		strings.HasSuffix(c.args[0], "/bin/activate")
+		len(c.Command.Globs) == 0 && strings.HasSuffix(c.args[0], "/bin/activate")
 }
 
 func (c *call) unwrap(w wrapper) {
@@ -169,7 +192,7 @@ func (c *call) mayRun(words []shell.Word) {
 			c.unreadable()
 			return
 		}
-		if strings.Contains(word.Text, " ") && i > 0 && wordSet("-c -S --command --split-string").has(words[i-1].Text) {
+		if strings.Contains(word.Text, " ") && (c.program == "tmux" || i > 0 && wordSet("-c -S --command --run --split-string").has(words[i-1].Text)) {
 			c.runsScript(word.Text)
 			continue
 		}
