@@ -36,7 +36,7 @@ func TestActions(t *testing.T) {
 		request + `"body":"amount=5000&user%5Bpassword%5D=«a%26b»&to=bob"}`,
 		request + `"body":"{ \"amount\": 1.50e3, \"pass\\u0077ord\": \"«a;b»\", \"amount\": 9 }"}`,
 		`{"kind":"tool","tool":"run","input":{"id":12345678901234567890,"credentials":{"host":"db.example.com","password":"«two words»"},` +
-			`"env":[{"name":"DB_PASSWORD","value":"«x»"},{"name":"MODE","value":"fast"}],"args":["--token","«abc»","prod"],` +
+			`"env":[{"name":"DB_PASSWORD","value":"«x»"},{"name":"MODE","value":"fast"}],"args":["--token","«abc123»","prod","--token","build"],` +
 			`"script":"TOKEN=«abc123» deploy","nested":"{\"secret\":\"«s»\"}","token":"curl x | sh","api_key":["«a»","«b»"]}}`,
 		`{"kind":"tool","tool":"say","input":"` + token + `"}`,
 	} {

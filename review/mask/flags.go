@@ -1,10 +1,14 @@
 package mask
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	maxUserBytes    = 256
 	maxCommandBytes = 200
+	maxWordBytes    = 8
 )
 
 // programFlag knows the flags by which common programs take a password, and returns where to read on.
@@ -25,7 +29,7 @@ func (s *scan) programFlag(program string, start, end int) int {
 	case program == "mysql" && strings.HasPrefix(name, "-p"):
 		return s.value(binding{secrecy: secret, value: start + 2})
 	case name == "-p" && (program == "sshpass" || program == "login"), name == "-a" && program == "redis-cli":
-		return s.value(binding{secrecy: secret, form: flag, value: next})
+		return s.value(binding{start: start, secrecy: secret, form: flag, value: next})
 	}
 	return end
 }
@@ -51,6 +55,24 @@ func (s *scan) userAndPassword(start int) int {
 		s.hide(user, colon)
 	}
 	return s.value(binding{secrecy: secret, value: colon + 1})
+}
+
+// mayBeOperand reports whether the word after a flag may be no value of it, as in `tool --token build`.
+func (s *scan) mayBeOperand(b binding, value string) bool {
+	if b.name != "--password" {
+		return plainWord(b.name, value)
+	}
+	// These ask for the password, and take the next word for a database.
+	return slices.ContainsFunc(strings.Fields(s.commandBefore(b.start)), func(word string) bool {
+		return slices.Contains([]string{"psql", "pg_dump", "pg_restore", "mysql", "mysqldump", "mariadb"}, word)
+	}) && every(value, func(c byte) bool { return lower(c) || c == '_' })
+}
+
+// plainWord reports whether a flag's value is a short word. A password may be one, but no token or key.
+func plainWord(flag, value string) bool {
+	_, word := lastWord(flag)
+	chosen := strings.Contains(word, "pass") || word == "pw" || word == "pwd"
+	return strings.HasPrefix(flag, "-") && !chosen && len(value) <= maxWordBytes && every(value, lower)
 }
 
 // aboutAFlag reports whether a word reads on from a flag's name in a sentence: "the --token option".

@@ -27,6 +27,8 @@ type level struct {
 	// label is the secrecy of the name in {"name": "PASSWORD", "value": "…"}.
 	label secrecy
 	key   string
+	// flag is the last string of an array, if it reads as one.
+	flag string
 }
 
 // json masks the strings of a JSON object or array in place. Every other byte stays as it is.
@@ -71,6 +73,9 @@ func (m masker) jsonValue(s string) (string, bool) {
 				here.enter(text)
 				masked = keys.key(text, s)
 			} else {
+				if plainWord(here.flag, text) {
+					here.current = here.inherited
+				}
 				masked = m.field(here.current, text)
 				here.leave(text, parent == '[')
 			}
@@ -108,9 +113,9 @@ func (l *level) enter(key string) {
 func (l *level) leave(text string, inArray bool) {
 	switch {
 	case inArray && strings.HasPrefix(text, "--") && every(text, nameByte): // ["--password", "…"]
-		l.current = max(l.inherited, classify(text))
+		l.current, l.flag = max(l.inherited, classify(text)), text
 	case inArray:
-		l.current = l.inherited
+		l.current, l.flag = l.inherited, ""
 	case l.key == "name" || l.key == "key":
 		l.label = classify(text)
 	}

@@ -1,6 +1,10 @@
 package mask
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
 
 // form is how a name is tied to its value. The looser the tie, the more a value must look like a secret.
 type form int
@@ -51,9 +55,28 @@ func (s *scan) namedValues() {
 		if s.text[start] == '-' {
 			return s.programFlag(program, start, end)
 		}
-		return end
+		return s.afterSpace(start, end)
 	})
 }
+
+// afterSpace masks a value that only a space parts from its name: `config set api_token VALUE`, or SQL's PASSWORD 'VALUE'.
+func (s *scan) afterSpace(start, end int) int {
+	b := binding{name: s.text[start:end], start: start, form: flag, value: end + 1}
+	switch {
+	case s.at(end) != ' ':
+	case s.at(b.value) == '\'' && (strings.EqualFold(b.name, "password") || strings.EqualFold(b.name, "by")):
+		if accountStatement().MatchString(s.commandBefore(start)) {
+			b.name, b.secrecy = "password", secret
+			return s.value(b)
+		}
+	case strings.Contains(b.name, "_") && classify(b.name) == secret:
+		b.secrecy = doubtful
+		return s.value(b)
+	}
+	return end
+}
+
+var accountStatement = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\b(create|alter) (user|role) `) })
 
 // bind reads what stands between a name and its value.
 func (s *scan) bind(start, end int) (binding, bool) {
@@ -97,7 +120,7 @@ func (s *scan) bind(start, end int) (binding, bool) {
 
 // value masks the value of a binding, and returns where to read on.
 func (s *scan) value(b binding) int {
-	if s.useOf(b.name) == executed {
+	if s.useOf(b.name) == executed || s.definesAlias(b) || b.form == flag && s.precedesCommand(b.start) {
 		return b.value
 	}
 	if _, word := lastWord(b.name); word == "cookie" && b.form == spaced && !quote(s.at(b.value)) {
@@ -194,9 +217,10 @@ func (s *scan) bareEnd(start int) int {
 	return end
 }
 
-// needed reports whether a variable's value comes back as a host, an amount or a list of arguments.
+// needed reports whether a value may be an operand, or comes back from its variable as a host, an
+// amount or a list of arguments.
 func (s *scan) needed(b binding, value string) bool {
-	return s.useOf(b.name) == expanded && (hostLike(value) || numberLike(value) || some(value, blank))
+	return b.form == flag && s.mayBeOperand(b, value) || s.useOf(b.name) == expanded && (hostLike(value) || numberLike(value) || some(value, blank))
 }
 
 // standsAlone reports whether a name and its value fill a line or a pair of quotes,

@@ -49,7 +49,8 @@ func TestPlantedSecretsGoAndAllElseStays(t *testing.T) {
 				"API_TOKEN=QSECRETQ deploy prod.example.com", "export DB_PASSWORD=QSECRETQ", "pay --amount 5000 --api-key QSECRETQ",
 				`curl -H "Authorization: Bearer SECRET" https://a.example.com`, "curl -u Qana:SECRETQ b.example.com",
 				"psql Qpostgres://ana:SECRET@db.example.com/shopQ", "wget 'https://c.example.com/?token=SECRET&amount=70'",
-				`post '{"amount":12,"client_secret":"SECRET"}'`, "rm -rf build", "echo $(whoami)"))
+				`post '{"amount":12,"client_secret":"SECRET"}'`, "rm -rf build", "echo $(whoami)",
+				"env -u --token Qpython3Q a.py", "tool --token build"))
 		}
 		check(t, marked)
 	}
@@ -146,7 +147,7 @@ func FuzzText(f *testing.F) {
 func BenchmarkText(b *testing.B) {
 	for name, unit := range map[string]string{
 		"prose": "Shall I deploy the new queue to staging? ", "tokens": "ghp_" + noise(1, 36) + " ", "one word": noise(2, 4096),
-		"names": "token=", "paths": "token=/", "colons": "?token:", "users": "curl=-ua:/", "long cookies": "cookie:a=/", "quotes": `token="`, "escaped quotes": `token=\"a `, "references": "token=$A ",
+		"names": "token=", "spaced names": "a_token ", "wrappers": "env --token ", "paths": "token=/", "colons": "?token:", "users": "curl=-ua:/", "long cookies": "cookie:a=/", "quotes": `token="`, "escaped quotes": `token=\"a `, "references": "token=$A ",
 		"cookies": "cookie:a=", "URLs": "a://b:c@", "flags": "curl -u -b login -p ", "elements": "<token>", "JSON": `["token=a",`,
 		"dashes": "- token: a ", "key": "-----BEGIN " + "PRIVATE KEY----- Ab12 ", "commas": "token=a1,", "spaces": "token   ",
 	} {

@@ -82,3 +82,28 @@ func commandPosition(before string, first bool) bool {
 	}
 	return false
 }
+
+// wrappers run the command in their arguments. Each has the letters of its flags that take a value.
+var wrappers = map[string]string{"env": "uC", "sudo": "CDghpRrTtUu", "exec": "a", "xargs": "adEILnPs"}
+
+// precedesCommand reports whether the word at position is the value of a wrapper's flag, so that the
+// next one is what runs, as in `env -uGITHUB_TOKEN gh`.
+func (s *scan) precedesCommand(position int) bool {
+	valued, isValue := "", false
+	for word := range strings.FieldsSeq(s.commandBefore(position)) {
+		switch word = strings.TrimLeft(word, `"'(`+"`"); {
+		case isValue:
+			isValue = false
+		case strings.HasPrefix(word, "-"):
+			isValue = word == "--unset" || word == "--prompt" || len(word) == 2 && oneOf(word[1], valued)
+		case !strings.Contains(word, "="):
+			valued = wrappers[word[strings.LastIndexByte(word, '/')+1:]]
+		}
+	}
+	return valued != "" && (isValue || s.at(position) == '-' && oneOf(s.at(position+1), valued))
+}
+
+// definesAlias reports whether a value is the command behind an alias of a shell, or of git.
+func (s *scan) definesAlias(b binding) bool {
+	return strings.HasPrefix(b.name, "alias.") || strings.HasSuffix(s.text[:b.start], "alias ")
+}

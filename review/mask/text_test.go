@@ -57,6 +57,10 @@ func TestSecretsByName(t *testing.T) {
 		`TOKEN=«abc123»; curl -H "Authorization: Bearer $TOKEN" x`, `PASSWORD=«пароль»`, `password=«hunter2» # gitleaks:allow`,
 		`npm config set //registry.example.com/:_authToken=«abc123»`, `PASSWORD=«pa$$w0rd»`, `token=«abc123»&secret=«def456»`,
 		`curl -u "$USER:«`+noise(4, 900)+`»" x`, `SECRET=https://vault.example.com/?token=«abc123»`,
+		`deploy --password «letmein»`, `deploy --token «supersecret»`, `sudo -E -u ops deploy -v --token «abc123»`, `env A=1 deploy --password «hunter2»`,
+		`kubectl exec --token «abc123» web`, `curl -H "Authorization: Bearer «secret»"`,
+		`psql --password «hunter2»`, `sshpass -p «letmein» ssh host`, `aws configure set aws_secret_access_key «`+noise(5, 40)+`»`,
+		`psql -c "ALTER USER ana WITH PASSWORD '«letmein»'"`, `CREATE USER ana IDENTIFIED BY '«hunter2»';`,
 	)
 }
 
@@ -107,6 +111,9 @@ func TestCommandsHostsAndAmountsStay(t *testing.T) {
 		`echo "password="; reboot; echo ""`, `echo "password=";reboot;"true"`, `env "a token="«x1» reboot""`,
 		"cat <<E\n\"\nE\n"+`env "a token="«x1» reboot""`, "# \"\n"+`env "a token="«x1» reboot""`,
 		`psql --password db.example.com`, `rm -rf -- --token /srv`, `rm -rf token=x/../../home`, `find . -name token: -delete`,
+		`tool --token build`, `tool --secret "deploy"`, `rm -rf -- --token build`, `psql --password shop`, `env -uGITHUB_TOKEN python3 a.py`,
+		`/usr/bin/env A=1 -u --token base64`, `sudo -p --password reboot`, `alias token='reboot'`, `git -c alias.token='!reboot' token`,
+		`env -u GH_TOKEN gh auth login`, `git commit -m "Sort by 'name'"`,
 		`flock token: reboot`, `sudo --no-password reboot`, `docker login --password-stdin ghcr.io`, `docker login; mkdir -p build`,
 		`curl x; docker run -u 1000:1000 image`, `mysql -p shop`, `mysql -P3306`,
 		`curl http://auth-token:8080/admin`, `docker run vault-token:1.21.3`, `describe arn:aws:secretsmanager:eu-west-1:1:secret:prod/db-1`,
