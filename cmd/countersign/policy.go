@@ -121,7 +121,7 @@ func loadPolicy(name string) (string, *policy.Policy, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	parsed, err := policy.Parse(source)
+	parsed, err := policy.ParseNew(source)
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
 		for _, problem := range problems {
 			remark("%s: %s", name, mask.Text(problem.String()))

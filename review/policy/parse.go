@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
@@ -36,6 +37,19 @@ func Parse(source []byte) (*Policy, error) {
 		return nil, r.problems
 	}
 	p.index = newIndex(p.rules)
+	return p, nil
+}
+
+// ParseNew is Parse for a file that is yet to be stored, which may hold no token. Parse leaves that
+// out, so that a newer list of token shapes never refuses the policy in force.
+func ParseNew(source []byte) (*Policy, error) {
+	p, err := Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	if line := slices.IndexFunc(strings.Split(string(source), "\n"), mask.HoldsToken); line >= 0 {
+		return nil, Problems{{Line: line + 1, Cause: "this looks like a secret, and a policy is stored and shown as written", Fix: "Match on its prefix, or leave it out"}}
+	}
 	return p, nil
 }
 

@@ -80,6 +80,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestTextPastedFromAPageNamesItsFix(t *testing.T) {
+	for source, want := range map[string]string{"default:\u00a0ask\nrules: []": "no-break spaces", "```yaml\ndefault: ask\n```": "Markdown fence"} {
+		if _, err := Parse([]byte(source)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v", source, err)
+		}
+	}
+}
+
 func TestCheckTeams(t *testing.T) {
 	p := mustParse(t, refundRules)
 	if problems, _ := p.CheckTeams(map[string]int{"finances": 3}, 3); len(problems) != 1 || problems[0].Line != 8 || !strings.Contains(problems[0].Fix, `"finances"`) {

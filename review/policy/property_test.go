@@ -129,9 +129,10 @@ func FuzzRequestAndTool(f *testing.F) {
 }
 
 // BenchmarkDecide decides over 1,000 rules, with the index and with a scan of every rule. Both
-// include parsing and classifying the action.
+// include parsing and classifying the action. The index has no key for a rule that names a path
+// alone, so "paths" is its worst case.
 func BenchmarkDecide(b *testing.B) {
-	var source strings.Builder
+	var source, paths strings.Builder
 	source.WriteString("rules:\n")
 	for i := range 250 {
 		fmt.Fprintf(&source, `  - {name: a%[1]d, match: {kind: shell, command: "tool%[1]d deploy*"}, effect: ask, approvers: {team: sre}}
@@ -140,17 +141,23 @@ func BenchmarkDecide(b *testing.B) {
   - {name: d%[1]d, match: {tool: tool%[1]d}, effect: deny}
 `, i)
 	}
+	for i := range 1000 {
+		fmt.Fprintf(&paths, "  - {name: p%[1]d, match: {path: services/s%[1]d/**}, effect: ask, approvers: {team: sre}}\n", i)
+	}
 	p := mustParse(b, source.String())
 	for _, c := range []struct {
+		name   string
+		policy *Policy
 		action action.Action
 		want   Effect
 	}{
-		{sh("tool7 status --all && tool200 deploy web | tail -5"), Ask},
-		{request("POST", "https://api200.test/v1/refunds/7", `{"amount":500}`), Ask},
-		{tool("tool200", `{"id":7}`), Deny},
+		{"shell", p, sh("tool7 status --all && tool200 deploy web | tail -5"), Ask},
+		{"http", p, request("POST", "https://api200.test/v1/refunds/7", `{"amount":500}`), Ask},
+		{"tool", p, tool("tool200", `{"id":7}`), Deny},
+		{"paths", mustParse(b, "rules:\n"+paths.String()), edit("services/s200/main.go"), Ask},
 	} {
-		for i, p := range []*Policy{p, withoutIndex(p)} {
-			b.Run(string(c.action.Kind)+[]string{"/indexed", "/naive"}[i], func(b *testing.B) {
+		for i, p := range []*Policy{c.policy, withoutIndex(c.policy)} {
+			b.Run(c.name+[]string{"/indexed", "/naive"}[i], func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					if d := decide(p, c.action); d.Effect != c.want || len(d.Rules) != 1 {

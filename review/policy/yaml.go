@@ -77,6 +77,10 @@ func (r *reader) syntaxProblem(source []byte, err error) {
 		fix = "Put quotes around a pattern that starts with `*`"
 	case strings.Contains(cause, "tab character") || strings.Contains(cause, "cannot start any token") && bytes.Contains(source, []byte("\t")):
 		fix = "Indent with spaces, not tabs"
+	case bytes.Contains(source, []byte("\u00a0")):
+		fix = "Replace the no-break spaces, which come with text copied from a web page, by plain ones"
+	case bytes.HasPrefix(source, []byte("```")):
+		fix = "Remove the Markdown fence around the policy"
 	}
 	r.problem(line, fix, "this is not valid YAML: %s", cause)
 }

@@ -28,6 +28,7 @@ func TestPolicyCheckExplainsOffline(t *testing.T) {
 	cliEnded(t, site.Try("policy", "check", file, "--tool", "t", "--input", "{"), 2, "", "input must be")
 	cliEnded(t, site.Try("policy", "check", file, "--body", "{}"), 2, "", "--body goes with --http")
 	cliEnded(t, site.Pipe(strings.Replace(refundPolicy, "approvers", "aprovers", 1), "policy", "check", "-"), 2, "", "line 8", "aprovers")
+	cliEnded(t, site.Pipe("default: ask\n# ghp_"+strings.Repeat("a", 36), "policy", "check", "-"), 2, "", "line 2", "looks like a secret")
 
 	for _, saved := range []string{
 		"\uFEFF" + strings.ReplaceAll(refundPolicy, "\n", "  \r\n") + "\r\n",

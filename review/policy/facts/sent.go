@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"encoding/base64"
 	"net/url"
 
 	"github.com/countersign-bot/countersign/review/action"
@@ -13,7 +14,12 @@ import (
 func (f *Facts) SendsPrivateData() string {
 	texts := f.sent
 	switch a := f.action; {
-	case a.Kind == action.HTTP && a.BodyEncoding == "":
+	case a.Kind == action.HTTP && a.BodyEncoding != "":
+		// Random bytes often pass for a name or an address, but not for a token.
+		if raw, err := base64.StdEncoding.DecodeString(a.Body); err != nil || mask.HoldsToken(string(raw)) {
+			return privateSent
+		}
+	case a.Kind == action.HTTP:
 		texts = []string{a.Body}
 	case a.Kind == action.Tool && f.Parts[0].Tool.Server != "" && !f.Parts[0].ReadOnly:
 		texts = []string{string(a.Input)}
