@@ -161,12 +161,9 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) 
 	if err := actor.mustBeAdmin(); err != nil {
 		return nil, err
 	}
-	parsed, err := policy.Parse(source)
+	parsed, err := policy.ParseNew(source)
 	if err != nil {
 		return nil, errBadPolicy(err)
-	}
-	if line := slices.IndexFunc(strings.Split(string(source), "\n"), mask.HoldsToken); line >= 0 {
-		return nil, errBadPolicy(policy.Problems{{Line: line + 1, Cause: "this looks like a secret, and a policy is stored and shown as written", Fix: "Match on its prefix, or leave it out"}})
 	}
 	tx := e.store.Reader(ctx)
 	people, err := tx.People().All()

@@ -159,7 +159,7 @@ func (s *sqlite) commit(first *job) ([]*job, error) {
 // attempt runs one write, and undoes it alone if it fails. An error means that the whole transaction is lost.
 func (t *tx) attempt(j *job) error {
 	if j.err = j.ctx.Err(); j.err != nil {
-		return nil
+		return nil //nolint:nilerr // The job carries its own error.
 	}
 	if err := t.exec(`SAVEPOINT job`); err != nil {
 		return err

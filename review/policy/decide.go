@@ -40,10 +40,9 @@ func (p *Policy) Decide(in Input) Decision {
 	return d
 }
 
-// mayPassUnseen reports whether the default, a level or a grant could let the action through.
+// mayPassUnseen reports whether the default, a level, a grant or approve-all could let the action through.
 func (e *evaluation) mayPassUnseen() bool {
-	needsPeople := slices.ContainsFunc(e.asks, func(i int) bool { return e.policy.rules[i].Approvers != nil })
-	return len(e.denies) == 0 && !needsPeople && (e.unmatched || len(e.asks) > 0)
+	return len(e.denies) == 0 && (e.unmatched || len(e.asks) > 0)
 }
 
 // VolatileHeaders returns the lower-case names that the rules matching an HTTP request declare

@@ -145,6 +145,16 @@ func TestBoundaryHoldsAtEveryLevel(t *testing.T) {
 	wantEffect(t, p, Ask, commands("rm -rf build src", "rm -rf build; rm -rf src")...)
 }
 
+// Approve-all leaves out what is on the boundary, so it must be known under a quorum too.
+func TestPrivateDataIsOnTheBoundaryUnderAQuorum(t *testing.T) {
+	p := mustParse(t, "rules: [{name: posts, match: {method: POST}, effect: ask, approvers: {count: 2}}]")
+	for body, private := range map[string]bool{`{"to":"ada@example.com"}`: true, `{"amount":5}`: false} {
+		if d := decide(p, request("POST", "https://api.example.com/v1", body)); (d.Boundary != "") != private {
+			t.Errorf("%s: got %+v", body, d)
+		}
+	}
+}
+
 func TestLevelsAndPlanning(t *testing.T) {
 	p := mustParse(t, `
 permission: full_access

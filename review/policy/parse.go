@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,15 +83,35 @@ func (r *reader) agents(n *yaml.Node, agents map[string]settings) {
 	})
 }
 
+// idShape tells a platform's ID from a name, which would silently match nobody.
+type idShape struct {
+	*regexp.Regexp
+	fix string
+}
+
+var (
+	slackChannel = idShape{regexp.MustCompile(`^[CG][A-Z0-9]+$`), "Give the channel's ID, such as C012AB3CD, from its details in Slack"}
+	slackGroup   = idShape{regexp.MustCompile(`^S[A-Z0-9]+$`), "Give the user group's ID, such as S0614TZR7"}
+	discordID    = idShape{regexp.MustCompile(`^[0-9]+$`), "Give the number that Copy ID gives in Discord's developer mode"}
+)
+
+func (r *reader) chatID(n *yaml.Node, key string, shape idShape) string {
+	id := r.text(n, key)
+	if id != "" && !shape.MatchString(id) {
+		r.problem(n.Line, shape.fix, "%s is %q, which is no ID", key, id)
+	}
+	return id
+}
+
 func (r *reader) teams(n *yaml.Node) []Team {
 	var teams []Team
 	r.entries(n, "teams", func(name string, _ int, value *yaml.Node) {
 		t := Team{Name: name}
 		r.fields(value, fmt.Sprintf("team %q", name), fields{
-			"slack_channel":   func(n *yaml.Node) { t.SlackChannel = r.text(n, "slack_channel") },
-			"slack_group":     func(n *yaml.Node) { t.SlackGroup = r.text(n, "slack_group") },
-			"discord_channel": func(n *yaml.Node) { t.DiscordChannel = r.text(n, "discord_channel") },
-			"discord_role":    func(n *yaml.Node) { t.DiscordRole = r.text(n, "discord_role") },
+			"slack_channel":   func(n *yaml.Node) { t.SlackChannel = r.chatID(n, "slack_channel", slackChannel) },
+			"slack_group":     func(n *yaml.Node) { t.SlackGroup = r.chatID(n, "slack_group", slackGroup) },
+			"discord_channel": func(n *yaml.Node) { t.DiscordChannel = r.chatID(n, "discord_channel", discordID) },
+			"discord_role":    func(n *yaml.Node) { t.DiscordRole = r.chatID(n, "discord_role", discordID) },
 		})
 		teams = append(teams, t)
 	})

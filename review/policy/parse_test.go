@@ -23,6 +23,9 @@ func TestProblemsNameLineCauseAndFix(t *testing.T) {
 	for _, c := range []struct{ source, want string }{
 		{"", "line 1: the policy is empty"},
 		{"\ndefaults: ask", `line 2: unknown key "defaults" in the policy. Did you mean "default"?`},
+		{"teams:\n  sre: {slack_group: '@sre'}", `line 2: slack_group is "@sre", which is no ID. Give the user group's ID`},
+		{"teams:\n  sre: {slack_channel: ops}", `line 2: slack_channel is "ops", which is no ID`},
+		{"teams:\n  sre: {discord_role: SRE}", `line 2: discord_role is "SRE", which is no ID`},
 		{"default: alow", `line 1: default cannot be "alow". Did you mean "allow"?`},
 		{"default: ask\nDefault: allow", `line 2: "default" appears twice`},
 		{"default: ask\n---\ndefault: allow", "line 2: a second YAML document"},
