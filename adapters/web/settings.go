@@ -133,7 +133,20 @@ func newSurfaceView(check bot.Check, backlog []review.Backlog) surfaceView {
 type surfacesTab struct {
 	Checks  []surfaceView
 	Backlog []review.Backlog
-	Failing []review.Delivery
+	// Failing holds the failed deliveries, those of one cause together.
+	Failing [][]review.Delivery
+}
+
+func byCause(failing []review.Delivery) [][]review.Delivery {
+	var groups [][]review.Delivery
+	for _, d := range failing {
+		i := slices.IndexFunc(groups, func(group []review.Delivery) bool { return group[0].Route == d.Route && group[0].Error == d.Error })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], d)
+	}
+	return groups
 }
 
 func showSurfaces(v *visit) error {
@@ -142,7 +155,7 @@ func showSurfaces(v *visit) error {
 	if err := cmp.Or(backlogErr, failingErr); err != nil {
 		return err
 	}
-	t := surfacesTab{Backlog: backlog, Failing: failing}
+	t := surfacesTab{Backlog: backlog, Failing: byCause(failing)}
 	if v.health != nil {
 		for _, check := range v.health() {
 			t.Checks = append(t.Checks, newSurfaceView(check, backlog))
@@ -151,9 +164,12 @@ func showSurfaces(v *visit) error {
 	return showSettings(v, "surfaces", "Surfaces", "/settings/surfaces", t)
 }
 
-func resendDelivery(v *visit) error {
-	if err := v.engine.Resend(v.ctx, v.actor, v.posted("id")); err != nil {
-		return v.retry(err, showSurfaces)
+func resendDeliveries(v *visit) error {
+	for _, id := range v.r.PostForm["id"] {
+		// One that is not found has gone out meanwhile.
+		if err := v.engine.Resend(v.ctx, v.actor, id); err != nil && review.CodeOf(err) != review.CodeNotFound {
+			return v.retry(err, showSurfaces)
+		}
 	}
-	return v.done("/settings/surfaces", "It is being sent again.")
+	return v.done("/settings/surfaces", "Sending again.")
 }

@@ -52,6 +52,16 @@ func TestPeopleChangesWaitForASecondAdmin(t *testing.T) {
 	ana.get(peoplePath).press("Remove", "name", "Cy").shows("Remove Cy").press("Withdraw").shows("Withdrawn by Ana")
 }
 
+func TestAnOldPersonFormUndoesNoLaterChange(t *testing.T) {
+	w := newWorld(t)
+	old := w.as("Ana").get(peoplePath)
+	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ana", review.PersonEdit{Teams: &[]string{}, SlackID: new("U0ANA")}))(t)
+	old.press("Save", "email", "no address").expect(http.StatusUnprocessableEntity).press("Save", "email", "").shows("Saved")
+	if ana := testkit.Must(w.People(t.Context(), w.ana.Actor))(t)[0]; len(ana.Teams) != 0 || ana.SlackID != "U0ANA" || ana.Email != "" || !ana.Admin {
+		t.Errorf("after saving: %+v", ana)
+	}
+}
+
 func TestAnAdminSignsSomeoneOut(t *testing.T) {
 	w := newWorld(t)
 	ben := w.as("Ben")
@@ -100,18 +110,29 @@ func TestAFailedDeliveryShowsAndIsResent(t *testing.T) {
 		}
 	})
 	id, ctx := w.ask(review.Request{Question: "Ship it?"}), t.Context()
-	delivery := testkit.Must(w.Outbox().Claim(ctx, review.Lane{Surface: "slack"}, w.Now(), w.Now().Add(time.Minute)))(t)
-	delivery.Attempts, delivery.Error, delivery.Lasting, delivery.NextAt = 3, "The bot is not in the channel.", true, w.Now().Add(time.Hour)
-	if err := w.Outbox().Release(ctx, delivery); err != nil {
-		t.Fatal(err)
+	w.ask(review.Request{Question: "And this?"})
+	claim := func() *review.Delivery {
+		return testkit.Must(w.Outbox().Claim(ctx, review.Lane{Surface: "slack"}, w.Now(), w.Now().Add(time.Minute)))(t)
 	}
+	fail := func() {
+		delivery := claim()
+		delivery.Attempts, delivery.Error, delivery.Lasting, delivery.NextAt = 3, "The bot is not in the channel.", true, w.Now().Add(time.Hour)
+		if err := w.Outbox().Release(ctx, delivery); err != nil {
+			t.Fatal(err)
+		}
+	}
+	fail()
+	fail()
 	ana := w.as("Ana")
 	ana.get(reviewPath(id)).shows("Not delivered to Slack", "not in the channel")
-	ana.get("/settings/surfaces").shows("The token was revoked. Make another.", "Failing", "not in the channel", "3 attempts").press("Resend").expect(http.StatusOK)
+	ana.get("/settings/surfaces").shows("The token was revoked. Make another.", "Failing", "not in the channel", "2 messages", "3 attempts").press("Resend all").expect(http.StatusOK)
 	if got := newSurfaceView(bot.Check{Name: "slack"}, testkit.Must(w.Backlog(ctx, w.ana.Actor))(t)).Mark.Label; got != "Deliveries fail" {
 		t.Errorf("connected, with a failing card: %s", got)
 	}
-	if due := testkit.Must(w.Outbox().DueLanes(ctx, w.Now()))(t); len(due) != 1 {
-		t.Errorf("due: %v", due)
+	for i := range 2 {
+		if due := testkit.Must(w.Outbox().DueLanes(ctx, w.Now()))(t); len(due) != 1 {
+			t.Fatalf("due after %d were tried again: %v", i, due)
+		}
+		fail()
 	}
 }

@@ -120,7 +120,7 @@ func (s *site) routes() http.Handler {
 		"POST /settings/policy":          forAdmins(submitPolicy),
 		"POST /settings/policy/test":     forAdmins(testRule),
 		"GET /settings/surfaces":         forAdmins(showSurfaces),
-		"POST /settings/surfaces/resend": forAdmins(resendDelivery),
+		"POST /settings/surfaces/resend": forAdmins(resendDeliveries),
 	} {
 		mux.Handle(pattern, s.serve(h))
 	}
