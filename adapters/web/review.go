@@ -87,7 +87,7 @@ func diffOf(r *review.Review) *diffView {
 	case r.Change != nil:
 		title, unified = "Proposed change", r.Change.Diff
 	case r.Revises != "":
-		title, unified = "Changes since the earlier plan", r.PlanDiff
+		title, unified = "Since the earlier plan", r.PlanDiff
 	default:
 		return nil
 	}

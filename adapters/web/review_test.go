@@ -83,6 +83,16 @@ func TestAnAnswerCountsOnlyForTheVersionSeen(t *testing.T) {
 	}
 }
 
+func TestADocumentUnderReviewHidesNoTextInItsMarkdown(t *testing.T) {
+	w := newWorld(t)
+	body := "[docs](https://example.com \"in a title\")\n\n|a|\n|-|\n|b|in a spare cell|\n\n```go after a fence\n```\n"
+	testkit.Must(w.PutArtifact(t.Context(), w.hermes.Actor, "note", "n", review.ArtifactContent{Title: "Notes", Body: body}))(t)
+	ana := w.as("Ana")
+	for _, path := range []string{reviewPath(w.ask(review.Request{Question: "Publish?", LinkedType: "note", LinkedID: "n"})), artifactPath("note", "n")} {
+		ana.get(path).shows("in a title", "in a spare cell", "after a fence")
+	}
+}
+
 func TestAQuorumOnAMaskedRequest(t *testing.T) {
 	w := newWorld(t)
 	secret := "hunter2" + "hunter2hunter2"
@@ -146,7 +156,7 @@ func TestAPlanShowsItsStructureAndRevisions(t *testing.T) {
 	ana.get(reviewPath(first)).shows("Targetsapi.go", "StepsWrite it", "ValidationTests pass", "RolloutSlowly", "RollbackRevert").press("Send back", "comment-1", "Test first.")
 	plan.Steps = []string{"Test it", "Write it"}
 	second := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan, Revises: first})
-	ana.get(reviewPath(first)).follow("Later plan").shows("Changes since the earlier plan", "1. Test it", "Sent back by Ana", "Test first.").press("Approve")
+	ana.get(reviewPath(first)).follow("Later plan").shows("Since the earlier plan", "1. Test it", "Sent back by Ana", "Test first.").press("Approve")
 	if got := w.review(second).Outcome(); got != review.Approved {
 		t.Errorf("outcome %q", got)
 	}

@@ -43,6 +43,7 @@ document.addEventListener("input", ({ target }) => {
 // Live updates: on each event, fetch this page again and replace its [data-live] regions.
 
 const rendered = new Map(all("[data-live]").map((region) => [region.id, region.innerHTML]));
+const shownVersion = byId("decision")?.dataset.version;
 const refreshGapMs = 400;
 const settleMs = 700;
 let refreshing = false;
@@ -74,7 +75,8 @@ function updateDecision(page) {
   showUnsentComments(decision);
   decision.replaceWith(fresh);
   showLocalTimes(fresh);
-  byId("changed").hidden = true;
+  // The text above is never replaced, so a verdict on a later version must not seem to be about it.
+  byId("changed").hidden = fresh.dataset.version === shownVersion;
   byId("announce").textContent = fresh.querySelector("h2").textContent;
   if (hadFocus) fresh.focus({ preventScroll: true });
 }

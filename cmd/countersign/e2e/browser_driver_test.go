@@ -192,13 +192,13 @@ func (b *browserTab) faults() []string {
 	})()`)
 }
 
-// picture saves the top of the page, down to a height, if -screenshots asks for pictures.
-func (b *browserTab) picture(name string, height, scale float64) {
+// picture saves a stretch of the page, if -screenshots asks for pictures.
+func (b *browserTab) picture(name string, top, height, scale float64) {
 	b.t.Helper()
 	if *screenshotDir == "" {
 		return
 	}
-	clip := browserEval[page.Viewport](b, fmt.Sprintf(`({x: 0, y: 0, width: innerWidth, height: Math.min(document.documentElement.scrollHeight, %f), scale: %f})`, height, scale))
+	clip := browserEval[page.Viewport](b, fmt.Sprintf(`({x: 0, y: %f, width: innerWidth, height: Math.min(document.documentElement.scrollHeight - %[1]f, %f), scale: %f})`, top, height, scale))
 	shot := testkit.Must(chromedp.Call(b.ctx, page.CaptureScreenshot, page.CaptureScreenshotParams{Clip: &clip, CaptureBeyondViewport: new(true)}))(b.t)
 	if err := os.WriteFile(filepath.Join(*screenshotDir, name+".png"), shot.Data, 0o600); err != nil {
 		b.t.Fatal(err)

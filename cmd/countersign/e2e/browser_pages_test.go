@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -102,6 +103,7 @@ func (pages browserPages) addLargest(d *browserDesk) {
 	testkit.Must(d.hermes.Notify(ctx, client.NotificationRequest{Title: browserFill(200), Body: browserFill(10000), Level: "error"}))(t)
 	maps.Copy(pages, browserPages{
 		"largest-question": d.ask(question).URL, "largest-diff": diff.URL, "largest-diff-split": diff.URL + "/diff", "largest-artifact": d.node.URL + "/artifacts/document/large",
+		"largest-session": d.node.URL + "/sessions/" + url.PathEscape(session.ID),
 		"largest-plan": d.ask(client.ReviewRequest{Kind: client.KindPlan, Plan: &client.Plan{
 			Targets: slices.Repeat([]string{browserFill(90)}, 10), Steps: slices.Repeat([]string{browserFill(480)}, 200), Validation: browserHostile, Rollout: browserHostile, Rollback: browserHostile,
 		}}).URL,
@@ -113,20 +115,28 @@ func (pages browserPages) addLargest(d *browserDesk) {
 
 func (d *browserDesk) inspect(pages browserPages) {
 	for _, name := range slices.Sorted(maps.Keys(pages)) {
-		d.open(pages[name])
-		// Bulky text stays folded. All else is unfolded, so that it is checked too.
-		browserEval[bool](d.browserTab, `document.querySelectorAll(".unfold, li:first-child > details").forEach((e) => e.open = true); true`)
-		for i, screen := range browserScreens {
-			label := name + "-" + screen.name + "-" + screen.scheme
-			// The first two screens cover both widths and both colour schemes.
-			if i < 2 {
-				d.use(screen)
-				d.audit(label)
-			}
-			if *screenshotDir != "" {
-				d.use(screen)
-				d.picture(label, 2200, 1)
-			}
+		d.open(pages[name]).inspectAs(name)
+	}
+}
+
+func (b *browserTab) inspectAs(name string) {
+	const pictureHeight = 2200
+	// Bulky text stays folded. All else is unfolded, so that it is checked too.
+	browserEval[bool](b, `document.querySelectorAll(".unfold, li:first-child > details").forEach((e) => e.open = true); true`)
+	for i, screen := range browserScreens {
+		label := name + "-" + screen.name + "-" + screen.scheme
+		// The first two screens cover both widths and both colour schemes.
+		if i < 2 {
+			b.use(screen)
+			b.audit(label)
+		}
+		if *screenshotDir == "" {
+			continue
+		}
+		b.use(screen)
+		b.picture(label, 0, pictureHeight, 1)
+		if top := browserEval[float64](b, `document.getElementById("decision")?.offsetTop ?? 0`); top > pictureHeight/2 {
+			b.picture(label+"-decision", top, pictureHeight, 1)
 		}
 	}
 }
@@ -135,24 +145,27 @@ func TestBrowserPagesAreAccessibleAndHoldHostileText(t *testing.T) {
 	slack := slacktest.New(t)
 	slack.AddChannel(slacktest.Conversation{ID: slacktest.Channel, Name: "reviews", BotOutside: true})
 	d := newBrowserDesk(t, slack.SocketEnv()...)
-	url := d.node.URL
-	d.inspect(browserPages{"signin": url + "/signin", "link": d.site.With("COUNTERSIGN_PUBLIC_URL="+url).Run("person", "link", "Ana"), "missing": url + "/nowhere"})
+	home := d.node.URL
+	d.inspect(browserPages{"signin": home + "/signin", "link": d.site.With("COUNTERSIGN_PUBLIC_URL="+home).Run("person", "link", "Ana"), "missing": home + "/nowhere"})
 	d.asAna()
-	d.inspect(browserPages{"empty": url})
+	d.inspect(browserPages{"empty": home})
 
 	d.site.Person("Cy", "--team", "finance")
 	ana := d.node.As(d.site.Run("person", "token", "Ana"))
 	ana.Run("policy", "apply", d.site.File("policy.yaml", browserPolicy))
-	pages := browserPages{"inbox": url + "/?tab=everyone"}
+	pages := browserPages{"inbox": home + "/?tab=everyone"}
 	for _, path := range []string{"decided", "activity", "notifications", "artifacts", "insights", "account", "settings", "settings/people", "settings/grants", "settings/policy", "settings/policy/2", "settings/surfaces"} {
-		pages[strings.ReplaceAll(path, "/", "-")] = url + "/" + path
+		pages[strings.ReplaceAll(path, "/", "-")] = home + "/" + path
 	}
 	pages.addEveryday(d)
 	d.node.As(d.site.Person("Dee", "--admin")).Run("policy", "apply", d.site.File("next.yaml", strings.Replace(browserPolicy, `*"}, effect: ask`, `*"}, effect: allow`, 1)))
 	pages["admin-change"] = testkit.Must(d.ana.Reviews(harness.Context(t), client.ReviewFilter{}))(t).Items[0].URL
+	pages["rule-test"] = testkit.Must(d.ana.TestRule(harness.Context(t), "big-refunds"))(t).URL
 	d.inspect(pages)
+	d.open(pages["settings"]).types("[name=agent]", "atlas").click("Create key").sees("shown only once").inspectAs("new-key")
+	d.open(pages["settings-policy"]).types("#source", "# A comment\r").click("Dry run").sees("Nothing has changed yet").inspectAs("dry-run")
 
-	largest := browserPages{"largest-inbox": url, "largest-activity": pages["activity"], "largest-notifications": pages["notifications"], "largest-artifacts": pages["artifacts"]}
+	largest := browserPages{"largest-inbox": home, "largest-activity": pages["activity"], "largest-notifications": pages["notifications"], "largest-artifacts": pages["artifacts"]}
 	largest.addLargest(d)
 	d.inspect(largest)
 	d.open(largest["largest-question"]).sees(`<script>injected=1</script>\u202E`)

@@ -50,6 +50,11 @@ func (d *browserDesk) act(action client.Action, session client.SessionInfo) *cli
 	return testkit.Must(d.hermes.Act(harness.Context(d.t), client.ActionRequest{Action: action, Session: session}, 0))(d.t)
 }
 
+func (d *browserDesk) writeNote(body string) {
+	d.t.Helper()
+	testkit.Must(d.hermes.PutArtifact(harness.Context(d.t), "note", "n", client.ArtifactRequest{Title: "Notes", Body: body}))(d.t)
+}
+
 func (d *browserDesk) answered(id, choice, comment string) {
 	d.t.Helper()
 	if r := testkit.Must(d.hermes.Wait(harness.Context(d.t), id, nil))(d.t); r.AnswerChoice != choice || r.AnswerComment != comment || r.AnsweredBy != "Ana" {
@@ -136,21 +141,39 @@ func TestBrowserSeesASlackClickLive(t *testing.T) {
 
 func TestBrowserNeverSwapsWhatIsAboutToBeApproved(t *testing.T) {
 	d := newBrowserDesk(t)
-	write := func(body string) {
-		testkit.Must(d.hermes.PutArtifact(harness.Context(t), "note", "n", client.ArtifactRequest{Title: "Notes", Body: body}))(t)
-	}
-	write("First draft")
+	d.writeNote("First draft")
 	question := d.ask(client.ReviewRequest{Question: "Publish?", LinkedType: "note", LinkedID: "n"})
 	d.asAna().open(question.URL).types("[name=comment]", "Reads well")
 	aim := d.locate("yes")
 	d.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, aim.X, aim.Y))
-	write("Second draft\n\nwhich\n\nis\n\nlonger")
+	d.writeNote("Second draft\n\nwhich\n\nis\n\nlonger")
 	d.sees("This review changed", "First draft")
 	if now := d.locate("yes"); now != aim {
 		t.Errorf("the button moved from %v to %v", aim, now)
 	}
 	d.click("yes").sees("Read it again", "Second draft").click("yes")
 	d.answered(question.ID, "yes", "Reads well")
+}
+
+func TestBrowserSaysWhenAVerdictIsOnOtherText(t *testing.T) {
+	d := newBrowserDesk(t)
+	d.writeNote("First draft")
+	question := d.ask(client.ReviewRequest{Question: "Publish?", LinkedType: "note", LinkedID: "n"})
+	d.asAna().open(question.URL).sees("First draft")
+	d.writeNote("Second draft")
+	testkit.Must(d.ana.Answer(harness.Context(t), question.ID, client.Answer{Choice: "yes"}))(t)
+	if text := browserEval[string](d.sees("by Ana"), `document.body.innerText`); !strings.Contains(text, "Load it again") {
+		t.Fatalf("the verdict stands beside the old text, with no warning:\n%s", text)
+	}
+	d.click("Load it again").sees("Second draft")
+}
+
+func TestBrowserKeepsTheSpacesInAPath(t *testing.T) {
+	d := newBrowserDesk(t)
+	held := d.act(client.Action{Kind: client.ActionShell, Command: "terraform apply", Cwd: "/srv/two  spaces"}, client.SessionInfo{})
+	if text := browserEval[string](d.asAna().open(held.URL), `document.body.innerText`); !strings.Contains(text, "/srv/two  spaces") {
+		t.Errorf("the page shows another directory:\n%s", text)
+	}
 }
 
 func TestBrowserMovesNoButtonUnderThePointer(t *testing.T) {
@@ -212,7 +235,7 @@ func TestBrowserPlaysTheDemo(t *testing.T) {
 	b.click("Stop the double charges").click("Submit feedback").types("[name=comment-1]", "Tell support first.").click("Send back").sees("Sent back by Sam")
 	prints(`(?s)answer_comment="Tell support first\.".*revised`)
 	b.click("Inbox").until(`document.title.startsWith("(4) Inbox")`).audit("the demo's inbox")
-	b.picture("demo-inbox", 860, 1.5)
+	b.picture("demo-inbox", 0, 860, 1.5)
 	b.click("Stop the double charges").sees("As you asked: Tell support first.").click("Approve").sees("Approved by Sam")
 	b.click("Inbox").click("38 customers").click("Refund all now").sees("Answered by Sam")
 	prints(`answer_choice="Refund all now".*answered_by="Sam"`)
