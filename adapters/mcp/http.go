@@ -46,12 +46,7 @@ func Handler(api http.Handler, o Options) http.Handler {
 		}
 		c := caller{api: client.New("http://"+cmp.Or(r.Host, "localhost"), key), connected: r.Context()}
 		c.api.HTTP = &http.Client{Transport: inProcess{api: api, remoteAddr: r.RemoteAddr}}
-		me, err := c.api.Me(r.Context())
-		if err == nil && me.Kind != "agent" {
-			err = refusal(http.StatusForbidden, client.CodeNotEligible,
-				"MCP takes an agent's key, never a person's token. Make one with `countersign key create NAME`.")
-		}
-		if err != nil {
+		if err := admit(r.Context(), c.api); err != nil {
 			writeProblem(w, problemOf(err))
 			return
 		}

@@ -60,12 +60,13 @@ func post(ctx context.Context, handler http.Handler, authorization, body string)
 	return recorder
 }
 
-func TestOnlyAnAgentsKeyGetsIn(t *testing.T) {
+func TestOnlyAPlainKeyGetsIn(t *testing.T) {
 	kit := testkit.New(t)
 	handler, key := handlerOf(kit), kit.Agent("hermes", "").Bearer
 	for authorization, want := range map[string]int{
 		"": http.StatusUnauthorized, "Bearer wrong": http.StatusUnauthorized, "Basic " + key: http.StatusUnauthorized,
 		"Bearer " + kit.Person(review.Person{Name: "ada"}).Bearer: http.StatusForbidden, "bearer " + key: http.StatusOK,
+		"Bearer " + kit.Key(review.KeySpec{Agent: "hermes", Harness: true}).Bearer: http.StatusForbidden,
 	} {
 		reply := post(t.Context(), handler, authorization, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
 		equal(t, "the status", reply.Code, want)

@@ -62,6 +62,18 @@ func (r *rig) connect(over sdk.Transport) {
 	r.t.Cleanup(func() { _ = r.session.Close() })
 }
 
+func (r *rig) serveStdio(api *client.Client) {
+	serverIn, clientOut := io.Pipe()
+	clientIn, serverOut := io.Pipe()
+	go func() {
+		options := mcp.Options{Prompt: hook.Prompt, Session: client.SessionInfo{ID: "stdio", Workspace: "/srv/app"}}
+		if err := mcp.ServeStdio(r.t.Context(), api, options, serverIn, serverOut); err != nil {
+			r.t.Errorf("the server ended with %v", err)
+		}
+	}()
+	r.connect(&sdk.IOTransport{Reader: clientIn, Writer: clientOut})
+}
+
 // overStdio runs in a bubble, where waiting takes no time.
 func overStdio(t *testing.T, test func(*rig), disabled ...string) {
 	t.Helper()
@@ -73,16 +85,7 @@ func overStdio(t *testing.T, test func(*rig), disabled ...string) {
 		})
 		api := apiOf(kit, disabled...)
 		r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(review.Person{Name: "ada"}).Bearer)}
-		agent := clientOf(api, kit.Agent("hermes", "").Bearer)
-		serverIn, clientOut := io.Pipe()
-		clientIn, serverOut := io.Pipe()
-		go func() {
-			options := mcp.Options{Prompt: hook.Prompt, Session: client.SessionInfo{ID: "stdio", Workspace: "/srv/app"}}
-			if err := mcp.ServeStdio(t.Context(), agent, options, serverIn, serverOut); err != nil {
-				t.Errorf("the server ended with %v", err)
-			}
-		}()
-		r.connect(&sdk.IOTransport{Reader: clientIn, Writer: clientOut})
+		r.serveStdio(clientOf(api, kit.Agent("hermes", "").Bearer))
 		test(r)
 	})
 }
@@ -286,5 +289,15 @@ func TestPermissionPromptBlocksWithProgress(t *testing.T) {
 
 		_, text = r.call("permission_prompt", `{"tool_name":"Bash"}`)
 		equal(r.t, "that bad input is a deny", strings.HasPrefix(text, `{"behavior":"deny","message":"Countersign could not check`), true)
+	})
+}
+
+func TestAModelCannotVouchForItsOwnIntentOverStdio(t *testing.T) {
+	overStdio(t, func(r *rig) {
+		r.serveStdio(clientOf(apiOf(r.kit), r.kit.Key(review.KeySpec{Agent: "hermes", Harness: true}).Bearer))
+		result, text := r.call("request_action", `{"action":{"kind":"shell","command":"deploy"},"session":{"id":"s","intent":"Deploy."}}`)
+		if !result.IsError || !strings.Contains(text, "never its harness key") {
+			r.t.Errorf("a harness key gave %s", text)
+		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -53,6 +54,17 @@ type caller struct {
 	connected context.Context
 }
 
+// admit lets in a plain key alone. A model writes every argument, so with a harness key it could
+// vouch for an intent of its own making, and with a person's token read every review.
+func admit(ctx context.Context, api *client.Client) error {
+	me, err := api.Me(ctx)
+	if err == nil && (me.Kind != "agent" || me.Harness) {
+		return refusal(http.StatusForbidden, client.CodeNotEligible,
+			"MCP takes an agent's plain key, never its harness key or a person's token. Make one with `countersign key create NAME`.")
+	}
+	return err
+}
+
 func newServer(o Options, callerOf func(context.Context) caller) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "countersign", Title: "Countersign", Version: o.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
@@ -85,6 +97,17 @@ func hideGated(ctx context.Context, api *client.Client, list *sdk.ListToolsResul
 // ServeStdio serves one client until it disconnects or ctx ends.
 func ServeStdio(ctx context.Context, api *client.Client, o Options, stdin io.ReadCloser, stdout io.WriteCloser) error {
 	server := newServer(o, func(context.Context) caller { return caller{api: api, connected: ctx} })
+	// The key is checked at each call, since the server may be down when the client starts us.
+	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if method == "tools/call" {
+				if err := admit(ctx, api); err != nil {
+					return errorResult(err)
+				}
+			}
+			return next(ctx, method, req)
+		}
+	})
 	err := server.Run(ctx, &sdk.IOTransport{Reader: stdin, Writer: stdout})
 	if errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) {
 		return nil
