@@ -12,7 +12,7 @@ import (
 )
 
 type answerCmd struct {
-	ID      string `arg:"" help:"The review's ID."`
+	reviewArg
 	Choice  string `arg:"" optional:"" help:"One of its choices, exactly as offered. A clarification takes --comment alone."`
 	Comment string `placeholder:"TEXT" help:"Goes on record and to the agent. A choice that sends work back needs one."`
 	Seen    int    `placeholder:"VERSION" help:"The version that you read. If the review has changed since, the answer is refused."`

@@ -9,8 +9,20 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
+type reviewArg struct {
+	ID string `arg:"" help:"The review's ID."`
+}
+
+// Validate catches the empty variable that a failed command leaves in a script.
+func (a reviewArg) Validate() error {
+	if a.ID == "" {
+		return errors.New("the review's ID is empty")
+	}
+	return nil
+}
+
 type getCmd struct {
-	ID      string        `arg:"" help:"The review's ID."`
+	reviewArg
 	Wait    bool          `help:"Wait for the answer, then print and exit as 'ask' does. Giving up leaves the review open."`
 	Timeout time.Duration `placeholder:"D" help:"Wait as with --wait, but no longer than this."`
 	JSON    bool          `help:"Print the review as JSON."`
@@ -53,8 +65,8 @@ func withEither(call func(*client.Client) (*client.Review, error)) (api *client.
 }
 
 type withdrawCmd struct {
-	ID   string `arg:"" help:"The review's ID."`
-	JSON bool   `help:"Print the review as JSON."`
+	reviewArg
+	JSON bool `help:"Print the review as JSON."`
 }
 
 func (c *withdrawCmd) Run(ctx context.Context) error {

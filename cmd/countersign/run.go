@@ -98,7 +98,10 @@ func (c *runCmd) run(ctx context.Context) error {
 		return supervise(ctx, child)
 	}
 	// What holds a harness key can vouch for outcomes, so the command does not get it.
-	child.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, keyVariable+"=") })
+	child.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return name == keyVariable || name == harnessKeyVariable
+	})
 	result := supervise(ctx, child)
 	reportRun(ctx, api, request, result)
 	return result

@@ -82,6 +82,7 @@ func TestEveryErrorOfAskExitsTwoAndNamesTheFix(t *testing.T) {
 		"such as 10m":    {"ask", "q", "--timeout", "-1s"},
 		"linked_type":    {"ask", "q", "--link", "runbook"},
 		"has no members": {"ask", "q", "--team", "nobody"},
+		"ID is empty":    {"get", "", "--wait"},
 	} {
 		cliEnded(t, d.hermes.Try(args...), 2, "", fix)
 	}

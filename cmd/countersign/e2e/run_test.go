@@ -90,9 +90,10 @@ func TestRunReportsOutcomesUnderAHarnessKeyAlone(t *testing.T) {
 	if plain := d.hermes.Try("run", "--", "echo", "plain"); plain.Stderr != "" || strings.Contains(d.ada.Run("activity"), "call.finished") {
 		t.Errorf("a plain key tried to report: %+v", plain)
 	}
-	d.hermes = d.node.As(d.site.Key("hermes", "--harness"))
+	key := d.site.Key("hermes", "--harness")
+	d.hermes = d.node.As(key).With("COUNTERSIGN_HARNESS_KEY=" + key)
 	d.hermes.Run("run", "--", "echo", "harness")
-	running := d.waiting("run", "--", "printenv", "COUNTERSIGN_KEY")
+	running := d.waiting("run", "--", "printenv", "COUNTERSIGN_KEY", "COUNTERSIGN_HARNESS_KEY")
 	d.ada.Run("answer", running.id, "approve")
 	cliEnded(t, running.result(), 1, "")
 	if activity := d.ada.Run("activity"); !regexp.MustCompile(`(?s)error \(host-reported\) +printenv.*ok \(host-reported\) +echo harness`).MatchString(activity) {
