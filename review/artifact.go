@@ -61,6 +61,9 @@ func checkArtifactName(typeField, artifactType, idField, id string) error {
 	if artifactType != ArtifactNote && artifactType != ArtifactDocument {
 		return invalid("%s is %q. Use note or document, together with %s.", typeField, excerpt(artifactType, 40), idField)
 	}
+	if id == "." || id == ".." {
+		return invalid("%s is %q, which browsers drop from a link. Give another ID.", idField, id)
+	}
 	return cmp.Or(required(field{idField, id, maxID}), identifier(idField, id))
 }
 

@@ -53,6 +53,7 @@ func TestAnArtifactsApprovalIsForOneVersion(t *testing.T) {
 		is(review.ArtifactChangesRequested)
 		refused(t, errOf(r.Artifact(t.Context(), other, "note", "n/1")), review.CodeNotFound, "")
 		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "n/1", review.ArtifactContent{Title: "Mine"})), review.CodeNotEligible, "")
+		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "..", review.ArtifactContent{Title: "t"})), review.CodeInvalidRequest, "another ID")
 		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "2", review.ArtifactContent{Title: "t", URL: "javascript:x"})), review.CodeInvalidRequest, "url")
 	})
 }

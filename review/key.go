@@ -122,7 +122,7 @@ func (c *change) createKey(spec KeySpec) (NewKey, error) {
 	}
 	if i := slices.IndexFunc(earlier, func(k *Key) bool { return !k.Revoked() && k.Harness == spec.Harness }); i >= 0 {
 		if !spec.Replace {
-			return NewKey{}, invalid("%s already has this key (%s…), and a key is shown only once. Add --replace to revoke it and make a new one.", spec.Agent, earlier[i].Hint)
+			return NewKey{}, invalid("%s already has this key (%s…), and a key is shown only once. Replace it (--replace), which revokes it and makes a new one.", spec.Agent, earlier[i].Hint)
 		}
 		if err := c.revoke(earlier[i]); err != nil {
 			return NewKey{}, err

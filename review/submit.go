@@ -93,9 +93,9 @@ func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
 func checkAction(a action.Action) error {
 	err := a.Validate()
 	if problem, ok := errors.AsType[*action.InvalidError](err); ok && problem.TooLarge {
-		return refuse(CodeTooLarge, "%v", err)
+		return refuse(CodeTooLarge, "action.%v", err)
 	} else if err != nil {
-		return invalid("%v", err)
+		return invalid("action.%v", err)
 	}
 	return nil
 }
