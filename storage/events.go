@@ -63,9 +63,7 @@ func (s events) Count(agent string, since, until time.Time) ([]review.EventCount
 	if err != nil {
 		return nil, err
 	}
-	const edge = `(SELECT nth FROM events e WHERE e.agent = t.agent AND e.type = t.type AND seq >= ? AND seq < ? ORDER BY seq `
-	w := where{args: []any{from, below, from, below}}
-	w.add(agent != "", `agent = ?`, agent)
+	query, args := countEvents(agent, from, below)
 	var counts []review.EventCount
 	err = s.each(func(row scanner) error {
 		var c review.EventCount
@@ -74,6 +72,16 @@ func (s events) Count(agent string, since, until time.Time) ([]review.EventCount
 			counts = append(counts, c)
 		}
 		return err
-	}, `SELECT agent, type, coalesce(`+edge+`DESC LIMIT 1) - `+edge+`LIMIT 1) + 1, 0) FROM event_totals t`+w.String()+` ORDER BY agent, type`, w.args...)
+	}, query, args...)
 	return counts, err
+}
+
+// countEvents looks up the first and last event of each series. Compared by itself, the type
+// would leave the planner free to walk all of the agent's events in search of a rare one.
+func countEvents(agent string, from, below int64) (string, []any) {
+	const edge = `(SELECT nth FROM events e WHERE e.agent = t.agent AND (e.type, seq) >= (t.type, ?) AND (e.type, seq) < (t.type, ?) ORDER BY `
+	w := where{args: []any{from, below, from, below}}
+	w.add(agent != "", `agent = ?`, agent)
+	return `SELECT agent, type, coalesce(` + edge + `e.type DESC, seq DESC LIMIT 1) - ` + edge + `e.type, seq LIMIT 1) + 1, 0) FROM event_totals t` +
+		w.String() + ` ORDER BY agent, type`, w.args
 }

@@ -83,7 +83,7 @@ func (r *rig) reviewIDs(db *sql.DB) (ids []string) {
 	return ids
 }
 
-// multiply copies the answered reviews and all events in SQL, since asking a million times would take too long.
+// multiply copies the answered reviews and the reviews' events in SQL, since asking a million times would take too long.
 // The copied events' hashes don't verify, which no read looks at.
 func multiply(b *testing.B, db *sql.DB, copies int) {
 	exec := func(statement string) { testkit.Must(db.ExecContext(b.Context(), statement))(b) }
@@ -97,6 +97,6 @@ func multiply(b *testing.B, db *sql.DB, copies int) {
 			status, outcome, rules, target, 'c%02[1]d' || idempotency_key, closed_at - %[2]d, remind_at, warned, search, replace(doc, id, 'c%02[1]d' || id) FROM originals`,
 			n, (time.Duration(n) * time.Minute).Microseconds()))
 		exec(fmt.Sprintf(`INSERT INTO events SELECT seq + %[2]d, %[3]d, e.type, kind, e.agent, session_id, 'c%02[1]d' || review_id, nth + %[1]d * total, hash, mac, body
-			FROM events e JOIN event_totals t ON t.agent = e.agent AND t.type = e.type WHERE seq <= %[4]d ORDER BY seq`, n, int64(n)*events, newest, events))
+			FROM events e JOIN event_totals t ON t.agent = e.agent AND t.type = e.type WHERE seq <= %[4]d AND review_id <> '' ORDER BY seq`, n, int64(n)*events, newest, events))
 	}
 }

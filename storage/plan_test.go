@@ -1,0 +1,46 @@
+package storage
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// SQLite has no statistics here, so these are its plans at any size.
+func TestReadsUseTheNarrowestIndex(t *testing.T) {
+	db, err := Open(t.Context(), Config{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = db.Close() }()
+	plan := func(query string, args []any) string {
+		steps, err := all(db.reader(t.Context()), func(row scanner) (step string, err error) {
+			err = row.Scan(new(int), new(int), new(int), &step)
+			return step, err
+		}, "EXPLAIN QUERY PLAN "+query, args...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Join(steps, "\n") + "\n"
+	}
+	for _, c := range []struct{ plan, index string }{
+		{plan(countEvents("", 1, 9)), "events_by_type (agent=? AND (type,seq)>(?,?) AND (type,seq)<(?,?))"},
+		{plan(listEvents(review.EventQuery{Agent: "a", SkipAdmin: true}, 1, 9)), "events_by_agent"},
+		{plan(listEvents(review.EventQuery{Kind: review.EventsAdmin}, 1, 9)), "events_by_kind"},
+		{plan(listEvents(review.EventQuery{Agent: "a", Session: "s"}, 1, 9)), "events_by_session"},
+		{plan(listEvents(review.EventQuery{ReviewID: "r"}, 1, 9)), "events_by_review"},
+		{plan(listReviews(review.Query{Status: review.StatusOpen})), "reviews_open\n"},
+		{plan(listReviews(review.Query{Status: review.StatusOpen, Agent: "a"})), "reviews_open_by_agent"},
+		{plan(listReviews(review.Query{Closed: true})), "reviews_closed"},
+		{plan(listReviews(review.Query{Kinds: []review.Kind{review.KindPlan}})), "reviews_by_kind"},
+		{plan(listReviews(review.Query{Agent: "a", Session: "s"})), "reviews_by_session"},
+		{plan(listReviews(review.Query{Agent: "a", Session: "s", Kinds: []review.Kind{review.KindPlan}})), "reviews_by_session"},
+		{plan(listReviews(review.Query{Agent: "a", LinkType: "note", LinkID: "1"})), "reviews_by_link"},
+		{plan(listReviews(review.Query{Revises: "r"})), "reviews_by_revises"},
+	} {
+		if !strings.Contains(c.plan, c.index) || strings.Contains(c.plan, "TEMP B-TREE") {
+			t.Errorf("want %s and no sorting, got\n%s", c.index, c.plan)
+		}
+	}
+}
