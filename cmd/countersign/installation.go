@@ -58,7 +58,7 @@ func (s settings) open(ctx context.Context, config review.Config) (*installation
 		return nil, err
 	}
 	var engine *review.Engine
-	if config.Secret, err = s.secret(); err == nil {
+	if config.Secret, err = s.secretFor(ctx, db); err == nil {
 		engine, err = review.Open(ctx, db, config)
 	}
 	if errors.Is(err, review.ErrOtherSecret) && s.Secret == "" {
@@ -71,6 +71,18 @@ func (s settings) open(ctx context.Context, config review.Config) (*installation
 		return nil, errors.Join(err, db.Close())
 	}
 	return &installation{Engine: engine, db: db}, nil
+}
+
+// secretFor is secret, but makes none for a database that has one: that could only be the wrong one.
+func (s settings) secretFor(ctx context.Context, store review.Store) (string, error) {
+	installed, err := review.Installed(ctx, store)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(filepath.Join(s.DataDir, secretFile)); installed && s.Secret == "" && errors.Is(err, fs.ErrNotExist) {
+		return "", review.ErrOtherSecret
+	}
+	return s.secret()
 }
 
 // secret is the one that is set, or else the data folder's, which is made at the first start.

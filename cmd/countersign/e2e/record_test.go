@@ -74,6 +74,19 @@ func TestRotationStopsTheNodeAndKeepsTheQuestion(t *testing.T) {
 	})
 }
 
+func TestALostSecretIsNotReplacedByANewOne(t *testing.T) {
+	site := harness.New(t)
+	site.Key("hermes")
+	secret := filepath.Join(site.Database.Dir, "secret")
+	if err := os.Remove(secret); err != nil {
+		t.Fatal(err)
+	}
+	recordFails(t, site.Try("serve"), 2, "put back the file")
+	if _, err := os.Stat(secret); !os.IsNotExist(err) {
+		t.Errorf("a wrong secret took the lost one's place: %v", err)
+	}
+}
+
 func TestAnInterruptedRotationFinishes(t *testing.T) {
 	site := harness.New(t)
 	site.Key("hermes")
