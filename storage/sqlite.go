@@ -50,7 +50,7 @@ func openSQLite(ctx context.Context, dir string) (*DB, error) {
 		return nil, err
 	}
 	s := &sqlite{jobs: make(chan *job), closing: make(chan struct{})}
-	if s.writer, err = sqlitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-32000)"); err != nil {
+	if s.writer, err = sqlitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-16000)"); err != nil {
 		return nil, err
 	}
 	if s.readers, err = sqlitePool(path, sqliteReaders, "query_only(true)"); err != nil {

@@ -50,6 +50,7 @@ type API struct {
 
 	mux  *http.ServeMux
 	huma huma.API
+	parking
 }
 
 // New registers every route.
@@ -96,6 +97,9 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !readable(r.URL) {
 		newProblem(refuse(review.CodeInvalidRequest, "The URL is not well encoded. Percent-encode UTF-8 text, with no NUL in it.")).write(w)
 		return
+	}
+	if r.URL.Query().Has("wait") && r.Method != http.MethodHead {
+		w = &parkable{ResponseWriter: w}
 	}
 	a.mux.ServeHTTP(w, r)
 }

@@ -65,7 +65,8 @@ func handle[Params, Body, Reply any](a *API, rt route, serve handler[Params, Bod
 				return nil, a.explain(x.r, err)
 			}
 		}
-		reply, err := serve(ctx, x.actor, params, &body)
+		actor := x.actor // A parked wait must not hold on to the exchange.
+		reply, err := serveOrPark(ctx, a, x, func(ctx context.Context) (*Reply, error) { return serve(ctx, actor, params, &body) })
 		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(transferTimeout)) // A call in process has no connection.
 		if err != nil {
 			return nil, a.explain(x.r, err)

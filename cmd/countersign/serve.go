@@ -6,15 +6,19 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/review"
 )
 
-// heapBallast is never touched, so it takes no memory itself. It keeps the collector from running
-// dozens of times a second on a small heap, without letting a large one grow as a higher GOGC would.
-const heapBallast = 24 << 20
+// The collector lets the heap grow by a quarter, not double, which bounds the memory of many waits. The
+// ballast keeps it from running dozens of times a second on a small heap; never touched, it takes no memory.
+const (
+	heapGrowthPercent = 25
+	heapBallast       = 96 << 20
+)
 
 type serveCmd struct{}
 
@@ -27,7 +31,10 @@ func (serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(make([]byte, heapBallast))
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(heapGrowthPercent)
+		defer runtime.KeepAlive(make([]byte, heapBallast))
+	}
 	log := s.logger()
 	for _, name := range unknownSettings() {
 		log.Warn("this variable is no setting, and is ignored; check its spelling against config.example.env", "name", name)

@@ -29,6 +29,7 @@ type server struct {
 	log      *slog.Logger
 	listener net.Listener
 	http     *http.Server
+	api      *webhook.API
 	gate     *openGate
 
 	bot       *bot.Bot
@@ -80,6 +81,7 @@ func (srv *server) wire(measures *metrics) error {
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
 	api := webhook.New(webhook.Config{Engine: srv.Engine, Version: version(), Log: srv.log, Mounted: srv.mountedNow})
+	srv.api = api
 	api.Mount(mux)
 	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: version(), Prompt: hook.Prompt, Stopping: srv.Ending()}))
 	mux.Handle("GET /metrics", measures.handler(srv.Engine, srv.settings.MetricsToken))
@@ -158,6 +160,7 @@ func (srv *server) run(ctx context.Context) error {
 	if srv.http.Shutdown(draining) != nil {
 		err = errors.Join(err, srv.http.Close())
 	}
+	srv.api.Drain(draining)
 	err = errors.Join(err, gateDrained())
 	stopWork()
 	workers.Wait()
