@@ -49,8 +49,8 @@ func TestStarterPassesOrdinaryWork(t *testing.T) {
 		"git grep -n process.env", "awk 'NR>=10 && NR<=20' a.go", `awk -F ',' 'NR>1 || /a|b/ {printf "%s\n", $2}' a.csv`, "git ls-files | sed 's|/.*||'",
 		"source .venv/bin/activate && pytest -q", "python3 -m json.tool a.json", "pip list", "node -v", "npm run type-check", "npm run lint -- --fix",
 		"pnpm --filter web test", "pnpm vitest run", "yarn eslint --fix .", "npx playwright test", "./gradlew :app:test --tests a.B", "mvn -pl core test",
-		"git config --global user.email", `git commit -qm "Load .env"`, "git reset HEAD a.go", "git rm old.go", "pgrep -f vite")...)
-	wantEffect(t, p, Allow, tool("Grep", `{"pattern":"x","glob":"*.{ts,json}"}`), tool("TaskStop", `{"task_id":"1"}`), edit(".env.example"))
+		"git config --global user.email", `git commit -qm "Load .env"`, "git reset HEAD a.go", "git rm old.go", "pgrep -f vite", "tree -a -I .claude")...)
+	wantEffect(t, p, Allow, tool("Grep", `{"pattern":"x","glob":"*.{ts,json}"}`), tool("TaskStop", `{"task_id":"1"}`), edit(".env.example"), edit("bin/setup"))
 }
 
 func TestStarterAsksForWhatOnlyLooksOrdinary(t *testing.T) {
@@ -71,8 +71,12 @@ func TestStarterAsksForTheRest(t *testing.T) {
 		tool("mcp__files__Read", `{}`), tool("apply_patch", `{"command":"*** Update File: a\n*** Move to: ../b"}`), tool("apply_patch", `{"command":"?"}`),
 		tool("apply_patch", `{"command":"*** Add File: a\n*** Add File: b","cwd":"/etc"}`),
 		needing(sh("go test"), "network:a.test"), needing(sh("ls"), "host"), request("POST", "https://a.test/", ""))
-	if d := p.Decide(Input{Agent: "hermes", Workspace: "/", Action: edit("/etc/hosts")}); d.Effect != Ask {
-		t.Errorf("a workspace of / let an edit through: %+v", d)
+	for wide, files := range map[string][]string{"/": {"/etc/hosts"}, "/home/ada": {"bin/ls", ".local/bin/ls", ".pyenv/shims/ls", "go/bin/ls"}, "/usr/local": {"bin/ls"}} {
+		for _, file := range files {
+			if d := p.Decide(Input{Agent: "hermes", Workspace: wide, Action: edit(file)}); d.Effect != Ask {
+				t.Errorf("a workspace of %s let an edit of %s through: %+v", wide, file, d)
+			}
+		}
 	}
 }
 

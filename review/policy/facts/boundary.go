@@ -77,7 +77,8 @@ func isPrivate(file place.Path) bool {
 var startupFiles = patterns(`**/.git/** **/.husky/** **/.githooks/** **/.gitconfig **/.bashrc **/.bash_profile **/.profile
 	**/.zshrc **/.zshenv **/.zprofile **/.mcp.json **/.claude/** **/.codex/** **/.gemini/** **/.cursor/**
 	**/.vscode/tasks.json **/.vscode/settings.json **/.config/systemd/** **/.config/autostart/** **/.config/git/**
-	**/.bash_aliases **/.zlogin **/.config/fish/** ~/.local/bin/** ~/Library/LaunchAgents/**`)
+	**/.bash_aliases **/.zlogin **/.config/fish/** ~/Library/LaunchAgents/**
+	~/bin/** ~/go/bin/** ~/.*/bin/** ~/.*/shims/** /usr/local/bin/** /opt/homebrew/bin/**`)
 
 func anyStartup(paths []place.Path) bool {
 	return slices.ContainsFunc(paths, func(file place.Path) bool {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	fileWriters wordSet = "mkdir touch cp mv rm rmdir tee chmod chown chgrp ln install truncate unlink patch"
+	fileWriters wordSet = "mkdir touch cp mv rm rmdir tee chmod chown chgrp ln install unlink patch"
 	archivers   wordSet = "tar zip unzip 7z rsync scp cpio"
 	hostTools   wordSet = `sudo doas su pkexec systemctl service launchctl mount umount reboot shutdown halt poweroff crontab at
 		apt apt-get dpkg yum dnf apk pacman brew snap useradd usermod userdel passwd iptables nft ufw sysctl modprobe
@@ -33,6 +33,9 @@ func (c *call) classify() {
 		c.download()
 	case c.program == "apply_patch":
 		c.appliesPatch()
+	case c.program == "truncate" || c.program == "crontab" && c.has("-r"):
+		c.writes = true
+		c.flag(deletesData)
 	case fileWriters.has(c.program):
 		c.changesFiles()
 	case wipers.has(c.program) || strings.HasPrefix(c.program, "mkfs") ||

@@ -80,6 +80,9 @@ func (c *call) reads() bool {
 		c.ReadOnly = !c.has("-C --compile")
 	case p == "tree":
 		c.ReadOnly, c.listing = !c.has("-o -R"), true
+		if at := slices.Index(c.args, "-I"); at >= 0 && at+1 < len(c.args) && !slices.Contains(c.args, "--") {
+			c.dropFile(c.args[at+1]) // What it leaves out.
+		}
 	case p == "fd":
 		if c.ReadOnly, c.listing = true, true; c.has("-x -X --exec --exec-batch") {
 			c.unreadable()

@@ -100,6 +100,8 @@ func (c *call) infrastructure() {
 		c.flag(tearsDown)
 	case privateNouns.hasAny(words) || wordSet("token secretsmanager decryption raw").hasAny(words) || c.program == "vault" || c.program == "op":
 		c.flag(privateOutput)
+	case wordSet("apply create replace").hasAny(c.operands) && c.takesUnseenInput():
+		c.flag(runsUnseenCode)
 	}
 	if at := slices.IndexFunc(c.args, wordSet("exec run debug").has); at >= 0 && containerTools.has(c.program) {
 		c.mayRun(c.source.Words[at+2:])
@@ -116,6 +118,20 @@ func (c *call) infrastructure() {
 	default:
 		c.Operations = c.subcommand(1)
 	}
+}
+
+// takesUnseenInput reports whether what the command applies is piped in, or lies at a URL that follows -f.
+func (c *call) takesUnseenInput() bool {
+	for i, arg := range c.args {
+		flag, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(c.args) {
+			value = c.args[i+1]
+		}
+		if wordSet("-f --filename -k --kustomize").has(flag) && strings.Contains(value, "://") {
+			return true
+		}
+	}
+	return c.source.Piped && c.source.Input == nil
 }
 
 func (c *call) database() {
