@@ -49,6 +49,7 @@ linters:
         binary:
           files: ["**/cmd/countersign/*.go", "!$test"]
           list-mode: lax
+          allow: [github.com/countersign-bot/countersign/cmd/countersign/startup]
           deny:
             - {pkg: testing, desc: test helpers stay out of the binary}
             - {pkg: github.com/countersign-bot/countersign/cmd/countersign/, desc: test helpers stay out of the binary}

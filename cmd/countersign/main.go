@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/countersign-bot/countersign/cmd/countersign/startup"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -72,6 +73,7 @@ func execute(args []string) int {
 	if hookArgs, ok := hookArguments(args); ok {
 		return runHook(hookArgs)
 	}
+	startup.Done()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	err := dispatch(ctx, args)
