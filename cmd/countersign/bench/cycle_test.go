@@ -80,7 +80,8 @@ func (r *rig) cycles() func(int) error {
 func BenchmarkCycles(b *testing.B) {
 	const rounds, length = 5, 3 * time.Second
 	onEach(b, func(b *testing.B, site *harness.Site) {
-		cycles, bareCycles := start(b, site).cycles(), floor(b, bare(b, site))
+		r := start(b, site)
+		cycles, bareCycles := r.cycles(), floor(b, bare(b, site))
 		var ours, floors []float64
 		for range rounds {
 			floors, ours = append(floors, perSecond(b, length, bareCycles)), append(ours, perSecond(b, length, cycles))
@@ -88,6 +89,9 @@ func BenchmarkCycles(b *testing.B) {
 		b.ReportMetric(quantile(ours, 0.5), "cycles/s")
 		b.ReportMetric(quantile(floors, 0.5), "floor-cycles/s")
 		b.ReportMetric(100*quantile(ours, 0.5)/quantile(floors, 0.5), "%-of-floor")
+		done := r.metric(`countersign_time_to_decision_seconds_count\S*`)
+		b.ReportMetric(r.metric("countersign_database_statements_total")/done, "statements/cycle")
+		b.ReportMetric(1000*r.metric("process_cpu_seconds_total")/done, "server-cpu-ms/cycle")
 	})
 }
 
