@@ -269,6 +269,7 @@ func BenchmarkAllowedRequest(b *testing.B) {
 				return time.Since(start)
 			}
 			var direct, gated []time.Duration
+			before := storage.Statements()
 			for b.Loop() {
 				direct, gated = append(direct, timed(r.upstream.Client())), append(gated, timed(r.client))
 			}
@@ -279,6 +280,7 @@ func BenchmarkAllowedRequest(b *testing.B) {
 			b.ReportMetric(median(direct), "direct-µs")
 			b.ReportMetric(median(gated), "gate-µs")
 			b.ReportMetric(median(gated)-median(direct), "added-µs")
+			b.ReportMetric(float64(storage.Statements()-before)/float64(b.N), "statements/op")
 		})
 	}
 }

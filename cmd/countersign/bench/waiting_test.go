@@ -58,7 +58,8 @@ func (r *rig) startWaiting(ctx context.Context, name string, waits *sync.WaitGro
 }
 
 func (r *rig) idleQueryRate() float64 {
-	const settle, window = time.Second, 10 * time.Second
+	// The window is one period of the sweep, so that each count holds one.
+	const settle, window = time.Second, time.Minute
 	time.Sleep(settle)
 	before := r.metric("countersign_database_statements_total")
 	time.Sleep(window)
