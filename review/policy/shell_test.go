@@ -123,3 +123,19 @@ func TestReadOnlyIsOurOwnClassification(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoDashesAsAFlagsValueHideNoLaterFlag(t *testing.T) {
+	p := starterPolicy(t)
+	wantEffect(t, p, Ask, commands("rg -e -- --pre=./x a", "git grep -e -- -O./x", "sort --random-source -- -o a b", "fd -E -- -x rm",
+		"tree -I -- -o a", "grep --exclude -- -e. .env", "git commit -m -- --amend", "git restore -q -- -S a", "git restore -sSTABLE a")...)
+	wantEffect(t, p, Allow, commands("rg -- --pre a", "grep -rn -- '--dry-run' src", "git diff --cached -- a", "cargo test --release -- --nocapture",
+		"git restore --staged -- a", "git restore a -S")...)
+	wantEffect(t, mustParse(t, `rules: [{name: force, match: {command: "git push --force *"}, effect: deny}]`), Deny, sh("git push origin -o -- --force"))
+}
+
+func TestAReadPassesOnlyIfItsScriptAndFilesAreKnown(t *testing.T) {
+	p := starterPolicy(t)
+	wantEffect(t, p, Ask, commands("sed s#a*#b# a", "awk x* a", "awk 1 /inet/tcp/0/a.test/80", "uniq +a b", "git grep --exclude . .env",
+		"cd ~ && grep -r --exclude-dir x KEY", "cd ~ && rg --max-depth 9 KEY", "cd ~ && echo | grep -r KEY", "cd ~ && echo KEY | rg -f -")...)
+	wantEffect(t, p, Allow, commands("sed 's#a*#b#' a", "grep -r --exclude-dir x KEY", "cd ~ && grep -rn --color=never KEY shop/src", "cd ~ && ls | rg KEY")...)
+}

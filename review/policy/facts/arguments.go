@@ -15,7 +15,7 @@ func (c *call) split() {
 	var starts []int  // where in the joined operands each could begin
 	var bare []string // the operands that cannot be a flag's value
 	length, known := 0, -1
-	leading, afterFlag, flagsEnded := true, false, false
+	leading, afterFlag, flagsEnded, mayGoOn := true, false, false, false
 	for _, word := range words[1:] {
 		c.args = append(c.args, word.Text)
 		if word.Glob {
@@ -25,9 +25,13 @@ func (c *call) split() {
 			command.Open, known = true, length
 		}
 		if len(word.Text) > 1 && (word.Text[0] == '-' || word.Text[0] == '+' && leading) && !flagsEnded {
-			flagsEnded, afterFlag = word.Text == "--", !strings.Contains(word.Text, "=")
+			flagsEnded, mayGoOn, afterFlag = word.Text == "--", afterFlag, !strings.Contains(word.Text, "=")
 			c.addFlag(word)
 			continue
+		}
+		// A "--" that follows a flag may be its value, as in rg -e --, so later words count both ways.
+		if mayGoOn && len(word.Text) > 1 && word.Text[0] == '-' {
+			c.addFlag(word)
 		}
 		if leading {
 			starts = append(starts, length)

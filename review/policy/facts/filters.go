@@ -21,7 +21,7 @@ var printingSed = sync.OnceValue(func() *regexp.Regexp {
 func (c *call) sed() {
 	const quiet wordSet = "-n -E -r -s -u -z --quiet --silent --regexp-extended"
 	script := c.operand(0)
-	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file")
+	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file") && !slices.Contains(c.Command.Globs, script)
 	c.ReadOnly = safe && !slices.ContainsFunc(c.flags, func(flag string) bool { return !quiet.has(flag) })
 	if safe {
 		c.dropFile(script)
@@ -41,7 +41,9 @@ func (c *call) awk() {
 		return
 	}
 	script := args[0]
-	plain := !slices.ContainsFunc(args, func(a string) bool { return strings.HasPrefix(a, "-") })
+	// A wildcard would make a file's name the script, and gawk opens a connection for a file under /inet.
+	plain := !slices.Contains(c.Command.Globs, script) &&
+		!slices.ContainsFunc(args, func(a string) bool { return strings.HasPrefix(a, "-") || strings.HasPrefix(a, "/inet") })
 	// Before any print, ">" compares and "|" is part of a condition.
 	_, printing, _ := strings.Cut(script, "print")
 	acts := strings.ContainsAny(printing, "|>") || slices.ContainsFunc([]string{"@", "\\\n", "system", "getline", "ENVIRON", "ARGV", "SYMTAB"},

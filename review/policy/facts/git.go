@@ -54,7 +54,7 @@ func (c *call) git() {
 	case sub == "reset":
 		c.Ordinary = len(rest.args) == 0 || len(rest.flags) == 0 && first == "HEAD" || rest.args[0] == "--"
 	case sub == "restore":
-		c.Ordinary = rest.has("--staged -S") && !rest.has("--worktree -W")
+		c.Ordinary = rest.onlyUnstages()
 	case sub == "credential" || strings.HasPrefix(sub, "credential-"):
 		c.flag(privateOutput)
 	case gitRemote.has(sub):
@@ -138,7 +138,7 @@ func (c *call) gitDestroys(sub string) bool {
 		return c.has("-f -B -C --force --force-create --discard-changes") ||
 			sub == "checkout" && (wordSet("-- .").hasAny(c.args) || len(c.operands) > 1 && !c.has("-b"))
 	case "restore":
-		return !c.has("--staged -S") || c.has("--worktree -W")
+		return !c.onlyUnstages()
 	case "rm", "worktree", "mv":
 		return c.has("-r -f --force")
 	case "stash", "reflog":
@@ -148,6 +148,12 @@ func (c *call) gitDestroys(sub string) bool {
 	default:
 		return wordSet("filter-branch filter-repo update-ref prune replace").has(sub)
 	}
+}
+
+// onlyUnstages reports whether a git restore surely leaves the files alone. That it may have the flag is not enough.
+func (c *call) onlyUnstages() bool {
+	at := slices.IndexFunc(c.args, wordSet("--staged -S --").has)
+	return at >= 0 && c.args[at] != "--" && !c.has("--worktree -W")
 }
 
 // namesACommit reports whether a word is plainly a revision rather than a file.

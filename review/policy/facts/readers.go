@@ -73,7 +73,7 @@ func (c *call) reads() bool {
 	case p == "sort":
 		c.ReadOnly = !c.has("-o --output --compress-program -T --temporary-directory --files0-from")
 	case p == "uniq" || p == "xxd":
-		c.ReadOnly = len(c.operands) <= 1 && len(c.Command.Globs) == 0
+		c.ReadOnly = len(c.operands) <= 1 && len(c.Command.Globs) == 0 && !strings.Contains(c.Command.Text, " +") // +a may be a file.
 	case p == "base64":
 		c.ReadOnly = !c.has("-o --output")
 	case p == "file":

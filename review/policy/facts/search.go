@@ -14,18 +14,30 @@ func (c *call) search() {
 		c.dropFile(text)
 	}
 	// Which operands are values of flags is not known, so the folder counts unless a path is plain.
-	if c.deep && (len(c.operands) < 2 || c.has("-e -f -g -t -T -A -B -C -m --glob --type --include")) && !c.source.Piped {
+	mayTakeValue := func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && arg != "--" && !c.isSearchSwitch(arg) && !strings.Contains(arg, "=")
+	}
+	searchesInput := c.source.Piped && c.program == "rg" && !c.has("-f --file") // grep -r ignores its input.
+	if c.deep && !searchesInput && (len(c.operands) < 2 || slices.ContainsFunc(c.args, mayTakeValue)) {
 		c.files = append(c.files, shell.Word{Text: "."})
 	}
+}
+
+// isSearchSwitch reports whether a flag is known to take no value.
+func (c *call) isSearchSwitch(flag string) bool {
+	letters := "acFHhIiLlnoPqSsuvw0123456789"
+	if c.program != "rg" {
+		letters += "ERr"
+	}
+	return strings.Trim(flag[1:], letters) == "" || flag == "--hidden" || flag == "--files"
 }
 
 // searchTexts returns the words that name nothing to read: the pattern, and what is left out.
 // After a flag that it does not know, it takes no word for a flag's value.
 func (c *call) searchTexts() []string {
-	const valued wordSet = "-A -B -C -m -e -t -g --type --glob --include --exclude --exclude-dir --max-count --max-depth"
-	plain := "acFHhIiLlnoPqSsuvw"
-	if c.program != "rg" {
-		plain += "ERr"
+	valued := wordSet("-A -B -C -m -e --max-count --max-depth")
+	if c.program != "git" { // To git, --exclude is short for --exclude-standard.
+		valued += " -t -g --type --glob --include --exclude --exclude-dir"
 	}
 	var texts []string
 	understood, needsPattern := true, !c.has("-e -f --regexp --file") && !slices.Contains(c.args, "--files")
@@ -46,7 +58,7 @@ func (c *call) searchTexts() []string {
 			args = args[1:]
 			value = args[0]
 		case !joined || !strings.HasPrefix(flag, "--"):
-			understood = understood && (strings.Trim(args[0][1:], plain+"0123456789") == "" || args[0] == "--hidden" || args[0] == "--files")
+			understood = understood && c.isSearchSwitch(args[0])
 			continue
 		}
 		negated := strings.HasPrefix(value, "!") && !strings.Contains(value, "..")
