@@ -106,7 +106,9 @@ func readSecret(path string) (string, error) {
 // promoteSecret gives the next secret its name, once the database has taken it. Another process may do so at the same time.
 func (s settings) promoteSecret() error {
 	path := filepath.Join(s.DataDir, secretFile)
-	if err := os.Link(path, path+time.Now().UTC().Format(".until-20060102T150405.000Z")); err != nil && !errors.Is(err, fs.ErrExist) {
+	// The old secret is kept for older backups, unless it is gone already.
+	err := os.Link(path, path+time.Now().UTC().Format(".until-20060102T150405.000Z"))
+	if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := os.Rename(filepath.Join(s.DataDir, nextSecretFile), path); err != nil && !errors.Is(err, fs.ErrNotExist) {

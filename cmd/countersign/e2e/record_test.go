@@ -104,6 +104,17 @@ func TestAnInterruptedRotationFinishes(t *testing.T) {
 	cliHas(t, string(testkit.Must(os.ReadFile(testkit.Must(filepath.Glob(secret + ".until-*"))(t)[0]))(t)), old)
 }
 
+func TestAnInterruptedRotationFinishesWithoutTheOldSecret(t *testing.T) {
+	site := harness.New(t)
+	site.Key("hermes")
+	secret := filepath.Join(site.Database.Dir, "secret")
+	if err := os.Rename(secret, secret+".next"); err != nil {
+		t.Fatal(err)
+	}
+	site.Run("audit", "verify")
+	testkit.Must(os.Stat(secret))(t)
+}
+
 func TestAServerAppliesRetention(t *testing.T) {
 	testkit.Each(t, func(t *testing.T, kit *testkit.Kit) {
 		hermes := kit.Agent("hermes", "").Actor
