@@ -98,6 +98,7 @@ func (p *parkedReply) WriteHeader(status int) { p.status = status }
 
 // send ignores errors, which only a caller who has left can cause.
 func (p *parkedReply) send() {
+	p.header.Set("Date", time.Now().UTC().Format(http.TimeFormat))
 	response := http.Response{
 		StatusCode: p.status, ProtoMajor: 1, ProtoMinor: 1, Header: p.header, Close: true,
 		ContentLength: int64(p.Len()), Body: io.NopCloser(&p.Buffer),

@@ -47,7 +47,7 @@ func (c crowded) wait(ctx context.Context, method, path, body string) func(statu
 		defer func() { _ = reply.Body.Close() }()
 		got := string(testkit.Must(io.ReadAll(reply.Body))(c.t))
 		if !reply.Close || reply.StatusCode != status || reply.Header.Get("Content-Type") != mediaType ||
-			reply.Header.Get("Cache-Control") != "no-store" || !strings.Contains(got, text) {
+			reply.Header.Get("Cache-Control") != "no-store" || reply.Header.Get("Date") == "" || !strings.Contains(got, text) {
 			c.t.Errorf("want %d with %s from a parked wait, got %+v\n%s", status, text, reply, got)
 		}
 	}
@@ -55,6 +55,11 @@ func (c crowded) wait(ctx context.Context, method, path, body string) func(statu
 
 func (c crowded) expectWaits(n int) {
 	harness.Eventually(c.t, "the count of waits", func() bool { return c.Waiting() == n })
+}
+
+func (c crowded) approveTheAction() (id string) {
+	held := testkit.Must(c.List(c.t.Context(), c.ada.Actor, review.Filter{Kinds: []review.Kind{review.KindAction}}))(c.t).Items[0]
+	return testkit.Must(c.Answer(c.t.Context(), c.ada.Actor, held.ID, review.Ballot{Choice: review.ChoiceApprove}))(c.t).ID
 }
 
 func TestAParkedWait(t *testing.T) {
@@ -67,8 +72,7 @@ func TestAParkedWait(t *testing.T) {
 	t.Run("gets the permit", func(t *testing.T) {
 		c := newCrowded(t)
 		expect := c.wait(t.Context(), http.MethodPost, "/actions", `{"action": {"kind": "shell", "command": "deploy"}}`)
-		held := testkit.Must(c.List(t.Context(), c.ada.Actor, review.Filter{Kinds: []review.Kind{review.KindAction}}))(t).Items[0]
-		testkit.Must(c.Answer(t.Context(), c.ada.Actor, held.ID, review.Ballot{Choice: review.ChoiceApprove}))(t)
+		c.approveTheAction()
 		expect(http.StatusOK, "application/json", `"permit":"ey`)
 	})
 	t.Run("ends when its key is revoked", func(t *testing.T) {
@@ -85,6 +89,17 @@ func TestAParkedWait(t *testing.T) {
 		c.wait(ctx, http.MethodGet, "/reviews/"+c.id, "")
 		hangUp()
 		c.expectWaits(0)
+	})
+	t.Run("spends no permit for a caller who has gone", func(t *testing.T) {
+		c := newCrowded(t)
+		ctx, hangUp := context.WithCancel(t.Context())
+		c.wait(ctx, http.MethodPost, "/actions", `{"action": {"kind": "shell", "command": "deploy"}}`)
+		hangUp()
+		c.expectWaits(0)
+		id := c.approveTheAction()
+		if c.api.Drain(t.Context()); !testkit.Must(c.Get(t.Context(), c.ada.Actor, id))(t).Spendable() {
+			t.Error("the approval is gone")
+		}
 	})
 	t.Run("is answered at a shutdown", func(t *testing.T) {
 		c := newCrowded(t)
