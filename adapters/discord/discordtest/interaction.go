@@ -36,7 +36,6 @@ type Interaction struct {
 	sent    time.Time
 
 	response  int // the type of the first response; zero until there is one
-	latency   time.Duration
 	responses int
 	original  *stored
 	replies   []*stored
@@ -51,12 +50,6 @@ func (i *Interaction) Replies() []Message {
 		replies = append(replies, i.server.view(m))
 	}
 	return replies
-}
-
-// Latency is how long the first response took.
-func (i *Interaction) Latency() time.Duration {
-	defer i.server.read()()
-	return i.latency
 }
 
 // Responses counts the attempts at a first response, of which all but one were refused.
@@ -97,7 +90,7 @@ func (s *Server) respond(i *Interaction, data []byte, uploads map[string]File) r
 	if answer := s.carryOut(i, response.Type, response.Data, uploads); answer.status != http.StatusOK {
 		return answer
 	}
-	i.response, i.latency = response.Type, s.now().Sub(i.sent)
+	i.response = response.Type
 	return reply{status: http.StatusNoContent}
 }
 

@@ -125,17 +125,6 @@ func (p *Person) Modal() (View, bool) {
 	return View{}, false
 }
 
-// WaitModal waits for a modal that contains all the texts.
-func (p *Person) WaitModal(ctx context.Context, texts ...string) (View, error) {
-	return p.waitView(ctx, "modal", p.Modal, texts)
-}
-
-// CloseModal closes the open modal.
-func (p *Person) CloseModal() {
-	defer p.s.change()()
-	delete(p.s.modals, p.ID)
-}
-
 // Type fills in the open modal's text field.
 func (p *Person) Type(text string) error {
 	return p.enter(text, func(field *node) bool {

@@ -118,19 +118,12 @@ func (s *Server) Close() {
 func (s *Server) APIURL() string { return s.http.URL + "/api/" }
 
 // SocketEnv is the environment that connects a binary to this workspace by Socket Mode.
-func (s *Server) SocketEnv() []string { return s.env("COUNTERSIGN_SLACK_APP_TOKEN=" + AppToken) }
-
-// HTTPEnv is the environment that connects a binary by signed HTTP. Pass its address to DeliverTo.
-func (s *Server) HTTPEnv() []string {
-	return s.env("COUNTERSIGN_SLACK_SIGNING_SECRET=" + SigningSecret)
-}
-
-func (s *Server) env(transport string) []string {
+func (s *Server) SocketEnv() []string {
 	return []string{
 		"COUNTERSIGN_SLACK_API_URL=" + s.APIURL(),
 		"COUNTERSIGN_SLACK_BOT_TOKEN=" + BotToken,
 		"COUNTERSIGN_SLACK_CHANNEL=" + Channel,
-		transport,
+		"COUNTERSIGN_SLACK_APP_TOKEN=" + AppToken,
 	}
 }
 
