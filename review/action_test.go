@@ -189,6 +189,19 @@ func TestAVoterWhoLeftTheTeamNoLongerCounts(t *testing.T) {
 	equal(t, "status", r.get(id).Status, review.StatusOpen)
 }
 
+func TestATeamWithNobodyLeftAdmitsNobody(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(oneOfFinance)
+	id := r.hold(refund)
+	for _, p := range must(r.Audience(t.Context(), r.get(id))).Eligible {
+		must(r.EditPerson(t.Context(), review.Operator(), p.Name, review.PersonEdit{Teams: &[]string{}}))
+	}
+	for _, who := range []review.Actor{r.ana, r.ben, r.cy, r.di} {
+		refused(t, r.try(who, id, "approve"), review.CodeNotEligible, "")
+	}
+	equal(t, "the review of a retry", r.hold(refund), id)
+}
+
 func TestWhoIsAsked(t *testing.T) {
 	r := newRig(t)
 	refused(t, r.try(r.ben, r.hold(refund), "approve"), review.CodeNotEligible, "for ana to decide")

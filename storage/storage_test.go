@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -189,4 +190,29 @@ func TestItRecoversFromARestartOfPostgres(t *testing.T) {
 		t.Fatalf("got %v with the server down", err)
 	}
 	ok(t, errors.Join(server.Start(), write()))
+}
+
+// The poll would hide a listener that hears nothing from the engine's tests.
+func TestHintsReachAnotherNodeAlsoAfterARestartOfPostgres(t *testing.T) {
+	server := storagetest.StartServer(t)
+	config := storage.Config{URL: server.NewDatabase(t)}
+	sender, listener := storagetest.Open(t, config), storagetest.Open(t, config)
+	hear := func(id string) {
+		// A hint is lost while either node connects, so it is sent until it is heard.
+		for again, giveUp := time.Tick(20*time.Millisecond), time.After(time.Minute); ; {
+			select {
+			case <-again:
+				sender.Hint([]string{id})
+			case heard := <-listener.Hints():
+				if slices.Contains(heard, id) {
+					return
+				}
+			case <-giveUp:
+				t.Fatalf("the hint %q was never heard", id)
+			}
+		}
+	}
+	hear("before")
+	ok(t, errors.Join(server.Stop(), server.Start()))
+	hear("after")
 }
