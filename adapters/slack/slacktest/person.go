@@ -235,17 +235,13 @@ func (p *Person) Home() (View, bool) {
 
 // WaitHome waits until the Home tab contains all the texts.
 func (p *Person) WaitHome(ctx context.Context, texts ...string) (View, error) {
-	return p.waitView(ctx, "Home tab", p.Home, texts)
-}
-
-func (p *Person) waitView(ctx context.Context, name string, read func() (View, bool), texts []string) (View, error) {
 	var shown View
 	err := p.s.Wait(ctx, func() (open bool) {
-		shown, open = read()
+		shown, open = p.Home()
 		return open && shown.Has(texts...)
 	})
 	if err != nil {
-		return shown, fmt.Errorf("no %s has %.200q: %w\n%.1500s", name, strings.Join(texts, " … "), err, shown.Text)
+		return shown, fmt.Errorf("no Home tab has %.200q: %w\n%.1500s", strings.Join(texts, " … "), err, shown.Text)
 	}
 	return shown, nil
 }
