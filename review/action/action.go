@@ -48,4 +48,6 @@ type Action struct {
 	Explanation string `json:"explanation,omitempty"`
 	// Needs holds "host" and "network:NAME". They add to the needs derived from the action.
 	Needs []string `json:"needs,omitempty"`
+	// Disk is nil where nobody looked, or nothing was found.
+	Disk *Disk `json:"disk,omitempty"`
 }

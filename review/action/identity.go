@@ -47,7 +47,7 @@ func (a Action) Canonical() []byte {
 	for _, need := range slices.Compact(slices.Sorted(slices.Values(a.Needs))) {
 		out = appendText(out, "needs", need)
 	}
-	return out
+	return appendDisk(out, a.Disk)
 }
 
 // Target returns what the action changes and which version of that it saw, or nil, nil if it names none.
@@ -59,10 +59,11 @@ func (a Action) Target() (target, version []byte) {
 		}
 		return appendText(nil, string(Edit), file), appendEntries(appendText(nil, a.Current, a.TargetVersion), a.CurrentProperties)
 	}
-	if a.TargetVersion == "" {
+	if a.TargetVersion == "" && a.Disk == nil {
 		return nil, nil
 	}
-	version, a.TargetVersion = []byte(a.TargetVersion), ""
+	version = appendDisk([]byte(a.TargetVersion), a.Disk)
+	a.TargetVersion, a.Disk = "", nil
 	return a.Canonical(), version
 }
 

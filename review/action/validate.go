@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -47,7 +48,7 @@ func (a Action) Validate() error {
 			return err
 		}
 	}
-	if err := checkNeeds(a.Needs); err != nil {
+	if err := cmp.Or(checkNeeds(a.Needs), a.Disk.check(a.Kind)); err != nil {
 		return err
 	}
 	switch a.Kind {
