@@ -3,6 +3,7 @@ package mask
 import (
 	"encoding/base64"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -11,21 +12,30 @@ import (
 )
 
 // Action returns a copy of a with the secrets of every field masked.
-func Action(a action.Action) action.Action { return masker{}.action(a) }
+func Action(a action.Action) action.Action { return masker{}.whole(a) }
+
+func (m masker) whole(a action.Action) action.Action {
+	return numberingChanges(m, func(m masker) action.Action { return m.action(a) }, a.Command, a.Body, string(a.Input))
+}
 
 func (m masker) action(a action.Action) action.Action {
-	a.Body = m.body(a)
+	a.Body = m.sentTo(a).body(a)
 	a.URL = settle(a.URL, m.url)
 	a.Headers = m.entries(a.Headers)
-	if input, ok := m.jsonValue(string(a.Input)); ok {
+	if input, ok := m.sentTo(a).jsonValue(string(a.Input)); ok {
 		a.Input = []byte(input)
 	} else if len(a.Input) > 0 {
 		a.Input = []byte(m.text(string(a.Input)))
 	}
 	a = m.edit(a)
-	for _, text := range []*string{&a.Command, &a.Cwd, &a.Tool, &a.Server, &a.Path, &a.TargetVersion, &a.Explanation} {
+	shell := m
+	shell.kind = script
+	a.Command = shell.text(a.Command)
+	for _, text := range []*string{&a.Cwd, &a.Tool, &a.Server, &a.Path, &a.TargetVersion} {
 		*text = m.text(*text)
 	}
+	a.Disk = a.Disk.Rewritten(m.text)
+	a.Explanation = m.text(m.withoutRepeats(a.Explanation))
 	a.Needs = slices.Clone(a.Needs)
 	for i, need := range a.Needs {
 		if host, ok := strings.CutPrefix(need, "network:"); ok {
@@ -33,6 +43,28 @@ func (m masker) action(a action.Action) action.Action {
 		}
 	}
 	return a
+}
+
+// sentTo adds what a tool's name or an address says of the input: that it is a file of some kind, or a secret to store.
+func (m masker) sentTo(a action.Action) masker {
+	if saysAny(a.Tool, storeNouns+" password") && saysAny(a.Tool, storingVerbs) {
+		m.label = stored
+	}
+	if address, err := url.Parse(a.URL); err == nil && a.URL != "" {
+		m.kind = kindOfFile(address.Path)
+		if m.kind == source && !strings.EqualFold(a.Method, "PUT") && !strings.Contains(a.Body, "\n") && !strings.Contains(a.Body, `\n`) {
+			m.kind = unknown // login.php runs, and is not written.
+		}
+		for segment := range strings.SplitSeq(address.Path, "/") {
+			if among(segment, "secret secrets") {
+				m.label = stored
+			}
+		}
+		if name := path.Base(address.Path); strings.ContainsAny(name, "_-") && !saysAny(name, "check verify") {
+			m.label = max(m.label, secrecyOfWord(name))
+		}
+	}
+	return m
 }
 
 // edit numbers the secrets of both sides together, so that a line whose secret changes still differs.
@@ -46,12 +78,17 @@ func (m masker) edit(a action.Action) action.Action {
 	}
 	m.numbers = newNumbering(texts...)
 	a.CurrentProperties, a.ProposedProperties = m.entries(a.CurrentProperties), m.entries(a.ProposedProperties)
-	switch strings.ToLower(path.Ext(a.Path)) {
-	case ".go", ".py", ".js", ".jsx", ".mjs", ".ts", ".tsx", ".rb", ".rs", ".java", ".kt", ".swift", ".c", ".h", ".cc", ".cpp", ".cs", ".php":
-		m.source = true
-	}
-	a.Current, a.Proposed = m.text(a.Current), m.text(a.Proposed)
+	m.kind = kindOfFile(a.Path)
+	a.Current, a.Proposed = m.file(a.Path, a.Current), m.file(a.Path, a.Proposed)
 	return a
+}
+
+// file masks a file's text, which may be nothing but a secret, as in db_password.txt.
+func (m masker) file(name, text string) string {
+	if line := strings.TrimRight(text, "\r\n"); !strings.ContainsAny(line, " \t\r\n") && assignment(line) == 0 && hideableApart(secrecyOfFile(name), line) {
+		return m.mark(line) + text[len(line):]
+	}
+	return m.text(text)
 }
 
 // entries masks headers or properties.
@@ -61,8 +98,18 @@ func (m masker) entries(entries map[string]string) map[string]string {
 	}
 	names := slices.Sorted(maps.Keys(entries))
 	masked, keys, all := make(map[string]string, len(entries)), m, strings.Join(names, " ")
+	label := public
+	for name, value := range entries {
+		if roleOf(name) == labelRole {
+			label = max(label, labelSecrecy(name, value))
+		}
+	}
 	for _, name := range names {
-		masked[keys.key(name, all)] = settle(entries[name], func(value string) string { return m.entry(name, value) })
+		value := entries[name]
+		if apart(roleOf(name).holds(label, value), value) != public {
+			value = m.field(label, value)
+		}
+		masked[keys.key(name, all)] = settle(value, func(value string) string { return m.entry(name, value) })
 	}
 	return masked
 }
@@ -98,14 +145,17 @@ func (m masker) body(a action.Action) string {
 	if masked, ok := m.json(a.Body); ok {
 		return masked
 	}
-	isForm := !strings.ContainsAny(a.Body, " \t\r\n\"<")
+	firstName, _, _ := strings.Cut(a.Body, "=")
+	isForm := !strings.ContainsAny(a.Body, " \t\r\n\"<") && m.kind != source && !strings.Contains(firstName, "://")
 	for name, value := range a.Headers {
 		if strings.EqualFold(name, "Content-Type") {
 			isForm = strings.Contains(strings.ToLower(value), "x-www-form-urlencoded") && !strings.Contains(strings.TrimSpace(a.Body), "\n")
 		}
 	}
 	if isForm {
+		m.kind = unknown
 		return settle(a.Body, m.form)
 	}
+	m.label = public
 	return m.text(a.Body)
 }

@@ -27,9 +27,9 @@ func (s *scan) programFlag(program string, start, end int) int {
 	case program == "curl" && name == "-b":
 		return s.cookies(s.while(next, quote))
 	case program == "mysql" && strings.HasPrefix(name, "-p"):
-		return s.value(binding{secrecy: secret, value: start + 2})
+		return s.value(binding{secrecy: password, value: start + 2})
 	case name == "-p" && (program == "sshpass" || program == "login"), name == "-a" && program == "redis-cli":
-		return s.value(binding{start: start, secrecy: secret, form: flag, value: next})
+		return s.value(binding{start: start, secrecy: password, form: flag, value: next})
 	}
 	return end
 }
@@ -54,13 +54,13 @@ func (s *scan) userAndPassword(start int) int {
 	if hideable(doubtful, name) {
 		s.hide(user, colon)
 	}
-	return s.value(binding{secrecy: secret, value: colon + 1})
+	return s.value(binding{secrecy: password, value: colon + 1})
 }
 
 // mayBeOperand reports whether the word after a flag may be no value of it, as in `tool --token build`.
 func (s *scan) mayBeOperand(b binding, value string) bool {
 	if b.name != "--password" {
-		return plainWord(b.name, value)
+		return plainWord(b.name, value) || b.name == "--secret" && nameInSource(value)
 	}
 	// These ask for the password, and take the next word for a database.
 	return slices.ContainsFunc(strings.Fields(s.commandBefore(b.start)), func(word string) bool {

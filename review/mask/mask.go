@@ -2,19 +2,23 @@
 //
 // Masking is a way of hiding, so it gives way to the reader: where text could be a secret
 // or a command, a host or an amount, it stays.
+//
+// Valid JSON is walked member by member (json.go). Any other text gets a scan, which first
+// works out what each part of it is (layout.go, quotes.go). Several finders then each look
+// for one way of writing a secret: masker.text lists them. They share the judgement of what
+// a name says (names.go), and of which values have to stay (values.go).
 package mask
 
 import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 )
 
 // Mark stands where a secret was. It is one plain word to a shell, a URL, JSON and YAML alike.
-// In an edit, marks are numbered (__MASKED_1__), the same secret by the same number.
+// In an edit or a patch, marks are numbered (__MASKED_1__), the same secret by the same number.
 const Mark = "__MASKED__"
 
 const (
@@ -26,26 +30,43 @@ const (
 var markPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`__MASKED(?:_\d+)?__`) })
 
 // Text masks the secrets in free text, a command or a file. Ordinary prose comes back unchanged.
-func Text(s string) string { return masker{}.text(s) }
+func Text(s string) string {
+	return numberingChanges(masker{}, func(m masker) string { return m.text(s) }, s)
+}
 
 type masker struct {
 	// numbers is set where different secrets must read differently.
 	numbers *numbering
-	// source says that the text is program source, where a bare word is a name and not a password.
-	source bool
+	// kind is what the text is known to be.
+	kind kind
+	// label is what the tool or the address says of the value that it is sent.
+	label secrecy
+	// found, if set, gathers the secrets, so that their repeats can be masked.
+	found *[]string
+	// distinct, if set, notes whether there are several.
+	distinct *distinct
 	// personal adds personal data to what is masked.
 	personal bool
 	// nesting counts the JSON strings and query values that enclose the text.
 	nesting int
+	// isField says that the text is the whole value of a field whose name tells of no command.
+	isField bool
 }
 
 func (m masker) text(s string) string {
-	if masked, ok := m.json(s); ok {
+	if masked, ok := m.json(s); ok || s == "" {
 		return masked
 	}
-	s = settle(s, func(s string) string {
-		found := scan{text: s, source: m.source}
+	s = settle(m.embeddedJSON(s), func(s string) string {
+		found := scan{text: s, kind: m.kind, isField: m.isField}
+		found.findLayout()
+		found.commands()
+		found.calls()
 		found.namedValues()
+		found.pairedValues()
+		found.tables()
+		found.sentences()
+		found.connections()
 		found.urls()
 		found.privateKeys()
 		found.tokens()
@@ -84,6 +105,10 @@ func (m masker) replace(s string, secrets []span) string {
 }
 
 func (m masker) mark(secret string) string {
+	if m.distinct != nil {
+		m.distinct.note(secret)
+	}
+	m.remember(secret)
 	switch {
 	case isMark(secret):
 		return secret
@@ -97,46 +122,23 @@ func isMark(s string) bool {
 	return strings.HasPrefix(s, markPrefix) && markPattern().FindString(s) == s
 }
 
-// numbering tells secrets apart by their order of appearance, which gives away nothing about them.
-type numbering struct {
-	marks map[string]string
-	taken map[string]bool
-	last  int
-}
-
-// newNumbering avoids the marks that texts hold already, or else writing a mark
-// over a secret would look like no change.
-func newNumbering(texts ...string) *numbering {
-	n := &numbering{marks: map[string]string{}, taken: map[string]bool{}}
-	for _, text := range texts {
-		for _, mark := range markPattern().FindAllString(text, -1) {
-			n.taken[mark] = true
-		}
-	}
-	return n
-}
-
-func (n *numbering) mark(secret string) string {
-	for n.marks[secret] == "" {
-		n.last++
-		if mark := markPrefix + strconv.Itoa(n.last) + "__"; !n.taken[mark] {
-			n.marks[secret] = mark
-		}
-	}
-	return n.marks[secret]
-}
-
 type span struct{ start, end int }
 
 // scan collects what one pass finds in a text.
 type scan struct {
 	text    string
-	source  bool
+	kind    kind
+	isField bool
+	layout
 	secrets []span
 	// domains are the ends of hosts, in order. Nothing may hide them.
-	domains   []span
-	quotes    quoting
-	variables map[string]use
+	domains []span
+	quotes  *quoting
+	// embedded gathers layout.arguments while the commands are read.
+	embedded []region
+	// delimiters are the slashes of sed's s/old/new/.
+	delimiters map[int]bool
+	variables  map[string]use
 }
 
 func (s *scan) hide(start, end int) {

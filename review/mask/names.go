@@ -11,7 +11,11 @@ const (
 	public secrecy = iota
 	// doubtful names, such as "key", hold a secret only if the value looks like one.
 	doubtful
+	// stored values have any name, and go into a store of secrets.
+	stored
 	secret
+	// password is a secret that a person chose, so it may be a number or several words.
+	password
 )
 
 const maxNameBytes = 128
@@ -30,18 +34,32 @@ func classify(name string) secrecy {
 	switch word {
 	case "key":
 		return classifyKey(before)
-	case "pass", "pwd", "pw", "creds", "cvv", "cvc":
+	case "pass", "pwd", "pw", "cvv", "cvc", "passcode", "pincode", "requirepass", "masterauth", "storepass", "keypass", "srcstorepass",
+		"deststorepass", "sshpass", "dbpass", "rootpw", "bindpw", "psk":
+		return password
+	case "creds":
 		return secret
-	case "auth", "pat", "sig", "signature", "jwt", "bearer", "sessionid":
+	case "auth", "pat", "sig", "signature", "jwt", "bearer", "sessionid", "jsessionid", "phpsessid":
 		return doubtful
 	}
-	for _, ending := range [...]string{"password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey",
+	if strings.HasSuffix(word, "password") || strings.HasSuffix(word, "passwd") || strings.HasSuffix(word, "passphrase") {
+		return password
+	}
+	for _, ending := range [...]string{"secret", "token", "apikey", "accesskey",
 		"secretkey", "privatekey", "credential", "credentials", "authorization", "cookie"} {
 		if strings.HasSuffix(word, ending) {
 			return secret
 		}
 	}
 	return public
+}
+
+// storedUnder is the secrecy of a value in a store of secrets. People keep hosts and amounts there too.
+func storedUnder(name string) secrecy {
+	if _, word := lastWord(name); among(word, "host hostname port amount") {
+		return public
+	}
+	return stored
 }
 
 func classifyKey(kind string) secrecy {
@@ -95,6 +113,25 @@ func quote(c byte) bool        { return c == '"' || c == '\'' }
 
 func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
 
+// among reports whether a word is one of a list, which has spaces between its words.
+func among(word, list string) bool {
+	if word == "" || len(word) > len(list) {
+		return false
+	}
+	for start := 0; start < len(list); {
+		at := strings.Index(list[start:], word)
+		if at < 0 {
+			break
+		}
+		at += start
+		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') {
+			return !strings.Contains(word, " ")
+		}
+		start = at + 1
+	}
+	return false
+}
+
 func some(s string, match func(byte) bool) bool {
 	for i := range len(s) {
 		if match(s[i]) {
@@ -106,4 +143,13 @@ func some(s string, match func(byte) bool) bool {
 
 func every(s string, match func(byte) bool) bool {
 	return !some(s, func(c byte) bool { return !match(c) })
+}
+
+// leading returns the matching bytes that s starts with.
+func leading(s string, match func(byte) bool) string {
+	end := 0
+	for end < len(s) && match(s[end]) {
+		end++
+	}
+	return s[:end]
 }

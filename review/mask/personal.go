@@ -33,7 +33,7 @@ var details = sync.OnceValue(func() []detail {
 func Personal(s string) string { return masker{personal: true}.text(s) }
 
 // PersonalAction is Action for what leaves to a model.
-func PersonalAction(a action.Action) action.Action { return masker{personal: true}.action(a) }
+func PersonalAction(a action.Action) action.Action { return masker{personal: true}.whole(a) }
 
 func (m masker) details(s string) string {
 	if !strings.ContainsAny(s, "@0123456789") {
@@ -45,7 +45,7 @@ func (m masker) details(s string) string {
 			case length == 0:
 				return match
 			case m.numbers != nil:
-				return m.mark(match[:length]) + match[length:]
+				return m.numbers.mark(match[:length]) + match[length:]
 			default:
 				return d.mark + match[length:]
 			}

@@ -149,6 +149,7 @@ func BenchmarkText(b *testing.B) {
 		"prose": "Shall I deploy the new queue to staging? ", "tokens": "ghp_" + noise(1, 36) + " ", "one word": noise(2, 4096),
 		"names": "token=", "spaced names": "a_token ", "wrappers": "env --token ", "paths": "token=/", "colons": "?token:", "users": "curl=-ua:/", "long cookies": "cookie:a=/", "quotes": `token="`, "escaped quotes": `token=\"a `, "references": "token=$A ",
 		"cookies": "cookie:a=", "URLs": "a://b:c@", "flags": "curl -u -b login -p ", "elements": "<token>", "JSON": `["token=a",`,
+		"objects": ` {"token":"a"}`, "open objects": ` {"a":`, "pipes": "echo a | sudo -S ", "records": "- name: TOKEN\n  value: a\n", "stray @": "a://b:c/@", "rows": "password,a\n",
 		"dashes": "- token: a ", "key": "-----BEGIN " + "PRIVATE KEY----- Ab12 ", "commas": "token=a1,", "spaces": "token   ",
 	} {
 		for _, size := range []int{1 << 16, action.MaxBytes} {

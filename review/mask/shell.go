@@ -2,41 +2,6 @@ package mask
 
 import "strings"
 
-// quoting follows a shell's quotes through a text. In `echo "token="; reboot; echo ""`, what looks
-// like a quoted value is a command, so a value is masked whole only behind a quote that surely opens.
-type quoting struct {
-	read    int
-	open    byte
-	comment bool
-	// lost is set by syntax with quoting rules of its own, such as a here-document.
-	lost bool
-}
-
-// opensQuote must be asked about rising positions.
-func (s *scan) opensQuote(position int) bool {
-	q := &s.quotes
-	for ; q.read < position && !q.lost; q.read++ {
-		c, next := s.text[q.read], s.at(q.read+1)
-		switch {
-		case q.comment:
-			q.comment = c != '\n'
-		case c == q.open:
-			q.open = 0
-		case q.open == '\'':
-		case c == '\\':
-			q.read++
-		case c == '`', q.open == '"' && c == '$' && oneOf(next, "({["), q.open == 0 && (c == '<' && next == '<' || c == '$' && next == '\''):
-			q.lost = true
-		case q.open == 0 && quote(c):
-			q.open = c
-		case q.open == 0 && c == '#':
-			q.comment = oneOf(s.at(q.read-1), " \t\n")
-			q.lost = oneOf(s.at(q.read-1), ";|&()") || q.comment && s.at(q.read-2) == '\\'
-		}
-	}
-	return !q.lost && !q.comment && q.open == 0 && q.read == position
-}
-
 // use is what a text does with a variable.
 type use int
 
@@ -106,4 +71,17 @@ func (s *scan) precedesCommand(position int) bool {
 // definesAlias reports whether a value is the command behind an alias of a shell, or of git.
 func (s *scan) definesAlias(b binding) bool {
 	return strings.HasPrefix(b.name, "alias.") || strings.HasSuffix(s.text[:b.start], "alias ")
+}
+
+// runsNext reports whether a name ends an assignment or a redirection, so that the word after it is what runs, as in `A=token: sh`.
+func (s *scan) runsNext(b binding) bool {
+	kind := s.kindAt(b.start)
+	if b.form < spaced || kind > script || !blank(s.at(b.value-1)) {
+		return false
+	}
+	before := s.commandBefore(b.start)
+	word := before[strings.LastIndexAny(before, " \t\"'")+1:]
+	before = strings.TrimRight(strings.TrimSuffix(before, word), " \t")
+	redirected := strings.ContainsAny(word, "<>") || strings.HasSuffix(before, "<") || strings.HasSuffix(before, ">")
+	return (strings.Contains(word, "=") && !isFlag(word) || redirected && kind == script) && !s.inert(b.start)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 	gitleaks "github.com/zricethezav/gitleaks/v8/config"
@@ -120,10 +121,19 @@ func (s *scan) match(candidate *shape, offset int, word string) {
 		// A snake_case name can have a token's prefix and length, but not its mix of characters.
 		token := word[at[0]:at[1]]
 		name := strings.Count(token, "_") > 3 && !some(token, upper)
+		// So can a method of s, such as s.notifySubscribedSessions, which has the shape of Vault's old tokens.
+		name = name || strings.HasPrefix(token, "s.") && camelCase(token[len("s."):])
 		if !name && entropy(token) >= candidate.entropy && !strings.Contains(token, markPrefix) {
 			s.hide(offset+at[0], offset+at[1])
 		}
 	}
+}
+
+// camelCase reports whether a text is made of words: its runs of small letters are too long for chance.
+func camelCase(text string) bool {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLower(r) })
+	letters := len(strings.Join(words, ""))
+	return letters >= 3*len(words) && 3*letters >= 2*len(text)
 }
 
 // entropy is Shannon's, in bits per byte.
