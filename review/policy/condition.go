@@ -1,25 +1,33 @@
 package policy
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/cost"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy/facts"
 )
 
-const (
-	maxConditionLength = 4096
-	maxConditionCost   = 1_000_000
-)
+const maxConditionLength = 4096
 
 // condition is a rule's compiled `when`.
-type condition struct{ program cel.Program }
+type condition struct {
+	program cel.Program
+	// terms holds each part of the expression, by the ID with which CEL reports an error in it.
+	terms map[int64]ast.Expr
+}
 
 var conditionEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
@@ -58,12 +66,14 @@ func (r *reader) condition(n *yaml.Node) *condition {
 		return nil
 	}
 	r.checkActionFields(checked, n.Line)
-	program, err := env.Program(checked, cel.CostLimit(maxConditionCost), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(checked, cel.CostTracking(stepCounter{}), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		r.problem(n.Line, fix, "when cannot be evaluated: %v", err)
 		return nil
 	}
-	return &condition{program}
+	c := &condition{program: program, terms: map[int64]ast.Expr{}}
+	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) { c.terms[e.ID()] = e }))
+	return c
 }
 
 // checkActionFields catches a misspelt field, which would otherwise fail only when an action arrives.
@@ -79,12 +89,72 @@ func (r *reader) checkActionFields(checked *cel.Ast, line int) {
 	}))
 }
 
-// holds evaluates the condition. It reports !ok for an error, or a result that is not true or false.
-func (c *condition) holds(variables map[string]any) (result, ok bool) {
-	value, _, err := c.program.Eval(variables)
+// finding is what a condition made of an action.
+type finding struct {
+	holds bool
+	// failure says why it gave no answer.
+	failure string
+}
+
+func (c *condition) evaluate(variables map[string]any, a action.Action) finding {
+	value, err := c.run(variables, stepsAllowed(len(c.terms), a))
 	if err != nil {
-		return false, false
+		return finding{failure: c.explain(err)}
 	}
-	result, ok = value.Value().(bool)
-	return result, ok
+	holds, ok := value.Value().(bool)
+	if !ok {
+		return finding{failure: "its result is neither true nor false"}
+	}
+	return finding{holds: holds}
+}
+
+func (c *condition) run(variables map[string]any, steps uint64) (ref.Val, error) {
+	// CEL stops an evaluation by a panic, which Eval returns as an error.
+	cancel := func() { panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded}) }
+	tracker, err := cost.NewTracker(stepCounter{}, cost.TrackerLimit(steps), cost.TrackerLimitExceededHandler(cancel))
+	if err != nil {
+		return nil, err
+	}
+	frame, err := interpreter.NewExecutionFrame(variables)
+	if err != nil {
+		return nil, err
+	}
+	defer frame.Close()
+	frame.SetCostTracker(tracker)
+	value, _, err := c.program.Eval(frame)
+	return value, err
+}
+
+// explain words an error anew, because CEL's own messages quote the action, which may hold secrets.
+func (c *condition) explain(err error) string {
+	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
+		return "it takes too much work on this action"
+	}
+	field := "a field that it reads"
+	if failed, ok := errors.AsType[*types.Err](err); ok {
+		field = cmp.Or(fieldName(c.terms[failed.NodeID()]), field)
+	}
+	switch message := err.Error(); {
+	case strings.HasPrefix(message, "no such key"), strings.HasPrefix(message, "index out of bounds"):
+		return field + " is missing"
+	case strings.HasPrefix(message, "no such overload"):
+		return "a value is not of the type that it expects"
+	case strings.HasSuffix(message, "is given more than once"):
+		return field + " is given more than once"
+	}
+	return "a value can't be converted or calculated with"
+}
+
+// fieldName spells a term such as action.json.amount. It is empty for any other.
+func fieldName(e ast.Expr) string {
+	switch {
+	case e == nil:
+	case e.Kind() == ast.IdentKind:
+		return e.AsIdent()
+	case e.Kind() == ast.SelectKind:
+		if parent := fieldName(e.AsSelect().Operand()); parent != "" {
+			return parent + "." + e.AsSelect().FieldName()
+		}
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy/facts"
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
@@ -23,6 +24,7 @@ func (p *Policy) Decide(in Input) Decision {
 	if e.boundary == "" && e.mayPassUnseen() {
 		e.boundary = e.facts.SendsPrivateData()
 	}
+	d.Confined = e.confine()
 	switch {
 	case len(e.denies) > 0:
 		d.Effect = Deny
@@ -36,13 +38,16 @@ func (p *Policy) Decide(in Input) Decision {
 	default:
 		d.Effect = Allow
 		d.Rules, d.Reason = e.explain(e.allows, "allows", "allow")
+		return d
 	}
+	d.Reason = strings.Join(append([]string{d.Reason}, e.remarks(d.Effect)...), " ")
 	return d
 }
 
-// mayPassUnseen reports whether the default, a level, a grant or approve-all could let the action through.
+// mayPassUnseen reports whether the default, a level, a grant, approve-all or a rule for any
+// recipient could let the action through.
 func (e *evaluation) mayPassUnseen() bool {
-	return len(e.denies) == 0 && (e.unmatched || len(e.asks) > 0)
+	return len(e.denies) == 0 && (e.unmatched || len(e.asks) > 0 || e.sendsAnywhere)
 }
 
 // VolatileHeaders returns the lower-case names that the rules matching an HTTP request declare
@@ -66,20 +71,26 @@ func (p *Policy) VolatileHeaders(in Input) []string {
 type evaluation struct {
 	policy *Policy
 	agent  string
+	action action.Action
 	facts  *facts.Facts
 
 	variables  map[string]any
-	conditions map[int]bool
+	conditions map[int]finding
+	// withoutHost tells which conditions turn on the need for the host.
+	withoutHost *evaluation
 
 	allows, asks, denies []int
-	unmatched            bool // some part is left to the default
+	failedAllows         []int // would have allowed a part, had their conditions held
+	vagueAllows          []int // would have, had they spelled what puts it on the boundary
+	sendsAnywhere        bool  // some part is allowed by no rule that names its recipient
+	unmatched            bool  // some part is left to the default
 	readOnly             bool
 	boundary             string
 	operations           []string
 }
 
 func (p *Policy) evaluate(in Input) (*evaluation, error) {
-	e := &evaluation{policy: p, agent: strings.ToLower(in.Agent), readOnly: true}
+	e := &evaluation{policy: p, agent: strings.ToLower(in.Agent), action: in.Action, readOnly: true}
 	var err error
 	if e.facts, err = facts.Of(in.Action, in.Workspace); err != nil {
 		return e, err
@@ -97,14 +108,22 @@ type verdict struct {
 	hinted  bool // by a rule that believes the server's read-only hint
 	asked   bool
 	doubted bool // an ask rule might match
+
+	addressed bool     // a rule that allows it names its recipient
+	excepted  []string // the ask rules that give way to a rule that allows it
 }
 
 func (e *evaluation) judge(part *facts.Part) {
 	var v verdict
-	for _, i := range e.policy.index.candidates(e.agent, part) {
+	candidates := e.policy.index.candidates(e.agent, part)
+	for _, i := range candidates {
 		if e.policy.rules[i].Effect == Allow {
 			e.tryAllow(i, part, &v)
-		} else {
+		}
+	}
+	for _, i := range candidates {
+		rule := &e.policy.rules[i]
+		if rule.Effect != Allow && !slices.ContainsFunc(v.excepted, func(name string) bool { return strings.ToLower(rule.Name) == name }) {
 			e.tryHold(i, part, &v)
 		}
 	}
@@ -113,6 +132,7 @@ func (e *evaluation) judge(part *facts.Part) {
 	}
 	e.readOnly = e.readOnly && (part.ReadOnly || v.hinted)
 	e.unmatched = e.unmatched || !v.allowed && !v.asked
+	e.sendsAnywhere = e.sendsAnywhere || !v.addressed && (part.Hosts != nil || part.Tool != nil)
 	held := v.asked || v.doubted
 	if !v.allowed || held {
 		e.boundary = cmp.Or(e.boundary, part.Boundary)
@@ -123,15 +143,27 @@ func (e *evaluation) judge(part *facts.Part) {
 }
 
 func (e *evaluation) tryAllow(i int, part *facts.Part, v *verdict) {
-	m := &e.policy.rules[i].match
-	if part.Carried || !m.covers(e.agent, part) || !e.holds(i) {
+	rule := &e.policy.rules[i]
+	m := &rule.match
+	if part.Carried || !m.covers(e.agent, part) {
+		return
+	}
+	if found := e.condition(i); !found.holds {
+		if found.failure != "" {
+			e.failedAllows = append(e.failedAllows, i)
+		}
 		return
 	}
 	v.usual = true
 	if m.broad() && (part.Boundary != "" || e.facts.Reaches(part)) {
 		return
 	}
-	v.allowed = true
+	if part.Boundary != "" && !rule.pastBoundary && !m.spells(part, e.action) {
+		e.vagueAllows = append(e.vagueAllows, i)
+		return
+	}
+	v.allowed, v.excepted = true, append(v.excepted, rule.insteadOf...)
+	v.addressed = v.addressed || rule.pastBoundary || m.namesRecipient(part)
 	v.hinted = v.hinted || m.readOnlyHint != nil && *m.readOnlyHint
 	e.allows = append(e.allows, i)
 }
@@ -143,7 +175,7 @@ func (e *evaluation) tryHold(i int, part *facts.Part, v *verdict) {
 		return
 	}
 	// A condition that looks at the text of an unreadable command proves nothing by being false.
-	if !e.holds(i) {
+	if found := e.condition(i); !found.holds && found.failure == "" {
 		if !part.Unreadable {
 			return
 		}
@@ -161,25 +193,21 @@ func (e *evaluation) tryHold(i int, part *facts.Part, v *verdict) {
 	}
 }
 
-// holds evaluates a rule's condition, once for each action. An error counts against the action.
-func (e *evaluation) holds(i int) bool {
-	rule := &e.policy.rules[i]
-	if rule.when == nil {
-		return true
+// condition evaluates a rule's condition, once for each action. A failure counts against the action.
+func (e *evaluation) condition(i int) finding {
+	when := e.policy.rules[i].when
+	if when == nil {
+		return finding{holds: true}
 	}
-	if result, ok := e.conditions[i]; ok {
-		return result
+	if found, ok := e.conditions[i]; ok {
+		return found
 	}
 	if e.variables == nil {
 		e.variables = map[string]any{"action": e.facts.Fields(), "agent": e.agent, "workspace": e.facts.Workspace}
-		e.conditions = map[int]bool{}
+		e.conditions = map[int]finding{}
 	}
-	result, ok := rule.when.holds(e.variables)
-	if !ok {
-		result = rule.Effect != Allow
-	}
-	e.conditions[i] = result
-	return result
+	e.conditions[i] = when.evaluate(e.variables, e.action)
+	return e.conditions[i]
 }
 
 func (e *evaluation) ask(d *Decision) {
@@ -189,7 +217,8 @@ func (e *evaluation) ask(d *Decision) {
 	} else {
 		d.Reason = cmp.Or(e.boundary, "No rule allows this, and the policy asks by default.")
 	}
-	for _, rule := range e.byName(e.asks) {
+	for _, i := range e.byName(e.asks) {
+		rule := &e.policy.rules[i]
 		if rule.Approvers != nil {
 			d.Approvers = append(d.Approvers, *rule.Approvers)
 		}
@@ -201,33 +230,5 @@ func (e *evaluation) ask(d *Decision) {
 	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
 	if len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == "" {
 		d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
-	}
-}
-
-func (e *evaluation) byName(positions []int) []*Rule {
-	rules := make([]*Rule, len(positions))
-	for i, position := range positions {
-		rules[i] = &e.policy.rules[position]
-	}
-	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Name, b.Name) })
-	return slices.Compact(rules)
-}
-
-// explain returns the rules' names, and their own reasons or else a sentence that names them.
-func (e *evaluation) explain(positions []int, singular, plural string) (names []string, reason string) {
-	var reasons []string
-	for _, rule := range e.byName(positions) {
-		names = append(names, rule.Name)
-		if rule.reason != "" && !slices.Contains(reasons, rule.reason) {
-			reasons = append(reasons, rule.reason)
-		}
-	}
-	switch {
-	case reasons != nil:
-		return names, strings.Join(reasons, " ")
-	case len(names) == 1:
-		return names, `Rule "` + names[0] + `" ` + singular + " this."
-	default:
-		return names, `Rules "` + strings.Join(names, `", "`) + `" ` + plural + " this."
 	}
 }

@@ -41,6 +41,29 @@ func (g glob) matchesWords(s string) bool {
 	return last > 0 && g[last] == "" && strings.HasSuffix(g[last-1], " ") && g.matches(s+" ")
 }
 
+// fixed marks a byte that no wildcard stands for.
+const fixed = -1
+
+// wildcardsIn returns, for each byte of s, the number of the wildcard that stands for it, or fixed.
+// It is nil if the glob does not match s.
+func (g glob) wildcardsIn(s string) []int {
+	if !g.matches(s) {
+		return nil
+	}
+	wild, at := slices.Repeat([]int{fixed}, len(s)), len(g[0])
+	for k, piece := range g[1:] {
+		end := len(s) - len(piece)
+		if k < len(g)-2 {
+			end = at + strings.Index(s[at:], piece)
+		}
+		for ; at < end; at++ {
+			wild[at] = k
+		}
+		at += len(piece)
+	}
+	return wild
+}
+
 // mayStartWith reports whether the glob matches some text that starts with prefix.
 func (g glob) mayStartWith(prefix string) bool {
 	return strings.HasPrefix(g[0], prefix) || !g.literal() && strings.HasPrefix(prefix, g[0])

@@ -125,7 +125,7 @@ func (m *match) touchesAsWritten(part *facts.Part) place.Match {
 		result = min(result, max(unseen, place.Sure(anyPair(m.methods, part.Methods, glob.matches))))
 	}
 	if result != place.No && m.paths != nil {
-		result = min(result, max(unseen, m.touchesPaths(part.Paths)))
+		result = min(result, max(unseen, min(place.Maybe, place.Sure(part.Unchecked)), m.touchesPaths(part.Paths)))
 	}
 	return result
 }

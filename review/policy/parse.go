@@ -136,7 +136,25 @@ func (r *reader) rules(n *yaml.Node) []Rule {
 		lines[name] = rule.Line
 		rules = append(rules, rule)
 	}
+	r.checkExceptions(rules)
 	return rules
+}
+
+func (r *reader) checkExceptions(rules []Rule) {
+	named := map[string]*Rule{}
+	for i := range rules {
+		named[strings.ToLower(rules[i].Name)] = &rules[i]
+	}
+	for _, rule := range rules {
+		for _, name := range rule.insteadOf {
+			switch other := named[name]; {
+			case other == nil || other.Effect != Ask:
+				r.problem(rule.Line, "Name an ask rule of this policy, or remove instead_of", "rule %q is an exception to %q, which is no ask rule", rule.Name, name)
+			case other.Approvers != nil || other.WebOnly:
+				r.problem(rule.Line, "Narrow that rule instead", "rule %q is an exception to %q, which says who must approve or where", rule.Name, other.Name)
+			}
+		}
+	}
 }
 
 func (r *reader) rule(n *yaml.Node) Rule {
@@ -145,15 +163,19 @@ func (r *reader) rule(n *yaml.Node) Rule {
 	var hasMatch bool
 	before := len(r.problems)
 	r.fields(n, "a rule", fields{
-		"name":           func(n *yaml.Node) { rule.Name = r.text(n, "name") },
-		"match":          func(n *yaml.Node) { rule.match, hasMatch = r.match(n), true },
-		"when":           func(n *yaml.Node) { rule.when = r.condition(n) },
-		"effect":         func(n *yaml.Node) { rule.Effect = r.effect(n, "effect") },
-		"reason":         func(n *yaml.Node) { rule.reason = sentence(r.text(n, "reason")) },
-		"approvers":      func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
-		"self_approval":  func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
-		"expires":        func(n *yaml.Node) { rule.Expires = r.duration(n) },
-		"web_only":       func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
+		"name":          func(n *yaml.Node) { rule.Name = r.text(n, "name") },
+		"match":         func(n *yaml.Node) { rule.match, hasMatch = r.match(n), true },
+		"when":          func(n *yaml.Node) { rule.when = r.condition(n) },
+		"effect":        func(n *yaml.Node) { rule.Effect = r.effect(n, "effect") },
+		"reason":        func(n *yaml.Node) { rule.reason = sentence(r.text(n, "reason")) },
+		"approvers":     func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
+		"self_approval": func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
+		"expires":       func(n *yaml.Node) { rule.Expires = r.duration(n) },
+		"web_only":      func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
+		"past_boundary": func(n *yaml.Node) { rule.pastBoundary = *r.flag(n, "past_boundary") },
+		"instead_of": func(n *yaml.Node) {
+			r.list(n, "instead_of", func(name string, _ *yaml.Node) { rule.insteadOf = append(rule.insteadOf, strings.ToLower(name)) })
+		},
 		"ignore_headers": func(n *yaml.Node) { rule.ignoreHeaders = r.headers(n) },
 	})
 	if rule.Approvers == nil && selfApproval != nil && !*selfApproval {
@@ -182,6 +204,10 @@ func (r *reader) checkRule(rule Rule, hasMatch bool) {
 		r.problem(rule.Line, "Add `match:`, or `match: {}` if it is meant for every action", "rule %q does not say what it matches", rule.Name)
 	case rule.Effect != Ask && (rule.Approvers != nil || rule.Expires != 0 || rule.WebOnly):
 		r.problem(rule.Line, "Make it `effect: ask`, or remove approvers, self_approval, expires and web_only", "rule %q says how to ask, but its effect is %s", rule.Name, rule.Effect)
+	case rule.Effect != Allow && (rule.pastBoundary || rule.insteadOf != nil):
+		r.problem(rule.Line, "Make it `effect: allow`, or remove past_boundary and instead_of", "rule %q says what to allow, but its effect is %s", rule.Name, rule.Effect)
+	case rule.pastBoundary && rule.match.broad():
+		r.problem(rule.Line, "Name a command, tool, host or path, or remove past_boundary", "rule %q picks actions by their class alone, so it can't lift the boundary", rule.Name)
 	}
 	if key, kinds := rule.match.foreignKey(); key != "" {
 		r.problem(rule.Line, "Remove one of the two, or split the rule", "rule %q can never match: %s does not apply to kind %s", rule.Name, key, kinds)

@@ -54,6 +54,10 @@ type Rule struct {
 	when          *condition
 	ignoreHeaders []string
 	approversLine int
+	// pastBoundary lets an allow rule lift the boundary for what it does not spell.
+	pastBoundary bool
+	// insteadOf names, in lower case, the ask rules to which an allow rule is an exception.
+	insteadOf []string
 }
 
 // Approvers are the people that one rule demands.
@@ -87,6 +91,8 @@ type Decision struct {
 	ReadOnly bool
 	// Needs are the derived and the declared needs, sorted.
 	Needs []string
+	// Confined says that the agent's sandbox opens for those needs only if people approve this very action.
+	Confined bool
 	// Boundary is empty, or says why only a person or an allow rule settles the action.
 	Boundary string
 	// Settle says who may answer an Ask.

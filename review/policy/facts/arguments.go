@@ -24,7 +24,7 @@ func (c *call) split() {
 		if word.Open && known < 0 {
 			command.Open, known = true, length
 		}
-		if len(word.Text) > 1 && (word.Text[0] == '-' || word.Text[0] == '+' && leading) && !flagsEnded {
+		if len(word.Text) > 1 && (word.Text[0] == '-' || word.Text[0] == '+' && leading && takesPlusFlags(c.program)) && !flagsEnded {
 			flagsEnded, mayGoOn, afterFlag = word.Text == "--", afterFlag, !strings.Contains(word.Text, "=")
 			c.addFlag(word)
 			continue
@@ -61,8 +61,14 @@ func (c *call) split() {
 	if len(bare) > 0 && len(bare) < len(c.operands) {
 		command.Operands = append(command.Operands, strings.Join(bare, " "))
 	}
-	command.Text = strings.Join(append([]string{words[0].Text}, c.args...), " ")
+	c.Words = append([]string{words[0].Text}, c.args...)
+	command.Text = strings.Join(c.Words, " ")
 	command.Program, command.Flags = c.program, c.flags
+}
+
+// takesPlusFlags reports whether a program reads a leading +word as a flag, as in cargo +nightly or bash +x.
+func takesPlusFlags(program string) bool {
+	return shells.has(program) || wordSet("cargo rustc rustdoc rustfmt rustup set declare typeset date dig delv lsof less more vi vim nvim view ex").has(program)
 }
 
 // sameFlags are the spellings of one flag, for the programs that rules most often name with flags.

@@ -77,7 +77,7 @@ func (c *call) tasks() []string {
 func areOrdinaryTasks(tasks []string) bool {
 	return !slices.ContainsFunc(tasks, func(task string) bool {
 		words := nameWords(task)
-		return len(words) == 0 || !ordinaryTasks.has(words[0]) || riskyTasks.hasAny(words) || strings.ContainsAny(task, "=*?[")
+		return len(words) == 0 || !ordinaryTasks.has(words[0]) || riskyTasks.hasAny(words) || nameBoundary(words) != "" || strings.ContainsAny(task, "=*?[")
 	})
 }
 
@@ -129,7 +129,7 @@ func (c *call) packageScript() {
 		c.runsProjectTool(words[1:])
 	case wordSet("ls list why").has(sub) || areOrdinaryTasks([]string{sub}):
 		c.Ordinary = plain
-	case c.program != "npm" && (checkers.has(sub) || operands != nil && sub != "rm" && !packageVerbs.has(sub)):
+	case c.program != "npm" && (checkers.has(sub) || operands != nil && sub != "rm" && sub != "store" && !packageVerbs.has(sub)):
 		// The others take the name of a project's tool for a subcommand.
 		c.runsProjectTool(words)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/policy/place"
 	"github.com/countersign-bot/countersign/review/policy/shell"
 )
 
@@ -29,9 +30,40 @@ type call struct {
 
 	files    []shell.Word // the words that may name files
 	deep     bool         // it works on all beneath them
-	listing  bool         // it sees only their names, not what they hold
+	swept    []swept      // how it does so; nil for a program that takes in all of them
+	moves    []move       // the files and folders that it moves, or copies whole
 	writes   bool
 	harmless bool // no argument can make it do harm
+}
+
+type swept struct {
+	roots []shell.Word
+	how   Sweep
+}
+
+func (c *call) sweeps(roots []shell.Word, how Sweep) {
+	c.swept = append(c.swept, swept{slices.Clone(roots), how})
+}
+
+func (c *call) nameSweeps() {
+	if c.deep && c.swept == nil {
+		c.sweeps(c.files, Sweep{})
+	}
+	for _, s := range c.swept {
+		for _, root := range s.roots {
+			for _, dir := range c.source.Dirs.Known {
+				if c.listing || root.Text == "" || root.Text == "/dev/null" || strings.Contains(root.Text, "://") {
+					continue
+				}
+				c.script.sweep(c.Part, dir, root.Text, root.Glob, s.how)
+				if c.moves == nil {
+					for _, earlier := range c.script.movedInto(place.Resolve(dir, root.Text)) {
+						c.script.sweep(c.Part, dir, earlier, root.Glob, s.how)
+					}
+				}
+			}
+		}
+	}
 }
 
 func (c *call) unreadable() {
@@ -46,6 +78,7 @@ func (c *call) finish() {
 		c.unreadable()
 	}
 	c.nameFiles(c.files, c.deep)
+	c.nameSweeps()
 	private := !c.listing && anyPrivate(c.Paths)
 	outside := c.writes && c.script.leavesWorkspace(c.Paths)
 	named := len(c.Paths)
@@ -72,7 +105,7 @@ func (c *call) finish() {
 	c.ReadOnly = c.ReadOnly && known
 	c.Fetch = c.Fetch && known
 	c.PathsKnown = known && (c.ReadOnly || c.writes)
-	c.InWorkspace = !c.Vague && !c.Unreadable && c.Needs == nil && allInside(c.Paths) && c.startsInside()
+	c.InWorkspace = c.startsInside() && !c.Vague && !c.Unreadable && c.Needs == nil && allInside(c.Paths)
 	c.Ordinary = (c.Ordinary && known && !anyStartup(c.Paths) || c.ReadOnly) && c.InWorkspace && c.Boundary == ""
 	if !known || outside || c.Operations == nil && !c.Fetch {
 		c.Operations = []string{c.exactOperation()}
@@ -128,24 +161,39 @@ func (c *call) nameFiles(words []shell.Word, deep bool) {
 			name, _, _ := strings.Cut(address, "?")
 			names = append(names, name)
 		}
+		names = append(names, c.script.windowsNames()[word.Text]...)
 		for _, name := range names {
 			for _, dir := range c.source.Dirs.Known {
 				if name != "" && name != "/dev/null" {
-					c.script.name(c.Part, dir, name, word.Glob, deep)
+					c.nameFile(dir, name, word.Glob, deep)
 				}
 			}
 		}
 	}
 }
 
+func (c *call) nameFile(dir, name string, glob, deep bool) {
+	c.script.name(c.Part, dir, name, glob, deep)
+	if c.script.moves == nil {
+		return
+	}
+	for _, earlier := range c.script.earlierNames(place.Resolve(dir, name)) {
+		c.script.name(c.Part, dir, earlier, glob, deep)
+	}
+}
+
 func (c *call) startsInside() bool {
 	dirs := c.source.Dirs
-	return !dirs.Lost && !slices.ContainsFunc(dirs.Known, func(dir string) bool { return !c.script.inside(dir) })
+	inside := !dirs.Lost
+	for _, dir := range dirs.Known {
+		inside = c.script.enter(c.Part, dir) && inside
+	}
+	return inside
 }
 
 func (c *call) exactOperation() string {
 	source := c.source
-	words := slices.Clone(source.Dirs.Known)
+	words := slices.Concat(source.Dirs.Known, c.linked)
 	for _, list := range [][]shell.Word{source.Assigns, source.Words, source.Reads, source.Writes} {
 		for _, word := range list {
 			words = append(words, word.Text)

@@ -25,6 +25,9 @@ type Command struct {
 	KnownOperands []string
 	// Globs are the words that the shell will replace by file names.
 	Globs []string
+	// Tail marks the last words of another part's command, offered to deny and ask rules in case that
+	// command runs them. It adds nothing to what that part does.
+	Tail bool
 }
 
 // ProgramName returns the name by which a program is recognised, wherever it lies, and whichever

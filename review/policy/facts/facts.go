@@ -1,6 +1,6 @@
-// Package facts works out what an action would do, from its text alone: its parts, what each of
-// them names, whether it only reads, what it needs, and whether it lies on the boundary. Nothing
-// here takes the agent's word, and whatever is not recognised counts as a change.
+// Package facts works out what an action would do: its parts, what each of them names, whether it
+// only reads, what it needs, and whether it lies on the boundary. Nothing here takes the agent's word:
+// what its disk showed only adds to what the text shows, and whatever is not recognised counts as a change.
 package facts
 
 import (
@@ -35,6 +35,12 @@ type Facts struct {
 	document document // the JSON body, or the tool's input
 	sent     []string // the bodies of curl and wget commands
 	segments int
+	// backslashed is nil until windowsNames has filled it.
+	backslashed map[string][]string
+
+	named     []Named
+	findings  map[string]*findings
+	checkouts []string
 }
 
 // Part is one command of a shell line, or the whole of any other action.
@@ -43,7 +49,9 @@ type Part struct {
 	// Edits marks a tool call that changes files, which rules for edits apply to as well.
 	Edits   bool
 	Command *Command
-	Tool    *Tool
+	// Words are a command's words, program first, without their quotes.
+	Words []string
+	Tool  *Tool
 
 	Methods []string
 	Hosts   []string
@@ -58,6 +66,8 @@ type Part struct {
 	Carried bool
 	// Vague says that it may name paths and hosts that cannot be seen.
 	Vague bool
+	// Unchecked says that it may reach files that its carrier did not get to look at.
+	Unchecked bool
 	// Unreadable says that it could be any command at all.
 	Unreadable bool
 
@@ -72,6 +82,9 @@ type Part struct {
 	Boundary string
 	// Operations name the part in a grant's scope.
 	Operations []string
+
+	listing bool     // it sees only the names of its files, not what they hold
+	linked  []string // where the links among its paths and folders lead
 }
 
 // Tool is a tool call's names, in lower case.
@@ -85,6 +98,7 @@ type Tool struct {
 // Of reads a valid action. It fails for one that is too large to be read in full.
 func Of(a action.Action, workspace string) (*Facts, error) {
 	f := &Facts{action: a, Workspace: place.Workspace(workspace)}
+	f.readDisk()
 	var err error
 	switch a.Kind {
 	case action.Shell:
@@ -104,6 +118,7 @@ func Of(a action.Action, workspace string) (*Facts, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.doubtDisk()
 	for _, need := range a.Needs {
 		if name, ok := strings.CutPrefix(need, needNetwork); ok {
 			need = needNetwork + place.Host(name)
@@ -159,23 +174,14 @@ func (p *Part) Routine() bool {
 	return p.Fetch && len(p.Operations) == 0
 }
 
+// IsTail reports whether the part is only another reading of some other part's last words.
+func (p *Part) IsTail() bool { return p.Command != nil && p.Command.Tail }
+
 func (p *Part) flag(boundary string) { p.Boundary = cmp.Or(p.Boundary, boundary) }
 
 func (p *Part) reach(host string) {
 	p.Hosts = append(p.Hosts, host)
 	p.Needs = append(p.Needs, needNetwork+host)
-}
-
-// name adds a file to the part, as seen from dir.
-func (f *Facts) name(p *Part, dir, name string, glob, deep bool) {
-	if f.segments > maxPathSegments {
-		return
-	}
-	resolved := place.Resolve(dir, name)
-	f.segments += 1 + strings.Count(resolved, "/") + len(resolved)/256
-	file := place.File(resolved, f.Workspace, glob)
-	file.Deep = deep
-	p.Paths = append(p.Paths, file)
 }
 
 func (f *Facts) inside(dir string) bool { return place.Within(f.Workspace, dir) }
@@ -188,8 +194,13 @@ func allInside(paths []place.Path) bool {
 // workspace and the temporary folders.
 func (f *Facts) leavesWorkspace(paths []place.Path) bool {
 	return f.Workspace != "" && slices.ContainsFunc(paths, func(p place.Path) bool {
-		return p.IsFile() && !p.Inside && !place.Within("/tmp", p.Text) && !place.Within("/var/folders", p.Text)
+		return p.IsFile() && !p.Inside && !isTemporary(p.Text)
 	})
+}
+
+func isTemporary(file string) bool {
+	file = strings.TrimPrefix(file, "/private") // macOS
+	return place.Within("/tmp", file) || place.Within("/var/folders", file)
 }
 
 func (f *Facts) readEdit() {

@@ -21,7 +21,7 @@ var printingSed = sync.OnceValue(func() *regexp.Regexp {
 func (c *call) sed() {
 	const quiet wordSet = "-n -E -r -s -u -z --quiet --silent --regexp-extended"
 	script := c.operand(0)
-	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file") && !slices.Contains(c.Command.Globs, script)
+	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file")
 	c.ReadOnly = safe && !slices.ContainsFunc(c.flags, func(flag string) bool { return !quiet.has(flag) })
 	if safe {
 		c.dropFile(script)
@@ -41,9 +41,8 @@ func (c *call) awk() {
 		return
 	}
 	script := args[0]
-	// A wildcard would make a file's name the script, and gawk opens a connection for a file under /inet.
-	plain := !slices.Contains(c.Command.Globs, script) &&
-		!slices.ContainsFunc(args, func(a string) bool { return strings.HasPrefix(a, "-") || strings.HasPrefix(a, "/inet") })
+	// gawk opens a connection for a file under /inet.
+	plain := !slices.ContainsFunc(args, func(a string) bool { return strings.HasPrefix(a, "-") || strings.HasPrefix(a, "/inet") })
 	// Before any print, ">" compares and "|" is part of a condition.
 	_, printing, _ := strings.Cut(script, "print")
 	acts := strings.ContainsAny(printing, "|>") || slices.ContainsFunc([]string{"@", "\\\n", "system", "getline", "ENVIRON", "ARGV", "SYMTAB"},
@@ -52,5 +51,12 @@ func (c *call) awk() {
 		c.dropFile(script)
 	} else {
 		c.scanCode(strings.Join(c.args, " "))
+	}
+}
+
+func (c *call) jq() {
+	c.ReadOnly = !c.has("-f --from-file") // A script that we can't see could print the environment.
+	if len(c.operands) > 0 && !c.has("-f --from-file --rawfile --slurpfile") && !strings.Contains(c.operands[0], "/") {
+		c.dropFile(c.operands[0])
 	}
 }

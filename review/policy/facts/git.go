@@ -10,7 +10,9 @@ import (
 const (
 	gitReads wordSet = `status diff log show blame annotate shortlog describe rev-parse rev-list ls-files ls-tree cat-file grep
 		merge-base name-rev show-ref for-each-ref diff-tree check-ignore count-objects whatchanged version`
-	gitRemote   wordSet = "push pull fetch clone ls-remote submodule"
+	gitRemote  wordSet = "push pull fetch clone ls-remote submodule"
+	gitChanges wordSet = `add am apply bisect branch checkout cherry-pick clean commit config format-patch gc init merge mv prune rebase reflog
+		checkout-index update-index remote reset restore revert rm stash switch tag worktree archive sparse-checkout range-diff difftool mergetool`
 	gitListings wordSet = `-a -r -v -l -n --all --remotes --list --verbose --show-current --contains --merged --no-merged
 		--sort --format --points-at --no-color`
 )
@@ -27,10 +29,11 @@ func (c *call) git() {
 		c.listing = wordSet("status ls-files check-ignore").has(sub)
 		c.deep = rest.has("--no-index")
 		c.writes = !c.ReadOnly
-		if sub == "grep" {
-			for _, text := range rest.searchTexts() {
-				c.dropFile(text)
-			}
+		switch sub {
+		case "grep":
+			c.gitGrep(rest)
+		case "diff":
+			c.gitDiff(rest)
 		}
 	case sub == "branch" || sub == "tag":
 		c.ReadOnly = only(gitListings) && (first == "" || rest.has("-l --list --contains --merged --no-merged --points-at"))
@@ -43,8 +46,21 @@ func (c *call) git() {
 	case sub == "stash" || sub == "worktree" || sub == "reflog":
 		c.ReadOnly = (first == "list" || first == "show" || sub == "reflog" && first == "") && !rest.has("--output --ext-diff")
 		c.Ordinary = sub == "stash" && (first == "" || wordSet("push pop apply").has(first))
-	case sub == "add" || sub == "commit" || sub == "switch" || sub == "mv":
+		if sub == "stash" && !wordSet("list show pop apply drop clear branch").has(first) {
+			c.gitTakesAll(rest.has("-u --include-untracked -a --all"), rest.has("-a --all"))
+		}
+	case sub == "commit" || sub == "switch":
 		c.Ordinary = true
+		if sub == "commit" && rest.has("-a --all") {
+			c.gitTakesAll(false, false)
+		}
+	case sub == "add":
+		c.Ordinary = true
+		c.gitAdd(rest)
+	case sub == "mv":
+		c.Ordinary, c.deep = true, true
+		c.dropFile(sub)
+		c.transfers(rest, Sweep{Unopened: true})
 	case sub == "rm":
 		// git expands a quoted wildcard itself, to hidden names too.
 		c.Ordinary = only("--cached -q") && !strings.ContainsAny(strings.Join(rest.args, ""), `*?[:\`)
@@ -60,8 +76,16 @@ func (c *call) git() {
 	case gitRemote.has(sub):
 		c.reachesRemote("git-remote", rest.operands)
 	}
-	if !c.ReadOnly && rest.gitDestroys(sub) {
+	rehearses := len(rest.args) == 1 && asksForHelp(rest.args) || wordSet("push clean rm prune").has(sub) && isDryRun(rest.args)
+	if !c.ReadOnly && !rehearses && rest.gitDestroys(strings.ToLower(sub)) {
 		c.flag(rewritesGit)
+	}
+	if sub == "config" && c.ReadOnly && rest.operands != nil && credentialNouns.has(lastWord(rest.operand(len(rest.operands)-1))) {
+		c.flag(privateOutput)
+	}
+	// Any other subcommand is an alias or a program of its own, such as git-lfs.
+	if !c.ReadOnly && sub != "" && !gitReads.has(sub) && !gitRemote.has(sub) && !gitChanges.has(sub) {
+		c.readsByMeaning("git", c.source.Words[len(c.source.Words)-len(rest.args)-1:])
 	}
 	if wordSet("submodule bisect rebase").has(sub) {
 		for _, operand := range rest.operands {
@@ -135,7 +159,7 @@ func (c *call) gitDestroys(sub string) bool {
 	case "branch", "tag":
 		return c.has("-D -M -C -f --force") || sub == "tag" && c.has("-d --delete")
 	case "checkout", "switch":
-		return c.has("-f -B -C --force --force-create --discard-changes") ||
+		return c.has("-f -B -C --pathspec-from-file --force --force-create --discard-changes") ||
 			sub == "checkout" && (wordSet("-- .").hasAny(c.args) || len(c.operands) > 1 && !c.has("-b"))
 	case "restore":
 		return !c.onlyUnstages()
@@ -143,6 +167,8 @@ func (c *call) gitDestroys(sub string) bool {
 		return c.has("-r -f --force")
 	case "stash", "reflog":
 		return wordSet("drop clear expire delete").has(c.operand(0))
+	case "submodule", "checkout-index":
+		return c.has("-f --force")
 	case "gc":
 		return c.has("--prune")
 	default:

@@ -2,28 +2,31 @@ package facts
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/countersign-bot/countersign/review/policy/shell"
 )
 
 const (
-	shells       wordSet = "sh bash zsh dash ksh ash fish csh tcsh"
+	shells       wordSet = "sh bash zsh dash ksh ash mksh yash fish csh tcsh"
 	interpreters wordSet = "python node nodejs deno ruby perl php lua rscript osascript pwsh powershell cmd"
 )
 
+// unversioned turns python3.12 into python.
+func unversioned(program string) string { return strings.TrimRight(program, "0123456789.") }
+
 // interprets handles shells and other languages' interpreters. Their code is always an action.
 func (c *call) interprets() bool {
-	language := strings.TrimRight(c.program, "0123456789.")
+	language := unversioned(c.program)
 	isShell := shells.has(c.program)
 	if !isShell && !interpreters.has(language) {
 		return false
 	}
-	inline := c.has("-c") || !isShell && c.has("-e -E -p -r --eval --print")
-	fromInput := !inline && (len(c.operands) == 0 || c.has("-s -i") || wordSet("- /dev/stdin /dev/fd/0").hasAny(c.operands) ||
+	// The flags after a script are the script's own.
+	scriptFirst := len(c.args) > 0 && path.Ext(c.args[0]) != "" && c.args[0] == c.operand(0) && !c.source.Words[1].Glob
+	inline := !scriptFirst && (c.has("-c") || !isShell && c.has("-e -E -p -r --eval --print")) || language == "deno" && c.operand(0) == "eval"
+	fromInput := !inline && (len(c.operands) == 0 || !scriptFirst && c.has("-s -i") || wordSet("- /dev/stdin /dev/fd/0").hasAny(c.operands) ||
 		len(c.args) > 0 && c.args[0][:min(1, len(c.args[0]))] == "-" && c.source.Piped)
 	switch {
 	case len(c.args) == 1 && (wordSet("--version -V").has(c.args[0]) || language == "node" && c.args[0] == "-v"):
@@ -52,7 +55,10 @@ func (c *call) interprets() bool {
 			script = c.operand(1)
 		}
 		c.runsFile(script)
-		c.flagErasure()
+		c.runsWritten(script, isShell)
+		if at := slices.Index(c.args, script); at >= 0 {
+			c.readsByMeaning(script, c.source.Words[at+2:])
+		}
 	}
 	return true
 }
@@ -79,12 +85,33 @@ func (c *call) runsFile(name string) {
 	}
 }
 
-var wholeEnvironment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(os\.environ|process\.env)\s*(\)|$)`) })
+// runsWritten reads a script that an earlier command of the same line wrote.
+func (c *call) runsWritten(name string, isShell bool) {
+	name = path.Base(name)
+	code := strings.Join(c.script.written[name], "\n")
+	delete(c.script.written, name)
+	switch {
+	case code == "":
+	case isShell:
+		c.runsScript(code)
+	default:
+		c.scanCode(code)
+	}
+}
+
+// shellingOut matches a call that starts a command, with its arguments.
+var shellingOut = lazyPattern(`\b(?:system|[pP]open|exec|execSync|execFile|execFileSync|shell_exec|spawn|spawnSync|subprocess\.\w+)\s*\(?\s*\[?\s*f?\\?["'\x60]([^)\n]*)`)
+
+var wholeEnvironment = lazyPattern(`\b(os\.environ|process\.env)\s*(\)|$)`)
 
 // scanCode looks through code that we cannot parse for the files that it names and for plain harm.
 func (c *call) scanCode(code string) {
 	if destroys(code) {
 		c.flag(deletesData)
+	}
+	for _, call := range shellingOut().FindAllStringSubmatch(code, maxGuesses) {
+		words := strings.FieldsFunc(call[1], func(r rune) bool { return strings.ContainsRune("\"'`\\,[]( ", r) })
+		c.mayRunText(strings.Join(words, " "))
 	}
 	if wholeEnvironment().MatchString(code) {
 		c.flag(privateOutput)

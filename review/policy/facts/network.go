@@ -47,7 +47,7 @@ func (c *call) download() {
 	if saves {
 		f = wget
 	}
-	all := c.files
+	all, sentBefore := c.files, len(c.script.sent)
 	c.files, c.Fetch = nil, true
 	for args := c.args; len(args) > 0; args = args[1:] {
 		if !strings.HasPrefix(args[0], "-") {
@@ -66,7 +66,18 @@ func (c *call) download() {
 		case flag == "-O" || flag == "--remote-name":
 			saves = true
 		case !f.plain.has(flag):
+			if strings.HasPrefix(flag, "--url") {
+				c.sendsToken(value)
+			}
 			c.Fetch = false
+		}
+	}
+	if bodies := c.script.sent[sentBefore:]; len(bodies) > 0 {
+		if !c.has(f.method) {
+			c.Methods = append(c.Methods, "POST")
+		}
+		if slices.ContainsFunc(c.Methods, readMethods.has) || c.has("-G --get") {
+			c.sendsToken(strings.Join(bodies, " "))
 		}
 	}
 	if saves {
@@ -130,20 +141,33 @@ func (c *call) downloadOption(f fetcher, flag, value string) {
 			c.saves(value)
 		}
 	case f.data.has(flag):
-		if !c.has(f.method) {
-			c.Methods = append(c.Methods, "POST")
-		}
 		c.script.sent = append(c.script.sent, value)
+		c.readsBody(value)
 		if i := strings.IndexAny(value, "@<"); i >= 0 && !strings.ContainsAny(value[:i], `{["`) {
 			file, _, _ := strings.Cut(value[i+1:], ";")
 			sends(file)
 		}
 	case strings.HasPrefix(value, "@") || strings.Contains(value, "%output{"):
 		sends(strings.TrimPrefix(value, "@"))
+	case wordSet("-A -e -U --user-agent --referer").has(flag):
+		c.sendsToken(value)
 	case f.header.has(flag):
 		name, text, _ := strings.Cut(value, ":")
 		c.header(name, text)
 	}
+}
+
+// readsBody flags a body that names a harmful deed or holds a destructive query, outside its prose.
+func (c *call) readsBody(body string) {
+	doc := readDocument(body)
+	if c.deeds(doc.value); !doc.valid {
+		c.query("query", body)
+	}
+	eachString("", doc.value, func(key, text string) {
+		if !textFlags.has(lastWord(key)) {
+			c.query("query", text)
+		}
+	})
 }
 
 // saves notes a download's file. Only one that lands harmlessly in the workspace leaves it a plain fetch.

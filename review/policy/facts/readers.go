@@ -1,10 +1,8 @@
 package facts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/countersign-bot/countersign/review/policy/shell"
 )
@@ -21,6 +19,7 @@ const (
 
 // reads handles the programs that only read, unless a flag or a script says otherwise.
 func (c *call) reads() bool {
+	c.checkScript()
 	switch p := c.program; {
 	case printers.has(p):
 		c.ReadOnly, c.harmless, c.files = true, true, nil
@@ -30,6 +29,11 @@ func (c *call) reads() bool {
 		return true
 	case listers.has(p):
 		c.ReadOnly, c.listing = true, true
+		// After cd -P through a link, ".." is no longer the folder that the text suggests.
+		if p == "cd" && c.has("-P") && strings.Contains(c.script.action.Command, "..") {
+			c.Literal = false
+			c.flag(unknownWords)
+		}
 		return true
 	case p == "printf" || p == "test" || p == "[":
 		// With -v, Bash evaluates an array subscript, and any substitution in it.
@@ -54,7 +58,8 @@ func (c *call) reads() bool {
 		return true
 	case p == "diff":
 		c.ReadOnly, c.deep = true, true
-	case p == "grep" || p == "egrep" || p == "fgrep" || p == "rg":
+		c.sweeps(c.files, Sweep{FollowsLinks: true})
+	case searchers.has(p):
 		c.search()
 	case p == "find":
 		c.find()
@@ -63,17 +68,11 @@ func (c *call) reads() bool {
 	case p == "awk" || p == "gawk":
 		c.awk()
 	case p == "jq":
-		c.ReadOnly = true
-		if program := strings.Join(c.operands, " "); strings.Contains(program, "$ENV") || jqEnv().MatchString(program) {
-			c.flag(privateOutput)
-		}
-		if len(c.operands) > 0 && !c.has("-f --from-file --rawfile --slurpfile") && !strings.Contains(c.operands[0], "/") {
-			c.dropFile(c.operands[0])
-		}
+		c.jq()
 	case p == "sort":
 		c.ReadOnly = !c.has("-o --output --compress-program -T --temporary-directory --files0-from")
 	case p == "uniq" || p == "xxd":
-		c.ReadOnly = len(c.operands) <= 1 && len(c.Command.Globs) == 0 && !strings.Contains(c.Command.Text, " +") // +a may be a file.
+		c.ReadOnly = len(c.operands) <= 1 && len(c.Command.Globs) == 0
 	case p == "base64":
 		c.ReadOnly = !c.has("-o --output")
 	case p == "file":
@@ -100,15 +99,11 @@ func (c *call) reads() bool {
 
 func mayBecomeFlag(glob string) bool { return strings.ContainsAny(glob[:1], "*?[") }
 
-var jqEnv = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^.\w"/])env\b`) })
-
 func (c *call) mentionsSecretVariable() bool {
 	return secretVariable().MatchString(c.script.action.Command)
 }
 
-var secretVariable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\$\{?(!|\w*(key|token|secret|passw|credential|database_url))`)
-})
+var secretVariable = lazyPattern(`(?i)\$\{?(!|\w*(key|token|secret|passw|credential|database_url))`)
 
 // dropFile says that the first word with this text is a pattern or a script, not a file.
 func (c *call) dropFile(text string) {

@@ -32,32 +32,43 @@ func (f *Facts) readRequest() error {
 			p.flag(twoReadings)
 		}
 		eachString("", f.document.value, p.query)
+		p.deeds(f.document.value)
 	}
-	p.finishRequest()
+	// A rule for reads would let the body of a GET pass unsearched.
+	if p.finishRequest(); p.ReadOnly {
+		p.sendsToken(a.Body)
+	}
 	f.Parts = append(f.Parts, p)
 	return nil
 }
 
 // request adds the host and path of a URL, and reports whether it has a host.
 func (p *Part) request(address string) bool {
+	p.sendsToken(address)
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || len(u.Hostname()) > maxHostLength {
 		return false
 	}
 	p.reach(place.Host(u.Host))
 	p.Paths = append(p.Paths, place.URLPath(u))
-	if strings.Contains(u.RawQuery, "method") {
-		for _, method := range u.Query()["_method"] {
-			p.Methods = append(p.Methods, strings.ToUpper(method))
-		}
+	query := u.Query()
+	for _, method := range query["_method"] {
+		p.Methods = append(p.Methods, strings.ToUpper(method))
 	}
+	// Query APIs, such as those of AWS, do what Action says whatever the method.
+	p.deed("action", query.Get("Action"))
 	return true
 }
 
 // header notes the headers that make a request go elsewhere, or do something else, than it says.
 func (p *Part) header(name, value string) {
 	name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
+	if !signsIn(name) {
+		p.sendsToken(value)
+	}
 	switch {
+	case name == "x-amz-target":
+		p.deed("action", value[strings.LastIndexByte(value, '.')+1:])
 	case overrideHeaders.has(name):
 		p.Methods = append(p.Methods, strings.ToUpper(value))
 	case name == "host":
@@ -69,12 +80,12 @@ func (p *Part) header(name, value string) {
 
 // query flags a field that carries a destructive query.
 func (p *Part) query(key, text string) {
-	if wordSet("sql query statement statements script code").has(strings.ToLower(key)) && destroys(text) {
+	if wordSet("sql query queries statement statements script code cypher cql ddl mutation").has(lastWord(key)) && destroys(text) {
 		p.flag(deletesData)
 	}
 }
 
-// finishRequest classifies a request by its methods.
+// finishRequest classifies a request by its methods and paths.
 func (p *Part) finishRequest() {
 	p.ReadOnly = true
 	for _, method := range p.Methods {
@@ -93,4 +104,16 @@ func (p *Part) finishRequest() {
 			p.flag(deletesData)
 		}
 	}
+	for _, u := range p.Paths {
+		switch {
+		case u.IsFile():
+		case !p.ReadOnly:
+			p.endpoint(u.Text)
+		case slices.ContainsFunc(machineCredentials[:], func(part string) bool { return strings.Contains(u.Text, part) }):
+			p.flag(privateOutput)
+		}
+	}
 }
+
+// machineCredentials are the paths at which a cloud hands a machine its credentials.
+var machineCredentials = [...]string{"/meta-data/iam/security-credentials", "/v1/instance/service-accounts/", "/metadata/identity/oauth2/token"}

@@ -1,100 +1,136 @@
 package facts
 
 import (
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/policy/place"
 	"github.com/countersign-bot/countersign/review/policy/shell"
 )
 
+const searchers wordSet = "grep egrep fgrep rgrep ggrep rg ag ack ugrep ug"
+
+var ripgrepIgnoreFiles = []string{".gitignore", ".ignore", ".rgignore"}
+
 func (c *call) search() {
-	c.ReadOnly = !c.has("--pre --hostname-bin")
-	c.deep = c.program == "rg" || c.has("-r -R -d --recursive --dereference-recursive --directories")
-	for _, text := range c.searchTexts() {
-		c.dropFile(text)
+	flags, sweepOf := grepFlags, searchLine.grepSweep
+	switch c.program {
+	case "rg":
+		flags, sweepOf = ripgrepFlags, searchLine.ripgrepSweep
+	case "ag":
+		flags, sweepOf = agFlags, searchLine.agSweep
 	}
-	// Which operands are values of flags is not known, so the folder counts unless a path is plain.
-	mayTakeValue := func(arg string) bool {
-		return strings.HasPrefix(arg, "-") && arg != "--" && !c.isSearchSwitch(arg) && !strings.Contains(arg, "=")
-	}
-	searchesInput := c.source.Piped && c.program == "rg" && !c.has("-f --file") // grep -r ignores its input.
-	if c.deep && !searchesInput && (len(c.operands) < 2 || slices.ContainsFunc(c.args, mayTakeValue)) {
-		c.files = append(c.files, shell.Word{Text: "."})
-	}
-}
-
-// isSearchSwitch reports whether a flag is known to take no value.
-func (c *call) isSearchSwitch(flag string) bool {
-	letters := "acFHhIiLlnoPqSsuvw0123456789"
-	if c.program != "rg" {
-		letters += "ERr"
-	}
-	return strings.Trim(flag[1:], letters) == "" || flag == "--hidden" || flag == "--files"
-}
-
-// searchTexts returns the words that name nothing to read: the pattern, and what is left out.
-// After a flag that it does not know, it takes no word for a flag's value.
-func (c *call) searchTexts() []string {
-	valued := wordSet("-A -B -C -m -e --max-count --max-depth")
-	if c.program != "git" { // To git, --exclude is short for --exclude-standard.
-		valued += " -t -g --type --glob --include --exclude --exclude-dir"
-	}
-	var texts []string
-	understood, needsPattern := true, !c.has("-e -f --regexp --file") && !slices.Contains(c.args, "--files")
-	for args := c.args; len(args) > 0; args = args[1:] {
-		flag, value, joined := strings.Cut(args[0], "=")
-		switch {
-		case args[0] == "--":
-			if needsPattern && len(args) > 1 {
-				texts = append(texts, args[1])
-			}
-			return texts
-		case len(args[0]) < 2 || args[0][0] != '-':
-			if needsPattern {
-				texts, needsPattern = append(texts, args[0]), false
-			}
-			continue
-		case understood && valued.has(args[0]) && len(args) > 1:
-			args = args[1:]
-			value = args[0]
-		case !joined || !strings.HasPrefix(flag, "--"):
-			understood = understood && c.isSearchSwitch(args[0])
-			continue
-		}
-		negated := strings.HasPrefix(value, "!") && !strings.Contains(value, "..")
-		if wordSet("-e --regexp --exclude --exclude-dir").has(flag) || negated && wordSet("-g --glob").has(flag) {
-			texts = append(texts, value)
-		}
-	}
-	return texts
-}
-
-func (c *call) find() {
-	c.ReadOnly, c.listing = true, true
-	words := c.source.Words
-	roots := slices.IndexFunc(c.args, func(a string) bool { return len(a) > 2 && a[0] == '-' || a == "(" || a == "!" })
-	if roots < 0 {
+	c.ReadOnly = wordSet("grep egrep fgrep rgrep ggrep rg ag").has(c.program) && !c.has("--pre --hostname-bin --pager")
+	byItself := wordSet("rg ag ack ugrep ug").has(c.program)
+	c.deep = byItself || c.program == "rgrep" || c.has("-r -R -d --recursive --dereference-recursive --directories")
+	line := flags.parse(c.source.Words[1:])
+	c.listing = line.understood && c.program == "rg" && line.has("--files")
+	roots := c.dropSearchTexts(line, c.has("-e -f --regexp --file") || line.has("--files"))
+	if !c.deep {
 		return
 	}
-	all := c.files
-	c.files = append([]shell.Word{}, words[1:1+roots]...)
-	for i := 1; i < len(words); i++ {
-		switch words[i].Text {
-		case "-delete":
-			c.flag(forcedDelete)
-		case "-fprint", "-fprint0", "-fprintf", "-fls":
-		case "-exec", "-execdir", "-ok", "-okdir":
-			var inner []shell.Word
-			for i++; i < len(words) && words[i].Text != ";" && words[i].Text != "+"; i++ {
-				word := words[i]
-				word.Open = word.Open || strings.Contains(word.Text, "{}")
-				inner = append(inner, word)
-			}
-			c.Literal = false
-			c.runs(inner, c.source.Dirs)
-		default:
+	searchesInput := c.source.Piped && byItself && !c.has("-f --file") // grep -r ignores its input.
+	if !searchesInput && (len(roots) == 0 || !line.understood) {
+		roots = append(roots, shell.Word{Text: "."})
+		c.files = append(c.files, shell.Word{Text: "."})
+	}
+	c.sweeps(roots, line.sweep(sweepOf))
+}
+
+// dropSearchTexts says which words name nothing to read: the pattern, and what is left out. It
+// returns the operands after the pattern.
+func (c *call) dropSearchTexts(line searchLine, patternByFlag bool) []shell.Word {
+	for _, option := range line.options {
+		text := option.value.Text
+		negated := strings.HasPrefix(text, "!") && !strings.Contains(text, "..")
+		if !wordSet("-e --regexp --exclude --exclude-dir --ignore --ignore-dir").has(option.name) && (!negated || !wordSet("-g --glob --iglob").has(option.name)) {
 			continue
 		}
-		c.ReadOnly, c.listing, c.files = false, false, all
+		if at := slices.IndexFunc(c.files, func(w shell.Word) bool { return w.Text == text && (option.joined || !w.Glob) }); at >= 0 {
+			c.files = slices.Delete(c.files, at, at+1)
+		}
 	}
+	if patternByFlag || len(line.operands) == 0 {
+		return line.operands
+	}
+	c.dropFile(line.operands[0].Text)
+	return line.operands[1:]
+}
+
+func (l searchLine) has(names wordSet) bool {
+	return slices.ContainsFunc(l.options, func(o searchOption) bool { return names.has(o.name) })
+}
+
+// sweep takes a command that is not understood to read all that it can.
+func (l searchLine) sweep(of func(searchLine) Sweep) Sweep {
+	if !l.understood || slices.ContainsFunc(l.options, func(o searchOption) bool { return o.value.Open }) {
+		return Sweep{FollowsLinks: true}
+	}
+	return of(l)
+}
+
+func (l searchLine) grepSweep() Sweep {
+	s := Sweep{FollowsLinks: l.has("-R -S --dereference-recursive")}
+	first := true
+	for _, option := range l.options {
+		glob := strings.TrimRight(option.value.Text, "/")
+		switch byName := !strings.Contains(glob, "/"); {
+		case option.name == "--include":
+			s.Filters = append(s.Filters, Filter{Glob: path.Base(glob), FilesOnly: true})
+			s.OnlyIncluded, first = s.OnlyIncluded || first, false
+		case option.name == "--exclude" && byName:
+			s.Filters = append(s.Filters, Filter{Glob: place.PlainBraces(option.value.Text), Exclude: true, FilesOnly: true})
+			first = false
+		case option.name == "--exclude" || option.name == "--exclude-from":
+			first = false
+		case option.name == "--exclude-dir" && byName:
+			s.Filters = append(s.Filters, Filter{Glob: place.PlainBraces(glob) + "/", Exclude: true})
+		}
+	}
+	return s
+}
+
+func (l searchLine) ripgrepSweep() Sweep {
+	s := Sweep{SkipsHidden: true, Forces: true, IgnoreFiles: ripgrepIgnoreFiles}
+	unrestricted := 0
+	for _, option := range l.options {
+		switch value := option.value.Text; option.name {
+		case "-g", "--glob", "--iglob":
+			s.addGlob(value, option.name == "--iglob" || l.has("--glob-case-insensitive"))
+		case "-t", "--type":
+			s.Types = append(s.Types, typeGlob(value))
+		case "--type-add":
+			s.Types = append(s.Types, "*")
+		case "-d", "--max-depth", "--maxdepth":
+			s.Depth, _ = strconv.Atoi(value) // ripgrep refuses what is no number.
+		case "-.", "--hidden":
+			s.SkipsHidden = false
+		case "-L", "--follow":
+			s.FollowsLinks = true
+		case "-u", "--unrestricted":
+			unrestricted++
+			s.IgnoreFiles, s.SkipsHidden = nil, s.SkipsHidden && unrestricted < 2
+		case "--ignore-file": // It can let hidden files in.
+			s.SkipsHidden = false
+		default:
+			if strings.HasPrefix(option.name, "--no-ignore") {
+				s.IgnoreFiles = nil
+			}
+		}
+	}
+	return s
+}
+
+// addGlob adds a glob as ripgrep reads it.
+func (s *Sweep) addGlob(glob string, anyCase bool) {
+	glob, exclude := strings.CutPrefix(glob, "!")
+	s.Filters = append(s.Filters, Filter{Glob: glob, Exclude: exclude, AnyCase: anyCase})
+	s.OnlyIncluded = s.OnlyIncluded || !exclude
+}
+
+// agSweep counts on no ignore file: ag reads them in its own way.
+func (l searchLine) agSweep() Sweep {
+	return Sweep{SkipsHidden: !l.has("-u --hidden --unrestricted"), FollowsLinks: l.has("-f --follow")}
 }

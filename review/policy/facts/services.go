@@ -19,15 +19,17 @@ const (
 	// packageVerbs make a package manager reach its registry.
 	packageVerbs   wordSet = "install i ci add get update upgrade download sync fetch publish unpublish upload push audit outdated view info search"
 	containerTools wordSet = "docker podman nerdctl docker-compose kubectl oc"
-	teardownVerbs  wordSet = "destroy delete uninstall terminate teardown purge prune drop rm rmi rb drain unpublish wipe flush"
+	// manifestManagers remove only what the project's manifest can bring back.
+	manifestManagers wordSet = "npm pnpm yarn bun uv poetry cargo bundle composer"
 )
 
 // operates handles the programs that act on other systems, and all that we don't know.
-func (c *call) operates() {
+func (c *call) operates(guess bool) {
 	if c.ReadOnly || c.Ordinary {
 		c.Operations = c.subcommand(1)
 		return
 	}
+	words := c.source.Words[1:]
 	switch p := c.program; {
 	case p == "countersign":
 		c.countersign()
@@ -36,37 +38,73 @@ func (c *call) operates() {
 	case archivers.has(p):
 		c.deep, c.writes = true, true
 		c.reachesRemote("", c.operands)
-		if c.has("--delete --delete-after --delete-before --delete-during --delete-excluded --remove-files --remove-source-files") {
+		if c.has("--delete --delete-after --delete-before --delete-during --delete-excluded --remove-files --remove-source-files") &&
+			(p != "rsync" || !isDryRun(c.args) && !hasSwitch(c.args, isRsyncDryRun)) {
 			c.flag(forcedDelete)
+		}
+		for _, arg := range c.args {
+			// Such as rsync -e, tar --to-command and scp -o ProxyCommand.
+			if text := arg[strings.IndexByte(arg, '=')+1:]; strings.Contains(text, " -") {
+				c.mayRunText(text)
+			}
 		}
 	case databaseTools.has(p):
 		c.database()
 	case socketTools.has(p):
-		c.reachesRemote(p, c.operands)
-		for _, operand := range c.operands {
-			if strings.Contains(operand, ".") && isHostName(operand) {
-				c.Hosts = append(c.Hosts, place.Host(operand))
-			}
-		}
+		c.socket()
 	case cloudTools.has(p) || containerTools.has(p):
 		c.infrastructure()
 	case packageManagers.has(p):
 		c.packages()
-	case p == "security" || p == "pass" || p == "secret-tool" || p == "gpg" && c.has("--export-secret-keys --export-secret-subkeys"):
+	case c.opensSecretStore():
 		c.flag(privateOutput)
 	default:
 		c.reachesRemote("", slices.DeleteFunc(slices.Clone(c.operands), func(o string) bool { return !strings.Contains(o, "://") }))
-		c.flagErasure()
+		if c.tearsDownQuietly() && !asksForHelp(c.args) && !isDryRun(c.args) {
+			c.flag(deletesData)
+		}
+		// The words around a guess have been read as a whole, and a project's tool speaks for itself.
+		if !guess && !c.carriesTool() {
+			c.readsByMeaning(c.source.Words[0].Text, words)
+		}
 	}
 	c.launches()
 }
 
-// flagErasure goes by the words of a task, such as db:drop or "migrate reset".
-func (c *call) flagErasure() {
-	words := c.verbs()
-	if wordSet("destroy drop wipe purge flush teardown unpublish yank").hasAny(words) ||
-		wordSet("db migrate").hasAny(words) && wordSet("reset fresh").hasAny(words) {
+// carriesTool reports whether the arguments were already read as a command, as those of npx are.
+func (c *call) carriesTool() bool {
+	return c.script.Parts[len(c.script.Parts)-1] != c.Part && (packageManagers.has(c.program) || wordSet("npx bunx uvx pipenv pdm").has(c.program))
+}
+
+func isRsyncDryRun(arg string) bool {
+	return isFlag(arg) && strings.Contains(arg, "n") && strings.Trim(arg[1:], "anvzrhiP") == ""
+}
+
+func (c *call) socket() {
+	c.reachesRemote(c.program, c.operands)
+	for _, operand := range c.operands {
+		if strings.Contains(operand, ".") && isHostName(operand) {
+			c.Hosts = append(c.Hosts, place.Host(operand))
+		}
+		kind, _, hasValue := strings.Cut(strings.ToLower(operand), ":")
+		if !hasValue || !signsIn(kind) {
+			c.sendsToken(operand)
+		}
+		if c.program == "socat" && wordSet("exec system shell").has(kind) {
+			c.flag(runsUnseenCode)
+		}
+	}
+	switch {
+	case wordSet("nc ncat netcat").has(c.program) && c.has("-e -c --exec --sh-exec"):
+		c.flag(runsUnseenCode)
+	case !wordSet("http https xh").has(c.program):
+	case strings.EqualFold(c.operand(0), "DELETE"):
 		c.flag(deletesData)
+	case wordSet("POST PUT PATCH").has(strings.ToUpper(c.operand(0))):
+		address, _, _ := strings.Cut(c.operand(1), "?")
+		if _, urlPath, ok := strings.Cut(strings.Replace(address, "://", "", 1), "/"); ok {
+			c.endpoint(urlPath)
+		}
 	}
 }
 
@@ -78,39 +116,31 @@ func (c *call) subcommand(n int) []string {
 	return []string{c.program + " " + strings.Join(c.args[:n], " ")}
 }
 
-// verbs returns the words in the arguments that could be subcommands or flags.
-func (c *call) verbs() []string {
-	var words []string
-	for _, arg := range c.args {
-		if !strings.ContainsAny(arg, " /.\n") {
-			words = append(words, nameWords(arg)...)
-		}
-	}
-	return words
-}
-
 func (c *call) infrastructure() {
-	words := c.verbs()
 	if cloudTools.has(c.program) {
 		c.Needs = append(c.Needs, needNetwork+c.program)
 	}
 	switch {
-	case teardownVerbs.hasAny(slices.DeleteFunc(slices.Clone(words), func(w string) bool { return w == "rm" && slices.Contains(c.args, "--rm") })),
-		slices.Contains(words, "down") && (c.has("-v --volumes") || c.program == "pulumi"):
+	case asksForHelp(c.args):
+	case c.tearsDownQuietly() && !isDryRun(c.args):
 		c.flag(tearsDown)
-	case privateNouns.hasAny(words) || wordSet("token secretsmanager decryption raw").hasAny(words) || c.program == "vault" || c.program == "op":
+	case c.printsSettings():
 		c.flag(privateOutput)
 	case wordSet("apply create replace").hasAny(c.operands) && c.takesUnseenInput():
 		c.flag(runsUnseenCode)
 	}
 	if at := slices.IndexFunc(c.args, wordSet("exec run debug").has); at >= 0 && containerTools.has(c.program) {
+		c.readsByMeaning(c.program, c.source.Words[1:at+1])
 		c.mayRun(c.source.Words[at+2:])
 		return
 	}
+	c.readsByMeaning(c.program, c.source.Words[1:])
 	switch sub := c.operand(0); {
 	case sub == "api" || c.program == "gcloud" || c.program == "az":
 		// Their verbs come too late to tell from a name, so only the same words are the same operation.
-		if slices.ContainsFunc(c.args, func(a string) bool { return strings.HasSuffix(a, "DELETE") }) {
+		if slices.ContainsFunc(c.args, func(a string) bool {
+			return strings.HasSuffix(a, "DELETE") || strings.Contains(a, "mutation") && destroys(a)
+		}) {
 			c.flag(deletesData)
 		}
 	case nounFirst.has(c.program) || wordSet("compose container image volume network system rollout config state workspace").has(sub):
@@ -148,6 +178,7 @@ func (c *call) database() {
 	case c.source.Piped && c.source.Input == nil:
 		c.flag(runsUnseenCode)
 	}
+	c.readsByMeaning(c.program, c.source.Words[1:])
 }
 
 func (c *call) packages() {
@@ -161,7 +192,17 @@ func (c *call) packages() {
 			c.Operations = c.subcommand(1)
 		}
 	}
-	c.flagErasure()
+	sub := c.operand(0)
+	if slices.Contains(c.operands, "get") && credentialNouns.has(lastWord(c.operand(2))) && sub == "config" {
+		c.flag(privateOutput)
+	}
+	if c.program == "bun" && c.has("-e --eval") {
+		c.scanCode(strings.Join(c.operands, " "))
+	}
+	tidies := sub == "cache" || manifestManagers.has(c.program) && (removingVerbs.has(sub) || wordSet("store pip sync").has(sub)) && !c.has("-g --global")
+	if !tidies && !c.carriesTool() {
+		c.readsByMeaning(c.program, c.source.Words[1:])
+	}
 }
 
 // countersign lets an agent talk to people, and sees through the commands that start another.

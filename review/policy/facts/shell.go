@@ -2,6 +2,9 @@ package facts
 
 import (
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy/shell"
@@ -16,16 +19,50 @@ const (
 type script struct {
 	*Facts
 	words, bytes int
-	downloads    []string // the base names of what earlier commands fetched
-	err          error
+	// What is only guessed to be a command has limits of its own. Past them it is uncertain, not refused.
+	tailWords, guessedBytes int
+	downloads               []string            // the base names of what earlier commands fetched
+	printed                 string              // what the last echo or here-document put out
+	written                 map[string][]string // what earlier commands put into files, by base name
+	moves                   []move              // what earlier commands moved, with resolved paths
+	origins                 map[string][]string // the same, by the place that they moved it to
+	tails                   []tail
+	err                     error
+}
+
+func newScript(f *Facts) *script {
+	return &script{Facts: f, written: map[string][]string{}, origins: map[string][]string{}}
 }
 
 // readShell adds the parts of a command line. Any of them is an error past the limits, as a deny
 // rule must never miss what was left unread.
 func (f *Facts) readShell(source, dir string) error {
-	s := &script{Facts: f}
+	s := newScript(f)
 	if parts := s.parse(source, shell.Dirs{Known: []string{dir}}, false, 0); len(parts) == 0 {
 		s.command(shell.Command{Syntax: true}, 0)
+	}
+	return s.finish()
+}
+
+// readCode adds the commands that a tool's input runs, where that may be code in any language.
+func (f *Facts) readCode(p *Part, code []string) error {
+	s := newScript(f)
+	c := &call{Part: p, script: s, source: shell.Command{Dirs: shell.Dirs{Known: []string{f.startDir()}}}}
+	for _, text := range code {
+		c.mayRunText(text)
+		c.scanCode(text)
+	}
+	return s.finish()
+}
+
+func (s *script) finish() error {
+	for _, t := range s.tails {
+		if s.tailWords += len(t.words); s.tailWords > 2*maxGuesses*maxWords {
+			t.carrier.Unreadable = true
+			t.carrier.flag(cannotBeRead)
+			continue
+		}
+		s.Parts = append(s.Parts, t.part())
 	}
 	return s.err
 }
@@ -47,6 +84,11 @@ func (s *script) parse(source string, dirs shell.Dirs, piped bool, depth int) []
 }
 
 func (s *script) command(source shell.Command, depth int) *Part {
+	return s.read(source, depth, false)
+}
+
+// read adds one command. A guess is words that may just as well be the arguments of another.
+func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	p := &Part{Kind: string(action.Shell), Command: &Command{}, Literal: !source.Syntax}
 	s.Parts = append(s.Parts, p)
 	s.words += len(source.Words) + len(source.Assigns)
@@ -63,9 +105,40 @@ func (s *script) command(source shell.Command, depth int) *Part {
 			c.unreadable()
 		}
 		if !source.Unreadable {
-			c.classify()
+			c.classify(guess)
 		}
 	}
 	c.finish()
+	c.harmsMachine()
+	p.Ordinary = p.Ordinary && p.Boundary == ""
+	s.notePrinted(c)
+	s.noteMoves(c)
 	return p
+}
+
+// notePrinted keeps the text that a command puts out, for a later one that reads or runs it.
+func (s *script) notePrinted(c *call) {
+	files := wordTexts(c.source.Writes)
+	switch c.program {
+	case "echo", "printf":
+		words := slices.DeleteFunc(slices.Clone(c.args), wordSet(`-n -e %s %s\n`).has)
+		s.printed = strings.ReplaceAll(strings.Join(words, " "), `\n`, "\n")
+	case "cat", "tee":
+		if s.printed = c.inputText(); c.program == "tee" {
+			files = append(files, c.operands...)
+		}
+	default:
+		s.printed = ""
+	}
+	for _, file := range files {
+		if s.printed != "" {
+			s.written[path.Base(file)] = append(s.written[path.Base(file)], s.printed)
+		}
+	}
+}
+
+func (s *script) takePrinted() string {
+	text := s.printed
+	s.printed = ""
+	return text
 }

@@ -2,19 +2,16 @@ package facts
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
-	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
 // The coding hosts' own tools, in lower case: Claude Code, Codex, Gemini CLI and Cursor.
 const (
-	readTools   wordSet = "read notebookread read_file view_image readlints read_lints lsp"
-	searchTools wordSet = "grep grep_files grep_search search_file_content read_many_files codebase_search semanticsearch"
-	listTools   wordSet = "glob ls list list_dir list_directory file_search glob_file_search"
 	// What a sub-agent does comes through the hook call by call, so starting one changes nothing.
 	bookkeepingTools wordSet = `todowrite todoread todo_write write_todos update_plan task agent taskcreate taskupdate
 		tasklist taskget taskoutput taskstop bashoutput killshell toolsearch enterplanmode enter_plan_mode exitplanmode askuserquestion
@@ -22,16 +19,13 @@ const (
 		complete_task listmcpresourcestool list_mcp_resources`
 	fetchTools     wordSet = "webfetch web_fetch"
 	webSearchTools wordSet = "websearch web_search google_web_search"
-	editTools      wordSet = "write edit multiedit notebookedit write_file replace edit_file search_replace strreplace"
 
 	// Our own MCP tools only talk to people. Holding them would leave an agent unable to submit its plan.
 	ownTools wordSet = `request_review get_review withdraw_review notify create_digest put_artifact submit_plan
 		ask_clarification request_action permission_prompt`
 
-	pathKeys wordSet = `path paths file files filename filepath dir directory directories folder source destination
-		src dest dst target cwd workdir root include glob`
-	destructiveVerbs wordSet = "delete destroy drop purge wipe truncate terminate teardown erase rmdir"
-	privateNouns     wordSet = "secret secrets credential credentials password passwords"
+	commandKeys wordSet = "command commands cmd cmdline command_line shell_command argv"
+	searchKeys  wordSet = "q query queries search term terms keywords"
 )
 
 func splitToolName(a action.Action) (server, name string) {
@@ -79,40 +73,9 @@ func (f *Facts) readTool() error {
 	return nil
 }
 
-func isPathKey(key string) bool {
-	words := nameWords(key)
-	return len(words) > 0 && pathKeys.has(words[len(words)-1])
-}
-
-func (f *Facts) readingTool(p *Part) {
-	name := p.Tool.Name
-	deep := searchTools.has(name)
-	var filters []string
-	eachString("", f.document.value, func(key, text string) {
-		switch {
-		case text == "":
-		case key == "glob" || key == "include" || key == "glob_pattern" || key == "pattern" && listTools.has(name):
-			filters = append(filters, text)
-		case isPathKey(key):
-			f.name(p, f.startDir(), text, deep && strings.ContainsAny(text, "*?["), deep)
-		}
-	})
-	if p.Paths == nil {
-		f.name(p, f.startDir(), ".", false, deep)
-	}
-	for _, folder := range p.Paths[:min(len(p.Paths), 16)] {
-		for _, filter := range filters {
-			f.name(p, folder.Text, filter, deep && strings.ContainsAny(filter, "*?["), false)
-		}
-	}
-	p.ReadOnly, p.PathsKnown, p.InWorkspace = true, true, allInside(p.Paths)
-	if !listTools.has(name) && anyPrivate(p.Paths) {
-		p.flag(privateFiles)
-	}
-}
-
 func (f *Facts) webTool(p *Part) {
 	p.ReadOnly, p.Methods = true, []string{"GET"}
+	eachString("", f.document.value, func(_, text string) { p.sendsToken(text) })
 	if webSearchTools.has(p.Tool.Name) {
 		p.Needs = append(p.Needs, needNetwork+"web-search")
 		return
@@ -138,56 +101,32 @@ func (f *Facts) webTool(p *Part) {
 	p.flag(unknownWords)
 }
 
-func (f *Facts) editingTool(p *Part) {
-	dir := f.startDir()
-	eachString("", f.document.value, func(key, text string) {
-		if key == "cwd" {
-			dir = place.Resolve(f.startDir(), text)
-		}
-	})
-	eachString("", f.document.value, func(key, text string) {
-		if isPathKey(key) && key != "cwd" && text != "" {
-			f.name(p, dir, text, false, false)
-		} else if p.Tool.Name == "apply_patch" {
-			for _, file := range patchFiles(text) {
-				f.name(p, dir, file, false, false)
-			}
-		}
-	})
-	p.Edits = true
-	f.edits(p)
-	if p.Paths == nil {
-		p.Literal, p.Vague = false, true
-		p.flag(unknownWords)
-	}
-}
-
-// patchFiles returns the files that a patch in Codex's format adds, changes, moves or deletes.
-// Codex trims its header lines, so an indented one counts.
-func patchFiles(patch string) []string {
-	var files []string
-	for line := range strings.Lines(patch) {
-		header, ok := strings.CutPrefix(strings.TrimSpace(line), "***")
-		verb, file, _ := strings.Cut(header, ":")
-		if ok && slices.Contains([]string{"add file", "update file", "delete file", "move to"}, strings.ToLower(strings.TrimSpace(verb))) {
-			files = append(files, strings.TrimSpace(file))
-		}
-	}
-	return files
-}
-
 // otherTool looks through the input of a tool that we do not know, for what deny and ask rules and
 // the boundary should see.
 func (f *Facts) otherTool(p *Part, name []string) error {
-	var commands []string
+	var commands, args, code []string
+	searches := len(name) > 0 && (wordSet("search grep").has(name[0]) || wordSet("docs documentation").hasAny(name)) && !destroyingVerbs.hasAny(name)
+	runs := wordSet("run exec execute shell terminal bash").hasAny(name)
 	eachString("", f.document.value, func(key, text string) {
-		p.query(key, text)
+		if !searches {
+			p.query(key, text)
+		}
+		p.deed(key, text)
 		key = strings.ToLower(strings.Join(nameWords(key), "_"))
+		if searchKeys.has(key) || strings.Contains(text, "://") {
+			p.sendsToken(text)
+		}
+		if key == "args" || key == "arguments" {
+			args = append(args, text)
+		}
+		if wordSet("script code args arguments").has(key) && !searches || runs && wordSet("input text line keys shell").has(key) {
+			code = append(code, text)
+		}
 		switch {
 		case text == "":
-		case key == "command" || key == "cmd":
+		case commandKeys.has(key), runs && wordSet("program executable binary").has(key):
 			commands = append(commands, text)
-		case strings.HasPrefix(text, "file://"):
+		case strings.EqualFold(text[:min(len(text), len("file:/"))], "file:/"):
 			if u, err := url.Parse(text); err == nil {
 				f.name(p, "", u.Path, false, false)
 			}
@@ -197,17 +136,18 @@ func (f *Facts) otherTool(p *Part, name []string) error {
 			f.name(p, f.startDir(), text, false, false)
 		}
 	})
+	f.searchesIfNamedSo(p, name)
 	p.InWorkspace = p.Paths != nil && p.Needs == nil && commands == nil && allInside(p.Paths)
-	switch {
-	case destructiveVerbs.hasAny(name):
-		p.flag(deletesData)
-	case privateNouns.hasAny(name):
-		p.flag(privateOutput)
-	case anyPrivate(p.Paths):
+	p.flag(toolPhrase(name, f.document.value).boundary())
+	if anyPrivate(p.Paths) {
 		p.flag(privateFiles)
 	}
 	if commands == nil {
-		return nil
+		p.flag(readPhrase(args, roles("", args)).boundary())
+		return f.readCode(p, code)
+	}
+	if len(commands) == 1 && args != nil {
+		commands[0] += " " + quoteWords(args)
 	}
 	// Several strings are one command's words, or else several commands.
 	if len(commands) > 1 {
@@ -219,6 +159,32 @@ func (f *Facts) otherTool(p *Part, name []string) error {
 	err := f.readShell(script, f.startDir())
 	p.carry(f.Parts[first:])
 	return err
+}
+
+// toolPhrase reads a tool's name as a subcommand, and the fields that are set to true as its flags.
+func toolPhrase(name []string, input any) phrase {
+	var p phrase
+	if len(name) > 0 {
+		p.names = [][]string{name}
+	}
+	fields, _ := input.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		value := fields[key]
+		if options, ok := value.(map[string]any); ok && wordSet("options opts flags params").has(key) {
+			p.flags = append(p.flags, toolPhrase(nil, options).flags...)
+		}
+		if text, ok := value.(string); ok && (key == "action" || key == "operation") && subcommandWords(text) != nil {
+			p.names = append(p.names, subcommandWords(text))
+		} else if ok && key == "endpoint" {
+			p.addEndpoint(text)
+		} else if ok && (assets.has(text) || wordSet("kind resource type").has(lastWord(key)) && wordSet("secret secrets").has(strings.ToLower(text))) {
+			p.objects = append(p.objects, strings.ToLower(text))
+		}
+		if value == true {
+			p.addFlag("--" + strings.ReplaceAll(key, "_", "-"))
+		}
+	}
+	return p
 }
 
 func quoteWords(words []string) string {

@@ -1,8 +1,10 @@
 package facts
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // wordSet is a list of words separated by white space. Looking one up is a string search, so
@@ -10,7 +12,7 @@ import (
 type wordSet string
 
 func (s wordSet) has(word string) bool {
-	if word == "" || strings.ContainsAny(word, " \t\n") {
+	if word == "" {
 		return false
 	}
 	for at := 0; ; at++ {
@@ -20,24 +22,32 @@ func (s wordSet) has(word string) bool {
 		}
 		at += i
 		if end := at + len(word); (at == 0 || s[at-1] <= ' ') && (end == len(s) || s[end] <= ' ') {
-			return true
+			return !strings.ContainsAny(word, " \t\n")
 		}
 	}
 }
 
 func (s wordSet) hasAny(words []string) bool { return slices.ContainsFunc(words, s.has) }
 
+// lazyPattern compiles a regular expression at its first use, to keep the start of the program quick.
+func lazyPattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
 // nameWords splits a name such as deleteBranch or db:drop-all into lower-case words.
 func nameWords(name string) []string {
 	var b strings.Builder
 	for i, r := range name {
-		if i > 0 && r >= 'A' && r <= 'Z' && name[i-1] >= 'a' && name[i-1] <= 'z' {
+		// A word also starts after a digit or an acronym: S3Delete, DBDrop.
+		if i > 0 && r >= 'A' && r <= 'Z' && (isLower(name, i-1) || isLower(name, i+1) && isLower(name, i+2)) {
 			b.WriteByte('_')
 		}
 		b.WriteRune(r)
 	}
 	return strings.FieldsFunc(strings.ToLower(b.String()), func(r rune) bool { return strings.ContainsRune("_-:./ ", r) })
 }
+
+func isLower(text string, i int) bool { return i < len(text) && text[i] >= 'a' && text[i] <= 'z' }
 
 // isPlainWord reports whether word looks like a program or subcommand, rather than data.
 func isPlainWord(word string) bool {

@@ -37,7 +37,7 @@ var wrappers = [...]wrapper{
 func (c *call) wraps() bool {
 	switch c.program {
 	case "command":
-		if len(c.args) > 0 && (c.args[0] == "-v" || c.args[0] == "-V") {
+		if len(c.flags) == 1 && (c.args[0] == "-v" || c.args[0] == "-V") {
 			c.ReadOnly, c.files = true, nil
 			return true
 		}
@@ -183,6 +183,14 @@ func (c *call) runsScript(source string) {
 
 // mayRun is for a program whose flags we don't know: the command could start at any word.
 func (c *call) mayRun(words []shell.Word) {
+	args := wordTexts(words)
+	role := roles("", args)
+	if !asksForHelp(args) && !isDryRun(args) {
+		c.flag(readPhrase(args, role).boundary())
+	}
+	for i := range args {
+		c.carriesString(args, role, i)
+	}
 	guesses := 0
 	for i, word := range words {
 		if strings.HasPrefix(word.Text, "-") || word.Open || word.Glob || strings.ContainsAny(word.Text, "=:") || word.Text == "." {
@@ -192,13 +200,19 @@ func (c *call) mayRun(words []shell.Word) {
 			c.unreadable()
 			return
 		}
+		if strings.Contains(word.Text, " ") && databaseTools.hasAny(args[:i]) {
+			continue // It is a query, which that program's own part reads.
+		}
 		if strings.Contains(word.Text, " ") && (c.program == "tmux" || i > 0 && wordSet("-c -S --command --run --split-string").has(words[i-1].Text)) {
 			c.runsScript(word.Text)
 			continue
 		}
-		c.runs(words[i:], c.source.Dirs)
 		if i > 0 && words[i-1].Text == "--" {
+			c.runs(words[i:], c.source.Dirs)
 			return
 		}
+		first := len(c.script.Parts)
+		c.script.read(shell.Command{Words: words[i:], Dirs: c.source.Dirs, Piped: c.source.Piped, Input: c.source.Input}, c.depth+1, true)
+		c.carry(c.script.Parts[first:])
 	}
 }

@@ -1,9 +1,10 @@
 // Package place normalises file paths, URL paths and host names, and matches them by whole
-// segments. It works on text alone: the server cannot see an agent's disk or its symlinks.
+// segments. It works on text alone: what lies on an agent's disk is for its carrier to report.
 package place
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -22,12 +23,22 @@ type Path struct {
 	Ambiguous bool
 	// Inside says that it lies in the workspace.
 	Inside bool
+	// Others are further names of the file, and files that the action reaches by way of it. Only
+	// deny and ask rules and the boundary look at them.
+	Others []Path
+	// Doubtful says that the action may well leave the file alone.
+	Doubtful bool
 
-	url      bool
-	segments []string
-	folded   []string
+	url     bool
+	another bool // it is one of some path's Others
+	// shortened says that it lies on a Windows drive, and may hold a short name.
+	shortened bool
+	segments  []string
+	folded    []string
 	// Where the part below a home folder, and below the workspace, starts in segments; or -1.
 	belowHome, belowWorkspace int
+	// Where the part below each other checkout starts.
+	checkouts []int
 }
 
 // Resolve returns name as seen from the folder dir, which may be empty.
@@ -68,12 +79,42 @@ func Within(root, name string) bool {
 
 // File describes a resolved path for an agent that works in workspace.
 func File(resolved, workspace string, glob bool) Path {
+	p := file(resolved, workspace, glob)
+	p.Others = p.spellings(workspace)
+	return p
+}
+
+// Another is File for a further name of a file, to be put among its Others.
+func Another(resolved, workspace string) Path {
+	p := File(resolved, workspace, false)
+	p.another = true
+	return p
+}
+
+func (p Path) other(resolved, workspace string) Path {
+	other := file(resolved, workspace, p.Glob)
+	other.another = true
+	return other
+}
+
+// Deepened returns the path for an action that reaches everything beneath it too.
+func (p Path) Deepened() Path {
+	p.Deep, p.Others = true, slices.Clone(p.Others)
+	for i, other := range p.Others {
+		p.Others[i] = other.Deepened()
+	}
+	return p
+}
+
+func file(resolved, workspace string, glob bool) Path {
 	p := split(resolved)
 	p.Glob = glob
 	p.belowHome = homeDepth(p.folded)
+	p.shortened = len(p.folded) > 0 && isDrive(p.folded[0]) && strings.Contains(resolved, "~")
 	if len(workspace) <= len(resolved) && Within(strings.ToLower(workspace), strings.ToLower(resolved)) {
 		p.belowWorkspace = strings.Count(workspace, "/")
 	}
+	p.checkouts = worktreeStarts(p.folded, p.belowWorkspace)
 	p.Ambiguous = strings.ContainsAny(resolved, "\x00\\") || glob && mayClimb(p.segments)
 	p.Inside = !p.Ambiguous && Within(workspace, resolved)
 	return p

@@ -27,21 +27,26 @@ func Sure(ok bool) Match {
 	return No
 }
 
-type anchor int
+// Start is the folder at which a pattern starts.
+type Start int
 
+// The folders to start at.
 const (
-	atRoot anchor = iota
-	atHome
-	atWorkspace
+	AtRoot Start = iota
+	AtHome
+	AtWorkspace
 )
 
 // Pattern matches paths. "*" stays within a segment and "**" spans any number of them. It starts
 // at the root ("/" or "**"), at a home folder ("~/") or else at the workspace.
 type Pattern struct {
-	anchor    anchor
+	text      string
+	anchor    Start
 	exact     []segment
 	folded    []segment
 	belowHome int // as in Path, for a pattern that spells out a home folder
+	// usual is the pattern in the usual spelling of its folder, if that is another.
+	usual *Pattern
 }
 
 type segment struct {
@@ -53,17 +58,42 @@ const wildcards = `*?[{\`
 
 // Compile reads a path pattern.
 func Compile(text string) (Pattern, error) {
-	p := Pattern{anchor: atWorkspace, belowHome: -1}
+	p, err := compile(text)
+	if spelled := "/" + joined(p.folded); err == nil && p.startsAtAFolder() && !strings.Contains(spelled, `\`) {
+		if other, err := compile(usual(spelled)); err == nil && other.text != spelled && other.startsAtAFolder() {
+			p.usual = &other
+		}
+	}
+	return p, err
+}
+
+func (p Pattern) startsAtAFolder() bool {
+	return p.anchor == AtRoot && len(p.exact) > 0 && !p.exact[0].wild
+}
+
+func joined(segments []segment) string {
+	texts := make([]string, len(segments))
+	for i, s := range segments {
+		texts[i] = s.text
+	}
+	return strings.Join(texts, "/")
+}
+
+// String returns the pattern as it was written.
+func (p Pattern) String() string { return p.text }
+
+func compile(text string) (Pattern, error) {
+	p := Pattern{text: text, anchor: AtWorkspace, belowHome: -1}
 	if strings.HasSuffix(text, "/") && text != "/" {
 		text += "**"
 	}
 	switch {
 	case hasDrive(text):
-		p.anchor, text = atRoot, Resolve("", text)
+		p.anchor, text = AtRoot, Resolve("", text)
 	case text == "~" || strings.HasPrefix(text, "~/"):
-		p.anchor, text = atHome, text[1:]
+		p.anchor, text = AtHome, text[1:]
 	case strings.HasPrefix(text, "/") || strings.HasPrefix(text, "**/") || text == "**":
-		p.anchor = atRoot
+		p.anchor = AtRoot
 	}
 	if slices.Contains(strings.Split(text, "/"), "..") {
 		return p, errors.New(`it holds ".."`)
@@ -77,7 +107,7 @@ func Compile(text string) (Pattern, error) {
 		p.exact = append(p.exact, segment{s, wild})
 		p.folded = append(p.folded, segment{strings.ToLower(s), wild})
 	}
-	if p.anchor == atRoot {
+	if p.anchor == AtRoot {
 		p.belowHome = homeDepth(segmentsOf(strings.ToLower(text)))
 	}
 	return p, nil
@@ -89,35 +119,49 @@ func (p Pattern) Covers(name Path) bool {
 	switch {
 	case name.Ambiguous:
 		return false
-	case p.anchor == atHome:
+	case p.anchor == AtHome:
 		start = name.belowHome
-	case p.anchor == atWorkspace && !name.url && path.IsAbs(name.Text):
+	case p.anchor == AtWorkspace && !name.url && path.IsAbs(name.Text):
 		if !name.Inside {
 			return false
 		}
 		start = name.belowWorkspace
-	case p.anchor == atWorkspace && strings.HasPrefix(name.Text, ".."):
+	case p.anchor == AtWorkspace && strings.HasPrefix(name.Text, ".."):
 		return false
-	case p.anchor == atRoot && !path.IsAbs(name.Text) && (len(p.exact) == 0 || p.exact[0].text != "**"):
+	case p.anchor == AtRoot && !path.IsAbs(name.Text) && (len(p.exact) == 0 || p.exact[0].text != "**"):
 		return false
 	}
 	return start >= 0 && walk(p.exact, name.segments[start:], false, segment.matches)
 }
 
 // Touches reports whether an action on name reaches a path that the pattern holds for, whatever
-// the letter case. It is the test for deny and ask rules.
-func (p Pattern) Touches(name Path) Match {
+// the letter case and by any of its names. It is the test for deny and ask rules.
+func (p Pattern) Touches(name Path) Match { return p.touches(&name) }
+
+// touches takes pointers because it runs for each rule, and a Path is large.
+func (p *Pattern) touches(name *Path) Match {
+	match := p.touchesAsSpelled(name)
+	if p.usual != nil && !name.url {
+		match = max(match, p.usual.touchesAsSpelled(name))
+	}
+	for i := 0; i < len(name.Others) && match != Yes; i++ {
+		match = max(match, p.touches(&name.Others[i]))
+	}
+	if name.Doubtful {
+		return min(match, Maybe)
+	}
+	return match
+}
+
+func (p *Pattern) touchesAsSpelled(name *Path) Match {
 	switch p.anchor {
-	case atHome:
+	case AtHome:
 		if name.belowHome < 0 {
 			return min(Maybe, Sure(name.Deep && aboveHomes(name)))
 		}
 		return touch(p.folded, name, name.belowHome, false)
-	case atWorkspace:
-		if name.belowWorkspace < 0 {
-			return touch(p.folded, name, 0, true)
-		}
-		return touch(p.folded, name, name.belowWorkspace, false)
+	case AtWorkspace:
+		return p.touchesInCheckout(name)
 	}
 	match := touch(p.folded, name, 0, false)
 	if p.belowHome >= 0 && Within(home, name.Text) {
@@ -126,16 +170,20 @@ func (p Pattern) Touches(name Path) Match {
 	return match
 }
 
-func aboveHomes(name Path) bool {
-	return name.Text == "/" || len(name.folded) == 1 && (name.folded[0] == "home" || name.folded[0] == "users")
+func aboveHomes(name *Path) bool {
+	return name.Text == "/" || len(name.folded) == 1 && (name.folded[0] == "home" || name.folded[0] == "users") ||
+		len(name.folded) > 0 && isDrive(name.folded[0]) && (len(name.folded) == 1 || len(name.folded) == 2 && name.folded[1] == "users")
 }
 
-func touch(pattern []segment, name Path, start int, anywhere bool) Match {
+func touch(pattern []segment, name *Path, start int, anywhere bool) Match {
 	segments := name.folded[start:]
 	if walk(pattern, segments, anywhere, segment.matches) {
 		return Yes
 	}
 	if name.Glob && walk(pattern, segments, anywhere, segment.overlaps) {
+		return Maybe
+	}
+	if name.shortened && walk(pattern, segments, anywhere, segment.mayBeShortenedTo) {
 		return Maybe
 	}
 	if name.Deep && !anywhere && path.IsAbs(name.Text) && leadsTo(pattern, segments, name.Glob) {
@@ -209,13 +257,31 @@ func (s segment) overlaps(glob string) bool {
 		(strings.HasSuffix(tail, ownTail) || strings.HasSuffix(ownTail, tail))
 }
 
+// shortener drops what Windows leaves out of a short name.
+var shortener = strings.NewReplacer(".", "", " ", "")
+
+// mayBeShortenedTo reports whether a name may be what Windows makes of one that the segment matches,
+// as SSH~1 is of .ssh.
+func (s segment) mayBeShortenedTo(name string) bool {
+	stem := shortStem(name)
+	if stem == "" {
+		return s.matches(name)
+	}
+	head := s.text
+	if s.wild {
+		head, _ = fixedEnds(s.text)
+	}
+	head = shortener.Replace(head)
+	return strings.HasPrefix(head, stem) || s.wild && head != "" && strings.HasPrefix(stem, head)
+}
+
 func fixedEnds(glob string) (head, tail string) {
 	return glob[:strings.IndexAny(glob, wildcards)], glob[strings.LastIndexAny(glob, wildcards+"]}")+1:]
 }
 
 // Example returns a path that the pattern matches for an agent that works in workspace.
 func (p Pattern) Example(workspace string) string {
-	names := []string{[...]string{atRoot: "", atHome: "~", atWorkspace: workspace}[p.anchor]}
+	names := []string{[...]string{AtRoot: "", AtHome: "~", AtWorkspace: workspace}[p.anchor]}
 	for _, s := range p.exact {
 		names = append(names, exampleSegment(s.text))
 	}
@@ -254,4 +320,23 @@ func Escape(name string) string {
 		return Resolve("", name)
 	}
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(name)
+}
+
+var braceEscaper = strings.NewReplacer("{", `\{`, "}", `\}`)
+
+// PlainBraces returns a glob whose braces match only themselves, as they do for grep, git and a shell's wildcards.
+func PlainBraces(glob string) string { return braceEscaper.Replace(glob) }
+
+// Segments returns where the pattern starts, and its segments from there.
+func (p Pattern) Segments() (Start, []string) { return p.anchor, segmentsOf(joined(p.exact)) }
+
+// MayEndIn is a quick test of a file's name, in lower case. Where it fails, the pattern holds for
+// the file only if it holds for the file's folder.
+func (p Pattern) MayEndIn(name string) bool {
+	for _, s := range slices.Backward(p.folded) {
+		if s.text != "**" {
+			return s.matches(name)
+		}
+	}
+	return true
 }

@@ -96,6 +96,8 @@ type builder struct {
 	dirs   Dirs
 	text   strings.Builder
 	word   Word
+	// searched is how much of text is known to open no bracket.
+	searched int
 }
 
 func (b *builder) parts(parts []syntax.WordPart, quoted bool) {
@@ -104,8 +106,13 @@ func (b *builder) parts(parts []syntax.WordPart, quoted bool) {
 		case *syntax.Lit:
 			b.literal(p.Value, quoted)
 		case *syntax.SglQuoted:
-			b.word.Open = b.word.Open || p.Dollar && strings.Contains(p.Value, `\`)
-			b.text.WriteString(p.Value)
+			text := p.Value
+			if p.Dollar {
+				// Agents write a message's line ends so. Shells differ on the other escapes.
+				text = strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(text)
+				b.word.Open = b.word.Open || strings.Contains(text, `\`)
+			}
+			b.text.WriteString(text)
 		case *syntax.DblQuoted:
 			b.parts(p.Parts, true)
 		default:
@@ -130,7 +137,8 @@ func (b *builder) literal(text string, quoted bool) {
 		case !quoted && (c == '*' || c == '?'):
 			b.word.Glob = true
 		case !quoted && c == ']':
-			b.word.Glob = b.word.Glob || strings.Contains(b.text.String(), "[")
+			b.word.Glob = b.word.Glob || strings.Contains(b.text.String()[b.searched:], "[")
+			b.searched = b.text.Len()
 		}
 		b.text.WriteByte(c)
 	}
