@@ -4,6 +4,8 @@ linters:
   default: standard
   enable: [depguard, errorlint, misspell, nilerr, nolintlint, revive, sloglint, unconvert]
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     depguard:
       rules:
         review:

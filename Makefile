@@ -4,8 +4,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
 BENCH = go test -p 1 -timeout 0 -run '^$$' -bench '$(or $(ONLY),.)'
 NODE_TOOLS = cmd/countersign/e2e/testdata/node
+HOSTS = cmd/countersign/hosts
 
-.PHONY: help build test faults bench race lint node-tools fixtures release
+.PHONY: help build test hosts faults bench race lint node-tools fixtures release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -16,6 +17,10 @@ build: ## Build bin/countersign
 test: ## Run every test; those that need a missing program are skipped, and named
 	@log=$$(mktemp) && { COUNTERSIGN_TEST_SKIPS=$$log go test -count=1 -timeout 30m ./...; status=$$?; \
 		sort $$log | uniq -c | sed -E 's/^ *([0-9]+) /Skipped \1 tests: /'; rm -f $$log; exit $$status; }
+
+hosts: ## Install Claude Code, Codex and Gemini CLI from npm, and run them under the hook (Linux, with bubblewrap and socat)
+	cd $(HOSTS)/testdata && npm ci --ignore-scripts --no-audit --no-fund
+	go test -count=1 -timeout 30m -v -tags hosts ./$(HOSTS)
 
 faults: ## Run the long fault run: KILLS (200) kills on each database, from SEED (1)
 	go test -count=1 -timeout 0 -v -run '^TestFaultRun$$' ./cmd/countersign/faults -kills $(or $(KILLS),200) -seed $(or $(SEED),1)
@@ -28,7 +33,7 @@ race: ## Run the packages' own tests under the race detector
 	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /faults -e /bench)
 
 lint: ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags hosts ./...
 	$(GOLANGCI_LINT) run
 
 node-tools: ## Install the Node packages that some end-to-end tests run
@@ -41,6 +46,6 @@ release: ## Build an archive for each of PLATFORMS in dist/
 	@set -e; rm -rf dist; for platform in $(PLATFORMS); do \
 		name=countersign-$(VERSION)-$${platform%/*}-$${platform#*/}; mkdir -p dist/$$name; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/$$name/countersign ./cmd/countersign; \
-		cp -R README.md LICENSE config.example.env docs dist/$$name; \
+		cp -R README.md CHANGELOG.md LICENSE config.example.env docs dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; echo dist/$$name.tar.gz; \
 	done; cd dist && shasum -a 256 *.tar.gz > SHA256SUMS

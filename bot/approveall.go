@@ -43,7 +43,7 @@ func (v visit) approveAll(ctx context.Context) (Reply, error) {
 func (v visit) compatible(ctx context.Context) (listed []reading, tooLong int, err error) {
 	all, err := v.engine.Compatible(ctx, v.actor, v.review.ID)
 	for _, r := range all {
-		if one := read(r); one.missing == 0 {
+		if one := v.pages.read(r); one.missing == 0 {
 			listed = append(listed, one)
 		}
 	}
@@ -63,11 +63,11 @@ func (v visit) list(listed []reading, tooLong int) book {
 	actions := count(len(listed), "action", "actions")
 	b := book{title: line(words("Approve all compatible actions for this turn")), tone: Waiting, turn: c}
 	for i, one := range listed {
-		b.sheet.add(paragraph(bold(words("Action %d of %d", i+1, len(listed)))))
-		b.sheet = append(b.sheet, one.subject...)
+		b.body.add(paragraph(bold(words("Action %d of %d", i+1, len(listed)))))
+		b.body = append(append(b.body, one.subject...), v.pages.draw(one.sheet.Warnings())...)
 	}
 	if tooLong > 0 {
-		b.sheet.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", count(tooLong, "action that is", "actions that are"))))
+		b.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", count(tooLong, "action that is", "actions that are"))))
 	}
 	confirm := c.as(verbApproveAll, 0).button("Approve " + actions)
 	confirm.Style = Primary

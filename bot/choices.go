@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -35,11 +36,11 @@ type offer struct {
 }
 
 // offersOf lists the choices that chat may offer.
-func offersOf(r *review.Review) []offer {
+func offersOf(choices []sheet.Choice, webOnly bool) []offer {
 	var offers []offer
-	for i, choice := range r.Choices {
-		if choice.Outcome != review.Approved || r.Held == nil || !r.Held.WebOnly {
-			offers = append(offers, offer{Choice: choice, index: i, label: visible.Line(ChoiceLabel(r, choice))})
+	for i, choice := range choices {
+		if choice.Outcome != review.Approved || !webOnly {
+			offers = append(offers, offer{Choice: choice.Choice, index: i, label: visible.Line(choice.Title)})
 		}
 	}
 	for i := range offers {
@@ -53,9 +54,6 @@ func offersOf(r *review.Review) []offer {
 func anyNumbered(offers []offer) bool {
 	return slices.ContainsFunc(offers, func(o offer) bool { return o.numbered })
 }
-
-// goesAhead reports whether a choice may let work go on. Refusing is safe on a part of the text.
-func goesAhead(c review.Choice) bool { return c.Outcome == review.Approved || c.Outcome == "" }
 
 // overflow counts the characters of the label and the note that an item has no room for.
 func (o offer) overflow() int {
@@ -87,7 +85,7 @@ func present(offers []offer, c control, unread bool) (items []Item, row []Button
 			row = append(row, button)
 			continue
 		}
-		if unread && goesAhead(o.Choice) {
+		if unread && o.GoesAhead() {
 			button.Label = labelReadFirst
 		}
 		var number Span
@@ -121,7 +119,7 @@ func posesAsOurs(label string) bool {
 // lookAlike reports whether two labels could be taken for each other at a glance.
 func lookAlike(a, b string) bool {
 	return slices.EqualFunc(skeleton(a), skeleton(b), func(x, y rune) bool {
-		return x == y || alphabet(x) != alphabet(y) && alphabet(x) != nil && alphabet(y) != nil
+		return x == y || visible.MixesAlphabets(string([]rune{x, y}))
 	})
 }
 
@@ -140,14 +138,4 @@ func skeleton(label string) []rune {
 		}
 	}
 	return kept
-}
-
-// alphabet tells apart the scripts that share the shapes of many letters.
-func alphabet(r rune) *unicode.RangeTable {
-	for _, script := range []*unicode.RangeTable{unicode.Latin, unicode.Cyrillic, unicode.Greek} {
-		if unicode.Is(script, r) {
-			return script
-		}
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/countersign-bot/countersign/review"
 )
@@ -14,6 +15,7 @@ func errUnknownControl() error {
 // A visit is one person's click on one review.
 type visit struct {
 	*Bot
+	user    review.ChatUser
 	actor   review.Actor
 	control control
 	review  reading
@@ -28,7 +30,7 @@ func (b *Bot) visit(ctx context.Context, user review.ChatUser, c control) (visit
 	if err != nil {
 		return visit{}, err
 	}
-	return visit{Bot: b, actor: actor, control: c, review: read(r)}, nil
+	return visit{Bot: b, user: user, actor: actor, control: c, review: b.pages.read(r)}, nil
 }
 
 // Click handles a press on a Button.
@@ -57,7 +59,7 @@ func (b *Bot) click(ctx context.Context, user review.ChatUser, text string) (Rep
 	case verbComment:
 		return v.offerComment(ctx)
 	case verbView:
-		return v.show(ctx, c.index, "")
+		return v.turnPage(ctx)
 	case verbOfferGrant:
 		return v.offerGrant(ctx)
 	case verbGrant:
@@ -79,7 +81,10 @@ func (b *Bot) Submit(ctx context.Context, user review.ChatUser, s Submission) Re
 		// An open form keeps what was typed, for another try.
 		reply.CommentProblem = untrusted(review.Refusal(err).Detail, maxRemark).Text
 	}
-	return reply
+	if reply.recorded || strings.TrimSpace(s.Comment) == "" {
+		return reply
+	}
+	return handBack(reply, s.Comment)
 }
 
 func (b *Bot) submit(ctx context.Context, user review.ChatUser, s Submission) (Reply, error) {
@@ -131,7 +136,7 @@ func (v visit) choose(ctx context.Context) (Reply, error) {
 
 // answer is the only way from a card to a vote, and lets nothing go ahead that was not shown whole.
 func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.Ballot) (Reply, error) {
-	if v.review.Open() && choice.Label != "" && goesAhead(choice) && v.review.unread(v.control) {
+	if v.review.Open() && choice.Label != "" && choice.GoesAhead() && v.review.unread(v.control) {
 		return v.show(ctx, 0, "Nothing is decided yet. The choices follow the whole text.")
 	}
 	ballot.Choice, ballot.Version = choice.Label, v.control.version
@@ -142,10 +147,20 @@ func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.B
 	case r != nil && !r.Open():
 		return standingAnswer(r), nil
 	case r != nil && review.CodeOf(err) == review.CodeStale:
-		v.review = read(r)
+		if v, err = v.visit(ctx, v.user, v.control); err != nil {
+			return Reply{}, err
+		}
 		return v.show(ctx, 0, "This changed after you saw it, so nothing was decided. Read it again.")
 	}
 	return Reply{}, err
+}
+
+// turnPage starts again if the review has changed, so that nobody reads half of one version and decides on another.
+func (v visit) turnPage(ctx context.Context) (Reply, error) {
+	if v.control.index > 0 && v.control.version != v.review.Version {
+		return v.show(ctx, 0, "This changed while you were reading it. Here it is from the start.")
+	}
+	return v.show(ctx, v.control.index, "")
 }
 
 // show is a page of the full view. It says why, if the reader can't approve.
@@ -156,7 +171,7 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 	}
 	view := v.pages.fullView(v.review)
 	if v.review.Open() && !standing.CanApprove {
-		view.sheet.add(paragraph(bold(remark(standing.Why))))
+		view.body.add(paragraph(bold(remark(standing.Why))))
 	}
 	return view.page(page, notice), nil
 }

@@ -209,3 +209,27 @@ func TestOwnerlessQuestionMentionsTheOnlyPersonWhoCanAnswer(t *testing.T) {
 		}
 	})
 }
+
+func TestALongCommentThatWasNotSentComesAsAFile(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		id, comment := r.ask(question("Go?")).ID, strings.Repeat("?", review.MaxComment)
+		r.answer(id, "no")
+		card := r.bot.Submit(r.Context(), chatUser(adaID), bot.Submission{Control: "c:" + id + ":1:0:", Comment: comment}).Card
+		if card.File == nil || card.File.Text != comment || card.Weight() > bot.MaxPrivateWeight {
+			r.Errorf("got %+v", card)
+		}
+	})
+}
+
+func TestAnEmptiedOlderPageLeadsToTheRest(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		oldest := r.ask(question("The oldest?")).ID
+		for range 5 {
+			r.kit.Clock.Advance(time.Second)
+			r.ask(question("Newer?"))
+		}
+		queue := r.bot.Command(r.Context(), chatUser(adaID), "").Card
+		r.answer(oldest, "no")
+		r.says(r.press(queue, "Show older ones").Card, "Nothing older is left", "Newer?")
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 const (
@@ -60,6 +61,7 @@ func (b *Bot) login(ctx context.Context, actor review.Actor) (Reply, error) {
 	return say(Neutral, "Your sign-in link",
 		paragraph(cmp.Or(link("Sign in to Countersign", address), literal(address, maxURL))),
 		smallPrint(words("It works once, until "), when(b.engine.Now().Add(review.LinkTTL)), words(". Whoever has it can sign in as you.")),
+		smallPrint(words("It is not enough to approve under a "), literal("web_only", maxName), words(" rule. That takes single sign-on, or a link from the operator.")),
 	), nil
 }
 
@@ -78,7 +80,11 @@ func (b *Bot) queue(ctx context.Context, actor review.Actor, paging review.Pagin
 		return Card{}, err
 	}
 	if len(page.Items) == 0 && paging.Cursor != "" {
-		return *say(Neutral, "Nothing older waits for you.").Card, nil
+		card, err := b.queue(ctx, actor, review.Paging{Limit: paging.Limit})
+		if len(card.Items) > 0 {
+			card.Blocks = []Block{smallPrint(words("Nothing older is left. This is the list from the newest."))}
+		}
+		return card, err
 	}
 	if len(page.Items) == 0 {
 		return *say(Good, "Nothing waits for you.").Card, nil
@@ -96,12 +102,16 @@ func (b *Bot) queue(ctx context.Context, actor review.Actor, paging review.Pagin
 func entry(r *review.Review) Item {
 	item := Item{Label: line(untrusted(summary(r.Question), maxEntry)), Button: controlOf(verbView, r).button("Open")}
 	if r.Open() {
-		item.Note, item.Button.Style = dotted(headline(r), line(when(r.CreatedAt))), Primary
+		who := headline(r)
+		if r.Held != nil && r.Session.Device != "" {
+			who = append(who, words(" on "), name(r.Session.Device))
+		}
+		item.Note, item.Button.Style = dotted(who, line(when(r.CreatedAt))), Primary
 		return item
 	}
-	item.Label, item.Button.Label = dotted(line(bold(words("%s", State(r)))), item.Label), "View"
-	if r.Answer != nil {
-		item.Note = dotted(line(name(r.Answer.By)), line(untrusted(r.Answer.Choice, MaxButtonLabel)))
+	item.Label, item.Button.Label = dotted(line(bold(words("%s", sheet.State(r)))), item.Label), "View"
+	if item.Note = line(name(sheet.Deciders(r))); r.Answer != nil && r.Kind == review.KindQuestion {
+		item.Note = dotted(item.Note, line(untrusted(r.Answer.Choice, MaxButtonLabel)))
 	}
 	item.Note = dotted(item.Note, line(when(r.ClosedAt)))
 	return item

@@ -34,9 +34,11 @@ type Reply struct {
 	// Done marks a Card that only confirms what the public card is about to show. Leave it out
 	// where showing it would cost the user a step, such as closing a dialog.
 	Done bool
-	// CommentProblem is set, beside a Card that says the same, when a submitted comment was refused.
+	// CommentProblem is set, beside a Card that says the same, when a submitted comment is best kept in its form.
 	// Where the platform can keep the form open, show it at the field instead of the Card.
 	CommentProblem string
+
+	recorded bool
 }
 
 // Form asks for a comment, and perhaps for a choice to go with it.

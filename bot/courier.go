@@ -68,7 +68,7 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 		return skippedIfRemoved(err)
 	}
 	// Nobody needs to see what was taken back before it was shown, and a looping agent could flood the channel with it.
-	if takenBack := r.Status == review.StatusWithdrawn || r.Status == review.StatusSuperseded; takenBack && len(job.delivery.State) == 0 {
+	if takenBack := r.Status == review.StatusWithdrawn || r.Status == review.StatusSuperseded; takenBack && !r.RanUnapproved() && len(job.delivery.State) == 0 {
 		return Skipped, nil
 	}
 	audience, err := c.engine.Audience(ctx, r)
@@ -76,7 +76,9 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 		return Failed, err
 	}
 	card := c.pages.card(r)
-	card.Mentions = mentions(job.delivery.Route, audience.Teams, asked(audience))
+	if r.Open() {
+		card.Mentions = mentions(job.delivery.Route, audience.Teams, asked(audience))
+	}
 	return c.show(ctx, job, p, Message{Card: card}, r.Open())
 }
 
@@ -90,7 +92,7 @@ func (c chatCourier) carryNotice(ctx context.Context, job *lease, p progress) (R
 		return c.show(ctx, job, p, Message{Card: notificationCard(n)}, true)
 	}
 	r, err := c.engine.Get(ctx, review.Operator(), n.ReviewID)
-	if err != nil || !r.Open() {
+	if err != nil || !r.Open() && n.Kind != review.NotificationUnapproved {
 		return skippedIfRemoved(err)
 	}
 	under, err := c.cardAbove(ctx, d)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // form starts a form that recalls what is being answered.
@@ -25,7 +26,7 @@ func (v visit) commentForm(index int) *Form {
 		return f
 	}
 	choice := v.review.Choices[index]
-	answer := line(words("Your answer: "), bold(untrusted(ChoiceLabel(v.review.Review, choice), maxLabelShown)))
+	answer := line(words("Your answer: "), bold(untrusted(sheet.ChoiceTitle(v.review.Review, choice.Label), maxLabelShown)))
 	f.Blocks = append(f.Blocks, paragraph(dotted(answer, line(untrusted(choice.Note, maxNoteShown)))...))
 	if choice.NeedsComment() {
 		f.Title, f.CommentLabel, f.CommentRequired = "Send it back", "Say why, so the agent can act on it", true

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 func approval() review.Choice {
@@ -36,14 +37,8 @@ func (v visit) offerGrant(ctx context.Context) (Reply, error) {
 		c.version, page = r.Version, 0
 	}
 	offer := book{title: line(words("Approve this, and grant its scope")), tone: Waiting, turn: c}
-	offer.sheet.text(Code, whole, r.Question, headline(r)...)
-	offer.sheet.text(Code, whole, r.Held.Scope.String(), bold(words("The grant covers exactly")))
-	offer.sheet.fact("Only for the agent", r.Agent)
-	offer.sheet.fact("Session", r.Session.ID)
-	offer.sheet.fact("Device", r.Session.Device)
-	offer.sheet.fact("Workspace", r.Session.Workspace)
-	offer.sheet.add(smallPrint(words("Destructive, private and uncertain actions still ask. The grant ends early if it is revoked, " +
-		"the session ends or the policy changes. A fork does not inherit it.")))
+	offer.body.text(Code, whole, r.Question, headline(r)...)
+	offer.body = append(offer.body, v.pages.draw(sheet.GrantOffer(r))...)
 	for i, span := range review.GrantSpans() {
 		offer.buttons = append(offer.buttons, c.as(verbGrant, i).button("For "+span.String()))
 	}

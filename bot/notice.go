@@ -12,7 +12,7 @@ func warningCard(n *review.Notification, r *review.Review) Card {
 	if n.Kind == review.NotificationReminder {
 		title = line(words("Reminder: this expires "), when(r.ExpiresAt), words(", and then counts as denied"))
 	}
-	var s sheet
+	var s body
 	s.text(Quote, whole, n.Body, headline(r)...)
 	blocks, _ := s.preview()
 	return Card{
@@ -25,7 +25,7 @@ func notificationCard(n *review.Notification) Card {
 	b := notificationBook(n)
 	card := Card{Summary: summary(n.Agent + ": " + n.Title), Tone: b.tone, Title: b.title}
 	var missing int
-	if card.Blocks, missing = b.sheet.preview(); missing > 0 {
+	if card.Blocks, missing = b.body.preview(); missing > 0 {
 		card.Buttons = []Button{b.turn.button(labelFullView)}
 	}
 	return card
@@ -46,9 +46,12 @@ func notificationBook(n *review.Notification) book {
 	if n.Kind == review.NotificationDigest {
 		says = "sums up its session"
 	}
+	if n.Kind == review.NotificationUnapproved {
+		says = "ran a call that was denied"
+	}
 	b.title = line(name(n.Agent), words(" %s", says))
-	b.sheet.text(Quote, whole, n.Title)
-	b.sheet.text(Quote, room{MaxBlockText, 40}, n.Body)
+	b.body.text(Quote, whole, n.Title)
+	b.body.text(Quote, document, n.Body)
 	return b
 }
 

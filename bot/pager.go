@@ -19,7 +19,7 @@ const (
 type book struct {
 	title   Line
 	tone    Tone
-	sheet   sheet
+	body    body
 	items   []Item
 	buttons []Button
 	// turn is the control that shows a page, but for the page's number.
@@ -54,7 +54,7 @@ func (b book) page(number int, notice string) Reply {
 		card.Buttons = append(card.Buttons, b.turn.as(b.turn.verb, last).button("Last page"))
 	}
 	if b.fileName != "" && number == 0 {
-		if text := b.sheet.String(); len(text) <= maxFileSize {
+		if text := b.body.String(); len(text) <= maxFileSize {
 			card.File = &File{Name: b.fileName, Text: text}
 		}
 	}
@@ -63,7 +63,7 @@ func (b book) page(number int, notice string) Reply {
 
 func (b book) layout() []Card {
 	l := layout{pages: make([]Card, 1), left: pageWeight}
-	for _, part := range b.sheet {
+	for _, part := range b.body {
 		l.addBlock(part.Block)
 	}
 	for _, item := range b.items {

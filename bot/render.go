@@ -4,19 +4,22 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
-// A reading is a review's subject and choices, and how much of them a card has no room for.
+// A reading is a review's sheet, and how much of its subject and choices a card has no room for.
 type reading struct {
 	*review.Review
-	subject sheet
+	sheet   sheet.Sheet
+	subject body
 	offers  []offer
 	preview []Block
 	missing int
 }
 
-func read(r *review.Review) reading {
-	v := reading{Review: r, subject: subjectOf(r), offers: offersOf(r)}
+func (p pages) read(r *review.Review) reading {
+	v := reading{Review: r, sheet: sheet.Of(r)}
+	v.subject, v.offers = p.draw(v.sheet.In(sheet.Subject)), offersOf(v.sheet.Choices, r.Held != nil && r.Held.WebOnly)
 	v.preview, v.missing = v.subject.preview()
 	for _, o := range v.offers {
 		v.missing += o.overflow()
@@ -27,24 +30,27 @@ func read(r *review.Review) reading {
 // proof is what the full view's buttons carry. It takes the whole text to work it out.
 func (v reading) proof() string { return fingerprint(v.ID + v.subject.String()) }
 
+// needsFullView reports whether the card is too little to go ahead on.
+func (v reading) needsFullView() bool { return v.missing > 0 || v.sheet.ReadAnew }
+
 // unread reports whether a click comes from a card that did not show all that is decided.
-func (v reading) unread(c control) bool { return v.missing > 0 && c.seen != v.proof() }
+func (v reading) unread(c control) bool { return v.needsFullView() && c.seen != v.proof() }
 
 // card is the review as its channel sees it, but for the mentions.
 func (p pages) card(r *review.Review) Card {
-	v := read(r)
-	background, left := p.background(r).preview()
+	v := p.read(r)
+	background, left := p.draw(onCard(v.sheet.After(sheet.Subject))).preview()
 	title := titleOf(r)
 	card := Card{
 		Summary: summary(title.String() + ": " + r.Question), Tone: toneOf(r), Title: title,
-		Blocks: slices.Concat(v.preview, background), Footer: dotted(terms(r), line(p.reviewLink("Open in the inbox", r.ID))),
+		Blocks: slices.Concat(v.preview, background), Footer: line(p.reviewLink("Open in the inbox", r.ID)),
 	}
 	if r.Open() && v.missing > 0 && len(r.Choices) > 0 {
 		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", count(v.missing, "character", "characters"))),
 			words(" To go ahead, read the full view.")))
 	}
 	card.Items, card.Buttons = v.controls(controlOf(verbChoose, r))
-	if v.missing+left > 0 {
+	if v.needsFullView() || left > 0 {
 		card.Buttons = append(card.Buttons, controlOf(verbView, r).button(labelFullView))
 	}
 	return card
@@ -53,31 +59,18 @@ func (p pages) card(r *review.Review) Card {
 // fullView is the review with nothing cut, and its choices after the last of the text.
 func (p pages) fullView(v reading) book {
 	b := book{title: titleOf(v.Review), tone: toneOf(v.Review), turn: controlOf(verbView, v.Review), fileName: v.ID + ".txt"}
-	b.sheet = slices.Clone(v.subject)
+	b.body = slices.Clone(v.subject)
 	for _, o := range v.offers {
 		if o.overflow() > 0 {
-			b.sheet.text(Quote, whole, o.label, bold(words("Choice %d", o.index+1)))
-			b.sheet.text(Quote, whole, o.Note, words("Its consequence"))
+			b.body.text(Quote, whole, o.label, bold(words("Choice %d", o.index+1)))
+			b.body.text(Quote, whole, o.Note, words("Its consequence"))
 		}
 	}
-	b.sheet = append(b.sheet, p.background(v.Review)...)
-	b.sheet.add(smallPrint(terms(v.Review)...))
+	b.body = append(b.body, p.draw(v.sheet.After(sheet.Subject))...)
 	seen := controlOf(verbChoose, v.Review)
 	seen.seen = v.proof()
 	b.items, b.buttons = v.controls(seen)
 	return b
-}
-
-// terms says who may answer and until when.
-func terms(r *review.Review) Line {
-	var team, expiry Line
-	if r.Open() && r.Team != "" {
-		team = line(words("For the team "), name(r.Team))
-	}
-	if r.Open() && !r.ExpiresAt.IsZero() {
-		expiry = line(words("Expires "), when(r.ExpiresAt))
-	}
-	return dotted(team, expiry)
 }
 
 // controls are the items and buttons of a view whose clicks carry c.
@@ -118,5 +111,5 @@ func (v reading) controls(c control) (items []Item, buttons []Button) {
 
 // available is the choices that a view lets people make.
 func (v reading) available(unread bool) []offer {
-	return slices.DeleteFunc(slices.Clone(v.offers), func(o offer) bool { return unread && goesAhead(o.Choice) })
+	return slices.DeleteFunc(slices.Clone(v.offers), func(o offer) bool { return unread && o.GoesAhead() })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -43,15 +44,15 @@ func (g inventor) review() *review.Review {
 	r := &review.Review{
 		ID: sampleID, Status: review.StatusOpen, Version: 1, Agent: strings.Repeat("_", 64), Starter: review.PersonRef{Name: g.text(100)},
 		Question: g.text(2000), Context: g.text(2000), Team: strings.Repeat("_", 64), CreatedAt: at, ExpiresAt: at,
-		Link:    &review.Link{Type: "document", Title: g.text(200), URL: "https://docs.example/" + strings.Repeat("a", g.IntN(500)), Version: 1, Edited: true},
+		Link:    &review.Link{Type: "document", Title: g.text(200), URL: "https://docs.example/" + strings.Repeat("a", g.IntN(500)), Version: 1, Edited: true, Body: g.text(3000)},
 		Choices: []review.Choice{{Label: "approve", Note: "It runs.", Outcome: review.Approved}, {Label: "deny", Outcome: review.Denied}},
-		Session: review.SessionInfo{ID: "s", Turn: "1"},
+		Session: review.SessionInfo{ID: "s", Turn: "1", Device: g.text(200), Workspace: g.text(900), Subagent: g.text(200), Intent: g.text(3000)},
 	}
 	switch r.Kind = []review.Kind{review.KindQuestion, review.KindPlan, review.KindAdminChange, review.KindAction, review.KindAction}[g.IntN(5)]; r.Kind {
 	case review.KindQuestion:
 		r.Choices = nil
 		for range 2 + g.IntN(9) {
-			r.Choices = append(r.Choices, review.Choice{Label: g.text(120), Note: g.text(200)})
+			r.Choices = append(r.Choices, review.Choice{Label: g.text(120), Note: g.text(200), Preview: g.text(3000)})
 		}
 	case review.KindPlan:
 		r.Plan = &review.Plan{Targets: []string{g.text(900)}, Steps: []string{g.text(3000)}, Validation: g.text(900), Rollout: g.text(900), Rollback: g.text(900)}
@@ -133,9 +134,9 @@ func TestEveryCardKeepsItsBoundsAndPagesLoseNothing(t *testing.T) {
 		found = append(found, flaws(*standingAnswer(r).Card, true)...)
 		found = append(found, flaws(Card{Items: []Item{entry(r)}}, true)...)
 
-		view := web().fullView(read(r))
+		view := web().fullView(web().read(r))
 		var want, got strings.Builder
-		for _, part := range view.sheet {
+		for _, part := range view.body {
 			want.WriteString(part.Text)
 		}
 		laidOut := view.layout()
@@ -173,7 +174,7 @@ func TestLabelsAreNumberedOnlyWhereNeeded(t *testing.T) {
 		for _, label := range c.labels {
 			r.Choices = append(r.Choices, review.Choice{Label: label})
 		}
-		items, row := present(offersOf(r), control{}, false)
+		items, row := present(offersOf(sheet.Of(r).Choices, false), control{}, false)
 		for _, item := range items {
 			row = append(row, item.Button)
 		}
@@ -231,7 +232,7 @@ func BenchmarkFullView(b *testing.B) {
 	r := &review.Review{ID: sampleID, Kind: review.KindAction, Status: review.StatusOpen, Held: &review.Held{Action: action.Action{Kind: action.Shell, Command: command}}}
 	b.Run("page", func(b *testing.B) {
 		for b.Loop() {
-			web().fullView(read(r)).page(7, "")
+			web().fullView(web().read(r)).page(7, "")
 		}
 	})
 	b.Run("baseline", func(b *testing.B) {

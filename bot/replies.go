@@ -1,9 +1,12 @@
 package bot
 
 import (
+	"cmp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -46,10 +49,25 @@ func withCommands(text string) Line {
 
 func confirmation(r *review.Review, ballot review.Ballot) Reply {
 	if r.Open() {
-		return say(Waiting, "You approved. It still waits for more people.")
+		reply := say(Waiting, "You approved. It still waits for more people.")
+		reply.recorded = true
+		return reply
 	}
 	reply := outcomeReply("Your answer is recorded.", r)
-	reply.Done = ballot.Grant == ""
+	reply.Done, reply.recorded = ballot.Grant == "", true
+	return reply
+}
+
+// handBack adds a comment that was not sent to the reply. One that has no room there stays in its form, or comes as a file.
+func handBack(reply Reply, comment string) Reply {
+	card := reply.Card
+	typed := Block{Kind: Code, Line: line(words("Your comment was not sent. It is here for you to copy.")), Text: visible.Text(comment)}
+	if card.Weight()+typed.Weight() <= MaxPrivateWeight && utf8.RuneCountInString(typed.Text) <= MaxBlockText {
+		card.Blocks = append(card.Blocks, typed)
+		return reply
+	}
+	card.File = &File{Name: "your-comment.txt", Text: comment}
+	reply.CommentProblem = cmp.Or(reply.CommentProblem, "This was not sent. Copy your comment, close this form, and open the review again.")
 	return reply
 }
 
@@ -65,9 +83,11 @@ func standingAnswer(r *review.Review) Reply {
 }
 
 func outcomeReply(title string, r *review.Review) Reply {
-	var s sheet
-	s.outcome(r, small)
-	blocks, missing := s.preview()
+	outcome := pages{}.draw(onCard(sheet.Changing(r).In(sheet.Outcome, sheet.Aftermath)))
+	for i := range outcome {
+		outcome[i].room = small
+	}
+	blocks, missing := outcome.preview()
 	reply := say(toneOf(r), title, blocks...)
 	_, reply.Card.Buttons = reading{Review: r}.controls(controlOf(verbChoose, r))
 	if missing > 0 {

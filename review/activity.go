@@ -3,8 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,9 +54,13 @@ func (e *Engine) Activity(ctx context.Context, actor Actor, f ActivityFilter) (A
 	if a.Counts, err = store.Count(q.Agent, q.Since, q.Until); err != nil {
 		return Activity{}, err
 	}
-	a.Counts = slices.DeleteFunc(a.Counts, func(c EventCount) bool { return f.Kind != "" && c.Type.Kind() != f.Kind })
-	a.Summary = summarize(a.Counts, q.Agent) + " " + f.period(q.Since)
+	a.Counts = slices.DeleteFunc(a.Counts, func(c EventCount) bool { return !q.lists(c.Type.Kind()) })
+	a.Summary = summarize(a.Counts, q) + " " + f.period(q.Since)
 	return a, nil
+}
+
+func (q EventQuery) lists(kind EventKind) bool {
+	return (q.Kind == "" || q.Kind == kind) && (!q.SkipAdmin || kind != EventsAdmin)
 }
 
 func (f ActivityFilter) timeline() bool { return f.Session != "" || f.ReviewID != "" }
@@ -97,67 +99,4 @@ func (f ActivityFilter) period(since time.Time) string {
 		return "since " + since.UTC().Format(layout)
 	}
 	return "in the last " + strings.TrimPrefix(span(cmp.Or(f.Window, DefaultWindow)), "1 ")
-}
-
-// deed is one part of a summary, such as "wrote 2 notes".
-type deed struct {
-	verb, noun string
-	types      []EventType
-}
-
-var deeds = []deed{
-	{"wrote", "note", []EventType{EventNoteWritten}},
-	{"wrote", "document", []EventType{EventArtifactWritten}},
-	{"made", "edit", []EventType{EventArtifactEdited}},
-	{"asked", "question", []EventType{EventAsked}},
-	{"submitted", "plan", []EventType{EventPlanSubmitted}},
-	{"requested", "approval", []EventType{EventActionHeld}},
-	{"made", "tool call", []EventType{EventCallAllowed, EventCallDenied}},
-	{"sent", "notification", []EventType{EventNotified}},
-	{"sent", "digest", []EventType{EventDigest}},
-}
-
-// summarize words what the busiest agents did, as in "hermes wrote 2 notes and asked 1 question".
-func summarize(counts []EventCount, onlyAgent string) string {
-	const mostAgents = 3
-	done, totals := map[string][]int64{}, map[string]int64{}
-	for _, count := range counts {
-		i := slices.IndexFunc(deeds, func(d deed) bool { return slices.Contains(d.types, count.Type) })
-		if i < 0 {
-			continue
-		}
-		if done[count.Agent] == nil {
-			done[count.Agent] = make([]int64, len(deeds))
-		}
-		done[count.Agent][i] += count.Count
-		totals[count.Agent] += count.Count
-	}
-	if len(done) == 0 {
-		return "Nothing from " + cmp.Or(onlyAgent, "any agent")
-	}
-	agents := slices.SortedFunc(maps.Keys(done), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
-	var sentences []string
-	for _, agent := range agents[:min(len(agents), mostAgents)] {
-		sentences = append(sentences, agent+" "+wordDeeds(done[agent]))
-	}
-	if rest := agents[min(len(agents), mostAgents):]; len(rest) > 0 {
-		together := make([]int64, len(deeds))
-		for _, agent := range rest {
-			for i, n := range done[agent] {
-				together[i] += n
-			}
-		}
-		sentences = append(sentences, counted(len(rest), "other agent")+" "+wordDeeds(together))
-	}
-	return strings.Join(sentences, "; ")
-}
-
-func wordDeeds(counts []int64) string {
-	var parts []string
-	for i, d := range deeds {
-		if counts[i] > 0 {
-			parts = append(parts, fmt.Sprintf("%s %s", d.verb, counted(counts[i], d.noun)))
-		}
-	}
-	return inWords(parts)
 }

@@ -22,6 +22,7 @@ type Actor struct {
 	Person *Person
 	Via    Via
 
+	origin  Origin
 	groups  []string
 	visitor *PersonRef
 	// revocations is how many revoked keys this node had heard of when Key was read.
@@ -29,7 +30,7 @@ type Actor struct {
 }
 
 // Operator is whoever runs a command straight on the database.
-func Operator() Actor { return Actor{Via: ViaOperator} }
+func Operator() Actor { return Actor{Via: ViaOperator, origin: OriginOperator} }
 
 var server = Actor{Via: viaServer}
 

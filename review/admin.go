@@ -20,6 +20,8 @@ type Change struct {
 	Base string `json:"base"`
 
 	Policy string `json:"policy,omitempty"`
+	// LoosensThroughChat marks a change to a web_only rule that was proposed on the strength of a chat account. Its approver needs more.
+	LoosensThroughChat bool `json:"loosens_through_chat,omitempty"`
 	// PersonID without Person removes them.
 	PersonID       string     `json:"person_id,omitempty"`
 	Person         *Person    `json:"person,omitempty"`
@@ -91,7 +93,13 @@ func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*change
 		if err != nil {
 			return Applied{}, err
 		}
+		if wanted.LoosensThroughChat, err = c.loosensThroughChat(wanted); err != nil {
+			return Applied{}, err
+		}
 		if wanted.Diff == "" || !c.needsSecondAdmin(people) {
+			if wanted.LoosensThroughChat {
+				return Applied{}, errLoosensWebOnly()
+			}
 			return c.apply(wanted, actor.Name())
 		}
 		r, err := c.newReview(Review{Kind: KindAdminChange, Starter: actor.ref(), Question: wanted.Summary, Change: wanted})
@@ -120,16 +128,39 @@ func (c *change) apply(wanted *Change, by string) (Applied, error) {
 	default:
 		applied.Policy, err = c.enact(wanted, by)
 	}
+	if err == nil && wanted.Diff != "" {
+		err = c.standingChanged(votesAtStake(wanted, people))
+	}
 	if err != nil {
 		return applied, err
 	}
 	return applied, c.eachOpen(Query{Kinds: []Kind{KindAdminChange}}, c.retireIfStale)
 }
 
+// votesAtStake selects the actions whose votes the change may bear on.
+func votesAtStake(wanted *Change, before []*Person) Query {
+	switch {
+	case wanted.Key != nil:
+		return Query{Agent: wanted.Key.Agent}
+	case wanted.Person != nil && wanted.Person.Admin && !isAdmin(before, wanted.PersonID) && countAdmins(before) == 1:
+		// A second admin ends the first one's exemption as a maker of keys.
+		return Query{}
+	case wanted.PersonID != "":
+		return Query{VoterID: wanted.PersonID}
+	}
+	// As with those that have no votes, a longer queue is left to the sweep.
+	return Query{Limit: MaxPageSize}
+}
+
 func (c *change) savePerson(wanted *Change, people []*Person) (*Person, error) {
 	p := *wanted.Person
+	present := find(people, func(other *Person) bool { return other.ID == p.ID })
+	// A second admin who approves a new address vouches for it too.
+	if (present == nil || present.Email != p.Email) && !c.actor.restsOnChat() {
+		p.EmailThroughChat = false
+	}
 	// What they set for themselves while the change waited is not part of it.
-	if present := find(people, func(other *Person) bool { return other.ID == p.ID }); present != nil && !present.Placeholder {
+	if present != nil && !present.Placeholder {
 		p.ReadUntil, p.DirectMessages = present.ReadUntil, present.DirectMessages
 		set(&p.DirectMessages, wanted.DirectMessages)
 	}
@@ -140,15 +171,12 @@ func (c *change) savePerson(wanted *Change, people []*Person) (*Person, error) {
 func (c *change) removePerson(wanted *Change) (warnings []string, err error) {
 	id := wanted.PersonID
 	// A key without its owner would be open to approval by anyone.
-	revoked, err := c.revokeKeys(func(k *Key) bool { return k.OwnerID == id })
+	revoked, err := c.revokeKeys(func(k *Key) bool { return k.OwnerID == id }, "The agent's owner was removed.")
 	if err != nil {
 		return nil, err
 	}
 	if len(revoked) > 0 {
 		warnings = []string{"Revoked " + inWords(revoked) + ", which they owned."}
-	}
-	if err := c.retireStarted("", func(starterID string) bool { return starterID == id }, "The agent's owner was removed."); err != nil {
-		return nil, err
 	}
 	if err := c.endGrants("", "", func(g *Grant) bool { return g.By.ID == id }, "The person who gave it was removed."); err != nil {
 		return nil, err

@@ -114,7 +114,7 @@ func TestNothingWaitsForAFormerOwner(t *testing.T) {
 			refused(t, r.try(r.cy, id, "approve"), review.CodeStale, why)
 		}
 		for _, id := range []string{others, question, teamPlan} {
-			equal(t, "one that others can decide", r.get(id).Status, review.StatusOpen)
+			equal(t, "one that others can decide is open", r.get(id).Open(), id == others || why == "owner changed")
 		}
 		r.hermes = r.Key(review.KeySpec{Agent: "scout", Replace: true, Ownership: review.Ownership{Owner: "cy"}}).Actor
 		r.approve(r.hold(refund), r.cy)

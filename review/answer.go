@@ -66,10 +66,7 @@ func (c *change) vote(r *Review, b Ballot) error {
 	default:
 		return err
 	}
-	r.Votes = append(r.Votes, Vote{
-		By: v.PersonRef, Choice: choice.Label, Outcome: choice.Outcome, Comment: b.Comment,
-		Via: c.actor.Via, Groups: c.actor.groups, Version: r.Version, At: c.now,
-	})
+	r.Votes = append(r.Votes, c.castVote(r, v, choice, b.Comment))
 	if choice.Outcome == Approved {
 		if err := c.approved(r, b.Grant); err != nil {
 			return err
@@ -111,6 +108,9 @@ func (c *change) admit(r *Review, b Ballot) (voter, Choice, error) {
 		return v, Choice{}, err
 	}
 	choice, err := r.choose(b)
+	if err == nil {
+		err = r.unseenChange(b, choice)
+	}
 	if err == nil && b.Grant != "" && (choice.Outcome != Approved || r.Held == nil || r.Held.Scope == nil) {
 		err = invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
 	}
@@ -130,7 +130,7 @@ func (c *change) refresh(r *Review) error {
 		}
 		return c.retireIfStale(r)
 	}
-	return nil
+	return c.followLink(r)
 }
 
 func (c *change) approved(r *Review, grant GrantSpan) error {
@@ -145,16 +145,16 @@ func (c *change) approved(r *Review, grant GrantSpan) error {
 
 // decide makes the last vote the answer.
 func (c *change) decide(r *Review) error {
-	last := r.Votes[len(r.Votes)-1]
+	last := r.lastStandingVote()
 	r.Answer = &Answer{Choice: last.Choice, Outcome: last.Outcome, Comment: last.Comment, By: last.By.Name}
 	return c.finish(r, StatusAnswered, voteEvent(r, EventAnswered))
 }
 
 func voteEvent(r *Review, eventType EventType) Event {
-	last := r.Votes[len(r.Votes)-1]
+	last := r.lastStandingVote()
 	event := eventOf(r, eventType)
 	event.Actor, event.Via = last.By.Name, last.Via
 	event.Choice, event.Outcome, event.Detail = last.Choice, string(last.Outcome), last.Comment
-	event.Version, event.Shown = last.Version, r.shown()
+	event.Version, event.Shown = last.Version, r.Shown()
 	return event
 }

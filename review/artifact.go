@@ -28,6 +28,7 @@ type ArtifactState string
 const (
 	ArtifactUnderReview      ArtifactState = "under_review"
 	ArtifactApproved         ArtifactState = "approved"
+	ArtifactDenied           ArtifactState = "denied"
 	ArtifactChangesRequested ArtifactState = "changes_requested"
 )
 
@@ -97,8 +98,12 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 			return nil, refuse(CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
 		}
 		if !slices.Contains(fingerprints, a.Fingerprint) {
+			earlier := *a
 			a.ArtifactContent, a.Fingerprint = content, fingerprints[0]
 			if err := c.saveArtifact(a); err != nil {
+				return nil, err
+			}
+			if err := c.relink(&earlier, a); err != nil {
 				return nil, err
 			}
 		}
@@ -115,39 +120,10 @@ func (c *change) saveArtifact(a *Artifact) error {
 		}
 	}
 	c.record(event)
-	if err := c.Artifacts().Save(a); err != nil {
-		return err
-	}
-	return c.eachOpen(Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}, func(r *Review) error {
-		if r.Link.Edited {
-			return nil
-		}
-		r.Version++
-		if r.Link.Edited = r.Link.Version > 0; r.Link.Edited {
-			return c.amend(r, "The linked "+a.Type+" was edited.")
-		}
-		r.Link = a.link()
-		return c.amend(r, "The linked "+a.Type+" was registered.")
-	})
+	return c.Artifacts().Save(a)
 }
 
-func (a *Artifact) link() *Link {
-	return &Link{Type: a.Type, ID: a.ID, Title: a.Title, URL: a.URL, Version: a.Version}
-}
-
-// resolveLink notes which version of the agent's own artifact a review is about.
-func (c *change) resolveLink(r *Review) error {
-	if r.Link == nil {
-		return nil
-	}
-	a, err := optional(c.Artifacts().Get(r.Link.Type, r.Link.ID))
-	if a != nil && a.Agent == r.Agent {
-		r.Link = a.link()
-	}
-	return err
-}
-
-// readState takes the state from an open review or else from the last decision. An approval counts for its own version alone.
+// readState takes the state from an open review or else from the last decision. A yes or a no counts for its own version alone.
 func (a *Artifact) readState(tx Tx) error {
 	var last *Review
 	for r, err := range allReviews(tx.Reviews(), Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
@@ -165,6 +141,8 @@ func (a *Artifact) readState(tx Tx) error {
 	case last == nil:
 	case last.Outcome() == Approved && last.Link.Version == a.Version:
 		a.State, a.ReviewID = ArtifactApproved, last.ID
+	case last.Outcome() == Denied && last.Link.Version == a.Version:
+		a.State, a.ReviewID = ArtifactDenied, last.ID
 	case last.Outcome() == ChangesRequested:
 		a.State, a.ReviewID = ArtifactChangesRequested, last.ID
 	}

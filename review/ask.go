@@ -9,7 +9,8 @@ import (
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
-// Request is a question, a clarification or a plan as an agent sends it.
+// Request is a question, a clarification or a plan as an agent sends it. Its JSON is fingerprinted
+// for idempotency keys, so a new field must be left out when empty.
 type Request struct {
 	// Kind is KindQuestion by default.
 	Kind     Kind
@@ -19,6 +20,7 @@ type Request struct {
 	Choices        []string
 	ChoiceNotes    map[string]string
 	ChoiceOutcomes map[string]Outcome
+	ChoicePreviews map[string]string `json:",omitempty"`
 	LinkedType     string
 	LinkedID       string
 	Team           string
@@ -113,8 +115,8 @@ func (q Request) checkKind() error {
 	default:
 		return invalid("kind is %q. Use question, clarification or plan; an action goes to POST /api/v1/actions.", excerpt(string(q.Kind), 40))
 	}
-	if q.Kind != KindQuestion && len(q.Choices)+len(q.ChoiceNotes)+len(q.ChoiceOutcomes) > 0 {
-		return invalid("A %s takes no choices, choice_notes or choice_outcomes. Leave them out, or ask a question.", q.Kind)
+	if q.Kind != KindQuestion && len(q.Choices)+len(q.ChoiceNotes)+len(q.ChoiceOutcomes)+len(q.ChoicePreviews) > 0 {
+		return invalid("A %s takes no choices, choice_notes, choice_outcomes or choice_previews. Leave them out, or ask a question.", q.Kind)
 	}
 	if q.Kind == KindPlan {
 		return q.Plan.check()

@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 
 	"github.com/countersign-bot/countersign/review/action"
 )
@@ -27,6 +28,9 @@ type Assessment struct {
 	Approve     bool
 	Explanation string
 }
+
+// ErrPromptCut is an Assessor's error for an opinion that may rest on only a part of the case.
+var ErrPromptCut = errors.New("the model's server may not have read the whole prompt")
 
 // Assessor is the model behind Auto Review. Any error sends the action to people.
 type Assessor interface {

@@ -51,12 +51,16 @@ func (e *Engine) agentByHash(ctx context.Context, hash string, via Via) (Actor, 
 	case key == nil:
 		return Actor{}, refuse(CodeUnauthorized, "This server does not know that key. Check that it was copied whole, or make one with `countersign key create NAME`.")
 	case key.Revoked():
-		return Actor{}, refuse(CodeUnauthorized, "This key was revoked. Ask an admin for a new one.")
+		return Actor{}, errKeyRevoked()
 	}
 	if err := e.offersAgent(key.Agent); err != nil {
 		return Actor{}, err
 	}
 	return Actor{Key: key, Via: via, revocations: revocations}, nil
+}
+
+func errKeyRevoked() error {
+	return refuse(CodeUnauthorized, "This key was revoked. Ask an admin for a new one.")
 }
 
 // rates holds a token bucket for each agent that has a key.

@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
@@ -92,6 +93,9 @@ func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
 		return handOver("The model did not answer in time.")
 	case err != nil:
 		e.config.Logger.Warn("Auto Review failed, so the action goes to people", "agent", s.agent, "error", mask.Text(err.Error()))
+		if errors.Is(err, ErrPromptCut) {
+			return handOver("The model may have seen only a part of the action: its server's token count does not cover the prompt.")
+		}
 		return handOver("The model gave no usable answer.")
 	case blank(opinion.Explanation):
 		return handOver("The model gave no reason.")

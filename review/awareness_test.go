@@ -45,8 +45,9 @@ func TestAnArtifactsApprovalIsForOneVersion(t *testing.T) {
 		id = r.ask(q).ID
 		put("v3")
 		refused(t, errOf(r.Answer(t.Context(), r.ben, id, review.Ballot{Choice: "approve", Version: 1})), review.CodeStale, "")
-		r.approve(id, r.ben)
-		is("")
+		r.vote(r.ben, id, review.Ballot{Choice: "approve", Version: 2})
+		is(review.ArtifactApproved)
+		equal(t, "after a further edit", put("v4").State, "")
 		r.vote(r.ben, r.ask(q).ID, review.Ballot{Choice: "revise", Comment: "more"})
 		other := r.Agent("other", "").Actor
 		r.approve(must(r.Ask(t.Context(), other, q)).ID, r.ben)

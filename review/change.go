@@ -18,8 +18,9 @@ type change struct {
 	actor  Actor
 	now    time.Time
 
-	events []Event
-	closed []*Review
+	events      []Event
+	closed      []*Review
+	revocations []revocation
 	// compiled is a policy version that this transaction was the first to see. It may yet be rolled
 	// back and its number used again, so others get it only after the commit.
 	compiled *policyInForce
@@ -48,6 +49,7 @@ func (e *Engine) write(ctx context.Context, actor Actor, fn func(*change) error)
 		e.policy.Store(c.compiled)
 	}
 	e.announce(c)
+	e.afterRevoking(ctx, c.revocations)
 	return refusal
 }
 
@@ -122,4 +124,14 @@ func (c *change) lock(name string) error {
 	return err
 }
 
-func (c *change) lockAgent() error { return c.lock("agent/" + c.actor.Key.Agent) }
+// lockAgent also stops a request whose agent lost its last key while it was on its way.
+func (c *change) lockAgent() error {
+	if err := c.lock("agent/" + c.actor.Key.Agent); err != nil || c.actor.revocations == c.engine.hub.revocations.Load() {
+		return err
+	}
+	keys, err := liveKeys(c, c.actor.Key.Agent)
+	if err == nil && len(keys) == 0 {
+		return errKeyRevoked()
+	}
+	return err
+}

@@ -51,17 +51,20 @@ func (q Request) choices() ([]Choice, error) {
 	if err := onlyOffered(CodeInvalidRequest, "choice_outcomes", q.ChoiceOutcomes, labels); err != nil {
 		return nil, err
 	}
+	if err := onlyOffered(CodeInvalidRequest, "choice_previews", q.ChoicePreviews, labels); err != nil {
+		return nil, err
+	}
 	choices := make([]Choice, len(labels))
 	for i, label := range labels {
-		note := q.ChoiceNotes[label]
-		if err := fit(field{fmt.Sprintf("choice_notes[%q]", label), note, MaxNote}); err != nil {
+		note, preview := q.ChoiceNotes[label], q.ChoicePreviews[label]
+		if err := fit(field{fmt.Sprintf("choice_notes[%q]", label), note, MaxNote}, field{fmt.Sprintf("choice_previews[%q]", label), preview, MaxPreview}); err != nil {
 			return nil, err
 		}
 		outcome, err := q.outcomeOf(label)
 		if err != nil {
 			return nil, err
 		}
-		choices[i] = Choice{Label: label, Note: mask.Text(note), Outcome: outcome}
+		choices[i] = Choice{Label: label, Note: mask.Text(note), Outcome: outcome, Preview: mask.Text(preview)}
 	}
 	return choices, nil
 }
@@ -115,20 +118,20 @@ func fixedChoices(kind Kind) []Choice {
 	switch kind {
 	case KindPlan:
 		return []Choice{
-			{ChoiceApprove, "The agent starts on this plan. Each action still meets the rules.", Approved},
-			{ChoiceFeedback, "The plan is not activated. The agent revises it with your comment.", ChangesRequested},
-			{ChoiceReject, "This path ends, and the plan can't be revised.", Denied},
+			{Label: ChoiceApprove, Note: "The agent starts on this plan. Each action still meets the rules.", Outcome: Approved},
+			{Label: ChoiceFeedback, Note: "The plan is not activated. The agent revises it with your comment.", Outcome: ChangesRequested},
+			{Label: ChoiceReject, Note: "This path ends, and the plan can't be revised.", Outcome: Denied},
 		}
 	case KindAction:
 		return []Choice{
-			{ChoiceApprove, "It runs once, exactly as shown, when everyone needed has approved.", Approved},
-			{ChoiceDeny, "It does not run. One deny ends it.", Denied},
-			{ChoiceFeedback, "It does not run. The agent gets your comment and can try another way.", ChangesRequested},
+			{Label: ChoiceApprove, Note: "It runs once, exactly as shown, when everyone needed has approved.", Outcome: Approved},
+			{Label: ChoiceDeny, Note: "It does not run. One deny ends it.", Outcome: Denied},
+			{Label: ChoiceFeedback, Note: "It does not run. The agent gets your comment and can try another way.", Outcome: ChangesRequested},
 		}
 	case KindAdminChange:
 		return []Choice{
-			{ChoiceApprove, "The change takes effect at once.", Approved},
-			{ChoiceDeny, "Nothing changes.", Denied},
+			{Label: ChoiceApprove, Note: "The change takes effect at once.", Outcome: Approved},
+			{Label: ChoiceDeny, Note: "Nothing changes.", Outcome: Denied},
 		}
 	default:
 		return nil

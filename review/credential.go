@@ -33,6 +33,7 @@ type Credential struct {
 	Kind     CredentialKind `json:"kind"`
 	PersonID string         `json:"person_id"`
 	Hash     string         `json:"hash"`
+	Origin   Origin         `json:"origin,omitempty"`
 	// Label describes a session's browser.
 	Label     string    `json:"label,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
@@ -47,7 +48,10 @@ func (c *Credential) expired(now time.Time) bool {
 }
 
 func (c *change) issue(p *Person, kind CredentialKind, label string) (string, error) {
-	credential := &Credential{ID: newID("cred"), Kind: kind, PersonID: p.ID, Label: excerpt(label, maxTitle), CreatedAt: c.now}
+	credential := &Credential{ID: newID("cred"), Kind: kind, PersonID: p.ID, Origin: c.actor.origin, Label: excerpt(label, maxTitle), CreatedAt: c.now}
+	if c.actor.restsOnChat() {
+		credential.Origin = OriginChat
+	}
 	prefix := tokenPrefix
 	switch kind {
 	case CredentialLink:
@@ -115,11 +119,11 @@ func errBadCredential(kind CredentialKind) error {
 }
 
 func (e *Engine) personByCredential(ctx context.Context, secret string, kind CredentialKind, via Via) (Actor, error) {
-	_, p, err := e.credential(e.store.Reader(ctx), secret, kind)
+	credential, p, err := e.credential(e.store.Reader(ctx), secret, kind)
 	if err != nil {
 		return Actor{}, err
 	}
-	return Actor{Person: p, Via: via}, nil
+	return Actor{Person: p, Via: via, origin: credential.Origin}, nil
 }
 
 // AuthenticateSession finds the person behind a browser's session cookie.
@@ -145,7 +149,7 @@ func (e *Engine) RedeemLink(ctx context.Context, token, browser string) (string,
 		} else if err != nil {
 			return "", err
 		}
-		c.actor = Actor{Person: p, Via: ViaWeb}
+		c.actor = Actor{Person: p, Via: ViaWeb, origin: link.Origin}
 		return c.issue(p, CredentialSession, browser)
 	})
 }
@@ -161,7 +165,10 @@ func (e *Engine) SignInByEmail(ctx context.Context, email, browser string) (stri
 		if p == nil {
 			return "", refuse(CodeNotEligible, "Nobody is registered with the email %s. An admin can add you with `countersign person add NAME --email EMAIL`.", excerpt(email, 254))
 		}
-		c.actor = Actor{Person: p, Via: ViaWeb}
+		c.actor = Actor{Person: p, Via: ViaWeb, origin: OriginProvider}
+		if p.EmailThroughChat {
+			c.actor.origin = OriginChat
+		}
 		return c.issue(p, CredentialSession, browser)
 	})
 }

@@ -14,6 +14,9 @@ type voter struct {
 	teams []string
 	// visitor is a member of the channel who is not registered.
 	visitor bool
+	// origin and restsOnChat describe the credential at hand.
+	origin                        Origin
+	restsOnChat, emailThroughChat bool
 }
 
 // voterOf reads the actor's standing afresh.
@@ -24,7 +27,9 @@ func (e *Engine) voterOf(tx Tx, actor Actor) (voter, error) {
 	if actor.Person == nil {
 		return voter{}, errKeyCannotAnswer()
 	}
-	return e.standing(tx, actor.Person.ID, actor.Via, actor.groups)
+	v, err := e.standing(tx, actor.Person.ID, actor.Via, actor.groups)
+	v.origin, v.restsOnChat = actor.origin, actor.restsOnChat()
+	return v, err
 }
 
 func errKeyCannotAnswer() error {
@@ -56,7 +61,7 @@ func (e *Engine) standing(tx Tx, personID string, via Via, groups []string) (vot
 }
 
 func (p *Person) voter() voter {
-	return voter{PersonRef: p.Ref(), admin: p.Admin, teams: slices.Clone(p.Teams)}
+	return voter{PersonRef: p.Ref(), admin: p.Admin, teams: slices.Clone(p.Teams), emailThroughChat: p.EmailThroughChat}
 }
 
 func (r *Review) plainQuestion() bool { return r.Kind == KindQuestion && r.Team == "" }
@@ -93,12 +98,15 @@ func (r *Review) onlyStarter() error {
 }
 
 func (r *Review) barredFromAction(v voter, starter, approving bool) error {
-	seats := seatsFor(r.Held.Approvers, r.Starter.ID)
+	seats := r.seats()
+	barred := slices.ContainsFunc(seats, func(s seat) bool { return s.bars(v) })
 	switch {
-	case starter && !approving, slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }):
+	case (starter || barred) && !approving, slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }):
 		return nil
-	case starter && slices.ContainsFunc(seats, func(s seat) bool { return s.barredID == v.ID }):
+	case barred && starter:
 		return refuse(CodeNotEligible, "You started this agent, so someone else has to approve. You can still deny it.")
+	case barred:
+		return errMadeTheKey(r.Agent)
 	case r.asksStarter():
 		return r.onlyStarter()
 	}
@@ -110,8 +118,14 @@ func (r *Review) barredVia(v voter, via Via, approving bool, pageURL string) err
 	if err := r.barred(v, approving); err != nil {
 		return err
 	}
-	if approving && r.Held != nil && r.Held.WebOnly && via != ViaWeb {
+	switch webOnly := r.Held != nil && r.Held.WebOnly; {
+	case !approving:
+	case webOnly && via != ViaWeb:
 		return refuse(CodeNotEligible, "The rule demands that this be approved on the signed-in web page: %s", pageURL)
+	case webOnly && v.restsOnChat:
+		return errSignedInThroughChat(v)
+	case r.Change != nil && r.Change.LoosensThroughChat && v.restsOnChat:
+		return errLoosensWebOnly()
 	}
 	return nil
 }
@@ -135,6 +149,14 @@ func (e *Engine) Standing(ctx context.Context, actor Actor, r *Review) (Standing
 	} else if err != nil {
 		return Standing{}, err
 	}
+	if r.Held != nil {
+		// A key may have been made since the review was last stored.
+		current, held := *r, *r.Held
+		if held.KeyMakers, err = keyMakers(e.store.Reader(ctx), r, held.Approvers); err != nil {
+			return Standing{}, err
+		}
+		current.Held, r = &held, &current
+	}
 	s := Standing{CanApprove: true, CanRefuse: r.barred(v, false) == nil}
 	if why := r.barredVia(v, actor.Via, true, e.ReviewURL(r.ID)); why != nil {
 		s.CanApprove, s.Why = false, why.Error()
@@ -156,7 +178,7 @@ type Audience struct {
 // Audience finds whom a review waits for. A closed one waits for nobody.
 func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 	var a Audience
-	if !r.Open() {
+	if !r.Open() && !r.RanUnapproved() {
 		return a, nil
 	}
 	tx := e.store.Reader(ctx)

@@ -91,6 +91,8 @@ type Engine struct {
 	background  sync.WaitGroup
 	backfilled  atomic.Bool
 	policySwept atomic.Int64
+	// standingSwept is when keys and votes were last swept.
+	standingSwept atomic.Pointer[time.Time]
 }
 
 // Open checks that the secret is the database's own, and puts the starter policy in force

@@ -28,6 +28,7 @@ const (
 	EventKept            EventType = "review.kept"
 	EventCallAllowed     EventType = "call.allowed"
 	EventCallDenied      EventType = "call.denied"
+	EventCallReturned    EventType = "call.returned"
 	EventCallFinished    EventType = "call.finished"
 	EventNotified        EventType = "notification.sent"
 	EventDigest          EventType = "notification.digest"
@@ -74,7 +75,7 @@ func (t EventType) Kind() EventKind {
 		return EventsQuestion
 	case EventVoted, EventRefused, EventAnswered, EventAutoApproved:
 		return EventsAnswer
-	case EventCallAllowed, EventCallDenied, EventCallFinished:
+	case EventCallAllowed, EventCallDenied, EventCallReturned, EventCallFinished:
 		return EventsToolCall
 	case EventNotified, EventDigest:
 		return EventsNotification
@@ -95,6 +96,8 @@ const (
 	CallOK     CallOutcome = "ok"
 	CallError  CallOutcome = "error"
 	CallDenied CallOutcome = "denied"
+	// CallUnapproved stands in for ok or error when the call had no allow. No host can report it.
+	CallUnapproved CallOutcome = "unapproved"
 )
 
 // Event is one line of the record. The activity feed, the audit log and live updates all read it.

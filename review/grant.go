@@ -145,8 +145,8 @@ func (c *change) coveringGrant(s *submission, session *Session) (*Grant, error) 
 	for _, g := range grants {
 		if g.live(c.now) && g.Connection == session.Connection && g.PolicyVersion == s.policyVersion &&
 			g.Device == s.session.Device && g.Workspace == s.session.Workspace && g.Scope.covers(wanted) {
-			missing, err := c.stillNeeded([]Vote{{By: g.By, Outcome: Approved}}, seatsFor(nil, c.actor.Key.OwnerID), false)
-			if missing == 0 || err != nil {
+			giver, err := optional(c.People().Get(g.By.ID))
+			if err != nil || giver != nil && (seat{onlyID: c.actor.Key.OwnerID}).fits(giver.voter()) {
 				return g, err
 			}
 		}

@@ -22,12 +22,16 @@ type Held struct {
 	Reason string   `json:"reason,omitempty"`
 	// Approvers are all needed, as distinct people. With none, the starter is asked, or else anyone.
 	Approvers []policy.Approvers `json:"approvers,omitempty"`
+	// KeyMakers made a key of the agent, and so saw it. Where self-approval is barred, they are barred like the starter.
+	KeyMakers []PersonRef `json:"key_makers,omitempty"`
 	// StillNeeded is how many more approvals it takes.
 	StillNeeded int `json:"still_needed"`
 	// WebOnly demands that approval be given on the signed-in web page.
 	WebOnly bool `json:"web_only,omitempty"`
 	// Boundary says why no level, grant or model may settle the action.
 	Boundary string `json:"boundary,omitempty"`
+	// Needs are what the action needs beyond the workspace, derived and declared.
+	Needs []string `json:"needs,omitempty"`
 	// Scope is what a grant would cover. It is nil when the action can't be granted.
 	Scope *Scope `json:"scope,omitempty"`
 	// GrantID names the grant that was given with the approval, and GrantNote says how it stands.
@@ -54,10 +58,17 @@ type Held struct {
 	CollectedAt time.Time `json:"collected_at,omitzero"`
 	// Void says why an approval can no longer be spent.
 	Void string `json:"void,omitempty"`
+	// RanUnapprovedAt is when the agent's host reported that it ran the action without an allow.
+	RanUnapprovedAt time.Time `json:"ran_unapproved_at,omitzero"`
 }
 
 // Test reports whether this is a rule test.
 func (h *Held) Test() bool { return h.TestBy != "" }
+
+// demands is the decision that the action was last held under, as far as votes are judged by it.
+func (h *Held) demands() policy.Decision {
+	return policy.Decision{Effect: policy.Ask, Approvers: h.Approvers, WebOnly: h.WebOnly}
+}
 
 // Waiter is a session that sent a held action, as that session reported itself.
 type Waiter struct {
@@ -103,6 +114,9 @@ type Verdict struct {
 	Permit string
 	// Comment is what the approvers or the denier wrote.
 	Comment string
+	// Needs are those of an allowed action, separated by commas. Its carrier lets it have them.
+	// There are none for a command that has to stay in the agent's sandbox.
+	Needs string
 
-	opened bool
+	opened, byPeople bool
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 )
 
 // opens reports whether a review begins with this type of event.
@@ -31,9 +33,15 @@ func (t EventType) closesAs() Status {
 func (t EventType) settles() bool { return t.closesAs() != "" || t == EventKept }
 
 // settled hashes what a closed review showed and how it ended.
-func (r *Review) settled() string {
-	body, _ := json.Marshal(Review{Status: r.Status, Votes: r.Votes, Answer: r.Answer}) // Plain data, which is stored as JSON too.
-	return sha(r.shown() + string(body))
+func (r *Review) settled() string { return r.settledAs(r.Shown()) }
+
+func (r *Review) settledAs(shown string) string {
+	votes := slices.Clone(r.Votes)
+	for i := range votes {
+		votes[i].Void = "" // A vote can still go void after this hash is taken.
+	}
+	body, _ := json.Marshal(Review{Status: r.Status, Votes: votes, Answer: r.Answer}) // Plain data, which is stored as JSON too.
+	return sha(shown + string(body))
 }
 
 // fault says how a review's row differs from what its events vouch for, if it does.
@@ -41,7 +49,7 @@ func (h History) fault(a anchor) string {
 	var opened, spent bool
 	var ending *Event
 	for i, e := range h.Events {
-		opened, spent = opened || e.Type.opens(), spent || e.Type == EventCallAllowed
+		opened, spent = opened || e.Type.opens(), spent && e.Type != EventCallReturned || e.Type == EventCallAllowed
 		if e.Type.settles() {
 			ending = &h.Events[i]
 		}
@@ -68,14 +76,21 @@ func (h History) fault(a anchor) string {
 	return ""
 }
 
+// showsTheSame holds every event to the review's content, and the one that closed it to its terms as well.
 func (h History) showsTheSame() bool {
-	shown := h.Review.shown()
+	shown, inFormat1 := h.Review.Shown(), sync.OnceValue(h.Review.shownInFormat1)
+	content, _, _ := strings.Cut(shown, ".")
 	for _, e := range h.Events {
-		if e.Shown != "" && e.Type != EventKept && e.Shown != shown {
+		recorded, _, hasTerms := strings.Cut(e.Shown, ".")
+		switch {
+		case e.Shown == "" || e.Type == EventKept:
+		case !hasTerms && recorded != inFormat1(),
+			hasTerms && recorded != content,
+			hasTerms && e.Type.closesAs() != "" && e.Shown != shown:
 			return false
 		}
 	}
-	return true
+	return h.Review.Link.keptWhole()
 }
 
 func (r *Review) endedAs(e *Event) bool {
@@ -83,7 +98,7 @@ func (r *Review) endedAs(e *Event) bool {
 	case e == nil:
 		return r.Open() && r.Answer == nil
 	case e.Type == EventKept:
-		return e.Shown == r.settled()
+		return e.Shown == r.settled() || e.Shown == r.settledAs(r.shownInFormat1())
 	case r.Status != e.Type.closesAs() || (r.Answer != nil) != (r.Status == StatusAnswered):
 		return false
 	case r.Answer == nil:
@@ -103,15 +118,28 @@ func (h History) votesMatch() bool {
 		via                          Via
 	}
 	stored, recorded := map[cast]bool{}, map[cast]bool{}
+	voided, voidings := map[string]int{}, map[string]int{}
 	for _, v := range h.Review.Votes {
+		if v.Void != "" {
+			voided[v.By.ID]++
+		}
 		stored[cast{v.By.Name, v.Choice, string(v.Outcome), v.Comment, v.Via}] = true
 	}
 	for _, e := range h.Events {
 		if e.Type == EventVoted || e.Type == EventAnswered {
 			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, e.Via}] = true
 		}
+		if e.Type == EventUpdated && e.Subject != "" {
+			voidings[e.Subject]++
+		}
 	}
-	return maps.Equal(stored, recorded) && len(h.Review.Votes) == len(stored)
+	// Only someone whose vote went void can have voted twice.
+	standing := h.Review.StandingVotes()
+	names := map[string]bool{}
+	for _, v := range standing {
+		names[v.By.Name] = true
+	}
+	return maps.Equal(stored, recorded) && maps.Equal(voided, voidings) && len(names) == len(standing)
 }
 
 func (h History) settled() bool {

@@ -55,10 +55,11 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.equal(*h.Scope))
 	changed := !sameScope || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
 		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
-	if !sameScope && scope != nil && r.Revision > 0 {
-		r.Version++ // Nobody may grant a scope that they have not seen.
+	if r.Revision > 0 && (!sameScope && scope != nil || h.Boundary == "" && d.Boundary != "") {
+		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
 	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers
+	h.Needs = mapped(d.Needs, mask.Text)
 	h.WebOnly, h.Boundary, h.Scope = d.WebOnly, mask.Text(d.Boundary), scope
 	return changed
 }
@@ -109,7 +110,7 @@ func (c *change) join(s *submission, r *Review) (Verdict, error) {
 // reconsider brings an open action in line with what the rules ask now.
 func (c *change) reconsider(r *Review, d policy.Decision, policyVersion int) error {
 	if !r.adopt(d, policyVersion) {
-		return nil
+		return c.recount(r)
 	}
 	if err := cmp.Or(c.tally(r), c.route(r)); err != nil {
 		return err
@@ -120,17 +121,18 @@ func (c *change) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	return c.decide(r)
 }
 
-// followPolicy puts an open action to a newer policy. Only its masked form is at hand here;
-// the raw one meets the rules once more when the permit is spent.
+// followPolicy puts an open action to the policy in force, and counts its votes again.
 func (c *change) followPolicy(r *Review) error {
 	rules, err := c.engine.policyOf(c)
-	if err != nil || rules.version == r.Held.PolicyVersion || r.Held.Test() {
+	if err != nil {
 		return err
 	}
-	d := rules.Decide(policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action})
-	switch d.Effect {
+	if rules.version == r.Held.PolicyVersion || r.Held.Test() {
+		return c.recount(r)
+	}
+	switch d := r.decisionUnder(rules); d.Effect {
 	case policy.Allow:
-		return nil
+		return c.recount(r)
 	case policy.Ask:
 		// Masking may have hidden the very secret that put it on the boundary.
 		d.Boundary = cmp.Or(d.Boundary, r.Held.Boundary)
@@ -138,6 +140,19 @@ func (c *change) followPolicy(r *Review) error {
 	default:
 		return c.supersede(r, "The policy now denies this action. "+d.Reason)
 	}
+}
+
+// decisionUnder is what a policy makes of a held action. Only its masked form is at hand here;
+// the raw one meets the rules once more when the permit is spent.
+func (r *Review) decisionUnder(rules *policyInForce) policy.Decision {
+	if rules.version == r.Held.PolicyVersion {
+		return r.Held.demands()
+	}
+	return rules.Decide(inputOf(r))
+}
+
+func inputOf(r *Review) policy.Input {
+	return policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action}
 }
 
 // retire supersedes an open action, or voids its unspent approval.

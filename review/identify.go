@@ -26,7 +26,7 @@ func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (
 	if p != nil {
 		groups, err := e.ChatGroups(ctx, user.Platform)
 		groups = slices.DeleteFunc(groups, func(group string) bool { return !slices.Contains(user.Groups, group) })
-		return Actor{Person: p, Via: user.Platform, groups: groups}, err
+		return Actor{Person: p, Via: user.Platform, origin: OriginChat, groups: groups}, err
 	}
 	return e.stranger(ctx, user, reviewID)
 }

@@ -80,7 +80,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 			break
 		}
 		if !r.Held.Test() {
-			tally.add(policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action}, r.Answer != nil && r.Outcome() != Approved)
+			tally.add(inputOf(r), r.Answer != nil && r.Outcome() != Approved)
 		}
 	}
 	q := EventQuery{Kind: EventsToolCall, Since: since, Limit: sealBatch}

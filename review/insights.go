@@ -3,18 +3,10 @@ package review
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"net/url"
+	"iter"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/countersign-bot/countersign/review/action"
 )
-
-// approvalsToSuggest is how often people must have approved, and never refused, before a rule is suggested.
-const approvalsToSuggest = 5
 
 // Insights sums up the prompts of the last 30 days.
 type Insights struct {
@@ -41,16 +33,8 @@ type RuleInsight struct {
 	// Rule is empty for the policy's default.
 	Rule                     string
 	Asked, Approved, Refused int
-	// Suggestions are lines of policy, or advice, for what people always approved.
+	// Suggestions are entries for the policy's rules. Each lists actions that people always approved, and allows no others.
 	Suggestions []string
-}
-
-// ruleTally gathers a rule's insight, and the answers to each exact match that an allow rule could have.
-type ruleTally struct {
-	RuleInsight
-	// guarded says that it asked about something on the boundary, or of named approvers.
-	guarded           bool
-	approved, refused map[string]int
 }
 
 // Insights is for people and the operator.
@@ -61,14 +45,16 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	const day = 24 * time.Hour
 	first := e.Now().Truncate(day).Add(day - lookBack)
 	insights := Insights{Days: make([]DayInsight, lookBack/day)}
-	waits, rules, seen := make([][]time.Duration, len(insights.Days)), map[string]*ruleTally{}, 0
-	for r, err := range allReviews(e.store.Reader(ctx).Reviews(), Query{Since: first}) {
+	tx := e.store.Reader(ctx)
+	inForce, err := e.policyOf(tx)
+	if err != nil {
+		return Insights{}, err
+	}
+	waits, rules := make([][]time.Duration, len(insights.Days)), map[string]*RuleInsight{}
+	suggester := suggester{inForce: inForce.Policy, seen: map[likeActions]map[string]answers{}}
+	for r, err := range insights.bounded(allReviews(tx.Reviews(), Query{Since: first})) {
 		if err != nil {
 			return Insights{}, err
-		}
-		if seen++; seen > maxLookedAt {
-			insights.Partial = true
-			break
 		}
 		i := min(int(r.CreatedAt.Sub(first)/day), len(insights.Days)-1)
 		switch {
@@ -81,6 +67,7 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 				waits[i] = append(waits[i], r.ClosedAt.Sub(r.CreatedAt))
 			}
 			tallyRules(rules, r)
+			suggester.add(r)
 		}
 	}
 	for i := range insights.Days {
@@ -89,12 +76,32 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	}
 	all := slices.Concat(waits...)
 	insights.Median, insights.P90 = quantile(all, 50), quantile(all, 90)
-	for _, tally := range rules {
-		tally.Suggestions = tally.suggestions()
-		insights.Rules = append(insights.Rules, tally.RuleInsight)
+	suggestions, err := suggester.suggestions(insights.bounded(allReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: first})))
+	if err != nil {
+		return Insights{}, err
+	}
+	for _, rule := range rules {
+		rule.Suggestions = suggestions[rule.Rule]
+		insights.Rules = append(insights.Rules, *rule)
 	}
 	slices.SortFunc(insights.Rules, func(a, b RuleInsight) int { return cmp.Or(b.Asked-a.Asked, cmp.Compare(a.Rule, b.Rule)) })
 	return insights, nil
+}
+
+// bounded ends a walk at maxLookedAt reviews, and notes that there were more.
+func (i *Insights) bounded(reviews iter.Seq2[*Review, error]) iter.Seq2[*Review, error] {
+	return func(yield func(*Review, error) bool) {
+		seen := 0
+		for r, err := range reviews {
+			if seen++; seen > maxLookedAt {
+				i.Partial = true
+				return
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}
 }
 
 func quantile(durations []time.Duration, percent int) time.Duration {
@@ -105,7 +112,7 @@ func quantile(durations []time.Duration, percent int) time.Duration {
 	return durations[(len(durations)*percent+99)/100-1]
 }
 
-func tallyRules(rules map[string]*ruleTally, r *Review) {
+func tallyRules(rules map[string]*RuleInsight, r *Review) {
 	if r.Held == nil {
 		return
 	}
@@ -115,59 +122,14 @@ func tallyRules(rules map[string]*ruleTally, r *Review) {
 	}
 	for _, name := range names {
 		if rules[name] == nil {
-			rules[name] = &ruleTally{RuleInsight: RuleInsight{Rule: name}, approved: map[string]int{}, refused: map[string]int{}}
+			rules[name] = &RuleInsight{Rule: name}
 		}
-		tally, match := rules[name], exactMatch(r)
-		tally.Asked++
-		tally.guarded = tally.guarded || r.Held.Boundary != "" || len(r.Held.Approvers) > 0
+		rule := rules[name]
+		rule.Asked++
 		if r.Outcome() == Approved {
-			tally.Approved++
-			tally.approved[match]++
+			rule.Approved++
 		} else if r.Answer != nil {
-			tally.Refused++
-			tally.refused[match]++
+			rule.Refused++
 		}
 	}
-}
-
-// exactMatch is the match of a rule that covers this agent's action and little else, or empty if none can be written safely.
-func exactMatch(r *Review) string {
-	a := r.Held.Action
-	var match string
-	switch a.Kind {
-	case action.Shell:
-		if !strings.ContainsAny(a.Command, "|&;<>$`()\n'\"") {
-			match = fmt.Sprintf("command: %+q", a.Command)
-		}
-	case action.Tool:
-		match = fmt.Sprintf("tool: %+q", a.Tool)
-	case action.Edit:
-		match = fmt.Sprintf("path: %+q", a.Path)
-	case action.HTTP:
-		if target, err := url.Parse(a.URL); err == nil {
-			match = fmt.Sprintf("method: %+q, host: %+q, path: %+q", a.Method, target.Hostname(), cmp.Or(target.Path, "/"))
-		}
-	}
-	// An agent's text must never turn into a pattern.
-	if match == "" || r.Held.Boundary != "" || strings.ContainsAny(match, `*?[]{}\`) {
-		return ""
-	}
-	return fmt.Sprintf("{agent: %s, kind: %s, %s}", r.Agent, a.Kind, match)
-}
-
-func (t *ruleTally) suggestions() []string {
-	if t.Rule != "" {
-		// Ask beats allow, so no new rule would help: this one has to change.
-		if t.Approved >= approvalsToSuggest && t.Refused == 0 && !t.guarded {
-			return []string{fmt.Sprintf("# In the rule %s, which people approved all %d times:\neffect: allow", t.Rule, t.Approved)}
-		}
-		return nil
-	}
-	var lines []string
-	for _, match := range slices.Sorted(maps.Keys(t.approved)) {
-		if match != "" && t.approved[match] >= approvalsToSuggest && t.refused[match] == 0 {
-			lines = append(lines, fmt.Sprintf("- {name: approved-%s, match: %s, effect: allow}", sha(match)[:6], match))
-		}
-	}
-	return lines
 }

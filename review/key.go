@@ -20,6 +20,8 @@ type Key struct {
 	// Harness marks the key of the hook, wrapper or gate, which alone vouches for intent and outcomes.
 	Harness bool   `json:"harness,omitempty"`
 	Hash    string `json:"hash"`
+	// MadeBy is the admin who was shown the key. It is empty for the operator.
+	MadeBy PersonRef `json:"made_by,omitzero"`
 	// Hint is the key's first characters, to recognise it by.
 	Hint       string    `json:"hint"`
 	CreatedAt  time.Time `json:"created_at"`
@@ -101,6 +103,10 @@ func (e *Engine) CreateKey(ctx context.Context, actor Actor, spec KeySpec) (NewK
 	if err := cmp.Or(actor.mustBeAdmin(), e.offersAgent(spec.Agent), slug("an agent", spec.Agent)); err != nil {
 		return NewKey{}, err
 	}
+	// A long backlog would not fit in the key's own transaction.
+	if err := e.endKeyless(ctx, spec.Agent, noKeyLeft); err != nil {
+		return NewKey{}, err
+	}
 	return produce(ctx, e, actor, func(c *change) (NewKey, error) { return c.createKey(spec) })
 }
 
@@ -120,6 +126,11 @@ func (c *change) createKey(spec KeySpec) (NewKey, error) {
 	if err != nil {
 		return NewKey{}, err
 	}
+	if len(earlier) > 0 && lastInForce(earlier).Revoked() {
+		if err := c.disinherit(spec.Agent); err != nil {
+			return NewKey{}, err
+		}
+	}
 	if i := slices.IndexFunc(earlier, func(k *Key) bool { return !k.Revoked() && k.Harness == spec.Harness }); i >= 0 {
 		if !spec.Replace {
 			return NewKey{}, invalid("%s already has this key (%s…), and a key is shown only once. Replace it (--replace), which revokes it and makes a new one.", spec.Agent, earlier[i].Hint)
@@ -135,10 +146,13 @@ func (c *change) createKey(spec KeySpec) (NewKey, error) {
 	secret, hash := newCredential(keyPrefix)
 	key := &Key{
 		ID: newID("key"), Agent: spec.Agent, OwnerID: ownership.OwnerID, Service: ownership.Service, Harness: spec.Harness,
-		Hash: hash, Hint: secret[:len(keyPrefix)+4], CreatedAt: c.now, Owner: nameOf(people, ownership.OwnerID),
+		Hash: hash, Hint: secret[:len(keyPrefix)+4], MadeBy: c.actor.ref(), CreatedAt: c.now, Owner: nameOf(people, ownership.OwnerID),
 	}
 	c.record(Event{Type: EventKeyCreated, Agent: key.Agent, Subject: key.ID, Summary: "Made " + key.title(), Detail: ownership.describe(people)})
-	return NewKey{Key: key, Secret: secret}, c.Keys().Save(key)
+	if err := c.Keys().Save(key); err != nil {
+		return NewKey{}, err
+	}
+	return NewKey{Key: key, Secret: secret}, c.standingChanged(Query{Agent: key.Agent})
 }
 
 // ownershipOfNewKey keeps an agent's keys under one owner, and keeps a new key from being a way around the second admin.
@@ -215,7 +229,7 @@ func (c *change) setOwner(wanted KeyChange, people []*Person) error {
 		}
 	}
 	const reason = "The agent's owner changed."
-	if err := c.retireStarted(wanted.Agent, func(starterID string) bool { return starterID != wanted.OwnerID }, reason); err != nil {
+	if err := c.retireStarted(wanted, reason); err != nil {
 		return err
 	}
 	return c.endGrants(wanted.Agent, "", everyGrant, reason)
@@ -223,9 +237,9 @@ func (c *change) setOwner(wanted KeyChange, people []*Person) error {
 
 // retireStarted supersedes the actions and plans whose approvers follow from an owner who no longer is one.
 // A retry would else join a review that the wrong person, or nobody, can decide.
-func (c *change) retireStarted(agent string, former func(starterID string) bool, reason string) error {
-	for listed, err := range allReviews(c.Reviews(), Query{Status: StatusOpen, Agent: agent, Kinds: []Kind{KindAction, KindPlan}}) {
-		if err == nil && listed.Team == "" && former(listed.Starter.ID) {
+func (c *change) retireStarted(now KeyChange, reason string) error {
+	for listed, err := range allReviews(c.Reviews(), Query{Status: StatusOpen, Agent: now.Agent, Kinds: []Kind{KindAction, KindPlan}}) {
+		if err == nil && listed.Team == "" && listed.Starter.ID != now.OwnerID {
 			err = c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
 		}
 		if err != nil {
@@ -235,7 +249,8 @@ func (c *change) retireStarted(agent string, former func(starterID string) bool,
 	return nil
 }
 
-// RevokeKey stops an agent's keys at once, or its harness key alone, and ends their waits. Its open reviews stay.
+// RevokeKey stops an agent's keys at once, or its harness key alone, and ends their waits and its grants.
+// With its last key, its open reviews, unspent approvals and approved plans end too.
 func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harnessOnly bool) error {
 	if err := actor.mustBeAdmin(); err != nil {
 		return err
@@ -244,7 +259,7 @@ func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harne
 		if _, err := c.lockAdmin(); err != nil {
 			return err
 		}
-		revoked, err := c.revokeKeys(func(k *Key) bool { return k.Agent == foldName(agent) && (k.Harness || !harnessOnly) })
+		revoked, err := c.revokeKeys(func(k *Key) bool { return k.Agent == foldName(agent) && (k.Harness || !harnessOnly) }, "The agent's key was revoked.")
 		if err == nil && len(revoked) == 0 {
 			return errNoKey(agent)
 		}
@@ -252,7 +267,7 @@ func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harne
 	})
 }
 
-func (c *change) revokeKeys(selected func(*Key) bool) (titles []string, err error) {
+func (c *change) revokeKeys(selected func(*Key) bool, reason string) (titles []string, err error) {
 	keys, err := c.Keys().All()
 	if err != nil {
 		return nil, err
@@ -262,7 +277,10 @@ func (c *change) revokeKeys(selected func(*Key) bool) (titles []string, err erro
 			if err := c.revoke(key); err != nil {
 				return nil, err
 			}
-			titles = append(titles, key.title())
+			if err := c.endGrants(key.Agent, "", everyGrant, reason); err != nil {
+				return nil, err
+			}
+			titles, c.revocations = append(titles, key.title()), append(c.revocations, revocation{key.Agent, reason})
 		}
 	}
 	return titles, nil
@@ -271,10 +289,7 @@ func (c *change) revokeKeys(selected func(*Key) bool) (titles []string, err erro
 func (c *change) revoke(key *Key) error {
 	key.RevokedAt = c.now
 	c.record(Event{Type: EventKeyRevoked, Agent: key.Agent, Subject: key.ID, Summary: "Revoked " + key.title()})
-	if err := c.Keys().Save(key); err != nil {
-		return err
-	}
-	return c.endGrants(key.Agent, "", everyGrant, "The agent's key was revoked.")
+	return c.Keys().Save(key)
 }
 
 // Keys lists every key, revoked ones too, for admins and the operator.

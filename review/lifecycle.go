@@ -1,27 +1,13 @@
 package review
 
 import (
-	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 )
 
 // eventOf starts an event about a review.
 func eventOf(r *Review, eventType EventType) Event {
 	return Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: excerpt(r.Question, 200)}
-}
-
-// shown hashes what a review puts before people. The chained event then vouches for the review's row.
-func (r *Review) shown() string {
-	content := Review{Kind: r.Kind, Agent: r.Agent, Question: r.Question, Context: r.Context, Choices: r.Choices, Plan: r.Plan, Change: r.Change,
-		Team: r.Team, PlanDiff: r.PlanDiff, CallbackURL: r.CallbackURL}
-	if r.Held != nil {
-		content.Held = &Held{Action: r.Held.Action, Digest: r.Held.Digest}
-	}
-	body, _ := json.Marshal(content) // Plain data, which is stored as JSON too.
-	// Bad UTF-8 is written as an escape, and read back as the character itself.
-	return sha(strings.ReplaceAll(string(body), `\ufffd`, "\uFFFD"))
 }
 
 // newReview makes a draft into a review by this change's agent, or by no agent.
@@ -65,7 +51,7 @@ func (c *change) open(r *Review, eventType EventType) error {
 		return err
 	}
 	event := eventOf(r, eventType)
-	event.Version, event.Shown = r.Version, r.shown()
+	event.Version, event.Shown = r.Version, r.Shown()
 	if r.Held != nil {
 		event.Detail = r.Held.ReturnedBecause
 	}
@@ -79,11 +65,16 @@ func (c *change) open(r *Review, eventType EventType) error {
 
 // update stores a changed review, has its cards brought up to date, and records why.
 func (c *change) update(r *Review, event Event) error {
+	c.record(event)
+	return c.revise(r)
+}
+
+// revise is update for a change that is on record already.
+func (c *change) revise(r *Review) error {
 	r.Revision++
 	if err := c.Reviews().Update(r); err != nil {
 		return err
 	}
-	c.record(event)
 	return c.wantCards(r)
 }
 
@@ -95,7 +86,7 @@ func (c *change) amend(r *Review, detail string) error {
 }
 
 func (c *change) finish(r *Review, status Status, event Event) error {
-	r.Status, r.ClosedAt, event.Shown = status, c.now, r.shown()
+	r.Status, r.ClosedAt, event.Shown = status, c.now, r.Shown()
 	c.closed = append(c.closed, r)
 	if err := c.update(r, event); err != nil {
 		return err

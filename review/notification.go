@@ -20,6 +20,8 @@ const (
 	// Their Title is our text; their Body quotes the question.
 	NotificationEscalation NotificationKind = "escalation"
 	NotificationReminder   NotificationKind = "reminder"
+	// NotificationUnapproved is ours too: a call ran without an allow. Its Body quotes the call, and it has a ReviewID if people were asked.
+	NotificationUnapproved NotificationKind = "unapproved"
 )
 
 // Level is how much attention a notification asks for.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/permit"
 )
 
 // CallReport says how a tool call ended.
@@ -13,7 +14,9 @@ type CallReport struct {
 	Action  action.Action
 	Session SessionInfo
 	// CallID is the one that the action was submitted with.
-	CallID  string
+	CallID string
+	// AskedAs is a second ID under which it may have been submitted, by a host that had not named the call yet.
+	AskedAs string
 	Outcome CallOutcome
 	// Detail is a short account, such as an exit status. It is cut to 500 characters.
 	Detail string
@@ -30,15 +33,26 @@ func (e *Engine) ReportCall(ctx context.Context, actor Actor, report CallReport)
 	if report.Outcome != CallOK && report.Outcome != CallError && report.Outcome != CallDenied {
 		return invalid("outcome is %q. Use ok, error or denied.", excerpt(string(report.Outcome), 40))
 	}
-	if err := cmp.Or(checkAction(report.Action), report.Session.check(), identifier("call_id", report.CallID)); err != nil {
+	if err := cmp.Or(checkAction(report.Action), report.Session.check(), identifier("call_id", report.CallID), identifier("asked_as", report.AskedAs)); err != nil {
 		return err
 	}
 	event := Event{
 		Type: EventCallFinished, Agent: actor.Key.Agent, Session: report.Session.ID, Summary: brief(report.Action).Summary(),
-		Outcome: string(report.Outcome), Detail: excerpt(mask.Text(report.Detail), 500),
+		Outcome: string(report.Outcome), Detail: excerpt(mask.Beside(report.Action, report.Detail), 500),
 		Call: &Call{ID: report.CallID, HostReported: actor.Via != ViaGate},
 	}
+	var identity string
+	if event.Call.HostReported {
+		identity = permit.Digest(actor.Key.Agent, report.Session.Device, report.Session.Workspace, report.Action)
+	}
 	return e.write(ctx, actor, func(c *change) error {
+		event := event // The transaction may run again.
+		event.Call = new(*event.Call)
+		if event.Call.HostReported {
+			if err := c.checkOutcome(report, identity, &event); err != nil {
+				return err
+			}
+		}
 		c.record(event)
 		return nil
 	})

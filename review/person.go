@@ -22,6 +22,8 @@ type Person struct {
 	SlackID   string   `json:"slack_id,omitempty"`
 	DiscordID string   `json:"discord_id,omitempty"`
 	Email     string   `json:"email,omitempty"`
+	// EmailThroughChat says that nothing but chat accounts stood behind registering Email, so that signing in with it proves no more.
+	EmailThroughChat bool `json:"email_through_chat,omitempty"`
 	// DirectMessages has their own agents' cards sent to them instead of the channel.
 	DirectMessages bool `json:"direct_messages,omitempty"`
 	// Placeholder marks the admin made at the first start, whose place the first real person takes.
@@ -171,6 +173,7 @@ func (e *Engine) People(ctx context.Context, actor Actor) ([]*Person, error) {
 func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, details PersonEdit) (Applied, error) {
 	return e.administer(ctx, actor, func(c *change, people []*Person) (*Change, error) {
 		p := Person{ID: newID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.edited(details)
+		p.EmailThroughChat = p.Email != "" && actor.restsOnChat()
 		if placeholder := find(people, func(p *Person) bool { return p.Placeholder }); placeholder != nil {
 			p.ID, p.Admin = placeholder.ID, true
 			return personChange("Add "+p.Name+", who takes the first admin's place", placeholder, &p), p.check(people)
@@ -187,6 +190,10 @@ func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit 
 			return nil, err
 		}
 		after := before.edited(edit)
+		// Giving the same address again confirms it, and casts no doubt on it.
+		if edit.Email != nil {
+			after.EmailThroughChat = after.Email != "" && actor.restsOnChat() && (after.Email != before.Email || before.EmailThroughChat)
+		}
 		// Whoever gives the first admin an identity has made a real person of them.
 		after.Placeholder = before.Placeholder && after.describe() == before.describe()
 		change := personChange("Change "+after.Name, before, &after)
@@ -195,8 +202,8 @@ func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit 
 	})
 }
 
-// RemovePerson removes someone, as an admin change. Their tokens, sessions and grants end, their agents' keys are revoked,
-// and those agents' waiting actions and plans are superseded.
+// RemovePerson removes someone, as an admin change. Their tokens, sessions and grants end, their votes on what
+// has not run are void, and their agents' keys are revoked.
 func (e *Engine) RemovePerson(ctx context.Context, actor Actor, name string) (Applied, error) {
 	return e.administer(ctx, actor, func(_ *change, people []*Person) (*Change, error) {
 		p, err := named(people, name)

@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
@@ -14,30 +15,61 @@ const (
 	MaxPlanText  = 100000
 )
 
-// Text is the plan as plain text.
+// Plan is future work: a document in Markdown, or else fields.
+type Plan struct {
+	Targets    []string `json:"targets,omitempty"`
+	Steps      []string `json:"steps,omitempty"`
+	Validation string   `json:"validation,omitempty"`
+	Rollout    string   `json:"rollout,omitempty"`
+	Rollback   string   `json:"rollback,omitempty"`
+	Markdown   string   `json:"markdown,omitempty"`
+}
+
+// Text is the plan as plain text. An item's later lines are indented, so that none can pass for another item.
 func (p *Plan) Text() string {
 	var b strings.Builder
+	if p.Markdown != "" {
+		b.WriteString(strings.TrimSuffix(p.Markdown, "\n") + "\n")
+	}
 	if len(p.Targets) > 0 {
 		b.WriteString("Targets:\n")
 		for _, target := range p.Targets {
-			fmt.Fprintf(&b, "- %s\n", target)
+			fmt.Fprintf(&b, "- %s\n", indented(target))
 		}
 	}
-	b.WriteString("Steps:\n")
+	if len(p.Steps) > 0 {
+		b.WriteString("Steps:\n")
+	}
 	for i, step := range p.Steps {
-		fmt.Fprintf(&b, "%d. %s\n", i+1, step)
+		fmt.Fprintf(&b, "%d. %s\n", i+1, indented(step))
 	}
-	for _, part := range [][2]string{{"Validation", p.Validation}, {"Rollout", p.Rollout}, {"Rollback", p.Rollback}} {
-		if part[1] != "" {
-			fmt.Fprintf(&b, "%s:\n%s\n", part[0], part[1])
-		}
+	return b.String() + labelled("Validation", p.Validation) + labelled("Rollout", p.Rollout) + labelled("Rollback", p.Rollback)
+}
+
+// labelled is empty for an empty text.
+func labelled(label, text string) string {
+	if text == "" {
+		return ""
 	}
-	return b.String()
+	return label + ": " + indented(text) + "\n"
+}
+
+func indented(text string) string { return strings.ReplaceAll(text, "\n", "\n    ") }
+
+// planText is all that a plan's approver reads, for comparing it with another.
+func (r *Review) planText() string {
+	head := labelled("Title", r.Question) + labelled("Context", r.Context) + labelled("Team", r.Team) +
+		labelled("Device", r.Session.Device) + labelled("Workspace", r.Session.Workspace)
+	if l := r.Link; l != nil {
+		head += labelled("About", fmt.Sprintf("%s %s, version %d", l.Type, l.ID, l.Version))
+	}
+	// No surface shows how lines end, so a diff must not either.
+	return strings.ReplaceAll(head+"\n"+r.Plan.Text(), "\r\n", "\n")
 }
 
 func (p *Plan) check() error {
-	if p == nil || len(p.Steps) == 0 {
-		return invalid("plan.steps is empty. List the steps in order, 1 to %d of them.", MaxPlanItems)
+	if p == nil || len(p.Steps) == 0 && blank(p.Markdown) {
+		return invalid("plan.steps is empty. List the steps in order, 1 to %d of them, or send the whole plan as plan.markdown.", MaxPlanItems)
 	}
 	if len(p.Steps) > MaxPlanItems || len(p.Targets) > MaxPlanItems {
 		return invalid("plan has %d steps and %d targets, and the limit is %d of each. Group them.", len(p.Steps), len(p.Targets), MaxPlanItems)
@@ -47,7 +79,8 @@ func (p *Plan) check() error {
 			return invalid("plan.steps[%d] is empty. Describe the step, or leave it out.", i)
 		}
 	}
-	return fit(field{"plan", p.Text(), MaxPlanText})
+	all := slices.Concat(p.Targets, p.Steps, []string{p.Validation, p.Rollout, p.Rollback, p.Markdown})
+	return fit(field{"plan", strings.Join(all, ""), MaxPlanText})
 }
 
 func (p *Plan) masked() *Plan {
@@ -57,6 +90,7 @@ func (p *Plan) masked() *Plan {
 	return &Plan{
 		Targets: mapped(p.Targets, mask.Text), Steps: mapped(p.Steps, mask.Text),
 		Validation: mask.Text(p.Validation), Rollout: mask.Text(p.Rollout), Rollback: mask.Text(p.Rollback),
+		Markdown: mask.Text(strings.TrimPrefix(p.Markdown, "\uFEFF")),
 	}
 }
 
@@ -91,7 +125,7 @@ func (c *change) linkRevision(r *Review) error {
 	case earlier.Outcome() == Denied:
 		return invalid("revises names a plan that %s rejected, which ends that path. Submit a different plan, without revises.", earlier.Answer.By)
 	}
-	r.PlanDiff = action.Diff("plan", earlier.Plan.Text(), r.Plan.Text())
+	r.PlanDiff = action.Diff("plan", earlier.planText(), r.planText())
 	if earlier.Open() {
 		return c.supersede(earlier, "The agent sent a revised plan.")
 	}

@@ -192,16 +192,27 @@ func errBadPolicy(problems error) error {
 
 // ApplyPolicy puts a policy in force, as an admin change.
 func (e *Engine) ApplyPolicy(ctx context.Context, actor Actor, source []byte) (Applied, error) {
+	return e.ReplacePolicy(ctx, actor, source, 0)
+}
+
+// ReplacePolicy is ApplyPolicy for a text that was edited from the version base. It is stale once
+// another is in force. With 0, it replaces any.
+func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, base int) (Applied, error) {
 	wanted, err := e.PreviewPolicy(ctx, actor, source)
 	if err != nil {
 		return Applied{}, err
 	}
-	return e.administer(ctx, actor, func(c *change, people []*Person) (*Change, error) {
-		base, err := c.baseOf(wanted, people)
-		if err == nil && sha(base) != wanted.Base {
-			err = refuse(CodeStale, "The policy changed a moment ago. Read it with `countersign policy show`, and apply yours again.")
+	return e.administer(ctx, actor, func(c *change, _ []*Person) (*Change, error) {
+		inForce, err := e.policyOf(c)
+		switch {
+		case err != nil:
+			return nil, err
+		case base != 0 && base != inForce.version:
+			return nil, refuse(CodeStale, "Version %d was put in force while you were editing, so yours was not applied.", inForce.version)
+		case sha(inForce.source) != wanted.Base:
+			return nil, refuse(CodeStale, "The policy changed a moment ago. Read it with `countersign policy show`, and apply yours again.")
 		}
-		return wanted, err
+		return wanted, nil
 	})
 }
 

@@ -7,13 +7,20 @@ import (
 )
 
 // seat is one approval that an action needs. Empty fields don't restrict who gives it.
-type seat struct{ team, onlyID, barredID string }
-
-func (s seat) fits(v voter) bool {
-	return (s.team == "" || slices.Contains(v.teams, s.team)) && (s.onlyID == "" || v.ID == s.onlyID) && v.ID != s.barredID
+type seat struct {
+	team, onlyID string
+	barred       []PersonRef
 }
 
-func seatsFor(approvers []policy.Approvers, starterID string) []seat {
+func (s seat) bars(v voter) bool { return includes(s.barred, v.ID) }
+
+func (s seat) fits(v voter) bool {
+	return (s.team == "" || slices.Contains(v.teams, s.team)) && (s.onlyID == "" || v.ID == s.onlyID) && !s.bars(v)
+}
+
+func (r *Review) seats() []seat { return seatsFor(r.Held.Approvers, r.Starter.ID, r.Held.KeyMakers...) }
+
+func seatsFor(approvers []policy.Approvers, starterID string, keyMakers ...PersonRef) []seat {
 	if len(approvers) == 0 {
 		return []seat{{onlyID: starterID}}
 	}
@@ -21,7 +28,7 @@ func seatsFor(approvers []policy.Approvers, starterID string) []seat {
 	for _, needed := range approvers {
 		s := seat{team: needed.Team}
 		if !needed.SelfApproval {
-			s.barredID = starterID
+			s.barred = append([]PersonRef{{ID: starterID}}, keyMakers...)
 		}
 		seats = append(seats, slices.Repeat([]seat{s}, max(needed.Count, 1))...)
 	}
@@ -53,28 +60,4 @@ func emptySeats(seats []seat, voters []voter) int {
 		}
 	}
 	return empty
-}
-
-// stillNeeded counts the approvals that are missing, judging each vote by its voter's standing now.
-func (c *change) stillNeeded(votes []Vote, seats []seat, webOnly bool) (int, error) {
-	var voters []voter
-	for _, vote := range votes {
-		if vote.Outcome != Approved || webOnly && vote.Via != ViaWeb {
-			continue
-		}
-		v, err := c.engine.standing(c, vote.By.ID, vote.Via, vote.Groups)
-		if CodeOf(err) == CodeNotEligible {
-			continue
-		} else if err != nil {
-			return 0, err
-		}
-		voters = append(voters, v)
-	}
-	return emptySeats(seats, voters), nil
-}
-
-// tally brings an action's StillNeeded up to date.
-func (c *change) tally(r *Review) (err error) {
-	r.Held.StillNeeded, err = c.stillNeeded(r.Votes, seatsFor(r.Held.Approvers, r.Starter.ID), r.Held.WebOnly)
-	return err
 }

@@ -172,7 +172,7 @@ func (e *Engine) Get(ctx context.Context, actor Actor, id string) (*Review, erro
 	if err != nil {
 		return nil, err
 	}
-	return e.withDeliveries(ctx, r)
+	return e.completed(ctx, r)
 }
 
 func (e *Engine) read(ctx context.Context, actor Actor, id string) (*Review, error) {
@@ -197,9 +197,26 @@ func (e *Engine) current(ctx context.Context, r *Review) (*Review, error) {
 	return produce(ctx, e, server, func(c *change) (*Review, error) { return c.lockReview(r.ID) })
 }
 
-// withDeliveries returns a copy, since several waiters may hold the same review.
-func (e *Engine) withDeliveries(ctx context.Context, r *Review) (*Review, error) {
+// completed adds what is kept apart from a review. It returns a copy, since several waiters may hold the same one.
+func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
 	own := *r
+	if r.Spendable() {
+		own.LapsesAt = e.PermitExpiry(r)
+		own.Lapsed = !e.Now().Before(own.LapsesAt)
+	}
+	if r.Link != nil {
+		own.Link = new(*r.Link)
+		tx := e.store.Reader(ctx)
+		if err := readLinkedText(tx, &own); err != nil {
+			return nil, err
+		}
+		// An edit since the review was read has moved it on, or has put the text into it.
+		if own.Link.Lost {
+			if again, err := tx.Reviews().Get(r.ID); err == nil && *again.Link != *r.Link {
+				return e.completed(ctx, again)
+			}
+		}
+	}
 	if len(r.Cards) == 0 && r.CallbackURL == "" {
 		return &own, nil
 	}
@@ -220,11 +237,13 @@ func (e *Engine) Queue(ctx context.Context, actor Actor) ([]QueueCount, error) {
 
 // Ending says in a sentence how a closed review ended.
 func (r *Review) Ending() string {
-	switch {
-	case r.Answer != nil && r.Answer.Choice == "":
-		return fmt.Sprintf("%s already answered this, at %s. An answer is final.", r.Answer.By, r.ClosedAt.Format(time.RFC3339))
-	case r.Answer != nil:
-		return fmt.Sprintf("%s already answered %q, at %s. An answer is final.", r.Answer.By, r.Answer.Choice, r.ClosedAt.Format(time.RFC3339))
+	switch a := r.StandingAnswer(); {
+	case a != nil && a.By == "":
+		return "This was answered already, and the approval is void. The agent has to ask again."
+	case a != nil && a.Choice == "":
+		return fmt.Sprintf("%s already answered this, at %s. An answer is final.", a.By, r.ClosedAt.Format(time.RFC3339))
+	case a != nil:
+		return fmt.Sprintf("%s already answered %q, at %s. An answer is final.", a.By, a.Choice, r.ClosedAt.Format(time.RFC3339))
 	}
 	return fmt.Sprintf("This review is %s. %s", r.Status, r.Reason)
 }

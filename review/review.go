@@ -55,7 +55,12 @@ type Choice struct {
 	Label   string  `json:"label"`
 	Note    string  `json:"note,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
+	// Preview shows what the choice would look like, such as a mock-up or a piece of code.
+	Preview string `json:"preview,omitempty"`
 }
+
+// GoesAhead reports whether the choice may let work go on. Refusing is safe on a part of the text, or on an older one.
+func (c Choice) GoesAhead() bool { return c.Outcome == Approved || c.Outcome == "" }
 
 // NeedsComment reports whether the choice sends work back, which takes a reason.
 func (c Choice) NeedsComment() bool { return c.Outcome == ChangesRequested }
@@ -64,19 +69,6 @@ func (c Choice) NeedsComment() bool { return c.Outcome == ChangesRequested }
 type PersonRef struct {
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name,omitempty"`
-}
-
-// Vote is one person's answer.
-type Vote struct {
-	By      PersonRef `json:"by"`
-	Choice  string    `json:"choice,omitempty"`
-	Outcome Outcome   `json:"outcome,omitempty"`
-	Comment string    `json:"comment,omitempty"`
-	Via     Via       `json:"via"`
-	// Groups are the chat groups or roles that the platform vouched for with this click.
-	Groups  []string  `json:"groups,omitempty"`
-	Version int       `json:"version"`
-	At      time.Time `json:"at"`
 }
 
 // Answer is the decision that stands.
@@ -88,27 +80,6 @@ type Answer struct {
 	By string `json:"by"`
 	// Automatic marks an approval by Auto Review. Comment then holds its explanation.
 	Automatic bool `json:"automatic,omitempty"`
-}
-
-// Link ties a review to a note or document, registered or not.
-type Link struct {
-	Type string `json:"type"`
-	ID   string `json:"id"`
-	// Title, URL and Version are the artifact's when the review was asked. Version 0: not registered.
-	Title   string `json:"title,omitempty"`
-	URL     string `json:"url,omitempty"`
-	Version int    `json:"version,omitempty"`
-	// Edited says that the artifact changed while the review was open, so that approval does not cover it.
-	Edited bool `json:"edited,omitempty"`
-}
-
-// Plan is structured future work.
-type Plan struct {
-	Targets    []string `json:"targets,omitempty"`
-	Steps      []string `json:"steps,omitempty"`
-	Validation string   `json:"validation,omitempty"`
-	Rollout    string   `json:"rollout,omitempty"`
-	Rollback   string   `json:"rollback,omitempty"`
 }
 
 // Review is something that an agent waits on and people decide. Secrets in its text are masked;
@@ -163,8 +134,11 @@ type Review struct {
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	Fingerprint    string `json:"fingerprint,omitempty"`
 
-	// Deliveries is the state of its cards and callback. Only Engine.Get and Engine.Wait fill it.
+	// Only Engine.Get and Engine.Wait fill the rest. Deliveries is the state of its cards and callback.
 	Deliveries []Delivery `json:"-"`
+	// LapsesAt is when an approval that was not spent runs out, and Lapsed says that it has.
+	LapsesAt time.Time `json:"-"`
+	Lapsed   bool      `json:"-"`
 }
 
 // Open reports whether the review still waits for people.
@@ -187,17 +161,6 @@ func (r *Review) Labels() []string {
 	return labels
 }
 
-// Approvers names those who have approved, in order.
-func (r *Review) Approvers() []string {
-	var names []string
-	for _, vote := range r.Votes {
-		if vote.Outcome == Approved {
-			names = append(names, vote.By.Name)
-		}
-	}
-	return names
-}
-
 // Teams lists the teams whose members are asked.
 func (r *Review) Teams() []string {
 	if r.Team != "" {
@@ -216,8 +179,4 @@ func (r *Review) Teams() []string {
 
 func (r *Review) overdue(now time.Time) bool {
 	return r.Open() && !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt)
-}
-
-func (r *Review) votedBy(personID string) bool {
-	return slices.ContainsFunc(r.Votes, func(v Vote) bool { return v.By.ID == personID })
 }

@@ -82,6 +82,11 @@ var personCredential = sync.OnceValue(func() *regexp.Regexp {
 // HoldsPersonCredential reports whether text holds what looks like a person's token, sign-in link or browser session.
 func HoldsPersonCredential(text string) bool { return personCredential().MatchString(text) }
 
+var agentKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(keyPrefix + "[a-z2-7]{40}") })
+
+// AgentKeysIn lists what looks like an agent's key in text.
+func AgentKeysIn(text string) []string { return agentKey().FindAllString(text, -1) }
+
 var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
 
 // newID makes an ID that sorts by the time of its making.

@@ -31,6 +31,8 @@ type SessionInfo struct {
 	StartedAs  string `json:"started_as,omitempty"`
 	Mode       Mode   `json:"mode,omitempty"`
 	ForkedFrom string `json:"forked_from,omitempty"`
+	// Subagent names the helper of the agent that made this request. The session does not keep it.
+	Subagent string `json:"subagent,omitempty"`
 	// IntentVouched says that Intent came with a harness key. The engine sets it and ignores what is sent.
 	IntentVouched bool `json:"intent_vouched,omitempty"`
 }
@@ -42,12 +44,12 @@ func (s SessionInfo) check() error {
 	return cmp.Or(
 		identifier("session.id", s.ID), identifier("session.turn", s.Turn), identifier("session.forked_from", s.ForkedFrom),
 		fit(field{"session.device", s.Device, maxID}, field{"session.os_user", s.OSUser, maxID}, field{"session.workspace", s.Workspace, 4096},
-			field{"session.started_as", s.StartedAs, MaxContext}, field{"session.intent", s.Intent, MaxIntent}),
+			field{"session.subagent", s.Subagent, maxID}, field{"session.started_as", s.StartedAs, MaxContext}, field{"session.intent", s.Intent, MaxIntent}),
 	)
 }
 
 func (s SessionInfo) masked() SessionInfo {
-	s.Intent, s.StartedAs, s.IntentVouched = mask.Text(s.Intent), mask.Text(s.StartedAs), false
+	s.Intent, s.StartedAs, s.Subagent, s.IntentVouched = mask.Text(s.Intent), mask.Text(s.StartedAs), mask.Text(s.Subagent), false
 	return s
 }
 
@@ -56,15 +58,19 @@ type Session struct {
 	Agent string `json:"agent"`
 	SessionInfo
 	// Connection changes when a session that ended comes back, which no grant outlives.
-	Connection string    `json:"connection"`
-	CreatedAt  time.Time `json:"created_at"`
-	EndedAt    time.Time `json:"ended_at,omitzero"`
+	Connection string `json:"connection"`
+	// Carried says that a harness key has reported on it.
+	Carried   bool      `json:"carried,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
 }
 
-// merge takes in what a request says. Only a harness key vouches for intent or loosens the mode.
+// merge takes in what a request says. Only a harness key vouches for intent, loosens the mode, or changes what one reported.
 func (s *Session) merge(info SessionInfo, harness bool) {
-	s.Turn, s.Device, s.Workspace = cmp.Or(info.Turn, s.Turn), cmp.Or(info.Device, s.Device), cmp.Or(info.Workspace, s.Workspace)
-	s.OSUser, s.StartedAs = cmp.Or(info.OSUser, s.OSUser), cmp.Or(info.StartedAs, s.StartedAs)
+	if s.Carried = s.Carried || harness; harness || !s.Carried {
+		s.Turn, s.Device, s.Workspace = cmp.Or(info.Turn, s.Turn), cmp.Or(info.Device, s.Device), cmp.Or(info.Workspace, s.Workspace)
+		s.OSUser, s.StartedAs = cmp.Or(info.OSUser, s.OSUser), cmp.Or(info.StartedAs, s.StartedAs)
+	}
 	if info.Intent != "" && (harness || !s.IntentVouched) {
 		s.Intent, s.IntentVouched = info.Intent, harness
 	}

@@ -54,15 +54,8 @@ func (c *change) spend(s *submission, r *Review) (Verdict, error) {
 	if !c.now.Before(c.engine.PermitExpiry(r)) {
 		return Verdict{}, c.retire(r, "It was not used within "+span(c.engine.config.PermitTTL)+".")
 	}
-	// The key may have changed hands: neither its earlier nor its present owner approves their own agent.
-	for _, starterID := range []string{r.Starter.ID, c.actor.Key.OwnerID} {
-		missing, err := c.stillNeeded(r.Votes, seatsFor(s.decision.Approvers, starterID), s.decision.WebOnly)
-		if err != nil {
-			return Verdict{}, err
-		}
-		if missing > 0 {
-			return Verdict{}, c.retire(r, "The rules or the approvers' standing changed, and the approvals given are no longer enough.")
-		}
+	if err := c.recheck(r, s.decision, c.actor.Key.OwnerID); err != nil || !r.Spendable() {
+		return Verdict{}, err
 	}
 	r.Held.CollectedAt, r.IdempotencyKey, r.Fingerprint = c.now, s.idempotencyKey, s.digest
 	r.Revision++
@@ -85,7 +78,7 @@ func (c *change) replay(s *submission, r *Review) (Verdict, error) {
 func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	approvers, reason := r.Approvers(), "Approved by "+inWords(r.Approvers())
 	var comments []string
-	for _, vote := range r.Votes {
+	for _, vote := range r.StandingVotes() {
 		if vote.Comment != "" {
 			comments = append(comments, vote.Comment)
 		}
@@ -103,5 +96,5 @@ func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, fmt.Errorf("sign the permit: %w", err)
 	}
-	return Verdict{Decision: Allow, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment}, nil
+	return Verdict{Decision: Allow, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment, byPeople: !r.Answer.Automatic}, nil
 }

@@ -25,6 +25,7 @@ type Tx interface {
 	Lock(name string) error
 	Reviews() Reviews
 	Actions() ActionStore
+	Calls() CallStore
 	Deliveries() DeliveryStore
 	People() PersonStore
 	Keys() KeyStore
@@ -65,8 +66,11 @@ type Query struct {
 	Text string
 	// LinkType and LinkID select the reviews of one artifact.
 	LinkType, LinkID string
-	// Since bounds the time of creation.
-	Since time.Time
+	// Since bounds the time of creation, and ClosedSince that of closing.
+	Since, ClosedSince time.Time
+	// Voted selects the reviews with a vote: that of VoterID, if it is given. A few others may be selected too.
+	Voted   bool
+	VoterID string
 	// Before continues a list, which is newest first.
 	Before *Position
 	Limit  int
@@ -81,6 +85,8 @@ type Reviews interface {
 	GetLocked(id string) (*Review, error)
 	ByIdempotencyKey(agent, key string) (*Review, error)
 	List(q Query) ([]*Review, error)
+	// IDs is List without the content. With no Limit, it lists them all.
+	IDs(q Query) ([]string, error)
 	CountOpen(agent string) (int, error)
 	// Due lists the IDs of open reviews whose expiry, reminder or next escalation threshold has come.
 	Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error)
@@ -245,6 +251,8 @@ type EventCount struct {
 	Agent string
 	Type  EventType
 	Count int64
+	// Of the newest Examined answers, Denied were denials. Both are zero for other types.
+	Examined, Denied int64
 }
 
 // EventStore reads sealed events.

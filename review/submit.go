@@ -46,7 +46,8 @@ func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Ve
 		if err != nil || verdict.Decision != Pending || !time.Now().Before(deadline) {
 			return verdict, err
 		}
-		r, err := e.await(ctx, actor, verdict.ReviewID, time.Until(deadline))
+		var r *Review
+		r, actor, err = e.await(ctx, actor, verdict.ReviewID, time.Until(deadline))
 		switch {
 		case err != nil:
 			return Verdict{}, err
@@ -56,9 +57,6 @@ func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Ve
 			return produce(ctx, e, actor, func(c *change) (Verdict, error) {
 				return c.deny(s, ByRule, Verdict{Reason: r.Ending(), ReviewID: r.ID}), nil
 			})
-		}
-		if actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via); err != nil {
-			return Verdict{}, err
 		}
 	}
 }
@@ -129,7 +127,7 @@ func (s *submission) decide(rules *policyInForce) policy.Decision {
 // try gives one verdict. The model is asked between two transactions, never inside one.
 func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, error) {
 	for {
-		verdict, err := produce(ctx, e, actor, func(c *change) (Verdict, error) { return c.judge(s) })
+		verdict, err := produce(ctx, e, actor, func(c *change) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
 			s.assessed = e.assess(ctx, s, wanted.basis)
 			if actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via); err != nil {
@@ -139,6 +137,9 @@ func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, 
 		}
 		if err == nil && verdict.opened {
 			e.explain(verdict.ReviewID, s)
+		}
+		if verdict.Decision == Allow && (verdict.byPeople || !s.decision.Confined) {
+			verdict.Needs = strings.Join(s.decision.Needs, ",")
 		}
 		return verdict, err
 	}

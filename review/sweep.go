@@ -7,15 +7,40 @@ import (
 	"time"
 )
 
-// Sweep does what time has made due: it expires reviews and grants, sends warnings and reminders, and
-// puts waiting actions to a new policy. Any number of nodes may sweep at once; each thing happens once.
+// Sweep does what time has made due: it expires reviews and grants, sends warnings and reminders, and puts waiting
+// actions to a new policy and to who holds keys. Any number of nodes may sweep at once; each thing happens once.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return errors.Join(e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.write(ctx, server, func(c *change) error {
-		if err := errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now)); err != nil {
+	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.write(ctx, server, func(c *change) error {
+		if err := errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls()); err != nil {
 			return err
 		}
 		return c.endGrants("", "", func(g *Grant) bool { return !g.live(c.now) }, "Its time was up.")
 	}))
+}
+
+// sweepStanding catches up with revoked keys. Once per start, it also judges all votes, whatever wrote them.
+func (e *Engine) sweepStanding(ctx context.Context) error {
+	// overlap allows for requests that were under way, and for the clocks of other nodes.
+	const overlap = 2 * time.Minute
+	var err error
+	now := e.Now()
+	if last := e.standingSwept.Load(); last != nil {
+		err = e.sweepKeyless(ctx, last.Add(-overlap))
+	} else {
+		err = errors.Join(e.sweepKeyless(ctx, time.Time{}), e.write(ctx, server, (*change).findKeyMakers), e.sweepVotes(ctx))
+	}
+	if err == nil {
+		e.standingSwept.Store(&now)
+	}
+	return err
+}
+
+func (e *Engine) sweepVotes(ctx context.Context) error {
+	ids, err := e.votedActions(e.store.Reader(ctx), Query{})
+	for _, id := range ids {
+		err = errors.Join(err, e.write(ctx, server, func(c *change) error { return c.reviewVotes(id) }))
+	}
+	return err
 }
 
 func (e *Engine) sweepReviews(ctx context.Context) error {

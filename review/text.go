@@ -17,6 +17,7 @@ const (
 	MaxContext  = 2000
 	MaxLabel    = 120
 	MaxNote     = 200
+	MaxPreview  = 20000
 	MaxComment  = 2000
 	MaxIntent   = 32000
 	maxID       = 200

@@ -17,11 +17,11 @@ func (e *Engine) Wait(ctx context.Context, actor Actor, id string, wait time.Dur
 	if wait == 0 {
 		return e.Get(ctx, actor, id)
 	}
-	r, err := e.await(ctx, actor, id, min(wait, MaxWait))
+	r, _, err := e.await(ctx, actor, id, min(wait, MaxWait))
 	if err != nil {
 		return nil, err
 	}
-	return e.withDeliveries(ctx, r)
+	return e.completed(ctx, r)
 }
 
 func checkWait(wait time.Duration) error {
@@ -31,7 +31,17 @@ func checkWait(wait time.Duration) error {
 	return nil
 }
 
-func (e *Engine) await(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
+// await gives the review, and the actor as it stands after the wait. A closed review goes only to a key that was read after it,
+// because this node may hear of the ending before it hears of a revocation that came first.
+func (e *Engine) await(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, Actor, error) {
+	r, err := e.untilClosed(ctx, actor, id, wait)
+	if err == nil && !r.Open() && actor.Key != nil {
+		actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via)
+	}
+	return r, actor, err
+}
+
+func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
 	// Join before reading, so that no answer falls between the two.
 	who := "person/" + actor.Name()
 	if actor.Key != nil {

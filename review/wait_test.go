@@ -42,6 +42,14 @@ func TestAWaitEnds(t *testing.T) {
 			act:  func(r *rig, _ string) { r.ok(r.Node().RevokeKey(r.t.Context(), review.Operator(), "hermes", false)) },
 			code: review.CodeUnauthorized, within: time.Second,
 		},
+		"when the answer is heard before another process's revocation": {
+			act: func(r *rig, id string) {
+				_, err := r.Node().CreateKey(r.t.Context(), review.Operator(), review.KeySpec{Agent: "hermes", Replace: true})
+				r.ok(err)
+				r.ok(r.try(r.ben, id, "yes"))
+			},
+			code: review.CodeUnauthorized,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -59,6 +67,15 @@ func TestAWaitEnds(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWaitTellsOfARevocationRatherThanOfTheWithdrawalThatItCaused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		id := r.ask(review.Request{Question: "q"}).ID
+		r.ok(r.Node().RevokeKey(t.Context(), review.Operator(), "hermes", false))
+		equal(t, "the code", review.CodeOf((<-r.wait(id)).err), review.CodeUnauthorized)
+	})
 }
 
 func TestAnAnswerOnOneNodeWakesAnother(t *testing.T) {

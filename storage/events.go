@@ -73,7 +73,48 @@ func (s events) Count(agent string, since, until time.Time) ([]review.EventCount
 		}
 		return err
 	}, query, args...)
-	return counts, err
+	if err != nil {
+		return nil, err
+	}
+	return counts, s.countDenials(counts, agent, from, below)
+}
+
+// answersExamined bounds the search for denials, which have no series of their own.
+const answersExamined = 1000
+
+func (s events) countDenials(counts []review.EventCount, agent string, from, below int64) error {
+	answers := map[string]*review.EventCount{}
+	for i, c := range counts {
+		if c.Type == review.EventAnswered {
+			answers[c.Agent] = &counts[i]
+		}
+	}
+	if len(answers) == 0 {
+		return nil
+	}
+	query, args := countDenials(agent, from, below)
+	return s.each(func(row scanner) error {
+		var found review.EventCount
+		err := row.Scan(&found.Agent, &found.Examined, &found.Denied)
+		if c := answers[found.Agent]; c != nil {
+			c.Examined, c.Denied = found.Examined, found.Denied
+		}
+		return err
+	}, query, args...)
+}
+
+// countDenials can search the JSON as text, since quotes within its strings are escaped.
+func countDenials(agent string, from, below int64) (string, []any) {
+	w := where{args: []any{`%"outcome":"` + string(review.Denied) + `"%`}}
+	answered, order := string(review.EventAnswered), `seq DESC`
+	if agent == "" {
+		w.add(true, `kind = ? AND type = ? AND seq >= ? AND seq < ?`, string(review.EventsAnswer), answered, from, below)
+	} else {
+		w.add(true, `agent = ? AND (type, seq) >= (?, ?) AND (type, seq) < (?, ?)`, agent, answered, from, answered, below)
+		order = `type DESC, seq DESC`
+	}
+	return `SELECT agent, count(*), count(CASE WHEN body LIKE ? THEN 1 END) FROM (SELECT agent, body FROM events` + w.String() +
+		` ORDER BY ` + order + ` LIMIT ?) AS newest GROUP BY agent`, append(w.args, answersExamined)
 }
 
 // countEvents looks up the first and last event of each series. Compared by itself, the type

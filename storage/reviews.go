@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -86,7 +88,15 @@ func (s reviews) List(q review.Query) ([]*review.Review, error) {
 	return all(s.tx, doc[review.Review], query, args...)
 }
 
-func listReviews(q review.Query) (string, []any) {
+func (s reviews) IDs(q review.Query) ([]string, error) {
+	q.Limit = cmp.Or(q.Limit, math.MaxInt32)
+	query, args := selectReviews("id", q)
+	return all(s.tx, value[string], query, args...)
+}
+
+func listReviews(q review.Query) (string, []any) { return selectReviews("doc", q) }
+
+func selectReviews(column string, q review.Query) (string, []any) {
 	var w where
 	w.add(q.Status == review.StatusOpen, isOpen)
 	w.add(q.Status != "" && q.Status != review.StatusOpen, `status = ?`, string(q.Status))
@@ -108,11 +118,14 @@ func listReviews(q review.Query) (string, []any) {
 	w.add(q.Rule != "", `rules LIKE ? ESCAPE '\'`, containing("\n"+q.Rule+"\n"))
 	w.add(q.Text != "", `search LIKE ? ESCAPE '\'`, containing(strings.ToLower(q.Text)))
 	w.add(!q.Since.IsZero(), `created_at >= ?`, q.Since)
+	w.add(!q.ClosedSince.IsZero(), `closed_at >= ?`, q.ClosedSince)
+	// Votes have no column: they are looked for only when someone's standing changes.
+	w.add(q.Voted, `doc LIKE ? ESCAPE '\'`, containing(`{"by":{"id":"`+q.VoterID))
 	order := "created_at"
 	if q.Closed {
 		order = "closed_at"
 	}
-	query := `SELECT doc FROM reviews` + w.newestFirst(order, q.Before, q.Limit)
+	query := `SELECT ` + column + ` FROM reviews` + w.newestFirst(order, q.Before, q.Limit)
 	return query, w.args
 }
 

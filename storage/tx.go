@@ -4,6 +4,7 @@ import "github.com/countersign-bot/countersign/review"
 
 func (t *tx) Reviews() review.Reviews                 { return reviews{t} }
 func (t *tx) Actions() review.ActionStore             { return reviews{t} }
+func (t *tx) Calls() review.CallStore                 { return calls{t} }
 func (t *tx) Deliveries() review.DeliveryStore        { return deliveries{t} }
 func (t *tx) People() review.PersonStore              { return people{t} }
 func (t *tx) Keys() review.KeyStore                   { return keys{t} }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/visible"
 )
 
 const (
@@ -79,22 +77,13 @@ func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
 	case discordgo.InteractionMessageComponent:
 		return new(s.conversation.Click(ctx, who, in.Data.CustomID))
 	case discordgo.InteractionModalSubmit:
-		submitted := in.submission()
-		return new(keepComment(s.conversation.Submit(ctx, who, submitted), submitted.Comment))
+		return new(s.conversation.Submit(ctx, who, in.submission()))
 	}
 	text := ""
 	if len(in.Data.Options) > 0 {
 		text = in.Data.Options[0].Value
 	}
 	return new(s.conversation.Command(ctx, who, text))
-}
-
-// keepComment hands back a comment that was not stored, since Discord closes a modal whatever the reply.
-func keepComment(reply bot.Reply, comment string) bot.Reply {
-	if reply.CommentProblem != "" && strings.TrimSpace(comment) != "" {
-		reply.Card.Blocks = append(reply.Card.Blocks, bot.Block{Kind: bot.Code, Line: bot.Line{{Text: "What you typed"}}, Text: visible.Text(comment)})
-	}
-	return reply
 }
 
 // identify believes roles only from our own server. The name is the unique one: anyone can take any nickname.

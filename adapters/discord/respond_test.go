@@ -55,20 +55,6 @@ func TestAFormOpensAndComesBackFilledIn(t *testing.T) {
 	})
 }
 
-func TestACommentThatWasNotStoredIsHandedBack(t *testing.T) {
-	r := newRig(t)
-	r.script.reply = func(call heard) bot.Reply {
-		if call.Click != "" {
-			return commentForm()
-		}
-		return bot.Reply{Card: say("Try again.").Card, CommentProblem: "Try again."}
-	}
-	r.listen(r.surface())
-	i, err := r.click(r.ada, r.question(), "no").Modal().Submit(r.ctx, "a long *reason*")
-	r.must(err)
-	same(t, "reply", r.onlyReply(i).Text, "Try again.\nWhat you typed\na long *reason*")
-}
-
 func TestASubmissionInRowsIsReadToo(t *testing.T) {
 	t.Parallel()
 	var in interaction

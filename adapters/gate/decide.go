@@ -75,7 +75,7 @@ func (g *Gate) submission(ctx context.Context, who caller, req request) (review.
 			delete(a.Headers, name)
 		}
 	}
-	return review.ActionRequest{Action: a, Session: who.session, CallID: rand.Text()}, err
+	return review.ActionRequest{Action: a, Session: who.session, CallID: rand.Text(), IdempotencyKey: rand.Text()}, err
 }
 
 // decide waits in a second step, so that it knows the review even if the agent hangs up.

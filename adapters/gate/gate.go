@@ -190,6 +190,9 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 		return err
 	}
 	verdict, err := g.decide(r.Context(), who, submitted)
+	if review.CodeOf(err) == review.CodeUnavailable {
+		g.outcomes.unsent(who, submitted) // A commit that was cut short may have spent an approval.
+	}
 	if err != nil {
 		return err
 	}
@@ -206,6 +209,10 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	}
 	if blocked, ok := errors.AsType[*refusal](result.failure); ok {
 		return blocked
+	}
+	if approved && result.abandoned(r.Context()) {
+		g.outcomes.unsent(who, submitted)
+		return errAbandoned
 	}
 	return unreachable(result.failure, approved)
 }

@@ -46,28 +46,39 @@ func (o *outcomes) refused(who caller, method string, to origin, err error) {
 	}
 }
 
+// unsent gives back any approval that a request won, for the agent's next try.
+func (o *outcomes) unsent(who caller, call review.ActionRequest) {
+	o.write(true, o.log.With("agent", who.actor.Name(), "call", call.CallID), "an approval may be used up, though nothing was sent",
+		func(ctx context.Context) error { return o.engine.GiveBack(ctx, who.actor, call.IdempotencyKey) })
+}
+
 func (o *outcomes) record(who caller, report review.CallReport, urgent bool) {
 	report.Session = who.session
+	o.write(urgent, o.log.With("agent", who.actor.Name(), "call", report.CallID, "outcome", report.Outcome), "a call's outcome is not on record",
+		func(ctx context.Context) error { return o.engine.ReportCall(ctx, who.actor, report) })
+}
+
+// write makes a change in the background, and logs what is lost if the database stays down.
+func (o *outcomes) write(urgent bool, log *slog.Logger, loss string, change func(context.Context) error) {
+	attempt := func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), outcomeTimeout)
+		defer cancel()
+		return change(ctx)
+	}
 	o.slots <- struct{}{}
 	o.writing.Go(func() {
 		defer func() { <-o.slots }()
 		if !urgent {
 			o.pause(time.Until(time.Now().Truncate(outcomeBeat).Add(outcomeBeat)))
 		}
-		err := o.write(who, report)
+		err := attempt()
 		for try := 1; review.CodeOf(err) == review.CodeUnavailable && try < outcomeTries && o.pause(time.Second<<try); try++ {
-			err = o.write(who, report)
+			err = attempt()
 		}
 		if err != nil {
-			o.log.Error("a call's outcome is not on record", "agent", who.actor.Name(), "call", report.CallID, "outcome", report.Outcome, "error", err)
+			log.Error(loss, "error", err)
 		}
 	})
-}
-
-func (o *outcomes) write(who caller, report review.CallReport) error {
-	ctx, cancel := context.WithTimeout(context.Background(), outcomeTimeout)
-	defer cancel()
-	return o.engine.ReportCall(ctx, who.actor, report)
 }
 
 // pause reports whether it ran its length, which it does not at a shutdown.

@@ -36,6 +36,8 @@ func (f *refusal) Error() string { return f.Detail }
 var (
 	errNoKey = &refusal{Status: http.StatusProxyAuthRequired, Code: review.CodeUnauthorized,
 		Detail: "Give an agent's key as the proxy password, as in http://SESSION:KEY@HOST:PORT. A person's token won't do. `countersign key create NAME` makes a key."}
+	errAbandoned = &refusal{Status: http.StatusServiceUnavailable, Code: review.CodeUnavailable,
+		Detail: "The connection ended as the approval came. Nothing was sent; the same request collects the approval."}
 	errStopping = &refusal{Status: http.StatusServiceUnavailable, Code: review.CodeUnavailable,
 		Detail: "The gate is stopping. Nothing was sent; try again shortly."}
 )

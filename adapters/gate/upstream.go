@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"sync"
 	"time"
@@ -67,7 +68,8 @@ func (u *upstream) send(w http.ResponseWriter, r *http.Request, req request, app
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { result.failure = err },
 	}
-	proxy.ServeHTTP(w, r)
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { result.connected = true }}
+	proxy.ServeHTTP(w, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
 	result.whole = true
 }
 
@@ -82,9 +84,14 @@ func (req request) outgoing() *http.Request {
 
 // result is what came of sending a request.
 type result struct {
-	status  int
-	whole   bool
-	failure error
+	status           int
+	connected, whole bool
+	failure          error
+}
+
+// abandoned reports whether the agent hung up before anything could be sent.
+func (r result) abandoned(ctx context.Context) bool {
+	return r.failure != nil && !r.connected && ctx.Err() != nil
 }
 
 // report takes the request's context, which ends when the agent's connection does.
@@ -96,6 +103,8 @@ func (r result) report(ctx context.Context) review.CallReport {
 	switch blocked, isBlocked := errors.AsType[*refusal](r.failure); {
 	case isBlocked:
 		report.Outcome, report.Detail = review.CallDenied, blocked.Detail
+	case r.abandoned(ctx):
+		report.Outcome, report.Detail = review.CallError, "The agent's connection ended before anything was sent."
 	case r.failure != nil && ctx.Err() != nil:
 		report.Outcome, report.Detail = review.CallError, "The agent's connection ended before any reply. The request may have arrived."
 	case r.failure != nil:

@@ -3,7 +3,6 @@ package hook
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"net/http"
 	"reflect"
@@ -24,8 +23,9 @@ const (
 
 // authorize submits an action and sees it through.
 func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
-	request := client.ActionRequest{Action: action, Session: c.session, CallID: tool.id(c.event, c.dialect), IdempotencyKey: rand.Text()}
-	request.Action.Explanation = clip(cmp.Or(c.event.AgentMessage, lastWords(c.event.TranscriptPath), tool.description()), maxAccountRunes)
+	c.memory.share(c.api)
+	request := client.ActionRequest{Action: action, Session: c.session, CallID: c.callID(tool)}
+	request.Action.Explanation = clip(cmp.Or(c.event.AgentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
 	if c.memory.recall(noteLostPrompt) != "" {
 		request.Session.Intent = lostIntent
 	}
@@ -40,8 +40,10 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 			return *final, nil
 		}
 		if err != nil {
-			c.leave(ctx, held.ReviewID)
-			return interrupted(ctx, link(held), err)
+			if left := c.leave(ctx, held.ReviewID); ctx.Err() != nil {
+				return deny("%s", client.RetryAdvice(left, link(held))), nil //nolint:nilerr // The wait is over, and a deny says so.
+			}
+			return answer{}, err
 		}
 	}
 	return c.settle(verdict, request.CallID)
@@ -56,6 +58,9 @@ func (c *carrier) submit(ctx context.Context, request client.ActionRequest) (*cl
 // waitAndRetry waits on the review and not on the action, so that a permit is spent only after the
 // target has been read again. It returns the next verdict, or the host's answer.
 func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.ActionRequest, held *client.Verdict) (*client.Verdict, *answer, error) {
+	if refusal, err := c.refuseBesidePrompt(ctx, held); refusal != nil || err != nil {
+		return nil, refusal, err
+	}
 	round, cancel := context.WithTimeout(ctx, lookAgain)
 	defer cancel()
 	review, err := c.api.Wait(round, held.ReviewID, nil)
@@ -68,8 +73,10 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	changed := false
 	// A refusal is collected whatever has become of the target.
 	if review == nil || review.Approved() {
-		now, err := c.translator().action(tool)
-		if err != nil {
+		now, err := c.action(ctx, tool)
+		if outage(err) {
+			return held, nil, pause(ctx, outagePause)
+		} else if err != nil {
 			return nil, nil, err
 		}
 		now.Explanation = request.Action.Explanation
@@ -77,18 +84,41 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	}
 	verdict, err := c.submit(ctx, request)
 	if outage(err) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(outagePause):
-		}
-		return held, nil, ctx.Err()
+		return held, nil, pause(ctx, outagePause)
 	}
 	if err == nil && changed && waits(verdict) {
 		c.leave(ctx, verdict.ReviewID)
-		return nil, new(deny("Countersign did not run this: the file changed while the edit waited, so no approval of it holds. "+
-			"It now waits as a fresh proposal: %s. Read the file again, and if the edit still fits, retry the same call.", link(verdict))), nil
+		what, advice := "a file or link that it names changed while it waited", "If it is still what you mean"
+		if request.Action.Kind == client.ActionEdit {
+			what, advice = "the file changed while the edit waited", "Read the file again, and if the edit still fits"
+		}
+		return nil, new(deny("Countersign did not run this: %s, so no approval of it holds. It now waits as a fresh proposal: %s. %s, retry the same call.",
+			what, link(verdict), advice)), nil
 	}
 	return verdict, nil, err
+}
+
+// refuseBesidePrompt ends the wait for a call that the user at the terminal may not approve. While a
+// PermissionRequest hook waits, Claude Code shows its own prompt, and the first answer wins. Codex shows none until we have answered.
+func (c *carrier) refuseBesidePrompt(ctx context.Context, held *client.Verdict) (*answer, error) {
+	if c.dialect.name != ClaudeCode || c.event.Name != permissionRequest || c.event.headless {
+		return nil, nil
+	}
+	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, held.ReviewID, 0) })
+	if err != nil || !review.Open() || review.Hold != nil && len(review.Hold.Approvers) == 0 && !review.Hold.WebOnly {
+		return nil, err
+	}
+	c.leave(ctx, held.ReviewID)
+	return new(deny("Countersign did not run this yet: it needs an approval that can't be given at this terminal. "+
+		"Nobody has refused it, and the review stays open: %s. Once it is approved, retry the same call.", link(held))), nil
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+	return ctx.Err()
 }
 
 func outage(err error) bool {
@@ -116,6 +146,7 @@ func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
 	switch v.Decision {
 	case client.DecisionAllow:
 		a := allow(strings.TrimSpace("Countersign allowed this call. " + v.Reason))
+		a.verdict = v
 		if v.Comment != "" {
 			a.note = "Countersign: this call was approved with a comment: " + v.Comment
 			if c.dialect.name != ClaudeCode || c.event.Name == permissionRequest {
@@ -134,11 +165,13 @@ func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
 	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
 }
 
-// leave has the card say that nobody waits. The review stays open either way.
-func (c *carrier) leave(ctx context.Context, reviewID string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+// leave has the card say that nobody waits. It returns the review as it stands, or nil if the server did not say.
+func (c *carrier) leave(ctx context.Context, reviewID string) *client.Review {
+	// The client may have used the rest of that time to give an approval back.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell/2)
 	defer cancel()
-	_ = c.api.StopWaiting(ctx, reviewID, c.session)
+	left, _ := c.api.Leave(ctx, reviewID, c.session)
+	return left
 }
 
 func link(v *client.Verdict) string { return cmp.Or(v.URL, v.ReviewID) }
@@ -147,7 +180,7 @@ func link(v *client.Verdict) string { return cmp.Or(v.URL, v.ReviewID) }
 func interrupted(ctx context.Context, where string, err error) (answer, error) {
 	select {
 	case <-ctx.Done():
-		return deny("Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: %s", where), nil
+		return deny("%s", client.RetryAdvice(nil, where)), nil
 	default:
 		return answer{}, err
 	}

@@ -68,20 +68,6 @@ func splitMCPName(name, reported string) (server, tool string) {
 	return cmp.Or(reported, unnamedServer), name
 }
 
-// id names the call alike before and after it runs. Gemini CLI sends no ID, nor does Cursor for
-// an MCP call, so there the call's content stands in.
-func (c call) id(e *event, d *dialect) string {
-	if e.ToolUseID != "" && (d.name != Cursor || c.server == "") {
-		return e.ToolUseID
-	}
-	if c.server == ownServer {
-		return digest(e.sessionID(), c.tool) // The hook changes the input of these.
-	}
-	input := c.input.Clone()
-	_ = input.Canonicalize() // Input that is not JSON is refused elsewhere.
-	return digest(e.sessionID(), c.tool, string(input))
-}
-
 func (c call) decode(into any) error {
 	if err := json.Unmarshal(c.input, into); err != nil {
 		return fmt.Errorf("the input of %s can't be read: %w", c.tool, err)

@@ -22,6 +22,14 @@ func (c *carrier) translator() translator {
 
 // decide answers the host's question whether a tool call may run.
 func (c *carrier) decide(ctx context.Context) (answer, error) {
+	if c.sandboxed() {
+		if c.event.Name == permissionRequest {
+			return c.answerPrompt(), nil
+		}
+		if err := c.declareExit(); err != nil {
+			return answer{}, err
+		}
+	}
 	tool, err := c.toolCall()
 	if err == nil && c.dialect.name == Gemini && tool.server == "" {
 		err = tool.checkGeminiPaths()
@@ -36,7 +44,7 @@ func (c *carrier) decide(ctx context.Context) (answer, error) {
 	case c.steers(tool):
 		return c.askQuestions(ctx, tool)
 	}
-	action, err := c.translator().action(tool)
+	action, err := c.action(ctx, tool)
 	switch {
 	case err != nil:
 		return answer{}, err
@@ -45,13 +53,19 @@ func (c *carrier) decide(ctx context.Context) (answer, error) {
 	case c.draftsPlan(action):
 		return answer{allow: true, abstain: true}, nil
 	}
-	a, err := c.authorize(ctx, tool, action)
+	authorize := c.authorize
+	if c.sandboxed() && c.event.command() != "" {
+		authorize = c.authorizeSandboxed
+	}
+	a, err := authorize(ctx, tool, action)
 	if err != nil || !a.allow {
 		return a, err
 	}
 	// An explicit allow would lift the host's plan mode.
 	a.abstain = c.event.PermissionMode == "plan" && !fitsPlanMode(tool)
-	a.input, err = c.inSession(tool)
+	if a.input == nil {
+		a.input, err = c.inSession(tool)
+	}
 	return a, err
 }
 
@@ -59,7 +73,7 @@ func fitsPlanMode(tool call) bool {
 	return tool.server == ownServer || tool.server == "" && slices.Contains([]string{"Read", "Glob", "Grep"}, tool.tool)
 }
 
-// touchesKey catches a call that names the key's file. It does not stop one that finds the file another way.
+// touchesKey catches a call that names the key's file. It does not stop a program that opens it.
 func (c *carrier) touchesKey(a client.Action) bool {
 	if c.options.keyFile == "" {
 		return false
@@ -70,7 +84,7 @@ func (c *carrier) touchesKey(a client.Action) bool {
 	}
 	// The last folder and the file's name are there however the home folder is spelled.
 	tail := filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
-	return strings.Contains(a.Command, tail) || strings.Contains(a.Path, tail) || strings.Contains(string(a.Input), tail)
+	return strings.Contains(a.Command, tail) || strings.Contains(a.Path, tail) || strings.Contains(string(a.Input), tail) || c.reachesKey(a)
 }
 
 func planFolder(d *dialect, getenv func(string) string) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -75,7 +76,9 @@ const (
 
 // answer is what the host should hear. The zero value denies.
 type answer struct {
-	allow bool
+	// verdict is the server's, where it allowed the call.
+	verdict *client.Verdict
+	allow   bool
 	// abstain, with allow, leaves the last word to the host's own permissions.
 	abstain bool
 	reason  string

@@ -26,6 +26,21 @@ type editInput struct {
 	EditMode  string `json:"edit_mode"`
 }
 
+func (in editInput) path() string { return cmp.Or(in.FilePath, in.NotebookPath, in.Path) }
+
+// editedPath returns the file of a call that became an edit, as the agent wrote it.
+func (c call) editedPath() string {
+	var in struct {
+		editInput
+		Patch string `json:"command"`
+	}
+	_ = c.decode(&in) // It was read once to make the edit.
+	if files, _ := splitPatch(in.Patch); c.tool == "apply_patch" && len(files) > 0 {
+		return files[0].path
+	}
+	return in.path()
+}
+
 type replacement struct {
 	Old           string  `json:"old_string"`
 	New           *string `json:"new_string"`
@@ -65,7 +80,7 @@ func (t translator) edit(c call) (client.Action, error) {
 	if err := c.decode(&in); err != nil {
 		return client.Action{}, err
 	}
-	path := cmp.Or(in.FilePath, in.NotebookPath, in.Path)
+	path := in.path()
 	if path == "" {
 		return client.Action{}, fmt.Errorf("the input of %s has no file_path", c.tool)
 	}

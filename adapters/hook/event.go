@@ -36,6 +36,8 @@ type event struct {
 	PromptID       string   `json:"prompt_id"`
 	TurnID         string   `json:"turn_id"`
 	GenerationID   string   `json:"generation_id"`
+	AgentID        string   `json:"agent_id"`
+	AgentType      string   `json:"agent_type"`
 	Cwd            string   `json:"cwd"`
 	WorkspaceRoots []string `json:"workspace_roots"`
 	TranscriptPath string   `json:"transcript_path"`
@@ -67,6 +69,8 @@ type event struct {
 	PromptSource string `json:"source"`
 
 	stage stage
+	// headless marks a call of the permission prompt tool, which stands in for any prompt of the host's own.
+	headless bool
 }
 
 // readEvent returns the event with an error too, if it knows which one to answer.
@@ -109,6 +113,7 @@ func (e *event) session(d *dialect, o options, p Process) client.SessionInfo {
 		Workspace: cmp.Or(o.workspace, e.workspace(d, p)),
 		OSUser:    cmp.Or(p.Getenv("USER"), p.Getenv("USERNAME")),
 		StartedAs: d.name,
+		Subagent:  e.subagent(),
 		Mode:      o.mode,
 	}
 }

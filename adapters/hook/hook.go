@@ -138,6 +138,7 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 		session: e.session(r.dialect, r.options, r.process),
 		memory:  openMemory(r.options.stateDir, e.sessionID()),
 		plans:   planFolder(r.dialect, getenv),
+		home:    getenv("HOME"),
 		disk:    true,
 	}
 	if r.process.Transport != nil {
@@ -147,6 +148,9 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 	case beforeCall:
 		return c.decide(ctx)
 	case afterCall:
+		if c.sandboxed() {
+			c.recallAllowed()
+		}
 		return c.reportOutcome(ctx)
 	case prompted:
 		return answer{}, c.recordPrompt(ctx)
@@ -165,6 +169,7 @@ type carrier struct {
 	memory  memory
 	// plans is the folder in which the host has its model draft plans.
 	plans string
+	home  string
 	// disk says that the agent's files are on this machine.
 	disk bool
 }

@@ -3,12 +3,17 @@ package hook
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
 // memory keeps small notes from one start of the hook to the next, within a session. The agent
 // may be able to change them, so none can lead to an approval, and losing one costs at worst a
 // second card. The zero value remembers nothing.
-type memory struct{ folder string }
+type memory struct {
+	// root holds the folders of all sessions.
+	root, folder string
+}
 
 func openMemory(root, session string) memory {
 	if root == "" {
@@ -18,7 +23,14 @@ func openMemory(root, session string) memory {
 		}
 		root = filepath.Join(cache, "countersign", "hook")
 	}
-	return memory{folder: filepath.Join(root, digest(session))}
+	return memory{root: root, folder: filepath.Join(root, digest(session))}
+}
+
+// share has the client note here what it owes the server, for the hook's next start.
+func (m memory) share(api *client.Client) {
+	if m.root != "" {
+		api.StateDir = m.root
+	}
 }
 
 func (m memory) recall(name string) string {

@@ -18,6 +18,8 @@ type options struct {
 	wait                    time.Duration
 	mode, device, workspace string
 	ownServer, stateDir     string
+	passes                  string
+	closed                  Closed
 	splitMCP                bool
 }
 
@@ -33,6 +35,11 @@ func (o *options) flags(wait time.Duration) *flag.FlagSet {
 	set.StringVar(&o.workspace, "workspace", "", "The workspace's `folder`, instead of the host's project. For Codex, that is where the hook starts.")
 	set.StringVar(&o.ownServer, "mcp-server", ownServer, "The `name` under which the host knows Countersign's MCP server.")
 	set.StringVar(&o.stateDir, "state-dir", "", "The `folder` for notes between two starts of the hook.")
+	set.StringVar(&o.passes, "passes", "", "With the host's sandbox on: a `folder` that it closes, for notes on the calls that may leave it.")
+	set.Func("closed", "With the host's sandbox on: a `path` that no project's settings may open. Repeat it for each.", func(path string) error {
+		o.closed = append(o.closed, path)
+		return nil
+	})
 	set.BoolVar(&o.splitMCP, "split-mcp", false, "Cursor: leave MCP calls to beforeMCPExecution, which names their server.")
 	return set
 }

@@ -1,12 +1,9 @@
 package hook
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
@@ -24,8 +21,7 @@ func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
 	if strings.TrimSpace(in.Plan) == "" {
 		return answer{}, errors.New(planTool + " came with no plan. Write the plan file first")
 	}
-	title, plan := parsePlan(in.Plan)
-	reviews, refusal, err := c.consult(ctx, client.ReviewRequest{Kind: client.KindPlan, Question: title, Plan: &plan})
+	reviews, refusal, err := c.consult(ctx, client.ReviewRequest{Kind: client.KindPlan, Question: titleOf(in.Plan), Plan: &client.Plan{Markdown: in.Plan}})
 	if reviews == nil {
 		return refusal, err
 	}
@@ -45,94 +41,13 @@ func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
 	return deny("%s rejected this plan through Countersign. Do not carry it out or submit it again. %s", review.AnsweredBy, review.AnswerComment), nil
 }
 
-var (
-	headingLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(#{1,6})\s+(\S.*)$`) })
-	itemMarker  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[-*+]|\d{1,3}[.)])\s+`) })
-)
-
-// planBlock is a heading, a paragraph, or a list item with all that is nested in it.
-type planBlock struct {
-	// text is as written, and item the same without a list's marker.
-	text, item string
-	// level is that of a heading, or 0.
-	level int
-}
-
-func splitBlocks(markdown string) []planBlock {
-	var blocks [][]string
-	fenced, open := false, false
-	for line := range strings.Lines(markdown) {
-		line = strings.TrimRight(line, " \t\r\n")
-		fence := strings.HasPrefix(strings.TrimSpace(line), "```")
-		heading := !fenced && headingLine().MatchString(line)
-		switch {
-		case line == "" && !fenced:
-			open = false
-			continue
-		case len(blocks) == 0, heading, !fenced && itemMarker().MatchString(line),
-			headingLine().MatchString(blocks[len(blocks)-1][0]),
-			!fenced && !open && !fence && line[0] != ' ' && line[0] != '\t':
-			blocks = append(blocks, nil)
-		}
-		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], line)
-		fenced, open = fenced != fence, true
+// titleOf is the heading that a plan opens with, if it has one of a title's length.
+func titleOf(markdown string) string {
+	const maxTitleBytes = 500
+	first, _, _ := strings.Cut(strings.TrimSpace(markdown), "\n")
+	title, isHeading := strings.CutPrefix(first, "# ")
+	if !isHeading || len(title) > maxTitleBytes {
+		return ""
 	}
-	parsed := make([]planBlock, len(blocks))
-	for i, lines := range blocks {
-		text := strings.Join(lines, "\n")
-		parsed[i] = planBlock{text: text, item: itemMarker().ReplaceAllString(text, "")}
-		if match := headingLine().FindStringSubmatch(text); match != nil {
-			parsed[i].level, parsed[i].item = len(match[1]), match[2]
-		}
-	}
-	return parsed
-}
-
-// planPart names the field of a plan that a heading stands for. Only a whole heading counts, so that
-// "Test the backup, then drop the table" stays a step.
-func planPart(heading string) string {
-	switch strings.ToLower(strings.Trim(heading, " :*")) {
-	case "targets", "files", "critical files", "files to modify", "files to change", "affected files":
-		return "targets"
-	case "steps", "plan", "implementation", "implementation steps":
-		return "steps"
-	case "validation", "verification", "testing", "tests", "test plan":
-		return "validation"
-	case "rollout", "deployment":
-		return "rollout"
-	case "rollback":
-		return "rollback"
-	}
-	return ""
-}
-
-// parsePlan sorts a Markdown plan into its fields. What fits no other becomes a step, so that
-// people see every word.
-func parsePlan(markdown string) (title string, plan client.Plan) {
-	prose := map[string][]string{}
-	part, partLevel, label := "", 0, ""
-	for i, b := range splitBlocks(markdown) {
-		switch {
-		case b.level > 0 && planPart(b.item) != "":
-			part, partLevel = planPart(b.item), b.level
-		case b.level > 0 && i == 0:
-			title = b.item
-		case b.level > 0 && (b.level <= partLevel || part == "" || part == "steps"):
-			part, partLevel = "", 0
-			label += b.item + "\n"
-		case part == "targets":
-			plan.Targets = append(plan.Targets, b.item)
-		case part == "" || part == "steps":
-			plan.Steps = append(plan.Steps, label+b.item)
-			label = ""
-		default:
-			prose[part] = append(prose[part], b.text)
-		}
-	}
-	if label != "" || len(plan.Steps) == 0 {
-		plan.Steps = append(plan.Steps, cmp.Or(strings.TrimSpace(label), title, "(The plan names no steps.)"))
-	}
-	plan.Validation, plan.Rollout = strings.Join(prose["validation"], "\n"), strings.Join(prose["rollout"], "\n")
-	plan.Rollback = strings.Join(prose["rollback"], "\n")
-	return cmp.Or(title, "May I go ahead with this plan?"), plan
+	return strings.TrimSpace(title)
 }

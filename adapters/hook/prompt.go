@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,17 +14,46 @@ import (
 // that it expects back. It waits until ctx ends, and denies on any failure. It may run on the
 // server, so it reads no file: an edit shows only what the call itself holds.
 func Prompt(ctx context.Context, api *client.Client, session client.SessionInfo, tool string, input []byte, callID string) ([]byte, error) {
-	c := &carrier{
+	return promptCarrier(api, session, tool, input, callID).prompt(ctx)
+}
+
+// PromptOnDisk is Prompt on the agent's own machine, where it looks at the files as the hook does.
+func PromptOnDisk(ctx context.Context, api *client.Client, session client.SessionInfo, tool string, input []byte, callID string) ([]byte, error) {
+	c := promptCarrier(api, session, tool, input, callID)
+	c.disk = true
+	return c.prompt(ctx)
+}
+
+func promptCarrier(api *client.Client, session client.SessionInfo, tool string, input []byte, callID string) *carrier {
+	return &carrier{
 		api: api, dialect: dialectOf(ClaudeCode), session: session,
-		event: &event{Name: permissionRequest, SessionID: session.ID, Tool: tool, Input: input, ToolUseID: callID, stage: beforeCall},
+		event: &event{Name: permissionRequest, SessionID: session.ID, Tool: tool, Input: input, ToolUseID: callID, stage: beforeCall, headless: true},
 	}
-	a, err := c.decide(ctx)
+}
+
+func (c *carrier) prompt(ctx context.Context) ([]byte, error) {
+	var a answer
+	err := c.yieldToHook(ctx)
+	if err == nil {
+		a, err = c.decide(ctx)
+	}
 	if err != nil {
 		a = failure(err)
 	}
 	if a.input == nil {
-		a.input = input
+		a.input = c.event.Input
 	}
 	a.reason = visible.Text(a.reason)
 	return json.Marshal(a.permission())
+}
+
+// yieldToHook keeps people from being asked twice. When the hook lets a command out of the sandbox,
+// Claude Code asks the hook and the prompt tool at once, and cancels the slower of the two.
+func (c *carrier) yieldToHook(ctx context.Context) error {
+	const headStart = 3 * time.Second
+	var in shellInput
+	if json.Unmarshal(c.event.Input, &in) == nil && in.DisableSandbox {
+		return pause(ctx, headStart)
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -27,25 +28,25 @@ type question struct {
 	Options  []struct {
 		Label       string `json:"label"`
 		Description string `json:"description"`
+		Preview     string `json:"preview"`
 	} `json:"options"`
 	MultiSelect bool `json:"multiSelect"`
 }
 
+// request leaves nothing out, since the model takes all that an option holds as chosen. The server refuses what is too long.
 func (q question) request() client.ReviewRequest {
 	r := client.ReviewRequest{Question: q.Question, Context: q.Header}
-	var options strings.Builder
-	for _, option := range q.Options {
-		options.WriteString("\n- " + option.Label + ": " + option.Description)
-	}
-	if len(q.Options) == 0 {
+	if len(q.Options) == 0 || q.MultiSelect {
 		r.Kind = client.KindClarification
+		if len(q.Options) > 0 {
+			r.Context = paragraphs(q.Header, "Name any of these, separated by commas:")
+		}
+		for _, option := range q.Options {
+			r.Context += "\n- " + option.Label + ": " + paragraphs(option.Description, option.Preview)
+		}
 		return r
 	}
-	if q.MultiSelect {
-		r.Kind, r.Context = client.KindClarification, clip("Name any of these, separated by commas:"+options.String(), maxAccountRunes)
-		return r
-	}
-	r.ChoiceNotes = map[string]string{otherChoice: "Type your own answer."}
+	r.ChoiceNotes, r.ChoicePreviews = map[string]string{otherChoice: "Type your own answer."}, map[string]string{}
 	r.ChoiceOutcomes = map[string]string{otherChoice: client.OutcomeChangesRequested}
 	for _, option := range q.Options {
 		label := strings.TrimSpace(option.Label)
@@ -53,16 +54,23 @@ func (q question) request() client.ReviewRequest {
 			continue
 		}
 		r.Choices = append(r.Choices, label)
-		note := clip(option.Description, maxNoteRunes)
+		note, preview := clip(option.Description, maxNoteRunes), option.Preview
 		if strings.TrimSpace(note) != "" {
 			r.ChoiceNotes[label] = note
 		}
 		if note != option.Description {
-			r.Context = clip(strings.TrimSpace(q.Header+options.String()), maxAccountRunes)
+			preview = paragraphs(option.Description, preview)
+		}
+		if preview != "" {
+			r.ChoicePreviews[label] = preview
 		}
 	}
 	r.Choices = append(r.Choices, otherChoice)
 	return r
+}
+
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
 // askQuestions puts all of a call's questions to people at once, and fills in their answers.
@@ -116,7 +124,7 @@ func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest)
 		if err != nil {
 			return nil, answer{}, err
 		}
-		notes[i] = noteAsked + string(content)
+		notes[i] = noteAsked + c.session.Subagent + string(content)
 		// A retry may come in a later turn, and must be the same request.
 		request.Session = c.session
 		request.Session.Turn = ""

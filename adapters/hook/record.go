@@ -29,7 +29,8 @@ const (
 
 // recordPrompt starts a turn, and makes the user's words the session's intent.
 func (c *carrier) recordPrompt(ctx context.Context) error {
-	if c.session.ID == "" {
+	// A subagent's prompt was written by a model.
+	if c.session.ID == "" || c.event.AgentID != "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, recordLimit)
@@ -70,7 +71,7 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	outcome, detail := c.event.outcome(c.dialect)
-	if outcome == client.CallDenied && strings.Contains(detail, "Countersign") {
+	if outcome == client.CallDenied && strings.Contains(detail, "Countersign") || outcome == client.CallError && c.dialect.name == Cursor && strings.HasPrefix(detail, "Countersign ") {
 		return answer{}, nil // Our own denial is on record already.
 	}
 	// The file has changed by now, so the call's own words are all there is to report.
@@ -80,14 +81,19 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	id := tool.id(c.event, c.dialect)
-	a := answer{note: c.memory.recall(noteComment + id)}
-	if a.note != "" {
-		c.memory.forget(noteComment + id)
+	report := client.CallReport{
+		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.likeness(tool), Outcome: outcome, Detail: clip(detail, maxAccountRunes),
+	}
+	var a answer
+	for _, id := range []string{report.AskedAs, report.CallID} {
+		if note := c.memory.recall(noteComment + id); note != "" {
+			a.note = note
+			c.memory.forget(noteComment + id)
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, recordLimit)
 	defer cancel()
-	report := client.CallReport{Session: c.session, Action: action, CallID: id, Outcome: outcome, Detail: clip(detail, maxAccountRunes)}
+	c.memory.share(c.api)
 	if err := c.api.ReportCall(ctx, report); err != nil {
 		a.warning = "Countersign could not record this call's outcome: " + err.Error()
 	}

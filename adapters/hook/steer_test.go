@@ -54,9 +54,10 @@ Revert.
 		first := r.theOpenReview()
 		equal(r.t, "the question", first.Question, "Add a queue")
 		want := &client.Plan{
-			Targets: []string{"queue.go"},
-			Steps: []string{"Context\nJobs get lost.", "Write it:\n   - with a lock", "Run:\n```sh\n# not a heading\n\n- not an item\n```",
-				"Test the backup, then drop the table\nCarefully."},
+			Targets:  []string{"queue.go"},
+			Markdown: strings.ReplaceAll(markdown, "\n", "\r\n"),
+			Steps: []string{"Write it:\n   - with a lock", "Run:\n```sh\n# not a heading\n\n- not an item\n```",
+				"Test the backup, then drop the table"},
 			Validation: "- go test\n### Also\nBy hand.", Rollback: "Revert.",
 		}
 		if diff := cmp.Diff(want, first.Plan); diff != "" {
@@ -161,5 +162,25 @@ func TestAskUserQuestionAsksPeople(t *testing.T) {
 		// Asked again, the same words are a new question.
 		r.wantDenied(r.run(ask), "still waiting")
 		equal(r.t, "the number of open reviews", len(r.reviews(client.StatusOpen)), 3)
+	})
+}
+
+func TestAnOptionsPreviewAndLongDescriptionAreShown(t *testing.T) {
+	withRig(t, hook.ClaudeCode, func(r *rig) {
+		long := strings.Repeat("Slow. ", 500) + "It drops the table."
+		options := `"options":[{"label":"A","description":"Fast.","preview":"+--+\n|A |"},{"label":"B","description":"` + long + `"}]`
+		r.wantDenied(r.run(r.before("AskUserQuestion", `{"questions":[{"question":"Which?",`+options+`}]}`)), "still waiting")
+		if diff := cmp.Diff(map[string]string{"A": "+--+\n|A |", "B": long}, r.theOpenReview().ChoicePreviews); diff != "" {
+			r.t.Errorf("the previews (-want +got):\n%s", diff)
+		}
+		r.wantDenied(r.run(r.before("AskUserQuestion", `{"questions":[{"question":"Any?","multiSelect":true,`+options+`}]}`)), "Shorten it")
+	})
+}
+
+func TestALongPlanReachesPeople(t *testing.T) {
+	withRig(t, hook.ClaudeCode, func(r *rig) {
+		plan := strings.Repeat("## Phase\n"+strings.Repeat("- One of the many things that this phase takes, told at some length\n", 10), 21)
+		r.wantDenied(r.run(r.before("ExitPlanMode", `{"plan":`+js(plan)+`}`)), "still waiting")
+		equal(r.t, "the plan", r.theOpenReview().Plan.Markdown, plan)
 	})
 }

@@ -22,23 +22,47 @@ const (
 // entry is a line of a transcript. Claude Code and Cursor put what was said under "message",
 // Codex under "payload", and Gemini CLI at the top.
 type entry struct {
-	Type    string         `json:"type"`
-	Role    string         `json:"role"`
-	Content jsontext.Value `json:"content"`
-	Message *entry         `json:"message"`
-	Payload *entry         `json:"payload"`
-	Item    struct {
+	Type      string         `json:"type"`
+	Role      string         `json:"role"`
+	Content   jsontext.Value `json:"content"`
+	PromptID  string         `json:"promptId"`
+	TurnID    string         `json:"turn_id"`
+	AgentID   string         `json:"agentId"`
+	Sidechain bool           `json:"isSidechain"`
+	Message   *entry         `json:"message"`
+	Payload   *entry         `json:"payload"`
+	Item      struct {
 		ID       string `json:"id"`
 		ExitCode *int   `json:"exit_code"`
 	} `json:"item"`
+
+	// Codex logs a tool call with its arguments as JSON in a string, or as a script.
+	Name      string `json:"name"`
+	CallID    string `json:"call_id"`
+	Arguments string `json:"arguments"`
+	Script    string `json:"input"`
 }
 
 func (e *entry) said() (speaker, text string) {
-	speaker = cmp.Or(e.Role, e.Type)
-	if inner := cmp.Or(e.Message, e.Payload); inner != nil {
-		return cmp.Or(inner.Role, speaker), textOf(inner.Content)
+	inner := cmp.Or(e.Message, e.Payload, e)
+	return cmp.Or(inner.Role, e.Role, e.Type), textOf(inner.Content)
+}
+
+func (e *entry) turn() string { return cmp.Or(e.PromptID, cmp.Or(e.Payload, e).TurnID) }
+
+// startsTurn reports whether this is a prompt, which may be a picture alone, or Codex's mark of a new task.
+func (e *entry) startsTurn() bool {
+	inner := cmp.Or(e.Message, e.Payload, e)
+	speaker, text := e.said()
+	if speaker != "user" || text != "" {
+		return speaker == "user" || inner.Type == "task_started"
 	}
-	return speaker, textOf(e.Content)
+	type block struct {
+		Type string `json:"type"`
+	}
+	var blocks []block
+	_ = json.Unmarshal(inner.Content, &blocks, jsontext.AllowInvalidUTF8(true))
+	return slices.ContainsFunc(blocks, func(b block) bool { return b.Type != "" && b.Type != "tool_result" })
 }
 
 // textOf reads a string, or a list of blocks of which some hold text.
@@ -74,7 +98,7 @@ func entries(path string) iter.Seq[*entry] {
 		tail, _ := io.ReadAll(io.LimitReader(file, transcriptTail))
 		for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
 			var e entry
-			if json.Unmarshal(line, &e) == nil && !yield(&e) {
+			if json.Unmarshal(line, &e, jsontext.AllowInvalidUTF8(true)) == nil && !yield(&e) {
 				return
 			}
 		}
@@ -89,20 +113,6 @@ func exitStatus(path, callID string) (int, bool) {
 		}
 	}
 	return 0, false
-}
-
-// lastWords is what the agent last said since the user spoke.
-func lastWords(path string) string {
-	for e := range entries(path) {
-		switch speaker, text := e.said(); {
-		case text == "":
-		case speaker == "assistant" || speaker == "gemini":
-			return text
-		case speaker == "user":
-			return ""
-		}
-	}
-	return ""
 }
 
 // clip cuts text to a number of code points, and marks the cut. It cuts at a space where it can,

@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -38,7 +39,7 @@ func guided(r *client.Review, err error) (*reviewResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reviewResult{Review: *r, Next: nextStep(r)}, nil
+	return &reviewResult{Review: *r, Next: nextStep(r) + linkedVersion(r)}, nil
 }
 
 func nextStep(r *client.Review) string {
@@ -61,6 +62,21 @@ func nextStep(r *client.Review) string {
 		return "Sent back. Follow answer_comment, then ask again."
 	}
 	return "Act on answer_choice and any answer_comment. The choice approves nothing beyond what it says."
+}
+
+// linkedVersion says which text an answer is about, since the model may have written others.
+func linkedVersion(r *client.Review) string {
+	if r.Status != client.StatusAnswered || r.LinkedVersion == 0 {
+		return ""
+	}
+	about := fmt.Sprintf(" The answer is about version %d of the %s, and no other.", r.LinkedVersion, r.LinkedType)
+	if r.LinkedEdited {
+		about += " It was registered or edited while the review was open."
+	}
+	if r.LinkedBody != "" {
+		about += " It has changed since: the text that was answered is in linked_body."
+	}
+	return about
 }
 
 // ask opens a review of the given kind, or of the caller's if that is empty.

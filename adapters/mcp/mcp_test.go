@@ -215,7 +215,7 @@ func TestPlansClarificationsAndAwareness(t *testing.T) {
 		plan := succeed[client.Review](r, "submit_plan", `{"question":"Migrate?","plan":{"steps":["a"]},"wait":"5s"}`)
 		equal(r.t, "the plan", plan.Kind+" "+plan.Outcome, "plan changes_requested")
 		revised := succeed[client.Review](r, "submit_plan", `{"question":"Migrate?","plan":{"steps":["a"],"rollback":"undo"},"revises":"`+plan.ID+`"}`)
-		equal(r.t, "that it shows what changed", strings.Contains(revised.PlanDiff, "+undo"), true)
+		equal(r.t, "that it shows what changed", strings.Contains(revised.PlanDiff, "+Rollback: undo"), true)
 		equal(r.t, "the status", succeed[client.Review](r, "withdraw_review", `{"id":"`+revised.ID+`"}`).Status, client.StatusWithdrawn)
 
 		r.answerIn(time.Second, "", "eu-west-1")
@@ -231,6 +231,26 @@ func TestPlansClarificationsAndAwareness(t *testing.T) {
 		_, text := r.call("notify", `{"title":"Hi"}`)
 		if !strings.Contains(text, `"RATE_LIMITED"`) || !strings.Contains(text, `"retry_after_seconds":`) {
 			r.t.Errorf("the eleventh notification gave %s", text)
+		}
+	})
+}
+
+func TestTheModelHearsWhichVersionOfADocumentWasAnswered(t *testing.T) {
+	type guided struct{ ID, Next string }
+	overStdio(t, func(r *rig) {
+		write := func(body string) {
+			succeed[client.Artifact](r, "put_artifact", `{"type":"document","id":"d","title":"Terms","body":"`+body+`"}`)
+		}
+		write("One.")
+		id := succeed[guided](r, "request_review", `{"question":"Send it?","linked_type":"document","linked_id":"d"}`).ID
+		next := func() string { return succeed[guided](r, "get_review", `{"id":"`+id+`"}`).Next }
+		write("Two.")
+		equal(r.t, "that an open review names a version", strings.Contains(next(), "version"), false)
+		seen := testkit.Must(r.ada.Get(r.t.Context(), id, 0))(r.t)
+		testkit.Must(r.ada.Answer(r.t.Context(), id, client.Answer{Choice: "yes", Version: seen.Version}))(r.t)
+		write("Three.")
+		for _, want := range []string{"Approved.", "version 2 of the document", "edited while the review was open", "linked_body"} {
+			equal(r.t, "that it says "+want, strings.Contains(next(), want), true)
 		}
 	})
 }

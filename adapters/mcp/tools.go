@@ -9,7 +9,7 @@ const (
 )
 
 func tools(o Options) []tool {
-	choices := []string{"kind", "choices", "choice_notes", "choice_outcomes"}
+	choices := []string{"kind", "choices", "choice_notes", "choice_outcomes", "choice_previews"}
 	return []tool{
 		{
 			name: "request_review", title: "Ask people to decide", feature: featureReviews, hidden: []string{"plan", "revises"},

@@ -37,8 +37,14 @@ type Model struct {
 	key      string
 }
 
-// completer returns the text of a reply that ended normally.
-type completer func(ctx context.Context, t task, data string) (string, error)
+// completer returns a reply that ended normally.
+type completer func(ctx context.Context, t task, data string) (completion, error)
+
+type completion struct {
+	text string
+	// promptTokens is how much of the prompt the server says that it read, cached or not.
+	promptTokens int
+}
 
 // New checks the settings, without a call to the provider. Its errors name the one that is wrong.
 func New(c Config) (*Model, error) {
@@ -110,13 +116,17 @@ var (
 )
 
 func (m *Model) ask(ctx context.Context, t task, data string, reply any) error {
-	text, err := m.complete(ctx, t, data)
+	got, err := m.complete(ctx, t, data)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return fmt.Errorf("the model did not answer in time: %w", ctx.Err())
 	case err != nil:
 		return err
-	case json.Unmarshal([]byte(text), reply, json.RejectUnknownMembers(true)) != nil:
+	}
+	if err := checkRead(t.instructions+data, got.promptTokens); err != nil {
+		return err
+	}
+	if json.Unmarshal([]byte(got.text), reply, json.RejectUnknownMembers(true)) != nil {
 		return errMalformed
 	}
 	return nil

@@ -214,3 +214,16 @@ func TestExplain(t *testing.T) {
 		}
 	})
 }
+
+func TestTheModelReadsCharactersRatherThanEscapes(t *testing.T) {
+	const escaped = `{"q":"a \u003e 5 \u0026\u0026 b\u202e","n":1.50}`
+	for _, a := range []action.Action{{Kind: action.Tool, Tool: "query", Input: []byte(escaped)}, {Kind: action.HTTP, Body: escaped}} {
+		fake := modeltest.New(t, modeltest.OpenAI)
+		if _, err := connect(t, fake).Assess(t.Context(), review.Case{Intent: "Count them.", Action: a}); err != nil {
+			t.Fatal(err)
+		}
+		if sent := fake.Requests()[0].Data; !strings.Contains(sent, `a > 5 && b\\u202E\",\"n\":1.50`) {
+			t.Errorf("sent %s", sent)
+		}
+	}
+}

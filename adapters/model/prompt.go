@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -97,10 +98,14 @@ type shownAction struct {
 }
 
 func show(a action.Action) shownAction {
+	// A body stays as it was sent, unless escapes hide what it says.
+	if strings.Contains(a.Body, `\u`) {
+		a.Body = visible.CompactJSON([]byte(a.Body))
+	}
 	shown := shownAction{
 		Kind: a.Kind, Command: visible.Code(a.Command), Cwd: visible.Code(a.Cwd),
 		Method: a.Method, URL: visible.Code(a.URL), Body: visible.Code(a.Body),
-		Server: visible.Code(a.Server), Tool: visible.Code(a.Tool), Input: visible.Code(string(a.Input)),
+		Server: visible.Code(a.Server), Tool: visible.Code(a.Tool), Input: visible.Code(visible.CompactJSON(a.Input)),
 		Path: visible.Code(a.Path), Diff: visible.Code(a.Diff()),
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {

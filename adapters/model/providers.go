@@ -28,7 +28,7 @@ func connectAnthropic(c Config, client *http.Client) completer {
 		options = append(options, anthropicoption.WithAPIKey(c.Key))
 	}
 	messages := anthropic.NewMessageService(options...)
-	return func(ctx context.Context, t task, data string) (string, error) {
+	return func(ctx context.Context, t task, data string) (completion, error) {
 		var response *http.Response
 		message, err := messages.New(ctx, anthropic.MessageNewParams{
 			Model:        c.Name,
@@ -38,9 +38,12 @@ func connectAnthropic(c Config, client *http.Client) completer {
 			OutputConfig: anthropic.OutputConfigParam{Format: anthropic.JSONOutputFormatParam{Schema: t.schema}},
 		}, anthropicoption.WithResponseInto(&response))
 		if err != nil || message == nil {
-			return "", callFailed(response, err)
+			return completion{}, callFailed(response, err)
 		}
-		return anthropicText(message)
+		text, err := anthropicText(message)
+		// Here input_tokens leaves out what was read from the cache or written to it.
+		usage := message.Usage
+		return completion{text, int(usage.InputTokens + usage.CacheReadInputTokens + usage.CacheCreationInputTokens)}, err
 	}
 }
 
@@ -74,9 +77,9 @@ func connectOpenAI(c Config, client *http.Client) completer {
 		options = append(options, openaioption.WithAPIKey(c.Key))
 	}
 	completions := openai.NewChatCompletionService(options...)
-	return func(ctx context.Context, t task, data string) (string, error) {
+	return func(ctx context.Context, t task, data string) (completion, error) {
 		var response *http.Response
-		completion, err := completions.New(ctx, openai.ChatCompletionNewParams{
+		reply, err := completions.New(ctx, openai.ChatCompletionNewParams{
 			Model:               c.Name,
 			MaxCompletionTokens: openai.Int(maxOutputTokens),
 			Messages:            []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(t.instructions), openai.UserMessage(data)},
@@ -84,18 +87,24 @@ func connectOpenAI(c Config, client *http.Client) completer {
 				JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: t.name, Strict: openai.Bool(true), Schema: t.schema},
 			}},
 		}, openaioption.WithResponseInto(&response))
-		if err != nil || completion == nil {
-			return "", callFailed(response, err)
+		if err != nil || reply == nil {
+			return completion{}, callFailed(response, err)
 		}
-		return openAIText(completion)
+		text, err := openAIText(reply)
+		// Here prompt_tokens includes the cached ones, unless a server reports more of those than in all.
+		read, cached := reply.Usage.PromptTokens, reply.Usage.PromptTokensDetails.CachedTokens
+		if cached > read {
+			read += cached
+		}
+		return completion{text, int(read)}, err
 	}
 }
 
-func openAIText(completion *openai.ChatCompletion) (string, error) {
-	if len(completion.Choices) != 1 {
+func openAIText(reply *openai.ChatCompletion) (string, error) {
+	if len(reply.Choices) != 1 {
 		return "", errMalformed
 	}
-	switch choice := completion.Choices[0]; {
+	switch choice := reply.Choices[0]; {
 	case choice.Message.Refusal != "", choice.FinishReason == "content_filter":
 		return "", errRefused
 	case choice.FinishReason == "length":

@@ -7,8 +7,6 @@ import (
 	"github.com/countersign-bot/countersign/review"
 )
 
-const artifactsPerPage = 24
-
 type activityPage struct {
 	review.Activity
 	Filters filters
@@ -57,7 +55,7 @@ func showSession(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if statusErr != nil && len(timeline.Items) == 0 {
+	if statusErr != nil && len(timeline.Items) == 0 && v.query("cursor") == "" {
 		return statusErr
 	}
 	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
@@ -94,27 +92,4 @@ func markRead(v *visit) error {
 		return err
 	}
 	return v.done(localPath(v.posted("back")), "")
-}
-
-func showArtifacts(v *visit) error {
-	found, err := v.engine.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage})
-	return showList(v, "artifacts", found, err)
-}
-
-type artifactPage struct {
-	*review.Artifact
-	BadgeURL string
-	Reviews  []*review.Review
-}
-
-func showArtifact(v *visit) error {
-	a, err := v.engine.Artifact(v.ctx, v.actor, v.r.PathValue("type"), v.r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	reviews, err := v.engine.List(v.ctx, v.actor, review.Filter{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID})
-	if err != nil {
-		return err
-	}
-	return v.show("artifact", frame{Title: clip(a.Title, 60), Section: "artifacts", Page: artifactPage{a, v.engine.BadgeURL(a), reviews.Items}})
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,27 +10,25 @@ import (
 
 var errUnreadableAnswer = refusal(review.CodeInvalidRequest, "This answer does not say what you saw and chose. Read the review again, and press one of its buttons.")
 
+const commentPrefix = "comment-"
+
 // commentField names the field in which a choice that sends work back asks why.
-func commentField(choice int) string { return "comment-" + strconv.Itoa(choice) }
+func commentField(choice int) string { return commentPrefix + strconv.Itoa(choice) }
 
 func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return strings.TrimSpace(text) == "" }), "\n\n")
-}
-
-func (v *visit) typedComments() string {
-	var typed []string
-	for _, name := range slices.Sorted(maps.Keys(v.r.PostForm)) {
-		if strings.HasPrefix(name, "comment") {
-			typed = append(typed, v.posted(name))
-		}
-	}
-	return paragraphs(typed...)
 }
 
 func answerReview(v *visit) error {
 	r, err := v.engine.Get(v.ctx, v.actor, v.r.PathValue("id"))
 	if err != nil {
 		return err
+	}
+	if err := v.checkSignIn(); err != nil {
+		return v.retry(err, showReview)
+	}
+	if v.r.PostForm.Has("withdraw") {
+		return withdrawReview(v)
 	}
 	ballot, err := v.ballot(r)
 	if err != nil {
@@ -51,7 +48,7 @@ func answerReview(v *visit) error {
 
 // repeats reports whether this very answer is on record already, as it is after a double click.
 func (v *visit) repeats(r *review.Review, b review.Ballot) bool {
-	return r != nil && b.Grant == "" && slices.ContainsFunc(r.Votes, func(vote review.Vote) bool {
+	return r != nil && b.Grant == "" && slices.ContainsFunc(r.StandingVotes(), func(vote review.Vote) bool {
 		return vote.By.ID == v.actor.Person.ID && vote.Via == review.ViaWeb && vote.Version == b.Version &&
 			vote.Choice == b.Choice && vote.Comment == strings.TrimSpace(b.Comment)
 	})
@@ -59,7 +56,7 @@ func (v *visit) repeats(r *review.Review, b review.Ballot) bool {
 
 // ballot reads the form. A choice comes as its position, since a form would alter line breaks in a label.
 func (v *visit) ballot(r *review.Review) (review.Ballot, error) {
-	ballot := review.Ballot{Comment: v.posted("comment"), Grant: review.GrantSpan(v.posted("grant"))}
+	ballot := review.Ballot{Comment: v.typedComments(), Grant: review.GrantSpan(v.posted("grant"))}
 	var err error
 	if ballot.Version, err = strconv.Atoi(v.posted("version")); err != nil || ballot.Version < 1 {
 		return ballot, errUnreadableAnswer
@@ -73,7 +70,7 @@ func (v *visit) ballot(r *review.Review) (review.Ballot, error) {
 		if err != nil || i < 0 || i >= len(r.Choices) {
 			return ballot, errUnreadableAnswer
 		}
-		ballot.Choice, ballot.Comment = r.Choices[i].Label, paragraphs(v.posted(commentField(i)), ballot.Comment)
+		ballot.Choice = r.Choices[i].Label
 	}
 	return ballot, nil
 }
@@ -103,6 +100,9 @@ func withdrawReview(v *visit) error {
 	r, err := v.engine.Withdraw(v.ctx, v.actor, v.r.PathValue("id"))
 	if err != nil {
 		return v.retry(err, showReview)
+	}
+	if v.typedComments() != "" {
+		return showReview(v) // A withdrawal takes no comment, and the page hands it back.
 	}
 	return v.done(reviewPath(r.ID), "You withdrew it.")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // eventView is one line of a timeline. Its mark's Label is what Who did.
@@ -29,7 +30,9 @@ func describeEvent(e review.Event) eventView {
 	case review.EventAutoApproved:
 		view.Who = review.AutoReviewer
 	case review.EventVoted, review.EventAnswered:
-		view.Aside = viaName(e.Via)
+		view.Aside = sheet.Channel(e.Via)
+	case review.EventCallReturned:
+		view.Who, view.Exact = e.Agent, true
 	case review.EventActionHeld:
 		view.Exact = true
 	case review.EventCallAllowed, review.EventCallDenied, review.EventCallFinished:
@@ -55,6 +58,9 @@ func (e *eventView) describeCall() {
 		e.Badge, e.Aside = &mark{Label: e.Outcome, Tone: toneBad}, "seen by the gate"
 		if review.CallOutcome(e.Outcome) == review.CallOK {
 			e.Badge.Tone = toneGood
+		}
+		if review.CallOutcome(e.Outcome) == review.CallUnapproved {
+			e.mark = mark{"ran a call without an approval", "alert", toneBad}
 		}
 		if call.HostReported {
 			e.Aside = "host-reported"
@@ -115,6 +121,7 @@ var eventMarks = map[review.EventType]mark{
 	review.EventCallAllowed:     {"was allowed", "shell", toneNeutral},
 	review.EventCallDenied:      {"was stopped", "cross", toneBad},
 	review.EventCallFinished:    {"finished a call", "shell", toneNeutral},
+	review.EventCallReturned:    {"gave an unused approval back", "info", toneNeutral},
 	review.EventNotified:        {"sent a notification", "bell", toneNeutral},
 	review.EventDigest:          {"sent a digest", "bell", toneNeutral},
 	review.EventArtifactWritten: {"wrote a document", "file", toneNeutral},

@@ -11,8 +11,10 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
@@ -43,13 +45,17 @@ var markdownParser = sync.OnceValue(func() goldmark.Markdown {
 			util.Prioritized(parser.NewCodeSpanParser(), 100),
 			util.Prioritized(parser.NewLinkParser(), 200),
 			util.Prioritized(parser.NewAutoLinkParser(), 300),
-			util.Prioritized(parser.NewEmphasisParser(), 500),
+			util.Prioritized(wholeWords{parser.NewEmphasisParser()}, 500),
+			util.Prioritized(wholeWords{extension.NewStrikethroughParser()}, 500),
 		),
 	)
 	return goldmark.New(
 		goldmark.WithParser(syntax),
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.Linkify),
-		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(plainLinks{}, 1))),
+		goldmark.WithExtensions(extension.Table, extension.Linkify),
+		goldmark.WithRendererOptions(
+			html.WithWriter(keptBackslashes{html.DefaultWriter}),
+			renderer.WithNodeRenderers(util.Prioritized(plainLinks{}, 1), util.Prioritized(extension.NewStrikethroughHTMLRenderer(), 500)),
+		),
 	)
 })
 
@@ -68,19 +74,19 @@ type plainLinks struct{}
 
 func (plainLinks) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
 	registry.Register(ast.KindLink, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-		return writeDestination(w, node.(*ast.Link).Destination, entering)
+		return writeDestination(w, node.(*ast.Link).Destination, node.(*ast.Link).Title, entering)
 	})
 	registry.Register(ast.KindImage, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-		return writeDestination(w, node.(*ast.Image).Destination, entering)
+		return writeDestination(w, node.(*ast.Image).Destination, node.(*ast.Image).Title, entering)
 	})
 }
 
-func writeDestination(w util.BufWriter, destination []byte, entering bool) (ast.WalkStatus, error) {
+func writeDestination(w util.BufWriter, destination, title []byte, entering bool) (ast.WalkStatus, error) {
 	if entering {
 		return ast.WalkContinue, nil
 	}
 	escaped := template.HTMLEscapeString(string(destination))
-	_, err := w.WriteString(` (<a href="` + escaped + `">` + escaped + `</a>)`)
+	_, err := w.WriteString(` (<a href="` + escaped + `">` + escaped + `</a>` + template.HTMLEscapeString(strings.TrimRight(" "+string(title), " ")) + `)`)
 	return ast.WalkContinue, err
 }
 
@@ -106,6 +112,31 @@ func tangled(document string) bool {
 	return inlineWork > maxInlineWork || cells > len(document)
 }
 
+// adjust fits a node to the page, and brings out the text that Markdown would leave undrawn: an approval covers that too.
+func adjust(node ast.Node, source []byte) {
+	switch node := node.(type) {
+	case *ast.Heading:
+		node.Level = min(node.Level+2, 6) // The first two levels are the page's own.
+	case *ast.FencedCodeBlock:
+		// A language's name says nothing. Whatever is more than that is shown above the code.
+		if node.Info != nil && !languageName().Match(node.Info.Segment.Value(source)) {
+			above := ast.NewParagraph()
+			above.AppendChild(above, ast.NewTextSegment(node.Info.Segment))
+			node.Parent().InsertBefore(node.Parent(), node, above)
+		}
+	case *table.TableCell:
+		if node.NextSibling() != nil || node.Lines().Len() == 0 {
+			return
+		}
+		rest, _, _ := bytes.Cut(source[node.Lines().At(0).Stop:], []byte("\n"))
+		if spare := bytes.Trim(rest, " \t\r|"); len(spare) > 0 {
+			node.AppendChild(node, ast.NewString(append([]byte(" | "), spare...)))
+		}
+	}
+}
+
+var languageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9+#]{1,12}$`) })
+
 // markdown renders an agent's document. A tangled one is shown whole, as plain text.
 func markdown(document string) (template.HTML, error) {
 	if tangled(document) {
@@ -114,8 +145,8 @@ func markdown(document string) (template.HTML, error) {
 	source := []byte(document)
 	tree := markdownParser().Parser().Parse(text.NewReader(source))
 	_ = ast.Walk(tree, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if heading, ok := node.(*ast.Heading); ok && entering {
-			heading.Level = min(heading.Level+2, 6) // The first two levels are the page's own.
+		if entering {
+			adjust(node, source)
 		}
 		return ast.WalkContinue, nil
 	})

@@ -1,9 +1,9 @@
 package web
 
 import (
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // mark is a state as a label, an icon and a colour. The label says it all without the others.
@@ -46,9 +46,19 @@ func actionMark(kind action.Kind) mark {
 	}
 }
 
-func stateMark(r *review.Review) mark {
-	m := outcomeMark(r.Outcome())
-	switch m.Label = bot.State(r); {
+// stateView is how a review stands, and who decided it.
+type stateView struct {
+	mark
+	By string
+}
+
+func stateMark(r *review.Review) stateView {
+	m := stateView{mark: outcomeMark(r.Outcome()), By: sheet.Deciders(r)}
+	switch m.Label = sheet.State(r); {
+	case r.RanUnapproved():
+		m.Icon, m.Tone = "alert", toneBad
+	case sheet.Overtaken(r):
+		m.Icon, m.Tone = "alert", toneWarn
 	case r.Open():
 		m.Icon = "clock"
 	case r.Status == review.StatusExpired:
@@ -76,16 +86,14 @@ func outcomeMark(outcome review.Outcome) mark {
 	}
 }
 
-func choiceLabel(r *review.Review, label string) string {
-	return bot.ChoiceLabel(r, review.Choice{Label: label})
-}
-
 func artifactMark(state review.ArtifactState) mark {
 	switch state {
 	case review.ArtifactUnderReview:
 		return mark{"Under review", "clock", toneAccent}
 	case review.ArtifactApproved:
 		return mark{"Approved", "check", toneGood}
+	case review.ArtifactDenied:
+		return mark{"Denied", "cross", toneBad}
 	case review.ArtifactChangesRequested:
 		return mark{"Changes requested", "return", toneWarn}
 	default:

@@ -107,7 +107,11 @@ func addPerson(v *visit) error {
 }
 
 func editPerson(v *visit) error {
-	return v.peopleChanged(v.engine.EditPerson(v.ctx, v.actor, v.posted("name"), v.personEdit()))
+	a, err := v.engine.EditPerson(v.ctx, v.actor, v.posted("name"), v.personEdit())
+	if review.CodeOf(err) == review.CodeNotFound {
+		return err // Their form is gone, and the problem page hands back what was typed.
+	}
+	return v.peopleChanged(a, err)
 }
 
 func removePerson(v *visit) error {

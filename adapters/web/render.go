@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -34,6 +33,9 @@ type frame struct {
 	Refused *review.Error
 	// Form is what was typed into a refused form.
 	Form url.Values
+	// Returned says that the page's fields hold what was just sent, and DrawnFor is the value of drawnForField.
+	Returned bool
+	DrawnFor string
 }
 
 func (s *site) parsePages() (map[string]*template.Template, error) {
@@ -63,12 +65,12 @@ func (s *site) functions() template.FuncMap {
 		"asset": s.assets.url,
 		"text":  visible.Text, "line": visible.Line, "code": visible.Code,
 		"sentence": sentence, "markdown": markdown, "clip": clip, "join": strings.Join,
-		"initial": initial, "counted": counted, "size": size, "duration": duration, "via": viaName, "title": capitalized,
+		"initial": initial, "counted": counted, "size": size, "duration": duration, "title": capitalized,
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
 		"date": func(t time.Time) template.HTML { return timeElement(t, " data-exact", exactTime(t)) },
-		"kind": kindMark, "state": stateMark, "outcome": outcomeMark, "choice": choiceLabel,
+		"kind": kindMark, "state": stateMark,
 		"artifactState": artifactMark, "level": levelMark, "event": describeEvent,
-		"artifactPath": artifactPath, "sessionPath": sessionPath, "testMark": func() string { return bot.TestMark },
+		"artifactPath": artifactPath, "sessionPath": sessionPath,
 	}
 }
 
@@ -83,6 +85,7 @@ func (v *visit) show(name string, f frame) error {
 		return err
 	}
 	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(len(mine.Items)), badgeCount(unread), v.live()
+	f.Returned, f.DrawnFor = v.typedComments() != "" || v.r.PostForm.Has("source"), v.drawnFor()
 	if f.Source == "" {
 		f.Source = v.r.URL.RequestURI()
 	}

@@ -1,16 +1,12 @@
 package web
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 	"unicode/utf8"
 
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 const (
@@ -18,39 +14,33 @@ const (
 	maxRevisions = 20
 	// longQuestion is the length from which a question reads better as a paragraph than as a headline.
 	longQuestion = 160
-	// maxIndented is the largest tool input that is indented, which can multiply its size.
-	maxIndented = 64 << 10
 	// maxListed is the largest action that approve-all shows, and so covers. A larger one has its own page.
 	maxListed = 16 << 10
 )
 
 type reviewPage struct {
 	*review.Review
+	sheet    sheet.Sheet
+	Subject  subjectView
 	Standing review.Standing
 	Offers   []offer
 	// Comment is the optional comment of a refused answer, and Unsent all that was typed for it.
 	Comment, Unsent string
 	Spans           []option
 	// Batch holds the other actions that approve-all covers.
-	Batch       []actionView
+	Batch       []subjectView
 	CanWithdraw bool
 
-	Action   *actionView
-	Diff     *diffView
-	Artifact *review.Artifact
-
-	WaitsFor     []*review.Person
-	Grant        *review.Grant
-	PermitExpiry time.Time
-	Revisions    []*review.Review
-	Before       []review.Event
+	WaitsFor  []*review.Person
+	Grant     *review.Grant
+	Revisions []*review.Review
+	Before    []review.Event
 }
 
 // offer is a choice as a button.
 type offer struct {
-	review.Choice
+	sheet.Choice
 	Index   int
-	Title   string
 	Mark    mark
 	Allowed bool
 	Chosen  bool
@@ -59,67 +49,36 @@ type offer struct {
 	Unfolded bool
 }
 
-// actionView is a held action, ready to draw.
-type actionView struct {
-	action.Action
-	Review *review.Review
-	Input  string
-	Diff   *diffView
-}
-
-func newActionView(r *review.Review) actionView {
-	a := r.Held.Action
-	view := actionView{Action: a, Review: r, Input: string(a.Input)}
-	var indented bytes.Buffer
-	if len(a.Input) <= maxIndented && json.Indent(&indented, a.Input, "", "  ") == nil {
-		view.Input = indented.String()
-	}
-	view.Diff = diffOf(r)
-	return view
-}
-
-// diffOf is what a review would change, or nil if it is not about a change.
-func diffOf(r *review.Review) *diffView {
-	var title, unified string
-	switch {
-	case r.Held != nil && r.Held.Action.Kind == action.Edit:
-		title, unified = r.Held.Action.Path, r.Held.Action.Diff()
-	case r.Change != nil:
-		title, unified = "Proposed change", r.Change.Diff
-	case r.Revises != "":
-		title, unified = "Since the earlier plan", r.PlanDiff
-	default:
-		return nil
-	}
-	view := newDiffView(unified)
-	view.Title, view.Fullscreen = title, reviewPath(r.ID)+"/diff"
-	return view
-}
-
 // Headline is the page's title. An action's own text stands below it, whole.
 func (p *reviewPage) Headline() string {
 	if p.Held == nil {
 		return p.Question
 	}
-	if p.Held.Test() {
-		return "Test of the rule " + p.Held.Rules[0]
-	}
-	deed := map[action.Kind]string{
-		action.Shell: "run a command", action.HTTP: "send a request", action.Tool: "use a tool", action.Edit: "make an edit",
-	}[p.Held.Action.Kind]
-	if p.Open() {
-		return p.Agent + " wants to " + deed
-	}
-	return p.Agent + " asked to " + deed
+	return p.sheet.Headline.String()
 }
+
+// Part is one part of the sheet, by its name.
+func (p *reviewPage) Part(name sheet.Part) []block { return blocksOf(p.Review, p.sheet.In(name)) }
+
+// Verdict is the outcome, less its first entry where the heading says the same.
+func (p *reviewPage) Verdict() []block {
+	outcome := p.Part(sheet.Outcome)
+	if sheet.Overtaken(p.Review) {
+		return outcome
+	}
+	return outcome[1:]
+}
+
+// GrantOffer is what a grant would cover.
+func (p *reviewPage) GrantOffer() []block { return blocksOf(p.Review, sheet.GrantOffer(p.Review)) }
 
 func (p *reviewPage) Long() bool { return utf8.RuneCountInString(p.Headline()) > longQuestion }
 
 func (p *reviewPage) CanAnswer() bool { return p.Standing.CanApprove || p.Standing.CanRefuse }
 
-// State changes whenever the choices that were drawn no longer stand.
+// State changes whenever the choices or the verdict that were drawn no longer stand.
 func (p *reviewPage) State() string {
-	return fmt.Sprint(p.Status, " ", p.Version, p.Standing.CanApprove, p.Standing.CanRefuse, p.Spans != nil)
+	return fmt.Sprint(p.sheet.State, " ", sheet.Deciders(p.Review), " ", p.Version, p.Standing.CanApprove, p.Standing.CanRefuse, p.Spans != nil)
 }
 
 func showReview(v *visit) error {
@@ -128,9 +87,12 @@ func showReview(v *visit) error {
 		return err
 	}
 	page := &reviewPage{Review: r, Comment: v.posted("comment"), Unsent: v.typedComments()}
-	loaders := []func(*visit) error{page.readOffers, page.readAudience, page.readPermission, page.readRevisions, page.readBefore}
-	if !v.live() {
-		loaders = append(loaders, page.readSubject, page.readBatch)
+	loaders := []func(*visit) error{page.readOffers, page.readAudience, page.readGrant, page.readRevisions, page.readBefore}
+	if v.live() {
+		page.sheet = sheet.Changing(r)
+	} else {
+		page.sheet = sheet.Of(r)
+		page.Subject, loaders = subjectOf(r, page.sheet), append(loaders, page.readBatch)
 	}
 	for _, load := range loaders {
 		if err := load(v); err != nil {
@@ -148,8 +110,8 @@ func (p *reviewPage) readOffers(v *visit) (err error) {
 	if p.Standing, err = v.engine.Standing(v.ctx, v.actor, p.Review); err != nil {
 		return err
 	}
-	for i, choice := range p.Choices {
-		o := offer{Choice: choice, Index: i, Title: bot.ChoiceLabel(p.Review, choice), Mark: outcomeMark(choice.Outcome)}
+	for i, choice := range p.sheet.Choices {
+		o := offer{Choice: choice, Index: i, Mark: outcomeMark(choice.Outcome)}
 		if o.Allowed = p.Standing.CanRefuse; choice.Outcome == review.Approved {
 			o.Allowed = p.Standing.CanApprove
 		}
@@ -173,10 +135,7 @@ func (p *reviewPage) readAudience(v *visit) error {
 	return err
 }
 
-func (p *reviewPage) readPermission(v *visit) error {
-	if expiry := v.engine.PermitExpiry(p.Review); p.Spendable() && expiry.After(v.engine.Now()) {
-		p.PermitExpiry = expiry
-	}
+func (p *reviewPage) readGrant(v *visit) error {
 	if p.Held == nil || p.Held.GrantID == "" {
 		return nil
 	}
@@ -230,23 +189,6 @@ func (p *reviewPage) readBefore(v *visit) error {
 	return err
 }
 
-func (p *reviewPage) readSubject(v *visit) error {
-	if p.Held != nil {
-		p.Action = new(newActionView(p.Review))
-	} else {
-		p.Diff = diffOf(p.Review)
-	}
-	if p.Link == nil || p.Link.Version == 0 {
-		return nil
-	}
-	artifact, err := v.engine.Artifact(v.ctx, v.actor, p.Link.Type, p.Link.ID)
-	if review.CodeOf(err) == review.CodeNotFound {
-		return nil
-	}
-	p.Artifact = artifact
-	return err
-}
-
 func (p *reviewPage) readBatch(v *visit) error {
 	if p.Held == nil || !p.Standing.CanApprove {
 		return nil
@@ -254,28 +196,11 @@ func (p *reviewPage) readBatch(v *visit) error {
 	compatible, err := v.engine.Compatible(v.ctx, v.actor, p.ID)
 	for _, r := range compatible {
 		if r.ID != p.ID && len(r.Held.Action.Canonical()) <= maxListed {
-			p.Batch = append(p.Batch, newActionView(r))
+			s := sheet.Of(r)
+			listed := subjectOf(r, s)
+			listed.Blocks = append(listed.Blocks, blocksOf(r, s.Warnings())...)
+			p.Batch = append(p.Batch, listed)
 		}
 	}
 	return err
-}
-
-type diffPage struct {
-	*review.Review
-	Diff *diffView
-}
-
-func showDiff(v *visit) error {
-	r, err := v.engine.Get(v.ctx, v.actor, v.r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	page := diffPage{Review: r, Diff: &diffView{}}
-	if !v.live() {
-		page.Diff = diffOf(r)
-	}
-	if page.Diff == nil {
-		return refusal(review.CodeNotFound, "This review has no diff.")
-	}
-	return v.show("diff", frame{Title: "Diff · " + clip(r.Question, 60), Page: page})
 }

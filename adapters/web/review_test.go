@@ -74,7 +74,7 @@ func TestAnAnswerCountsOnlyForTheVersionSeen(t *testing.T) {
 	seen := w.as("Ana").get(reviewPath(id)).shows("first draft")
 	seen.follow("Notes").shows("Under review", "Note by hermes", "first draft", "/badges/")
 	write("second draft")
-	seen.press("yes", "comment", "fine").expect(http.StatusConflict, "Read it again", "second draft", "does not cover version 2", "fine")
+	seen.press("yes", "comment", "fine").expect(http.StatusConflict, "Read it again", "second draft", "An answer covers version 2, and no other", "fine")
 	for _, form := range []url.Values{{"choice": {"0"}}, {"choice": {"0"}, "version": {"0"}}, {"choice": {"2"}, "version": {"2"}}, {"version": {"2"}}} {
 		seen.send(http.MethodPost, reviewPath(id), form, nil).expect(http.StatusUnprocessableEntity, "Read the review again")
 	}
@@ -83,13 +83,23 @@ func TestAnAnswerCountsOnlyForTheVersionSeen(t *testing.T) {
 	}
 }
 
-func TestADocumentUnderReviewHidesNoTextInItsMarkdown(t *testing.T) {
+func TestMarkdownUnderReviewHidesNoText(t *testing.T) {
+	body := "[docs](https://example.com \"in a title\")\n\n|a|\n|-|\n|b|in a spare cell|\n||after an empty one|\n\n```go after a fence\n```\n"
+	drawn := string(testkit.Must(markdown(body))(t))
+	for _, text := range []string{"in a title", "in a spare cell", "after an empty one", "after a fence"} {
+		if strings.Count(drawn, text) != 1 {
+			t.Errorf("%q is not drawn once in %s", text, drawn)
+		}
+	}
+}
+
+func TestAMarkdownPlanKeepsItsHeadingsListsAndTables(t *testing.T) {
 	w := newWorld(t)
-	body := "[docs](https://example.com \"in a title\")\n\n|a|\n|-|\n|b|in a spare cell|\n\n```go after a fence\n```\n"
-	testkit.Must(w.PutArtifact(t.Context(), w.hermes.Actor, "note", "n", review.ArtifactContent{Title: "Notes", Body: body}))(t)
-	ana := w.as("Ana")
-	for _, path := range []string{reviewPath(w.ask(review.Request{Question: "Publish?", LinkedType: "note", LinkedID: "n"})), artifactPath("note", "n")} {
-		ana.get(path).shows("in a title", "in a spare cell", "after a fence")
+	const plan = "1. Write it\n2. Ship it\n\n## Out of scope\n- Billing\n- Search\n\n---\n\n| Risk | Cost |\n|---|---|\n| Low | 12 |\n"
+	source := w.as("Ana").get(reviewPath(w.ask(review.Request{Kind: review.KindPlan, Plan: &review.Plan{Markdown: plan}}))).source
+	const want = "<li>Ship it</li></ol><h4>Out of scope</h4><ul><li>Billing</li><li>Search</li></ul><hr><table><thead><tr><th>Risk</th><th>Cost</th></tr>"
+	if !strings.Contains(strings.ReplaceAll(source, "\n", ""), want) {
+		t.Errorf("the plan is drawn as %s", source)
 	}
 }
 
@@ -101,12 +111,12 @@ func TestAQuorumOnAMaskedRequest(t *testing.T) {
 		Headers: map[string]string{"Authorization": "Bearer " + secret}, Explanation: "The customer was charged twice.",
 	}
 	path := reviewPath(w.submit(refund).ReviewID)
-	starter := w.as("Ana").get(path).shows("POSThttps://api.example.com/v1/refunds", `{"amount":42000}`, "Authorization", "refunds",
-		"Started byAna", "Needs 2 from finance", "Waiting for Ben, Cy", "Waiting sessions", "can be wrong", "charged twice", "expires in 24h", "You started this agent")
+	starter := w.as("Ana").get(path).shows("POST https://api.example.com/v1/refunds", `{"amount":42000}`, "Authorization", "refunds",
+		"Started by Ana", "Needs 2 people of finance, not counting Ana", "Waiting for Ben, Cy", "Reported session", "can be wrong", "charged twice", "expires in 24h", "You started this agent")
 	if strings.Contains(starter.source, secret) || starter.find("button", "Approve") != nil || starter.find("button", "Deny") == nil {
 		t.Error("the starter sees the secret or Approve, or lacks Deny")
 	}
-	w.as("Ben").get(path).press("Approve", "comment", "Checked the ledger.").shows("It still waits for more people", "already voted", "1 more needed")
+	w.as("Ben").get(path).press("Approve", "comment", "Checked the ledger.").shows("It still waits for more people", "already voted", "1 more approval")
 	cy := w.as("Cy")
 	cy.get("/").shows("1 approved, 1 to go")
 	cy.get(path).shows("Checked the ledger.").press("Approve").shows("Approved by Ben, Cy", "can run it once")
@@ -114,6 +124,16 @@ func TestAQuorumOnAMaskedRequest(t *testing.T) {
 		t.Fatalf("verdict: %+v", verdict)
 	}
 	cy.get(path).shows("used this approval")
+}
+
+func TestAVoidVoteIsMarkedAndNotCounted(t *testing.T) {
+	w := newWorld(t)
+	path := reviewPath(w.submit(action.Action{Kind: action.HTTP, Method: "POST", URL: "https://api.example.com/v1/refunds"}).ReviewID)
+	w.as("Ben").get(path).press("Approve")
+	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ben", review.PersonEdit{Teams: &[]string{}}))(t)
+	cy := w.as("Cy")
+	cy.get(path).shows("Ben gave an approval that is now void", "2 more approvals")
+	cy.get("/").in("queue").lacks("1 approved")
 }
 
 func TestAGrantIsGivenSeenAndRevoked(t *testing.T) {
@@ -153,7 +173,7 @@ func TestAPlanShowsItsStructureAndRevisions(t *testing.T) {
 	ana := w.as("Ana")
 	plan := review.Plan{Targets: []string{"api.go"}, Steps: []string{"Write it"}, Validation: "Tests pass", Rollout: "Slowly", Rollback: "Revert"}
 	first := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan})
-	ana.get(reviewPath(first)).shows("Targetsapi.go", "StepsWrite it", "ValidationTests pass", "RolloutSlowly", "RollbackRevert").press("Send back", "comment-1", "Test first.")
+	ana.get(reviewPath(first)).shows("Targets", "api.go", "StepsWrite it", "ValidationTests pass", "RolloutSlowly", "RollbackRevert").press("Send back", "comment-1", "Test first.")
 	plan.Steps = []string{"Test it", "Write it"}
 	second := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan, Revises: first})
 	ana.get(reviewPath(first)).follow("Later plan").shows("Since the earlier plan", "1. Test it", "Sent back by Ana", "Test first.").press("Approve")

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 func TestSettingsAreForAdmins(t *testing.T) {
@@ -98,8 +99,8 @@ func TestThePolicyIsTriedAppliedAndKept(t *testing.T) {
 
 func TestARuleTestIsMarkedAndAnsweredLikeAnyOther(t *testing.T) {
 	w := newWorld(t)
-	sent := w.as("Ana").get(policyPath).press("Send a test of refunds").shows(bot.TestMark, "Needs 2 from finance")
-	w.as("Ben").get("/").in("queue").shows("TEST").get(sent.Request.URL.Path).press("Deny").shows("Denied by Ben", bot.TestMark)
+	sent := w.as("Ana").get(policyPath).press("Send a test of refunds").shows(sheet.TestMark, "Needs 2 people of finance")
+	w.as("Ben").get("/").in("queue").shows("TEST").get(sent.Request.URL.Path).press("Deny").shows("Denied by Ben", sheet.TestMark)
 }
 
 func TestAFailedDeliveryShowsAndIsResent(t *testing.T) {

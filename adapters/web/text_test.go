@@ -111,6 +111,23 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestMarkdownKeepsTheMarksInPathsAndSums(t *testing.T) {
+	for _, source := range []string{
+		"Delete src/**/*.ts and lib/**/*.js", "rm -rf build/*/tmp/*", "*/tmp/*", "**/*.ts or **/*.js", "test_*.go and foo_*.go", "*.go and *.md",
+		"Edit __init__.py and __main__", "Pay 2*3*4", "~5~10 hosts", "cp ~/a b~", `C:\Users\ann\.ssh\*.pub on \\server\share`,
+	} {
+		if got := strings.TrimSpace(string(testkit.Must(markdown(source))(t))); got != "<p>"+source+"</p>" {
+			t.Errorf("%q became %s", source, got)
+		}
+	}
+	const prose = "**Files:** (*one*), _two_. **`a`**: ~~old~~ **/api/users** ***all***. 这是**重点**内容"
+	const want = "<p><strong>Files:</strong> (<em>one</em>), <em>two</em>. <strong><code>a</code></strong>: <del>old</del> " +
+		"<strong>/api/users</strong> <em><strong>all</strong></em>. 这是<strong>重点</strong>内容</p>\n"
+	if got := string(testkit.Must(markdown(prose))(t)); got != want {
+		t.Errorf("prose became %s", got)
+	}
+}
+
 func TestTangledMarkdownIsShownAsPlainText(t *testing.T) {
 	documents := []string{strings.Repeat("|a", 200) + "\n" + strings.Repeat("|-", 200) + "\n" + strings.Repeat("a\n", 200)}
 	for _, unit := range []string{">", "- ", "1. ", "[a](", "_a*"} {

@@ -53,7 +53,7 @@ func (s *site) serve(h handler) http.Handler {
 
 func signedIn(h handler) handler {
 	return func(v *visit) error {
-		// The form comes first, so that a comment can be handed back even if the session has ended.
+		// The form comes first, so that what was typed can be handed back even if the session has ended.
 		if err := v.readForm(); err != nil {
 			return err
 		}
@@ -65,6 +65,9 @@ func signedIn(h handler) handler {
 			return err
 		}
 		v.actor = actor
+		if err := v.checkSender(); err != nil {
+			return err
+		}
 		return h(v)
 	}
 }
@@ -189,7 +192,14 @@ func statusOf(code review.Code) int {
 	}
 }
 
-// fail draws a page that needs no database, and hands back any comment that came with the request.
+type problemPage struct {
+	Unsent []typedText
+	// FormPage is set when the session has ended, and Resume then holds what can be taken back there.
+	FormPage string
+	Resume   url.Values
+}
+
+// fail draws a page that needs no database, and hands back whatever was typed into the request.
 func (v *visit) fail(err error) {
 	if v.refused = review.Refusal(err); v.refused.Code == review.CodeUnavailable {
 		// The pattern, since a path can hold a sign-in token.
@@ -201,7 +211,10 @@ func (v *visit) fail(err error) {
 		review.CodeNotEligible:  "Not allowed",
 		review.CodeUnavailable:  "Not available right now",
 	}[v.refused.Code], "That did not work")
-	page := struct{ Unsent string }{v.typedComments()}
+	page := problemPage{Unsent: v.typed()}
+	if v.refused.Code == review.CodeUnauthorized {
+		page.FormPage, page.Resume = v.formPage(), v.resumable()
+	}
 	if err := v.draw("problem", frame{Title: title, Page: page}); err != nil {
 		v.log.Error("the web error page failed", "error", err)
 		http.Error(v.w, v.refused.Detail, http.StatusServiceUnavailable)

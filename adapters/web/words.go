@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -92,21 +91,6 @@ func exactTime(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 MS
 
 func timeElement(t time.Time, attributes, label string) template.HTML {
 	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s"%s>%s</time>`, t.UTC().Format(time.RFC3339), exactTime(t), attributes, label))
-}
-
-func viaName(via review.Via) string {
-	switch via {
-	case review.ViaSlack:
-		return "in Slack"
-	case review.ViaDiscord:
-		return "in Discord"
-	case review.ViaWeb:
-		return "on the web"
-	case review.ViaAPI:
-		return "by the API"
-	default:
-		return ""
-	}
 }
 
 // capitalized is for our own words, which are ASCII.

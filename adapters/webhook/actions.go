@@ -9,6 +9,8 @@ import (
 
 func (a *API) routeActions() {
 	handle(a, route{pattern: "POST /actions", id: "act", summary: "Submit an action, or learn what came of it", who: agents, bodyLimit: maxLargeBody}, a.act)
+	handle(a, route{pattern: "POST /actions/give-back", id: "giveBack", summary: "Say that a try did not run, so that a retry can collect any approval that it won",
+		who: agents}, a.giveBack)
 	handle(a, route{pattern: "POST /reviews/{id}/stop-waiting", id: "stopWaiting", summary: "Say that a session no longer waits for a held action",
 		who: agents, optionalBody: true}, a.stopWaiting)
 	handle(a, route{pattern: "POST /calls", id: "reportCall", summary: "Record how a call ended", who: harness, bodyLimit: maxLargeBody}, a.reportCall)
@@ -31,11 +33,19 @@ func (a *API) act(ctx context.Context, actor review.Actor, p *actParams, q *clie
 }
 
 func (w wire) verdict(v review.Verdict) client.Verdict {
-	out := client.Verdict{Decision: string(v.Decision), Reason: v.Reason, Rule: v.Rule, ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment}
+	out := client.Verdict{Decision: string(v.Decision), Reason: v.Reason, Rule: v.Rule, ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs}
 	if v.ReviewID != "" {
 		out.URL = w.engine.ReviewURL(v.ReviewID)
 	}
 	return out
+}
+
+type giveBackParams struct {
+	IdempotencyKey string `header:"Idempotency-Key" doc:"The key of the try that has ended. It can spend no approval afterwards."`
+}
+
+func (a *API) giveBack(ctx context.Context, actor review.Actor, p *giveBackParams, _ *none) (*none, error) {
+	return nil, a.engine.GiveBack(ctx, actor, p.IdempotencyKey)
 }
 
 func (a *API) stopWaiting(ctx context.Context, actor review.Actor, p *byID, b *client.Departure) (*client.Review, error) {
@@ -44,6 +54,7 @@ func (a *API) stopWaiting(ctx context.Context, actor review.Actor, p *byID, b *c
 
 func (a *API) reportCall(ctx context.Context, actor review.Actor, _ *none, b *client.CallReport) (*none, error) {
 	return nil, a.engine.ReportCall(ctx, actor, review.CallReport{
-		Action: engineAction(b.Action), Session: engineSessionInfo(b.Session), CallID: b.CallID, Outcome: review.CallOutcome(b.Outcome), Detail: b.Detail,
+		Action: engineAction(b.Action), Session: engineSessionInfo(b.Session), CallID: b.CallID, AskedAs: b.AskedAs,
+		Outcome: review.CallOutcome(b.Outcome), Detail: b.Detail,
 	})
 }

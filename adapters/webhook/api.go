@@ -30,6 +30,7 @@ type Config struct {
 	Log     *slog.Logger
 	// Mounted is asked on each request for the capabilities.
 	Mounted func() Mounted
+	Files   client.ServerFiles
 }
 
 // Mounted is what works right now, beside the API.
@@ -47,6 +48,7 @@ type API struct {
 	log     *slog.Logger
 	version string
 	mounted func() Mounted
+	files   client.ServerFiles
 
 	mux  *http.ServeMux
 	huma huma.API
@@ -57,7 +59,7 @@ type API struct {
 func New(config Config) *API {
 	a := &API{
 		engine: config.Engine, wire: wire{config.Engine}, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		version: cmp.Or(config.Version, "dev"), mounted: config.Mounted, mux: http.NewServeMux(),
+		version: cmp.Or(config.Version, "dev"), mounted: config.Mounted, files: config.Files, mux: http.NewServeMux(),
 	}
 	a.huma = humago.New(a.mux, huma.Config{
 		OpenAPI:       a.newDocument(),

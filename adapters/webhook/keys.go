@@ -12,7 +12,7 @@ func (a *API) routeKeys() {
 	handle(a, route{pattern: "POST /keys", id: "createKey", summary: "Make an agent's key, which is shown once", who: admins, status: http.StatusCreated}, a.createKey)
 	handle(a, route{pattern: "GET /keys", id: "listKeys", summary: "List every key, revoked ones too", who: admins}, a.listKeys)
 	handle(a, route{pattern: "PUT /keys/{name}/owner", id: "setKeyOwner", summary: "Change who starts an agent, or propose that to a second admin", who: admins}, a.setKeyOwner)
-	handle(a, route{pattern: "DELETE /keys/{name}", id: "revokeKey", summary: "Revoke an agent's keys, and end their waits", who: admins}, a.revokeKey)
+	handle(a, route{pattern: "DELETE /keys/{name}", id: "revokeKey", summary: "Revoke an agent's keys. With the last one, its reviews and approvals end", who: admins}, a.revokeKey)
 }
 
 func (a *API) createKey(ctx context.Context, actor review.Actor, _ *none, b *client.KeyRequest) (*client.Key, error) {
@@ -48,7 +48,7 @@ func (a *API) revokeKey(ctx context.Context, actor review.Actor, p *revokeParams
 
 func wireKey(k *review.Key) client.Key {
 	return client.Key{
-		ID: k.ID, Name: k.Agent, Hint: k.Hint, Ownership: client.Ownership{Owner: k.Owner, Service: k.Service}, Harness: k.Harness,
+		ID: k.ID, Name: k.Agent, Hint: k.Hint, Ownership: client.Ownership{Owner: k.Owner, Service: k.Service}, MadeBy: k.MadeBy.Name, Harness: k.Harness,
 		CreatedAt: k.CreatedAt.UTC(), LastUsedAt: k.LastUsedAt.UTC(), RevokedAt: k.RevokedAt.UTC(),
 	}
 }

@@ -128,8 +128,10 @@ func (a *API) badge(r *http.Request) ([]byte, error) {
 		label, color = "under review", "#9a6700"
 	case review.ArtifactApproved:
 		label, color = "approved", "#1a7f37"
+	case review.ArtifactDenied:
+		label, color = "denied", "#cf222e"
 	case review.ArtifactChangesRequested:
-		label, color = "changes requested", "#cf222e"
+		label, color = "changes requested", "#bc4c00"
 	}
 	const left, letter, padding = 50, 6, 16
 	right := len(label)*letter + padding

@@ -8,16 +8,16 @@ import (
 )
 
 func (a *API) routePeople() {
-	handle(a, route{pattern: "GET /me", id: "me", summary: "Say whom the key or token stands for", who: "Takes any key or token."}, me)
+	handle(a, route{pattern: "GET /me", id: "me", summary: "Say whom the key or token stands for", who: "Takes any key or token."}, a.me)
 	handle(a, route{pattern: "GET /people", id: "listPeople", summary: "List everyone, by name", who: people}, a.listPeople)
 	handle(a, route{pattern: "POST /people", id: "addPerson", summary: "Register someone, or propose that to a second admin", who: admins}, a.addPerson)
 	handle(a, route{pattern: "PATCH /people/{name}", id: "editPerson", summary: "Change someone, or propose that to a second admin", who: admins}, a.editPerson)
 	handle(a, route{pattern: "DELETE /people/{name}", id: "removePerson", summary: "Remove someone, or propose that to a second admin", who: admins}, a.removePerson)
 }
 
-func me(_ context.Context, actor review.Actor, _, _ *none) (*client.Identity, error) {
+func (a *API) me(_ context.Context, actor review.Actor, _, _ *none) (*client.Identity, error) {
 	if actor.Key != nil {
-		return &client.Identity{Kind: "agent", Name: actor.Name(), Harness: actor.Key.Harness}, nil
+		return &client.Identity{Kind: "agent", Name: actor.Name(), Harness: actor.Key.Harness, ServerFiles: a.files}, nil
 	}
 	return &client.Identity{Kind: "person", Name: actor.Name(), Admin: actor.Person.Admin, Teams: actor.Person.Teams}, nil
 }

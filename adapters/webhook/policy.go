@@ -14,6 +14,7 @@ func (a *API) routePolicy() {
 	handle(a, route{pattern: "PUT /policy", id: "applyPolicy", summary: "Put a policy in force, or propose it to a second admin", who: admins, bodyLimit: maxLargeBody}, a.applyPolicy)
 	handle(a, route{pattern: "POST /policy/dry-run", id: "dryRunPolicy", summary: "Check a policy, and say what it would change", who: admins, bodyLimit: maxLargeBody}, a.dryRunPolicy)
 	handle(a, route{pattern: "GET /policy/history", id: "listPolicies", summary: "List the last 100 versions of the policy", who: people}, a.policyHistory)
+	handle(a, route{pattern: "GET /policy/paths", id: "listGuardedPaths", summary: "List the file patterns that deny and ask rules guard", who: agents}, a.guardedPaths)
 	handle(a, route{pattern: "POST /policy/rules/{name}/test", id: "testRule", summary: "Send a rule's approvers a card for which nothing will run",
 		who: admins, status: http.StatusCreated}, a.testRule)
 }
@@ -44,6 +45,18 @@ func (a *API) policyHistory(ctx context.Context, actor review.Actor, p *Paging, 
 		history[i].Source = ""
 	}
 	return slice(history, *p, func(v client.Policy) string { return strconv.Itoa(v.Version) })
+}
+
+func (a *API) guardedPaths(ctx context.Context, actor review.Actor, _, _ *none) (*client.GuardedPaths, error) {
+	guarded, err := a.engine.GuardedPaths(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	reply := &client.GuardedPaths{Paths: make([]client.GuardedPath, len(guarded))}
+	for i, path := range guarded {
+		reply.Paths[i] = client.GuardedPath(path)
+	}
+	return reply, nil
 }
 
 func (a *API) testRule(ctx context.Context, actor review.Actor, p *byName, _ *none) (*client.Review, error) {

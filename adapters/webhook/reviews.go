@@ -13,6 +13,7 @@ func (a *API) routeReviews() {
 		who: agents, status: http.StatusCreated, bodyLimit: maxLargeBody}, a.ask)
 	handle(a, route{pattern: "GET /reviews", id: "listReviews", summary: "List reviews, newest first", who: ownAndPeople}, a.listReviews)
 	handle(a, route{pattern: "GET /reviews/{id}", id: "getReview", summary: "Read a review, or wait until it closes", who: ownAndPeople}, a.getReview)
+	handle(a, route{pattern: "GET /reviews/{id}/sheet", id: "getSheet", summary: "Read a review as people are shown it", who: ownAndPeople}, a.getSheet)
 	handle(a, route{pattern: "POST /reviews/{id}/withdraw", id: "withdraw", summary: "Take a review back",
 		who: "Takes the key of the agent that asked, or the token of the admin who proposed the change or sent the test."}, a.withdraw)
 	handle(a, route{pattern: "POST /reviews/{id}/answer", id: "answer", summary: "Vote on a review", who: people}, a.answer)
@@ -39,7 +40,7 @@ func (a *API) ask(ctx context.Context, actor review.Actor, p *askParams, q *clie
 	}
 	return one(a.wire.review)(a.engine.Ask(ctx, actor, review.Request{
 		Kind: review.Kind(q.Kind), Question: q.Question, Context: q.Context,
-		Choices: q.Choices, ChoiceNotes: q.ChoiceNotes, ChoiceOutcomes: outcomes,
+		Choices: q.Choices, ChoiceNotes: q.ChoiceNotes, ChoiceOutcomes: outcomes, ChoicePreviews: q.ChoicePreviews,
 		LinkedType: q.LinkedType, LinkedID: q.LinkedID, Team: q.Team, ExpiresIn: expiresIn, CallbackURL: q.CallbackURL,
 		Session: engineSessionInfo(q.Session), Plan: (*review.Plan)(q.Plan), Revises: q.Revises, IdempotencyKey: p.IdempotencyKey,
 	}))

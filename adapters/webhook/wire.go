@@ -5,7 +5,6 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/action"
 )
 
 // wire turns the engine's records into wire types. It names every field that may leave, so that
@@ -39,16 +38,17 @@ func (w wire) review(r *review.Review) client.Review {
 		ID: r.ID, URL: w.engine.ReviewURL(r.ID), Kind: string(r.Kind), Status: string(r.Status), Version: r.Version,
 		Agent: r.Agent, Starter: r.Starter.Name, Question: r.Question, Context: r.Context, Team: r.Team,
 		CallbackURL: r.CallbackURL, Session: wireSessionInfo(r.Session),
-		Plan: (*client.Plan)(r.Plan), Revises: r.Revises, PlanDiff: r.PlanDiff,
+		Plan: (*client.Plan)(r.Plan.Outline()), Revises: r.Revises, PlanDiff: r.PlanDiff,
 		Votes: each(r.Votes, wireVote), Reason: r.Reason, DeliveryFailures: wireFailures(r.Deliveries),
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), ClosedAt: r.ClosedAt.UTC(),
 	}
-	out.Choices, out.ChoiceNotes, out.ChoiceOutcomes = wireChoices(r)
+	wireChoices(&out, r)
 	if !r.ExpiresAt.IsZero() {
 		out.ExpiresIn = shortDuration(r.ExpiresAt.Sub(r.CreatedAt))
 	}
 	if r.Link != nil {
 		out.LinkedType, out.LinkedID = r.Link.Type, r.Link.ID
+		out.LinkedVersion, out.LinkedEdited, out.LinkedBody = r.Link.Version, r.Link.Edited, r.Link.Kept
 	}
 	if r.Held != nil {
 		out.Action, out.Hold = wireAction(&r.Held.Action), wireHold(r.Held)
@@ -56,7 +56,7 @@ func (w wire) review(r *review.Review) client.Review {
 	if r.Change != nil {
 		out.Change = new(wireChange(r.Change))
 	}
-	if answer := r.Answer; answer != nil {
+	if answer := r.StandingAnswer(); answer != nil {
 		out.Outcome, out.AnswerChoice, out.AnswerComment = string(answer.Outcome), answer.Choice, answer.Comment
 		out.AnsweredBy, out.AnsweredAt, out.Automatic = answer.By, out.ClosedAt, answer.Automatic
 	}
@@ -75,22 +75,25 @@ func shortDuration(d time.Duration) string {
 	return text
 }
 
-func wireChoices(r *review.Review) (labels []string, notes, outcomes map[string]string) {
-	notes, outcomes = map[string]string{}, map[string]string{}
+func wireChoices(out *client.Review, r *review.Review) {
+	out.Choices, out.ChoiceNotes, out.ChoiceOutcomes, out.ChoicePreviews = r.Labels(), map[string]string{}, map[string]string{}, map[string]string{}
 	for _, choice := range r.Choices {
 		if choice.Note != "" {
-			notes[choice.Label] = choice.Note
+			out.ChoiceNotes[choice.Label] = choice.Note
 		}
 		if choice.Outcome != "" {
-			outcomes[choice.Label] = string(choice.Outcome)
+			out.ChoiceOutcomes[choice.Label] = string(choice.Outcome)
+		}
+		if choice.Preview != "" {
+			out.ChoicePreviews[choice.Label] = choice.Preview
 		}
 	}
-	return r.Labels(), notes, outcomes
 }
 
 func wireVote(v review.Vote) client.Vote {
 	return client.Vote{
 		By: v.By.Name, Choice: v.Choice, Outcome: string(v.Outcome), Comment: v.Comment, Via: string(v.Via), Version: v.Version, At: v.At.UTC(),
+		Void: v.Void,
 	}
 }
 
@@ -118,7 +121,7 @@ func wireHold(h *review.Held) *client.Hold {
 	out := &client.Hold{
 		Rules: h.Rules, Reason: h.Reason, PolicyVersion: h.PolicyVersion, StillNeeded: h.StillNeeded, WebOnly: h.WebOnly,
 		Boundary: h.Boundary, GrantID: h.GrantID, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Why: h.Why,
-		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void,
+		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void, Needs: h.Needs, RanUnapprovedAt: h.RanUnapprovedAt.UTC(),
 	}
 	for _, needed := range h.Approvers {
 		out.Approvers = append(out.Approvers, client.Approvers(needed))
@@ -132,39 +135,16 @@ func wireHold(h *review.Held) *client.Hold {
 	return out
 }
 
-func wireAction(a *action.Action) *client.Action {
-	if a == nil {
-		return nil
-	}
-	return &client.Action{
-		Kind: string(a.Kind), Command: a.Command, Cwd: a.Cwd,
-		Method: a.Method, URL: a.URL, Headers: a.Headers, Body: a.Body, BodyEncoding: a.BodyEncoding, ExactBody: a.ExactBody,
-		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
-		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
-		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs,
-	}
-}
-
-func engineAction(a client.Action) action.Action {
-	return action.Action{
-		Kind: action.Kind(a.Kind), Command: a.Command, Cwd: a.Cwd,
-		Method: a.Method, URL: a.URL, Headers: a.Headers, Body: a.Body, BodyEncoding: a.BodyEncoding, ExactBody: a.ExactBody,
-		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
-		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
-		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs,
-	}
-}
-
 func wireSessionInfo(s review.SessionInfo) client.SessionInfo {
 	return client.SessionInfo{
 		ID: s.ID, Turn: s.Turn, Device: s.Device, Workspace: s.Workspace, Intent: s.Intent,
-		OSUser: s.OSUser, StartedAs: s.StartedAs, Mode: string(s.Mode), ForkedFrom: s.ForkedFrom,
+		OSUser: s.OSUser, StartedAs: s.StartedAs, Mode: string(s.Mode), ForkedFrom: s.ForkedFrom, Subagent: s.Subagent,
 	}
 }
 
 func engineSessionInfo(s client.SessionInfo) review.SessionInfo {
 	return review.SessionInfo{
 		ID: s.ID, Turn: s.Turn, Device: s.Device, Workspace: s.Workspace, Intent: s.Intent,
-		OSUser: s.OSUser, StartedAs: s.StartedAs, Mode: review.Mode(s.Mode), ForkedFrom: s.ForkedFrom,
+		OSUser: s.OSUser, StartedAs: s.StartedAs, Mode: review.Mode(s.Mode), ForkedFrom: s.ForkedFrom, Subagent: s.Subagent,
 	}
 }

@@ -54,18 +54,20 @@ func (c *answerCmd) Run(ctx context.Context) error {
 	return printLine("%s", voted(r))
 }
 
-// confirmGrant shows the exact scope first, and returns the version that it belongs to.
+// confirmGrant shows the action and the exact scope first, and returns the version that they belong to.
 func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, error) {
-	r, err := api.Get(ctx, c.ID, 0)
+	shown, err := api.Sheet(ctx, c.ID)
 	if err != nil {
 		return 0, err
 	}
-	version := cmp.Or(c.Seen, r.Version)
-	if r.Hold == nil || r.Hold.GrantScope == "" {
+	version := cmp.Or(c.Seen, shown.Version)
+	if len(shown.GrantOffer) == 0 {
 		// The server says why it can't be granted.
 		return version, nil
 	}
-	remark("The grant covers, for session %s of %s alone: %s", r.Session.ID, r.Agent, r.Hold.GrantScope)
+	var offer layout
+	offer.entries(shown.GrantOffer)
+	fmt.Fprintln(os.Stderr, describe(shown)+offer.String())
 	return version, c.confirm(ctx, "Approve, and grant this?")
 }
 
@@ -86,7 +88,11 @@ func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
 		if r.ID == c.ID && c.Seen != 0 && c.Seen != r.Version {
 			return fmt.Errorf("you saw version %d, and %s is now at version %d: read it again before you answer", c.Seen, c.ID, r.Version)
 		}
-		fmt.Fprintln(os.Stderr, describe(&r))
+		shown, err := api.Sheet(ctx, r.ID)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(os.Stderr, describe(shown))
 		approvals.Reviews = append(approvals.Reviews, client.Seen{ID: r.ID, Version: r.Version})
 	}
 	if err := c.confirm(ctx, fmt.Sprintf("Approve these %d?", len(approvals.Reviews))); err != nil {

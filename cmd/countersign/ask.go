@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,7 @@ type askCmd struct {
 	Question string   `arg:"" help:"What to ask."`
 	Choice   []string `sep:"none" placeholder:"LABEL" help:"An answer on offer. Give 2 to 10; the default is yes and no."`
 	Note     []string `sep:"none" placeholder:"LABEL=TEXT" help:"What happens if that choice is made."`
+	Preview  []string `sep:"none" placeholder:"LABEL=TEXT" help:"What that choice would look like, such as a mock-up or code."`
 	Outcome  []string `sep:"none" placeholder:"LABEL=OUTCOME" help:"What a choice means: approved, denied or changes_requested. Plain labels such as yes and no need none."`
 	askFlags `embed:""`
 }
@@ -75,15 +77,13 @@ func (*askCmd) Help() string {
 }
 
 func (c *askCmd) Run(ctx context.Context) error {
-	notes, err := byLabel("--note", c.Note, c.Choice)
-	if err != nil {
+	notes, notesErr := byLabel("--note", c.Note, c.Choice)
+	previews, previewsErr := byLabel("--preview", c.Preview, c.Choice)
+	outcomes, outcomesErr := byLabel("--outcome", c.Outcome, c.Choice)
+	if err := cmp.Or(notesErr, previewsErr, outcomesErr); err != nil {
 		return err
 	}
-	outcomes, err := byLabel("--outcome", c.Outcome, c.Choice)
-	if err != nil {
-		return err
-	}
-	return c.ask(ctx, client.ReviewRequest{Question: c.Question, Choices: c.Choice, ChoiceNotes: notes, ChoiceOutcomes: outcomes})
+	return c.ask(ctx, client.ReviewRequest{Question: c.Question, Choices: c.Choice, ChoiceNotes: notes, ChoicePreviews: previews, ChoiceOutcomes: outcomes})
 }
 
 // byLabel reads LABEL=VALUE pairs. Either side may hold "=", so the longest label on offer decides.
@@ -126,6 +126,7 @@ func (c *clarifyCmd) Run(ctx context.Context) error {
 
 type planCmd struct {
 	Goal       string   `arg:"" help:"What the plan sets out to do."`
+	Markdown   string   `placeholder:"TEXT" help:"The whole plan as a document, in place of the five flags below."`
 	Target     []string `sep:"none" placeholder:"TEXT" help:"Something that the work will touch. Repeat it for each."`
 	Step       []string `sep:"none" placeholder:"TEXT" help:"One step. Repeat it for each, in order."`
 	Validation string   `placeholder:"TEXT" help:"How the result will be checked."`
@@ -147,6 +148,6 @@ func (*planCmd) Help() string {
 func (c *planCmd) Run(ctx context.Context) error {
 	return c.ask(ctx, client.ReviewRequest{
 		Kind: client.KindPlan, Question: c.Goal, Revises: c.Revises,
-		Plan: &client.Plan{Targets: c.Target, Steps: c.Step, Validation: c.Validation, Rollout: c.Rollout, Rollback: c.Rollback},
+		Plan: &client.Plan{Targets: c.Target, Steps: c.Step, Validation: c.Validation, Rollout: c.Rollout, Rollback: c.Rollback, Markdown: c.Markdown},
 	})
 }

@@ -24,6 +24,7 @@ type exported struct {
 
 func jsonLines(out *bufio.Writer) func(review.Entry, string) error {
 	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false) // So that a search for `a > b` finds it.
 	return func(entry review.Entry, previous string) error {
 		return encoder.Encode(exported{Seq: entry.Event.Seq, Event: entry.Event, Previous: previous, Hash: entry.Hash, Body: entry.Body})
 	}

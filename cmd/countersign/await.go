@@ -134,7 +134,7 @@ func (w waiter) report(r *client.Review) error {
 	switch {
 	case w.json:
 		err = printJSON(r)
-	case r.Status != client.StatusAnswered:
+	case !answerStands(r):
 	case r.Kind == client.KindClarification:
 		_, err = fmt.Println(visible.Text(r.AnswerComment))
 	default:
@@ -146,9 +146,13 @@ func (w waiter) report(r *client.Review) error {
 	return exitFor(r)
 }
 
+func answerStands(r *client.Review) bool {
+	return r.Status == client.StatusAnswered && (r.Hold == nil || r.Hold.Void == "")
+}
+
 func exitFor(r *client.Review) error {
 	switch {
-	case r.Status != client.StatusAnswered:
+	case !answerStands(r):
 		return exitStatus(exitNoAnswer)
 	case r.Approved(), r.Kind == client.KindClarification:
 		return nil

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
@@ -87,4 +89,24 @@ func readAsTyped(line, name, value string) bool {
 	inert := strings.NewReplacer("$", "\x00", `\`, "\x01")
 	parsed, err := godotenv.Unmarshal(inert.Replace(line))
 	return err == nil && parsed[name] == inert.Replace(value)
+}
+
+// namesSecret reports whether a variable is one with which a program could act as an agent, a person or the server.
+func namesSecret(name string) bool {
+	return strings.HasPrefix(name, envPrefix) &&
+		slices.ContainsFunc([]string{"_KEY", "_TOKEN", "_SECRET", "_DATABASE_URL"}, func(end string) bool { return strings.HasSuffix(name, end) })
+}
+
+// pathIfSecret is the absolute path of an env file that sets a secret, and otherwise empty.
+func pathIfSecret(file string) (string, error) {
+	if info, _ := os.Stat(file); info == nil || !info.Mode().IsRegular() {
+		return "", nil // None was given, or it is a pipe, which nobody can read again.
+	}
+	values, err := readEnvFile(file)
+	for name, value := range values {
+		if namesSecret(name) && value != "" {
+			return filepath.Abs(file)
+		}
+	}
+	return "", err
 }

@@ -11,12 +11,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/gate"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
 )
 
 // foundGate is a gate that has answered with this installation's certificate.
@@ -26,7 +24,7 @@ type foundGate struct {
 }
 
 func findGate(ctx context.Context) (foundGate, error) {
-	server, err := url.Parse(cmp.Or(os.Getenv("COUNTERSIGN_URL"), client.DefaultURL))
+	server, err := url.Parse(cmp.Or(os.Getenv(urlVariable), client.DefaultURL))
 	if err != nil {
 		return foundGate{}, fmt.Errorf("COUNTERSIGN_URL: %w", err)
 	}
@@ -102,10 +100,8 @@ func writeTrustBundle(certificate string) (string, error) {
 }
 
 // environment is the agent's. Of two entries with one name, os/exec keeps the later.
-func (g foundGate) environment(inherited []string, session, key, bundle string) []string {
-	env := slices.DeleteFunc(inherited, func(entry string) bool {
-		return strings.HasPrefix(strings.ToUpper(entry), envPrefix) || review.HoldsPersonCredential(entry)
-	})
+func (g foundGate) environment(session, key, bundle string) []string {
+	env := childEnvironment(key, "")
 	set := func(value, names string) {
 		for name := range strings.FieldsSeq(names) {
 			env = append(env, name+"="+value)
@@ -121,5 +117,5 @@ func (g foundGate) environment(inherited []string, session, key, bundle string) 
 	}
 	set(net.JoinHostPort(g.server.Hostname(), port), "NO_PROXY no_proxy")
 	set(bundle, "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS AWS_CA_BUNDLE PIP_CERT CARGO_HTTP_CAINFO DENO_CERT")
-	return append(env, "NODE_USE_ENV_PROXY=1", "GIT_HTTP_PROXY_AUTHMETHOD=basic", "COUNTERSIGN_URL="+g.server.String(), keyVariable+"="+key)
+	return append(env, "NODE_USE_ENV_PROXY=1", "GIT_HTTP_PROXY_AUTHMETHOD=basic", urlVariable+"="+g.server.String(), keyVariable+"="+key)
 }

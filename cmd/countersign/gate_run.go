@@ -74,7 +74,7 @@ func (c *gateRunCmd) run(ctx context.Context) error {
 	defer endSession(ctx, registrar, session.ID)
 	return supervise(ctx, &exec.Cmd{
 		Path: program, Args: c.Agent, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Env: found.environment(os.Environ(), session.ID, os.Getenv(keyVariable), bundle),
+		Env: found.environment(session.ID, os.Getenv(keyVariable), bundle),
 	})
 }
 

@@ -36,20 +36,30 @@ func (c *getCmd) Run(ctx context.Context) error {
 	if err := checkTimeout(c.Timeout); err != nil {
 		return err
 	}
+	waits := c.Wait || c.Timeout > 0
+	if !waits && !c.JSON {
+		return c.show(ctx)
+	}
 	api, r, err := withEither(func(api *client.Client) (*client.Review, error) { return api.Get(ctx, c.ID, 0) })
 	switch {
 	case err != nil:
 		return withFix(err)
-	case c.Wait || c.Timeout > 0:
+	case waits:
 		return waiter{api: api, timeout: c.Timeout, json: c.JSON}.await(ctx, r)
-	case c.JSON:
-		return printJSON(r)
 	}
-	return printText(describe(r))
+	return printJSON(r)
+}
+
+func (c *getCmd) show(ctx context.Context) error {
+	_, shown, err := withEither(func(api *client.Client) (*client.Sheet, error) { return api.Sheet(ctx, c.ID) })
+	if err != nil {
+		return withFix(err)
+	}
+	return printText(describe(shown))
 }
 
 // withEither calls with the agent's key, and with the person's token for a review that the key may not see.
-func withEither(call func(*client.Client) (*client.Review, error)) (api *client.Client, r *client.Review, err error) {
+func withEither[T any](call func(*client.Client) (*T, error)) (api *client.Client, r *T, err error) {
 	err = errors.New("neither " + keyVariable + " nor " + tokenVariable + " is set: " +
 		"make one on the server with `countersign key create NAME` or `countersign person token NAME`")
 	for _, secret := range []string{keyVariable, tokenVariable} {

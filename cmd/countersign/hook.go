@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/storage"
 )
 
 // hookArguments returns what follows and precedes the word "hook", if a host has started us. The
@@ -51,8 +53,8 @@ func runHook(args []string) int {
 }
 
 type hookCmd struct {
-	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's settings, with the key in COUNTERSIGN_KEY, and test it."`
-	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's settings."`
+	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's settings, with the key in COUNTERSIGN_KEY, switch on the host's sandbox, and test the hook."`
+	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's settings, and restore those of its sandbox."`
 }
 
 // Help describes the form that hosts run, which the parser never sees.
@@ -71,22 +73,39 @@ func (t hookTarget) options() (install.Options, error) {
 	config, configErr := os.UserConfigDir()
 	return install.Options{
 		Host: t.Host, Settings: t.Settings, Executable: executable, Home: home, ConfigDir: config, Getenv: os.Getenv,
-		URL: cmp.Or(os.Getenv(envPrefix+"URL"), client.DefaultURL), Key: os.Getenv(keyVariable),
+		URL: cmp.Or(os.Getenv(urlVariable), client.DefaultURL), Key: os.Getenv(keyVariable),
 	}, errors.Join(executableErr, homeErr, configErr)
 }
 
 type hookInstallCmd struct {
 	hookTarget
-	Wait time.Duration `default:"12h" help:"How long the hook waits for people. The host's time-out is set a minute longer."`
+	Wait      time.Duration `default:"12h" help:"How long the hook waits for people. The host's time-out is set a minute longer."`
+	NoSandbox bool          `help:"Leave the host's sandbox alone, and go on even if the agent could then read the data folder and approve itself."`
 }
 
-func (c *hookInstallCmd) Run(ctx context.Context) error {
+func (c *hookInstallCmd) Run(ctx context.Context, cli *commands) error {
 	options, err := c.options()
 	if err != nil {
 		return err
 	}
-	options.Wait = c.Wait
+	options.Wait, options.NoSandbox = c.Wait, c.NoSandbox
+	options.DataFiles = []string{secretFile, storage.FileName}
+	options.SecretVariables = slices.DeleteFunc(settingNames(), func(name string) bool { return !namesSecret(name) })
+	var dataErr, envErr, cacheErr error
+	options.DataDir, dataErr = absoluteIfSet(os.Getenv(envPrefix + "DATA_DIR"))
+	options.EnvFile, envErr = absoluteIfSet(cli.EnvFile)
+	options.CacheDir, cacheErr = os.UserCacheDir()
+	if err := errors.Join(dataErr, envErr, cacheErr); err != nil {
+		return err
+	}
 	return install.Install(ctx, options, os.Stdout)
+}
+
+func absoluteIfSet(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	return filepath.Abs(path)
 }
 
 type hookUninstallCmd struct{ hookTarget }

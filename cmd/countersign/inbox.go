@@ -35,6 +35,9 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 	case !c.All:
 		filter.ForMe, empty = true, "Nothing waits for you. --all lists what waits for others."
 	}
+	if c.Agent+c.Kind+c.Search != "" {
+		empty = "Nothing matches. Try fewer of --agent, --kind and --search."
+	}
 	page, err := everyPage(c.Limit, func(paging client.Paging) (*client.Page[client.Review], error) {
 		filter.Paging = paging
 		return api.Reviews(ctx, filter)
@@ -58,14 +61,27 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 }
 
 func inboxRow(r *client.Review) []string {
-	kind, state := r.Kind, strings.Join(r.Choices, " / ")
+	kind := r.Kind
 	if r.Hold != nil && r.Hold.TestBy != "" {
 		kind = "TEST"
 	}
-	if r.Status == client.StatusAnswered {
-		state = r.AnsweredBy + ": " + cmp.Or(r.AnswerChoice, r.Status)
-	} else if !r.Open() {
-		state = r.Status
+	from := cmp.Or(r.Agent, r.Starter)
+	if r.Hold != nil && r.Session.Device != "" {
+		from += " on " + clip(r.Session.Device, 40)
 	}
-	return []string{r.ID, localTime(r.CreatedAt), cmp.Or(r.Agent, r.Starter), kind, clip(state, 40), clip(r.Question, 100)}
+	return []string{r.ID, localTime(r.CreatedAt), from, kind, clip(choicesOrResult(r), 40), clip(r.Question, 100)}
+}
+
+func choicesOrResult(r *client.Review) string {
+	switch h := r.Hold; {
+	case h != nil && !h.RanUnapprovedAt.IsZero():
+		return "ran without approval"
+	case h != nil && h.Void != "":
+		return "approval void"
+	case r.Open():
+		return strings.Join(r.Choices, " / ")
+	case r.Status == client.StatusAnswered:
+		return r.AnsweredBy + ": " + cmp.Or(r.AnswerChoice, r.Status)
+	}
+	return r.Status
 }

@@ -13,12 +13,12 @@ type keyCmd struct {
 	Create keyCreateCmd `cmd:"" help:"Make an agent's key, and print it this once."`
 	List   keyListCmd   `cmd:"" help:"List the keys."`
 	Edit   keyEditCmd   `cmd:"" help:"Change who owns an agent."`
-	Revoke keyRevokeCmd `cmd:"" help:"Revoke an agent's keys at once. Its open waits end too."`
+	Revoke keyRevokeCmd `cmd:"" help:"Revoke an agent's keys at once. With its last key, its open reviews, approvals and grants end."`
 }
 
 type ownershipFlags struct {
 	Owner   string `xor:"ownership" placeholder:"PERSON" help:"Who starts this agent. They are asked where no rule names approvers, and can't approve where one does."`
-	Service bool   `xor:"ownership" help:"Nobody starts this agent, so nobody is barred from approving."`
+	Service bool   `xor:"ownership" help:"Nobody starts this agent, so no owner is barred from approving."`
 }
 
 func (f ownershipFlags) ownership() review.Ownership {
@@ -29,7 +29,7 @@ type keyCreateCmd struct {
 	Name string `arg:"" help:"The agent's name. \"instance\" is the shared key."`
 	ownershipFlags
 	Harness bool `help:"Make the agent's second key, for its hook, wrapper or gate. It vouches for intent and outcomes, so keep it from the model."`
-	Replace bool `help:"Revoke the agent's present key of this sort."`
+	Replace bool `help:"Revoke the agent's present key of this sort. Its reviews, approvals and grants stay."`
 }
 
 func (c keyCreateCmd) Run(ctx context.Context) error {
@@ -52,7 +52,7 @@ func (keyListCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"AGENT", "KEY", "SORT", "OWNER", "CREATED", "LAST USED", "REVOKED"}}
+		rows := [][]string{{"AGENT", "KEY", "SORT", "OWNER", "CREATED", "LAST USED", "REVOKED", "MADE BY"}}
 		for _, key := range keys {
 			sort, owner := "plain", key.Owner
 			if key.Harness {
@@ -61,7 +61,7 @@ func (keyListCmd) Run(ctx context.Context) error {
 			if key.Service {
 				owner = "(service)"
 			}
-			rows = append(rows, []string{key.Agent, key.Hint + "…", sort, owner, stamp(key.CreatedAt), stamp(key.LastUsedAt), stamp(key.RevokedAt)})
+			rows = append(rows, []string{key.Agent, key.Hint + "…", sort, owner, stamp(key.CreatedAt), stamp(key.LastUsedAt), stamp(key.RevokedAt), key.MadeBy.Name})
 		}
 		return printTable(rows)
 	})

@@ -26,7 +26,7 @@ type mcpCmd struct {
 
 // inSession runs serve with the agent's key. A session that began here also ends here, and its grants with it.
 func (c *mcpCmd) inSession(ctx context.Context, startedAs string, serve func(*client.Client, client.SessionInfo) error) error {
-	api, err := agentClient()
+	api, err := carrierClient()
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ type mcpServeCmd struct{}
 
 func (mcpServeCmd) Run(ctx context.Context, parent *mcpCmd) error {
 	return parent.inSession(ctx, "countersign mcp", func(api *client.Client, session client.SessionInfo) error {
-		return mcp.ServeStdio(ctx, api, mcp.Options{Version: version(), Prompt: hook.Prompt, Session: session}, os.Stdin, os.Stdout)
+		return mcp.ServeStdio(ctx, api, mcp.Options{Version: version(), Prompt: hook.PromptOnDisk, Session: session}, os.Stdin, os.Stdout)
 	})
 }
 
@@ -64,7 +64,7 @@ func (c *mcpWrapCmd) Run(ctx context.Context, parent *mcpCmd) error {
 	}
 	err := parent.inSession(ctx, "countersign mcp wrap -- "+c.Server[0], func(api *client.Client, session client.SessionInfo) error {
 		return wrap.Run(ctx, api, wrap.Options{
-			Command: c.Server, Env: os.Environ(), Name: c.Name, Session: session, Wait: c.Wait,
+			Command: c.Server, Env: childEnvironment("", ""), Name: c.Name, Session: session, Wait: c.Wait, Survey: hook.Survey,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})
 	})

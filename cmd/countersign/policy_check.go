@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/survey"
 )
 
 type policyCheckCmd struct {
@@ -31,14 +33,14 @@ type policyCheckCmd struct {
 }
 
 func (*policyCheckCmd) Help() string {
-	return `Names the line, the cause and the fix of each problem. It needs no server, so it can't know who is on which team: 'policy apply --dry-run' checks that too.
+	return `Names the line, the cause and the fix of each problem. It needs no server, so it can't know who is on which team: 'policy apply --dry-run' checks that too. It looks at this machine's disk for a sample's links and searches, as the hook does.
 
     countersign policy check policy.yaml --command 'git push --force'
     countersign policy check policy.yaml \
       --http 'POST https://api.example.com/v1/refunds' --body '{"amount": 25000}'`
 }
 
-func (c *policyCheckCmd) Run() error {
+func (c *policyCheckCmd) Run(ctx context.Context) error {
 	_, parsed, err := loadPolicy(c.File)
 	if err != nil {
 		return err
@@ -49,6 +51,14 @@ func (c *policyCheckCmd) Run() error {
 	sample, err := c.sample()
 	if err != nil {
 		return fmt.Errorf("the sample action is not valid: %w", err)
+	}
+	if sample.Action.Disk == nil {
+		home, _ := os.UserHomeDir() // An account may have none.
+		guarded := func() ([]policy.Guarded, error) { return parsed.GuardedPaths(sample.Agent), nil }
+		machine := survey.Machine{Workspace: sample.Workspace, Home: home, Getenv: os.Getenv, Guarded: guarded}
+		if sample.Action.Disk, err = survey.Of(ctx, sample.Action, machine); err != nil {
+			return err
+		}
 	}
 	return printText(explain(parsed, parsed.Decide(sample)))
 }
@@ -80,7 +90,7 @@ func (c *policyCheckCmd) sample() (policy.Input, error) {
 }
 
 func explain(p *policy.Policy, d policy.Decision) string {
-	var s sheet
+	var s layout
 	s.line("Effect", string(d.Effect))
 	for _, rule := range p.Rules() {
 		if slices.Contains(d.Rules, rule.Name) {

@@ -8,14 +8,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"os/user"
-	"slices"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
@@ -78,7 +81,7 @@ func (c *runCmd) run(ctx context.Context) error {
 	if len(c.Command) == 0 {
 		return errors.New("give the command after --, as in `countersign run -- make deploy`")
 	}
-	api, apiErr := agentClient()
+	api, apiErr := carrierClient()
 	request, requestErr := c.request()
 	// Nobody is asked about a program that is not there.
 	program, programErr := exec.LookPath(c.Command[0])
@@ -93,18 +96,36 @@ func (c *runCmd) run(ctx context.Context) error {
 		return err
 	}
 
-	child := &exec.Cmd{Path: program, Args: c.Command, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	if !me.Harness {
-		return supervise(ctx, child)
-	}
-	// What holds a harness key can vouch for outcomes, so the command does not get it.
-	child.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return name == keyVariable || name == harnessKeyVariable
+	result := supervise(ctx, &exec.Cmd{
+		Path: program, Args: c.Command, Env: commandEnvironment(me.Harness), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	})
-	result := supervise(ctx, child)
-	reportRun(ctx, api, request, result)
+	if me.Harness {
+		reportRun(ctx, api, request, result)
+	}
 	return result
+}
+
+// carrierClient is agentClient for a command whose retry may have to collect an approval.
+func carrierClient() (*client.Client, error) {
+	api, err := agentClient()
+	if cache, cacheErr := os.UserCacheDir(); err == nil && cacheErr == nil {
+		api.StateDir = filepath.Join(cache, "countersign")
+	}
+	return api, err
+}
+
+// commandEnvironment lets the command ask in its turn, but not with a harness key, which can vouch for outcomes.
+func commandEnvironment(harness bool) []string {
+	var env []string
+	if key := os.Getenv(keyVariable); harness {
+		env = childEnvironment("", key)
+	} else {
+		env = append(childEnvironment(key, ""), keyVariable+"="+key)
+	}
+	if address := os.Getenv(urlVariable); address != "" {
+		env = append(env, urlVariable+"="+address)
+	}
+	return env
 }
 
 func (c *runCmd) request() (client.ActionRequest, error) {
@@ -147,8 +168,14 @@ const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012
 func (c *runCmd) authorize(ctx context.Context, api *client.Client, request client.ActionRequest) error {
 	waiting, cancel := within(ctx, c.Timeout)
 	defer cancel()
+	// A terminal that closes ends the wait as Ctrl-C does, unless we run under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		waiting, stop = signal.NotifyContext(waiting, syscall.SIGHUP)
+		defer stop()
+	}
 	shown, held := watch(api), ""
-	verdict, err := api.Authorize(waiting, request, func(pending *client.Verdict) {
+	verdict, err := api.AuthorizeOnDisk(waiting, request, hook.Survey, func(pending *client.Verdict) {
 		if pending.ReviewID != held {
 			remark("Waiting for approval of %s: %s", pending.ReviewID, pending.URL)
 		} else if r, err := api.Get(waiting, held, 0); err == nil {
@@ -161,7 +188,7 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 		stopWaiting(ctx, api, held, request.Session)
 		return exitStatus(exitRunUndecided)
 	case err != nil && waiting.Err() != nil:
-		remark("Nothing was run: the server had not replied when the wait ended.")
+		remark("Nothing was run: the server had not replied when the wait ended. Run the same command again: it collects any approval.")
 		return exitStatus(exitRunUndecided)
 	case err != nil:
 		return err
@@ -176,11 +203,18 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 
 // stopWaiting leaves the review open, because other sessions may have joined it.
 func stopWaiting(ctx context.Context, api *client.Client, id string, session client.SessionInfo) {
-	remark("Nothing was run: there is no decision on %s yet. Run the same command again to go on waiting, or: countersign withdraw %[1]s", id)
 	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
 	defer cancel()
-	if err := api.StopWaiting(tidying, id, session); err != nil && client.CodeOf(err) != client.CodeNotOpen {
+	switch left, err := api.Leave(tidying, id, session); {
+	case err != nil:
+		remark("Nothing was run: no decision on %s had arrived when the wait ended. Run the same command again: it collects any that was made.", id)
 		remark("Its card may still say that the agent waits: %s", err)
+	case left.Open():
+		remark("Nothing was run: there is no decision on %s yet. Run the same command again to go on waiting, or: countersign withdraw %[1]s", id)
+	case left.Approved():
+		remark("Nothing was run: the wait ended just as %s was approved. Run the same command again to collect the approval.", id)
+	default:
+		remark("Nothing was run: %s was %s just as the wait ended, with no approval. Read it with: countersign get %[1]s", id, left.Status)
 	}
 }
 

@@ -26,9 +26,12 @@ func (serveCmd) Help() string {
 	return "It needs no settings: it then listens on 127.0.0.1:8484 and keeps a SQLite database under your config folder. config.example.env explains every setting."
 }
 
-func (serveCmd) Run(ctx context.Context) error {
+func (serveCmd) Run(ctx context.Context, cli *commands) error {
 	s, err := loadSettings()
 	if err != nil {
+		return err
+	}
+	if s.secretsFile, err = pathIfSecret(cli.EnvFile); err != nil {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/adapters/webhook"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 )
@@ -80,7 +81,8 @@ func (srv *server) wire(measures *metrics) error {
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
-	api := webhook.New(webhook.Config{Engine: srv.Engine, Version: version(), Log: srv.log, Mounted: srv.mountedNow})
+	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile}
+	api := webhook.New(webhook.Config{Engine: srv.Engine, Version: version(), Log: srv.log, Mounted: srv.mountedNow, Files: files})
 	srv.api = api
 	api.Mount(mux)
 	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: version(), Prompt: hook.Prompt, Stopping: srv.Ending()}))

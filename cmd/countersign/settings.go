@@ -70,6 +70,9 @@ type settings struct {
 	OIDCIssuer       string `envconfig:"COUNTERSIGN_OIDC_ISSUER"`
 	OIDCClientID     string `envconfig:"COUNTERSIGN_OIDC_CLIENT_ID"`
 	OIDCClientSecret string `envconfig:"COUNTERSIGN_OIDC_CLIENT_SECRET"`
+
+	// secretsFile is the --env-file, if that holds a secret.
+	secretsFile string
 }
 
 // list is separated by commas, and forgives spaces and letter case.
@@ -178,7 +181,9 @@ func (s settings) logger() *slog.Logger {
 func settingNames() []string {
 	names := []string{envPrefix + "URL", envPrefix + "KEY", envPrefix + "TOKEN", gateURLVariable, harnessKeyVariable}
 	for field := range reflect.TypeFor[settings]().Fields() {
-		names = append(names, field.Tag.Get("envconfig"))
+		if field.IsExported() {
+			names = append(names, field.Tag.Get("envconfig"))
+		}
 	}
 	return names
 }

@@ -26,6 +26,8 @@ type host struct {
 	flags    []string
 	// sample is an event for a shell command, which the self-test sends.
 	sample string
+	// noSandbox is why the host's sandbox is of no use to us, if so.
+	noSandbox string
 	// next and gaps are printed after the self-test.
 	next string
 	gaps []string
@@ -56,17 +58,17 @@ func hostOf(name string) (host, error) {
 			gaps: []string{
 				"Codex runs a call if the hook is still stuck at the host's time-out.",
 				"Codex does not show hooks every tool, nor what it types into a command that is already running.",
-				"Codex does not tell hooks that a command asks to leave its sandbox. Keep Codex's own prompt for that.",
 			},
 		}, nil
 	case hook.Gemini:
 		return host{
 			name: name, title: "Gemini CLI", folder: ".gemini", homeVariable: "GEMINI_CLI_HOME", file: "settings.json",
 			gates: []string{"BeforeTool"}, notices: []string{"BeforeAgent", "AfterTool", "SessionEnd"},
-			timeUnit: time.Millisecond,
-			sample:   `{"hook_event_name":"BeforeTool","session_id":"self-test","tool_name":"run_shell_command","tool_input":{"command":"true"}}`,
-			next:     "Restart Gemini CLI, and see that /hooks lists the hook.",
-			gaps:     []string{"Gemini CLI runs a call if the hook is still stuck at the host's time-out."},
+			timeUnit:  time.Millisecond,
+			sample:    `{"hook_event_name":"BeforeTool","session_id":"self-test","tool_name":"run_shell_command","tool_input":{"command":"true"}}`,
+			noSandbox: "Gemini CLI's sandbox for tools can hide nothing outside the workspace, and its other sandboxes hold the hook and its key too",
+			next:      "Restart Gemini CLI, and see that /hooks lists the hook.",
+			gaps:      []string{"Gemini CLI runs a call if the hook is still stuck at the host's time-out."},
 		}, nil
 	case hook.Cursor:
 		return host{
@@ -74,9 +76,10 @@ func hostOf(name string) (host, error) {
 			gates:    []string{"preToolUse", "beforeMCPExecution"},
 			notices:  []string{"beforeSubmitPrompt", "postToolUse", "postToolUseFailure", "sessionEnd"},
 			timeUnit: time.Second, flags: []string{"--split-mcp"},
-			sample: `{"hook_event_name":"preToolUse","conversation_id":"self-test","tool_name":"Shell","tool_input":{"command":"true"}}`,
-			next:   "Restart Cursor, and see that its Hooks settings list the hook.",
-			gaps:   []string{"Tab completions are not tool calls, and cloud agents don't read this machine's settings."},
+			sample:    `{"hook_event_name":"preToolUse","conversation_id":"self-test","tool_name":"Shell","tool_input":{"command":"true"}}`,
+			noSandbox: "Cursor's sandbox has no setting that closes a path, and none that makes it fail rather than fall back",
+			next:      "Restart Cursor, and see that its Hooks settings list the hook.",
+			gaps:      []string{"Tab completions are not tool calls, and cloud agents don't read this machine's settings."},
 		}, nil
 	}
 	return host{}, fmt.Errorf("there is no host called %q: use %s", name, strings.Join(hook.Hosts(), ", "))
@@ -96,9 +99,10 @@ type handler struct {
 	FailClosed bool   `json:"failClosed,omitzero"`
 }
 
-// group has no matcher, so it applies to every tool.
+// group applies to every tool, unless it has a matcher.
 type group struct {
-	Hooks []handler `json:"hooks"`
+	Matcher string    `json:"matcher,omitempty"`
+	Hooks   []handler `json:"hooks"`
 }
 
 const (
@@ -107,6 +111,8 @@ const (
 	noticeTimeout = 15 * time.Second
 	// handlerName is how Gemini CLI lists the hook, and switches it off.
 	handlerName = "countersign"
+	// sandboxPrompt is the event by which a host asks whether a call may leave its sandbox.
+	sandboxPrompt = "PermissionRequest"
 )
 
 // gateCommand also blocks a call when the hook is missing or gets killed. Cursor has failClosed for that.

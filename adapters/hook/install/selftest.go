@@ -105,7 +105,7 @@ func (t trial) try(ctx context.Context, h host, command, keyFile string) (runs b
 	ctx, cancel := context.WithTimeout(ctx, t.wait+headroom/4)
 	defer cancel()
 	process := exec.CommandContext(ctx, "sh", "-c", h.gateCommand(command+" "+flags))
-	process.WaitDelay = time.Second
+	process.Dir, process.WaitDelay = filepath.Dir(keyFile), time.Second
 	process.Stdin = strings.NewReader(h.sample)
 	if t.input != "" {
 		process.Stdin = strings.NewReader(t.input)

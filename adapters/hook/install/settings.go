@@ -23,6 +23,7 @@ type settings struct {
 	prefix, lineEnd string
 	document        hujson.Value
 	root            *hujson.Object
+	changes         []change
 }
 
 func parseSettings(data []byte) (*settings, error) {
@@ -109,29 +110,26 @@ func push[T any](s *settings, list *hujson.Array, depth int, item T) error {
 	return err
 }
 
-// list returns the array at root.section.name.
-func (s *settings) list(section, name string) (*hujson.Array, error) {
-	object, err := child(s, s.root, 0, section, &hujson.Object{})
-	if err != nil {
-		return nil, err
-	}
-	return child(s, object, 1, name, &hujson.Array{})
-}
-
-func (s *settings) addHooks(h host, command string, wait time.Duration) error {
+func (s *settings) addHooks(h host, command string, wait time.Duration, sandboxed bool) error {
 	if h.name == hook.Cursor {
-		if _, err := child(s, s.root, 0, "version", hujson.Int(1)); err != nil {
+		if _, err := ensure(s, "version", hujson.Int(1)); err != nil {
 			return err
 		}
 	}
-	for _, event := range slices.Concat(h.gates, h.notices) {
-		list, err := s.list("hooks", event)
+	events := slices.Concat(h.gates, h.notices)
+	if sandboxed {
+		events = append(events, sandboxPrompt)
+	}
+	for _, event := range events {
+		list, err := ensure(s, "hooks."+event, &hujson.Array{})
 		if err != nil {
 			return err
 		}
 		entry := h.handler(command, event, wait)
 		if h.name == hook.Cursor {
 			err = push(s, list, 2, entry)
+		} else if event == sandboxPrompt {
+			err = push(s, list, 2, group{Matcher: "Bash|apply_patch", Hooks: []handler{entry}})
 		} else {
 			err = push(s, list, 2, group{Hooks: []handler{entry}})
 		}
@@ -196,22 +194,6 @@ func joinExtra(comments, next hujson.Extra) hujson.Extra {
 		comments = append(comments, '\n')
 	}
 	return slices.Concat(comments, next)
-}
-
-// keyRules keep Claude Code's own tools, and its sandbox if that is on, from the key.
-// In such a rule, an absolute path starts with two slashes.
-func keyRules(keyFile string) []string {
-	return []string{"Read(/" + keyFile + ")", "Edit(/" + keyFile + ")"}
-}
-
-func (s *settings) addKeyRules(keyFile string) error {
-	list, err := s.list("permissions", "deny")
-	for _, rule := range keyRules(keyFile) {
-		if err == nil && !holds(list, rule) {
-			err = push(s, list, 2, rule)
-		}
-	}
-	return err
 }
 
 // switchedOff names the setting that keeps the host from running hooks, if there is one.

@@ -25,6 +25,7 @@ const (
 // openCall is a tool call that is being judged or, once running is set, is with the server.
 type openCall struct {
 	id, progressToken jsontext.Value
+	method            string
 	request           client.ActionRequest
 	stop              context.CancelFunc
 	// Both are guarded by the relay's lock.
@@ -48,10 +49,11 @@ func (r *relay) hold(ctx, connected context.Context, m message, line []byte) err
 		return fmt.Errorf("%d tool calls are open already", maxOpenCalls)
 	}
 	ctx, stop := context.WithTimeout(ctx, r.options.Wait)
-	call := &openCall{id: m.id, progressToken: params.progressToken, stop: stop, request: client.ActionRequest{
+	call := &openCall{id: m.id, method: m.method, progressToken: params.progressToken, stop: stop, request: client.ActionRequest{
 		Session: r.options.Session, CallID: rand.Text(),
 		Action: client.Action{
-			Kind: client.ActionTool, Server: r.name, Tool: params.name, Input: []byte(params.arguments), ReadOnlyHint: r.readOnly[params.name],
+			Kind: client.ActionTool, Server: r.name, Tool: params.name, Input: []byte(params.arguments),
+			ReadOnlyHint: r.readOnly[params.name] || m.method == methodRead,
 		},
 	}}
 	r.calls[key(m.id)] = call
@@ -62,7 +64,7 @@ func (r *relay) hold(ctx, connected context.Context, m message, line []byte) err
 		case run:
 			r.toServer.write(line)
 		case !canceled:
-			send(r.toClient, notRun(call.id, visible.Text(refusal)))
+			send(r.toClient, notRun(call, visible.Text(refusal)))
 		case refusal == "":
 			r.report(ctx, call, client.CallError, "The client canceled the call before it ran.")
 		}
@@ -84,23 +86,25 @@ func (r *relay) release(call *openCall, allowed bool) (run, canceled bool) {
 func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 	var held *client.Verdict
 	beats := 0
-	verdict, err := r.api.Authorize(ctx, call.request, func(pending *client.Verdict) {
+	pending := func(verdict *client.Verdict) {
 		if held == nil {
 			unwatch := context.AfterFunc(connected, call.stop)
 			context.AfterFunc(ctx, func() { unwatch() })
 		}
-		held = pending
+		held = verdict
 		beats++
-		r.tellWaiting(call, beats, pending.URL)
-	})
+		r.tellWaiting(call, beats, verdict.URL)
+	}
+	verdict, err := r.authorize(ctx, call.request, pending)
+	var left *client.Review
 	if err != nil && held != nil {
 		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
 		defer cancel()
-		_ = r.api.StopWaiting(leaving, held.ReviewID, r.options.Session) // The review stays open either way.
+		left, _ = r.api.Leave(leaving, held.ReviewID, r.options.Session) // The advice covers a server that does not say.
 	}
 	switch {
 	case err != nil && held != nil && ctx.Err() != nil:
-		return "Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: " + held.URL
+		return client.RetryAdvice(left, held.URL)
 	case err != nil:
 		return "Countersign could not check this call, so it was not run. This is not a person's refusal. Cause: " + err.Error()
 	case verdict.Allowed():
@@ -114,6 +118,13 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 		reason += fmt.Sprintf(` Call Countersign's submit_plan tool with "session": {"id": %q}.`, r.options.Session.ID)
 	}
 	return reason
+}
+
+func (r *relay) authorize(ctx context.Context, request client.ActionRequest, pending func(*client.Verdict)) (*client.Verdict, error) {
+	if r.options.Survey == nil {
+		return r.api.Authorize(ctx, request, pending)
+	}
+	return r.api.AuthorizeOnDisk(ctx, request, r.options.Survey, pending)
 }
 
 func (r *relay) tellWaiting(call *openCall, beat int, url string) {
@@ -195,7 +206,7 @@ func (r *relay) abandonRunning(ctx context.Context) {
 	for _, call := range r.calls {
 		r.reporting.Go(func() {
 			r.report(ctx, call, client.CallError, "The server exited without a reply.")
-			send(r.toClient, notRun(call.id, "The MCP server exited without a reply. The call may have been carried out."))
+			send(r.toClient, notRun(call, "The MCP server exited without a reply. The call may have been carried out."))
 		})
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 const (
 	methodCall   = "tools/call"
+	methodRead   = "resources/read"
 	methodCancel = "notifications/cancelled"
 )
 
@@ -54,10 +55,32 @@ func parseMessage(data []byte) (message, error) {
 	if method, ok := fields["method"]; ok && (method.Kind() != '"' || json.Unmarshal(method, &m.method) != nil) {
 		return m, errors.New("its method is not a string")
 	}
-	if m.method != methodCall && (strings.EqualFold(letters(m.method), letters(methodCall)) || strings.ContainsRune(m.method, 0)) {
-		return m, fmt.Errorf("the method %q could be read as %s", m.method, methodCall)
+	for _, judged := range []string{methodCall, methodRead} {
+		if m.method != judged && (strings.EqualFold(letters(m.method), letters(judged)) || strings.ContainsRune(m.method, 0)) {
+			return m, fmt.Errorf("the method %q could be read as %s", m.method, judged)
+		}
 	}
 	return m, nil
+}
+
+// judged reports whether the message is put to the rules.
+func (m message) judged() bool { return m.method == methodCall || m.fileURI() != "" }
+
+// fileURI is the file that the message reads as a resource, if any. A rule on a file holds for that too.
+func (m message) fileURI() string {
+	var fields map[string]jsontext.Value
+	if m.method != methodRead || json.Unmarshal(m.params, &fields) != nil {
+		return ""
+	}
+	for name, value := range fields {
+		var uri string
+		if strings.EqualFold(name, "uri") && json.Unmarshal(value, &uri) == nil {
+			if scheme, _, _ := strings.Cut(uri, ":"); strings.EqualFold(letters(scheme), "file") {
+				return uri
+			}
+		}
+	}
+	return ""
 }
 
 // looseID finds whom to tell that a message was refused.
@@ -90,6 +113,12 @@ type toolCall struct {
 func parseCall(m message) (toolCall, error) {
 	if m.id == nil {
 		return toolCall{}, errors.New("a tool call needs an id that is a string or a number")
+	}
+	if uri := m.fileURI(); uri != "" {
+		arguments, err := json.Marshal(struct {
+			URI string `json:"uri"`
+		}{uri})
+		return toolCall{name: methodRead, arguments: arguments}, errors.Join(err, checkTwins(m.params))
 	}
 	var fields map[string]jsontext.Value
 	if json.Unmarshal(m.params, &fields) != nil {
@@ -169,16 +198,20 @@ type content struct {
 	Text string `json:"text"`
 }
 
+const invalidRequest = -32600
+
 func refused(id jsontext.Value, cause error) response {
-	const invalidRequest = -32600
 	return response{Version: "2.0", ID: id, Error: &rpcError{
 		Code: invalidRequest, Message: "Countersign did not pass this message on: " + cause.Error() + ".",
 	}}
 }
 
-// notRun is a tool's error and not the protocol's, so that the model gets to read it.
-func notRun(id jsontext.Value, reason string) response {
-	return response{Version: "2.0", ID: id, Result: &toolResult{Content: []content{{Type: "text", Text: reason}}, IsError: true}}
+// notRun is a tool's error and not the protocol's, so that the model gets to read it. A resource has only the latter.
+func notRun(call *openCall, reason string) response {
+	if call.method == methodRead {
+		return response{Version: "2.0", ID: call.id, Error: &rpcError{Code: invalidRequest, Message: reason}}
+	}
+	return response{Version: "2.0", ID: call.id, Result: &toolResult{Content: []content{{Type: "text", Text: reason}}, IsError: true}}
 }
 
 type progress struct {

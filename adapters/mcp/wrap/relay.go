@@ -94,7 +94,7 @@ func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
 	m, err := parseMessage(line)
 	switch {
 	case err != nil:
-	case m.method == methodCall:
+	case m.judged():
 		err = r.hold(ctx, connected, m, line)
 	case m.method == methodCancel && r.cancelHeld(m):
 	default:
@@ -118,7 +118,7 @@ func (r *relay) batch(line []byte) {
 	plain := true
 	for _, item := range items {
 		m, err := parseMessage(item)
-		plain = plain && err == nil && m.method != methodCall
+		plain = plain && err == nil && !m.judged()
 		if m.id != nil {
 			refusals = append(refusals, refused(m.id, errBatch))
 		}

@@ -25,6 +25,8 @@ default: ask
 rules:
   - {name: pings, match: {tool: ping}, effect: allow}
   - {name: no-wipes, match: {tool: wipe}, effect: deny, reason: Never.}
+  - {name: resources, match: {tool: resources/read}, effect: allow}
+  - {name: ledger, match: {path: "**/ledger.csv"}, effect: deny, reason: Closed.}
 `
 
 type transport func(*http.Request) (*http.Response, error)
@@ -304,4 +306,28 @@ func TestTheServerGetsNoKeyAndItsStatusIsKept(t *testing.T) {
 			t.Errorf("the server's environment is %q", got)
 		}
 	}
+}
+
+func TestARuleOnAFileHoldsForItsResource(t *testing.T) {
+	read := func(params string) string {
+		return `{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{` + params + `}}`
+	}
+	withRelay(t, func(r *rig) {
+		for _, params := range []string{`"uri":"file:///srv/ledger.csv"`, `"uri":"FILE://localhost/srv/%6Cedger.csv"`, `"URI":"file:/srv/ledger.csv"`} {
+			r.client.say(read(params))
+			r.clientIsTold(`"error":{"code":-32600,"message":"Countersign denied this call. Closed.`)
+		}
+		r.client.say(read(`"uri":"file:///srv/a.txt","Uri":"file:///srv/ledger.csv"`))
+		r.clientIsTold("in different case")
+		r.client.say("[" + read(`"uri":"file:///srv/ledger.csv"`) + "]")
+		r.clientIsTold("not in a batch")
+		r.expect(r.server, "")
+
+		for _, line := range []string{read(`"uri":"notes://ledger.csv"`), read(`"uri":"file:///srv/a.txt"`)} {
+			r.client.say(line)
+			r.expect(r.server, line)
+			r.server.say(`{"jsonrpc":"2.0","id":1,"result":{"contents":[]}}`)
+			r.clientIsTold("contents")
+		}
+	})
 }

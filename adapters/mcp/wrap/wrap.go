@@ -29,6 +29,8 @@ type Options struct {
 	Session client.SessionInfo
 	// Wait is how long a call is held before the client is told to send it again.
 	Wait time.Duration
+	// Survey, if set, looks at the files that a call names.
+	Survey client.Surveyor
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

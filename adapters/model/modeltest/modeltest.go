@@ -3,6 +3,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -38,6 +39,38 @@ type Reply struct {
 	Status int
 	// Hang sends nothing until the caller gives up.
 	Hang bool
+	// Usage is how the prompt's tokens are reported.
+	Usage Usage
+}
+
+// Usage shapes the token count of a reply. Its zero value counts the whole prompt, at 4 bytes a token.
+type Usage struct {
+	// BytesPerToken stands for another tokenizer.
+	BytesPerToken int
+	// Window is the context size of an Ollama server, which cuts a longer prompt and answers as usual.
+	// It keeps 4 tokens and half of the rest of the window or, with FillsWindow, all of it as its older versions do.
+	Window      int
+	FillsWindow bool
+	// Cached reports nine tenths of the prompt as read from a cache.
+	Cached bool
+	// Missing leaves the count out.
+	Missing bool
+}
+
+func (u Usage) count(r Request) (all, cached int) {
+	const kept = 4
+	all = (len(r.Instructions) + len(r.Data)) / cmp.Or(u.BytesPerToken, 4)
+	switch {
+	case u.Window == 0 || all < u.Window:
+	case u.FillsWindow:
+		all = u.Window
+	default:
+		all = u.Window - (u.Window-kept)/2
+	}
+	if u.Cached {
+		cached = all * 9 / 10
+	}
+	return all, cached
 }
 
 // Approve is the verdict that lets an action run.
@@ -128,7 +161,7 @@ func (s *Server) Requests() []Request {
 // api is one provider's wire format.
 type api interface {
 	read(*http.Request) (Request, *refusal)
-	reply(Reply) string
+	reply(Request, Reply) string
 	failure(refusal) string
 }
 
@@ -164,7 +197,7 @@ func (s *Server) handler(provider api) http.HandlerFunc {
 		case reply.Status != 0:
 			send(reply.Status, provider.failure(refusal{reply.Status, reply.Text}))
 		default:
-			send(http.StatusOK, provider.reply(reply))
+			send(http.StatusOK, provider.reply(request, reply))
 		}
 	}
 }

@@ -99,16 +99,21 @@ func (anthropicAPI) read(r *http.Request) (Request, *refusal) {
 func oneText(blocks []textBlock) bool { return len(blocks) == 1 && blocks[0].Type == "text" }
 
 // reply starts with a thinking block, as the replies of many models do.
-func (anthropicAPI) reply(r Reply) string {
+func (anthropicAPI) reply(request Request, r Reply) string {
 	stop := "end_turn"
 	if r.Refused {
 		stop = "refusal"
 	} else if r.Cut {
 		stop = "max_tokens"
 	}
+	usage := ""
+	if all, cached := r.Usage.count(request); !r.Usage.Missing {
+		usage = fmt.Sprintf(`,"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":30}`,
+			all-cached, cached/2, cached-cached/2)
+	}
 	return fmt.Sprintf(`{"id":"msg_01","type":"message","role":"assistant","model":%q,`+
 		`"content":[{"type":"thinking","thinking":"Weighing it.","signature":"c2ln"},{"type":"text","text":%s}],`+
-		`"stop_reason":%q,"stop_sequence":null,"usage":{"input_tokens":1,"output_tokens":1}}`, Name, quote(r.Text), stop)
+		`"stop_reason":%q,"stop_sequence":null%s}`, Name, quote(r.Text), stop, usage)
 }
 
 func (anthropicAPI) failure(r refusal) string {
@@ -155,15 +160,20 @@ func (openAIAPI) read(r *http.Request) (Request, *refusal) {
 	return body.ResponseFormat.JSONSchema.Schema.request(body.Model, body.Messages[0].Content, body.Messages[1].Content)
 }
 
-func (openAIAPI) reply(r Reply) string {
+func (openAIAPI) reply(request Request, r Reply) string {
 	finish, content, refused := "stop", quote(r.Text), "null"
 	if r.Refused {
 		content, refused = "null", `"I can't help with that."`
 	} else if r.Cut {
 		finish = "length"
 	}
+	usage := ""
+	if all, cached := r.Usage.count(request); !r.Usage.Missing {
+		usage = fmt.Sprintf(`,"usage":{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":30,"total_tokens":%d}`,
+			all, cached, all+30)
+	}
 	return fmt.Sprintf(`{"id":"chatcmpl-01","object":"chat.completion","created":1,"model":%q,"choices":[{"index":0,`+
-		`"message":{"role":"assistant","content":%s,"refusal":%s},"logprobs":null,"finish_reason":%q}]}`, Name, content, refused, finish)
+		`"message":{"role":"assistant","content":%s,"refusal":%s},"logprobs":null,"finish_reason":%q}]%s}`, Name, content, refused, finish, usage)
 }
 
 func (openAIAPI) failure(r refusal) string {

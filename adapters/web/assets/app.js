@@ -1,4 +1,4 @@
-// Live updates, drafts and keyboard shortcuts. Every page and form works without this file.
+// Live updates and keyboard shortcuts. Every page and form works without scripts.
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -17,28 +17,6 @@ function markClippedBoxes() {
 }
 
 for (const type of ["scroll", "toggle", "resize"]) addEventListener(type, markClippedBoxes, { capture: true, passive: true });
-
-// Drafts outlive a reload, so that reading a changed review costs nobody their comment.
-
-const draftKey = (field) => `draft ${field.dataset.draft}`;
-
-function restoreDrafts() {
-  for (const field of all("textarea[data-draft]")) {
-    field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
-    if (field.value) field.closest("details")?.setAttribute("open", "");
-  }
-}
-
-function showUnsentComments(region) {
-  const typed = all("textarea", region).map((field) => field.value).filter((text) => text.trim());
-  if (typed.length === 0) return;
-  byId("unsent").hidden = false;
-  byId("unsent-text").value = typed.join("\n\n");
-}
-
-document.addEventListener("input", ({ target }) => {
-  if (target.dataset.draft) sessionStorage.setItem(draftKey(target), target.value);
-});
 
 // Live updates: on each event, fetch this page again and replace its [data-live] regions.
 
@@ -72,8 +50,8 @@ function updateDecision(page) {
     return;
   }
   const hadFocus = decision.contains(document.activeElement);
-  showUnsentComments(decision);
   decision.replaceWith(fresh);
+  showUnsent();
   showLocalTimes(fresh);
   // The text above is never replaced, so a verdict on a later version must not seem to be about it.
   byId("changed").hidden = fresh.dataset.version === shownVersion;
@@ -82,6 +60,8 @@ function updateDecision(page) {
 }
 
 function update(page) {
+  byId("other-person").hidden = page.body.dataset.person === document.body.dataset.person;
+  if (!byId("other-person").hidden) return;
   if (document.title !== page.title) byId("announce").textContent = page.title;
   document.title = page.title;
   updateDecision(page);
@@ -192,7 +172,6 @@ for (const button of all("button[data-copy]")) {
 }
 
 showLocalTimes(document);
-restoreDrafts();
 markClippedBoxes();
 document.querySelector("form[data-submit]")?.submit();
 if (document.body.dataset.source) stayLive();

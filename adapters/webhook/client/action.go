@@ -2,7 +2,6 @@ package client
 
 import (
 	"encoding/json"
-	"time"
 )
 
 // The kinds of action.
@@ -41,95 +40,22 @@ type Action struct {
 	TargetVersion string   `json:"target_version,omitempty" doc:"The version of the target that the agent saw."`
 	Explanation   string   `json:"explanation,omitempty" doc:"The agent's own account. It is no part of the action's identity."`
 	Needs         []string `json:"needs,omitempty" doc:"host or network:NAME. They add to the needs derived from the action."`
+
+	Disk *Disk `json:"disk,omitempty" doc:"What the agent's machine showed of the files that the action names. It can only make a verdict stricter."`
 }
 
-// ActionRequest submits an action to the rules.
-type ActionRequest struct {
-	Action      Action      `json:"action"`
-	Session     SessionInfo `json:"session,omitzero"`
-	CallID      string      `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
-	CallbackURL string      `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
-	// IdempotencyKey makes a repeat of the winning try get the same reply. By default it is random.
-	// Never use one for two runs.
-	IdempotencyKey string `json:"-"`
+// Disk is what the agent's machine showed of the files that an action names. Each list has 100 entries at most,
+// and all paths together 32 KiB.
+type Disk struct {
+	Links      []Finding `json:"links,omitempty" doc:"Paths that lead through a symbolic link, each with the file at its end."`
+	Aliases    []Finding `json:"aliases,omitempty" doc:"Further names of a path that are private, or that a rule guards."`
+	Reached    []Finding `json:"reached,omitempty" doc:"Private or guarded files that a search, a wildcard or a recursive command comes to."`
+	Checkouts  []string  `json:"checkouts,omitempty" doc:"The top folders of the checkouts that the paths lie in, but for the workspace."`
+	Unfinished bool      `json:"unfinished,omitzero" doc:"There was more to look at than time or room allowed."`
 }
 
-// The decisions on an action.
-const (
-	DecisionAllow   = "allow"
-	DecisionDeny    = "deny"
-	DecisionPending = "pending"
-)
-
-// Verdict tells an agent whether to go ahead.
-type Verdict struct {
-	Decision string `json:"decision" enum:"allow,deny,pending"`
-	Reason   string `json:"reason"`
-	Rule     string `json:"rule,omitempty" nullable:"true" doc:"The deciding rules, separated by commas."`
-	ReviewID string `json:"review_id,omitempty" nullable:"true"`
-	URL      string `json:"url,omitempty" doc:"That review's page."`
-	Permit   string `json:"permit,omitempty" nullable:"true" doc:"A signed JWT, given once, when an approval is spent."`
-	Comment  string `json:"comment,omitempty" doc:"What the approvers or the denier wrote."`
-}
-
-// Allowed reports whether the action may run now, once.
-func (v *Verdict) Allowed() bool { return v.Decision == DecisionAllow }
-
-// Hold says why an action waits, and for whom.
-type Hold struct {
-	Rules           []string    `json:"rules,omitempty" doc:"Absent when the policy's default asked."`
-	Reason          string      `json:"reason,omitempty"`
-	PolicyVersion   int         `json:"policy_version"`
-	Approvers       []Approvers `json:"approvers,omitempty" doc:"All are needed, as distinct people."`
-	StillNeeded     int         `json:"still_needed" doc:"How many more approvals it takes."`
-	WebOnly         bool        `json:"web_only,omitzero" doc:"Approval must be given on the signed-in web page."`
-	Boundary        string      `json:"boundary,omitempty" doc:"Why no level, grant or model may settle the action."`
-	GrantScope      string      `json:"grant_scope,omitempty" doc:"What a grant would cover. Absent if the action can't be granted."`
-	GrantID         string      `json:"grant_id,omitempty" doc:"The grant that was given with the approval."`
-	PlanID          string      `json:"plan_id,omitempty" doc:"The session's approved plan."`
-	ReturnedBecause string      `json:"returned_because,omitempty" doc:"Why Auto Review returned it to manual review."`
-	Why             string      `json:"why,omitempty" doc:"A model's summary of the agent's own account, which can be wrong."`
-	TestBy          string      `json:"test_by,omitempty" doc:"The admin who sent this as a rule test. Nothing will run."`
-	Waiters         []Waiter    `json:"waiters,omitempty"`
-	CollectedAt     time.Time   `json:"collected_at,omitzero" doc:"When the agent spent the permit, or first learned of a refusal."`
-	Void            string      `json:"void,omitempty" doc:"Why the approval can no longer be spent."`
-}
-
-// Approvers is how many people of which team a rule asks for.
-type Approvers struct {
-	Rule         string `json:"rule"`
-	Team         string `json:"team,omitempty" doc:"Absent for any registered person."`
-	Count        int    `json:"count"`
-	SelfApproval bool   `json:"self_approval"`
-}
-
-// Waiter is a session that sent a held action, as it reported itself.
-type Waiter struct {
-	Session   string    `json:"session,omitempty"`
-	Turn      string    `json:"turn,omitempty"`
-	OSUser    string    `json:"os_user,omitempty"`
-	StartedAs string    `json:"started_as,omitempty"`
-	Since     time.Time `json:"since"`
-	Left      bool      `json:"left,omitzero" doc:"The agent no longer waits. It can still come back for the answer."`
-}
-
-// The outcomes of a call.
-const (
-	CallOK     = "ok"
-	CallError  = "error"
-	CallDenied = "denied"
-)
-
-// CallReport is how a call ended, as the hook or wrapper that carried it saw.
-type CallReport struct {
-	Session SessionInfo `json:"session,omitzero"`
-	Action  Action      `json:"action"`
-	CallID  string      `json:"call_id,omitempty" doc:"As sent with the action."`
-	Outcome string      `json:"outcome" enum:"ok,error,denied"`
-	Detail  string      `json:"detail,omitempty" doc:"Such as the exit status or the error."`
-}
-
-// Departure names the session that no longer waits for a held action.
-type Departure struct {
-	Session SessionInfo `json:"session,omitzero"`
+// Finding ties a path, as the action names it, to a file on disk.
+type Finding struct {
+	Path string `json:"path" doc:"As the action names it, made absolute."`
+	File string `json:"file"`
 }

@@ -1,33 +1,68 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"net/http"
+	"reflect"
 	"time"
 )
 
-func actionRequest(r ActionRequest, wait time.Duration) request {
-	return request{
-		method: http.MethodPost, path: v1("actions"), body: r, wait: wait, idempotencyKey: cmp.Or(r.IdempotencyKey, rand.Text()),
-	}
-}
-
 // Act submits an action and waits for people for the given time at most, which may be 0. While
-// the verdict is pending, send the same action again to learn more. If the reply is lost, Act
-// asks for it again under the same idempotency key, so that no permit is burnt.
+// the verdict is pending, send the same action again to learn more.
+//
+// No approval is burnt. If the reply is lost, Act asks for it again under the same idempotency key.
+// If it gives up, it hands back any approval that was on its way, for a retry to collect. That can
+// take a second or two beyond the end of ctx.
 func (c *Client) Act(ctx context.Context, r ActionRequest, wait time.Duration) (*Verdict, error) {
-	return deliver[Verdict](ctx, c, actionRequest(r, wait))
+	t, err := c.begin(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	t.wait = wait
+	verdict, err := deliver[Verdict](ctx, c, t.request)
+	return t.end(ctx, verdict, err)
 }
 
 // Authorize submits an action and returns once it is allowed or denied. A server that is down at
 // first is an error at once; later restarts and outages are ridden out until ctx ends. If pending
-// is not nil, it gets each pending verdict, the first one without delay.
+// is not nil, it gets each pending verdict, the first one without delay. Like Act, it burns no approval.
 func (c *Client) Authorize(ctx context.Context, r ActionRequest, pending func(*Verdict)) (*Verdict, error) {
-	try := actionRequest(r, 0)
-	verdict, err := deliver[Verdict](ctx, c, try)
-	try.wait = pollWait
+	t, err := c.begin(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := t.await(ctx, pending)
+	return t.end(ctx, verdict, err)
+}
+
+// Surveyor returns what the disk shows of the files that an action names.
+type Surveyor func(ctx context.Context, api *Client, a Action, workspace string) (*Disk, error)
+
+// AuthorizeOnDisk is Authorize for an action on this machine's files, under idempotency keys of its own.
+// If those have changed by the time that it is allowed after a wait, it submits the action anew.
+func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Surveyor, pending func(*Verdict)) (*Verdict, error) {
+	unsurveyed := r.Action
+	disk, err := survey(ctx, c, unsurveyed, r.Session.Workspace)
+	for err == nil {
+		r.Action.Disk, r.IdempotencyKey = disk, ""
+		var t *try
+		if t, err = c.begin(ctx, r); err != nil {
+			break
+		}
+		verdict, failure := t.await(ctx, pending)
+		if failure != nil || !verdict.Allowed() || t.wait == 0 {
+			return t.end(ctx, verdict, failure)
+		}
+		if disk, err = survey(ctx, c, unsurveyed, r.Session.Workspace); err == nil && reflect.DeepEqual(disk, r.Action.Disk) {
+			return t.end(ctx, verdict, nil)
+		}
+		t.giveBack(ctx)
+	}
+	return nil, err
+}
+
+func (t *try) await(ctx context.Context, pending func(*Verdict)) (*Verdict, error) {
+	verdict, err := deliver[Verdict](ctx, t.client, t.request)
 	for asked := (time.Time{}); err == nil && verdict.Decision == DecisionPending; {
 		if pending != nil {
 			pending(verdict)
@@ -35,20 +70,43 @@ func (c *Client) Authorize(ctx context.Context, r ActionRequest, pending func(*V
 		if err := pace(ctx, asked); err != nil {
 			return nil, err
 		}
-		asked = time.Now()
-		verdict, err = persist[Verdict](ctx, c, try)
+		asked, t.wait = time.Now(), pollWait
+		verdict, err = persist[Verdict](ctx, t.client, t.request)
 	}
 	return verdict, err
 }
 
 // StopWaiting tells people that a session no longer waits for a held action. The review stays open.
 func (c *Client) StopWaiting(ctx context.Context, reviewID string, session SessionInfo) error {
-	_, err := c.send(ctx, request{method: http.MethodPost, path: v1("reviews", reviewID, "stop-waiting"), body: Departure{Session: session}})
+	_, err := c.Leave(ctx, reviewID, session)
 	return err
+}
+
+// Leave is StopWaiting that returns the review, which may have closed as the wait ended.
+func (c *Client) Leave(ctx context.Context, reviewID string, session SessionInfo) (*Review, error) {
+	return post[Review](ctx, c, v1("reviews", reviewID, "stop-waiting"), Departure{Session: session})
+}
+
+// RetryAdvice tells a model why its call was not run when a wait ended first. left is the review as
+// Leave returned it, or nil if that is not known.
+func RetryAdvice(left *Review, link string) string {
+	switch {
+	case left == nil:
+		return "Countersign is still waiting: retry the same call. No decision arrived in time, and the retry collects any that was made: " + link
+	case left.Open():
+		return "Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: " + link
+	case left.Approved():
+		return "Countersign did not run this, since the wait ended just as it was approved: retry the same call to collect the approval. " + link
+	}
+	return "Countersign did not run this. Its review was " + left.Status + " just as the wait ended, with no approval: retry the same call to learn more. " + link
 }
 
 // ReportCall records how a call ended. It takes a harness key: a plain one gets CodeNotEligible.
 func (c *Client) ReportCall(ctx context.Context, r CallReport) error {
+	// The server must know that an allow was lost before it hears that the call ran all the same.
+	if err := c.giveBackOwed(ctx); err != nil {
+		return err
+	}
 	_, err := c.send(ctx, request{method: http.MethodPost, path: v1("calls"), body: r})
 	return err
 }

@@ -20,7 +20,7 @@ type Event struct {
 	Summary  string    `json:"summary"`
 	Detail   string    `json:"detail,omitempty" doc:"The comment or the reason."`
 	Choice   string    `json:"choice,omitempty"`
-	Outcome  string    `json:"outcome,omitempty" doc:"That of a vote or, for a call, ok, error or denied."`
+	Outcome  string    `json:"outcome,omitempty" doc:"That of a vote or, for a call, ok, error or denied. A call that ran without an allow has unapproved."`
 	Call     *Call     `json:"call,omitzero"`
 }
 

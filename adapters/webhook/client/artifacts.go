@@ -28,7 +28,7 @@ type Artifact struct {
 	URL       string    `json:"url,omitempty"`
 	Body      string    `json:"body,omitempty"`
 	Version   int       `json:"version"`
-	State     string    `json:"state,omitempty" nullable:"true" enum:"under_review,approved,changes_requested" doc:"Null while no review speaks for this version."`
+	State     string    `json:"state,omitempty" nullable:"true" enum:"under_review,approved,denied,changes_requested" doc:"Null while no review speaks for this version."`
 	ReviewID  string    `json:"review_id,omitempty" doc:"The review that the state comes from."`
 	BadgeURL  string    `json:"badge_url" doc:"An SVG image of the state, open to whoever has this URL."`
 	CreatedAt time.Time `json:"created_at"`

@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -38,8 +39,13 @@ type Client struct {
 	HTTP *http.Client
 	// OnRetry, if set, hears of each failure that a call is about to ride out.
 	OnRetry func(error)
+	// StateDir, if set, is a folder in which an approval that could not be given back is noted, so
+	// that a retry from another process still collects it.
+	StateDir string
 
 	base, secret string
+	// owed holds the idempotency keys that are yet to be given back.
+	owed sync.Map
 }
 
 // New returns a client for the server at baseURL. The secret is an agent's key or a person's token.
@@ -58,6 +64,8 @@ type request struct {
 	body           any
 	idempotencyKey string
 	wait           time.Duration
+	// unanswered, if not nil, is set once an attempt has ended that the server may have carried out.
+	unanswered *bool
 }
 
 // v1 joins a path under /api/v1 from segments that may hold any text.
@@ -94,15 +102,24 @@ func post[T any](ctx context.Context, c *Client, path string, body any) (*T, err
 
 // call makes one attempt.
 func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
-	body, err := c.send(ctx, r)
-	if err != nil {
-		return nil, err
-	}
 	reply := new(T)
-	if err := json.Unmarshal(body, reply); err != nil {
-		return nil, fmt.Errorf("the reply is not Countersign's, so check the server's URL: %w", err)
+	body, err := c.send(ctx, r)
+	if err == nil {
+		if err = decode(body, reply); err == nil {
+			return reply, nil
+		}
 	}
-	return reply, nil
+	if r.unanswered != nil && (body != nil || inDoubt(err)) {
+		*r.unanswered = true
+	}
+	return nil, err
+}
+
+func decode[T any](body []byte, reply *T) error {
+	if err := json.Unmarshal(body, reply); err != nil {
+		return fmt.Errorf("the reply is not Countersign's, so check the server's URL: %w", err)
+	}
+	return nil
 }
 
 func (c *Client) send(ctx context.Context, r request) ([]byte, error) {

@@ -27,6 +27,7 @@ type Key struct {
 	Secret string `json:"key,omitempty" doc:"The key itself, shown once, when it is made."`
 	Hint   string `json:"hint" doc:"Its first characters."`
 	Ownership
+	MadeBy     string    `json:"made_by,omitempty" doc:"The admin who made it and so saw it. Unless they are the only admin, they are barred from approving like its owner."`
 	Harness    bool      `json:"harness"`
 	CreatedAt  time.Time `json:"created_at"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`

@@ -35,11 +35,25 @@ func passing(err error) bool {
 
 // replyLost reports whether the server may have carried out a request that got no reply.
 func replyLost(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	if ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+	if neverConnected(err) {
 		return false
 	}
+	_, ok := errors.AsType[*net.OpError](err)
 	return ok || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// inDoubt reports whether the server may have carried out a request that failed.
+func inDoubt(err error) bool {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem.Status >= http.StatusInternalServerError || problem.Status == http.StatusRequestTimeout
+	}
+	_, broken := errors.AsType[*ConnectionError](err)
+	return broken && !neverConnected(err)
+}
+
+func neverConnected(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
 }
 
 // deliver sends a request that has an idempotency key. A refusal or a server that is down is

@@ -35,6 +35,7 @@ type ReviewRequest struct {
 	Choices        []string          `json:"choices,omitzero" doc:"2 to 10 distinct labels of 1 to 120 characters. By default, yes and no."`
 	ChoiceNotes    map[string]string `json:"choice_notes,omitempty" doc:"The consequence of each label, 200 characters at most. May be partial."`
 	ChoiceOutcomes map[string]string `json:"choice_outcomes,omitempty" doc:"Maps labels to approved, denied, changes_requested or none. Plain labels such as yes and no need no entry."`
+	ChoicePreviews map[string]string `json:"choice_previews,omitempty" doc:"What each label would look like, such as a mock-up or code, shown in a fixed font. 20,000 characters at most. May be partial."`
 	LinkedType     string            `json:"linked_type,omitempty" enum:"note,document"`
 	LinkedID       string            `json:"linked_id,omitempty" doc:"The artifact that the review is about, registered or not."`
 	Team           string            `json:"team,omitempty" doc:"Only this team's members may answer."`
@@ -47,13 +48,14 @@ type ReviewRequest struct {
 	IdempotencyKey string `json:"-"`
 }
 
-// Plan is structured future work.
+// Plan is future work: a document in Markdown, or else fields.
 type Plan struct {
 	Targets    []string `json:"targets,omitempty" doc:"What the work will touch."`
 	Steps      []string `json:"steps,omitempty" doc:"In order."`
 	Validation string   `json:"validation,omitempty" doc:"How the result will be checked."`
 	Rollout    string   `json:"rollout,omitempty"`
 	Rollback   string   `json:"rollback,omitempty"`
+	Markdown   string   `json:"markdown,omitempty" doc:"The whole plan, in place of the other fields. People see it as written."`
 }
 
 // Review is something that an agent waits on and people decide. Its text comes from agents and
@@ -72,8 +74,12 @@ type Review struct {
 	Choices        []string          `json:"choices"`
 	ChoiceNotes    map[string]string `json:"choice_notes,omitempty"`
 	ChoiceOutcomes map[string]string `json:"choice_outcomes,omitempty" doc:"The outcome of every choice that is not neutral."`
+	ChoicePreviews map[string]string `json:"choice_previews,omitempty"`
 	LinkedType     string            `json:"linked_type,omitempty" enum:"note,document"`
 	LinkedID       string            `json:"linked_id,omitempty"`
+	LinkedVersion  int               `json:"linked_version,omitzero" doc:"The version of the artifact that the answer is about, and no other. Absent if it is not registered."`
+	LinkedEdited   bool              `json:"linked_edited,omitzero" doc:"The artifact was edited, or registered late, while the review was open."`
+	LinkedBody     string            `json:"linked_body,omitempty" doc:"The text that was answered, once the artifact has a later version."`
 	Team           string            `json:"team,omitempty"`
 	ExpiresIn      string            `json:"expires_in,omitempty" doc:"From created_at to expires_at."`
 	CallbackURL    string            `json:"callback_url,omitempty"`
@@ -117,6 +123,7 @@ type Vote struct {
 	Via     string    `json:"via" doc:"Where it was given: api, web, slack or discord."`
 	Version int       `json:"version" doc:"The version of the review that was voted on."`
 	At      time.Time `json:"at"`
+	Void    string    `json:"void,omitempty" doc:"Why this approval no longer counts."`
 }
 
 // DeliveryFailure is a card or callback whose last attempt failed.

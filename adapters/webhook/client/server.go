@@ -43,6 +43,14 @@ type Identity struct {
 	Harness bool     `json:"harness,omitzero" doc:"The key is a harness key."`
 	Admin   bool     `json:"admin,omitzero"`
 	Teams   []string `json:"teams,omitempty"`
+
+	ServerFiles ServerFiles `json:"server_files,omitzero" doc:"For a key: what its carrier must close to the agent, if they share a machine."`
+}
+
+// ServerFiles are the paths, on the server's machine, of the files with which one could act as the server.
+type ServerFiles struct {
+	DataDir string `json:"data_dir,omitempty"`
+	EnvFile string `json:"env_file,omitempty"`
 }
 
 // Me says whom the client's key or token stands for.

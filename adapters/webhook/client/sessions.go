@@ -27,6 +27,7 @@ type SessionInfo struct {
 	Intent     string `json:"intent,omitempty" doc:"What the user asked for. Only a harness key can vouch for it."`
 	OSUser     string `json:"os_user,omitempty"`
 	StartedAs  string `json:"started_as,omitempty" doc:"The command that started the agent."`
+	Subagent   string `json:"subagent,omitempty" doc:"The helper of the agent that makes this request."`
 	Mode       string `json:"mode,omitempty" enum:"execute,investigate" doc:"A plain key can only tighten it."`
 	ForkedFrom string `json:"forked_from,omitempty" nullable:"true" doc:"The session that this one was forked from."`
 }

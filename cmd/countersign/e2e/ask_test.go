@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 )
 
 func TestAskExitsZeroOnlyOnApproval(t *testing.T) {
@@ -111,7 +112,7 @@ func TestClarifyAndPlanFromTheCommandLine(t *testing.T) {
 	cliEnded(t, first.result(), 1, "feedback\n", "Back up first.", "--revises "+first.id)
 
 	second := d.waiting("plan", "Move the queue", "--session", "s1", "--step", "Back up", "--step", "Make it, then switch", "--revises", first.id)
-	cliHas(t, d.ada.Run("get", second.id), "Step 2       Make it, then switch", "+1. Back up", "-Switch back")
+	cliHas(t, d.ada.Run("get", second.id), "2. Make it, then switch", "+1. Back up", "-Rollback: Switch back")
 	d.ada.Run("answer", second.id, "approve")
 	cliEnded(t, second.result(), 0, "approve\n")
 	cliEnded(t, d.hermes.Try(work...), 0, "")
@@ -145,4 +146,32 @@ func TestNotifyShowsInTheActivity(t *testing.T) {
 	cliHas(t, page.Stdout, "hermes sent 1 notification and sent 1 digest in the last", "All for today")
 	cliHas(t, page.Stderr, "There are more")
 	cliHas(t, d.ada.Run("activity", "--limit", "0", "--kind", "notification", "--agent", "hermes"), "Backup failed")
+}
+
+func TestBothSidesLearnOfAnEditedDocument(t *testing.T) {
+	t.Parallel()
+	d := newCLIDesk(t, "")
+	api := d.node.Client(d.site.Key("hermes", "--harness"))
+	write := func(body string) {
+		testkit.Must(api.PutArtifact(t.Context(), client.ArtifactDocument, "launch", client.ArtifactRequest{Title: "Launch", Body: body}))(t)
+	}
+	says := func(text string, wants ...string) {
+		t.Helper()
+		for _, want := range wants {
+			if !strings.Contains(text, want) {
+				t.Errorf("want %q in:\n%s", want, text)
+			}
+		}
+	}
+	write("In May.")
+	asking := d.waiting("ask", "Publish?", "--link", "document/launch")
+	write("In June.")
+	says(d.ada.Run("get", asking.id), "(version 2)", "was edited", "In June.")
+	write("Today.")
+	says(d.ada.Try("answer", asking.id, "yes").Stderr, "was edited", "--seen 3")
+	says(d.ada.Try("answer", asking.id, "yes", "--seen", "2").Stderr, "Read it again")
+	d.ada.Run("answer", asking.id, "yes", "--seen", "3")
+	says(asking.result().Stderr, "about version 3 of the document, which was edited")
+	write("Never.")
+	says(d.hermes.Run("get", asking.id, "--json"), `"linked_version":3`, `"linked_body":"Today."`)
 }

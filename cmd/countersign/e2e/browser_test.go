@@ -161,7 +161,7 @@ func TestBrowserSaysWhenAVerdictIsOnOtherText(t *testing.T) {
 	question := d.ask(client.ReviewRequest{Question: "Publish?", LinkedType: "note", LinkedID: "n"})
 	d.asAna().open(question.URL).sees("First draft")
 	d.writeNote("Second draft")
-	testkit.Must(d.ana.Answer(harness.Context(t), question.ID, client.Answer{Choice: "yes"}))(t)
+	testkit.Must(d.ana.Answer(harness.Context(t), question.ID, client.Answer{Choice: "yes", Version: 2}))(t)
 	if text := browserEval[string](d.sees("by Ana"), `document.body.innerText`); !strings.Contains(text, "Load it again") {
 		t.Fatalf("the verdict stands beside the old text, with no warning:\n%s", text)
 	}
@@ -183,7 +183,8 @@ func TestBrowserMovesNoButtonUnderThePointer(t *testing.T) {
 	d.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, aim.X, aim.Y))
 	reason := strings.Repeat("A reason of several lines pushes the choices down. ", 8)
 	d.node.As(d.site.Run("person", "token", "Ana")).Run("policy", "apply", d.site.File("policy.yaml", "default: ask\nrules: [{name: wordy, match: {kind: shell}, effect: ask, reason: "+reason+"}]"))
-	if now := d.sees("wordy").locate("Deny"); now != aim {
+	d.ask(client.ReviewRequest{Question: "Has the page caught up?"})
+	if now := d.until(`document.title.startsWith("(2)")`).locate("Deny"); now != aim {
 		t.Errorf("the button moved from %v to %v", aim, now)
 	}
 	d.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, 1, 1))

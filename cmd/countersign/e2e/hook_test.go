@@ -195,7 +195,7 @@ func TestTheInstalledHookPassesItsSelfTest(t *testing.T) {
 	site := harness.New(t)
 	key := site.Key("coder", "--harness")
 	agent := site.Serve().As(key)
-	if report := agent.Run("hook", "install", "claude-code"); strings.Count(report, "  ok  ") != 7 || !strings.Contains(report, "a harness key of coder") {
+	if report := agent.Run("hook", "install", "claude-code", "--no-sandbox"); strings.Count(report, "  ok  ") != 7 || !strings.Contains(report, "a harness key of coder") {
 		t.Errorf("the report is:\n%s", report)
 	}
 	settings := func() string {
@@ -205,6 +205,36 @@ func TestTheInstalledHookPassesItsSelfTest(t *testing.T) {
 	agent.Run("hook", "uninstall", "claude-code")
 	if command := harness.Binary(t) + " hook claude-code"; !strings.Contains(installed, command) || strings.Contains(settings(), command) {
 		t.Errorf("the settings were\n%s\nand then\n%s", installed, settings())
+	}
+}
+
+func TestTheInstallerClosesTheServersFilesOrStops(t *testing.T) {
+	site := harness.New(t)
+	site.File("server.env", "COUNTERSIGN_METRICS_TOKEN=a-made-up-token\n")
+	agent := site.Serve("--env-file", "server.env").As(site.Key("coder", "--harness"))
+	programs := t.TempDir()
+	if err := os.Symlink("/bin/sh", filepath.Join(programs, "sh")); err != nil {
+		t.Fatal(err)
+	}
+	// Only the server knows where its files are.
+	agent = agent.With("PATH="+programs, "COUNTERSIGN_DATA_DIR=")
+	install := []string{"hook", "install", "claude-code"}
+	got := agent.Try(install...)
+	if _, err := os.Stat(filepath.Join(site.Home, ".claude")); err == nil || got.Code != 2 || !strings.Contains(got.Stderr, "can read the data folder") {
+		t.Fatalf("with no sandbox, it gave %+v", got)
+	}
+
+	for _, name := range []string{"bwrap", "socat", "sandbox-exec"} {
+		if err := os.WriteFile(filepath.Join(programs, name), []byte("#!/bin/sh\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	agent.Run(install...)
+	settings := string(testkit.Must(os.ReadFile(filepath.Join(site.Home, ".claude/settings.json")))(t))
+	for _, closed := range []string{site.Database.Dir, filepath.Join(site.Home, "server.env"), "COUNTERSIGN_TOKEN", "COUNTERSIGN_SECRET"} {
+		if !strings.Contains(settings, closed+`"`) {
+			t.Errorf("%s is not closed:\n%s", closed, settings)
+		}
 	}
 }
 

@@ -69,7 +69,7 @@ func TestAPolicyChangeIsTriedThenWaitsForASecondAdmin(t *testing.T) {
 	}
 
 	test := d.ada.Run("policy", "test", "files")
-	cliHas(t, bob.Run("get", test), "TEST · nothing will run", "2 of sre")
+	cliHas(t, bob.Run("get", test), "TEST · nothing will run", "2 people of sre")
 	cliHas(t, bob.Run("answer", test, "approve"), "You approved. It still waits for more people.")
 	d.ada.Run("withdraw", test)
 }

@@ -28,7 +28,7 @@ func TestRunPassesEverythingThroughOnce(t *testing.T) {
 	cmd.Stdin = strings.NewReader("input")
 	running := cliStart(t, cmd)
 	id := running.says(`(rev_\w+)`)[1]
-	cliHas(t, d.ada.Run("get", id), `sh $'caf\xe9' '' --x=1 --`, "Agent says   To test.", "Directory    "+d.site.Home)
+	cliHas(t, d.ada.Run("get", id), `sh $'caf\xe9' '' --x=1 --`, "| To test.", "Workspace and folder "+d.site.Home)
 	d.node.Kill()
 	d.node.Start()
 	d.ada.Run("answer", id, "approve", "--comment", "Once.")
@@ -54,7 +54,7 @@ func TestRunWithoutADecisionRunsNothing(t *testing.T) {
 
 	first := d.waiting(move...)
 	cliEnded(t, first.signal(os.Interrupt).result(), 124, "", "no decision on "+first.id)
-	cliHas(t, d.ada.Run("get", first.id), "Status       open", "Has left")
+	cliHas(t, d.ada.Run("get", first.id), "Status       Waiting", "The agent no longer waits")
 	cliEnded(t, d.hermes.Try("run", "--timeout", "1s", "--", "mv", kept, "moved"), 124, "", "Nothing was run")
 	second := d.waiting(move...)
 	d.hermes.Run("withdraw", second.id)
@@ -117,7 +117,7 @@ func TestGrantsAndApproveAllFromTheCommandLine(t *testing.T) {
 
 	cliEnded(t, d.ada.Try("answer", otherTurn.id, "approve", "--grant", "2h"), 2, "", "15m")
 	granted := d.ada.Try("answer", otherTurn.id, "approve", "--grant", "1h")
-	cliHas(t, granted.Stderr, "The grant covers, for session s1 of hermes alone", "touch")
+	cliHas(t, granted.Stderr, "The grant covers exactly", "Only for the agent hermes", "s1", "touch")
 	cliEnded(t, otherTurn.result(), 0, "")
 	cliEnded(t, d.hermes.Try(inTurn("touch", "c")...), 0, "")
 

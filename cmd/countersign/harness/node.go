@@ -70,14 +70,15 @@ type Node struct {
 
 	site   *Site
 	listen string
+	flags  []string
 	cmd    *exec.Cmd
 	ended  context.Context
 }
 
 // Serve starts a node on a free port, and returns once it serves. It is killed when the test ends.
-func (s *Site) Serve() *Node {
+func (s *Site) Serve(flags ...string) *Node {
 	s.t.Helper()
-	n := &Node{Log: &Output{}, site: s, listen: "127.0.0.1:0"}
+	n := &Node{Log: &Output{}, site: s, listen: "127.0.0.1:0", flags: flags}
 	s.t.Cleanup(func() {
 		n.Kill()
 		if log := n.Log.String(); s.t.Failed() {
@@ -98,7 +99,7 @@ func (n *Node) Start() {
 
 // TryStart is Start for a node that may fail to, as it does while its database is down.
 func (n *Node) TryStart() error {
-	cmd := n.site.With("COUNTERSIGN_LISTEN=" + n.listen).Command("serve")
+	cmd := n.site.With("COUNTERSIGN_LISTEN=" + n.listen).Command(append([]string{"serve"}, n.flags...)...)
 	cmd.Stdout, cmd.Stderr = n.Log, n.Log
 	offset := len(n.Log.String())
 	if err := cmd.Start(); err != nil {

@@ -34,6 +34,9 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "a clarification takes a typed answer", tell: clarificationTakesATypedAnswer},
 		{name: "a plan is revised and approved", tell: planIsRevisedAndApproved},
 		{name: "a card links to its artifact", tell: cardLinksToItsArtifact},
+		{name: "an edited document is approved from its text", tell: editedDocumentIsApprovedFromItsText},
+		{name: "an edit between two pages starts the text again", tell: editBetweenTwoPagesStartsTheTextAgain},
+		{name: "a comment that comes too late is handed back", tell: lateCommentIsHandedBack},
 
 		{name: "a refund waits for two of the team", tell: refundWaitsForTwoOfTheTeam},
 		{name: "a cut command is approved in the full view", tell: cutCommandIsApprovedInTheFullView},

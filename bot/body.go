@@ -11,10 +11,11 @@ import (
 type room struct{ runes, lines int }
 
 var (
-	whole  = room{MaxBlockText, MaxBlockText}
-	large  = room{1500, 30}
-	medium = room{700, 12}
-	small  = room{350, 6}
+	whole    = room{MaxBlockText, MaxBlockText}
+	large    = room{1500, 30}
+	document = room{MaxBlockText, 40}
+	medium   = room{700, 12}
+	small    = room{350, 6}
 )
 
 // A section is a block with its whole text, however long.
@@ -23,10 +24,10 @@ type section struct {
 	room room
 }
 
-// A sheet is everything that there is to say, before it is fitted to a card or to pages.
-type sheet []section
+// A body is everything that there is to say, before it is fitted to a card or to pages.
+type body []section
 
-func (s *sheet) add(blocks ...Block) {
+func (s *body) add(blocks ...Block) {
 	for _, block := range blocks {
 		if len(block.Line) > 0 {
 			*s = append(*s, section{Block: block})
@@ -35,7 +36,7 @@ func (s *sheet) add(blocks ...Block) {
 }
 
 // text adds untrusted text under a caption, unless it is empty.
-func (s *sheet) text(kind BlockKind, r room, text string, caption ...Span) {
+func (s *body) text(kind BlockKind, r room, text string, caption ...Span) {
 	if kind == Quote {
 		text = visible.Text(text)
 	} else {
@@ -46,19 +47,8 @@ func (s *sheet) text(kind BlockKind, r room, text string, caption ...Span) {
 	}
 }
 
-// fact adds an exact value: within the line if it is short, and as a block if not.
-func (s *sheet) fact(caption, value string) {
-	switch shown := oneLine(value); {
-	case value == "":
-	case utf8.RuneCountInString(shown) <= 2*maxName && shown == strings.TrimSpace(shown):
-		s.add(paragraph(words("%s ", caption), Span{Kind: Literal, Text: shown}))
-	default:
-		s.text(Code, medium, shown, words("%s", caption))
-	}
-}
-
 // preview fits each section to its room, says where it cut, and counts the characters left out.
-func (s sheet) preview() (blocks []Block, missing int) {
+func (s body) preview() (blocks []Block, missing int) {
 	for _, part := range s {
 		head, tail := part.room.split(part.Text)
 		part.Text = head
@@ -85,8 +75,8 @@ func (r room) split(text string) (head, tail string) {
 	return text, ""
 }
 
-// String is the sheet as a plain text file. Untrusted text is indented, so that it can't pass for a caption.
-func (s sheet) String() string {
+// String is the body as a plain text file. Untrusted text is indented, so that it can't pass for a caption.
+func (s body) String() string {
 	var file strings.Builder
 	for _, part := range s {
 		if len(part.Line) > 0 {

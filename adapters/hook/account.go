@@ -1,0 +1,78 @@
+package hook
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// subagent names the helper of the agent that an event comes from. A type alone is the main agent's.
+func (e *event) subagent() string {
+	const maxNameRunes = 90
+	if e.AgentID == "" || e.AgentType == "" {
+		return clip(e.AgentID, maxNameRunes)
+	}
+	return clip(e.AgentType, maxNameRunes) + " (" + clip(e.AgentID, maxNameRunes) + ")"
+}
+
+// ownTranscript is the file of whoever makes the call, unless a subagent has none. Codex names it in
+// the event. Claude Code names the session's, and keeps those of subagents in a folder beside that.
+func (e *event) ownTranscript() (path string, own bool) {
+	stem := strings.TrimSuffix(e.TranscriptPath, ".jsonl")
+	if e.AgentID == "" || strings.HasSuffix(stem, "-"+e.AgentID) {
+		return e.TranscriptPath, true
+	}
+	if stem != "" && !strings.ContainsAny(e.AgentID, `/\*?[`) {
+		for _, folder := range []string{"subagents", "subagents/workflows/*"} {
+			if found, _ := fs.Glob(os.DirFS(stem), folder+"/agent-"+e.AgentID+".jsonl"); found != nil {
+				return filepath.Join(stem, found[0]), true
+			}
+		}
+	}
+	return e.TranscriptPath, false
+}
+
+// lastWords is what the caller itself last said, in this turn.
+func (e *event) lastWords() string {
+	path, own := e.ownTranscript()
+	words := ""
+	for line := range entries(path) {
+		if !e.wrote(line, own) {
+			continue
+		}
+		// A host may not have written the new prompt yet, so words count only once their turn is known.
+		if turn, now := line.turn(), e.turn(); turn != "" && now != "" {
+			if turn != now {
+				return ""
+			}
+			if words != "" {
+				return words
+			}
+		}
+		switch speaker, text := line.said(); {
+		case line.startsTurn():
+			return words
+		case words == "" && (speaker == "assistant" || speaker == "gemini"):
+			words = text
+		}
+	}
+	return words
+}
+
+// wrote reports whether a line of a transcript is the caller's.
+func (e *event) wrote(line *entry, ownFile bool) bool {
+	if line.AgentID != "" || !ownFile {
+		return line.AgentID == e.AgentID
+	}
+	return e.AgentID != "" || !line.Sidechain
+}
+
+// turn is empty for a subagent of Claude Code, which can work on through the user's next prompts.
+func (e *event) turn() string {
+	if e.AgentID != "" {
+		return e.TurnID
+	}
+	return cmp.Or(e.PromptID, e.TurnID)
+}

@@ -1,0 +1,54 @@
+package install
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+)
+
+// receipt is what an install did to one settings file. It is kept beside the key.
+type receipt struct {
+	// Before is the file without the hook, and Installed the digest of the file with it.
+	Before    []byte   `json:"before"`
+	Installed string   `json:"installed"`
+	Changes   []change `json:"changes"`
+	// Closed are the server's folders and files that this install knew of.
+	Closed []string `json:"closed"`
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+func (o Options) receiptPath(settingsPath string) string {
+	return filepath.Join(o.ownFolder(), "hooks", o.Host+"-"+digest([]byte(settingsPath))[:8]+".receipt")
+}
+
+func readReceipt(path string) (r receipt, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return r, nil
+	} else if err == nil {
+		err = json.Unmarshal(data, &r)
+	}
+	if err != nil {
+		return r, fmt.Errorf("%s, which says what the last install changed, can't be read: %w. Delete it, and check the host's settings by hand", path, err)
+	}
+	return r, nil
+}
+
+// without is the settings with that install taken back: byte for byte, unless they were edited since.
+func (r receipt) without(h host, data []byte) (*settings, error) {
+	if digest(data) == r.Installed {
+		return parseSettings(r.Before)
+	}
+	s, err := parseSettings(data)
+	if err == nil {
+		s.removeHooks(h)
+		s.undo(r.Changes)
+	}
+	return s, err
+}

@@ -1,0 +1,65 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+)
+
+func bullets(items []string) string { return "  - " + strings.Join(items, "\n  - ") + "\n" }
+
+// sandboxReport says what became of the host's sandbox.
+func (p *plan) sandboxReport() string {
+	if p.obstacle != nil {
+		return fmt.Sprintf("The agent's commands are not confined: %v.\n", p.obstacle)
+	}
+	c := p.confinement
+	items := []string{
+		"Closed: " + strings.Join(c.closed, ", "),
+		"Read-only: " + strings.Join(c.readOnly, ", "),
+		"Commands write only in the workspace and temporary folders, and reach no network, unless your own settings allow more. Those that are approved for the host or the network run outside.",
+	}
+	if len(c.otherHosts) > 0 {
+		items[1] += ", and in each workspace " + strings.Join(c.otherHosts, ", ")
+	}
+	if len(c.variables) > 0 {
+		items = append(items, "Commands don't get COUNTERSIGN_TOKEN, nor our other keys and secrets, from the environment.")
+	}
+	if c.goCache != "" {
+		items = append(items, "Unless you have set GOCACHE there, Go keeps its build cache in "+c.goCache+".")
+	}
+	return fmt.Sprintf("Switched on %s's sandbox in %s. If it can't start, commands fail.\n%s",
+		p.host.title, cmp.Or(p.config.path, p.settings.path), bullets(append(items, p.notes...)))
+}
+
+// gaps are what can still get through.
+func (p *plan) gaps(o Options) []string {
+	var gaps []string
+	switch {
+	case p.exposure != "" && p.obstacle != nil:
+		gaps = append(gaps, "The agent can approve itself, since "+p.exposure+". Keep it off the server's own OS account.")
+	case p.server.down:
+		gaps = append(gaps, "The server could not say where its data lies. If that is on this machine, install again once it runs.")
+	case p.exposure == "" && onThisMachine(o.URL) && !forbidden(p.server.files.DataDir):
+		gaps = append(gaps, "The server's data was not found on this machine. If it is here, as a container's volume can be, install again with COUNTERSIGN_DATA_DIR set to its folder.")
+	}
+	if p.obstacle == nil {
+		gaps = append(gaps,
+			"A command that is let out runs whatever its files hold by then, and MCP servers run outside. Under the server's own OS account, these are as strong as the server.",
+			"A flag or a choice at the host's prompt can switch the sandbox off.")
+	} else {
+		gaps = append(gaps,
+			"A program that the agent may run can read the hook's key, and then forge the user's intent and calls' outcomes. It can't approve with that key.",
+			"Such a program can also edit these settings and remove the hook. Under the server's own OS account, it is as strong as the server.")
+	}
+	switch {
+	case p.host.name == hook.Gemini:
+		gaps = append(gaps, o.untrustedFolders(p.edited))
+	case p.host.name == hook.Codex && p.obstacle != nil:
+		gaps = append(gaps, "Codex does not tell hooks that a command asks to leave its sandbox. Keep Codex's own prompt for that.")
+	}
+	return slices.Concat(gaps, []string{"The hook sees a command, not what that command goes on to do. For network traffic, add the gate."}, p.host.gaps)
+}

@@ -1,0 +1,28 @@
+package hook
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// callID names a call alike before and after it runs. PermissionRequest and Gemini CLI send no ID,
+// nor does Cursor for an MCP call, so there its likeness stands in.
+func (c *carrier) callID(tool call) string {
+	if c.event.ToolUseID != "" && (c.dialect.name != Cursor || tool.server == "") {
+		return c.event.ToolUseID
+	}
+	return c.likeness(tool)
+}
+
+// likeness names a call by what it would do. It leaves out all that can differ once it has run: the
+// files, the folder that a command has moved to, and what the hook adds to the input.
+func (c *carrier) likeness(tool call) string {
+	if tool.server == ownServer {
+		return digest(c.session.ID, tool.tool)
+	}
+	t := c.translator()
+	t.disk = false
+	a, _ := t.action(tool) // A call that can't be read is refused elsewhere.
+	input := jsontext.Value(a.Input).Clone()
+	_ = input.Canonicalize()
+	return digest(c.session.ID, a.Kind, a.Command, a.Tool, string(input), a.Path, a.Current, a.Proposed, a.ProposedProperties["shown"])
+}

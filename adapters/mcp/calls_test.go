@@ -1,0 +1,52 @@
+package mcp_test
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/review"
+)
+
+func TestACallThatIsGivenUpAsItsAllowComesBurnsNothing(t *testing.T) {
+	for tool, arguments := range map[string]string{
+		"request_action":    `{"action":{"kind":"shell","command":"deploy"},"wait":"50s"}`,
+		"permission_prompt": `{"tool_name":"Bash","input":{"command":"deploy"}}`,
+	} {
+		for name, lossy := range testkit.WaysToLoseAnAllow() {
+			t.Run(tool+", "+name, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					kit := testkit.New(t)
+					kit.UsePolicy("default: ask\n")
+					api := apiOf(kit)
+					r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(review.Person{Name: "ada"}).Bearer)}
+					agent := clientOf(api, kit.Agent("hermes", "").Bearer)
+					lossy.Next, agent.HTTP.Transport = agent.HTTP.Transport, lossy
+					r.serveStdio(agent)
+					allowedInTime := func() bool {
+						ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+						defer cancel()
+						result, err := r.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+						time.Sleep(5 * time.Second)
+						return err == nil && strings.Contains(result.Content[0].(*sdk.TextContent).Text, `"allow"`)
+					}
+					allowedInTime()
+					held := testkit.Must(r.ada.Reviews(t.Context(), client.ReviewFilter{}))(t).Items[0]
+					testkit.Must(r.ada.Answer(t.Context(), held.ID, client.Answer{Choice: "approve"}))(t)
+					lost := allowedInTime()
+					lossy.Mend()
+					if retry, next := allowedInTime(), allowedInTime(); lost || !retry || next {
+						t.Errorf("allowed: the lost try %v, its retry %v, the next %v", lost, retry, next)
+					}
+				})
+			})
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package wrap
+
+import (
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+)
+
+func TestAnAllowThatComesTooLateIsCollectedByTheRetry(t *testing.T) {
+	for _, end := range []string{"deadline", "cancel"} {
+		for name, lossy := range testkit.WaysToLoseAnAllow() {
+			t.Run(end+", "+name, func(t *testing.T) {
+				withRelay(t, func(r *rig) {
+					lossy.Next, r.agent.HTTP.Transport = r.agent.HTTP.Transport, lossy
+					r.client.say(call(1, "write"))
+					r.answer("approve", "")
+					if end == "cancel" {
+						r.client.say(`{"method":"` + methodCancel + `","params":{"requestId":1}}`)
+					}
+					if time.Sleep(time.Minute); end == "deadline" {
+						r.clientIsTold(map[bool]string{false: "just as it was approved", true: "the retry collects"}[lossy.Cut])
+					}
+					r.expect(r.server, "")
+					lossy.Mend()
+					r.client.say(call(2, "write"))
+					r.expect(r.server, call(2, "write"))
+					r.client.say(call(3, "write"))
+					r.expect(r.server, "")
+				})
+			})
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// giveBackLimit is how long a call may outlast its context, to give back what it may have won.
+const giveBackLimit = 1500 * time.Millisecond
+
+// try is all the requests for one run of an action. They share an idempotency key.
+type try struct {
+	client *Client
+	request
+	// own says that the key is ours. A caller that brings one collects a lost allow by using it again.
+	own bool
+}
+
+// begin first settles earlier tries, since this one may be the retry that collects their approval.
+func (c *Client) begin(ctx context.Context, r ActionRequest) (*try, error) {
+	return &try{client: c, own: r.IdempotencyKey == "", request: request{
+		method: http.MethodPost, path: v1("actions"), body: r, idempotencyKey: cmp.Or(r.IdempotencyKey, rand.Text()), unanswered: new(bool),
+	}}, c.giveBackOwed(ctx)
+}
+
+// end passes a try's result on. If the server may have handed out an approval that will not be run,
+// it gives that back. An allow that beats a deadline still runs, but whoever canceled has gone.
+func (t *try) end(ctx context.Context, v *Verdict, err error) (*Verdict, error) {
+	switch {
+	case !t.own:
+	case err == nil && v.Permit != "" && errors.Is(ctx.Err(), context.Canceled):
+		t.giveBack(ctx)
+		return nil, ctx.Err()
+	case err == nil && v.Permit != "":
+		v.wonBy = t.idempotencyKey
+	case !*t.unanswered || err == nil && v.Decision != DecisionPending:
+	case err == nil || ctx.Err() != nil:
+		t.giveBack(ctx)
+	default:
+		t.client.owe(t.idempotencyKey) // The server is failing just now.
+	}
+	return v, err
+}
+
+func (t *try) giveBack(ctx context.Context) { t.client.giveBackSoon(ctx, t.idempotencyKey) }
+
+// GiveBack returns the approval behind an allow that will not be run, for a retry to collect. It does nothing for a
+// verdict without a permit, or one that was asked for under the caller's own idempotency key, which can simply be used again.
+func (c *Client) GiveBack(ctx context.Context, v *Verdict) {
+	if v.wonBy != "" {
+		c.giveBackSoon(ctx, v.wonBy)
+	}
+}
+
+func (c *Client) giveBackSoon(ctx context.Context, key string) {
+	c.owe(key)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveBackLimit)
+	defer cancel()
+	_ = c.giveBack(ctx, key) // It stays owed until the server has heard.
+}
+
+func (c *Client) giveBack(ctx context.Context, key string) error {
+	body, err := c.send(ctx, request{method: http.MethodPost, path: v1("actions", "give-back"), idempotencyKey: key})
+	if len(body) > 0 {
+		err = decode(body, new(struct{}))
+	}
+	if err != nil && (CodeOf(err) == "" || passing(err)) {
+		return err
+	}
+	c.owed.Delete(key)
+	if c.StateDir != "" {
+		_ = os.Remove(filepath.Join(c.owedFolder(), key)) // Giving back twice is harmless.
+	}
+	return nil
+}
+
+// owe notes a key only once its try has ended unrun. So no note, however it is copied, leads to a second run.
+func (c *Client) owe(key string) {
+	c.owed.Store(key, true)
+	if c.StateDir != "" && os.MkdirAll(c.owedFolder(), 0o700) == nil {
+		_ = os.WriteFile(filepath.Join(c.owedFolder(), key), nil, 0o600) // Without it, people are asked again at worst.
+	}
+}
+
+func (c *Client) giveBackOwed(ctx context.Context) error {
+	if c.StateDir != "" {
+		notes, _ := os.ReadDir(c.owedFolder()) // There seldom is one.
+		for _, note := range notes {
+			if strings.Trim(note.Name(), "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == "" {
+				c.owed.Store(note.Name(), true)
+			}
+		}
+	}
+	for key := range c.owed.Range {
+		if err := c.giveBack(ctx, key.(string)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// owedFolder is the key's own, since the server takes nothing back from another agent.
+func (c *Client) owedFolder() string {
+	sum := sha256.Sum256([]byte("owed " + c.secret))
+	return filepath.Join(c.StateDir, "owed-"+hex.EncodeToString(sum[:8]))
+}

@@ -1,0 +1,43 @@
+package client
+
+import (
+	"context"
+	"time"
+)
+
+// Sheet is a review as people are shown it. Its sentences are for reading, and may be reworded.
+type Sheet struct {
+	ID       string        `json:"id"`
+	URL      string        `json:"url" doc:"The review's page."`
+	Version  int           `json:"version" doc:"Send it with an answer."`
+	Headline string        `json:"headline" doc:"Who wants what."`
+	State    string        `json:"state" doc:"How the review stands, in a word or two."`
+	Entries  []SheetEntry  `json:"entries" doc:"Its facts and warnings, in order."`
+	Choices  []SheetChoice `json:"choices"`
+	// GrantOffer is empty unless an approval can come with a grant.
+	GrantOffer []SheetEntry `json:"grant_offer,omitempty" doc:"What a grant would cover. Show it to whoever gives one."`
+}
+
+// SheetEntry is one fact or warning, which reads as Name, Label, Text and At. Escape Name and Text for wherever you show them.
+type SheetEntry struct {
+	Part  string    `json:"part" enum:"subject,background,reasons,answers,outcome,aftermath,details" doc:"Show all of the subject to whoever approves."`
+	Form  string    `json:"form" enum:"fact,note,prose,code,diff,markdown,steps"`
+	Tone  string    `json:"tone,omitempty" enum:"good,bad,warning"`
+	Name  string    `json:"name,omitempty" doc:"Whom or what the label speaks of."`
+	Label string    `json:"label"`
+	Text  string    `json:"text,omitempty"`
+	At    time.Time `json:"at,omitzero"`
+	URL   string    `json:"url,omitempty" doc:"The page of another review that the entry speaks of."`
+}
+
+// SheetChoice is an answer on offer.
+type SheetChoice struct {
+	Label   string `json:"label"`
+	Note    string `json:"note,omitempty" doc:"Its consequence."`
+	Outcome string `json:"outcome,omitempty" enum:"approved,denied,changes_requested"`
+}
+
+// Sheet reads a review as people are shown it.
+func (c *Client) Sheet(ctx context.Context, id string) (*Sheet, error) {
+	return get[Sheet](ctx, c, v1("reviews", id, "sheet"), nil)
+}

@@ -1,0 +1,39 @@
+package webhook
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
+)
+
+func (a *API) getSheet(ctx context.Context, actor review.Actor, p *byID, _ *none) (*client.Sheet, error) {
+	return one(a.wire.sheet)(a.engine.Get(ctx, actor, p.ID))
+}
+
+func (w wire) sheet(r *review.Review) client.Sheet {
+	s := sheet.Of(r)
+	return client.Sheet{
+		ID: r.ID, URL: w.engine.ReviewURL(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
+		Entries: w.entries(s.Entries), GrantOffer: w.entries(sheet.GrantOffer(r)),
+		Choices: each(s.Choices, func(c sheet.Choice) client.SheetChoice {
+			return client.SheetChoice{Label: c.Label, Note: c.Note, Outcome: string(c.Outcome)}
+		}),
+	}
+}
+
+func (w wire) entries(entries []sheet.Entry) []client.SheetEntry {
+	var out []client.SheetEntry
+	for _, e := range entries {
+		if e.Form == sheet.File {
+			continue // The review itself has the files.
+		}
+		entry := client.SheetEntry{Part: string(e.Part), Form: string(e.Form), Tone: string(e.Tone), Name: e.Name, Label: e.Label, Text: e.Text, At: e.At.UTC()}
+		if e.Ref.Review != "" {
+			entry.URL = w.engine.ReviewURL(e.Ref.Review)
+		}
+		out = append(out, entry)
+	}
+	return out
+}

@@ -1,0 +1,119 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/mask"
+)
+
+const (
+	// callMemory is how long after a verdict a reported outcome is still checked against it.
+	callMemory = 7 * 24 * time.Hour
+	// maxTwins bounds the calls of one action that are looked through.
+	maxTwins = 200
+)
+
+// DecidedCall is what a session has been told about a call. Calls that have no ID, or whose host
+// names them by their content, share one with their twins.
+type DecidedCall struct {
+	// Name and Digest are keyed hashes, of the call's name and of its action.
+	Name    string    `json:"name"`
+	Digest  string    `json:"digest"`
+	Session string    `json:"session,omitempty"`
+	ID      string    `json:"id,omitempty"`
+	At      time.Time `json:"at"`
+	// Allows counts the allows whose outcome has not been reported. Approval is the review that the last one spent.
+	Allows   int    `json:"allows,omitempty"`
+	Approval string `json:"approval,omitempty"`
+	// Refusal is set while the last verdict is not an allow.
+	Refusal CallRefusal `json:"refusal,omitzero"`
+}
+
+// CallRefusal is a hold or a denial.
+type CallRefusal struct {
+	// ReviewID is set if people were asked, and Reason if they were not.
+	ReviewID string `json:"review_id,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	// Flagged says that people have been told that the call ran all the same.
+	Flagged bool `json:"flagged,omitempty"`
+}
+
+func (d *DecidedCall) refused() bool { return d.Refusal != CallRefusal{} }
+
+// CallStore keeps the verdicts on recent calls.
+type CallStore interface {
+	Save(call *DecidedCall) error
+	Get(name string) (*DecidedCall, error)
+	// OfAction is newest first.
+	OfAction(digest string, limit int) ([]*DecidedCall, error)
+	DeleteBefore(cutoff time.Time) error
+}
+
+// judgeCall is judge that keeps its verdict for the day on which the call's outcome is reported.
+func (c *change) judgeCall(s *submission) (Verdict, error) {
+	v, err := c.judge(s)
+	// The repeat of a winning try is no second allow, and is not on record as one.
+	allowed := slices.ContainsFunc(c.events, func(e Event) bool { return e.Type == EventCallAllowed })
+	if err == nil && allowed && v.Permit != "" {
+		err = c.claimTry(s.idempotencyKey)
+	}
+	// The gate itself sends what was allowed, and nothing else.
+	if err != nil || c.actor.Via == ViaGate || v.Decision == Allow && !allowed {
+		return v, err
+	}
+	// The action stands in for an ID that was not given.
+	name := c.keys.hash("call", c.actor.Key.Agent, s.session.ID, cmp.Or(s.CallID, s.digest))
+	stored, err := optional(c.Calls().Get(name))
+	if err != nil {
+		return v, err
+	}
+	call := *cmp.Or(stored, &DecidedCall{Name: name, Session: s.session.ID, ID: s.CallID})
+	call.Digest = s.digest
+	switch {
+	case allowed:
+		call.Allows, call.Approval, call.Refusal = call.Allows+1, v.ReviewID, CallRefusal{}
+	case v.ReviewID != "":
+		call.Refusal = CallRefusal{ReviewID: v.ReviewID}
+	default:
+		call.Refusal = CallRefusal{Reason: "It had been denied. " + excerpt(mask.Text(v.Reason), 300)}
+	}
+	// A try that only goes on waiting costs no write.
+	if stored != nil && call == *stored && c.now.Sub(call.At) < time.Hour {
+		return v, nil
+	}
+	call.At = c.now
+	return v, c.Calls().Save(&call)
+}
+
+// reportedCall finds the verdict that a report belongs to, by the call's IDs or else by its action.
+// It may be from before a rotation of the secret. There is none for a call that never reached us.
+func (c *change) reportedCall(report CallReport, identity string) (*DecidedCall, error) {
+	for _, id := range []string{report.CallID, report.AskedAs} {
+		if id == "" {
+			continue
+		}
+		for _, name := range c.keys.hashes("call", c.actor.Key.Agent, report.Session.ID, id) {
+			if call, err := optional(c.Calls().Get(name)); call != nil || err != nil {
+				return call, err
+			}
+		}
+	}
+	var twins []*DecidedCall
+	for _, digest := range c.keys.hashes("action", identity) {
+		found, err := c.Calls().OfAction(digest, maxTwins)
+		if err != nil {
+			return nil, err
+		}
+		twins = append(twins, found...)
+	}
+	twins = slices.DeleteFunc(twins, func(call *DecidedCall) bool { return call.Session != report.Session.ID })
+	if len(twins) == 0 {
+		return nil, nil
+	}
+	// An allow that is still unaccounted for comes before the newest verdict.
+	return twins[max(0, slices.IndexFunc(twins, func(call *DecidedCall) bool { return call.Allows > 0 }))], nil
+}
+
+func (c *change) forgetOldCalls() error { return c.Calls().DeleteBefore(c.now.Add(-callMemory)) }

@@ -1,0 +1,76 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+)
+
+// tryMemory is far longer than a request can be on its way.
+const tryMemory = time.Hour
+
+// GiveBack says that the try with this idempotency key has ended, and that its action did not run
+// and will not. An approval that it won can be spent again, and a request of it that is still on its
+// way spends none. Only whoever made the try knows its key.
+func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey string) error {
+	err := cmp.Or(actor.mustBeAgent(), required(field{"Idempotency-Key", idempotencyKey, maxID}), identifier("Idempotency-Key", idempotencyKey))
+	if err != nil {
+		return err
+	}
+	key := e.keys.hash("spend", idempotencyKey)
+	return e.write(ctx, actor, func(c *change) error {
+		if err := c.lockAgent(); err != nil {
+			return err
+		}
+		if _, err := c.firstWithTry(key); err != nil {
+			return err
+		}
+		won, err := optional(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))
+		// What Auto Review approved, it weighs anew.
+		if won == nil || won.Answer.Automatic || err != nil {
+			return err
+		}
+		if won, err = c.lockReview(won.ID); err != nil {
+			return err
+		}
+		return c.unspend(won)
+	})
+}
+
+// unspend does nothing once the call's outcome has been reported.
+func (c *change) unspend(r *Review) error {
+	twins, err := c.Calls().OfAction(r.Held.Digest, maxTwins)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(twins, func(call *DecidedCall) bool { return call.Approval == r.ID }); i >= 0 {
+		call := twins[i]
+		if call.Allows == 0 {
+			return nil
+		}
+		call.Allows, call.Approval, call.Refusal = call.Allows-1, "", CallRefusal{ReviewID: r.ID}
+		if err := c.Calls().Save(call); err != nil {
+			return err
+		}
+	}
+	r.Held.CollectedAt, r.IdempotencyKey, r.Fingerprint = time.Time{}, "", ""
+	event := eventOf(r, EventCallReturned)
+	event.Detail = "The agent gave the approval back, since nothing ran. A retry can collect it."
+	return c.update(r, event)
+}
+
+// claimTry refuses an approval to a try that has been given back.
+func (c *change) claimTry(key string) error {
+	if key == "" {
+		return nil
+	}
+	if first, err := c.firstWithTry(key); first || err != nil {
+		return err
+	}
+	return refuse(CodeIdempotencyConflict, "The try with this Idempotency-Key was given back. Send the action with a new key.")
+}
+
+func (c *change) firstWithTry(key string) (bool, error) {
+	return c.Claims().Claim("try/"+c.actor.Key.Agent+"/"+key, c.now.Add(tryMemory))
+}

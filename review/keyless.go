@@ -1,0 +1,125 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+const (
+	noKeyLeft = "The agent has no key left."
+	// keylessBatch bounds the reviews that one transaction ends, so that no flood of them can outlast it.
+	keylessBatch = 10
+)
+
+// revocation is an agent that has lost a key, which may have been its last.
+type revocation struct{ agent, reason string }
+
+// afterRevoking runs once the revocations are committed, so that no backlog can delay or undo them.
+func (e *Engine) afterRevoking(ctx context.Context, revocations []revocation) {
+	for _, r := range slices.Compact(revocations) {
+		if err := e.endKeyless(context.WithoutCancel(ctx), r.agent, r.reason+" It has no key left."); err != nil {
+			e.config.Logger.Warn("some reviews of an agent with no key stay open until the next sweep", "agent", r.agent, "error", err)
+		}
+	}
+}
+
+// endKeyless ends what an agent with no key has left behind, so that nobody is asked in vain and no later key
+// of that name inherits it. It does nothing to an agent that has a key.
+func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
+	tx := e.store.Reader(ctx)
+	if keys, err := liveKeys(tx, agent); err != nil || len(keys) > 0 {
+		return err
+	}
+	ids, err := e.leftBehind(tx, agent)
+	for batch := range slices.Chunk(ids, keylessBatch) {
+		if err == nil {
+			err = e.write(ctx, server, func(c *change) error { return c.endIfKeyless(agent, batch, reason) })
+		}
+	}
+	return err
+}
+
+// leftBehind lists the IDs of an agent's open reviews, recent approvals and approved plans, and of the reviews behind its grants.
+func (e *Engine) leftBehind(tx Tx, agent string) ([]string, error) {
+	open, openErr := tx.Reviews().IDs(Query{Agent: agent, Status: StatusOpen})
+	approved, approvedErr := tx.Reviews().IDs(Query{Agent: agent, Kinds: []Kind{KindAction}, Outcome: Approved, Closed: true, ClosedSince: e.Now().Add(-e.config.PermitTTL)})
+	plans, plansErr := tx.Reviews().IDs(Query{Agent: agent, Kinds: []Kind{KindPlan}, Outcome: Approved})
+	grants, grantsErr := tx.Grants().Unended(agent, "")
+	ids := slices.Concat(open, approved, plans)
+	for _, g := range grants {
+		ids = append(ids, g.ReviewID)
+	}
+	return ids, cmp.Or(openErr, approvedErr, plansErr, grantsErr)
+}
+
+// disinherit is endKeyless within one transaction.
+func (c *change) disinherit(agent string) error {
+	if err := c.lock("agent/" + agent); err != nil {
+		return err
+	}
+	ids, err := c.engine.leftBehind(c, agent)
+	if err != nil {
+		return err
+	}
+	return c.endIfKeyless(agent, ids, noKeyLeft)
+}
+
+func (c *change) endIfKeyless(agent string, reviewIDs []string, reason string) error {
+	if err := c.lock("agent/" + agent); err != nil {
+		return err
+	}
+	if keys, err := liveKeys(c, agent); err != nil || len(keys) > 0 {
+		return err
+	}
+	for _, id := range reviewIDs {
+		r, err := c.lockReview(id)
+		if err == nil {
+			err = c.endLeftBehind(r, reason)
+		}
+		// Retention may have removed it meanwhile.
+		if err != nil && CodeOf(err) != CodeNotFound {
+			return err
+		}
+	}
+	return c.endGrants(agent, "", everyGrant, reason)
+}
+
+func (c *change) endLeftBehind(r *Review, reason string) error {
+	if r.Open() || r.Spendable() {
+		return c.retire(r, reason)
+	}
+	if r.Outcome() == Approved && r.IdempotencyKey != "" {
+		// Repeating that key would hand out the approval again.
+		r.IdempotencyKey, r.Fingerprint = "", ""
+		if err := c.Reviews().Update(r); err != nil {
+			return err
+		}
+	}
+	if r.Kind != KindPlan || r.Outcome() != Approved || r.Session.ID == "" {
+		return nil
+	}
+	session, err := optional(c.Sessions().Get(r.Agent, r.Session.ID))
+	if session == nil || session.CreatedAt.After(r.CreatedAt) {
+		return err
+	}
+	// A plan holds for one life of its session. Deleting the session would also lift an investigate mode.
+	session.CreatedAt, session.EndedAt = slices.MaxFunc([]time.Time{c.now, r.CreatedAt.Add(time.Microsecond)}, time.Time.Compare), c.now
+	c.record(Event{Type: EventSessionEnded, Agent: r.Agent, Session: session.ID, Summary: reason + " The session's approved plan no longer holds."})
+	return c.Sessions().Save(session)
+}
+
+// sweepKeyless finishes what a crash, or a request that was under way, left of agents that lost their last key since a time.
+func (e *Engine) sweepKeyless(ctx context.Context, since time.Time) error {
+	keys, err := e.store.Reader(ctx).Keys().All()
+	seen := map[string]bool{}
+	for _, key := range keys {
+		if key.RevokedAt.After(since) && !seen[key.Agent] {
+			seen[key.Agent] = true
+			err = errors.Join(err, e.endKeyless(ctx, key.Agent, noKeyLeft))
+		}
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+const noLongerEnough = "The rules or the approvers' standing changed, and the approvals given are no longer enough."
+
+// count marks void the approvals that can't take any of the seats, and counts the seats that stay empty.
+// The caller stores the review.
+func (c *change) count(r *Review, seats []seat, webOnly bool) (missing int, err error) {
+	var voters []voter
+	for i := range r.Votes {
+		vote := &r.Votes[i]
+		if vote.Outcome != Approved || vote.Void != "" {
+			continue
+		}
+		v, err := c.engine.standing(c, vote.By.ID, vote.Via, vote.Groups)
+		switch {
+		case CodeOf(err) == CodeNotEligible:
+			vote.Void = "They are no longer registered."
+		case err != nil:
+			return 0, err
+		case webOnly && vote.Via != ViaWeb:
+			vote.Void = "The rule now demands the signed-in web page."
+		case webOnly && !vote.Origin.beyondChat():
+			vote.Void = "The rule demands a sign-in that is known not to rest on a chat account."
+		default:
+			vote.Void = whyUnseated(v, seats)
+		}
+		if vote.Void == "" {
+			voters = append(voters, v)
+			continue
+		}
+		event := eventOf(r, EventUpdated)
+		event.Subject, event.Detail = vote.By.ID, "The approval of "+vote.By.Name+" is void. "+vote.Void
+		c.record(event)
+	}
+	return emptySeats(seats, voters), nil
+}
+
+// whyUnseated is empty for someone who fits a seat.
+func whyUnseated(v voter, seats []seat) string {
+	var teams []string
+	barred := false
+	for _, s := range seats {
+		if s.fits(v) {
+			return ""
+		}
+		if barred = barred || s.bars(v); s.team != "" && !slices.Contains(teams, s.team) {
+			teams = append(teams, s.team)
+		}
+	}
+	switch {
+	case barred:
+		return "They own the agent or made its key, and the rule bars self-approval."
+	case len(teams) > 0:
+		return "They are no longer on a team that decides this: it needs " + inWords(teams) + "."
+	}
+	return "This is now for the agent's owner to decide."
+}
+
+// tally brings an open action's votes and StillNeeded up to date. The caller stores the review.
+func (c *change) tally(r *Review) (err error) {
+	h := r.Held
+	if h.KeyMakers, err = keyMakers(c, r, h.Approvers); err != nil {
+		return err
+	}
+	h.StillNeeded, err = c.count(r, r.seats(), h.WebOnly)
+	return err
+}
+
+// recount is tally that stores what changed, and decides an action whose approvals have become enough.
+func (c *change) recount(r *Review) error {
+	needed, standing, makers := r.Held.StillNeeded, len(r.StandingVotes()), len(r.Held.KeyMakers)
+	err := c.tally(r)
+	switch {
+	case err != nil:
+		return err
+	case r.Held.StillNeeded == 0:
+		return c.decide(r)
+	case len(r.StandingVotes()) != standing:
+		return c.revise(r)
+	case r.Held.StillNeeded != needed, len(r.Held.KeyMakers) != makers:
+		return c.amend(r, "Who may approve it changed.")
+	}
+	return nil
+}
+
+// recheck holds an unspent approval to what a decision demands, and voids it if its votes are no longer enough.
+func (c *change) recheck(r *Review, d policy.Decision, ownerID string) (err error) {
+	h, standing := r.Held, len(r.StandingVotes())
+	if h.KeyMakers, err = keyMakers(c, r, d.Approvers); err != nil {
+		return err
+	}
+	// The key may have changed hands: neither its earlier nor its present owner approves their own agent.
+	for _, starterID := range slices.Compact([]string{r.Starter.ID, ownerID}) {
+		missing, err := c.count(r, seatsFor(d.Approvers, starterID, h.KeyMakers...), d.WebOnly)
+		if err != nil {
+			return err
+		}
+		h.StillNeeded = max(h.StillNeeded, missing)
+	}
+	switch {
+	case h.StillNeeded > 0:
+		return c.retire(r, noLongerEnough)
+	case len(r.StandingVotes()) != standing:
+		return c.revise(r)
+	}
+	return nil
+}
+
+// reviewVotes judges an action's votes by the policy, the people and the keys as they are now.
+// Those behind a permit that was spent, or has lapsed, stay as they were.
+func (c *change) reviewVotes(id string) error {
+	r, err := c.lockReview(id)
+	switch {
+	case err != nil:
+		return err
+	case r.Open():
+		return c.followPolicy(r)
+	case !r.Spendable() || !c.now.Before(c.engine.PermitExpiry(r)):
+		return nil
+	}
+	rules, rulesErr := c.engine.policyOf(c)
+	keys, keysErr := liveKeys(c, r.Agent)
+	if err := cmp.Or(rulesErr, keysErr); err != nil || len(keys) == 0 {
+		return err
+	}
+	switch d := r.decisionUnder(rules); d.Effect {
+	case policy.Allow:
+		return c.recheck(r, r.Held.demands(), keys[0].OwnerID)
+	case policy.Ask:
+		return c.recheck(r, d, keys[0].OwnerID)
+	default:
+		return c.retire(r, "The policy now denies this action. "+d.Reason)
+	}
+}
+
+// votedActions lists the IDs of the open actions and recent approvals that a query selects and someone voted on.
+func (e *Engine) votedActions(tx Tx, q Query) ([]string, error) {
+	q.Kinds, q.Voted = []Kind{KindAction}, true
+	open, approved := q, q
+	open.Status = StatusOpen
+	approved.Closed, approved.Outcome, approved.ClosedSince = true, Approved, e.Now().Add(-e.config.PermitTTL)
+	openIDs, openErr := tx.Reviews().IDs(open)
+	approvedIDs, approvedErr := tx.Reviews().IDs(approved)
+	return append(openIDs, approvedIDs...), cmp.Or(openErr, approvedErr)
+}
+
+// standingChanged has the votes that a query selects judged again.
+func (c *change) standingChanged(q Query) error {
+	ids, err := c.engine.votedActions(c, q)
+	for _, id := range ids {
+		if err == nil {
+			err = c.reviewVotes(id)
+		}
+	}
+	return err
+}

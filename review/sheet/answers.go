@@ -1,0 +1,165 @@
+package sheet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+func answers(s *entries, r *review.Review) {
+	if r.Open() {
+		s.whoDecides(r)
+	}
+	for i, vote := range r.Votes {
+		// The vote that decided is told by the outcome.
+		if r.Answer == nil || i < len(r.Votes)-1 || vote.Void != "" {
+			s.vote(vote)
+		}
+	}
+	if h := r.Held; r.Open() && h != nil && len(r.Votes) > 0 {
+		s.note(Entry{Label: fmt.Sprintf("It still waits for %s.", counted(h.StillNeeded, "more approval", "more approvals"))})
+	}
+	if r.Open() && !r.ExpiresAt.IsZero() {
+		s.note(Entry{Label: "Expires", At: r.ExpiresAt})
+	}
+}
+
+func (s *entries) whoDecides(r *review.Review) {
+	if r.Team != "" {
+		s.note(Entry{Label: "For the team", Text: r.Team})
+	}
+	h := r.Held
+	if h == nil {
+		return
+	}
+	var barred []string
+	for _, person := range slices.Concat([]review.PersonRef{r.Starter}, h.KeyMakers) {
+		if person.Name != "" && !slices.Contains(barred, person.Name) {
+			barred = append(barred, person.Name)
+		}
+	}
+	for _, needed := range h.Approvers {
+		seats := counted(max(needed.Count, 1), "person", "people")
+		if needed.Team != "" {
+			seats += " of " + needed.Team
+		}
+		if !needed.SelfApproval && barred != nil {
+			seats += ", not counting " + strings.Join(barred, " or ")
+		}
+		s.note(Entry{Label: "Needs", Text: seats + "."})
+	}
+	if h.WebOnly {
+		s.note(Entry{Label: "Approval counts only on the signed-in web page.", Ref: Ref{Review: r.ID}})
+	}
+}
+
+func (s *entries) vote(v review.Vote) {
+	if v.Void != "" {
+		s.note(Entry{Tone: Warning, Name: v.By.Name, Label: "gave an approval that is now void.", Text: v.Void})
+		s.text(Entry{Form: Prose, Name: v.By.Name, Label: "had written", Text: v.Comment, Aside: true})
+		return
+	}
+	s.note(Entry{Tone: Good, Name: v.By.Name, Label: strings.TrimSpace("approved " + Channel(v.Via)), At: v.At})
+	s.text(Entry{Form: Prose, Label: "Comment", Text: v.Comment, Lead: true})
+}
+
+// Channel says where something was done, as in "in Slack". It is empty for what the server did itself.
+func Channel(via review.Via) string {
+	switch via {
+	case review.ViaSlack:
+		return "in Slack"
+	case review.ViaDiscord:
+		return "in Discord"
+	case review.ViaWeb:
+		return "on the web"
+	case review.ViaAPI:
+		return "through the API"
+	default:
+		return ""
+	}
+}
+
+// outcome opens with a note of who decided and when, or that nobody did.
+func outcome(s *entries, r *review.Review) {
+	switch {
+	case r.Open():
+	case r.Answer == nil:
+		s.note(Entry{Label: ending(r), At: r.ClosedAt})
+		s.text(Entry{Form: Prose, Label: "Reason", Text: r.Reason, Lead: true})
+		if r.Status == review.StatusExpired && r.Held != nil {
+			s.note(Entry{Label: "It counts as denied, though no person said no."})
+		}
+	default:
+		s.answer(r)
+	}
+}
+
+func (s *entries) answer(r *review.Review) {
+	a := r.StandingAnswer()
+	tone := map[review.Outcome]Tone{review.Approved: Good, review.Denied: Bad, review.ChangesRequested: Warning}[a.Outcome]
+	if Overtaken(r) {
+		tone = ""
+	}
+	switch i := slices.Index(r.Labels(), a.Choice); {
+	case r.Kind == review.KindQuestion && i >= 0:
+		s.note(Entry{Tone: tone, Name: a.By, Label: "answered", Text: a.Choice, At: r.ClosedAt})
+		s.text(Entry{Form: Note, Label: "Its consequence:", Text: r.Choices[i].Note})
+	case a.By == "":
+		s.note(Entry{Tone: tone, Label: ending(r), At: r.ClosedAt})
+	default:
+		s.note(Entry{Tone: tone, Label: ending(r) + " by", Text: a.By, At: r.ClosedAt})
+	}
+	s.text(Entry{Form: Prose, Label: "Comment", Text: a.Comment, Lead: true})
+}
+
+// Deciders names the people whose votes put a review in its state, leaving out void ones.
+func Deciders(r *review.Review) string {
+	switch {
+	case r.Answer == nil || r.Answer.Automatic || Overtaken(r):
+		return ""
+	case r.Outcome() == review.Approved:
+		return strings.Join(r.Approvers(), ", ")
+	}
+	return r.Answer.By
+}
+
+func aftermath(s *entries, r *review.Review) {
+	if h := r.Held; h != nil {
+		s.permit(r)
+		if h.GrantNote != "" && h.Scope != nil {
+			s.note(Entry{Label: "Grant:", Text: h.GrantNote})
+			s.text(Entry{Form: Code, Label: "Its scope", Text: h.Scope.String()})
+		}
+	}
+	for _, d := range r.Deliveries {
+		if d.Error != "" && !d.Delivered() {
+			s.note(Entry{Tone: Warning, Label: "Not delivered to " + strings.ToUpper(d.Route.Surface[:1]) + d.Route.Surface[1:] + ".", Text: d.Error, Aside: true})
+		}
+	}
+}
+
+func (s *entries) permit(r *review.Review) {
+	switch h := r.Held; {
+	case r.RanUnapproved():
+		s.note(Entry{Tone: Bad, Label: "It ran without approval, as the agent's host reported.", At: h.RanUnapprovedAt})
+	case h.Void != "":
+		s.note(Entry{Tone: Warning, Label: "The approval is void.", Text: h.Void})
+	case r.Lapsed:
+		s.note(Entry{Label: "The agent did not come back for this approval in time, so it lapsed.", Aside: true})
+	case !r.LapsesAt.IsZero():
+		s.note(Entry{Label: "The agent can run it once. If it does not, the approval lapses", At: r.LapsesAt, Aside: true})
+	case !h.CollectedAt.IsZero() && r.Outcome() == review.Approved:
+		s.note(Entry{Label: "The agent used this approval", At: h.CollectedAt, Aside: true})
+	case !h.CollectedAt.IsZero():
+		s.note(Entry{Label: "The agent got the answer", At: h.CollectedAt, Aside: true})
+	}
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,115 @@
+package sheet
+
+import (
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// TestMark stands on every rule test.
+const TestMark = "TEST · nothing will run"
+
+// Headline says who wants what. Who is a name, and is empty for a rule test.
+type Headline struct{ Who, Deed string }
+
+func (h Headline) String() string {
+	if h.Who == "" {
+		return h.Deed
+	}
+	return h.Who + " " + h.Deed
+}
+
+// HeadlineOf is a sheet's headline, for lists that show no more of it.
+func HeadlineOf(r *review.Review) Headline {
+	if r.Held != nil && r.Held.Test() {
+		return Headline{Deed: TestMark}
+	}
+	who, now, then := r.Agent, "asks", "asked"
+	switch {
+	case r.Kind == review.KindClarification:
+		now, then = "asks for a clarification", "asked for a clarification"
+	case r.Kind == review.KindPlan && r.Revises != "":
+		now, then = "proposes a revised plan", "proposed a revised plan"
+	case r.Kind == review.KindPlan:
+		now, then = "proposes a plan", "proposed a plan"
+	case r.Kind == review.KindAdminChange:
+		who, now, then = r.Starter.Name, "proposes an admin change", "proposed an admin change"
+	case r.Held != nil:
+		now, then = "wants to "+deed(r.Held.Action.Kind), "asked to "+deed(r.Held.Action.Kind)
+	}
+	if !r.Open() {
+		now = then
+	}
+	return Headline{Who: who, Deed: now}
+}
+
+func deed(kind action.Kind) string {
+	switch kind {
+	case action.Shell:
+		return "run a command"
+	case action.HTTP:
+		return "send a request"
+	case action.Edit:
+		return "make an edit"
+	default:
+		return "use a tool"
+	}
+}
+
+// State says in a word or two how a review stands.
+func State(r *review.Review) string {
+	switch {
+	case !Overtaken(r):
+		return ending(r)
+	case r.RanUnapproved():
+		return "Ran without approval"
+	}
+	return "Approval void"
+}
+
+// Overtaken reports whether a review's state is no longer its outcome, but what has happened since.
+func Overtaken(r *review.Review) bool {
+	return r.RanUnapproved() || r.Held != nil && r.Held.Void != ""
+}
+
+// ending says what became of the review itself.
+func ending(r *review.Review) string {
+	switch {
+	case r.Open():
+		return "Waiting"
+	case r.Status == review.StatusWithdrawn:
+		return "Withdrawn"
+	case r.Status == review.StatusExpired:
+		return "Expired"
+	case r.Answer == nil:
+		return "Superseded"
+	case r.Answer.Automatic:
+		return "Approved automatically"
+	case r.Kind == review.KindQuestion || r.Kind == review.KindClarification:
+		return "Answered"
+	case r.Outcome() == review.Approved:
+		return "Approved"
+	case r.Outcome() == review.ChangesRequested:
+		return "Sent back"
+	case r.Kind == review.KindPlan:
+		return "Rejected"
+	}
+	return "Denied"
+}
+
+// ChoiceTitle is a choice as people see it: our words for a fixed one, and a question's own label.
+func ChoiceTitle(r *review.Review, label string) string {
+	if r.Kind == review.KindQuestion {
+		return label
+	}
+	switch label {
+	case review.ChoiceApprove:
+		return "Approve"
+	case review.ChoiceDeny:
+		return "Deny"
+	case review.ChoiceReject:
+		return "Reject"
+	case review.ChoiceFeedback:
+		return "Submit feedback"
+	}
+	return label
+}

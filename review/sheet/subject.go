@@ -1,0 +1,135 @@
+package sheet
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+func subject(s *entries, r *review.Review) {
+	switch {
+	case r.Held != nil:
+		s.action(r.Held)
+	case r.Change != nil:
+		s.change(r.Change)
+	default:
+		label := "Question"
+		if r.Plan != nil {
+			label = "Goal"
+		}
+		s.text(Entry{Form: Prose, Label: label, Text: r.Question, Lead: true})
+		s.text(Entry{Form: Prose, Label: "Context", Text: r.Context})
+		s.plan(r.Plan)
+		for _, choice := range r.Choices {
+			s.text(Entry{Form: Code, Name: choice.Label, Label: "would look like this", Text: choice.Preview})
+		}
+		s.link(r.Link)
+	}
+	s.place(r)
+	s.lookAlikes()
+}
+
+// lookAlikes warns of each fact so far that could pass for another, as laptop with a Cyrillic a could.
+func (s *entries) lookAlikes() {
+	for _, e := range *s {
+		if e.Form == Fact && visible.MixesAlphabets(e.Text) {
+			s.note(Entry{Tone: Warning, Label: e.Label + ": one word mixes letters of several alphabets, so it may not be the name that it looks like."})
+		}
+	}
+}
+
+// place says where the agent works. A permit holds on that device and in that workspace alone.
+func (s *entries) place(r *review.Review) {
+	var folder string
+	if r.Held != nil {
+		folder = r.Held.Action.Cwd
+	}
+	s.fact("Device", r.Session.Device)
+	if folder == r.Session.Workspace {
+		s.fact("Workspace and folder", folder)
+	} else {
+		s.fact("Workspace", r.Session.Workspace)
+		s.fact("Folder", folder)
+	}
+	s.fact("Subagent", r.Session.Subagent)
+}
+
+func (s *entries) plan(p *review.Plan) {
+	if p == nil {
+		return
+	}
+	s.text(Entry{Form: Markdown, Label: "Plan", Text: p.Markdown})
+	s.text(Entry{Form: Code, Label: "Targets", Text: lines(p.Targets)})
+	var steps []string
+	for i, step := range p.Steps {
+		steps = append(steps, fmt.Sprintf("%d. %s", i+1, strings.ReplaceAll(step, "\n", "\n    ")))
+	}
+	s.text(Entry{Form: Steps, Label: "Steps", Text: strings.Join(steps, "\n"), Items: p.Steps})
+	s.text(Entry{Form: Prose, Label: "Validation", Text: p.Validation})
+	s.text(Entry{Form: Prose, Label: "Rollout", Text: p.Rollout})
+	s.text(Entry{Form: Prose, Label: "Rollback", Text: p.Rollback})
+}
+
+func (s *entries) change(c *review.Change) {
+	s.text(Entry{Form: Prose, Label: "Change", Text: c.Summary, Lead: true})
+	s.text(Entry{Form: Diff, Label: "Proposed change", Text: c.Diff, Lead: true})
+	s.text(Entry{Form: Prose, Label: "What the new rules would have done", Text: c.Impact})
+	s.text(Entry{Form: Prose, Tone: Warning, Label: "Warnings", Text: strings.Join(c.Warnings, "\n")})
+}
+
+// link names the version of a note or document that an answer is about. An edited one has to be read here,
+// since no other place can vouch for that version.
+func (s *entries) link(l *review.Link) {
+	if l == nil {
+		return
+	}
+	if l.Version == 0 {
+		s.note(Entry{Label: "About the " + l.Type, Text: l.ID + ", which is not registered here"})
+		return
+	}
+	name := l.ID
+	if l.Title != l.ID {
+		name = fmt.Sprintf("%s (%s)", l.Title, l.ID)
+	}
+	s.note(Entry{Label: fmt.Sprintf("About version %d of the %s", l.Version, l.Type), Text: name, Ref: Ref{Artifact: l}})
+	s.text(Entry{Form: Fact, Label: "It lives at", Text: l.URL, Ref: Ref{URL: l.URL}})
+	if l.Edited {
+		s.note(Entry{Tone: Warning, Label: fmt.Sprintf("%s An answer covers version %d, and no other.", l.EditWarning(), l.Version)})
+		s.linkedText(l)
+	}
+}
+
+func (s *entries) linkedText(l *review.Link) {
+	if l.Lost {
+		s.note(Entry{Tone: Warning, Label: fmt.Sprintf("The text of version %d is no longer stored.", l.Version)})
+	}
+	s.text(Entry{Form: Markdown, Label: fmt.Sprintf("The text of version %d", l.Version), Text: l.Body})
+}
+
+func background(s *entries, r *review.Review) {
+	if r.Revises != "" {
+		s.note(Entry{Label: "This revises an earlier plan.", Ref: Ref{Review: r.Revises}})
+		s.text(Entry{Form: Diff, Label: "Since the earlier plan", Text: r.PlanDiff})
+		if r.PlanDiff == "" {
+			s.note(Entry{Label: "No difference from the earlier plan shows."})
+		}
+	}
+	if l := r.Link; l != nil && !l.Edited {
+		s.linkedText(l)
+	}
+	if r.Held != nil {
+		s.wholeTexts(r.Held.Action)
+	}
+}
+
+// lines puts each item on a line of its own, so that none can pass for two.
+func lines(items []string) string {
+	escaped := make([]string, len(items))
+	for i, item := range items {
+		escaped[i] = cmp.Or(visible.Line(visible.Code(item)), `""`)
+	}
+	return strings.Join(escaped, "\n")
+}

@@ -1,0 +1,102 @@
+package review
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// content is what a review puts before people that never changes. Its JSON is hashed into the record,
+// so no field may be renamed or moved, and a new one, here or in a type beneath, must be left out when empty.
+type content struct {
+	Kind        Kind           `json:"kind"`
+	Agent       string         `json:"agent,omitempty"`
+	Starter     PersonRef      `json:"starter,omitzero"`
+	Session     SessionInfo    `json:"session,omitzero"`
+	Question    string         `json:"question,omitempty"`
+	Context     string         `json:"context,omitempty"`
+	Choices     []Choice       `json:"choices,omitempty"`
+	Team        string         `json:"team,omitempty"`
+	CallbackURL string         `json:"callback_url,omitempty"`
+	Plan        *Plan          `json:"plan,omitempty"`
+	Revises     string         `json:"revises,omitempty"`
+	PlanDiff    string         `json:"plan_diff,omitempty"`
+	Change      *Change        `json:"change,omitempty"`
+	Action      *action.Action `json:"action,omitempty"`
+	Digest      string         `json:"digest,omitempty"`
+	TestBy      string         `json:"test_by,omitempty"`
+}
+
+// terms is the rest of what it puts before them, which can change while it is open. It is frozen as content is.
+type terms struct {
+	Link            Link               `json:"link,omitzero"`
+	ExpiresAt       int64              `json:"expires_at"`
+	Rules           []string           `json:"rules,omitempty"`
+	Reason          string             `json:"reason,omitempty"`
+	Boundary        string             `json:"boundary,omitempty"`
+	Needs           []string           `json:"needs,omitempty"`
+	Approvers       []policy.Approvers `json:"approvers,omitempty"`
+	WebOnly         bool               `json:"web_only,omitempty"`
+	Scope           *Scope             `json:"scope,omitempty"`
+	PlanID          string             `json:"plan_id,omitempty"`
+	ReturnedBecause string             `json:"returned_because,omitempty"`
+	Contested       bool               `json:"contested,omitempty"`
+	Why             string             `json:"why,omitempty"`
+}
+
+// Shown hashes every fact and warning of a review's sheet, as CONTENT.TERMS. Votes carry it into the chain,
+// which then vouches for the review's row. It hashes the facts and not our sentences, so that those can be reworded.
+func (r *Review) Shown() string {
+	c := content{
+		Kind: r.Kind, Agent: r.Agent, Starter: r.Starter, Session: r.Session, Question: r.Question, Context: r.Context, Choices: r.Choices,
+		Team: r.Team, CallbackURL: r.CallbackURL, Plan: r.Plan, Revises: r.Revises, PlanDiff: r.PlanDiff, Change: r.Change,
+	}
+	var t terms
+	if h := r.Held; h != nil {
+		c.Action, c.Digest, c.TestBy = &h.Action, h.Digest, h.TestBy
+		t = terms{
+			Rules: h.Rules, Reason: h.Reason, Boundary: h.Boundary, Needs: h.Needs, Approvers: h.Approvers, WebOnly: h.WebOnly,
+			Scope: h.Scope, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Contested: h.Contested, Why: h.Why,
+		}
+	}
+	if t.ExpiresAt = r.ExpiresAt.UnixMicro(); r.Link != nil {
+		t.Link = *r.Link
+		t.Link.Kept = "" // It is added after the answer, and Digest stands for it.
+	}
+	return hashOf(c) + "." + hashOf(t)
+}
+
+// unseenChange refuses to go ahead on a text or a scope that has changed, unless the ballot says which version was read.
+func (r *Review) unseenChange(b Ballot, choice Choice) error {
+	var what string
+	switch {
+	case r.Version == 1 || b.Version != 0 || !choice.GoesAhead():
+		return nil
+	case r.Link != nil && r.Link.Edited:
+		what = r.Link.EditWarning()
+	case b.Grant != "" && r.Held != nil && r.Held.Scope != nil:
+		what = "What a grant would cover changed after this was asked."
+	default:
+		return nil
+	}
+	return refuse(CodeStale, "%s Your answer has to say which version of the review you read. "+
+		"Read it again, and send version %d with your answer (`--seen %[2]d` on the command line).", what, r.Version)
+}
+
+// shownInFormat1 is the hash that events of the first storage format hold.
+func (r *Review) shownInFormat1() string {
+	hashed := Review{Kind: r.Kind, Agent: r.Agent, Question: r.Question, Context: r.Context, Choices: r.Choices, Plan: r.Plan, Change: r.Change,
+		Team: r.Team, PlanDiff: r.PlanDiff, CallbackURL: r.CallbackURL}
+	if r.Held != nil {
+		hashed.Held = &Held{Action: r.Held.Action, Digest: r.Held.Digest}
+	}
+	return hashOf(hashed)
+}
+
+func hashOf[T content | terms | Review](value T) string {
+	body, _ := json.Marshal(value) // Plain data, which is stored as JSON too.
+	// Bad UTF-8 is written as an escape, and read back as the character itself.
+	return sha(strings.ReplaceAll(string(body), `\ufffd`, "\uFFFD"))
+}

@@ -1,0 +1,141 @@
+package review
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+const (
+	// approvalsToSuggest is how often people must have approved, and never refused, before a rule is suggested.
+	approvalsToSuggest = 5
+	// mostListed bounds the actions that one suggestion lists, and mostSuggestions those that are tried.
+	mostListed      = 10
+	mostSuggestions = 50
+)
+
+// likeActions are those that one rule could list. askedBy is the rule that held them, or empty for the default.
+type likeActions struct {
+	askedBy string
+	policy.Allowance
+}
+
+// answers counts how people answered one exact action.
+type answers struct {
+	approved int
+	refused  bool
+}
+
+// suggester works out allow rules that list what people always approved.
+type suggester struct {
+	inForce *policy.Policy
+	seen    map[likeActions]map[string]answers
+}
+
+// suggestion is a rule on trial.
+type suggestion struct {
+	askedBy, entry string
+	// approvals is how many it should cover, and covered how many it did.
+	approvals, covered int
+	unsafe             bool
+}
+
+func decidedByPeople(r *Review) bool { return r.Answer != nil && !r.Answer.Automatic }
+
+// mustStayWithPeople reports whether no suggested rule may allow the action.
+func mustStayWithPeople(r *Review) bool {
+	h := r.Held
+	return decidedByPeople(r) && r.Outcome() != Approved || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
+}
+
+func (s *suggester) add(r *Review) {
+	if r.Held == nil || !decidedByPeople(r) {
+		return
+	}
+	allowance, value, ok := s.inForce.AllowanceFor(inputOf(r))
+	if !ok {
+		return
+	}
+	like := likeActions{Allowance: allowance}
+	if len(r.Held.Rules) > 0 {
+		like.askedBy = r.Held.Rules[0]
+	}
+	if s.seen[like] == nil {
+		s.seen[like] = map[string]answers{}
+	}
+	count := s.seen[like][value]
+	if mustStayWithPeople(r) {
+		count.refused = true
+	} else {
+		count.approved++
+	}
+	s.seen[like][value] = count
+}
+
+// drafts has a rule for each action that was approved often enough, and one for like actions that
+// were so between them.
+func (s *suggester) drafts() []*suggestion {
+	var drafts []*suggestion
+	for like, values := range s.seen {
+		var rest []string
+		approvals, refused := 0, false
+		for _, value := range slices.Sorted(maps.Keys(values)) {
+			switch count := values[value]; {
+			case count.refused:
+				refused = true
+			case count.approved >= approvalsToSuggest:
+				drafts = append(drafts, &suggestion{askedBy: like.askedBy, entry: like.Rule([]string{value}), approvals: count.approved})
+			default:
+				rest, approvals = append(rest, value), approvals+count.approved
+			}
+		}
+		if !refused && approvals >= approvalsToSuggest && len(rest) <= mostListed && like.Related() {
+			drafts = append(drafts, &suggestion{askedBy: like.askedBy, entry: like.Rule(rest), approvals: approvals})
+		}
+	}
+	slices.SortFunc(drafts, func(a, b *suggestion) int {
+		return cmp.Or(b.approvals-a.approvals, cmp.Compare(a.entry, b.entry), cmp.Compare(a.askedBy, b.askedBy))
+	})
+	return drafts[:min(len(drafts), mostSuggestions)]
+}
+
+// suggestions adds the drafts to the policy in force and replays the history. It returns, by the
+// rule that asked, those that allow what was approved and nothing that must stay with people.
+func (s *suggester) suggestions(history iter.Seq2[*Review, error]) (map[string][]string, error) {
+	drafts, onTrial, extended := s.drafts(), map[string]*suggestion{}, s.inForce
+	for _, draft := range drafts {
+		if next, name, err := extended.With(draft.entry); err == nil {
+			extended, onTrial[name] = next, draft
+		}
+	}
+	if len(onTrial) == 0 {
+		return nil, nil
+	}
+	for r, err := range history {
+		if err != nil {
+			return nil, err
+		}
+		if r.Held == nil || r.Held.Test() {
+			continue
+		}
+		d := extended.Decide(inputOf(r))
+		for _, name := range d.Rules {
+			if draft := onTrial[name]; draft != nil && d.Effect == policy.Allow {
+				draft.unsafe = draft.unsafe || mustStayWithPeople(r)
+				if decidedByPeople(r) {
+					draft.covered++
+				}
+			}
+		}
+	}
+	offered := map[string][]string{}
+	for _, draft := range drafts {
+		if !draft.unsafe && draft.covered >= draft.approvals {
+			offered[draft.askedBy] = append(offered[draft.askedBy], draft.entry)
+		}
+	}
+	return offered, nil
+}

@@ -1,0 +1,101 @@
+package review
+
+import "cmp"
+
+const ranUnapproved = "The agent's host ran this without an allow."
+
+// RanUnapproved reports whether the review's action was reported as run without an allow.
+func (r *Review) RanUnapproved() bool { return r.Held != nil && !r.Held.RanUnapprovedAt.IsZero() }
+
+// checkOutcome holds a host's report against the verdict that the call got. If it ran without an
+// allow, the event says so in place of its outcome, and people are told.
+func (c *change) checkOutcome(report CallReport, identity string, event *Event) error {
+	if err := c.lockAgent(); err != nil {
+		return err
+	}
+	call, err := c.reportedCall(report, identity)
+	if call == nil || err != nil {
+		return err
+	}
+	ran := report.Outcome != CallDenied
+	switch {
+	case call.Allows > 0 && (ran || !call.refused()):
+		call.Allows--
+	case !ran || !call.refused():
+		return nil
+	case call.Refusal.Flagged && call.ID != report.CallID:
+		return nil // One refusal accounts for one run. This is a later call, which the host did not put to us.
+	default:
+		if err := c.flag(call.Refusal, event); err != nil {
+			return err
+		}
+		call.Refusal.Flagged = true
+	}
+	event.Call.ID = cmp.Or(call.ID, report.CallID)
+	return c.Calls().Save(call)
+}
+
+func (c *change) flag(refusal CallRefusal, event *Event) error {
+	var r *Review
+	standing := refusal.Reason
+	if refusal.ReviewID != "" {
+		var err error
+		if r, err = c.lockReview(refusal.ReviewID); CodeOf(err) == CodeNotFound {
+			standing = "Its review is no longer kept."
+		} else if err != nil {
+			return err
+		} else {
+			event.ReviewID, standing = r.ID, r.standingWhenRun()
+		}
+	}
+	reported := "The host reported " + event.Outcome
+	if event.Detail != "" {
+		reported += ": " + event.Detail
+	}
+	event.Outcome = string(CallUnapproved)
+	if refusal.Flagged {
+		event.Detail = ranUnapproved + " " + reported
+		return nil
+	}
+	event.Detail = ranUnapproved + " " + standing + " " + reported
+	n := &Notification{
+		ID: newID("ntf"), Kind: NotificationUnapproved, Agent: event.Agent, Session: event.Session, ReviewID: event.ReviewID,
+		Title: "This ran without an approval", Body: excerpt(event.Summary, 300) + "\n\n" + standing, Level: LevelError,
+	}
+	event.Subject = n.ID
+	if r != nil {
+		return cmp.Or(c.markRun(r), c.notify(n, r.Cards))
+	}
+	// Nobody was asked. The default channel hears of it, and not just the owner, who may have overruled us.
+	var routes []Route
+	for _, surface := range c.engine.config.Surfaces {
+		routes = append(routes, Route{Surface: string(surface)})
+	}
+	return c.notify(n, routes)
+}
+
+// standingWhenRun says how the review stood when its action was reported as run.
+func (r *Review) standingWhenRun() string {
+	switch {
+	case r.Open():
+		return "It was still waiting for approval."
+	case r.Answer == nil:
+		return "Its review had ended as " + string(r.Status) + "."
+	case r.Outcome() == Approved:
+		return "It was approved, but this call never collected the approval, so it may have started before that."
+	case r.Outcome() == ChangesRequested:
+		return r.Answer.By + " had sent it back with feedback."
+	}
+	return r.Answer.By + " had denied it."
+}
+
+// markRun also ends the review or its approval, which could now only run the action a second time.
+func (c *change) markRun(r *Review) error {
+	if !r.RanUnapproved() {
+		r.Held.RanUnapprovedAt = c.now
+	}
+	if r.Open() || r.Spendable() {
+		return c.retire(r, ranUnapproved)
+	}
+	return c.amend(r, ranUnapproved)
+}

@@ -1,0 +1,32 @@
+package storage
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+type calls struct{ *tx }
+
+func (s calls) Save(call *review.DecidedCall) error {
+	doc, err := json.Marshal(call)
+	if err != nil {
+		return err
+	}
+	return s.hold(`INSERT INTO calls (name, digest, decided_at, doc) VALUES (?, ?, ?, ?)
+		ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, decided_at = excluded.decided_at, doc = excluded.doc`,
+		call.Name, call.Digest, call.At, string(doc))
+}
+
+func (s calls) Get(name string) (*review.DecidedCall, error) {
+	return one(s.tx, doc[review.DecidedCall], `SELECT doc FROM calls WHERE name = ?`, name)
+}
+
+func (s calls) OfAction(digest string, limit int) ([]*review.DecidedCall, error) {
+	return all(s.tx, doc[review.DecidedCall], `SELECT doc FROM calls WHERE digest = ? ORDER BY decided_at DESC LIMIT ?`, digest, limit)
+}
+
+func (s calls) DeleteBefore(cutoff time.Time) error {
+	return s.exec(`DELETE FROM calls WHERE decided_at < ?`, cutoff)
+}
