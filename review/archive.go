@@ -129,7 +129,7 @@ type Lapsed struct{ Approvals, Grants int }
 func (c *change) lapse(reason string) (lapsed Lapsed, err error) {
 	for listed, err := range allReviews(c.Reviews(), Query{Kinds: []Kind{KindAction}, Outcome: Approved}) {
 		if err == nil && listed.Spendable() {
-			if listed, err = c.lockReview(listed.ID); err == nil {
+			if listed, err = c.lockIfKept(listed.ID); err == nil && listed != nil {
 				lapsed.Approvals++
 				err = c.retire(listed, reason)
 			}

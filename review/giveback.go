@@ -31,7 +31,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey strin
 		if won == nil || won.Answer.Automatic || err != nil {
 			return err
 		}
-		if won, err = c.lockReview(won.ID); err != nil {
+		if won, err = c.lockIfKept(won.ID); err != nil || won == nil {
 			return err
 		}
 		return c.unspend(won)

@@ -173,9 +173,10 @@ func (c *change) endGrants(agent, session string, selected func(*Grant) bool, re
 
 // endGrant ends a grant once: the lock on its review orders those who try.
 func (c *change) endGrant(g *Grant, reason string) (*Grant, error) {
-	r, err := c.lockReview(g.ReviewID)
-	if err != nil {
-		return nil, err
+	r, err := c.lockIfKept(g.ReviewID)
+	// Retention removes a grant together with its review.
+	if err != nil || r == nil {
+		return g, err
 	}
 	if g, err = c.Grants().Get(g.ID); err != nil || !g.EndedAt.IsZero() {
 		return g, err

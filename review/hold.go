@@ -179,11 +179,11 @@ func (c *change) retireOutdated(s *submission) error {
 		return err
 	}
 	for _, id := range ids {
-		r, err := c.lockReview(id)
-		if err != nil {
-			return err
+		r, err := c.lockIfKept(id)
+		if err == nil && r != nil {
+			err = c.retire(r, "The target changed after this was proposed, so a fresh proposal is needed.")
 		}
-		if err := c.retire(r, "The target changed after this was proposed, so a fresh proposal is needed."); err != nil {
+		if err != nil {
 			return err
 		}
 	}

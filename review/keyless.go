@@ -75,12 +75,11 @@ func (c *change) endIfKeyless(agent string, reviewIDs []string, reason string) e
 		return err
 	}
 	for _, id := range reviewIDs {
-		r, err := c.lockReview(id)
-		if err == nil {
+		r, err := c.lockIfKept(id)
+		if err == nil && r != nil {
 			err = c.endLeftBehind(r, reason)
 		}
-		// Retention may have removed it meanwhile.
-		if err != nil && CodeOf(err) != CodeNotFound {
+		if err != nil {
 			return err
 		}
 	}

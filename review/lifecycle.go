@@ -126,6 +126,15 @@ func (c *change) lockReview(id string) (*Review, error) {
 	return r, nil
 }
 
+// lockIfKept is lockReview for an ID that was read without a lock. It gives nil once retention has removed the review.
+func (c *change) lockIfKept(id string) (*Review, error) {
+	r, err := c.lockReview(id)
+	if CodeOf(err) == CodeNotFound {
+		return nil, nil
+	}
+	return r, err
+}
+
 func reviewNotFound(err error, id string) error {
 	return orNotFound(err, "There is no review %q. Check the ID; an agent sees only its own.", excerpt(id, 60))
 }
@@ -146,8 +155,8 @@ func (c *change) eachOpen(q Query, fn func(*Review) error) error {
 
 // ifOpen locks a review, and hands it over unless it has closed meanwhile.
 func (c *change) ifOpen(id string, fn func(*Review) error) error {
-	r, err := c.lockReview(id)
-	if err != nil || !r.Open() {
+	r, err := c.lockIfKept(id)
+	if err != nil || r == nil || !r.Open() {
 		return err
 	}
 	return fn(r)

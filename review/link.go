@@ -89,9 +89,9 @@ func (c *change) relink(earlier, now *Artifact) error {
 		if !listed.Open() && listed.Link.Version != earlier.Version {
 			continue
 		}
-		r, err := c.lockReview(listed.ID)
+		r, err := c.lockIfKept(listed.ID)
 		switch {
-		case err != nil:
+		case err != nil || r == nil:
 		case r.Open():
 			err = c.moveLink(r, now)
 		case r.Answer != nil && r.Link.Version == earlier.Version && earlier.Body != "":

@@ -153,7 +153,9 @@ func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review]
 		if err == nil {
 			r, err = e.current(ctx, r)
 		}
-		if err != nil {
+		if CodeOf(err) == CodeNotFound {
+			continue // Retention removed it after it was listed.
+		} else if err != nil {
 			return none, err
 		}
 		if q.Status == StatusOpen && !r.Open() || f.ForMe && r.barred(me, true) != nil {

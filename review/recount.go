@@ -116,9 +116,9 @@ func (c *change) recheck(r *Review, d policy.Decision, ownerID string) (err erro
 // reviewVotes judges an action's votes by the policy, the people and the keys as they are now.
 // Those behind a permit that was spent, or has lapsed, stay as they were.
 func (c *change) reviewVotes(id string) error {
-	r, err := c.lockReview(id)
+	r, err := c.lockIfKept(id)
 	switch {
-	case err != nil:
+	case err != nil || r == nil:
 		return err
 	case r.Open():
 		return c.followPolicy(r)

@@ -3,12 +3,14 @@ package review_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/storagetest"
 )
 
 func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
@@ -73,5 +75,29 @@ func TestAnyMixOfWorkLeavesARecordThatVerifies(t *testing.T) {
 		must(r.Prune(t.Context(), review.MinRetention))
 		v := must(r.Verify(t.Context(), operator, nil))
 		equal(t, "the findings, and whether retention removed events", fmt.Sprint(v.Findings, v.Pruned > 0), "[] true")
+	})
+}
+
+func TestAListPassesOverAReviewThatRetentionRemovesMeanwhile(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		gone := r.ask(review.Request{Question: "Now?", ExpiresIn: time.Hour})
+		kept := r.ask(review.Request{Question: "Whenever?"})
+		// A list reads its rows and then the clock, so this node's clock is where the other node cuts in.
+		meanwhile := func() {}
+		slow := must(review.Open(t.Context(), storagetest.Open(t, r.Database), review.Config{Secret: testkit.Secret, Now: func() time.Time {
+			meanwhile()
+			return r.Clock.Now()
+		}}))
+		meanwhile = sync.OnceFunc(func() {
+			for range 2 {
+				r.Clock.Advance(month)
+				r.ok(r.Sweep(t.Context()))
+			}
+			must(r.Prune(t.Context(), review.MinRetention))
+		})
+		open := testkit.Must(slow.List(t.Context(), r.ana, review.Filter{Status: review.StatusOpen}))(t).Items
+		equal(t, "the number of open reviews", len(open), 1)
+		equal(t, "the open review", open[0].ID, kept.ID)
+		refused(t, errOf(r.Get(t.Context(), r.ana, gone.ID)), review.CodeNotFound, "There is no review")
 	})
 }

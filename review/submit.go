@@ -216,7 +216,7 @@ func (c *change) latestReview(s *submission) (*Review, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return c.lockReview(id)
+	return c.lockIfKept(id)
 }
 
 // askAbout handles an action that the rules leave to people, a grant, a level or the model.

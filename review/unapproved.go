@@ -40,11 +40,11 @@ func (c *change) flag(refusal CallRefusal, event *Event) error {
 	standing := refusal.Reason
 	if refusal.ReviewID != "" {
 		var err error
-		if r, err = c.lockReview(refusal.ReviewID); CodeOf(err) == CodeNotFound {
-			standing = "Its review is no longer kept."
-		} else if err != nil {
+		if r, err = c.lockIfKept(refusal.ReviewID); err != nil {
 			return err
-		} else {
+		}
+		standing = "Its review is no longer kept."
+		if r != nil {
 			event.ReviewID, standing = r.ID, r.standingWhenRun()
 		}
 	}
