@@ -73,7 +73,8 @@ function update(page) {
     const fresh = page.getElementById(region.id);
     if (!fresh || fresh.innerHTML === rendered.get(region.id)) continue;
     const wouldMoveChoices = aiming?.closest("#decision").parentNode === region.parentNode;
-    if (wouldMoveChoices || region.querySelector("form:hover")) heldBack = true;
+    // A link that is replaced between press and release gets no click.
+    if (wouldMoveChoices || region.querySelector("form:hover, :active")) heldBack = true;
     else replace(region, fresh);
   }
   if (decision && decision.getBoundingClientRect().top !== top) {
@@ -116,7 +117,7 @@ function stayLive() {
   document.addEventListener("visibilitychange", listen);
   addEventListener("pagehide", () => stream?.close());
   addEventListener("pageshow", ({ persisted }) => persisted && listen());
-  document.addEventListener("pointerout", () => heldBack && refresh());
+  for (const type of ["pointerout", "pointerup"]) document.addEventListener(type, () => heldBack && refresh());
   setInterval(() => {
     if (stream?.readyState === EventSource.CLOSED) listen();
     refresh();

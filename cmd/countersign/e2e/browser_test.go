@@ -193,6 +193,16 @@ func TestBrowserMovesNoButtonUnderThePointer(t *testing.T) {
 	}
 }
 
+func TestBrowserLosesNoClickToALiveUpdate(t *testing.T) {
+	d := newBrowserDesk(t)
+	aim := d.asAna().locate("Decided")
+	d.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, aim.X, aim.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	d.ask(client.ReviewRequest{Question: "Has the page caught up?"})
+	d.sees("Has the page caught up?")
+	d.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, aim.X, aim.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	d.until(`location.pathname === "/decided"`)
+}
+
 func TestBrowserRidesOutARestartAndNoticesASignOut(t *testing.T) {
 	d := newBrowserDesk(t)
 	d.asAna()
