@@ -2,6 +2,8 @@ package mask
 
 import (
 	"strings"
+
+	"github.com/countersign-bot/countersign/review/wordlist"
 )
 
 // secrecy is what a name says about its value.
@@ -113,24 +115,7 @@ func quote(c byte) bool        { return c == '"' || c == '\'' }
 
 func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
 
-// among reports whether a word is one of a list, which has spaces between its words.
-func among(word, list string) bool {
-	if word == "" || len(word) > len(list) {
-		return false
-	}
-	for start := 0; start < len(list); {
-		at := strings.Index(list[start:], word)
-		if at < 0 {
-			break
-		}
-		at += start
-		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') {
-			return !strings.Contains(word, " ")
-		}
-		start = at + 1
-	}
-	return false
-}
+func among(word, list string) bool { return wordlist.Has(list, word) }
 
 func some(s string, match func(byte) bool) bool {
 	for i := range len(s) {

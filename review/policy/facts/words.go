@@ -5,27 +5,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/countersign-bot/countersign/review/wordlist"
 )
 
-// wordSet is a list of words separated by white space. Looking one up is a string search, so
-// that the tables cost nothing when the program starts.
+// wordSet is a list of words separated by white space.
 type wordSet string
 
-func (s wordSet) has(word string) bool {
-	if word == "" {
-		return false
-	}
-	for at := 0; ; at++ {
-		i := strings.Index(string(s[at:]), word)
-		if i < 0 {
-			return false
-		}
-		at += i
-		if end := at + len(word); (at == 0 || s[at-1] <= ' ') && (end == len(s) || s[end] <= ' ') {
-			return !strings.ContainsAny(word, " \t\n")
-		}
-	}
-}
+func (s wordSet) has(word string) bool { return wordlist.Has(string(s), word) }
 
 func (s wordSet) hasAny(words []string) bool { return slices.ContainsFunc(words, s.has) }
 
