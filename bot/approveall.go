@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // approveAll lists the compatible actions, or approves a list that was shown. Its buttons carry the
@@ -60,14 +61,14 @@ func versions(listed []reading) []review.Seen {
 
 func (v visit) list(listed []reading, tooLong int) book {
 	c := control{verb: verbListAll, id: v.review.ID, version: len(listed), seen: fingerprint(versions(listed))}
-	actions := count(len(listed), "action", "actions")
+	actions := sheet.Counted(len(listed), "action", "actions")
 	b := book{title: line(words("Approve all compatible actions for this turn")), tone: Waiting, turn: c}
 	for i, one := range listed {
 		b.body.add(paragraph(bold(words("Action %d of %d", i+1, len(listed)))))
 		b.body = append(append(b.body, one.subject...), v.pages.draw(one.sheet.Warnings())...)
 	}
 	if tooLong > 0 {
-		b.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", count(tooLong, "action that is", "actions that are"))))
+		b.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", sheet.Counted(tooLong, "action that is", "actions that are"))))
 	}
 	confirm := c.as(verbApproveAll, 0).button("Approve " + actions)
 	confirm.Style = Primary
@@ -84,10 +85,10 @@ func approvedAll(voted []*review.Review, listed int) Reply {
 		}
 	}
 	if open > 0 {
-		blocks = append(blocks, paragraph(words("%s for more people.", count(open, "still waits", "still wait"))))
+		blocks = append(blocks, paragraph(words("%s for more people.", sheet.Counted(open, "still waits", "still wait"))))
 	}
 	if passed := listed - len(voted); passed > 0 {
-		blocks = append(blocks, paragraph(words("%s passed over, having closed or changed meanwhile.", count(passed, "was", "were"))))
+		blocks = append(blocks, paragraph(words("%s passed over, having closed or changed meanwhile.", sheet.Counted(passed, "was", "were"))))
 	}
-	return say(Good, "You approved "+count(len(voted), "action", "actions")+".", blocks...)
+	return say(Good, "You approved "+sheet.Counted(len(voted), "action", "actions")+".", blocks...)
 }

@@ -46,7 +46,7 @@ func (p pages) card(r *review.Review) Card {
 		Blocks: slices.Concat(v.preview, background), Footer: line(p.reviewLink("Open in the inbox", r.ID)),
 	}
 	if r.Open() && v.missing > 0 && len(r.Choices) > 0 {
-		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", count(v.missing, "character", "characters"))),
+		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", sheet.Counted(v.missing, "character", "characters"))),
 			words(" To go ahead, read the full view.")))
 	}
 	card.Items, card.Buttons = v.controls(controlOf(verbChoose, r))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -139,16 +138,4 @@ func smallPrint(spans ...Span) Block { return Block{Kind: SmallPrint, Line: line
 
 func summary(text string) string {
 	return clip(visible.Line(strings.Join(strings.Fields(text), " ")), maxSummary)
-}
-
-// count is a number with its noun, such as "1,200 characters".
-func count(n int, one, many string) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	if n == 1 {
-		return digits + " " + one
-	}
-	return digits + " " + many
 }

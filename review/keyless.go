@@ -45,7 +45,7 @@ func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
 // leftBehind lists the IDs of an agent's open reviews, recent approvals and approved plans, and of the reviews behind its grants.
 func (e *Engine) leftBehind(tx Tx, agent string) ([]string, error) {
 	open, openErr := tx.Reviews().IDs(Query{Agent: agent, Status: StatusOpen})
-	approved, approvedErr := tx.Reviews().IDs(Query{Agent: agent, Kinds: []Kind{KindAction}, Outcome: Approved, Closed: true, ClosedSince: e.Now().Add(-e.config.PermitTTL)})
+	approved, approvedErr := tx.Reviews().IDs(e.recentApprovals(Query{Agent: agent}))
 	plans, plansErr := tx.Reviews().IDs(Query{Agent: agent, Kinds: []Kind{KindPlan}, Outcome: Approved})
 	grants, grantsErr := tx.Grants().Unended(agent, "")
 	ids := slices.Concat(open, approved, plans)

@@ -143,12 +143,17 @@ func (c *change) reviewVotes(id string) error {
 // votedActions lists the IDs of the open actions and recent approvals that a query selects and someone voted on.
 func (e *Engine) votedActions(tx Tx, q Query) ([]string, error) {
 	q.Kinds, q.Voted = []Kind{KindAction}, true
-	open, approved := q, q
+	open := q
 	open.Status = StatusOpen
-	approved.Closed, approved.Outcome, approved.ClosedSince = true, Approved, e.Now().Add(-e.config.PermitTTL)
 	openIDs, openErr := tx.Reviews().IDs(open)
-	approvedIDs, approvedErr := tx.Reviews().IDs(approved)
+	approvedIDs, approvedErr := tx.Reviews().IDs(e.recentApprovals(q))
 	return append(openIDs, approvedIDs...), cmp.Or(openErr, approvedErr)
+}
+
+// recentApprovals narrows a query to the approved actions whose permits may not have lapsed yet.
+func (e *Engine) recentApprovals(q Query) Query {
+	q.Kinds, q.Closed, q.Outcome, q.ClosedSince = []Kind{KindAction}, true, Approved, e.Now().Add(-e.config.PermitTTL)
+	return q
 }
 
 // standingChanged has the votes that a query selects judged again.

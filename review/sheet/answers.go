@@ -3,6 +3,7 @@ package sheet
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
@@ -19,7 +20,7 @@ func answers(s *entries, r *review.Review) {
 		}
 	}
 	if h := r.Held; r.Open() && h != nil && len(r.Votes) > 0 {
-		s.note(Entry{Label: fmt.Sprintf("It still waits for %s.", counted(h.StillNeeded, "more approval", "more approvals"))})
+		s.note(Entry{Label: fmt.Sprintf("It still waits for %s.", Counted(h.StillNeeded, "more approval", "more approvals"))})
 	}
 	if r.Open() && !r.ExpiresAt.IsZero() {
 		s.note(Entry{Label: "Expires", At: r.ExpiresAt})
@@ -41,7 +42,7 @@ func (s *entries) whoDecides(r *review.Review) {
 		}
 	}
 	for _, needed := range h.Approvers {
-		seats := counted(max(needed.Count, 1), "person", "people")
+		seats := Counted(max(needed.Count, 1), "person", "people")
 		if needed.Team != "" {
 			seats += " of " + needed.Team
 		}
@@ -157,9 +158,14 @@ func (s *entries) permit(r *review.Review) {
 	}
 }
 
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
+// Counted words a number with its noun, as in "1,200 characters".
+func Counted(n int, one, many string) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
 	}
-	return fmt.Sprintf("%d %s", n, many)
+	if n == 1 {
+		return digits + " " + one
+	}
+	return digits + " " + many
 }

@@ -4,7 +4,6 @@ package install
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -63,12 +62,18 @@ func (o Options) forUser() bool {
 func (o Options) files(h host) (path, keyFile string) {
 	users := h.settingsPath(o.Home, o.Getenv)
 	path = cmp.Or(o.Settings, users)
-	stem := filepath.Join(o.ownFolder(), "hooks", o.Host)
-	own := fmt.Sprintf("%s-%.4x.key", stem, sha256.Sum256([]byte(path)))
+	own := o.stemFor(path) + ".key"
 	if _, err := os.Stat(own); path != users && (err == nil || o.Key != "") {
 		return path, own
 	}
-	return path, stem + ".key"
+	return path, o.stem() + ".key"
+}
+
+// stem starts the names of the files that we keep for a host, and stemFor those for one of its settings files.
+func (o Options) stem() string { return filepath.Join(o.ownFolder(), "hooks", o.Host) }
+
+func (o Options) stemFor(settingsPath string) string {
+	return o.stem() + "-" + digest([]byte(settingsPath))[:8]
 }
 
 // Install merges the hook into the host's settings, tests it, and reports to out.

@@ -36,7 +36,7 @@ type plan struct {
 func (o Options) load(h host) (*plan, error) {
 	p := &plan{host: h}
 	p.path, p.keyFile = o.files(h)
-	p.receiptPath = o.receiptPath(p.path)
+	p.receiptPath = o.stemFor(p.path) + ".receipt"
 	var err error
 	if p.earlier, err = readReceipt(p.receiptPath); err != nil {
 		return nil, err

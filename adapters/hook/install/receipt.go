@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 )
@@ -22,10 +21,6 @@ type receipt struct {
 }
 
 func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
-func (o Options) receiptPath(settingsPath string) string {
-	return filepath.Join(o.ownFolder(), "hooks", o.Host+"-"+digest([]byte(settingsPath))[:8]+".receipt")
-}
 
 func readReceipt(path string) (r receipt, err error) {
 	data, err := os.ReadFile(path)

@@ -169,8 +169,12 @@ func (w wrapper) command(outer shell.Command) (shell.Command, bool) {
 
 // runs adds a command that this one carries.
 func (c *call) runs(words []shell.Word, dirs shell.Dirs) *Part {
+	return c.readInner(words, dirs, false)
+}
+
+func (c *call) readInner(words []shell.Word, dirs shell.Dirs, guess bool) *Part {
 	first := len(c.script.Parts)
-	p := c.script.command(shell.Command{Words: words, Dirs: dirs, Piped: c.source.Piped, Input: c.source.Input}, c.depth+1)
+	p := c.script.read(shell.Command{Words: words, Dirs: dirs, Piped: c.source.Piped, Input: c.source.Input}, c.depth+1, guess)
 	c.carry(c.script.Parts[first:])
 	return p
 }
@@ -211,8 +215,6 @@ func (c *call) mayRun(words []shell.Word) {
 			c.runs(words[i:], c.source.Dirs)
 			return
 		}
-		first := len(c.script.Parts)
-		c.script.read(shell.Command{Words: words[i:], Dirs: c.source.Dirs, Piped: c.source.Piped, Input: c.source.Input}, c.depth+1, true)
-		c.carry(c.script.Parts[first:])
+		c.readInner(words[i:], c.source.Dirs, true)
 	}
 }
