@@ -72,7 +72,9 @@ func (c *change) vote(r *Review, b Ballot) error {
 			return err
 		}
 		if r.Held != nil && r.Held.StillNeeded > 0 {
-			return c.update(r, voteEvent(r, EventVoted))
+			event := voteEvent(r, EventVoted)
+			event.Shown = r.Shown()
+			return c.update(r, event)
 		}
 	}
 	if err := c.decide(r); err != nil {
@@ -155,6 +157,6 @@ func voteEvent(r *Review, eventType EventType) Event {
 	event := eventOf(r, eventType)
 	event.Actor, event.Via = last.By.Name, last.Via
 	event.Choice, event.Outcome, event.Detail = last.Choice, string(last.Outcome), last.Comment
-	event.Version, event.Shown = last.Version, r.Shown()
+	event.Version = last.Version
 	return event
 }

@@ -48,18 +48,21 @@ func (o *outcomes) refused(who caller, method string, to origin, err error) {
 
 // unsent gives back any approval that a request won, for the agent's next try.
 func (o *outcomes) unsent(who caller, call review.ActionRequest) {
-	o.write(true, o.log.With("agent", who.actor.Name(), "call", call.CallID), "an approval may be used up, though nothing was sent",
-		func(ctx context.Context) error { return o.engine.GiveBack(ctx, who.actor, call.IdempotencyKey) })
+	giveBack := func(ctx context.Context) error { return o.engine.GiveBack(ctx, who.actor, call.IdempotencyKey) }
+	o.write(true, giveBack, func(err error) {
+		o.log.Error("an approval may be used up, though nothing was sent", "agent", who.actor.Name(), "call", call.CallID, "error", err)
+	})
 }
 
 func (o *outcomes) record(who caller, report review.CallReport, urgent bool) {
 	report.Session = who.session
-	o.write(urgent, o.log.With("agent", who.actor.Name(), "call", report.CallID, "outcome", report.Outcome), "a call's outcome is not on record",
-		func(ctx context.Context) error { return o.engine.ReportCall(ctx, who.actor, report) })
+	o.write(urgent, func(ctx context.Context) error { return o.engine.ReportCall(ctx, who.actor, report) }, func(err error) {
+		o.log.Error("a call's outcome is not on record", "agent", who.actor.Name(), "call", report.CallID, "outcome", report.Outcome, "error", err)
+	})
 }
 
-// write makes a change in the background, and logs what is lost if the database stays down.
-func (o *outcomes) write(urgent bool, log *slog.Logger, loss string, change func(context.Context) error) {
+// write makes a change in the background, and calls lost if the database stays down.
+func (o *outcomes) write(urgent bool, change func(context.Context) error, lost func(error)) {
 	attempt := func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), outcomeTimeout)
 		defer cancel()
@@ -76,7 +79,7 @@ func (o *outcomes) write(urgent bool, log *slog.Logger, loss string, change func
 			err = attempt()
 		}
 		if err != nil {
-			log.Error(loss, "error", err)
+			lost(err)
 		}
 	})
 }

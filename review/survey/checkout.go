@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
@@ -15,6 +16,8 @@ type checkout struct {
 	top string
 	// own is its folder of git's files, and common the one that it shares with its worktrees.
 	own, common string
+	// tracked is readIndex, done once for all of a survey's walks.
+	tracked func() ([]trackedFile, bool)
 }
 
 // checkoutAround returns the innermost checkout that holds a folder, or nil.
@@ -30,6 +33,7 @@ func (s *surveyor) checkoutAround(folder string) *checkout {
 		}
 		shared, _ := readFile(child(c.own, "commondir"), maxGitFile)
 		c.common = place.Resolve(c.own, strings.TrimSpace(shared))
+		c.tracked = sync.OnceValues(c.readIndex)
 	case folder != "/":
 		c = s.checkoutAround(path.Dir(folder))
 	}

@@ -20,9 +20,9 @@ func (t trackedFile) differsFrom(file string) bool {
 	return err == nil && (uint32(info.Size()) != t.size || uint32(info.ModTime().Unix()) != t.modified)
 }
 
-// tracked returns the files in a checkout's index, as gitformat-index(5) lays it out. We don't ask
+// readIndex returns the files in a checkout's index, sorted by path, as gitformat-index(5) lays it out. We don't ask
 // git, because a repository's own settings can make it run any program.
-func (c *checkout) tracked() (files []trackedFile, ok bool) {
+func (c *checkout) readIndex() (files []trackedFile, ok bool) {
 	file := child(c.own, "index")
 	index, ok := readFile(file, maxIndex)
 	if !ok || len(index) < 12 || index[:4] != "DIRC" {

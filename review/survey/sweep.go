@@ -21,8 +21,6 @@ type walk struct {
 	filters []filter
 	// watched says of each real folder whether any file in it may be worth reporting.
 	watched map[string]bool
-	// index holds the checkout's tracked files, sorted by path, once they were needed.
-	index []trackedFile
 }
 
 // visit is a folder that a walk has yet to read.
@@ -141,7 +139,7 @@ func (w *walk) throughIndex(c *checkout) bool {
 		w.how.IgnoreFiles = nil
 		return false
 	}
-	if w.index = index; !w.spend(len(index)) {
+	if !w.spend(len(index)) {
 		return true
 	}
 	for _, tracked := range index {
@@ -201,11 +199,9 @@ func (w *walk) isUnstagedSecret(file folder) bool {
 	if !facts.IsPrivate(w.describe(file.name)) || w.checkoutAround(path.Dir(file.real)) != c {
 		return false
 	}
-	if w.index == nil {
-		w.index, _ = c.tracked() // An index that we can't read excuses no file.
-	}
-	at, tracked := slices.BinarySearchFunc(w.index, below(c.top, file.real), func(t trackedFile, name string) int { return strings.Compare(t.path, name) })
-	return !tracked || w.index[at].differsFrom(file.real)
+	index, _ := c.tracked() // An index that we can't read excuses no file.
+	at, tracked := slices.BinarySearchFunc(index, below(c.top, file.real), func(t trackedFile, name string) int { return strings.Compare(t.path, name) })
+	return !tracked || index[at].differsFrom(file.real)
 }
 
 // skipsInstalled saves the walk through a large folder in which nothing could be reported.
