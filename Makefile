@@ -3,8 +3,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
 BENCH = go test -p 1 -timeout 0 -run '^$$' -bench '$(or $(ONLY),.)'
-NODE_TOOLS = cmd/countersign/e2e/testdata/node
-HOSTS = cmd/countersign/hosts
+NODE_TOOLS = cmd/countersign/tests/e2e/testdata/node
+HOSTS = cmd/countersign/tests/hosts
 
 .PHONY: help build test hosts faults bench race lint node-tools fixtures release
 
@@ -23,11 +23,11 @@ hosts: ## Install Claude Code, Codex and Gemini CLI from npm, and run them under
 	go test -count=1 -timeout 30m -v -tags hosts ./$(HOSTS)
 
 faults: ## Run the long fault run: KILLS (200) kills on each database, from SEED (1)
-	go test -count=1 -timeout 0 -v -run '^TestFaultRun$$' ./cmd/countersign/faults -kills $(or $(KILLS),200) -seed $(or $(SEED),1)
+	go test -count=1 -timeout 0 -v -run '^TestFaultRun$$' ./cmd/countersign/tests/faults -kills $(or $(KILLS),200) -seed $(or $(SEED),1)
 
 bench: ## Measure speed beside each baseline, on an idle machine; ONLY=Cycles picks benchmarks by name
-	$(BENCH) -benchtime 1x ./cmd/countersign/bench
-	$(BENCH) -benchtime 3s ./cmd/countersign/e2e ./adapters/gate ./review/policy
+	$(BENCH) -benchtime 1x ./cmd/countersign/tests/bench
+	$(BENCH) -benchtime 3s ./cmd/countersign/tests/e2e ./adapters/gate ./review/policy
 
 race: ## Run the packages' own tests under the race detector
 	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /faults -e /bench)

@@ -1,0 +1,185 @@
+package faults_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
+	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
+	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+)
+
+const (
+	viaAPI     = "api"
+	viaSlack   = "slack"
+	viaDiscord = "discord"
+
+	// publicURL is in links alone. Nothing calls it.
+	publicURL = "https://countersign.example.com"
+)
+
+var platforms = []string{viaSlack, viaDiscord}
+
+// chat is both platforms, connected by Socket Mode and the Gateway.
+type chat struct {
+	slack   *slacktest.Server
+	discord *discordtest.Server
+	// channels are Discord's, which lists messages by channel.
+	channels []string
+
+	mu     sync.Mutex
+	readAt time.Time
+	recent map[place][]message
+}
+
+// place is where the cards of one review are on one platform.
+type place struct{ platform, reviewID string }
+
+// message is a message of either platform.
+type message struct {
+	place
+	text   string
+	labels []string
+	reply  bool
+	// click presses a button, and returns what the person is told.
+	click func(ctx context.Context, p *person, label string) (string, error)
+}
+
+type person struct {
+	name, token string
+	slack       *slacktest.Person
+	discord     *discordtest.User
+}
+
+func withChat(t *testing.T, site *harness.Site) (*harness.Site, *chat) {
+	c := &chat{slack: slacktest.New(t), discord: discordtest.New(t), channels: []string{discordtest.ChannelID}}
+	c.slack.LiftRateLimits()
+	return site.With(c.slack.SocketEnv()...).With(c.discord.Env()...).With("COUNTERSIGN_PUBLIC_URL=" + publicURL), c
+}
+
+func (c *chat) register(site *harness.Site, name string, flags ...string) *person {
+	p := &person{
+		name:    name,
+		slack:   c.slack.AddUser(slacktest.User{ID: "U0" + strings.ToUpper(name), Name: name}),
+		discord: c.discord.AddUser(discordtest.Profile{Name: name}),
+	}
+	p.token = site.Person(name, append(flags, "--slack", p.slack.ID, "--discord", p.discord.ID)...)
+	return p
+}
+
+// addTeam gives a team a channel on each platform, and returns its line for the policy.
+func (c *chat) addTeam(team string) string {
+	inSlack, inDiscord := "C0"+strings.ToUpper(team), c.discord.AddChannel()
+	c.slack.AddChannel(slacktest.Conversation{ID: inSlack, Name: team})
+	c.channels = append(c.channels, inDiscord)
+	return fmt.Sprintf("  %s: {slack_channel: %s, discord_channel: %q}\n", team, inSlack, inDiscord)
+}
+
+func (c *chat) messages() []message {
+	var all []message
+	for _, m := range c.slack.Messages() {
+		var links []string
+		for _, link := range m.Links {
+			links = append(links, link.URL)
+		}
+		all = append(all, message{place{viaSlack, linkedReview(links)}, m.Text, m.Labels(), m.Thread != "", clickInSlack(m)})
+	}
+	for _, channel := range c.channels {
+		for _, m := range c.discord.Messages(channel) {
+			all = append(all, message{place{viaDiscord, linkedReview(m.Links)}, m.Text, m.Labels(), m.ReplyTo != "", c.clickInDiscord(m)})
+		}
+	}
+	return all
+}
+
+func linkedReview(links []string) string {
+	for _, link := range links {
+		if id, found := strings.CutPrefix(link, publicURL+"/reviews/"); found {
+			return id
+		}
+	}
+	return ""
+}
+
+// cards sorts the messages that are not replies by their place.
+func (c *chat) cards() map[place][]message {
+	cards := map[place][]message{}
+	for _, m := range c.messages() {
+		if !m.reply {
+			cards[m.place] = append(cards[m.place], m)
+		}
+	}
+	return cards
+}
+
+// awaitCard returns a card once it is posted. All who wait share one look at the platforms.
+func (c *chat) awaitCard(ctx context.Context, at place) (message, bool) {
+	const glance = 100 * time.Millisecond
+	for {
+		c.mu.Lock()
+		if time.Since(c.readAt) > glance {
+			c.recent, c.readAt = c.cards(), time.Now()
+		}
+		found := c.recent[at]
+		c.mu.Unlock()
+		if len(found) > 0 {
+			return found[0], true
+		}
+		if !pause(ctx, glance/4) {
+			return message{}, false
+		}
+	}
+}
+
+// saying counts one platform's messages that hold a text.
+func (c *chat) saying(platform, text string) int {
+	return len(slices.DeleteFunc(c.messages(), func(m message) bool { return m.platform != platform || !strings.Contains(m.text, text) }))
+}
+
+func clickInSlack(m slacktest.Message) func(context.Context, *person, string) (string, error) {
+	return func(ctx context.Context, p *person, label string) (string, error) {
+		button, err := m.Button(label)
+		if err != nil {
+			return "", err
+		}
+		reaction, err := p.slack.PressAndWait(ctx, button)
+		if reaction.Private == nil {
+			return "", err
+		}
+		return reaction.Private.Text, nil
+	}
+}
+
+func (c *chat) clickInDiscord(m discordtest.Message) func(context.Context, *person, string) (string, error) {
+	return func(ctx context.Context, p *person, label string) (string, error) {
+		interaction, err := p.discord.Click(ctx, m, label)
+		if err == nil {
+			err = c.discord.Wait(ctx, func() bool { return len(interaction.Replies()) > 0 })
+		}
+		if err != nil {
+			return "", err
+		}
+		return interaction.Replies()[0].Text, nil
+	}
+}
+
+// resultIn reads the reply to a click.
+func resultIn(reply string) result {
+	for phrase, r := range map[string]result{
+		"Your answer is recorded":        decided,
+		"It still waits for more people": counted,
+		"This was already answered":      tooLate,
+		"This no longer waits":           tooLate,
+		"You can't do that":              notEligible,
+	} {
+		if strings.Contains(reply, phrase) {
+			return r
+		}
+	}
+	return unknown
+}
