@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func (r *rig) undecided(id string) {

@@ -58,7 +58,7 @@ func (g inventor) review() *review.Review {
 		r.Plan = &review.Plan{Targets: []string{g.text(900)}, Steps: []string{g.text(3000)}, Validation: g.text(900), Rollout: g.text(900), Rollback: g.text(900)}
 		r.Revises, r.PlanDiff = sampleID, g.text(3000)
 	case review.KindAdminChange:
-		r.Change = &review.Change{Summary: g.text(200), Diff: g.text(5000), Impact: g.text(200), Warnings: []string{g.text(900)}}
+		r.Change = &review.AdminChange{Summary: g.text(200), Diff: g.text(5000), Impact: g.text(200), Warnings: []string{g.text(900)}}
 	default:
 		r.Held = g.held()
 	}

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestApproversHearOfACallThatRanWithoutThem(t *testing.T) {

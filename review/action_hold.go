@@ -15,7 +15,7 @@ import (
 // maxWaiters bounds the sessions that one review lists.
 const maxWaiters = 50
 
-func (c *change) draftHeld(s *submission, session *Session, prior *Review) (*Review, error) {
+func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Review, error) {
 	r, err := c.newReview(Review{Kind: KindAction, Question: s.masked().Summary(), CallbackURL: s.CallbackURL, Session: s.session})
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (c *change) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	return r, err
 }
 
-func (c *change) setDeadline(r *Review, ruleTTL time.Duration) {
+func (c *commit) setDeadline(r *Review, ruleTTL time.Duration) {
 	ttl := cmp.Or(ruleTTL, c.engine.config.ActionTTL)
 	r.ExpiresAt, r.RemindAt = c.now.Add(ttl), c.now.Add(ttl/2)
 }
@@ -64,7 +64,7 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	return changed
 }
 
-func (c *change) hold(r *Review) (Verdict, error) {
+func (c *commit) hold(r *Review) (Verdict, error) {
 	if err := c.tally(r); err != nil {
 		return Verdict{}, err
 	}
@@ -83,7 +83,7 @@ func pending(e *Engine, r *Review) Verdict {
 }
 
 // join adds a retry to the review that waits already.
-func (c *change) join(s *submission, r *Review) (Verdict, error) {
+func (c *commit) join(s *submission, r *Review) (Verdict, error) {
 	if err := c.reconsider(r, s.decision, s.policyVersion); err != nil {
 		return Verdict{}, err
 	}
@@ -108,7 +108,7 @@ func (c *change) join(s *submission, r *Review) (Verdict, error) {
 }
 
 // reconsider brings an open action in line with what the rules ask now.
-func (c *change) reconsider(r *Review, d policy.Decision, policyVersion int) error {
+func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) error {
 	if !r.adopt(d, policyVersion) {
 		return c.recount(r)
 	}
@@ -122,7 +122,7 @@ func (c *change) reconsider(r *Review, d policy.Decision, policyVersion int) err
 }
 
 // followPolicy puts an open action to the policy in force, and counts its votes again.
-func (c *change) followPolicy(r *Review) error {
+func (c *commit) followPolicy(r *Review) error {
 	rules, err := c.engine.policyOf(c)
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func inputOf(r *Review) policy.Input {
 }
 
 // retire supersedes an open action, or voids its unspent approval.
-func (c *change) retire(r *Review, reason string) error {
+func (c *commit) retire(r *Review, reason string) error {
 	switch {
 	case r == nil:
 		return nil
@@ -170,7 +170,7 @@ func (c *change) retire(r *Review, reason string) error {
 }
 
 // retireOutdated ends the proposals that saw another version of this action's target.
-func (c *change) retireOutdated(s *submission) error {
+func (c *commit) retireOutdated(s *submission) error {
 	if s.target == "" {
 		return nil
 	}
@@ -195,7 +195,7 @@ func (e *Engine) StopWaiting(ctx context.Context, actor Actor, id, sessionID str
 	if err := actor.mustBeAgent(); err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
 		r, err := c.lockReadable(id)
 		if err != nil || !r.Open() || r.Held == nil {
 			return r, err

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func refundRule(more string) string {

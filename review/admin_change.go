@@ -8,8 +8,8 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 )
 
-// Change is the part of a review that belongs to an admin change. It is about one of a policy, a person or a key.
-type Change struct {
+// AdminChange is the part of a review that belongs to an admin change. It is about one of a policy, a person or a key.
+type AdminChange struct {
 	Summary string `json:"summary"`
 	// Diff is a unified diff of the thing before and after.
 	Diff string `json:"diff"`
@@ -29,7 +29,7 @@ type Change struct {
 	Key            *KeyChange `json:"key,omitempty"`
 }
 
-func newChange(change Change, name, before, after string) *Change {
+func newChange(change AdminChange, name, before, after string) *AdminChange {
 	change.Base = sha(before)
 	if before != after {
 		change.Diff = action.Diff(name, before, after)
@@ -37,9 +37,9 @@ func newChange(change Change, name, before, after string) *Change {
 	return &change
 }
 
-func personChange(summary string, before, after *Person) *Change {
+func personChange(summary string, before, after *Person) *AdminChange {
 	p := cmp.Or(after, before)
-	return newChange(Change{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.describe(), after.describe())
+	return newChange(AdminChange{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.describe(), after.describe())
 }
 
 // Applied is what came of an admin change.
@@ -50,13 +50,13 @@ type Applied struct {
 	Person *Person
 	Policy *PolicyVersion
 	// Change holds the diff and, for a policy, its impact. The Diff is empty if there was nothing to change.
-	Change *Change
+	Change *AdminChange
 	// Warnings are for the admin to read, such as a quorum that a team can't reach.
 	Warnings []string
 }
 
 // lockAdmin orders this change among all others to people, keys and the policy, and checks that the actor still is an admin.
-func (c *change) lockAdmin() ([]*Person, error) {
+func (c *commit) lockAdmin() ([]*Person, error) {
 	if err := c.lock(adminLock); err != nil {
 		return nil, err
 	}
@@ -75,16 +75,16 @@ func isAdmin(people []*Person, id string) bool {
 }
 
 // needsSecondAdmin spares the operator, who has the database anyway.
-func (c *change) needsSecondAdmin(people []*Person) bool {
+func (c *commit) needsSecondAdmin(people []*Person) bool {
 	return !c.actor.operator() && countAdmins(people) >= 2
 }
 
 // administer applies the change that draft describes or, with two or more admins, holds it for a second one.
-func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*change, []*Person) (*Change, error)) (Applied, error) {
+func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*commit, []*Person) (*AdminChange, error)) (Applied, error) {
 	if err := actor.mustBeAdmin(); err != nil {
 		return Applied{}, err
 	}
-	return produce(ctx, e, actor, func(c *change) (Applied, error) {
+	return produce(ctx, e, actor, func(c *commit) (Applied, error) {
 		people, err := c.lockAdmin()
 		if err != nil {
 			return Applied{}, err
@@ -111,7 +111,7 @@ func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*change
 }
 
 // apply carries out a change under the admin lock, and retires the proposals that it outdates.
-func (c *change) apply(wanted *Change, by string) (Applied, error) {
+func (c *commit) apply(wanted *AdminChange, by string) (Applied, error) {
 	applied := Applied{Change: wanted, Warnings: wanted.Warnings}
 	people, err := c.People().All()
 	if err != nil {
@@ -138,7 +138,7 @@ func (c *change) apply(wanted *Change, by string) (Applied, error) {
 }
 
 // votesAtStake selects the actions whose votes the change may bear on.
-func votesAtStake(wanted *Change, before []*Person) Query {
+func votesAtStake(wanted *AdminChange, before []*Person) Query {
 	switch {
 	case wanted.Key != nil:
 		return Query{Agent: wanted.Key.Agent}
@@ -152,7 +152,7 @@ func votesAtStake(wanted *Change, before []*Person) Query {
 	return Query{Limit: MaxPageSize}
 }
 
-func (c *change) savePerson(wanted *Change, people []*Person) (*Person, error) {
+func (c *commit) savePerson(wanted *AdminChange, people []*Person) (*Person, error) {
 	p := *wanted.Person
 	present := find(people, func(other *Person) bool { return other.ID == p.ID })
 	// A second admin who approves a new address vouches for it too.
@@ -168,7 +168,7 @@ func (c *change) savePerson(wanted *Change, people []*Person) (*Person, error) {
 	return &p, c.People().Save(&p)
 }
 
-func (c *change) removePerson(wanted *Change) (warnings []string, err error) {
+func (c *commit) removePerson(wanted *AdminChange) (warnings []string, err error) {
 	id := wanted.PersonID
 	// A key without its owner would be open to approval by anyone.
 	revoked, err := c.revokeKeys(func(k *Key) bool { return k.OwnerID == id }, "The agent's owner was removed.")
@@ -189,7 +189,7 @@ func (c *change) removePerson(wanted *Change) (warnings []string, err error) {
 }
 
 // retireIfStale supersedes a proposal whose base has changed.
-func (c *change) retireIfStale(r *Review) error {
+func (c *commit) retireIfStale(r *Review) error {
 	people, err := c.People().All()
 	if err != nil {
 		return err
@@ -207,7 +207,7 @@ func (c *change) retireIfStale(r *Review) error {
 	return nil
 }
 
-func (c *change) baseOf(wanted *Change, people []*Person) (string, error) {
+func (c *commit) baseOf(wanted *AdminChange, people []*Person) (string, error) {
 	switch {
 	case wanted.Key != nil:
 		keys, err := liveKeys(c, wanted.Key.Agent)

@@ -27,7 +27,7 @@ func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (
 	if err != nil {
 		return nil, err
 	}
-	r, err := produce(ctx, e, actor, func(c *change) (*Review, error) {
+	r, err := produce(ctx, e, actor, func(c *commit) (*Review, error) {
 		r, err := c.lockReview(id)
 		if err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func (b Ballot) cleaned() (Ballot, error) {
 	return b, b.Grant.check()
 }
 
-func (c *change) vote(r *Review, b Ballot) error {
+func (c *commit) vote(r *Review, b Ballot) error {
 	v, choice, err := c.admit(r, b)
 	switch CodeOf(err) {
 	case "":
@@ -87,7 +87,7 @@ func (c *change) vote(r *Review, b Ballot) error {
 }
 
 // admit checks a ballot against the review as it stands.
-func (c *change) admit(r *Review, b Ballot) (voter, Choice, error) {
+func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	v, err := c.engine.voterOf(c, c.actor)
 	if err != nil {
 		return v, Choice{}, err
@@ -120,7 +120,7 @@ func (c *change) admit(r *Review, b Ballot) (voter, Choice, error) {
 }
 
 // refresh checks an open review against what may have changed since it was asked.
-func (c *change) refresh(r *Review) error {
+func (c *commit) refresh(r *Review) error {
 	switch {
 	case !r.Open():
 		return nil
@@ -135,7 +135,7 @@ func (c *change) refresh(r *Review) error {
 	return c.followLink(r)
 }
 
-func (c *change) approved(r *Review, grant GrantSpan) error {
+func (c *commit) approved(r *Review, grant GrantSpan) error {
 	if r.Held == nil {
 		return nil
 	}
@@ -146,7 +146,7 @@ func (c *change) approved(r *Review, grant GrantSpan) error {
 }
 
 // decide makes the last vote the answer.
-func (c *change) decide(r *Review) error {
+func (c *commit) decide(r *Review) error {
 	last := r.lastStandingVote()
 	r.Answer = &Answer{Choice: last.Choice, Outcome: last.Outcome, Comment: last.Comment, By: last.By.Name}
 	return c.finish(r, StatusAnswered, voteEvent(r, EventAnswered))

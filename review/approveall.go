@@ -67,7 +67,7 @@ func (e *Engine) ApproveAll(ctx context.Context, actor Actor, id string, seen []
 	if err := actor.mustBePerson(); err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) ([]*Review, error) {
+	return produce(ctx, e, actor, func(c *commit) ([]*Review, error) {
 		anchor, err := c.lockReview(id)
 		if err != nil {
 			return nil, err
@@ -93,7 +93,7 @@ func (e *Engine) ApproveAll(ctx context.Context, actor Actor, id string, seen []
 	})
 }
 
-func (c *change) approveCompatible(anchor *Review, id string, b Ballot) (*Review, error) {
+func (c *commit) approveCompatible(anchor *Review, id string, b Ballot) (*Review, error) {
 	r, err := c.lockReview(id)
 	if err != nil {
 		return nil, err

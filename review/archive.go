@@ -74,9 +74,9 @@ type TableStore interface {
 }
 
 // maintain is write for the operator's long transactions. Their events are sealed before they commit.
-func (e *Engine) maintain(ctx context.Context, fn func(*change) error) error {
+func (e *Engine) maintain(ctx context.Context, fn func(*commit) error) error {
 	return e.store.Maintain(ctx, func(tx Tx) error {
-		c := &change{Tx: tx, engine: e, keys: e.keys, actor: Operator(), now: e.Now()}
+		c := &commit{Tx: tx, engine: e, keys: e.keys, actor: Operator(), now: e.Now()}
 		if err := fn(c); err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (e *Engine) maintain(ctx context.Context, fn func(*change) error) error {
 	})
 }
 
-func (c *change) sealAll() (err error) {
+func (c *commit) sealAll() (err error) {
 	for more := true; more && err == nil; {
 		_, more, err = c.keys.sealBatch(c)
 	}
@@ -99,7 +99,7 @@ func (e *Engine) note(ctx context.Context, actor Actor, summary, detail string) 
 	if err := actor.mustBeOperator(); err != nil {
 		return err
 	}
-	err := e.write(ctx, actor, func(c *change) error {
+	err := e.write(ctx, actor, func(c *commit) error {
 		c.record(Event{Type: EventMaintenance, Summary: summary, Detail: detail})
 		return nil
 	})
@@ -126,7 +126,7 @@ func Installed(ctx context.Context, store Store) (bool, error) {
 type Lapsed struct{ Approvals, Grants int }
 
 // lapse voids every unspent approval, and ends every grant.
-func (c *change) lapse(reason string) (lapsed Lapsed, err error) {
+func (c *commit) lapse(reason string) (lapsed Lapsed, err error) {
 	for listed, err := range allReviews(c.Reviews(), Query{Kinds: []Kind{KindAction}, Outcome: Approved}) {
 		if err == nil && listed.Spendable() {
 			if listed, err = c.lockIfKept(listed.ID); err == nil && listed != nil {

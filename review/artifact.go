@@ -85,7 +85,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 	}
 	fingerprints := e.keys.hashes(content.Title, content.URL, content.Body)
 	content = ArtifactContent{Title: mask.Text(content.Title), URL: mask.Text(content.URL), Body: mask.Text(content.Body)}
-	return produce(ctx, e, actor, func(c *change) (*Artifact, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Artifact, error) {
 		if err := cmp.Or(c.lockAgent(), c.lock("artifact/"+artifactType+"/"+id)); err != nil {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 	})
 }
 
-func (c *change) saveArtifact(a *Artifact) error {
+func (c *commit) saveArtifact(a *Artifact) error {
 	a.Version, a.UpdatedAt = a.Version+1, c.now
 	event := Event{Type: EventArtifactEdited, Agent: a.Agent, Subject: a.Type + "/" + a.ID, Summary: a.Title, Version: a.Version, Shown: sha(a.Body)}
 	if a.Version == 1 {

@@ -53,7 +53,7 @@ func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, erro
 		keys, fingerprints = e.keys.hashes("ask", q.IdempotencyKey), e.keys.hashes(string(sent))
 		draft.IdempotencyKey, draft.Fingerprint = keys[0], fingerprints[0]
 	}
-	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
 		if err := c.lockAgent(); err != nil {
 			return nil, err
 		}
@@ -146,7 +146,7 @@ func (e *Engine) checkCallback(rawURL string) error {
 	return nil
 }
 
-func (c *change) ask(draft Review, expiresIn time.Duration) (*Review, error) {
+func (c *commit) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 	r, err := c.newReview(draft)
 	if err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ func (c *change) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 }
 
 // repeated finds the review that an idempotency key already stands for.
-func (c *change) repeated(key, fingerprint string) (*Review, error) {
+func (c *commit) repeated(key, fingerprint string) (*Review, error) {
 	if key == "" {
 		return nil, nil
 	}
@@ -191,7 +191,7 @@ func (c *change) repeated(key, fingerprint string) (*Review, error) {
 }
 
 // checkTeam refuses a team that nobody could answer for.
-func (c *change) checkTeam(name string) error {
+func (c *commit) checkTeam(name string) error {
 	if name == "" {
 		return nil
 	}
@@ -215,7 +215,7 @@ func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review,
 	if err := e.offersTo(actor); err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
 		r, err := c.lockReadable(id)
 		switch {
 		case err != nil:
@@ -236,7 +236,7 @@ func (r *Review) SentBy(p *Person) bool {
 	return p != nil && (r.Kind == KindAdminChange && r.Starter.ID == p.ID || r.Held != nil && r.Held.TestBy == p.Name)
 }
 
-func (c *change) lockReadable(id string) (*Review, error) {
+func (c *commit) lockReadable(id string) (*Review, error) {
 	r, err := c.lockReview(id)
 	if err == nil && !c.actor.mayRead(r) {
 		return nil, reviewNotFound(ErrNoRow, id)

@@ -33,7 +33,7 @@ type assessed struct {
 }
 
 // autoReview approves a drafted action on the model's word, or holds it and says why.
-func (c *change) autoReview(s *submission, session *Session, r *Review) (Verdict, error) {
+func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict, error) {
 	now := basis{intent: session.Intent, policyVersion: s.policyVersion}
 	plan, err := approvedPlan(c, session)
 	if err != nil {
@@ -61,7 +61,7 @@ func (c *change) autoReview(s *submission, session *Session, r *Review) (Verdict
 	return c.hold(r)
 }
 
-func (c *change) approveAutomatically(s *submission, r *Review) (Verdict, error) {
+func (c *commit) approveAutomatically(s *submission, r *Review) (Verdict, error) {
 	r.Status, r.ClosedAt, r.Held.CollectedAt = StatusAnswered, c.now, c.now
 	r.Answer = &Answer{Choice: ChoiceApprove, Outcome: Approved, Comment: s.assessed.Explanation, By: AutoReviewer, Automatic: true}
 	r.IdempotencyKey, r.Fingerprint, r.Held.Scope = s.idempotencyKey, s.digest, nil
@@ -129,7 +129,7 @@ func (e *Engine) addExplanation(ctx context.Context, reviewID string, masked act
 	if err != nil {
 		return err
 	}
-	return e.write(ctx, server, func(c *change) error {
+	return e.write(ctx, server, func(c *commit) error {
 		return c.ifOpen(reviewID, func(r *Review) error {
 			r.Held.Why = excerpt(mask.Text(why), maxModelText)
 			return c.amend(r, "A summary of the agent's own account was added.")

@@ -87,7 +87,7 @@ func Restore(ctx context.Context, store Store, config Config, from io.Reader) (r
 		return restored, err
 	}
 	restored.TakenAt = backup.CreatedAt
-	err = e.maintain(ctx, func(c *change) (err error) {
+	err = e.maintain(ctx, func(c *commit) (err error) {
 		if err := c.load(ctx, backup); err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func Restore(ctx context.Context, store Store, config Config, from io.Reader) (r
 	return restored, err
 }
 
-func (c *change) load(ctx context.Context, backup *backupReader) error {
+func (c *commit) load(ctx context.Context, backup *backupReader) error {
 	// A node that starts meanwhile waits for this lock before it sets anything up.
 	if err := c.Lock(adminLock); err != nil {
 		return err
@@ -130,7 +130,7 @@ func (c *change) load(ctx context.Context, backup *backupReader) error {
 	return err
 }
 
-func (c *change) signEveryoneOut() error {
+func (c *commit) signEveryoneOut() error {
 	people, err := c.People().All()
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ func (e *Engine) ReportCall(ctx context.Context, actor Actor, report CallReport)
 	if event.Call.HostReported {
 		identity = permit.Digest(actor.Key.Agent, report.Session.Device, report.Session.Workspace, report.Action)
 	}
-	return e.write(ctx, actor, func(c *change) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		event := event // The transaction may run again.
 		event.Call = new(*event.Call)
 		if event.Call.HostReported {

@@ -52,7 +52,7 @@ type CallStore interface {
 }
 
 // judgeCall is judge that keeps its verdict for the day on which the call's outcome is reported.
-func (c *change) judgeCall(s *submission) (Verdict, error) {
+func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	v, err := c.judge(s)
 	// The repeat of a winning try is no second allow, and is not on record as one.
 	allowed := slices.ContainsFunc(c.events, func(e Event) bool { return e.Type == EventCallAllowed })
@@ -89,7 +89,7 @@ func (c *change) judgeCall(s *submission) (Verdict, error) {
 
 // reportedCall finds the verdict that a report belongs to, by the call's IDs or else by its action.
 // It may be from before a rotation of the secret. There is none for a call that never reached us.
-func (c *change) reportedCall(report CallReport, identity string) (*DecidedCall, error) {
+func (c *commit) reportedCall(report CallReport, identity string) (*DecidedCall, error) {
 	for _, id := range []string{report.CallID, report.AskedAs} {
 		if id == "" {
 			continue
@@ -116,4 +116,4 @@ func (c *change) reportedCall(report CallReport, identity string) (*DecidedCall,
 	return twins[max(0, slices.IndexFunc(twins, func(call *DecidedCall) bool { return call.Allows > 0 }))], nil
 }
 
-func (c *change) forgetOldCalls() error { return c.Calls().DeleteBefore(c.now.Add(-callMemory)) }
+func (c *commit) forgetOldCalls() error { return c.Calls().DeleteBefore(c.now.Add(-callMemory)) }

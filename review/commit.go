@@ -10,8 +10,8 @@ import (
 // adminLock orders all changes to people, keys and the policy.
 const adminLock = "admin"
 
-// change is one transaction: state, events and deliveries commit together, and only then is anyone told.
-type change struct {
+// commit is one transaction: its state, events and deliveries are stored together, and only then is anyone told.
+type commit struct {
 	Tx
 	engine *Engine
 	keys   keyring
@@ -29,11 +29,11 @@ type change struct {
 // recorded is a refusal whose transaction commits all the same, so that it is on record.
 type recorded struct{ error }
 
-func (e *Engine) write(ctx context.Context, actor Actor, fn func(*change) error) error {
-	var c *change
+func (e *Engine) write(ctx context.Context, actor Actor, fn func(*commit) error) error {
+	var c *commit
 	var refusal error
 	err := e.store.Write(ctx, func(tx Tx) error {
-		c, refusal = &change{Tx: tx, engine: e, keys: e.keys, actor: actor, now: e.Now()}, nil
+		c, refusal = &commit{Tx: tx, engine: e, keys: e.keys, actor: actor, now: e.Now()}, nil
 		err := fn(c)
 		if kept, ok := errors.AsType[recorded](err); ok {
 			refusal = kept.error
@@ -54,9 +54,9 @@ func (e *Engine) write(ctx context.Context, actor Actor, fn func(*change) error)
 }
 
 // produce is write for a change with a result. A recorded refusal comes with its result.
-func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*change) (T, error)) (T, error) {
+func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*commit) (T, error)) (T, error) {
 	var result, none T
-	err := e.write(ctx, actor, func(c *change) (err error) {
+	err := e.write(ctx, actor, func(c *commit) (err error) {
 		result, err = fn(c)
 		return err
 	})
@@ -66,7 +66,7 @@ func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*change
 	return result, err
 }
 
-func (c *change) enqueueEvents() error {
+func (c *commit) enqueueEvents() error {
 	if len(c.events) == 0 {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (c *change) enqueueEvents() error {
 	return err
 }
 
-func (e *Engine) announce(c *change) {
+func (e *Engine) announce(c *commit) {
 	if len(c.events) == 0 {
 		return
 	}
@@ -109,7 +109,7 @@ func (e *Engine) announce(c *change) {
 }
 
 // record adds an event, by this change's actor unless it names one.
-func (c *change) record(event Event) {
+func (c *commit) record(event Event) {
 	event.At = c.now
 	if event.Actor == "" {
 		event.Actor, event.Via = c.actor.Name(), c.actor.Via
@@ -118,14 +118,14 @@ func (c *change) record(event Event) {
 }
 
 // lock takes a named lock. The wait for it may have been long, so it reads the clock again.
-func (c *change) lock(name string) error {
+func (c *commit) lock(name string) error {
 	err := c.Lock(name)
 	c.now = c.engine.Now()
 	return err
 }
 
 // lockAgent also stops a request whose agent lost its last key while it was on its way.
-func (c *change) lockAgent() error {
+func (c *commit) lockAgent() error {
 	if err := c.lock("agent/" + c.actor.Key.Agent); err != nil || c.actor.revocations == c.engine.hub.revocations.Load() {
 		return err
 	}

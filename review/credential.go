@@ -47,7 +47,7 @@ func (c *Credential) expired(now time.Time) bool {
 	return !c.ExpiresAt.IsZero() && !now.Before(c.ExpiresAt)
 }
 
-func (c *change) issue(p *Person, kind CredentialKind, label string) (string, error) {
+func (c *commit) issue(p *Person, kind CredentialKind, label string) (string, error) {
 	credential := &Credential{ID: newID("cred"), Kind: kind, PersonID: p.ID, Origin: c.actor.origin, Label: excerpt(label, maxTitle), CreatedAt: c.now}
 	if c.actor.restsOnChat() {
 		credential.Origin = OriginChat
@@ -73,7 +73,7 @@ func (e *Engine) issueFor(ctx context.Context, actor Actor, name string, kind Cr
 	if !self && !actor.operator() {
 		return "", refuse(CodeNotEligible, "You can't make this %s here. The operator can, with `countersign person %[1]s NAME`.", kind)
 	}
-	return produce(ctx, e, actor, func(c *change) (string, error) {
+	return produce(ctx, e, actor, func(c *commit) (string, error) {
 		p, err := personNamed(c, name)
 		if err != nil {
 			return "", err
@@ -139,7 +139,7 @@ func (e *Engine) PeekLink(ctx context.Context, token string) (string, error) {
 
 // RedeemLink uses up a sign-in link, and returns the cookie value of a new session. browser is its user agent.
 func (e *Engine) RedeemLink(ctx context.Context, token, browser string) (string, error) {
-	return produce(ctx, e, server, func(c *change) (string, error) {
+	return produce(ctx, e, server, func(c *commit) (string, error) {
 		link, p, err := e.credential(c, token, CredentialLink)
 		if err != nil {
 			return "", err
@@ -156,7 +156,7 @@ func (e *Engine) RedeemLink(ctx context.Context, token, browser string) (string,
 
 // SignInByEmail starts a session for an address that the identity provider has verified, and returns its cookie value.
 func (e *Engine) SignInByEmail(ctx context.Context, email, browser string) (string, error) {
-	return produce(ctx, e, server, func(c *change) (string, error) {
+	return produce(ctx, e, server, func(c *commit) (string, error) {
 		people, err := c.People().All()
 		if err != nil {
 			return "", err
@@ -208,7 +208,7 @@ func (e *Engine) RevokeCredentials(ctx context.Context, actor Actor, name, id st
 	if err := actor.mayManage(name); err != nil {
 		return err
 	}
-	return e.write(ctx, actor, func(c *change) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		p, err := personNamed(c, name)
 		if err != nil {
 			return err
@@ -218,7 +218,7 @@ func (e *Engine) RevokeCredentials(ctx context.Context, actor Actor, name, id st
 	})
 }
 
-func (c *change) revokeCredentials(personID, id string) error {
+func (c *commit) revokeCredentials(personID, id string) error {
 	all, err := c.Credentials().OfPerson(personID)
 	if err != nil {
 		return err
@@ -239,7 +239,7 @@ const FirstAdmin = "admin"
 // Bootstrap makes the first admin and the instance key on an empty database. It returns the key,
 // or nothing if there were people or keys already.
 func (e *Engine) Bootstrap(ctx context.Context) (string, error) {
-	return produce(ctx, e, Operator(), func(c *change) (string, error) {
+	return produce(ctx, e, Operator(), func(c *commit) (string, error) {
 		people, err := c.lockAdmin()
 		if err != nil {
 			return "", err

@@ -102,7 +102,7 @@ func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.write(ctx, server, (*change).install); err != nil {
+	if err := e.write(ctx, server, (*commit).install); err != nil {
 		return nil, err
 	}
 	if e.keys.retired, err = e.keys.readRetired(store.Reader(ctx)); err != nil {
@@ -140,7 +140,7 @@ const settingSecretCheck = "secret_check"
 // ErrOtherSecret means that the database was set up with another secret.
 var ErrOtherSecret = errors.New("this database was set up with another secret")
 
-func (c *change) install() error {
+func (c *commit) install() error {
 	if err := c.Lock(adminLock); err != nil {
 		return err
 	}

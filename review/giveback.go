@@ -19,7 +19,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey strin
 		return err
 	}
 	key := e.keys.hash("spend", idempotencyKey)
-	return e.write(ctx, actor, func(c *change) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		if err := c.lockAgent(); err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey strin
 }
 
 // unspend does nothing once the call's outcome has been reported.
-func (c *change) unspend(r *Review) error {
+func (c *commit) unspend(r *Review) error {
 	twins, err := c.Calls().OfAction(r.Held.Digest, maxTwins)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (c *change) unspend(r *Review) error {
 }
 
 // claimTry refuses an approval to a try that has been given back.
-func (c *change) claimTry(key string) error {
+func (c *commit) claimTry(key string) error {
 	if key == "" {
 		return nil
 	}
@@ -71,6 +71,6 @@ func (c *change) claimTry(key string) error {
 	return refuse(CodeIdempotencyConflict, "The try with this Idempotency-Key was given back. Send the action with a new key.")
 }
 
-func (c *change) firstWithTry(key string) (bool, error) {
+func (c *commit) firstWithTry(key string) (bool, error) {
 	return c.Claims().Claim("try/"+c.actor.Key.Agent+"/"+key, c.now.Add(tryMemory))
 }

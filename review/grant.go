@@ -96,7 +96,7 @@ func (g *Grant) live(now time.Time) bool {
 }
 
 // grant gives the scope of an action that the actor has just approved.
-func (c *change) grant(r *Review, grantSpan GrantSpan) error {
+func (c *commit) grant(r *Review, grantSpan GrantSpan) error {
 	session, err := optional(c.Sessions().Get(r.Agent, r.Session.ID))
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (g *Grant) event(eventType EventType, detail string) Event {
 
 // coveringGrant finds a grant for an action. It checks every bond and the giver's standing itself,
 // and relies on nothing having ended the grant in time.
-func (c *change) coveringGrant(s *submission, session *Session) (*Grant, error) {
+func (c *commit) coveringGrant(s *submission, session *Session) (*Grant, error) {
 	if session.ID == "" {
 		return nil, nil
 	}
@@ -156,7 +156,7 @@ func (c *change) coveringGrant(s *submission, session *Session) (*Grant, error) 
 
 func everyGrant(*Grant) bool { return true }
 
-func (c *change) endGrants(agent, session string, selected func(*Grant) bool, reason string) error {
+func (c *commit) endGrants(agent, session string, selected func(*Grant) bool, reason string) error {
 	grants, err := c.Grants().Unended(agent, session)
 	if err != nil {
 		return err
@@ -172,7 +172,7 @@ func (c *change) endGrants(agent, session string, selected func(*Grant) bool, re
 }
 
 // endGrant ends a grant once: the lock on its review orders those who try.
-func (c *change) endGrant(g *Grant, reason string) (*Grant, error) {
+func (c *commit) endGrant(g *Grant, reason string) (*Grant, error) {
 	r, err := c.lockIfKept(g.ReviewID)
 	// Retention removes a grant together with its review.
 	if err != nil || r == nil {
@@ -206,7 +206,7 @@ func (e *Engine) RevokeGrant(ctx context.Context, actor Actor, id string) (*Gran
 	if err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) (*Grant, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Grant, error) {
 		g, err := c.Grants().Get(id)
 		if err == nil && agent != "" && g.Agent != agent {
 			err = ErrNoRow

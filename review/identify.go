@@ -19,7 +19,7 @@ func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (
 	}
 	p := find(people, func(p *Person) bool { return user.ID != "" && p.ChatID(user.Platform) == user.ID })
 	if p == nil && find(people, user.linksTo) != nil {
-		if p, err = produce(ctx, e, server, func(c *change) (*Person, error) { return c.link(user) }); err != nil {
+		if p, err = produce(ctx, e, server, func(c *commit) (*Person, error) { return c.link(user) }); err != nil {
 			return Actor{}, err
 		}
 	}
@@ -35,7 +35,7 @@ func (u ChatUser) linksTo(p *Person) bool {
 	return u.Platform == ViaSlack && u.FullMember && u.ID != "" && p.Email != "" && p.Email == foldName(u.Email) && (p.SlackID == "" || p.SlackID == u.ID)
 }
 
-func (c *change) link(user ChatUser) (*Person, error) {
+func (c *commit) link(user ChatUser) (*Person, error) {
 	if err := c.lock(adminLock); err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (
 	if e.config.OpenQuestions && user.FullMember && user.ID != "" && r.plainQuestion() {
 		return visitor, nil
 	}
-	return Actor{}, e.write(ctx, visitor, func(c *change) error {
+	return Actor{}, e.write(ctx, visitor, func(c *commit) error {
 		event := eventOf(r, EventRefused)
 		event.Detail = "Not registered."
 		c.record(event)
@@ -90,7 +90,7 @@ func (e *Engine) ChatGroups(ctx context.Context, platform Via) ([]string, error)
 
 // ClaimInteraction is true for exactly one caller across nodes. A platform that hands each click to every node needs it.
 func (e *Engine) ClaimInteraction(ctx context.Context, platform Via, id string) (bool, error) {
-	return produce(ctx, e, server, func(c *change) (bool, error) {
+	return produce(ctx, e, server, func(c *commit) (bool, error) {
 		return c.Claims().Claim(string(platform)+"/"+id, c.now.Add(15*time.Minute))
 	})
 }

@@ -107,7 +107,7 @@ func (e *Engine) CreateKey(ctx context.Context, actor Actor, spec KeySpec) (NewK
 	if err := e.endKeyless(ctx, spec.Agent, noKeyLeft); err != nil {
 		return NewKey{}, err
 	}
-	return produce(ctx, e, actor, func(c *change) (NewKey, error) { return c.createKey(spec) })
+	return produce(ctx, e, actor, func(c *commit) (NewKey, error) { return c.createKey(spec) })
 }
 
 func (e *Engine) offersAgent(agent string) error {
@@ -117,7 +117,7 @@ func (e *Engine) offersAgent(agent string) error {
 	return e.offers(FeatureNamedKeys)
 }
 
-func (c *change) createKey(spec KeySpec) (NewKey, error) {
+func (c *commit) createKey(spec KeySpec) (NewKey, error) {
 	people, err := c.lockAdmin()
 	if err != nil {
 		return NewKey{}, err
@@ -156,7 +156,7 @@ func (c *change) createKey(spec KeySpec) (NewKey, error) {
 }
 
 // ownershipOfNewKey keeps an agent's keys under one owner, and keeps a new key from being a way around the second admin.
-func (c *change) ownershipOfNewKey(spec KeySpec, earlier []*Key, people []*Person) (KeyChange, error) {
+func (c *commit) ownershipOfNewKey(spec KeySpec, earlier []*Key, people []*Person) (KeyChange, error) {
 	wanted, err := spec.resolve(spec.Agent, people)
 	if err != nil || len(earlier) == 0 {
 		return wanted, err
@@ -203,7 +203,7 @@ func errNoKey(agent string) error {
 // SetKeyOwner changes who starts an agent, as an admin change.
 func (e *Engine) SetKeyOwner(ctx context.Context, actor Actor, agent string, ownership Ownership) (Applied, error) {
 	agent = foldName(agent)
-	return e.administer(ctx, actor, func(c *change, people []*Person) (*Change, error) {
+	return e.administer(ctx, actor, func(c *commit, people []*Person) (*AdminChange, error) {
 		keys, err := liveKeys(c, agent)
 		if err != nil {
 			return nil, err
@@ -212,11 +212,11 @@ func (e *Engine) SetKeyOwner(ctx context.Context, actor Actor, agent string, own
 			return nil, errNoKey(agent)
 		}
 		wanted, err := ownership.resolve(agent, people)
-		return newChange(Change{Summary: "Change the owner of " + agent, Key: &wanted}, agent, keys[0].ownership().describe(people), wanted.describe(people)), err
+		return newChange(AdminChange{Summary: "Change the owner of " + agent, Key: &wanted}, agent, keys[0].ownership().describe(people), wanted.describe(people)), err
 	})
 }
 
-func (c *change) setOwner(wanted KeyChange, people []*Person) error {
+func (c *commit) setOwner(wanted KeyChange, people []*Person) error {
 	keys, err := liveKeys(c, wanted.Agent)
 	if err != nil {
 		return err
@@ -237,7 +237,7 @@ func (c *change) setOwner(wanted KeyChange, people []*Person) error {
 
 // retireStarted supersedes the actions and plans whose approvers follow from an owner who no longer is one.
 // A retry would else join a review that the wrong person, or nobody, can decide.
-func (c *change) retireStarted(now KeyChange, reason string) error {
+func (c *commit) retireStarted(now KeyChange, reason string) error {
 	for listed, err := range allReviews(c.Reviews(), Query{Status: StatusOpen, Agent: now.Agent, Kinds: []Kind{KindAction, KindPlan}}) {
 		if err == nil && listed.Team == "" && listed.Starter.ID != now.OwnerID {
 			err = c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
@@ -255,7 +255,7 @@ func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harne
 	if err := actor.mustBeAdmin(); err != nil {
 		return err
 	}
-	return e.write(ctx, actor, func(c *change) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		if _, err := c.lockAdmin(); err != nil {
 			return err
 		}
@@ -267,7 +267,7 @@ func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harne
 	})
 }
 
-func (c *change) revokeKeys(selected func(*Key) bool, reason string) (titles []string, err error) {
+func (c *commit) revokeKeys(selected func(*Key) bool, reason string) (titles []string, err error) {
 	keys, err := c.Keys().All()
 	if err != nil {
 		return nil, err
@@ -286,7 +286,7 @@ func (c *change) revokeKeys(selected func(*Key) bool, reason string) (titles []s
 	return titles, nil
 }
 
-func (c *change) revoke(key *Key) error {
+func (c *commit) revoke(key *Key) error {
 	key.RevokedAt = c.now
 	c.record(Event{Type: EventKeyRevoked, Agent: key.Agent, Subject: key.ID, Summary: "Revoked " + key.title()})
 	return c.Keys().Save(key)

@@ -36,7 +36,7 @@ func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
 	ids, err := e.leftBehind(tx, agent)
 	for batch := range slices.Chunk(ids, keylessBatch) {
 		if err == nil {
-			err = e.write(ctx, server, func(c *change) error { return c.endIfKeyless(agent, batch, reason) })
+			err = e.write(ctx, server, func(c *commit) error { return c.endIfKeyless(agent, batch, reason) })
 		}
 	}
 	return err
@@ -56,7 +56,7 @@ func (e *Engine) leftBehind(tx Tx, agent string) ([]string, error) {
 }
 
 // disinherit is endKeyless within one transaction.
-func (c *change) disinherit(agent string) error {
+func (c *commit) disinherit(agent string) error {
 	if err := c.lock("agent/" + agent); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (c *change) disinherit(agent string) error {
 	return c.endIfKeyless(agent, ids, noKeyLeft)
 }
 
-func (c *change) endIfKeyless(agent string, reviewIDs []string, reason string) error {
+func (c *commit) endIfKeyless(agent string, reviewIDs []string, reason string) error {
 	if err := c.lock("agent/" + agent); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (c *change) endIfKeyless(agent string, reviewIDs []string, reason string) e
 	return c.endGrants(agent, "", everyGrant, reason)
 }
 
-func (c *change) endLeftBehind(r *Review, reason string) error {
+func (c *commit) endLeftBehind(r *Review, reason string) error {
 	if r.Open() || r.Spendable() {
 		return c.retire(r, reason)
 	}

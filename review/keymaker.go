@@ -43,7 +43,7 @@ func errMadeTheKey(agent string) error {
 }
 
 // findKeyMakers fills in, from the record, who made the keys that were stored without their maker.
-func (c *change) findKeyMakers() error {
+func (c *commit) findKeyMakers() error {
 	if err := c.lock(adminLock); err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ func eventOf(r *Review, eventType EventType) Event {
 }
 
 // newReview makes a draft into a review by this change's agent, or by no agent.
-func (c *change) newReview(draft Review) (*Review, error) {
+func (c *commit) newReview(draft Review) (*Review, error) {
 	r := &draft
 	r.ID, r.Status, r.Version, r.CreatedAt = newID("rev"), StatusOpen, 1, c.now
 	if r.Kind != KindQuestion {
@@ -33,7 +33,7 @@ func (c *change) newReview(draft Review) (*Review, error) {
 }
 
 // open stores a new review and queues its cards.
-func (c *change) open(r *Review, eventType EventType) error {
+func (c *commit) open(r *Review, eventType EventType) error {
 	if limit := c.engine.config.Limits.OpenReviews; limit > 0 && r.Agent != "" && r.Open() {
 		count, err := c.Reviews().CountOpen(r.Agent)
 		if err != nil {
@@ -64,13 +64,13 @@ func (c *change) open(r *Review, eventType EventType) error {
 }
 
 // update stores a changed review, has its cards brought up to date, and records why.
-func (c *change) update(r *Review, event Event) error {
+func (c *commit) update(r *Review, event Event) error {
 	c.record(event)
 	return c.revise(r)
 }
 
 // revise is update for a change that is on record already.
-func (c *change) revise(r *Review) error {
+func (c *commit) revise(r *Review) error {
 	r.Revision++
 	if err := c.Reviews().Update(r); err != nil {
 		return err
@@ -79,13 +79,13 @@ func (c *change) revise(r *Review) error {
 }
 
 // amend is update for a change that is neither a vote nor the end.
-func (c *change) amend(r *Review, detail string) error {
+func (c *commit) amend(r *Review, detail string) error {
 	event := eventOf(r, EventUpdated)
 	event.Detail = detail
 	return c.update(r, event)
 }
 
-func (c *change) finish(r *Review, status Status, event Event) error {
+func (c *commit) finish(r *Review, status Status, event Event) error {
 	r.Status, r.ClosedAt, event.Shown = status, c.now, r.Shown()
 	c.closed = append(c.closed, r)
 	if err := c.update(r, event); err != nil {
@@ -94,7 +94,7 @@ func (c *change) finish(r *Review, status Status, event Event) error {
 	return c.wantCallback(r)
 }
 
-func (c *change) wantCallback(r *Review) error {
+func (c *commit) wantCallback(r *Review) error {
 	if r.CallbackURL == "" {
 		return nil
 	}
@@ -102,17 +102,17 @@ func (c *change) wantCallback(r *Review) error {
 	return c.want(Delivery{Kind: DeliverCallback, Route: Route{Surface: SurfaceCallback, Channel: r.Agent}, ReviewID: r.ID, Agent: r.Agent, Wanted: 1})
 }
 
-func (c *change) supersede(r *Review, reason string) error {
+func (c *commit) supersede(r *Review, reason string) error {
 	return c.abandon(r, StatusSuperseded, eventOf(r, EventSuperseded), reason)
 }
 
-func (c *change) abandon(r *Review, status Status, event Event, reason string) error {
+func (c *commit) abandon(r *Review, status Status, event Event, reason string) error {
 	r.Reason, event.Detail = reason, reason
 	return c.finish(r, status, event)
 }
 
 // lockReview reads a review for changing. It checks the deadline itself, so that a late sweep lets no late vote through.
-func (c *change) lockReview(id string) (*Review, error) {
+func (c *commit) lockReview(id string) (*Review, error) {
 	r, err := c.Reviews().GetLocked(id)
 	if err != nil {
 		return nil, reviewNotFound(err, id)
@@ -127,7 +127,7 @@ func (c *change) lockReview(id string) (*Review, error) {
 }
 
 // lockIfKept is lockReview for an ID that was read without a lock. It gives nil once retention has removed the review.
-func (c *change) lockIfKept(id string) (*Review, error) {
+func (c *commit) lockIfKept(id string) (*Review, error) {
 	r, err := c.lockReview(id)
 	if CodeOf(err) == CodeNotFound {
 		return nil, nil
@@ -140,7 +140,7 @@ func reviewNotFound(err error, id string) error {
 }
 
 // eachOpen locks the open reviews that a query selects, and hands them over in turn.
-func (c *change) eachOpen(q Query, fn func(*Review) error) error {
+func (c *commit) eachOpen(q Query, fn func(*Review) error) error {
 	q.Status = StatusOpen
 	for listed, err := range allReviews(c.Reviews(), q) {
 		if err == nil {
@@ -154,7 +154,7 @@ func (c *change) eachOpen(q Query, fn func(*Review) error) error {
 }
 
 // ifOpen locks a review, and hands it over unless it has closed meanwhile.
-func (c *change) ifOpen(id string, fn func(*Review) error) error {
+func (c *commit) ifOpen(id string, fn func(*Review) error) error {
 	r, err := c.lockIfKept(id)
 	if err != nil || r == nil || !r.Open() {
 		return err
@@ -163,7 +163,7 @@ func (c *change) ifOpen(id string, fn func(*Review) error) error {
 }
 
 // route adds the places where a review belongs: its teams' channels, its starter's direct messages, or the default channel.
-func (c *change) route(r *Review) error {
+func (c *commit) route(r *Review) error {
 	for _, surface := range c.engine.config.Surfaces {
 		routes, err := c.routesOn(surface, r)
 		if err != nil {
@@ -178,7 +178,7 @@ func (c *change) route(r *Review) error {
 	return nil
 }
 
-func (c *change) routesOn(surface Via, r *Review) ([]Route, error) {
+func (c *commit) routesOn(surface Via, r *Review) ([]Route, error) {
 	teams := r.Teams()
 	if len(teams) == 0 {
 		if r.asksStarter() {
@@ -199,7 +199,7 @@ func (c *change) routesOn(surface Via, r *Review) ([]Route, error) {
 	return routes, nil
 }
 
-func (c *change) routeToOwner(surface Via, ownerID string) (Route, error) {
+func (c *commit) routeToOwner(surface Via, ownerID string) (Route, error) {
 	route := Route{Surface: string(surface)}
 	if ownerID == "" {
 		return route, nil
@@ -222,7 +222,7 @@ func onPlatform(platform Via, slack, discord string) string {
 	}
 }
 
-func (c *change) wantCards(r *Review) error {
+func (c *commit) wantCards(r *Review) error {
 	for _, route := range r.Cards {
 		if err := c.want(Delivery{Kind: DeliverCard, Route: route, ReviewID: r.ID, Agent: r.Agent, Wanted: r.Revision}); err != nil {
 			return err
@@ -231,7 +231,7 @@ func (c *change) wantCards(r *Review) error {
 	return nil
 }
 
-func (c *change) want(d Delivery) error {
+func (c *commit) want(d Delivery) error {
 	subject := d.ReviewID
 	if d.Kind == DeliverNotice {
 		subject = d.NotificationID

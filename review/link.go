@@ -54,7 +54,7 @@ func linkedArtifact(tx Tx, r *Review) (*Artifact, error) {
 }
 
 // resolveLink notes which version a new review is about.
-func (c *change) resolveLink(r *Review) error {
+func (c *commit) resolveLink(r *Review) error {
 	a, err := linkedArtifact(c, r)
 	if a != nil {
 		r.Link = a.link()
@@ -81,7 +81,7 @@ func readLinkedText(tx Tx, r *Review) error {
 }
 
 // relink follows an edit: open reviews move on to the new version, and answered ones keep the text that was answered.
-func (c *change) relink(earlier, now *Artifact) error {
+func (c *commit) relink(earlier, now *Artifact) error {
 	for listed, err := range allReviews(c.Reviews(), Query{Agent: now.Agent, LinkType: now.Type, LinkID: now.ID}) {
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func (c *change) relink(earlier, now *Artifact) error {
 }
 
 // moveLink makes an open review one about the artifact as it now stands, which has to be read anew.
-func (c *change) moveLink(r *Review, a *Artifact) error {
+func (c *commit) moveLink(r *Review, a *Artifact) error {
 	withTheAsk := r.Link.Version == 0 && c.now.Sub(r.CreatedAt) <= oneStep
 	r.Link, r.Version = a.link(), r.Version+1
 	r.Link.Edited = !withTheAsk
@@ -114,7 +114,7 @@ func (c *change) moveLink(r *Review, a *Artifact) error {
 }
 
 // followLink catches up with an edit that the review has missed, as one stored in format 1 may have.
-func (c *change) followLink(r *Review) error {
+func (c *commit) followLink(r *Review) error {
 	a, err := linkedArtifact(c, r)
 	if a == nil || a.Version == r.Link.Version {
 		return err

@@ -85,7 +85,7 @@ func (e *Engine) Notify(ctx context.Context, actor Actor, notice Notice) (*Notif
 	if notice.Digest {
 		n.Kind, eventType = NotificationDigest, EventDigest
 	}
-	return produce(ctx, e, actor, func(c *change) (*Notification, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Notification, error) {
 		if err := c.checkNotificationRate(n.Kind); err != nil {
 			return nil, err
 		}
@@ -103,7 +103,7 @@ func (e *Engine) Notify(ctx context.Context, actor Actor, notice Notice) (*Notif
 }
 
 // checkNotificationRate counts in the database, so that ten means ten across all nodes.
-func (c *change) checkNotificationRate(kind NotificationKind) error {
+func (c *commit) checkNotificationRate(kind NotificationKind) error {
 	if err := c.lockAgent(); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (c *change) checkNotificationRate(kind NotificationKind) error {
 		c.actor.Key.Agent, counted(len(sent), string(kind)), (wait + time.Second - 1).Truncate(time.Second))
 }
 
-func (c *change) notify(n *Notification, routes []Route) error {
+func (c *commit) notify(n *Notification, routes []Route) error {
 	n.CreatedAt = c.now
 	if err := c.Notifications().Insert(n); err != nil {
 		return err
@@ -162,7 +162,7 @@ func (e *Engine) Unread(ctx context.Context, actor Actor) (int, error) {
 
 // MarkRead marks a person's notifications as read, up to the time of the newest one that they saw.
 func (e *Engine) MarkRead(ctx context.Context, actor Actor, until time.Time) error {
-	return e.editSelf(ctx, actor, func(c *change, p *Person) {
+	return e.editSelf(ctx, actor, func(c *commit, p *Person) {
 		if until.After(c.now) {
 			until = c.now
 		}

@@ -38,7 +38,7 @@ func errLoosensWebOnly() error {
 }
 
 // loosensThroughChat reports whether, with nothing but chat behind the actor, a change touches a web_only rule.
-func (c *change) loosensThroughChat(wanted *Change) (bool, error) {
+func (c *commit) loosensThroughChat(wanted *AdminChange) (bool, error) {
 	if wanted.Key != nil || wanted.PersonID != "" || !c.actor.restsOnChat() {
 		return false, nil
 	}

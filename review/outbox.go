@@ -26,7 +26,7 @@ func (e *Engine) Resend(ctx context.Context, actor Actor, deliveryID string) err
 	if err := actor.mustBeAdmin(); err != nil {
 		return err
 	}
-	return e.write(ctx, actor, func(c *change) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		if err := c.Deliveries().Resend(deliveryID, c.now); err != nil {
 			return orNotFound(err, "No delivery %q is waiting. It may have gone out meanwhile.", excerpt(deliveryID, 120))
 		}

@@ -171,7 +171,7 @@ func (e *Engine) People(ctx context.Context, actor Actor) ([]*Person, error) {
 
 // AddPerson registers someone, as an admin change. The first real person takes the placeholder admin's place.
 func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, details PersonEdit) (Applied, error) {
-	return e.administer(ctx, actor, func(c *change, people []*Person) (*Change, error) {
+	return e.administer(ctx, actor, func(c *commit, people []*Person) (*AdminChange, error) {
 		p := Person{ID: newID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.edited(details)
 		p.EmailThroughChat = p.Email != "" && actor.restsOnChat()
 		if placeholder := find(people, func(p *Person) bool { return p.Placeholder }); placeholder != nil {
@@ -184,7 +184,7 @@ func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, detail
 
 // EditPerson changes someone, as an admin change.
 func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit PersonEdit) (Applied, error) {
-	return e.administer(ctx, actor, func(_ *change, people []*Person) (*Change, error) {
+	return e.administer(ctx, actor, func(_ *commit, people []*Person) (*AdminChange, error) {
 		before, err := named(people, name)
 		if err != nil {
 			return nil, err
@@ -205,7 +205,7 @@ func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit 
 // RemovePerson removes someone, as an admin change. Their tokens, sessions and grants end, their votes on what
 // has not run are void, and their agents' keys are revoked.
 func (e *Engine) RemovePerson(ctx context.Context, actor Actor, name string) (Applied, error) {
-	return e.administer(ctx, actor, func(_ *change, people []*Person) (*Change, error) {
+	return e.administer(ctx, actor, func(_ *commit, people []*Person) (*AdminChange, error) {
 		p, err := named(people, name)
 		if err != nil {
 			return nil, err
@@ -223,17 +223,17 @@ func keepsAnAdmin(actor Actor, people []*Person, p *Person, staysAdmin bool) err
 
 // SetDirectMessages lets a person take their own agents' cards by direct message, or in the channel again.
 func (e *Engine) SetDirectMessages(ctx context.Context, actor Actor, on bool) error {
-	return e.editSelf(ctx, actor, func(c *change, p *Person) {
+	return e.editSelf(ctx, actor, func(c *commit, p *Person) {
 		p.DirectMessages = on
 		c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Direct messages for %s: %t", p.Name, on)})
 	})
 }
 
-func (e *Engine) editSelf(ctx context.Context, actor Actor, edit func(*change, *Person)) error {
+func (e *Engine) editSelf(ctx context.Context, actor Actor, edit func(*commit, *Person)) error {
 	if err := actor.mustBePerson(); err != nil {
 		return err
 	}
-	return e.write(ctx, actor, func(c *change) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		if err := c.lock(adminLock); err != nil {
 			return err
 		}

@@ -103,7 +103,7 @@ func mapped(items []string, fn func(string) string) []string {
 }
 
 // linkRevision ties a plan to the one that it revises. A plan that follows feedback in the same session revises that one unasked.
-func (c *change) linkRevision(r *Review) error {
+func (c *commit) linkRevision(r *Review) error {
 	if r.Revises == "" && r.Session.ID != "" {
 		last, err := c.Reviews().List(Query{Agent: r.Agent, Session: r.Session.ID, Kinds: []Kind{KindPlan}, Limit: 1})
 		if err != nil {

@@ -47,7 +47,7 @@ func (e *Engine) policyOf(tx Tx) (*policyInForce, error) {
 	if cached := e.policy.Load(); cached != nil && cached.version == version {
 		return cached, nil
 	}
-	c, writing := tx.(*change)
+	c, writing := tx.(*commit)
 	if writing && c.compiled != nil && c.compiled.version == version {
 		return c.compiled, nil
 	}
@@ -68,7 +68,7 @@ func (e *Engine) policyOf(tx Tx) (*policyInForce, error) {
 	return loaded, nil
 }
 
-func (c *change) installStarterPolicy() error {
+func (c *commit) installStarterPolicy() error {
 	source := string(policy.Starter(c.engine.config.DataDir))
 	c.record(Event{Type: EventPolicyApplied, Summary: "Put the starter policy in force", Version: 1, Shown: sha(source)})
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
@@ -76,7 +76,7 @@ func (c *change) installStarterPolicy() error {
 
 // enact stores a new version, puts the newest waiting actions to it, and ends all grants. A longer queue is
 // left to the sweep, so that no flood of actions can outlast the transaction that is meant to stop it.
-func (c *change) enact(wanted *Change, by string) (*PolicyVersion, error) {
+func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	newest, err := c.Policies().Newest()
 	if err != nil {
 		return nil, err
@@ -157,7 +157,7 @@ func (e *Engine) VolatileHeaders(ctx context.Context, in policy.Input) ([]string
 }
 
 // PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
-func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) (*Change, error) {
+func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) (*AdminChange, error) {
 	if err := actor.mustBeAdmin(); err != nil {
 		return nil, err
 	}
@@ -183,7 +183,7 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) 
 		return nil, err
 	}
 	text := strings.ReplaceAll(strings.TrimPrefix(string(source), "\uFEFF"), "\r\n", "\n")
-	return newChange(Change{Summary: "Change the policy", Policy: text, Impact: impact, Warnings: warnings}, "policy.yaml", present.source, text), nil
+	return newChange(AdminChange{Summary: "Change the policy", Policy: text, Impact: impact, Warnings: warnings}, "policy.yaml", present.source, text), nil
 }
 
 func errBadPolicy(problems error) error {
@@ -202,7 +202,7 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, 
 	if err != nil {
 		return Applied{}, err
 	}
-	return e.administer(ctx, actor, func(c *change, _ []*Person) (*Change, error) {
+	return e.administer(ctx, actor, func(c *commit, _ []*Person) (*AdminChange, error) {
 		inForce, err := e.policyOf(c)
 		switch {
 		case err != nil:
@@ -221,7 +221,7 @@ func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Revie
 	if err := actor.mustBeAdmin(); err != nil {
 		return nil, err
 	}
-	return produce(ctx, e, actor, func(c *change) (*Review, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
 		rules, err := e.policyOf(c)
 		if err != nil {
 			return nil, err
@@ -238,7 +238,7 @@ func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Revie
 	})
 }
 
-func (c *change) openTest(rule policy.Rule, sample action.Action, policyVersion int) (*Review, error) {
+func (c *commit) openTest(rule policy.Rule, sample action.Action, policyVersion int) (*Review, error) {
 	r, err := c.newReview(Review{Kind: KindAction, Question: sample.Summary(), Held: &Held{Action: sample, TestBy: c.actor.Name()}})
 	if err != nil {
 		return nil, err

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/storage/storagetest"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // overtaken is a store whose transactions let another commit just before they lock a review, as PostgreSQL may.

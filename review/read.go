@@ -196,7 +196,7 @@ func (e *Engine) current(ctx context.Context, r *Review) (*Review, error) {
 	if !r.overdue(e.Now()) {
 		return r, nil
 	}
-	return produce(ctx, e, server, func(c *change) (*Review, error) { return c.lockReview(r.ID) })
+	return produce(ctx, e, server, func(c *commit) (*Review, error) { return c.lockReview(r.ID) })
 }
 
 // completed adds what is kept apart from a review. It returns a copy, since several waiters may hold the same one.

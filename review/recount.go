@@ -11,7 +11,7 @@ const noLongerEnough = "The rules or the approvers' standing changed, and the ap
 
 // count marks void the approvals that can't take any of the seats, and counts the seats that stay empty.
 // The caller stores the review.
-func (c *change) count(r *Review, seats []seat, webOnly bool) (missing int, err error) {
+func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err error) {
 	var voters []voter
 	for i := range r.Votes {
 		vote := &r.Votes[i]
@@ -64,7 +64,7 @@ func whyUnseated(v voter, seats []seat) string {
 }
 
 // tally brings an open action's votes and StillNeeded up to date. The caller stores the review.
-func (c *change) tally(r *Review) (err error) {
+func (c *commit) tally(r *Review) (err error) {
 	h := r.Held
 	if h.KeyMakers, err = keyMakers(c, r, h.Approvers); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (c *change) tally(r *Review) (err error) {
 }
 
 // recount is tally that stores what changed, and decides an action whose approvals have become enough.
-func (c *change) recount(r *Review) error {
+func (c *commit) recount(r *Review) error {
 	needed, standing, makers := r.Held.StillNeeded, len(r.StandingVotes()), len(r.Held.KeyMakers)
 	err := c.tally(r)
 	switch {
@@ -91,7 +91,7 @@ func (c *change) recount(r *Review) error {
 }
 
 // recheck holds an unspent approval to what a decision demands, and voids it if its votes are no longer enough.
-func (c *change) recheck(r *Review, d policy.Decision, ownerID string) (err error) {
+func (c *commit) recheck(r *Review, d policy.Decision, ownerID string) (err error) {
 	h, standing := r.Held, len(r.StandingVotes())
 	if h.KeyMakers, err = keyMakers(c, r, d.Approvers); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (c *change) recheck(r *Review, d policy.Decision, ownerID string) (err erro
 
 // reviewVotes judges an action's votes by the policy, the people and the keys as they are now.
 // Those behind a permit that was spent, or has lapsed, stay as they were.
-func (c *change) reviewVotes(id string) error {
+func (c *commit) reviewVotes(id string) error {
 	r, err := c.lockIfKept(id)
 	switch {
 	case err != nil || r == nil:
@@ -157,7 +157,7 @@ func (e *Engine) recentApprovals(q Query) Query {
 }
 
 // standingChanged has the votes that a query selects judged again.
-func (c *change) standingChanged(q Query) error {
+func (c *commit) standingChanged(q Query) error {
 	ids, err := c.engine.votedActions(c, q)
 	for _, id := range ids {
 		if err == nil {

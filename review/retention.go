@@ -44,7 +44,7 @@ func (e *Engine) Prune(ctx context.Context, keep time.Duration) (Pruned, error) 
 	if total.Reviews+total.Notifications+total.Events == 0 {
 		return total, err
 	}
-	return total, cmp.Or(err, e.write(ctx, server, func(c *change) error {
+	return total, cmp.Or(err, e.write(ctx, server, func(c *commit) error {
 		c.record(Event{Type: EventMaintenance, Summary: "Retention removed what was older than " + cutoff.Format(time.RFC3339),
 			Detail: inWords([]string{counted(total.Reviews, "review"), counted(total.Notifications, "notification"), counted(total.Events, "event")}) + "."})
 		return nil
@@ -53,7 +53,7 @@ func (e *Engine) Prune(ctx context.Context, keep time.Duration) (Pruned, error) 
 
 // pruning is one transaction of retention.
 type pruning struct {
-	*change
+	*commit
 	removed Pruned
 	anchor  anchor
 	cutoff  time.Time
@@ -61,7 +61,7 @@ type pruning struct {
 }
 
 func (e *Engine) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pruning) error) (p pruning, err error) {
-	err = e.write(ctx, server, func(c *change) error {
+	err = e.write(ctx, server, func(c *commit) error {
 		if err := cmp.Or(c.lock(anchorLock), c.keys.inForce(c)); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (e *Engine) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pru
 		if err != nil {
 			return err
 		}
-		p = pruning{change: c, anchor: before, cutoff: cutoff}
+		p = pruning{commit: c, anchor: before, cutoff: cutoff}
 		if err := step(&p); err != nil || p.anchor == before {
 			return err
 		}
@@ -191,7 +191,7 @@ func (e *Engine) pruneNotifications(ctx context.Context, cutoff time.Time) (tota
 		if len(batch) == 0 || err != nil {
 			return total, err
 		}
-		removed, err := produce(ctx, e, server, func(c *change) (int, error) { return c.removeNotifications(batch) })
+		removed, err := produce(ctx, e, server, func(c *commit) (int, error) { return c.removeNotifications(batch) })
 		if err != nil {
 			return total, err
 		}
@@ -200,7 +200,7 @@ func (e *Engine) pruneNotifications(ctx context.Context, cutoff time.Time) (tota
 	}
 }
 
-func (c *change) removeNotifications(batch []*Notification) (removed int, err error) {
+func (c *commit) removeNotifications(batch []*Notification) (removed int, err error) {
 	for _, n := range batch {
 		about, err := optional(c.Reviews().Get(n.ReviewID))
 		deleted := false

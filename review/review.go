@@ -111,8 +111,8 @@ type Review struct {
 	// PlanDiff is the unified diff from the plan that this one revises.
 	PlanDiff string `json:"plan_diff,omitempty"`
 
-	Held   *Held   `json:"held,omitempty"`
-	Change *Change `json:"change,omitempty"`
+	Held   *Held        `json:"held,omitempty"`
+	Change *AdminChange `json:"change,omitempty"`
 
 	Votes  []Vote  `json:"votes,omitempty"`
 	Answer *Answer `json:"answer,omitempty"`

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // rig is an engine with ana, an admin who owns the agent hermes, and ben, cy and di. Ana, ben and cy are in finance; cy and di in sre.

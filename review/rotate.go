@@ -41,7 +41,7 @@ func (e *Engine) RotateSecret(ctx context.Context, actor Actor, secret string, d
 	if err != nil {
 		return rotated, err
 	}
-	err = e.maintain(ctx, func(c *change) error {
+	err = e.maintain(ctx, func(c *commit) error {
 		v := verified
 		a, err := c.freeze(&v)
 		if err != nil {
@@ -63,7 +63,7 @@ func (e *Engine) RotateSecret(ctx context.Context, actor Actor, secret string, d
 }
 
 // freeze stops all other writers, seals what they wrote, and carries a verification on to the chain's very end.
-func (c *change) freeze(v *Verification) (anchor, error) {
+func (c *commit) freeze(v *Verification) (anchor, error) {
 	if err := cmp.Or(c.lock(anchorLock), c.lock(sealLock), c.Chain().Freeze(), c.sealAll()); err != nil {
 		return anchor{}, err
 	}
@@ -84,7 +84,7 @@ func (c *change) freeze(v *Verification) (anchor, error) {
 }
 
 // retireKeyed ends all that could let an action run on the strength of a hash under the old secret.
-func (c *change) retireKeyed() (rotated Rotated, err error) {
+func (c *commit) retireKeyed() (rotated Rotated, err error) {
 	const reason = "The server's secret was rotated."
 	err = c.eachOpen(Query{Kinds: []Kind{KindAction}}, func(r *Review) error {
 		rotated.Superseded++

@@ -80,7 +80,7 @@ func (s *Session) merge(info SessionInfo, harness bool) {
 }
 
 // touchSession brings the agent's session up to date. Without an ID, it lasts for this request alone.
-func (c *change) touchSession(info SessionInfo) (*Session, error) {
+func (c *commit) touchSession(info SessionInfo) (*Session, error) {
 	key := c.actor.Key
 	fresh := &Session{Agent: key.Agent, SessionInfo: SessionInfo{ID: info.ID, Mode: ModeExecute, ForkedFrom: info.ForkedFrom}, CreatedAt: c.now}
 	var stored *Session
@@ -152,7 +152,7 @@ func (e *Engine) ReportSession(ctx context.Context, actor Actor, info SessionInf
 		return nil, err
 	}
 	info = info.masked()
-	return produce(ctx, e, actor, func(c *change) (*Session, error) {
+	return produce(ctx, e, actor, func(c *commit) (*Session, error) {
 		if err := c.lockAgent(); err != nil {
 			return nil, err
 		}
@@ -203,7 +203,7 @@ func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*S
 
 // EndSession notes that a session disconnected, which ends its grants. Its reviews stay open.
 func (e *Engine) EndSession(ctx context.Context, actor Actor, agent, id string) error {
-	return e.closeSession(ctx, actor, agent, id, "The session disconnected.", func(c *change, s *Session) error {
+	return e.closeSession(ctx, actor, agent, id, "The session disconnected.", func(c *commit, s *Session) error {
 		s.EndedAt = c.now
 		return c.Sessions().Save(s)
 	})
@@ -211,7 +211,7 @@ func (e *Engine) EndSession(ctx context.Context, actor Actor, agent, id string) 
 
 // DeleteSession forgets a session's intent, mode and approved plan, and ends its grants. Its reviews and events stay.
 func (e *Engine) DeleteSession(ctx context.Context, actor Actor, agent, id string) error {
-	return e.closeSession(ctx, actor, agent, id, "The session was deleted.", func(c *change, s *Session) error {
+	return e.closeSession(ctx, actor, agent, id, "The session was deleted.", func(c *commit, s *Session) error {
 		if s.Mode == ModeInvestigate && actor.Key != nil && !actor.Key.Harness {
 			return refuse(CodeNotEligible, "Deleting this session would lift its investigate mode, which takes a harness key or a person.")
 		}
@@ -219,8 +219,8 @@ func (e *Engine) DeleteSession(ctx context.Context, actor Actor, agent, id strin
 	})
 }
 
-func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reason string, store func(*change, *Session) error) error {
-	return e.write(ctx, actor, func(c *change) error {
+func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reason string, store func(*commit, *Session) error) error {
+	return e.write(ctx, actor, func(c *commit) error {
 		s, err := findSession(c, actor, agent, id)
 		if err != nil {
 			return err

@@ -23,7 +23,7 @@ type content struct {
 	Plan        *Plan          `json:"plan,omitempty"`
 	Revises     string         `json:"revises,omitempty"`
 	PlanDiff    string         `json:"plan_diff,omitempty"`
-	Change      *Change        `json:"change,omitempty"`
+	Change      *AdminChange   `json:"change,omitempty"`
 	Action      *action.Action `json:"action,omitempty"`
 	Digest      string         `json:"digest,omitempty"`
 	TestBy      string         `json:"test_by,omitempty"`

@@ -19,7 +19,7 @@ func (e *Engine) PermitExpiry(r *Review) time.Time { return r.ClosedAt.Add(e.con
 
 // collect gives the agent what came of an action's closed review. It returns the zero Verdict
 // when that review has nothing more to say.
-func (c *change) collect(s *submission, r *Review) (Verdict, error) {
+func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	switch {
 	case r.Outcome() == Approved:
 		return c.spend(s, r)
@@ -47,7 +47,7 @@ func (c *change) collect(s *submission, r *Review) (Verdict, error) {
 }
 
 // spend uses up an approval, if it still satisfies the rules that the raw action meets now.
-func (c *change) spend(s *submission, r *Review) (Verdict, error) {
+func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 	if !r.Spendable() {
 		return Verdict{}, nil
 	}
@@ -67,7 +67,7 @@ func (c *change) spend(s *submission, r *Review) (Verdict, error) {
 }
 
 // replay repeats the winning try's reply, so that a dropped response burns no permit.
-func (c *change) replay(s *submission, r *Review) (Verdict, error) {
+func (c *commit) replay(s *submission, r *Review) (Verdict, error) {
 	if !c.now.Before(c.engine.PermitExpiry(r)) {
 		return c.deny(s, ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
 	}

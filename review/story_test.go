@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/storage/storagetest"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }

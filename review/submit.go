@@ -54,7 +54,7 @@ func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Ve
 		case r.Open():
 			return pending(e, r), nil
 		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
-			return produce(ctx, e, actor, func(c *change) (Verdict, error) {
+			return produce(ctx, e, actor, func(c *commit) (Verdict, error) {
 				return c.deny(s, ByRule, Verdict{Reason: r.Ending(), ReviewID: r.ID}), nil
 			})
 		}
@@ -127,7 +127,7 @@ func (s *submission) decide(rules *policyInForce) policy.Decision {
 // try gives one verdict. The model is asked between two transactions, never inside one.
 func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, error) {
 	for {
-		verdict, err := produce(ctx, e, actor, func(c *change) (Verdict, error) { return c.judgeCall(s) })
+		verdict, err := produce(ctx, e, actor, func(c *commit) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
 			s.assessed = e.assess(ctx, s, wanted.basis)
 			if actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via); err != nil {
@@ -146,7 +146,7 @@ func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, 
 }
 
 // judge applies the controls in order. None of the later ones can lift an earlier refusal.
-func (c *change) judge(s *submission) (Verdict, error) {
+func (c *commit) judge(s *submission) (Verdict, error) {
 	if err := c.lockAgent(); err != nil {
 		return Verdict{}, err
 	}
@@ -187,7 +187,7 @@ func (c *change) judge(s *submission) (Verdict, error) {
 }
 
 // sessionGate says why the session's mode or its lack of a plan stops an action.
-func (c *change) sessionGate(session *Session, d policy.Decision) (SettledBy, string, error) {
+func (c *commit) sessionGate(session *Session, d policy.Decision) (SettledBy, string, error) {
 	if d.ReadOnly {
 		return "", "", nil
 	}
@@ -203,7 +203,7 @@ func (c *change) sessionGate(session *Session, d policy.Decision) (SettledBy, st
 	return ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
 }
 
-func (c *change) latestReview(s *submission) (*Review, error) {
+func (c *commit) latestReview(s *submission) (*Review, error) {
 	id, err := c.Actions().Latest(s.digest)
 	// A person's refusal outlasts a rotation of the secret. Nothing else from before one is open or spendable.
 	for _, old := range c.keys.retired {
@@ -220,7 +220,7 @@ func (c *change) latestReview(s *submission) (*Review, error) {
 }
 
 // askAbout handles an action that the rules leave to people, a grant, a level or the model.
-func (c *change) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
+func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
 	key, d := c.actor.Key, s.decision
 	for _, needed := range d.Approvers {
 		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
@@ -265,7 +265,7 @@ func settleable(d policy.Decision) bool {
 }
 
 // settle allows an action under its permission level or a grant. It returns the zero Verdict if neither applies.
-func (c *change) settle(s *submission, session *Session) (Verdict, error) {
+func (c *commit) settle(s *submission, session *Session) (Verdict, error) {
 	if s.decision.Settle == policy.ByLevel {
 		return c.allow(s, Call{SettledBy: ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."}), nil
 	}
@@ -276,17 +276,17 @@ func (c *change) settle(s *submission, session *Session) (Verdict, error) {
 	return c.allow(s, Call{SettledBy: ByGrant, GrantID: grant.ID}, Verdict{Reason: fmt.Sprintf("Covered by a grant from %s: %s.", grant.By.Name, grant.Scope)}), nil
 }
 
-func (c *change) allow(s *submission, call Call, v Verdict) Verdict {
+func (c *commit) allow(s *submission, call Call, v Verdict) Verdict {
 	v.Decision = Allow
 	return c.recordCall(s, Event{Type: EventCallAllowed}, call, v)
 }
 
-func (c *change) deny(s *submission, by SettledBy, v Verdict) Verdict {
+func (c *commit) deny(s *submission, by SettledBy, v Verdict) Verdict {
 	v.Decision = Deny
 	return c.recordCall(s, Event{Type: EventCallDenied, Outcome: string(CallDenied)}, Call{SettledBy: by}, v)
 }
 
-func (c *change) recordCall(s *submission, event Event, call Call, v Verdict) Verdict {
+func (c *commit) recordCall(s *submission, event Event, call Call, v Verdict) Verdict {
 	if call.SettledBy != ByMode && call.SettledBy != ByPlanning {
 		v.Rule = strings.Join(s.decision.Rules, ", ")
 	}

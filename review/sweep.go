@@ -10,7 +10,7 @@ import (
 // Sweep does what time has made due: it expires reviews and grants, sends warnings and reminders, and puts waiting
 // actions to a new policy and to who holds keys. Any number of nodes may sweep at once; each thing happens once.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.write(ctx, server, func(c *change) error {
+	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.write(ctx, server, func(c *commit) error {
 		if err := errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls()); err != nil {
 			return err
 		}
@@ -27,7 +27,7 @@ func (e *Engine) sweepStanding(ctx context.Context) error {
 	if last := e.standingSwept.Load(); last != nil {
 		err = e.sweepKeyless(ctx, last.Add(-overlap))
 	} else {
-		err = errors.Join(e.sweepKeyless(ctx, time.Time{}), e.write(ctx, server, (*change).findKeyMakers), e.sweepVotes(ctx))
+		err = errors.Join(e.sweepKeyless(ctx, time.Time{}), e.write(ctx, server, (*commit).findKeyMakers), e.sweepVotes(ctx))
 	}
 	if err == nil {
 		e.standingSwept.Store(&now)
@@ -38,7 +38,7 @@ func (e *Engine) sweepStanding(ctx context.Context) error {
 func (e *Engine) sweepVotes(ctx context.Context) error {
 	ids, err := e.votedActions(e.store.Reader(ctx), Query{})
 	for _, id := range ids {
-		err = errors.Join(err, e.write(ctx, server, func(c *change) error { return c.reviewVotes(id) }))
+		err = errors.Join(err, e.write(ctx, server, func(c *commit) error { return c.reviewVotes(id) }))
 	}
 	return err
 }
@@ -47,7 +47,7 @@ func (e *Engine) sweepReviews(ctx context.Context) error {
 	for {
 		ids, err := e.store.Reader(ctx).Reviews().Due(e.Now(), e.config.EscalateAfter, MaxPageSize)
 		for _, id := range ids {
-			err = errors.Join(err, e.write(ctx, server, func(c *change) error { return c.ifOpen(id, c.attend) }))
+			err = errors.Join(err, e.write(ctx, server, func(c *commit) error { return c.ifOpen(id, c.attend) }))
 		}
 		if err != nil || len(ids) < MaxPageSize {
 			return err
@@ -56,7 +56,7 @@ func (e *Engine) sweepReviews(ctx context.Context) error {
 }
 
 // attend warns and reminds under the review's lock, which makes each fire once. It never answers.
-func (c *change) attend(r *Review) error {
+func (c *commit) attend(r *Review) error {
 	for _, threshold := range c.engine.config.EscalateAfter {
 		if threshold > r.Warned && c.now.Sub(r.CreatedAt) >= threshold {
 			r.Warned = threshold
@@ -75,7 +75,7 @@ func (c *change) attend(r *Review) error {
 	return c.Reviews().Update(r)
 }
 
-func (c *change) warn(r *Review, kind NotificationKind, title string) error {
+func (c *commit) warn(r *Review, kind NotificationKind, title string) error {
 	n := &Notification{ID: newID("ntf"), Kind: kind, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Title: title, Body: excerpt(r.Question, 300), Level: LevelWarning}
 	event := eventOf(r, EventEscalated)
 	event.Subject, event.Detail = n.ID, title
@@ -88,7 +88,7 @@ func (e *Engine) backfillCards(ctx context.Context) error {
 	if len(e.config.Surfaces) == 0 || e.backfilled.Load() {
 		return nil
 	}
-	err := e.revisit(ctx, func(r *Review) bool { return !e.shownEverywhere(r) }, (*change).backfill)
+	err := e.revisit(ctx, func(r *Review) bool { return !e.shownEverywhere(r) }, (*commit).backfill)
 	e.backfilled.Store(err == nil)
 	return err
 }
@@ -99,7 +99,7 @@ func (e *Engine) sweepPolicy(ctx context.Context) error {
 	if err != nil || e.policySwept.Load() == int64(version) {
 		return err
 	}
-	err = e.revisit(ctx, func(r *Review) bool { return r.Held != nil && r.Held.PolicyVersion != version }, (*change).followPolicy)
+	err = e.revisit(ctx, func(r *Review) bool { return r.Held != nil && r.Held.PolicyVersion != version }, (*commit).followPolicy)
 	if err == nil {
 		e.policySwept.Store(int64(version))
 	}
@@ -107,10 +107,10 @@ func (e *Engine) sweepPolicy(ctx context.Context) error {
 }
 
 // revisit changes each open review that needs it, in a transaction of its own.
-func (e *Engine) revisit(ctx context.Context, needs func(*Review) bool, fn func(*change, *Review) error) error {
+func (e *Engine) revisit(ctx context.Context, needs func(*Review) bool, fn func(*commit, *Review) error) error {
 	for listed, err := range allReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
 		if err == nil && needs(listed) {
-			err = e.write(ctx, server, func(c *change) error {
+			err = e.write(ctx, server, func(c *commit) error {
 				return c.ifOpen(listed.ID, func(r *Review) error { return fn(c, r) })
 			})
 		}
@@ -134,7 +134,7 @@ func (e *Engine) shownEverywhere(r *Review) bool {
 	return true
 }
 
-func (c *change) backfill(r *Review) error {
+func (c *commit) backfill(r *Review) error {
 	if c.engine.shownEverywhere(r) {
 		return nil
 	}

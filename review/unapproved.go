@@ -9,7 +9,7 @@ func (r *Review) RanUnapproved() bool { return r.Held != nil && !r.Held.RanUnapp
 
 // checkOutcome holds a host's report against the verdict that the call got. If it ran without an
 // allow, the event says so in place of its outcome, and people are told.
-func (c *change) checkOutcome(report CallReport, identity string, event *Event) error {
+func (c *commit) checkOutcome(report CallReport, identity string, event *Event) error {
 	if err := c.lockAgent(); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (c *change) checkOutcome(report CallReport, identity string, event *Event) 
 	return c.Calls().Save(call)
 }
 
-func (c *change) flag(refusal CallRefusal, event *Event) error {
+func (c *commit) flag(refusal CallRefusal, event *Event) error {
 	var r *Review
 	standing := refusal.Reason
 	if refusal.ReviewID != "" {
@@ -90,7 +90,7 @@ func (r *Review) standingWhenRun() string {
 }
 
 // markRun also ends the review or its approval, which could now only run the action a second time.
-func (c *change) markRun(r *Review) error {
+func (c *commit) markRun(r *Review) error {
 	if !r.RanUnapproved() {
 		r.Held.RanUnapprovedAt = c.now
 	}

@@ -64,7 +64,7 @@ func (r *Review) votedBy(personID string) bool {
 }
 
 // castVote is the vote of this change's actor on the review as it stands.
-func (c *change) castVote(r *Review, v voter, choice Choice, comment string) Vote {
+func (c *commit) castVote(r *Review, v voter, choice Choice, comment string) Vote {
 	return Vote{
 		By: v.PersonRef, Choice: choice.Label, Outcome: choice.Outcome, Comment: comment,
 		Via: c.actor.Via, Origin: c.actor.origin, Groups: c.actor.groups, Version: r.Version, At: c.now,

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAnAgentThatHangsUpBeforeAnythingIsSentKeepsItsApproval(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // The check is called as a function here: nothing is dialled.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAWaitThatEndsAsTheAllowComesBurnsNothing(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // promptTool is the decision on a call that Claude Code cancels after the given time.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func (r *rig) link(name, target string) {

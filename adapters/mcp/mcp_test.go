@@ -20,8 +20,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 type transport func(*http.Request) (*http.Response, error)

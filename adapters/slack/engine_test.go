@@ -16,9 +16,9 @@ import (
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // live is a rig with the real engine and bot, for what Slack alone has. Ada is registered by her email

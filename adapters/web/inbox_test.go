@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestTheQueueForMeAndForEveryone(t *testing.T) {

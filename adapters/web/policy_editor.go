@@ -20,13 +20,13 @@ type policyTab struct {
 	Rules   []policy.Rule
 	History []*review.PolicyVersion
 	// DryRun and Diff are set after a dry run.
-	DryRun *review.Change
+	DryRun *review.AdminChange
 	Diff   *diffView
 }
 
 func showPolicy(v *visit) error { return v.drawPolicy(nil) }
 
-func (v *visit) drawPolicy(dryRun *review.Change) error {
+func (v *visit) drawPolicy(dryRun *review.AdminChange) error {
 	history, historyErr := v.engine.PolicyHistory(v.ctx, v.actor)
 	rules, rulesErr := v.engine.Rules(v.ctx, v.actor)
 	if err := cmp.Or(historyErr, rulesErr); err != nil {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestEachConsequenceIsInsideItsOwnButton(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/sheet"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestSettingsAreForAdmins(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/oauth2-proxy/mockoidc"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestALinkSurvivesPreviewsAndWorksOnce(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func (b browser) endSession(name string) {

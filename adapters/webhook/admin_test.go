@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAKeyIsShownOnceAndEndsAtOnce(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // BenchmarkCycle shows what HTTP adds to ask, answer and wait, beside the engine alone as the baseline.

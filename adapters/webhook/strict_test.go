@@ -13,9 +13,9 @@ import (
 	"testing/iotest"
 
 	"github.com/countersign-bot/countersign/adapters/webhook"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/storage/storagetest"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestABodyHasOneReading(t *testing.T) {

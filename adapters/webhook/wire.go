@@ -113,7 +113,7 @@ func wireFailure(d review.Delivery) client.DeliveryFailure {
 	}
 }
 
-func wireChange(c *review.Change) client.Change {
+func wireChange(c *review.AdminChange) client.Change {
 	return client.Change{Diff: c.Diff, Impact: c.Impact, Warnings: c.Warnings}
 }
 

@@ -73,7 +73,7 @@ func (s *entries) plan(p *review.Plan) {
 	s.text(Entry{Form: Prose, Label: "Rollback", Text: p.Rollback})
 }
 
-func (s *entries) change(c *review.Change) {
+func (s *entries) change(c *review.AdminChange) {
 	s.text(Entry{Form: Prose, Label: "Change", Text: c.Summary, Lead: true})
 	s.text(Entry{Form: Diff, Label: "Proposed change", Text: c.Diff, Lead: true})
 	s.text(Entry{Form: Prose, Label: "What the new rules would have done", Text: c.Impact})

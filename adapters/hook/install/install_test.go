@@ -16,8 +16,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
 	"github.com/countersign-bot/countersign/adapters/webhook"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // TestMain lets the test program stand in for countersign when the self-test starts it.

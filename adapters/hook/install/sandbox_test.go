@@ -15,7 +15,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 const works, fails = "exit 0", "echo 'No permissions to create a new namespace' >&2; exit 1"

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAnAllowThatComesTooLateIsCollectedByTheRetry(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func (n *network) approvedDeploy(t *testing.T) string {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // BenchmarkHistory times three reads at 10,000 reviews and at 1,000,000. All lie inside the summary's window.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAskExitsZeroOnlyOnApproval(t *testing.T) {

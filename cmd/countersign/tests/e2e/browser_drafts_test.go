@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // inspect audits the page as it stands, at desktop and at phone width.

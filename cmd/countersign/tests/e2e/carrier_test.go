@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // behind is the URL of a proxy on loopback that reaches the server over a lossy network.

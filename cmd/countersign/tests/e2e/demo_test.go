@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestTheDemoLeavesNothingWhenItsTerminalClosesOrItCannotStart(t *testing.T) {

@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
 	"github.com/countersign-bot/countersign/storage/storagetest"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 const gatePolicy = `

@@ -12,8 +12,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/model/modeltest"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // claudeSession plays Claude Code: it starts the hook for each event. It runs no tool.

@@ -10,8 +10,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // largestQuestion fills every field to its limit. Its seventh choice sends the work back.

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 const agentCount = 16

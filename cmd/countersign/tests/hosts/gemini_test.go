@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // gemini runs on a terminal, since without one it refuses an untrusted folder.

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // host is a real one, with its way to spell a call.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func escalationsReplyUnderTheCard(w *world) {

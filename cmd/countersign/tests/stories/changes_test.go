@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func (w *world) writeLaunch(body string) {

@@ -3,8 +3,8 @@ package stories
 import (
 	"time"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // heal ends a fault, and skips the backoff that it caused.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // Every node on the Gateway gets every click. The person must hear once, from the node that decided.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/adapters/webhook"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

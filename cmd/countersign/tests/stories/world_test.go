@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/cmd/countersign/testkit"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // patience only bounds a story that has gone wrong.
