@@ -1,12 +1,11 @@
 // Package model asks a language model for Auto Review's opinion and for "Why the agent asks",
-// through the official SDKs of Anthropic and OpenAI.
+// through Anthropic's Messages API or OpenAI's Chat Completions API.
 package model
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -19,7 +18,6 @@ import (
 const (
 	// maxOutputTokens leaves room for the thinking that many models do before they reply.
 	maxOutputTokens  = 4096
-	maxReplyBytes    = 1 << 20
 	maxSentenceRunes = 400
 )
 
@@ -33,12 +31,15 @@ type Config struct {
 
 // Model implements review.Assessor and review.Explainer. It makes one attempt per call, until the caller's deadline.
 type Model struct {
-	complete completer
+	provider provider
 	key      string
 }
 
-// completer returns a reply that ended normally.
-type completer func(ctx context.Context, t task, data string) (completion, error)
+// provider is one API's wire format.
+type provider interface {
+	// complete fails unless the model's reply ended normally.
+	complete(ctx context.Context, t task, data string) (completion, error)
+}
 
 type completion struct {
 	text string
@@ -49,7 +50,7 @@ type completion struct {
 // New checks the settings, without a call to the provider. Its errors name the one that is wrong.
 func New(c Config) (*Model, error) {
 	c.Name, c.URL, c.Key = strings.TrimSpace(c.Name), strings.TrimSpace(c.URL), strings.TrimSpace(c.Key)
-	connect, known := map[string]func(Config, *http.Client) completer{
+	connect, known := map[string]func(Config) provider{
 		"anthropic": connectAnthropic, "openai": connectOpenAI,
 	}[strings.ToLower(strings.TrimSpace(c.Provider))]
 	u, err := url.Parse(c.URL)
@@ -60,14 +61,10 @@ func New(c Config) (*Model, error) {
 		return nil, errors.New("COUNTERSIGN_MODEL_NAME is missing: set it to the model's ID, as the provider spells it")
 	case c.URL == "" && c.Key == "":
 		return nil, errors.New("COUNTERSIGN_MODEL_KEY is missing: set it to the provider's API key, or set COUNTERSIGN_MODEL_URL to a server that needs none")
-	case c.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != ""):
+	case c.URL != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(c.URL, "?#")):
 		return nil, errors.New("COUNTERSIGN_MODEL_URL must be an http or https URL without a password or a query, such as http://localhost:11434/v1")
 	}
-	return &Model{key: c.Key, complete: connect(c, &http.Client{
-		Transport: boundedTransport{},
-		// A redirect would carry the key and the action to another host.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	})}, nil
+	return &Model{key: c.Key, provider: connect(c)}, nil
 }
 
 // Assess has the model weigh one action. Anything but a whole, well-formed verdict is an error.
@@ -116,7 +113,7 @@ var (
 )
 
 func (m *Model) ask(ctx context.Context, t task, data string, reply any) error {
-	got, err := m.complete(ctx, t, data)
+	got, err := m.provider.complete(ctx, t, data)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return fmt.Errorf("the model did not answer in time: %w", ctx.Err())
@@ -142,39 +139,4 @@ func (m *Model) sentence(text string) string {
 		runes = append(runes[:maxSentenceRunes-1], '…')
 	}
 	return string(runes)
-}
-
-// callFailed explains a call that brought no reply. It never repeats the provider's words,
-// which can hold the key or the action.
-func callFailed(response *http.Response, err error) error {
-	if transport, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("the model provider could not be reached: %w", transport.Err)
-	}
-	if response == nil || response.StatusCode/100 == 2 {
-		return errMalformed
-	}
-	fix := "check that COUNTERSIGN_MODEL_NAME is a model with structured output"
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		fix = "check COUNTERSIGN_MODEL_KEY"
-	case status == http.StatusNotFound, status/100 == 3:
-		fix = "check COUNTERSIGN_MODEL_NAME and COUNTERSIGN_MODEL_URL"
-	case status == http.StatusTooManyRequests:
-		fix = "its rate limit or quota is used up"
-	case status >= 500:
-		fix = "it is down or overloaded"
-	}
-	return fmt.Errorf("the model provider answered with status %d: %s", response.StatusCode, fix)
-}
-
-// boundedTransport keeps the SDKs from reading a reply without end.
-type boundedTransport struct{}
-
-func (boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxReplyBytes)
-	return response, nil
 }

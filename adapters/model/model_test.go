@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -72,6 +73,10 @@ func TestAnythingButAWholeVerdictIsAnErrorAfterOneAttempt(t *testing.T) {
 			{Text: `{"grant":"24h",` + approval[1:]}:             "malformed",
 			modeltest.Approve(strings.Repeat("x", 2<<20)):        "malformed",
 			{Status: 400, Text: "npm install zod"}:               "structured output",
+			{Status: 402}:                                        "billing",
+			{Status: 403}:                                        "MODEL_KEY",
+			{Status: 413}:                                        "larger",
+			{Status: 500}:                                        "down",
 			{Status: 429}:                                        "rate limit",
 			{Status: 529}:                                        "overloaded",
 		} {
@@ -83,6 +88,45 @@ func TestAnythingButAWholeVerdictIsAnErrorAfterOneAttempt(t *testing.T) {
 			}
 			if attempts := len(fake.Requests()) - before; attempts != 1 {
 				t.Errorf("%.60s (status %d): %d attempts", reply.Text, reply.Status, attempts)
+			}
+		}
+	})
+}
+
+func TestEveryOtherStopReasonIsAnError(t *testing.T) {
+	stops := map[string]map[string]string{
+		modeltest.Anthropic: {"model_context_window_exceeded": "cut short", "stop_sequence": "malformed", "tool_use": "malformed", "pause_turn": "malformed"},
+		modeltest.OpenAI:    {"content_filter": "refused", "tool_calls": "malformed", "function_call": "malformed"},
+	}
+	onBothProviders(t, func(t *testing.T, fake *modeltest.Server) {
+		for stop, want := range stops[fake.Provider] {
+			reply := modeltest.Approve("Fine.")
+			reply.Stop = stop
+			fake.Always(reply)
+			if got, err := connect(t, fake).Assess(t.Context(), install); got.Approve || err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %+v, %v; want %q", stop, got, err, want)
+			}
+		}
+	})
+}
+
+func TestTheModelExplainsBeforeItsVerdict(t *testing.T) {
+	onBothProviders(t, func(t *testing.T, fake *modeltest.Server) {
+		if _, err := connect(t, fake).Assess(t.Context(), install); err != nil {
+			t.Fatal(err)
+		}
+		if got := fake.Requests()[0].Properties; !slices.Equal(got, []string{"explanation", "verdict"}) {
+			t.Errorf("the schema's properties are %q", got)
+		}
+	})
+}
+
+func TestAURLMayEndInASlashOrTheVersion(t *testing.T) {
+	onBothProviders(t, func(t *testing.T, fake *modeltest.Server) {
+		versioned := strings.TrimSuffix(fake.URL, "/v1") + "/v1"
+		for _, url := range []string{fake.URL + "/", versioned, versioned + "/"} {
+			if _, err := connect(t, fake, func(c *model.Config) { c.URL = url }).Assess(t.Context(), install); err != nil {
+				t.Errorf("%s: %v", url, err)
 			}
 		}
 	})
@@ -113,11 +157,12 @@ func TestAWrongSettingIsNamedAndTheKeyIsNot(t *testing.T) {
 
 func TestHalfGivenSettingsAreRefused(t *testing.T) {
 	for config, want := range map[model.Config]string{
-		{Name: "m", Key: "k"}:                                    "MODEL_PROVIDER",
-		{Provider: "openai", Key: "k"}:                           "MODEL_NAME",
-		{Provider: "anthropic", Name: "m"}:                       "MODEL_KEY",
-		{Provider: "openai", Name: "m", URL: "localhost:11434"}:  "MODEL_URL",
-		{Provider: "openai", Name: "m", URL: "http://u:p@local"}: "MODEL_URL",
+		{Name: "m", Key: "k"}:                                     "MODEL_PROVIDER",
+		{Provider: "openai", Key: "k"}:                            "MODEL_NAME",
+		{Provider: "anthropic", Name: "m"}:                        "MODEL_KEY",
+		{Provider: "openai", Name: "m", URL: "localhost:11434"}:   "MODEL_URL",
+		{Provider: "openai", Name: "m", URL: "http://u:p@local"}:  "MODEL_URL",
+		{Provider: "openai", Name: "m", URL: "http://local/v1#a"}: "MODEL_URL",
 	} {
 		if _, err := model.New(config); err == nil || !strings.HasPrefix(err.Error(), "COUNTERSIGN_"+want) {
 			t.Errorf("%+v: got %v, want %s", config, err, want)

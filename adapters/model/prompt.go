@@ -53,8 +53,15 @@ Sum up the agent's reason in one or two plain sentences that begin with "The age
 // task is a job for the model, with the form of its reply.
 type task struct {
 	name, instructions string
-	// schema is a map because the SDKs take one.
-	schema map[string]any
+	schema             schema
+}
+
+// schema is the JSON Schema of a reply. Both providers demand that it requires every property and allows no others.
+type schema struct {
+	Type                 string              `json:"type"`
+	Properties           map[string]property `json:"properties"`
+	Required             []string            `json:"required"`
+	AdditionalProperties bool                `json:"additionalProperties"`
 }
 
 type property struct {
@@ -62,15 +69,12 @@ type property struct {
 	Enum []string `json:"enum,omitempty"`
 }
 
-func objectSchema(properties map[string]property) map[string]any {
-	return map[string]any{
-		"type": "object", "additionalProperties": false,
-		"properties": properties, "required": slices.Sorted(maps.Keys(properties)),
-	}
+func objectSchema(properties map[string]property) schema {
+	return schema{Type: "object", Properties: properties, Required: slices.Sorted(maps.Keys(properties))}
 }
 
 func assessTask() task {
-	// Models write properties in order, so the explanation comes before the verdict that rests on it.
+	// Properties are sent sorted by name and written in that order, so the model explains before it gives its verdict.
 	return task{"assessment", assessInstructions, objectSchema(map[string]property{
 		"explanation": {Type: "string"},
 		"verdict":     {Type: "string", Enum: []string{approve, handOver}},

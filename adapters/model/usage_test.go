@@ -31,6 +31,7 @@ func TestAnApprovalOfACutPromptDoesNotCount(t *testing.T) {
 			"fits the window":            {code, 9000, modeltest.Usage{Window: 4096}, false},
 			"long and whole":             {code, 60_000, modeltest.Usage{}, false},
 			"long and cached":            {code, 60_000, modeltest.Usage{Cached: true}, false},
+			"cached, and counted apart":  {code, 60_000, modeltest.Usage{Cached: true, CachedApart: true}, false},
 			"a thrifty tokenizer":        {prose, 60_000, modeltest.Usage{BytesPerToken: 5}, false},
 			"indentation, in few tokens": {strings.Repeat(" ", 120) + "end\n", 60_000, modeltest.Usage{BytesPerToken: 25}, false},
 		} {

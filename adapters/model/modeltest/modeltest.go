@@ -1,5 +1,5 @@
 // Package modeltest is a strict loopback fake of Anthropic's Messages API and OpenAI's Chat Completions API.
-// It imports neither SDK, so it checks what they really send.
+// It shares no type with the adapter, so it checks what is really sent.
 package modeltest
 
 import (
@@ -26,7 +26,9 @@ type Request struct {
 	Summary bool
 	// Instructions is the system prompt, and Data the user message.
 	Instructions, Data string
-	Header             http.Header
+	// Properties are those of the reply's schema, in the order in which a model would write them.
+	Properties []string
+	Header     http.Header
 }
 
 // Reply is what the fake does with a call.
@@ -35,6 +37,8 @@ type Reply struct {
 	Text string
 	// Refused and Cut end it as the provider ends a refusal, or a reply at the token limit.
 	Refused, Cut bool
+	// Stop, if set, is the provider's own word for why the output ended.
+	Stop string
 	// Status, if set, is an HTTP error in place of the output.
 	Status int
 	// Hang sends nothing until the caller gives up.
@@ -53,6 +57,8 @@ type Usage struct {
 	FillsWindow bool
 	// Cached reports nine tenths of the prompt as read from a cache.
 	Cached bool
+	// CachedApart leaves those out of prompt_tokens, as some OpenAI-compatible servers do.
+	CachedApart bool
 	// Missing leaves the count out.
 	Missing bool
 }

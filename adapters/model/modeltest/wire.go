@@ -1,14 +1,16 @@
 package modeltest
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 func badRequest(message string) *refusal { return &refusal{http.StatusBadRequest, message} }
@@ -26,12 +28,35 @@ func decode(r *http.Request, body any) *refusal {
 
 // schema holds the keywords that both providers take in structured output.
 type schema struct {
-	Type                 string            `json:"type"`
-	Description          string            `json:"description"`
-	Enum                 []string          `json:"enum"`
-	Properties           map[string]schema `json:"properties"`
-	Required             []string          `json:"required"`
-	AdditionalProperties *bool             `json:"additionalProperties"`
+	Type                 string     `json:"type"`
+	Description          string     `json:"description"`
+	Enum                 []string   `json:"enum"`
+	Properties           properties `json:"properties"`
+	Required             []string   `json:"required"`
+	AdditionalProperties *bool      `json:"additionalProperties"`
+}
+
+// properties keeps the order in which they were sent.
+type properties struct {
+	names   []string
+	schemas []schema
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (p *properties) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if open, err := in.ReadToken(); err != nil || open.Kind() != '{' {
+		return errors.New("schema: properties must be an object")
+	}
+	for in.PeekKind() == '"' {
+		var name string
+		var property schema
+		if err := cmp.Or(json.UnmarshalDecode(in, &name), json.UnmarshalDecode(in, &property)); err != nil {
+			return err
+		}
+		p.names, p.schemas = append(p.names, name), append(p.schemas, property)
+	}
+	_, err := in.ReadToken()
+	return err
 }
 
 func (s schema) request(model, instructions, data string) (Request, *refusal) {
@@ -42,16 +67,16 @@ func (s schema) request(model, instructions, data string) (Request, *refusal) {
 		return Request{}, badRequest("messages: the content must not be empty")
 	case s.Type != "object" || s.AdditionalProperties == nil || *s.AdditionalProperties:
 		return Request{}, badRequest("schema: the root must be an object with additionalProperties set to false")
-	case !slices.Equal(slices.Sorted(maps.Keys(s.Properties)), slices.Sorted(slices.Values(s.Required))):
+	case !slices.Equal(slices.Sorted(slices.Values(s.Properties.names)), slices.Sorted(slices.Values(s.Required))):
 		return Request{}, badRequest("schema: required must list every property")
 	}
-	for name, property := range s.Properties {
+	for i, property := range s.Properties.schemas {
 		if property.Type == "" {
-			return Request{}, badRequest("schema: " + name + " has no type")
+			return Request{}, badRequest("schema: " + s.Properties.names[i] + " has no type")
 		}
 	}
-	_, summary := s.Properties["summary"]
-	return Request{Summary: summary, Instructions: instructions, Data: data}, nil
+	names := s.Properties.names
+	return Request{Summary: slices.Contains(names, "summary"), Instructions: instructions, Data: data, Properties: names}, nil
 }
 
 type anthropicAPI struct{}
@@ -100,9 +125,9 @@ func oneText(blocks []textBlock) bool { return len(blocks) == 1 && blocks[0].Typ
 
 // reply starts with a thinking block, as the replies of many models do.
 func (anthropicAPI) reply(request Request, r Reply) string {
-	stop := "end_turn"
+	stop, details := cmp.Or(r.Stop, "end_turn"), "null"
 	if r.Refused {
-		stop = "refusal"
+		stop, details = "refusal", `{"type":"refusal","category":null,"explanation":null}`
 	} else if r.Cut {
 		stop = "max_tokens"
 	}
@@ -113,16 +138,16 @@ func (anthropicAPI) reply(request Request, r Reply) string {
 	}
 	return fmt.Sprintf(`{"id":"msg_01","type":"message","role":"assistant","model":%q,`+
 		`"content":[{"type":"thinking","thinking":"Weighing it.","signature":"c2ln"},{"type":"text","text":%s}],`+
-		`"stop_reason":%q,"stop_sequence":null%s}`, Name, quote(r.Text), stop, usage)
+		`"stop_reason":%q,"stop_details":%s,"stop_sequence":null%s}`, Name, quote(r.Text), stop, details, usage)
 }
 
 func (anthropicAPI) failure(r refusal) string {
-	kind, known := map[int]string{400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error",
-		429: "rate_limit_error", 529: "overloaded_error"}[r.status]
+	kind, known := map[int]string{400: "invalid_request_error", 401: "authentication_error", 402: "billing_error",
+		403: "permission_error", 404: "not_found_error", 429: "rate_limit_error", 504: "timeout_error", 529: "overloaded_error"}[r.status]
 	if !known {
 		kind = "api_error"
 	}
-	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s}}`, kind, quote(r.message))
+	return fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s},"request_id":"req_01"}`, kind, quote(r.message))
 }
 
 type openAIAPI struct{}
@@ -150,6 +175,8 @@ func (openAIAPI) read(r *http.Request) (Request, *refusal) {
 	switch refused, format := decode(r, &body), &body.ResponseFormat; {
 	case refused != nil:
 		return Request{}, refused
+	case body.MaxCompletionTokens < 1:
+		return Request{}, badRequest("this fake takes no call without max_completion_tokens")
 	case len(body.Messages) != 2 || body.Messages[0].Role != "system" || body.Messages[1].Role != "user":
 		return Request{}, badRequest("this fake takes one system message and one user message")
 	case format.Type != "json_schema" || !format.JSONSchema.Strict:
@@ -161,7 +188,7 @@ func (openAIAPI) read(r *http.Request) (Request, *refusal) {
 }
 
 func (openAIAPI) reply(request Request, r Reply) string {
-	finish, content, refused := "stop", quote(r.Text), "null"
+	finish, content, refused := cmp.Or(r.Stop, "stop"), quote(r.Text), "null"
 	if r.Refused {
 		content, refused = "null", `"I can't help with that."`
 	} else if r.Cut {
@@ -169,6 +196,9 @@ func (openAIAPI) reply(request Request, r Reply) string {
 	}
 	usage := ""
 	if all, cached := r.Usage.count(request); !r.Usage.Missing {
+		if r.Usage.CachedApart {
+			all -= cached
+		}
 		usage = fmt.Sprintf(`,"usage":{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":30,"total_tokens":%d}`,
 			all, cached, all+30)
 	}
