@@ -49,13 +49,18 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: "the installer imports only review, the hook and the API client"}
         binary:
-          files: ["**/cmd/countersign/*.go", "!$test"]
+          files: ["**/cmd/countersign/**", "!**/cmd/countersign/tests/**", "!$test"]
           list-mode: lax
-          allow: [github.com/countersign-bot/countersign/cmd/countersign/startup]
           deny:
             - {pkg: testing, desc: test helpers stay out of the binary}
-            - {pkg: github.com/countersign-bot/countersign/cmd/countersign/, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/cmd/countersign/tests, desc: test helpers stay out of the binary}
             - {pkg: github.com/countersign-bot/countersign/storage/storagetest, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/storage/testkit, desc: test helpers stay out of the binary}
+        server:
+          files: ["**/cmd/countersign/server/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/cmd/countersign, desc: the server knows no command}
 
 formatters:
   enable: [gofmt]

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
+)
+
+type answerCmd struct {
+	reviewArg
+	Choice  string `arg:"" optional:"" help:"One of its choices, exactly as offered. A clarification takes --comment alone."`
+	Comment string `placeholder:"TEXT" help:"Goes on record and to the agent. A choice that sends work back needs one."`
+	Seen    int    `placeholder:"VERSION" help:"The version that you read. If the review has changed since, the answer is refused."`
+	Grant   string `xor:"reach" placeholder:"SPAN" help:"With approve, also grant the action's scope to its session: 15m, 1h, 8h, 24h or thread."`
+	All     bool   `xor:"reach" help:"With approve, also approve the compatible actions: those of the same session, turn and rule."`
+	Yes     bool   `short:"y" help:"At a terminal, don't ask before --grant or --all."`
+	JSON    bool   `help:"Print the result as JSON."`
+}
+
+func (*answerCmd) Help() string {
+	return `An answer is final: read the review first with 'countersign get ID'. Actions offer approve, deny and feedback; plans approve, feedback and reject; admin changes approve and deny. Needs COUNTERSIGN_TOKEN.
+
+    countersign answer ID yes
+    countersign answer ID feedback --comment "Use the staging bucket."
+    countersign answer ID approve --grant 1h`
+}
+
+func (c *answerCmd) Run(ctx context.Context) error {
+	api, err := personClient()
+	if err != nil {
+		return err
+	}
+	if c.All {
+		return withFix(c.approveAll(ctx, api))
+	}
+	answer := client.Answer{Choice: c.Choice, Comment: c.Comment, Version: c.Seen, Grant: c.Grant}
+	if c.Grant != "" {
+		if answer.Version, err = c.confirmGrant(ctx, api); err != nil {
+			return withFix(err)
+		}
+	}
+	r, err := api.Answer(ctx, c.ID, answer)
+	switch {
+	case err != nil:
+		return withFix(err)
+	case c.JSON:
+		return printJSON(r)
+	}
+	return printLine("%s", voted(r))
+}
+
+// confirmGrant shows the action and the exact scope first, and returns the version that they belong to.
+func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, error) {
+	shown, err := api.Sheet(ctx, c.ID)
+	if err != nil {
+		return 0, err
+	}
+	version := cmp.Or(c.Seen, shown.Version)
+	if len(shown.GrantOffer) == 0 {
+		// The server says why it can't be granted.
+		return version, nil
+	}
+	var offer layout
+	offer.entries(shown.GrantOffer)
+	fmt.Fprintln(os.Stderr, describe(shown)+offer.String())
+	return version, c.confirm(ctx, "Approve, and grant this?")
+}
+
+func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
+	if c.Choice != review.ChoiceApprove {
+		return errors.New("--all goes with approve alone: deny each action by itself")
+	}
+	compatible, err := api.Compatible(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if len(compatible.Items) == 0 {
+		return fmt.Errorf("--all can't cover %s: it takes a waiting action with a session and a turn, that you may approve "+
+			"and that is not destructive, private or uncertain. Answer it without --all", c.ID)
+	}
+	approvals := client.Approvals{Comment: c.Comment}
+	for _, r := range compatible.Items {
+		if r.ID == c.ID && c.Seen != 0 && c.Seen != r.Version {
+			return fmt.Errorf("you saw version %d, and %s is now at version %d: read it again before you answer", c.Seen, c.ID, r.Version)
+		}
+		shown, err := api.Sheet(ctx, r.ID)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(os.Stderr, describe(shown))
+		approvals.Reviews = append(approvals.Reviews, client.Seen{ID: r.ID, Version: r.Version})
+	}
+	if err := c.confirm(ctx, fmt.Sprintf("Approve these %d?", len(approvals.Reviews))); err != nil {
+		return err
+	}
+	approved, err := api.ApproveAll(ctx, c.ID, approvals)
+	if err != nil {
+		return err
+	}
+	if passed := len(approvals.Reviews) - len(approved.Items); passed > 0 {
+		remark("Passed over %d that closed or changed meanwhile.", passed)
+	}
+	if c.JSON {
+		return printJSON(approved)
+	}
+	for _, r := range approved.Items {
+		err = errors.Join(err, printLine("%s: %s", r.ID, voted(&r)))
+	}
+	return err
+}
+
+func (c *answerCmd) confirm(ctx context.Context, question string) error {
+	if c.Yes {
+		return nil
+	}
+	return confirm(ctx, question)
+}
+
+// voted tells a person what their vote did.
+func voted(r *client.Review) string {
+	switch {
+	case r.Open():
+		return "You approved. It still waits for more people."
+	case r.Hold != nil && r.Hold.GrantID != "":
+		return "You approved, and gave a grant. End it with: countersign grant revoke " + r.Hold.GrantID
+	case r.AnswerChoice == "":
+		return "You answered."
+	}
+	return `You answered "` + r.AnswerChoice + `".`
+}

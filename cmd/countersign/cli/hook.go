@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/mattn/go-isatty"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/hook/install"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/server"
+	"github.com/countersign-bot/countersign/storage"
+)
+
+// hookArguments returns the arguments without the word "hook", and whether a host has started us. They bypass
+// the usual parser, which is slow to build and answers a mistake with an exit status that some hosts take for a yes.
+func hookArguments(args []string) ([]string, bool) {
+	for i := 0; i < len(args); i++ {
+		switch {
+		case args[i] == "hook":
+			rest := args[i+1:]
+			forPeople := len(rest) > 0 && slices.Contains([]string{"install", "uninstall", "--help", "-h"}, rest[0])
+			return slices.Concat(args[:i], rest), !forPeople
+		case args[i] == "--env-file":
+			i++
+		case !strings.HasPrefix(args[i], "-"):
+			return nil, false
+		}
+	}
+	return nil, false
+}
+
+func runHook(args []string) int {
+	// No host gives the hook a terminal. A person there would wait in silence for the hook to give up.
+	if isatty.IsTerminal(os.Stdin.Fd()) {
+		fmt.Fprintf(os.Stderr, "%s\nTo set it up, run `countersign hook install HOST`.\n", hookCmd{}.Help())
+		return exitError
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return hook.Run(ctx, hook.Process{
+		Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Getwd: os.Getwd, LoadEnv: server.LoadEnvironment,
+	})
+}
+
+type hookCmd struct {
+	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's server.Settings, with the key in COUNTERSIGN_KEY, switch on the host's sandbox, and test the hook."`
+	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's server.Settings, and restore those of its sandbox."`
+}
+
+// Help describes the form that hosts run, which the parser never sees.
+func (hookCmd) Help() string {
+	return "A host runs `countersign hook " + strings.Join(hook.Hosts(), "|") + "`, with an event on standard input and these flags:\n\n" + hook.Flags()
+}
+
+type hookTarget struct {
+	Host     string `arg:"" enum:"claude-code,codex,gemini,cursor" help:"One of ${enum}."`
+	Settings string `type:"path" placeholder:"FILE" help:"The settings file to change, such as a project's. By default, the user's own."`
+}
+
+func (t hookTarget) options() (install.Options, error) {
+	executable, executableErr := os.Executable()
+	home, homeErr := os.UserHomeDir()
+	config, configErr := os.UserConfigDir()
+	return install.Options{
+		Host: t.Host, Settings: t.Settings, Executable: executable, Home: home, ConfigDir: config, Getenv: os.Getenv,
+		URL: cmp.Or(os.Getenv(urlVariable), client.DefaultURL), Key: os.Getenv(keyVariable),
+	}, errors.Join(executableErr, homeErr, configErr)
+}
+
+type hookInstallCmd struct {
+	hookTarget
+	Wait      time.Duration `default:"12h" help:"How long the hook waits for people. The host's time-out is set a minute longer."`
+	NoSandbox bool          `help:"Leave the host's sandbox alone, and go on even if the agent could then read the data folder and approve itself."`
+}
+
+func (c *hookInstallCmd) Run(ctx context.Context, cli *commands) error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	options.Wait, options.NoSandbox = c.Wait, c.NoSandbox
+	options.DataFiles = []string{server.SecretFile, storage.FileName}
+	options.SecretVariables = slices.DeleteFunc(server.SettingNames(), func(name string) bool { return !server.NamesSecret(name) })
+	var dataErr, envErr, cacheErr error
+	options.DataDir, dataErr = absoluteIfSet(os.Getenv(server.EnvPrefix + "DATA_DIR"))
+	options.EnvFile, envErr = absoluteIfSet(cli.EnvFile)
+	options.CacheDir, cacheErr = os.UserCacheDir()
+	if err := errors.Join(dataErr, envErr, cacheErr); err != nil {
+		return err
+	}
+	return install.Install(ctx, options, os.Stdout)
+}
+
+func absoluteIfSet(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	return filepath.Abs(path)
+}
+
+type hookUninstallCmd struct{ hookTarget }
+
+func (c *hookUninstallCmd) Run() error {
+	options, err := c.options()
+	if err != nil {
+		return err
+	}
+	return install.Uninstall(options, os.Stdout)
+}

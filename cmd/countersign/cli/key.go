@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/server"
+	"github.com/countersign-bot/countersign/review"
+)
+
+type keyCmd struct {
+	Create keyCreateCmd `cmd:"" help:"Make an agent's key, and print it this once."`
+	List   keyListCmd   `cmd:"" help:"List the keys."`
+	Edit   keyEditCmd   `cmd:"" help:"Change who owns an agent."`
+	Revoke keyRevokeCmd `cmd:"" help:"Revoke an agent's keys at once. With its last key, its open reviews, approvals and grants end."`
+}
+
+type ownershipFlags struct {
+	Owner   string `xor:"ownership" placeholder:"PERSON" help:"Who starts this agent. They are asked where no rule names approvers, and can't approve where one does."`
+	Service bool   `xor:"ownership" help:"Nobody starts this agent, so no owner is barred from approving."`
+}
+
+func (f ownershipFlags) ownership() review.Ownership {
+	return review.Ownership{Owner: f.Owner, Service: f.Service}
+}
+
+type keyCreateCmd struct {
+	Name string `arg:"" help:"The agent's name. \"instance\" is the shared key."`
+	ownershipFlags
+	Harness bool `help:"Make the agent's second key, for its hook, wrapper or gate. It vouches for intent and outcomes, so keep it from the model."`
+	Replace bool `help:"Revoke the agent's present key of this sort. Its reviews, approvals and grants stay."`
+}
+
+func (c keyCreateCmd) Run(ctx context.Context) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		key, err := inst.CreateKey(ctx, review.Operator(), review.KeySpec{Agent: c.Name, Ownership: c.ownership(), Harness: c.Harness, Replace: c.Replace})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(os.Stderr, "The key of %s, shown only this once. Give it to the agent as COUNTERSIGN_KEY.\n", key.Agent)
+		fmt.Println(key.Secret)
+		return nil
+	})
+}
+
+type keyListCmd struct{}
+
+func (keyListCmd) Run(ctx context.Context) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		keys, err := inst.Keys(ctx, review.Operator())
+		if err != nil {
+			return err
+		}
+		rows := [][]string{{"AGENT", "KEY", "SORT", "OWNER", "CREATED", "LAST USED", "REVOKED", "MADE BY"}}
+		for _, key := range keys {
+			sort, owner := "plain", key.Owner
+			if key.Harness {
+				sort = "harness"
+			}
+			if key.Service {
+				owner = "(service)"
+			}
+			rows = append(rows, []string{key.Agent, key.Hint + "…", sort, owner, stamp(key.CreatedAt), stamp(key.LastUsedAt), stamp(key.RevokedAt), key.MadeBy.Name})
+		}
+		return printTable(rows)
+	})
+}
+
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format(time.RFC3339)
+}
+
+type keyEditCmd struct {
+	Name string `arg:"" help:"The agent's name."`
+	ownershipFlags
+	NoOwner bool `xor:"ownership" help:"Take the owner or the service mark away."`
+}
+
+func (c keyEditCmd) Run(ctx context.Context) error {
+	if c.ownership() == (review.Ownership{}) && !c.NoOwner {
+		return fmt.Errorf("say who owns %s: --owner PERSON, --service or --no-owner", c.Name)
+	}
+	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
+		return inst.SetKeyOwner(ctx, review.Operator(), c.Name, c.ownership())
+	})
+}
+
+type keyRevokeCmd struct {
+	Name    string `arg:"" help:"The agent's name."`
+	Harness bool   `help:"Revoke its harness key alone."`
+}
+
+func (c keyRevokeCmd) Run(ctx context.Context) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		if err := inst.RevokeKey(ctx, review.Operator(), c.Name, c.Harness); err != nil {
+			return err
+		}
+		fmt.Println("Revoked.")
+		return nil
+	})
+}

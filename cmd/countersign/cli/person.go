@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/server"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+type personCmd struct {
+	Add     personAddCmd     `cmd:"" help:"Register someone. The first person takes the first admin's place."`
+	Edit    personEditCmd    `cmd:"" help:"Change someone. What you leave out stays."`
+	List    personListCmd    `cmd:"" help:"List everyone."`
+	Remove  personRemoveCmd  `cmd:"" help:"Remove someone. The keys of the agents that they own are revoked."`
+	Token   personTokenCmd   `cmd:"" help:"Make a token for the command line and the API, and print it this once."`
+	Link    personLinkCmd    `cmd:"" help:"Print a link that signs someone in to the web page, once."`
+	SignOut personSignOutCmd `cmd:"" help:"Revoke all of someone's tokens, links and browser sessions."`
+}
+
+type personName struct {
+	Name string `arg:"" help:"The person's name."`
+}
+
+type personFlags struct {
+	personName
+	Admin   *bool    `negatable:"" help:"Whether they may change people, keys and the policy."`
+	Team    []string `placeholder:"TEAM" help:"A team that they are on. Repeat it for more. It replaces the earlier list; --team= empties it."`
+	Slack   *string  `placeholder:"ID" help:"Their Slack member ID. --slack= removes it."`
+	Discord *string  `placeholder:"ID" help:"Their Discord user ID."`
+	Email   *string  `placeholder:"ADDRESS" help:"Links their Slack account on the first click, and matches single sign-on."`
+	DM      *bool    `name:"dm" negatable:"" help:"Whether their own agents' cards come by direct message."`
+}
+
+func (f personFlags) edit() review.PersonEdit {
+	edit := review.PersonEdit{Admin: f.Admin, SlackID: f.Slack, DiscordID: f.Discord, Email: f.Email, DirectMessages: f.DM}
+	if f.Team != nil {
+		teams := slices.DeleteFunc(f.Team, func(team string) bool { return team == "" })
+		edit.Teams = &teams
+	}
+	return edit
+}
+
+// administer runs an admin change as the operator, and shows what it did.
+func administer(ctx context.Context, change func(*server.Installation) (review.Applied, error)) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		applied, err := change(inst)
+		if err != nil {
+			return err
+		}
+		fmt.Println("Done:", visible.Line(applied.Change.Summary))
+		for _, warning := range applied.Warnings {
+			fmt.Println(visible.Line(warning))
+		}
+		return nil
+	})
+}
+
+type personAddCmd struct{ personFlags }
+
+func (c personAddCmd) Run(ctx context.Context) error {
+	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
+		return inst.AddPerson(ctx, review.Operator(), c.Name, c.edit())
+	})
+}
+
+type personEditCmd struct{ personFlags }
+
+func (c personEditCmd) Run(ctx context.Context) error {
+	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
+		return inst.EditPerson(ctx, review.Operator(), c.Name, c.edit())
+	})
+}
+
+type personRemoveCmd struct{ personName }
+
+func (c personRemoveCmd) Run(ctx context.Context) error {
+	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
+		return inst.RemovePerson(ctx, review.Operator(), c.Name)
+	})
+}
+
+type personListCmd struct{}
+
+func (personListCmd) Run(ctx context.Context) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		people, err := inst.People(ctx, review.Operator())
+		if err != nil {
+			return err
+		}
+		rows := [][]string{{"NAME", "ADMIN", "TEAMS", "SLACK", "DISCORD", "EMAIL", "DM"}}
+		yes := map[bool]string{true: "yes"}
+		for _, p := range people {
+			rows = append(rows, []string{p.Name, yes[p.Admin], strings.Join(p.Teams, ","), p.SlackID, p.DiscordID, p.Email, yes[p.DirectMessages]})
+		}
+		return printTable(rows)
+	})
+}
+
+// issue prints a credential alone on stdout, and what it is for on stderr.
+func issue(ctx context.Context, name, note string, credential func(*review.Engine, context.Context, review.Actor, string) (string, error)) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		secret, err := credential(inst.Engine, ctx, review.Operator(), name)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(os.Stderr, note)
+		fmt.Println(secret)
+		return nil
+	})
+}
+
+type personTokenCmd struct{ personName }
+
+func (c personTokenCmd) Run(ctx context.Context) error {
+	return issue(ctx, c.Name, "Shown only this once. Use it as COUNTERSIGN_TOKEN, and never give it to an agent.", (*review.Engine).IssueToken)
+}
+
+type personLinkCmd struct{ personName }
+
+func (c personLinkCmd) Run(ctx context.Context) error {
+	return issue(ctx, c.Name, "This link signs in once, within an hour.", (*review.Engine).IssueLink)
+}
+
+type personSignOutCmd struct{ personName }
+
+func (c personSignOutCmd) Run(ctx context.Context) error {
+	return operate(ctx, func(inst *server.Installation) error {
+		if err := inst.RevokeCredentials(ctx, review.Operator(), c.Name, ""); err != nil {
+			return err
+		}
+		fmt.Println("Revoked.")
+		return nil
+	})
+}

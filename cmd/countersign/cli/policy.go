@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+
+	"github.com/mattn/go-isatty"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+type policyCmd struct {
+	Show    policyShowCmd    `cmd:"" help:"Print the policy in force."`
+	History policyHistoryCmd `cmd:"" help:"List the versions of the policy."`
+	Check   policyCheckCmd   `cmd:"" help:"Check a policy file offline, and explain which rule a sample action meets."`
+	Apply   policyApplyCmd   `cmd:"" help:"Put a policy file in force. With two or more admins, it waits for a second one."`
+	Test    policyTestCmd    `cmd:"" help:"Send a rule's approvers a test card, for which nothing will run."`
+}
+
+type policyShowCmd struct {
+	Version int `arg:"" optional:"" help:"An earlier version, from 'policy history'."`
+}
+
+func (c *policyShowCmd) Run(ctx context.Context) error {
+	api, err := personClient()
+	if err != nil {
+		return err
+	}
+	stored, err := api.Policy(ctx, c.Version)
+	if err != nil {
+		return withFix(err)
+	}
+	remark("Version %d, by %s, %s", stored.Version, stored.By, localTime(stored.At))
+	// A file gets the very bytes, so that applying it again changes nothing.
+	if !isatty.IsTerminal(os.Stdout.Fd()) {
+		return printText(stored.Source)
+	}
+	return printText(visible.Code(stored.Source))
+}
+
+type policyHistoryCmd struct{}
+
+func (*policyHistoryCmd) Run(ctx context.Context) error {
+	api, err := personClient()
+	if err != nil {
+		return err
+	}
+	history, err := api.PolicyHistory(ctx)
+	if err != nil {
+		return withFix(err)
+	}
+	rows := [][]string{{"VERSION", "APPLIED", "BY", "APPROVED BY"}}
+	for _, v := range history.Items {
+		rows = append(rows, []string{strconv.Itoa(v.Version), localTime(v.At), v.By, v.ApprovedBy})
+	}
+	return printList(rows, history.Next())
+}
+
+type policyApplyCmd struct {
+	File   string `arg:"" help:"The policy file, or - for standard input."`
+	DryRun bool   `help:"Change nothing: print the diff, and what the new rules would have done to the last 30 days."`
+}
+
+func (c *policyApplyCmd) Run(ctx context.Context) error {
+	api, err := personClient()
+	if err != nil {
+		return err
+	}
+	source, _, err := loadPolicy(c.File)
+	if err != nil {
+		return err
+	}
+	if c.DryRun {
+		change, err := api.DryRunPolicy(ctx, source)
+		if err != nil {
+			return withFix(err)
+		}
+		return printChange(change, "This was a dry run: nothing has changed.")
+	}
+	applied, err := api.ApplyPolicy(ctx, source)
+	switch {
+	case err != nil:
+		return withFix(err)
+	case applied.Review != nil:
+		return printChange(&applied.Change, fmt.Sprintf("Nothing has changed yet: %s waits for a second admin. %s", applied.Review.ID, applied.Review.URL))
+	}
+	return printChange(&applied.Change, fmt.Sprintf("Version %d is in force.", applied.Policy.Version))
+}
+
+func printChange(change *client.Change, result string) error {
+	for _, warning := range change.Warnings {
+		remark("Warning: %s", warning)
+	}
+	if change.Diff == "" {
+		return printLine("The file is the same as the policy in force. %s", result)
+	}
+	return printText(visible.Code(change.Diff) + "\n" + visible.Line(change.Impact) + "\n" + visible.Line(result) + "\n")
+}
+
+// loadPolicy reads and parses a file. It prints each problem on a line of its own.
+func loadPolicy(name string) (string, *policy.Policy, error) {
+	file := os.Stdin
+	if name != "-" {
+		var err error
+		if file, err = os.Open(name); err != nil {
+			return "", nil, err
+		}
+		defer func() { _ = file.Close() }()
+	}
+	// One byte over the limit is enough for the parser to refuse it.
+	source, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), policy.MaxBytes+1))
+	if err != nil {
+		return "", nil, err
+	}
+	parsed, err := policy.ParseNew(source)
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		for _, problem := range problems {
+			remark("%s: %s", name, mask.Text(problem.String()))
+		}
+		err = fmt.Errorf("%s is not a valid policy", name)
+	}
+	return string(source), parsed, err
+}
+
+type policyTestCmd struct {
+	Rule string `arg:"" help:"The name of an ask rule of the policy in force."`
+}
+
+func (c *policyTestCmd) Run(ctx context.Context) error {
+	api, err := personClient()
+	if err != nil {
+		return err
+	}
+	r, err := api.TestRule(ctx, c.Rule)
+	if err != nil {
+		return withFix(err)
+	}
+	remark("Sent the rule's approvers a card marked \"TEST · nothing will run\": %s", r.URL)
+	return printLine("%s", r.ID)
+}

@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+// If the command did not run, the exit status is one that programs rarely use themselves, as with timeout(1).
+const (
+	exitRunUndecided = 124
+	exitRunError     = 125
+	exitRunDenied    = 126
+	exitRunNotFound  = 127
+)
+
+type runCmd struct {
+	Explain      string        `placeholder:"TEXT" help:"Why the command is needed, shown as the agent's own account."`
+	Need         []string      `sep:"none" placeholder:"NEED" help:"host or network:NAME, beyond what the command shows."`
+	Timeout      time.Duration `placeholder:"D" help:"Stop waiting after this long. The review stays open: the same command joins it again."`
+	sessionFlags `embed:""`
+	Workspace    string `group:"Session" type:"path" placeholder:"DIR" help:"The folder that the agent works in. By default, the current one."`
+	Intent       string `group:"Session" placeholder:"TEXT" help:"What the user asked for. It counts for Auto Review only under a harness key."`
+	Mode         string `group:"Session" placeholder:"MODE" help:"execute, or investigate to refuse whatever is not read-only."`
+
+	Command rawArgs `arg:"" passthrough:"partial" help:"The program and its arguments, after --."`
+}
+
+// rawArgs keeps every byte of the arguments. kong's own decoder replaces what is not UTF-8, which would name other files.
+type rawArgs []string
+
+func (a *rawArgs) Decode(ctx *kong.DecodeContext) error {
+	for !ctx.Scan.Peek().IsEOL() {
+		*a = append(*a, ctx.Scan.Pop().String())
+	}
+	return nil
+}
+
+func (*runCmd) Help() string {
+	return `Submits the command to the rules, waits for people if it is held, and runs it once if it is allowed. Input, output, signals and the exit status pass through. No shell is involved: for a pipeline, run sh -c '...'. Needs COUNTERSIGN_KEY.
+
+    countersign run -- terraform apply
+
+If the command did not run, the exit status is 124 (no decision yet), 125 (error), 126 (denied or expired) or 127 (no such program).`
+}
+
+func (c *runCmd) Run(ctx context.Context) error { return orNotRun(c.run(ctx)) }
+
+// orNotRun passes a program's own exit status on, and turns any other failure into a status that says that it did not run.
+func orNotRun(err error) error {
+	if _, isStatus := errors.AsType[exitStatus](err); err == nil || isStatus {
+		return err
+	}
+	remark("Nothing was run: %s", withFix(err))
+	if _, missing := errors.AsType[*exec.Error](err); missing {
+		return exitStatus(exitRunNotFound)
+	}
+	return exitStatus(exitRunError)
+}
+
+func (c *runCmd) run(ctx context.Context) error {
+	if c.Command[0] == "--" {
+		c.Command = c.Command[1:]
+	}
+	if len(c.Command) == 0 {
+		return errors.New("give the command after --, as in `countersign run -- make deploy`")
+	}
+	api, apiErr := carrierClient()
+	request, requestErr := c.request()
+	// Nobody is asked about a program that is not there.
+	program, programErr := exec.LookPath(c.Command[0])
+	if err := cmp.Or(checkTimeout(c.Timeout), apiErr, requestErr, programErr); err != nil {
+		return err
+	}
+	me, err := api.Me(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.authorize(ctx, api, request); err != nil {
+		return err
+	}
+
+	result := supervise(ctx, &exec.Cmd{
+		Path: program, Args: c.Command, Env: commandEnvironment(me.Harness), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	})
+	if me.Harness {
+		reportRun(ctx, api, request, result)
+	}
+	return result
+}
+
+// carrierClient is agentClient for a command whose retry may have to collect an approval.
+func carrierClient() (*client.Client, error) {
+	api, err := agentClient()
+	if cache, cacheErr := os.UserCacheDir(); err == nil && cacheErr == nil {
+		api.StateDir = filepath.Join(cache, "countersign")
+	}
+	return api, err
+}
+
+// commandEnvironment gives the command our key, so that it can ask too. A harness key is withheld, since it can vouch for outcomes.
+func commandEnvironment(harness bool) []string {
+	var env []string
+	if key := os.Getenv(keyVariable); harness {
+		env = childEnvironment("", key)
+	} else {
+		env = append(childEnvironment(key, ""), keyVariable+"="+key)
+	}
+	if address := os.Getenv(urlVariable); address != "" {
+		env = append(env, urlVariable+"="+address)
+	}
+	return env
+}
+
+func (c *runCmd) request() (client.ActionRequest, error) {
+	line, lineErr := commandLine(c.Command)
+	cwd, cwdErr := os.Getwd()
+	device, deviceErr := os.Hostname()
+	session := c.info()
+	session.Device, session.Workspace, session.StartedAs = device, cmp.Or(c.Workspace, cwd), "countersign run"
+	session.Intent, session.Mode = c.Intent, c.Mode
+	// A container's user often has no name.
+	if account, err := user.Current(); err == nil {
+		session.OSUser = account.Username
+	}
+	return client.ActionRequest{
+		Action:  client.Action{Kind: client.ActionShell, Command: line, Cwd: cwd, Explanation: c.Explain, Needs: c.Need},
+		Session: session, CallID: rand.Text(),
+	}, cmp.Or(lineErr, cwdErr, deviceErr)
+}
+
+// commandLine writes arguments so that a shell, and so the rules, would read back exactly these.
+func commandLine(args []string) (string, error) {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		// Past the program's name, "=" and keywords are plain text and read better unquoted.
+		if i > 0 && arg != "" && strings.Trim(arg, plainCharacters) == "" {
+			words[i] = arg
+			continue
+		}
+		var err error
+		if words[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
+			return "", fmt.Errorf("argument %d can't be shown for approval: %w", i, err)
+		}
+	}
+	return strings.Join(words, " "), nil
+}
+
+const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+
+// authorize returns nil only if the command may run now.
+func (c *runCmd) authorize(ctx context.Context, api *client.Client, request client.ActionRequest) error {
+	waiting, cancel := within(ctx, c.Timeout)
+	defer cancel()
+	// A terminal that closes ends the wait as Ctrl-C does, unless we run under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		waiting, stop = signal.NotifyContext(waiting, syscall.SIGHUP)
+		defer stop()
+	}
+	shown, held := watch(api), ""
+	verdict, err := api.AuthorizeOnDisk(waiting, request, hook.Survey, func(pending *client.Verdict) {
+		if pending.ReviewID != held {
+			remark("Waiting for approval of %s: %s", pending.ReviewID, pending.URL)
+		} else if r, err := api.Get(waiting, held, 0); err == nil {
+			shown.stillOpen(r)
+		}
+		held = pending.ReviewID
+	})
+	switch {
+	case err != nil && waiting.Err() != nil && held != "":
+		stopWaiting(ctx, api, held, request.Session)
+		return exitStatus(exitRunUndecided)
+	case err != nil && waiting.Err() != nil:
+		remark("Nothing was run: the server had not replied when the wait ended. Run the same command again: it collects any approval.")
+		return exitStatus(exitRunUndecided)
+	case err != nil:
+		return err
+	case !verdict.Allowed():
+		remark("Nothing was run. %s", verdict.Reason)
+		return exitStatus(exitRunDenied)
+	case verdict.ReviewID != "":
+		remark("%s", verdict.Reason)
+	}
+	return nil
+}
+
+// stopWaiting leaves the review open, because other sessions may have joined it.
+func stopWaiting(ctx context.Context, api *client.Client, id string, session client.SessionInfo) {
+	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
+	defer cancel()
+	switch left, err := api.Leave(tidying, id, session); {
+	case err != nil:
+		remark("Nothing was run: no decision on %s had arrived when the wait ended. Run the same command again: it collects any that was made.", id)
+		remark("Its card may still say that the agent waits: %s", err)
+	case left.Open():
+		remark("Nothing was run: there is no decision on %s yet. Run the same command again to go on waiting, or: countersign withdraw %[1]s", id)
+	case left.Approved():
+		remark("Nothing was run: the wait ended just as %s was approved. Run the same command again to collect the approval.", id)
+	default:
+		remark("Nothing was run: %s was %s just as the wait ended, with no approval. Read it with: countersign get %[1]s", id, left.Status)
+	}
+}
+
+func reportRun(ctx context.Context, api *client.Client, request client.ActionRequest, result error) {
+	report := client.CallReport{Session: request.Session, Action: request.Action, CallID: request.CallID, Outcome: client.CallOK}
+	if result != nil {
+		report.Outcome, report.Detail = client.CallError, result.Error()
+	}
+	reporting, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
+	defer cancel()
+	if err := api.ReportCall(reporting, report); err != nil {
+		remark("The command's outcome is not on record: %s", err)
+	}
+}

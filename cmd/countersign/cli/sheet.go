@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// layout is labelled text for a terminal. Our labels alone stand at the left edge, so that no text can imitate one.
+type layout struct{ strings.Builder }
+
+const (
+	labelWidth = 13
+	webOnly    = "Approval must be given on the signed-in web page."
+)
+
+func (s *layout) add(label, safeText string) {
+	if safeText == "" {
+		return
+	}
+	indented := strings.ReplaceAll(strings.TrimSuffix(safeText, "\n"), "\n", "\n"+strings.Repeat(" ", labelWidth-2)+"| ")
+	if !strings.HasPrefix(indented, "\n") {
+		label = fmt.Sprintf("%-*s ", labelWidth-1, label)
+	}
+	s.WriteString(label + indented + "\n")
+}
+
+func (s *layout) line(label, text string) { s.add(label, visible.Line(text)) }
+
+// describe draws a review's sheet for a terminal.
+func describe(shown *client.Sheet) string {
+	var s layout
+	s.line("Review", fmt.Sprintf("%s (version %d)", shown.ID, shown.Version))
+	s.line("Status", shown.State+": "+shown.Headline)
+	s.entries(shown.Entries)
+	s.WriteString("\n")
+	for _, choice := range shown.Choices {
+		s.line("Choice", choice.Label+" ("+cmp.Or(choice.Outcome, "neutral")+")")
+		s.add("  then", visible.Text(choice.Note))
+	}
+	s.line("Page", shown.URL)
+	return s.String()
+}
+
+// entries leaves a blank line before each part.
+func (s *layout) entries(entries []client.SheetEntry) {
+	for i, e := range entries {
+		if i == 0 || e.Part != entries[i-1].Part {
+			s.WriteString("\n")
+		}
+		s.entry(e)
+	}
+}
+
+func (s *layout) entry(e client.SheetEntry) {
+	label, text := e.Label, visible.Code(e.Text)
+	if e.Name != "" {
+		label = fmt.Sprintf(`"%s" %s`, visible.Line(e.Name), label)
+	}
+	switch e.Form {
+	case "note":
+		words := []string{label, visible.Line(e.Text), e.URL}
+		if !e.At.IsZero() {
+			words = append(words, "at "+localTime(e.At))
+		}
+		if e.Tone == "bad" || e.Tone == "warning" {
+			s.WriteString("! ")
+		}
+		s.WriteString(strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ") + "\n")
+		return
+	case "fact":
+		text = visible.Line(text)
+	case "prose", "markdown", "steps":
+		text = visible.Text(e.Text)
+	}
+	if len(label) >= labelWidth && e.Form != "fact" {
+		text = "\n" + text
+	}
+	s.add(label, text)
+}
+
+func (s *layout) approvers(needed client.Approvers) {
+	text := fmt.Sprintf("%d of %s", needed.Count, cmp.Or(needed.Team, "the registered people"))
+	if !needed.SelfApproval {
+		text += ", not counting whoever started the agent"
+	}
+	s.line("Approvers", text)
+}
+
+// standing tells an agent how its review stands, and which version of a linked text that is about.
+func standing(r *client.Review) string {
+	switch about := fmt.Sprintf(" The answer is about version %d of the %s", r.LinkedVersion, r.LinkedType); {
+	case r.Status != client.StatusAnswered || r.LinkedVersion == 0:
+		return result(r)
+	case r.LinkedEdited:
+		return result(r) + about + ", which was edited or registered while this waited."
+	default:
+		return result(r) + about + "."
+	}
+}
+
+func result(r *client.Review) string {
+	switch {
+	case r.Open():
+		return fmt.Sprintf("No answer yet: %s is still open.", r.ID)
+	case r.Status != client.StatusAnswered:
+		return strings.TrimSpace(fmt.Sprintf("No answer: %s is %s. %s", r.ID, r.Status, r.Reason))
+	case r.Hold != nil && r.Hold.Void != "":
+		return fmt.Sprintf("The approval of %s is void. %s", r.ID, r.Hold.Void)
+	case r.Kind == client.KindClarification:
+		return fmt.Sprintf("%s answered.", r.AnsweredBy)
+	case r.AnswerComment != "":
+		return fmt.Sprintf(`%s answered "%s": %s`, r.AnsweredBy, r.AnswerChoice, r.AnswerComment)
+	}
+	return fmt.Sprintf(`%s answered "%s".`, r.AnsweredBy, r.AnswerChoice)
+}

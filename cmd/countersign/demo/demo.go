@@ -1,0 +1,132 @@
+// Package demo runs a throwaway server, and a sample agent that asks things through the real API.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/server"
+	"github.com/countersign-bot/countersign/review"
+)
+
+const (
+	demoPerson = "Sam"
+	demoPolicy = `default: ask
+rules:
+  - {name: reads, match: {read_only: true}, effect: allow}
+  - {name: tests, match: {kind: shell, command: "go test *"}, effect: allow}
+  - {name: deploys, match: {kind: shell, command: "kubectl *"}, effect: ask, reason: This changes a live cluster.}
+  - {name: edits, match: {kind: edit}, effect: ask, reason: Changes to billing code are read by a person.}
+`
+)
+
+// Demo says how to run one.
+type Demo struct {
+	Listen, Version string
+	// NoOpen keeps the browser closed.
+	NoOpen bool
+}
+
+// Run serves until ctx ends, and then removes all that it stored.
+func (d Demo) Run(ctx context.Context) (err error) {
+	// Closing the terminal ends a demo as often as Ctrl-C does, and must leave no database behind either.
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer release()
+	dir, err := os.MkdirTemp("", "countersign-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	srv, err := d.newServer(ctx, dir)
+	if err != nil {
+		// The error names COUNTERSIGN_LISTEN, which the demo ignores: the user has to change --listen.
+		return errors.New(strings.ReplaceAll(err.Error(), server.EnvPrefix+"LISTEN", "--listen"))
+	}
+	serving, stop := context.WithCancel(ctx)
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- srv.Run(serving)
+		stop()
+	}()
+	if err = d.play(serving, srv.Engine); serving.Err() != nil {
+		err = nil
+	}
+	stop()
+	return errors.Join(err, <-stopped)
+}
+
+// newServer drops all of the user's own settings, so that the demo can never reach a real database or chat.
+func (d Demo) newServer(ctx context.Context, dir string) (*server.Server, error) {
+	var err error
+	for _, name := range server.SettingNames() {
+		err = errors.Join(err, os.Unsetenv(name))
+	}
+	for name, value := range map[string]string{"LISTEN": d.Listen, "DATA_DIR": dir, "LOG_LEVEL": "warn"} {
+		err = errors.Join(err, os.Setenv(server.EnvPrefix+name, value))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s, err := server.LoadSettings()
+	if err != nil {
+		return nil, err
+	}
+	return server.New(ctx, s, d.Version)
+}
+
+func (d Demo) play(ctx context.Context, engine *review.Engine) error {
+	key, link, err := furnish(ctx, engine)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Countersign is running on a throwaway database. Sign in with this one-time link:\n\n  %s\n\n", link)
+	if !d.NoOpen && term.IsTerminal(int(os.Stdout.Fd())) {
+		go openBrowser(link)
+	}
+	if err := (sampleAgent{client.New(engine.PublicURL(), key)}).work(ctx); err != nil {
+		return err
+	}
+	fmt.Println("\nThat is the whole loop. Look around, and press Ctrl-C to stop. For a server that keeps its data, run `countersign serve`.")
+	<-ctx.Done()
+	return nil
+}
+
+// furnish makes the one person, the sample agent's key and its rules.
+func furnish(ctx context.Context, engine *review.Engine) (key, link string, err error) {
+	operator := review.Operator()
+	if _, err := engine.AddPerson(ctx, operator, demoPerson, review.PersonEdit{Admin: new(true)}); err != nil {
+		return "", "", err
+	}
+	if _, err := engine.ApplyPolicy(ctx, operator, []byte(demoPolicy)); err != nil {
+		return "", "", err
+	}
+	created, err := engine.CreateKey(ctx, operator, review.KeySpec{Agent: sampleAgentName, Ownership: review.Ownership{Owner: demoPerson}})
+	if err != nil {
+		return "", "", err
+	}
+	link, err = engine.IssueLink(ctx, operator, demoPerson)
+	return created.Secret, link, err
+}
+
+// openBrowser may fail, as it does with no desktop: the link is printed too.
+func openBrowser(link string) {
+	command := []string{"xdg-open", link}
+	switch runtime.GOOS {
+	case "darwin":
+		command = []string{"open", link}
+	case "windows":
+		command = []string{"rundll32", "url.dll,FileProtocolHandler", link}
+	}
+	// The opener may be the browser itself, which the demo's context would close at Ctrl-C.
+	_ = exec.CommandContext(context.Background(), command[0], command[1:]...).Run()
+}

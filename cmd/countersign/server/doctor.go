@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/review"
+)
+
+// outcomeOf makes a check of a step whose error names its own fix.
+func outcomeOf(name string, err error) bot.Check {
+	if err != nil {
+		return bot.Check{Name: name, Problem: err.Error()}
+	}
+	return bot.Check{Name: name}
+}
+
+// Examine checks the settings in the environment, the database and chat.
+func Examine(ctx context.Context) []bot.Check {
+	quiet := slog.New(slog.DiscardHandler)
+	s, err := LoadSettings()
+	if err != nil {
+		return []bot.Check{outcomeOf("Settings", err)}
+	}
+	_, err = s.serverConfig(quiet)
+	checks := []bot.Check{outcomeOf("Settings", err)}
+	for _, name := range unknownSettings() {
+		checks = append(checks, bot.Check{Name: name, Problem: "This is no setting, and is ignored.", Fix: "Check its spelling against config.example.env.", Warning: true})
+	}
+	inst, err := s.open(ctx, s.engineConfig(quiet))
+	if checks = append(checks, outcomeOf("Database: "+s.DatabaseName(), err)); err != nil {
+		return checks
+	}
+	defer func() { _ = inst.Close() }()
+	if info, err := os.Stat(s.DataDir); s.DatabaseURL == "" && err == nil && info.Mode().Perm()&0o022 != 0 {
+		checks = append(checks, bot.Check{Name: "Data folder", Problem: "Other users can write to it.", Fix: "Run chmod 700 on it.", Warning: true})
+	}
+	// The settings' check has named the first platform that is set up wrongly.
+	chat := slices.DeleteFunc(examineChat(ctx, s, inst), func(c bot.Check) bool { return !c.OK() && c.Problem == checks[0].Problem })
+	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, chat, examineDeliveries(ctx, inst))
+}
+
+func examinePeople(ctx context.Context, inst *Installation) bot.Check {
+	people, err := inst.People(ctx, review.Operator())
+	if err == nil && !slices.ContainsFunc(people, func(p *review.Person) bool { return !p.Placeholder }) {
+		return bot.Check{Name: "People", Problem: "Nobody is registered yet.", Fix: "Run `countersign person add NAME --admin`, with --slack ID, --discord ID or --email E.", Warning: true}
+	}
+	return outcomeOf(fmt.Sprintf("People: %d registered", len(people)), err)
+}
+
+func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Check {
+	teams, err := inst.Teams(ctx)
+	checks := []bot.Check{outcomeOf("Policy", err)}
+	if len(s.platforms()) == 0 {
+		return append(checks, bot.Check{Name: "Chat: none set up, so people answer on the web page or the command line"})
+	}
+	for _, p := range s.platforms() {
+		surface, err := p.connect(nil, slog.New(slog.DiscardHandler))
+		if err != nil {
+			checks = append(checks, outcomeOf("Settings", err))
+			continue
+		}
+		var channels []string
+		for _, team := range teams {
+			if channel := p.teamChannel(team); channel != "" && !slices.Contains(channels, channel) {
+				channels = append(channels, channel)
+			}
+		}
+		checks = append(checks, surface.Doctor(ctx, channels)...)
+	}
+	return checks
+}
+
+// examineDeliveries reports each distinct failure once.
+func examineDeliveries(ctx context.Context, inst *Installation) []bot.Check {
+	failing, err := inst.FailingDeliveries(ctx, review.Operator())
+	if len(failing) == 0 {
+		return []bot.Check{outcomeOf("Deliveries", err)}
+	}
+	var checks []bot.Check
+	for _, d := range failing {
+		check := bot.Check{Name: "Deliveries to " + d.Route.Surface, Problem: d.Error, Fix: "They are tried again by themselves; the web page's Settings can resend them at once.", Warning: !d.Lasting}
+		if !slices.Contains(checks, check) {
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}

@@ -1,0 +1,30 @@
+package server
+
+import (
+	"context"
+	"time"
+)
+
+const pruneEvery = time.Hour
+
+// prune applies COUNTERSIGN_RETENTION at the start and then every hour, until ctx ends.
+func (srv *Server) prune(ctx context.Context) {
+	for srv.settings.Retention > 0 {
+		pruned, err := srv.Prune(ctx, time.Duration(srv.settings.Retention))
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
+			srv.log.Error("retention failed", "error", err)
+		default:
+			srv.log.Info("applied retention", "reviews", pruned.Reviews, "notifications", pruned.Notifications, "events", pruned.Events)
+			if pruned.HeldBy != "" {
+				srv.log.Warn("retention keeps all events since an old review that is still open; answer or withdraw it", "review", pruned.HeldBy)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pruneEvery):
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/term"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// The garbage collector runs when the heap has grown by a quarter, not doubled, which bounds the memory of many waits.
+// On a small heap that would be dozens of times a second, so a ballast pads it. Nothing touches the ballast, so it takes no memory.
+const (
+	heapGrowthPercent = 25
+	heapBallast       = 96 << 20
+)
+
+// Serve runs a node with the settings in the environment, until ctx ends. envFile is where some of them came from, if any did.
+func Serve(ctx context.Context, envFile, version string) error {
+	s, err := LoadSettings()
+	if err != nil {
+		return err
+	}
+	if s.secretsFile, err = pathIfSecret(envFile); err != nil {
+		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(heapGrowthPercent)
+		defer runtime.KeepAlive(make([]byte, heapBallast))
+	}
+	log := s.logger()
+	for _, name := range unknownSettings() {
+		log.Warn("this variable is no setting, and is ignored; check its spelling against config.example.env", "name", name)
+	}
+	srv, err := New(ctx, s, version)
+	if err != nil {
+		return err
+	}
+	welcome, err := srv.bootstrap(ctx, term.IsTerminal(int(os.Stdout.Fd())))
+	if err != nil {
+		return errors.Join(err, srv.abandon())
+	}
+	log.Info("serving", "url", srv.PublicURL(), "listen", srv.listener.Addr().String(), "database", s.DatabaseName(), "version", version)
+	fmt.Print(welcome)
+	return srv.Run(ctx)
+}
+
+// bootstrap sets up an empty database, and says how to go on. Credentials are shown only on a terminal, never to a log.
+func (srv *Server) bootstrap(ctx context.Context, terminal bool) (string, error) {
+	key, err := srv.Bootstrap(ctx)
+	if err != nil || key == "" {
+		return "", err
+	}
+	if !terminal {
+		return `
+First start: made the first admin and the instance key. This is no terminal, so no credential is shown.
+With the same settings as this server, run:
+
+  countersign person add NAME                 # you take the first admin's place
+  countersign person link NAME                # a link that signs you in
+  countersign person token NAME               # COUNTERSIGN_TOKEN, for the command line
+  countersign key create instance --replace   # COUNTERSIGN_KEY, for agents
+
+`, nil
+	}
+	token, err := srv.IssueToken(ctx, review.Operator(), review.FirstAdmin)
+	if err != nil {
+		return "", err
+	}
+	welcome := fmt.Sprintf(`
+First start: made the first admin and the instance key. They are shown only this once.
+Paste this into another terminal, and an agent's first question waits for you:
+
+  export COUNTERSIGN_URL=%s
+  export COUNTERSIGN_KEY=%s
+  export COUNTERSIGN_TOKEN=%s
+  countersign ask "Ship it?"
+
+Answer it with countersign inbox and countersign answer. Take the first admin's place with countersign person add NAME.
+
+`, srv.PublicURL(), key, token)
+	if !srv.Enabled(review.FeatureWeb) {
+		return welcome, nil
+	}
+	link, err := srv.IssueLink(ctx, review.Operator(), review.FirstAdmin)
+	return welcome + "Or sign in to the web inbox, with this one-time link:\n\n  " + link + "\n\n", err
+}
