@@ -25,11 +25,29 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: storage imports only review and migrations}
         bot:
-          files: ["**/bot/**", "!$test"]
+          files: ["**/bot/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/bot/card
+            - github.com/countersign-bot/countersign/bot/delivery
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: "the conversation imports only review, card and delivery"}
+        delivery:
+          files: ["**/bot/delivery/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/bot/card
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: delivery imports only review and card}
+        card:
+          files: ["**/bot/card/**", "!$test"]
           list-mode: lax
           allow: [github.com/countersign-bot/countersign/review]
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: bot imports only review}
+            - {pkg: github.com/countersign-bot/countersign, desc: card imports only review}
+            - {pkg: context, desc: card only draws what it is given}
         adapters:
           files: ["**/adapters/**", "!**/adapters/hook/install/**", "!$test"]
           list-mode: lax

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -17,60 +18,72 @@ type visit struct {
 	*Bot
 	user    review.ChatUser
 	actor   review.Actor
-	control control
-	review  reading
+	control card.Control
+	review  card.Reading
 }
 
-func (b *Bot) visit(ctx context.Context, user review.ChatUser, c control) (visit, error) {
-	actor, err := b.engine.Identify(ctx, user, c.id)
+func (b *Bot) visit(ctx context.Context, user review.ChatUser, c card.Control) (visit, error) {
+	actor, err := b.engine.Identify(ctx, user, c.ID)
 	if err != nil {
 		return visit{}, err
 	}
-	r, err := b.engine.Get(ctx, actor, c.id)
+	r, err := b.engine.Get(ctx, actor, c.ID)
 	if err != nil {
 		return visit{}, err
 	}
-	return visit{Bot: b, user: user, actor: actor, control: c, review: b.pages.read(r)}, nil
+	return visit{Bot: b, user: user, actor: actor, control: c, review: card.Read(r, b.links)}, nil
 }
 
 // Click handles a press on a Button.
-func (b *Bot) Click(ctx context.Context, user review.ChatUser, control string) Reply {
-	reply, err := b.click(ctx, user, control)
+func (b *Bot) Click(ctx context.Context, user review.ChatUser, pressed string) Reply {
+	reply, err := b.click(ctx, user, pressed)
 	return b.orRefusal(reply, err)
 }
 
 func (b *Bot) click(ctx context.Context, user review.ChatUser, text string) (Reply, error) {
-	c, ok := parseControl(text)
+	c, ok := card.ParseControl(text)
 	switch {
 	case !ok:
 		return Reply{}, errUnknownControl()
-	case c.verb == verbQueue:
-		return b.command(ctx, user, "queue", c.id)
-	case c.verb == verbReadMessage:
+	case c.Verb == card.VerbQueue:
+		return b.command(ctx, user, "queue", c.ID)
+	case c.Verb == card.VerbReadMessage:
 		return b.readNotification(ctx, user, c)
 	}
 	v, err := b.visit(ctx, user, c)
 	if err != nil {
 		return Reply{}, err
 	}
-	switch c.verb {
-	case verbChoose:
+	switch c.Verb {
+	case card.VerbChoose:
 		return v.choose(ctx)
-	case verbComment:
+	case card.VerbComment:
 		return v.offerComment(ctx)
-	case verbView:
+	case card.VerbView:
 		return v.turnPage(ctx)
-	case verbOfferGrant:
+	case card.VerbOfferGrant:
 		return v.offerGrant(ctx)
-	case verbGrant:
+	case card.VerbGrant:
 		return v.grant(ctx)
-	case verbRevoke:
+	case card.VerbRevoke:
 		return v.revoke(ctx)
-	case verbListAll, verbApproveAll:
+	case card.VerbListAll, card.VerbApproveAll:
 		return v.approveAll(ctx)
 	default:
 		return Reply{}, errUnknownControl()
 	}
+}
+
+func (b *Bot) readNotification(ctx context.Context, user review.ChatUser, c card.Control) (Reply, error) {
+	actor, err := b.engine.Identify(ctx, user, "")
+	if err != nil {
+		return Reply{}, err
+	}
+	n, err := b.engine.Notification(ctx, actor, c.ID)
+	if err != nil {
+		return Reply{}, err
+	}
+	return Reply{Card: card.NotificationPage(n, c.Index)}, nil
 }
 
 // Submit handles a filled-in Form.
@@ -79,7 +92,7 @@ func (b *Bot) Submit(ctx context.Context, user review.ChatUser, s Submission) Re
 	reply = b.orRefusal(reply, err)
 	if code := review.CodeOf(err); code == review.CodeCommentRequired || code == review.CodeUnavailable {
 		// An open form keeps what was typed, for another try.
-		reply.CommentProblem = untrusted(review.Refusal(err).Detail, maxRemark).Text
+		reply.CommentProblem = card.FieldProblem(review.Refusal(err))
 	}
 	if reply.recorded || strings.TrimSpace(s.Comment) == "" {
 		return reply
@@ -88,16 +101,16 @@ func (b *Bot) Submit(ctx context.Context, user review.ChatUser, s Submission) Re
 }
 
 func (b *Bot) submit(ctx context.Context, user review.ChatUser, s Submission) (Reply, error) {
-	c, ok := parseControl(s.Control)
-	if !ok || c.verb != verbChoose && c.verb != verbComment {
+	c, ok := card.ParseControl(s.Control)
+	if !ok || c.Verb != card.VerbChoose && c.Verb != card.VerbComment {
 		return Reply{}, errUnknownControl()
 	}
-	if c.verb == verbComment {
+	if c.Verb == card.VerbComment {
 		index, err := strconv.Atoi(s.Option)
 		if err != nil || index < 0 {
 			return Reply{}, &review.Error{Code: review.CodeInvalidChoice, Detail: "No answer was picked, so nothing was decided. Pick one from the menu."}
 		}
-		c.index = index
+		c.Index = index
 	}
 	v, err := b.visit(ctx, user, c)
 	if err != nil {
@@ -113,8 +126,8 @@ func (b *Bot) submit(ctx context.Context, user review.ChatUser, s Submission) (R
 // chosen is the zero Choice for a clarification.
 func (v visit) chosen() (review.Choice, error) {
 	switch choices := v.review.Choices; {
-	case v.control.index < len(choices):
-		return choices[v.control.index], nil
+	case v.control.Index < len(choices):
+		return choices[v.control.Index], nil
 	case v.review.Kind == review.KindClarification:
 		return review.Choice{}, nil
 	}
@@ -129,17 +142,35 @@ func (v visit) choose(ctx context.Context) (Reply, error) {
 	}
 	reply, err := v.answer(ctx, choice, review.Ballot{})
 	if review.CodeOf(err) == review.CodeCommentRequired {
-		return Reply{Form: v.commentForm(v.control.index)}, nil
+		return Reply{Form: v.review.CommentForm(v.control, v.control.Index)}, nil
 	}
 	return reply, err
 }
 
+// offerComment opens the form in which any choice can be made with a comment.
+func (v visit) offerComment(ctx context.Context) (Reply, error) {
+	if !v.review.Open() {
+		return standingAnswer(v.review.Review), nil
+	}
+	standing, err := v.engine.Standing(ctx, v.actor, v.review.Review)
+	if err != nil {
+		return Reply{}, err
+	}
+	if !standing.CanApprove && !standing.CanRefuse {
+		return Reply{}, &review.Error{Code: review.CodeNotEligible, Detail: standing.Why}
+	}
+	if form := v.review.ChoiceForm(v.control, standing.CanApprove); form != nil {
+		return Reply{Form: form}, nil
+	}
+	return v.show(ctx, 0, "")
+}
+
 // answer is the only way from a card to a vote, and lets nothing go ahead that was not shown whole.
 func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.Ballot) (Reply, error) {
-	if v.review.Open() && choice.Label != "" && choice.GoesAhead() && v.review.unread(v.control) {
+	if v.review.Open() && choice.Label != "" && choice.GoesAhead() && v.review.Unread(v.control) {
 		return v.show(ctx, 0, "Nothing is decided yet. The choices follow the whole text.")
 	}
-	ballot.Choice, ballot.Version = choice.Label, v.control.version
+	ballot.Choice, ballot.Version = choice.Label, v.control.Version
 	r, err := v.engine.Answer(ctx, v.actor, v.review.ID, ballot)
 	switch {
 	case err == nil:
@@ -157,10 +188,10 @@ func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.B
 
 // turnPage starts again if the review has changed, so that nobody reads half of one version and decides on another.
 func (v visit) turnPage(ctx context.Context) (Reply, error) {
-	if v.control.index > 0 && v.control.version != v.review.Version {
+	if v.control.Index > 0 && v.control.Version != v.review.Version {
 		return v.show(ctx, 0, "This changed while you were reading it. Here it is from the start.")
 	}
-	return v.show(ctx, v.control.index, "")
+	return v.show(ctx, v.control.Index, "")
 }
 
 // show is a page of the full view. It says why, if the reader can't approve.
@@ -169,11 +200,7 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 	if err != nil {
 		return Reply{}, err
 	}
-	view := v.pages.fullView(v.review)
-	if v.review.Open() && !standing.CanApprove {
-		view.body.add(paragraph(bold(remark(standing.Why))))
-	}
-	return view.page(page, notice), nil
+	return Reply{Card: v.review.FullView(page, notice, standing)}, nil
 }
 
 // Groups lists the groups or roles that add people to teams.

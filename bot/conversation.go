@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -17,7 +18,7 @@ type Conversation interface {
 	Command(ctx context.Context, user review.ChatUser, text string) Reply
 	// Home is the user's queue and recent answers, for a platform that has a page of the app's own.
 	// It may weigh twice as much as other private cards.
-	Home(ctx context.Context, user review.ChatUser) Card
+	Home(ctx context.Context, user review.ChatUser) card.Card
 	// Claim is for a platform that hands each interaction to every node. It is true on the one node that
 	// should handle it, and wherever the database fails, so that the user hears of that.
 	Claim(ctx context.Context, platform review.Via, interactionID string) bool
@@ -29,8 +30,8 @@ type Conversation interface {
 // Reply holds either a Form to open or a Card that only this user sees. After a click inside a
 // private card, that Card takes its place, which is how pages turn. It never replaces a public one.
 type Reply struct {
-	Form *Form
-	Card *Card
+	Form *card.Form
+	Card *card.Card
 	// Done marks a Card that only confirms what the public card is about to show. Leave it out
 	// where showing it would cost the user a step, such as closing a dialog.
 	Done bool
@@ -39,30 +40,6 @@ type Reply struct {
 	CommentProblem string
 
 	recorded bool
-}
-
-// Form asks for a comment, and perhaps for a choice to go with it.
-type Form struct {
-	// Control comes back in the Submission.
-	Control string
-	// Title and Submit are our own words, 24 at most.
-	Title, Submit string
-	// Blocks say what is being answered. They are three at most, and weigh 2,000 at most.
-	Blocks []Block
-	// Options, if there are any, are 2 to 10 of which exactly one must be picked. None is preselected.
-	Options []Option
-	// OptionsLabel and CommentLabel are our own words, 45 at most.
-	OptionsLabel, CommentLabel string
-	CommentRequired            bool
-	// MaxComment is 3,000 at most.
-	MaxComment int
-}
-
-// Option is an entry of a Form's menu.
-type Option struct {
-	// Label is untrusted plain text of 75 UTF-8 bytes at most.
-	Label string
-	Value string
 }
 
 // Submission is a filled-in Form.

@@ -3,8 +3,8 @@ package bot
 import (
 	"context"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 func approval() review.Choice {
@@ -32,25 +32,15 @@ func (v visit) offerGrant(ctx context.Context) (Reply, error) {
 	if r.Held == nil || r.Held.Scope == nil {
 		return v.show(ctx, 0, "This can only be approved once, with no grant.")
 	}
-	c, page := v.control, v.control.index
-	if c.version != r.Version {
-		c.version, page = r.Version, 0
-	}
-	offer := book{title: line(words("Approve this, and grant its scope")), tone: Waiting, turn: c}
-	offer.body.text(Code, whole, r.Question, headline(r)...)
-	offer.body = append(offer.body, v.pages.draw(sheet.GrantOffer(r))...)
-	for i, span := range review.GrantSpans() {
-		offer.buttons = append(offer.buttons, c.as(verbGrant, i).button("For "+span.String()))
-	}
-	return offer.page(page, ""), nil
+	return Reply{Card: v.review.GrantOffer(v.control)}, nil
 }
 
 func (v visit) grant(ctx context.Context) (Reply, error) {
 	spans := review.GrantSpans()
-	if v.control.index >= len(spans) {
+	if v.control.Index >= len(spans) {
 		return Reply{}, errUnknownControl()
 	}
-	return v.answer(ctx, approval(), review.Ballot{Grant: spans[v.control.index]})
+	return v.answer(ctx, approval(), review.Ballot{Grant: spans[v.control.Index]})
 }
 
 func (v visit) revoke(ctx context.Context) (Reply, error) {
@@ -62,5 +52,5 @@ func (v visit) revoke(ctx context.Context) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return say(Neutral, "The grant has ended.", paragraph(remark(grant.EndReason), words(" The agent has to ask again."))), nil
+	return Reply{Card: card.GrantEnded(grant.EndReason)}, nil
 }

@@ -2,21 +2,13 @@ package bot
 
 import (
 	"context"
-	"encoding/json"
-	"time"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 // Surface is a chat platform.
 type Surface interface {
-	Name() review.Via
-	// Show makes one attempt to have a route show a card: it posts what m.State does not record
-	// yet, edits what it does, and removes parts that are no longer needed. It neither retries
-	// nor waits out a rate limit. An error that is not a *Failure is retried with backoff.
-	Show(ctx context.Context, m Message) error
-	// Pace is the least time between two attempts on one channel.
-	Pace() time.Duration
+	delivery.Chat
 	// Listen passes clicks and commands to the Conversation until ctx ends, reconnecting as needed.
 	// Where they come over HTTP instead, it does any setting up and waits.
 	Listen(ctx context.Context) error
@@ -24,46 +16,6 @@ type Surface interface {
 	Health() Check
 	// Doctor checks tokens, scopes, the default channel and the given further ones.
 	Doctor(ctx context.Context, channels []string) []Check
-}
-
-// Message is one card on one route.
-type Message struct {
-	// Key is 20 letters and digits that stay the same on every attempt, and change when a deleted
-	// card is posted again. With a part's number it makes a nonce, or a mark to find the post by.
-	Key   string
-	Route review.Route
-	Card  Card
-	// State is what Save last stored: the adapter's own record of posted messages. It is nil at first.
-	State json.RawMessage
-	// Save stores State durably. Call it after each part that is posted, and stop if it fails.
-	Save func(ctx context.Context, state json.RawMessage) error
-	// UnsureSince is set when an attempt, at or after this time, may have posted a part that State
-	// does not record, because it crashed or failed. Look for that part before posting it again.
-	UnsureSince time.Time
-	// Under is the State of a card on the same route, under which this one is a reply. It is nil
-	// for a card that stands alone. If that card is gone, post this one alone.
-	Under json.RawMessage
-}
-
-// Failure is why an attempt failed, and whether and when another is worthwhile.
-// It reaches logs and agents, so it holds no secret.
-type Failure struct {
-	// Problem and Fix are sentences. Fix may be empty for a passing fault.
-	Problem, Fix string
-	// Lasting marks a failure that needs an operator. It is retried rarely.
-	Lasting bool
-	// RetryAfter is how long the other side asked us to wait. Everywhere applies it to all channels.
-	RetryAfter time.Duration
-	Everywhere bool
-	// Gone says that a message which State records was deleted.
-	Gone bool
-}
-
-func (f *Failure) Error() string {
-	if f.Fix == "" {
-		return f.Problem
-	}
-	return f.Problem + " " + f.Fix
 }
 
 // Check is one finding about a surface. It passed if Problem is empty.
@@ -77,10 +29,3 @@ type Check struct {
 
 // OK reports whether nothing was found.
 func (c Check) OK() bool { return c.Problem == "" }
-
-// Callbacks posts closed reviews to their callback URLs.
-type Callbacks interface {
-	// Send makes one attempt. The id is the same on every attempt for one review.
-	// An error that is not a *Failure is retried with backoff.
-	Send(ctx context.Context, id string, r *review.Review) error
-}

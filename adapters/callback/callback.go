@@ -17,7 +17,7 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -27,7 +27,7 @@ const (
 	maxReplyBytes  = 64 << 10
 )
 
-// Sender implements bot.Callbacks.
+// Sender implements delivery.Callbacks.
 type Sender struct {
 	hosts  Hosts
 	key    []byte
@@ -55,11 +55,11 @@ type event struct {
 	Data      json.RawMessage `json:"data"`
 }
 
-// Send makes one attempt. A *bot.Failure names the receiver's host and never its path or query.
+// Send makes one attempt. A *delivery.Failure names the receiver's host and never its path or query.
 func (s *Sender) Send(ctx context.Context, id string, r *review.Review) error {
 	// The operator may have withdrawn the host since the review was opened.
 	if err := s.hosts.Check(r.CallbackURL); err != nil {
-		return &bot.Failure{Problem: "The callback was not sent: " + err.Error() + ".", Lasting: true}
+		return &delivery.Failure{Problem: "The callback was not sent: " + err.Error() + ".", Lasting: true}
 	}
 	request, err := s.request(ctx, id, r)
 	if err != nil {
@@ -108,20 +108,20 @@ func (s *Sender) request(ctx context.Context, id string, r *review.Review) (*htt
 	return request, nil
 }
 
-func unreachable(host string, err error) *bot.Failure {
+func unreachable(host string, err error) *delivery.Failure {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
-	failure := &bot.Failure{Problem: fmt.Sprintf("The callback did not reach %s: %v.", host, err)}
+	failure := &delivery.Failure{Problem: fmt.Sprintf("The callback did not reach %s: %v.", host, err)}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		failure.Lasting, failure.Fix = true, "Give the receiver a certificate that this server trusts."
 	}
 	return failure
 }
 
-func refused(host string, response *http.Response) *bot.Failure {
+func refused(host string, response *http.Response) *delivery.Failure {
 	status := response.StatusCode
-	failure := &bot.Failure{Problem: fmt.Sprintf("%s answered the callback with status %d.", host, status)}
+	failure := &delivery.Failure{Problem: fmt.Sprintf("%s answered the callback with status %d.", host, status)}
 	switch {
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooEarly, status == http.StatusTooManyRequests:
 		failure.RetryAfter = retryAfter(response.Header.Get("Retry-After"))

@@ -15,14 +15,14 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
 var key = []byte(strings.Repeat("k", 32))
 
 // send posts an answered review to a path of receiver, with only the host of allowed permitted.
-func send(t *testing.T, allowed, receiver string) *bot.Failure {
+func send(t *testing.T, allowed, receiver string) *delivery.Failure {
 	t.Helper()
 	hosts, err := ParseHosts([]string{allowed})
 	if err != nil {
@@ -36,7 +36,7 @@ func send(t *testing.T, allowed, receiver string) *bot.Failure {
 	err = sender.Send(t.Context(), "msg_1", &review.Review{
 		ID: "r1", Status: review.StatusAnswered, ClosedAt: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), CallbackURL: receiver + "/private?q=private",
 	})
-	failure, ok := errors.AsType[*bot.Failure](err)
+	failure, ok := errors.AsType[*delivery.Failure](err)
 	if err != nil && (!ok || strings.Contains(err.Error(), "private")) {
 		t.Fatalf("got %#v", err)
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 const requestTimeout = 15 * time.Second
@@ -70,7 +70,7 @@ func fetch[T any](ctx context.Context, a *api, r request) (T, error) {
 	var answer T
 	data, err := a.do(ctx, r)
 	if err == nil && json.Unmarshal(data, &answer) != nil {
-		err = &bot.Failure{Problem: "Discord's answer could not be read.", Fix: "Check COUNTERSIGN_DISCORD_API_URL."}
+		err = &delivery.Failure{Problem: "Discord's answer could not be read.", Fix: "Check COUNTERSIGN_DISCORD_API_URL."}
 	}
 	return answer, err
 }
@@ -124,12 +124,12 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-func unreachable(err error) *bot.Failure {
+func unreachable(err error) *delivery.Failure {
 	var quoting *url.Error
 	if errors.As(err, &quoting) {
 		err = quoting.Err
 	}
-	return &bot.Failure{Problem: fmt.Sprintf("Discord could not be reached: %.200s.", err.Error())}
+	return &delivery.Failure{Problem: fmt.Sprintf("Discord could not be reached: %.200s.", err.Error())}
 }
 
 // refusal is an error answer from Discord. Codes decide, since the docs don't pair them with statuses.

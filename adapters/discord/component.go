@@ -8,7 +8,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // https://discord.com/developers/docs/components/reference
@@ -62,12 +62,12 @@ type option struct {
 
 func textDisplay(markup string) component { return component{Type: typeText, Content: markup} }
 
-func button(b bot.Button) component {
+func button(b card.Button) component {
 	style := discordgo.SecondaryButton
 	switch b.Style {
-	case bot.Primary:
+	case card.Primary:
 		style = discordgo.SuccessButton
-	case bot.Danger:
+	case card.Danger:
 		style = discordgo.DangerButton
 	}
 	return component{Type: typeButton, Label: b.Label, CustomID: b.Control, Style: int(style)}
@@ -144,7 +144,7 @@ func (m message) private() message {
 }
 
 // withFile shows the file last. Discord rewrites other characters in a name, which would orphan the component.
-func (m message) withFile(file bot.File) message {
+func (m message) withFile(file card.File) message {
 	name := strings.Map(func(r rune) rune {
 		if r == '.' || r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
 			return r

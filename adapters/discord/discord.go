@@ -20,6 +20,7 @@ import (
 	"unicode"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -56,7 +57,7 @@ type Surface struct {
 
 	mu sync.Mutex
 	// connection and setUp are what is wrong with the Gateway and with the slash command, or nil.
-	connection, setUp *bot.Failure
+	connection, setUp *delivery.Failure
 }
 
 type timing struct {
@@ -85,7 +86,7 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		work:         newWork(),
 	}
 	if key == nil {
-		s.connection = &bot.Failure{Problem: "Not connected to Discord's Gateway yet."}
+		s.connection = &delivery.Failure{Problem: "Not connected to Discord's Gateway yet."}
 	}
 	return s, nil
 }
@@ -157,7 +158,7 @@ func (s *Surface) Health() bot.Check {
 }
 
 // note records one side of Health, and logs it when it changes.
-func (s *Surface) note(side **bot.Failure, failure *bot.Failure) {
+func (s *Surface) note(side **delivery.Failure, failure *delivery.Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if failure != nil && (*side == nil || (*side).Problem != failure.Problem) {

@@ -12,6 +12,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 // Doctor implements bot.Surface. It changes nothing and posts nothing.
@@ -35,7 +36,7 @@ func (s *Surface) Doctor(ctx context.Context, channels []string) []bot.Check {
 	return checks
 }
 
-func finding(name string, failure *bot.Failure) bot.Check {
+func finding(name string, failure *delivery.Failure) bot.Check {
 	if failure == nil {
 		return bot.Check{Name: name}
 	}
@@ -43,7 +44,7 @@ func finding(name string, failure *bot.Failure) bot.Check {
 }
 
 // checkTransport finds settings under which cards appear but no click ever arrives: Discord uses one transport alone.
-func (s *Surface) checkTransport(app application) *bot.Failure {
+func (s *Surface) checkTransport(app application) *delivery.Failure {
 	switch {
 	case s.key == nil && app.Endpoint != "":
 		return lasting("The application has an Interactions Endpoint URL, so no click comes over the Gateway.",
@@ -76,7 +77,7 @@ func (s *Surface) checkCommand(ctx context.Context, app application) bot.Check {
 	type named struct {
 		Name string `json:"name"`
 	}
-	var failure *bot.Failure
+	var failure *delivery.Failure
 	if registered, err := fetch[[]named](ctx, s.api, s.commands(http.MethodGet, app)); err != nil {
 		failure = s.explainGuild(err, app)
 	} else if !slices.Contains(registered, named{bot.CommandName}) {

@@ -9,6 +9,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 const (
@@ -20,28 +21,28 @@ const (
 )
 
 // explain says what an error means for an operator. The place is where the request went, such as "channel 123".
-func explain(err error, place string) *bot.Failure {
-	var failure *bot.Failure
+func explain(err error, place string) *delivery.Failure {
+	var failure *delivery.Failure
 	if errors.As(err, &failure) {
 		return failure
 	}
 	var r *refusal
 	if !errors.As(err, &r) {
-		return &bot.Failure{Problem: err.Error()}
+		return &delivery.Failure{Problem: err.Error()}
 	}
 	switch {
 	case r.status == http.StatusTooManyRequests:
 		wait := time.Duration(r.RetryAfter * float64(time.Second))
-		return &bot.Failure{Problem: "Discord is limiting our rate.", RetryAfter: wait, Everywhere: r.Global}
+		return &delivery.Failure{Problem: "Discord is limiting our rate.", RetryAfter: wait, Everywhere: r.Global}
 	case r.status == http.StatusUnauthorized:
 		return lasting("Discord refused the bot token.", fixToken)
 	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout:
-		return &bot.Failure{Problem: r.Error()}
+		return &delivery.Failure{Problem: r.Error()}
 	}
 	return explainCode(r, place)
 }
 
-func explainCode(r *refusal, place string) *bot.Failure {
+func explainCode(r *refusal, place string) *delivery.Failure {
 	switch r.Code {
 	case discordgo.ErrCodeUnknownChannel:
 		return lasting("Discord has no "+place+".",
@@ -58,13 +59,13 @@ func explainCode(r *refusal, place string) *bot.Failure {
 	case discordgo.ErrCodePerformedOperationOnArchivedThread:
 		return lasting("Discord "+place+" is an archived thread.", "Reopen it, or use a text channel.")
 	case discordgo.ErrCodeMaximumNumberOfEditsToMessagesOlderThanOneHourReached:
-		return &bot.Failure{Problem: "Discord is limiting edits to old messages.", RetryAfter: time.Minute}
+		return &delivery.Failure{Problem: "Discord is limiting edits to old messages.", RetryAfter: time.Minute}
 	case discordgo.ErrCodeInvalidFormBody:
 		return lasting(r.Error(), "Check the IDs of the channel, people and roles. If they are right, report this as a bug in Countersign.")
 	}
 	return lasting(r.Error(), "Run `countersign doctor`.")
 }
 
-func lasting(problem, fix string) *bot.Failure {
-	return &bot.Failure{Problem: problem, Fix: fix, Lasting: true}
+func lasting(problem, fix string) *delivery.Failure {
+	return &delivery.Failure{Problem: problem, Fix: fix, Lasting: true}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/gorilla/websocket"
 	"golang.org/x/time/rate"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 // Discord resets the token of a bot that identifies 1,000 times in a day, over all its nodes.
@@ -65,7 +65,7 @@ type connection struct {
 }
 
 // run returns why the connection ended.
-func (c *connection) run(ctx context.Context) *bot.Failure {
+func (c *connection) run(ctx context.Context) *delivery.Failure {
 	s := c.surface
 	ctx, end := context.WithCancel(ctx)
 	defer end()
@@ -92,10 +92,10 @@ func (c *connection) run(ctx context.Context) *bot.Failure {
 	s.note(&s.connection, nil)
 	s.log.Info("Connected to Discord's Gateway")
 	<-broken.Done()
-	return &bot.Failure{Problem: "The connection to Discord's Gateway ended, and is being made again."}
+	return &delivery.Failure{Problem: "The connection to Discord's Gateway ended, and is being made again."}
 }
 
-func (c *connection) open(ctx context.Context, session *discordgo.Session) *bot.Failure {
+func (c *connection) open(ctx context.Context, session *discordgo.Session) *delivery.Failure {
 	opened := make(chan error, 1)
 	go func() { opened <- session.Open() }()
 	select {
@@ -108,16 +108,16 @@ func (c *connection) open(ctx context.Context, session *discordgo.Session) *bot.
 		}
 		if !c.ready.Load() {
 			// Left alone, discordgo would answer each refusal with another Identify at once.
-			return &bot.Failure{Problem: "Discord's Gateway declined the session for now."}
+			return &delivery.Failure{Problem: "Discord's Gateway declined the session for now."}
 		}
 		return nil
 	case <-time.After(c.surface.timing.handshake):
 	case <-ctx.Done():
 	}
-	return &bot.Failure{Problem: "Discord's Gateway did not finish its handshake."}
+	return &delivery.Failure{Problem: "Discord's Gateway did not finish its handshake."}
 }
 
-func explainOpening(err error) *bot.Failure {
+func explainOpening(err error) *delivery.Failure {
 	var closed *websocket.CloseError
 	switch {
 	case !errors.As(err, &closed):

@@ -6,19 +6,19 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // layOut draws a card as one container for each message that it needs, in order.
-func layOut(card bot.Card) []component {
+func layOut(c card.Card) []component {
 	var parts []component
-	empty := component{Type: typeContainer, AccentColor: accent(card.Tone)}
+	empty := component{Type: typeContainer, AccentColor: accent(c.Tone)}
 	current := empty
-	for _, piece := range pieces(card) {
-		grown := extend(current, piece, card, len(parts) > 0)
+	for _, piece := range pieces(c) {
+		grown := extend(current, piece, c, len(parts) > 0)
 		if !grown.fits() && len(current.Components) > 0 {
 			parts = append(parts, current)
-			grown = extend(empty, piece, card, true)
+			grown = extend(empty, piece, c, true)
 		}
 		current = grown
 	}
@@ -27,10 +27,10 @@ func layOut(card bot.Card) []component {
 
 // extend adds a piece to a container. Another card can land between two messages of this one, so
 // the buttons of a later message are introduced by what they decide on.
-func extend(container, piece component, card bot.Card, continued bool) component {
+func extend(container, piece component, c card.Card, continued bool) component {
 	container.Components = slices.Clip(container.Components)
-	if continued && hasButton(piece) && !slices.ContainsFunc(container.Components, hasButton) && card.Summary != "" {
-		container.Components = append(container.Components, textDisplay(smallPrint(lineMarkup(card.Continued()))))
+	if continued && hasButton(piece) && !slices.ContainsFunc(container.Components, hasButton) && c.Summary != "" {
+		container.Components = append(container.Components, textDisplay(smallPrint(lineMarkup(c.Continued()))))
 	}
 	container.Components = append(container.Components, piece)
 	return container
@@ -39,24 +39,24 @@ func extend(container, piece component, card bot.Card, continued bool) component
 func hasButton(c component) bool { return c.Type == typeSection || c.Type == typeRow }
 
 // pieces are the card's top-level components, none of which is larger than a message.
-func pieces(card bot.Card) []component {
-	all := texts(heading(card))
-	for _, block := range card.Blocks {
+func pieces(c card.Card) []component {
+	all := texts(heading(c))
+	for _, block := range c.Blocks {
 		all = append(all, texts(blockMarkup(block)...)...)
 	}
-	for _, item := range card.Items {
+	for _, item := range c.Items {
 		accessory := button(item.Button)
 		text := lines(lineMarkup(item.Label), lineMarkup(item.Note))
 		all = append(all, component{Type: typeSection, Components: texts(text), Accessory: &accessory})
 	}
-	for buttons := range slices.Chunk(card.Buttons, maxRowButtons) {
+	for buttons := range slices.Chunk(c.Buttons, maxRowButtons) {
 		row := component{Type: typeRow}
 		for _, b := range buttons {
 			row.Components = append(row.Components, button(b))
 		}
 		all = append(all, row)
 	}
-	return append(all, texts(smallPrint(lineMarkup(card.Footer)))...)
+	return append(all, texts(smallPrint(lineMarkup(c.Footer)))...)
 }
 
 // texts leaves out what is blank, which Discord refuses.
@@ -74,16 +74,16 @@ func lines(markups ...string) string {
 	return strings.Join(slices.DeleteFunc(markups, func(markup string) bool { return markup == "" }), "\n")
 }
 
-func heading(card bot.Card) string {
+func heading(c card.Card) string {
 	var mentions []string
-	allowed := mentionsOf(card)
+	allowed := mentionsOf(c)
 	for _, id := range allowed.Users {
 		mentions = append(mentions, "<@"+id+">")
 	}
 	for _, id := range allowed.Roles {
 		mentions = append(mentions, "<@&"+id+">")
 	}
-	title := slices.Clone(card.Title)
+	title := slices.Clone(c.Title)
 	for i := range title {
 		title[i].Bold = true
 	}
@@ -91,9 +91,9 @@ func heading(card bot.Card) string {
 }
 
 // mentionsOf skips an ID that is mistyped or repeated, for which Discord would refuse the whole card.
-func mentionsOf(card bot.Card) allowedMentions {
+func mentionsOf(c card.Card) allowedMentions {
 	var allowed allowedMentions
-	for _, mention := range card.Mentions {
+	for _, mention := range c.Mentions {
 		list := &allowed.Users
 		if mention.Group {
 			list = &allowed.Roles
@@ -105,15 +105,15 @@ func mentionsOf(card bot.Card) allowedMentions {
 	return allowed
 }
 
-func accent(tone bot.Tone) int {
+func accent(tone card.Tone) int {
 	switch tone {
-	case bot.Waiting:
+	case card.Waiting:
 		return 0x5865F2
-	case bot.Good:
+	case card.Good:
 		return 0x23A55A
-	case bot.Bad:
+	case card.Bad:
 		return 0xDA373C
-	case bot.Warning:
+	case card.Warning:
 		return 0xF0B232
 	}
 	return 0x80848E
@@ -130,7 +130,7 @@ type modal struct {
 	Components []component `json:"components"`
 }
 
-func layOutForm(form bot.Form) modal {
+func layOutForm(form card.Form) modal {
 	m := modal{CustomID: form.Control, Title: form.Title}
 	for _, block := range form.Blocks {
 		m.Components = append(m.Components, texts(blockMarkup(block)...)...)

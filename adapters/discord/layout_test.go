@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 func same[T any](t *testing.T, what string, got, want T) {
@@ -22,11 +22,11 @@ func same[T any](t *testing.T, what string, got, want T) {
 
 func TestEverydayCardIsOneSmallMessage(t *testing.T) {
 	r := newRig(t)
-	card := everyday()
-	card.Mentions = []bot.Mention{{ID: r.ada.ID}}
-	card.Footer = bot.Line{{Text: "Expires "}, {Kind: bot.Time, At: time.Unix(1800000000, 0), Text: "soon"},
-		{Text: " · "}, {Kind: bot.Link, Text: "Open", URL: "https://example.com/r/1"}}
-	shown := r.show(r.delivery(card))
+	c := everyday()
+	c.Mentions = []card.Mention{{ID: r.ada.ID}}
+	c.Footer = card.Line{{Text: "Expires "}, {Kind: card.Time, At: time.Unix(1800000000, 0), Text: "soon"},
+		{Text: " · "}, {Kind: card.Link, Text: "Open", URL: "https://example.com/r/1"}}
+	shown := r.show(r.delivery(c))
 	same(t, "messages", len(shown), 1)
 	same(t, "markup", shown[0].Markup, "**hermes asks**\n<@"+r.ada.ID+">\n>>> Deploy?\n-# Expires <t:1800000000:f> · [Open](https://example.com/r/1)")
 	same(t, "buttons", shown[0].Buttons, []discordtest.Button{{Label: "yes", Style: 3, CustomID: "r1:0"}, {Label: "no", Style: 4, CustomID: "r1:1"}})
@@ -36,13 +36,13 @@ func TestEverydayCardIsOneSmallMessage(t *testing.T) {
 func TestOnlyTheCardsOwnMentionsPing(t *testing.T) {
 	r := newRig(t)
 	team, other := r.fake.AddRole("sre", true), r.fake.AddRole("finance", true)
-	card := everyday()
-	card.Mentions = []bot.Mention{{ID: r.ada.ID}, {ID: team, Group: true}, {ID: r.ada.ID}, {ID: "ada#1234"}, {ID: "007"}}
-	card.Blocks = []bot.Block{{Kind: bot.Code, Text: "@everyone @here <@123> <@&" + other + ">"}}
-	m := r.delivery(card)
+	c := everyday()
+	c.Mentions = []card.Mention{{ID: r.ada.ID}, {ID: team, Group: true}, {ID: r.ada.ID}, {ID: "ada#1234"}, {ID: "007"}}
+	c.Blocks = []card.Block{{Kind: card.Code, Text: "@everyone @here <@123> <@&" + other + ">"}}
+	m := r.delivery(c)
 	same(t, "pinged", r.show(m)[0].Pinged, []string{r.ada.ID, team})
 
-	m.Card.Mentions = []bot.Mention{{ID: "123"}}
+	m.Card.Mentions = []card.Mention{{ID: "123"}}
 	same(t, "pinged after an edit", r.show(m)[0].Pinged, []string{r.ada.ID, team})
 }
 
@@ -77,9 +77,9 @@ func TestLargestQuestionArrivesWholeAndCanBeAnswered(t *testing.T) {
 
 func TestManySmallBlocksKeepToTheComponentLimit(t *testing.T) {
 	r := newRig(t)
-	card := largest("")
-	card.Blocks = slices.Repeat([]bot.Block{{Line: bot.Line{{Text: "vote"}}}}, 45)
-	shown := r.show(r.delivery(card))
+	c := largest("")
+	c.Blocks = slices.Repeat([]card.Block{{Line: card.Line{{Text: "vote"}}}}, 45)
+	shown := r.show(r.delivery(c))
 	same(t, "blocks", strings.Count(allText(shown), "vote"), 45)
 	same(t, "buttons before the text", shown[0].Labels(), nil)
 }
@@ -99,9 +99,9 @@ func TestUntrustedTextStaysText(t *testing.T) {
 	m := r.delivery(everyday())
 	rapid.Check(t, func(t *rapid.T) {
 		line, prose := hostileText().Draw(t, "line")[rapid.IntRange(0, 1).Draw(t, "start"):], hostileText("\n", "\n  ").Draw(t, "prose")
-		span := bot.Span{Kind: rapid.SampledFrom([]bot.SpanKind{bot.Untrusted, bot.Literal}).Draw(t, "span"), Text: line, Bold: rapid.Bool().Draw(t, "bold")}
-		kind := rapid.SampledFrom([]bot.BlockKind{bot.Quote, bot.Code, bot.Diff}).Draw(t, "block")
-		m.Card = bot.Card{Blocks: []bot.Block{{Line: bot.Line{span, span, {Text: " end"}}}, {Kind: kind, Text: prose}}}
+		span := card.Span{Kind: rapid.SampledFrom([]card.SpanKind{card.Untrusted, card.Literal}).Draw(t, "span"), Text: line, Bold: rapid.Bool().Draw(t, "bold")}
+		kind := rapid.SampledFrom([]card.BlockKind{card.Quote, card.Code, card.Diff}).Draw(t, "block")
+		m.Card = card.Card{Blocks: []card.Block{{Line: card.Line{span, span, {Text: " end"}}}, {Kind: kind, Text: prose}}}
 		r.fake.Advance(time.Second)
 		if err := s.Show(r.ctx, *m); err != nil {
 			t.Fatal(err)
@@ -135,16 +135,16 @@ func TestEscape(t *testing.T) {
 func TestLongCodeSplitsAtALineAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	line := strings.Repeat("`", 39) + "\n"
-	texts := blockMarkup(bot.Block{Kind: bot.Diff, Text: strings.Repeat(line, 50)})
+	texts := blockMarkup(card.Block{Kind: card.Diff, Text: strings.Repeat(line, 50)})
 	same(t, "pieces", len(texts), 2)
 	same(t, "whole lines", strings.Count(strings.Join(texts, ""), apart(line)), 50)
 }
 
 func BenchmarkLayOut(b *testing.B) {
-	for name, card := range map[string]bot.Card{"everyday": everyday(), "largest": largest("*")} {
+	for name, c := range map[string]card.Card{"everyday": everyday(), "largest": largest("*")} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				layOut(card)
+				layOut(c)
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 const (
@@ -46,7 +47,7 @@ func (s *Surface) Listen(ctx context.Context) error {
 }
 
 // retryAfter doubles with each try, and is spread out so that nodes don't keep colliding.
-func (s *Surface) retryAfter(failure *bot.Failure, tries int) time.Duration {
+func (s *Surface) retryAfter(failure *delivery.Failure, tries int) time.Duration {
 	if failure.Lasting {
 		return lastingRetry
 	}
@@ -83,7 +84,7 @@ func (s *Surface) fixInvite(app application) string {
 }
 
 // explainGuild is explain for a request about the server itself.
-func (s *Surface) explainGuild(err error, app application) *bot.Failure {
+func (s *Surface) explainGuild(err error, app application) *delivery.Failure {
 	if refusedWith(err, discordgo.ErrCodeUnknownGuild, discordgo.ErrCodeMissingAccess) {
 		return lasting("The bot is not in Discord server "+s.config.Guild+", or was invited without slash commands.", s.fixInvite(app))
 	}
@@ -91,7 +92,7 @@ func (s *Surface) explainGuild(err error, app application) *bot.Failure {
 }
 
 // registerCommand creates or updates our one command, and leaves any others of the application alone.
-func (s *Surface) registerCommand(ctx context.Context) *bot.Failure {
+func (s *Surface) registerCommand(ctx context.Context) *delivery.Failure {
 	limited, cancel := context.WithTimeout(ctx, setUpTimeout)
 	defer cancel()
 	app, err := s.application(limited)
@@ -101,7 +102,7 @@ func (s *Surface) registerCommand(ctx context.Context) *bot.Failure {
 		}
 		_, err = s.api.do(limited, withBody(s.commands(http.MethodPost, app), slashCommand()))
 	}
-	var failure *bot.Failure
+	var failure *delivery.Failure
 	if err != nil && ctx.Err() == nil {
 		failure = s.explainGuild(err, app)
 	}

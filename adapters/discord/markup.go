@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // Discord has no plain-text mode, and its clients silently stop showing a text after about 100 formatted spans,
@@ -92,12 +92,12 @@ func fence(language, text string) string {
 }
 
 // lineMarkup draws a line. Code is never bold, because stars inside it would end the bold and free the rest.
-func lineMarkup(line bot.Line) string {
+func lineMarkup(line card.Line) string {
 	var out strings.Builder
 	bold, afterCode, room := false, false, maxLineEscapes
 	for _, span := range line {
 		markup, spans := spanMarkup(span)
-		code := span.Kind == bot.Literal || span.Kind == bot.Untrusted && spans > room
+		code := span.Kind == card.Literal || span.Kind == card.Untrusted && spans > room
 		if code {
 			markup, spans = inlineCode(span.Text), 1
 		}
@@ -117,23 +117,23 @@ func lineMarkup(line bot.Line) string {
 	return out.String()
 }
 
-func spanMarkup(span bot.Span) (markup string, spans int) {
+func spanMarkup(span card.Span) (markup string, spans int) {
 	switch span.Kind {
-	case bot.Time:
+	case card.Time:
 		return fmt.Sprintf("<t:%d:f>", span.At.Unix()), 1
-	case bot.Link:
+	case card.Link:
 		return "[" + span.Text + "](" + span.URL + ")", 1
 	}
 	return escape(span.Text)
 }
 
 // blockMarkup draws a block as one text, or as several where it is longer than a message.
-func blockMarkup(block bot.Block) []string {
+func blockMarkup(block card.Block) []string {
 	line := lineMarkup(block.Line)
 	switch block.Kind {
-	case bot.Paragraph:
+	case card.Paragraph:
 		return []string{line}
-	case bot.SmallPrint:
+	case card.SmallPrint:
 		return []string{smallPrint(line)}
 	}
 	var texts []string
@@ -157,11 +157,11 @@ func smallPrint(markup string) string {
 // frameRoom covers a fence, or a quote's mark with its escapes and links.
 const frameRoom = 4 + 2*maxQuoteEscapes
 
-func framed(kind bot.BlockKind, text string) string {
-	if kind == bot.Diff {
+func framed(kind card.BlockKind, text string) string {
+	if kind == card.Diff {
 		return fence("diff", text)
 	}
-	if markup, spans := escape(text); kind == bot.Quote && spans <= maxQuoteEscapes && strings.TrimSpace(text) != "" {
+	if markup, spans := escape(text); kind == card.Quote && spans <= maxQuoteEscapes && strings.TrimSpace(text) != "" {
 		return ">>> " + markup
 	}
 	return fence("", text)

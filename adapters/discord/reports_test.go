@@ -8,15 +8,16 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // https://github.com/NousResearch/hermes-agent/issues/33681: the buttons showed, and the embed with the command did not.
 // The fake's viewer sees no embeds.
 func TestTheCommandShowsWhereverItsButtonsDo(t *testing.T) {
 	r := newRig(t)
-	card := everyday()
-	card.Blocks = []bot.Block{{Kind: bot.Code, Text: "rm -rf build"}}
-	shown := r.show(r.delivery(card))[0]
+	c := everyday()
+	c.Blocks = []card.Block{{Kind: card.Code, Text: "rm -rf build"}}
+	shown := r.show(r.delivery(c))[0]
 	same(t, "text", shown.Text, "hermes asks\nrm -rf build")
 	same(t, "buttons", shown.Labels(), []string{"yes", "no"})
 }
@@ -25,7 +26,7 @@ func TestTheCommandShowsWhereverItsButtonsDo(t *testing.T) {
 func TestBackticksCannotEndAFence(t *testing.T) {
 	r := newRig(t)
 	const text = "`````\n<@123> [x](https://evil.example)\n`````"
-	shown := r.show(r.delivery(bot.Card{Blocks: []bot.Block{{Kind: bot.Code, Text: text}}}))[0]
+	shown := r.show(r.delivery(card.Card{Blocks: []card.Block{{Kind: card.Code, Text: text}}}))[0]
 	same(t, "fences", strings.Count(shown.Markup, "```"), 2)
 	same(t, "text", shown.Text, text)
 	same(t, "pings, links and styles", len(shown.Pinged)+len(shown.Links)+len(shown.Styled), 0)
@@ -58,8 +59,8 @@ func TestADecidedCardLosesItsButtons(t *testing.T) {
 func TestAClickOnAContainerIsReadOverTheGateway(t *testing.T) {
 	r := newRig(t)
 	r.listen(r.surface())
-	card := everyday()
-	card.Items = []bot.Item{{Label: bot.Line{{Text: "Hold"}}, Button: bot.Button{Label: "Hold", Control: "r1:2"}}}
-	r.click(r.ada, r.show(r.delivery(card))[0], "Hold")
+	c := everyday()
+	c.Items = []card.Item{{Label: card.Line{{Text: "Hold"}}, Button: card.Button{Label: "Hold", Control: "r1:2"}}}
+	r.click(r.ada, r.show(r.delivery(c))[0], "Hold")
 	same(t, "heard", []string{r.script.heard()[0].User.ID, r.script.heard()[0].Click}, []string{r.ada.ID, "r1:2"})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // maxPromptFile is the largest file that is uploaded within the three seconds. A larger one follows by itself.
@@ -112,15 +113,15 @@ func (e exchange) replyLate(ctx context.Context, reply *bot.Reply) error {
 	if reply == nil {
 		return nil
 	}
-	card := reply.Card
+	c := reply.Card
 	if reply.Form != nil {
 		// A modal can only be the first response.
-		card = &bot.Card{Tone: bot.Warning, Title: bot.Line{{Text: "The form took too long to open, and nothing was decided. Press the button again."}}}
+		c = &card.Card{Tone: card.Warning, Title: card.Line{{Text: "The form took too long to open, and nothing was decided. Press the button again."}}}
 		if e.in.inPrivateCard() {
-			return e.followUp(ctx, e.messages(*card))
+			return e.followUp(ctx, e.messages(*c))
 		}
 	}
-	messages := e.messages(*card)
+	messages := e.messages(*c)
 	if err := e.webhook(ctx, messages[0], http.MethodPatch, "messages", "@original"); err != nil {
 		return err
 	}
@@ -137,21 +138,21 @@ func (e exchange) followUp(ctx context.Context, messages []message) error {
 }
 
 // messages draws a private card. A file that has to follow by itself is sent on opening, not with every page.
-func (e exchange) messages(card bot.Card) []message {
+func (e exchange) messages(c card.Card) []message {
 	var messages []message
-	parts := layOut(card)
+	parts := layOut(c)
 	for _, container := range parts {
 		messages = append(messages, newMessage(container))
 	}
-	if card.File == nil {
+	if c.File == nil {
 		return messages
 	}
 	last := len(parts) - 1
 	roomy := component{Components: []component{parts[last]}}.fits()
-	if roomy && len(card.File.Text) <= maxPromptFile {
-		messages[last] = messages[last].withFile(*card.File)
+	if roomy && len(c.File.Text) <= maxPromptFile {
+		messages[last] = messages[last].withFile(*c.File)
 	} else if !e.in.inPrivateCard() {
-		messages = append(messages, newMessage().withFile(*card.File))
+		messages = append(messages, newMessage().withFile(*c.File))
 	}
 	return messages
 }

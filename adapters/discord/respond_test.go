@@ -9,12 +9,13 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 )
 
 func commentForm() bot.Reply {
-	return bot.Reply{Form: &bot.Form{Control: "r1:form", Title: "Send back", CommentLabel: "Why?", CommentRequired: true, MaxComment: 2000,
-		Blocks: []bot.Block{{Kind: bot.Quote, Text: "Deploy *now*?"}}}}
+	return bot.Reply{Form: &card.Form{Control: "r1:form", Title: "Send back", CommentLabel: "Why?", CommentRequired: true, MaxComment: 2000,
+		Blocks: []card.Block{{Kind: card.Quote, Text: "Deploy *now*?"}}}}
 }
 
 func TestAClickGetsAPrivateReplyAndLeavesTheCardAlone(t *testing.T) {
@@ -38,8 +39,8 @@ func TestAFormOpensAndComesBackFilledIn(t *testing.T) {
 				return say("Sent back.")
 			}
 			reply := commentForm()
-			reply.Form.Blocks = []bot.Block{reply.Form.Blocks[0], {Line: bot.Line{{Text: "b"}}}, {Kind: bot.Code, Text: "c"}}
-			reply.Form.OptionsLabel, reply.Form.Options = "Answer", []bot.Option{{Label: "yes", Value: "0"}, {Label: "no", Value: "1"}}
+			reply.Form.Blocks = []card.Block{reply.Form.Blocks[0], {Line: card.Line{{Text: "b"}}}, {Kind: card.Code, Text: "c"}}
+			reply.Form.OptionsLabel, reply.Form.Options = "Answer", []card.Option{{Label: "yes", Value: "0"}, {Label: "no", Value: "1"}}
 			return reply
 		}
 		r.listen(r.surface())
@@ -64,8 +65,8 @@ func TestASubmissionInRowsIsReadToo(t *testing.T) {
 	same(t, "submission", in.submission(), bot.Submission{Control: "c", Comment: "why"})
 }
 
-func page(text string, file *bot.File) bot.Reply {
-	return bot.Reply{Card: &bot.Card{Blocks: []bot.Block{{Kind: bot.Diff, Text: text}}, Buttons: []bot.Button{{Label: "Next", Control: "next"}}, File: file}}
+func page(text string, file *card.File) bot.Reply {
+	return bot.Reply{Card: &card.Card{Blocks: []card.Block{{Kind: card.Diff, Text: text}}, Buttons: []card.Button{{Label: "Next", Control: "next"}}, File: file}}
 }
 
 func TestPagesTurnInPlaceAndTheFileGoesWithThem(t *testing.T) {
@@ -74,7 +75,7 @@ func TestPagesTurnInPlaceAndTheFileGoesWithThem(t *testing.T) {
 			if call.Click == "next" {
 				return page("+two", nil)
 			}
-			return page("+one", &bot.File{Name: "main ü.diff", Text: "+one\n+two"})
+			return page("+one", &card.File{Name: "main ü.diff", Text: "+one\n+two"})
 		}
 		r.listen(r.surface())
 		one := r.onlyReply(r.click(r.ada, r.question(), "yes"))
@@ -88,7 +89,7 @@ func TestPagesTurnInPlaceAndTheFileGoesWithThem(t *testing.T) {
 func TestALargeFileFollowsItsFirstPage(t *testing.T) {
 	onBothTransports(t, func(t *testing.T, r *rig) {
 		whole := strings.Repeat("x", 8<<20)
-		r.script.reply = func(heard) bot.Reply { return page("+one", &bot.File{Name: "whole.txt", Text: whole}) }
+		r.script.reply = func(heard) bot.Reply { return page("+one", &card.File{Name: "whole.txt", Text: whole}) }
 		r.listen(r.surface())
 		i := r.click(r.ada, r.question(), "yes")
 		r.wait(func() bool { return len(i.Replies()) == 2 })

@@ -15,6 +15,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -71,7 +73,7 @@ func (s *script) Command(_ context.Context, user review.ChatUser, text string) b
 	return s.hear(heard{User: user, Command: text})
 }
 
-func say(text string) bot.Reply { return bot.Reply{Card: &bot.Card{Title: bot.Line{{Text: text}}}} }
+func say(text string) bot.Reply { return bot.Reply{Card: &card.Card{Title: card.Line{{Text: text}}}} }
 
 // logs is a log that a test can wait on.
 type logs struct {
@@ -204,9 +206,9 @@ func (r *rig) waitForLog(text string, times int) {
 }
 
 // delivery is a message whose Save stores its state, as the worker's does.
-func (r *rig) delivery(card bot.Card) *bot.Message {
+func (r *rig) delivery(card card.Card) *delivery.Message {
 	r.cards++
-	m := &bot.Message{Key: strings.Repeat("k", 19) + string(rune('A'+r.cards)), Card: card}
+	m := &delivery.Message{Key: strings.Repeat("k", 19) + string(rune('A'+r.cards)), Card: card}
 	m.Save = func(_ context.Context, state json.RawMessage) error {
 		m.State = state
 		return nil
@@ -214,15 +216,15 @@ func (r *rig) delivery(card bot.Card) *bot.Message {
 	return m
 }
 
-func (r *rig) show(m *bot.Message) []discordtest.Message {
+func (r *rig) show(m *delivery.Message) []discordtest.Message {
 	r.t.Helper()
 	r.must(r.surface().Show(r.ctx, *m))
 	return r.channel()
 }
 
-func (r *rig) showFails(m *bot.Message) *bot.Failure {
+func (r *rig) showFails(m *delivery.Message) *delivery.Failure {
 	r.t.Helper()
-	var failure *bot.Failure
+	var failure *delivery.Failure
 	if err := r.surface().Show(r.ctx, *m); !errors.As(err, &failure) {
 		r.t.Fatalf("Show returned %v, want a failure", err)
 	}
@@ -255,31 +257,31 @@ func (r *rig) onlyReply(i *discordtest.Interaction) discordtest.Message {
 	return replies[0]
 }
 
-func everyday() bot.Card {
-	return bot.Card{
-		Summary: "hermes asks: Deploy?", Tone: bot.Waiting,
-		Title:   bot.Line{{Kind: bot.Untrusted, Text: "hermes"}, {Text: " asks"}},
-		Blocks:  []bot.Block{{Kind: bot.Quote, Text: "Deploy?"}},
-		Buttons: []bot.Button{{Label: "yes", Control: "r1:0", Style: bot.Primary}, {Label: "no", Control: "r1:1", Style: bot.Danger}},
+func everyday() card.Card {
+	return card.Card{
+		Summary: "hermes asks: Deploy?", Tone: card.Waiting,
+		Title:   card.Line{{Kind: card.Untrusted, Text: "hermes"}, {Text: " asks"}},
+		Blocks:  []card.Block{{Kind: card.Quote, Text: "Deploy?"}},
+		Buttons: []card.Button{{Label: "yes", Control: "r1:0", Style: card.Primary}, {Label: "no", Control: "r1:1", Style: card.Danger}},
 	}
 }
 
 // largest is the largest legal question, made of one character.
-func largest(char string) bot.Card {
-	card := everyday()
-	card.Summary, card.Buttons = strings.Repeat("s", 150), []bot.Button{{Label: "Add a comment", Control: "comment"}}
-	card.Blocks = []bot.Block{
-		{Kind: bot.Quote, Text: strings.Repeat(char, 2000)},
-		{Kind: bot.Quote, Line: bot.Line{{Text: "Context"}}, Text: strings.Repeat(char, 2000)},
+func largest(char string) card.Card {
+	c := everyday()
+	c.Summary, c.Buttons = strings.Repeat("s", 150), []card.Button{{Label: "Add a comment", Control: "comment"}}
+	c.Blocks = []card.Block{
+		{Kind: card.Quote, Text: strings.Repeat(char, 2000)},
+		{Kind: card.Quote, Line: card.Line{{Text: "Context"}}, Text: strings.Repeat(char, 2000)},
 	}
 	for _, digit := range strings.Split("0123456789", "") {
-		card.Items = append(card.Items, bot.Item{
-			Label:  bot.Line{{Kind: bot.Untrusted, Text: strings.Repeat(char, 119) + digit, Bold: true}},
-			Note:   bot.Line{{Kind: bot.Untrusted, Text: digit + strings.Repeat(char, 199)}},
-			Button: bot.Button{Label: "Choice " + digit, Control: "r1:" + digit},
+		c.Items = append(c.Items, card.Item{
+			Label:  card.Line{{Kind: card.Untrusted, Text: strings.Repeat(char, 119) + digit, Bold: true}},
+			Note:   card.Line{{Kind: card.Untrusted, Text: digit + strings.Repeat(char, 199)}},
+			Button: card.Button{Label: "Choice " + digit, Control: "r1:" + digit},
 		})
 	}
-	return card
+	return c
 }
 
 func allText(messages []discordtest.Message) string {

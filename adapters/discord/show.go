@@ -15,7 +15,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 const (
@@ -50,12 +50,12 @@ type received struct {
 // attempt is one call of Show.
 type attempt struct {
 	api     *api
-	message bot.Message
+	message delivery.Message
 	state   posted
 }
 
 // Show implements bot.Surface.
-func (s *Surface) Show(ctx context.Context, m bot.Message) error {
+func (s *Surface) Show(ctx context.Context, m delivery.Message) error {
 	a := &attempt{api: s.api, message: m}
 	if len(m.State) > 0 {
 		if err := json.Unmarshal(m.State, &a.state); err != nil {
@@ -248,7 +248,7 @@ func (a *attempt) abandon(ctx context.Context) error {
 			}
 		}
 	}
-	return &bot.Failure{Problem: "The card was deleted from Discord.", Gone: true}
+	return &delivery.Failure{Problem: "The card was deleted from Discord.", Gone: true}
 }
 
 func (a *attempt) save(ctx context.Context) error {

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
-func decided() bot.Card { return bot.Card{Tone: bot.Good, Title: bot.Line{{Text: "ada approved"}}} }
+func decided() card.Card { return card.Card{Tone: card.Good, Title: card.Line{{Text: "ada approved"}}} }
 
 func TestAnEditMayNeedMoreOrFewerMessages(t *testing.T) {
 	r := newRig(t)
@@ -52,7 +53,7 @@ func TestALostAnswerNeverPostsTwice(t *testing.T) {
 		"under a page of newer messages": func(r *rig) {
 			s := r.surface()
 			for i := range historyPage + 5 {
-				other := r.delivery(bot.Card{Title: bot.Line{{Text: "other"}}})
+				other := r.delivery(card.Card{Title: card.Line{{Text: "other"}}})
 				other.Key = strings.Repeat("o", 18) + string(rune('A'+i/26)) + string(rune('A'+i%26))
 				r.fake.Advance(time.Minute)
 				r.must(s.Show(r.ctx, *other))
@@ -92,7 +93,7 @@ func TestACrashBetweenMessagesLeavesNoStrayButtons(t *testing.T) {
 func TestALongCardGetsThroughATightRateLimit(t *testing.T) {
 	r := newRig(t)
 	r.fake.SetRateLimit(1, time.Hour)
-	m := r.delivery(bot.Card{})
+	m := r.delivery(card.Card{})
 	for _, char := range []string{"😀", "🙂"} {
 		m.Card = largest(char)
 		parts := len(layOut(m.Card))
@@ -119,12 +120,12 @@ func TestAnEditThatFailedButTookEffectIsPutRight(t *testing.T) {
 
 func TestADeletedCardIsGoneWithAllItsMessages(t *testing.T) {
 	t.Parallel()
-	for name, card := range map[string]bot.Card{"one message": everyday(), "several": largest("x")} {
+	for name, c := range map[string]card.Card{"one message": everyday(), "several": largest("x")} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			m := r.delivery(card)
+			m := r.delivery(c)
 			r.fake.Delete(r.show(m)[0].ID)
-			m.Card.Tone = bot.Warning
+			m.Card.Tone = card.Warning
 			same(t, "gone", r.showFails(m).Gone, true)
 			same(t, "left", len(r.channel()), 0)
 		})
@@ -133,11 +134,11 @@ func TestADeletedCardIsGoneWithAllItsMessages(t *testing.T) {
 
 func TestRepliesStandUnderTheirCardWhereTheyCan(t *testing.T) {
 	r := newRig(t)
-	card := r.delivery(everyday())
-	parent := r.show(card)[0].ID
+	c := r.delivery(everyday())
+	parent := r.show(c)[0].ID
 	replyTo := func() string {
-		warning := r.delivery(bot.Card{Title: bot.Line{{Text: "Still waiting"}}})
-		warning.Under = card.State
+		warning := r.delivery(card.Card{Title: card.Line{{Text: "Still waiting"}}})
+		warning.Under = c.State
 		shown := r.show(warning)
 		return shown[len(shown)-1].ReplyTo
 	}
@@ -158,7 +159,7 @@ func TestRoutes(t *testing.T) {
 	r.show(direct)
 	r.show(moved)
 	r.config.Channel = r.fake.AddChannel()
-	for _, m := range []*bot.Message{team, direct, moved} {
+	for _, m := range []*delivery.Message{team, direct, moved} {
 		m.Card = decided()
 		r.show(m)
 	}
@@ -169,28 +170,28 @@ func TestRoutes(t *testing.T) {
 
 func TestFailuresSayWhatToDo(t *testing.T) {
 	t.Parallel()
-	inject := func(fault discordtest.Fault) func(*rig, *bot.Message) {
-		return func(r *rig, _ *bot.Message) { r.fake.Inject(fault) }
+	inject := func(fault discordtest.Fault) func(*rig, *delivery.Message) {
+		return func(r *rig, _ *delivery.Message) { r.fake.Inject(fault) }
 	}
-	deny := func(p discordtest.Permission) func(*rig, *bot.Message) {
-		return func(r *rig, _ *bot.Message) { r.fake.Deny(discordtest.ChannelID, p) }
+	deny := func(p discordtest.Permission) func(*rig, *delivery.Message) {
+		return func(r *rig, _ *delivery.Message) { r.fake.Deny(discordtest.ChannelID, p) }
 	}
 	for name, c := range map[string]struct {
-		cause   func(*rig, *bot.Message)
+		cause   func(*rig, *delivery.Message)
 		says    string
 		lasting bool
 		wait    time.Duration
 	}{
 		"outage":       {inject(discordtest.Fault{Kind: discordtest.Outage}), "502", false, 0},
 		"rate limit":   {inject(discordtest.Fault{Kind: discordtest.RateLimit, RetryAfter: 90500 * time.Millisecond}), "rate", false, 90500 * time.Millisecond},
-		"unreachable":  {func(r *rig, _ *bot.Message) { r.fake.Close() }, "could not be reached", false, 0},
-		"bad token":    {func(r *rig, _ *bot.Message) { r.config.Token = "wrong" }, "COUNTERSIGN_DISCORD_BOT_TOKEN", true, 0},
+		"unreachable":  {func(r *rig, _ *delivery.Message) { r.fake.Close() }, "could not be reached", false, 0},
+		"bad token":    {func(r *rig, _ *delivery.Message) { r.config.Token = "wrong" }, "COUNTERSIGN_DISCORD_BOT_TOKEN", true, 0},
 		"no access":    {deny(discordtest.ViewChannel), "no access to Discord channel " + discordtest.ChannelID, true, 0},
 		"can't send":   {deny(discordtest.SendMessages), "Send Messages", true, 0},
-		"no channel":   {func(_ *rig, m *bot.Message) { m.Route.Channel = "42" }, "COUNTERSIGN_DISCORD_CHANNEL", true, 0},
-		"path as ID":   {func(_ *rig, m *bot.Message) { m.Route.Channel = "../users/@me" }, "has no channel", true, 0},
-		"no such user": {func(_ *rig, m *bot.Message) { m.Route.User = "42" }, "person edit", true, 0},
-		"closed direct messages": {func(r *rig, m *bot.Message) {
+		"no channel":   {func(_ *rig, m *delivery.Message) { m.Route.Channel = "42" }, "COUNTERSIGN_DISCORD_CHANNEL", true, 0},
+		"path as ID":   {func(_ *rig, m *delivery.Message) { m.Route.Channel = "../users/@me" }, "has no channel", true, 0},
+		"no such user": {func(_ *rig, m *delivery.Message) { m.Route.User = "42" }, "person edit", true, 0},
+		"closed direct messages": {func(r *rig, m *delivery.Message) {
 			m.Route.User = r.fake.AddUser(discordtest.Profile{Name: "bo", ClosedDirect: true}).ID
 		}, "dm off", true, 0},
 	} {
@@ -212,7 +213,7 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 func TestALimitFromDiscordsEdgeHoldsEverywhere(t *testing.T) {
 	t.Parallel()
 	failure := explain(newRefusal(429, map[string][]string{"Retry-After": {"600"}}, []byte("<html>error 1015</html>")), "channel 1")
-	same(t, "failure", failure, &bot.Failure{Problem: "Discord is limiting our rate.", RetryAfter: 10 * time.Minute, Everywhere: true})
+	same(t, "failure", failure, &delivery.Failure{Problem: "Discord is limiting our rate.", RetryAfter: 10 * time.Minute, Everywhere: true})
 }
 
 func TestAStalledPostEndsWithItsContext(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 // A need is bot scopes, and what is lost without them.
@@ -48,7 +49,7 @@ func (s *Surface) Doctor(ctx context.Context, channels []string) []bot.Check {
 	return checks
 }
 
-func failedCheck(name string, f *bot.Failure) bot.Check {
+func failedCheck(name string, f *delivery.Failure) bot.Check {
 	return bot.Check{Name: name, Problem: f.Problem, Fix: cmp.Or(f.Fix, "Check that this machine can reach Slack, and try again.")}
 }
 

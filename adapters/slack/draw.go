@@ -8,7 +8,7 @@ import (
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // Slack's limits: https://docs.slack.dev/reference/block-kit/blocks
@@ -20,41 +20,41 @@ const (
 	maxMessageSize = 10_000 // Undocumented: messages have been refused from 11,341 characters up.
 )
 
-// A piece is blocks that stay together in one message, with their bot.Weight.
+// A piece is blocks that stay together in one message, with their card.Weight.
 type piece struct {
 	blocks []slack.Block
 	weight int
 }
 
 // draw lays a card out as a whole, for a modal, the Home tab or a private message.
-func draw(card bot.Card) []slack.Block {
-	return append([]slack.Block{heading(card)}, flatten(body(card))...)
+func draw(c card.Card) []slack.Block {
+	return append([]slack.Block{heading(c)}, flatten(body(c))...)
 }
 
 // split lays a card out over as many messages as it needs. Another card can land between them, so each
 // repeats the title with the start of the key, and the later ones say what they continue. The title also
 // keeps rich text in each: Slack refuses an edit that takes all rich text away.
-func split(card bot.Card, key string, size int) [][]slack.Block {
-	continued := piece{[]slack.Block{smallPrint(card.Continued())}, card.Continued().Weight()}
+func split(c card.Card, key string, size int) [][]slack.Block {
+	continued := piece{[]slack.Block{smallPrint(c.Continued())}, c.Continued().Weight()}
 	groups := [][]piece{nil}
-	room, count := size-card.Title.Weight(), 1
-	for i, p := range body(card) {
+	room, count := size-c.Title.Weight(), 1
+	for i, p := range body(c) {
 		if i > 0 && (p.weight > room || count+len(p.blocks) > maxBlocks) {
 			groups = append(groups, []piece{continued})
-			room, count = size-card.Title.Weight()-continued.weight, 1+len(continued.blocks)
+			room, count = size-c.Title.Weight()-continued.weight, 1+len(continued.blocks)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], p)
 		room, count = room-p.weight, count+len(p.blocks)
 	}
 	if len(groups) == 1 {
-		return [][]slack.Block{draw(card)}
+		return [][]slack.Block{draw(c)}
 	}
 	var parts [][]slack.Block
 	for i, group := range groups {
-		part := card
-		part.Title = append(slices.Clone(card.Title), bot.Span{Text: fmt.Sprintf(" (%d/%d of card %.6s)", i+1, len(groups), key)})
+		part := c
+		part.Title = append(slices.Clone(c.Title), card.Span{Text: fmt.Sprintf(" (%d/%d of card %.6s)", i+1, len(groups), key)})
 		parts = append(parts, append([]slack.Block{heading(part)}, flatten(group)...))
-		card.Mentions = nil
+		c.Mentions = nil
 	}
 	return parts
 }
@@ -68,34 +68,34 @@ func flatten(pieces []piece) []slack.Block {
 }
 
 // notification is the text of a push notification, and what a screen reader says.
-func notification(card bot.Card) string { return slackutilsx.EscapeMessage(card.Summary) }
+func notification(c card.Card) string { return slackutilsx.EscapeMessage(c.Summary) }
 
 // toneEmoji stands in for an accent colour, which Block Kit lacks.
-func toneEmoji(tone bot.Tone) string {
+func toneEmoji(tone card.Tone) string {
 	switch tone {
-	case bot.Waiting:
+	case card.Waiting:
 		return "hourglass_flowing_sand"
-	case bot.Good:
+	case card.Good:
 		return "white_check_mark"
-	case bot.Bad:
+	case card.Bad:
 		return "no_entry"
-	case bot.Warning:
+	case card.Warning:
 		return "warning"
 	}
 	return ""
 }
 
-func heading(card bot.Card) slack.Block {
+func heading(c card.Card) slack.Block {
 	var elements []slack.RichTextSectionElement
-	if name := toneEmoji(card.Tone); name != "" {
+	if name := toneEmoji(c.Tone); name != "" {
 		elements = append(elements, slack.NewRichTextSectionEmojiElement(name, 0, nil), slack.NewRichTextSectionTextElement(" ", nil))
 	}
-	title := slices.Clone(card.Title)
+	title := slices.Clone(c.Title)
 	for i := range title {
 		title[i].Bold = true
 	}
 	elements = append(elements, richText(title)...)
-	for _, mention := range card.Mentions {
+	for _, mention := range c.Mentions {
 		// A mistyped ID is left out, since Slack might refuse the whole card for it.
 		switch space := slack.NewRichTextSectionTextElement(" ", nil); {
 		case mention.Group && isID(mention.ID, "S"):
@@ -107,17 +107,17 @@ func heading(card bot.Card) slack.Block {
 	return slack.NewRichTextBlock("", slack.NewRichTextSection(elements...))
 }
 
-func body(card bot.Card) []piece {
+func body(c card.Card) []piece {
 	var pieces []piece
-	for _, block := range card.Blocks {
+	for _, block := range c.Blocks {
 		pieces = append(pieces, piece{[]slack.Block{drawBlock(block)}, block.Weight()})
 	}
-	for _, item := range card.Items {
-		pieces = append(pieces, piece{drawItem(item), bot.Card{Items: []bot.Item{item}}.Weight()})
+	for _, item := range c.Items {
+		pieces = append(pieces, piece{drawItem(item), card.Card{Items: []card.Item{item}}.Weight()})
 	}
-	end := piece{drawButtons(card.Buttons), bot.Card{Buttons: card.Buttons, Footer: card.Footer}.Weight()}
-	if len(card.Footer) > 0 {
-		end.blocks = append(end.blocks, smallPrint(card.Footer))
+	end := piece{drawButtons(c.Buttons), card.Card{Buttons: c.Buttons, Footer: c.Footer}.Weight()}
+	if len(c.Footer) > 0 {
+		end.blocks = append(end.blocks, smallPrint(c.Footer))
 	}
 	if len(end.blocks) > 0 {
 		pieces = append(pieces, end)
@@ -125,26 +125,26 @@ func body(card bot.Card) []piece {
 	return pieces
 }
 
-func drawBlock(block bot.Block) slack.Block {
+func drawBlock(block card.Block) slack.Block {
 	text := []slack.RichTextSectionElement{slack.NewRichTextSectionTextElement(block.Text, nil)}
 	switch block.Kind {
-	case bot.SmallPrint:
+	case card.SmallPrint:
 		return smallPrint(block.Line)
-	case bot.Quote:
+	case card.Quote:
 		return captioned(block.Line, &slack.RichTextQuote{Type: slack.RTEQuote, Elements: text})
-	case bot.Code, bot.Diff:
+	case card.Code, card.Diff:
 		return captioned(block.Line, &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: text})
 	}
 	return paragraphs(block.Line)
 }
 
-func captioned(caption bot.Line, content slack.RichTextElement) slack.Block {
+func captioned(caption card.Line, content slack.RichTextElement) slack.Block {
 	block := paragraphs(caption)
 	block.Elements = append(block.Elements, content)
 	return block
 }
 
-func paragraphs(lines ...bot.Line) *slack.RichTextBlock {
+func paragraphs(lines ...card.Line) *slack.RichTextBlock {
 	block := slack.NewRichTextBlock("")
 	for _, line := range lines {
 		if len(line) > 0 {
@@ -155,7 +155,7 @@ func paragraphs(lines ...bot.Line) *slack.RichTextBlock {
 }
 
 // smallPrint gives up the small type for a line that only rich text shows faithfully.
-func smallPrint(line bot.Line) slack.Block {
+func smallPrint(line card.Line) slack.Block {
 	if text := faithfulText(line); text != nil {
 		return slack.NewContextBlock("", text)
 	}
@@ -163,7 +163,7 @@ func smallPrint(line bot.Line) slack.Block {
 }
 
 // faithfulText is a text object that shows the lines as they are, or nil if there is none.
-func faithfulText(lines ...bot.Line) *slack.TextBlockObject {
+func faithfulText(lines ...card.Line) *slack.TextBlockObject {
 	var marked, plain []string
 	inert, styled := true, false
 	for _, line := range lines {
@@ -171,7 +171,7 @@ func faithfulText(lines ...bot.Line) *slack.TextBlockObject {
 			source, ok := mrkdwn(line)
 			marked, plain = append(marked, source), append(plain, line.String())
 			inert = inert && ok
-			styled = styled || slices.ContainsFunc(line, func(span bot.Span) bool { return span.Kind == bot.Link || span.Kind == bot.Literal })
+			styled = styled || slices.ContainsFunc(line, func(span card.Span) bool { return span.Kind == card.Link || span.Kind == card.Literal })
 		}
 	}
 	if source := strings.Join(marked, "\n"); inert && len(source) <= maxTextBytes {
@@ -185,7 +185,7 @@ func faithfulText(lines ...bot.Line) *slack.TextBlockObject {
 }
 
 // drawItem binds a button to its text, so that no consequence can be read against another label.
-func drawItem(item bot.Item) []slack.Block {
+func drawItem(item card.Item) []slack.Block {
 	button := drawButton(item.Button)
 	if label := item.Label.String(); !strings.Contains(item.Button.Label, label) {
 		button.AccessibilityLabel = clip(item.Button.Label+": "+label, maxLabelBytes)
@@ -197,12 +197,12 @@ func drawItem(item bot.Item) []slack.Block {
 }
 
 // drawButtons makes one row, which a label that is too long for a button leaves for a section of its own.
-func drawButtons(buttons []bot.Button) []slack.Block {
+func drawButtons(buttons []card.Button) []slack.Block {
 	var blocks []slack.Block
 	var row *slack.ActionBlock
 	for _, button := range buttons {
 		if storedSize(button.Label) > maxLabelBytes {
-			blocks, row = append(blocks, drawItem(bot.Item{Label: bot.Line{{Kind: bot.Untrusted, Text: button.Label}}, Button: button})...), nil
+			blocks, row = append(blocks, drawItem(card.Item{Label: card.Line{{Kind: card.Untrusted, Text: button.Label}}, Button: button})...), nil
 			continue
 		}
 		if row == nil {
@@ -214,12 +214,12 @@ func drawButtons(buttons []bot.Button) []slack.Block {
 	return blocks
 }
 
-func drawButton(button bot.Button) *slack.ButtonBlockElement {
+func drawButton(button card.Button) *slack.ButtonBlockElement {
 	drawn := slack.NewButtonBlockElement(button.Control, "", plainText(clip(button.Label, maxLabelBytes)))
 	switch button.Style {
-	case bot.Primary:
+	case card.Primary:
 		drawn.Style = slack.StylePrimary
-	case bot.Danger:
+	case card.Danger:
 		drawn.Style = slack.StyleDanger
 	}
 	return drawn

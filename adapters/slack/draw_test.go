@@ -12,21 +12,22 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // largest is the largest legal question, written in one character.
-func largest(char string) bot.Card {
-	card := question(strings.Repeat(char, 2000))
-	card.Mentions = []bot.Mention{{ID: "U0ADA"}}
-	card.Blocks = append(card.Blocks, bot.Block{Kind: bot.Quote, Line: words("Context"), Text: "c" + strings.Repeat(char, 1999)})
+func largest(char string) card.Card {
+	c := question(strings.Repeat(char, 2000))
+	c.Mentions = []card.Mention{{ID: "U0ADA"}}
+	c.Blocks = append(c.Blocks, card.Block{Kind: card.Quote, Line: words("Context"), Text: "c" + strings.Repeat(char, 1999)})
 	for i := range 10 {
-		card.Items = append(card.Items, bot.Item{
-			Label:  bot.Line{{Kind: bot.Untrusted, Bold: true, Text: strings.Repeat(char, 119) + fmt.Sprint(i)}},
+		c.Items = append(c.Items, card.Item{
+			Label:  card.Line{{Kind: card.Untrusted, Bold: true, Text: strings.Repeat(char, 119) + fmt.Sprint(i)}},
 			Note:   untrusted(fmt.Sprint(i) + strings.Repeat(char, 199)),
-			Button: bot.Button{Label: fmt.Sprint("Choose ", i+1), Control: fmt.Sprint("choice:", i)},
+			Button: card.Button{Label: fmt.Sprint("Choose ", i+1), Control: fmt.Sprint("choice:", i)},
 		})
 	}
-	return card
+	return c
 }
 
 func together(messages []slacktest.Message) (all slacktest.Screen) {
@@ -44,7 +45,7 @@ func TestLargestQuestionArrivesWhole(t *testing.T) {
 	for char, parts := range map[string]int{"a": 1, "語": 1, "م": 1, "&": 2, "*": 2, "`": 2, "<": 2, "_": 2, "🙂": 2} {
 		t.Run(char, func(t *testing.T) {
 			r, card := newRig(t), largest(char)
-			messages := r.show(delivery(card))
+			messages := r.show(messageOf(card))
 			all := together(messages)
 			if len(messages) != parts || !messages[0].Has(card.Blocks[0].Text, card.Blocks[1].Text) || len(all.Buttons) != 10 {
 				t.Fatalf("want it whole in %d messages, got %d with %d buttons", parts, len(messages), len(all.Buttons))
@@ -62,16 +63,16 @@ func TestLargestQuestionArrivesWhole(t *testing.T) {
 }
 
 // everywhere puts text into every place of a card that takes untrusted text.
-func everywhere(text string) (card bot.Card, places int) {
-	line := bot.Line{{Text: "a "}, {Kind: bot.Untrusted, Bold: true, Text: text}, {Text: " z"}}
-	linked := append(slices.Clone(line), bot.Span{Kind: bot.Link, Text: "Open", URL: "https://example.com/r?a=1&b=2"})
-	return bot.Card{
+func everywhere(text string) (c card.Card, places int) {
+	line := card.Line{{Text: "a "}, {Kind: card.Untrusted, Bold: true, Text: text}, {Text: " z"}}
+	linked := append(slices.Clone(line), card.Span{Kind: card.Link, Text: "Open", URL: "https://example.com/r?a=1&b=2"})
+	return card.Card{
 		Summary: text, Title: line, Footer: linked,
-		Blocks: []bot.Block{
-			{Kind: bot.Paragraph, Line: line}, {Kind: bot.SmallPrint, Line: line}, {Kind: bot.SmallPrint, Line: bot.Line{{Kind: bot.Literal, Text: text}}},
-			{Kind: bot.Quote, Text: text}, {Kind: bot.Code, Line: line, Text: text}, {Kind: bot.Diff, Text: text},
+		Blocks: []card.Block{
+			{Kind: card.Paragraph, Line: line}, {Kind: card.SmallPrint, Line: line}, {Kind: card.SmallPrint, Line: card.Line{{Kind: card.Literal, Text: text}}},
+			{Kind: card.Quote, Text: text}, {Kind: card.Code, Line: line, Text: text}, {Kind: card.Diff, Text: text},
 		},
-		Items: []bot.Item{{Label: line, Note: untrusted(text), Button: bot.Button{Label: "Go", Control: "go"}}},
+		Items: []card.Item{{Label: line, Note: untrusted(text), Button: card.Button{Label: "Go", Control: "go"}}},
 	}, 11
 }
 
@@ -111,7 +112,7 @@ func TestAnyMixOfMarkupStaysText(t *testing.T) {
 // https://github.com/gravitational/teleport-plugins/pull/392: a requester's text broke out of its code block.
 func TestCodeCannotLeaveItsBlock(t *testing.T) {
 	r, text := newRig(t), "rm x\n```\n*approved*"
-	m := r.post(bot.Card{Summary: "s", Title: words("t"), Blocks: []bot.Block{{Kind: bot.Code, Text: text}}})
+	m := r.post(card.Card{Summary: "s", Title: words("t"), Blocks: []card.Block{{Kind: card.Code, Text: text}}})
 	if !slices.Equal(m.Code, []string{text}) || !slices.Equal(m.Bold, []string{"t"}) {
 		t.Errorf("code = %q, bold = %q", m.Code, m.Bold)
 	}
@@ -121,24 +122,24 @@ func TestCodeCannotLeaveItsBlock(t *testing.T) {
 func TestLiteralTextKeepsItsFontInSmallPrint(t *testing.T) {
 	r := newRig(t)
 	for text, want := range map[string]string{"claude · Approved": "`claude · Approved`", "a`b": `"code":true`, "a ": `"code":true`} {
-		card := remark("t")
-		card.Footer = bot.Line{{Text: "Started as "}, {Kind: bot.Literal, Text: text}}
-		if m := r.post(*card); !m.Has("Started as "+text) || !strings.Contains(m.Blocks, want) {
+		c := remark("t")
+		c.Footer = card.Line{{Text: "Started as "}, {Kind: card.Literal, Text: text}}
+		if m := r.post(*c); !m.Has("Started as "+text) || !strings.Contains(m.Blocks, want) {
 			t.Errorf("%q is sent as %s", text, m.Blocks)
 		}
 	}
 }
 
-func everyday() bot.Card {
-	card := question("Ship it?", "yes", "no")
-	card.Tone = bot.Waiting
-	card.Buttons[0].Style, card.Buttons[1].Style = bot.Primary, bot.Danger
-	card.Mentions = []bot.Mention{{ID: "U0ADA"}, {ID: "S0SRE", Group: true}}
-	card.Footer = bot.Line{
-		{Text: "Asked "}, {Kind: bot.Time, Text: "2026-01-02 03:04 UTC", At: time.Unix(1767323040, 0)},
-		{Text: " · "}, {Kind: bot.Link, Text: "Open", URL: "https://example.com/r/1"},
+func everyday() card.Card {
+	c := question("Ship it?", "yes", "no")
+	c.Tone = card.Waiting
+	c.Buttons[0].Style, c.Buttons[1].Style = card.Primary, card.Danger
+	c.Mentions = []card.Mention{{ID: "U0ADA"}, {ID: "S0SRE", Group: true}}
+	c.Footer = card.Line{
+		{Text: "Asked "}, {Kind: card.Time, Text: "2026-01-02 03:04 UTC", At: time.Unix(1767323040, 0)},
+		{Text: " · "}, {Kind: card.Link, Text: "Open", URL: "https://example.com/r/1"},
 	}
-	return card
+	return c
 }
 
 // https://github.com/slack-go/slack/issues/1414: "emoji" on mrkdwn, such as this footer, voided the message. The fake refuses it too.
@@ -159,14 +160,14 @@ func TestEverydayCardIsSmall(t *testing.T) {
 
 // https://github.com/NousResearch/hermes-agent/issues/88579: phones clipped the buttons until they looked the same.
 func TestLabelsThatStartAlikeCanBeToldApart(t *testing.T) {
-	r, card, stem := newRig(t), question("Which?"), strings.Repeat("deploy ", 6)
+	r, c, stem := newRig(t), question("Which?"), strings.Repeat("deploy ", 6)
 	for i, end := range []string{"staging", "production"} {
-		card.Items = append(card.Items, bot.Item{
-			Label:  bot.Line{{Kind: bot.Untrusted, Bold: true, Text: stem + end}},
-			Button: bot.Button{Label: fmt.Sprint("Choose ", i+1), Control: end},
+		c.Items = append(c.Items, card.Item{
+			Label:  card.Line{{Kind: card.Untrusted, Bold: true, Text: stem + end}},
+			Button: card.Button{Label: fmt.Sprint("Choose ", i+1), Control: end},
 		})
 	}
-	m := r.post(card)
+	m := r.post(c)
 	button, err := m.Button(stem + "production")
 	r.must(err)
 	if button.Label != "Choose 2" || button.Spoken != "Choose 2: "+stem+"production" || !slices.Contains(m.Bold, stem+"production") {
@@ -177,29 +178,29 @@ func TestLabelsThatStartAlikeCanBeToldApart(t *testing.T) {
 func TestTextTooLongForItsPlaceMovesAndIsNotCut(t *testing.T) {
 	r := newRig(t)
 	wide, ampersands, long := strings.Repeat("語", 30), strings.Repeat("&", 30), strings.Repeat("語", 1300)
-	card := question("Which?", "yes", wide, ampersands, "no")
-	card.Items = []bot.Item{{Label: untrusted(long), Button: bot.Button{Label: "Go", Control: "go"}}}
-	card.Footer = untrusted("f" + long)
-	m := r.post(card)
+	c := question("Which?", "yes", wide, ampersands, "no")
+	c.Items = []card.Item{{Label: untrusted(long), Button: card.Button{Label: "Go", Control: "go"}}}
+	c.Footer = untrusted("f" + long)
+	m := r.post(c)
 	if !m.Has(long+"\n", "f"+long) || len(m.Buttons) != 5 || m.Buttons[2].Beside != wide || m.Buttons[3].Beside != ampersands || m.Buttons[4].Label != "no" {
 		t.Errorf("buttons = %q in:\n%s", m.Labels(), m.Text)
 	}
 }
 
 func TestMistypedMentionDoesNotCostTheCard(t *testing.T) {
-	card := question("Ship it?", "yes")
-	card.Mentions = []bot.Mention{{ID: "@sre", Group: true}, {ID: "SRE-team", Group: true}, {ID: "U0ADA", Group: true}, {ID: "U0ADA"}}
-	if m := newRig(t).post(card); !slices.Equal(m.Pings, []string{"U0ADA"}) {
+	c := question("Ship it?", "yes")
+	c.Mentions = []card.Mention{{ID: "@sre", Group: true}, {ID: "SRE-team", Group: true}, {ID: "U0ADA", Group: true}, {ID: "U0ADA"}}
+	if m := newRig(t).post(c); !slices.Equal(m.Pings, []string{"U0ADA"}) {
 		t.Errorf("pings = %q", m.Pings)
 	}
 }
 
 func TestManyBlocksSplit(t *testing.T) {
-	r, card := newRig(t), question("Which?", "yes")
+	r, c := newRig(t), question("Which?", "yes")
 	for i := range 60 {
-		card.Blocks = append(card.Blocks, bot.Block{Line: words(fmt.Sprint("step ", i))})
+		c.Blocks = append(c.Blocks, card.Block{Line: words(fmt.Sprint("step ", i))})
 	}
-	messages := r.show(delivery(card))
+	messages := r.show(messageOf(c))
 	if len(messages) != 2 || len(messages[0].Buttons) > 0 || !messages[1].Has("hermes asks (2/2 ", "step 59") || len(messages[1].Buttons) != 1 {
 		t.Errorf("got %d messages:\n%s", len(messages), together(messages).Text)
 	}

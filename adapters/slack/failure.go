@@ -11,7 +11,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 const (
@@ -38,7 +38,7 @@ func tokenRefused(err error) bool {
 }
 
 // failure says what went wrong with a call about a channel, in words that hold no secret.
-func failure(err error, channel string) *bot.Failure {
+func failure(err error, channel string) *delivery.Failure {
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
 		return rateLimited(limited.RetryAfter)
 	}
@@ -52,25 +52,25 @@ func failure(err error, channel string) *bot.Failure {
 	if transport, ok := errors.AsType[*url.Error](err); ok {
 		err = transport.Err
 	}
-	return &bot.Failure{Problem: fmt.Sprintf("Slack did not answer properly: %v.", err)}
+	return &delivery.Failure{Problem: fmt.Sprintf("Slack did not answer properly: %v.", err)}
 }
 
-func rateLimited(wait time.Duration) *bot.Failure {
-	return &bot.Failure{Problem: "Slack is limiting our rate.", RetryAfter: max(wait, time.Second), Everywhere: true}
+func rateLimited(wait time.Duration) *delivery.Failure {
+	return &delivery.Failure{Problem: "Slack is limiting our rate.", RetryAfter: max(wait, time.Second), Everywhere: true}
 }
 
-func statusFailure(status int) *bot.Failure {
+func statusFailure(status int) *delivery.Failure {
 	problem := fmt.Sprintf("Slack answered with HTTP %d.", status)
 	switch {
 	case status == http.StatusTooManyRequests:
 		return rateLimited(blindWait)
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		return &bot.Failure{Problem: problem}
+		return &delivery.Failure{Problem: problem}
 	}
 	return lasting(problem, "Check COUNTERSIGN_SLACK_API_URL and any proxy on the way.")
 }
 
-func refusalFailure(refusal slack.SlackErrorResponse, channel string) *bot.Failure {
+func refusalFailure(refusal slack.SlackErrorResponse, channel string) *delivery.Failure {
 	if tokenRefused(refusal) {
 		return lasting("Slack refused the bot token ("+refusal.Err+").", fixBotToken)
 	}
@@ -98,15 +98,15 @@ func refusalFailure(refusal slack.SlackErrorResponse, channel string) *bot.Failu
 	case "plan_upgrade_required":
 		return lasting("This Slack plan has no user groups.", "Take slack_group out of the policy, and use `countersign person edit NAME --team TEAM`.")
 	}
-	return &bot.Failure{Problem: "Slack answered with the error " + refusal.Err + "."}
+	return &delivery.Failure{Problem: "Slack answered with the error " + refusal.Err + "."}
 }
 
-func lasting(problem, fix string) *bot.Failure {
-	return &bot.Failure{Problem: problem, Fix: fix, Lasting: true}
+func lasting(problem, fix string) *delivery.Failure {
+	return &delivery.Failure{Problem: problem, Fix: fix, Lasting: true}
 }
 
 // socketFailure is a failure to open a Socket Mode connection, which takes the other token.
-func socketFailure(err error) *bot.Failure {
+func socketFailure(err error) *delivery.Failure {
 	if tokenRefused(err) || refusedWith(err, "missing_scope") {
 		return lasting("Slack refused the app-level token ("+err.Error()+").", fixAppToken)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -15,9 +16,9 @@ type health struct {
 	mu sync.Mutex
 	// verified is set once Slack has taken the bot token. tokenFailure says why not, or why no longer.
 	verified      bool
-	tokenFailure  *bot.Failure
+	tokenFailure  *delivery.Failure
 	open          [socketCount]bool
-	socketFailure *bot.Failure
+	socketFailure *delivery.Failure
 }
 
 // sawCall takes the result of a call with the bot token.
@@ -33,7 +34,7 @@ func (h *health) sawCall(err error) {
 }
 
 // sawSocket reports whether the failure is a new one.
-func (h *health) sawSocket(slot int, open bool, f *bot.Failure) bool {
+func (h *health) sawSocket(slot int, open bool, f *delivery.Failure) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	news := f != nil && (h.socketFailure == nil || *h.socketFailure != *f)

@@ -8,6 +8,7 @@ import (
 	"github.com/slack-go/slack/slackevents"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -73,9 +74,9 @@ func (s *Surface) answerInChannel(ctx context.Context, in *slack.InteractionCall
 	s.whisper(ctx, recipient{in.ResponseURL, in.Container.ChannelID, in.User.ID}, message)
 }
 
-func missedForm() *bot.Card {
+func missedForm() *card.Card {
 	const text = "Slack did not open the dialog, and nothing was recorded. Click again."
-	return &bot.Card{Summary: text, Title: bot.Line{{Text: text}}}
+	return &card.Card{Summary: text, Title: card.Line{{Text: text}}}
 }
 
 func (s *Surface) onSubmission(ctx context.Context, in *slack.InteractionCallback, ack acknowledge) {
@@ -97,14 +98,14 @@ func (s *Surface) onSubmission(ctx context.Context, in *slack.InteractionCallbac
 
 // replaceForm puts a card in the form's place. Calling views.update instead would race with the
 // acknowledgement, so a card that is too large for one loses its styles, which are most of its bytes.
-func replaceForm(card bot.Card, callbackID string) json.RawMessage {
-	update := func(card bot.Card) json.RawMessage {
-		return ackBody(slack.NewUpdateViewSubmissionResponse(new(modalOf(bot.Reply{Card: &card}, callbackID))))
+func replaceForm(c card.Card, callbackID string) json.RawMessage {
+	update := func(c card.Card) json.RawMessage {
+		return ackBody(slack.NewUpdateViewSubmissionResponse(new(modalOf(bot.Reply{Card: &c}, callbackID))))
 	}
-	if body := update(card); body != nil {
+	if body := update(c); body != nil {
 		return body
 	}
-	return update(unstyled(card))
+	return update(unstyled(c))
 }
 
 // onCommand never replies in the acknowledgement: over HTTP, that would hand a sign-in link to

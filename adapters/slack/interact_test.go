@@ -11,24 +11,25 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 )
 
 func commentForm() bot.Reply {
-	return bot.Reply{Form: &bot.Form{
-		Control: "sent", Title: "Send back", Submit: "Send", Blocks: []bot.Block{{Kind: bot.Quote, Text: "Ship it?"}},
+	return bot.Reply{Form: &card.Form{
+		Control: "sent", Title: "Send back", Submit: "Send", Blocks: []card.Block{{Kind: card.Quote, Text: "Ship it?"}},
 		CommentLabel: "Why?", CommentRequired: true, MaxComment: 2000,
 	}}
 }
 
 // heavy is a private card of legal weight whose JSON is more than an acknowledgement carries.
 func heavy() bot.Reply {
-	card := remark("Heavy")
+	c := remark("Heavy")
 	for range 3 {
-		card.Blocks = append(card.Blocks, bot.Block{Line: slices.Repeat(bot.Line{{Kind: bot.Literal, Bold: true, Text: "<"}}, 110)})
+		c.Blocks = append(c.Blocks, card.Block{Line: slices.Repeat(card.Line{{Kind: card.Literal, Bold: true, Text: "<"}}, 110)})
 	}
-	card.Footer = words("The end")
-	return bot.Reply{Card: card}
+	c.Footer = words("The end")
+	return bot.Reply{Card: c}
 }
 
 func TestClickIsAnsweredPrivately(t *testing.T) {
@@ -50,7 +51,7 @@ func TestClickIsAnsweredPrivately(t *testing.T) {
 func TestFormKeepsARefusedCommentAndClosesWhenDone(t *testing.T) {
 	onBothTransports(t, func(r *rig) {
 		form := commentForm()
-		form.Form.OptionsLabel, form.Form.Options = "Choice", []bot.Option{{Label: "revise", Value: "0"}, {Label: strings.Repeat("&", 75), Value: "1"}}
+		form.Form.OptionsLabel, form.Form.Options = "Choice", []card.Option{{Label: "revise", Value: "0"}, {Label: strings.Repeat("&", 75), Value: "1"}}
 		r.replies["revise"], r.replies["sent"] = form, bot.Reply{Card: remark("Say why"), CommentProblem: "Say why"}
 		modal := r.press(r.ada, r.post(question("Ship it?", "revise")).Screen, "revise").Modal
 		if modal.Title != "Send back" || modal.Submit != "Send" || !modal.Has("Ship it?") || modal.Inputs[1].Optional {
@@ -101,7 +102,7 @@ func TestReplyTooLargeForAnAcknowledgementArrives(t *testing.T) {
 		r.replies["revise"], r.replies["sent"], r.replies["/"] = commentForm(), heavy(), heavy()
 		r.must(r.ada.Command(""))
 		m, err := r.ada.WaitPrivate(r.ctx, "Heavy", "The end")
-		if r.must(err); len(m.Blocks) < 21_000 || heavy().Card.Weight() > bot.MaxPrivateWeight {
+		if r.must(err); len(m.Blocks) < 21_000 || heavy().Card.Weight() > card.MaxPrivateWeight {
 			r.Fatalf("the card has %d bytes and weighs %d, which proves nothing", len(m.Blocks), heavy().Card.Weight())
 		}
 		r.press(r.ada, r.post(question("Ship it?", "revise")).Screen, "revise")

@@ -6,6 +6,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 const (
@@ -32,7 +33,7 @@ func modalOf(reply bot.Reply, callbackID string) slack.ModalViewRequest {
 	return modal
 }
 
-func drawForm(form *bot.Form) []slack.Block {
+func drawForm(form *card.Form) []slack.Block {
 	var blocks []slack.Block
 	for _, block := range form.Blocks {
 		blocks = append(blocks, drawBlock(block))
@@ -67,19 +68,19 @@ func wantsModal(reply bot.Reply) bool {
 }
 
 // unstyled has the same words, in one span a line.
-func unstyled(card bot.Card) bot.Card {
-	card.Blocks, card.Items = slices.Clone(card.Blocks), slices.Clone(card.Items)
-	lines := []*bot.Line{&card.Title, &card.Footer}
-	for i := range card.Blocks {
-		lines = append(lines, &card.Blocks[i].Line)
+func unstyled(c card.Card) card.Card {
+	c.Blocks, c.Items = slices.Clone(c.Blocks), slices.Clone(c.Items)
+	lines := []*card.Line{&c.Title, &c.Footer}
+	for i := range c.Blocks {
+		lines = append(lines, &c.Blocks[i].Line)
 	}
-	for i := range card.Items {
-		lines = append(lines, &card.Items[i].Label, &card.Items[i].Note)
+	for i := range c.Items {
+		lines = append(lines, &c.Items[i].Label, &c.Items[i].Note)
 	}
 	for _, line := range lines {
 		if len(*line) > 0 {
-			*line = bot.Line{{Kind: bot.Untrusted, Text: line.String()}}
+			*line = card.Line{{Kind: card.Untrusted, Text: line.String()}}
 		}
 	}
-	return card
+	return c
 }

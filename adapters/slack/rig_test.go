@@ -13,6 +13,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/slack"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -57,7 +59,7 @@ func (s *script) Command(_ context.Context, user review.ChatUser, text string) b
 	return s.hear(user, bot.Submission{Control: "/" + text})
 }
 
-func (s *script) Home(context.Context, review.ChatUser) bot.Card {
+func (s *script) Home(context.Context, review.ChatUser) card.Card {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.homes++
@@ -76,17 +78,17 @@ func (s *script) all() []heard {
 	return append([]heard(nil), s.heard...)
 }
 
-func words(text string) bot.Line     { return bot.Line{{Text: text}} }
-func untrusted(text string) bot.Line { return bot.Line{{Kind: bot.Untrusted, Text: text}} }
-func remark(text string) *bot.Card   { return &bot.Card{Summary: text, Title: words(text)} }
+func words(text string) card.Line     { return card.Line{{Text: text}} }
+func untrusted(text string) card.Line { return card.Line{{Kind: card.Untrusted, Text: text}} }
+func remark(text string) *card.Card   { return &card.Card{Summary: text, Title: words(text)} }
 
 // question has a row of buttons whose controls are their labels.
-func question(text string, labels ...string) bot.Card {
-	card := bot.Card{Summary: "hermes asks", Title: words("hermes asks"), Blocks: []bot.Block{{Kind: bot.Quote, Text: text}}}
+func question(text string, labels ...string) card.Card {
+	c := card.Card{Summary: "hermes asks", Title: words("hermes asks"), Blocks: []card.Block{{Kind: card.Quote, Text: text}}}
 	for _, label := range labels {
-		card.Buttons = append(card.Buttons, bot.Button{Label: label, Control: label})
+		c.Buttons = append(c.Buttons, card.Button{Label: label, Control: label})
 	}
-	return card
+	return c
 }
 
 type logBuffer struct {
@@ -184,9 +186,9 @@ func (r *rig) must(err error) {
 	}
 }
 
-// delivery is a message whose Save keeps its state, as the worker does.
-func delivery(card bot.Card) *bot.Message {
-	m := &bot.Message{Key: "key0123456789abcdefg", Card: card}
+// messageOf is a message whose Save keeps its state, as the worker does.
+func messageOf(card card.Card) *delivery.Message {
+	m := &delivery.Message{Key: "key0123456789abcdefg", Card: card}
 	m.Save = func(_ context.Context, state json.RawMessage) error {
 		m.State = state
 		return nil
@@ -195,15 +197,15 @@ func delivery(card bot.Card) *bot.Message {
 }
 
 // show delivers m, and returns all that the bot has posted.
-func (r *rig) show(m *bot.Message) []slacktest.Message {
+func (r *rig) show(m *delivery.Message) []slacktest.Message {
 	r.Helper()
 	r.must(r.surface.Show(r.ctx, *m))
 	return r.fake.Messages()
 }
 
-func (r *rig) post(card bot.Card) slacktest.Message {
+func (r *rig) post(card card.Card) slacktest.Message {
 	r.Helper()
-	messages := r.show(delivery(card))
+	messages := r.show(messageOf(card))
 	return messages[len(messages)-1]
 }
 

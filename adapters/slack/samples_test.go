@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 var update = flag.Bool("update", false, "rewrite the sample cards in testdata")
@@ -18,11 +18,11 @@ var update = flag.Bool("update", false, "rewrite the sample cards in testdata")
 // The samples are there for someone with access to Slack to check, so they must be what is sent.
 func TestSampleCardsAreCurrent(t *testing.T) {
 	markup, _ := everywhere("<!channel> *bold* `code` &amp; :tada: <https://example.com|other.example>")
-	for name, card := range map[string]bot.Card{"everyday": everyday(), "markup": markup, "largest": largest("語")} {
+	for name, c := range map[string]card.Card{"everyday": everyday(), "markup": markup, "largest": largest("語")} {
 		t.Run(name, func(t *testing.T) {
 			r, path := newRig(t), "testdata/"+name+".json"
 			var sent bytes.Buffer
-			r.must(json.Indent(&sent, fmt.Appendf(nil, "{\"blocks\":%s}\n", r.post(card).Blocks), "", " "))
+			r.must(json.Indent(&sent, fmt.Appendf(nil, "{\"blocks\":%s}\n", r.post(c).Blocks), "", " "))
 			if *update {
 				r.must(os.WriteFile(path, sent.Bytes(), 0o600))
 			}

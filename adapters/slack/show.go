@@ -9,7 +9,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
 // state records the messages of one card.
@@ -34,14 +34,14 @@ func readState(raw json.RawMessage) (st state, err error) {
 // attempt is one call of Show.
 type attempt struct {
 	*Surface
-	bot.Message
+	delivery.Message
 	state state
 	// thread is the timestamp of the card that this one replies to, or empty.
 	thread string
 }
 
 // Show makes one attempt to have a route show a card.
-func (s *Surface) Show(ctx context.Context, m bot.Message) error {
+func (s *Surface) Show(ctx context.Context, m delivery.Message) error {
 	recorded, err := readState(m.State)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (a *attempt) explain(err error) error {
 		return unsaved.error
 	}
 	if refusedWith(err, "message_not_found") {
-		return &bot.Failure{Problem: "The card was deleted in Slack.", Gone: true}
+		return &delivery.Failure{Problem: "The card was deleted in Slack.", Gone: true}
 	}
 	f := failure(err, a.channel())
 	if _, ok := errors.AsType[postError](err); ok {

@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
-func (r *rig) failToShow(m *bot.Message) *bot.Failure {
+func (r *rig) failToShow(m *delivery.Message) *delivery.Failure {
 	r.Helper()
 	err := r.surface.Show(r.ctx, *m)
-	f, ok := errors.AsType[*bot.Failure](err)
+	f, ok := errors.AsType[*delivery.Failure](err)
 	if !ok {
 		r.Fatalf("Show = %v, want a failure", err)
 	}
@@ -31,34 +32,34 @@ func (r *rig) failToShow(m *bot.Message) *bot.Failure {
 // https://github.com/NousResearch/hermes-agent/pull/61697: an edit reused Slack's longer, escaped copy, and failed.
 // https://github.com/pymc-labs/daimon/pull/106: text that a post took was refused in an edit.
 func TestLongCardLosesItsButtonsWhenDecided(t *testing.T) {
-	r, card := newRig(t), question(strings.Repeat("a && b > c", 200), "yes", "no")
-	card.Blocks = append(card.Blocks, bot.Block{Kind: bot.Code, Text: strings.Repeat("a && b > c", 101)})
-	card.Summary = strings.Repeat("&", 140) + " @channel"
-	m := delivery(card)
+	r, c := newRig(t), question(strings.Repeat("a && b > c", 200), "yes", "no")
+	c.Blocks = append(c.Blocks, card.Block{Kind: card.Code, Text: strings.Repeat("a && b > c", 101)})
+	c.Summary = strings.Repeat("&", 140) + " @channel"
+	m := messageOf(c)
 	r.show(m)
 	m.Card.Buttons, m.Card.Footer = nil, words("Approved by ada")
 	got := r.show(m)
-	if len(got) != 1 || len(got[0].Buttons) > 0 || len(got[0].Pinged) > 0 || !got[0].Has(card.Blocks[0].Text, "Approved by ada") || got[0].Notification != card.Summary {
+	if len(got) != 1 || len(got[0].Buttons) > 0 || len(got[0].Pinged) > 0 || !got[0].Has(c.Blocks[0].Text, "Approved by ada") || got[0].Notification != c.Summary {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestEditGrowsAndShrinks(t *testing.T) {
-	r, m := newRig(t), delivery(question("Ship it?", "yes"))
+	r, m := newRig(t), messageOf(question("Ship it?", "yes"))
 	first := r.show(m)[0]
 	for _, step := range []struct {
-		card  bot.Card
+		c     card.Card
 		parts int
 	}{{largest("🙂"), 2}, {largest("&"), 2}, {*remark("Withdrawn"), 1}} {
-		m.Card = step.card
-		if got := r.show(m); len(got) != step.parts || got[0].TS != first.TS || !got[0].Has(step.card.Title.String()) {
+		m.Card = step.c
+		if got := r.show(m); len(got) != step.parts || got[0].TS != first.TS || !got[0].Has(step.c.Title.String()) {
 			t.Fatalf("want %d parts from the first on, got %d", step.parts, len(got))
 		}
 	}
 }
 
 func TestCardIsSplitSmallerWhenSlackRefusesItsLength(t *testing.T) {
-	r, m := newRig(t), delivery(largest("a"))
+	r, m := newRig(t), messageOf(largest("a"))
 	r.fake.SetMessageCap(5500)
 	if got := r.show(m); len(got) != 2 || len(together(got).Buttons) != 10 {
 		t.Fatalf("got %d parts", len(got))
@@ -78,7 +79,7 @@ func TestRoutes(t *testing.T) {
 	for route, want := range map[review.Route]string{
 		{}: slacktest.Channel, {Channel: "C0SRE"}: "C0SRE", {User: "U0ADA"}: slacktest.DirectChannel("U0ADA"),
 	} {
-		m := delivery(question("Ship it?", "yes"))
+		m := messageOf(question("Ship it?", "yes"))
 		m.Route = route
 		r.show(m)
 		got := r.show(m)
@@ -90,10 +91,10 @@ func TestRoutes(t *testing.T) {
 
 // https://github.com/argoproj/argo-rollouts/issues/4809: the thread was known only in memory.
 func TestReplyFindsItsThreadAfterARestart(t *testing.T) {
-	r, parent := newRig(t), delivery(question("Ship it?", "yes"))
+	r, parent := newRig(t), messageOf(question("Ship it?", "yes"))
 	card := r.show(parent)[0]
 	r.restart()
-	reply := delivery(*remark("Still waiting"))
+	reply := messageOf(*remark("Still waiting"))
 	reply.Under = parent.State
 	if got := r.show(reply); got[1].Thread != card.TS {
 		t.Errorf("the reply is under %q, want %q", got[1].Thread, card.TS)
@@ -106,7 +107,7 @@ func TestReplyFindsItsThreadAfterARestart(t *testing.T) {
 }
 
 func TestReplyStandsAloneWhereThreadsAreOff(t *testing.T) {
-	r, parent, reply := newRig(t), delivery(question("Ship it?", "yes")), delivery(*remark("Still waiting"))
+	r, parent, reply := newRig(t), messageOf(question("Ship it?", "yes")), messageOf(*remark("Still waiting"))
 	r.fake.AddChannel(slacktest.Conversation{ID: slacktest.Channel, NoThreads: true})
 	r.show(parent)
 	reply.Under = parent.State
@@ -117,7 +118,7 @@ func TestReplyStandsAloneWhereThreadsAreOff(t *testing.T) {
 
 // After a failed post, or from another node, a second card can land between the messages of the first.
 func TestPartsOfLikeCardsCanBeToldApart(t *testing.T) {
-	r, first, second := newRig(t), delivery(largest("&")), delivery(largest("&"))
+	r, first, second := newRig(t), messageOf(largest("&")), messageOf(largest("&"))
 	first.Key, second.Key = "aaaaaaaaaaaaaaaaaaaa", "bbbbbbbbbbbbbbbbbbbb"
 	first.Card.Summary = "hermes asks: Ship it?"
 	r.show(first)
@@ -138,7 +139,7 @@ func TestPostThatSeemedToFailIsAdopted(t *testing.T) {
 	for name, fault := range faults {
 		for _, place := range []string{"channel", "direct", "thread"} {
 			t.Run(name+" "+place, func(t *testing.T) {
-				r, m, parent := newRig(t), delivery(question("Ship it?", "yes")), delivery(*remark("Parent"))
+				r, m, parent := newRig(t), messageOf(question("Ship it?", "yes")), messageOf(*remark("Parent"))
 				parent.Key = "parent"
 				r.show(parent)
 				switch place {
@@ -164,7 +165,7 @@ func TestPostThatSeemedToFailIsAdopted(t *testing.T) {
 }
 
 func TestLostPartIsFoundPagesBack(t *testing.T) {
-	r, m := newRig(t), delivery(largest("&"))
+	r, m := newRig(t), messageOf(largest("&"))
 	m.UnsureSince = time.Now()
 	save, full := m.Save, errors.New("disk full")
 	m.Save = func(ctx context.Context, state json.RawMessage) error {
@@ -177,7 +178,7 @@ func TestLostPartIsFoundPagesBack(t *testing.T) {
 		t.Fatalf("Show = %v", err)
 	}
 	for i := range 40 {
-		other := delivery(*remark("Other"))
+		other := messageOf(*remark("Other"))
 		other.Key = fmt.Sprint("other", i)
 		r.show(other)
 	}
@@ -200,7 +201,7 @@ func TestSearchHoldsACardBackOnlyWhileItsFaultMayPass(t *testing.T) {
 		"unreadable":    {slacktest.Fault{Status: http.StatusOK}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, m := newRig(t), delivery(question("Ship it?", "yes"))
+			r, m := newRig(t), messageOf(question("Ship it?", "yes"))
 			m.UnsureSince, c.fault.Method = time.Now(), "conversations.history"
 			r.fake.Inject(c.fault)
 			err := r.surface.Show(r.ctx, *m)
@@ -212,7 +213,7 @@ func TestSearchHoldsACardBackOnlyWhileItsFaultMayPass(t *testing.T) {
 }
 
 func TestDeletedPartTakesTheOthersWithIt(t *testing.T) {
-	r, m := newRig(t), delivery(largest("&"))
+	r, m := newRig(t), messageOf(largest("&"))
 	r.fake.Delete(r.show(m)[0])
 	if f := r.failToShow(m); !f.Gone || len(r.fake.Messages()) > 0 {
 		t.Errorf("got %+v, and %d messages are left", f, len(r.fake.Messages()))
@@ -245,7 +246,7 @@ func TestFailuresNameTheCauseAndTheFix(t *testing.T) {
 		"bare 429":      {inject(slacktest.Fault{Status: http.StatusTooManyRequests}), "rate", false, 10 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, m := newRig(t), delivery(question("Ship it?", "yes"))
+			r, m := newRig(t), messageOf(question("Ship it?", "yes"))
 			c.spoil(r.fake)
 			f := r.failToShow(m)
 			if !strings.Contains(f.Error(), c.says) || f.Lasting != c.lasting || f.RetryAfter != c.wait || f.Everywhere || f.Gone || m.State != nil {
@@ -259,7 +260,7 @@ func TestFailuresNameTheCauseAndTheFix(t *testing.T) {
 }
 
 func TestLimitOnEditsHoldsForEveryChannel(t *testing.T) {
-	r, m := newRig(t), delivery(question("Ship it?", "yes"))
+	r, m := newRig(t), messageOf(question("Ship it?", "yes"))
 	r.show(m)
 	r.fake.Inject(slacktest.Fault{Status: http.StatusTooManyRequests, RetryAfter: time.Minute})
 	if f := r.failToShow(m); !f.Everywhere || f.RetryAfter != time.Minute {

@@ -9,7 +9,7 @@ import (
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 const dateFormat = "{date_short_pretty} at {time}"
@@ -39,17 +39,17 @@ func clip(text string, limit int) string {
 }
 
 // richText shows every span literally: in rich text, only an element's type makes a mention or a link.
-func richText(line bot.Line) []slack.RichTextSectionElement {
+func richText(line card.Line) []slack.RichTextSectionElement {
 	var elements []slack.RichTextSectionElement
 	for _, span := range line {
 		var style *slack.RichTextSectionTextStyle
-		if span.Bold || span.Kind == bot.Literal {
-			style = &slack.RichTextSectionTextStyle{Bold: span.Bold, Code: span.Kind == bot.Literal}
+		if span.Bold || span.Kind == card.Literal {
+			style = &slack.RichTextSectionTextStyle{Bold: span.Bold, Code: span.Kind == card.Literal}
 		}
 		switch span.Kind {
-		case bot.Link:
+		case card.Link:
 			elements = append(elements, slack.NewRichTextSectionLinkElement(span.URL, span.Text, style))
-		case bot.Time:
+		case card.Time:
 			elements = append(elements, slack.NewRichTextSectionDateElement(span.At.Unix(), dateFormat, nil, &span.Text))
 		default:
 			elements = append(elements, slack.NewRichTextSectionTextElement(span.Text, style))
@@ -65,7 +65,7 @@ var active = sync.OnceValue(func() *regexp.Regexp {
 
 // mrkdwn writes a line for the places that take no rich text. Slack has no escape for its markup,
 // so this reports false for a line that holds any.
-func mrkdwn(line bot.Line) (string, bool) {
+func mrkdwn(line card.Line) (string, bool) {
 	// A message's size is reckoned before escaping, and has this much to spare for a line.
 	const maxGrowth = 16
 	var words strings.Builder
@@ -73,12 +73,12 @@ func mrkdwn(line bot.Line) (string, bool) {
 	for i, span := range line {
 		text := slackutilsx.EscapeMessage(span.Text)
 		switch span.Kind {
-		case bot.Link:
+		case card.Link:
 			text = "<" + slackutilsx.EscapeMessage(span.URL) + "|" + text + ">"
-		case bot.Time:
+		case card.Time:
 			text = fmt.Sprintf("<!date^%d^%s|%s>", span.At.Unix(), dateFormat, text)
 			span.Text = " "
-		case bot.Literal:
+		case card.Literal:
 			if !standsApart(line, i) {
 				return "", false
 			}
@@ -95,7 +95,7 @@ func mrkdwn(line bot.Line) (string, bool) {
 }
 
 // standsApart reports whether Slack would take backticks around a span as marks.
-func standsApart(line bot.Line, i int) bool {
+func standsApart(line card.Line, i int) bool {
 	return line[i].Text == strings.TrimSpace(line[i].Text) &&
 		(i == 0 || strings.HasSuffix(line[i-1].Text, " ")) &&
 		(i == len(line)-1 || strings.IndexAny(line[i+1].Text, " .,") == 0)

@@ -7,16 +7,16 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // recipient is the user who acted, and the two ways to reach them.
 type recipient struct{ responseURL, channel, user string }
 
 // privateMessage asks for no preview, which would have Slack fetch a sign-in link.
-func privateMessage(card bot.Card) *slack.WebhookMessage {
+func privateMessage(c card.Card) *slack.WebhookMessage {
 	return &slack.WebhookMessage{
-		ResponseType: slack.ResponseTypeEphemeral, Text: notification(card), Blocks: &slack.Blocks{BlockSet: draw(card)},
+		ResponseType: slack.ResponseTypeEphemeral, Text: notification(c), Blocks: &slack.Blocks{BlockSet: draw(c)},
 		UnfurlLinks: new(false), UnfurlMedia: new(false),
 	}
 }

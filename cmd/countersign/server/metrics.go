@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/storage"
 )
@@ -46,9 +46,9 @@ func (m *metrics) closed(r *review.Review) {
 	}
 }
 
-func (m *metrics) attempted(a bot.Attempt) {
+func (m *metrics) attempted(a delivery.Attempt) {
 	m.attempts.WithLabelValues(a.Surface, string(a.Result)).Inc()
-	if a.Result == bot.Delivered {
+	if a.Result == delivery.Delivered {
 		m.lag.WithLabelValues(a.Surface).Observe(a.Lag.Seconds())
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -37,7 +38,7 @@ type Server struct {
 
 	bot       *bot.Bot
 	surfaces  []bot.Surface
-	callbacks bot.Callbacks
+	callbacks delivery.Callbacks
 	mounted   webhook.Mounted
 }
 

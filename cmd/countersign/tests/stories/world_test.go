@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -47,7 +48,7 @@ func newWorld(t *testing.T, d driver, options ...func(*review.Config)) *world {
 
 func (w *world) start(engine *review.Engine) {
 	log := slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	b := bot.New(engine, bot.Config{Log: log, SweepInterval: time.Hour, Observe: func(bot.Attempt) {
+	b := bot.New(engine, bot.Config{Log: log, SweepInterval: time.Hour, Observe: func(delivery.Attempt) {
 		select {
 		case w.attempted <- struct{}{}:
 		default:

@@ -1,15 +1,17 @@
-package bot
+package card
 
 import (
 	"slices"
 	"strings"
 )
 
+// PageItems bounds the Items on one page of a private card.
+const PageItems = 5
+
 const (
 	// pageWeight leaves room on a private card for its title, a notice, the footer and the paging buttons.
 	pageWeight = 2500
 	pageBlocks = 10
-	pageItems  = 5
 	// leastPiece keeps a text from starting with a scrap at the foot of a page.
 	leastPiece  = 300
 	maxFileSize = 8 << 20
@@ -23,13 +25,13 @@ type book struct {
 	items   []Item
 	buttons []Button
 	// turn is the control that shows a page, but for the page's number.
-	turn control
+	turn Control
 	// fileName, if set, has the whole text attached to the first of several pages.
 	fileName string
 }
 
 // page shows one page, or the last if there are fewer. A notice stands above its text.
-func (b book) page(number int, notice string) Reply {
+func (b book) page(number int, notice string) *Card {
 	pages := b.layout()
 	last := len(pages) - 1
 	number = min(number, last)
@@ -39,26 +41,26 @@ func (b book) page(number int, notice string) Reply {
 		card.Blocks = slices.Insert(card.Blocks, 0, paragraph(bold(words("%s", notice))))
 	}
 	if last == 0 {
-		return Reply{Card: &card}
+		return &card
 	}
 	card.Footer = line(words("Page %d of %d", number+1, last+1))
 	if number < last {
-		next := b.turn.as(b.turn.verb, number+1).button("Next page")
+		next := b.turn.as(b.turn.Verb, number+1).button("Next page")
 		next.Style = Primary
 		card.Buttons = append(card.Buttons, next)
 	}
 	if number > 0 {
-		card.Buttons = append(card.Buttons, b.turn.as(b.turn.verb, number-1).button("Previous page"))
+		card.Buttons = append(card.Buttons, b.turn.as(b.turn.Verb, number-1).button("Previous page"))
 	}
 	if number+1 < last {
-		card.Buttons = append(card.Buttons, b.turn.as(b.turn.verb, last).button("Last page"))
+		card.Buttons = append(card.Buttons, b.turn.as(b.turn.Verb, last).button("Last page"))
 	}
 	if b.fileName != "" && number == 0 {
 		if text := b.body.String(); len(text) <= maxFileSize {
 			card.File = &File{Name: b.fileName, Text: text}
 		}
 	}
-	return Reply{Card: &card}
+	return &card
 }
 
 func (b book) layout() []Card {
@@ -67,7 +69,7 @@ func (b book) layout() []Card {
 		l.addBlock(part.Block)
 	}
 	for _, item := range b.items {
-		page := l.take(Card{Items: []Item{item}}.Weight(), len(l.current().Items) == pageItems)
+		page := l.take(Card{Items: []Item{item}}.Weight(), len(l.current().Items) == PageItems)
 		page.Items = append(page.Items, item)
 	}
 	l.take(Card{Buttons: b.buttons}.Weight(), false).Buttons = slices.Clone(b.buttons)

@@ -1,7 +1,7 @@
-// Package bot is what every chat platform shares: the card that shows a review to people, the
-// conversation that follows a click, the worker that keeps cards up to date, and the sweep.
-// An adapter draws a Card and reports clicks. It knows nothing of what the card is about.
-package bot
+// Package card is what people see in chat, on no platform in particular: the types that an adapter
+// draws, and the functions that turn a review, a notification or a reply into them.
+// It decides nothing and reads no database.
+package card
 
 import "time"
 

@@ -1,4 +1,4 @@
-package bot
+package card
 
 import (
 	"encoding/json"
@@ -19,10 +19,10 @@ import (
 
 const sampleID = "rev_0123456789abcdefghijklmnop"
 
-func web() pages {
-	return pages{
-		review:   func(id string) string { return "https://countersign.example/reviews/" + id },
-		artifact: func(kind, _ string) string { return "https://countersign.example/artifacts/" + kind },
+func web() Links {
+	return Links{
+		Review:   func(id string) string { return "https://countersign.example/reviews/" + id },
+		Artifact: func(kind, _ string) string { return "https://countersign.example/artifacts/" + kind },
 	}
 }
 
@@ -118,7 +118,7 @@ func flaws(c Card, private bool) (found []string) {
 		buttons = append(buttons, item.Button)
 	}
 	for _, b := range buttons {
-		_, ok := parseControl(b.Control)
+		_, ok := ParseControl(b.Control)
 		check(ok && !controls[b.Control] && b.Label != "" && utf8.RuneCountInString(b.Label) <= MaxButtonLabel, "bad button %+v", b)
 		controls[b.Control] = true
 	}
@@ -130,11 +130,11 @@ func flaws(c Card, private bool) (found []string) {
 func TestEveryCardKeepsItsBoundsAndPagesLoseNothing(t *testing.T) {
 	for seed := range uint64(150) {
 		r := inventor{rand.New(rand.NewPCG(seed, 1))}.review()
-		found := flaws(web().card(r), false)
-		found = append(found, flaws(*standingAnswer(r).Card, true)...)
+		found := flaws(Read(r, web()).Card(), false)
+		found = append(found, flaws(*StandingAnswer(r), true)...)
 		found = append(found, flaws(Card{Items: []Item{entry(r)}}, true)...)
 
-		view := web().fullView(web().read(r))
+		view := Read(r, web()).fullView()
 		var want, got strings.Builder
 		for _, part := range view.body {
 			want.WriteString(part.Text)
@@ -148,7 +148,7 @@ func TestEveryCardKeepsItsBoundsAndPagesLoseNothing(t *testing.T) {
 				got.WriteString(block.Text)
 			}
 			if number < 3 || number > len(laidOut)-4 {
-				found = append(found, flaws(*view.page(number, strings.Repeat("Notice. ", 12)).Card, true)...)
+				found = append(found, flaws(*view.page(number, strings.Repeat("Notice. ", 12)), true)...)
 			}
 		}
 		if got.String() != want.String() {
@@ -174,7 +174,7 @@ func TestLabelsAreNumberedOnlyWhereNeeded(t *testing.T) {
 		for _, label := range c.labels {
 			r.Choices = append(r.Choices, review.Choice{Label: label})
 		}
-		items, row := present(offersOf(sheet.Of(r).Choices, false), control{}, false)
+		items, row := present(offersOf(sheet.Of(r).Choices, false), Control{}, false)
 		for _, item := range items {
 			row = append(row, item.Button)
 		}
@@ -190,7 +190,7 @@ func TestLabelsAreNumberedOnlyWhereNeeded(t *testing.T) {
 
 func TestWhyStandsBelowTheActionAsTheAgentsOwnAccount(t *testing.T) {
 	held := &review.Held{Action: action.Action{Kind: action.Tool, Tool: "pay", Input: json.RawMessage(`{"id":12345678901234567891}`)}, Why: "It wants to pay."}
-	blocks := web().card(&review.Review{Kind: review.KindAction, Status: review.StatusOpen, Held: held}).Blocks
+	blocks := Read(&review.Review{Kind: review.KindAction, Status: review.StatusOpen, Held: held}, web()).Card().Blocks
 	input := slices.IndexFunc(blocks, func(b Block) bool { return b.Text == "{\n  \"id\": 12345678901234567891\n}" })
 	why := slices.IndexFunc(blocks, func(b Block) bool {
 		return b.Text == held.Why && strings.Contains(b.Line.String(), "own account, which can be wrong")
@@ -219,8 +219,8 @@ func FuzzControl(f *testing.F) {
 	f.Add("c:" + sampleID + ":1:0:")
 	f.Add("A:x:50:3:0123456789abcdef0123")
 	f.Fuzz(func(t *testing.T, text string) {
-		c, ok := parseControl(text)
-		if again, _ := parseControl(c.String()); ok && (again != c || c.index < 0 || c.version < 1) {
+		c, ok := ParseControl(text)
+		if again, _ := ParseControl(c.String()); ok && (again != c || c.Index < 0 || c.Version < 1) {
 			t.Errorf("%q reads as %+v, and then as %+v", text, c, again)
 		}
 	})
@@ -232,7 +232,7 @@ func BenchmarkFullView(b *testing.B) {
 	r := &review.Review{ID: sampleID, Kind: review.KindAction, Status: review.StatusOpen, Held: &review.Held{Action: action.Action{Kind: action.Shell, Command: command}}}
 	b.Run("page", func(b *testing.B) {
 		for b.Loop() {
-			web().fullView(web().read(r)).page(7, "")
+			Read(r, web()).fullView().page(7, "")
 		}
 	})
 	b.Run("baseline", func(b *testing.B) {

@@ -1,14 +1,13 @@
-package bot
+package delivery
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -36,17 +35,11 @@ func progressOf(d *review.Delivery) (progress, error) {
 	return p, nil
 }
 
-// fingerprint is a short hash of plain data.
-func fingerprint[T any](value T) string {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(value) // Neither plain data nor a hash can fail.
-	return hex.EncodeToString(hash.Sum(nil)[:10])
-}
-
 // chatCourier renders cards and notices from our own record, and has a surface show them.
 type chatCourier struct {
-	*Bot
-	surface Surface
+	engine  *review.Engine
+	links   card.Links
+	surface Chat
 }
 
 func (c chatCourier) pace() time.Duration { return c.surface.Pace() }
@@ -75,11 +68,11 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 	if err != nil {
 		return Failed, err
 	}
-	card := c.pages.card(r)
+	shown := card.Read(r, c.links).Card()
 	if r.Open() {
-		card.Mentions = mentions(job.delivery.Route, audience.Teams, asked(audience))
+		shown.Mentions = mentions(job.delivery.Route, audience.Teams, asked(audience))
 	}
-	return c.show(ctx, job, p, Message{Card: card}, r.Open())
+	return c.show(ctx, job, p, Message{Card: shown}, r.Open())
 }
 
 func (c chatCourier) carryNotice(ctx context.Context, job *lease, p progress) (Result, error) {
@@ -89,7 +82,7 @@ func (c chatCourier) carryNotice(ctx context.Context, job *lease, p progress) (R
 		return skippedIfRemoved(err)
 	}
 	if n.ReviewID == "" {
-		return c.show(ctx, job, p, Message{Card: notificationCard(n)}, true)
+		return c.show(ctx, job, p, Message{Card: card.Notification(n)}, true)
 	}
 	r, err := c.engine.Get(ctx, review.Operator(), n.ReviewID)
 	if err != nil || !r.Open() && n.Kind != review.NotificationUnapproved {
@@ -103,9 +96,9 @@ func (c chatCourier) carryNotice(ctx context.Context, job *lease, p progress) (R
 	if err != nil {
 		return Failed, err
 	}
-	card := warningCard(n, r)
-	card.Mentions = mentions(d.Route, audience.Teams, audience.Asked, audience.Eligible)
-	return c.show(ctx, job, p, Message{Card: card, Under: under}, true)
+	shown := card.Escalation(n, r)
+	shown.Mentions = mentions(d.Route, audience.Teams, audience.Asked, audience.Eligible)
+	return c.show(ctx, job, p, Message{Card: shown, Under: under}, true)
 }
 
 // skippedIfRemoved ends a delivery whose subject is no longer kept.
@@ -118,26 +111,26 @@ func skippedIfRemoved(err error) (Result, error) {
 
 // cardAbove is the state of the card that a notice replies to. The notice waits until that is posted.
 func (c chatCourier) cardAbove(ctx context.Context, notice *review.Delivery) (json.RawMessage, error) {
-	card, err := c.engine.Outbox().Delivery(ctx, review.DeliveryID(review.DeliverCard, notice.ReviewID, notice.Route))
+	above, err := c.engine.Outbox().Delivery(ctx, review.DeliveryID(review.DeliverCard, notice.ReviewID, notice.Route))
 	if errors.Is(err, review.ErrNoRow) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	p, err := progressOf(card)
-	if err != nil || p.Posted || card.Delivered() {
+	p, err := progressOf(above)
+	if err != nil || p.Posted || above.Delivered() {
 		return p.Surface, err
 	}
 	until := c.engine.Now()
-	if card.NextAt.After(until) {
-		until = card.NextAt
+	if above.NextAt.After(until) {
+		until = above.NextAt
 	}
 	return nil, postponement{until: until.Add(time.Second)}
 }
 
 // show skips a card that stands as it should, and posts a deleted one again if it is still wanted.
 func (c chatCourier) show(ctx context.Context, job *lease, p progress, m Message, wanted bool) (Result, error) {
-	if p.Shown == fingerprint(m.Card) {
+	if p.Shown == card.Fingerprint(m.Card) {
 		return Skipped, nil
 	}
 	err := c.showOnce(ctx, job, p, m)
@@ -159,7 +152,7 @@ func (c chatCourier) showOnce(ctx context.Context, job *lease, p progress, m Mes
 		}
 		return job.renew(ctx, state)
 	}
-	m.Key = fingerprint(fmt.Sprint(job.delivery.ID, "#", p.Reposts))
+	m.Key = card.Fingerprint(fmt.Sprint(job.delivery.ID, "#", p.Reposts))
 	m.Route, m.State, m.UnsureSince = job.delivery.Route, p.Surface, p.UnsureSince
 	m.Save = func(ctx context.Context, state json.RawMessage) error {
 		p.Surface = state
@@ -175,7 +168,7 @@ func (c chatCourier) showOnce(ctx context.Context, job *lease, p progress, m Mes
 	if err := c.surface.Show(ctx, m); err != nil {
 		return err
 	}
-	p.Posted, p.Shown, p.UnsureSince = true, fingerprint(m.Card), time.Time{}
+	p.Posted, p.Shown, p.UnsureSince = true, card.Fingerprint(m.Card), time.Time{}
 	state, err := json.Marshal(p)
 	if err == nil {
 		job.record(state)

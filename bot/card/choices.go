@@ -1,4 +1,4 @@
-package bot
+package card
 
 import (
 	"fmt"
@@ -60,8 +60,8 @@ func (o offer) overflow() int {
 	return max(utf8.RuneCountInString(o.label)-maxLabelShown, 0) + max(utf8.RuneCountInString(visible.Line(o.Note))-maxNoteShown, 0)
 }
 
-func (o offer) button(c control) Button {
-	button := c.as(verbChoose, o.index).button(o.label)
+func (o offer) button(c Control) Button {
+	button := c.as(VerbChoose, o.index).button(o.label)
 	if o.numbered {
 		button.Label = fmt.Sprintf("Choose %d", o.index+1)
 	}
@@ -76,7 +76,7 @@ func (o offer) button(c control) Button {
 
 // present gives each choice an item of its own, or a place in one plain row if its button says it all.
 // Where some text is unread, a choice that goes ahead leads to the full view instead.
-func present(offers []offer, c control, unread bool) (items []Item, row []Button) {
+func present(offers []offer, c Control, unread bool) (items []Item, row []Button) {
 	numbered := anyNumbered(offers)
 	plain := !numbered && !unread && !slices.ContainsFunc(offers, func(o offer) bool { return o.Note != "" })
 	for _, o := range offers {

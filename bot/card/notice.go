@@ -1,13 +1,11 @@
-package bot
+package card
 
 import (
-	"context"
-
 	"github.com/countersign-bot/countersign/review"
 )
 
-// warningCard is an escalation or a reminder. It names the review, and has a way to it in case the card is out of sight.
-func warningCard(n *review.Notification, r *review.Review) Card {
+// Escalation warns that a review still waits, or will soon expire. It names the review, and has a way to it in case the card is out of sight.
+func Escalation(n *review.Notification, r *review.Review) Card {
 	title := line(words("%s", n.Title))
 	if n.Kind == review.NotificationReminder {
 		title = line(words("Reminder: this expires "), when(r.ExpiresAt), words(", and then counts as denied"))
@@ -17,11 +15,12 @@ func warningCard(n *review.Notification, r *review.Review) Card {
 	blocks, _ := s.preview()
 	return Card{
 		Summary: summary(n.Title + ": " + n.Body), Tone: Warning, Title: title, Blocks: blocks,
-		Buttons: []Button{controlOf(verbView, r).button("Open")},
+		Buttons: []Button{controlOf(VerbView, r).button("Open")},
 	}
 }
 
-func notificationCard(n *review.Notification) Card {
+// Notification is an agent's report as its channel sees it.
+func Notification(n *review.Notification) Card {
 	b := notificationBook(n)
 	card := Card{Summary: summary(n.Agent + ": " + n.Title), Tone: b.tone, Title: b.title}
 	var missing int
@@ -33,7 +32,7 @@ func notificationCard(n *review.Notification) Card {
 
 // notificationBook quotes an agent's title as well as its body, so that neither can pass for one of our cards.
 func notificationBook(n *review.Notification) book {
-	b := book{turn: control{verb: verbReadMessage, id: n.ID, version: 1}, fileName: n.ID + ".txt"}
+	b := book{turn: Control{Verb: VerbReadMessage, ID: n.ID, Version: 1}, fileName: n.ID + ".txt"}
 	says := "reports"
 	switch n.Level {
 	case review.LevelSuccess:
@@ -55,14 +54,7 @@ func notificationBook(n *review.Notification) book {
 	return b
 }
 
-func (b *Bot) readNotification(ctx context.Context, user review.ChatUser, c control) (Reply, error) {
-	actor, err := b.engine.Identify(ctx, user, "")
-	if err != nil {
-		return Reply{}, err
-	}
-	n, err := b.engine.Notification(ctx, actor, c.id)
-	if err != nil {
-		return Reply{}, err
-	}
-	return notificationBook(n).page(c.index, ""), nil
+// NotificationPage is one page of a notification with nothing cut.
+func NotificationPage(n *review.Notification, page int) *Card {
+	return notificationBook(n).page(page, "")
 }

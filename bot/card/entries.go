@@ -1,4 +1,4 @@
-package bot
+package card
 
 import (
 	"slices"
@@ -12,31 +12,31 @@ import (
 // maxSharedLine is the weight up to which short entries share a line.
 const maxSharedLine = 700
 
-// pages gives the addresses of web pages. It is zero where the web inbox is withheld.
-type pages struct {
-	review   func(id string) string
-	artifact func(artifactType, id string) string
+// Links gives the addresses of web pages. It is zero where the web inbox is withheld.
+type Links struct {
+	Review   func(id string) string
+	Artifact func(artifactType, id string) string
 }
 
-func (p pages) reviewLink(text, id string) Span {
-	if p.review == nil {
+func (l Links) reviewLink(text, id string) Span {
+	if l.Review == nil {
 		return Span{}
 	}
-	return link(text, p.review(id))
+	return link(text, l.Review(id))
 }
 
 // draw turns entries of a review's sheet into blocks.
-func (p pages) draw(entries []sheet.Entry) body {
+func (l Links) draw(entries []sheet.Entry) body {
 	var drawn body
 	var previous sheet.Entry
 	for _, e := range entries {
-		brief := p.brief(e)
+		brief := l.brief(e)
 		last := len(drawn) - 1
 		switch {
 		case e.Form == sheet.File:
 			continue
 		case brief == nil:
-			drawn.long(e, p.linkTo(e.Ref))
+			drawn.long(e, l.linkTo(e.Ref))
 			e = sheet.Entry{}
 		case previous.Part == e.Part && sharesLine(previous) && sharesLine(e) && drawn[last].Line.Weight()+brief.Weight() <= maxSharedLine:
 			drawn[last].Line = dotted(drawn[last].Line, brief)
@@ -56,7 +56,7 @@ func sharesLine(e sheet.Entry) bool {
 }
 
 // brief is an entry on one line, or nil if it takes a block.
-func (p pages) brief(e sheet.Entry) Line {
+func (l Links) brief(e sheet.Entry) Line {
 	text := oneLine(e.Text)
 	value, most := Span{Kind: Literal, Text: text}, 2*maxName
 	if e.Form == sheet.Note {
@@ -78,7 +78,7 @@ func (p pages) brief(e sheet.Entry) Line {
 	default:
 		brief = dotted(brief, line(when(e.At)))
 	}
-	return dotted(brief, line(p.linkTo(e.Ref)))
+	return dotted(brief, line(l.linkTo(e.Ref)))
 }
 
 func caption(e sheet.Entry, strong bool) Line {
@@ -93,12 +93,12 @@ func caption(e sheet.Entry, strong bool) Line {
 }
 
 // linkTo names the host that an outside link leads to, since an agent chose it.
-func (p pages) linkTo(ref sheet.Ref) Span {
+func (l Links) linkTo(ref sheet.Ref) Span {
 	switch a := ref.Artifact; {
 	case ref.Review != "":
-		return p.reviewLink("open it", ref.Review)
-	case a != nil && p.artifact != nil && (a.Body != "" || a.URL == ""):
-		return link("open it", p.artifact(a.Type, a.ID))
+		return l.reviewLink("open it", ref.Review)
+	case a != nil && l.Artifact != nil && (a.Body != "" || a.URL == ""):
+		return link("open it", l.Artifact(a.Type, a.ID))
 	case ref.URL != "":
 		_, host := safeURL(ref.URL)
 		return link("open at "+host, ref.URL)

@@ -1,8 +1,9 @@
-package bot
+package delivery
 
 import (
 	"slices"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/policy"
 )
@@ -17,20 +18,20 @@ func asked(a review.Audience) []*review.Person {
 }
 
 // mentions lists the teams' groups and then the people, as far as the route reaches them.
-func mentions(route review.Route, teams []policy.Team, people ...[]*review.Person) []Mention {
+func mentions(route review.Route, teams []policy.Team, people ...[]*review.Person) []card.Mention {
 	platform := review.Via(route.Surface)
-	var all []Mention
-	add := func(m Mention) {
-		reached := route.User == "" || m == Mention{ID: route.User}
-		if m.ID != "" && reached && len(all) < MaxMentions && !slices.Contains(all, m) {
+	var all []card.Mention
+	add := func(m card.Mention) {
+		reached := route.User == "" || m == card.Mention{ID: route.User}
+		if m.ID != "" && reached && len(all) < card.MaxMentions && !slices.Contains(all, m) {
 			all = append(all, m)
 		}
 	}
 	for _, team := range teams {
-		add(Mention{ID: groupOf(team, platform), Group: true})
+		add(card.Mention{ID: groupOf(team, platform), Group: true})
 	}
 	for _, p := range slices.Concat(people...) {
-		add(Mention{ID: p.ChatID(platform)})
+		add(card.Mention{ID: p.ChatID(platform)})
 	}
 	return all
 }

@@ -1,0 +1,78 @@
+package card
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// A Verb is what a button does. Old cards keep these letters, so none may change its meaning.
+type Verb string
+
+// The verbs.
+const (
+	VerbChoose      Verb = "c"
+	VerbComment     Verb = "m"
+	VerbView        Verb = "v"
+	VerbOfferGrant  Verb = "g"
+	VerbGrant       Verb = "G"
+	VerbRevoke      Verb = "r"
+	VerbListAll     Verb = "a"
+	VerbApproveAll  Verb = "A"
+	VerbQueue       Verb = "q"
+	VerbReadMessage Verb = "n"
+)
+
+// A Control holds all that a click needs, so that buttons work on any node and after any restart.
+// It grants nothing: every click is checked against the record.
+type Control struct {
+	Verb Verb
+	// ID names a review or a notification, or is a list's cursor.
+	ID string
+	// Version is the one shown. For approve-all, it is the length of the list.
+	Version int
+	// Index counts a choice, a page or a grant's span from 0.
+	Index int
+	// Seen is a hash of what a full view or a list showed. Only its own buttons carry it.
+	Seen string
+}
+
+func controlOf(v Verb, r *review.Review) Control {
+	return Control{Verb: v, ID: r.ID, Version: r.Version}
+}
+
+func (c Control) as(v Verb, index int) Control {
+	c.Verb, c.Index = v, index
+	return c
+}
+
+func (c Control) String() string {
+	return fmt.Sprintf("%s:%s:%d:%d:%s", c.Verb, c.ID, c.Version, c.Index, c.Seen)
+}
+
+func (c Control) button(label string) Button { return Button{Label: label, Control: c.String()} }
+
+// ParseControl reads a Button's Control, and reports whether it is one of ours.
+func ParseControl(text string) (Control, bool) {
+	fields := strings.SplitN(text, ":", 5)
+	if len(fields) != 5 || len(text) > MaxControl {
+		return Control{}, false
+	}
+	version, versionErr := strconv.Atoi(fields[2])
+	index, indexErr := strconv.Atoi(fields[3])
+	c := Control{Verb: Verb(fields[0]), ID: fields[1], Version: version, Index: index, Seen: fields[4]}
+	// The engine takes version 0 for "unknown", which no button of ours may claim.
+	return c, versionErr == nil && indexErr == nil && version > 0 && index >= 0 && c.ID != ""
+}
+
+// Fingerprint is a short hash of plain data. Buttons and deliveries store it.
+func Fingerprint[T any](value T) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(value) // Neither plain data nor a hash can fail.
+	return hex.EncodeToString(hash.Sum(nil)[:10])
+}

@@ -1,0 +1,80 @@
+package card
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
+)
+
+// Form asks for a comment, and perhaps for a choice to go with it.
+type Form struct {
+	// Control comes back in the Submission.
+	Control string
+	// Title and Submit are our own words, 24 at most.
+	Title, Submit string
+	// Blocks say what is being answered. They are three at most, and weigh 2,000 at most.
+	Blocks []Block
+	// Options, if there are any, are 2 to 10 of which exactly one must be picked. None is preselected.
+	Options []Option
+	// OptionsLabel and CommentLabel are our own words, 45 at most.
+	OptionsLabel, CommentLabel string
+	CommentRequired            bool
+	// MaxComment is 3,000 at most.
+	MaxComment int
+}
+
+// Option is an entry of a Form's menu.
+type Option struct {
+	// Label is untrusted plain text of 75 UTF-8 bytes at most.
+	Label string
+	Value string
+}
+
+// form starts a form that recalls what is being answered.
+func (v Reading) form(title string, c Control) *Form {
+	return &Form{
+		Control: c.String(), Title: title, Submit: "Send", CommentLabel: "Comment", MaxComment: review.MaxComment,
+		Blocks: []Block{{Kind: Quote, Line: headline(v.Review), Text: summary(v.Question)}},
+	}
+}
+
+// CommentForm is for one choice, or for a clarification's typed answer.
+func (v Reading) CommentForm(c Control, index int) *Form {
+	f := v.form("Add a comment", c.as(VerbChoose, index))
+	if v.Kind == review.KindClarification {
+		f.Title, f.CommentLabel, f.CommentRequired = "Your answer", "Answer", true
+		f.Blocks[0].Text = clip(v.subject[0].Text, 500)
+		return f
+	}
+	choice := v.Choices[index]
+	answer := line(words("Your answer: "), bold(untrusted(sheet.ChoiceTitle(v.Review, choice.Label), maxLabelShown)))
+	f.Blocks = append(f.Blocks, paragraph(dotted(answer, line(untrusted(choice.Note, maxNoteShown)))...))
+	if choice.NeedsComment() {
+		f.Title, f.CommentLabel, f.CommentRequired = "Send it back", "Say why, so the agent can act on it", true
+	}
+	return f
+}
+
+// ChoiceForm lets any choice that is open to the person be made with a comment. It is nil if none is.
+func (v Reading) ChoiceForm(c Control, mayApprove bool) *Form {
+	offers := v.available(v.Unread(c) || !mayApprove)
+	switch len(offers) {
+	case 0:
+		return nil
+	case 1:
+		return v.CommentForm(c, offers[0].index)
+	}
+	f := v.form(labelComment, c)
+	f.OptionsLabel = "Your answer"
+	numbered := anyNumbered(v.offers)
+	for _, o := range offers {
+		label := o.label
+		if numbered {
+			label = fmt.Sprintf("%d. %s", o.index+1, label)
+		}
+		f.Options = append(f.Options, Option{Label: clipBytes(label, maxPlainBytes), Value: strconv.Itoa(o.index)})
+	}
+	return f
+}

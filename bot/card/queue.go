@@ -1,0 +1,63 @@
+package card
+
+import (
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
+)
+
+// maxEntry bounds a review's question in a list.
+const maxEntry = 100
+
+// Queue lists the reviews that wait for a person. The cursor, if there is one, leads to older ones.
+func Queue(waiting []*review.Review, cursor string) *Card {
+	if len(waiting) == 0 {
+		return say(Good, "Nothing waits for you.")
+	}
+	queue := say(Waiting, "Waiting for you")
+	for _, r := range waiting {
+		queue.Items = append(queue.Items, entry(r))
+	}
+	if cursor != "" {
+		queue.Buttons = []Button{Control{Verb: VerbQueue, ID: cursor, Version: 1}.button("Show older ones")}
+	}
+	return queue
+}
+
+// QueueFromStart is the Queue for someone who asked for older reviews when none was left.
+func QueueFromStart(waiting []*review.Review, cursor string) *Card {
+	queue := Queue(waiting, cursor)
+	if len(waiting) > 0 {
+		queue.Blocks = []Block{smallPrint(words("Nothing older is left. This is the list from the newest."))}
+	}
+	return queue
+}
+
+// Home is the Queue, followed by the reviews that closed last.
+func Home(waiting []*review.Review, cursor string, closed []*review.Review) *Card {
+	home := Queue(waiting, cursor)
+	for _, r := range closed {
+		home.Items = append(home.Items, entry(r))
+	}
+	if len(closed) > 0 {
+		home.Blocks = []Block{smallPrint(words("The latest answers stand at the end of the list."))}
+	}
+	return home
+}
+
+func entry(r *review.Review) Item {
+	item := Item{Label: line(untrusted(summary(r.Question), maxEntry)), Button: controlOf(VerbView, r).button("Open")}
+	if r.Open() {
+		who := headline(r)
+		if r.Held != nil && r.Session.Device != "" {
+			who = append(who, words(" on "), name(r.Session.Device))
+		}
+		item.Note, item.Button.Style = dotted(who, line(when(r.CreatedAt))), Primary
+		return item
+	}
+	item.Label, item.Button.Label = dotted(line(bold(words("%s", sheet.State(r)))), item.Label), "View"
+	if item.Note = line(name(sheet.Deciders(r))); r.Answer != nil && r.Kind == review.KindQuestion {
+		item.Note = dotted(item.Note, line(untrusted(r.Answer.Choice, MaxButtonLabel)))
+	}
+	item.Note = dotted(item.Note, line(when(r.ClosedAt)))
+	return item
+}
