@@ -1,9 +1,13 @@
 package storagetest
 
 import (
+	"bufio"
+	"encoding/binary"
+	"io"
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/countersign-bot/countersign/storage"
@@ -16,6 +20,7 @@ type Relay struct {
 
 	// flowing is write-locked while the relay is frozen.
 	flowing sync.RWMutex
+	replies atomic.Int64
 }
 
 // StartRelay relays to a database until the test ends.
@@ -41,7 +46,7 @@ func StartRelay(t testing.TB, database storage.Config) *Relay {
 				continue
 			}
 			go r.pass(near, far)
-			go r.pass(far, near)
+			go r.pass(&replyCounter{Reader: bufio.NewReader(far), count: &r.replies}, near)
 		}
 	}()
 	return r
@@ -66,7 +71,7 @@ func (r *Relay) Freeze() (thaw func()) {
 	return sync.OnceFunc(r.flowing.Unlock)
 }
 
-func (r *Relay) pass(from, to net.Conn) {
+func (r *Relay) pass(from io.Reader, to net.Conn) {
 	defer func() { _ = to.Close() }()
 	buffer := make([]byte, 32<<10)
 	for {
@@ -84,4 +89,30 @@ func (r *Relay) pass(from, to net.Conn) {
 func (r *Relay) awaitFlow() {
 	r.flowing.RLock()
 	defer r.flowing.RUnlock()
+}
+
+// RoundTrips counts how often the server has finished a reply and waited for more, on any connection.
+func (r *Relay) RoundTrips() int64 { return r.replies.Load() }
+
+// replyCounter reads the server's messages, each a type byte and a length that includes itself, and counts ReadyForQuery.
+type replyCounter struct {
+	*bufio.Reader
+	count *atomic.Int64
+	// unread is what is left of the present message.
+	unread int
+}
+
+func (c *replyCounter) Read(p []byte) (int, error) {
+	if c.unread == 0 {
+		header, err := c.Peek(5)
+		if err != nil {
+			return 0, err
+		}
+		if c.unread = 1 + int(binary.BigEndian.Uint32(header[1:])); header[0] == 'Z' {
+			c.count.Add(1)
+		}
+	}
+	n, err := c.Reader.Read(p[:min(len(p), c.unread)])
+	c.unread -= n
+	return n, err
 }

@@ -16,11 +16,21 @@ type Patch struct{ File, Old, New string }
 // Patched builds a binary with a patch laid over its source, for Site.Program. The checkout is not touched.
 func Patched(t testing.TB, patch Patch) string {
 	t.Helper()
+	return patch.build(t, moduleRoot(t))
+}
+
+func moduleRoot(t testing.TB) string {
+	t.Helper()
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
 	if err != nil {
 		t.Fatalf("find the module: %v", err)
 	}
-	original := filepath.Join(strings.TrimSpace(string(root)), patch.File)
+	return strings.TrimSpace(string(root))
+}
+
+func (patch Patch) build(t testing.TB, root string) string {
+	t.Helper()
+	original := filepath.Join(root, patch.File)
 	source, err := os.ReadFile(original)
 	if err != nil {
 		t.Fatal(err)
@@ -36,7 +46,7 @@ func Patched(t testing.TB, patch Patch) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	path, err := buildIn(dir, "-overlay", overlay)
+	path, err := buildFrom(root, dir, "-overlay", overlay)
 	if err != nil {
 		t.Fatal(err)
 	}

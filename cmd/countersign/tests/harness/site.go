@@ -35,11 +35,11 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-var build = sync.OnceValues(func() (string, error) { return buildIn(binDir) })
+var build = sync.OnceValues(func() (string, error) { return buildFrom(".", binDir) })
 
-func buildIn(dir string, flags ...string) (string, error) {
+func buildFrom(source, dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "countersign")
-	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{module + "/cmd/countersign"})
+	args := slices.Concat([]string{"build", "-C", source, "-buildvcs=false", "-ldflags=-s -w", "-o", path}, flags, []string{module + "/cmd/countersign"})
 	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
 	}
