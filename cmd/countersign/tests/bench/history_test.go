@@ -24,7 +24,7 @@ func BenchmarkHistory(b *testing.B) {
 			if begun.Add(1) == answered {
 				close(done)
 			}
-			_, err := cycle(ctx, all[i], r.person, 0)
+			_, err := cycle(ctx, all[i], r.person, question, func() {})
 			return err
 		})
 		for i := range open {

@@ -40,6 +40,14 @@ func onEach(b *testing.B, experiment func(*testing.B, *harness.Site)) {
 	b.Run("postgres", func(b *testing.B) { experiment(b, onPostgres(b)) })
 }
 
+// another is an empty site on the same kind of database.
+func another(b *testing.B, site *harness.Site) *harness.Site {
+	if site.Database.URL == "" {
+		return harness.New(b)
+	}
+	return onPostgres(b)
+}
+
 func onPostgres(b *testing.B) *harness.Site {
 	return harness.On(b, storage.Config{URL: storagetest.StartServer(b).NewDatabase(b)})
 }
