@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -110,8 +111,8 @@ func brief(a action.Action) action.Action {
 	}
 	// A command is cut only after masking, since half a secret is not recognised.
 	a = mask.Action(a)
-	if len(a.Command) > 4*bulky {
-		a.Command = strings.ToValidUTF8(a.Command[:4*bulky], "") + "…"
+	if head, tail := clip.Split(a.Command, 4*bulky, clip.InBytes); tail != "" {
+		a.Command = strings.ToValidUTF8(head, "") + clip.Mark
 	}
 	return a
 }

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -9,6 +8,9 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/plural"
 )
 
 // The limits on text, in Unicode code points.
@@ -79,14 +81,7 @@ func slug(what, name string) error {
 	return nil
 }
 
-// excerpt is the start of text on one line, marked where it is cut.
-func excerpt(text string, limit int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) <= limit {
-		return string(runes)
-	}
-	return string(runes[:limit-1]) + "…"
-}
+func excerpt(text string, limit int) string { return clip.Line(text, limit) }
 
 func quoted(items []string) string {
 	all := make([]string, len(items))
@@ -104,12 +99,7 @@ func inWords(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func counted[N int | int64](n N, noun string) string { return plural.Count(n, noun) }
 
 // span words a duration in its largest whole unit. Up to three days, it counts hours.
 func span(d time.Duration) string {

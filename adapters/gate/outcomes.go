@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
@@ -75,7 +76,8 @@ func (o *outcomes) write(urgent bool, change func(context.Context) error, lost f
 			o.pause(time.Until(time.Now().Truncate(outcomeBeat).Add(outcomeBeat)))
 		}
 		err := attempt()
-		for try := 1; review.CodeOf(err) == review.CodeUnavailable && try < outcomeTries && o.pause(time.Second<<try); try++ {
+		pauses := backoff.Pauses{First: 2 * time.Second, Longest: time.Minute}
+		for try := 1; review.CodeOf(err) == review.CodeUnavailable && try < outcomeTries && o.pause(pauses.After(try)); try++ {
 			err = attempt()
 		}
 		if err != nil {

@@ -6,15 +6,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 // subagent names the helper of the agent that an event comes from. A type alone is the main agent's.
 func (e *event) subagent() string {
 	const maxNameRunes = 90
 	if e.AgentID == "" || e.AgentType == "" {
-		return clip(e.AgentID, maxNameRunes)
+		return clip.Prose(e.AgentID, maxNameRunes)
 	}
-	return clip(e.AgentType, maxNameRunes) + " (" + clip(e.AgentID, maxNameRunes) + ")"
+	return clip.Prose(e.AgentType, maxNameRunes) + " (" + clip.Prose(e.AgentID, maxNameRunes) + ")"
 }
 
 // ownTranscript is the file of whoever makes the call, unless a subagent has none. Codex names it in

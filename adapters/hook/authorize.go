@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
 	c.memory.share(c.api)
 	request := client.ActionRequest{Action: action, Session: c.session, CallID: c.callID(tool)}
-	request.Action.Explanation = clip(cmp.Or(c.event.AgentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
+	request.Action.Explanation = clip.Prose(cmp.Or(c.event.AgentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
 	if c.memory.recall(noteLostPrompt) != "" {
 		request.Session.Intent = lostIntent
 	}

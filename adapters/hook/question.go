@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 const (
@@ -54,7 +55,7 @@ func (q question) request() client.ReviewRequest {
 			continue
 		}
 		r.Choices = append(r.Choices, label)
-		note, preview := clip(option.Description, maxNoteRunes), option.Preview
+		note, preview := clip.Prose(option.Description, maxNoteRunes), option.Preview
 		if strings.TrimSpace(note) != "" {
 			r.ChoiceNotes[label] = note
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 const (
@@ -42,7 +43,7 @@ func (c *carrier) recordPrompt(ctx context.Context) error {
 		_, err := c.api.PutSession(ctx, session)
 		return err
 	}
-	session.Intent = cmp.Or(clip(strings.TrimSpace(c.event.Prompt), maxIntentRunes), lostIntent)
+	session.Intent = cmp.Or(clip.Prose(strings.TrimSpace(c.event.Prompt), maxIntentRunes), lostIntent)
 	if _, err := c.api.PutSession(ctx, session); err != nil {
 		c.memory.keep(noteLostPrompt, "yes")
 		return err
@@ -82,7 +83,7 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	report := client.CallReport{
-		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.likeness(tool), Outcome: outcome, Detail: clip(detail, maxAccountRunes),
+		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.likeness(tool), Outcome: outcome, Detail: clip.Prose(detail, maxAccountRunes),
 	}
 	var a answer
 	for _, id := range []string{report.AskedAs, report.CallID} {

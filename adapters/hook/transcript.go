@@ -114,17 +114,3 @@ func exitStatus(path, callID string) (int, bool) {
 	}
 	return 0, false
 }
-
-// clip cuts text to a number of code points, and marks the cut. It cuts at a space where it can,
-// since the server might not know half a secret for one.
-func clip(text string, limit int) string {
-	runes := []rune(text[:min(len(text), 4*limit+4)])
-	if len(runes) <= limit {
-		return text
-	}
-	kept := string(runes[:limit-1])
-	if space := strings.LastIndexAny(kept, " \t\n"); space > len(kept)/2 {
-		kept = kept[:space]
-	}
-	return kept + "…"
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -134,9 +135,5 @@ func (m *Model) sentence(text string) string {
 	if m.key != "" {
 		text = strings.ReplaceAll(text, m.key, mask.Mark)
 	}
-	runes := []rune(mask.Text(strings.Join(strings.Fields(text), " ")))
-	if len(runes) > maxSentenceRunes {
-		runes = append(runes[:maxSentenceRunes-1], '…')
-	}
-	return string(runes)
+	return clip.Runes(mask.Text(strings.Join(strings.Fields(text), " ")), maxSentenceRunes)
 }

@@ -188,7 +188,7 @@ func faithfulText(lines ...card.Line) *slack.TextBlockObject {
 func drawItem(item card.Item) []slack.Block {
 	button := drawButton(item.Button)
 	if label := item.Label.String(); !strings.Contains(item.Button.Label, label) {
-		button.AccessibilityLabel = clip(item.Button.Label+": "+label, maxLabelBytes)
+		button.AccessibilityLabel = fit(item.Button.Label+": "+label, maxLabelBytes)
 	}
 	if text := faithfulText(item.Label, item.Note); text != nil {
 		return []slack.Block{slack.NewSectionBlock(text, nil, slack.NewAccessory(button), slack.SectionBlockOptionExpand(true))}
@@ -215,7 +215,7 @@ func drawButtons(buttons []card.Button) []slack.Block {
 }
 
 func drawButton(button card.Button) *slack.ButtonBlockElement {
-	drawn := slack.NewButtonBlockElement(button.Control, "", plainText(clip(button.Label, maxLabelBytes)))
+	drawn := slack.NewButtonBlockElement(button.Control, "", plainText(fit(button.Label, maxLabelBytes)))
 	switch button.Style {
 	case card.Primary:
 		drawn.Style = slack.StylePrimary

@@ -22,8 +22,8 @@ const (
 func modalOf(reply bot.Reply, callbackID string) slack.ModalViewRequest {
 	modal := slack.ModalViewRequest{Type: slack.VTModal, CallbackID: callbackID}
 	if form := reply.Form; form != nil {
-		modal.Title = plainText(clip(form.Title, maxTitleBytes))
-		modal.Submit = plainText(clip(form.Submit, maxTitleBytes))
+		modal.Title = plainText(fit(form.Title, maxTitleBytes))
+		modal.Submit = plainText(fit(form.Submit, maxTitleBytes))
 		modal.PrivateMetadata = form.Control
 		modal.Blocks.BlockSet = drawForm(form)
 		return modal
@@ -41,7 +41,7 @@ func drawForm(form *card.Form) []slack.Block {
 	if len(form.Options) > 0 {
 		menu := slack.NewRadioButtonsBlockElement(optionField)
 		for _, option := range form.Options {
-			menu.Options = append(menu.Options, slack.NewOptionBlockObject(option.Value, plainText(clip(option.Label, maxLabelBytes)), nil))
+			menu.Options = append(menu.Options, slack.NewOptionBlockObject(option.Value, plainText(fit(option.Label, maxLabelBytes)), nil))
 		}
 		blocks = append(blocks, slack.NewInputBlock(optionField, plainText(form.OptionsLabel), nil, menu))
 	}

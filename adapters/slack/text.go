@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 const dateFormat = "{date_short_pretty} at {time}"
@@ -23,20 +24,8 @@ func plainText(text string) *slack.TextBlockObject {
 // that it has been seen to: the bytes of the text once its entities are escaped.
 func storedSize(text string) int { return len(slackutilsx.EscapeMessage(text)) }
 
-// clip is for labels alone, and only where the whole text is shown beside them.
-func clip(text string, limit int) string {
-	if storedSize(text) <= limit {
-		return text
-	}
-	const mark = "…"
-	size := len(mark)
-	for i, r := range text {
-		if size += storedSize(string(r)); size > limit {
-			return text[:i] + mark
-		}
-	}
-	return text
-}
+// fit is for labels alone, and only where the whole text is shown beside them.
+func fit(label string, limit int) string { return clip.To(label, limit, storedSize) }
 
 // richText shows every span literally: in rich text, only an element's type makes a mention or a link.
 func richText(line card.Line) []slack.RichTextSectionElement {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 type activityPage struct {
@@ -59,7 +60,7 @@ func showSession(v *visit) error {
 		return statusErr
 	}
 	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
-	return v.show("session", frame{Title: "Session " + clip(page.ID, 40), Section: "activity", Page: page})
+	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Page: page})
 }
 
 // listPage is a page of things that can be filtered by agent.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/plural"
 )
 
 var errUnreadableAnswer = refusal(review.CodeInvalidRequest, "This answer does not say what you saw and chose. Read the review again, and press one of its buttons.")
@@ -89,9 +90,9 @@ func (v *visit) approveAll(id string, ballot review.Ballot) error {
 	if err != nil {
 		return v.retry(err, showReview)
 	}
-	message := "You approved " + counted(len(voted), "action") + "."
+	message := "You approved " + plural.Count(len(voted), "action") + "."
 	if passed := len(seen) - len(voted); passed > 0 {
-		message += " " + counted(passed, "other") + " had closed or changed meanwhile, and got no vote."
+		message += " " + plural.Count(passed, "other") + " had closed or changed meanwhile, and got no vote."
 	}
 	return v.done(reviewPath(id), message)
 }

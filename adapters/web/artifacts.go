@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 const (
@@ -39,7 +40,7 @@ func showArtifact(v *visit) error {
 	outdated := v.live() && source.Has(shownParam) && source.Get(shownParam) != version
 	source.Set(shownParam, version)
 	return v.show("artifact", frame{
-		Title: clip(a.Title, 60), Section: "artifacts", Source: artifactPath(a.Type, a.ID) + "?" + source.Encode(),
+		Title: clip.Runes(a.Title, 60), Section: "artifacts", Source: artifactPath(a.Type, a.ID) + "?" + source.Encode(),
 		Page: artifactPage{Artifact: a, Outdated: outdated, BadgeURL: v.engine.BadgeURL(a), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -100,7 +101,7 @@ func eventMark(e review.Event) mark {
 	case e.Type == review.EventVoted:
 		m.Label = "gave one of the approvals"
 	case e.Outcome == "" && e.Choice != "":
-		m.Label = "answered “" + clip(e.Choice, 40) + "”"
+		m.Label = "answered “" + clip.Runes(e.Choice, 40) + "”"
 	}
 	return m
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -64,8 +66,8 @@ func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": s.assets.url,
 		"text":  visible.Text, "line": visible.Line, "code": visible.Code,
-		"sentence": sentence, "markdown": markdown, "clip": clip, "join": strings.Join,
-		"initial": initial, "counted": counted, "size": size, "duration": duration, "title": capitalized,
+		"sentence": sentence, "markdown": markdown, "clip": clip.Runes, "join": strings.Join,
+		"initial": initial, "counted": plural.Count[int], "size": size, "duration": duration, "title": capitalized,
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
 		"date": func(t time.Time) template.HTML { return timeElement(t, " data-exact", exactTime(t)) },
 		"kind": kindMark, "state": stateMark,

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -103,7 +104,7 @@ func showReview(v *visit) error {
 	if r.Open() {
 		section = "inbox"
 	}
-	return v.show("review", frame{Title: clip(r.Question, 60), Section: section, Source: reviewPath(r.ID), Page: page})
+	return v.show("review", frame{Title: clip.Runes(r.Question, 60), Section: section, Source: reviewPath(r.ID), Page: page})
 }
 
 func (p *reviewPage) readOffers(v *visit) (err error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -97,5 +98,5 @@ func showDiff(v *visit) error {
 		}
 		page.Diff = blocks[i].Diff
 	}
-	return v.show("diff", frame{Title: "Diff · " + clip(r.Question, 60), Page: page})
+	return v.show("diff", frame{Title: "Diff · " + clip.Runes(r.Question, 60), Page: page})
 }

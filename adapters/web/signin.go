@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 type signInPage struct {
@@ -80,7 +81,7 @@ func showCallback(v *visit) error {
 		return v.retry(err, showSignIn)
 	}
 	if v.query("code") == "" {
-		return v.retry(refusal(review.CodeUnauthorized, "Your identity provider did not sign you in ("+clip(v.query("error"), 80)+"). Try again, or ask an admin."), showSignIn)
+		return v.retry(refusal(review.CodeUnauthorized, "Your identity provider did not sign you in ("+clip.Runes(v.query("error"), 80)+"). Try again, or ask an admin."), showSignIn)
 	}
 	return v.drawSignIn(signInPage{State: v.query("state"), Code: v.query("code")})
 }

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -143,7 +144,7 @@ func (v *visit) pager(next string) pager {
 // done leads to a page that opens with a message.
 func (v *visit) done(path, message string) error {
 	if message != "" {
-		v.jar.set(v.w, flashCookie, clip(message, 600), flashLifetime)
+		v.jar.set(v.w, flashCookie, clip.Runes(message, 600), flashLifetime)
 	}
 	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -24,34 +25,17 @@ func sentence(message string) template.HTML {
 	return template.HTML(strings.Join(parts, ""))
 }
 
-// clip cuts text to a number of code points, and marks the cut.
-func clip(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 func initial(name string) string {
 	first, _ := utf8.DecodeRuneInString(name)
 	return strings.ToUpper(string(first))
 }
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // size tells a reader how much there is, so that no tail hides below blank lines or a scroll bar.
 func size(text string) string {
 	if lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1; lines > 1 {
-		return counted(lines, "line")
+		return plural.Count(lines, "line")
 	}
-	return counted(utf8.RuneCountInString(text), "character")
+	return plural.Count(utf8.RuneCountInString(text), "character")
 }
 
 func duration(d time.Duration) string {

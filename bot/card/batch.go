@@ -2,7 +2,7 @@ package card
 
 import (
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/sheet"
+	"github.com/countersign-bot/countersign/review/plural"
 )
 
 // A Batch is the actions that one click on "Approve all" covers.
@@ -51,9 +51,9 @@ func (b Batch) Page(number int, notice string) *Card {
 		list.body = append(append(list.body, one.subject...), one.links.draw(one.sheet.Warnings())...)
 	}
 	if b.tooLong > 0 {
-		list.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", sheet.Counted(b.tooLong, "action that is", "actions that are"))))
+		list.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", plural.Phrase(b.tooLong, "action that is", "actions that are"))))
 	}
-	confirm := c.as(VerbApproveAll, 0).button("Approve " + sheet.Counted(len(b.listed), "action", "actions"))
+	confirm := c.as(VerbApproveAll, 0).button("Approve " + plural.Count(len(b.listed), "action"))
 	confirm.Style = Primary
 	list.buttons = []Button{confirm}
 	return list.page(number, notice)
@@ -69,10 +69,10 @@ func ApprovedAll(voted []*review.Review, listed int) *Card {
 		}
 	}
 	if open > 0 {
-		blocks = append(blocks, paragraph(words("%s for more people.", sheet.Counted(open, "still waits", "still wait"))))
+		blocks = append(blocks, paragraph(words("%s for more people.", plural.Phrase(open, "still waits", "still wait"))))
 	}
 	if passed := listed - len(voted); passed > 0 {
-		blocks = append(blocks, paragraph(words("%s passed over, having closed or changed meanwhile.", sheet.Counted(passed, "was", "were"))))
+		blocks = append(blocks, paragraph(words("%s passed over, having closed or changed meanwhile.", plural.Phrase(passed, "was", "were"))))
 	}
-	return say(Good, "You approved "+sheet.Counted(len(voted), "action", "actions")+".", blocks...)
+	return say(Good, "You approved "+plural.Count(len(voted), "action")+".", blocks...)
 }

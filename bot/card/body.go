@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/countersign-bot/countersign/review/sheet"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -57,7 +57,7 @@ func (s body) preview() (blocks []Block, missing int) {
 		if tail != "" {
 			left := utf8.RuneCountInString(tail)
 			missing += left
-			blocks = append(blocks, smallPrint(words("Cut here: %s in the full view.", sheet.Counted(left, "more character is", "more characters are"))))
+			blocks = append(blocks, smallPrint(words("Cut here: %s in the full view.", plural.Phrase(left, "more character is", "more characters are"))))
 		}
 	}
 	return blocks, missing

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -45,7 +46,7 @@ func (v Reading) CommentForm(c Control, index int) *Form {
 	f := v.form("Add a comment", c.as(VerbChoose, index))
 	if v.Kind == review.KindClarification {
 		f.Title, f.CommentLabel, f.CommentRequired = "Your answer", "Answer", true
-		f.Blocks[0].Text = clip(v.subject[0].Text, 500)
+		f.Blocks[0].Text = clip.Runes(v.subject[0].Text, 500)
 		return f
 	}
 	choice := v.Choices[index]
@@ -74,7 +75,7 @@ func (v Reading) ChoiceForm(c Control, mayApprove bool) *Form {
 		if numbered {
 			label = fmt.Sprintf("%d. %s", o.index+1, label)
 		}
-		f.Options = append(f.Options, Option{Label: clipBytes(label, maxPlainBytes), Value: strconv.Itoa(o.index)})
+		f.Options = append(f.Options, Option{Label: clip.To(label, maxPlainBytes, clip.InBytes), Value: strconv.Itoa(o.index)})
 	}
 	return f
 }

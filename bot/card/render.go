@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -48,7 +49,7 @@ func (v Reading) Card() Card {
 		Blocks: slices.Concat(v.preview, background), Footer: line(v.links.reviewLink("Open in the inbox", r.ID)),
 	}
 	if r.Open() && v.missing > 0 && len(r.Choices) > 0 {
-		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", sheet.Counted(v.missing, "character", "characters"))),
+		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", plural.Count(v.missing, "character"))),
 			words(" To go ahead, read the full view.")))
 	}
 	card.Items, card.Buttons = v.controls(controlOf(VerbChoose, r))

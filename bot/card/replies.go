@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -33,7 +34,7 @@ func FieldProblem(refusal *review.Error) string { return remark(refusal.Detail).
 // withCommands shows what stands between backticks in a fixed font, ready to copy.
 func withCommands(text string) Line {
 	var spans []Span
-	for i, part := range strings.SplitN(clip(visible.Line(text), maxRefusal), "`", 9) {
+	for i, part := range strings.SplitN(clip.Runes(visible.Line(text), maxRefusal), "`", 9) {
 		span := Span{Kind: Untrusted, Text: part}
 		if i%2 == 1 {
 			span.Kind = Literal

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -20,37 +20,6 @@ const (
 	maxURL     = 400
 )
 
-// clip shortens text to a number of code points, and marks it if it did.
-func clip(text string, most int) string {
-	if utf8.RuneCountInString(text) <= most {
-		return text
-	}
-	head, _ := splitAfter(text, most-1)
-	return head + "…"
-}
-
-// clipBytes is clip for a limit in bytes.
-func clipBytes(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	end := most - len("…")
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + "…"
-}
-
-func splitAfter(text string, runes int) (head, tail string) {
-	for i := range text {
-		if runes == 0 {
-			return text[:i], text[i:]
-		}
-		runes--
-	}
-	return text, ""
-}
-
 func words(format string, args ...any) Span { return Span{Text: fmt.Sprintf(format, args...)} }
 
 func bold(span Span) Span {
@@ -59,7 +28,7 @@ func bold(span Span) Span {
 }
 
 func untrusted(text string, most int) Span {
-	return Span{Kind: Untrusted, Text: clip(visible.Line(text), most)}
+	return Span{Kind: Untrusted, Text: clip.Runes(visible.Line(text), most)}
 }
 
 func name(text string) Span { return untrusted(text, maxName) }
@@ -69,7 +38,9 @@ func remark(text string) Span { return untrusted(text, maxRemark) }
 // oneLine is strict about invisible characters, and shows line breaks as escapes too.
 func oneLine(text string) string { return visible.Line(visible.Code(text)) }
 
-func literal(text string, most int) Span { return Span{Kind: Literal, Text: clip(oneLine(text), most)} }
+func literal(text string, most int) Span {
+	return Span{Kind: Literal, Text: clip.Runes(oneLine(text), most)}
+}
 
 func when(at time.Time) Span {
 	return Span{Kind: Time, At: at, Text: at.UTC().Format("2 Jan 2006 15:04 UTC")}
@@ -137,5 +108,5 @@ func paragraph(spans ...Span) Block { return Block{Kind: Paragraph, Line: line(s
 func smallPrint(spans ...Span) Block { return Block{Kind: SmallPrint, Line: line(spans...)} }
 
 func summary(text string) string {
-	return clip(visible.Line(strings.Join(strings.Fields(text), " ")), maxSummary)
+	return clip.Runes(visible.Line(strings.Join(strings.Fields(text), " ")), maxSummary)
 }

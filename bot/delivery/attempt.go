@@ -3,10 +3,10 @@ package delivery
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
@@ -135,14 +135,14 @@ func retryDelay(d *review.Delivery, owed time.Duration, failure *Failure) time.D
 	if failure.RetryAfter > 0 {
 		return min(failure.RetryAfter, longestPause)
 	}
-	delay := min(time.Second<<min(d.Attempts-1, 5), 30*time.Second)
+	least := owed / 10
 	if failure.Lasting {
-		delay = time.Minute
+		least = max(least, time.Minute)
 	}
 	longest := longestChatPause
 	if d.Kind == review.DeliverCallback {
 		longest = longestPause
 	}
-	delay = min(max(delay, owed/10), longest)
-	return delay - rand.N(delay/5) // Deliveries that failed together should not all return together.
+	doubling := backoff.Pauses{First: time.Second, Longest: 30 * time.Second}
+	return max(doubling.After(d.Attempts), backoff.Every(min(least, longest)).After(1))
 }

@@ -3,6 +3,7 @@ package action
 import (
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -28,7 +29,7 @@ func (a Action) Summary() string {
 	case Edit:
 		line = "Edit " + a.Path
 	}
-	return cut(visible.Line(visible.Code(cut(line))))
+	return clip.Runes(visible.Line(visible.Code(clip.Runes(line, maxSummaryRunes))), maxSummaryRunes)
 }
 
 // withoutUser drops a URL's user, which could pose as its host or push that off the line.
@@ -39,15 +40,4 @@ func withoutUser(address string) string {
 		return scheme + "://" + rest[at+1:]
 	}
 	return address
-}
-
-func cut(line string) string {
-	count, last := 0, 0
-	for i := range line {
-		if count++; count > maxSummaryRunes {
-			return line[:last] + "…"
-		}
-		last = i
-	}
-	return line
 }

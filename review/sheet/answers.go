@@ -3,10 +3,10 @@ package sheet
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/plural"
 )
 
 func answers(s *entries, r *review.Review) {
@@ -20,7 +20,7 @@ func answers(s *entries, r *review.Review) {
 		}
 	}
 	if h := r.Held; r.Open() && h != nil && len(r.Votes) > 0 {
-		s.note(Entry{Label: fmt.Sprintf("It still waits for %s.", Counted(h.StillNeeded, "more approval", "more approvals"))})
+		s.note(Entry{Label: fmt.Sprintf("It still waits for %s.", plural.Count(h.StillNeeded, "more approval"))})
 	}
 	if r.Open() && !r.ExpiresAt.IsZero() {
 		s.note(Entry{Label: "Expires", At: r.ExpiresAt})
@@ -42,7 +42,7 @@ func (s *entries) whoDecides(r *review.Review) {
 		}
 	}
 	for _, needed := range h.Approvers {
-		seats := Counted(max(needed.Count, 1), "person", "people")
+		seats := plural.Phrase(max(needed.Count, 1), "person", "people")
 		if needed.Team != "" {
 			seats += " of " + needed.Team
 		}
@@ -156,16 +156,4 @@ func (s *entries) permit(r *review.Review) {
 	case !h.CollectedAt.IsZero():
 		s.note(Entry{Label: "The agent got the answer", At: h.CollectedAt, Aside: true})
 	}
-}
-
-// Counted words a number with its noun, as in "1,200 characters".
-func Counted(n int, one, many string) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	if n == 1 {
-		return digits + " " + one
-	}
-	return digits + " " + many
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -182,12 +183,8 @@ func outcomeOf(m serverMessage) (outcome, detail string) {
 func (r *relay) report(ctx context.Context, call *openCall, outcome, detail string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
 	defer cancel()
-	if len(detail) > maxDetailBytes {
-		// The cut is at a space, since the server might not know half a secret for one.
-		detail = detail[:strings.LastIndexAny(detail[:maxDetailBytes-len("…")], " \t\n")+1] + "…"
-	}
 	err := r.api.ReportCall(ctx, client.CallReport{
-		Session: call.request.Session, Action: call.request.Action, CallID: call.request.CallID, Outcome: outcome, Detail: detail,
+		Session: call.request.Session, Action: call.request.Action, CallID: call.request.CallID, Outcome: outcome, Detail: clip.Words(detail, maxDetailBytes),
 	})
 	warn := func() {
 		_, _ = fmt.Fprintln(r.options.Stderr, "countersign: a call's outcome was not recorded:", visible.Line(err.Error()))

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
@@ -77,16 +78,16 @@ func persist[T any](ctx context.Context, c *Client, r request) (*T, error) {
 
 // retry follows a failed attempt with more, until the given time if there is one.
 func retry[T any](ctx context.Context, c *Client, r request, failure error, until time.Time) (*T, error) {
-	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+	pauses := backoff.Pauses{First: firstPause, Longest: lastPause}
+	for failures := 1; ; failures++ {
 		if ctx.Err() == nil && c.OnRetry != nil {
 			c.OnRetry(failure)
 		}
-		// Jitter keeps the agents of a restarted server from coming back all at once.
-		delay := pause/2 + rand.N(pause/2)
+		delay := pauses.After(failures)
 		if problem, ok := errors.AsType[*Problem](failure); ok {
 			delay = max(delay, problem.RetryAfter)
 		}
-		if err := sleep(ctx, delay); err != nil {
+		if err := backoff.Sleep(ctx, delay); err != nil {
 			if errors.Is(failure, err) {
 				return nil, err
 			}
@@ -102,15 +103,5 @@ func retry[T any](ctx context.Context, c *Client, r request, failure error, unti
 
 // pace keeps a server that ends waits early, as one does when it stops, from being polled in a tight loop.
 func pace(ctx context.Context, asked time.Time) error {
-	return sleep(ctx, firstPause-time.Since(asked))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err()
+	return backoff.Sleep(ctx, firstPause-time.Since(asked))
 }

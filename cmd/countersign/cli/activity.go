@@ -48,7 +48,7 @@ func (c *activityCmd) Run(ctx context.Context) error {
 	}
 	rows := [][]string{{"WHEN", "WHO", "WHAT", "RESULT", "SUMMARY"}}
 	for _, e := range page.Items {
-		rows = append(rows, []string{localTime(e.At), e.Actor, e.Type, clip(eventResult(e), 40), clip(e.Summary, 100)})
+		rows = append(rows, []string{localTime(e.At), e.Actor, e.Type, abridged(eventResult(e), 40), abridged(e.Summary, 100)})
 	}
 	return printList(rows, page.Next())
 }

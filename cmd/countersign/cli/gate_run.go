@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 )
 
 const (
@@ -85,13 +86,9 @@ func (c *gateRunCmd) session() (client.SessionInfo, error) {
 	line, lineErr := commandLine(c.Agent)
 	cwd, cwdErr := os.Getwd()
 	device, deviceErr := os.Hostname()
-	// A long prompt is cut at an argument's or word's end, since half a secret would not be masked.
-	if len(line) > review.MaxContext {
-		line = line[:strings.LastIndexByte(line[:review.MaxContext], ' ')+1] + "…"
-	}
 	session := client.SessionInfo{
 		ID: cmp.Or(c.Session, "gate-"+strings.ToLower(rand.Text())), Device: device, Workspace: cmp.Or(c.Workspace, cwd),
-		StartedAs: line, Intent: c.Intent, Mode: c.Mode,
+		StartedAs: clip.Words(line, review.MaxContext), Intent: c.Intent, Mode: c.Mode,
 	}
 	// A container's user often has no name.
 	if account, err := user.Current(); err == nil {

@@ -67,9 +67,9 @@ func inboxRow(r *client.Review) []string {
 	}
 	from := cmp.Or(r.Agent, r.Starter)
 	if r.Hold != nil && r.Session.Device != "" {
-		from += " on " + clip(r.Session.Device, 40)
+		from += " on " + abridged(r.Session.Device, 40)
 	}
-	return []string{r.ID, localTime(r.CreatedAt), from, kind, clip(choicesOrResult(r), 40), clip(r.Question, 100)}
+	return []string{r.ID, localTime(r.CreatedAt), from, kind, abridged(choicesOrResult(r), 40), abridged(r.Question, 100)}
 }
 
 func choicesOrResult(r *client.Review) string {

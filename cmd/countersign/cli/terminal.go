@@ -15,6 +15,7 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/countersign-bot/countersign/adapters/webhook"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -64,13 +65,12 @@ func printList(rows [][]string, next string) error {
 	return err
 }
 
-// clip cuts text to a number of code points, and says how many it left out.
-func clip(text string, most int) string {
-	runes := []rune(text)
-	if len(runes) <= most {
-		return text
+// abridged cuts text to a number of code points, and says how many it left out.
+func abridged(text string, most int) string {
+	if head, tail := clip.Split(text, most, clip.InRunes); tail != "" {
+		return fmt.Sprintf("%s%s (+%d)", head, clip.Mark, clip.InRunes(tail))
 	}
-	return fmt.Sprintf("%s… (+%d)", string(runes[:most]), len(runes)-most)
+	return text
 }
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
