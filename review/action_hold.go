@@ -79,7 +79,7 @@ func pending(e *Engine, r *Review) Verdict {
 	if r.Held.ReturnedBecause != "" {
 		reason += " Returned to manual review: " + r.Held.ReturnedBecause
 	}
-	return Verdict{Decision: Pending, Reason: reason, Rule: strings.Join(r.Held.Rules, ", "), ReviewID: r.ID}
+	return Verdict{Decision: Pending, Code: VerdictPending, Reason: reason, Rule: strings.Join(r.Held.Rules, ", "), ReviewID: r.ID}
 }
 
 // join adds a retry to the review that waits already.

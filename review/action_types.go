@@ -106,6 +106,7 @@ const (
 // Verdict tells an agent whether to go ahead.
 type Verdict struct {
 	Decision Decision
+	Code     VerdictCode
 	Reason   string
 	// Rule names the deciding rules, separated by commas.
 	Rule     string

@@ -43,7 +43,7 @@ func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	if r.Answer.Comment != "" {
 		reason += ": " + r.Answer.Comment
 	}
-	return c.deny(s, ByPerson, Verdict{ReviewID: r.ID, Reason: reason, Comment: r.Answer.Comment}), nil
+	return c.deny(s, ByPerson, Verdict{Code: r.denialCode(), ReviewID: r.ID, Reason: reason, Comment: r.Answer.Comment}), nil
 }
 
 // spend uses up an approval, if it still satisfies the rules that the raw action meets now.
@@ -96,5 +96,5 @@ func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, fmt.Errorf("sign the permit: %w", err)
 	}
-	return Verdict{Decision: Allow, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment, byPeople: !r.Answer.Automatic}, nil
+	return Verdict{Decision: Allow, Code: VerdictAllowed, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment, byPeople: !r.Answer.Automatic}, nil
 }

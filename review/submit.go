@@ -56,7 +56,7 @@ func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Ve
 			return pending(e, r), nil
 		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
 			return produce(ctx, e, actor, func(c *commit) (Verdict, error) {
-				return c.deny(s, ByRule, Verdict{Reason: r.Ending(), ReviewID: r.ID}), nil
+				return c.deny(s, ByRule, Verdict{Code: r.denialCode(), Reason: r.Ending(), ReviewID: r.ID}), nil
 			})
 		}
 	}
@@ -278,12 +278,12 @@ func (c *commit) settle(s *submission, session *Session) (Verdict, error) {
 }
 
 func (c *commit) allow(s *submission, call Call, v Verdict) Verdict {
-	v.Decision = Allow
+	v.Decision, v.Code = Allow, VerdictAllowed
 	return c.recordCall(s, Event{Type: EventCallAllowed}, call, v)
 }
 
 func (c *commit) deny(s *submission, by SettledBy, v Verdict) Verdict {
-	v.Decision = Deny
+	v.Decision, v.Code = Deny, cmp.Or(v.Code, by.denialCode())
 	return c.recordCall(s, Event{Type: EventCallDenied, Outcome: string(CallDenied)}, Call{SettledBy: by}, v)
 }
 

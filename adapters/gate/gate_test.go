@@ -51,7 +51,7 @@ func TestPlainHTTPPassesWithOrWithoutATunnel(t *testing.T) {
 		t.Error("the key went upstream")
 	}
 	r.expect(r.connect(host).say("GET /public/a HTTP/1.1", "Host: "+host, "Connection: Upgrade", "Upgrade: h2c"), http.StatusOK, "done")
-	r.expect(r.send("GET", plain.URL+"/admin/a", ""), http.StatusForbidden, "DENIED", "Leave the admin API alone.")
+	r.expect(r.send("GET", plain.URL+"/admin/a", ""), http.StatusForbidden, `"code":"DENIED","verdict":"DENIED_BY_RULE"`, "Leave the admin API alone.")
 	r.arrived(2)
 }
 
@@ -93,7 +93,10 @@ func TestAnAnswerDuringTheWaitEndsIt(t *testing.T) {
 	r.approve(r.awaitOpen())
 	r.expect(<-replies, http.StatusOK, "done")
 	testkit.Must(r.Answer(t.Context(), r.ada.Actor, r.awaitOpen().ID, review.Ballot{Choice: "deny", Comment: "Not today."}))(t)
-	r.expect(<-replies, http.StatusForbidden, "DENIED", "This was denied by ada: Not today.")
+	denied := r.expect(<-replies, http.StatusForbidden, `"code":"DENIED","verdict":"DENIED_BY_PERSON"`, "This was denied by ada: Not today.")
+	if code, verdict := denied.header.Get("Countersign-Code"), denied.header.Get("Countersign-Verdict"); code != "DENIED" || verdict != "DENIED_BY_PERSON" {
+		t.Errorf("the headers say %s and %s", code, verdict)
+	}
 	r.arrived(1)
 }
 

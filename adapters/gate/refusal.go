@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -22,13 +23,15 @@ const (
 
 // refusal is a reply of the gate's own, as an RFC 9457 problem document.
 type refusal struct {
-	Title    string      `json:"title"`
-	Status   int         `json:"status"`
-	Code     review.Code `json:"code"`
-	Detail   string      `json:"detail"`
-	Rule     string      `json:"rule,omitempty"`
-	ReviewID string      `json:"review_id,omitempty"`
-	URL      string      `json:"url,omitempty"`
+	Title  string      `json:"title"`
+	Status int         `json:"status"`
+	Code   review.Code `json:"code"`
+	// Verdict tells the kinds of DENIED apart. It is empty for a request that never met the rules.
+	Verdict  review.VerdictCode `json:"verdict,omitempty"`
+	Detail   string             `json:"detail"`
+	Rule     string             `json:"rule,omitempty"`
+	ReviewID string             `json:"review_id,omitempty"`
+	URL      string             `json:"url,omitempty"`
 }
 
 func (f *refusal) Error() string { return f.Detail }
@@ -68,12 +71,16 @@ func unreachable(err error, approved bool) *refusal {
 }
 
 func (g *Gate) notAllowed(v review.Verdict) *refusal {
-	f := &refusal{Status: http.StatusForbidden, Code: codeDenied, Detail: "Nothing was sent. " + v.Reason, Rule: v.Rule, ReviewID: v.ReviewID}
+	verdict := client.Verdict{Code: string(v.Code), Reason: v.Reason}
+	f := &refusal{
+		Status: http.StatusForbidden, Code: codeDenied, Verdict: v.Code, Detail: "Nothing was sent. " + verdict.Denial(),
+		Rule: v.Rule, ReviewID: v.ReviewID,
+	}
 	if v.ReviewID != "" {
 		f.URL = g.engine.ReviewURL(v.ReviewID)
 	}
 	if v.Decision == review.Pending {
-		f.Code, f.Detail = codePending, "This request is held for approval: try again once approved, with the very same request. "+f.Detail
+		f.Code, f.Detail = codePending, "This request is held for approval: try again once approved, with the very same request. Nothing was sent. "+v.Reason
 	}
 	return f
 }
@@ -136,6 +143,9 @@ func (f *refusal) setHeaders(header http.Header, contentType string) {
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Countersign-Code", string(f.Code))
+	if f.Verdict != "" {
+		header.Set("Countersign-Verdict", string(f.Verdict))
+	}
 	if f.URL != "" {
 		header.Set("Countersign-Review", f.URL)
 	}

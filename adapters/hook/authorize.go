@@ -157,11 +157,7 @@ func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
 		}
 		return a, nil
 	case client.DecisionDeny:
-		reason := v.Reason
-		if !strings.Contains(reason, v.Comment) {
-			reason += " Comment: " + v.Comment
-		}
-		return deny("Countersign denied this call. %s%s", reason, c.planHint(v.Reason)), nil
+		return answer{reason: v.Denial() + c.planAdvice(v)}, nil
 	}
 	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
 }

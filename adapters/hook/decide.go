@@ -49,7 +49,7 @@ func (c *carrier) decide(ctx context.Context) (answer, error) {
 	case err != nil:
 		return answer{}, err
 	case c.touchesKey(action):
-		return deny("Countersign denied this call: it names the hook's key, which is not for the agent."), nil
+		return answer{reason: (&client.Verdict{Reason: "It names the hook's key, which is not for the agent."}).Denial()}, nil
 	case c.draftsPlan(action):
 		return answer{allow: true, abstain: true}, nil
 	}

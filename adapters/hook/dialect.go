@@ -3,7 +3,6 @@ package hook
 import (
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -94,10 +93,7 @@ func allow(reason string) answer { return answer{allow: true, reason: reason} }
 
 func deny(format string, args ...any) answer { return answer{reason: fmt.Sprintf(format, args...)} }
 
-func failure(err error) answer {
-	return deny("Countersign could not check this call, so it was not run. This is not a person's refusal. Cause: %s.",
-		strings.TrimSuffix(err.Error(), "."))
-}
+func failure(err error) answer { return answer{reason: client.FailureAdvice(err)} }
 
 func (a answer) decision() string {
 	if a.allow {

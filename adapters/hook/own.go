@@ -1,12 +1,12 @@
 package hook
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
 // ownServer is the name by which the rules know Countersign's MCP server, and take its tools for read-only.
@@ -39,14 +39,11 @@ func (c *carrier) inSession(tool call) (jsontext.Value, error) {
 	return json.Marshal(fields, json.Deterministic(true))
 }
 
-// planHint tells a model that was refused for want of a plan how to submit one from this host.
-func (c *carrier) planHint(reason string) string {
-	if !strings.Contains(strings.ToLower(reason), "submit a plan") || c.session.ID == "" {
-		return ""
+// planAdvice tells a model that was refused for want of a plan how to submit one from this host.
+func (c *carrier) planAdvice(v *client.Verdict) string {
+	advice := v.PlanAdvice(c.session.ID)
+	if advice != "" && c.dialect.name == ClaudeCode {
+		advice += " Or enter plan mode and call " + planTool + "."
 	}
-	hint := fmt.Sprintf(` Call Countersign's submit_plan tool with "session": {"id": %q}`, c.session.ID)
-	if c.dialect.name == ClaudeCode {
-		return hint + ", or enter plan mode and call " + planTool + "."
-	}
-	return hint + "."
+	return advice
 }

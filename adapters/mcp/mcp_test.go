@@ -264,7 +264,7 @@ func TestAnActionIsAllowedOnceWithItsNumbersIntact(t *testing.T) {
 		r.answerIn(time.Second, "approve", "")
 		allowed := succeed[client.Verdict](r, "request_action", `{`+action+`,"wait":"5s"}`)
 		equal(r.t, "that it has a permit", allowed.Allowed() && allowed.Permit != "", true)
-		equal(r.t, "the next try", succeed[client.Verdict](r, "request_action", `{`+action+`}`).Decision, client.DecisionPending)
+		equal(r.t, "the next try", succeed[client.Verdict](r, "request_action", `{`+action+`}`).Code, client.VerdictPending)
 	})
 }
 

@@ -65,7 +65,7 @@ func tools(o Options) []tool {
 			name: "request_action", title: "Ask leave to act", feature: featureReviews,
 			implementation: structured(o.requestAction),
 			description: "Ask leave for a shell command, HTTP request, tool call or edit, exactly as you would run it. This does not run it. " +
-				`On "allow", run it once, unchanged. On "deny", read the reason, and don't try to get the same effect another way. ` +
+				`On "allow", run it once, unchanged. On "deny", read the code and the reason, and don't try to get the same effect another way. ` +
 				`On "pending", people have been asked: send the very same action again, with a wait, until it is decided. A changed action is a new request.`,
 		},
 		{

@@ -33,7 +33,10 @@ func (a *API) act(ctx context.Context, actor review.Actor, p *actParams, q *clie
 }
 
 func (w wire) verdict(v review.Verdict) client.Verdict {
-	out := client.Verdict{Decision: string(v.Decision), Reason: v.Reason, Rule: v.Rule, ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs}
+	out := client.Verdict{
+		Decision: string(v.Decision), Code: string(v.Code), Reason: v.Reason, Rule: v.Rule,
+		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs,
+	}
 	if v.ReviewID != "" {
 		out.URL = w.engine.ReviewURL(v.ReviewID)
 	}

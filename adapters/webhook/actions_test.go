@@ -26,23 +26,23 @@ func TestAHeldActionIsAllowedOnce(t *testing.T) {
 	s := newSite(t)
 	s.send(s.hermes, "POST actions", `{"action": {"kind": "shell", "command": "git status"}}`).
 		is(http.StatusOK, "decision", `"allow"`, "rule", `"status"`, "review_id", "null", "permit", "null")
-	s.send(s.hermes, "POST actions", `{"action": {"kind": "shell", "command": "rm -rf /"}}`).is(http.StatusOK, "decision", `"deny"`, "rule", `"no-wipes"`)
+	s.send(s.hermes, "POST actions", `{"action": {"kind": "shell", "command": "rm -rf /"}}`).is(http.StatusOK, "decision", `"deny"`, "code", `"DENIED_BY_RULE"`, "rule", `"no-wipes"`)
 
 	const deploy = `{"action": {"kind": "shell", "command": "terraform apply", "cwd": "/srv/infra"},
 		"session": {"id": "s1", "turn": "3", "device": "laptop", "workspace": "/srv/infra", "intent": "roll out the new queue",
 		            "os_user": "deploy", "started_as": "claude", "mode": "execute", "forked_from": null}}`
 	s.conforms(*s.doc.Paths["/api/v1/actions"]["post"].RequestBody, "application/json", []byte(deploy))
-	held := s.send(s.hermes, "POST actions?wait=1ms", deploy).is(http.StatusOK, "decision", `"pending"`, "permit", "null")
+	held := s.send(s.hermes, "POST actions?wait=1ms", deploy).is(http.StatusOK, "decision", `"pending"`, "code", `"PENDING"`, "permit", "null")
 	id := held.text("review_id")
 	equal(t, "url", held.text("url"), s.ReviewURL(id))
 	equal(t, "the review that a retry joins", s.send(s.hermes, "POST actions", deploy).text("review_id"), id)
 	s.send(s.ada, "POST reviews/"+id+"/answer", `{"choice": "approve", "comment": "Go."}`).is(http.StatusOK, "kind", `"action"`)
 
-	won := s.send(s.hermes, "POST actions", deploy, "Idempotency-Key", "k").is(http.StatusOK, "decision", `"allow"`, "comment", `"Go."`)
+	won := s.send(s.hermes, "POST actions", deploy, "Idempotency-Key", "k").is(http.StatusOK, "decision", `"allow"`, "code", `"ALLOWED"`, "comment", `"Go."`)
 	equal(t, "the repeated reply", s.send(s.hermes, "POST actions", deploy, "Idempotency-Key", "k").Body.String(), won.Body.String())
 	again := s.send(s.hermes, "POST actions", deploy).is(http.StatusOK, "decision", `"pending"`).text("review_id")
 	s.send(s.ada, "POST reviews/"+again+"/answer", `{"choice": "deny"}`).is(http.StatusOK)
-	s.send(s.hermes, "POST actions", deploy).is(http.StatusOK, "decision", `"deny"`, "reason", `"This was denied by ada"`)
+	s.send(s.hermes, "POST actions", deploy).is(http.StatusOK, "decision", `"deny"`, "code", `"DENIED_BY_PERSON"`, "reason", `"This was denied by ada"`)
 }
 
 func TestEveryFieldOfAnActionReachesPeopleAndThePermit(t *testing.T) {

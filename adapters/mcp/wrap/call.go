@@ -107,18 +107,11 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 	case err != nil && held != nil && ctx.Err() != nil:
 		return client.RetryAdvice(left, held.URL)
 	case err != nil:
-		return "Countersign could not check this call, so it was not run. This is not a person's refusal. Cause: " + err.Error()
+		return client.FailureAdvice(err)
 	case verdict.Allowed():
 		return ""
 	}
-	reason := "Countersign denied this call. " + verdict.Reason
-	if !strings.Contains(reason, verdict.Comment) {
-		reason += " Comment: " + verdict.Comment
-	}
-	if strings.Contains(strings.ToLower(verdict.Reason), "submit a plan") {
-		reason += fmt.Sprintf(` Call Countersign's submit_plan tool with "session": {"id": %q}.`, r.options.Session.ID)
-	}
-	return reason
+	return verdict.Denial() + verdict.PlanAdvice(r.options.Session.ID)
 }
 
 func (r *relay) authorize(ctx context.Context, request client.ActionRequest, pending func(*client.Verdict)) (*client.Verdict, error) {

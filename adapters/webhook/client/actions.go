@@ -87,20 +87,6 @@ func (c *Client) Leave(ctx context.Context, reviewID string, session SessionInfo
 	return post[Review](ctx, c, v1("reviews", reviewID, "stop-waiting"), Departure{Session: session})
 }
 
-// RetryAdvice tells a model why its call was not run when a wait ended first. left is the review as
-// Leave returned it, or nil if that is not known.
-func RetryAdvice(left *Review, link string) string {
-	switch {
-	case left == nil:
-		return "Countersign is still waiting: retry the same call. No decision arrived in time, and the retry collects any that was made: " + link
-	case left.Open():
-		return "Countersign is still waiting: retry the same call. Nobody has refused it, and the review stays open: " + link
-	case left.Approved():
-		return "Countersign did not run this, since the wait ended just as it was approved: retry the same call to collect the approval. " + link
-	}
-	return "Countersign did not run this. Its review was " + left.Status + " just as the wait ended, with no approval: retry the same call to learn more. " + link
-}
-
 // ReportCall records how a call ended. It takes a harness key: a plain one gets CodeNotEligible.
 func (c *Client) ReportCall(ctx context.Context, r CallReport) error {
 	// The server must know that an allow was lost before it hears that the call ran all the same.

@@ -1,0 +1,49 @@
+package review
+
+// VerdictCode tells a program why it got a decision. Verdict.Reason says the same to a reader.
+type VerdictCode string
+
+// The codes of a verdict. All but the first two come with Deny.
+const (
+	VerdictAllowed          VerdictCode = "ALLOWED"
+	VerdictPending          VerdictCode = "PENDING"
+	VerdictDeniedByRule     VerdictCode = "DENIED_BY_RULE"
+	VerdictDeniedByPerson   VerdictCode = "DENIED_BY_PERSON"
+	VerdictChangesRequested VerdictCode = "CHANGES_REQUESTED"
+	VerdictExpired          VerdictCode = "EXPIRED"
+	VerdictWithdrawn        VerdictCode = "WITHDRAWN"
+	VerdictSuperseded       VerdictCode = "SUPERSEDED"
+	VerdictPlanRequired     VerdictCode = "PLAN_REQUIRED"
+	VerdictInvestigateMode  VerdictCode = "INVESTIGATE_MODE"
+)
+
+// denialCode is the code of a denial that this control made.
+func (by SettledBy) denialCode() VerdictCode {
+	switch by {
+	case ByPerson:
+		return VerdictDeniedByPerson
+	case ByExpiry:
+		return VerdictExpired
+	case ByPlanning:
+		return VerdictPlanRequired
+	case ByMode:
+		return VerdictInvestigateMode
+	default:
+		return VerdictDeniedByRule
+	}
+}
+
+// denialCode is the code for an action whose review closed without an approval.
+func (r *Review) denialCode() VerdictCode {
+	switch {
+	case r.Status == StatusWithdrawn:
+		return VerdictWithdrawn
+	case r.Status == StatusSuperseded:
+		return VerdictSuperseded
+	case r.Status == StatusExpired:
+		return VerdictExpired
+	case r.Outcome() == ChangesRequested:
+		return VerdictChangesRequested
+	}
+	return VerdictDeniedByPerson
+}
