@@ -36,7 +36,7 @@ func (b *Bot) command(ctx context.Context, user review.ChatUser, text, cursor st
 		return directMessages(actor.Person.DirectMessages), nil
 	case "dm on", "dm off":
 		on := text == "dm on"
-		return directMessages(on), b.engine.SetDirectMessages(ctx, actor, on)
+		return directMessages(on), b.engine.Identity().SetDirectMessages(ctx, actor, on)
 	}
 	return help("That is no command of Countersign. These are:"), nil
 }
@@ -51,7 +51,7 @@ func help(title string) Reply {
 }
 
 func (b *Bot) login(ctx context.Context, actor review.Actor) (Reply, error) {
-	address, err := b.engine.IssueLink(ctx, actor, actor.Person.Name)
+	address, err := b.engine.Identity().IssueLink(ctx, actor, actor.Person.Name)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -28,7 +28,7 @@ func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	r.Held = &Held{Action: s.masked(), Digest: s.digest, Target: s.target, TargetVersion: s.targetVersion, Waiters: []Waiter{s.waiter(c.now)}}
 	r.adopt(s.decision, s.policyVersion)
 	c.setDeadline(r, s.decision.Expires)
-	plan, err := approvedPlan(c, session)
+	plan, err := session.ApprovedPlan(c.Reviews())
 	if plan != nil {
 		r.Held.PlanID = plan.ID
 	}
@@ -102,7 +102,7 @@ func (c *commit) join(s *submission, r *Review) (Verdict, error) {
 	default:
 		return pending(c.engine, r), nil
 	}
-	event := eventOf(r, EventUpdated)
+	event := r.Event(EventUpdated)
 	event.Session, event.Detail = s.session.ID, "A retry joined."
 	return pending(c.engine, r), c.update(r, event)
 }
@@ -123,7 +123,7 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 
 // followPolicy puts an open action to the policy in force, and counts its votes again.
 func (c *commit) followPolicy(r *Review) error {
-	rules, err := c.engine.policyOf(c)
+	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (c *commit) retireOutdated(s *submission) error {
 
 // StopWaiting notes on an agent's held action that one of its sessions no longer waits. The review stays open.
 func (e *Engine) StopWaiting(ctx context.Context, actor Actor, id, sessionID string) (*Review, error) {
-	if err := actor.mustBeAgent(); err != nil {
+	if err := actor.MustBeAgent(); err != nil {
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) (*Review, error) {

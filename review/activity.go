@@ -35,11 +35,11 @@ type Activity struct {
 // Activity lists what happened, newest first, for people and the operator.
 func (e *Engine) Activity(ctx context.Context, actor Actor, f ActivityFilter) (Activity, error) {
 	q, limit, err := e.eventQuery(f)
-	if err = cmp.Or(actor.mustOversee(), err); err != nil {
+	if err = cmp.Or(actor.MustOversee(), err); err != nil {
 		return Activity{}, err
 	}
 	// Whoever just did something should see it. If sealing fails, what is sealed can still be read.
-	if _, err := e.Seal(ctx); err != nil {
+	if _, err := e.ledger.Seal(ctx); err != nil {
 		e.config.Logger.Debug("the newest events are not sealed", "error", err)
 	}
 	store := e.store.Reader(ctx).Events()

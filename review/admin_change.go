@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // AdminChange is the part of a review that belongs to an admin change. It is about one of a policy, a person or a key.
@@ -39,7 +40,7 @@ func newChange(change AdminChange, name, before, after string) *AdminChange {
 
 func personChange(summary string, before, after *Person) *AdminChange {
 	p := cmp.Or(after, before)
-	return newChange(AdminChange{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.describe(), after.describe())
+	return newChange(AdminChange{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.Describe(), after.Describe())
 }
 
 // Applied is what came of an admin change.
@@ -56,7 +57,7 @@ type Applied struct {
 }
 
 // lockAdmin orders this change among all others to people, keys and the policy, and checks that the actor still is an admin.
-func (c *commit) lockAdmin() ([]*Person, error) {
+func (c *commit) lockAdmin() (identity.Roster, error) {
 	if err := c.lock(adminLock); err != nil {
 		return nil, err
 	}
@@ -64,24 +65,20 @@ func (c *commit) lockAdmin() ([]*Person, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !c.actor.operator() && !isAdmin(people, c.actor.ref().ID) {
-		return nil, Actor{}.mustBeAdmin()
+	if !c.actor.IsOperator() && !people.IsAdmin(c.actor.Ref().ID) {
+		return nil, Actor{}.MustBeAdmin()
 	}
 	return people, nil
 }
 
-func isAdmin(people []*Person, id string) bool {
-	return find(people, func(p *Person) bool { return p.ID == id && p.Admin }) != nil
-}
-
 // needsSecondAdmin spares the operator, who has the database anyway.
-func (c *commit) needsSecondAdmin(people []*Person) bool {
-	return !c.actor.operator() && countAdmins(people) >= 2
+func (c *commit) needsSecondAdmin(people identity.Roster) bool {
+	return !c.actor.IsOperator() && people.Admins() >= 2
 }
 
 // administer applies the change that draft describes or, with two or more admins, holds it for a second one.
-func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*commit, []*Person) (*AdminChange, error)) (Applied, error) {
-	if err := actor.mustBeAdmin(); err != nil {
+func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*commit, identity.Roster) (*AdminChange, error)) (Applied, error) {
+	if err := actor.MustBeAdmin(); err != nil {
 		return Applied{}, err
 	}
 	return produce(ctx, e, actor, func(c *commit) (Applied, error) {
@@ -102,7 +99,7 @@ func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*commit
 			}
 			return c.apply(wanted, actor.Name())
 		}
-		r, err := c.newReview(Review{Kind: KindAdminChange, Starter: actor.ref(), Question: wanted.Summary, Change: wanted})
+		r, err := c.newReview(Review{Kind: KindAdminChange, Starter: actor.Ref(), Question: wanted.Summary, Change: wanted})
 		if err != nil {
 			return Applied{}, err
 		}
@@ -138,11 +135,11 @@ func (c *commit) apply(wanted *AdminChange, by string) (Applied, error) {
 }
 
 // votesAtStake selects the actions whose votes the change may bear on.
-func votesAtStake(wanted *AdminChange, before []*Person) Query {
+func votesAtStake(wanted *AdminChange, before identity.Roster) Query {
 	switch {
 	case wanted.Key != nil:
 		return Query{Agent: wanted.Key.Agent}
-	case wanted.Person != nil && wanted.Person.Admin && !isAdmin(before, wanted.PersonID) && countAdmins(before) == 1:
+	case wanted.Person != nil && wanted.Person.Admin && !before.IsAdmin(wanted.PersonID) && before.Admins() == 1:
 		// A second admin ends the first one's exemption as a maker of keys.
 		return Query{}
 	case wanted.PersonID != "":
@@ -152,17 +149,19 @@ func votesAtStake(wanted *AdminChange, before []*Person) Query {
 	return Query{Limit: MaxPageSize}
 }
 
-func (c *commit) savePerson(wanted *AdminChange, people []*Person) (*Person, error) {
+func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*Person, error) {
 	p := *wanted.Person
-	present := find(people, func(other *Person) bool { return other.ID == p.ID })
+	present := people.ByID(p.ID)
 	// A second admin who approves a new address vouches for it too.
-	if (present == nil || present.Email != p.Email) && !c.actor.restsOnChat() {
+	if (present == nil || present.Email != p.Email) && !c.actor.RestsOnChat() {
 		p.EmailThroughChat = false
 	}
 	// What they set for themselves while the change waited is not part of it.
 	if present != nil && !present.Placeholder {
 		p.ReadUntil, p.DirectMessages = present.ReadUntil, present.DirectMessages
-		set(&p.DirectMessages, wanted.DirectMessages)
+		if wanted.DirectMessages != nil {
+			p.DirectMessages = *wanted.DirectMessages
+		}
 	}
 	c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: wanted.Summary, Detail: wanted.Diff})
 	return &p, c.People().Save(&p)
@@ -181,7 +180,7 @@ func (c *commit) removePerson(wanted *AdminChange) (warnings []string, err error
 	if err := c.endGrants("", "", func(g *Grant) bool { return g.By.ID == id }, "The person who gave it was removed."); err != nil {
 		return nil, err
 	}
-	if err := c.revokeCredentials(id, ""); err != nil {
+	if err := identity.DeleteCredentials(c.Credentials(), id, func(*Credential) bool { return true }); err != nil {
 		return nil, err
 	}
 	c.record(Event{Type: EventPersonRemoved, Subject: id, Summary: wanted.Summary, Detail: wanted.Diff})
@@ -198,27 +197,27 @@ func (c *commit) retireIfStale(r *Review) error {
 	switch {
 	case err != nil:
 		return err
-	case !isAdmin(people, r.Starter.ID):
+	case !people.IsAdmin(r.Starter.ID):
 		return c.supersede(r, fmt.Sprintf("%s, who proposed it, is no longer an admin.", r.Starter.Name))
-	case sha(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.check(people) != nil,
-		r.Change.Key != nil && r.Change.Key.OwnerID != "" && nameOf(people, r.Change.Key.OwnerID) == "":
+	case sha(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.Check(people) != nil,
+		r.Change.Key != nil && r.Change.Key.OwnerID != "" && people.NameOf(r.Change.Key.OwnerID) == "":
 		return c.supersede(r, "What it would change has changed since it was proposed. Propose it again.")
 	}
 	return nil
 }
 
-func (c *commit) baseOf(wanted *AdminChange, people []*Person) (string, error) {
+func (c *commit) baseOf(wanted *AdminChange, people identity.Roster) (string, error) {
 	switch {
 	case wanted.Key != nil:
-		keys, err := liveKeys(c, wanted.Key.Agent)
+		keys, err := identity.LiveKeys(c.Keys(), wanted.Key.Agent)
 		if err != nil || len(keys) == 0 {
 			return "", err
 		}
-		return keys[0].ownership().describe(people), nil
+		return keys[0].Ownership().Describe(people), nil
 	case wanted.PersonID != "":
-		return find(people, func(p *Person) bool { return p.ID == wanted.PersonID }).describe(), nil
+		return people.ByID(wanted.PersonID).Describe(), nil
 	}
-	rules, err := c.engine.policyOf(c)
+	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return "", err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -34,7 +35,7 @@ func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (
 		}
 		return r, c.vote(r, b)
 	})
-	if r != nil && !actor.mayRead(r) {
+	if r != nil && !mayRead(actor, r) {
 		r = nil
 	}
 	// An agent gets the same refusal whether or not the review exists.
@@ -45,7 +46,7 @@ func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (
 }
 
 func (b Ballot) cleaned() (Ballot, error) {
-	if err := fit(field{"comment", b.Comment, MaxComment}); err != nil {
+	if err := fit(input.Text("comment", b.Comment, MaxComment)); err != nil {
 		return b, err
 	}
 	b.Comment = mask.Text(strings.TrimSpace(b.Comment))
@@ -57,7 +58,7 @@ func (c *commit) vote(r *Review, b Ballot) error {
 	switch CodeOf(err) {
 	case "":
 	case CodeNotEligible, CodeNotOpen, CodeStale:
-		event := eventOf(r, EventRefused)
+		event := r.Event(EventRefused)
 		if event.Detail = err.Error(); slices.Contains(r.Labels(), b.Choice) {
 			event.Choice = b.Choice
 		}
@@ -88,11 +89,11 @@ func (c *commit) vote(r *Review, b Ballot) error {
 
 // admit checks a ballot against the review as it stands.
 func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
-	v, err := c.engine.voterOf(c, c.actor)
+	v, err := c.engine.voterOf(c.Reader(), c.actor)
 	if err != nil {
 		return v, Choice{}, err
 	}
-	if !c.actor.mayRead(r) {
+	if !mayRead(c.actor, r) {
 		return v, Choice{}, r.barred(v, true)
 	}
 	if err := c.refresh(r); err != nil {
@@ -154,8 +155,8 @@ func (c *commit) decide(r *Review) error {
 
 func voteEvent(r *Review, eventType EventType) Event {
 	last := r.lastStandingVote()
-	event := eventOf(r, eventType)
-	event.Actor, event.Via = last.By.Name, last.Via
+	event := r.Event(eventType)
+	event.Actor, event.Via = last.By.Name, string(last.Via)
 	event.Choice, event.Outcome, event.Detail = last.Choice, string(last.Outcome), last.Comment
 	event.Version = last.Version
 	return event

@@ -36,7 +36,7 @@ func (e *Engine) Compatible(ctx context.Context, actor Actor, id string) ([]*Rev
 		return nil, nil
 	}
 	covered := []*Review{anchor}
-	for r, err := range allReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: anchor.Agent, Session: anchor.Session.ID}) {
+	for r, err := range AllReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: anchor.Agent, Session: anchor.Session.ID}) {
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func (e *Engine) ApproveAll(ctx context.Context, actor Actor, id string, seen []
 	if len(seen) == 0 || len(seen) > MaxApproveAll {
 		return nil, invalid("Approve-all covers 1 to %d actions. List the compatible ones first, and send those that you read.", MaxApproveAll)
 	}
-	if err := actor.mustBePerson(); err != nil {
+	if err := actor.MustBePerson(); err != nil {
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) ([]*Review, error) {

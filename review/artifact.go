@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -65,11 +66,11 @@ func checkArtifactName(typeField, artifactType, idField, id string) error {
 	if id == "." || id == ".." {
 		return invalid("%s is %q, which browsers drop from a link. Give another ID.", idField, id)
 	}
-	return cmp.Or(required(field{idField, id, maxID}), identifier(idField, id))
+	return cmp.Or(required(input.Text(idField, id, maxID)), identifier(idField, id))
 }
 
 func (a ArtifactContent) check() error {
-	if err := cmp.Or(required(field{"title", a.Title, maxTitle}), fit(field{"url", a.URL, maxURL}, field{"body", a.Body, MaxArtifactBody})); err != nil {
+	if err := cmp.Or(required(input.Text("title", a.Title, maxTitle)), fit(input.Text("url", a.URL, maxURL), input.Text("body", a.Body, MaxArtifactBody))); err != nil {
 		return err
 	}
 	if link, err := url.Parse(a.URL); a.URL != "" && (err != nil || link.Host == "" || link.User != nil || link.Scheme != "https" && link.Scheme != "http") {
@@ -80,10 +81,10 @@ func (a ArtifactContent) check() error {
 
 // PutArtifact registers or edits an agent's own artifact. An edit takes an approval away.
 func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id string, content ArtifactContent) (*Artifact, error) {
-	if err := cmp.Or(actor.mustBeAgent(), checkArtifactName("type", artifactType, "id", id), content.check()); err != nil {
+	if err := cmp.Or(actor.MustBeAgent(), checkArtifactName("type", artifactType, "id", id), content.check()); err != nil {
 		return nil, err
 	}
-	fingerprints := e.keys.hashes(content.Title, content.URL, content.Body)
+	fingerprints := e.keys.Hashes(content.Title, content.URL, content.Body)
 	content = ArtifactContent{Title: mask.Text(content.Title), URL: mask.Text(content.URL), Body: mask.Text(content.Body)}
 	return produce(ctx, e, actor, func(c *commit) (*Artifact, error) {
 		if err := cmp.Or(c.lockAgent(), c.lock("artifact/"+artifactType+"/"+id)); err != nil {
@@ -107,7 +108,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 				return nil, err
 			}
 		}
-		return a, a.readState(c)
+		return a, a.readState(c.Reader())
 	})
 }
 
@@ -124,9 +125,9 @@ func (c *commit) saveArtifact(a *Artifact) error {
 }
 
 // readState takes the state from an open review or else from the last decision. A yes or a no counts for its own version alone.
-func (a *Artifact) readState(tx Tx) error {
+func (a *Artifact) readState(tx Reader) error {
 	var last *Review
-	for r, err := range allReviews(tx.Reviews(), Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
+	for r, err := range AllReviews(tx.Reviews(), Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
 		switch {
 		case err != nil:
 			return err
@@ -151,7 +152,7 @@ func (a *Artifact) readState(tx Tx) error {
 
 // Artifact gives a person any artifact, and an agent its own.
 func (e *Engine) Artifact(ctx context.Context, actor Actor, artifactType, id string) (*Artifact, error) {
-	agent, err := actor.agentScope("")
+	agent, err := actor.AgentScope("")
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +169,7 @@ func (e *Engine) Artifact(ctx context.Context, actor Actor, artifactType, id str
 
 // Artifacts lists anyone's for people, and an agent's own for it, the last edited first.
 func (e *Engine) Artifacts(ctx context.Context, actor Actor, agent string, paging Paging) (Page[*Artifact], error) {
-	agent, scopeErr := actor.agentScope(agent)
+	agent, scopeErr := actor.AgentScope(agent)
 	before, limit, pageErr := paging.parse()
 	if err := cmp.Or(scopeErr, pageErr); err != nil {
 		return Page[*Artifact]{}, err

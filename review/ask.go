@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -36,7 +37,7 @@ type Request struct {
 
 // Ask opens a review for an agent. The same IdempotencyKey returns the first one again, as it now stands.
 func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, error) {
-	if err := cmp.Or(actor.mustBeAgent(), e.offers(FeatureReviews)); err != nil {
+	if err := cmp.Or(actor.MustBeAgent(), e.offers(FeatureReviews)); err != nil {
 		return nil, err
 	}
 	q = q.withDefaults()
@@ -50,7 +51,7 @@ func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, erro
 		if err != nil {
 			return nil, err
 		}
-		keys, fingerprints = e.keys.hashes("ask", q.IdempotencyKey), e.keys.hashes(string(sent))
+		keys, fingerprints = e.keys.Hashes("ask", q.IdempotencyKey), e.keys.Hashes(string(sent))
 		draft.IdempotencyKey, draft.Fingerprint = keys[0], fingerprints[0]
 	}
 	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
@@ -70,8 +71,8 @@ func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, erro
 func (e *Engine) draft(q Request) (Review, error) {
 	err := cmp.Or(
 		q.checkKind(),
-		required(field{"question", q.Question, MaxQuestion}),
-		fit(field{"context", q.Context, MaxContext}),
+		required(input.Text("question", q.Question, MaxQuestion)),
+		fit(input.Text("context", q.Context, MaxContext)),
 		identifier("Idempotency-Key", q.IdempotencyKey),
 		identifier("revises", q.Revises),
 		q.Session.check(),
@@ -131,7 +132,7 @@ func (e *Engine) checkCallback(rawURL string) error {
 	if rawURL == "" {
 		return nil
 	}
-	if err := fit(field{"callback_url", rawURL, maxURL}); err != nil {
+	if err := fit(input.Text("callback_url", rawURL, maxURL)); err != nil {
 		return err
 	}
 	if e.config.CheckCallback == nil {
@@ -199,11 +200,11 @@ func (c *commit) checkTeam(name string) error {
 	if err != nil {
 		return err
 	}
-	rules, err := c.engine.policyOf(c)
+	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return err
 	}
-	if team := rules.team(name); headCounts(people)[name] == 0 && team.SlackGroup == "" && team.DiscordRole == "" {
+	if team := rules.team(name); people.HeadCounts()[name] == 0 && team.SlackGroup == "" && team.DiscordRole == "" {
 		return invalid("team %q has no members, so nobody could answer. Check the name, or add someone with `countersign person edit NAME --team TEAM`.", excerpt(name, 70))
 	}
 	return nil
@@ -227,7 +228,7 @@ func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review,
 		case !r.Open():
 			return r, recorded{refuse(CodeNotOpen, "%s", r.Ending())}
 		}
-		return r, c.abandon(r, StatusWithdrawn, eventOf(r, EventWithdrawn), "Withdrawn by "+actor.Name()+".")
+		return r, c.abandon(r, StatusWithdrawn, r.Event(EventWithdrawn), "Withdrawn by "+actor.Name()+".")
 	})
 }
 
@@ -238,7 +239,7 @@ func (r *Review) SentBy(p *Person) bool {
 
 func (c *commit) lockReadable(id string) (*Review, error) {
 	r, err := c.lockReview(id)
-	if err == nil && !c.actor.mayRead(r) {
+	if err == nil && !mayRead(c.actor, r) {
 		return nil, reviewNotFound(ErrNoRow, id)
 	}
 	return r, err

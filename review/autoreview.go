@@ -35,7 +35,7 @@ type assessed struct {
 // autoReview approves a drafted action on the model's word, or holds it and says why.
 func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict, error) {
 	now := basis{intent: session.Intent, policyVersion: s.policyVersion}
-	plan, err := approvedPlan(c, session)
+	plan, err := session.ApprovedPlan(c.Reviews())
 	if err != nil {
 		return Verdict{}, err
 	}

@@ -24,7 +24,7 @@ type CallReport struct {
 
 // ReportCall records a call's outcome. Only what carried the call may: the gate, or a holder of the harness key.
 func (e *Engine) ReportCall(ctx context.Context, actor Actor, report CallReport) error {
-	if err := actor.mustBeAgent(); err != nil {
+	if err := actor.MustBeAgent(); err != nil {
 		return err
 	}
 	if !actor.Key.Harness && actor.Via != ViaGate {
@@ -41,15 +41,15 @@ func (e *Engine) ReportCall(ctx context.Context, actor Actor, report CallReport)
 		Outcome: string(report.Outcome), Detail: excerpt(mask.Beside(report.Action, report.Detail), 500),
 		Call: &Call{ID: report.CallID, HostReported: actor.Via != ViaGate},
 	}
-	var identity string
+	var plainDigest string
 	if event.Call.HostReported {
-		identity = permit.Digest(actor.Key.Agent, report.Session.Device, report.Session.Workspace, report.Action)
+		plainDigest = permit.Digest(actor.Key.Agent, report.Session.Device, report.Session.Workspace, report.Action)
 	}
 	return e.write(ctx, actor, func(c *commit) error {
 		event := event // The transaction may run again.
 		event.Call = new(*event.Call)
 		if event.Call.HostReported {
-			if err := c.checkOutcome(report, identity, &event); err != nil {
+			if err := c.checkOutcome(report, plainDigest, &event); err != nil {
 				return err
 			}
 		}

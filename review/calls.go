@@ -64,7 +64,7 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 		return v, err
 	}
 	// The action stands in for an ID that was not given.
-	name := c.keys.hash("call", c.actor.Key.Agent, s.session.ID, cmp.Or(s.CallID, s.digest))
+	name := c.keys.Hash("call", c.actor.Key.Agent, s.session.ID, cmp.Or(s.CallID, s.digest))
 	stored, err := optional(c.Calls().Get(name))
 	if err != nil {
 		return v, err
@@ -89,19 +89,19 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 
 // reportedCall finds the verdict that a report belongs to, by the call's IDs or else by its action.
 // It may be from before a rotation of the secret. There is none for a call that never reached us.
-func (c *commit) reportedCall(report CallReport, identity string) (*DecidedCall, error) {
+func (c *commit) reportedCall(report CallReport, plainDigest string) (*DecidedCall, error) {
 	for _, id := range []string{report.CallID, report.AskedAs} {
 		if id == "" {
 			continue
 		}
-		for _, name := range c.keys.hashes("call", c.actor.Key.Agent, report.Session.ID, id) {
+		for _, name := range c.keys.Hashes("call", c.actor.Key.Agent, report.Session.ID, id) {
 			if call, err := optional(c.Calls().Get(name)); call != nil || err != nil {
 				return call, err
 			}
 		}
 	}
 	var twins []*DecidedCall
-	for _, digest := range c.keys.hashes("action", identity) {
+	for _, digest := range c.keys.Hashes("action", plainDigest) {
 		found, err := c.Calls().OfAction(digest, maxTwins)
 		if err != nil {
 			return nil, err

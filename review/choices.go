@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -57,7 +59,7 @@ func (q Request) choices() ([]Choice, error) {
 	choices := make([]Choice, len(labels))
 	for i, label := range labels {
 		note, preview := q.ChoiceNotes[label], q.ChoicePreviews[label]
-		if err := fit(field{fmt.Sprintf("choice_notes[%q]", label), note, MaxNote}, field{fmt.Sprintf("choice_previews[%q]", label), preview, MaxPreview}); err != nil {
+		if err := fit(input.Text(fmt.Sprintf("choice_notes[%q]", label), note, MaxNote), input.Text(fmt.Sprintf("choice_previews[%q]", label), preview, MaxPreview)); err != nil {
 			return nil, err
 		}
 		outcome, err := q.outcomeOf(label)
@@ -75,7 +77,7 @@ func checkLabels(labels []string) error {
 	}
 	for i, label := range labels {
 		name := fmt.Sprintf("choices[%d]", i)
-		if err := required(field{name, label, MaxLabel}); err != nil {
+		if err := required(input.Text(name, label, MaxLabel)); err != nil {
 			return err
 		}
 		// A masked label would come back as an answer that the agent never offered.
@@ -159,4 +161,12 @@ func (r *Review) choose(b Ballot) (Choice, error) {
 		return Choice{}, refuse(CodeCommentRequired, "The %q answer requires a comment — say why, so the agent can act on it", b.Choice)
 	}
 	return r.Choices[i], nil
+}
+
+func quoted(items []string) string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = strconv.Quote(excerpt(item, MaxLabel))
+	}
+	return strings.Join(all, ", ")
 }

@@ -2,19 +2,21 @@ package review
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
-// adminLock orders all changes to people, keys and the policy.
-const adminLock = "admin"
+// server is the actor of what the engine does by itself.
+var server = identity.Server()
 
 // commit is one transaction: its state, events and deliveries are stored together, and only then is anyone told.
 type commit struct {
 	Tx
 	engine *Engine
-	keys   keyring
+	keys   ledger.Keyring
 	actor  Actor
 	now    time.Time
 
@@ -25,6 +27,14 @@ type commit struct {
 	// back and its number used again, so others get it only after the commit.
 	compiled *policyInForce
 }
+
+// commitReader reads within a commit. It lets policyOf tell that what it reads may yet be rolled back.
+type commitReader struct {
+	Reader
+	commit *commit
+}
+
+func (c *commit) Reader() Reader { return commitReader{c.Tx.Reader(), c} }
 
 // recorded is a refusal whose transaction commits all the same, so that it is on record.
 type recorded struct{ error }
@@ -40,7 +50,7 @@ func (e *Engine) write(ctx context.Context, actor Actor, fn func(*commit) error)
 		} else if err != nil {
 			return err
 		}
-		return c.enqueueEvents()
+		return c.keys.Enqueue(c.Chain(), c.events)
 	})
 	if err != nil {
 		return err
@@ -66,26 +76,6 @@ func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*commit
 	return result, err
 }
 
-func (c *commit) enqueueEvents() error {
-	if len(c.events) == 0 {
-		return nil
-	}
-	entries := make([]Entry, len(c.events))
-	for i, event := range c.events {
-		body, err := json.Marshal(event)
-		if err != nil {
-			return err
-		}
-		entries[i] = Entry{Body: string(body), MAC: c.keys.queueMAC(string(body))}
-	}
-	// Every change has an event, so this keeps a node with a rotated secret from changing anything.
-	err := c.Chain().Enqueue(entries, settingSecretCheck, c.keys.check)
-	if errors.Is(err, ErrNoRow) {
-		return ErrOtherSecret
-	}
-	return err
-}
-
 func (e *Engine) announce(c *commit) {
 	if len(c.events) == 0 {
 		return
@@ -100,7 +90,7 @@ func (e *Engine) announce(c *commit) {
 	}
 	for _, event := range c.events {
 		if event.Type == EventKeyRevoked {
-			e.hub.revoked(event.Agent)
+			e.keyRevoked(event.Agent)
 		}
 	}
 	e.store.Hint(ids)
@@ -108,11 +98,11 @@ func (e *Engine) announce(c *commit) {
 	nudge(e.unsealed)
 }
 
-// record adds an event, by this change's actor unless it names one.
+// record adds an event, by this commit's actor unless it names one.
 func (c *commit) record(event Event) {
 	event.At = c.now
 	if event.Actor == "" {
-		event.Actor, event.Via = c.actor.Name(), c.actor.Via
+		event.Actor, event.Via = c.actor.Name(), string(c.actor.Via)
 	}
 	c.events = append(c.events, event)
 }
@@ -126,12 +116,12 @@ func (c *commit) lock(name string) error {
 
 // lockAgent also stops a request whose agent lost its last key while it was on its way.
 func (c *commit) lockAgent() error {
-	if err := c.lock("agent/" + c.actor.Key.Agent); err != nil || c.actor.revocations == c.engine.hub.revocations.Load() {
+	if err := c.lock("agent/" + c.actor.Key.Agent); err != nil || !c.engine.identity.MayBeRevoked(c.actor) {
 		return err
 	}
-	keys, err := liveKeys(c, c.actor.Key.Agent)
+	keys, err := identity.LiveKeys(c.Keys(), c.actor.Key.Agent)
 	if err == nil && len(keys) == 0 {
-		return errKeyRevoked()
+		return identity.ErrKeyRevoked()
 	}
 	return err
 }

@@ -20,15 +20,15 @@ type voter struct {
 }
 
 // voterOf reads the actor's standing afresh.
-func (e *Engine) voterOf(tx Tx, actor Actor) (voter, error) {
-	if actor.visitor != nil {
-		return voter{PersonRef: *actor.visitor, visitor: true}, nil
+func (e *Engine) voterOf(tx Reader, actor Actor) (voter, error) {
+	if actor.IsVisitor() {
+		return voter{PersonRef: actor.Ref(), visitor: true}, nil
 	}
 	if actor.Person == nil {
 		return voter{}, errKeyCannotAnswer()
 	}
-	v, err := e.standing(tx, actor.Person.ID, actor.Via, actor.groups)
-	v.origin, v.restsOnChat = actor.origin, actor.restsOnChat()
+	v, err := e.standing(tx, actor.Person.ID, actor.Via, actor.Groups())
+	v.origin, v.restsOnChat = actor.Origin(), actor.RestsOnChat()
 	return v, err
 }
 
@@ -36,7 +36,7 @@ func errKeyCannotAnswer() error {
 	return refuse(CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
 }
 
-func (e *Engine) standing(tx Tx, personID string, via Via, groups []string) (voter, error) {
+func (e *Engine) standing(tx Reader, personID string, via Via, groups []string) (voter, error) {
 	p, err := optional(tx.People().Get(personID))
 	if err != nil {
 		return voter{}, err
@@ -44,7 +44,7 @@ func (e *Engine) standing(tx Tx, personID string, via Via, groups []string) (vot
 	if p == nil {
 		return voter{}, refuse(CodeNotEligible, "You are no longer registered. Ask an admin to add you again.")
 	}
-	v := p.voter()
+	v := asVoter(p)
 	if len(groups) == 0 {
 		return v, nil
 	}
@@ -60,7 +60,7 @@ func (e *Engine) standing(tx Tx, personID string, via Via, groups []string) (vot
 	return v, nil
 }
 
-func (p *Person) voter() voter {
+func asVoter(p *Person) voter {
 	return voter{PersonRef: p.Ref(), admin: p.Admin, teams: slices.Clone(p.Teams), emailThroughChat: p.EmailThroughChat}
 }
 
@@ -194,7 +194,7 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		a.Teams = append(a.Teams, rules.team(name))
 	}
 	for _, p := range people {
-		if r.barred(p.voter(), true) != nil {
+		if r.barred(asVoter(p), true) != nil {
 			continue
 		}
 		a.Eligible = append(a.Eligible, p)
@@ -203,4 +203,15 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		}
 	}
 	return a, nil
+}
+
+// mayRead reports whether an actor may see a review.
+func mayRead(a Actor, r *Review) bool {
+	switch {
+	case a.Key != nil:
+		return r.Agent == a.Key.Agent
+	case a.IsVisitor():
+		return r.plainQuestion()
+	}
+	return a.MustOversee() == nil
 }

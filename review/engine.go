@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -13,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/permit"
 )
 
@@ -73,17 +74,35 @@ type Config struct {
 	Logger   *slog.Logger
 }
 
-// Engine holds every rule of the product. Each method checks its actor itself, and fails with
-// an *Error for anything that the caller can mend.
+// WithDefaults fills in what is unset, and puts the rest in normal form.
+func (c Config) WithDefaults() Config {
+	c.PublicURL = strings.TrimRight(c.PublicURL, "/")
+	c.EscalateAfter = slices.Compact(slices.Sorted(slices.Values(c.EscalateAfter)))
+	c.ActionTTL = cmp.Or(c.ActionTTL, 24*time.Hour)
+	c.PermitTTL = cmp.Or(c.PermitTTL, 15*time.Minute)
+	c.ModelTimeout = cmp.Or(c.ModelTimeout, 20*time.Second)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	clock := c.Now
+	if clock == nil {
+		clock = time.Now
+	}
+	// Times are stored in microseconds, and have to read back the same.
+	c.Now = func() time.Time { return clock().UTC().Truncate(time.Microsecond) }
+	return c
+}
+
+// Engine runs the life of a review. A method that takes an actor checks it, and fails with
+// a *refuse.Error for anything that the caller can mend.
 type Engine struct {
-	store  Store
-	config Config
-	keys   keyring
-	signer *permit.Signer
+	store    Store
+	config   Config
+	keys     ledger.Keyring
+	ledger   *ledger.Ledger
+	identity *identity.Directory
+	signer   *permit.Signer
 
 	policy      atomic.Pointer[policyInForce]
 	hub         *hub
-	rates       rates
 	unsealed    chan struct{}
 	outdated    chan struct{}
 	followed    int64
@@ -98,14 +117,20 @@ type Engine struct {
 // Open checks that the secret is the database's own, and puts the starter policy in force
 // where there is none. Call Run to serve; operator commands need not.
 func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
-	e, err := newEngine(store, config)
+	keys, err := ledger.DeriveKeys(config.Secret)
 	if err != nil {
 		return nil, err
 	}
+	e := &Engine{
+		store: store, config: config.WithDefaults(), keys: keys, ledger: ledger.New(store.Ledger(), keys), signer: permit.NewSigner(keys.PermitSeed()),
+		hub: newHub(), unsealed: make(chan struct{}, 1), explaining: make(chan struct{}, maxExplanations),
+		outdated: make(chan struct{}),
+	}
+	e.identity = e.newDirectory()
 	if err := e.write(ctx, server, (*commit).install); err != nil {
 		return nil, err
 	}
-	if e.keys.retired, err = e.keys.readRetired(store.Reader(ctx)); err != nil {
+	if e.keys, err = keys.WithRetired(store.Reader(ctx).Settings()); err != nil {
 		return nil, err
 	}
 	if e.followed, _, err = store.Reader(ctx).Chain().Progress(); err != nil {
@@ -114,56 +139,32 @@ func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
 	return e, nil
 }
 
-func newEngine(store Store, config Config) (*Engine, error) {
-	config.PublicURL = strings.TrimRight(config.PublicURL, "/")
-	config.EscalateAfter = slices.Compact(slices.Sorted(slices.Values(config.EscalateAfter)))
-	config.ActionTTL = cmp.Or(config.ActionTTL, 24*time.Hour)
-	config.PermitTTL = cmp.Or(config.PermitTTL, 15*time.Minute)
-	config.ModelTimeout = cmp.Or(config.ModelTimeout, 20*time.Second)
-	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	if config.Now == nil {
-		config.Now = time.Now
-	}
-	keys, err := deriveKeys(config.Secret)
-	if err != nil {
-		return nil, err
-	}
-	return &Engine{
-		store: store, config: config, keys: keys, signer: permit.NewSigner(keys.permitSeed),
-		hub: newHub(), unsealed: make(chan struct{}, 1), explaining: make(chan struct{}, maxExplanations),
-		outdated: make(chan struct{}),
-	}, nil
-}
-
-const settingSecretCheck = "secret_check"
-
-// ErrOtherSecret means that the database was set up with another secret.
-var ErrOtherSecret = errors.New("this database was set up with another secret")
-
 func (c *commit) install() error {
 	if err := c.Lock(adminLock); err != nil {
 		return err
 	}
-	stored, err := c.Settings().Get(settingSecretCheck)
-	switch {
-	case errors.Is(err, ErrNoRow):
-		if err := c.Settings().Set(settingSecretCheck, c.keys.check); err != nil {
-			return err
-		}
-		return c.installStarterPolicy()
-	case err != nil:
+	if isNew, err := c.keys.Install(c.Settings()); !isNew || err != nil {
 		return err
-	case stored != c.keys.check:
-		return ErrOtherSecret
 	}
-	return nil
+	return c.installStarterPolicy()
 }
 
+// Identity is the directory that tells who calls this engine.
+func (e *Engine) Identity() *identity.Directory { return e.identity }
+
+// Ledger is the record that this engine writes to.
+func (e *Engine) Ledger() *ledger.Ledger { return e.ledger }
+
 // Now is the engine's time.
-func (e *Engine) Now() time.Time { return e.config.Now().UTC().Truncate(time.Microsecond) }
+func (e *Engine) Now() time.Time { return e.config.Now() }
 
 // Ready fails while the database does not answer, and once the secret has been rotated.
-func (e *Engine) Ready(ctx context.Context) error { return e.keys.inForce(e.store.Reader(ctx)) }
+func (e *Engine) Ready(ctx context.Context) error {
+	return e.keys.InForce(e.store.Reader(ctx).Settings())
+}
+
+// Outdated is closed when Run has ended because the secret was rotated. The node should stop.
+func (e *Engine) Outdated() <-chan struct{} { return e.outdated }
 
 // Enabled reports whether the operator offers a feature.
 func (e *Engine) Enabled(f Feature) bool { return !slices.Contains(e.config.Disabled, f) }
@@ -177,9 +178,6 @@ func (e *Engine) offers(f Feature) error {
 
 // JWKS is the key set that permits are checked against.
 func (e *Engine) JWKS() []byte { return e.signer.JWKS() }
-
-// CallbackKey is the key that signs callbacks. Receivers are given it; it reveals no other key.
-func (e *Engine) CallbackKey() []byte { return e.keys.callback }
 
 // PublicURL is the address that links use, with no slash at its end.
 func (e *Engine) PublicURL() string { return e.config.PublicURL }

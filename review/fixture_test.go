@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -30,8 +31,8 @@ func fill(t *testing.T, database storage.Config) *rig {
 		return review.Assessment{Approve: true, Explanation: "The user asked for it."}, nil
 	}), func(c *review.Config) { c.CheckCallback = func(string) error { return nil } }))
 	r.UsePolicy("default: ask\npermission: auto_review\nrules:\n  - {name: pay, match: {kind: shell, command: 'pay *'}, effect: ask, approvers: {team: finance, count: 2}}\n")
-	r.Clock.Advance(2 * review.MinRetention)
-	must(r.Prune(ctx, review.MinRetention))
+	r.Clock.Advance(2 * upkeep.MinRetention)
+	must(r.Prune(ctx, upkeep.MinRetention))
 
 	must(r.PutArtifact(ctx, r.hermes, "document", "design", review.ArtifactContent{Title: "Design", Body: "# Größe 大小"}))
 	r.ok(r.try(r.ana, r.ask(review.Request{Question: "Good?", LinkedType: "document", LinkedID: "design", CallbackURL: "https://example.com/"}).ID, "yes"))
@@ -61,7 +62,7 @@ func writeRelease(t *testing.T, dir string) {
 	must(0, os.RemoveAll(dir))
 	must(0, os.MkdirAll(dir, 0o750))
 	sqlite, postgres := storagetest.SQLite(t), storagetest.Postgres(t)
-	must(0, os.WriteFile(filepath.Join(dir, "backup.gz"), backupOf(t, fill(t, sqlite).Engine), 0o600))
+	must(0, os.WriteFile(filepath.Join(dir, "backup.gz"), backupOf(t, fill(t, sqlite).Keeper), 0o600))
 	tamper(t, sqlite, `VACUUM INTO '`+filepath.Join(dir, storage.FileName)+`'`)
 	fill(t, postgres)
 	dump := testkit.Must(exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--no-privileges", postgres.URL).Output())(t)
@@ -88,7 +89,7 @@ func TestEveryReleasesFixturesStillWork(t *testing.T) {
 		})
 		t.Run(release.Name()+"/backup", func(t *testing.T) {
 			storagetest.Each(t, func(t *testing.T, database storage.Config) {
-				must(review.Restore(t.Context(), storagetest.Open(t, database), review.Config{Secret: testkit.Secret}, bytes.NewReader(read("backup.gz"))))
+				must(upkeep.Restore(t.Context(), storagetest.Open(t, database).Upkeep(), review.Config{Secret: testkit.Secret}, bytes.NewReader(read("backup.gz"))))
 				useFixture(t, database)
 			})
 		})
@@ -97,7 +98,7 @@ func TestEveryReleasesFixturesStillWork(t *testing.T) {
 
 func useFixture(t *testing.T, database storage.Config) {
 	ctx, kit := t.Context(), testkit.On(t, database)
-	finds(t, kit.Engine, "")
+	finds(t, kit.Keeper, "")
 	ana := must(kit.Authenticate(ctx, must(kit.IssueToken(ctx, operator, "ana"))))
 	reviews, kinds := must(kit.List(ctx, ana, review.Filter{})).Items, map[review.Kind]bool{}
 	for _, r := range reviews {
@@ -116,5 +117,5 @@ func useFixture(t *testing.T, database storage.Config) {
 	open := must(kit.List(ctx, ana, review.Filter{Status: review.StatusOpen, Text: "Ship it"})).Items[0]
 	equal(t, "the answer", must(kit.Answer(ctx, ana, open.ID, review.Ballot{Choice: "yes"})).Outcome(), review.Approved)
 	equal(t, "its timeline", len(must(kit.Activity(ctx, ana, review.ActivityFilter{ReviewID: open.ID})).Items), 2)
-	finds(t, kit.Engine, "")
+	finds(t, kit.Keeper, "")
 }

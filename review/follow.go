@@ -11,6 +11,8 @@ const (
 	pollEvery = 200 * time.Millisecond
 	// followGap lets events gather, so that they are sealed in batches.
 	followGap = 40 * time.Millisecond
+	// followBatch bounds the events that one query reads.
+	followBatch = 500
 )
 
 // Run seals events and follows what other nodes and operator commands write, until ctx ends.
@@ -63,10 +65,10 @@ func (e *Engine) hearHints(ctx context.Context) {
 }
 
 func (e *Engine) follow(ctx context.Context) error {
-	head, err := e.Seal(ctx)
+	head, err := e.ledger.Seal(ctx)
 	for err == nil && e.followed < head {
 		var entries []Entry
-		if entries, err = e.store.Reader(ctx).Chain().After(e.followed, sealBatch); len(entries) == 0 {
+		if entries, err = e.store.Reader(ctx).Chain().After(e.followed, followBatch); len(entries) == 0 {
 			break
 		}
 		for _, entry := range entries {
@@ -86,7 +88,7 @@ func (e *Engine) heard(event Event) {
 	case EventAnswered, EventWithdrawn, EventExpired, EventSuperseded:
 		e.hub.wake(event.ReviewID, nil)
 	case EventKeyRevoked:
-		e.hub.revoked(event.Agent)
+		e.keyRevoked(event.Agent)
 	default:
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/input"
 )
 
 // tryMemory is far longer than a request can be on its way.
@@ -14,11 +16,11 @@ const tryMemory = time.Hour
 // and will not. An approval that it won can be spent again, and a request of it that is still on its
 // way spends none. Only whoever made the try knows its key.
 func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey string) error {
-	err := cmp.Or(actor.mustBeAgent(), required(field{"Idempotency-Key", idempotencyKey, maxID}), identifier("Idempotency-Key", idempotencyKey))
+	err := cmp.Or(actor.MustBeAgent(), required(input.Text("Idempotency-Key", idempotencyKey, maxID)), identifier("Idempotency-Key", idempotencyKey))
 	if err != nil {
 		return err
 	}
-	key := e.keys.hash("spend", idempotencyKey)
+	key := e.keys.Hash("spend", idempotencyKey)
 	return e.write(ctx, actor, func(c *commit) error {
 		if err := c.lockAgent(); err != nil {
 			return err
@@ -55,7 +57,7 @@ func (c *commit) unspend(r *Review) error {
 		}
 	}
 	r.Held.CollectedAt, r.IdempotencyKey, r.Fingerprint = time.Time{}, "", ""
-	event := eventOf(r, EventCallReturned)
+	event := r.Event(EventCallReturned)
 	event.Detail = "The agent gave the approval back, since nothing ran. A retry can collect it."
 	return c.update(r, event)
 }

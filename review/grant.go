@@ -104,13 +104,13 @@ func (c *commit) grant(r *Review, grantSpan GrantSpan) error {
 	if session == nil || !session.EndedAt.IsZero() {
 		return invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
 	}
-	rules, err := c.engine.policyOf(c)
+	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return err
 	}
 	g := &Grant{
 		ID: newID("grt"), Agent: r.Agent, Session: r.Session.ID, Device: r.Session.Device, Workspace: r.Session.Workspace,
-		Scope: *r.Held.Scope, Span: grantSpan, By: c.actor.ref(), ReviewID: r.ID,
+		Scope: *r.Held.Scope, Span: grantSpan, By: c.actor.Ref(), ReviewID: r.ID,
 		Connection: session.Connection, PolicyVersion: rules.version, CreatedAt: c.now,
 	}
 	if d := grantSpan.duration(); d > 0 {
@@ -146,7 +146,7 @@ func (c *commit) coveringGrant(s *submission, session *Session) (*Grant, error) 
 		if g.live(c.now) && g.Connection == session.Connection && g.PolicyVersion == s.policyVersion &&
 			g.Device == s.session.Device && g.Workspace == s.session.Workspace && g.Scope.covers(wanted) {
 			giver, err := optional(c.People().Get(g.By.ID))
-			if err != nil || giver != nil && (seat{onlyID: c.actor.Key.OwnerID}).fits(giver.voter()) {
+			if err != nil || giver != nil && (seat{onlyID: c.actor.Key.OwnerID}).fits(asVoter(giver)) {
 				return g, err
 			}
 		}
@@ -191,7 +191,7 @@ func (c *commit) endGrant(g *Grant, reason string) (*Grant, error) {
 
 // Grants lists the live grants: for people, anyone's or one agent's; for an agent, its own.
 func (e *Engine) Grants(ctx context.Context, actor Actor, agent, session string) ([]*Grant, error) {
-	agent, err := actor.agentScope(agent)
+	agent, err := actor.AgentScope(agent)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +202,7 @@ func (e *Engine) Grants(ctx context.Context, actor Actor, agent, session string)
 
 // RevokeGrant ends a grant at once. Any registered person may, and so may its agent. Revoking twice is harmless.
 func (e *Engine) RevokeGrant(ctx context.Context, actor Actor, id string) (*Grant, error) {
-	agent, err := actor.agentScope("")
+	agent, err := actor.AgentScope("")
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 // GuardedPaths tells an agent's carrier which files to look out for on its disk. It gives no more
 // of the policy away than the patterns.
 func (e *Engine) GuardedPaths(ctx context.Context, actor Actor) ([]policy.Guarded, error) {
-	if err := actor.mustBeAgent(); err != nil {
+	if err := actor.MustBeAgent(); err != nil {
 		return nil, err
 	}
 	rules, err := e.policyOf(e.store.Reader(ctx))

@@ -1,9 +1,6 @@
 package review
 
-import (
-	"sync"
-	"sync/atomic"
-)
+import "sync"
 
 // hub wakes this node's waiters and subscribers.
 type hub struct {
@@ -12,9 +9,8 @@ type hub struct {
 	waitsOf     map[string]int
 	subscribers map[chan struct{}]struct{}
 
-	revocations atomic.Uint64
-	ending      chan struct{}
-	end         func()
+	ending chan struct{}
+	end    func()
 }
 
 // waiter is a goroutine that waits on a review. It gets the closed review, or nil as a call to look again.
@@ -75,9 +71,13 @@ func (h *hub) wake(reviewID string, closed *Review) {
 	}
 }
 
-// revoked has an agent's waiters check their keys again.
+// keyRevoked has the requests of an agent that are under way check their keys again.
+func (e *Engine) keyRevoked(agent string) {
+	e.identity.NoteRevocation()
+	e.hub.revoked(agent)
+}
+
 func (h *hub) revoked(agent string) {
-	h.revocations.Add(1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, waiters := range h.waiters {

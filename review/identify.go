@@ -2,8 +2,6 @@ package review
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 )
 
@@ -12,49 +10,19 @@ import (
 // reviewID of a card that they clicked, that goes on record. Where plain questions are open to
 // the channel, a full member gets an Actor with no Person, which can read and answer only those.
 func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (Actor, error) {
-	tx := e.store.Reader(ctx)
-	people, err := tx.People().All()
+	p, err := e.identity.PersonInChat(ctx, user)
 	if err != nil {
 		return Actor{}, err
 	}
-	p := find(people, func(p *Person) bool { return user.ID != "" && p.ChatID(user.Platform) == user.ID })
-	if p == nil && find(people, user.linksTo) != nil {
-		if p, err = produce(ctx, e, server, func(c *commit) (*Person, error) { return c.link(user) }); err != nil {
-			return Actor{}, err
-		}
+	if p == nil {
+		return e.stranger(ctx, user, reviewID)
 	}
-	if p != nil {
-		groups, err := e.ChatGroups(ctx, user.Platform)
-		groups = slices.DeleteFunc(groups, func(group string) bool { return !slices.Contains(user.Groups, group) })
-		return Actor{Person: p, Via: user.Platform, origin: OriginChat, groups: groups}, err
-	}
-	return e.stranger(ctx, user, reviewID)
-}
-
-func (u ChatUser) linksTo(p *Person) bool {
-	return u.Platform == ViaSlack && u.FullMember && u.ID != "" && p.Email != "" && p.Email == foldName(u.Email) && (p.SlackID == "" || p.SlackID == u.ID)
-}
-
-func (c *commit) link(user ChatUser) (*Person, error) {
-	if err := c.lock(adminLock); err != nil {
-		return nil, err
-	}
-	people, err := c.People().All()
-	p := find(people, user.linksTo)
-	if err != nil || p == nil || p.SlackID != "" {
-		return p, err
-	}
-	p.SlackID = user.ID
-	c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Linked %s to the Slack user %s by email", p.Name, user.ID)})
-	return p, c.People().Save(p)
+	groups, err := e.ChatGroups(ctx, user.Platform)
+	return user.As(p, groups), err
 }
 
 func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (Actor, error) {
-	// The ID is part of the name, so that nobody can pass for a registered person.
-	visitor := Actor{Via: user.Platform, visitor: &PersonRef{
-		ID:   string(user.Platform) + ":" + user.ID,
-		Name: fmt.Sprintf("%s (%s %s)", excerpt(user.Name, 64), user.Platform, user.ID),
-	}}
+	visitor := user.Visitor()
 	refusal := refuse(CodeNotEligible,
 		"You are not registered with Countersign, so you can't answer. Your ID is %[2]s. An admin can add you with `countersign person add NAME --%[1]s %[2]s`, or link you with `countersign person edit NAME --%[1]s %[2]s`.",
 		user.Platform, user.ID)
@@ -69,7 +37,7 @@ func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (
 		return visitor, nil
 	}
 	return Actor{}, e.write(ctx, visitor, func(c *commit) error {
-		event := eventOf(r, EventRefused)
+		event := r.Event(EventRefused)
 		event.Detail = "Not registered."
 		c.record(event)
 		return recorded{refusal}

@@ -67,12 +67,12 @@ func (t *impactTally) String() string {
 
 // impact says what a proposed policy would have done to the last 30 days.
 func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (string, error) {
-	if _, err := e.Seal(ctx); err != nil {
+	if _, err := e.ledger.Seal(ctx); err != nil {
 		return "", err
 	}
 	tx, since := e.store.Reader(ctx), e.Now().Add(-lookBack)
 	tally := &impactTally{present: present, proposed: proposed}
-	for r, err := range allReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
+	for r, err := range AllReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
 		if err != nil {
 			return "", err
 		}
@@ -83,8 +83,8 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 			tally.add(inputOf(r), r.Answer != nil && r.Outcome() != Approved)
 		}
 	}
-	q := EventQuery{Kind: EventsToolCall, Since: since, Limit: sealBatch}
-	for range maxLookedAt / sealBatch {
+	q := EventQuery{Kind: EventsToolCall, Since: since, Limit: followBatch}
+	for range maxLookedAt / followBatch {
 		events, err := tx.Events().List(q)
 		if err != nil {
 			return "", err

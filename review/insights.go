@@ -39,7 +39,7 @@ type RuleInsight struct {
 
 // Insights is for people and the operator.
 func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
-	if err := actor.mustOversee(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return Insights{}, err
 	}
 	const day = 24 * time.Hour
@@ -52,7 +52,7 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	}
 	waits, rules := make([][]time.Duration, len(insights.Days)), map[string]*RuleInsight{}
 	suggester := suggester{inForce: inForce.Policy, seen: map[likeActions]map[string]answers{}}
-	for r, err := range insights.bounded(allReviews(tx.Reviews(), Query{Since: first})) {
+	for r, err := range insights.bounded(AllReviews(tx.Reviews(), Query{Since: first})) {
 		if err != nil {
 			return Insights{}, err
 		}
@@ -76,7 +76,7 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	}
 	all := slices.Concat(waits...)
 	insights.Median, insights.P90 = quantile(all, 50), quantile(all, 90)
-	suggestions, err := suggester.suggestions(insights.bounded(allReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: first})))
+	suggestions, err := suggester.suggestions(insights.bounded(AllReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: first})))
 	if err != nil {
 		return Insights{}, err
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -30,7 +32,7 @@ func (e *Engine) afterRevoking(ctx context.Context, revocations []revocation) {
 // of that name inherits it. It does nothing to an agent that has a key.
 func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
 	tx := e.store.Reader(ctx)
-	if keys, err := liveKeys(tx, agent); err != nil || len(keys) > 0 {
+	if keys, err := identity.LiveKeys(tx.Keys(), agent); err != nil || len(keys) > 0 {
 		return err
 	}
 	ids, err := e.leftBehind(tx, agent)
@@ -43,7 +45,7 @@ func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
 }
 
 // leftBehind lists the IDs of an agent's open reviews, recent approvals and approved plans, and of the reviews behind its grants.
-func (e *Engine) leftBehind(tx Tx, agent string) ([]string, error) {
+func (e *Engine) leftBehind(tx Reader, agent string) ([]string, error) {
 	open, openErr := tx.Reviews().IDs(Query{Agent: agent, Status: StatusOpen})
 	approved, approvedErr := tx.Reviews().IDs(e.recentApprovals(Query{Agent: agent}))
 	plans, plansErr := tx.Reviews().IDs(Query{Agent: agent, Kinds: []Kind{KindPlan}, Outcome: Approved})
@@ -60,7 +62,7 @@ func (c *commit) disinherit(agent string) error {
 	if err := c.lock("agent/" + agent); err != nil {
 		return err
 	}
-	ids, err := c.engine.leftBehind(c, agent)
+	ids, err := c.engine.leftBehind(c.Reader(), agent)
 	if err != nil {
 		return err
 	}
@@ -71,7 +73,7 @@ func (c *commit) endIfKeyless(agent string, reviewIDs []string, reason string) e
 	if err := c.lock("agent/" + agent); err != nil {
 		return err
 	}
-	if keys, err := liveKeys(c, agent); err != nil || len(keys) > 0 {
+	if keys, err := identity.LiveKeys(c.Keys(), agent); err != nil || len(keys) > 0 {
 		return err
 	}
 	for _, id := range reviewIDs {

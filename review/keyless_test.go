@@ -54,7 +54,7 @@ func (r *rig) newKeyInheritsNothing(b backlog) {
 	for _, req := range []review.ActionRequest{refund, b.replayed, fetch("b")} {
 		r.hold(req)
 	}
-	finds(r.t, r.Engine, "")
+	finds(r.t, r.Keeper, "")
 }
 
 func TestAnAgentsLastKeyTakesAllWithIt(t *testing.T) {

@@ -4,17 +4,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
 // keyMakers adds to an action's KeyMakers those who made its agent's live keys. They saw the secret and can
 // ask with it, so the bar on self-approval holds for them too. An only admin is spared, who can change the rule anyway.
-func keyMakers(tx Tx, r *Review, approvers []policy.Approvers) ([]PersonRef, error) {
+func keyMakers(tx Reader, r *Review, approvers []policy.Approvers) ([]PersonRef, error) {
 	makers := slices.Clone(r.Held.KeyMakers)
 	if r.Agent == "" || !slices.ContainsFunc(approvers, func(a policy.Approvers) bool { return !a.SelfApproval }) {
 		return makers, nil
 	}
-	keys, err := liveKeys(tx, r.Agent)
+	keys, err := identity.LiveKeys(tx.Keys(), r.Agent)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +27,7 @@ func keyMakers(tx Tx, r *Review, approvers []policy.Approvers) ([]PersonRef, err
 		if err != nil {
 			return nil, err
 		}
-		if countAdmins(people) > 1 || !isAdmin(people, key.MadeBy.ID) {
+		if people.Admins() > 1 || !people.IsAdmin(key.MadeBy.ID) {
 			makers = append(makers, key.MadeBy)
 		}
 	}
@@ -51,23 +52,29 @@ func (c *commit) findKeyMakers() error {
 	if err != nil {
 		return err
 	}
+	people, err := c.People().All()
+	if err != nil {
+		return err
+	}
 	for _, key := range keys {
 		if key.Revoked() || key.MadeBy.ID != "" {
 			continue
 		}
 		// Events are filed by when they were sealed, which can be a little later.
-		events, err := c.Events().List(EventQuery{Agent: key.Agent, Kind: EventsAdmin, Since: key.CreatedAt, Until: key.CreatedAt.Add(time.Minute), Limit: MaxPageSize})
+		events, err := c.Reader().Events().List(EventQuery{Agent: key.Agent, Kind: EventsAdmin, Since: key.CreatedAt, Until: key.CreatedAt.Add(time.Minute), Limit: MaxPageSize})
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(events, func(e Event) bool { return e.Type == EventKeyCreated && e.Subject == key.ID && e.Via != ViaOperator })
+		i := slices.IndexFunc(events, func(e Event) bool {
+			return e.Type == EventKeyCreated && e.Subject == key.ID && Via(e.Via) != ViaOperator
+		})
 		if i < 0 {
 			continue
 		}
-		maker, err := personNamed(c, events[i].Actor)
+		maker, err := people.Named(events[i].Actor)
 		if err == nil {
 			key.MadeBy = maker.Ref()
-			c.record(Event{Type: EventKeyChanged, Agent: key.Agent, Subject: key.ID, Summary: "Noted that " + maker.Name + " made " + key.title()})
+			c.record(Event{Type: EventKeyChanged, Agent: key.Agent, Subject: key.ID, Summary: "Noted that " + maker.Name + " made " + key.Title()})
 			err = c.Keys().Save(key)
 		}
 		if err != nil && CodeOf(err) != CodeNotFound {

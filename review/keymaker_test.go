@@ -47,7 +47,7 @@ func TestWhoeverMadeAKeyCannotApproveWhatItAsks(t *testing.T) {
 				r.approve(id, r.ana)
 				r.expect(refund, review.Allow, "ana")
 				r.approve(r.hold(refund), eve)
-				finds(t, r.Engine, "")
+				finds(t, r.Keeper, "")
 			})
 		})
 	}
@@ -112,7 +112,7 @@ func TestTheMakerOfAnOlderKeyIsFoundOnRecord(t *testing.T) {
 		tamper(t, r.Database, `UPDATE agent_keys SET doc = replace(doc, '"made_by"', '"unknown"')`)
 		id := r.hold(refund)
 		r.approve(id, eve)
-		must(r.Seal(t.Context()))
+		must(r.Ledger().Seal(t.Context()))
 		r.ok(r.Sweep(t.Context()))
 		r.voids(id, "made its key")
 		refused(t, r.try(eve, r.hold(refund), "approve"), review.CodeNotEligible, "You made a key of")

@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// eventOf starts an event about a review.
-func eventOf(r *Review, eventType EventType) Event {
+// Event starts an event about a review.
+func (r *Review) Event(eventType EventType) Event {
 	return Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: excerpt(r.Question, 200)}
 }
 
-// newReview makes a draft into a review by this change's agent, or by no agent.
+// newReview makes a draft into a review by this commit's agent, or by no agent.
 func (c *commit) newReview(draft Review) (*Review, error) {
 	r := &draft
 	r.ID, r.Status, r.Version, r.CreatedAt = newID("rev"), StatusOpen, 1, c.now
@@ -50,14 +50,14 @@ func (c *commit) open(r *Review, eventType EventType) error {
 	if err := c.Reviews().Insert(r); err != nil {
 		return err
 	}
-	event := eventOf(r, eventType)
+	event := r.Event(eventType)
 	event.Version, event.Shown = r.Version, r.Shown()
 	if r.Held != nil {
 		event.Detail = r.Held.ReturnedBecause
 	}
 	if r.Answer != nil {
 		event.Outcome, event.Detail = string(r.Answer.Outcome), r.Answer.Comment
-		event.Actor, event.Via = r.Answer.By, viaServer
+		event.Actor, event.Via = r.Answer.By, string(server.Via)
 	}
 	c.record(event)
 	return c.wantCards(r)
@@ -80,7 +80,7 @@ func (c *commit) revise(r *Review) error {
 
 // amend is update for a change that is neither a vote nor the end.
 func (c *commit) amend(r *Review, detail string) error {
-	event := eventOf(r, EventUpdated)
+	event := r.Event(EventUpdated)
 	event.Detail = detail
 	return c.update(r, event)
 }
@@ -103,7 +103,7 @@ func (c *commit) wantCallback(r *Review) error {
 }
 
 func (c *commit) supersede(r *Review, reason string) error {
-	return c.abandon(r, StatusSuperseded, eventOf(r, EventSuperseded), reason)
+	return c.abandon(r, StatusSuperseded, r.Event(EventSuperseded), reason)
 }
 
 func (c *commit) abandon(r *Review, status Status, event Event, reason string) error {
@@ -119,8 +119,8 @@ func (c *commit) lockReview(id string) (*Review, error) {
 	}
 	c.now = c.engine.Now()
 	if r.overdue(c.now) {
-		event := eventOf(r, EventExpired)
-		event.Actor, event.Via = server.Name(), server.Via
+		event := r.Event(EventExpired)
+		event.Actor, event.Via = server.Name(), string(server.Via)
 		return r, c.abandon(r, StatusExpired, event, "Nobody decided before it expired.")
 	}
 	return r, nil
@@ -142,7 +142,7 @@ func reviewNotFound(err error, id string) error {
 // eachOpen locks the open reviews that a query selects, and hands them over in turn.
 func (c *commit) eachOpen(q Query, fn func(*Review) error) error {
 	q.Status = StatusOpen
-	for listed, err := range allReviews(c.Reviews(), q) {
+	for listed, err := range AllReviews(c.Reviews(), q) {
 		if err == nil {
 			err = c.ifOpen(listed.ID, fn)
 		}
@@ -187,7 +187,7 @@ func (c *commit) routesOn(surface Via, r *Review) ([]Route, error) {
 		}
 		return []Route{{Surface: string(surface)}}, nil
 	}
-	rules, err := c.engine.policyOf(c)
+	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return nil, err
 	}

@@ -37,12 +37,13 @@ func (l *Link) EditWarning() string {
 	return "The linked " + l.Type + " was edited after this was asked."
 }
 
-func (l *Link) keptWhole() bool {
+// KeptWhole reports whether the kept text, if there is one, is the one that was answered.
+func (l *Link) KeptWhole() bool {
 	return l == nil || l.Kept == "" || l.Digest == "" || sha(l.Kept) == l.Digest
 }
 
 // linkedArtifact is nil unless the review links to an artifact that its own agent registered.
-func linkedArtifact(tx Tx, r *Review) (*Artifact, error) {
+func linkedArtifact(tx Reader, r *Review) (*Artifact, error) {
 	if r.Link == nil {
 		return nil, nil
 	}
@@ -55,7 +56,7 @@ func linkedArtifact(tx Tx, r *Review) (*Artifact, error) {
 
 // resolveLink notes which version a new review is about.
 func (c *commit) resolveLink(r *Review) error {
-	a, err := linkedArtifact(c, r)
+	a, err := linkedArtifact(c.Reader(), r)
 	if a != nil {
 		r.Link = a.link()
 	}
@@ -63,7 +64,7 @@ func (c *commit) resolveLink(r *Review) error {
 }
 
 // readLinkedText fills in the text of the version that a review is about.
-func readLinkedText(tx Tx, r *Review) error {
+func readLinkedText(tx Reader, r *Review) error {
 	l := r.Link
 	if l == nil || l.Version == 0 {
 		return nil
@@ -82,7 +83,7 @@ func readLinkedText(tx Tx, r *Review) error {
 
 // relink follows an edit: open reviews move on to the new version, and answered ones keep the text that was answered.
 func (c *commit) relink(earlier, now *Artifact) error {
-	for listed, err := range allReviews(c.Reviews(), Query{Agent: now.Agent, LinkType: now.Type, LinkID: now.ID}) {
+	for listed, err := range AllReviews(c.Reviews(), Query{Agent: now.Agent, LinkType: now.Type, LinkID: now.ID}) {
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func (c *commit) moveLink(r *Review, a *Artifact) error {
 
 // followLink catches up with an edit that the review has missed, as one stored in format 1 may have.
 func (c *commit) followLink(r *Review) error {
-	a, err := linkedArtifact(c, r)
+	a, err := linkedArtifact(c.Reader(), r)
 	if a == nil || a.Version == r.Link.Version {
 		return err
 	}

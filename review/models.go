@@ -7,9 +7,6 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 )
 
-// AutoReviewer is the name under which automatic approvals stand on record.
-const AutoReviewer = "Auto Review"
-
 // Case is what a model weighs. All its text is masked, personal data too.
 type Case struct {
 	// Intent is the user's request, as a harness key vouched for it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -69,8 +70,8 @@ type Notice struct {
 // Notify stores an agent's notification or digest, and sends it to chat.
 func (e *Engine) Notify(ctx context.Context, actor Actor, notice Notice) (*Notification, error) {
 	level := cmp.Or(notice.Level, LevelInfo)
-	err := cmp.Or(actor.mustBeAgent(), e.offers(FeatureNotify), required(field{"title", notice.Title, maxTitle}),
-		fit(field{"body", notice.Body, MaxNotificationBody}), identifier("session", notice.Session))
+	err := cmp.Or(actor.MustBeAgent(), e.offers(FeatureNotify), required(input.Text("title", notice.Title, maxTitle)),
+		fit(input.Text("body", notice.Body, MaxNotificationBody)), identifier("session", notice.Session))
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func (c *commit) notify(n *Notification, routes []Route) error {
 
 // Notification gives people and the operator one notification.
 func (e *Engine) Notification(ctx context.Context, actor Actor, id string) (*Notification, error) {
-	if err := actor.mustOversee(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
 	n, err := e.store.Reader(ctx).Notifications().Get(id)
@@ -140,7 +141,7 @@ func (e *Engine) Notification(ctx context.Context, actor Actor, id string) (*Not
 
 // Notifications lists anyone's for people, and an agent's own for it.
 func (e *Engine) Notifications(ctx context.Context, actor Actor, agent string, paging Paging) (Page[*Notification], error) {
-	agent, scopeErr := actor.agentScope(agent)
+	agent, scopeErr := actor.AgentScope(agent)
 	before, limit, pageErr := paging.parse()
 	if err := cmp.Or(scopeErr, pageErr); err != nil {
 		return Page[*Notification]{}, err
@@ -154,21 +155,8 @@ func (e *Engine) Notifications(ctx context.Context, actor Actor, agent string, p
 
 // Unread counts a person's unread notifications, up to 100.
 func (e *Engine) Unread(ctx context.Context, actor Actor) (int, error) {
-	if err := actor.mustBePerson(); err != nil {
+	if err := actor.MustBePerson(); err != nil {
 		return 0, err
 	}
 	return e.store.Reader(ctx).Notifications().CountSince(actor.Person.ReadUntil, 100)
-}
-
-// MarkRead marks a person's notifications as read, up to the time of the newest one that they saw.
-func (e *Engine) MarkRead(ctx context.Context, actor Actor, until time.Time) error {
-	return e.editSelf(ctx, actor, func(c *commit, p *Person) {
-		if until.After(c.now) {
-			until = c.now
-		}
-		if until.After(p.ReadUntil) {
-			p.ReadUntil = until
-			c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: p.Name + " read the notifications"})
-		}
-	})
 }

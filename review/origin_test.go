@@ -87,7 +87,7 @@ func TestSomeoneWhoApprovedThroughChatCanApproveOnThePage(t *testing.T) {
 		r.voids(id, "chat account")
 		r.approve(id, r.browser(operator, "ben"))
 		r.expect(refund, review.Allow, "Approved by ben")
-		finds(t, r.Engine, "")
+		finds(t, r.Keeper, "")
 	})
 }
 

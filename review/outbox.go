@@ -7,7 +7,7 @@ func (e *Engine) Outbox() Outbox { return e.store }
 
 // FailingDeliveries lists up to 100 deliveries whose last attempt failed, for admins and the operator.
 func (e *Engine) FailingDeliveries(ctx context.Context, actor Actor) ([]Delivery, error) {
-	if err := actor.mustBeAdmin(); err != nil {
+	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
 	return e.store.Reader(ctx).Deliveries().Failing(100)
@@ -15,7 +15,7 @@ func (e *Engine) FailingDeliveries(ctx context.Context, actor Actor) ([]Delivery
 
 // Backlog says what each surface has yet to show, for admins and the operator.
 func (e *Engine) Backlog(ctx context.Context, actor Actor) ([]Backlog, error) {
-	if err := actor.mustBeAdmin(); err != nil {
+	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
 	return e.store.Reader(ctx).Deliveries().Backlog()
@@ -23,7 +23,7 @@ func (e *Engine) Backlog(ctx context.Context, actor Actor) ([]Backlog, error) {
 
 // Resend has a failed delivery tried again at once, for admins and the operator.
 func (e *Engine) Resend(ctx context.Context, actor Actor, deliveryID string) error {
-	if err := actor.mustBeAdmin(); err != nil {
+	if err := actor.MustBeAdmin(); err != nil {
 		return err
 	}
 	return e.write(ctx, actor, func(c *commit) error {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -80,7 +81,7 @@ func (p *Plan) check() error {
 		}
 	}
 	all := slices.Concat(p.Targets, p.Steps, []string{p.Validation, p.Rollout, p.Rollback, p.Markdown})
-	return fit(field{"plan", strings.Join(all, ""), MaxPlanText})
+	return fit(input.Text("plan", strings.Join(all, ""), MaxPlanText))
 }
 
 func (p *Plan) masked() *Plan {
@@ -132,12 +133,12 @@ func (c *commit) linkRevision(r *Review) error {
 	return nil
 }
 
-// approvedPlan is the plan that people approved last in this life of a session, or nil.
-func approvedPlan(tx Tx, s *Session) (*Review, error) {
+// ApprovedPlan is the plan that people approved last since the session began, or nil.
+func (s *Session) ApprovedPlan(reviews ReviewReader) (*Review, error) {
 	if s.ID == "" {
 		return nil, nil
 	}
-	plans, err := tx.Reviews().List(Query{Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
+	plans, err := reviews.List(Query{Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
 	if err != nil || len(plans) == 0 {
 		return nil, err
 	}

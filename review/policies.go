@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy"
 )
@@ -39,7 +40,7 @@ func (p *policyInForce) team(name string) policy.Team {
 }
 
 // policyOf is the policy that a transaction sees. Each version is compiled once.
-func (e *Engine) policyOf(tx Tx) (*policyInForce, error) {
+func (e *Engine) policyOf(tx Reader) (*policyInForce, error) {
 	version, err := tx.Policies().Newest()
 	if err != nil {
 		return nil, err
@@ -47,7 +48,8 @@ func (e *Engine) policyOf(tx Tx) (*policyInForce, error) {
 	if cached := e.policy.Load(); cached != nil && cached.version == version {
 		return cached, nil
 	}
-	c, writing := tx.(*commit)
+	within, writing := tx.(commitReader)
+	c := within.commit
 	if writing && c.compiled != nil && c.compiled.version == version {
 		return c.compiled, nil
 	}
@@ -106,7 +108,7 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 
 // Policy gives people and the operator a version of the policy or, with 0, the one in force.
 func (e *Engine) Policy(ctx context.Context, actor Actor, version int) (*PolicyVersion, error) {
-	err := actor.mustOversee()
+	err := actor.MustOversee()
 	policies := e.store.Reader(ctx).Policies()
 	if err == nil && version == 0 {
 		version, err = policies.Newest()
@@ -120,7 +122,7 @@ func (e *Engine) Policy(ctx context.Context, actor Actor, version int) (*PolicyV
 
 // PolicyHistory lists the last 100 versions, newest first.
 func (e *Engine) PolicyHistory(ctx context.Context, actor Actor) ([]*PolicyVersion, error) {
-	if err := actor.mustOversee(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
 	return e.store.Reader(ctx).Policies().List(100)
@@ -128,7 +130,7 @@ func (e *Engine) PolicyHistory(ctx context.Context, actor Actor) ([]*PolicyVersi
 
 // Rules lists the rules in force, for people and the operator.
 func (e *Engine) Rules(ctx context.Context, actor Actor) ([]policy.Rule, error) {
-	if err := actor.mustOversee(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
 	rules, err := e.policyOf(e.store.Reader(ctx))
@@ -158,7 +160,7 @@ func (e *Engine) VolatileHeaders(ctx context.Context, in policy.Input) ([]string
 
 // PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
 func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) (*AdminChange, error) {
-	if err := actor.mustBeAdmin(); err != nil {
+	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
 	parsed, err := policy.ParseNew(source)
@@ -170,7 +172,7 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) 
 	if err != nil {
 		return nil, err
 	}
-	problems, warnings := parsed.CheckTeams(headCounts(people), len(people))
+	problems, warnings := parsed.CheckTeams(people.HeadCounts(), len(people))
 	if len(problems) > 0 {
 		return nil, errBadPolicy(problems)
 	}
@@ -202,8 +204,8 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, 
 	if err != nil {
 		return Applied{}, err
 	}
-	return e.administer(ctx, actor, func(c *commit, _ []*Person) (*AdminChange, error) {
-		inForce, err := e.policyOf(c)
+	return e.administer(ctx, actor, func(c *commit, _ identity.Roster) (*AdminChange, error) {
+		inForce, err := e.policyOf(c.Reader())
 		switch {
 		case err != nil:
 			return nil, err
@@ -218,11 +220,11 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, 
 
 // TestRule sends an ask rule's approvers a card that is answered like any other. No agent waits, and no permit is made.
 func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Review, error) {
-	if err := actor.mustBeAdmin(); err != nil {
+	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
-		rules, err := e.policyOf(c)
+		rules, err := e.policyOf(c.Reader())
 		if err != nil {
 			return nil, err
 		}

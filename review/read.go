@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/input"
 )
 
 // The sizes of a page.
@@ -68,8 +70,8 @@ func (q Query) position(r *Review) Position {
 	return Position{At: r.CreatedAt, ID: r.ID}
 }
 
-// allReviews walks every review that a query selects, Limit at a time.
-func allReviews(store Reviews, q Query) iter.Seq2[*Review, error] {
+// AllReviews walks every review that a query selects, Limit at a time.
+func AllReviews(store ReviewReader, q Query) iter.Seq2[*Review, error] {
 	q.Limit = cmp.Or(q.Limit, MaxPageSize)
 	return func(yield func(*Review, error) bool) {
 		for {
@@ -124,13 +126,13 @@ func (f Filter) check() error {
 			return invalid("kind is %q. Use question, clarification, plan, action or admin_change.", excerpt(string(kind), 40))
 		}
 	}
-	return fit(field{"the search text", f.Text, maxTitle})
+	return fit(input.Text("the search text", f.Text, maxTitle))
 }
 
 // List gives people any reviews, and an agent its own.
 func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review], error) {
 	var none Page[*Review]
-	agent, scopeErr := actor.agentScope(f.Agent)
+	agent, scopeErr := actor.AgentScope(f.Agent)
 	before, limit, pageErr := f.parse()
 	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
 		return none, err
@@ -149,7 +151,7 @@ func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review]
 		q.Status, q.Closed = StatusOpen, false
 	}
 	var items []*Review
-	for r, err := range allReviews(tx.Reviews(), q) {
+	for r, err := range AllReviews(tx.Reviews(), q) {
 		if err == nil {
 			r, err = e.current(ctx, r)
 		}
@@ -182,7 +184,7 @@ func (e *Engine) read(ctx context.Context, actor Actor, id string) (*Review, err
 		return nil, err
 	}
 	r, err := e.store.Reader(ctx).Reviews().Get(id)
-	if err == nil && !actor.mayRead(r) {
+	if err == nil && !mayRead(actor, r) {
 		err = ErrNoRow
 	}
 	if err != nil {
@@ -203,7 +205,7 @@ func (e *Engine) current(ctx context.Context, r *Review) (*Review, error) {
 func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
 	own := *r
 	if r.Spendable() {
-		own.LapsesAt = e.PermitExpiry(r)
+		own.LapsesAt = e.config.PermitExpiry(r)
 		own.Lapsed = !e.Now().Before(own.LapsesAt)
 	}
 	if r.Link != nil {
@@ -231,7 +233,7 @@ func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
 
 // Queue counts the open reviews of each kind, for people and the operator.
 func (e *Engine) Queue(ctx context.Context, actor Actor) ([]QueueCount, error) {
-	if err := actor.mustOversee(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
 	return e.store.Reader(ctx).Reviews().Queue()

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -41,7 +42,7 @@ func tamper(t *testing.T, database storage.Config, statements string) {
 }
 
 // finds verifies the record, and wants a finding with these words or, without words, none.
-func finds(t *testing.T, e *review.Engine, words string, saved ...review.Checkpoint) {
+func finds(t *testing.T, e *upkeep.Keeper, words string, saved ...review.Checkpoint) {
 	t.Helper()
 	v := testkit.Must(e.Verify(t.Context(), operator, saved))(t)
 	if all := strings.Join(v.Findings, "\n"); !strings.Contains(all, words) || words == "" && v.Found > 0 {
@@ -49,7 +50,7 @@ func finds(t *testing.T, e *review.Engine, words string, saved ...review.Checkpo
 	}
 }
 
-func backupOf(t *testing.T, e *review.Engine) []byte {
+func backupOf(t *testing.T, e *upkeep.Keeper) []byte {
 	t.Helper()
 	var backup bytes.Buffer
 	if err := e.Backup(t.Context(), operator, &backup); err != nil {
@@ -59,7 +60,7 @@ func backupOf(t *testing.T, e *review.Engine) []byte {
 }
 
 func restore(t *testing.T, database storage.Config, secret string, backup []byte) error {
-	return errOf(review.Restore(t.Context(), storagetest.Open(t, database), review.Config{Secret: secret}, bytes.NewReader(backup)))
+	return errOf(upkeep.Restore(t.Context(), storagetest.Open(t, database).Upkeep(), review.Config{Secret: secret}, bytes.NewReader(backup)))
 }
 
 // on is the same people and keys on another engine.
@@ -100,7 +101,7 @@ func TestVerifyFindsTampering(t *testing.T) {
 				r.expect(shell("make deploy"), review.Allow, "")
 				saved := must(r.Checkpoint(t.Context(), operator))
 				tamper(t, r.Database, c.statements)
-				finds(t, r.Engine, c.want, saved)
+				finds(t, r.Keeper, c.want, saved)
 			})
 		})
 	}
@@ -144,7 +145,7 @@ func TestARestoreRevivesNoPermitGrantOrLink(t *testing.T) {
 		open := r.ask(review.Request{Question: "Ship it?"})
 		r.vote(r.ana, r.hold(shell("make deploy")), review.Ballot{Choice: "approve", Grant: review.GrantThread})
 		link := filepath.Base(must(r.IssueLink(t.Context(), operator, "ana")))
-		saved, backup := must(r.Checkpoint(t.Context(), operator)), backupOf(t, r.Engine)
+		saved, backup := must(r.Checkpoint(t.Context(), operator)), backupOf(t, r.Keeper)
 		r.expect(shell("make deploy"), review.Allow, "")
 		storagetest.Each(t, func(t *testing.T, database storage.Config) {
 			r.ok(restore(t, database, testkit.Secret, backup))
@@ -152,7 +153,7 @@ func TestARestoreRevivesNoPermitGrantOrLink(t *testing.T) {
 			restored.hold(shell("make deploy"))
 			refused(t, errOf(restored.PeekLink(t.Context(), link)), review.CodeUnauthorized, "link")
 			restored.ok(restored.try(r.ana, open.ID, "yes"))
-			finds(t, restored.Engine, "", saved)
+			finds(t, restored.Keeper, "", saved)
 			refused(t, restore(t, database, testkit.Secret, backup), review.CodeInvalidRequest, "not empty")
 		})
 	})
@@ -160,7 +161,7 @@ func TestARestoreRevivesNoPermitGrantOrLink(t *testing.T) {
 
 func TestABadBackupRestoresNothing(t *testing.T) {
 	t.Parallel()
-	backup := backupOf(t, newRig(t).Engine)
+	backup := backupOf(t, newRig(t).Keeper)
 	plain := string(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(backup))))))
 	if strings.Contains(plain, testkit.Secret) {
 		t.Fatal("the backup holds the secret")
@@ -203,7 +204,7 @@ func TestRotatingTheSecret(t *testing.T) {
 		bearer, saved := old.Agent("athena", "").Bearer, must(old.Checkpoint(ctx, operator))
 
 		refused(t, errOf(old.RotateSecret(ctx, operator, testkit.Secret, false)), review.CodeInvalidRequest, "before")
-		equal(t, "the outcome", must(old.RotateSecret(ctx, operator, otherSecret, false)), review.Rotated{Superseded: 1, Lapsed: review.Lapsed{Approvals: 1, Grants: 1}})
+		equal(t, "the outcome", must(old.RotateSecret(ctx, operator, otherSecret, false)), upkeep.Rotated{Lapsed: review.Lapsed{Superseded: 1, Approvals: 1, Grants: 1}})
 		equal(t, "the old node's write", old.try(old.ana, waiting.ID, "no"), review.ErrOtherSecret)
 		<-old.Outdated()
 
@@ -215,7 +216,7 @@ func TestRotatingTheSecret(t *testing.T) {
 		r.hold(shell("make approved"))
 		r.expect(shell("make denied"), review.Deny, "denied by ana")
 		equal(t, "the note's version", must(r.PutArtifact(ctx, r.hermes, "note", "n", note)).Version, 1)
-		finds(t, r.Engine, "", saved)
+		finds(t, r.Keeper, "", saved)
 
 		tamper(t, r.Database, `INSERT INTO event_queue (mac, body) VALUES ('', '{}')`)
 		refused(t, errOf(r.RotateSecret(ctx, operator, otherSecret+"3", false)), review.CodeInvalidRequest, "--despite-findings")
@@ -251,14 +252,14 @@ func TestRetentionLeavesWhatIsInForce(t *testing.T) {
 			gone = append(gone, answered(review.Request{Question: "Old?"}, "yes"))
 		}
 		early := must(r.Checkpoint(ctx, operator))
-		equal(t, "what is removed while young", must(r.Prune(ctx, month)), review.Pruned{})
-		for round, want := range []review.Pruned{{Reviews: len(gone), Notifications: 1, HeldBy: kept[5]}, {HeldBy: kept[5]}} {
+		equal(t, "what is removed while young", must(r.Prune(ctx, month)), upkeep.Pruned{})
+		for round, want := range []upkeep.Pruned{{Reviews: len(gone), Notifications: 1, HeldBy: kept[5]}, {HeldBy: kept[5]}} {
 			r.Clock.Advance(2 * month)
 			pruned := must(r.Prune(ctx, month))
 			equal(t, "whether events went", pruned.Events > 0, round == 0)
 			pruned.Events = 0
 			equal(t, "what is removed", pruned, want)
-			finds(t, r.Engine, "", early)
+			finds(t, r.Keeper, "", early)
 		}
 		for _, id := range gone {
 			refused(t, errOf(r.Get(ctx, r.ana, id)), review.CodeNotFound, id)
@@ -271,11 +272,11 @@ func TestRetentionLeavesWhatIsInForce(t *testing.T) {
 		}
 		equal(t, "the note", must(r.Artifact(ctx, r.ana, "note", "n")).State, review.ArtifactApproved)
 		r.expect(shell("make denied"), review.Deny, "denied by ana")
-		finds(t, r.Engine, "")
+		finds(t, r.Keeper, "")
 		refused(t, errOf(r.Verify(ctx, operator, []review.Checkpoint{early})), review.CodeInvalidRequest, "newer one")
 
 		tamper(t, r.Database, `UPDATE reviews SET doc = replace(doc, '"by":"ana"', '"by":"ben"')`)
-		finds(t, r.Engine, kept[0]+" was edited")
+		finds(t, r.Keeper, kept[0]+" was edited")
 		r.Clock.Advance(2 * month)
 		refused(t, errOf(r.Prune(ctx, month)), review.CodeUnavailable, "removes no evidence")
 	}, func(c *review.Config) { c.CheckCallback = func(string) error { return nil } })

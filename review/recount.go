@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -18,7 +19,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 		if vote.Outcome != Approved || vote.Void != "" {
 			continue
 		}
-		v, err := c.engine.standing(c, vote.By.ID, vote.Via, vote.Groups)
+		v, err := c.engine.standing(c.Reader(), vote.By.ID, vote.Via, vote.Groups)
 		switch {
 		case CodeOf(err) == CodeNotEligible:
 			vote.Void = "They are no longer registered."
@@ -26,7 +27,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			return 0, err
 		case webOnly && vote.Via != ViaWeb:
 			vote.Void = "The rule now demands the signed-in web page."
-		case webOnly && !vote.Origin.beyondChat():
+		case webOnly && !vote.Origin.BeyondChat():
 			vote.Void = "The rule demands a sign-in that is known not to rest on a chat account."
 		default:
 			vote.Void = whyUnseated(v, seats)
@@ -35,7 +36,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			voters = append(voters, v)
 			continue
 		}
-		event := eventOf(r, EventUpdated)
+		event := r.Event(EventUpdated)
 		event.Subject, event.Detail = vote.By.ID, "The approval of "+vote.By.Name+" is void. "+vote.Void
 		c.record(event)
 	}
@@ -66,7 +67,7 @@ func whyUnseated(v voter, seats []seat) string {
 // tally brings an open action's votes and StillNeeded up to date. The caller stores the review.
 func (c *commit) tally(r *Review) (err error) {
 	h := r.Held
-	if h.KeyMakers, err = keyMakers(c, r, h.Approvers); err != nil {
+	if h.KeyMakers, err = keyMakers(c.Reader(), r, h.Approvers); err != nil {
 		return err
 	}
 	h.StillNeeded, err = c.count(r, r.seats(), h.WebOnly)
@@ -93,7 +94,7 @@ func (c *commit) recount(r *Review) error {
 // recheck holds an unspent approval to what a decision demands, and voids it if its votes are no longer enough.
 func (c *commit) recheck(r *Review, d policy.Decision, ownerID string) (err error) {
 	h, standing := r.Held, len(r.StandingVotes())
-	if h.KeyMakers, err = keyMakers(c, r, d.Approvers); err != nil {
+	if h.KeyMakers, err = keyMakers(c.Reader(), r, d.Approvers); err != nil {
 		return err
 	}
 	// The key may have changed hands: neither its earlier nor its present owner approves their own agent.
@@ -122,11 +123,11 @@ func (c *commit) reviewVotes(id string) error {
 		return err
 	case r.Open():
 		return c.followPolicy(r)
-	case !r.Spendable() || !c.now.Before(c.engine.PermitExpiry(r)):
+	case !r.Spendable() || !c.now.Before(c.engine.config.PermitExpiry(r)):
 		return nil
 	}
-	rules, rulesErr := c.engine.policyOf(c)
-	keys, keysErr := liveKeys(c, r.Agent)
+	rules, rulesErr := c.engine.policyOf(c.Reader())
+	keys, keysErr := identity.LiveKeys(c.Keys(), r.Agent)
 	if err := cmp.Or(rulesErr, keysErr); err != nil || len(keys) == 0 {
 		return err
 	}
@@ -141,7 +142,7 @@ func (c *commit) reviewVotes(id string) error {
 }
 
 // votedActions lists the IDs of the open actions and recent approvals that a query selects and someone voted on.
-func (e *Engine) votedActions(tx Tx, q Query) ([]string, error) {
+func (e *Engine) votedActions(tx Reader, q Query) ([]string, error) {
 	q.Kinds, q.Voted = []Kind{KindAction}, true
 	open := q
 	open.Status = StatusOpen
@@ -158,7 +159,7 @@ func (e *Engine) recentApprovals(q Query) Query {
 
 // standingChanged has the votes that a query selects judged again.
 func (c *commit) standingChanged(q Query) error {
-	ids, err := c.engine.votedActions(c, q)
+	ids, err := c.engine.votedActions(c.Reader(), q)
 	for _, id := range ids {
 		if err == nil {
 			err = c.reviewVotes(id)

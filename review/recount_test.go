@@ -67,7 +67,7 @@ func TestAVoteIsVoidFromTheMomentItsStandingEnds(t *testing.T) {
 				equal(t, "the approval is void, and short of votes", !got.Spendable() && got.Held.StillNeeded > 0, true)
 				equal(t, "the approvers of what ran", fmt.Sprint(r.get(spent).Approvers()), "[ben cy]")
 				r.hold(shell("refund 2"))
-				finds(t, r.Engine, "")
+				finds(t, r.Keeper, "")
 			}, withChat)
 		})
 	}
@@ -97,7 +97,7 @@ func TestAVoidVoteIsNeverTheAnswer(t *testing.T) {
 		equal(t, "who decided the open one", r.get(open).Answer.By, "di")
 		equal(t, "who is named for the approved one", r.get(approved).StandingAnswer().By, "cy")
 		equal(t, "the reason", r.expect(shell("refund 2"), review.Allow, "").Reason, "Approved by di and cy")
-		finds(t, r.Engine, "")
+		finds(t, r.Keeper, "")
 	})
 }
 
@@ -113,7 +113,7 @@ func TestSomeoneWhoRejoinsVotesAnew(t *testing.T) {
 		equal(t, "still needed", r.voids(id, "finance").Held.StillNeeded, 1)
 		r.approve(id, r.ben)
 		r.expect(refund, review.Allow, "Approved by cy and ben")
-		finds(t, r.Engine, "")
+		finds(t, r.Keeper, "")
 	})
 }
 

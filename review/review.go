@@ -65,12 +65,6 @@ func (c Choice) GoesAhead() bool { return c.Outcome == Approved || c.Outcome == 
 // NeedsComment reports whether the choice sends work back, which takes a reason.
 func (c Choice) NeedsComment() bool { return c.Outcome == ChangesRequested }
 
-// PersonRef names a person as they were called at the time.
-type PersonRef struct {
-	ID   string `json:"id,omitempty"`
-	Name string `json:"name,omitempty"`
-}
-
 // Answer is the decision that stands.
 type Answer struct {
 	Choice  string  `json:"choice,omitempty"`

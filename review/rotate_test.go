@@ -44,7 +44,7 @@ func TestNothingSlipsPastARotation(t *testing.T) {
 		rotated := must(r.RotateSecret(t.Context(), operator, otherSecret, false))
 		agents.Wait()
 		equal(t, "superseded actions", rotated.Superseded, int(held.Load()))
-		finds(t, testkit.On(t, r.Database, underOtherSecret).Engine, "")
+		finds(t, testkit.On(t, r.Database, underOtherSecret).Keeper, "")
 	})
 }
 
@@ -60,7 +60,7 @@ func TestARehashedChainIsFoundAfterARotation(t *testing.T) {
 			return nil
 		}))
 		tamper(t, r.Database, statements)
-		finds(t, kit.Engine, "rewritten since the secret was rotated")
+		finds(t, kit.Keeper, "rewritten since the secret was rotated")
 	})
 }
 
@@ -68,11 +68,11 @@ func TestMaintenanceWorksBehindPgBouncer(t *testing.T) {
 	t.Parallel()
 	database := storagetest.BehindPgBouncer(t, storagetest.Postgres(t))
 	database.PollOnly = true
-	if err := restore(t, database, testkit.Secret, backupOf(t, newRig(t).Engine)); err != nil {
+	if err := restore(t, database, testkit.Secret, backupOf(t, newRig(t).Keeper)); err != nil {
 		t.Fatal(err)
 	}
 	must(testkit.On(t, database).RotateSecret(t.Context(), operator, otherSecret, false))
 	rotated := testkit.On(t, database, underOtherSecret)
-	finds(t, rotated.Engine, "")
-	must(0, restore(t, storagetest.SQLite(t), otherSecret, backupOf(t, rotated.Engine)))
+	finds(t, rotated.Keeper, "")
+	must(0, restore(t, storagetest.SQLite(t), otherSecret, backupOf(t, rotated.Keeper)))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -43,8 +44,8 @@ func (s SessionInfo) check() error {
 	}
 	return cmp.Or(
 		identifier("session.id", s.ID), identifier("session.turn", s.Turn), identifier("session.forked_from", s.ForkedFrom),
-		fit(field{"session.device", s.Device, maxID}, field{"session.os_user", s.OSUser, maxID}, field{"session.workspace", s.Workspace, 4096},
-			field{"session.subagent", s.Subagent, maxID}, field{"session.started_as", s.StartedAs, MaxContext}, field{"session.intent", s.Intent, MaxIntent}),
+		fit(input.Text("session.device", s.Device, maxID), input.Text("session.os_user", s.OSUser, maxID), input.Text("session.workspace", s.Workspace, 4096),
+			input.Text("session.subagent", s.Subagent, maxID), input.Text("session.started_as", s.StartedAs, MaxContext), input.Text("session.intent", s.Intent, MaxIntent)),
 	)
 }
 
@@ -148,7 +149,7 @@ type SessionStatus struct {
 
 // ReportSession registers an agent's session, or updates it.
 func (e *Engine) ReportSession(ctx context.Context, actor Actor, info SessionInfo) (*Session, error) {
-	if err := cmp.Or(actor.mustBeAgent(), required(field{"session.id", info.ID, maxID}), info.check()); err != nil {
+	if err := cmp.Or(actor.MustBeAgent(), required(input.Text("session.id", info.ID, maxID)), info.check()); err != nil {
 		return nil, err
 	}
 	info = info.masked()
@@ -164,8 +165,8 @@ func (e *Engine) ReportSession(ctx context.Context, actor Actor, info SessionInf
 	})
 }
 
-func findSession(tx Tx, actor Actor, agent, id string) (*Session, error) {
-	agent, err := actor.agentScope(agent)
+func findSession(tx Reader, actor Actor, agent, id string) (*Session, error) {
+	agent, err := actor.AgentScope(agent)
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +183,7 @@ func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*S
 	}
 	status := &SessionStatus{Session: *s, State: StateRunning}
 	// A session also waits on the actions that it joined, which another session opened.
-	for r, err := range allReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: s.Agent}) {
+	for r, err := range AllReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: s.Agent}) {
 		if err != nil {
 			return nil, err
 		}
@@ -194,7 +195,7 @@ func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*S
 	if status.Decided, err = tx.Reviews().List(Query{Closed: true, Agent: s.Agent, Session: id, Limit: DefaultPageSize}); err != nil {
 		return nil, err
 	}
-	if status.Plan, err = approvedPlan(tx, s); err != nil {
+	if status.Plan, err = s.ApprovedPlan(tx.Reviews()); err != nil {
 		return nil, err
 	}
 	status.Grants, err = e.Grants(ctx, actor, s.Agent, id)
@@ -221,14 +222,14 @@ func (e *Engine) DeleteSession(ctx context.Context, actor Actor, agent, id strin
 
 func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reason string, store func(*commit, *Session) error) error {
 	return e.write(ctx, actor, func(c *commit) error {
-		s, err := findSession(c, actor, agent, id)
+		s, err := findSession(c.Reader(), actor, agent, id)
 		if err != nil {
 			return err
 		}
 		if err := c.lock("agent/" + s.Agent); err != nil {
 			return err
 		}
-		if s, err = findSession(c, actor, s.Agent, id); err != nil {
+		if s, err = findSession(c.Reader(), actor, s.Agent, id); err != nil {
 			return err
 		}
 		if err := store(c, s); err != nil {

@@ -85,8 +85,8 @@ func (r *Review) unseenChange(b Ballot, choice Choice) error {
 		"Read it again, and send version %d with your answer (`--seen %[2]d` on the command line).", what, r.Version)
 }
 
-// shownInFormat1 is the hash that events of the first storage format hold.
-func (r *Review) shownInFormat1() string {
+// ShownInFormat1 is the hash that events of the first storage format hold.
+func (r *Review) ShownInFormat1() string {
 	hashed := Review{Kind: r.Kind, Agent: r.Agent, Question: r.Question, Context: r.Context, Choices: r.Choices, Plan: r.Plan, Change: r.Change,
 		Team: r.Team, PlanDiff: r.PlanDiff, CallbackURL: r.CallbackURL}
 	if r.Held != nil {

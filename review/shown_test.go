@@ -39,9 +39,9 @@ func TestAYesIsForTheTextThatWasRead(t *testing.T) {
 		r.write("fifth")
 		link := r.get(id).Link
 		equal(t, "what was approved", fmt.Sprint(link.Version, link.Edited, link.Body), "3 truethird")
-		finds(t, r.Engine, "")
+		finds(t, r.Keeper, "")
 		tamper(t, r.Database, `UPDATE reviews SET doc = replace(doc, 'third', 'other')`)
-		finds(t, r.Engine, "not what was shown")
+		finds(t, r.Keeper, "not what was shown")
 	})
 }
 
@@ -71,9 +71,9 @@ func TestTheRecordVouchesForWhereAnActionRunsAndForItsWarnings(t *testing.T) {
 	for _, edit := range []string{`'"laptop"', '"prod-db-1"'`, `'"workspace":"/srv/app"', '"workspace":"/"'`, `'This is destructive', 'This is fine'`} {
 		r := newRig(t)
 		r.approve(r.hold(shell("rm -rf build")), r.ana)
-		finds(t, r.Engine, "")
+		finds(t, r.Keeper, "")
 		tamper(t, r.Database, `UPDATE reviews SET doc = replace(doc, `+edit+`)`)
-		finds(t, r.Engine, "not what was shown")
+		finds(t, r.Keeper, "not what was shown")
 	}
 }
 
@@ -117,9 +117,9 @@ func TestFormat1KeepsItsApprovedTextsAndItsIdempotencyKeys(t *testing.T) {
 	equal(t, "the approved text", r.get(approved).Link.Body, "# Größe 大小")
 	stored := must(r.List(ctx, r.ana, review.Filter{Text: "Ship it"})).Items[0]
 	equal(t, "the repeated question", r.ask(review.Request{Question: "Ship it?", IdempotencyKey: "ship"}).ID, stored.ID)
-	finds(t, r.Engine, "")
+	finds(t, r.Keeper, "")
 	tamper(t, database, `UPDATE reviews SET doc = replace(doc, 'Ship', 'Sink')`)
-	finds(t, r.Engine, "not what was shown")
+	finds(t, r.Keeper, "not what was shown")
 }
 
 func TestAWarningThatAppearsLaterHasToBeSeen(t *testing.T) {

@@ -15,7 +15,7 @@ func (r *Review) Spendable() bool {
 }
 
 // PermitExpiry is when the approval of an action lapses if it is not spent.
-func (e *Engine) PermitExpiry(r *Review) time.Time { return r.ClosedAt.Add(e.config.PermitTTL) }
+func (c Config) PermitExpiry(r *Review) time.Time { return r.ClosedAt.Add(c.PermitTTL) }
 
 // collect gives the agent what came of an action's closed review. It returns the zero Verdict
 // when that review has nothing more to say.
@@ -51,7 +51,7 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 	if !r.Spendable() {
 		return Verdict{}, nil
 	}
-	if !c.now.Before(c.engine.PermitExpiry(r)) {
+	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
 		return Verdict{}, c.retire(r, "It was not used within "+span(c.engine.config.PermitTTL)+".")
 	}
 	if err := c.recheck(r, s.decision, c.actor.Key.OwnerID); err != nil || !r.Spendable() {
@@ -68,7 +68,7 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 
 // replay repeats the winning try's reply, so that a dropped response burns no permit.
 func (c *commit) replay(s *submission, r *Review) (Verdict, error) {
-	if !c.now.Before(c.engine.PermitExpiry(r)) {
+	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
 		return c.deny(s, ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
 	}
 	return c.engine.approval(s, r)
@@ -91,7 +91,7 @@ func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	}
 	token, err := e.signer.Sign(permit.Claims{
 		ID: r.ID, Issuer: e.config.PublicURL, Agent: r.Agent, Digest: s.identity, Device: s.Session.Device, Workspace: s.Session.Workspace,
-		Approvers: approvers, IssuedAt: r.Held.CollectedAt, ExpiresAt: e.PermitExpiry(r),
+		Approvers: approvers, IssuedAt: r.Held.CollectedAt, ExpiresAt: e.config.PermitExpiry(r),
 	})
 	if err != nil {
 		return Verdict{}, fmt.Errorf("sign the permit: %w", err)

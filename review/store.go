@@ -3,6 +3,9 @@ package review
 import (
 	"context"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 // Store keeps the engine's records.
@@ -10,19 +13,35 @@ type Store interface {
 	// Write runs fn in a transaction and returns once that is on disk. fn may run more than once.
 	Write(ctx context.Context, fn func(Tx) error) error
 	// Reader reads what has been committed.
-	Reader(ctx context.Context) Tx
+	Reader(ctx context.Context) Reader
+	// Ledger is the same database, for sealing events.
+	Ledger() ledger.Store
 	// Hint tells other nodes, with no guarantee, that events were written and which reviews closed.
 	Hint(reviewIDs []string)
 	// Hints carries what any node hinted. It is nil where polling has to do.
 	Hints() <-chan []string
 	Outbox
-	Archive
 }
 
-// Tx is a view of the records. A lookup of one that does not exist returns ErrNoRow.
+// Reader is a view of the records that can't write. A lookup of one that does not exist returns refuse.ErrNoRow.
+type Reader interface {
+	identity.Reader
+	ledger.Reader
+	Reviews() ReviewReader
+	Deliveries() DeliveryReader
+	Policies() PolicyReader
+	Sessions() SessionReader
+	Grants() GrantReader
+	Notifications() NotificationReader
+	Artifacts() ArtifactReader
+	Events() EventStore
+}
+
+// Tx is a transaction.
 type Tx interface {
-	// Lock waits for other transactions that took the same name, and holds it until this one ends.
-	Lock(name string) error
+	ledger.Tx
+	// Reader reads within this transaction, and so sees what it has written.
+	Reader() Reader
 	Reviews() Reviews
 	Actions() ActionStore
 	Calls() CallStore
@@ -35,13 +54,7 @@ type Tx interface {
 	Grants() GrantStore
 	Notifications() NotificationStore
 	Artifacts() ArtifactStore
-	Chain() ChainStore
-	Events() EventStore
-	Settings() SettingStore
 	Claims() ClaimStore
-	Audit() AuditStore
-	Retention() RetentionStore
-	Tables() TableStore
 }
 
 // Position is a place in a list that is ordered by time and then by ID.
@@ -76,13 +89,9 @@ type Query struct {
 	Limit  int
 }
 
-// Reviews keeps reviews.
-type Reviews interface {
-	Insert(r *Review) error
-	Update(r *Review) error
+// ReviewReader reads reviews.
+type ReviewReader interface {
 	Get(id string) (*Review, error)
-	// GetLocked also keeps other transactions from changing the review.
-	GetLocked(id string) (*Review, error)
 	ByIdempotencyKey(agent, key string) (*Review, error)
 	List(q Query) ([]*Review, error)
 	// IDs is List without the content. With no Limit, it lists them all.
@@ -92,6 +101,15 @@ type Reviews interface {
 	Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error)
 	// Queue counts the open reviews of each kind.
 	Queue() ([]QueueCount, error)
+}
+
+// Reviews keeps reviews.
+type Reviews interface {
+	ReviewReader
+	Insert(r *Review) error
+	Update(r *Review) error
+	// GetLocked also keeps other transactions from changing the review.
+	GetLocked(id string) (*Review, error)
 }
 
 // QueueCount is how many reviews of a kind wait, and since when.
@@ -109,16 +127,21 @@ type ActionStore interface {
 	Outdated(target, version string) ([]string, error)
 }
 
-// DeliveryStore queues deliveries.
-type DeliveryStore interface {
-	// Want adds a delivery, or raises Wanted on the one with its ID.
-	Want(d Delivery) error
+// DeliveryReader reads deliveries.
+type DeliveryReader interface {
 	OfReview(reviewID string) ([]Delivery, error)
 	// Failing lists undelivered ones whose last attempt failed, newest first.
 	Failing(limit int) ([]Delivery, error)
+	Backlog() ([]Backlog, error)
+}
+
+// DeliveryStore queues deliveries.
+type DeliveryStore interface {
+	DeliveryReader
+	// Want adds a delivery, or raises Wanted on the one with its ID.
+	Want(d Delivery) error
 	// Resend makes an undelivered one due at once.
 	Resend(id string, now time.Time) error
-	Backlog() ([]Backlog, error)
 }
 
 // Backlog is what a surface has yet to show.
@@ -128,40 +151,8 @@ type Backlog struct {
 	Oldest           time.Time
 }
 
-// PersonStore keeps people.
-type PersonStore interface {
-	Save(p *Person) error
-	Delete(id string) error
-	Get(id string) (*Person, error)
-	// All is ordered by name.
-	All() ([]*Person, error)
-}
-
-// KeyStore keeps agents' keys.
-type KeyStore interface {
-	Save(k *Key) error
-	// Touch sets LastUsedAt alone.
-	Touch(id string, at time.Time) error
-	ByHash(hash string) (*Key, error)
-	// OfAgent and All include revoked keys, oldest first.
-	OfAgent(agent string) ([]*Key, error)
-	All() ([]*Key, error)
-}
-
-// CredentialStore keeps people's tokens, sign-in links and browser sessions.
-type CredentialStore interface {
-	Insert(c *Credential) error
-	// ByHash also returns the person whom it belongs to.
-	ByHash(hash string) (*Credential, *Person, error)
-	OfPerson(personID string) ([]*Credential, error)
-	// Delete returns ErrNoRow if another transaction came first.
-	Delete(id string) error
-	DeleteExpired(now time.Time) error
-}
-
-// PolicyStore keeps the versions of the policy.
-type PolicyStore interface {
-	Insert(v *PolicyVersion) error
+// PolicyReader reads the versions of the policy.
+type PolicyReader interface {
 	// Newest is the number of the version in force, or 0.
 	Newest() (int, error)
 	Get(version int) (*PolicyVersion, error)
@@ -169,66 +160,67 @@ type PolicyStore interface {
 	List(limit int) ([]*PolicyVersion, error)
 }
 
-// SessionStore keeps agents' sessions.
-type SessionStore interface {
-	Save(s *Session) error
+// PolicyStore keeps the versions of the policy.
+type PolicyStore interface {
+	PolicyReader
+	Insert(v *PolicyVersion) error
+}
+
+// SessionReader reads agents' sessions.
+type SessionReader interface {
 	// Get with no agent returns the newest session of that ID.
 	Get(agent, id string) (*Session, error)
+}
+
+// SessionStore keeps agents' sessions.
+type SessionStore interface {
+	SessionReader
+	Save(s *Session) error
 	Delete(agent, id string) error
 }
 
-// GrantStore keeps grants.
-type GrantStore interface {
-	Save(g *Grant) error
+// GrantReader reads grants.
+type GrantReader interface {
 	Get(id string) (*Grant, error)
 	// Unended lists grants that nothing has ended, though their time may be up. Empty arguments don't restrict.
 	Unended(agent, session string) ([]*Grant, error)
 }
 
-// NotificationStore keeps notifications.
-type NotificationStore interface {
-	Insert(n *Notification) error
+// GrantStore keeps grants.
+type GrantStore interface {
+	GrantReader
+	Save(g *Grant) error
+}
+
+// NotificationReader reads notifications.
+type NotificationReader interface {
 	Get(id string) (*Notification, error)
 	// List is newest first. With no agent, it lists everyone's.
 	List(agent string, before *Position, limit int) ([]*Notification, error)
-	// SentSince lists when an agent sent notifications of a kind, oldest first.
-	SentSince(agent string, kind NotificationKind, since time.Time) ([]time.Time, error)
 	// CountSince stops counting at most.
 	CountSince(since time.Time, most int) (int, error)
 }
 
-// ArtifactStore keeps artifacts.
-type ArtifactStore interface {
-	Save(a *Artifact) error
+// NotificationStore keeps notifications.
+type NotificationStore interface {
+	NotificationReader
+	Insert(n *Notification) error
+	// SentSince lists when an agent sent notifications of a kind, oldest first.
+	SentSince(agent string, kind NotificationKind, since time.Time) ([]time.Time, error)
+}
+
+// ArtifactReader reads artifacts.
+type ArtifactReader interface {
 	Get(artifactType, id string) (*Artifact, error)
 	ByBadge(token string) (*Artifact, error)
 	// List has the last edited first. A Position's ID is "type/id".
 	List(agent string, before *Position, limit int) ([]*Artifact, error)
 }
 
-// Entry is an event in its stored form. Until it is sealed, it has only Body and MAC.
-type Entry struct {
-	Event Event
-	// Body is the event as JSON: the very bytes that are hashed.
-	Body      string
-	Hash, MAC string
-}
-
-// ChainStore queues events as they commit, and seals them into one numbered chain.
-type ChainStore interface {
-	// Enqueue returns ErrNoRow, and adds nothing, unless a setting has the given value.
-	Enqueue(entries []Entry, setting, value string) error
-	// Freeze waits for the transactions that have enqueued, and makes all others wait for this one.
-	Freeze() error
-	// Progress returns the last sealed number, and whether any event is queued.
-	Progress() (seq int64, queued bool, err error)
-	// Drain removes and returns the oldest queued entries.
-	Drain(limit int) ([]Entry, error)
-	// Head is the last sealed entry, or the zero Entry.
-	Head() (Entry, error)
-	Append(entries []Entry) error
-	// After lists sealed entries in order.
-	After(seq int64, limit int) ([]Entry, error)
+// ArtifactStore keeps artifacts.
+type ArtifactStore interface {
+	ArtifactReader
+	Save(a *Artifact) error
 }
 
 // EventQuery selects sealed events. Zero fields don't restrict.
@@ -246,26 +238,11 @@ type EventQuery struct {
 	Limit     int
 }
 
-// EventCount is how often an agent's work led to a type of event.
-type EventCount struct {
-	Agent string
-	Type  EventType
-	Count int64
-	// Of the newest Examined answers, Denied were denials. Both are zero for other types.
-	Examined, Denied int64
-}
-
 // EventStore reads sealed events.
 type EventStore interface {
 	List(q EventQuery) ([]Event, error)
 	// Count covers a whole window, in a time that does not grow with it.
 	Count(agent string, since, until time.Time) ([]EventCount, error)
-}
-
-// SettingStore keeps facts about the installation.
-type SettingStore interface {
-	Get(name string) (string, error)
-	Set(name, value string) error
 }
 
 // ClaimStore remembers for a while which names have been claimed.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -49,7 +50,7 @@ func (r *rig) anyStep(node *testkit.Kit, random *rand.Rand) error {
 			r.Clock.Advance(13 * time.Hour)
 			return node.Sweep(ctx)
 		},
-		func() error { return errOf(node.Prune(ctx, review.MinRetention)) },
+		func() error { return errOf(node.Prune(ctx, upkeep.MinRetention)) },
 	)()
 }
 
@@ -72,7 +73,7 @@ func TestAnyMixOfWorkLeavesARecordThatVerifies(t *testing.T) {
 		equal(t, "the failures", fmt.Sprint(failures), "map[:4]")
 		r.Clock.Advance(month)
 		r.ok(r.Sweep(t.Context()))
-		must(r.Prune(t.Context(), review.MinRetention))
+		must(r.Prune(t.Context(), upkeep.MinRetention))
 		v := must(r.Verify(t.Context(), operator, nil))
 		equal(t, "the findings, and whether retention removed events", fmt.Sprint(v.Findings, v.Pruned > 0), "[] true")
 	})
@@ -93,7 +94,7 @@ func TestAListPassesOverAReviewThatRetentionRemovesMeanwhile(t *testing.T) {
 				r.Clock.Advance(month)
 				r.ok(r.Sweep(t.Context()))
 			}
-			must(r.Prune(t.Context(), review.MinRetention))
+			must(r.Prune(t.Context(), upkeep.MinRetention))
 		})
 		open := testkit.Must(slow.List(t.Context(), r.ana, review.Filter{Status: review.StatusOpen}))(t).Items
 		equal(t, "the number of open reviews", len(open), 1)

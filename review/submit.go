@@ -64,7 +64,7 @@ func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Ve
 
 func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
 	err := cmp.Or(
-		actor.mustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
+		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
 		identifier("Idempotency-Key", req.IdempotencyKey), identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
 	)
 	if err != nil {
@@ -76,12 +76,12 @@ func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
 		identity: permit.Digest(agent, device, workspace, req.Action),
 		masked:   sync.OnceValue(func() action.Action { return mask.Action(req.Action) }),
 	}
-	s.digest = e.keys.hash("action", s.identity)
+	s.digest = e.keys.Hash("action", s.identity)
 	if target, version := req.Action.Target(); target != nil {
-		s.target, s.targetVersion = e.keys.hash("target", agent, device, workspace, string(target)), e.keys.hash("version", string(version))
+		s.target, s.targetVersion = e.keys.Hash("target", agent, device, workspace, string(target)), e.keys.Hash("version", string(version))
 	}
 	if req.IdempotencyKey != "" {
-		s.idempotencyKey = e.keys.hash("spend", req.IdempotencyKey)
+		s.idempotencyKey = e.keys.Hash("spend", req.IdempotencyKey)
 	}
 	if rules := e.policy.Load(); rules != nil && s.decide(rules).Effect == policy.Ask {
 		s.masked()
@@ -131,7 +131,7 @@ func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, 
 		verdict, err := produce(ctx, e, actor, func(c *commit) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
 			s.assessed = e.assess(ctx, s, wanted.basis)
-			if actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via); err != nil {
+			if actor, err = e.identity.Reauthenticate(ctx, actor); err != nil {
 				return Verdict{}, err
 			}
 			continue
@@ -163,7 +163,7 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		return Verdict{}, err
 	}
 	// The policy is read under the review's lock, or it could be older than the one that the review follows.
-	rules, err := c.engine.policyOf(c)
+	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -198,7 +198,7 @@ func (c *commit) sessionGate(session *Session, d policy.Decision) (SettledBy, st
 	if !d.PlanRequired {
 		return "", "", nil
 	}
-	if plan, err := approvedPlan(c, session); plan != nil || err != nil {
+	if plan, err := session.ApprovedPlan(c.Reviews()); plan != nil || err != nil {
 		return "", "", err
 	}
 	return ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
@@ -207,9 +207,11 @@ func (c *commit) sessionGate(session *Session, d policy.Decision) (SettledBy, st
 func (c *commit) latestReview(s *submission) (*Review, error) {
 	id, err := c.Actions().Latest(s.digest)
 	// A person's refusal outlasts a rotation of the secret. Nothing else from before one is open or spendable.
-	for _, old := range c.keys.retired {
-		if errors.Is(err, ErrNoRow) {
-			id, err = c.Actions().Latest(old.hash("action", s.identity))
+	if errors.Is(err, ErrNoRow) {
+		for _, digest := range c.keys.FormerHashes("action", s.identity) {
+			if id, err = c.Actions().Latest(digest); !errors.Is(err, ErrNoRow) {
+				break
+			}
 		}
 	}
 	if errors.Is(err, ErrNoRow) {
@@ -283,7 +285,7 @@ func (c *commit) allow(s *submission, call Call, v Verdict) Verdict {
 }
 
 func (c *commit) deny(s *submission, by SettledBy, v Verdict) Verdict {
-	v.Decision, v.Code = Deny, cmp.Or(v.Code, by.denialCode())
+	v.Decision, v.Code = Deny, cmp.Or(v.Code, denialCode(by))
 	return c.recordCall(s, Event{Type: EventCallDenied, Outcome: string(CallDenied)}, Call{SettledBy: by}, v)
 }
 

@@ -77,7 +77,7 @@ func (c *commit) attend(r *Review) error {
 
 func (c *commit) warn(r *Review, kind NotificationKind, title string) error {
 	n := &Notification{ID: newID("ntf"), Kind: kind, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Title: title, Body: excerpt(r.Question, 300), Level: LevelWarning}
-	event := eventOf(r, EventEscalated)
+	event := r.Event(EventEscalated)
 	event.Subject, event.Detail = n.ID, title
 	c.record(event)
 	return c.notify(n, r.Cards)
@@ -108,7 +108,7 @@ func (e *Engine) sweepPolicy(ctx context.Context) error {
 
 // revisit changes each open review that needs it, in a transaction of its own.
 func (e *Engine) revisit(ctx context.Context, needs func(*Review) bool, fn func(*commit, *Review) error) error {
-	for listed, err := range allReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
+	for listed, err := range AllReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
 		if err == nil && needs(listed) {
 			err = e.write(ctx, server, func(c *commit) error {
 				return c.ifOpen(listed.ID, func(r *Review) error { return fn(c, r) })

@@ -9,11 +9,11 @@ func (r *Review) RanUnapproved() bool { return r.Held != nil && !r.Held.RanUnapp
 
 // checkOutcome holds a host's report against the verdict that the call got. If it ran without an
 // allow, the event says so in place of its outcome, and people are told.
-func (c *commit) checkOutcome(report CallReport, identity string, event *Event) error {
+func (c *commit) checkOutcome(report CallReport, plainDigest string, event *Event) error {
 	if err := c.lockAgent(); err != nil {
 		return err
 	}
-	call, err := c.reportedCall(report, identity)
+	call, err := c.reportedCall(report, plainDigest)
 	if call == nil || err != nil {
 		return err
 	}

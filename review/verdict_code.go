@@ -18,7 +18,7 @@ const (
 )
 
 // denialCode is the code of a denial that this control made.
-func (by SettledBy) denialCode() VerdictCode {
+func denialCode(by SettledBy) VerdictCode {
 	switch by {
 	case ByPerson:
 		return VerdictDeniedByPerson

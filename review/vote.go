@@ -67,6 +67,6 @@ func (r *Review) votedBy(personID string) bool {
 func (c *commit) castVote(r *Review, v voter, choice Choice, comment string) Vote {
 	return Vote{
 		By: v.PersonRef, Choice: choice.Label, Outcome: choice.Outcome, Comment: comment,
-		Via: c.actor.Via, Origin: c.actor.origin, Groups: c.actor.groups, Version: r.Version, At: c.now,
+		Via: c.actor.Via, Origin: c.actor.Origin(), Groups: c.actor.Groups(), Version: r.Version, At: c.now,
 	}
 }

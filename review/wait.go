@@ -36,7 +36,7 @@ func checkWait(wait time.Duration) error {
 func (e *Engine) await(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, Actor, error) {
 	r, err := e.untilClosed(ctx, actor, id, wait)
 	if err == nil && !r.Open() && actor.Key != nil {
-		actor, err = e.agentByHash(ctx, actor.Key.Hash, actor.Via)
+		actor, err = e.identity.Reauthenticate(ctx, actor)
 	}
 	return r, actor, err
 }
@@ -86,8 +86,8 @@ func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait t
 
 // stillAuthorized reads an agent's key again if any key was revoked since it was read.
 func (e *Engine) stillAuthorized(ctx context.Context, actor Actor) (Actor, error) {
-	if actor.Key == nil || actor.revocations == e.hub.revocations.Load() {
+	if !e.identity.MayBeRevoked(actor) {
 		return actor, nil
 	}
-	return e.agentByHash(ctx, actor.Key.Hash, actor.Via)
+	return e.identity.Reauthenticate(ctx, actor)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
 // historyBatch bounds the reviews in memory, each of which can hold megabytes.
@@ -16,8 +17,8 @@ const historyBatch = 100
 
 type audit struct{ *tx }
 
-func (s audit) After(seq int64, limit int) ([]review.Filed, error) {
-	return all(s.tx, func(row scanner) (f review.Filed, err error) {
+func (s audit) After(seq int64, limit int) ([]upkeep.Filed, error) {
+	return all(s.tx, func(row scanner) (f upkeep.Filed, err error) {
 		i := &f.Index
 		err = row.Scan(&f.Event.Seq, &f.Hash, &f.MAC, &f.Body, instant{&f.OrderedAt}, &f.Nth, &i.Type, &i.Kind, &i.Agent, &i.Session, &i.ReviewID)
 		_ = json.Unmarshal([]byte(f.Body), &f.Event) // A damaged body fails its hash.
@@ -43,15 +44,15 @@ func (s audit) Totals() ([]review.EventCount, error) {
 	}, `SELECT agent, type, total FROM event_totals ORDER BY agent, type`)
 }
 
-func (s audit) History(id string) (review.History, error) {
+func (s audit) History(id string) (upkeep.History, error) {
 	found, err := s.histories(`id = ?`, `review_id = ?`, id)
 	h := found[id]
 	h.ID = id
 	return h, err
 }
 
-func (s audit) Histories() iter.Seq2[review.History, error] {
-	return func(yield func(review.History, error) bool) {
+func (s audit) Histories() iter.Seq2[upkeep.History, error] {
+	return func(yield func(upkeep.History, error) bool) {
 		for after := ""; ; {
 			last, err := one(s.tx, value[string], `SELECT coalesce(max(id), '') FROM (SELECT id FROM (
 				SELECT id FROM (SELECT id FROM reviews WHERE id > ? ORDER BY id LIMIT ?) AS stored UNION
@@ -60,12 +61,12 @@ func (s audit) Histories() iter.Seq2[review.History, error] {
 			if last == "" && err == nil {
 				return
 			}
-			var found map[string]review.History
+			var found map[string]upkeep.History
 			if err == nil {
 				found, err = s.histories(`id > ? AND id <= ?`, `review_id > ? AND review_id <= ?`, after, last)
 			}
 			if err != nil {
-				yield(review.History{}, err)
+				yield(upkeep.History{}, err)
 				return
 			}
 			for _, id := range slices.Sorted(maps.Keys(found)) {
@@ -78,8 +79,8 @@ func (s audit) Histories() iter.Seq2[review.History, error] {
 	}
 }
 
-func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]review.History, error) {
-	found := map[string]review.History{}
+func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]upkeep.History, error) {
+	found := map[string]upkeep.History{}
 	err := s.each(func(row scanner) error {
 		h, err := scanHistory(row)
 		found[h.ID] = h
@@ -100,14 +101,14 @@ func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]re
 	}, `SELECT review_id, seq, body FROM events WHERE review_id <> '' AND `+ofEvents+` ORDER BY review_id, seq`, args...)
 }
 
-func scanHistory(row scanner) (review.History, error) {
+func scanHistory(row scanner) (upkeep.History, error) {
 	var columns [6]string
 	var doc []byte
 	if err := row.Scan(&columns[0], &columns[1], &columns[2], &columns[3], &columns[4], &columns[5], &doc); err != nil {
-		return review.History{}, err
+		return upkeep.History{}, err
 	}
 	r := &review.Review{}
 	readable := json.Unmarshal(doc, r) == nil
 	content := [6]string{r.ID, string(r.Kind), r.Agent, string(r.Status), string(r.Outcome()), cmp.Or(r.Held, &review.Held{}).Digest}
-	return review.History{ID: columns[0], Review: r, Misfiled: !readable || columns != content}, nil
+	return upkeep.History{ID: columns[0], Review: r, Misfiled: !readable || columns != content}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 type people struct{ *tx }
@@ -20,7 +21,7 @@ func (s people) Get(id string) (*review.Person, error) {
 	return one(s.tx, doc[review.Person], `SELECT doc FROM people WHERE id = ?`, id)
 }
 
-func (s people) All() ([]*review.Person, error) {
+func (s people) All() (identity.Roster, error) {
 	return all(s.tx, doc[review.Person], `SELECT doc FROM people ORDER BY name`)
 }
 

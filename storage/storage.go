@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 // Config says which database to open.
@@ -52,6 +53,17 @@ func (db *DB) Write(ctx context.Context, fn func(review.Tx) error) error {
 }
 
 // Reader reads what has been committed, one statement at a time.
-func (db *DB) Reader(ctx context.Context) review.Tx { return db.reader(ctx) }
+func (db *DB) Reader(ctx context.Context) review.Reader { return view{db.reader(ctx)} }
 
 func (db *DB) reader(ctx context.Context) *tx { return &tx{ctx: ctx, pool: db.readers} }
+
+// Ledger is the database as package ledger sees it.
+func (db *DB) Ledger() ledger.Store { return ledgerStore{db} }
+
+type ledgerStore struct{ db *DB }
+
+func (s ledgerStore) Reader(ctx context.Context) ledger.Reader { return s.db.Reader(ctx) }
+
+func (s ledgerStore) Write(ctx context.Context, fn func(ledger.Tx) error) error {
+	return s.db.write(ctx, func(t *tx) error { return fn(t) })
+}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
 // tableNames lists what a backup holds. Rows are loaded by column name, so an older backup loads as long
@@ -117,12 +117,12 @@ func (l *loader) begin(line []byte) error {
 	}
 	var next tableLine
 	if json.Unmarshal(line, &next) != nil || !slices.Contains(tableNames, next.Table) {
-		return review.ErrBadLine
+		return upkeep.ErrBadLine
 	}
 	// These names go into a statement, so only the schema's own may pass.
 	known, _, err := l.columns(next.Table)
 	if err == nil && slices.ContainsFunc(next.Columns, func(name string) bool { return !slices.Contains(known, name) }) {
-		return review.ErrBadLine
+		return upkeep.ErrBadLine
 	}
 	l.tableLine = next
 	return err
@@ -133,14 +133,14 @@ func (l *loader) add(line []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.UseNumber()
 	if decoder.Decode(&row) != nil || len(row) == 0 || len(row) != len(l.Columns) {
-		return review.ErrBadLine
+		return upkeep.ErrBadLine
 	}
 	for i, cell := range row {
 		if _, text := cell.(string); !text {
 			number, _ := cell.(json.Number)
 			whole, err := number.Int64()
 			if row[i] = whole; err != nil {
-				return review.ErrBadLine
+				return upkeep.ErrBadLine
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 )
@@ -16,7 +16,7 @@ import (
 func TestABackupHoldsEveryTableOfTheSchema(t *testing.T) {
 	storagetest.Each(t, func(t *testing.T, config storage.Config) {
 		dumped := []string{"goose_db_version"}
-		err := storagetest.Open(t, config).Snapshot(t.Context(), func(tx review.Tx) error {
+		err := storagetest.Open(t, config).Upkeep().Snapshot(t.Context(), func(tx upkeep.Reader) error {
 			return tx.Tables().Dump(func(line []byte) error {
 				var heading struct{ Table string }
 				err := json.Unmarshal(line, &heading)

@@ -32,7 +32,7 @@ func (g *Gate) identify(r *http.Request, conn *connection) (caller, error) {
 	if key == "" || review.HoldsPersonCredential(user+" "+key) {
 		return caller{}, errNoKey
 	}
-	actor, err := g.engine.AuthenticateKey(r.Context(), key, review.ViaGate)
+	actor, err := g.engine.Identity().AuthenticateKey(r.Context(), key, review.ViaGate)
 	if err != nil {
 		return caller{}, err
 	}

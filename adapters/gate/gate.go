@@ -61,12 +61,12 @@ type Gate struct {
 
 // New makes a gate. Call Serve next.
 func New(config Config) (*Gate, error) {
-	authority, err := newAuthority(config.Engine.GateSeed())
+	authority, err := newAuthority(config.Engine.Ledger().GateSeed())
 	if err != nil {
 		return nil, err
 	}
 	g := &Gate{engine: config.Engine, wait: config.Wait, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), authority: authority}
-	if g.digestKey, err = hkdf.Expand(sha256.New, config.Engine.GateSeed(), "gzip digest", sha256.Size); err != nil {
+	if g.digestKey, err = hkdf.Expand(sha256.New, config.Engine.Ledger().GateSeed(), "gzip digest", sha256.Size); err != nil {
 		return nil, err
 	}
 	g.stopping, g.stop = context.WithCancel(context.Background())

@@ -19,7 +19,7 @@ type credentialView struct {
 func showAccount(v *visit) error { return v.drawAccount("") }
 
 func (v *visit) drawAccount(token string) error {
-	credentials, err := v.engine.Credentials(v.ctx, v.actor, v.actor.Person.Name)
+	credentials, err := v.engine.Identity().Credentials(v.ctx, v.actor, v.actor.Person.Name)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func credentialTitle(c *review.Credential) string {
 }
 
 func issueToken(v *visit) error {
-	token, err := v.engine.IssueToken(v.ctx, v.actor, v.actor.Person.Name)
+	token, err := v.engine.Identity().IssueToken(v.ctx, v.actor, v.actor.Person.Name)
 	if err != nil {
 		return v.retry(err, showAccount)
 	}
@@ -50,14 +50,14 @@ func issueToken(v *visit) error {
 }
 
 func revokeCredential(v *visit) error {
-	if err := v.engine.RevokeCredentials(v.ctx, v.actor, v.actor.Person.Name, v.posted("id")); err != nil {
+	if err := v.engine.Identity().RevokeCredentials(v.ctx, v.actor, v.actor.Person.Name, v.posted("id")); err != nil {
 		return v.retry(err, showAccount)
 	}
 	return v.done("/account", "Revoked.")
 }
 
 func setDirectMessages(v *visit) error {
-	if err := v.engine.SetDirectMessages(v.ctx, v.actor, v.posted("on") != ""); err != nil {
+	if err := v.engine.Identity().SetDirectMessages(v.ctx, v.actor, v.posted("on") != ""); err != nil {
 		return v.retry(err, showAccount)
 	}
 	return v.done("/account", "Saved.")

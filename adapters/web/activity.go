@@ -89,7 +89,7 @@ func markRead(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if err := v.engine.MarkRead(v.ctx, v.actor, newest.CreatedAt); err != nil {
+	if err := v.engine.Identity().MarkRead(v.ctx, v.actor, newest.CreatedAt); err != nil {
 		return err
 	}
 	return v.done(localPath(v.posted("back")), "")

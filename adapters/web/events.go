@@ -31,7 +31,7 @@ func describeEvent(e review.Event) eventView {
 	case review.EventAutoApproved:
 		view.Who = review.AutoReviewer
 	case review.EventVoted, review.EventAnswered:
-		view.Aside = sheet.Channel(e.Via)
+		view.Aside = sheet.Channel(review.Via(e.Via))
 	case review.EventCallReturned:
 		view.Who, view.Exact = e.Agent, true
 	case review.EventActionHeld:

@@ -33,7 +33,7 @@ func (v *visit) menu(name, label string, options []option) menu {
 }
 
 func (v *visit) agentMenu() (menu, error) {
-	agents, err := v.engine.Agents(v.ctx, v.actor)
+	agents, err := v.engine.Identity().Agents(v.ctx, v.actor)
 	options := []option{{"", "All agents"}}
 	for _, agent := range agents {
 		options = append(options, option{agent, agent})

@@ -42,7 +42,7 @@ func streamChanges(v *visit) error {
 }
 
 func (v *visit) stillSignedIn() bool {
-	_, err := v.engine.AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
+	_, err := v.engine.Identity().AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
 	return err == nil
 }
 

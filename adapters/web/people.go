@@ -34,7 +34,7 @@ type peopleTab struct {
 }
 
 func showPeople(v *visit) error {
-	people, peopleErr := v.engine.People(v.ctx, v.actor)
+	people, peopleErr := v.engine.Identity().People(v.ctx, v.actor)
 	routed, teamsErr := v.engine.Teams(v.ctx)
 	if err := cmp.Or(peopleErr, teamsErr); err != nil {
 		return err
@@ -119,7 +119,7 @@ func removePerson(v *visit) error {
 }
 
 func signOutPerson(v *visit) error {
-	if err := v.engine.RevokeCredentials(v.ctx, v.actor, v.posted("name"), ""); err != nil {
+	if err := v.engine.Identity().RevokeCredentials(v.ctx, v.actor, v.posted("name"), ""); err != nil {
 		return v.retry(err, showPeople)
 	}
 	return v.done(peoplePath, "Their sessions, tokens and sign-in links have ended.")

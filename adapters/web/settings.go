@@ -51,8 +51,8 @@ type keysTab struct {
 func showKeys(v *visit) error { return v.drawKeys(review.NewKey{}) }
 
 func (v *visit) drawKeys(created review.NewKey) error {
-	keys, keysErr := v.engine.Keys(v.ctx, v.actor)
-	people, peopleErr := v.engine.People(v.ctx, v.actor)
+	keys, keysErr := v.engine.Identity().Keys(v.ctx, v.actor)
+	people, peopleErr := v.engine.Identity().People(v.ctx, v.actor)
 	if err := cmp.Or(keysErr, peopleErr); err != nil {
 		return err
 	}

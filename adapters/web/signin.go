@@ -31,7 +31,7 @@ func showSignIn(v *visit) error { return v.drawSignIn(signInPage{}) }
 
 // showLink only offers a button, so that a link preview uses nothing up.
 func showLink(v *visit) error {
-	name, err := v.engine.PeekLink(v.ctx, v.r.PathValue("token"))
+	name, err := v.engine.Identity().PeekLink(v.ctx, v.r.PathValue("token"))
 	if err != nil && v.stillSignedIn() {
 		return v.done("/", "That sign-in link no longer works, but you are signed in already.")
 	}
@@ -42,7 +42,7 @@ func showLink(v *visit) error {
 }
 
 func redeemLink(v *visit) error {
-	return v.startSession(v.engine.RedeemLink(v.ctx, v.r.PathValue("token"), v.r.UserAgent()))
+	return v.startSession(v.engine.Identity().RedeemLink(v.ctx, v.r.PathValue("token"), v.r.UserAgent()))
 }
 
 func (v *visit) startSession(session string, err error) error {
@@ -54,7 +54,7 @@ func (v *visit) startSession(session string, err error) error {
 }
 
 func signOut(v *visit) error {
-	if err := v.engine.SignOut(v.ctx, v.jar.get(v.r, sessionCookie)); err != nil {
+	if err := v.engine.Identity().SignOut(v.ctx, v.jar.get(v.r, sessionCookie)); err != nil {
 		return err
 	}
 	v.jar.take(v.w, v.r, sessionCookie)
@@ -99,7 +99,7 @@ func finishSingleSignOn(v *visit) error {
 	if err != nil {
 		return v.providerFailed(err)
 	}
-	return v.startSession(v.engine.SignInByEmail(v.ctx, email, v.r.UserAgent()))
+	return v.startSession(v.engine.Identity().SignInByEmail(v.ctx, email, v.r.UserAgent()))
 }
 
 func (v *visit) attempt(state string) (attempt, error) {

@@ -69,7 +69,7 @@ func TestOnEveryPageAgentTextStaysTextAndNothingChanges(t *testing.T) {
 	w := newWorld(t)
 	fillWithHostileText(w)
 	ana := w.as("Ana")
-	recorded, showing := testkit.Must(w.Seal(t.Context()))(t), 0
+	recorded, showing := testkit.Must(w.Ledger().Seal(t.Context()))(t), 0
 	crawl(ana, func(p page) {
 		if strings.ContainsAny(p.source, "\u202E\u200B") {
 			t.Errorf("%s holds an invisible character", p.Request.URL)
@@ -90,7 +90,7 @@ func TestOnEveryPageAgentTextStaysTextAndNothingChanges(t *testing.T) {
 	if showing < 18 {
 		t.Errorf("only %d pages showed the text", showing)
 	}
-	if now := testkit.Must(w.Seal(t.Context()))(t); now != recorded {
+	if now := testkit.Must(w.Ledger().Seal(t.Context()))(t); now != recorded {
 		t.Errorf("reading wrote %d events", now-recorded)
 	}
 }

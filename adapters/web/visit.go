@@ -58,7 +58,7 @@ func signedIn(h handler) handler {
 		if err := v.readForm(); err != nil {
 			return err
 		}
-		actor, err := v.engine.AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
+		actor, err := v.engine.Identity().AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
 		if review.CodeOf(err) == review.CodeUnauthorized && v.r.Method != http.MethodPost && !v.background() {
 			return v.sendToSignIn()
 		}

@@ -90,7 +90,7 @@ func (a *API) activity(ctx context.Context, actor review.Actor, p *activityFilte
 
 func wireEvent(e review.Event) client.Event {
 	out := client.Event{
-		Seq: e.Seq, At: e.At.UTC(), Kind: string(e.Type.Kind()), Type: string(e.Type), Actor: e.Actor, Via: string(e.Via),
+		Seq: e.Seq, At: e.At.UTC(), Kind: string(e.Type.Kind()), Type: string(e.Type), Actor: e.Actor, Via: e.Via,
 		Agent: e.Agent, Session: e.Session, ReviewID: e.ReviewID, Subject: e.Subject,
 		Summary: e.Summary, Detail: e.Detail, Choice: e.Choice, Outcome: e.Outcome,
 	}

@@ -26,7 +26,7 @@ func (a *API) createKey(ctx context.Context, actor review.Actor, _ *none, b *cli
 }
 
 func (a *API) listKeys(ctx context.Context, actor review.Actor, p *Paging, _ *none) (*client.Page[client.Key], error) {
-	keys, err := a.engine.Keys(ctx, actor)
+	keys, err := a.engine.Identity().Keys(ctx, actor)
 	if err != nil {
 		return nil, err
 	}

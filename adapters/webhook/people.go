@@ -23,7 +23,7 @@ func (a *API) me(_ context.Context, actor review.Actor, _, _ *none) (*client.Ide
 }
 
 func (a *API) listPeople(ctx context.Context, actor review.Actor, p *Paging, _ *none) (*client.Page[client.Person], error) {
-	everyone, err := a.engine.People(ctx, actor)
+	everyone, err := a.engine.Identity().People(ctx, actor)
 	if err != nil {
 		return nil, err
 	}

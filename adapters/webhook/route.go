@@ -120,7 +120,7 @@ func (a *API) authenticate(ctx huma.Context, next func(huma.Context)) {
 		newProblem(refuse(review.CodeUnauthorized, "Send an agent's key or a person's token as `Authorization: Bearer SECRET`.")).write(w)
 		return
 	}
-	actor, err := a.engine.Authenticate(r.Context(), secret)
+	actor, err := a.engine.Identity().Authenticate(r.Context(), secret)
 	if err != nil {
 		a.explain(r, err).write(w)
 		return

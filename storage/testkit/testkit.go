@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 )
@@ -25,9 +27,11 @@ func (c *Clock) Now() time.Time { return time.Now().Add(time.Duration(c.skipped.
 // Advance skips ahead.
 func (c *Clock) Advance(d time.Duration) { c.skipped.Add(int64(d)) }
 
-// Kit is a running engine. Its helpers fail the test on any error.
+// Kit is a running engine with the rooms around it. Its helpers fail the test on any error.
 type Kit struct {
 	*review.Engine
+	*identity.Directory
+	*upkeep.Keeper
 	Clock *Clock
 	// Database is where its records are.
 	Database storage.Config
@@ -66,7 +70,10 @@ func On(t testing.TB, database storage.Config, options ...func(*review.Config)) 
 func (k *Kit) Node() *Kit {
 	k.t.Helper()
 	node := *k
-	node.Engine = Must(review.Open(k.t.Context(), storagetest.Open(k.t, k.Database), k.config))(k.t)
+	db := storagetest.Open(k.t, k.Database)
+	node.Engine = Must(review.Open(k.t.Context(), db, k.config))(k.t)
+	node.Directory = node.Identity()
+	node.Keeper = Must(upkeep.Open(k.t.Context(), db.Upkeep(), k.config))(k.t)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { node.Run(ctx) })

@@ -33,7 +33,7 @@ func (c auditVerifyCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("--checkpoint: %w", err)
 	}
 	return operateOnRecord(ctx, func(inst *server.Installation) error {
-		v, err := inst.Verify(ctx, review.Operator(), saved)
+		v, err := inst.Upkeep.Verify(ctx, review.Operator(), saved)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ type auditCheckpointCmd struct{}
 
 func (auditCheckpointCmd) Run(ctx context.Context) error {
 	return operateOnRecord(ctx, func(inst *server.Installation) error {
-		head, err := inst.Checkpoint(ctx, review.Operator())
+		head, err := inst.Upkeep.Checkpoint(ctx, review.Operator())
 		if err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (c auditExportCmd) Run(ctx context.Context) error {
 		if c.Format == "csv" {
 			emit = csvLines(out)
 		}
-		if err := inst.Export(ctx, review.Operator(), time.Time(c.Since), time.Time(c.Until), emit); err != nil {
+		if err := inst.Upkeep.Export(ctx, review.Operator(), time.Time(c.Since), time.Time(c.Until), emit); err != nil {
 			return err
 		}
 		return out.Flush()

@@ -39,7 +39,7 @@ func csvLines(out *bufio.Writer) func(review.Entry, string) error {
 	return func(entry review.Entry, _ string) error {
 		e, call := entry.Event, cmp.Or(entry.Event.Call, &review.Call{})
 		row := []string{
-			strconv.FormatInt(e.Seq, 10), e.At.Format(time.RFC3339Nano), string(e.Type), e.Actor, string(e.Via), e.Agent, e.Session, e.ReviewID,
+			strconv.FormatInt(e.Seq, 10), e.At.Format(time.RFC3339Nano), string(e.Type), e.Actor, e.Via, e.Agent, e.Session, e.ReviewID,
 			e.Subject, e.Summary, e.Detail, e.Choice, e.Outcome, call.Rule, string(call.SettledBy), entry.Hash,
 		}
 		for i, cell := range row {

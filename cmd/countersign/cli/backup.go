@@ -28,7 +28,7 @@ func (c backupCmd) Run(ctx context.Context) error {
 	return operateOnRecord(ctx, func(inst *server.Installation) error {
 		write := func(to io.Writer) error {
 			buffered := bufio.NewWriter(to)
-			if err := inst.Backup(ctx, review.Operator(), buffered); err != nil {
+			if err := inst.Upkeep.Backup(ctx, review.Operator(), buffered); err != nil {
 				return err
 			}
 			return buffered.Flush()

@@ -49,7 +49,7 @@ type keyListCmd struct{}
 
 func (keyListCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		keys, err := inst.Keys(ctx, review.Operator())
+		keys, err := inst.Identity().Keys(ctx, review.Operator())
 		if err != nil {
 			return err
 		}

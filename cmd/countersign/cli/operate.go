@@ -18,7 +18,7 @@ func operate(ctx context.Context, command func(*server.Installation) error) erro
 		return err
 	}
 	if err = command(inst); err == nil {
-		_, err = inst.Seal(ctx)
+		_, err = inst.Ledger().Seal(ctx)
 	}
 	return errors.Join(err, inst.Close())
 }

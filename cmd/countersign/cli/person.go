@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -88,7 +89,7 @@ type personListCmd struct{}
 
 func (personListCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		people, err := inst.People(ctx, review.Operator())
+		people, err := inst.Identity().People(ctx, review.Operator())
 		if err != nil {
 			return err
 		}
@@ -102,9 +103,9 @@ func (personListCmd) Run(ctx context.Context) error {
 }
 
 // issue prints a credential alone on stdout, and what it is for on stderr.
-func issue(ctx context.Context, name, note string, credential func(*review.Engine, context.Context, review.Actor, string) (string, error)) error {
+func issue(ctx context.Context, name, note string, credential func(*identity.Directory, context.Context, review.Actor, string) (string, error)) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		secret, err := credential(inst.Engine, ctx, review.Operator(), name)
+		secret, err := credential(inst.Identity(), ctx, review.Operator(), name)
 		if err != nil {
 			return err
 		}
@@ -117,20 +118,20 @@ func issue(ctx context.Context, name, note string, credential func(*review.Engin
 type personTokenCmd struct{ personName }
 
 func (c personTokenCmd) Run(ctx context.Context) error {
-	return issue(ctx, c.Name, "Shown only this once. Use it as COUNTERSIGN_TOKEN, and never give it to an agent.", (*review.Engine).IssueToken)
+	return issue(ctx, c.Name, "Shown only this once. Use it as COUNTERSIGN_TOKEN, and never give it to an agent.", (*identity.Directory).IssueToken)
 }
 
 type personLinkCmd struct{ personName }
 
 func (c personLinkCmd) Run(ctx context.Context) error {
-	return issue(ctx, c.Name, "This link signs in once, within an hour.", (*review.Engine).IssueLink)
+	return issue(ctx, c.Name, "This link signs in once, within an hour.", (*identity.Directory).IssueLink)
 }
 
 type personSignOutCmd struct{ personName }
 
 func (c personSignOutCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		if err := inst.RevokeCredentials(ctx, review.Operator(), c.Name, ""); err != nil {
+		if err := inst.Identity().RevokeCredentials(ctx, review.Operator(), c.Name, ""); err != nil {
 			return err
 		}
 		fmt.Println("Revoked.")

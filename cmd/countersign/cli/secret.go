@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/callback"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
 type secretCmd struct {
@@ -21,7 +22,7 @@ type secretCallbackCmd struct{}
 
 func (secretCallbackCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		fmt.Println(callback.Secret(inst.CallbackKey()))
+		fmt.Println(callback.Secret(inst.Ledger().CallbackKey()))
 		return nil
 	})
 }
@@ -67,8 +68,8 @@ func (c secretRotateCmd) rotateGiven(ctx context.Context, s server.Settings) err
 		s.Secret = secret
 		inst, err = s.OpenInstalled(ctx)
 	} else if err == nil {
-		var rotated review.Rotated
-		rotated, err = inst.RotateSecret(ctx, review.Operator(), secret, c.DespiteFindings)
+		var rotated upkeep.Rotated
+		rotated, err = inst.Upkeep.RotateSecret(ctx, review.Operator(), secret, c.DespiteFindings)
 		outcome = rotated.String()
 	}
 	if inst != nil {

@@ -114,7 +114,7 @@ func furnish(ctx context.Context, engine *review.Engine) (key, link string, err 
 	if err != nil {
 		return "", "", err
 	}
-	link, err = engine.IssueLink(ctx, operator, demoPerson)
+	link, err = engine.Identity().IssueLink(ctx, operator, demoPerson)
 	return created.Secret, link, err
 }
 

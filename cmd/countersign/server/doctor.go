@@ -45,7 +45,7 @@ func Examine(ctx context.Context) []bot.Check {
 }
 
 func examinePeople(ctx context.Context, inst *Installation) bot.Check {
-	people, err := inst.People(ctx, review.Operator())
+	people, err := inst.Identity().People(ctx, review.Operator())
 	if err == nil && !slices.ContainsFunc(people, func(p *review.Person) bool { return !p.Placeholder }) {
 		return bot.Check{Name: "People", Problem: "Nobody is registered yet.", Fix: "Run `countersign person add NAME --admin`, with --slack ID, --discord ID or --email E.", Warning: true}
 	}

@@ -11,13 +11,15 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 )
 
 // Installation is an open database with its engine.
 type Installation struct {
 	*review.Engine
-	db *storage.DB
+	Upkeep *upkeep.Keeper
+	db     *storage.DB
 }
 
 func (s Settings) database(log *slog.Logger) storage.Config {
@@ -53,12 +55,12 @@ func (s Settings) open(ctx context.Context, config review.Config) (*Installation
 	if err != nil {
 		return nil, err
 	}
-	var engine *review.Engine
-	if config.Secret, err = s.secretFor(ctx, db); err == nil {
-		engine, err = review.Open(ctx, db, config)
+	var inst *Installation
+	if config.Secret, err = s.secretFor(ctx, db.Upkeep()); err == nil {
+		inst, err = newInstallation(ctx, db, config)
 	}
 	if errors.Is(err, review.ErrOtherSecret) && s.Secret == "" {
-		engine, err = s.finishRotation(ctx, db, config)
+		inst, err = s.finishRotation(ctx, db, config)
 	}
 	if errors.Is(err, review.ErrOtherSecret) {
 		err = fmt.Errorf("COUNTERSIGN_SECRET: %w. Set it to the one that the other nodes use, or put back the file %s", err, filepath.Join(s.DataDir, SecretFile))
@@ -66,7 +68,19 @@ func (s Settings) open(ctx context.Context, config review.Config) (*Installation
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Installation{Engine: engine, db: db}, nil
+	return inst, nil
+}
+
+func newInstallation(ctx context.Context, db *storage.DB, config review.Config) (*Installation, error) {
+	engine, err := review.Open(ctx, db, config)
+	if err != nil {
+		return nil, err
+	}
+	keeper, err := upkeep.Open(ctx, db.Upkeep(), config)
+	if err != nil {
+		return nil, err
+	}
+	return &Installation{Engine: engine, Upkeep: keeper, db: db}, nil
 }
 
 // Open opens the database for an operator's command, and sets it up if it is empty.
@@ -80,7 +94,7 @@ func (s Settings) OpenInstalled(ctx context.Context) (*Installation, error) {
 	if err != nil {
 		return nil, err
 	}
-	installed, err := review.Installed(ctx, db)
+	installed, err := upkeep.Installed(ctx, db.Upkeep())
 	if err := errors.Join(err, db.Close()); err != nil {
 		return nil, err
 	}
@@ -94,20 +108,20 @@ func (s Settings) OpenInstalled(ctx context.Context) (*Installation, error) {
 func (inst *Installation) Close() error { return inst.db.Close() }
 
 // Restore loads a backup into the database, which has to be empty.
-func (s Settings) Restore(ctx context.Context, from io.Reader) (review.Restored, error) {
+func (s Settings) Restore(ctx context.Context, from io.Reader) (upkeep.Restored, error) {
 	// A secret made here would be the wrong one.
 	if _, err := os.Stat(filepath.Join(s.DataDir, SecretFile)); s.Secret == "" && err != nil {
-		return review.Restored{}, fmt.Errorf("a restore needs the secret under which the backup was taken. Set COUNTERSIGN_SECRET, or copy that installation's file %q into %s", SecretFile, s.DataDir)
+		return upkeep.Restored{}, fmt.Errorf("a restore needs the secret under which the backup was taken. Set COUNTERSIGN_SECRET, or copy that installation's file %q into %s", SecretFile, s.DataDir)
 	}
 	config := s.engineConfig(s.logger())
 	var err error
 	if config.Secret, err = s.secret(); err != nil {
-		return review.Restored{}, err
+		return upkeep.Restored{}, err
 	}
 	db, err := s.openDatabase(ctx, config.Logger)
 	if err != nil {
-		return review.Restored{}, err
+		return upkeep.Restored{}, err
 	}
-	restored, err := review.Restore(ctx, db, config, from)
+	restored, err := upkeep.Restore(ctx, db.Upkeep(), config, from)
 	return restored, errors.Join(err, db.Close())
 }

@@ -10,7 +10,7 @@ const pruneEvery = time.Hour
 // prune applies COUNTERSIGN_RETENTION at the start and then every hour, until ctx ends.
 func (srv *Server) prune(ctx context.Context) {
 	for srv.settings.Retention > 0 {
-		pruned, err := srv.Prune(ctx, time.Duration(srv.settings.Retention))
+		pruned, err := srv.Upkeep.Prune(ctx, time.Duration(srv.settings.Retention))
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:

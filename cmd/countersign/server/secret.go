@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
+	"github.com/countersign-bot/countersign/storage"
 )
 
 // SecretFile is the file in the data folder that holds a generated secret.
@@ -22,8 +24,8 @@ const SecretFile = "secret"
 const nextSecretFile = SecretFile + ".next"
 
 // secretFor finds the secret of a database. It generates one only for an empty database, since a new one can't open any other.
-func (s Settings) secretFor(ctx context.Context, store review.Store) (string, error) {
-	installed, err := review.Installed(ctx, store)
+func (s Settings) secretFor(ctx context.Context, store upkeep.Store) (string, error) {
+	installed, err := upkeep.Installed(ctx, store)
 	if err != nil {
 		return "", err
 	}
@@ -58,24 +60,24 @@ func placeSecret(path, secret string, place func(from, to string) error) error {
 }
 
 // RotateGeneratedSecret replaces the secret in the data folder with a new one.
-func (s Settings) RotateGeneratedSecret(ctx context.Context, despiteFindings bool) (review.Rotated, error) {
+func (s Settings) RotateGeneratedSecret(ctx context.Context, despiteFindings bool) (upkeep.Rotated, error) {
 	inst, err := s.OpenInstalled(ctx)
 	if err != nil {
-		return review.Rotated{}, err
+		return upkeep.Rotated{}, err
 	}
 	defer func() { _ = inst.Close() }()
 	// If the file exists, another rotation may be about to put it in force, so it is used and never replaced.
 	next := filepath.Join(s.DataDir, nextSecretFile)
 	if err := placeSecret(next, newSecret(), os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
-		return review.Rotated{}, err
+		return upkeep.Rotated{}, err
 	}
 	secret, err := ReadSecret(next)
 	if err != nil {
-		return review.Rotated{}, err
+		return upkeep.Rotated{}, err
 	}
-	rotated, err := inst.RotateSecret(ctx, review.Operator(), secret, despiteFindings)
+	rotated, err := inst.Upkeep.RotateSecret(ctx, review.Operator(), secret, despiteFindings)
 	if err != nil {
-		return review.Rotated{}, err
+		return upkeep.Rotated{}, err
 	}
 	return rotated, s.promoteSecret()
 }
@@ -101,14 +103,14 @@ func (s Settings) promoteSecret() error {
 }
 
 // finishRotation opens a database that took the next secret just before the rotation was interrupted.
-func (s Settings) finishRotation(ctx context.Context, store review.Store, config review.Config) (*review.Engine, error) {
+func (s Settings) finishRotation(ctx context.Context, db *storage.DB, config review.Config) (*Installation, error) {
 	var err error
 	if config.Secret, err = ReadSecret(filepath.Join(s.DataDir, nextSecretFile)); err != nil {
 		return nil, review.ErrOtherSecret
 	}
-	engine, err := review.Open(ctx, store, config)
+	inst, err := newInstallation(ctx, db, config)
 	if err != nil {
 		return nil, err
 	}
-	return engine, s.promoteSecret()
+	return inst, s.promoteSecret()
 }

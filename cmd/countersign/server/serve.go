@@ -68,7 +68,7 @@ With the same settings as this server, run:
 
 `, nil
 	}
-	token, err := srv.IssueToken(ctx, review.Operator(), review.FirstAdmin)
+	token, err := srv.Identity().IssueToken(ctx, review.Operator(), review.FirstAdmin)
 	if err != nil {
 		return "", err
 	}
@@ -87,6 +87,6 @@ Answer it with countersign inbox and countersign answer. Take the first admin's 
 	if !srv.Enabled(review.FeatureWeb) {
 		return welcome, nil
 	}
-	link, err := srv.IssueLink(ctx, review.Operator(), review.FirstAdmin)
+	link, err := srv.Identity().IssueLink(ctx, review.Operator(), review.FirstAdmin)
 	return welcome + "Or sign in to the web inbox, with this one-time link:\n\n  " + link + "\n\n", err
 }

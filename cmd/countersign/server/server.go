@@ -104,7 +104,7 @@ func (srv *Server) wire(measures *metrics) error {
 	if err != nil {
 		return err
 	}
-	srv.callbacks = callback.New(hosts, srv.CallbackKey(), func(r *review.Review) ([]byte, error) { return webhook.EncodeReview(srv.Engine, r) })
+	srv.callbacks = callback.New(hosts, srv.Ledger().CallbackKey(), func(r *review.Review) ([]byte, error) { return webhook.EncodeReview(srv.Engine, r) })
 	if err := srv.wireGate(mux); err != nil {
 		return err
 	}

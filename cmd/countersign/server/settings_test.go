@@ -78,9 +78,9 @@ func TestOnATerminalTheFirstStartPrintsWorkingCredentials(t *testing.T) {
 	if lines == nil {
 		t.Fatalf("got %q, %v", welcome, err)
 	}
-	agent, _ := srv.Authenticate(t.Context(), lines[1])
-	person, _ := srv.Authenticate(t.Context(), lines[2])
-	signsIn, _ := srv.PeekLink(t.Context(), lines[3])
+	agent, _ := srv.Identity().Authenticate(t.Context(), lines[1])
+	person, _ := srv.Identity().Authenticate(t.Context(), lines[2])
+	signsIn, _ := srv.Identity().PeekLink(t.Context(), lines[3])
 	if again, _ := srv.bootstrap(t.Context(), true); agent.Name() != "instance" || person.Name() != "admin" || signsIn != "admin" || again != "" {
 		t.Fatalf("they stand for %q, %q and %q, and a second start prints %q", agent.Name(), person.Name(), signsIn, again)
 	}

@@ -1,4 +1,4 @@
-package review
+package ledger
 
 import (
 	"time"
@@ -106,9 +106,9 @@ type Event struct {
 	Seq  int64     `json:"-"`
 	At   time.Time `json:"at"`
 	Type EventType `json:"type"`
-	// Actor is who did it; Agent is whose work it concerns.
+	// Actor is who did it and Via how they reached the server. Agent is whose work it concerns.
 	Actor    string `json:"actor"`
-	Via      Via    `json:"via"`
+	Via      string `json:"via"`
 	Agent    string `json:"agent,omitempty"`
 	Session  string `json:"session,omitempty"`
 	ReviewID string `json:"review_id,omitempty"`
@@ -155,3 +155,12 @@ const (
 	ByPerson   SettledBy = "person"
 	ByExpiry   SettledBy = "expiry"
 )
+
+// EventCount is how often an agent's work led to a type of event.
+type EventCount struct {
+	Agent string
+	Type  EventType
+	Count int64
+	// Examined and Denied are set for answers only: how many of the newest were read, and how many of those were denials.
+	Examined, Denied int64
+}

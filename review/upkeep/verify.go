@@ -1,4 +1,4 @@
-package review
+package upkeep
 
 import (
 	"context"
@@ -8,6 +8,12 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -21,7 +27,7 @@ type Verification struct {
 	Events, Reviews, Checkpoints int
 	// Pruned is how many events retention has removed, and Head the newest event.
 	Pruned int64
-	Head   Checkpoint
+	Head   ledger.Checkpoint
 	// Findings lists the first of Found.
 	Findings []string
 	Found    int
@@ -35,16 +41,16 @@ func (v *Verification) find(format string, args ...any) {
 
 // Verify checks the chain, the saved checkpoints, and the reviews and policies that events vouch for.
 // It is for the operator, and works while nodes serve.
-func (e *Engine) Verify(ctx context.Context, actor Actor, saved []Checkpoint) (Verification, error) {
-	if err := actor.mustBeOperator(); err != nil {
+func (k *Keeper) Verify(ctx context.Context, actor identity.Actor, saved []ledger.Checkpoint) (Verification, error) {
+	if err := actor.MustBeOperator(); err != nil {
 		return Verification{}, err
 	}
-	v, err := e.verify(ctx, saved)
+	v, err := k.verify(ctx, saved)
 	if err != nil {
 		return v, err
 	}
 	// Appending to a damaged chain may fail, which must not hide the findings.
-	err = e.note(ctx, actor, "Verified the record", fmt.Sprintf("%s up to event %d.", counted(v.Found, "finding"), v.Head.Seq))
+	err = k.note(ctx, actor, "Verified the record", fmt.Sprintf("%s up to event %d.", plural.Count(v.Found, "finding"), v.Head.Seq))
 	if err != nil && v.Found > 0 {
 		v.find("This check could not be put on record: %v", err)
 		err = nil
@@ -52,24 +58,24 @@ func (e *Engine) Verify(ctx context.Context, actor Actor, saved []Checkpoint) (V
 	return v, err
 }
 
-func (e *Engine) verify(ctx context.Context, saved []Checkpoint) (v Verification, err error) {
-	if _, err := e.Seal(ctx); err != nil {
+func (k *Keeper) verify(ctx context.Context, saved []ledger.Checkpoint) (v Verification, err error) {
+	if _, err := k.ledger.Seal(ctx); err != nil {
 		return v, err
 	}
-	err = e.store.Snapshot(ctx, func(tx Tx) error {
-		if err := e.keys.inForce(tx); err != nil {
+	err = k.store.Snapshot(ctx, func(tx Reader) error {
+		if err := k.keys.InForce(tx.Settings()); err != nil {
 			return err
 		}
-		a, err := e.keys.readAnchor(tx)
-		if errors.Is(err, errForgedAnchor) {
+		a, err := k.keys.ReadAnchor(tx.Settings())
+		if errors.Is(err, ledger.ErrForgedAnchor) {
 			v.find("The anchor, which says where the chain starts, was edited or forged.")
 		} else if err != nil {
 			return err
 		}
-		if len(saved) > 0 && !slices.ContainsFunc(saved, func(c Checkpoint) bool { return c.Seq >= a.Pruned.Seq }) {
-			return invalid("Retention has removed the events up to %d, and every checkpoint is older. Give a newer one, and save them more often than COUNTERSIGN_RETENTION.", a.Pruned.Seq)
+		if len(saved) > 0 && !slices.ContainsFunc(saved, func(c ledger.Checkpoint) bool { return c.Seq >= a.Pruned.Seq }) {
+			return refuse.Invalid("Retention has removed the events up to %d, and every checkpoint is older. Give a newer one, and save them more often than COUNTERSIGN_RETENTION.", a.Pruned.Seq)
 		}
-		w := &walk{Verification: &v, keys: e.keys, anchor: a}
+		w := &walk{Verification: &v, keys: k.keys, anchor: a}
 		if err := w.chain(tx, saved); err != nil {
 			return err
 		}
@@ -79,10 +85,10 @@ func (e *Engine) verify(ctx context.Context, saved []Checkpoint) (v Verification
 }
 
 // sealedAfter walks the chain in order.
-func sealedAfter(tx Tx, seq int64) iter.Seq2[Filed, error] {
+func sealedAfter(audit AuditReader, seq int64) iter.Seq2[Filed, error] {
 	return func(yield func(Filed, error) bool) {
 		for {
-			batch, err := tx.Audit().After(seq, auditBatch)
+			batch, err := audit.After(seq, auditBatch)
 			if err != nil {
 				yield(Filed{}, err)
 				return
@@ -99,42 +105,23 @@ func sealedAfter(tx Tx, seq int64) iter.Seq2[Filed, error] {
 	}
 }
 
-// linkFault says what is wrong with an entry as the one that follows previous, if anything is.
-func (k keyring) linkFault(a anchor, previous Checkpoint, entry Entry) string {
-	switch seq := entry.Event.Seq; {
-	case seq <= previous.Seq:
-		return fmt.Sprintf("Event %d was forged: it lies before the start of the chain.", seq)
-	case seq == previous.Seq+2:
-		return fmt.Sprintf("Event %d was removed.", seq-1)
-	case seq > previous.Seq+2:
-		return fmt.Sprintf("Events %d to %d were removed.", previous.Seq+1, seq-1)
-	case entry.Hash != chainHash(previous.Hash, seq, entry.Body):
-		return fmt.Sprintf("Event %d was edited or moved: its hash does not follow from its content and the event before it.", seq)
-	case seq == a.Vouched.Seq && entry.Hash != a.Vouched.Hash:
-		return fmt.Sprintf("Event %d or an earlier one was rewritten since the secret was rotated.", seq)
-	case seq > a.Vouched.Seq && !sameMAC(entry.MAC, k.chainMAC(entry.Hash)):
-		return fmt.Sprintf("Event %d was forged or rewritten: it was not signed with the secret.", seq)
-	}
-	return ""
-}
-
 type series struct {
 	agent     string
-	eventType EventType
+	eventType ledger.EventType
 }
 
 // walk is a verification under way.
 type walk struct {
 	*Verification
-	keys   keyring
-	anchor anchor
+	keys   ledger.Keyring
+	anchor ledger.Anchor
 
 	orderedAt time.Time
 	nth       map[series]int64
 	policy    int
 }
 
-func (w *walk) chain(tx Tx, saved []Checkpoint) error {
+func (w *walk) chain(tx Reader, saved []ledger.Checkpoint) error {
 	w.Head, w.Pruned, w.nth = w.anchor.Pruned, w.anchor.Pruned.Seq, map[series]int64{}
 	// hashes gathers what the chain has at each checkpoint's number.
 	hashes := map[int64]string{}
@@ -142,7 +129,7 @@ func (w *walk) chain(tx Tx, saved []Checkpoint) error {
 		hashes[c.Seq] = ""
 	}
 	hashes[w.Head.Seq] = w.Head.Hash
-	for filed, err := range sealedAfter(tx, math.MinInt64) {
+	for filed, err := range sealedAfter(tx.Audit(), math.MinInt64) {
 		if err != nil {
 			return err
 		}
@@ -160,18 +147,18 @@ func (w *walk) chain(tx Tx, saved []Checkpoint) error {
 	return w.totals(tx)
 }
 
-func (w *walk) event(tx Tx, filed Filed) error {
-	fault := w.keys.linkFault(w.anchor, w.Head, filed.Entry)
+func (w *walk) event(tx Reader, filed Filed) error {
+	fault := w.keys.LinkFault(w.anchor, w.Head, filed.Entry)
 	indexed := w.indexed(filed)
 	if w.Events++; filed.Event.Seq > w.Head.Seq {
-		w.Head = filed.checkpoint()
+		w.Head = filed.Checkpoint()
 	}
 	switch {
 	case fault != "":
 		w.find("%s", fault)
 	case !indexed:
 		w.find("Event %d is filed wrongly, so that searches and counts miss it: its columns disagree with its content or with the events before it.", filed.Event.Seq)
-	case filed.Event.Type == EventPolicyApplied:
+	case filed.Event.Type == ledger.EventPolicyApplied:
 		return w.policyOf(tx, filed.Event)
 	}
 	return nil
@@ -193,15 +180,15 @@ func (w *walk) indexed(filed Filed) bool {
 	return counted && filed.OrderedAt.Equal(w.orderedAt) && filed.Index == EventIndex{e.Type, e.Type.Kind(), e.Agent, e.Session, e.ReviewID}
 }
 
-func (w *walk) policyOf(tx Tx, applied Event) error {
-	stored, err := optional(tx.Policies().Get(applied.Version))
-	if w.policy = applied.Version; err == nil && (stored == nil || sha(stored.Source) != applied.Shown) {
+func (w *walk) policyOf(tx Reader, applied ledger.Event) error {
+	stored, err := refuse.OrNil(tx.Policies().Get(applied.Version))
+	if w.policy = applied.Version; err == nil && (stored == nil || ledger.Digest(stored.Source) != applied.Shown) {
 		w.find("Policy version %d is not the one that event %d put in force.", applied.Version, applied.Seq)
 	}
 	return err
 }
 
-func (w *walk) checkpoints(saved []Checkpoint, hashes map[int64]string) {
+func (w *walk) checkpoints(saved []ledger.Checkpoint, hashes map[int64]string) {
 	for _, c := range saved {
 		switch {
 		case c.Seq < w.Pruned:
@@ -215,7 +202,7 @@ func (w *walk) checkpoints(saved []Checkpoint, hashes map[int64]string) {
 	}
 }
 
-func (w *walk) totals(tx Tx) error {
+func (w *walk) totals(tx Reader) error {
 	totals, err := tx.Audit().Totals()
 	if err != nil {
 		return err
@@ -228,25 +215,25 @@ func (w *walk) totals(tx Tx) error {
 		delete(w.nth, key)
 	}
 	if len(w.nth) > 0 {
-		w.find("The totals lack %s of event, which summaries then leave out.", counted(len(w.nth), "sort"))
+		w.find("The totals lack %s of event, which summaries then leave out.", plural.Count(len(w.nth), "sort"))
 	}
 	return nil
 }
 
 // reviews compares the rows with their events, which include those that wait to be sealed.
-func (w *walk) reviews(tx Tx) error {
+func (w *walk) reviews(tx Reader) error {
 	queued, err := tx.Audit().Queued()
 	if err != nil {
 		return err
 	}
-	waiting := map[string][]Event{}
+	waiting := map[string][]ledger.Event{}
 	for _, entry := range queued {
-		if !w.keys.admit(&entry) {
+		if !w.keys.Admit(&entry) {
 			w.find("A forged event waits to be sealed.")
 			continue
 		}
 		entry.Event.Seq = math.MaxInt64
-		if waiting[entry.Event.ReviewID] = append(waiting[entry.Event.ReviewID], entry.Event); entry.Event.Type == EventPolicyApplied {
+		if waiting[entry.Event.ReviewID] = append(waiting[entry.Event.ReviewID], entry.Event); entry.Event.Type == ledger.EventPolicyApplied {
 			w.policy = max(w.policy, entry.Event.Version)
 		}
 	}
@@ -258,7 +245,7 @@ func (w *walk) reviews(tx Tx) error {
 			w.Reviews++
 		}
 		if fault := h.fault(w.anchor); fault != "" {
-			w.find("Review %s %s.", excerpt(h.ID, 60), fault)
+			w.find("Review %s %s.", clip.Line(h.ID, 60), fault)
 		}
 	}
 	newest, err := tx.Policies().Newest()

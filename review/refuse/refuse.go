@@ -1,4 +1,6 @@
-package review
+// Package refuse holds the errors that every part of the engine shares: refusals, which a caller
+// may see, and the one error of a store that callers act on.
+package refuse
 
 import (
 	"errors"
@@ -45,9 +47,9 @@ func (e *Error) Error() string { return e.Detail }
 // ErrNoRow is what a store returns for a record that does not exist.
 var ErrNoRow = errors.New("no such record")
 
-// Refusal is the form of err that a caller may see. Anything but an *Error becomes
+// From is the form of err that a caller may see. Anything but an *Error becomes
 // CodeUnavailable, and should be logged.
-func Refusal(err error) *Error {
+func From(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal
 	}
@@ -59,31 +61,34 @@ func CodeOf(err error) Code {
 	if err == nil {
 		return ""
 	}
-	return Refusal(err).Code
+	return From(err).Code
 }
 
-func refuse(code Code, format string, args ...any) *Error {
+// With makes a refusal with a code.
+func With(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-func invalid(format string, args ...any) *Error { return refuse(CodeInvalidRequest, format, args...) }
+// Invalid refuses bad input.
+func Invalid(format string, args ...any) *Error { return With(CodeInvalidRequest, format, args...) }
 
-func tooOften(retryAfter time.Duration, format string, args ...any) *Error {
-	refusal := refuse(CodeRateLimited, format, args...)
+// TooOften refuses a caller who is over a limit, and says when to try again.
+func TooOften(retryAfter time.Duration, format string, args ...any) *Error {
+	refusal := With(CodeRateLimited, format, args...)
 	refusal.RetryAfter = retryAfter
 	return refusal
 }
 
-// orNotFound turns a missing record into a refusal.
-func orNotFound(err error, format string, args ...any) error {
+// OrNotFound turns a missing record into a refusal.
+func OrNotFound(err error, format string, args ...any) error {
 	if errors.Is(err, ErrNoRow) {
-		return refuse(CodeNotFound, format, args...)
+		return With(CodeNotFound, format, args...)
 	}
 	return err
 }
 
-// optional turns a missing record into nil.
-func optional[T any](record *T, err error) (*T, error) {
+// OrNil turns a missing record into nil.
+func OrNil[T any](record *T, err error) (*T, error) {
 	if errors.Is(err, ErrNoRow) {
 		return nil, nil
 	}

@@ -1,4 +1,4 @@
-package review
+package upkeep
 
 import (
 	"bufio"
@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,11 @@ import (
 	"hash"
 	"io"
 	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // A backup is gzipped lines: a backupHeader, the tables, and a last line that signs all before it.
@@ -36,13 +42,13 @@ type backupHeader struct {
 	SecretCheck string `json:"secret_check"`
 }
 
-func (k keyring) backupSignature(content hash.Hash) []byte {
-	return fmt.Appendf(nil, "%s%q}", backupEnd, mac(k.audit, "backup", string(content.Sum(nil))))
+func backupSignature(keys ledger.Keyring, content hash.Hash) []byte {
+	return fmt.Appendf(nil, "%s%q}", backupEnd, keys.SignBackup(content.Sum(nil)))
 }
 
 // Backup writes the whole database as it is at one moment, for the operator. Nodes go on serving.
-func (e *Engine) Backup(ctx context.Context, actor Actor, to io.Writer) error {
-	if err := e.note(ctx, actor, "Began a backup", ""); err != nil {
+func (k *Keeper) Backup(ctx context.Context, actor identity.Actor, to io.Writer) error {
+	if err := k.noteCommand(ctx, actor, "Began a backup", ""); err != nil {
 		return err
 	}
 	zipped, content := gzip.NewWriter(to), sha256.New()
@@ -51,12 +57,12 @@ func (e *Engine) Backup(ctx context.Context, actor Actor, to io.Writer) error {
 		_, err := both.Write(append(line, '\n'))
 		return err
 	}
-	err := e.store.Snapshot(ctx, func(tx Tx) error {
+	err := k.store.Snapshot(ctx, func(tx Reader) error {
 		schema, err := tx.Tables().Schema()
-		if err := cmp.Or(err, e.keys.inForce(tx)); err != nil {
+		if err := cmp.Or(err, k.keys.InForce(tx.Settings())); err != nil {
 			return err
 		}
-		header, err := json.Marshal(backupHeader{Format: backupFormat, Version: backupVersion, Schema: schema, CreatedAt: e.Now(), SecretCheck: e.keys.check})
+		header, err := json.Marshal(backupHeader{Format: backupFormat, Version: backupVersion, Schema: schema, CreatedAt: k.config.Now(), SecretCheck: k.keys.Check()})
 		if err := cmp.Or(err, emit(header)); err != nil {
 			return err
 		}
@@ -65,57 +71,57 @@ func (e *Engine) Backup(ctx context.Context, actor Actor, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(emit(e.keys.backupSignature(content)), zipped.Close())
+	return cmp.Or(emit(backupSignature(k.keys, content)), zipped.Close())
 }
 
 // Restored is what came of a restore.
 type Restored struct {
 	// TakenAt is when the backup was taken.
 	TakenAt time.Time
-	Lapsed
+	review.Lapsed
 }
 
-// Restore loads a backup into an empty database, all or nothing. Whatever was good for one use or could
-// be revoked may have been so since the backup, so approvals, grants, sign-in links and browser sessions end.
-func Restore(ctx context.Context, store Store, config Config, from io.Reader) (restored Restored, err error) {
-	e, err := newEngine(store, config)
+// Restore loads a backup into an empty database, all or nothing. Approvals, grants, sign-in links and
+// browser sessions end, because they may have been used or revoked since the backup was taken.
+func Restore(ctx context.Context, store Store, config review.Config, from io.Reader) (restored Restored, err error) {
+	k, err := newKeeper(store, config)
 	if err != nil {
 		return restored, err
 	}
-	backup, err := openBackup(from, e.keys)
+	backup, err := openBackup(from, k.keys)
 	if err != nil {
 		return restored, err
 	}
 	restored.TakenAt = backup.CreatedAt
-	err = e.maintain(ctx, func(c *commit) (err error) {
-		if err := c.load(ctx, backup); err != nil {
+	err = k.maintain(ctx, func(j *job) (err error) {
+		if err := j.load(ctx, backup); err != nil {
 			return err
 		}
-		if restored.Lapsed, err = c.lapse("The database was restored from a backup."); err != nil {
+		if restored.Lapsed, err = j.lapse(review.Lapse{Reason: "The database was restored from a backup."}); err != nil {
 			return err
 		}
-		c.record(Event{Type: EventMaintenance, Summary: "Restored the backup of " + backup.CreatedAt.Format(time.RFC3339), Detail: restored.String()})
-		return c.signEveryoneOut()
+		j.record(ledger.Event{Type: ledger.EventMaintenance, Summary: "Restored the backup of " + backup.CreatedAt.Format(time.RFC3339), Detail: restored.String()})
+		return j.signEveryoneOut()
 	})
 	return restored, err
 }
 
-func (c *commit) load(ctx context.Context, backup *backupReader) error {
+func (j *job) load(ctx context.Context, backup *backupReader) error {
 	// A node that starts meanwhile waits for this lock before it sets anything up.
-	if err := c.Lock(adminLock); err != nil {
+	if err := j.Lock(identity.AdminLock); err != nil {
 		return err
 	}
-	known, schemaErr := c.Tables().Schema()
-	empty, emptyErr := c.Tables().Empty()
+	known, schemaErr := j.Tables().Schema()
+	empty, emptyErr := j.Tables().Empty()
 	switch err := cmp.Or(schemaErr, emptyErr); {
 	case err != nil:
 		return err
 	case backup.Schema > known:
 		return errNewerBackup("schema", backup.Schema, known)
 	case !empty:
-		return invalid("This database is not empty, and a restore overwrites nothing. Point COUNTERSIGN_DATA_DIR or COUNTERSIGN_DATABASE_URL at a new one, and run no other command on it first.")
+		return refuse.Invalid("This database is not empty, and a restore overwrites nothing. Point COUNTERSIGN_DATA_DIR or COUNTERSIGN_DATABASE_URL at a new one, and run no other command on it first.")
 	}
-	err := c.Tables().Load(func(yield func([]byte, error) bool) {
+	err := j.Tables().Load(func(yield func([]byte, error) bool) {
 		for {
 			line, err := backup.next()
 			if errors.Is(err, io.EOF) || !yield(line, cmp.Or(ctx.Err(), err)) {
@@ -126,22 +132,16 @@ func (c *commit) load(ctx context.Context, backup *backupReader) error {
 	if errors.Is(err, ErrBadLine) {
 		return errDamagedBackup(err)
 	}
-	c.now = c.engine.Now()
 	return err
 }
 
-func (c *commit) signEveryoneOut() error {
-	people, err := c.People().All()
+func (j *job) signEveryoneOut() error {
+	people, err := j.People().All()
 	if err != nil {
 		return err
 	}
 	for _, p := range people {
-		credentials, err := c.Credentials().OfPerson(p.ID)
-		for _, credential := range credentials {
-			if err == nil && credential.Kind != CredentialToken {
-				err = c.Credentials().Delete(credential.ID)
-			}
-		}
+		err := identity.DeleteCredentials(j.Credentials(), p.ID, func(credential *identity.Credential) bool { return credential.Kind != identity.CredentialToken })
 		if err != nil {
 			return err
 		}
@@ -151,13 +151,13 @@ func (c *commit) signEveryoneOut() error {
 
 type backupReader struct {
 	backupHeader
-	keys    keyring
+	keys    ledger.Keyring
 	lines   *bufio.Scanner
 	content hash.Hash
 }
 
-func openBackup(from io.Reader, keys keyring) (*backupReader, error) {
-	notOurs := invalid("This is no backup of Countersign. Give the file as `countersign backup` wrote it, without unpacking it.")
+func openBackup(from io.Reader, keys ledger.Keyring) (*backupReader, error) {
+	notOurs := refuse.Invalid("This is no backup of Countersign. Give the file as `countersign backup` wrote it, without unpacking it.")
 	unzipped, err := gzip.NewReader(from)
 	if errors.Is(err, gzip.ErrHeader) {
 		return nil, notOurs
@@ -174,8 +174,8 @@ func openBackup(from io.Reader, keys keyring) (*backupReader, error) {
 		return nil, cmp.Or[error](b.failure(), notOurs)
 	case b.Version > backupVersion:
 		return nil, errNewerBackup("format", int64(b.Version), backupVersion)
-	case b.SecretCheck != keys.check:
-		return nil, invalid("This backup was taken under another secret. Set COUNTERSIGN_SECRET to the one in force at %s, or copy that installation's file `secret` into COUNTERSIGN_DATA_DIR.", b.CreatedAt.Format(time.RFC3339))
+	case b.SecretCheck != keys.Check():
+		return nil, refuse.Invalid("This backup was taken under another secret. Set COUNTERSIGN_SECRET to the one in force at %s, or copy that installation's file `secret` into COUNTERSIGN_DATA_DIR.", b.CreatedAt.Format(time.RFC3339))
 	}
 	return b, nil
 }
@@ -197,16 +197,16 @@ func (b *backupReader) next() ([]byte, error) {
 		_, err := fmt.Fprintf(b.content, "%s\n", line)
 		return line, err
 	}
-	if !sameMAC(string(line), string(b.keys.backupSignature(b.content))) || b.lines.Scan() {
+	if !hmac.Equal(line, backupSignature(b.keys, b.content)) || b.lines.Scan() {
 		return nil, errDamagedBackup(errors.New("its signature does not match"))
 	}
 	return nil, cmp.Or(b.failure(), io.EOF)
 }
 
 func errDamagedBackup(cause error) error {
-	return invalid("This backup is cut short or damaged (%v), so nothing was restored. Copy it again, or use another.", cause)
+	return refuse.Invalid("This backup is cut short or damaged (%v), so nothing was restored. Copy it again, or use another.", cause)
 }
 
 func errNewerBackup(what string, has, known int64) error {
-	return invalid("This backup has %s version %d, and this binary knows only up to %d. Restore it with the newer countersign that wrote it.", what, has, known)
+	return refuse.Invalid("This backup has %s version %d, and this binary knows only up to %d. Restore it with the newer countersign that wrote it.", what, has, known)
 }

@@ -1,25 +1,5 @@
 package review
 
-// Origin is what a person first proved themselves with. Whatever is made with a credential inherits its
-// origin, so that no chain of links, sessions and tokens turns a chat account into more than that.
-type Origin string
-
-// The origins. A credential from before they were recorded has none.
-const (
-	OriginChat     Origin = "chat"
-	OriginOperator Origin = "operator"
-	OriginProvider Origin = "provider"
-)
-
-// beyondChat reports whether it is known to take more than a chat account.
-func (o Origin) beyondChat() bool { return o == OriginOperator || o == OriginProvider }
-
-// restsOnChat reports whether a chat account may be all that is behind the actor. A token of unknown
-// origin is trusted, since it can neither sign in nor meet web_only.
-func (a Actor) restsOnChat() bool {
-	return !a.origin.beyondChat() && (a.Via != ViaAPI || a.origin != "")
-}
-
 const signInProperly = "Sign in with single sign-on, or with a link that the operator makes with `countersign person link NAME`."
 
 func errSignedInThroughChat(v voter) error {
@@ -39,10 +19,10 @@ func errLoosensWebOnly() error {
 
 // loosensThroughChat reports whether, with nothing but chat behind the actor, a change touches a web_only rule.
 func (c *commit) loosensThroughChat(wanted *AdminChange) (bool, error) {
-	if wanted.Key != nil || wanted.PersonID != "" || !c.actor.restsOnChat() {
+	if wanted.Key != nil || wanted.PersonID != "" || !c.actor.RestsOnChat() {
 		return false, nil
 	}
-	present, err := c.engine.policyOf(c)
+	present, err := c.engine.policyOf(c.Reader())
 	if err != nil {
 		return false, err
 	}

@@ -1,14 +1,21 @@
-package review
+package upkeep
 
 import (
 	"cmp"
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/phrase"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
-	// MinRetention keeps a slip of the unit from wiping the record.
+	// MinRetention guards against a wrong unit, such as 30m for 30 days, wiping the record.
 	MinRetention = 24 * time.Hour
 	// pruneBatch bounds the events or notifications that one transaction deals with.
 	pruneBatch = 100
@@ -23,58 +30,55 @@ type Pruned struct {
 
 // Prune removes, a batch at a time, what is older than keep and no longer in force. It checks all that it
 // removes, and stops at any damage. Any number of nodes may prune at once.
-func (e *Engine) Prune(ctx context.Context, keep time.Duration) (Pruned, error) {
+func (k *Keeper) Prune(ctx context.Context, keep time.Duration) (Pruned, error) {
 	if keep < MinRetention {
-		return Pruned{}, invalid("Retention is %s, and the least is %s.", keep, span(MinRetention))
+		return Pruned{}, refuse.Invalid("Retention is %s, and the least is %s.", keep, phrase.Span(MinRetention))
 	}
 	var total Pruned
-	cutoff := e.Now().Add(-keep)
-	_, err := e.Seal(ctx)
+	cutoff := k.config.Now().Add(-keep)
+	_, err := k.ledger.Seal(ctx)
 	for _, step := range []func(*pruning) error{(*pruning).sweepReviews, (*pruning).pruneEvents} {
 		for more := true; more && err == nil; {
 			var p pruning
-			if p, err = e.pruneOnce(ctx, cutoff, step); err == nil {
+			if p, err = k.pruneOnce(ctx, cutoff, step); err == nil {
 				total.Reviews, total.Events, total.HeldBy, more = total.Reviews+p.removed.Reviews, total.Events+p.removed.Events, p.removed.HeldBy, p.more
 			}
 		}
 	}
 	if err == nil {
-		total.Notifications, err = e.pruneNotifications(ctx, cutoff)
+		total.Notifications, err = k.pruneNotifications(ctx, cutoff)
 	}
 	if total.Reviews+total.Notifications+total.Events == 0 {
 		return total, err
 	}
-	return total, cmp.Or(err, e.write(ctx, server, func(c *commit) error {
-		c.record(Event{Type: EventMaintenance, Summary: "Retention removed what was older than " + cutoff.Format(time.RFC3339),
-			Detail: inWords([]string{counted(total.Reviews, "review"), counted(total.Notifications, "notification"), counted(total.Events, "event")}) + "."})
-		return nil
-	}))
+	removed := phrase.List([]string{plural.Count(total.Reviews, "review"), plural.Count(total.Notifications, "notification"), plural.Count(total.Events, "event")})
+	return total, cmp.Or(err, k.note(ctx, identity.Server(), "Retention removed what was older than "+cutoff.Format(time.RFC3339), removed+"."))
 }
 
 // pruning is one transaction of retention.
 type pruning struct {
-	*commit
+	*job
 	removed Pruned
-	anchor  anchor
+	anchor  ledger.Anchor
 	cutoff  time.Time
 	more    bool
 }
 
-func (e *Engine) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pruning) error) (p pruning, err error) {
-	err = e.write(ctx, server, func(c *commit) error {
-		if err := cmp.Or(c.lock(anchorLock), c.keys.inForce(c)); err != nil {
+func (k *Keeper) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pruning) error) (p pruning, err error) {
+	err = k.write(ctx, identity.Server(), func(j *job) error {
+		if err := cmp.Or(j.Lock(anchorLock), j.keys.InForce(j.Settings())); err != nil {
 			return err
 		}
-		before, err := c.keys.readAnchor(c)
+		before, err := j.keys.ReadAnchor(j.Settings())
 		if err != nil {
 			return err
 		}
-		p = pruning{commit: c, anchor: before, cutoff: cutoff}
+		p = pruning{job: j, anchor: before, cutoff: cutoff}
 		if err := step(&p); err != nil || p.anchor == before {
 			return err
 		}
 		p.more = true
-		return c.keys.writeAnchor(c, p.anchor)
+		return j.keys.WriteAnchor(j.Settings(), p.anchor)
 	})
 	return p, err
 }
@@ -84,13 +88,13 @@ func errDamagedRecord(fault string) error {
 }
 
 // advance moves a cursor over the next old events, for as long as visit agrees.
-func (p *pruning) advance(cursor *Checkpoint, visit func(Event) (bool, error)) error {
+func (p *pruning) advance(cursor *ledger.Checkpoint, visit func(ledger.Event) (bool, error)) error {
 	batch, err := p.Audit().After(cursor.Seq, pruneBatch)
 	if err != nil {
 		return err
 	}
 	for _, filed := range batch {
-		if fault := p.keys.linkFault(p.anchor, *cursor, filed.Entry); fault != "" {
+		if fault := p.keys.LinkFault(p.anchor, *cursor, filed.Entry); fault != "" {
 			return errDamagedRecord(fault)
 		}
 		if !filed.Event.At.Before(p.cutoff) {
@@ -99,27 +103,27 @@ func (p *pruning) advance(cursor *Checkpoint, visit func(Event) (bool, error)) e
 		if onward, err := visit(filed.Event); !onward || err != nil {
 			return err
 		}
-		*cursor = filed.checkpoint()
+		*cursor = filed.Checkpoint()
 	}
 	return nil
 }
 
 // sweepReviews deals with each review and session when the event that ended it has grown old.
 func (p *pruning) sweepReviews() error {
-	return p.advance(&p.anchor.Swept, func(e Event) (bool, error) {
+	return p.advance(&p.anchor.Swept, func(e ledger.Event) (bool, error) {
 		switch {
-		case e.Type.settles():
+		case settles(e.Type):
 			return true, p.sweepReview(e)
-		case e.Type == EventSessionEnded:
+		case e.Type == ledger.EventSessionEnded:
 			return true, p.sweepSession(e)
 		}
 		return true, nil
 	})
 }
 
-func (p *pruning) sweepReview(ending Event) error {
+func (p *pruning) sweepReview(ending ledger.Event) error {
 	// Nothing can put the review back in force, or queue a delivery for it, while this lock is held.
-	if _, err := optional(p.Reviews().GetLocked(ending.ReviewID)); err != nil {
+	if _, err := refuse.OrNil(p.Reviews().GetLocked(ending.ReviewID)); err != nil {
 		return err
 	}
 	h, err := p.Audit().History(ending.ReviewID)
@@ -130,45 +134,45 @@ func (p *pruning) sweepReview(ending Event) error {
 		return errDamagedRecord("Review " + h.ID + " " + cmp.Or(fault, "was removed") + ".")
 	}
 	r := h.Review
-	why, err := p.inForce(r)
+	why, err := p.whyNeeded(r)
 	if err != nil {
 		return err
 	}
 	if why != "" {
-		// This event vouches for the review once the others are gone, and brings it up again when it is old itself.
-		kept := eventOf(r, EventKept)
-		kept.Detail, kept.Shown = "Retention kept it: "+why+".", r.settled()
+		// Verification checks the review against this event once the older ones are gone. When this one is old, the review is swept again.
+		kept := r.Event(ledger.EventKept)
+		kept.Detail, kept.Shown = "Retention kept it: "+why+".", settledAs(r, r.Shown())
 		p.record(kept)
 		return nil
 	}
 	p.removed.Reviews++
-	return p.Retention().DeleteReview(r.ID, cmp.Or(r.Held, &Held{}).GrantID)
+	return p.Retention().DeleteReview(r.ID, cmp.Or(r.Held, &review.Held{}).GrantID)
 }
 
-func (p *pruning) sweepSession(ended Event) error {
-	if err := p.lock("agent/" + ended.Agent); err != nil {
+func (p *pruning) sweepSession(ended ledger.Event) error {
+	if err := p.Lock("agent/" + ended.Agent); err != nil {
 		return err
 	}
-	s, err := optional(p.Sessions().Get(ended.Agent, ended.Session))
+	s, err := refuse.OrNil(p.Sessions().Get(ended.Agent, ended.Session))
 	if s == nil || !p.over(s) {
 		return err
 	}
 	return p.Sessions().Delete(s.Agent, s.ID)
 }
 
-// over reports whether a session can be forgotten. That would lift an investigate mode.
-func (p *pruning) over(s *Session) bool {
-	return !s.EndedAt.IsZero() && s.EndedAt.Before(p.cutoff) && s.Mode != ModeInvestigate
+// over reports whether a session can be forgotten. One in investigate mode can't: forgetting it would lift the mode.
+func (p *pruning) over(s *review.Session) bool {
+	return !s.EndedAt.IsZero() && s.EndedAt.Before(p.cutoff) && s.Mode != review.ModeInvestigate
 }
 
 // pruneEvents shortens the chain from its start. It leaves the whole story of an open review,
 // and the last swept event, so that the chain always has a head.
 func (p *pruning) pruneEvents() error {
-	err := p.advance(&p.anchor.Pruned, func(e Event) (bool, error) {
+	err := p.advance(&p.anchor.Pruned, func(e ledger.Event) (bool, error) {
 		if e.Seq >= p.anchor.Swept.Seq {
 			return false, nil
 		}
-		if e.Type.opens() {
+		if opens(e.Type) {
 			// Its closing event has to be sealed, or nothing in the chain would vouch for it.
 			if h, err := p.Audit().History(e.ReviewID); err != nil || h.Review != nil && !h.settled() {
 				p.removed.HeldBy = e.ReviewID
@@ -185,27 +189,30 @@ func (p *pruning) pruneEvents() error {
 }
 
 // pruneNotifications leaves those that are undelivered, and those about a review that is still kept.
-func (e *Engine) pruneNotifications(ctx context.Context, cutoff time.Time) (total int, err error) {
-	for before := (Position{At: cutoff}); ; {
-		batch, err := e.store.Reader(ctx).Notifications().List("", &before, pruneBatch)
+func (k *Keeper) pruneNotifications(ctx context.Context, cutoff time.Time) (total int, err error) {
+	for before := (review.Position{At: cutoff}); ; {
+		var batch []*review.Notification
+		var removed int
+		err := k.store.Write(ctx, func(tx Tx) (err error) {
+			if batch, err = tx.Retention().NotificationsBefore(before, pruneBatch); err == nil {
+				removed, err = removeNotifications(tx, batch)
+			}
+			return err
+		})
 		if len(batch) == 0 || err != nil {
 			return total, err
 		}
-		removed, err := produce(ctx, e, server, func(c *commit) (int, error) { return c.removeNotifications(batch) })
-		if err != nil {
-			return total, err
-		}
 		last := batch[len(batch)-1]
-		total, before = total+removed, Position{At: last.CreatedAt, ID: last.ID}
+		total, before = total+removed, review.Position{At: last.CreatedAt, ID: last.ID}
 	}
 }
 
-func (c *commit) removeNotifications(batch []*Notification) (removed int, err error) {
+func removeNotifications(tx Tx, batch []*review.Notification) (removed int, err error) {
 	for _, n := range batch {
-		about, err := optional(c.Reviews().Get(n.ReviewID))
+		about, err := refuse.OrNil(tx.Reviews().Get(n.ReviewID))
 		deleted := false
 		if about == nil && err == nil {
-			deleted, err = c.Retention().DeleteNotification(n.ID)
+			deleted, err = tx.Retention().DeleteNotification(n.ID)
 		}
 		if err != nil {
 			return 0, err

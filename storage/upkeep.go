@@ -7,10 +7,19 @@ import (
 	"fmt"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
-// Snapshot implements review.Archive.
-func (db *DB) Snapshot(ctx context.Context, fn func(review.Tx) error) error {
+// Upkeep is the database as package upkeep sees it.
+func (db *DB) Upkeep() upkeep.Store { return upkeepStore{db} }
+
+type upkeepStore struct{ *DB }
+
+func (db upkeepStore) Write(ctx context.Context, fn func(upkeep.Tx) error) error {
+	return db.write(ctx, func(t *tx) error { return fn(t) })
+}
+
+func (db upkeepStore) Snapshot(ctx context.Context, fn func(upkeep.Reader) error) error {
 	return db.patiently(func(p *pool) error {
 		options := &sql.TxOptions{ReadOnly: true}
 		if p.postgres {
@@ -21,12 +30,11 @@ func (db *DB) Snapshot(ctx context.Context, fn func(review.Tx) error) error {
 			return fmt.Errorf("begin a snapshot: %w", err)
 		}
 		defer func() { _ = sqlTx.Rollback() }()
-		return fn(&tx{pool: p, sql: sqlTx})
+		return fn(view{&tx{pool: p, sql: sqlTx}})
 	})
 }
 
-// Maintain implements review.Archive.
-func (db *DB) Maintain(ctx context.Context, fn func(review.Tx) error) error {
+func (db upkeepStore) Maintain(ctx context.Context, fn func(upkeep.Tx) error) error {
 	if !db.readers.postgres {
 		// SQLite's writer limits only the wait for a turn.
 		return db.Write(ctx, fn)
@@ -72,6 +80,10 @@ func (s retention) DeleteNotification(id string) (bool, error) {
 		return false, err
 	}
 	return true, s.exec(`DELETE `+ofIt, id)
+}
+
+func (s retention) NotificationsBefore(before review.Position, limit int) ([]*review.Notification, error) {
+	return notifications(s).List("", &before, limit)
 }
 
 func (s retention) DeleteEventsThrough(seq int64) error {

@@ -1,0 +1,192 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"net/mail"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// Person is someone who can decide. Their identities make them count once, wherever they answer.
+type Person struct {
+	ID        string   `json:"id"`
+	Name      string   `json:"name"`
+	Admin     bool     `json:"admin,omitempty"`
+	Teams     []string `json:"teams,omitempty"`
+	SlackID   string   `json:"slack_id,omitempty"`
+	DiscordID string   `json:"discord_id,omitempty"`
+	Email     string   `json:"email,omitempty"`
+	// EmailThroughChat says that Email was registered by admins who had signed in through chat. Signing in with it then counts as chat too.
+	EmailThroughChat bool `json:"email_through_chat,omitempty"`
+	// DirectMessages has their own agents' cards sent to them instead of the channel.
+	DirectMessages bool `json:"direct_messages,omitempty"`
+	// Placeholder marks the admin made at the first start, whose place the first real person takes.
+	Placeholder bool `json:"placeholder,omitempty"`
+	// ReadUntil is the time up to which they have read the notifications.
+	ReadUntil time.Time `json:"read_until,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// PersonRef names a person as they were called at the time.
+type PersonRef struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+}
+
+// AutoReviewer is the name under which Auto Review approves. No person may take it.
+const AutoReviewer = "Auto Review"
+
+// Ref names the person.
+func (p *Person) Ref() PersonRef { return PersonRef{ID: p.ID, Name: p.Name} }
+
+// ChatID is their user ID on a platform, if they have one.
+func (p *Person) ChatID(platform Via) string {
+	switch platform {
+	case ViaSlack:
+		return p.SlackID
+	case ViaDiscord:
+		return p.DiscordID
+	default:
+		return ""
+	}
+}
+
+// PersonEdit changes the fields that are not nil. An empty identity removes it.
+type PersonEdit struct {
+	Admin          *bool     `json:"admin,omitempty"`
+	Teams          *[]string `json:"teams,omitempty"`
+	SlackID        *string   `json:"slack_id,omitempty"`
+	DiscordID      *string   `json:"discord_id,omitempty"`
+	Email          *string   `json:"email,omitempty"`
+	DirectMessages *bool     `json:"direct_messages,omitempty"`
+}
+
+func set[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+// Edited returns the person after an edit, in normal form.
+func (p Person) Edited(edit PersonEdit) Person {
+	set(&p.Admin, edit.Admin)
+	set(&p.Teams, edit.Teams)
+	set(&p.SlackID, edit.SlackID)
+	set(&p.DiscordID, edit.DiscordID)
+	set(&p.Email, edit.Email)
+	set(&p.DirectMessages, edit.DirectMessages)
+	var teams []string
+	for _, team := range p.Teams {
+		teams = append(teams, input.FoldName(team))
+	}
+	slices.Sort(teams)
+	p.Teams = slices.Compact(teams)
+	p.SlackID, p.DiscordID, p.Email = strings.ToUpper(strings.TrimSpace(p.SlackID)), strings.TrimSpace(p.DiscordID), input.FoldName(p.Email)
+	return p
+}
+
+// Check refuses a person who is malformed, or who shares a name or an identity with another.
+func (p *Person) Check(others Roster) error {
+	if err := input.Required(input.Text("name", p.Name, 64)); err != nil {
+		return err
+	}
+	if visible.Line(p.Name) != p.Name || strings.EqualFold(p.Name, AutoReviewer) {
+		return refuse.Invalid("%q can't name a person. Use printable characters, and a name of their own.", p.Name)
+	}
+	for _, team := range p.Teams {
+		if err := input.Slug("a team", team); err != nil {
+			return err
+		}
+	}
+	if err := p.checkIdentities(); err != nil {
+		return err
+	}
+	for _, other := range others {
+		for _, pair := range [][3]string{
+			{"name", input.FoldName(p.Name), input.FoldName(other.Name)}, {"Slack ID", p.SlackID, other.SlackID},
+			{"Discord ID", p.DiscordID, other.DiscordID}, {"email", p.Email, other.Email},
+		} {
+			if other.ID != p.ID && pair[1] != "" && pair[1] == pair[2] {
+				return refuse.Invalid("%s already has the %s %s, and one person counts once. Change them with `countersign person edit`.", other.Name, pair[0], pair[1])
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Person) checkIdentities() error {
+	if !regexp.MustCompile(`^([UW][A-Z0-9_]{1,39})?$`).MatchString(p.SlackID) {
+		return refuse.Invalid("%q is no Slack member ID. It looks like U012AB3CD: open their profile and choose \"Copy member ID\".", clip.Line(p.SlackID, 60))
+	}
+	if !regexp.MustCompile(`^[0-9]{0,20}$`).MatchString(p.DiscordID) {
+		return refuse.Invalid("%q is no Discord user ID. It is all digits: turn on Developer Mode and choose \"Copy User ID\".", clip.Line(p.DiscordID, 60))
+	}
+	if address, err := mail.ParseAddress(p.Email); p.Email != "" && (err != nil || address.Address != p.Email || len(p.Email) > 254) {
+		return refuse.Invalid("%q is no email address. Give it as name@example.com.", clip.Line(p.Email, 60))
+	}
+	return nil
+}
+
+// Describe lists the fields that an admin change compares. Its text is hashed into waiting changes, so it must not be reworded.
+func (p *Person) Describe() string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("name: %s\nadmin: %t\nteams: %s\nslack: %s\ndiscord: %s\nemail: %s\n",
+		p.Name, p.Admin, strings.Join(p.Teams, ", "), p.SlackID, p.DiscordID, p.Email)
+}
+
+// People lists everyone by name, for people and the operator.
+func (d *Directory) People(ctx context.Context, actor Actor) (Roster, error) {
+	if err := actor.MustOversee(); err != nil {
+		return nil, err
+	}
+	return d.store.Reader(ctx).People().All()
+}
+
+// SetDirectMessages lets a person take their own agents' cards by direct message, or in the channel again.
+func (d *Directory) SetDirectMessages(ctx context.Context, actor Actor, on bool) error {
+	return d.editSelf(ctx, actor, func(tx Tx, p *Person) {
+		p.DirectMessages = on
+		tx.Record(actor, ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Direct messages for %s: %t", p.Name, on)})
+	})
+}
+
+// MarkRead marks a person's notifications as read, up to the time of the newest one that they saw.
+func (d *Directory) MarkRead(ctx context.Context, actor Actor, until time.Time) error {
+	if now := d.config.Now(); until.After(now) {
+		until = now
+	}
+	return d.editSelf(ctx, actor, func(tx Tx, p *Person) {
+		if until.After(p.ReadUntil) {
+			p.ReadUntil = until
+			tx.Record(actor, ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: p.Name + " read the notifications"})
+		}
+	})
+}
+
+func (d *Directory) editSelf(ctx context.Context, actor Actor, edit func(Tx, *Person)) error {
+	if err := actor.MustBePerson(); err != nil {
+		return err
+	}
+	return d.store.Write(ctx, func(tx Tx) error {
+		if err := tx.Lock(AdminLock); err != nil {
+			return err
+		}
+		p, err := tx.People().Get(actor.Person.ID)
+		if err != nil {
+			return refuse.OrNotFound(err, "You are no longer registered.")
+		}
+		edit(tx, p)
+		return tx.People().Save(p)
+	})
+}

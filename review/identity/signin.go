@@ -1,0 +1,65 @@
+package identity
+
+import (
+	"context"
+	"errors"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+// AuthenticateSession finds the person behind a browser's session cookie.
+func (d *Directory) AuthenticateSession(ctx context.Context, cookie string) (Actor, error) {
+	return d.personByCredential(ctx, cookie, CredentialSession, ViaWeb)
+}
+
+// PeekLink names the person whom a link would sign in, and does not use it up.
+func (d *Directory) PeekLink(ctx context.Context, token string) (string, error) {
+	actor, err := d.personByCredential(ctx, token, CredentialLink, ViaWeb)
+	return actor.Name(), err
+}
+
+// RedeemLink uses up a sign-in link, and returns the cookie value of a new session. browser is its user agent.
+func (d *Directory) RedeemLink(ctx context.Context, token, browser string) (string, error) {
+	return produce(ctx, d.store, func(tx Tx) (string, error) {
+		link, p, err := d.credential(tx.Credentials(), token, CredentialLink)
+		if err != nil {
+			return "", err
+		}
+		if err := tx.Credentials().Delete(link.ID); errors.Is(err, refuse.ErrNoRow) {
+			return "", errBadCredential(CredentialLink)
+		} else if err != nil {
+			return "", err
+		}
+		return d.issue(tx, Actor{Person: p, Via: ViaWeb, origin: link.Origin}, p, CredentialSession, browser)
+	})
+}
+
+// SignInByEmail starts a session for an address that the identity provider has verified, and returns its cookie value.
+func (d *Directory) SignInByEmail(ctx context.Context, email, browser string) (string, error) {
+	return produce(ctx, d.store, func(tx Tx) (string, error) {
+		people, err := tx.People().All()
+		if err != nil {
+			return "", err
+		}
+		p := people.Find(func(p *Person) bool { return p.Email != "" && p.Email == input.FoldName(email) })
+		if p == nil {
+			return "", refuse.With(refuse.CodeNotEligible, "Nobody is registered with the email %s. An admin can add you with `countersign person add NAME --email EMAIL`.", clip.Line(email, 254))
+		}
+		actor := Actor{Person: p, Via: ViaWeb, origin: OriginProvider}
+		if p.EmailThroughChat {
+			actor.origin = OriginChat
+		}
+		return d.issue(tx, actor, p, CredentialSession, browser)
+	})
+}
+
+// SignOut ends the session of a cookie.
+func (d *Directory) SignOut(ctx context.Context, cookie string) error {
+	session, p, err := d.credential(d.store.Reader(ctx).Credentials(), cookie, CredentialSession)
+	if err != nil {
+		return err
+	}
+	return d.RevokeCredentials(ctx, Actor{Person: p, Via: ViaWeb}, p.Name, session.ID)
+}

@@ -1,0 +1,54 @@
+package review
+
+// Lapse is an event after which no earlier approval may be trusted: a restore, or a new secret.
+type Lapse struct {
+	// Reason is the sentence that agents and approvers are told.
+	Reason string
+	// Held also supersedes the actions that still wait.
+	Held bool
+}
+
+// Lapsed counts what a Lapse put out of force.
+type Lapsed struct{ Superseded, Approvals, Grants int }
+
+// Apply voids every unspent approval and ends every grant, in the caller's transaction. It needs no
+// open engine, since a restore has none. The caller has to store the events that it returns.
+func (l Lapse) Apply(tx Tx, config Config) (lapsed Lapsed, events []Event, err error) {
+	e := &Engine{config: config.WithDefaults()}
+	c := &commit{Tx: tx, engine: e, actor: Operator(), now: e.Now()}
+	if l.Held {
+		err = c.eachOpen(Query{Kinds: []Kind{KindAction}}, func(r *Review) error {
+			lapsed.Superseded++
+			return c.supersede(r, l.Reason+" Send the action again.")
+		})
+	}
+	if err == nil {
+		lapsed.Approvals, err = c.voidUnspent(l.Reason)
+	}
+	if err == nil {
+		err = c.endGrants("", "", func(*Grant) bool {
+			lapsed.Grants++
+			return true
+		}, l.Reason)
+	}
+	return lapsed, c.events, err
+}
+
+func (c *commit) voidUnspent(reason string) (voided int, err error) {
+	for listed, err := range AllReviews(c.Reviews(), Query{Kinds: []Kind{KindAction}, Outcome: Approved}) {
+		if err == nil && listed.Spendable() {
+			if listed, err = c.lockIfKept(listed.ID); err == nil && listed != nil {
+				voided++
+				err = c.retire(listed, reason)
+			}
+		}
+		if err != nil {
+			return voided, err
+		}
+	}
+	return voided, nil
+}
+
+func (l Lapsed) String() string {
+	return "Voided " + counted(l.Approvals, "unspent approval") + " and ended " + counted(l.Grants, "grant") + "."
+}
