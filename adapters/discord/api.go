@@ -35,17 +35,12 @@ func newAPI(base, token string) *api {
 	}
 }
 
-// newSession turns off all that discordgo would do by itself: its retries ignore contexts and can post twice, its
-// reconnecting outlives Close, and it logs a decoding error for every click on a card.
+// newSession turns off discordgo's own retries, which ignore contexts and can post twice, and its logging.
 func newSession(authorization string) *discordgo.Session {
 	session, _ := discordgo.New(authorization) // It never fails.
 	session.ShouldRetryOnRateLimit = false
 	session.MaxRestRetries = 0
-	session.ShouldReconnectOnError = false
-	session.StateEnabled = false
 	session.LogLevel = -1
-	session.SyncEvents = true
-	session.Identify.Intents = discordgo.IntentsNone
 	return session
 }
 

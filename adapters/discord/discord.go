@@ -1,7 +1,7 @@
 // Package discord draws cards as Components V2 messages and passes clicks, forms and the slash command to the bot,
 // over the Gateway or a signed HTTP endpoint.
 //
-// discordgo carries the requests and the socket. The payload types are our own, because v0.28.1 can't decode any
+// discordgo carries the requests. The payload types are our own, because v0.28.1 can't decode any
 // message or interaction that holds a V2 component.
 package discord
 
@@ -22,6 +22,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
@@ -65,8 +66,8 @@ type timing struct {
 	patience time.Duration
 	// handshake bounds the opening of a Gateway connection.
 	handshake time.Duration
-	// firstRetry is the first pause after a failure to connect or to set up.
-	firstRetry time.Duration
+	// retries follow a failure to connect or to set up.
+	retries backoff.Pauses
 }
 
 // New checks the settings and makes no network call. The conversation may be nil if only Doctor is used.
@@ -82,7 +83,7 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		api:          newAPI(config.APIURL, config.Token),
 		conversation: conversation,
 		log:          cmp.Or(log, slog.Default()).With("surface", review.ViaDiscord),
-		timing:       timing{patience: 2 * time.Second, handshake: 20 * time.Second, firstRetry: 250 * time.Millisecond},
+		timing:       timing{patience: 2 * time.Second, handshake: 20 * time.Second, retries: backoff.Pauses{First: 250 * time.Millisecond, Longest: 30 * time.Second}},
 		work:         newWork(),
 	}
 	if key == nil {

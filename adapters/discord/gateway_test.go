@@ -3,10 +3,12 @@ package discord
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const connected = "Connected to Discord's Gateway"
@@ -30,33 +32,106 @@ func TestOfSeveralNodesOneDecidesAndReplies(t *testing.T) {
 	same(t, "warnings", strings.Count(r.logs.String(), "level=WARN"), 0)
 }
 
-func TestTheGatewayComesBack(t *testing.T) {
+// settled waits until the surface has connected so many times, and checks how many of those were new sessions.
+func (r *rig) settled(s *Surface, connections, identifies int) {
+	r.t.Helper()
+	r.waitForLog(connected, connections)
+	same(r.t, "health", s.Health().Problem, "")
+	same(r.t, "identifies", r.fake.Identifies(), identifies)
+	same(r.t, "resumes", r.fake.Resumes(), connections-identifies)
+}
+
+func TestAClickInTheGapIsReplayedOnce(t *testing.T) {
 	t.Parallel()
 	for name, cut := range map[string]func(*discordtest.Server){
 		"dropped":            (*discordtest.Server).DropConnections,
 		"asked to reconnect": (*discordtest.Server).AskToReconnect,
-		"session timed out":  func(fake *discordtest.Server) { fake.CloseConnections(4009) },
+		"unknown error":      func(fake *discordtest.Server) { fake.CloseConnections(4000) },
+		"invalid, resumable": func(fake *discordtest.Server) { fake.InvalidateSessions(true) },
 		"dropped in an outage": func(fake *discordtest.Server) {
-			fake.Inject(discordtest.Fault{Kind: discordtest.Outage, Route: "/gateway", Times: 3})
+			fake.Inject(discordtest.Fault{Kind: discordtest.Outage, Route: discordtest.RouteSocket, Times: resumeTries - 1})
 			fake.DropConnections()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			s := r.surface()
+			s.timing.retries = backoff.Every(50 * time.Millisecond)
 			same(t, "healthy before connecting", s.Health().OK(), false)
 			r.listen(s)
-			r.waitForLog(connected, 1)
+			before, during := r.question(), r.question()
+			r.click(r.ada, before, "yes")
 			cut(r.fake)
-			r.waitForLog(connected, 2)
-			same(t, "health", s.Health().Problem, "")
-			r.click(r.ada, r.question(), "yes")
-			same(t, "identifies", r.fake.Identifies(), 2)
+			same(t, "reply", r.onlyReply(r.click(r.ada, during, "yes")).Text, "Noted.")
+			r.settled(s, 2, 1)
+			same(t, "interactions received", len(r.script.claimed), 2)
 		})
 	}
 }
 
-// In discordgo, the first of these blocks Open and the next two deadlock it.
+func TestALostSessionIsReplaced(t *testing.T) {
+	t.Parallel()
+	for name, cut := range map[string]func(*discordtest.Server){
+		"timed out":    func(fake *discordtest.Server) { fake.CloseConnections(4009) },
+		"bad sequence": func(fake *discordtest.Server) { fake.CloseConnections(4007) },
+		"invalid":      func(fake *discordtest.Server) { fake.InvalidateSessions(false) },
+		"expired":      (*discordtest.Server).ExpireSessions,
+		"out of reach": func(fake *discordtest.Server) {
+			fake.Inject(discordtest.Fault{Kind: discordtest.Outage, Route: discordtest.RouteSocket, Times: resumeTries})
+			fake.DropConnections()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			s := r.surface()
+			r.listen(s)
+			r.waitForLog(connected, 1)
+			cut(r.fake)
+			r.settled(s, 2, 2)
+			r.click(r.ada, r.question(), "yes")
+		})
+	}
+}
+
+func TestASilentConnectionIsFoundByItsHeartbeat(t *testing.T) {
+	r := newRig(t)
+	r.fake.SetHeartbeat(50 * time.Millisecond)
+	r.listen(r.surface())
+	r.waitForLog(connected, 1)
+	r.fake.MuteConnections()
+	r.wait(func() bool { return r.fake.Resumes() > 0 })
+}
+
+func TestAFinalCloseCodeEndsTheTries(t *testing.T) {
+	t.Parallel()
+	for code, says := range map[int]string{4004: "refused the bot token", 4014: "code 4014"} {
+		t.Run(says, func(t *testing.T) {
+			r := newRig(t)
+			s := r.surface()
+			var supervising sync.WaitGroup
+			supervising.Go(func() { s.superviseGateway(r.ctx) })
+			r.waitForLog(connected, 1)
+			r.fake.CloseConnections(code)
+			supervising.Wait()
+			same(t, "connections", r.fake.Identifies()+r.fake.Resumes(), 1)
+			same(t, "health says why", strings.Contains(s.Health().Problem, says), true)
+		})
+	}
+}
+
+func TestAConnectionThatDropsAtOnceIsFollowedByAPause(t *testing.T) {
+	r := newRig(t)
+	s := r.surface()
+	s.timing.retries = backoff.Every(time.Hour)
+	stop := r.listen(s)
+	r.waitForLog(connected, 1)
+	r.fake.DropConnections()
+	r.waitForLog("is being made again", 1)
+	r.question() // A round trip, in which a reconnection with no pause would be over.
+	stop()
+	same(t, "connections", r.fake.Identifies()+r.fake.Resumes(), 1)
+}
+
 func TestABadHandshakeIsAbandoned(t *testing.T) {
 	t.Parallel()
 	for name, handshake := range map[string]discordtest.Handshake{
@@ -88,7 +163,7 @@ func TestAFlappingGatewayCannotUseUpTheDaysIdentifies(t *testing.T) {
 	r.run(r.surface())
 	for n := range identifyBurst + 1 {
 		r.waitForLog(connected, n+1)
-		r.fake.DropConnections()
+		r.fake.CloseConnections(4009)
 	}
 	// Without the budget, the next Identify would come within milliseconds.
 	ctx, cancel := context.WithTimeout(r.ctx, 300*time.Millisecond)
@@ -101,9 +176,7 @@ func TestAFlappingGatewayCannotUseUpTheDaysIdentifies(t *testing.T) {
 func TestAGatewayOutageUsesUpNoIdentifies(t *testing.T) {
 	r := newRig(t)
 	r.fake.Inject(discordtest.Fault{Kind: discordtest.Outage, Route: discordtest.RouteSocket, Times: 2 * identifyBurst})
-	s := r.surface()
-	s.timing.firstRetry = 2 * time.Nanosecond
-	r.listen(s)
+	r.listen(r.surface())
 	same(t, "identifies", r.fake.Identifies(), 1)
 }
 

@@ -3,7 +3,6 @@ package discord
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -12,10 +11,10 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
-	longestRetry = 30 * time.Second
 	// lastingRetry is the pause after a failure that needs an operator. Refused requests count toward a ban.
 	lastingRetry = 2 * time.Minute
 	setUpTimeout = 5 * time.Second
@@ -34,7 +33,7 @@ func (s *Surface) Listen(ctx context.Context) error {
 	// Buttons work without the command, so only the first try comes before connecting.
 	if failure := s.registerCommand(ctx); failure != nil {
 		background.Go(func() {
-			for tries := 0; failure != nil && pause(ctx, s.retryAfter(failure, tries)); tries++ {
+			for failures := 1; failure != nil && backoff.Sleep(ctx, s.retryAfter(failure, failures)) == nil; failures++ {
 				failure = s.registerCommand(ctx)
 			}
 		})
@@ -46,22 +45,11 @@ func (s *Surface) Listen(ctx context.Context) error {
 	return nil
 }
 
-// retryAfter doubles with each try, and is spread out so that nodes don't keep colliding.
-func (s *Surface) retryAfter(failure *delivery.Failure, tries int) time.Duration {
+func (s *Surface) retryAfter(failure *delivery.Failure, failures int) time.Duration {
 	if failure.Lasting {
 		return lastingRetry
 	}
-	wait := min(longestRetry, s.timing.firstRetry<<min(tries, 16))
-	return max(failure.RetryAfter, wait/2+rand.N(wait/2))
-}
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+	return max(failure.RetryAfter, s.timing.retries.After(failures))
 }
 
 type application struct {

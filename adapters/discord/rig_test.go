@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 // heard is one call that reached the conversation.
@@ -154,7 +155,7 @@ func (r *rig) surface() *Surface {
 	r.t.Helper()
 	s, err := New(r.config, r.script, slog.New(slog.NewTextHandler(r.logs, nil)))
 	r.must(err)
-	s.timing.firstRetry = 2 * time.Millisecond
+	s.timing.retries = backoff.Every(2 * time.Millisecond)
 	return s
 }
 

@@ -59,8 +59,10 @@ func (s *Surface) checkAppToken(ctx context.Context) []bot.Check {
 	if s.config.AppToken == "" {
 		return nil
 	}
-	if _, _, err := s.api.StartSocketModeContext(ctx); err != nil {
-		return []bot.Check{failedCheck(name, socketFailure(err))}
+	if _, err := s.socketAddress(ctx); err != nil {
+		check := failedCheck(name, socketFailure(err))
+		check.Warning = s.worksDespite(err)
+		return []bot.Check{check}
 	}
 	return []bot.Check{{Name: name}}
 }

@@ -68,8 +68,13 @@ func TestDoctorGivesTheFix(t *testing.T) {
 		check, says string
 		warning     bool
 	}{
-		"bot token":      {func(r *rig) { r.config.BotToken += "x" }, "bot token", "COUNTERSIGN_SLACK_BOT_TOKEN", false},
-		"app token":      {func(r *rig) { r.config.AppToken += "x" }, "app-level token", "connections:write", false},
+		"bot token":       {func(r *rig) { r.config.BotToken += "x" }, "bot token", "COUNTERSIGN_SLACK_BOT_TOKEN", false},
+		"app token":       {func(r *rig) { r.config.AppToken += "x" }, "app-level token", "connections:write", false},
+		"socket mode off": {func(r *rig) { r.fake.SetSocketMode(false) }, "app-level token", "Turn it on under Socket Mode", false},
+		"socket mode off, with HTTP": {func(r *rig) {
+			r.fake.SetSocketMode(false)
+			r.config.SigningSecret = slacktest.SigningSecret
+		}, "app-level token", "leave out COUNTERSIGN_SLACK_APP_TOKEN", true},
 		"required scope": {func(r *rig) { r.fake.RemoveScopes("chat:write") }, "scopes", "chat:write", false},
 		"optional scope": {func(r *rig) { r.fake.RemoveScopes("users:read.email") }, "scopes", "linked by email", true},
 		"not invited":    {channel(slacktest.Conversation{BotOutside: true}), "C0SRE", "/invite", false},

@@ -107,7 +107,16 @@ func lasting(problem, fix string) *delivery.Failure {
 
 // socketFailure is a failure to open a Socket Mode connection, which takes the other token.
 func socketFailure(err error) *delivery.Failure {
-	if tokenRefused(err) || refusedWith(err, "missing_scope") {
+	switch {
+	case errors.Is(err, errSocketModeOff):
+		return lasting("Socket Mode is off in the Slack app's settings, so no click arrives over it.",
+			"Turn it on under Socket Mode there. Or take clicks over HTTP: set COUNTERSIGN_SLACK_SIGNING_SECRET, and leave out COUNTERSIGN_SLACK_APP_TOKEN.")
+	case errors.Is(err, errTooManySockets):
+		return lasting("Slack allows an app 10 Socket Mode connections, and this one has them all (too_many_websockets).",
+			"Each node opens two. Stop other programs that use this app, or take clicks over HTTP with more than five nodes.")
+	case errors.Is(err, errFlapping):
+		return &delivery.Failure{Problem: "Socket Mode connections keep dropping as soon as they open.", Fix: "Check any proxy or firewall between this machine and Slack."}
+	case tokenRefused(err) || refusedWith(err, "missing_scope"):
 		return lasting("Slack refused the app-level token ("+err.Error()+").", fixAppToken)
 	}
 	return failure(err, "")

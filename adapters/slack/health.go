@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 // health is what the latest calls and connections showed.
@@ -66,13 +66,18 @@ func (s *Surface) Health() bot.Check {
 // verifyToken finds a bad token before the first card does, and spares the first click a call.
 func (s *Surface) verifyToken(ctx context.Context) {
 	var reported string
-	persist(ctx, func(*time.Duration) error {
+	for failures := 1; ; failures++ {
 		_, err := s.directory.self(ctx)
-		s.health.sawCall(err)
-		if err != nil && ctx.Err() == nil && failure(err, "").Problem != reported {
-			reported = failure(err, "").Problem
-			s.log.Error("Can't sign in to Slack", "error", failure(err, ""))
+		if s.health.sawCall(err); err == nil || ctx.Err() != nil {
+			return
 		}
-		return err
-	})
+		why := failure(err, "")
+		if why.Problem != reported {
+			reported = why.Problem
+			s.log.Error("Can't sign in to Slack", "error", why)
+		}
+		if backoff.Sleep(ctx, max(retryPauses.After(failures), why.RetryAfter)) != nil {
+			return
+		}
+	}
 }

@@ -71,7 +71,7 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		// A redirect would carry the token, which is in the body, to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	s.api = slack.New(config.BotToken, slack.OptionAPIURL(apiURL.String()), slack.OptionAppLevelToken(config.AppToken), slack.OptionHTTPClient(s.http))
+	s.api = slack.New(config.BotToken, slack.OptionAPIURL(apiURL.String()), slack.OptionHTTPClient(s.http))
 	s.directory = newDirectory(s.api)
 	return s, nil
 }

@@ -3,117 +3,214 @@ package slack
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
+	"github.com/gorilla/websocket"
 	"github.com/slack-go/slack"
-	"github.com/slack-go/slack/slackevents"
 	"github.com/slack-go/slack/socketmode"
+
+	"github.com/countersign-bot/countersign/bot/delivery"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
-	// socketCount is two because slack-go closes a connection before it opens the next, and Slack
-	// does not repeat a click that finds none open.
+	// socketCount is two, so that one is open while the other is renewed: Slack does not repeat a click that finds none.
 	socketCount = 2
-	// Reconnecting is ours, since slack-go waits up to 5 minutes, and gives up on some errors.
-	firstPause = 100 * time.Millisecond
-	lastPause  = 15 * time.Second
+	// longestSilence is how long a connection may go without one of Slack's pings before it counts as dead.
+	longestSilence = 45 * time.Second
+	maxFrameBytes  = 8 << 20
+	// flappingAfter is how many connections in a row must drop at once before that is reported.
+	flappingAfter = 3
 )
 
-// persist calls try until it returns nil or ctx ends. It passes the pause that would follow a failure.
-func persist(ctx context.Context, try func(pause *time.Duration) error) {
-	for pause := firstPause; ; pause = min(2*pause, lastPause) {
-		err := try(&pause)
-		if err == nil {
-			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(max(pause, failure(err, "").RetryAfter)):
-		}
-	}
-}
+var retryPauses = backoff.Pauses{First: 100 * time.Millisecond, Longest: 15 * time.Second}
 
+var (
+	errSocketModeOff  = errors.New("socket mode is off")
+	errTooManySockets = errors.New("too many connections")
+	errFlapping       = errors.New("connections keep dropping")
+)
+
+// keepSocket keeps one Socket Mode connection open until ctx ends. The client of slack-go is not used:
+// it hides why Slack ended a connection, and opens the next with no pause.
 func (s *Surface) keepSocket(ctx context.Context, slot int) {
-	persist(ctx, func(pause *time.Duration) error {
-		connected, err := s.runSocket(ctx, slot)
-		if ctx.Err() != nil {
-			s.health.sawSocket(slot, false, nil)
-			return ctx.Err()
+	redial := backoff.Redial{Pauses: retryPauses}
+	for pause := time.Duration(0); backoff.Sleep(ctx, pause) == nil; {
+		lasted, err := s.runSocket(ctx, slot)
+		if pause = redial.Next(lasted); err == nil && redial.Failures >= flappingAfter {
+			err = errFlapping
 		}
-		if connected {
-			*pause = firstPause
+		var why *delivery.Failure
+		if err != nil && ctx.Err() == nil {
+			why = socketFailure(err)
+			pause = max(pause, why.RetryAfter)
 		}
-		if f := socketFailure(err); s.health.sawSocket(slot, false, f) {
-			s.log.Error("Socket Mode is not connected", "error", f)
+		if s.health.sawSocket(slot, false, why) {
+			s.log.Error("Socket Mode is not connected", "error", why)
 		}
-		return err
+	}
+}
+
+// socketAddress asks for the address of a new connection. Where Socket Mode is off, Slack gives one all the same,
+// with a warning that slack-go would drop: the error is then errSocketModeOff.
+func (s *Surface) socketAddress(ctx context.Context) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.apiURL.JoinPath("apps.connections.open").String(), nil)
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Authorization", "Bearer "+s.config.AppToken)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	response, err := s.http.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && response.StatusCode == http.StatusTooManyRequests {
+		return "", &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+	} else if response.StatusCode != http.StatusOK {
+		return "", slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
+	}
+	var reply struct {
+		slack.SlackResponse
+		URL string `json:"url"`
+	}
+	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil {
+		return "", err
+	}
+	if slices.ContainsFunc(reply.ResponseMetadata.Messages, func(m string) bool { return strings.Contains(m, "Socket Mode is not turned on") }) {
+		return reply.URL, errSocketModeOff
+	}
+	return reply.URL, reply.Err()
+}
+
+// A socket is one open connection.
+type socket struct {
+	conn *websocket.Conn
+	// handling counts the payloads that may still have to be acknowledged on it.
+	handling sync.WaitGroup
+	writing  sync.Mutex
+}
+
+// runSocket serves one connection, and says how long it lasted. A routine end, or a plain drop, is no error.
+func (s *Surface) runSocket(ctx context.Context, slot int) (lasted time.Duration, err error) {
+	address, err := s.socketAddress(ctx)
+	if err != nil && !s.worksDespite(err) {
+		return 0, err
+	}
+	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: callTimeout}
+	conn, _, err := dialer.DialContext(ctx, address, http.Header{"Origin": {"https://api.slack.com"}})
+	if err != nil {
+		return 0, err
+	}
+	k, opened := &socket{conn: conn}, time.Now()
+	// The connection outlives its reading, so that clicks in progress are still acknowledged.
+	defer s.spawn(ctx, func(context.Context) {
+		k.handling.Wait()
+		_ = conn.Close()
 	})
+	if err := s.readSocket(ctx, k, slot); err != nil {
+		return 0, err
+	}
+	return time.Since(opened), nil
 }
 
-// runSocket serves one client until it fails to connect or ctx ends, and reports whether it was ever connected.
-func (s *Surface) runSocket(ctx context.Context, slot int) (connected bool, err error) {
-	client := socketmode.New(s.api)
-	// The connection outlives ctx, so that clicks in progress are still acknowledged.
-	life, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	var runErr error
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		runErr = client.RunContext(life)
-	}()
-	defer func() {
-		hangUp()
-		<-ended
-	}()
+// worksDespite reports whether clicks arrive in spite of the error, because they come over HTTP.
+func (s *Surface) worksDespite(err error) bool {
+	return errors.Is(err, errSocketModeOff) && s.config.SigningSecret != ""
+}
+
+// readSocket returns when ctx or the connection ends, or when Slack asks us to leave.
+func (s *Surface) readSocket(ctx context.Context, k *socket, slot int) error {
+	stopReading := func() { _ = k.conn.NetConn().SetReadDeadline(time.Now()) }
+	defer context.AfterFunc(ctx, stopReading)()
+	silence := time.AfterFunc(longestSilence, stopReading)
+	defer silence.Stop()
+	pong := k.conn.PingHandler()
+	k.conn.SetPingHandler(func(data string) error {
+		silence.Reset(longestSilence)
+		return pong(data)
+	})
+	k.conn.SetReadLimit(maxFrameBytes)
 	for {
-		select {
-		case <-ctx.Done():
-			s.drain()
-			return connected, ctx.Err()
-		case <-ended:
-			return connected, runErr
-		case event := <-client.Events:
-			if failed, ok := event.Data.(*slack.ConnectionErrorEvent); ok {
-				return connected, failed.ErrorObj
-			}
-			connected = connected || event.Type == socketmode.EventTypeHello
-			s.onSocketEvent(ctx, client, slot, event)
+		_, frame, err := k.conn.ReadMessage()
+		if err != nil {
+			return nil //nolint:nilerr // Connections drop now and then. The caller reports it if they keep doing so.
+		}
+		var envelope socketmode.Request
+		switch err = json.Unmarshal(frame, &envelope); {
+		case err != nil:
+		case envelope.Type == socketmode.RequestTypeDisconnect:
+			return disconnectError(envelope.Reason)
+		case envelope.Type == socketmode.RequestTypeHello:
+			s.health.sawSocket(slot, true, nil)
+			s.log.Info("Socket Mode is connected", "connections", envelope.NumConnections)
+		default:
+			err = s.onEnvelope(ctx, k, envelope)
+		}
+		if err != nil {
+			s.log.Warn("Can't read a Socket Mode payload", "error", err)
 		}
 	}
 }
 
-func (s *Surface) onSocketEvent(ctx context.Context, client *socketmode.Client, slot int, event socketmode.Event) {
-	var handle handler
-	switch data := event.Data.(type) {
-	case slack.InteractionCallback:
-		handle = func(ctx context.Context, ack acknowledge) { s.onInteraction(ctx, &data, ack) }
-	case slack.SlashCommand:
-		handle = func(ctx context.Context, ack acknowledge) { s.onCommand(ctx, data, ack) }
-	case slackevents.EventsAPIEvent:
-		handle = func(ctx context.Context, ack acknowledge) { s.onEvent(ctx, data, ack) }
-	case *socketmode.ErrorBadMessage:
-		s.log.Warn("Can't read a Socket Mode payload", "error", data.Cause)
+// disconnectError is nil for the reasons that Slack gives when it renews a connection.
+func disconnectError(reason string) error {
+	switch reason {
+	case "too_many_websockets":
+		return errTooManySockets
+	case "link_disabled":
+		return errSocketModeOff
 	}
-	switch {
-	case handle != nil:
-		s.spawn(ctx, func(ctx context.Context) {
-			handle(ctx, func(body json.RawMessage) { s.ackSocket(ctx, client, event.Request.EnvelopeID, body) })
-		})
-	case event.Type == socketmode.EventTypeConnecting:
-		s.health.sawSocket(slot, false, nil)
-	case event.Type == socketmode.EventTypeHello:
-		s.health.sawSocket(slot, true, nil)
-		s.log.Info("Socket Mode is connected", "connections", event.Request.NumConnections)
-	}
+	return nil
 }
 
-func (s *Surface) ackSocket(ctx context.Context, client *socketmode.Client, envelopeID string, body json.RawMessage) {
-	response := socketmode.Response{EnvelopeID: envelopeID}
-	if body != nil {
-		response.Payload = body
+func (s *Surface) onEnvelope(ctx context.Context, k *socket, envelope socketmode.Request) error {
+	handle, err := s.parseEnvelope(envelope)
+	if err != nil {
+		return err
 	}
-	if err := client.SendCtx(ctx, response); err != nil {
-		s.log.Warn("Can't acknowledge a Socket Mode payload", "error", err)
+	k.handling.Add(1)
+	s.spawn(ctx, func(ctx context.Context) {
+		defer k.handling.Done()
+		handle(ctx, func(body json.RawMessage) {
+			if err := k.acknowledge(envelope.EnvelopeID, body); err != nil {
+				s.log.Warn("Can't acknowledge a Socket Mode payload", "error", err)
+			}
+		})
+	})
+	return nil
+}
+
+func (s *Surface) parseEnvelope(envelope socketmode.Request) (handler, error) {
+	switch envelope.Type {
+	case socketmode.RequestTypeInteractive:
+		var callback slack.InteractionCallback
+		err := json.Unmarshal(envelope.Payload, &callback)
+		return func(ctx context.Context, ack acknowledge) { s.onInteraction(ctx, &callback, ack) }, err
+	case socketmode.RequestTypeSlashCommands:
+		var command slack.SlashCommand
+		err := json.Unmarshal(envelope.Payload, &command)
+		return func(ctx context.Context, ack acknowledge) { s.onCommand(ctx, command, ack) }, err
+	case socketmode.RequestTypeEventsAPI:
+		return s.parseEvent(envelope.Payload)
 	}
+	return nil, errors.New("its type is unknown")
+}
+
+func (k *socket) acknowledge(envelopeID string, body json.RawMessage) error {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	if err := k.conn.SetWriteDeadline(time.Now().Add(callTimeout)); err != nil {
+		return err
+	}
+	return k.conn.WriteJSON(struct {
+		EnvelopeID string          `json:"envelope_id"`
+		Payload    json.RawMessage `json:"payload,omitempty"`
+	}{envelopeID, body})
 }

@@ -120,6 +120,20 @@ func TestSocketsComeBack(t *testing.T) {
 			s.DropSockets()
 			return func() { s.SetRevoked(false) }
 		}, "COUNTERSIGN_SLACK_APP_TOKEN"},
+		"too many connections": {func(s *slacktest.Server) func() {
+			s.SetForeignSockets(10)
+			s.DropSockets()
+			return func() { s.SetForeignSockets(0) }
+		}, "too_many_websockets"},
+		"dropped at once": {func(s *slacktest.Server) func() {
+			s.SetFlapping(true)
+			s.DropSockets()
+			return func() { s.SetFlapping(false) }
+		}, "keep dropping"},
+		"switched off": {func(s *slacktest.Server) func() {
+			s.SetSocketMode(false)
+			return func() { s.SetSocketMode(true) }
+		}, "Socket Mode is off"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := socketRig(t)
@@ -129,12 +143,26 @@ func TestSocketsComeBack(t *testing.T) {
 			r.healthWhen(func(check bot.Check) bool { return strings.Contains(check.Problem+check.Fix, c.says) })
 			heal()
 			r.must(r.fake.WaitSockets(r.ctx, 2))
+			// With pauses that double from 100 ms, the test's 30 seconds have room for 10 tries on each socket.
+			if tries := r.fake.Calls("apps.connections.open"); tries > 20 {
+				t.Errorf("%d tries to connect", tries)
+			}
 			r.healthWhen(bot.Check.OK)
 			r.press(r.ada, card.Screen, "yes")
 			if r.stop(); !strings.Contains(r.log.String(), c.says) || strings.Contains(r.log.String(), slacktest.AppToken) {
 				t.Errorf("log = %s", r.log.String())
 			}
 		})
+	}
+}
+
+func TestRefusedConnectionsAreLoggedOnce(t *testing.T) {
+	r := newRig(t)
+	r.fake.SetForeignSockets(10)
+	r.listen()
+	r.must(r.fake.Wait(r.ctx, func() bool { return r.fake.Calls("apps.connections.open") >= 8 }))
+	if r.stop(); strings.Count(r.log.String(), "too_many_websockets") != 1 {
+		t.Errorf("log = %s", r.log.String())
 	}
 }
 

@@ -35,3 +35,14 @@ func TestSleepEndsWithItsContext(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAConnectionThatLastsResetsThePause(t *testing.T) {
+	redial := Redial{Pauses: Pauses{First: time.Second, Longest: time.Minute}}
+	for i, step := range []struct{ lasted, most time.Duration }{
+		{0, time.Second}, {time.Millisecond, 2 * time.Second}, {time.Second, 4 * time.Second}, {time.Hour, 0}, {0, time.Second},
+	} {
+		if got := redial.Next(step.lasted); got > step.most || got < step.most*2/3 {
+			t.Errorf("step %d: got %s, want just under %s", i, got, step.most)
+		}
+	}
+}

@@ -115,7 +115,12 @@ func (s *Server) deliver(ctx context.Context, i *Interaction, data wireData) (*I
 	i.server, i.id, i.sent = s, s.newID(), s.now()
 	i.token = "interaction-token-" + i.id
 	s.interactions[i.token] = i
-	event, endpoint, connections := encode(i.wire(data)), s.endpoint, s.identified()
+	event, endpoint, sessions := encode(i.wire(data)), s.endpoint, len(s.gateway.sessions)
+	if endpoint == "" {
+		for _, session := range s.gateway.sessions {
+			session.dispatch("INTERACTION_CREATE", event)
+		}
+	}
 	unlock()
 
 	deadline, cancel := context.WithTimeout(ctx, responseDeadline)
@@ -124,12 +129,8 @@ func (s *Server) deliver(ctx context.Context, i *Interaction, data wireData) (*I
 		if err := s.deliverOverHTTP(deadline, i, endpoint, event); err != nil {
 			return i, fmt.Errorf("%w: %w", ErrNoResponse, err)
 		}
-	} else if len(connections) == 0 {
+	} else if sessions == 0 {
 		return i, fmt.Errorf("%w: nothing is connected to the Gateway", ErrNoResponse)
-	} else {
-		for _, c := range connections {
-			c.send(frame{Event: "INTERACTION_CREATE", Data: event})
-		}
 	}
 	if s.Wait(deadline, func() bool { defer s.read()(); return i.response != 0 }) != nil {
 		return i, ErrNoResponse

@@ -108,7 +108,7 @@ func Start() *Server {
 		messages:     map[string]*stored{},
 		nonces:       map[string]*stored{},
 		interactions: map[string]*Interaction{},
-		gateway:      gateway{connections: map[*connection]bool{}},
+		gateway:      gateway{connections: map[*connection]bool{}, sessions: map[string]*session{}, heartbeat: 41250 * time.Millisecond},
 		limits:       limiter{perChannel: 25, window: time.Second, windows: map[string]*window{}},
 	}
 	s.http = httptest.NewServer(s.routes())

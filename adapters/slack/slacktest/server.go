@@ -65,6 +65,9 @@ type Server struct {
 	tickets   map[string]bool
 	sockets   []*socket
 	acks      map[string]chan []byte
+
+	socketModeOff, flapping bool
+	foreignSockets          int
 }
 
 // New starts a Server that ends with the test, and fails the test for each of its Violations.

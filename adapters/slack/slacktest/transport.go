@@ -84,10 +84,38 @@ func (s *Server) Disconnect(reason string) error {
 	return oldest.send(object{"type": "disconnect", "reason": reason})
 }
 
+// SetSocketMode is the switch in the app's settings. While it is off, connections open but are sent nothing.
+func (s *Server) SetSocketMode(on bool) {
+	defer s.change()()
+	if s.socketModeOff = !on; on {
+		return
+	}
+	for _, k := range s.sockets {
+		_ = k.send(object{"type": "disconnect", "reason": "link_disabled"})
+	}
+	s.sockets = nil
+}
+
+// SetForeignSockets sets how many of the app's ten connections other programs hold.
+func (s *Server) SetForeignSockets(n int) {
+	defer s.change()()
+	s.foreignSockets = n
+}
+
+// SetFlapping has new connections cut right after their greeting.
+func (s *Server) SetFlapping(on bool) {
+	defer s.change()()
+	s.flapping = on
+}
+
 func (s *Server) connectionsOpen(*call) reply {
 	ticket := s.newID("ticket")
 	s.tickets[ticket] = true
-	return reply{"url": "ws" + strings.TrimPrefix(s.http.URL, "http") + "/link/" + ticket}
+	opened := reply{"url": "ws" + strings.TrimPrefix(s.http.URL, "http") + "/link/" + ticket}
+	if s.socketModeOff {
+		opened["response_metadata"] = object{"messages": []string{"[WARN] Socket Mode is not turned on."}}
+	}
+	return opened
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -111,8 +139,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 func (s *Server) admit(w http.ResponseWriter, r *http.Request) *socket {
 	defer s.change()()
 	ticket := r.PathValue("ticket")
-	if !s.tickets[ticket] || len(s.sockets) >= maxSockets {
-		http.Error(w, "used ticket, or too many connections", http.StatusForbidden)
+	if !s.tickets[ticket] {
+		http.Error(w, "used ticket", http.StatusForbidden)
 		return nil
 	}
 	delete(s.tickets, ticket)
@@ -122,9 +150,17 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) *socket {
 		return nil
 	}
 	k := &socket{conn: conn, gone: make(chan struct{})}
-	s.sockets = append(s.sockets, k)
 	// A failed write shows as a failed read.
-	_ = k.send(object{"type": "hello", "num_connections": len(s.sockets), "connection_info": object{"app_id": appID}})
+	if len(s.sockets)+s.foreignSockets >= maxSockets {
+		_ = k.send(object{"type": "disconnect", "reason": "too_many_websockets"})
+		return k
+	}
+	_ = k.send(object{"type": "hello", "num_connections": len(s.sockets) + 1, "connection_info": object{"app_id": appID}})
+	if s.flapping {
+		_ = conn.Close()
+	} else if !s.socketModeOff {
+		s.sockets = append(s.sockets, k)
+	}
 	return k
 }
 
