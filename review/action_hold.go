@@ -148,10 +148,11 @@ func (r *Review) decisionUnder(rules *policyInForce) policy.Decision {
 	if rules.version == r.Held.PolicyVersion {
 		return r.Held.demands()
 	}
-	return rules.Decide(inputOf(r))
+	return rules.Decide(r.PolicyInput())
 }
 
-func inputOf(r *Review) policy.Input {
+// PolicyInput is a held action as the rules see it, in its masked form.
+func (r *Review) PolicyInput() policy.Input {
 	return policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -283,6 +284,6 @@ func TestOnlyTheCarrierReportsOutcomes(t *testing.T) {
 	report := review.CallReport{Action: refund.Action, Outcome: review.CallError}
 	refused(t, r.ReportCall(t.Context(), r.hermes, report), review.CodeNotEligible, "harness key")
 	r.ok(r.ReportCall(t.Context(), r.harness, report))
-	event := must(r.Activity(t.Context(), r.ana, review.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+	event := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
 	equal(t, "the record", fmt.Sprint(event.Outcome, " ", event.Call.HostReported), "error true")
 }

@@ -59,6 +59,11 @@ type Artifact struct {
 	ReviewID string        `json:"-"`
 }
 
+// BadgeURL is the unguessable address of the artifact's badge.
+func (a *Artifact) BadgeURL(publicURL string) string {
+	return publicURL + "/badges/" + a.BadgeToken + ".svg"
+}
+
 func checkArtifactName(typeField, artifactType, idField, id string) error {
 	if artifactType != ArtifactNote && artifactType != ArtifactDocument {
 		return invalid("%s is %q. Use note or document, together with %s.", typeField, excerpt(artifactType, 40), idField)
@@ -108,7 +113,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 				return nil, err
 			}
 		}
-		return a, a.readState(c.Reader())
+		return a, a.ReadState(c.Reviews())
 	})
 }
 
@@ -124,10 +129,10 @@ func (c *commit) saveArtifact(a *Artifact) error {
 	return c.Artifacts().Save(a)
 }
 
-// readState takes the state from an open review or else from the last decision. A yes or a no counts for its own version alone.
-func (a *Artifact) readState(tx Reader) error {
+// ReadState fills in State and ReviewID. It takes the state from an open review or else from the last decision. A yes or a no counts for its own version alone.
+func (a *Artifact) ReadState(reviews ReviewReader) error {
 	var last *Review
-	for r, err := range AllReviews(tx.Reviews(), Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
+	for r, err := range AllReviews(reviews, Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
 		switch {
 		case err != nil:
 			return err
@@ -148,47 +153,4 @@ func (a *Artifact) readState(tx Reader) error {
 		a.State, a.ReviewID = ArtifactChangesRequested, last.ID
 	}
 	return nil
-}
-
-// Artifact gives a person any artifact, and an agent its own.
-func (e *Engine) Artifact(ctx context.Context, actor Actor, artifactType, id string) (*Artifact, error) {
-	agent, err := actor.AgentScope("")
-	if err != nil {
-		return nil, err
-	}
-	tx := e.store.Reader(ctx)
-	a, err := tx.Artifacts().Get(artifactType, id)
-	if err == nil && agent != "" && a.Agent != agent {
-		err = ErrNoRow
-	}
-	if err != nil {
-		return nil, orNotFound(err, "No %s %q is registered. An agent registers one with PUT, and sees only its own.", excerpt(artifactType, 20), excerpt(id, 60))
-	}
-	return a, a.readState(tx)
-}
-
-// Artifacts lists anyone's for people, and an agent's own for it, the last edited first.
-func (e *Engine) Artifacts(ctx context.Context, actor Actor, agent string, paging Paging) (Page[*Artifact], error) {
-	agent, scopeErr := actor.AgentScope(agent)
-	before, limit, pageErr := paging.parse()
-	if err := cmp.Or(scopeErr, pageErr); err != nil {
-		return Page[*Artifact]{}, err
-	}
-	tx := e.store.Reader(ctx)
-	items, err := tx.Artifacts().List(agent, before, limit+1)
-	for _, a := range items {
-		err = cmp.Or(err, a.readState(tx))
-	}
-	return pageOf(items, limit, func(a *Artifact) Position { return Position{At: a.UpdatedAt, ID: a.Type + "/" + a.ID} }), err
-}
-
-// Badge gives the state behind a badge's token, to anyone who has it.
-func (e *Engine) Badge(ctx context.Context, token string) (ArtifactState, error) {
-	tx := e.store.Reader(ctx)
-	a, err := tx.Artifacts().ByBadge(token)
-	if err != nil {
-		return "", orNotFound(err, "There is no such badge.")
-	}
-	err = a.readState(tx)
-	return a.State, err
 }

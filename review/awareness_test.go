@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -67,7 +68,7 @@ func TestTheSummaryCoversTheWholeWindow(t *testing.T) {
 			must(r.PutArtifact(t.Context(), r.hermes, "note", id, review.ArtifactContent{Title: id}))
 		}
 		r.ask(review.Request{Question: "new"})
-		for want, f := range map[string]review.ActivityFilter{
+		for want, f := range map[string]feed.ActivityFilter{
 			"hermes wrote 2 notes and asked 1 question in the last 7 days":   {Paging: review.Paging{Limit: 1}},
 			"hermes wrote 2 notes and asked 2 questions in the last 30 days": {Window: 30 * 24 * time.Hour},
 			"hermes asked 1 question in the last hour":                       {Window: time.Hour, Kind: review.EventsQuestion},
@@ -84,7 +85,7 @@ func TestTheSummaryCoversTheWholeWindow(t *testing.T) {
 func TestCursorsNeitherSkipNorRepeatUnderConcurrentWrites(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		walk := func(node *testkit.Kit) (seqs []int64) {
-			for f := (review.ActivityFilter{Paging: review.Paging{Limit: 7}}); ; {
+			for f := (feed.ActivityFilter{Paging: review.Paging{Limit: 7}}); ; {
 				page := must(node.Activity(t.Context(), r.ana, f))
 				for _, event := range page.Items {
 					seqs = append(seqs, event.Seq)

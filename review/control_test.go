@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 type modelFunc func(context.Context, review.Case) (review.Assessment, error)
@@ -168,7 +169,7 @@ func TestAGrantCoversItsScopeAlone(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		granted := r.grant(fetch("a"), "1h")
 		r.expect(fetch("b"), review.Allow, "grant from ana")
-		use := must(r.Activity(t.Context(), r.ana, review.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+		use := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
 		equal(t, "the use on record", use.Call.GrantID, granted.Held.GrantID)
 
 		fork, device, workspace, declared := fetch("c"), fetch("d"), fetch("e"), shell("terraform apply")

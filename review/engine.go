@@ -189,8 +189,3 @@ func (e *Engine) ReviewURL(id string) string { return e.config.PublicURL + "/rev
 func (e *Engine) ArtifactURL(artifactType, id string) string {
 	return e.config.PublicURL + "/artifacts/" + artifactType + "/" + url.PathEscape(id)
 }
-
-// BadgeURL is the unguessable address of an artifact's badge.
-func (e *Engine) BadgeURL(a *Artifact) string {
-	return e.config.PublicURL + "/badges/" + a.BadgeToken + ".svg"
-}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
@@ -116,6 +117,6 @@ func useFixture(t *testing.T, database storage.Config) {
 	equal(t, "the plan", must(kit.Session(ctx, ana, "hermes", "s1")).Plan.Plan.Steps[0], "measure")
 	open := must(kit.List(ctx, ana, review.Filter{Status: review.StatusOpen, Text: "Ship it"})).Items[0]
 	equal(t, "the answer", must(kit.Answer(ctx, ana, open.ID, review.Ballot{Choice: "yes"})).Outcome(), review.Approved)
-	equal(t, "its timeline", len(must(kit.Activity(ctx, ana, review.ActivityFilter{ReviewID: open.ID})).Items), 2)
+	equal(t, "its timeline", len(must(kit.Activity(ctx, ana, feed.ActivityFilter{ReviewID: open.ID})).Items), 2)
 	finds(t, kit.Keeper, "")
 }

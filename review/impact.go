@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	lookBack = 30 * 24 * time.Hour
-	// maxLookedAt bounds the reviews, and the calls, that an impact or the insights are drawn from.
-	maxLookedAt = 20000
+	// LookBack is the span of history that a policy's impact and the insights are drawn from.
+	LookBack = 30 * 24 * time.Hour
+	// MaxLookedAt bounds the reviews, and the calls, that they read.
+	MaxLookedAt = 20000
 )
 
 // impactTally compares two policies on past actions, as far as their masked records allow.
@@ -70,21 +71,21 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 	if _, err := e.ledger.Seal(ctx); err != nil {
 		return "", err
 	}
-	tx, since := e.store.Reader(ctx), e.Now().Add(-lookBack)
+	tx, since := e.store.Reader(ctx), e.Now().Add(-LookBack)
 	tally := &impactTally{present: present, proposed: proposed}
 	for r, err := range AllReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
 		if err != nil {
 			return "", err
 		}
-		if tally.seen == maxLookedAt {
+		if tally.seen == MaxLookedAt {
 			break
 		}
 		if !r.Held.Test() {
-			tally.add(inputOf(r), r.Answer != nil && r.Outcome() != Approved)
+			tally.add(r.PolicyInput(), r.Answer != nil && r.Outcome() != Approved)
 		}
 	}
 	q := EventQuery{Kind: EventsToolCall, Since: since, Limit: followBatch}
-	for range maxLookedAt / followBatch {
+	for range MaxLookedAt / followBatch {
 		events, err := tx.Events().List(q)
 		if err != nil {
 			return "", err

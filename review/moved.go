@@ -42,6 +42,7 @@ var (
 type (
 	Event        = ledger.Event
 	EventType    = ledger.EventType
+	EventQuery   = ledger.EventQuery
 	EventKind    = ledger.EventKind
 	EventCount   = ledger.EventCount
 	Call         = ledger.Call

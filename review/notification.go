@@ -53,7 +53,7 @@ type Notification struct {
 	Body      string           `json:"body,omitempty"`
 	Level     Level            `json:"level"`
 	CreatedAt time.Time        `json:"created_at"`
-	// Unread is filled by Notifications, for the person who asks.
+	// Unread is filled by the feed, for the person who asks.
 	Unread bool `json:"-"`
 }
 
@@ -137,26 +137,4 @@ func (e *Engine) Notification(ctx context.Context, actor Actor, id string) (*Not
 	}
 	n, err := e.store.Reader(ctx).Notifications().Get(id)
 	return n, orNotFound(err, "There is no notification %q.", excerpt(id, 60))
-}
-
-// Notifications lists anyone's for people, and an agent's own for it.
-func (e *Engine) Notifications(ctx context.Context, actor Actor, agent string, paging Paging) (Page[*Notification], error) {
-	agent, scopeErr := actor.AgentScope(agent)
-	before, limit, pageErr := paging.parse()
-	if err := cmp.Or(scopeErr, pageErr); err != nil {
-		return Page[*Notification]{}, err
-	}
-	items, err := e.store.Reader(ctx).Notifications().List(agent, before, limit+1)
-	for _, n := range items {
-		n.Unread = actor.Person != nil && n.CreatedAt.After(actor.Person.ReadUntil)
-	}
-	return pageOf(items, limit, func(n *Notification) Position { return Position{At: n.CreatedAt, ID: n.ID} }), err
-}
-
-// Unread counts a person's unread notifications, up to 100.
-func (e *Engine) Unread(ctx context.Context, actor Actor) (int, error) {
-	if err := actor.MustBePerson(); err != nil {
-		return 0, err
-	}
-	return e.store.Reader(ctx).Notifications().CountSince(actor.Person.ReadUntil, 100)
 }

@@ -106,28 +106,6 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	return v, c.endGrants("", "", everyGrant, "The policy changed.")
 }
 
-// Policy gives people and the operator a version of the policy or, with 0, the one in force.
-func (e *Engine) Policy(ctx context.Context, actor Actor, version int) (*PolicyVersion, error) {
-	err := actor.MustOversee()
-	policies := e.store.Reader(ctx).Policies()
-	if err == nil && version == 0 {
-		version, err = policies.Newest()
-	}
-	if err != nil {
-		return nil, err
-	}
-	v, err := policies.Get(version)
-	return v, orNotFound(err, "There is no policy version %d.", version)
-}
-
-// PolicyHistory lists the last 100 versions, newest first.
-func (e *Engine) PolicyHistory(ctx context.Context, actor Actor) ([]*PolicyVersion, error) {
-	if err := actor.MustOversee(); err != nil {
-		return nil, err
-	}
-	return e.store.Reader(ctx).Policies().List(100)
-}
-
 // Rules lists the rules in force, for people and the operator.
 func (e *Engine) Rules(ctx context.Context, actor Actor) ([]policy.Rule, error) {
 	if err := actor.MustOversee(); err != nil {

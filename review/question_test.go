@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -89,7 +90,7 @@ func TestAnAgentSeesOnlyItsOwn(t *testing.T) {
 	refused(t, errOf(r.Wait(t.Context(), other, id, time.Minute)), review.CodeNotFound, "")
 	refused(t, errOf(r.Withdraw(t.Context(), other, id)), review.CodeNotFound, "")
 	refused(t, errOf(r.Session(t.Context(), other, "hermes", laptop.ID)), review.CodeNotFound, "")
-	refused(t, errOf(r.Activity(t.Context(), other, review.ActivityFilter{})), review.CodeNotEligible, "")
+	refused(t, errOf(r.Activity(t.Context(), other, feed.ActivityFilter{})), review.CodeNotEligible, "")
 	equal(t, "its list", len(must(r.List(t.Context(), other, review.Filter{Agent: "hermes"})).Items), 0)
 	for _, target := range []string{id, "rev_none"} {
 		leaked, err := r.Answer(t.Context(), other, target, review.Ballot{Choice: "yes"})

@@ -33,7 +33,8 @@ type Page[T any] struct {
 	Next  string
 }
 
-func (p Paging) parse() (before *Position, limit int, err error) {
+// Parse checks the paging, and returns where the page starts and how long it is.
+func (p Paging) Parse() (before *Position, limit int, err error) {
 	if p.Limit < 0 || p.Limit > MaxPageSize {
 		return nil, 0, invalid("limit is %d. Ask for 1 to %d items, and follow next_cursor for more.", p.Limit, MaxPageSize)
 	}
@@ -45,17 +46,18 @@ func (p Paging) parse() (before *Position, limit int, err error) {
 	micros, id, _ := strings.Cut(string(raw), " ")
 	at, parseErr := strconv.ParseInt(micros, 10, 64)
 	if decodeErr != nil || parseErr != nil || id == "" {
-		return nil, 0, errBadCursor()
+		return nil, 0, ErrBadCursor()
 	}
 	return &Position{At: time.UnixMicro(at).UTC(), ID: id}, limit, nil
 }
 
-func errBadCursor() error {
+// ErrBadCursor is the refusal of a cursor that no list gave out.
+func ErrBadCursor() error {
 	return invalid("cursor is not one that this list gave out. Pass next_cursor unchanged, or leave it out to start again.")
 }
 
-// pageOf cuts a list that was read with one item to spare.
-func pageOf[T any](items []T, limit int, position func(T) Position) Page[T] {
+// PageOf cuts a list that was read with one item to spare.
+func PageOf[T any](items []T, limit int, position func(T) Position) Page[T] {
 	if len(items) <= limit {
 		return Page[T]{Items: items}
 	}
@@ -133,7 +135,7 @@ func (f Filter) check() error {
 func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review], error) {
 	var none Page[*Review]
 	agent, scopeErr := actor.AgentScope(f.Agent)
-	before, limit, pageErr := f.parse()
+	before, limit, pageErr := f.Parse()
 	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
 		return none, err
 	}
@@ -167,7 +169,7 @@ func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review]
 			break
 		}
 	}
-	return pageOf(items, limit, q.position), nil
+	return PageOf(items, limit, q.position), nil
 }
 
 // Get gives a person any review, and an agent its own, with the state of its deliveries.

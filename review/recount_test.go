@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/permit"
 )
 
@@ -23,7 +24,7 @@ func (r *rig) voids(id, words string) *review.Review {
 		r.t.Fatalf("the vote of %s is void for %q, want %q", vote.By.Name, vote.Void, words)
 	}
 	voidings := 0
-	for _, event := range must(r.Activity(r.t.Context(), r.ana, review.ActivityFilter{ReviewID: id})).Items {
+	for _, event := range must(r.Activity(r.t.Context(), r.ana, feed.ActivityFilter{ReviewID: id})).Items {
 		if event.Subject == got.Votes[0].By.ID && strings.Contains(event.Detail, "is void") {
 			voidings++
 		}

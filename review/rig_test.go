@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -127,7 +128,7 @@ func (r *rig) hold(req review.ActionRequest) string {
 func (r *rig) count(reviewID string, eventType review.EventType) int {
 	r.t.Helper()
 	n := 0
-	for _, event := range testkit.Must(r.Activity(r.t.Context(), r.ana, review.ActivityFilter{ReviewID: reviewID, Paging: review.Paging{Limit: 200}}))(r.t).Items {
+	for _, event := range testkit.Must(r.Activity(r.t.Context(), r.ana, feed.ActivityFilter{ReviewID: reviewID, Paging: review.Paging{Limit: 200}}))(r.t).Items {
 		if event.Type == eventType {
 			n++
 		}

@@ -34,7 +34,7 @@ type Reader interface {
 	Grants() GrantReader
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
-	Events() EventStore
+	Events() ledger.EventReader
 }
 
 // Tx is a transaction.
@@ -130,9 +130,6 @@ type ActionStore interface {
 // DeliveryReader reads deliveries.
 type DeliveryReader interface {
 	OfReview(reviewID string) ([]Delivery, error)
-	// Failing lists undelivered ones whose last attempt failed, newest first.
-	Failing(limit int) ([]Delivery, error)
-	Backlog() ([]Backlog, error)
 }
 
 // DeliveryStore queues deliveries.
@@ -144,20 +141,11 @@ type DeliveryStore interface {
 	Resend(id string, now time.Time) error
 }
 
-// Backlog is what a surface has yet to show.
-type Backlog struct {
-	Surface          string
-	Waiting, Failing int
-	Oldest           time.Time
-}
-
 // PolicyReader reads the versions of the policy.
 type PolicyReader interface {
 	// Newest is the number of the version in force, or 0.
 	Newest() (int, error)
 	Get(version int) (*PolicyVersion, error)
-	// List is newest first.
-	List(limit int) ([]*PolicyVersion, error)
 }
 
 // PolicyStore keeps the versions of the policy.
@@ -195,10 +183,6 @@ type GrantStore interface {
 // NotificationReader reads notifications.
 type NotificationReader interface {
 	Get(id string) (*Notification, error)
-	// List is newest first. With no agent, it lists everyone's.
-	List(agent string, before *Position, limit int) ([]*Notification, error)
-	// CountSince stops counting at most.
-	CountSince(since time.Time, most int) (int, error)
 }
 
 // NotificationStore keeps notifications.
@@ -212,37 +196,12 @@ type NotificationStore interface {
 // ArtifactReader reads artifacts.
 type ArtifactReader interface {
 	Get(artifactType, id string) (*Artifact, error)
-	ByBadge(token string) (*Artifact, error)
-	// List has the last edited first. A Position's ID is "type/id".
-	List(agent string, before *Position, limit int) ([]*Artifact, error)
 }
 
 // ArtifactStore keeps artifacts.
 type ArtifactStore interface {
 	ArtifactReader
 	Save(a *Artifact) error
-}
-
-// EventQuery selects sealed events. Zero fields don't restrict.
-type EventQuery struct {
-	Agent    string
-	Kind     EventKind
-	Session  string
-	ReviewID string
-	// SkipAdmin leaves out events of the kind EventsAdmin.
-	SkipAdmin bool
-	// The window holds Since but not Until.
-	Since, Until time.Time
-	// BeforeSeq continues a list, which is newest first.
-	BeforeSeq int64
-	Limit     int
-}
-
-// EventStore reads sealed events.
-type EventStore interface {
-	List(q EventQuery) ([]Event, error)
-	// Count covers a whole window, in a time that does not grow with it.
-	Count(agent string, since, until time.Time) ([]EventCount, error)
 }
 
 // ClaimStore remembers for a while which names have been claimed.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 func TestTheSummaryAddsUpToItsListUnderEveryFilter(t *testing.T) {
@@ -35,7 +36,7 @@ func TestTheSummaryAddsUpToItsListUnderEveryFilter(t *testing.T) {
 		figures := regexp.MustCompile(`\(.*?\)|\d+ other agents?|last \d+|(\d+)`)
 		for _, agent := range []string{"", "hermes", "d", "nobody"} {
 			for _, kind := range append(review.EventKinds(), "") {
-				a := must(r.Activity(t.Context(), r.ana, review.ActivityFilter{Agent: agent, Kind: kind, Paging: review.Paging{Limit: review.MaxPageSize}}))
+				a := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Agent: agent, Kind: kind, Paging: review.Paging{Limit: review.MaxPageSize}}))
 				total := 0
 				for _, figure := range figures.FindAllStringSubmatch(a.Summary, -1) {
 					n, _ := strconv.Atoi(figure[1])
@@ -47,7 +48,7 @@ func TestTheSummaryAddsUpToItsListUnderEveryFilter(t *testing.T) {
 			}
 		}
 		for _, agent := range []string{"", "hermes"} {
-			summary := must(r.Activity(t.Context(), r.ana, review.ActivityFilter{Agent: agent})).Summary
+			summary := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Agent: agent})).Summary
 			for _, want := range []string{"made 2 tool calls (1 denied)", "got 3 answers (1 denied)", "had 1 expired review"} {
 				if !strings.Contains(summary, want) {
 					t.Errorf("%q lacks %q", summary, want)

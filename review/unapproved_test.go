@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -26,7 +27,7 @@ func callNamed(command, id string) review.ActionRequest {
 func (r *rig) reported(req review.ActionRequest, outcome review.CallOutcome) review.Event {
 	r.t.Helper()
 	r.ok(r.ReportCall(r.t.Context(), r.harness, review.CallReport{Action: req.Action, Session: req.Session, CallID: req.CallID, Outcome: outcome}))
-	return must(r.Activity(r.t.Context(), r.ana, review.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+	return must(r.Activity(r.t.Context(), r.ana, feed.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
 }
 
 func (r *rig) alarms() []*review.Notification {

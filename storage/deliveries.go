@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 type deliveries struct{ *tx }
@@ -59,8 +60,8 @@ func (s deliveries) Resend(id string, now time.Time) error {
 	return s.execOne(`UPDATE deliveries SET next_at = ? WHERE id = ? AND shown < wanted`, now, id)
 }
 
-func (s deliveries) Backlog() ([]review.Backlog, error) {
-	return all(s.tx, func(row scanner) (b review.Backlog, err error) {
+func (s deliveries) Backlog() ([]feed.Backlog, error) {
+	return all(s.tx, func(row scanner) (b feed.Backlog, err error) {
 		err = row.Scan(&b.Surface, &b.Waiting, &b.Failing, instant{&b.Oldest})
 		return b, err
 	}, `SELECT surface, count(*), count(nullif(error, '')), min(wanted_at) FROM deliveries WHERE shown < wanted GROUP BY surface ORDER BY surface`)

@@ -42,7 +42,7 @@ func (v view) Grants() review.GrantReader               { return grants{v.tx} }
 func (v view) Notifications() review.NotificationReader { return notifications{v.tx} }
 func (v view) Artifacts() review.ArtifactReader         { return artifacts{v.tx} }
 func (v view) Chain() ledger.ChainReader                { return chain{v.tx} }
-func (v view) Events() review.EventStore                { return events{v.tx} }
+func (v view) Events() ledger.EventReader               { return events{v.tx} }
 func (v view) Settings() ledger.SettingReader           { return settings{v.tx} }
 func (v view) Audit() upkeep.AuditReader                { return audit{v.tx} }
 func (v view) Tables() upkeep.TableReader               { return tables{v.tx} }

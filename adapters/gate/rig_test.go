@@ -22,6 +22,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -200,7 +201,7 @@ func (r *rig) outcomes() []string {
 		r.t.Fatal(err)
 	}
 	var lines []string
-	for _, event := range testkit.Must(r.Activity(r.t.Context(), r.ada.Actor, review.ActivityFilter{}))(r.t).Items {
+	for _, event := range testkit.Must(r.Activity(r.t.Context(), r.ada.Actor, feed.ActivityFilter{}))(r.t).Items {
 		if event.Type == review.EventCallFinished && !event.Call.HostReported {
 			lines = append(lines, event.Outcome+": "+event.Detail)
 		}

@@ -69,7 +69,7 @@ func withRig(t *testing.T, host string, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		kit := testkit.New(t)
 		kit.UsePolicy(rules)
-		api := serve(webhook.New(webhook.Config{Engine: kit.Engine}))
+		api := serve(webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}))
 		r := &rig{t: t, host: host, kit: kit, workspace: t.TempDir(), state: t.TempDir()}
 		r.root = r.workspace
 		r.ada = client.New(client.DefaultURL, kit.Person(review.Person{Name: "ada"}).Bearer)

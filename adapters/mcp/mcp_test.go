@@ -42,7 +42,7 @@ func clientOf(api http.Handler, bearer string) *client.Client {
 }
 
 func apiOf(kit *testkit.Kit, disabled ...string) http.Handler {
-	return webhook.New(webhook.Config{Engine: kit.Engine, Mounted: func() webhook.Mounted { return webhook.Mounted{MCP: mcp.Tools(disabled)} }})
+	return webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed, Mounted: func() webhook.Mounted { return webhook.Mounted{MCP: mcp.Tools(disabled)} }})
 }
 
 // rig is the official client before our server and a real engine.

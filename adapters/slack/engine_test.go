@@ -82,7 +82,7 @@ func TestRegisteredPersonAnswersFromAnotherWorkspace(t *testing.T) {
 // https://github.com/activepieces/activepieces/issues/6671: a card's links approved and denied with no click.
 func TestFetchingACardsLinksDecidesNothing(t *testing.T) {
 	l := newLive(t)
-	pages := testkit.Must(web.New(web.Options{Engine: l.kit.Engine}))(t)
+	pages := testkit.Must(web.New(web.Options{Engine: l.kit.Engine, Feed: l.kit.Feed}))(t)
 	asked, card := l.ask(review.Request{Question: "Ship it?"})
 	if len(card.Links) == 0 {
 		t.Fatal("the card has no link")

@@ -6,10 +6,11 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 type activityPage struct {
-	review.Activity
+	feed.Activity
 	Filters filters
 	Pager   pager
 }
@@ -20,7 +21,7 @@ func showActivity(v *visit) error {
 		return refusal(review.CodeInvalidRequest, "The period can't be read. Choose one from the list.")
 	}
 	agents, agentsErr := v.agentMenu()
-	activity, err := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{
+	activity, err := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{
 		Agent: v.query("agent"), Kind: review.EventKind(v.query("kind")), Window: window, Paging: v.paging(),
 	})
 	if err = cmp.Or(agentsErr, err); err != nil {
@@ -52,7 +53,7 @@ func showSession(v *visit) error {
 	case review.CodeOf(statusErr) != review.CodeNotFound || page.ID == "":
 		return statusErr
 	}
-	timeline, err := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{Agent: page.Agent, Session: page.ID, Paging: v.paging()})
+	timeline, err := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{Agent: page.Agent, Session: page.ID, Paging: v.paging()})
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func showList[T any](v *visit, name string, found review.Page[T], err error) err
 }
 
 func showNotifications(v *visit) error {
-	found, err := v.engine.Notifications(v.ctx, v.actor, v.query("agent"), v.paging())
+	found, err := v.feed.Notifications(v.ctx, v.actor, v.query("agent"), v.paging())
 	return showList(v, "notifications", found, err)
 }
 

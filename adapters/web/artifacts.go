@@ -14,7 +14,7 @@ const (
 )
 
 func showArtifacts(v *visit) error {
-	found, err := v.engine.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage})
+	found, err := v.feed.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage})
 	return showList(v, "artifacts", found, err)
 }
 
@@ -28,7 +28,7 @@ type artifactPage struct {
 }
 
 func showArtifact(v *visit) error {
-	a, err := v.engine.Artifact(v.ctx, v.actor, v.r.PathValue("type"), v.r.PathValue("id"))
+	a, err := v.feed.Artifact(v.ctx, v.actor, v.r.PathValue("type"), v.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -41,6 +41,6 @@ func showArtifact(v *visit) error {
 	source.Set(shownParam, version)
 	return v.show("artifact", frame{
 		Title: clip.Runes(a.Title, 60), Section: "artifacts", Source: artifactPath(a.Type, a.ID) + "?" + source.Encode(),
-		Page: artifactPage{Artifact: a, Outdated: outdated, BadgeURL: v.engine.BadgeURL(a), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
+		Page: artifactPage{Artifact: a, Outdated: outdated, BadgeURL: a.BadgeURL(v.engine.PublicURL()), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
 	})
 }

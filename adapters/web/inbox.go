@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 // How much of each list the inbox shows beside the queue.
@@ -97,7 +98,7 @@ type inboxPage struct {
 	// MoreChanges leads to all admin changes, when they fill more than a page.
 	MoreChanges string
 	Answered    []*review.Review
-	Activity    review.Activity
+	Activity    feed.Activity
 	Notices     []*review.Notification
 }
 
@@ -142,8 +143,8 @@ func (p *inboxPage) readQueue(v *visit) error {
 
 func (p *inboxPage) readRecent(v *visit) error {
 	answered, answeredErr := v.engine.List(v.ctx, v.actor, review.Filter{Closed: true, Paging: review.Paging{Limit: recentAnswers}})
-	activity, activityErr := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{Paging: review.Paging{Limit: recentEvents}})
-	notices, noticesErr := v.engine.Notifications(v.ctx, v.actor, "", review.Paging{Limit: recentNotifications})
+	activity, activityErr := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{Paging: review.Paging{Limit: recentEvents}})
+	notices, noticesErr := v.feed.Notifications(v.ctx, v.actor, "", review.Paging{Limit: recentNotifications})
 	p.Answered, p.Activity, p.Notices = answered.Items, activity, notices.Items
 	return cmp.Or(answeredErr, activityErr, noticesErr)
 }

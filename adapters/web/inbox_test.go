@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -108,7 +109,7 @@ func TestInsightsSuggestARuleWherePeopleAlwaysApprove(t *testing.T) {
 }
 
 func TestChartsScaleToTheirHighestDay(t *testing.T) {
-	days := []review.DayInsight{{Prompts: 10}, {}, {Prompts: 5}, {}}
+	days := []feed.DayInsight{{Prompts: 10}, {}, {Prompts: 5}, {}}
 	c := promptsChart(days)
 	if len(c.Bars) != 2 || c.Bars[0].Height != percent(plotShare) || c.Bars[1].Height != percent(plotShare/2) || c.Ticks[2].Label != "10" {
 		t.Errorf("chart: %+v", c)

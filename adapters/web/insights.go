@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 const (
@@ -29,7 +29,7 @@ type tick struct{ At, Label, Anchor string }
 func percent(share float64) string { return strconv.FormatFloat(share, 'f', 2, 64) + "%" }
 
 // newChart draws one column a day. Its scale ends at twice the first of steps that makes room for every value.
-func newChart(label string, days []review.DayInsight, value func(review.DayInsight) (int64, bool), steps []int64, word func(int64) string) chart {
+func newChart(label string, days []feed.DayInsight, value func(feed.DayInsight) (int64, bool), steps []int64, word func(int64) string) chart {
 	c := chart{Label: label}
 	var highest int64
 	for _, d := range days {
@@ -65,29 +65,29 @@ func newChart(label string, days []review.DayInsight, value func(review.DayInsig
 	return c
 }
 
-func promptsChart(days []review.DayInsight) chart {
+func promptsChart(days []feed.DayInsight) chart {
 	return newChart("Prompts per day", days,
-		func(d review.DayInsight) (int64, bool) { return int64(d.Prompts), d.Prompts > 0 },
+		func(d feed.DayInsight) (int64, bool) { return int64(d.Prompts), d.Prompts > 0 },
 		[]int64{2, 5, 10, 15, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000},
 		func(n int64) string { return fmt.Sprint(n) })
 }
 
-func waitsChart(days []review.DayInsight) chart {
+func waitsChart(days []feed.DayInsight) chart {
 	const minute, hour = 60, 60 * 60
 	return newChart("Median time to decision, by the day of asking", days,
-		func(d review.DayInsight) (int64, bool) { return int64(d.Median.Seconds()), d.Decided > 0 },
+		func(d feed.DayInsight) (int64, bool) { return int64(d.Median.Seconds()), d.Decided > 0 },
 		[]int64{5, 15, 30, minute, 2 * minute, 5 * minute, 15 * minute, 30 * minute, hour, 3 * hour, 6 * hour, 12 * hour, 24 * hour, 96 * hour, 360 * hour},
 		func(n int64) string { return duration(time.Duration(n) * time.Second) })
 }
 
 // ruleBar is a rule's prompts against those of the rule that asks most: approved first, then refused.
 type ruleBar struct {
-	review.RuleInsight
+	feed.RuleInsight
 	AskedWidth, DecidedWidth, ApprovedWidth string
 }
 
 type insightsPage struct {
-	review.Insights
+	feed.Insights
 	Prompts, Decided, Automatic int
 	PromptsChart, WaitsChart    chart
 	Bars                        []ruleBar
@@ -98,7 +98,7 @@ func showInsights(v *visit) error {
 	if v.live() {
 		return v.show("insights", frame)
 	}
-	insights, err := v.engine.Insights(v.ctx, v.actor)
+	insights, err := v.feed.Insights(v.ctx, v.actor)
 	if err != nil {
 		return err
 	}

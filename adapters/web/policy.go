@@ -33,15 +33,15 @@ func showPolicyVersion(v *visit) error {
 		return notFound(v)
 	}
 	var t policyVersionTab
-	if t.PolicyVersion, err = v.engine.Policy(v.ctx, v.actor, number); err != nil {
+	if t.PolicyVersion, err = v.feed.Policy(v.ctx, v.actor, number); err != nil {
 		return err
 	}
-	inForce, err := v.engine.Policy(v.ctx, v.actor, 0)
+	inForce, err := v.feed.Policy(v.ctx, v.actor, 0)
 	if err != nil {
 		return err
 	}
 	if t.InForce = inForce.Version; number > 1 {
-		before, err := v.engine.Policy(v.ctx, v.actor, number-1)
+		before, err := v.feed.Policy(v.ctx, v.actor, number-1)
 		if err != nil {
 			return err
 		}

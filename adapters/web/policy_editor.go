@@ -27,7 +27,7 @@ type policyTab struct {
 func showPolicy(v *visit) error { return v.drawPolicy(nil) }
 
 func (v *visit) drawPolicy(dryRun *review.AdminChange) error {
-	history, historyErr := v.engine.PolicyHistory(v.ctx, v.actor)
+	history, historyErr := v.feed.PolicyHistory(v.ctx, v.actor)
 	rules, rulesErr := v.engine.Rules(v.ctx, v.actor)
 	if err := cmp.Or(historyErr, rulesErr); err != nil {
 		return err
@@ -38,7 +38,7 @@ func (v *visit) drawPolicy(dryRun *review.AdminChange) error {
 		t.Source, t.Base = v.posted("source"), v.postedVersion("base")
 	}
 	if t.Base != inForce.Version {
-		base, err := v.engine.Policy(v.ctx, v.actor, min(t.Base, inForce.Version))
+		base, err := v.feed.Policy(v.ctx, v.actor, min(t.Base, inForce.Version))
 		if err != nil {
 			return err
 		}

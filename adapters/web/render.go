@@ -82,7 +82,7 @@ func (v *visit) show(name string, f frame) error {
 	if err != nil {
 		return err
 	}
-	unread, err := v.engine.Unread(v.ctx, v.actor)
+	unread, err := v.feed.Unread(v.ctx, v.actor)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -183,7 +184,7 @@ func (p *reviewPage) readBefore(v *visit) error {
 	if p.Agent == "" {
 		return nil
 	}
-	activity, err := v.engine.Activity(v.ctx, v.actor, review.ActivityFilter{
+	activity, err := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{
 		Agent: p.Agent, Session: p.Session.ID, Until: p.CreatedAt, Paging: review.Paging{Limit: eventsBefore},
 	})
 	p.Before = activity.Items

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 const keysPath = "/settings"
@@ -118,11 +119,11 @@ type surfaceView struct {
 	Mark mark
 }
 
-func newSurfaceView(check bot.Check, backlog []review.Backlog) surfaceView {
+func newSurfaceView(check bot.Check, backlog []feed.Backlog) surfaceView {
 	switch {
 	case !check.OK() && !check.Warning:
 		return surfaceView{check, mark{"Failing", "alert", toneBad}}
-	case slices.ContainsFunc(backlog, func(b review.Backlog) bool { return b.Surface == check.Name && b.Failing > 0 }):
+	case slices.ContainsFunc(backlog, func(b feed.Backlog) bool { return b.Surface == check.Name && b.Failing > 0 }):
 		return surfaceView{check, mark{"Deliveries fail", "alert", toneWarn}}
 	case check.Warning:
 		return surfaceView{check, mark{"Warning", "alert", toneWarn}}
@@ -132,7 +133,7 @@ func newSurfaceView(check bot.Check, backlog []review.Backlog) surfaceView {
 
 type surfacesTab struct {
 	Checks  []surfaceView
-	Backlog []review.Backlog
+	Backlog []feed.Backlog
 	// Failing holds the failed deliveries, those of one cause together.
 	Failing [][]review.Delivery
 }
@@ -150,8 +151,8 @@ func byCause(failing []review.Delivery) [][]review.Delivery {
 }
 
 func showSurfaces(v *visit) error {
-	backlog, backlogErr := v.engine.Backlog(v.ctx, v.actor)
-	failing, failingErr := v.engine.FailingDeliveries(v.ctx, v.actor)
+	backlog, backlogErr := v.feed.Backlog(v.ctx, v.actor)
+	failing, failingErr := v.feed.FailingDeliveries(v.ctx, v.actor)
 	if err := cmp.Or(backlogErr, failingErr); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func TestCookiesAndHeadersOverHTTPS(t *testing.T) {
 	kit.Person(review.Person{Name: "Ana"})
 	link := testkit.Must(kit.IssueLink(t.Context(), review.Operator(), "Ana"))(t)
 	reply := httptest.NewRecorder()
-	testkit.Must(New(Options{Engine: kit.Engine}))(t).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, link, nil))
+	testkit.Must(New(Options{Engine: kit.Engine, Feed: kit.Feed}))(t).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, link, nil))
 	cookie := testkit.Must(http.ParseSetCookie(reply.Header().Get("Set-Cookie")))(t)
 	if !strings.HasPrefix(cookie.Name, "__Host-") || !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
 		t.Errorf("cookie: %v", cookie)
@@ -169,7 +169,7 @@ func TestBadSingleSignOnSettingsAreNamed(t *testing.T) {
 		"COUNTERSIGN_OIDC_CLIENT_SECRET is missing": {Issuer: "https://id.example", ClientID: "a"},
 		"COUNTERSIGN_OIDC_ISSUER is no URL":         {Issuer: "id.example", ClientID: "a", ClientSecret: "b"},
 	} {
-		if _, err := New(Options{Engine: kit.Engine, OIDC: settings}); err == nil || !strings.Contains(err.Error(), name) {
+		if _, err := New(Options{Engine: kit.Engine, Feed: kit.Feed, OIDC: settings}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("got %v, want %s", err, name)
 		}
 	}

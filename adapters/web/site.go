@@ -12,14 +12,16 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// Options is what the pages need. Only Engine is required.
+// Options is what the pages need. Only Engine and Feed are required.
 type Options struct {
 	Engine *review.Engine
+	Feed   *feed.Feed
 	Log    *slog.Logger
 	OIDC   OIDC
 	// Health says how each chat platform's connection stands.
@@ -28,6 +30,7 @@ type Options struct {
 
 type site struct {
 	engine *review.Engine
+	feed   *feed.Feed
 	log    *slog.Logger
 	health func() []bot.Check
 	sso    *singleSignOn
@@ -45,7 +48,7 @@ func New(o Options) (http.Handler, error) {
 	if err != nil || !isWebAddress(public) {
 		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL is %q: give an address like https://countersign.example.com", o.Engine.PublicURL())
 	}
-	s := &site{engine: o.Engine, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, jar: newCookieJar(public)}
+	s := &site{engine: o.Engine, feed: o.Feed, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, jar: newCookieJar(public)}
 	if o.OIDC != (OIDC{}) {
 		if err := o.OIDC.Validate(); err != nil {
 			return nil, err

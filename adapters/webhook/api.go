@@ -18,14 +18,16 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 // transferTimeout is how long a body may take to arrive, and a reply to leave.
 const transferTimeout = 30 * time.Second
 
-// Config is what the API needs. All but Engine is optional.
+// Config is what the API needs. All but Engine and Feed is optional.
 type Config struct {
 	Engine  *review.Engine
+	Feed    *feed.Feed
 	Version string
 	Log     *slog.Logger
 	// Mounted is asked on each request for the capabilities.
@@ -44,6 +46,7 @@ type Mounted struct {
 // API serves the routes. It sets its own deadlines, because a wait outlasts any that would suit a whole server.
 type API struct {
 	engine  *review.Engine
+	feed    *feed.Feed
 	wire    wire
 	log     *slog.Logger
 	version string
@@ -58,7 +61,7 @@ type API struct {
 // New registers every route.
 func New(config Config) *API {
 	a := &API{
-		engine: config.Engine, wire: wire{config.Engine}, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		engine: config.Engine, feed: config.Feed, wire: wire{config.Engine}, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		version: cmp.Or(config.Version, "dev"), mounted: config.Mounted, files: config.Files, mux: http.NewServeMux(),
 	}
 	a.huma = humago.New(a.mux, huma.Config{

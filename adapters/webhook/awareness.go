@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 func (a *API) routeAwareness() {
@@ -27,7 +28,7 @@ func (a *API) notifier(digest bool) handler[none, client.NotificationRequest, cl
 }
 
 func (a *API) listNotifications(ctx context.Context, actor review.Actor, p *byAgent, _ *none) (*client.Page[client.Notification], error) {
-	page, err := a.engine.Notifications(ctx, actor, p.Agent, review.Paging(p.Paging))
+	page, err := a.feed.Notifications(ctx, actor, p.Agent, review.Paging(p.Paging))
 	return pageOf(page, wireNotification), err
 }
 
@@ -48,18 +49,18 @@ func (a *API) putArtifact(ctx context.Context, actor review.Actor, p *artifactPa
 }
 
 func (a *API) getArtifact(ctx context.Context, actor review.Actor, p *artifactParams, _ *none) (*client.Artifact, error) {
-	return one(a.wire.artifact)(a.engine.Artifact(ctx, actor, p.Type, p.ID))
+	return one(a.wire.artifact)(a.feed.Artifact(ctx, actor, p.Type, p.ID))
 }
 
 func (a *API) listArtifacts(ctx context.Context, actor review.Actor, p *byAgent, _ *none) (*client.Page[client.Artifact], error) {
-	page, err := a.engine.Artifacts(ctx, actor, p.Agent, review.Paging(p.Paging))
+	page, err := a.feed.Artifacts(ctx, actor, p.Agent, review.Paging(p.Paging))
 	return pageOf(page, a.wire.artifact), err
 }
 
 func (w wire) artifact(a *review.Artifact) client.Artifact {
 	return client.Artifact{
 		Type: a.Type, ID: a.ID, Agent: a.Agent, Title: a.Title, URL: a.URL, Body: a.Body, Version: a.Version,
-		State: string(a.State), ReviewID: a.ReviewID, BadgeURL: w.engine.BadgeURL(a), CreatedAt: a.CreatedAt.UTC(), UpdatedAt: a.UpdatedAt.UTC(),
+		State: string(a.State), ReviewID: a.ReviewID, BadgeURL: a.BadgeURL(w.engine.PublicURL()), CreatedAt: a.CreatedAt.UTC(), UpdatedAt: a.UpdatedAt.UTC(),
 	}
 }
 
@@ -74,7 +75,7 @@ type activityFilter struct {
 }
 
 func (a *API) activity(ctx context.Context, actor review.Actor, p *activityFilter, _ *none) (*client.Activity, error) {
-	filter := review.ActivityFilter{Agent: p.Agent, Kind: review.EventKind(p.Kind), Session: p.Session, ReviewID: p.ReviewID, Paging: review.Paging(p.Paging)}
+	filter := feed.ActivityFilter{Agent: p.Agent, Kind: review.EventKind(p.Kind), Session: p.Session, ReviewID: p.ReviewID, Paging: review.Paging(p.Paging)}
 	var err error
 	if filter.Window, err = time.ParseDuration(p.Since); err != nil {
 		if filter.Since, err = instant("since", p.Since); err != nil {
@@ -84,7 +85,7 @@ func (a *API) activity(ctx context.Context, actor review.Actor, p *activityFilte
 	if filter.Until, err = instant("until", p.Until); err != nil {
 		return nil, err
 	}
-	activity, err := a.engine.Activity(ctx, actor, filter)
+	activity, err := a.feed.Activity(ctx, actor, filter)
 	return &client.Activity{Page: *pageOf(activity.Page, wireEvent), Summary: activity.Summary}, err
 }
 

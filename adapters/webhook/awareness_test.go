@@ -87,7 +87,7 @@ func TestActivitySumsUpTheWholeWindow(t *testing.T) {
 func TestCapabilitiesSayWhatIsMountedNow(t *testing.T) {
 	s := newSite(t)
 	slack := true
-	s.api = webhook.New(webhook.Config{Engine: s.Engine, Version: "1.2.3", Mounted: func() webhook.Mounted {
+	s.api = webhook.New(webhook.Config{Engine: s.Engine, Feed: s.Feed, Version: "1.2.3", Mounted: func() webhook.Mounted {
 		return webhook.Mounted{Surfaces: map[string]bool{"slack": slack}, MCP: client.MCP{Tools: []string{"notify"}}}
 	}})
 	s.send(testkit.Caller{}, "GET /api/capabilities", "").is(http.StatusOK, "version", `"1.2.3"`, "agentIdentity", `{"mode":"named-keys"}`,

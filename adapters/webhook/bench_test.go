@@ -25,7 +25,7 @@ func BenchmarkCycle(b *testing.B) {
 		}
 	})
 	b.Run("http", func(b *testing.B) {
-		server := httptest.NewServer(webhook.New(webhook.Config{Engine: kit.Engine}))
+		server := httptest.NewServer(webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}))
 		defer server.Close()
 		agent, person := client.New(server.URL, hermes.Bearer), client.New(server.URL, ada.Bearer)
 		b.ReportAllocs()

@@ -118,7 +118,7 @@ const badgeImage = `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height
 	`<text x="25" y="14">review</text><text x="%[4]d" y="14">%[2]s</text></g></svg>`
 
 func (a *API) badge(r *http.Request) ([]byte, error) {
-	state, err := a.engine.Badge(r.Context(), strings.TrimSuffix(r.PathValue("file"), ".svg"))
+	state, err := a.feed.Badge(r.Context(), strings.TrimSuffix(r.PathValue("file"), ".svg"))
 	if err != nil {
 		return nil, err
 	}

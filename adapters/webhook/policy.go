@@ -24,7 +24,7 @@ type policyParams struct {
 }
 
 func (a *API) getPolicy(ctx context.Context, actor review.Actor, p *policyParams, _ *none) (*client.Policy, error) {
-	return one(wirePolicy)(a.engine.Policy(ctx, actor, p.Version))
+	return one(wirePolicy)(a.feed.Policy(ctx, actor, p.Version))
 }
 
 func (a *API) applyPolicy(ctx context.Context, actor review.Actor, _ *none, b *client.PolicyRequest) (*client.Applied, error) {
@@ -36,7 +36,7 @@ func (a *API) dryRunPolicy(ctx context.Context, actor review.Actor, _ *none, b *
 }
 
 func (a *API) policyHistory(ctx context.Context, actor review.Actor, p *Paging, _ *none) (*client.Page[client.Policy], error) {
-	versions, err := a.engine.PolicyHistory(ctx, actor)
+	versions, err := a.feed.PolicyHistory(ctx, actor)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func newSite(t *testing.T, options ...func(*review.Config)) *site {
 
 func siteOn(t *testing.T, kit *testkit.Kit) *site {
 	t.Helper()
-	s := &site{Kit: kit, t: t, api: webhook.New(webhook.Config{Engine: kit.Engine})}
+	s := &site{Kit: kit, t: t, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed})}
 	s.ada = kit.Person(review.Person{Name: "ada", Admin: true})
 	s.bob = kit.Person(review.Person{Name: "bob", Teams: []string{"finance"}})
 	s.cy = kit.Person(review.Person{Name: "cy", Teams: []string{"finance"}})

@@ -1,6 +1,9 @@
 package ledger
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Store keeps the chain.
 type Store interface {
@@ -64,4 +67,24 @@ type SettingReader interface {
 type SettingStore interface {
 	SettingReader
 	Set(name, value string) error
+}
+
+// EventQuery selects sealed events. Zero fields don't restrict.
+type EventQuery struct {
+	Agent    string
+	Kind     EventKind
+	Session  string
+	ReviewID string
+	// SkipAdmin leaves out events of the kind EventsAdmin.
+	SkipAdmin bool
+	// The window holds Since but not Until.
+	Since, Until time.Time
+	// BeforeSeq continues a list, which is newest first.
+	BeforeSeq int64
+	Limit     int
+}
+
+// EventReader finds sealed events.
+type EventReader interface {
+	List(q EventQuery) ([]Event, error)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
@@ -31,6 +32,7 @@ func (c *Clock) Advance(d time.Duration) { c.skipped.Add(int64(d)) }
 type Kit struct {
 	*review.Engine
 	*identity.Directory
+	*feed.Feed
 	*upkeep.Keeper
 	Clock *Clock
 	// Database is where its records are.
@@ -73,6 +75,7 @@ func (k *Kit) Node() *Kit {
 	db := storagetest.Open(k.t, k.Database)
 	node.Engine = Must(review.Open(k.t.Context(), db, k.config))(k.t)
 	node.Directory = node.Identity()
+	node.Feed = feed.New(db.Feed(), node.Engine, k.config.WithDefaults().Logger)
 	node.Keeper = Must(upkeep.Open(k.t.Context(), db.Upkeep(), k.config))(k.t)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -82,7 +82,7 @@ func withRelay(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		kit := testkit.New(t)
 		kit.UsePolicy(rules)
-		api := webhook.New(webhook.Config{Engine: kit.Engine})
+		api := webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed})
 		as := func(caller testkit.Caller) *client.Client {
 			c := client.New(client.DefaultURL, caller.Bearer)
 			c.HTTP.Transport = transport(func(r *http.Request) (*http.Response, error) {

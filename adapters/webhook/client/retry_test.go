@@ -51,7 +51,7 @@ type network struct {
 func newNetwork(t *testing.T) *network {
 	t.Helper()
 	kit := testkit.New(t)
-	n := &network{Kit: kit, api: webhook.New(webhook.Config{Engine: kit.Engine}), ada: kit.Person(review.Person{Name: "ada"})}
+	n := &network{Kit: kit, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}), ada: kit.Person(review.Person{Name: "ada"})}
 	n.agent = client.New(" http://countersign.test/\r\n", kit.Agent("hermes", "ada").Bearer+"\n")
 	n.agent.HTTP.Transport = n
 	return n

@@ -77,7 +77,7 @@ func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Chec
 
 // examineDeliveries reports each distinct failure once.
 func examineDeliveries(ctx context.Context, inst *Installation) []bot.Check {
-	failing, err := inst.FailingDeliveries(ctx, review.Operator())
+	failing, err := inst.Feed.FailingDeliveries(ctx, review.Operator())
 	if len(failing) == 0 {
 		return []bot.Check{outcomeOf("Deliveries", err)}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 )
@@ -18,6 +19,7 @@ import (
 // Installation is an open database with its engine.
 type Installation struct {
 	*review.Engine
+	Feed   *feed.Feed
 	Upkeep *upkeep.Keeper
 	db     *storage.DB
 }
@@ -80,7 +82,7 @@ func newInstallation(ctx context.Context, db *storage.DB, config review.Config) 
 	if err != nil {
 		return nil, err
 	}
-	return &Installation{Engine: engine, Upkeep: keeper, db: db}, nil
+	return &Installation{Engine: engine, Feed: feed.New(db.Feed(), engine, config.Logger), Upkeep: keeper, db: db}, nil
 }
 
 // Open opens the database for an operator's command, and sets it up if it is empty.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage"
 )
 
@@ -54,11 +55,11 @@ func (m *metrics) attempted(a delivery.Attempt) {
 }
 
 // handler serves the metrics, to holders of the token if there is one.
-func (m *metrics) handler(engine *review.Engine, token string) http.Handler {
+func (m *metrics) handler(inst *Installation, token string) http.Handler {
 	registry := prometheus.NewRegistry()
 	statements := prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "countersign_database_statements_total", Help: "Statements that this node ran."},
 		func() float64 { return float64(storage.Statements()) })
-	registry.MustRegister(statements, m.closedReviews, m.attempts, m.toDecision, m.lag, gauges{engine},
+	registry.MustRegister(statements, m.closedReviews, m.attempts, m.toDecision, m.lag, gauges{inst.Engine, inst.Feed},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	serve := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -71,7 +72,10 @@ func (m *metrics) handler(engine *review.Engine, token string) http.Handler {
 }
 
 // gauges reads the shared state at each scrape, so every node reports the same queue.
-type gauges struct{ engine *review.Engine }
+type gauges struct {
+	engine *review.Engine
+	feed   *feed.Feed
+}
 
 // Describe announces nothing: which series exist depends on the database.
 func (gauges) Describe(chan<- *prometheus.Desc) {}
@@ -82,7 +86,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge("waits", "Requests that wait on this node.", float64(g.engine.Waiting()), nil)
 	queue, queueErr := g.engine.Queue(context.Background(), review.Operator())
-	backlog, backlogErr := g.engine.Backlog(context.Background(), review.Operator())
+	backlog, backlogErr := g.feed.Backlog(context.Background(), review.Operator())
 	const upHelp = "Whether the database answered this scrape."
 	if queueErr != nil || backlogErr != nil {
 		gauge("database_up", upHelp, 0, nil)

@@ -86,11 +86,11 @@ func (srv *Server) wire(measures *metrics) error {
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
 	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile}
-	api := webhook.New(webhook.Config{Engine: srv.Engine, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files})
+	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files})
 	srv.api = api
 	api.Mount(mux)
 	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending()}))
-	mux.Handle("GET /metrics", measures.handler(srv.Engine, srv.settings.MetricsToken))
+	mux.Handle("GET /metrics", measures.handler(srv.Installation, srv.settings.MetricsToken))
 	for _, p := range srv.settings.platforms() {
 		surface, err := p.connect(srv.bot, srv.log)
 		if err != nil {
@@ -112,7 +112,7 @@ func (srv *Server) wire(measures *metrics) error {
 }
 
 func (srv *Server) mountWeb(mux *http.ServeMux) error {
-	pages, err := web.New(web.Options{Engine: srv.Engine, Log: srv.log, Health: srv.health, OIDC: srv.settings.oidc()})
+	pages, err := web.New(web.Options{Engine: srv.Engine, Feed: srv.Feed, Log: srv.log, Health: srv.health, OIDC: srv.settings.oidc()})
 	if err != nil {
 		return err
 	}

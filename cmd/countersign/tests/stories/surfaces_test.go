@@ -186,13 +186,13 @@ func newWatchedWorld(t *testing.T, d driver) watchedWorld {
 	w.register(review.Person{Name: "Ben", Teams: []string{"editors"}})
 	w.agents = map[string]testkit.Caller{"": w.hermes, "athena": w.kit.Agent("athena", "Ada")}
 
-	pages.Config.Handler = testkit.Must(web.New(web.Options{Engine: w.kit.Engine}))(t)
+	pages.Config.Handler = testkit.Must(web.New(web.Options{Engine: w.kit.Engine, Feed: w.kit.Feed}))(t)
 	pages.Start()
 	t.Cleanup(pages.Close)
 	w.browser = &http.Client{Jar: testkit.Must(cookiejar.New(nil))(t)}
 	w.read(w.browser.PostForm(testkit.Must(w.kit.IssueLink(t.Context(), review.Operator(), "Ada"))(t), nil))
 
-	api := httptest.NewServer(webhook.New(webhook.Config{Engine: w.kit.Engine}))
+	api := httptest.NewServer(webhook.New(webhook.Config{Engine: w.kit.Engine, Feed: w.kit.Feed}))
 	t.Cleanup(api.Close)
 	w.terminal = harness.New(t, "COUNTERSIGN_URL="+api.URL, "COUNTERSIGN_TOKEN="+w.ada.Bearer)
 	return w

@@ -1,4 +1,4 @@
-package review
+package feed
 
 import (
 	"cmp"
@@ -6,6 +6,9 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Insights sums up the prompts of the last 30 days.
@@ -38,21 +41,21 @@ type RuleInsight struct {
 }
 
 // Insights is for people and the operator.
-func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
+func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, error) {
 	if err := actor.MustOversee(); err != nil {
 		return Insights{}, err
 	}
 	const day = 24 * time.Hour
-	first := e.Now().Truncate(day).Add(day - lookBack)
-	insights := Insights{Days: make([]DayInsight, lookBack/day)}
-	tx := e.store.Reader(ctx)
-	inForce, err := e.policyOf(tx)
+	first := f.engine.Now().Truncate(day).Add(day - review.LookBack)
+	insights := Insights{Days: make([]DayInsight, review.LookBack/day)}
+	tx := f.store.Reader(ctx)
+	inForce, err := f.policyInForce(ctx, actor)
 	if err != nil {
 		return Insights{}, err
 	}
 	waits, rules := make([][]time.Duration, len(insights.Days)), map[string]*RuleInsight{}
-	suggester := suggester{inForce: inForce.Policy, seen: map[likeActions]map[string]answers{}}
-	for r, err := range insights.bounded(AllReviews(tx.Reviews(), Query{Since: first})) {
+	suggester := suggester{inForce: inForce, seen: map[likeActions]map[string]answers{}}
+	for r, err := range insights.bounded(review.AllReviews(tx.Reviews(), review.Query{Since: first})) {
 		if err != nil {
 			return Insights{}, err
 		}
@@ -76,7 +79,7 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	}
 	all := slices.Concat(waits...)
 	insights.Median, insights.P90 = quantile(all, 50), quantile(all, 90)
-	suggestions, err := suggester.suggestions(insights.bounded(AllReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: first})))
+	suggestions, err := suggester.suggestions(insights.bounded(review.AllReviews(tx.Reviews(), review.Query{Kinds: []review.Kind{review.KindAction}, Since: first})))
 	if err != nil {
 		return Insights{}, err
 	}
@@ -88,12 +91,12 @@ func (e *Engine) Insights(ctx context.Context, actor Actor) (Insights, error) {
 	return insights, nil
 }
 
-// bounded ends a walk at maxLookedAt reviews, and notes that there were more.
-func (i *Insights) bounded(reviews iter.Seq2[*Review, error]) iter.Seq2[*Review, error] {
-	return func(yield func(*Review, error) bool) {
+// bounded ends a walk at review.MaxLookedAt reviews, and notes that there were more.
+func (i *Insights) bounded(reviews iter.Seq2[*review.Review, error]) iter.Seq2[*review.Review, error] {
+	return func(yield func(*review.Review, error) bool) {
 		seen := 0
 		for r, err := range reviews {
-			if seen++; seen > maxLookedAt {
+			if seen++; seen > review.MaxLookedAt {
 				i.Partial = true
 				return
 			}
@@ -112,7 +115,7 @@ func quantile(durations []time.Duration, percent int) time.Duration {
 	return durations[(len(durations)*percent+99)/100-1]
 }
 
-func tallyRules(rules map[string]*RuleInsight, r *Review) {
+func tallyRules(rules map[string]*RuleInsight, r *review.Review) {
 	if r.Held == nil {
 		return
 	}
@@ -126,7 +129,7 @@ func tallyRules(rules map[string]*RuleInsight, r *Review) {
 		}
 		rule := rules[name]
 		rule.Asked++
-		if r.Outcome() == Approved {
+		if r.Outcome() == review.Approved {
 			rule.Approved++
 		} else if r.Answer != nil {
 			rule.Refused++

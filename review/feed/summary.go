@@ -1,4 +1,4 @@
-package review
+package feed
 
 import (
 	"cmp"
@@ -6,48 +6,52 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/phrase"
+	"github.com/countersign-bot/countersign/review/plural"
 )
 
 // deed is one part of a summary, such as "wrote 2 notes".
 type deed struct {
 	// phrase has a place for the counted noun.
 	phrase, noun string
-	types        []EventType
+	types        []ledger.EventType
 }
 
-// deeds leave no event out, so that a summary's figures add up to the rows of its list.
+// deeds cover every type of event, so that a summary's figures add up to the rows of its list.
 var deeds = []deed{
-	{"wrote %s", "note", []EventType{EventNoteWritten}},
-	{"wrote %s", "document", []EventType{EventArtifactWritten}},
-	{"made %s", "edit", []EventType{EventArtifactEdited}},
-	{"asked %s", "question", []EventType{EventAsked}},
-	{"submitted %s", "plan", []EventType{EventPlanSubmitted}},
-	{"requested %s", "approval", []EventType{EventActionHeld}},
-	{"made %s", "tool call", []EventType{EventCallAllowed, EventCallDenied}},
-	{"finished %s", "call", []EventType{EventCallFinished}},
-	{"gave back %s", "approval", []EventType{EventCallReturned}},
-	{"sent %s", "notification", []EventType{EventNotified}},
-	{"sent %s", "digest", []EventType{EventDigest}},
-	{"got %s", "answer", []EventType{EventAnswered}},
-	{"got %s", "automatic approval", []EventType{EventAutoApproved}},
-	{"got %s towards a quorum", "vote", []EventType{EventVoted}},
-	{"got %s that did not count", "answer", []EventType{EventRefused}},
-	{"had %s", "expired review", []EventType{EventExpired}},
-	{"had %s", "withdrawn review", []EventType{EventWithdrawn}},
-	{"had %s", "superseded review", []EventType{EventSuperseded}},
-	{"had %s", "review update", []EventType{EventUpdated, EventEscalated}},
-	{"got %s", "grant", []EventType{EventGranted}},
-	{"had %s", "ended grant", []EventType{EventGrantEnded}},
-	{"had %s", "session update", []EventType{EventSessionChanged, EventSessionEnded}},
+	{"wrote %s", "note", []ledger.EventType{ledger.EventNoteWritten}},
+	{"wrote %s", "document", []ledger.EventType{ledger.EventArtifactWritten}},
+	{"made %s", "edit", []ledger.EventType{ledger.EventArtifactEdited}},
+	{"asked %s", "question", []ledger.EventType{ledger.EventAsked}},
+	{"submitted %s", "plan", []ledger.EventType{ledger.EventPlanSubmitted}},
+	{"requested %s", "approval", []ledger.EventType{ledger.EventActionHeld}},
+	{"made %s", "tool call", []ledger.EventType{ledger.EventCallAllowed, ledger.EventCallDenied}},
+	{"finished %s", "call", []ledger.EventType{ledger.EventCallFinished}},
+	{"gave back %s", "approval", []ledger.EventType{ledger.EventCallReturned}},
+	{"sent %s", "notification", []ledger.EventType{ledger.EventNotified}},
+	{"sent %s", "digest", []ledger.EventType{ledger.EventDigest}},
+	{"got %s", "answer", []ledger.EventType{ledger.EventAnswered}},
+	{"got %s", "automatic approval", []ledger.EventType{ledger.EventAutoApproved}},
+	{"got %s towards a quorum", "vote", []ledger.EventType{ledger.EventVoted}},
+	{"got %s that did not count", "answer", []ledger.EventType{ledger.EventRefused}},
+	{"had %s", "expired review", []ledger.EventType{ledger.EventExpired}},
+	{"had %s", "withdrawn review", []ledger.EventType{ledger.EventWithdrawn}},
+	{"had %s", "superseded review", []ledger.EventType{ledger.EventSuperseded}},
+	{"had %s", "review update", []ledger.EventType{ledger.EventUpdated, ledger.EventEscalated}},
+	{"got %s", "grant", []ledger.EventType{ledger.EventGranted}},
+	{"had %s", "ended grant", []ledger.EventType{ledger.EventGrantEnded}},
+	{"had %s", "session update", []ledger.EventType{ledger.EventSessionChanged, ledger.EventSessionEnded}},
 	{phrase: "had %s", noun: "administrative event"},
 	{phrase: "had %s", noun: "other event"},
 }
 
-func deedOf(t EventType) int {
+func deedOf(t ledger.EventType) int {
 	if i := slices.IndexFunc(deeds, func(d deed) bool { return slices.Contains(d.types, t) }); i >= 0 {
 		return i
 	}
-	if t.Kind() == EventsAdmin {
+	if t.Kind() == ledger.EventsAdmin {
 		return len(deeds) - 2
 	}
 	return len(deeds) - 1
@@ -58,14 +62,14 @@ type deedCount struct{ all, denied, unexamined int64 }
 
 type deedCounts map[int]deedCount
 
-func (counts deedCounts) add(c EventCount) {
+func (counts deedCounts) add(c ledger.EventCount) {
 	i := deedOf(c.Type)
 	n := counts[i]
 	n.all += c.Count
 	switch c.Type {
-	case EventCallDenied:
+	case ledger.EventCallDenied:
 		n.denied += c.Count
-	case EventAnswered:
+	case ledger.EventAnswered:
 		n.denied, n.unexamined = n.denied+c.Denied, n.unexamined+c.Count-c.Examined
 	default:
 	}
@@ -76,7 +80,7 @@ func (counts deedCounts) String() string {
 	var parts []string
 	for _, i := range slices.Sorted(maps.Keys(counts)) {
 		n := counts[i]
-		part := fmt.Sprintf(deeds[i].phrase, counted(n.all, deeds[i].noun))
+		part := fmt.Sprintf(deeds[i].phrase, plural.Count(n.all, deeds[i].noun))
 		if n.denied > 0 && n.unexamined > 0 {
 			part += fmt.Sprintf(" (at least %d denied)", n.denied)
 		} else if n.denied > 0 {
@@ -84,12 +88,12 @@ func (counts deedCounts) String() string {
 		}
 		parts = append(parts, part)
 	}
-	return inWords(parts)
+	return phrase.List(parts)
 }
 
 // summarize words what the busiest agents did, as in "hermes wrote 2 notes and asked 1 question".
 // What concerns no agent, such as an admin change, comes last.
-func summarize(counts []EventCount, q EventQuery) string {
+func summarize(counts []ledger.EventCount, q ledger.EventQuery) string {
 	const mostAgents = 3
 	totals := map[string]int64{}
 	for _, count := range counts {
@@ -99,7 +103,7 @@ func summarize(counts []EventCount, q EventQuery) string {
 	}
 	agents := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
 	named := agents[:min(len(agents), mostAgents)]
-	others, server := counted(len(agents)-len(named), "other agent"), "Countersign itself"
+	others, server := plural.Count(len(agents)-len(named), "other agent"), "Countersign itself"
 	done := map[string]deedCounts{}
 	for _, count := range counts {
 		subject := cmp.Or(count.Agent, server)

@@ -1,4 +1,4 @@
-package review
+package feed
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -43,19 +44,19 @@ type suggestion struct {
 	unsafe             bool
 }
 
-func decidedByPeople(r *Review) bool { return r.Answer != nil && !r.Answer.Automatic }
+func decidedByPeople(r *review.Review) bool { return r.Answer != nil && !r.Answer.Automatic }
 
 // mustStayWithPeople reports whether no suggested rule may allow the action.
-func mustStayWithPeople(r *Review) bool {
+func mustStayWithPeople(r *review.Review) bool {
 	h := r.Held
-	return decidedByPeople(r) && r.Outcome() != Approved || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
+	return decidedByPeople(r) && r.Outcome() != review.Approved || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
 }
 
-func (s *suggester) add(r *Review) {
+func (s *suggester) add(r *review.Review) {
 	if r.Held == nil || !decidedByPeople(r) {
 		return
 	}
-	allowance, value, ok := s.inForce.AllowanceFor(inputOf(r))
+	allowance, value, ok := s.inForce.AllowanceFor(r.PolicyInput())
 	if !ok {
 		return
 	}
@@ -75,8 +76,8 @@ func (s *suggester) add(r *Review) {
 	s.seen[like][value] = count
 }
 
-// drafts has a rule for each action that was approved often enough, and one for like actions that
-// were so between them.
+// drafts has a rule for each action that was approved often enough, and one for each group of like
+// actions whose approvals add up to that.
 func (s *suggester) drafts() []*suggestion {
 	var drafts []*suggestion
 	for like, values := range s.seen {
@@ -104,7 +105,7 @@ func (s *suggester) drafts() []*suggestion {
 
 // suggestions adds the drafts to the policy in force and replays the history. It returns, by the
 // rule that asked, those that allow what was approved and nothing that must stay with people.
-func (s *suggester) suggestions(history iter.Seq2[*Review, error]) (map[string][]string, error) {
+func (s *suggester) suggestions(history iter.Seq2[*review.Review, error]) (map[string][]string, error) {
 	drafts, onTrial, extended := s.drafts(), map[string]*suggestion{}, s.inForce
 	for _, draft := range drafts {
 		if next, name, err := extended.With(draft.entry); err == nil {
@@ -121,7 +122,7 @@ func (s *suggester) suggestions(history iter.Seq2[*Review, error]) (map[string][
 		if r.Held == nil || r.Held.Test() {
 			continue
 		}
-		d := extended.Decide(inputOf(r))
+		d := extended.Decide(r.PolicyInput())
 		for _, name := range d.Rules {
 			if draft := onTrial[name]; draft != nil && d.Effect == policy.Allow {
 				draft.unsafe = draft.unsafe || mustStayWithPeople(r)

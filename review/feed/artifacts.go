@@ -1,0 +1,56 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+// Artifact gives a person any artifact, and an agent its own.
+func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType, id string) (*review.Artifact, error) {
+	agent, err := actor.AgentScope("")
+	if err != nil {
+		return nil, err
+	}
+	tx := f.store.Reader(ctx)
+	a, err := tx.Artifacts().Get(artifactType, id)
+	if err == nil && agent != "" && a.Agent != agent {
+		err = refuse.ErrNoRow
+	}
+	if err != nil {
+		return nil, refuse.OrNotFound(err, "No %s %q is registered. An agent registers one with PUT, and sees only its own.", clip.Line(artifactType, 20), clip.Line(id, 60))
+	}
+	return a, a.ReadState(tx.Reviews())
+}
+
+// Artifacts lists anyone's for people, and an agent's own for it, the last edited first.
+func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string, paging review.Paging) (review.Page[*review.Artifact], error) {
+	agent, scopeErr := actor.AgentScope(agent)
+	before, limit, pageErr := paging.Parse()
+	if err := cmp.Or(scopeErr, pageErr); err != nil {
+		return review.Page[*review.Artifact]{}, err
+	}
+	tx := f.store.Reader(ctx)
+	items, err := tx.Artifacts().List(agent, before, limit+1)
+	for _, a := range items {
+		err = cmp.Or(err, a.ReadState(tx.Reviews()))
+	}
+	return review.PageOf(items, limit, func(a *review.Artifact) review.Position {
+		return review.Position{At: a.UpdatedAt, ID: a.Type + "/" + a.ID}
+	}), err
+}
+
+// Badge gives the state behind a badge's token, to anyone who has it.
+func (f *Feed) Badge(ctx context.Context, token string) (review.ArtifactState, error) {
+	tx := f.store.Reader(ctx)
+	a, err := tx.Artifacts().ByBadge(token)
+	if err != nil {
+		return "", refuse.OrNotFound(err, "There is no such badge.")
+	}
+	err = a.ReadState(tx.Reviews())
+	return a.State, err
+}

@@ -1,0 +1,61 @@
+package feed
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
+)
+
+// Store reads what has been committed.
+type Store interface {
+	Reader(ctx context.Context) Reader
+}
+
+// Reader is a view of the records. A lookup of one that does not exist returns refuse.ErrNoRow.
+type Reader interface {
+	Reviews() review.ReviewReader
+	Events() EventReader
+	Notifications() NotificationReader
+	Artifacts() ArtifactReader
+	Policies() PolicyReader
+	Deliveries() DeliveryReader
+}
+
+// EventReader lists and counts sealed events.
+type EventReader interface {
+	ledger.EventReader
+	// Count covers a whole window, in a time that does not grow with it.
+	Count(agent string, since, until time.Time) ([]ledger.EventCount, error)
+}
+
+// NotificationReader lists and counts notifications.
+type NotificationReader interface {
+	// List is newest first. With no agent, it lists everyone's.
+	List(agent string, before *review.Position, limit int) ([]*review.Notification, error)
+	// CountSince stops counting when it reaches most.
+	CountSince(since time.Time, most int) (int, error)
+}
+
+// ArtifactReader finds artifacts.
+type ArtifactReader interface {
+	review.ArtifactReader
+	ByBadge(token string) (*review.Artifact, error)
+	// List has the last edited first. A Position's ID is "type/id".
+	List(agent string, before *review.Position, limit int) ([]*review.Artifact, error)
+}
+
+// PolicyReader finds the versions of the policy.
+type PolicyReader interface {
+	review.PolicyReader
+	// List is newest first.
+	List(limit int) ([]*review.PolicyVersion, error)
+}
+
+// DeliveryReader finds the deliveries that have not gone out.
+type DeliveryReader interface {
+	// Failing lists those whose last attempt failed, newest first.
+	Failing(limit int) ([]review.Delivery, error)
+	Backlog() ([]Backlog, error)
+}
