@@ -43,7 +43,7 @@ func newWorld(t *testing.T, options ...func(*Options, *review.Config)) *world {
 			option(&o, config)
 		}
 	})
-	o.Engine = w.Engine
+	o.Engine, o.Feed = w.Engine, w.Feed
 	server.Config.Handler = testkit.Must(New(o))(t)
 	server.Start()
 	t.Cleanup(server.Close)

@@ -152,7 +152,7 @@ func TestAFailureOfOursIsLoggedAndNeverAnAllow(t *testing.T) {
 	store := &failingStore{Store: storagetest.Open(t, s.Database)}
 	var log bytes.Buffer
 	engine := testkit.Must(review.Open(t.Context(), store, review.Config{Secret: testkit.Secret}))(t)
-	s.api = webhook.New(webhook.Config{Engine: engine, Log: slog.New(slog.NewTextHandler(&log, nil))})
+	s.api = webhook.New(webhook.Config{Engine: engine, Feed: s.Feed, Log: slog.New(slog.NewTextHandler(&log, nil))})
 	const allowed = `{"action": {"kind": "shell", "command": "git status --planted"}}`
 
 	for _, fail := range []func() error{func() error { return errors.New("disk is full") }, func() error { panic("disk is full") }} {
