@@ -115,7 +115,9 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	if err := cmp.Or(c.tally(r), c.route(r)); err != nil {
 		return err
 	}
-	if err := c.amend(r, "The rules for it changed."); err != nil || r.Held.StillNeeded > 0 {
+	event := r.Event(EventUpdated)
+	event.Detail, event.Reassigned = "The rules for it changed.", true
+	if err := c.update(r, event); err != nil || r.Held.StillNeeded > 0 {
 		return err
 	}
 	return c.decide(r)
@@ -130,16 +132,20 @@ func (c *commit) followPolicy(r *Review) error {
 	if rules.version == r.Held.PolicyVersion || r.Held.Test() {
 		return c.recount(r)
 	}
-	switch d := r.decisionUnder(rules); d.Effect {
+	switch d := c.decisionOn(r, rules); d.Effect {
 	case policy.Allow:
 		return c.recount(r)
 	case policy.Ask:
-		// Masking may have hidden the very secret that put it on the boundary.
-		d.Boundary = cmp.Or(d.Boundary, r.Held.Boundary)
-		return c.reconsider(r, d, rules.version)
+		return c.reconsider(r, r.keepingBoundary(d), rules.version)
 	default:
 		return c.supersede(r, "The policy now denies this action. "+d.Reason)
 	}
+}
+
+// keepingBoundary keeps an action on the boundary, since masking may have hidden the very secret that put it there.
+func (r *Review) keepingBoundary(d policy.Decision) policy.Decision {
+	d.Boundary = cmp.Or(d.Boundary, r.Held.Boundary)
+	return d
 }
 
 // decisionUnder is what a policy makes of a held action. Only its masked form is at hand here;

@@ -125,28 +125,25 @@ func (c *commit) apply(wanted *AdminChange, by string) (Applied, error) {
 	default:
 		applied.Policy, err = c.enact(wanted, by)
 	}
-	if err == nil && wanted.Diff != "" {
-		err = c.standingChanged(votesAtStake(wanted, people))
-	}
 	if err != nil {
 		return applied, err
 	}
+	c.recountAfter(wanted, people)
 	return applied, c.eachOpen(Query{Kinds: []Kind{KindAdminChange}}, c.retireIfStale)
 }
 
-// votesAtStake selects the actions whose votes the change may bear on.
-func votesAtStake(wanted *AdminChange, before identity.Roster) Query {
+// recountAfter has the votes judged again that a change to a key or a person may bear on.
+func (c *commit) recountAfter(wanted *AdminChange, before identity.Roster) {
 	switch {
+	case wanted.Diff == "":
 	case wanted.Key != nil:
-		return Query{Agent: wanted.Key.Agent}
+		c.standingChanged(wanted.Key.Agent, "")
 	case wanted.Person != nil && wanted.Person.Admin && !before.IsAdmin(wanted.PersonID) && before.Admins() == 1:
 		// A second admin ends the first one's exemption as a maker of keys.
-		return Query{}
+		c.standingChanged("", "")
 	case wanted.PersonID != "":
-		return Query{VoterID: wanted.PersonID}
+		c.standingChanged("", wanted.PersonID)
 	}
-	// As with those that have no votes, a longer queue is left to the sweep.
-	return Query{Limit: MaxPageSize}
 }
 
 func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*Person, error) {

@@ -53,7 +53,8 @@ func (c *commit) createKey(spec KeySpec) (NewKey, error) {
 	if err := c.Keys().Save(key.Key); err != nil {
 		return NewKey{}, err
 	}
-	return key, c.standingChanged(Query{Agent: key.Agent})
+	c.standingChanged(key.Agent, "")
+	return key, nil
 }
 
 // ownershipOfNewKey keeps an agent's keys under one owner, and keeps a new key from being a way around the second admin.
@@ -117,8 +118,16 @@ func (c *commit) setOwner(wanted KeyChange, people identity.Roster) error {
 // A retry would else join a review that the wrong person, or nobody, can decide.
 func (c *commit) retireStarted(now KeyChange, reason string) error {
 	for listed, err := range AllReviews(c.Reviews(), Query{Status: StatusOpen, Agent: now.Agent, Kinds: []Kind{KindAction, KindPlan}}) {
-		if err == nil && listed.Team == "" && listed.Starter.ID != now.OwnerID {
-			err = c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
+		supersede := func(c *commit) error {
+			return c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
+		}
+		switch {
+		case err != nil, listed.Team != "", listed.Starter.ID == now.OwnerID:
+		case listed.Held != nil && listed.Omitted > 0:
+			// A large action can wait for a transaction of its own, since spending checks the present owner too.
+			c.afterwards(func(ctx context.Context) error { return c.engine.write(ctx, c.actor, supersede) })
+		default:
+			err = supersede(c)
 		}
 		if err != nil {
 			return err

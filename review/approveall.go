@@ -10,6 +10,9 @@ import (
 // MaxApproveAll is the most actions that one approve-all covers.
 const MaxApproveAll = 50
 
+// maxCompatibleBytes is the size of the largest review that is offered beside another. A larger one is read by itself.
+const maxCompatibleBytes = 256 << 10
+
 // Seen is a review as a person was shown it. Version 0 means unknown.
 type Seen struct {
 	ID      string
@@ -18,7 +21,7 @@ type Seen struct {
 
 // Compatible lists, oldest first, the waiting actions that approve-all would cover from the review id:
 // those of its session, turn and rule, itself included, that the person could approve singly and that
-// are not on the boundary. It is empty when the review itself is not among them.
+// are neither on the boundary nor very large. It is empty when the review itself is not among them.
 func (e *Engine) Compatible(ctx context.Context, actor Actor, id string) ([]*Review, error) {
 	anchor, err := e.read(ctx, actor, id)
 	if err != nil {
@@ -40,8 +43,14 @@ func (e *Engine) Compatible(ctx context.Context, actor Actor, id string) ([]*Rev
 		if err != nil {
 			return nil, err
 		}
-		if r.ID != anchor.ID && len(covered) < MaxApproveAll && covers(r) {
-			covered = append(covered, r)
+		if r.ID == anchor.ID || r.Omitted > maxCompatibleBytes || !covers(r) {
+			continue
+		}
+		if r, err = Whole(tx.Reviews(), r); err != nil {
+			return nil, err
+		}
+		if covered = append(covered, r); len(covered) == MaxApproveAll {
+			break
 		}
 	}
 	slices.SortFunc(covered, func(a, b *Review) int { return a.CreatedAt.Compare(b.CreatedAt) })

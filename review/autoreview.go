@@ -36,6 +36,9 @@ type assessed struct {
 func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict, error) {
 	now := basis{intent: session.Intent, policyVersion: s.policyVersion}
 	plan, err := session.ApprovedPlan(c.Reviews())
+	if plan != nil {
+		plan, err = Whole(c.Reviews(), plan)
+	}
 	if err != nil {
 		return Verdict{}, err
 	}

@@ -23,6 +23,8 @@ type commit struct {
 	events      []Event
 	closed      []*Review
 	revocations []revocation
+	followUps   []func(context.Context) error
+	judged      *judgement
 	// compiled is a policy version that this transaction was the first to see. It may yet be rolled
 	// back and its number used again, so others get it only after the commit.
 	compiled *policyInForce
@@ -60,6 +62,7 @@ func (e *Engine) write(ctx context.Context, actor Actor, fn func(*commit) error)
 	}
 	e.announce(c)
 	e.afterRevoking(ctx, c.revocations)
+	e.followUp(ctx, c.followUps)
 	return refusal
 }
 

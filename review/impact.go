@@ -21,6 +21,8 @@ type impactTally struct {
 	present, proposed *policy.Policy
 
 	seen, prompts, allowedThoughDenied, newlyDenied, noLongerDenied int
+	// outlined counts the large actions that were compared without their contents.
+	outlined int
 }
 
 func prompts(d policy.Decision) int {
@@ -63,7 +65,11 @@ func (t *impactTally) String() string {
 	if t.noLongerDenied > 0 {
 		parts = append(parts, fmt.Sprintf("would not have denied %d that rules deny now", t.noLongerDenied))
 	}
-	return fmt.Sprintf("On %s of the last 30 days: %s.", counted(t.seen, "action"), strings.Join(parts, "; "))
+	sentence := fmt.Sprintf("On %s of the last 30 days: %s.", counted(t.seen, "action"), strings.Join(parts, "; "))
+	if t.outlined > 0 {
+		sentence += fmt.Sprintf(" This leaves out the contents of %s.", counted(t.outlined, "large action"))
+	}
+	return sentence
 }
 
 // impact says what a proposed policy would have done to the last 30 days.
@@ -73,7 +79,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 	}
 	tx, since := e.store.Reader(ctx), e.Now().Add(-LookBack)
 	tally := &impactTally{present: present, proposed: proposed}
-	for r, err := range AllReviews(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
+	for r, err := range NewestWhole(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
 		if err != nil {
 			return "", err
 		}
@@ -82,6 +88,9 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 		}
 		if !r.Held.Test() {
 			tally.add(r.PolicyInput(), r.Answer != nil && r.Outcome() != Approved)
+		}
+		if r.Omitted > 0 {
+			tally.outlined++
 		}
 	}
 	q := EventQuery{Kind: EventsToolCall, Since: since, Limit: followBatch}

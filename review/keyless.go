@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,7 +11,7 @@ import (
 
 const (
 	noKeyLeft = "The agent has no key left."
-	// keylessBatch bounds the reviews that one transaction ends, so that no flood of them can outlast it.
+	// keylessBatch bounds the reviews that one transaction ends, so that no flood of them can outlast it. A large one goes alone.
 	keylessBatch = 10
 )
 
@@ -35,8 +34,8 @@ func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
 	if keys, err := identity.LiveKeys(tx.Keys(), agent); err != nil || len(keys) > 0 {
 		return err
 	}
-	ids, err := e.leftBehind(tx, agent)
-	for batch := range slices.Chunk(ids, keylessBatch) {
+	small, large, err := e.leftBehind(tx, agent)
+	for _, batch := range slices.Concat(slices.Collect(slices.Chunk(small, keylessBatch)), slices.Collect(slices.Chunk(large, 1))) {
 		if err == nil {
 			err = e.write(ctx, server, func(c *commit) error { return c.endIfKeyless(agent, batch, reason) })
 		}
@@ -45,16 +44,26 @@ func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
 }
 
 // leftBehind lists the IDs of an agent's open reviews, recent approvals and approved plans, and of the reviews behind its grants.
-func (e *Engine) leftBehind(tx Reader, agent string) ([]string, error) {
-	open, openErr := tx.Reviews().IDs(Query{Agent: agent, Status: StatusOpen})
-	approved, approvedErr := tx.Reviews().IDs(e.recentApprovals(Query{Agent: agent}))
-	plans, plansErr := tx.Reviews().IDs(Query{Agent: agent, Kinds: []Kind{KindPlan}, Outcome: Approved})
-	grants, grantsErr := tx.Grants().Unended(agent, "")
-	ids := slices.Concat(open, approved, plans)
-	for _, g := range grants {
-		ids = append(ids, g.ReviewID)
+func (e *Engine) leftBehind(tx Reader, agent string) (small, large []string, err error) {
+	for _, q := range []Query{
+		{Agent: agent, Status: StatusOpen}, e.recentApprovals(Query{Agent: agent}), {Agent: agent, Kinds: []Kind{KindPlan}, Outcome: Approved},
+	} {
+		for r, err := range AllReviews(tx.Reviews(), q) {
+			switch {
+			case err != nil:
+				return nil, nil, err
+			case r.Omitted > 0:
+				large = append(large, r.ID)
+			default:
+				small = append(small, r.ID)
+			}
+		}
 	}
-	return ids, cmp.Or(openErr, approvedErr, plansErr, grantsErr)
+	grants, err := tx.Grants().Unended(agent, "")
+	for _, g := range grants {
+		small = append(small, g.ReviewID)
+	}
+	return small, large, err
 }
 
 // disinherit is endKeyless within one transaction.
@@ -62,11 +71,11 @@ func (c *commit) disinherit(agent string) error {
 	if err := c.lock("agent/" + agent); err != nil {
 		return err
 	}
-	ids, err := c.engine.leftBehind(c.Reader(), agent)
+	small, large, err := c.engine.leftBehind(c.Reader(), agent)
 	if err != nil {
 		return err
 	}
-	return c.endIfKeyless(agent, ids, noKeyLeft)
+	return c.endIfKeyless(agent, append(small, large...), noKeyLeft)
 }
 
 func (c *commit) endIfKeyless(agent string, reviewIDs []string, reason string) error {

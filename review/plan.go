@@ -133,7 +133,7 @@ func (c *commit) linkRevision(r *Review) error {
 	return nil
 }
 
-// ApprovedPlan is the plan that people approved last since the session began, or nil.
+// ApprovedPlan is the plan that people approved last since the session began, or nil. A large one comes as its Brief.
 func (s *Session) ApprovedPlan(reviews ReviewReader) (*Review, error) {
 	if s.ID == "" {
 		return nil, nil

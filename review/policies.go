@@ -76,8 +76,7 @@ func (c *commit) installStarterPolicy() error {
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
 }
 
-// enact stores a new version, puts the newest waiting actions to it, and ends all grants. A longer queue is
-// left to the sweep, so that no flood of actions can outlast the transaction that is meant to stop it.
+// enact stores a new version and ends all grants. The waiting actions meet it once that has committed.
 func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	newest, err := c.Policies().Newest()
 	if err != nil {
@@ -94,15 +93,7 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 		return nil, err
 	}
 	c.record(Event{Type: EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: sha(v.Source)})
-	waiting, err := c.Reviews().List(Query{Status: StatusOpen, Kinds: []Kind{KindAction}, Limit: MaxPageSize})
-	if err != nil {
-		return nil, err
-	}
-	for _, listed := range waiting {
-		if err := c.ifOpen(listed.ID, c.followPolicy); err != nil {
-			return nil, err
-		}
-	}
+	c.afterwards(func(ctx context.Context) error { return c.engine.putNewestToPolicy(ctx, c.actor, v.Version) })
 	return v, c.endGrants("", "", everyGrant, "The policy changed.")
 }
 

@@ -18,6 +18,8 @@ import (
 const (
 	DefaultPageSize = 50
 	MaxPageSize     = 200
+	// MaxPageBytes bounds the large records on a page, which ends early for it. A single one may be larger.
+	MaxPageBytes = 4 << 20
 )
 
 // Paging asks for one page of a list.
@@ -72,7 +74,7 @@ func (q Query) position(r *Review) Position {
 	return Position{At: r.CreatedAt, ID: r.ID}
 }
 
-// AllReviews walks every review that a query selects, Limit at a time.
+// AllReviews walks every review that a query selects, Limit at a time. Large ones come as their Brief.
 func AllReviews(store ReviewReader, q Query) iter.Seq2[*Review, error] {
 	q.Limit = cmp.Or(q.Limit, MaxPageSize)
 	return func(yield func(*Review, error) bool) {
@@ -113,6 +115,8 @@ type Filter struct {
 	Revises string
 	// ForMe keeps the open reviews that wait for the person who asks.
 	ForMe bool
+	// Whole asks for large reviews whole, in place of their Brief.
+	Whole bool
 	Paging
 }
 
@@ -133,36 +137,30 @@ func (f Filter) check() error {
 
 // List gives people any reviews, and an agent its own.
 func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review], error) {
-	var none Page[*Review]
-	agent, scopeErr := actor.AgentScope(f.Agent)
-	before, limit, pageErr := f.Parse()
-	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
-		return none, err
-	}
-	q := Query{
-		Status: f.Status, Closed: f.Closed, Kinds: f.Kinds, Outcome: f.Outcome, Agent: agent, Session: f.Session, Rule: f.Rule,
-		Text: strings.TrimSpace(f.Text), LinkType: f.LinkType, LinkID: f.LinkID, Revises: f.Revises, Before: before, Limit: limit + 1,
-	}
 	tx := e.store.Reader(ctx)
-	var me voter
-	if f.ForMe {
-		var err error
-		if me, err = e.voterOf(tx, actor); err != nil {
-			return none, err
-		}
-		q.Status, q.Closed = StatusOpen, false
+	q, me, err := e.queryFor(tx, actor, f)
+	if err != nil || f.ForMe && len(q.Audiences) == 0 {
+		return Page[*Review]{}, err
 	}
+	limit, room := q.Limit, allowance(MaxPageBytes)
+	q.Limit++
 	var items []*Review
 	for r, err := range AllReviews(tx.Reviews(), q) {
-		if err == nil {
-			r, err = e.current(ctx, r)
+		if err != nil {
+			return Page[*Review]{}, err
 		}
-		if CodeOf(err) == CodeNotFound {
+		if f.ForMe && r.barred(me, true) != nil {
+			continue
+		}
+		if f.Whole && !room.take(r) && len(items) > 0 {
+			return PageOf(append(items, r), len(items), q.position), nil
+		}
+		if r, err = e.listed(ctx, r, f.Whole && len(items) < limit); CodeOf(err) == CodeNotFound {
 			continue // Retention removed it after it was listed.
 		} else if err != nil {
-			return none, err
+			return Page[*Review]{}, err
 		}
-		if q.Status == StatusOpen && !r.Open() || f.ForMe && r.barred(me, true) != nil {
+		if q.Status == StatusOpen && !r.Open() {
 			continue
 		}
 		if items = append(items, r); len(items) > limit {
@@ -170,6 +168,60 @@ func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review]
 		}
 	}
 	return PageOf(items, limit, q.position), nil
+}
+
+// listed is a review as a list gives it: expired if its time is up, and whole only if that is wanted.
+func (e *Engine) listed(ctx context.Context, r *Review, wantWhole bool) (*Review, error) {
+	size := r.Omitted
+	r, err := e.current(ctx, r)
+	switch {
+	case err != nil:
+		return nil, err
+	case wantWhole:
+		return Whole(e.store.Reader(ctx).Reviews(), r)
+	case r.Omitted != size:
+		// Expiring it has read it whole.
+		r = r.Brief()
+		r.Omitted = size
+	}
+	return r, nil
+}
+
+// Count counts what List would give, up to the filter's Limit, without reading it. A review whose time is up counts
+// as open until the next sweep.
+func (e *Engine) Count(ctx context.Context, actor Actor, f Filter) (int, error) {
+	tx := e.store.Reader(ctx)
+	if f.ForMe {
+		// Eligibility is decided on the reviews themselves.
+		page, err := e.List(ctx, actor, f)
+		return len(page.Items), err
+	}
+	q, _, err := e.queryFor(tx, actor, f)
+	if err != nil {
+		return 0, err
+	}
+	return tx.Reviews().Count(q)
+}
+
+// queryFor checks a filter, and confines it to what the actor may read. With ForMe, it also gives their standing.
+func (e *Engine) queryFor(tx Reader, actor Actor, f Filter) (q Query, me voter, err error) {
+	agent, scopeErr := actor.AgentScope(f.Agent)
+	before, limit, pageErr := f.Parse()
+	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
+		return q, me, err
+	}
+	q = Query{
+		Status: f.Status, Closed: f.Closed, Kinds: f.Kinds, Outcome: f.Outcome, Agent: agent, Session: f.Session, Rule: f.Rule,
+		Text: strings.TrimSpace(f.Text), LinkType: f.LinkType, LinkID: f.LinkID, Revises: f.Revises, Before: before, Limit: limit,
+	}
+	if !f.ForMe {
+		return q, me, nil
+	}
+	if me, err = e.voterOf(tx, actor); err == nil {
+		q.Status, q.Closed = StatusOpen, false
+		q.Audiences, err = me.audiences(tx.Reviews())
+	}
+	return q, me, err
 }
 
 // Get gives a person any review, and an agent its own, with the state of its deliveries.

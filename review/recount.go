@@ -2,6 +2,8 @@ package review
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
@@ -131,7 +133,7 @@ func (c *commit) reviewVotes(id string) error {
 	if err := cmp.Or(rulesErr, keysErr); err != nil || len(keys) == 0 {
 		return err
 	}
-	switch d := r.decisionUnder(rules); d.Effect {
+	switch d := c.decisionOn(r, rules); d.Effect {
 	case policy.Allow:
 		return c.recheck(r, r.Held.demands(), keys[0].OwnerID)
 	case policy.Ask:
@@ -141,29 +143,22 @@ func (c *commit) reviewVotes(id string) error {
 	}
 }
 
-// votedActions lists the IDs of the open actions and recent approvals that a query selects and someone voted on.
-func (e *Engine) votedActions(tx Reader, q Query) ([]string, error) {
-	q.Kinds, q.Voted = []Kind{KindAction}, true
-	open := q
-	open.Status = StatusOpen
-	openIDs, openErr := tx.Reviews().IDs(open)
-	approvedIDs, approvedErr := tx.Reviews().IDs(e.recentApprovals(q))
-	return append(openIDs, approvedIDs...), cmp.Or(openErr, approvedErr)
-}
-
 // recentApprovals narrows a query to the approved actions whose permits may not have lapsed yet.
 func (e *Engine) recentApprovals(q Query) Query {
 	q.Kinds, q.Closed, q.Outcome, q.ClosedSince = []Kind{KindAction}, true, Approved, e.Now().Add(-e.config.PermitTTL)
 	return q
 }
 
-// standingChanged has the votes that a query selects judged again.
-func (c *commit) standingChanged(q Query) error {
-	ids, err := c.engine.votedActions(c.Reader(), q)
+// standingChanged has the votes on an agent's actions, or those of a person, judged again once this has committed.
+// An empty agent or voterID does not restrict.
+func (c *commit) standingChanged(agent, voterID string) {
+	c.afterwards(func(ctx context.Context) error { return c.engine.recountVotes(ctx, c.actor, agent, voterID) })
+}
+
+func (e *Engine) recountVotes(ctx context.Context, actor Actor, agent, voterID string) error {
+	ids, err := e.store.Reader(ctx).Reviews().VotedOn(agent, voterID, e.Now().Add(-e.config.PermitTTL))
 	for _, id := range ids {
-		if err == nil {
-			err = c.reviewVotes(id)
-		}
+		err = errors.Join(err, e.rejudge(ctx, actor, id))
 	}
 	return err
 }

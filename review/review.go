@@ -128,6 +128,9 @@ type Review struct {
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	Fingerprint    string `json:"fingerprint,omitempty"`
 
+	// Omitted is set where a list gave only the Brief of a large review. It is the size of the whole one, in bytes.
+	Omitted int `json:"-"`
+
 	// Only Engine.Get and Engine.Wait fill the rest. Deliveries is the state of its cards and callback.
 	Deliveries []Delivery `json:"-"`
 	// LapsesAt is when an approval that was not spent runs out, and Lapsed says that it has.

@@ -81,9 +81,8 @@ type Query struct {
 	LinkType, LinkID string
 	// Since bounds the time of creation, and ClosedSince that of closing.
 	Since, ClosedSince time.Time
-	// Voted selects the reviews with a vote: that of VoterID, if it is given. A few others may be selected too.
-	Voted   bool
-	VoterID string
+	// IDs selects those reviews, and Audiences the open ones with one of those values of Review.AudienceKey.
+	IDs, Audiences []string
 	// Before continues a list, which is newest first.
 	Before *Position
 	Limit  int
@@ -93,9 +92,15 @@ type Query struct {
 type ReviewReader interface {
 	Get(id string) (*Review, error)
 	ByIdempotencyKey(agent, key string) (*Review, error)
+	// List gives a large review as its Brief, which Update refuses.
 	List(q Query) ([]*Review, error)
-	// IDs is List without the content. With no Limit, it lists them all.
-	IDs(q Query) ([]string, error)
+	// Count stops counting at the query's Limit.
+	Count(q Query) (int, error)
+	// Audiences lists the distinct audience keys of open reviews that start with one of the words.
+	Audiences(firstWords []string) ([]string, error)
+	// VotedOn lists the IDs of the actions with a vote that are open, or were approved since a time and can be spent.
+	// An empty agent or voterID does not restrict.
+	VotedOn(agent, voterID string, approvedSince time.Time) ([]string, error)
 	CountOpen(agent string) (int, error)
 	// Due lists the IDs of open reviews whose expiry, reminder or next escalation threshold has come.
 	Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error)

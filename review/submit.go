@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
-	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -102,19 +101,7 @@ func checkAction(a action.Action) error {
 // brief is an action as an event keeps it: masked, and without bulky contents.
 func brief(a action.Action) action.Action {
 	const bulky = 4 << 10
-	a.Current, a.Proposed, a.CurrentProperties, a.ProposedProperties, a.Explanation = "", "", nil, nil, ""
-	if len(a.Body) > bulky {
-		a.Body, a.BodyEncoding = "", ""
-	}
-	if len(a.Input) > bulky {
-		a.Input = nil
-	}
-	// A command is cut only after masking, since half a secret is not recognised.
-	a = mask.Action(a)
-	if head, tail := clip.Split(a.Command, 4*bulky, clip.InBytes); tail != "" {
-		a.Command = strings.ToValidUTF8(head, "") + clip.Mark
-	}
-	return a
+	return mask.Action(a.WithoutContents(bulky)).Outline(bulky)
 }
 
 func (s *submission) decide(rules *policyInForce) policy.Decision {

@@ -27,18 +27,10 @@ func (e *Engine) sweepStanding(ctx context.Context) error {
 	if last := e.standingSwept.Load(); last != nil {
 		err = e.sweepKeyless(ctx, last.Add(-overlap))
 	} else {
-		err = errors.Join(e.sweepKeyless(ctx, time.Time{}), e.write(ctx, server, (*commit).findKeyMakers), e.sweepVotes(ctx))
+		err = errors.Join(e.sweepKeyless(ctx, time.Time{}), e.write(ctx, server, (*commit).findKeyMakers), e.recountVotes(ctx, server, "", ""))
 	}
 	if err == nil {
 		e.standingSwept.Store(&now)
-	}
-	return err
-}
-
-func (e *Engine) sweepVotes(ctx context.Context) error {
-	ids, err := e.votedActions(e.store.Reader(ctx), Query{})
-	for _, id := range ids {
-		err = errors.Join(err, e.write(ctx, server, func(c *commit) error { return c.reviewVotes(id) }))
 	}
 	return err
 }
@@ -88,9 +80,16 @@ func (e *Engine) backfillCards(ctx context.Context) error {
 	if len(e.config.Surfaces) == 0 || e.backfilled.Load() {
 		return nil
 	}
-	err := e.revisit(ctx, func(r *Review) bool { return !e.shownEverywhere(r) }, (*commit).backfill)
-	e.backfilled.Store(err == nil)
-	return err
+	for listed, err := range AllReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
+		if err == nil && !e.shownEverywhere(listed) {
+			err = e.write(ctx, server, func(c *commit) error { return c.ifOpen(listed.ID, c.backfill) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	e.backfilled.Store(true)
+	return nil
 }
 
 // sweepPolicy puts the waiting actions to the policy in force. Once per version is enough, since each vote checks too.
@@ -99,26 +98,11 @@ func (e *Engine) sweepPolicy(ctx context.Context) error {
 	if err != nil || e.policySwept.Load() == int64(version) {
 		return err
 	}
-	err = e.revisit(ctx, func(r *Review) bool { return r.Held != nil && r.Held.PolicyVersion != version }, (*commit).followPolicy)
+	err = e.putToPolicy(ctx, server, version, func(*Review) bool { return true })
 	if err == nil {
 		e.policySwept.Store(int64(version))
 	}
 	return err
-}
-
-// revisit changes each open review that needs it, in a transaction of its own.
-func (e *Engine) revisit(ctx context.Context, needs func(*Review) bool, fn func(*commit, *Review) error) error {
-	for listed, err := range AllReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen}) {
-		if err == nil && needs(listed) {
-			err = e.write(ctx, server, func(c *commit) error {
-				return c.ifOpen(listed.ID, func(r *Review) error { return fn(c, r) })
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (e *Engine) shownEverywhere(r *Review) bool {

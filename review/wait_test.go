@@ -48,7 +48,7 @@ func TestAWaitEnds(t *testing.T) {
 				r.ok(err)
 				r.ok(r.try(r.ben, id, "yes"))
 			},
-			code: review.CodeUnauthorized,
+			code: review.CodeUnauthorized, within: time.Second,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

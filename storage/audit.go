@@ -6,13 +6,14 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
-// historyBatch bounds the reviews in memory, each of which can hold megabytes.
+// historyBatch bounds the rows in memory. The documents of large reviews are read one at a time.
 const historyBatch = 100
 
 type audit struct{ *tx }
@@ -46,9 +47,10 @@ func (s audit) Totals() ([]review.EventCount, error) {
 
 func (s audit) History(id string) (upkeep.History, error) {
 	found, err := s.histories(`id = ?`, `review_id = ?`, id)
-	h := found[id]
-	h.ID = id
-	return h, err
+	if err != nil {
+		return upkeep.History{ID: id}, err
+	}
+	return s.history(id, found[id])
 }
 
 func (s audit) Histories() iter.Seq2[upkeep.History, error] {
@@ -61,7 +63,7 @@ func (s audit) Histories() iter.Seq2[upkeep.History, error] {
 			if last == "" && err == nil {
 				return
 			}
-			var found map[string]upkeep.History
+			var found map[string]storedHistory
 			if err == nil {
 				found, err = s.histories(`id > ? AND id <= ?`, `review_id > ? AND review_id <= ?`, after, last)
 			}
@@ -70,7 +72,7 @@ func (s audit) Histories() iter.Seq2[upkeep.History, error] {
 				return
 			}
 			for _, id := range slices.Sorted(maps.Keys(found)) {
-				if !yield(found[id], nil) {
+				if !yield(s.history(id, found[id])) {
 					return
 				}
 			}
@@ -79,13 +81,30 @@ func (s audit) Histories() iter.Seq2[upkeep.History, error] {
 	}
 }
 
-func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]upkeep.History, error) {
-	found := map[string]upkeep.History{}
+// storedHistory is a review's row, if it has one, and its events.
+type storedHistory struct {
+	row    *reviewRow
+	events []review.Event
+}
+
+// reviewRow holds the columns that could hide a review from those who look for it, or show it as another.
+type reviewRow struct {
+	id, kind, agent, status, outcome, digest, session, link, revises, rules, target string
+	createdAt, expiresAt, closedAt                                                  int64
+	filing
+}
+
+func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]storedHistory, error) {
+	found := map[string]storedHistory{}
 	err := s.each(func(row scanner) error {
-		h, err := scanHistory(row)
-		found[h.ID] = h
+		var r reviewRow
+		err := row.Scan(&r.id, &r.kind, &r.agent, &r.status, &r.outcome, &r.digest, &r.session, &r.link, &r.revises, &r.rules, &r.target,
+			&r.createdAt, &r.expiresAt, &r.closedAt, &r.doc, &r.brief, &r.size, &r.audience, &r.voters)
+		r.rules = withoutEmptyList(r.rules)
+		found[r.id] = storedHistory{row: &r}
 		return err
-	}, `SELECT id, kind, agent, status, outcome, digest, doc FROM reviews WHERE `+ofReviews, args...)
+	}, `SELECT id, kind, agent, status, outcome, digest, session_id, link, revises, rules, target,
+		created_at, expires_at, closed_at, doc, brief, size, audience, voters FROM reviews WHERE `+ofReviews, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -95,20 +114,46 @@ func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]up
 		err := row.Scan(&id, &event.Seq, &body)
 		_ = json.Unmarshal([]byte(body), &event) // A damaged body fails its hash.
 		h := found[id]
-		h.ID, h.Events = id, append(h.Events, event)
+		h.events = append(h.events, event)
 		found[id] = h
 		return err
 	}, `SELECT review_id, seq, body FROM events WHERE review_id <> '' AND `+ofEvents+` ORDER BY review_id, seq`, args...)
 }
 
-func scanHistory(row scanner) (upkeep.History, error) {
-	var columns [6]string
-	var doc []byte
-	if err := row.Scan(&columns[0], &columns[1], &columns[2], &columns[3], &columns[4], &columns[5], &doc); err != nil {
-		return upkeep.History{}, err
+// history reads a row's document, and checks that the row is the one which that document gives.
+func (s audit) history(id string, stored storedHistory) (upkeep.History, error) {
+	h := upkeep.History{ID: id, Events: stored.events}
+	if stored.row == nil {
+		return h, nil
 	}
-	r := &review.Review{}
-	readable := json.Unmarshal(doc, r) == nil
-	content := [6]string{r.ID, string(r.Kind), r.Agent, string(r.Status), string(r.Outcome()), cmp.Or(r.Held, &review.Held{}).Digest}
-	return upkeep.History{ID: columns[0], Review: r, Misfiled: !readable || columns != content}, nil
+	row, doc := *stored.row, stored.row.doc
+	if row.size != 0 {
+		apart, err := all(s.tx, value[string], `SELECT doc FROM review_documents WHERE id = ?`, id)
+		if err != nil {
+			return h, err
+		}
+		doc = strings.Join(apart, "")
+		row.apart = doc
+	}
+	h.Review = &review.Review{}
+	h.Misfiled = json.Unmarshal([]byte(doc), h.Review) != nil || row != rowOf(h.Review, doc)
+	return h, nil
+}
+
+func rowOf(r *review.Review, doc string) reviewRow {
+	f, _ := fileAs(r, doc) // What was read from JSON can be written as JSON.
+	return reviewRow{
+		id: r.ID, kind: string(r.Kind), agent: r.Agent, status: string(r.Status), outcome: string(r.Outcome()),
+		digest: cmp.Or(r.Held, &review.Held{}).Digest, session: r.Session.ID, link: linkColumn(r), revises: r.Revises,
+		rules: withoutEmptyList(rulesColumn(r)), target: targetColumn(r),
+		createdAt: micros(r.CreatedAt), expiresAt: micros(r.ExpiresAt), closedAt: micros(r.ClosedAt), filing: f,
+	}
+}
+
+// withoutEmptyList lets line breaks with no rule between them count as none, since no search tells them apart.
+func withoutEmptyList(rules string) string {
+	if strings.Trim(rules, "\n") == "" {
+		return ""
+	}
+	return rules
 }

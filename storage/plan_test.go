@@ -24,20 +24,23 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		}
 		return strings.Join(steps, "\n") + "\n"
 	}
+	stored := reviews{db.reader(t.Context())}
 	for _, c := range []struct{ plan, index string }{
 		{plan(countEvents("", 1, 9)), "events_by_type (agent=? AND (type,seq)>(?,?) AND (type,seq)<(?,?))"},
 		{plan(listEvents(review.EventQuery{Agent: "a", SkipAdmin: true}, 1, 9)), "events_by_agent"},
 		{plan(listEvents(review.EventQuery{Kind: review.EventsAdmin}, 1, 9)), "events_by_kind"},
 		{plan(listEvents(review.EventQuery{Agent: "a", Session: "s"}, 1, 9)), "events_by_session"},
 		{plan(listEvents(review.EventQuery{ReviewID: "r"}, 1, 9)), "events_by_review"},
-		{plan(listReviews(review.Query{Status: review.StatusOpen})), "reviews_open\n"},
-		{plan(listReviews(review.Query{Status: review.StatusOpen, Agent: "a"})), "reviews_open_by_agent"},
-		{plan(listReviews(review.Query{Closed: true})), "reviews_closed"},
-		{plan(listReviews(review.Query{Kinds: []review.Kind{review.KindPlan}})), "reviews_by_kind"},
-		{plan(listReviews(review.Query{Agent: "a", Session: "s"})), "reviews_by_session"},
-		{plan(listReviews(review.Query{Agent: "a", Session: "s", Kinds: []review.Kind{review.KindPlan}})), "reviews_by_session"},
-		{plan(listReviews(review.Query{Agent: "a", LinkType: "note", LinkID: "1"})), "reviews_by_link"},
-		{plan(listReviews(review.Query{Revises: "r"})), "reviews_by_revises"},
+		{plan(stored.selecting(listedColumns, review.Query{Status: review.StatusOpen})), "reviews_open\n"},
+		{plan(stored.selecting(listedColumns, review.Query{Status: review.StatusOpen, Agent: "a"})), "reviews_open_by_agent"},
+		{plan(stored.selecting(listedColumns, review.Query{Closed: true})), "reviews_closed"},
+		{plan(stored.selecting(listedColumns, review.Query{Kinds: []review.Kind{review.KindPlan}})), "reviews_by_kind"},
+		{plan(stored.selecting(listedColumns, review.Query{Agent: "a", Session: "s"})), "reviews_by_session"},
+		{plan(stored.selecting(listedColumns, review.Query{Agent: "a", Session: "s", Kinds: []review.Kind{review.KindPlan}})), "reviews_by_session"},
+		{plan(stored.selecting(listedColumns, review.Query{Agent: "a", LinkType: "note", LinkID: "1"})), "reviews_by_link"},
+		{plan(stored.selecting(listedColumns, review.Query{Revises: "r"})), "reviews_by_revises"},
+		{plan(stored.audiencesQuery(), []any{"[]"}), "reviews_by_audience (audience>? AND audience<?)"},
+		{plan(votedOnQuery, []any{0, 0, "%", "a", "a"}), "reviews_with_voters"},
 	} {
 		if !strings.Contains(c.plan, c.index) || strings.Contains(c.plan, "TEMP B-TREE") {
 			t.Errorf("want %s and no sorting, got\n%s", c.index, c.plan)

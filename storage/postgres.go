@@ -82,7 +82,10 @@ func migratePostgres(ctx context.Context, dsn string) error {
 				if err := t.Lock("migrate"); err != nil {
 					return err
 				}
-				return migrations.Postgres(ctx, p.DB.DB)
+				if err := migrations.Postgres(ctx, p.DB.DB); err != nil {
+					return err
+				}
+				return refileAfterMigration(&tx{ctx: ctx, pool: p}, func(fn func(*tx) error) error { return p.retrying(ctx, fn) })
 			})
 		}},
 	} {

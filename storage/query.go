@@ -159,14 +159,19 @@ func storable(args []any) []any {
 	for i, arg := range args {
 		switch value := arg.(type) {
 		case time.Time:
-			if args[i] = value.UnixMicro(); value.IsZero() {
-				args[i] = int64(0)
-			}
+			args[i] = micros(value)
 		case string:
 			args[i] = strings.ReplaceAll(strings.ToValidUTF8(value, "\uFFFD"), "\x00", "\uFFFD")
 		}
 	}
 	return args
+}
+
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
 }
 
 // instant scans what storable made of a time.

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -25,58 +24,59 @@ func linkName(artifactType, id string) string {
 
 // changing gives the values of the columns from status to search.
 func changing(r *review.Review) []any {
-	var rules, target, comment string
-	if h := r.Held; h != nil {
-		rules = "\n" + strings.Join(h.Rules, "\n") + "\n"
-		if r.Open() || r.Spendable() {
-			target = h.Target
-		}
-	}
+	var comment string
 	if r.Answer != nil {
 		comment = r.Answer.Comment
 	}
 	search := strings.ToLower(r.Agent + "\n" + r.Question + "\n" + r.Context + "\n" + comment)
-	return []any{string(r.Status), string(r.Outcome()), rules, target, r.IdempotencyKey, r.ClosedAt, r.RemindAt, int64(r.Warned), search}
+	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.RemindAt, int64(r.Warned), search}
 }
 
 func (s reviews) Insert(r *review.Review) error {
-	var link, digest, targetVersion string
-	if r.Link != nil {
-		link = linkName(r.Link.Type, r.Link.ID)
-	}
+	var digest, targetVersion string
 	if r.Held != nil {
 		digest, targetVersion = r.Held.Digest, r.Held.TargetVersion
 	}
-	doc, err := json.Marshal(r)
+	f, err := file(r)
 	if err != nil {
 		return err
 	}
-	fixed := []any{r.ID, string(r.Kind), r.Agent, r.Session.ID, link, r.Revises, digest, targetVersion, r.CreatedAt, r.ExpiresAt}
+	if err := s.keepApart(r.ID, f); err != nil {
+		return err
+	}
+	fixed := []any{r.ID, string(r.Kind), r.Agent, r.Session.ID, linkColumn(r), r.Revises, digest, targetVersion, r.CreatedAt, r.ExpiresAt}
 	return s.hold(`INSERT INTO reviews (id, kind, agent, session_id, link, revises, digest, target_version, created_at, expires_at,
-		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, append(append(fixed, changing(r)...), string(doc))...)
+		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc, brief, size, audience, voters)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, slices.Concat(fixed, changing(r), f.values())...)
 }
 
 func (s reviews) Update(r *review.Review) error {
-	doc, err := json.Marshal(r)
+	f, err := file(r)
 	if err != nil {
 		return err
 	}
-	return s.hold(`UPDATE reviews SET status = ?, outcome = ?, rules = ?, target = ?, idempotency_key = ?, closed_at = ?,
-		remind_at = ?, warned = ?, search = ?, doc = ? WHERE id = ?`, append(changing(r), string(doc), r.ID)...)
+	if err := s.keepApart(r.ID, f); err != nil {
+		return err
+	}
+	return s.hold(`UPDATE reviews SET status = ?, outcome = ?, rules = ?, target = ?, idempotency_key = ?, closed_at = ?, remind_at = ?, warned = ?,
+		search = ?, doc = ?, brief = ?, size = ?, audience = ?, voters = ? WHERE id = ?`, slices.Concat(changing(r), f.values(), []any{r.ID})...)
 }
 
 func (s reviews) Get(id string) (*review.Review, error) {
-	return one(s.tx, doc[review.Review], `SELECT doc FROM reviews WHERE id = ?`, id)
+	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+` FROM reviews WHERE id = ?`, id)
 }
 
 func (s reviews) GetLocked(id string) (*review.Review, error) {
-	return one(s.tx, doc[review.Review], `SELECT doc FROM reviews WHERE id = ?`+s.locking("FOR UPDATE"), id)
+	r, err := one(s.tx, scanListed, `SELECT `+listedColumns+` FROM reviews WHERE id = ?`+s.locking("FOR UPDATE"), id)
+	if err != nil || r.Omitted == 0 {
+		return r, err
+	}
+	return s.Get(id)
 }
 
 func (s reviews) ByIdempotencyKey(agent, key string) (*review.Review, error) {
 	// Until it has statistics, PostgreSQL would walk the agent's index instead, which the || rules out.
-	return one(s.tx, doc[review.Review], `SELECT doc FROM reviews WHERE idempotency_key = ? AND idempotency_key <> '' AND agent || '' = ?`, key, agent)
+	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+` FROM reviews WHERE idempotency_key = ? AND idempotency_key <> '' AND agent || '' = ?`, key, agent)
 }
 
 func containing(text string) string {
@@ -84,19 +84,65 @@ func containing(text string) string {
 }
 
 func (s reviews) List(q review.Query) ([]*review.Review, error) {
-	query, args := listReviews(q)
-	return all(s.tx, doc[review.Review], query, args...)
+	query, args := s.selecting(listedColumns, q)
+	return all(s.tx, scanListed, query, args...)
 }
 
-func (s reviews) IDs(q review.Query) ([]string, error) {
-	q.Limit = cmp.Or(q.Limit, math.MaxInt32)
-	query, args := selectReviews("id", q)
-	return all(s.tx, value[string], query, args...)
+func (s reviews) Count(q review.Query) (int, error) {
+	query, args := s.selecting("1", q)
+	return one(s.tx, value[int], `SELECT count(*) FROM (`+query+`) AS counted`, args...)
 }
 
-func listReviews(q review.Query) (string, []any) { return selectReviews("doc", q) }
+// textList is a table of the strings in one argument, which asList makes. Lists of every length so share a prepared statement.
+func (t *tx) textList() string {
+	if t.pool.postgres {
+		return `(SELECT json_array_elements_text(CAST(CAST(? AS text) AS json)) AS value) AS list`
+	}
+	return `json_each(?)`
+}
 
-func selectReviews(column string, q review.Query) (string, []any) {
+func asList(items []string) string {
+	list, _ := json.Marshal(items) // Strings can't fail.
+	return string(list)
+}
+
+// among is the condition that a column has a value from asList.
+func (t *tx) among(column string) string {
+	if t.pool.postgres {
+		// With IN, PostgreSQL would expect a hundred values, and rather read the whole table.
+		return column + ` = ANY (ARRAY(SELECT value FROM ` + t.textList() + `))`
+	}
+	return column + ` IN (SELECT value FROM ` + t.textList() + `)`
+}
+
+func (s reviews) Audiences(firstWords []string) ([]string, error) {
+	return all(s.tx, value[string], s.audiencesQuery(), asList(firstWords))
+}
+
+// audiencesQuery hops through the index from each key to the next, so it costs the same however many reviews share one.
+// The keys that start with a word lie between the word and the word with "!", which follows the space.
+func (s reviews) audiencesQuery() string {
+	bytewise := ""
+	if s.pool.postgres {
+		bytewise = ` COLLATE "C"`
+	}
+	return `WITH RECURSIVE found (word, audience) AS (
+			SELECT value` + bytewise + `, value` + bytewise + ` FROM ` + s.textList() + `
+			UNION ALL
+			SELECT word, (SELECT r.audience FROM reviews r WHERE ` + isOpen + ` AND r.audience > found.audience AND r.audience < found.word || '!'
+				ORDER BY r.audience LIMIT 1) FROM found WHERE audience IS NOT NULL)
+		SELECT audience FROM found WHERE audience <> word`
+}
+
+const votedOnQuery = `SELECT id FROM reviews WHERE voters <> '' AND closed_at BETWEEN ? AND ? AND voters LIKE ? ESCAPE '\' AND (? = '' OR agent || '' = ?)`
+
+func (s reviews) VotedOn(agent, voterID string, approvedSince time.Time) ([]string, error) {
+	voter := containing(voterID + "\n")
+	return all(s.tx, value[string], votedOnQuery+` UNION ALL `+votedOnQuery,
+		0, 0, voter, agent, agent, approvedSince, int64(math.MaxInt64), voter, agent, agent)
+}
+
+func (s reviews) selecting(columns string, q review.Query) (string, []any) {
 	var w where
 	w.add(q.Status == review.StatusOpen, isOpen)
 	w.add(q.Status != "" && q.Status != review.StatusOpen, `status = ?`, string(q.Status))
@@ -119,13 +165,19 @@ func selectReviews(column string, q review.Query) (string, []any) {
 	w.add(q.Text != "", `search LIKE ? ESCAPE '\'`, containing(strings.ToLower(q.Text)))
 	w.add(!q.Since.IsZero(), `created_at >= ?`, q.Since)
 	w.add(!q.ClosedSince.IsZero(), `closed_at >= ?`, q.ClosedSince)
-	// Votes have no column: they are looked for only when someone's standing changes.
-	w.add(q.Voted, `doc LIKE ? ESCAPE '\'`, containing(`{"by":{"id":"`+q.VoterID))
-	order := "created_at"
-	if q.Closed {
+	w.add(len(q.IDs) > 0, s.among("id"), asList(q.IDs))
+	w.add(len(q.Audiences) > 0, s.among("audience"), asList(q.Audiences))
+	table, order := "reviews", "created_at"
+	// Neither database may walk everybody's reviews in order, hoping to meet the audience's soon.
+	switch {
+	case q.Closed:
 		order = "closed_at"
+	case len(q.Audiences) > 0 && !s.pool.postgres:
+		table += " INDEXED BY reviews_by_audience"
+	case len(q.Audiences) > 0, len(q.IDs) > 0:
+		order += " + 0"
 	}
-	query := `SELECT ` + column + ` FROM reviews` + w.newestFirst(order, q.Before, q.Limit)
+	query := `SELECT ` + columns + ` FROM ` + table + w.newestFirst(order, q.Before, q.Limit)
 	return query, w.args
 }
 

@@ -60,7 +60,11 @@ func openSQLite(ctx context.Context, dir string) (*DB, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
 	}
 	s.running.Go(s.run)
-	return &DB{backend: s, readers: s.readers}, nil
+	db := &DB{backend: s, readers: s.readers}
+	if err := refileAfterMigration(&tx{ctx: ctx, pool: s.readers}, func(fn func(*tx) error) error { return s.write(ctx, fn) }); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
+	}
+	return db, nil
 }
 
 func sqlitePool(path string, connections int, pragmas ...string) (*pool, error) {

@@ -16,7 +16,7 @@ import (
 // tableNames lists what a backup holds. Rows are loaded by column name, so an older backup loads as long
 // as migrations only add tables, and columns with a default. Any other migration needs a translation in Load.
 var tableNames = []string{
-	"settings", "people", "credentials", "agent_keys", "policies", "reviews", "sessions", "grants",
+	"settings", "people", "credentials", "agent_keys", "policies", "reviews", "review_documents", "sessions", "grants",
 	"notifications", "artifacts", "deliveries", "claims", "calls", "events", "event_totals", "event_queue",
 }
 
@@ -101,7 +101,10 @@ func (s tables) Load(lines iter.Seq2[[]byte, error]) error {
 			return err
 		}
 	}
-	return l.flush()
+	if err := l.flush(); err != nil || !l.unfiled {
+		return err
+	}
+	return refileAll(s.tx, func(write func(*tx) error) error { return write(s.tx) })
 }
 
 // loader gathers the rows of one table for a statement.
@@ -109,6 +112,8 @@ type loader struct {
 	tables
 	tableLine
 	rows [][]any
+	// unfiled says that the reviews are from before migration 4.
+	unfiled bool
 }
 
 func (l *loader) begin(line []byte) error {
@@ -124,7 +129,7 @@ func (l *loader) begin(line []byte) error {
 	if err == nil && slices.ContainsFunc(next.Columns, func(name string) bool { return !slices.Contains(known, name) }) {
 		return upkeep.ErrBadLine
 	}
-	l.tableLine = next
+	l.tableLine, l.unfiled = next, l.unfiled || next.Table == "reviews" && !slices.Contains(next.Columns, "audience")
 	return err
 }
 

@@ -69,7 +69,7 @@ func (s chain) Freeze() error {
 type retention struct{ *tx }
 
 func (s retention) DeleteReview(id, grantID string) error {
-	return errors.Join(s.exec(`DELETE FROM deliveries WHERE review_id = ?`, id),
+	return errors.Join(s.exec(`DELETE FROM deliveries WHERE review_id = ?`, id), s.exec(`DELETE FROM review_documents WHERE id = ?`, id),
 		s.exec(`DELETE FROM grants WHERE id = ?`, grantID), s.execOne(`DELETE FROM reviews WHERE id = ?`, id))
 }
 

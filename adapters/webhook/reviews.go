@@ -57,13 +57,14 @@ type reviewFilter struct {
 	LinkedType string `query:"linked_type"`
 	LinkedID   string `query:"linked_id"`
 	ForMe      bool   `query:"for_me" doc:"For people: the open reviews that the caller can answer."`
+	Brief      bool   `query:"brief" doc:"Gives large reviews abridged. Without it, they come whole and end a page early."`
 	Paging
 }
 
 func (a *API) listReviews(ctx context.Context, actor review.Actor, p *reviewFilter, _ *none) (*client.Page[client.Review], error) {
 	filter := review.Filter{
 		Status: review.Status(p.Status), Outcome: review.Outcome(p.Outcome), Agent: p.Agent, Session: p.Session, Rule: p.Rule,
-		Text: p.Text, LinkType: p.LinkedType, LinkID: p.LinkedID, ForMe: p.ForMe, Paging: review.Paging(p.Paging),
+		Text: p.Text, LinkType: p.LinkedType, LinkID: p.LinkedID, ForMe: p.ForMe, Whole: !p.Brief, Paging: review.Paging(p.Paging),
 	}
 	if p.Status == "closed" {
 		filter.Status, filter.Closed = "", true

@@ -22,7 +22,26 @@ type sessionParams struct {
 }
 
 func (a *API) getSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*client.Session, error) {
-	return one(a.wire.session)(a.engine.Session(ctx, actor, p.Agent, p.ID))
+	s, err := a.engine.Session(ctx, actor, p.Agent, p.ID)
+	if err != nil {
+		return nil, err
+	}
+	// These lists have no cursor, so the large reviews that don't fit a page stay abridged.
+	room := review.MaxPageBytes
+	for _, list := range [][]*review.Review{s.Pending, s.Decided} {
+		for i, r := range list {
+			if r.Omitted == 0 || r.Omitted > room {
+				continue
+			}
+			room -= r.Omitted
+			if whole, err := a.engine.Get(ctx, actor, r.ID); err == nil {
+				list[i] = whole
+			} else if review.CodeOf(err) != review.CodeNotFound {
+				return nil, err
+			}
+		}
+	}
+	return new(a.wire.session(s)), nil
 }
 
 func (a *API) putSession(ctx context.Context, actor review.Actor, p *byID, info *client.SessionInfo) (*client.Session, error) {

@@ -56,6 +56,10 @@ func (w wire) review(r *review.Review) client.Review {
 	if r.Change != nil {
 		out.Change = new(wireChange(r.Change))
 	}
+	if out.Abridged = r.Omitted > 0; out.Abridged {
+		// A part of an action must not pass for all of it.
+		out.Action, out.Change = nil, nil
+	}
 	if answer := r.StandingAnswer(); answer != nil {
 		out.Outcome, out.AnswerChoice, out.AnswerComment = string(answer.Outcome), answer.Choice, answer.Comment
 		out.AnsweredBy, out.AnsweredAt, out.Automatic = answer.By, out.ClosedAt, answer.Automatic

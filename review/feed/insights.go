@@ -55,7 +55,7 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 	}
 	waits, rules := make([][]time.Duration, len(insights.Days)), map[string]*RuleInsight{}
 	suggester := suggester{inForce: inForce, seen: map[likeActions]map[string]answers{}}
-	for r, err := range insights.bounded(review.AllReviews(tx.Reviews(), review.Query{Since: first})) {
+	for r, err := range insights.bounded(review.NewestWhole(tx.Reviews(), review.Query{Since: first})) {
 		if err != nil {
 			return Insights{}, err
 		}
@@ -79,7 +79,7 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 	}
 	all := slices.Concat(waits...)
 	insights.Median, insights.P90 = quantile(all, 50), quantile(all, 90)
-	suggestions, err := suggester.suggestions(insights.bounded(review.AllReviews(tx.Reviews(), review.Query{Kinds: []review.Kind{review.KindAction}, Since: first})))
+	suggestions, err := suggester.suggestions(tx.Reviews(), insights.bounded(review.NewestWhole(tx.Reviews(), review.Query{Kinds: []review.Kind{review.KindAction}, Since: first})))
 	if err != nil {
 		return Insights{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -22,7 +23,16 @@ const (
 type likeActions struct {
 	askedBy string
 	policy.Allowance
+	source source
 }
+
+// source is an agent and a kind of action. Every suggested rule is confined to one.
+type source struct {
+	agent string
+	kind  action.Kind
+}
+
+func sourceOf(r *review.Review) source { return source{r.Agent, r.Held.Action.Kind} }
 
 // answers counts how people answered one exact action.
 type answers struct {
@@ -39,6 +49,7 @@ type suggester struct {
 // suggestion is a rule on trial.
 type suggestion struct {
 	askedBy, entry string
+	source         source
 	// approvals is how many it should cover, and covered how many it did.
 	approvals, covered int
 	unsafe             bool
@@ -53,14 +64,15 @@ func mustStayWithPeople(r *review.Review) bool {
 }
 
 func (s *suggester) add(r *review.Review) {
-	if r.Held == nil || !decidedByPeople(r) {
+	// An action that was not read whole earns no rule. If people refused it, the replay finds that.
+	if r.Held == nil || r.Omitted > 0 || !decidedByPeople(r) {
 		return
 	}
 	allowance, value, ok := s.inForce.AllowanceFor(r.PolicyInput())
 	if !ok {
 		return
 	}
-	like := likeActions{Allowance: allowance}
+	like := likeActions{Allowance: allowance, source: sourceOf(r)}
 	if len(r.Held.Rules) > 0 {
 		like.askedBy = r.Held.Rules[0]
 	}
@@ -88,13 +100,13 @@ func (s *suggester) drafts() []*suggestion {
 			case count.refused:
 				refused = true
 			case count.approved >= approvalsToSuggest:
-				drafts = append(drafts, &suggestion{askedBy: like.askedBy, entry: like.Rule([]string{value}), approvals: count.approved})
+				drafts = append(drafts, &suggestion{askedBy: like.askedBy, source: like.source, entry: like.Rule([]string{value}), approvals: count.approved})
 			default:
 				rest, approvals = append(rest, value), approvals+count.approved
 			}
 		}
 		if !refused && approvals >= approvalsToSuggest && len(rest) <= mostListed && like.Related() {
-			drafts = append(drafts, &suggestion{askedBy: like.askedBy, entry: like.Rule(rest), approvals: approvals})
+			drafts = append(drafts, &suggestion{askedBy: like.askedBy, source: like.source, entry: like.Rule(rest), approvals: approvals})
 		}
 	}
 	slices.SortFunc(drafts, func(a, b *suggestion) int {
@@ -105,7 +117,7 @@ func (s *suggester) drafts() []*suggestion {
 
 // suggestions adds the drafts to the policy in force and replays the history. It returns, by the
 // rule that asked, those that allow what was approved and nothing that must stay with people.
-func (s *suggester) suggestions(history iter.Seq2[*review.Review, error]) (map[string][]string, error) {
+func (s *suggester) suggestions(store review.ReviewReader, history iter.Seq2[*review.Review, error]) (map[string][]string, error) {
 	drafts, onTrial, extended := s.drafts(), map[string]*suggestion{}, s.inForce
 	for _, draft := range drafts {
 		if next, name, err := extended.With(draft.entry); err == nil {
@@ -121,6 +133,17 @@ func (s *suggester) suggestions(history iter.Seq2[*review.Review, error]) (map[s
 		}
 		if r.Held == nil || r.Held.Test() {
 			continue
+		}
+		if r.Omitted > 0 {
+			if !mustStayWithPeople(r) || !slices.ContainsFunc(drafts, func(d *suggestion) bool { return d.source == sourceOf(r) }) {
+				continue
+			}
+			// It could show a draft to be unsafe, so it is read whatever its size.
+			if r, err = review.Whole(store, r); review.CodeOf(err) == review.CodeNotFound {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
 		}
 		d := extended.Decide(r.PolicyInput())
 		for _, name := range d.Rules {

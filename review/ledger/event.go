@@ -125,6 +125,8 @@ type Event struct {
 	Version int    `json:"version,omitempty"`
 	Shown   string `json:"shown,omitempty"`
 	Call    *Call  `json:"call,omitempty"`
+	// Reassigned marks an update after which the review may wait for other people than before.
+	Reassigned bool `json:"reassigned,omitempty"`
 }
 
 // Call is the part of an event that belongs to a tool call.

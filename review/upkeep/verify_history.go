@@ -58,6 +58,8 @@ func (h History) fault(a ledger.Anchor) string {
 	}
 	r := h.Review
 	switch {
+	case r != nil && spent && r.Spendable():
+		return "was edited: its permit was spent, and can be spent again"
 	case h.Misfiled:
 		return "was edited: its row can't be read, or its columns disagree with its content"
 	case r == nil && (ending == nil && opened || ending != nil && ending.Seq > a.Swept.Seq):
@@ -72,8 +74,6 @@ func (h History) fault(a ledger.Anchor) string {
 		return "was edited: its status or answer is not the one on record"
 	case opened && !h.votesMatch():
 		return "was edited: its votes are not those on record"
-	case spent && r.Spendable():
-		return "was edited: its permit was spent, and can be spent again"
 	}
 	return ""
 }

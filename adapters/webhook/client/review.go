@@ -68,6 +68,8 @@ type Review struct {
 	Version int    `json:"version" doc:"Counts changes to what is being decided. Send it with an answer."`
 	Agent   string `json:"agent,omitempty" doc:"Absent for admin changes and rule tests."`
 	Starter string `json:"starter,omitempty" doc:"The owner of the agent's key, or the admin who proposed a change."`
+	// Abridged is never set on a review that was read by its ID.
+	Abridged bool `json:"abridged,omitzero" doc:"Set in a list that left out a large review's action, plan, change and other long texts. Read it by its ID before you decide."`
 
 	Question       string            `json:"question" doc:"A one-line summary for actions and admin changes."`
 	Context        string            `json:"context,omitempty"`

@@ -46,6 +46,8 @@ type ReviewFilter struct {
 	Text string
 	// ForMe keeps the open reviews that the calling person can answer.
 	ForMe bool
+	// Brief has large reviews come Abridged, so that a page holds more of them.
+	Brief bool
 	Paging
 }
 
@@ -81,12 +83,16 @@ func (c *Client) Wait(ctx context.Context, id string, stillOpen func(*Review)) (
 	}
 }
 
-// Reviews lists reviews, newest first: an agent's own, or everyone's for a person.
+// Reviews lists reviews, newest first: an agent's own, or everyone's for a person. A page of large reviews
+// holds fewer than its limit, so go on until Next is empty.
 func (c *Client) Reviews(ctx context.Context, f ReviewFilter) (*Page[Review], error) {
 	query := f.params("status", f.Status, "kind", f.Kind, "outcome", f.Outcome, "agent", f.Agent,
 		"session", f.Session, "rule", f.Rule, "text", f.Text)
 	if f.ForMe {
 		query.Set("for_me", "true")
+	}
+	if f.Brief {
+		query.Set("brief", "true")
 	}
 	return get[Page[Review]](ctx, c, v1("reviews"), query)
 }

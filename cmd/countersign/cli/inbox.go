@@ -27,7 +27,7 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	filter := client.ReviewFilter{Status: client.StatusOpen, Agent: c.Agent, Kind: c.Kind, Text: c.Search}
+	filter := client.ReviewFilter{Status: client.StatusOpen, Agent: c.Agent, Kind: c.Kind, Text: c.Search, Brief: !c.JSON}
 	empty := "Nothing waits."
 	switch {
 	case c.Decided:

@@ -94,7 +94,8 @@ func multiply(b *testing.B, db *sql.DB, copies int) {
 	exec(`CREATE TABLE originals AS SELECT * FROM reviews WHERE status = 'answered'`)
 	for n := 1; n <= copies; n++ {
 		exec(fmt.Sprintf(`INSERT INTO reviews SELECT 'c%02[1]d' || id, kind, agent, session_id, link, revises, digest, target_version, created_at - %[2]d, expires_at,
-			status, outcome, rules, target, 'c%02[1]d' || idempotency_key, closed_at - %[2]d, remind_at, warned, search, replace(doc, id, 'c%02[1]d' || id) FROM originals`,
+			status, outcome, rules, target, 'c%02[1]d' || idempotency_key, closed_at - %[2]d, remind_at, warned, search, replace(doc, id, 'c%02[1]d' || id),
+			brief, size, audience, voters FROM originals`,
 			n, (time.Duration(n) * time.Minute).Microseconds()))
 		exec(fmt.Sprintf(`INSERT INTO events SELECT seq + %[2]d, %[3]d, e.type, kind, e.agent, session_id, 'c%02[1]d' || review_id, nth + %[1]d * total, hash, mac, body
 			FROM events e JOIN event_totals t ON t.agent = e.agent AND t.type = e.type WHERE seq <= %[4]d AND review_id <> '' ORDER BY seq`, n, int64(n)*events, newest, events))

@@ -1,0 +1,18 @@
+-- Lists read rows of a bounded size. The two files of this migration differ only in the collation of audience.
+
+-- +goose Up
+-- A large review keeps its document here. Its row then has an empty doc, a brief, and the document's size in bytes.
+CREATE TABLE review_documents (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
+ALTER TABLE reviews ADD COLUMN brief TEXT NOT NULL DEFAULT '';
+ALTER TABLE reviews ADD COLUMN size BIGINT NOT NULL DEFAULT 0;
+
+-- Whom the review waits for. Set only while it is open.
+ALTER TABLE reviews ADD COLUMN audience TEXT NOT NULL DEFAULT '';
+CREATE INDEX reviews_by_audience ON reviews (audience, created_at, id) WHERE status = 'open';
+
+-- Who voted on an action. Set only while it is open or its approval can be spent.
+ALTER TABLE reviews ADD COLUMN voters TEXT NOT NULL DEFAULT '';
+CREATE INDEX reviews_with_voters ON reviews (closed_at) WHERE voters <> '';
+
+-- The values for older rows come from Go: storage fills them in, and then deletes this setting.
+INSERT INTO settings (name, value) SELECT 'reviews_unfiled', '' WHERE EXISTS (SELECT 1 FROM reviews);

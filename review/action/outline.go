@@ -1,0 +1,38 @@
+package action
+
+import "strings"
+
+// Outline is the action without its bulk, for records that are read many at a time. It has no file contents, and no
+// body, input or headers of more than limit bytes. A command or a URL is cut at four times that.
+// Call it on a masked action, since half a secret is not recognised.
+func (a Action) Outline(limit int) Action {
+	a = a.WithoutContents(limit)
+	a.Command, a.URL = cutBytes(a.Command, 4*limit), cutBytes(a.URL, 4*limit)
+	headers := 0
+	for name, value := range a.Headers {
+		headers += len(name) + len(value)
+	}
+	if headers > limit {
+		a.Headers = nil
+	}
+	return a
+}
+
+// WithoutContents is the part of Outline that cuts nothing in two, so it is safe before masking.
+func (a Action) WithoutContents(limit int) Action {
+	a.Current, a.Proposed, a.CurrentProperties, a.ProposedProperties, a.Explanation = "", "", nil, nil, ""
+	if len(a.Body) > limit {
+		a.Body, a.BodyEncoding = "", ""
+	}
+	if len(a.Input) > limit {
+		a.Input = nil
+	}
+	return a
+}
+
+func cutBytes(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

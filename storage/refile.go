@@ -1,0 +1,85 @@
+package storage
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// Reviews that were stored before migration 4 lack the columns of a filing, which only Go can work out.
+
+const (
+	// settingUnfiled is left by that migration, until every row has been seen to.
+	settingUnfiled = "reviews_unfiled"
+	refileBatch    = 500
+)
+
+// refileAfterMigration can be cut short at any point, and run by several nodes at once.
+func refileAfterMigration(reader *tx, write func(func(*tx) error) error) error {
+	unfiled, err := all(reader, value[int], `SELECT 1 FROM settings WHERE name = ?`, settingUnfiled)
+	if len(unfiled) == 0 || err != nil {
+		return err
+	}
+	if err := refileAll(reader, write); err != nil {
+		return fmt.Errorf("bring the reviews up to the new schema: %w", err)
+	}
+	return write(func(t *tx) error { return t.exec(`DELETE FROM settings WHERE name = ?`, settingUnfiled) })
+}
+
+// refileAll gives a large review a write of its own, and the small ones of a batch one between them.
+func refileAll(reader *tx, write func(func(*tx) error) error) error {
+	for after, more := "", true; more; {
+		var writes [][]string
+		var small []string
+		more = false
+		err := reader.each(func(row scanner) error {
+			var bytes int
+			var live bool
+			err := row.Scan(&after, &bytes, &live)
+			if more = true; bytes > maxRowDocument {
+				writes = append(writes, []string{after})
+			} else if live {
+				small = append(small, after)
+			}
+			return err
+		}, `SELECT id, octet_length(doc), `+isOpen+` OR kind = 'action' AND outcome = 'approved' FROM reviews WHERE id > ? ORDER BY id LIMIT ?`, after, refileBatch)
+		if err != nil {
+			return err
+		}
+		if len(small) > 0 {
+			writes = append(writes, small)
+		}
+		for _, ids := range writes {
+			if err := write(func(t *tx) error { return reviews{t}.refile(ids) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// refile keeps each document's bytes and the older columns as they are, so that it hides nothing from `audit verify`.
+func (s reviews) refile(ids []string) error {
+	for _, id := range ids {
+		docs, err := all(s.tx, value[string], `SELECT doc FROM reviews WHERE id = ? AND size = 0`+s.locking("FOR UPDATE"), id)
+		if err != nil {
+			return err
+		}
+		var r review.Review
+		if len(docs) == 0 || json.Unmarshal([]byte(docs[0]), &r) != nil {
+			continue // Another node came first, or the row is damaged.
+		}
+		f, err := fileAs(&r, docs[0])
+		if err == nil && f != (filing{doc: docs[0]}) {
+			err = s.exec(`UPDATE reviews SET doc = ?, brief = ?, size = ?, audience = ?, voters = ? WHERE id = ?`, append(f.values(), id)...)
+		}
+		if err == nil {
+			err = s.keepApart(id, f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
