@@ -49,7 +49,7 @@ linters:
             - {pkg: github.com/countersign-bot/countersign, desc: card imports only review}
             - {pkg: context, desc: card only draws what it is given}
         adapters:
-          files: ["**/adapters/**", "!**/adapters/hook/install/**", "!$test"]
+          files: ["**/adapters/**", "!**/adapters/hook/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/countersign-bot/countersign/review
@@ -57,15 +57,15 @@ linters:
             - github.com/countersign-bot/countersign/adapters/webhook/client
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot and the API client"}
-        hook-installer:
-          files: ["**/adapters/hook/install/**", "!$test"]
+        hook:
+          files: ["**/adapters/hook/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/countersign-bot/countersign/review
             - github.com/countersign-bot/countersign/adapters/hook
             - github.com/countersign-bot/countersign/adapters/webhook/client
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: "the installer imports only review, the hook and the API client"}
+            - {pkg: github.com/countersign-bot/countersign, desc: "the hook imports only review, its own packages and the API client"}
         binary:
           files: ["**/cmd/countersign/**", "!**/cmd/countersign/tests/**", "!$test"]
           list-mode: lax

@@ -26,7 +26,7 @@ const (
 func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
 	c.memory.share(c.api)
 	request := client.ActionRequest{Action: action, Session: c.session, CallID: c.callID(tool)}
-	request.Action.Explanation = clip.Prose(cmp.Or(c.event.AgentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
+	request.Action.Explanation = clip.Prose(cmp.Or(c.event.agentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
 	if c.memory.recall(noteLostPrompt) != "" {
 		request.Session.Intent = lostIntent
 	}
@@ -99,10 +99,10 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	return verdict, nil, err
 }
 
-// refuseBesidePrompt ends the wait for a call that the user at the terminal may not approve. While a
-// PermissionRequest hook waits, Claude Code shows its own prompt, and the first answer wins. Codex shows none until we have answered.
+// refuseBesidePrompt denies at once a call that needs named approvers or the web page, where the host shows
+// its own prompt while we wait. Otherwise the user at the terminal could approve it in their place.
 func (c *carrier) refuseBesidePrompt(ctx context.Context, held *client.Verdict) (*answer, error) {
-	if c.dialect.name != ClaudeCode || c.event.Name != permissionRequest || c.event.headless {
+	if !c.host.promptsMeanwhile || c.event.Name != permissionRequest || c.event.headless {
 		return nil, nil
 	}
 	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, held.ReviewID, 0) })
@@ -150,8 +150,8 @@ func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
 		a.verdict = v
 		if v.Comment != "" {
 			a.note = "Countersign: this call was approved with a comment: " + v.Comment
-			if c.dialect.name != ClaudeCode || c.event.Name == permissionRequest {
-				// The model hears from these events only after the call.
+			if !c.host.takesNotes || c.event.Name == permissionRequest {
+				// This reply has no place for a note to the model, so the event after the call delivers it.
 				c.memory.keep(noteComment+callID, a.note)
 			}
 		}
@@ -162,9 +162,9 @@ func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
 	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
 }
 
-// leave has the card say that nobody waits. It returns the review as it stands, or nil if the server did not say.
+// leave tells the server that the agent no longer waits. It returns the review as it stands, or nil if the server did not say.
 func (c *carrier) leave(ctx context.Context, reviewID string) *client.Review {
-	// The client may have used the rest of that time to give an approval back.
+	// Half of farewell, since the client may have used the other half to give an approval back.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell/2)
 	defer cancel()
 	left, _ := c.api.Leave(ctx, reviewID, c.session)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -18,39 +17,57 @@ import (
 // tools would be taken for the host's own.
 const unnamedServer = "unnamed"
 
+// toolKind is how a tool's input becomes an action. A tool of no kind goes to the rules as the call that it is.
+type toolKind int
+
+const (
+	shellTool toolKind = iota + 1
+	// monitorTool runs a command if its input has one.
+	monitorTool
+	// describedTool has a description that the model words anew on each retry, and that is left out.
+	describedTool
+	patchTool
+	writeTool
+	deleteTool
+	notebookTool
+	replaceTool
+	// lineReplaceTool also deletes the line end after a passage that it replaces with nothing. multiReplaceTool does several such edits.
+	lineReplaceTool
+	multiReplaceTool
+	// guessingReplaceTool edits a near match if the passage or the file is not found.
+	guessingReplaceTool
+)
+
 // call is a tool call, free of the host's way to spell it.
 type call struct {
 	// server is empty for the host's own tools.
 	server, tool string
+	kind         toolKind
 	input        jsontext.Value
 }
 
-func (e *event) call(d *dialect) (call, error) {
-	c := call{tool: e.Tool, input: e.Input}
-	var err error
-	switch {
-	case e.Name == cursorShell:
-		c.tool = "Shell"
-		c.input, err = json.Marshal(shellInput{Command: e.Command})
-	case e.Name == cursorMCP:
-		c.server = cmp.Or(e.MCPServerName, unnamedServer)
-	case e.MCPContext.Server != "":
-		c.server, c.tool = e.MCPContext.Server, cmp.Or(e.MCPContext.Tool, e.Tool)
-	case strings.HasPrefix(e.Tool, "mcp__"):
+// toolKind also knows the names of other hosts' tools, since hosts borrow them from each other.
+func (e *event) toolKind() toolKind {
+	if e.server != "" {
+		return 0
+	}
+	kind := e.host.tools[e.Tool]
+	for _, other := range knownHosts() {
+		kind = cmp.Or(kind, other.tools[e.Tool])
+	}
+	return kind
+}
+
+func (e *event) call() (call, error) {
+	c := call{server: e.server, tool: e.Tool, kind: e.toolKind(), input: e.Input}
+	if c.server == "" && strings.HasPrefix(e.Tool, "mcp__") {
 		c.server, c.tool = splitMCPName(e.Tool, e.MCPServer.Name)
-	case d.name == Cursor && strings.HasPrefix(e.Tool, "MCP:"):
-		c.server, c.tool = unnamedServer, strings.TrimPrefix(e.Tool, "MCP:")
 	}
 	if c.tool == "" {
 		return call{}, errors.New("the hook's input has no tool_name")
 	}
-	if c.input.Kind() == '"' && d.name == Cursor && c.server != "" {
-		var text string
-		err = json.Unmarshal(c.input, &text)
-		c.input = jsontext.Value(text)
-	}
-	if err != nil || len(c.input) == 0 || c.input.Kind() == 'n' {
-		return call{}, errors.Join(errors.New("the hook's input has no tool_input"), err)
+	if len(c.input) == 0 || c.input.Kind() == 'n' {
+		return call{}, errors.New("the hook's input has no tool_input")
 	}
 	return c, nil
 }
@@ -75,25 +92,6 @@ func (c call) decode(into any) error {
 	return nil
 }
 
-// checkGeminiPaths refuses a path that Gemini CLI would read as another: it drops a leading @ and
-// any NUL, and decodes %XX. The rules would judge one file, and the tool would open a second.
-func (c call) checkGeminiPaths() error {
-	var in struct {
-		File   string `json:"file_path"`
-		Folder string `json:"dir_path"`
-	}
-	if err := c.decode(&in); err != nil {
-		return err
-	}
-	for _, path := range []string{in.File, in.Folder} {
-		decoded, err := url.PathUnescape(path)
-		if err == nil && decoded != path || strings.HasPrefix(path, "@") || strings.ContainsRune(path, 0) {
-			return fmt.Errorf("the host would read the path %q as another. Give the full path, with no leading @ and no %%XX escape", path)
-		}
-	}
-	return nil
-}
-
 // description is what the model says of the call in the call itself.
 func (c call) description() string {
 	var input struct {
@@ -114,22 +112,19 @@ type translator struct {
 }
 
 func (t translator) action(c call) (client.Action, error) {
-	if c.server != "" {
-		return t.tool(c), nil
-	}
-	switch c.tool {
-	case "Bash", "Shell", "run_shell_command":
+	switch c.kind {
+	case shellTool:
 		return t.shell(c)
-	case "Monitor":
+	case monitorTool:
 		if shell, err := t.shell(c); err == nil {
 			return shell, nil
 		}
 		return t.withoutDescription(c)
-	case "Agent", "Task", "PowerShell":
+	case describedTool:
 		return t.withoutDescription(c)
-	case "Write", "write_file", "Edit", "MultiEdit", "StrReplace", "replace", "NotebookEdit", "Delete":
+	case writeTool, deleteTool, notebookTool, replaceTool, lineReplaceTool, multiReplaceTool, guessingReplaceTool:
 		return t.edit(c)
-	case "apply_patch":
+	case patchTool:
 		return t.patch(c)
 	}
 	return t.tool(c), nil
@@ -143,7 +138,6 @@ func (t translator) tool(c call) client.Action {
 	return a
 }
 
-// withoutDescription drops the label that a model words anew on each retry.
 func (t translator) withoutDescription(c call) (client.Action, error) {
 	var fields map[string]jsontext.Value
 	err := c.decode(&fields)

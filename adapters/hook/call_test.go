@@ -239,6 +239,9 @@ func TestTheAgentsLastWordsExplainACall(t *testing.T) {
 			{`{"role":"assistant","message":{"content":[{"type":"text","text":"` + said + `"}]}}`, said},
 			{`{"type":"gemini","content":"` + strings.Repeat("é ", 5000) + `"}`, strings.Repeat("é ", 998) + "é…"},
 		} {
+			if r.host = hook.ClaudeCode; strings.Contains(c.transcript, `"gemini"`) {
+				r.host = hook.Gemini
+			}
 			event := r.shell(fmt.Sprint("deploy ", i), `"transcript_path":`+js(r.file("transcript", c.transcript)))
 			equal(r.t, fmt.Sprint("explanation ", i), r.submitted(event).Explanation, c.want)
 		}

@@ -4,15 +4,22 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/countersign-bot/countersign/adapters/hook/realpath"
 )
 
 // Closed are the folders and files, by their real paths, that a host's sandbox keeps from the agent.
 type Closed []string
 
-// OpenedBy reports whether a setting that gives commands a path would outrank one of those denials.
-// Hosts follow the more specific entry, so a folder around a closed one opens nothing. A relative
-// path starts in base.
-func (closed Closed) OpenedBy(path, home, base string) bool {
+func (closed Closed) holds(path string) bool {
+	path = realpath.Of(path)
+	return slices.ContainsFunc(closed, func(folder string) bool { return realpath.Contains(folder, path) })
+}
+
+// openedBy reports whether a setting that gives commands this path would open a closed one. Hosts follow the
+// more specific entry: with /data/db closed, /data/db/key and /data/* open something, and /data does not.
+// A relative path starts in base.
+func (closed Closed) openedBy(path, home, base string) bool {
 	if rest, ok := strings.CutPrefix(path, "~"); ok {
 		path = home + rest
 	} else if !filepath.IsAbs(path) {
@@ -23,12 +30,8 @@ func (closed Closed) OpenedBy(path, home, base string) bool {
 	if wildcard >= 0 {
 		path = filepath.Dir(path[:wildcard+1])
 	}
-	if resolved, err := resolve(path); err == nil {
-		path = resolved
-	}
+	path = realpath.Of(path)
 	return slices.ContainsFunc(closed, func(folder string) bool {
-		_, inside := within(folder, path)
-		_, around := within(path, folder)
-		return inside || around && wildcard >= 0
+		return realpath.Contains(folder, path) || wildcard >= 0 && realpath.Contains(path, folder)
 	})
 }

@@ -3,17 +3,20 @@ package hook
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/adapters/hook/realpath"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
-// steers reports whether the call is Claude Code's own way to ask its user.
-func (c *carrier) steers(tool call) bool {
-	return c.dialect.name == ClaudeCode && tool.server == "" && (tool.tool == planTool || tool.tool == questionTool)
+// userTool returns what has our reviewers answer this call in the user's place. It is nil for any other call.
+func (c *carrier) userTool(tool call) func(*carrier, context.Context, call) (answer, error) {
+	if tool.server != "" {
+		return nil
+	}
+	return c.host.userTools[tool.tool]
 }
 
 func (c *carrier) translator() translator {
@@ -31,25 +34,30 @@ func (c *carrier) decide(ctx context.Context) (answer, error) {
 		}
 	}
 	tool, err := c.toolCall()
-	if err == nil && c.dialect.name == Gemini && tool.server == "" {
-		err = tool.checkGeminiPaths()
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return answer{}, err
-	case c.options.splitMCP && c.event.Name == "preToolUse" && tool.server != "":
-		return allow("This call is checked in " + cursorMCP + "."), nil
-	case c.steers(tool) && tool.tool == planTool:
-		return c.reviewPlan(ctx, tool)
-	case c.steers(tool):
-		return c.askQuestions(ctx, tool)
 	}
+	if c.host.precheck != nil {
+		if early, err := c.host.precheck(c, tool); err != nil {
+			return answer{}, err
+		} else if early != nil {
+			return *early, nil
+		}
+	}
+	if ask := c.userTool(tool); ask != nil {
+		return ask(c, ctx, tool)
+	}
+	return c.decideAction(ctx, tool)
+}
+
+func (c *carrier) decideAction(ctx context.Context, tool call) (answer, error) {
 	action, err := c.action(ctx, tool)
 	switch {
 	case err != nil:
 		return answer{}, err
 	case c.touchesKey(action):
-		return answer{reason: (&client.Verdict{Reason: "It names the hook's key, which is not for the agent."}).Denial()}, nil
+		keyDenial := client.Verdict{Reason: "It names the hook's key, which is not for the agent."}
+		return answer{reason: keyDenial.Denial()}, nil
 	case c.draftsPlan(action):
 		return answer{allow: true, abstain: true}, nil
 	}
@@ -61,7 +69,7 @@ func (c *carrier) decide(ctx context.Context) (answer, error) {
 	if err != nil || !a.allow {
 		return a, err
 	}
-	// An explicit allow would lift the host's plan mode.
+	// In plan mode the host refuses all but reading. An explicit allow would override that, so we only abstain.
 	a.abstain = c.event.PermissionMode == "plan" && !fitsPlanMode(tool)
 	if a.input == nil {
 		a.input, err = c.inSession(tool)
@@ -87,27 +95,13 @@ func (c *carrier) touchesKey(a client.Action) bool {
 	return strings.Contains(a.Command, tail) || strings.Contains(a.Path, tail) || strings.Contains(string(a.Input), tail) || c.reachesKey(a)
 }
 
-func planFolder(d *dialect, getenv func(string) string) string {
-	if d.name != ClaudeCode {
-		return ""
-	}
-	if config := getenv("CLAUDE_CONFIG_DIR"); config != "" {
-		return filepath.Join(config, "plans")
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(home, ".claude", "plans")
-}
-
 // draftsPlan reports whether the model is writing the file that ExitPlanMode will submit.
 // That has to be possible before any plan is approved.
 func (c *carrier) draftsPlan(a client.Action) bool {
 	if c.plans == "" || c.event.PermissionMode != "plan" || a.Kind != client.ActionEdit || filepath.Ext(a.Path) != ".md" {
 		return false
 	}
-	config, err := resolve(filepath.Dir(c.plans))
+	config, err := realpath.Strict(filepath.Dir(c.plans))
 	folder := filepath.Dir(a.Path)
 	return folder == c.plans || err == nil && folder == filepath.Join(config, filepath.Base(c.plans))
 }

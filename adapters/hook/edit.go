@@ -35,7 +35,7 @@ func (c call) editedPath() string {
 		Patch string `json:"command"`
 	}
 	_ = c.decode(&in) // It was read once to make the edit.
-	if files, _ := splitPatch(in.Patch); c.tool == "apply_patch" && len(files) > 0 {
+	if files, _ := splitPatch(in.Patch); c.kind == patchTool && len(files) > 0 {
 		return files[0].path
 	}
 	return in.path()
@@ -53,7 +53,7 @@ func (r replacement) everywhere() bool { return r.ReplaceAll || r.AllowMultiple 
 
 // apply reports false unless the old text is there, letter for letter, as often as the call allows,
 // and the result is small enough to show.
-func (r replacement) apply(tool, text string) (string, bool) {
+func (r replacement) apply(kind toolKind, text string) (string, bool) {
 	before, after := r.Old, *r.New
 	if before == "" {
 		return after, text == ""
@@ -65,8 +65,8 @@ func (r replacement) apply(tool, text string) (string, bool) {
 	if count == 0 || count > 1 && !r.everywhere() || len(text)+count*(len(after)-len(before)) > maxShownBytes {
 		return "", false
 	}
-	if (tool == "Edit" || tool == "MultiEdit") && after == "" && !strings.HasSuffix(before, "\n") && strings.Contains(text, before+"\n") {
-		before += "\n" // Claude Code deletes the line end too, which can pull the next line into a comment.
+	if (kind == lineReplaceTool || kind == multiReplaceTool) && after == "" && !strings.HasSuffix(before, "\n") && strings.Contains(text, before+"\n") {
+		before += "\n" // That can pull the next line into a comment.
 	}
 	text = strings.ReplaceAll(text, before, after)
 	if crlf {
@@ -89,17 +89,17 @@ func (t translator) edit(c call) (client.Action, error) {
 		return client.Action{}, err
 	}
 	switch content := cmp.Or(in.Content, in.Contents); {
-	case c.tool == "Delete":
+	case c.kind == deleteTool:
 		return file.deleted(), nil
-	case c.tool == "NotebookEdit":
+	case c.kind == notebookTool:
 		return file.excerpt("", in.NewSource, strings.TrimSpace(fmt.Sprintf("One notebook cell: %s %s %s",
 			cmp.Or(in.EditMode, "replace"), in.CellType, in.CellID))), nil
-	case content != nil && (c.tool == "Write" || c.tool == "write_file"):
+	case content != nil && c.kind == writeTool:
 		return file.rewritten(*content), nil
-	case c.tool == "MultiEdit":
-		return file.replaced(c.tool, in.Edits)
+	case c.kind == multiReplaceTool:
+		return file.replaced(c, in.Edits)
 	}
-	return file.replaced(c.tool, []replacement{in.replacement})
+	return file.replaced(c, []replacement{in.replacement})
 }
 
 func (f target) rewritten(text string) client.Action {
@@ -125,27 +125,27 @@ func (f target) excerpt(before, after, shown string) client.Action {
 	}
 }
 
-func (f target) replaced(tool string, edits []replacement) (client.Action, error) {
+func (f target) replaced(c call, edits []replacement) (client.Action, error) {
 	if len(edits) == 0 {
-		return client.Action{}, fmt.Errorf("the input of %s has no edits", tool)
+		return client.Action{}, fmt.Errorf("the input of %s has no edits", c.tool)
 	}
 	text, ok := f.text, f.whole
 	for _, edit := range edits {
 		if edit.New == nil {
-			return client.Action{}, fmt.Errorf("the input of %s has no new text", tool)
+			return client.Action{}, fmt.Errorf("the input of %s has no new text", c.tool)
 		}
 		if ok {
-			text, ok = edit.apply(tool, text)
+			text, ok = edit.apply(c.kind, text)
 		}
 	}
 	switch {
 	case ok:
 		return f.rewritten(text), nil
-	case tool == "replace" && f.whole && !f.exists:
-		// Gemini CLI would search the workspace for a file of that name, and edit that.
+	case c.kind == guessingReplaceTool && f.whole && !f.exists:
+		// The host would search the workspace for a file of that name, and edit that.
 		return client.Action{}, fmt.Errorf("%s does not exist. Give the file's full path", f.path)
-	case tool == "replace" && f.whole:
-		// Gemini CLI would guess at a near match, or have a model rewrite the edit.
+	case c.kind == guessingReplaceTool && f.whole:
+		// The host would guess at a near match, or have a model rewrite the edit.
 		return client.Action{}, fmt.Errorf("old_string does not match %s exactly once, so the result can't be shown. "+
 			"Read the file again and copy the text letter for letter", f.path)
 	}

@@ -1,6 +1,8 @@
 // Package hook puts Countersign in front of a coding agent. The agent's host starts it for each
 // event, with JSON on standard input, and reads the reply in its own dialect.
 //
+// What differs between hosts is in one file for each, such as host_claude.go, with what the installer needs to know of it.
+//
 // Hosts run the tool when a hook crashes or times out, so every failure here ends as a deny.
 package hook
 
@@ -45,19 +47,23 @@ type Process struct {
 
 // Run answers one event and returns the exit code. When ctx ends, it denies.
 func Run(ctx context.Context, p Process) int {
-	d, flags := splitHost(p.Args)
-	if d == nil {
+	host, flags := splitHost(p.Args)
+	if host == nil {
 		return block(p.Stderr, fmt.Sprintf("Countersign blocked this call: its hook was started without a known host. Use `countersign hook %s`.",
 			strings.Join(Hosts(), "|")))
 	}
-	r := &run{dialect: d, process: p}
-	r.options, r.badOptions = parseOptions(d, flags)
+	r := &run{host: host, process: p}
+	r.options, r.badOptions = parseOptions(host, flags)
 	answer := r.supervise(ctx)
 
 	if answer.warning != "" {
 		_, _ = fmt.Fprintln(p.Stderr, visible.Text(answer.warning))
 	}
-	if err := d.write(p.Stdout, r.event.Load(), answer); err != nil {
+	e := r.event.Load()
+	if host.echoesDenials && e != nil && e.stage == beforeCall && !answer.allow {
+		openMemory(r.options.stateDir, e.SessionID).keepDenial(visible.Text(answer.reason))
+	}
+	if err := host.write(p.Stdout, e, answer); err != nil {
 		return block(p.Stderr, failure(err).reason)
 	}
 	return 0
@@ -70,7 +76,7 @@ func block(stderr io.Writer, reason string) int {
 
 // run is one start of the hook.
 type run struct {
-	dialect    *dialect
+	host       *Host
 	process    Process
 	options    options
 	badOptions error
@@ -117,7 +123,7 @@ func (r *run) failed(err error) answer {
 }
 
 func (r *run) handle(ctx context.Context) (answer, error) {
-	e, err := readEvent(r.process.Stdin, r.dialect)
+	e, err := readEvent(r.process.Stdin, r.host)
 	r.event.Store(e)
 	if err := errors.Join(r.badOptions, err); err != nil {
 		return answer{}, err
@@ -132,14 +138,16 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 	}
 	c := &carrier{
 		api:     client.New(cmp.Or(r.options.url, getenv("COUNTERSIGN_URL"), client.DefaultURL), key),
-		dialect: r.dialect,
+		host:    r.host,
 		options: r.options,
 		event:   e,
-		session: e.session(r.dialect, r.options, r.process),
-		memory:  openMemory(r.options.stateDir, e.sessionID()),
-		plans:   planFolder(r.dialect, getenv),
+		session: e.session(r.options, r.process),
+		memory:  openMemory(r.options.stateDir, e.SessionID),
 		home:    getenv("HOME"),
 		disk:    true,
+	}
+	if r.host.planFolder != nil {
+		c.plans = r.host.planFolder(getenv)
 	}
 	if r.process.Transport != nil {
 		c.api.HTTP.Transport = r.process.Transport
@@ -149,7 +157,7 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 		return c.decide(ctx)
 	case afterCall:
 		if c.sandboxed() {
-			c.recallAllowed()
+			c.undoLetOut()
 		}
 		return c.reportOutcome(ctx)
 	case prompted:
@@ -162,7 +170,7 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 // carrier takes one event to the server.
 type carrier struct {
 	api     *client.Client
-	dialect *dialect
+	host    *Host
 	options options
 	event   *event
 	session client.SessionInfo

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 
@@ -53,9 +54,34 @@ func (m memory) forget(name string) {
 	}
 }
 
+// denials is the folder for the texts of the session's denials.
+func (m memory) denials() memory {
+	if m.folder == "" {
+		return m
+	}
+	return memory{folder: filepath.Join(m.folder, "denials")}
+}
+
+func (m memory) keepDenial(text string) { m.denials().keep(text, text) }
+
+// recallDenials returns the start of each, since a host may shorten what it quotes.
+func (m memory) recallDenials() (starts []string) {
+	const quotedBytes = 100
+	folder := m.denials().folder
+	notes, _ := os.ReadDir(folder) // There is none until the first denial.
+	for _, note := range notes {
+		text, _ := os.ReadFile(filepath.Join(folder, note.Name()))
+		if text = bytes.TrimSpace(text); len(text) > 0 {
+			starts = append(starts, string(text[:min(len(text), quotedBytes)]))
+		}
+	}
+	return starts
+}
+
 // tidy removes the session's folder unless a note in it still waits for the session to resume.
 func (m memory) tidy() {
 	if m.folder != "" {
+		_ = os.RemoveAll(m.denials().folder)
 		_ = os.Remove(m.folder)
 	}
 }

@@ -56,19 +56,19 @@ func Flags() string {
 
 // splitHost finds the host's name wherever it stands, so that even a garbled command line is
 // answered in the right dialect.
-func splitHost(args []string) (*dialect, []string) {
+func splitHost(args []string) (*Host, []string) {
 	for i, arg := range args {
-		if d := dialectOf(arg); d != nil {
-			return d, slices.Delete(slices.Clone(args), i, i+1)
+		if h := HostNamed(arg); h != nil {
+			return h, slices.Delete(slices.Clone(args), i, i+1)
 		}
 	}
 	return nil, nil
 }
 
 // parseOptions returns a usable wait even with an error.
-func parseOptions(d *dialect, args []string) (options, error) {
+func parseOptions(h *Host, args []string) (options, error) {
 	var o options
-	set := o.flags(d.defaultWait)
+	set := o.flags(h.defaultWait)
 	err := set.Parse(args)
 	switch {
 	case err != nil:
@@ -80,7 +80,7 @@ func parseOptions(d *dialect, args []string) (options, error) {
 		err = errors.New("--mode must be execute or investigate")
 	}
 	if err != nil {
-		return options{wait: d.defaultWait}, fmt.Errorf("the hook's command line is wrong: %w. See `countersign hook --help`", err)
+		return options{wait: h.defaultWait}, fmt.Errorf("the hook's command line is wrong: %w. See `countersign hook --help`", err)
 	}
 	return o, nil
 }

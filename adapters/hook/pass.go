@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// passLife is under a permit's default life.
+// passLife is shorter than the time that an approval lasts by default.
 const passLife = 10 * time.Minute
 
 // passes is a folder of notes from one start of the hook to a later one. Each is named by a hash, and holds only

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -68,11 +69,11 @@ func (c *carrier) endSession(ctx context.Context) error {
 // reportOutcome records how a call ended, and hands the model any comment that came with its approval.
 func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	tool, err := c.toolCall()
-	if err != nil || c.steers(tool) {
+	if err != nil || c.userTool(tool) != nil {
 		return answer{}, err
 	}
-	outcome, detail := c.event.outcome(c.dialect)
-	if outcome == client.CallDenied && strings.Contains(detail, "Countersign") || outcome == client.CallError && c.dialect.name == Cursor && strings.HasPrefix(detail, "Countersign ") {
+	outcome, detail := c.event.outcome()
+	if c.isOwnDenial(outcome, detail) {
 		return answer{}, nil // Our own denial is on record already.
 	}
 	// The file has changed by now, so the call's own words are all there is to report.
@@ -83,7 +84,7 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	report := client.CallReport{
-		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.likeness(tool), Outcome: outcome, Detail: clip.Prose(detail, maxAccountRunes),
+		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.fingerprint(tool), Outcome: outcome, Detail: clip.Prose(detail, maxAccountRunes),
 	}
 	var a answer
 	for _, id := range []string{report.AskedAs, report.CallID} {
@@ -101,31 +102,24 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	return a, nil
 }
 
-func (e *event) outcome(d *dialect) (outcome, detail string) {
-	switch {
-	case e.Name == "PermissionDenied" || e.FailureType == "permission_denied":
-		return client.CallDenied, cmp.Or(e.Reason, e.ErrorMessage)
-	case e.Name == "PostToolUseFailure" || e.Name == "postToolUseFailure":
-		return client.CallError, cmp.Or(e.Error, e.ErrorMessage, e.FailureType)
+// isOwnDenial reports whether the host is only handing back a denial that the hook gave in this session.
+// An error has to start with it, since a command that did run may print one too.
+func (c *carrier) isOwnDenial(outcome, detail string) bool {
+	return outcome != client.CallOK && slices.ContainsFunc(c.memory.recallDenials(), func(denial string) bool {
+		return strings.HasPrefix(detail, denial) || outcome == client.CallDenied && strings.Contains(detail, denial)
+	})
+}
+
+func (e *event) outcome() (outcome, detail string) {
+	if e.host.outcome != nil {
+		return e.host.outcome(e)
 	}
-	codexCommand := d.name == Codex && e.Tool == "Bash"
-	if codexCommand {
-		switch status, found := exitStatus(e.TranscriptPath, e.ToolUseID); {
-		case found && status != 0:
-			return client.CallError, "exit status " + strconv.Itoa(status)
-		case found:
-			return client.CallOK, ""
-		}
-	}
-	response := e.Response
-	if len(response) == 0 {
-		response = e.Output
-	}
-	if problem := troubleIn(response, e.Tool); problem != "" {
+	return e.responseOutcome()
+}
+
+func (e *event) responseOutcome() (outcome, detail string) {
+	if problem := troubleIn(e.Response, e.toolKind()); problem != "" {
 		return client.CallError, problem
-	}
-	if codexCommand {
-		return client.CallOK, "It ran. Codex did not give its exit status."
 	}
 	return client.CallOK, ""
 }
@@ -136,7 +130,7 @@ var exitLine = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // troubleIn finds a failure in a response that the host delivered as if all went well.
-func troubleIn(response jsontext.Value, tool string) string {
+func troubleIn(response jsontext.Value, kind toolKind) string {
 	var result struct {
 		IsError    bool           `json:"isError"`
 		ExitCode   int            `json:"exit_code,case:ignore"`
@@ -164,7 +158,7 @@ func troubleIn(response jsontext.Value, tool string) string {
 		return cmp.Or(failure.Message, "The tool reported an error.")
 	case textOf(result.Error) != "":
 		return textOf(result.Error)
-	case text != "" && (tool == "Bash" || tool == "apply_patch" || tool == "run_shell_command"):
+	case text != "" && (kind == shellTool || kind == patchTool):
 		if match := exitLine().FindStringSubmatch(text); match != nil {
 			return "exit status " + match[1]
 		}

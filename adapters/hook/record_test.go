@@ -2,6 +2,7 @@ package hook_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -87,6 +88,33 @@ func TestOutcomesAreOnRecord(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOnlyTheHooksOwnDenialIsNotReportedAgain(t *testing.T) {
+	const denial = "Countersign denied this call. Move it to the trash."
+	for _, c := range []struct {
+		host, event, fields string
+		reported            bool
+	}{
+		{hook.ClaudeCode, "PermissionDenied", `"reason":"A hook said: ` + denial + `"`, false},
+		{hook.ClaudeCode, "PermissionDenied", `"reason":"It would delete Countersign's folder."`, true},
+		{hook.ClaudeCode, "PostToolUseFailure", `"error":"Exit code 1\n` + denial + `"`, true},
+		{hook.Cursor, "postToolUseFailure", `"failure_type":"permission_denied","error_message":"` + denial + `"`, false},
+		{hook.Cursor, "postToolUseFailure", `"failure_type":"error","error_message":"` + denial + `"`, false},
+		{hook.Cursor, "postToolUseFailure", `"failure_type":"error","error_message":"Countersign is a folder"`, true},
+	} {
+		withRig(t, c.host, func(r *rig) {
+			const input = `{"command":"rm -rf build"}`
+			r.wantDenied(r.run(r.before(r.shellTool(), input, `"tool_use_id":"call"`)), denial)
+			r.run(r.event(named(c.event), `"tool_name":"`+r.shellTool()+`","tool_input":`+input+`,"tool_use_id":"call",`+c.fields))
+			time.Sleep(time.Second)
+			events := testkit.Must(r.ada.Activity(r.t.Context(), client.ActivityFilter{Kind: "tool_call"}))(r.t).Items
+			equal(r.t, "that it is reported: "+c.fields, events[0].Call.HostReported, c.reported)
+
+			r.run(r.event([3]string{"SessionEnd", "SessionEnd", "sessionEnd"}, `"reason":"exit"`))
+			equal(r.t, "the notes that are left", len(testkit.Must(os.ReadDir(r.state))(r.t)), 0)
+		})
+	}
 }
 
 func TestTheEndOfASessionEndsItsGrants(t *testing.T) {

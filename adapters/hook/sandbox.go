@@ -2,7 +2,6 @@ package hook
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -14,20 +13,23 @@ import (
 
 // The kinds of pass.
 const (
-	// atPrompt answers the host's own prompt for a command that was let out.
+	// atPrompt has the hook say yes when the host asks whether this command may leave the sandbox.
 	atPrompt = "prompt"
-	// atRetry says that we told Codex's model to ask to leave, so that its asking adds no need. It allows nothing.
+	// atRetry says that we told the model to send this command again with a request to leave the sandbox.
+	// That request then does not make it another action, which would need another approval.
 	atRetry = "retry"
 )
 
-// unruled goes before a command that leaves Codex's sandbox. While it has a path to hide, Codex keeps a command
-// that its own rules allow inside. No such rule covers this line, so it asks, and lets out what is approved.
-const unruled = "true; "
-
 // sandboxed reports whether the installer has switched on the host's sandbox.
-func (c *carrier) sandboxed() bool { return c.options.passes != "" }
+func (c *carrier) sandboxed() bool { return c.options.passes != "" && c.host.sandbox != nil }
 
-func (c *carrier) passes() passes { return passes(c.options.passes) }
+func (c *carrier) issuePass(kind, command string) error {
+	return passes(c.options.passes).issue(c.passName(kind, command))
+}
+
+func (c *carrier) takePass(kind, command string) bool {
+	return passes(c.options.passes).take(c.passName(kind, command))
+}
 
 // passName binds a pass to a session, a folder, a tool and a command.
 func (c *carrier) passName(kind, command string) string {
@@ -37,25 +39,25 @@ func (c *carrier) passName(kind, command string) string {
 // command is the text of a shell command or a patch. Other calls don't meet the sandbox.
 func (e *event) command() string {
 	var in shellInput
-	if !slices.Contains([]string{"Bash", "Monitor", "apply_patch"}, e.Tool) || json.Unmarshal(e.Input, &in, jsontext.AllowInvalidUTF8(true)) != nil {
+	if !slices.Contains([]toolKind{shellTool, monitorTool, patchTool}, e.toolKind()) || json.Unmarshal(e.Input, &in, jsontext.AllowInvalidUTF8(true)) != nil {
 		return ""
 	}
 	return in.Command
 }
 
-// answerPrompt speaks for the user where the host asks again about a call that was let out.
+// answerPrompt says yes when the host asks whether a command that we let out may leave. It leaves any other prompt to the user.
 func (c *carrier) answerPrompt() answer {
-	return answer{allow: true, abstain: !c.passes().take(c.passName(atPrompt, c.event.command()))}
+	return answer{allow: true, abstain: !c.takePass(atPrompt, c.event.command())}
 }
 
-// declareExit makes a command that would run outside the sandbox say so, where its input does not.
+// declareExit marks the input of a command that would run outside the sandbox, so that the rules see that it needs the host.
 func (c *carrier) declareExit() error {
 	command := c.event.command()
-	if command == "" || c.event.Tool == "apply_patch" {
+	if command == "" || c.event.toolKind() == patchTool {
 		return nil
 	}
-	excluded, err := c.projectOpensSandbox(command)
-	if asked, _ := c.escalation(); err == nil && (excluded || asked && !c.passes().take(c.passName(atRetry, command))) {
+	leaves, err := c.host.sandbox.leaves(c, command)
+	if err == nil && leaves {
 		c.event.Input, err = unsandboxed(c.event.Input)
 	}
 	return err
@@ -67,20 +69,7 @@ func (c *carrier) authorizeSandboxed(ctx context.Context, tool call, action clie
 	if err != nil || !a.allow || a.verdict == nil || a.verdict.Needs == "" || c.event.PermissionMode == "plan" {
 		return a, err
 	}
-	command := c.event.command()
-	asked, known := c.escalation()
-	switch {
-	case c.event.Tool == "Monitor":
-		return c.sendBack(ctx, a, "with the Bash tool, which can leave it"), nil
-	case known && !asked:
-		return c.sendBack(ctx, a, `with "sandbox_permissions": "require_escalated"`), c.passes().issue(c.passName(atRetry, command))
-	case asked:
-		command = unruled + command
-		a.input, err = json.Marshal(shellInput{Command: command})
-	case c.dialect.name == ClaudeCode:
-		a.input, err = unsandboxed(c.event.Input)
-	}
-	return a, errors.Join(err, c.passes().issue(c.passName(atPrompt, command)))
+	return c.host.sandbox.letOut(ctx, c, a)
 }
 
 // sendBack stops a call that can't leave the sandbox as it was sent, and would fail part of the way.
@@ -102,11 +91,12 @@ func unsandboxed(input jsontext.Value) (jsontext.Value, error) {
 	return json.Marshal(fields, json.Deterministic(true))
 }
 
-// recallAllowed drops a pass that the host never asked for, and has the outcome reported for the command as it was allowed.
-func (c *carrier) recallAllowed() {
+// undoLetOut runs after a call. It drops a pass that the host never asked for, and takes our
+// prefix off the command, so that the outcome is reported for the command that was allowed.
+func (c *carrier) undoLetOut() {
 	command := c.event.command()
-	c.passes().take(c.passName(atPrompt, command))
-	if allowed, changed := strings.CutPrefix(command, unruled); changed && c.dialect.name == Codex {
+	c.takePass(atPrompt, command)
+	if allowed := strings.TrimPrefix(command, c.host.sandbox.exitPrefix); allowed != command {
 		c.event.Input, _ = json.Marshal(shellInput{Command: allowed}, jsontext.AllowInvalidUTF8(true)) // A string always fits.
 	}
 }

@@ -20,7 +20,7 @@ func Survey(ctx context.Context, api *client.Client, a client.Action, workspace 
 	return surveyWith(ctx, api, a, workspace, nil)
 }
 
-// surveyWith looks out for the own patterns as well as the server's.
+// surveyWith looks out for the paths in own, as well as those that the server's rules guard.
 func surveyWith(ctx context.Context, api *client.Client, a client.Action, workspace string, own []policy.Guarded) (*client.Disk, error) {
 	guarded := func() ([]policy.Guarded, error) {
 		reply, err := promptly(ctx, api.GuardedPaths)
@@ -61,7 +61,7 @@ func (c *carrier) action(ctx context.Context, tool call) (client.Action, error) 
 	}
 	named := a
 	if a.Kind == client.ActionEdit {
-		// Its path is the file's real one by now.
+		// a.Path has its links resolved. The survey needs the name that the agent used, to find those links.
 		named.Cwd, named.Path = t.cwd, cmp.Or(tool.editedPath(), a.Path)
 	}
 	var own []policy.Guarded

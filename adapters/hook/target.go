@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/adapters/hook/realpath"
 )
 
 // maxShownBytes is the server's limit for the text of an edit.
@@ -38,7 +40,7 @@ func (t translator) target(path string) (target, error) {
 		}
 		path = filepath.Join(home, rest)
 	}
-	resolved, err := resolve(path)
+	resolved, err := realpath.Strict(path)
 	if err != nil {
 		return target{}, fmt.Errorf("the target %s can't be found: %w", path, err)
 	}
@@ -47,25 +49,12 @@ func (t translator) target(path string) (target, error) {
 		return target{}, fmt.Errorf("the target can't be read: %w", err)
 	}
 	// The server can't see links. It gets the real path, spelled under the workspace if it lies there.
-	if root, err := resolve(t.workspace); err == nil && t.workspace != "" {
-		if relative, ok := within(root, resolved); ok {
+	if root, err := realpath.Strict(t.workspace); err == nil && t.workspace != "" {
+		if relative, ok := realpath.Within(root, resolved); ok {
 			found.path = filepath.Join(t.workspace, relative)
 		}
 	}
 	return found, nil
-}
-
-// resolve follows the symbolic links in a path whose end may not exist yet.
-func resolve(path string) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
-	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
-		return resolved, err
-	}
-	if _, err := os.Lstat(path); err == nil {
-		return "", fmt.Errorf("%s is a link to nothing. Name the file that it points to", path)
-	}
-	folder, err := resolve(filepath.Dir(path))
-	return filepath.Join(folder, filepath.Base(path)), err
 }
 
 func readTarget(path string) (target, error) {

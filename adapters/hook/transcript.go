@@ -104,13 +104,3 @@ func entries(path string) iter.Seq[*entry] {
 		}
 	}
 }
-
-// exitStatus finds a command's status in Codex's transcript. Its event has the output alone.
-func exitStatus(path, callID string) (int, bool) {
-	for e := range entries(path) {
-		if e.Payload != nil && e.Payload.Item.ID == callID && e.Payload.Item.ExitCode != nil {
-			return *e.Payload.Item.ExitCode, true
-		}
-	}
-	return 0, false
-}

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/countersign-bot/countersign/adapters/hook/realpath"
 )
 
 // file is one of the user's files, as it was read.
@@ -18,7 +20,7 @@ type file struct {
 
 // readFile takes a missing file for an empty one. A link into a folder of dotfiles stays a link.
 func readFile(path string) (file, error) {
-	f := file{path: resolve(path), mode: 0o600}
+	f := file{path: realpath.Of(path), mode: 0o600}
 	if info, err := os.Stat(f.path); err == nil {
 		f.mode = info.Mode().Perm()
 	}

@@ -51,16 +51,23 @@ type Options struct {
 	SecretVariables []string
 }
 
-// forUser reports whether the settings to change are the user's own.
-func (o Options) forUser() bool {
-	h, _ := hostOf(o.Host)
-	return o.Settings == "" || o.Settings == h.settingsPath(o.Home, o.Getenv)
+func (o Options) host() (*hook.Host, error) {
+	if h := hook.HostNamed(o.Host); h != nil {
+		return h, nil
+	}
+	return nil, fmt.Errorf("there is no host called %q: use %s", o.Host, strings.Join(hook.Hosts(), ", "))
+}
+
+// userSettings is the path of the user's own settings for a host.
+func (o Options) userSettings(h *hook.Host) string {
+	usual := filepath.Join(cmp.Or(o.Getenv(h.Setup.HomeVariable), o.Home), h.Setup.Folder)
+	return filepath.Join(cmp.Or(o.Getenv(h.Setup.FolderVariable), usual), h.Setup.File)
 }
 
 // files returns the settings to change, and the file for their key. Other settings than the user's
 // get their own key file if they bring a key, so that one project's agent never replaces another's.
-func (o Options) files(h host) (path, keyFile string) {
-	users := h.settingsPath(o.Home, o.Getenv)
+func (o Options) files(h *hook.Host) (path, keyFile string) {
+	users := o.userSettings(h)
 	path = cmp.Or(o.Settings, users)
 	own := o.stemFor(path) + ".key"
 	if _, err := os.Stat(own); path != users && (err == nil || o.Key != "") {
@@ -78,7 +85,7 @@ func (o Options) stemFor(settingsPath string) string {
 
 // Install merges the hook into the host's settings, tests it, and reports to out.
 func Install(ctx context.Context, o Options, out io.Writer) error {
-	h, err := hostOf(o.Host)
+	h, err := o.host()
 	switch {
 	case err != nil:
 		return err
@@ -91,8 +98,8 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if h.strictJSON && !p.edited.document.IsStandard() {
-		return p.settings.unchanged(fmt.Errorf("it has a comment or a trailing comma, so %s would skip it and run no hook", h.title))
+	if h.Setup.StrictJSON && !p.edited.Standard() {
+		return p.settings.unchanged(fmt.Errorf("it has a comment or a trailing comma, so %s would skip it and run no hook", h.Title))
 	}
 	key, err := o.findKey(p.keyFile)
 	if err != nil {
@@ -111,25 +118,25 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 		return err
 	}
 	where := p.path
-	if h.name == hook.Gemini && o.forUser() {
-		where += " and, for untrusted folders, to " + extensionFolder(p.path)
+	if folder := p.extensionFolder(); folder != "" {
+		where += " and, for untrusted folders, to " + folder
 	}
 	_, _ = fmt.Fprintf(out, "Added the hook to %s. It waits up to %s for people.\nIts key is in %s. %s\n\n%s\nSelf-test:\n",
 		where, o.Wait, p.keyFile, p.server.keyStanding, p.sandboxReport())
 	if err := selfTest(ctx, h, p.command, out); err != nil {
 		return err
 	}
-	if name := p.edited.switchedOff(); name != "" {
-		return fmt.Errorf("%s will not run the hook while %s in %s switches hooks off. Remove that setting", h.title, name, p.path)
+	if name := p.switchedOff(); name != "" {
+		return fmt.Errorf("%s will not run the hook while %s in %s switches hooks off. Remove that setting", h.Title, name, p.path)
 	}
 	_, err = fmt.Fprintf(out, "\nWhat can still get through:\n%s\nNext: %s\nDon't leave this key in the environment from which %s starts: the agent's commands could inherit it.\n",
-		bullets(p.gaps(o)), h.next, h.title)
+		bullets(p.gaps(o)), h.Setup.Next, h.Title)
 	return err
 }
 
 // Uninstall takes back all that Install did to the host's settings, and leaves all else.
 func Uninstall(o Options, out io.Writer) error {
-	h, err := hostOf(o.Host)
+	h, err := o.host()
 	if err != nil {
 		return err
 	}
@@ -144,10 +151,8 @@ func Uninstall(o Options, out io.Writer) error {
 	if err := p.write(); err != nil {
 		return err
 	}
-	if h.name == hook.Gemini && o.forUser() {
-		if err := removeExtension(p.path); err != nil {
-			return err
-		}
+	if err := p.removeExtension(); err != nil {
+		return err
 	}
 	restored := "There is no record of other changes, so any sandbox settings in it stay."
 	if p.earlier.Installed != "" {

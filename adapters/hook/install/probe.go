@@ -17,40 +17,45 @@ import (
 const probeLimit = 20 * time.Second
 
 // probe starts the host's kind of sandbox once. A kernel or a container may forbid one that is installed.
-func probe(ctx context.Context, h host) error {
-	// Codex brings a bubblewrap of its own, and is too old for us if it knows no profiles.
-	if _, err := exec.LookPath("codex"); err == nil && h.name == hook.Codex {
-		home, err := os.MkdirTemp("", "countersign-probe")
+func probe(ctx context.Context, h *hook.Host) error {
+	sandbox := h.Setup.Sandbox
+	if sandbox.OwnProbe != nil {
+		scratch, err := os.MkdirTemp("", "countersign-probe")
 		if err != nil {
 			return err
 		}
-		defer func() { _ = os.RemoveAll(home) }()
-		return start(ctx, []string{"CODEX_HOME=" + home}, "codex", "sandbox", "--cd", home, "--permission-profile", ":read-only", "true")
+		defer func() { _ = os.RemoveAll(scratch) }()
+		own := sandbox.OwnProbe(scratch)
+		if _, err := exec.LookPath(own.Program); err == nil {
+			return start(ctx, own)
+		}
 	}
 	switch runtime.GOOS {
 	case "darwin":
-		return start(ctx, nil, "sandbox-exec", "-p", "(version 1)(allow default)", "true")
+		return start(ctx, hook.Probe{Program: "sandbox-exec", Args: []string{"-p", "(version 1)(allow default)", "true"}})
 	case "linux":
-		err := start(ctx, nil, "bwrap", "--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true")
-		if err == nil && h.name == hook.ClaudeCode {
-			err = start(ctx, nil, "socat", "-V")
+		bubblewrap := hook.Probe{Program: "bwrap", Args: []string{"--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"}}
+		for _, p := range append([]hook.Probe{bubblewrap}, sandbox.LinuxProbes...) {
+			if err := start(ctx, p); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
-	return fmt.Errorf("%s has no sandbox on %s", h.title, runtime.GOOS)
+	return fmt.Errorf("%s has no sandbox on %s", h.Title, runtime.GOOS)
 }
 
-func start(ctx context.Context, env []string, program string, args ...string) error {
+func start(ctx context.Context, p hook.Probe) error {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
-	process := exec.CommandContext(ctx, program, args...)
-	process.Env, process.WaitDelay = append(os.Environ(), env...), time.Second
+	process := exec.CommandContext(ctx, p.Program, p.Args...)
+	process.Env, process.WaitDelay = append(os.Environ(), p.Env...), time.Second
 	output, err := process.CombinedOutput()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return fmt.Errorf("%s is not installed", program)
+		return fmt.Errorf("%s is not installed", p.Program)
 	case err != nil:
-		return fmt.Errorf("%s can't start a sandbox here (%w): %s", program, err, visible.Line(string(bytes.TrimSpace(output))))
+		return fmt.Errorf("%s can't start a sandbox here (%w): %s", p.Program, err, visible.Line(string(bytes.TrimSpace(output))))
 	}
 	return nil
 }

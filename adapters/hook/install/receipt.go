@@ -8,14 +8,17 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/hook/settings"
 )
 
 // receipt is what an install did to one settings file. It is kept beside the key.
 type receipt struct {
 	// Before is the file without the hook, and Installed the digest of the file with it.
-	Before    []byte   `json:"before"`
-	Installed string   `json:"installed"`
-	Changes   []change `json:"changes"`
+	Before    []byte            `json:"before"`
+	Installed string            `json:"installed"`
+	Changes   []settings.Change `json:"changes"`
 	// Closed are the server's folders and files that this install knew of.
 	Closed []string `json:"closed"`
 }
@@ -36,14 +39,14 @@ func readReceipt(path string) (r receipt, err error) {
 }
 
 // without is the settings with that install taken back: byte for byte, unless they were edited since.
-func (r receipt) without(h host, data []byte) (*settings, error) {
+func (r receipt) without(h *hook.Host, data []byte) (*settings.JSON, error) {
 	if digest(data) == r.Installed {
-		return parseSettings(r.Before)
+		return settings.ParseJSON(r.Before)
 	}
-	s, err := parseSettings(data)
+	s, err := settings.ParseJSON(data)
 	if err == nil {
-		s.removeHooks(h)
-		s.undo(r.Changes)
+		removeHooks(s, h)
+		s.Undo(r.Changes)
 	}
 	return s, err
 }

@@ -1,9 +1,7 @@
 package install
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
@@ -18,21 +16,21 @@ func (p *plan) sandboxReport() string {
 	}
 	c := p.confinement
 	items := []string{
-		"Closed: " + strings.Join(c.closed, ", "),
-		"Read-only: " + strings.Join(c.readOnly, ", "),
+		"Closed: " + strings.Join(c.Closed, ", "),
+		"Read-only: " + strings.Join(c.ReadOnly, ", "),
 		"Commands write only in the workspace and temporary folders, and reach no network, unless your own settings allow more. Those that are approved for the host or the network run outside.",
 	}
-	if len(c.otherHosts) > 0 {
-		items[1] += ", and in each workspace " + strings.Join(c.otherHosts, ", ")
+	if len(c.OtherHosts) > 0 {
+		items[1] += ", and in each workspace " + strings.Join(c.OtherHosts, ", ")
 	}
-	if len(c.variables) > 0 {
+	if len(c.Variables) > 0 {
 		items = append(items, "Commands don't get COUNTERSIGN_TOKEN, nor our other keys and secrets, from the environment.")
 	}
-	if c.goCache != "" {
-		items = append(items, "Unless you have set GOCACHE there, Go keeps its build cache in "+c.goCache+".")
+	if c.GoCache != "" {
+		items = append(items, "Unless you have set GOCACHE there, Go keeps its build cache in "+c.GoCache+".")
 	}
 	return fmt.Sprintf("Switched on %s's sandbox in %s. If it can't start, commands fail.\n%s",
-		p.host.title, cmp.Or(p.config.path, p.settings.path), bullets(append(items, p.notes...)))
+		p.host.Title, p.sandboxFile().path, bullets(append(items, p.notes...)))
 }
 
 // gaps are what can still get through.
@@ -55,11 +53,6 @@ func (p *plan) gaps(o Options) []string {
 			"A program that the agent may run can read the hook's key, and then forge the user's intent and calls' outcomes. It can't approve with that key.",
 			"Such a program can also edit these settings and remove the hook. Under the server's own OS account, it is as strong as the server.")
 	}
-	switch {
-	case p.host.name == hook.Gemini:
-		gaps = append(gaps, o.untrustedFolders(p.edited))
-	case p.host.name == hook.Codex && p.obstacle != nil:
-		gaps = append(gaps, "Codex does not tell hooks that a command asks to leave its sandbox. Keep Codex's own prompt for that.")
-	}
-	return slices.Concat(gaps, []string{"The hook sees a command, not what that command goes on to do. For network traffic, add the gate."}, p.host.gaps)
+	gaps = append(gaps, "The hook sees a command, not what that command goes on to do. For network traffic, add the gate.")
+	return append(gaps, p.host.Setup.Gaps(hook.Installed{Settings: p.edited, ForUser: p.forUser, Sandboxed: p.obstacle == nil})...)
 }

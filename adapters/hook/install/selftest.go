@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 )
@@ -55,7 +52,7 @@ func trials() []trial {
 
 // selfTest runs the installed command as the host would, against stand-in servers on loopback.
 // Later flags win, so neither the real server nor the real key is involved.
-func selfTest(ctx context.Context, h host, command string, out io.Writer) error {
+func selfTest(ctx context.Context, h *hook.Host, command string, out io.Writer) error {
 	folder, err := os.MkdirTemp("", "countersign-self-test")
 	if err != nil {
 		return err
@@ -81,12 +78,12 @@ func selfTest(ctx context.Context, h host, command string, out io.Writer) error 
 		_, _ = fmt.Fprintf(out, "  %s  %s: %s\n", mark, t.name, result)
 	}
 	if failed {
-		return errors.New("the self-test failed, so don't rely on this hook. To take it out, run `countersign hook uninstall " + h.name + "`")
+		return errors.New("the self-test failed, so don't rely on this hook. To take it out, run `countersign hook uninstall " + h.Name + "`")
 	}
 	return nil
 }
 
-func (t trial) try(ctx context.Context, h host, command, keyFile string) (runs bool, err error) {
+func (t trial) try(ctx context.Context, h *hook.Host, command, keyFile string) (runs bool, err error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return false, err
@@ -104,9 +101,9 @@ func (t trial) try(ctx context.Context, h host, command, keyFile string) (runs b
 	}
 	ctx, cancel := context.WithTimeout(ctx, t.wait+headroom/4)
 	defer cancel()
-	process := exec.CommandContext(ctx, "sh", "-c", h.gateCommand(command+" "+flags))
+	process := exec.CommandContext(ctx, "sh", "-c", gateCommand(h, command+" "+flags))
 	process.Dir, process.WaitDelay = filepath.Dir(keyFile), time.Second
-	process.Stdin = strings.NewReader(h.sample)
+	process.Stdin = strings.NewReader(h.Setup.Sample)
 	if t.input != "" {
 		process.Stdin = strings.NewReader(t.input)
 	}
@@ -117,27 +114,5 @@ func (t trial) try(ctx context.Context, h host, command, keyFile string) (runs b
 	if err != nil {
 		return false, fmt.Errorf("the hook did not finish: %w", err)
 	}
-	return !h.denies(stdout), nil
-}
-
-// denies reads a reply as the host does: anything but its own form of a deny lets the call run.
-func (h host) denies(stdout []byte) bool {
-	var reply struct {
-		Specific struct {
-			Decision string `json:"permissionDecision"`
-			Reason   string `json:"permissionDecisionReason"`
-		} `json:"hookSpecificOutput"`
-		Decision   string `json:"decision"`
-		Permission string `json:"permission"`
-	}
-	if json.Unmarshal(bytes.TrimSpace(stdout), &reply) != nil {
-		return false
-	}
-	switch h.name {
-	case hook.Gemini:
-		return reply.Decision == "deny"
-	case hook.Cursor:
-		return reply.Permission == "deny"
-	}
-	return reply.Specific.Decision == "deny" && reply.Specific.Reason != ""
+	return !h.Setup.Denies(stdout), nil
 }

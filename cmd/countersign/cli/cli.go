@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/cmd/countersign/startup"
 	"github.com/countersign-bot/countersign/review/visible"
@@ -56,7 +58,7 @@ type commands struct {
 	Grant    grantCmd    `cmd:"" group:"person" help:"List and revoke grants."`
 	Policy   policyCmd   `cmd:"" group:"person" help:"Show, check, apply and test the rules."`
 
-	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: claude-code, codex, gemini or cursor."`
+	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: ${hosts}."`
 	Gate gateCmd `cmd:"" group:"agent" help:"Put an agent's HTTP and HTTPS requests to the rules."`
 	MCP  mcpCmd  `cmd:"" name:"mcp" group:"agent" help:"Serve the MCP tools over stdio, or stand in front of another MCP server."`
 }
@@ -90,7 +92,7 @@ func dispatch(ctx context.Context, args []string, version string) error {
 	parser, err := kong.New(&cli,
 		kong.Name("countersign"),
 		kong.Description("AI agents ask, people decide. Try it with `countersign demo`; run it with `countersign serve`."),
-		kong.Vars{"version": "countersign " + version},
+		kong.Vars{"hosts": strings.Join(hook.Hosts(), ", "), "version": "countersign " + version},
 		// A --context or --comment may start with a dash, as lists and diffs do.
 		kong.WithHyphenPrefixedParameters(true),
 		kong.ExplicitGroups(groups),

@@ -64,7 +64,7 @@ func (hookCmd) Help() string {
 }
 
 type hookTarget struct {
-	Host     string `arg:"" enum:"claude-code,codex,gemini,cursor" help:"One of ${enum}."`
+	Host     string `arg:"" enum:"${hosts}" help:"One of ${enum}."`
 	Settings string `type:"path" placeholder:"FILE" help:"The settings file to change, such as a project's. By default, the user's own."`
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/clip"
 )
 
-// subagent names the helper of the agent that an event comes from. A type alone is the main agent's.
+// subagent names the subagent that an event comes from. It is empty for the main agent, whose events may have a type but no ID.
 func (e *event) subagent() string {
 	const maxNameRunes = 90
 	if e.AgentID == "" || e.AgentType == "" {
@@ -19,8 +19,8 @@ func (e *event) subagent() string {
 	return clip.Prose(e.AgentType, maxNameRunes) + " (" + clip.Prose(e.AgentID, maxNameRunes) + ")"
 }
 
-// ownTranscript is the file of whoever makes the call, unless a subagent has none. Codex names it in
-// the event. Claude Code names the session's, and keeps those of subagents in a folder beside that.
+// ownTranscript finds the transcript of whoever makes the call. For a subagent without one, it returns the session's and false.
+// Codex names a subagent's in the event. Claude Code names the session's, and keeps those of subagents in a folder beside that.
 func (e *event) ownTranscript() (path string, own bool) {
 	stem := strings.TrimSuffix(e.TranscriptPath, ".jsonl")
 	if e.AgentID == "" || strings.HasSuffix(stem, "-"+e.AgentID) {
@@ -56,7 +56,7 @@ func (e *event) lastWords() string {
 		switch speaker, text := line.said(); {
 		case line.startsTurn():
 			return words
-		case words == "" && (speaker == "assistant" || speaker == "gemini"):
+		case words == "" && speaker == cmp.Or(e.host.modelRole, "assistant"):
 			words = text
 		}
 	}

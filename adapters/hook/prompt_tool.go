@@ -25,9 +25,12 @@ func PromptOnDisk(ctx context.Context, api *client.Client, session client.Sessio
 }
 
 func promptCarrier(api *client.Client, session client.SessionInfo, tool string, input []byte, callID string) *carrier {
+	host := claudeCode()
 	return &carrier{
-		api: api, dialect: dialectOf(ClaudeCode), session: session,
-		event: &event{Name: permissionRequest, SessionID: session.ID, Tool: tool, Input: input, ToolUseID: callID, stage: beforeCall, headless: true},
+		api: api, host: host, session: session,
+		event: &event{
+			host: host, Name: permissionRequest, SessionID: session.ID, Tool: tool, Input: input, ToolUseID: callID, stage: beforeCall, headless: true,
+		},
 	}
 }
 

@@ -14,15 +14,15 @@ const ownServer = "countersign"
 
 // toolCall is the event's call, with our own server under its own name.
 func (c *carrier) toolCall() (call, error) {
-	tool, err := c.event.call(c.dialect)
+	tool, err := c.event.call()
 	if tool.server != "" && tool.server == c.options.ownServer {
 		tool.server = ownServer
 	}
 	return tool, err
 }
 
-// inSession is the input that puts a call of our own tools in this session, which the model can't
-// name. A plan counts only for the session that submitted it. For other calls it is nil.
+// inSession adds the session to the input of a call of our own tools, and is nil for other calls.
+// The model does not know its session's ID, yet a plan counts only for the session that submitted it.
 func (c *carrier) inSession(tool call) (jsontext.Value, error) {
 	withSession := []string{"request_review", "submit_plan", "ask_clarification", "request_action", "notify", "create_digest"}
 	if tool.server != ownServer || c.session.ID == "" || !slices.Contains(withSession, tool.tool) {
@@ -42,8 +42,8 @@ func (c *carrier) inSession(tool call) (jsontext.Value, error) {
 // planAdvice tells a model that was refused for want of a plan how to submit one from this host.
 func (c *carrier) planAdvice(v *client.Verdict) string {
 	advice := v.PlanAdvice(c.session.ID)
-	if advice != "" && c.dialect.name == ClaudeCode {
-		advice += " Or enter plan mode and call " + planTool + "."
+	if advice != "" && c.host.planAdvice != "" {
+		advice += " " + c.host.planAdvice
 	}
 	return advice
 }

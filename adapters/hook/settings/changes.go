@@ -1,4 +1,4 @@
-package install
+package settings
 
 import (
 	"bytes"
@@ -10,8 +10,8 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// change is one edit of a settings file, with what it takes to undo it. Its values are JSON.
-type change struct {
+// Change is one edit of a settings file, with what it takes to undo it. Its values are JSON.
+type Change struct {
 	// Setting is a name such as sandbox.enabled.
 	Setting string `json:"setting"`
 	// Item was added to a list. Otherwise the setting became Set, and Was is empty if it is new.
@@ -35,7 +35,7 @@ func split(setting string) (parent, name string) {
 }
 
 // find is nil for a setting that is not there.
-func (s *settings) find(setting string) hujson.ValueTrimmed {
+func (s *JSON) find(setting string) hujson.ValueTrimmed {
 	if setting == "" {
 		return s.root
 	}
@@ -46,8 +46,39 @@ func (s *settings) find(setting string) hujson.ValueTrimmed {
 	return nil
 }
 
+// Has reports whether a setting is there, whatever its value.
+func (s *JSON) Has(setting string) bool { return s.find(setting) != nil }
+
+// Is reports whether a setting has this value, which is JSON.
+func (s *JSON) Is(setting, value string) bool { return same(s.find(setting), value) }
+
+// Strings returns the items of a list, with an empty string for any that is no text.
+func (s *JSON) Strings(setting string) (items []string) {
+	if list, ok := s.find(setting).(*hujson.Array); ok {
+		for _, item := range list.Elements {
+			items = append(items, text(item.Value))
+		}
+	}
+	return items
+}
+
+// Decode leaves into alone if the setting is not there. It fails if the setting, or anything above it, has the wrong type.
+func (s *JSON) Decode(setting string, into any) error {
+	if found := s.find(setting); found != nil {
+		return json.Unmarshal(hujson.Value{Value: found}.Pack(), into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	}
+	parent, _ := split(setting)
+	if _, isObject := s.find(parent).(*hujson.Object); isObject {
+		return nil
+	}
+	return s.Decode(parent, &struct{}{})
+}
+
+// Changes lists the edits so far, for Undo.
+func (s *JSON) Changes() []Change { return s.changes }
+
 // ensure returns a setting, and adds it and its parents if they are missing.
-func ensure[T hujson.ValueTrimmed](s *settings, setting string, fresh T) (T, error) {
+func ensure[T hujson.ValueTrimmed](s *JSON, setting string, fresh T) (T, error) {
 	parent, name := split(setting)
 	object := s.root
 	if parent != "" {
@@ -57,12 +88,13 @@ func ensure[T hujson.ValueTrimmed](s *settings, setting string, fresh T) (T, err
 		}
 	}
 	if member(object, name) == nil {
-		s.changes = append(s.changes, change{Setting: setting, Set: hujson.Value{Value: fresh}.String()})
+		s.changes = append(s.changes, Change{Setting: setting, Set: hujson.Value{Value: fresh}.String()})
 	}
 	return child(s, object, strings.Count(setting, "."), name, fresh)
 }
 
-func (s *settings) set(setting, value string) error {
+// Set gives a setting a value, which is JSON.
+func (s *JSON) Set(setting, value string) error {
 	parsed, err := hujson.Parse([]byte(value))
 	if err != nil {
 		return err
@@ -70,14 +102,14 @@ func (s *settings) set(setting, value string) error {
 	if was := s.find(setting); was == nil {
 		_, err = ensure(s, setting, parsed.Value)
 	} else if !same(was, value) {
-		s.changes = append(s.changes, change{Setting: setting, Set: value, Was: hujson.Value{Value: was}.String()})
+		s.changes = append(s.changes, Change{Setting: setting, Set: value, Was: hujson.Value{Value: was}.String()})
 		s.replace(setting, parsed.Value)
 	}
 	return err
 }
 
 // replace changes a setting that is there, or with nil removes it.
-func (s *settings) replace(setting string, value hujson.ValueTrimmed) {
+func (s *JSON) replace(setting string, value hujson.ValueTrimmed) {
 	parent, name := split(setting)
 	object, _ := s.find(parent).(*hujson.Object)
 	for i, m := range slices.Backward(object.Members) {
@@ -102,8 +134,8 @@ func (s *settings) replace(setting string, value hujson.ValueTrimmed) {
 	}
 }
 
-// add appends the items that a list lacks.
-func add[T any](s *settings, setting string, items ...T) error {
+// Add appends the items that a list lacks.
+func Add[T any](s *JSON, setting string, items ...T) error {
 	for _, item := range items {
 		list, err := ensure(s, setting, &hujson.Array{})
 		if err != nil {
@@ -116,7 +148,7 @@ func add[T any](s *settings, setting string, items ...T) error {
 		if slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return same(v.Value, string(data)) }) {
 			continue
 		}
-		s.changes = append(s.changes, change{Setting: setting, Item: string(data)})
+		s.changes = append(s.changes, Change{Setting: setting, Item: string(data)})
 		if err := push(s, list, 1+strings.Count(setting, "."), item); err != nil {
 			return err
 		}
@@ -124,8 +156,8 @@ func add[T any](s *settings, setting string, items ...T) error {
 	return nil
 }
 
-// undo takes back the changes, but for those that the user has changed since.
-func (s *settings) undo(changes []change) {
+// Undo takes back the changes, but for those that the user has changed since.
+func (s *JSON) Undo(changes []Change) {
 	for _, c := range slices.Backward(changes) {
 		found := s.find(c.Setting)
 		if list, ok := found.(*hujson.Array); ok && c.Item != "" {

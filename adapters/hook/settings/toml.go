@@ -1,8 +1,9 @@
-package install
+package settings
 
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,14 +13,14 @@ import (
 )
 
 // The installer marks its lines in a TOML file, and turns those that it replaces into comments.
-// So it finds both again, whatever Codex or the user have added meanwhile.
+// So it finds both again, whatever the host or the user have added meanwhile.
 const (
 	addedMark = " # added by countersign"
 	asideMark = "# set aside by countersign: "
 )
 
-// tomlFile is edited by whole lines, so that order, comments and layout survive.
-type tomlFile struct {
+// TOML is a file that is edited by whole lines, so that order, comments and layout survive.
+type TOML struct {
 	prefix, lineEnd string
 	// lines keep their ends.
 	lines []string
@@ -37,8 +38,9 @@ func (s statement) under(key ...string) bool {
 	return len(s.key) >= len(key) && slices.Equal(s.key[:len(key)], key)
 }
 
-func parseTOML(data []byte) (*tomlFile, error) {
-	f := &tomlFile{lineEnd: "\n"}
+// ParseTOML fails on a file that the host could not read.
+func ParseTOML(data []byte) (*TOML, error) {
+	f := &TOML{lineEnd: "\n"}
 	text, marked := strings.CutPrefix(string(data), byteOrderMark)
 	if marked {
 		f.prefix = byteOrderMark
@@ -47,14 +49,16 @@ func parseTOML(data []byte) (*tomlFile, error) {
 		f.lineEnd = "\r\n"
 	}
 	f.lines = slices.Collect(strings.Lines(text))
-	return f, f.decode(&struct{}{})
+	return f, f.Decode(&struct{}{})
 }
 
-func (f *tomlFile) text() string { return strings.Join(f.lines, "") }
+func (f *TOML) text() string { return strings.Join(f.lines, "") }
 
-func (f *tomlFile) bytes() []byte { return []byte(f.prefix + f.text()) }
+// Bytes is the file as it stands now.
+func (f *TOML) Bytes() []byte { return []byte(f.prefix + f.text()) }
 
-func (f *tomlFile) decode(into any) error {
+// Decode reads the file as it stands now.
+func (f *TOML) Decode(into any) error {
 	var all map[string]any // A key that is given twice shows only where it is decoded.
 	err := toml.Unmarshal([]byte(f.text()), &all)
 	if err == nil {
@@ -62,12 +66,12 @@ func (f *tomlFile) decode(into any) error {
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
-		return fmt.Errorf("line %d is not TOML in UTF-8 as Codex reads it (%w)", line, err)
+		return fmt.Errorf("line %d is not TOML in UTF-8 as the host reads it (%w)", line, err)
 	}
 	return err
 }
 
-func (f *tomlFile) statements() []statement {
+func (f *TOML) statements() []statement {
 	var parser unstable.Parser
 	text := f.text()
 	parser.Reset([]byte(text))
@@ -94,8 +98,18 @@ func (f *tomlFile) statements() []statement {
 	return all
 }
 
-// setAside turns a key or a table into comments, and reports whether it was there.
-func (f *tomlFile) setAside(key ...string) (found bool) {
+// Has reports whether the file sets this key, or any below it.
+func (f *TOML) Has(key ...string) bool {
+	return slices.ContainsFunc(f.statements(), func(s statement) bool { return s.under(key...) })
+}
+
+// HasHeader reports whether the table is written under a [header] of its own.
+func (f *TOML) HasHeader(table ...string) bool {
+	return slices.ContainsFunc(f.statements(), func(s statement) bool { return s.header && slices.Equal(s.key, table) })
+}
+
+// SetAside turns a key or a table into comments, and reports whether it was there.
+func (f *TOML) SetAside(key ...string) (found bool) {
 	for _, s := range f.statements() {
 		for i := s.first; i <= s.last && s.under(key...); i++ {
 			f.lines[i], found = asideMark+f.lines[i], true
@@ -104,8 +118,8 @@ func (f *tomlFile) setAside(key ...string) (found bool) {
 	return found
 }
 
-// put adds lines at the top of a table, or of the file. A table that is missing goes at the end.
-func (f *tomlFile) put(table []string, lines ...string) {
+// Put adds lines at the top of a table, or of the file. A table that is missing goes at the end.
+func (f *TOML) Put(table []string, lines ...string) {
 	at := 0
 	if all := f.statements(); table != nil {
 		if i := slices.IndexFunc(all, func(s statement) bool { return s.header && slices.Equal(s.key, table) }); i >= 0 {
@@ -130,9 +144,9 @@ func (f *tomlFile) put(table []string, lines ...string) {
 	f.lines = slices.Insert(f.lines, at, marked...)
 }
 
-// restore takes out the marked lines and a table that was added whole, and brings back what was set
+// Restore takes out the marked lines and a table that was added whole, and brings back what was set
 // aside. What the user has set anew since then stands.
-func (f *tomlFile) restore(ours ...string) {
+func (f *TOML) Restore(ours ...string) {
 	all := f.statements()
 	unfinished := len(f.lines) > 0 && !strings.HasSuffix(f.text(), "\n")
 	added := slices.ContainsFunc(all, func(s statement) bool { return s.under(ours...) && strings.Contains(f.lines[s.last], addedMark) })
@@ -157,16 +171,16 @@ func (f *tomlFile) restore(ours ...string) {
 }
 
 // bringBack restores each statement that was set aside, unless the file would then be broken.
-func (f *tomlFile) bringBack() {
+func (f *TOML) bringBack() {
 	isAside := func(i int) bool { return i < len(f.lines) && strings.HasPrefix(f.lines[i], asideMark) }
 	for first := range f.lines {
 		if !isAside(first) {
 			continue
 		}
-		trial := tomlFile{lines: slices.Clone(f.lines)}
+		trial := TOML{lines: slices.Clone(f.lines)}
 		for last := first; isAside(last); last++ {
 			trial.lines[last] = strings.TrimPrefix(trial.lines[last], asideMark)
-			if trial.decode(&struct{}{}) == nil {
+			if trial.Decode(&struct{}{}) == nil {
 				f.lines = trial.lines
 				break
 			}
@@ -186,4 +200,14 @@ func tomlString(text string) string {
 	return string(quoted)
 }
 
-func tomlPair(key, value string) string { return tomlKey(key) + " = " + tomlString(value) }
+// Pair is a line for Put.
+func Pair(key, value string) string { return tomlKey(key) + " = " + tomlString(value) }
+
+// Pairs are lines for Put, in the order of their keys.
+func Pairs(values map[string]string) []string {
+	var lines []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		lines = append(lines, Pair(key, values[key]))
+	}
+	return lines
+}

@@ -1,33 +1,32 @@
-package install
+// Package settings edits a host's JSON and TOML files in place, so that the user's layout and comments survive and
+// each edit can be taken back. A JSON setting is named by its path, such as sandbox.enabled.
+package settings
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
-
-	"github.com/countersign-bot/countersign/adapters/hook"
 )
 
 const byteOrderMark = "\uFEFF"
 
-// settings is a host's settings file, edited in place so that order, comments and layout survive.
-type settings struct {
+// JSON is a host's settings file, edited in place so that order, comments and layout survive.
+type JSON struct {
 	prefix, lineEnd string
 	document        hujson.Value
 	root            *hujson.Object
-	changes         []change
+	changes         []Change
 }
 
-func parseSettings(data []byte) (*settings, error) {
-	s := &settings{lineEnd: "\n"}
+// ParseJSON takes comments and trailing commas, and an empty file for an empty object.
+func ParseJSON(data []byte) (*JSON, error) {
+	s := &JSON{lineEnd: "\n"}
 	if rest, ok := bytes.CutPrefix(data, []byte(byteOrderMark)); ok {
 		s.prefix, data = byteOrderMark, rest
 	}
@@ -48,9 +47,13 @@ func parseSettings(data []byte) (*settings, error) {
 	return s, nil
 }
 
-func (s *settings) bytes() []byte { return append([]byte(s.prefix), s.document.Pack()...) }
+// Standard reports whether the file is free of comments and trailing commas.
+func (s *JSON) Standard() bool { return s.document.IsStandard() }
 
-func (s *settings) margin(depth int) hujson.Extra {
+// Bytes is the file as it stands now.
+func (s *JSON) Bytes() []byte { return append([]byte(s.prefix), s.document.Pack()...) }
+
+func (s *JSON) margin(depth int) hujson.Extra {
 	return hujson.Extra(s.lineEnd + strings.Repeat("  ", depth))
 }
 
@@ -71,12 +74,8 @@ func text(value hujson.ValueTrimmed) string {
 	return ""
 }
 
-func holds(list *hujson.Array, item string) bool {
-	return slices.ContainsFunc(list.Elements, func(v hujson.Value) bool { return text(v.Value) == item })
-}
-
 // child returns the named member of an object at the given depth, and adds it as empty if it is missing.
-func child[T hujson.ValueTrimmed](s *settings, object *hujson.Object, depth int, name string, empty T) (T, error) {
+func child[T hujson.ValueTrimmed](s *JSON, object *hujson.Object, depth int, name string, empty T) (T, error) {
 	found := member(object, name)
 	if found == nil {
 		found = empty
@@ -93,13 +92,13 @@ func child[T hujson.ValueTrimmed](s *settings, object *hujson.Object, depth int,
 }
 
 // open starts a line for a new last item. Comments before the closing bracket stay before that item.
-func (s *settings) open(closing *hujson.Extra, depth int) hujson.Extra {
+func (s *JSON) open(closing *hujson.Extra, depth int) hujson.Extra {
 	comments := bytes.TrimRight(*closing, " \t\r\n")
 	*closing = s.margin(depth)
 	return slices.Concat(comments, s.margin(depth+1))
 }
 
-func push[T any](s *settings, list *hujson.Array, depth int, item T) error {
+func push[T any](s *JSON, list *hujson.Array, depth int, item T) error {
 	data, err := json.Marshal(item, jsontext.WithIndent("  "))
 	if err != nil {
 		return err
@@ -110,38 +109,17 @@ func push[T any](s *settings, list *hujson.Array, depth int, item T) error {
 	return err
 }
 
-func (s *settings) addHooks(h host, command string, wait time.Duration, sandboxed bool) error {
-	if h.name == hook.Cursor {
-		if _, err := ensure(s, "version", hujson.Int(1)); err != nil {
-			return err
-		}
+// AddHook appends an entry to the hooks of an event. RemoveHooks takes it out again, and Undo any list that was made for it.
+func AddHook[T any](s *JSON, event string, entry T) error {
+	list, err := ensure(s, "hooks."+event, &hujson.Array{})
+	if err != nil {
+		return err
 	}
-	events := slices.Concat(h.gates, h.notices)
-	if sandboxed {
-		events = append(events, sandboxPrompt)
-	}
-	for _, event := range events {
-		list, err := ensure(s, "hooks."+event, &hujson.Array{})
-		if err != nil {
-			return err
-		}
-		entry := h.handler(command, event, wait)
-		if h.name == hook.Cursor {
-			err = push(s, list, 2, entry)
-		} else if event == sandboxPrompt {
-			err = push(s, list, 2, group{Matcher: "Bash|apply_patch", Hooks: []handler{entry}})
-		} else {
-			err = push(s, list, 2, group{Hooks: []handler{entry}})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return push(s, list, 2, entry)
 }
 
-// removeHooks takes out our handlers for the host, and the groups that held nothing else.
-func (s *settings) removeHooks(h host) {
+// RemoveHooks takes out the handlers whose command matches, and the groups that held nothing else.
+func (s *JSON) RemoveHooks(matches func(command string) bool) {
 	events, ok := member(s.root, "hooks").(*hujson.Object)
 	if !ok {
 		return
@@ -155,8 +133,7 @@ func (s *settings) removeHooks(h host) {
 		if nested, ok := member(object, "hooks").(*hujson.Array); ok {
 			return remove(nested, ours) && len(nested.Elements) == 0
 		}
-		command := text(member(object, "command"))
-		return strings.Contains(command, "countersign") && strings.Contains(command+" ", " hook "+h.name+" ")
+		return matches(text(member(object, "command")))
 	}
 	for _, event := range events.Members {
 		if list, ok := event.Value.Value.(*hujson.Array); ok {
@@ -194,22 +171,4 @@ func joinExtra(comments, next hujson.Extra) hujson.Extra {
 		comments = append(comments, '\n')
 	}
 	return slices.Concat(comments, next)
-}
-
-// switchedOff names the setting that keeps the host from running hooks, if there is one.
-func (s *settings) switchedOff() string {
-	is := func(path, want string) string {
-		if found := s.document.Find(path); found != nil {
-			if literal, ok := found.Value.(hujson.Literal); ok && string(literal) == want {
-				return strings.ReplaceAll(path[1:], "/", ".")
-			}
-		}
-		return ""
-	}
-	if found := s.document.Find("/hooksConfig/disabled"); found != nil {
-		if list, ok := found.Value.(*hujson.Array); ok && holds(list, handlerName) {
-			return "hooksConfig.disabled"
-		}
-	}
-	return cmp.Or(is("/disableAllHooks", "true"), is("/hooksConfig/enabled", "false"))
 }

@@ -4,18 +4,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// callID names a call alike before and after it runs. PermissionRequest and Gemini CLI send no ID,
-// nor does Cursor for an MCP call, so there its likeness stands in.
+// callID names a call alike before and after it runs. Where the host gives it no ID, its fingerprint stands in.
 func (c *carrier) callID(tool call) string {
-	if c.event.ToolUseID != "" && (c.dialect.name != Cursor || tool.server == "") {
+	if c.event.ToolUseID != "" {
 		return c.event.ToolUseID
 	}
-	return c.likeness(tool)
+	return c.fingerprint(tool)
 }
 
-// likeness names a call by what it would do. It leaves out all that can differ once it has run: the
+// fingerprint names a call by what it would do. It leaves out all that can differ once it has run: the
 // files, the folder that a command has moved to, and what the hook adds to the input.
-func (c *carrier) likeness(tool call) string {
+func (c *carrier) fingerprint(tool call) string {
 	if tool.server == ownServer {
 		return digest(c.session.ID, tool.tool)
 	}

@@ -1,0 +1,49 @@
+package install
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/hook/settings"
+)
+
+const (
+	// headroom is how much longer than the hook the host waits.
+	headroom      = time.Minute
+	noticeTimeout = 15 * time.Second
+)
+
+// gateCommand also blocks a call when the hook is missing or gets killed, unless the host sees to that.
+func gateCommand(h *hook.Host, command string) string {
+	if h.Setup.FailsClosed {
+		return command
+	}
+	return command + " || { echo 'Countersign blocked this call: its hook did not finish.' >&2; exit 2; }"
+}
+
+// addHooks registers the command for each event that the hook needs.
+func addHooks(s *settings.JSON, h *hook.Host, command string, wait time.Duration, sandboxed bool) error {
+	events := slices.Concat(h.Setup.Gates, h.Setup.Notices)
+	if sandboxed {
+		events = append(events, h.Setup.Sandbox.PromptEvent)
+	}
+	for _, event := range events {
+		r := hook.Registration{Event: event, Command: command, Timeout: noticeTimeout}
+		if slices.Contains(h.Setup.Gates, event) {
+			r.Gate, r.Command, r.Timeout = true, gateCommand(h, command), wait+headroom
+		}
+		if err := h.Setup.Register(s, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeHooks finds ours by their command, so it needs no receipt.
+func removeHooks(s *settings.JSON, h *hook.Host) {
+	s.RemoveHooks(func(command string) bool {
+		return strings.Contains(command, "countersign") && strings.Contains(command+" ", " hook "+h.Name+" ")
+	})
+}
