@@ -63,13 +63,11 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	if err != nil || c.actor.Via == ViaGate || v.Decision == Allow && !allowed {
 		return v, err
 	}
-	// The action stands in for an ID that was not given.
-	name := c.keys.Hash("call", c.actor.Key.Agent, s.session.ID, cmp.Or(s.CallID, s.digest))
-	stored, err := optional(c.Calls().Get(name))
+	stored, err := optional(c.Calls().Get(s.callName))
 	if err != nil {
 		return v, err
 	}
-	call := *cmp.Or(stored, &DecidedCall{Name: name, Session: s.session.ID, ID: s.CallID})
+	call := *cmp.Or(stored, &DecidedCall{Name: s.callName, Session: s.session.ID, ID: s.CallID})
 	call.Digest = s.digest
 	switch {
 	case allowed:

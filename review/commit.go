@@ -117,9 +117,15 @@ func (c *commit) lock(name string) error {
 	return err
 }
 
+func (c *commit) lockAgentNamed(agent string) error {
+	err := c.LockAgent(agent)
+	c.now = c.engine.Now()
+	return err
+}
+
 // lockAgent also stops a request whose agent lost its last key while it was on its way.
 func (c *commit) lockAgent() error {
-	if err := c.lock("agent/" + c.actor.Key.Agent); err != nil || !c.engine.identity.MayBeRevoked(c.actor) {
+	if err := c.lockAgentNamed(c.actor.Key.Agent); err != nil || !c.engine.identity.MayBeRevoked(c.actor) {
 		return err
 	}
 	keys, err := identity.LiveKeys(c.Keys(), c.actor.Key.Agent)

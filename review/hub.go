@@ -1,9 +1,15 @@
 package review
 
-import "sync"
+import (
+	"hash/crc32"
+	"sync"
+	"sync/atomic"
+)
 
 // hub wakes this node's waiters and subscribers.
 type hub struct {
+	wakes [1024]atomic.Uint32
+
 	mu          sync.Mutex
 	waiters     map[string]map[*waiter]struct{}
 	waitsOf     map[string]int
@@ -63,7 +69,13 @@ func (w *waiter) notify(r *Review) {
 	}
 }
 
+// wakesOf counts the wakes for a review, and for the few others that share its counter.
+func (h *hub) wakesOf(reviewID string) *atomic.Uint32 {
+	return &h.wakes[crc32.ChecksumIEEE([]byte(reviewID))%uint32(len(h.wakes))]
+}
+
 func (h *hub) wake(reviewID string, closed *Review) {
+	h.wakesOf(reviewID).Add(1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for w := range h.waiters[reviewID] {

@@ -68,7 +68,7 @@ func (e *Engine) leftBehind(tx Reader, agent string) (small, large []string, err
 
 // disinherit is endKeyless within one transaction.
 func (c *commit) disinherit(agent string) error {
-	if err := c.lock("agent/" + agent); err != nil {
+	if err := c.lockAgentNamed(agent); err != nil {
 		return err
 	}
 	small, large, err := c.engine.leftBehind(c.Reader(), agent)
@@ -79,7 +79,7 @@ func (c *commit) disinherit(agent string) error {
 }
 
 func (c *commit) endIfKeyless(agent string, reviewIDs []string, reason string) error {
-	if err := c.lock("agent/" + agent); err != nil {
+	if err := c.lockAgentNamed(agent); err != nil {
 		return err
 	}
 	if keys, err := identity.LiveKeys(c.Keys(), agent); err != nil || len(keys) > 0 {

@@ -35,12 +35,12 @@ func (c *commit) newReview(draft Review) (*Review, error) {
 // open stores a new review and queues its cards.
 func (c *commit) open(r *Review, eventType EventType) error {
 	if limit := c.engine.config.Limits.OpenReviews; limit > 0 && r.Agent != "" && r.Open() {
-		count, err := c.Reviews().CountOpen(r.Agent)
+		full, err := c.Reviews().HasOpen(r.Agent, limit)
 		if err != nil {
 			return err
 		}
-		if count >= limit {
-			return tooOften(time.Minute, "%s already has %d open reviews, which is the limit (COUNTERSIGN_MAX_OPEN_REVIEWS). Wait for answers, or withdraw some.", r.Agent, count)
+		if full {
+			return tooOften(time.Minute, "%s already has %d open reviews, which is the limit (COUNTERSIGN_MAX_OPEN_REVIEWS). Wait for answers, or withdraw some.", r.Agent, limit)
 		}
 	}
 	if err := c.route(r); err != nil {

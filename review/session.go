@@ -226,7 +226,7 @@ func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reaso
 		if err != nil {
 			return err
 		}
-		if err := c.lock("agent/" + s.Agent); err != nil {
+		if err := c.lockAgentNamed(s.Agent); err != nil {
 			return err
 		}
 		if s, err = findSession(c.Reader(), actor, s.Agent, id); err != nil {

@@ -10,8 +10,11 @@ import (
 
 // Store keeps the engine's records.
 type Store interface {
-	// Write runs fn in a transaction and returns once that is on disk. fn may run more than once.
+	// Write makes fn's writes as one change, and returns once that is on disk. fn may run more than once.
 	Write(ctx context.Context, fn func(Tx) error) error
+	// ForRequest lets the first lookup of a credential under this context bring along what the request needs next,
+	// such as the review that it names. That serves one read of the review, or one Write, which checks that it still holds.
+	ForRequest(ctx context.Context, reviewID string) context.Context
 	// Reader reads what has been committed.
 	Reader(ctx context.Context) Reader
 	// Ledger is the same database, for sealing events.
@@ -42,6 +45,10 @@ type Tx interface {
 	ledger.Tx
 	// Reader reads within this transaction, and so sees what it has written.
 	Reader() Reader
+	// LockAgent is Lock for an agent's sessions, calls and new reviews.
+	LockAgent(agent string) error
+	// Expect names records that will be read under the agent's lock, so that they can be loaded at once.
+	Expect(needs Needs) error
 	Reviews() Reviews
 	Actions() ActionStore
 	Calls() CallStore
@@ -56,6 +63,9 @@ type Tx interface {
 	Artifacts() ArtifactStore
 	Claims() ClaimStore
 }
+
+// Needs are what a verdict on an action starts from: the agent's session, if it names one, the latest review of a digest, and a call.
+type Needs struct{ Agent, Session, Digest, Call string }
 
 // Position is a place in a list that is ordered by time and then by ID.
 type Position struct {
@@ -101,7 +111,8 @@ type ReviewReader interface {
 	// VotedOn lists the IDs of the actions with a vote that are open, or were approved since a time and can be spent.
 	// An empty agent or voterID does not restrict.
 	VotedOn(agent, voterID string, approvedSince time.Time) ([]string, error)
-	CountOpen(agent string) (int, error)
+	// HasOpen reports whether an agent has at least n open reviews.
+	HasOpen(agent string, n int) (bool, error)
 	// Due lists the IDs of open reviews whose expiry, reminder or next escalation threshold has come.
 	Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error)
 	// Queue counts the open reviews of each kind.

@@ -23,7 +23,7 @@ type submission struct {
 	// session is masked; Session is as sent.
 	session SessionInfo
 	// identity is the digest that permits carry. The rest are keyed hashes, fit to store.
-	identity, digest, target, targetVersion, idempotencyKey string
+	identity, digest, target, targetVersion, idempotencyKey, callName string
 
 	brief  action.Action
 	masked func() action.Action
@@ -76,6 +76,8 @@ func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
 		masked:   sync.OnceValue(func() action.Action { return mask.Action(req.Action) }),
 	}
 	s.digest = e.keys.Hash("action", s.identity)
+	// The action stands in for an ID that was not given.
+	s.callName = e.keys.Hash("call", agent, s.session.ID, cmp.Or(req.CallID, s.digest))
 	if target, version := req.Action.Target(); target != nil {
 		s.target, s.targetVersion = e.keys.Hash("target", agent, device, workspace, string(target)), e.keys.Hash("version", string(version))
 	}
@@ -136,6 +138,9 @@ func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, 
 // judge applies the controls in order. None of the later ones can lift an earlier refusal.
 func (c *commit) judge(s *submission) (Verdict, error) {
 	if err := c.lockAgent(); err != nil {
+		return Verdict{}, err
+	}
+	if err := c.Expect(Needs{Agent: s.agent, Session: s.session.ID, Digest: s.digest, Call: s.callName}); err != nil {
 		return Verdict{}, err
 	}
 	session, err := c.touchSession(s.session)

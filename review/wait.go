@@ -8,6 +8,18 @@ import (
 // MaxWait is the longest that one call waits. A longer wait is cut to it.
 const MaxWait = 5 * time.Minute
 
+// ForRequest gives the context for one request, from its authentication to its one call of the engine. The credential is then
+// read together with what that call starts from. reviewID is the review that it reads, waits on or answers, or else empty.
+func (e *Engine) ForRequest(ctx context.Context, reviewID string) context.Context {
+	if reviewID != "" {
+		ctx = context.WithValue(ctx, wakesKey{}, e.hub.wakesOf(reviewID).Load())
+	}
+	return e.store.ForRequest(ctx, reviewID)
+}
+
+// wakesKey holds a count from before the review was read. If it has risen when the wait begins, the review may have closed since.
+type wakesKey struct{}
+
 // Wait is Get that returns as soon as the review is no longer open, or still open after the wait.
 // It holds no database connection, and fails with CodeUnauthorized once the agent's key is revoked.
 func (e *Engine) Wait(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
@@ -52,6 +64,9 @@ func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait t
 		return nil, tooOften(time.Second, "%s already has %d waits open, which is the limit (COUNTERSIGN_MAX_WAITS). End some, or poll without wait.", actor.Name(), e.config.Limits.Waits)
 	}
 	defer e.hub.leave(w)
+	if wakes, readEarly := ctx.Value(wakesKey{}).(uint32); readEarly && wakes != e.hub.wakesOf(id).Load() {
+		w.notify(nil)
+	}
 
 	deadline := time.Now().Add(wait)
 	var r *Review

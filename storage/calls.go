@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
@@ -10,17 +9,14 @@ import (
 type calls struct{ *tx }
 
 func (s calls) Save(call *review.DecidedCall) error {
-	doc, err := json.Marshal(call)
-	if err != nil {
-		return err
-	}
-	return s.hold(`INSERT INTO calls (name, digest, decided_at, doc) VALUES (?, ?, ?, ?)
-		ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, decided_at = excluded.decided_at, doc = excluded.doc`,
-		call.Name, call.Digest, call.At, string(doc))
+	return holdDoc(s.tx, call.Name, call, `INSERT INTO calls (name, digest, decided_at, doc) VALUES (?, ?, ?, ?)
+		ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, decided_at = excluded.decided_at, doc = excluded.doc`, call.Name, call.Digest, call.At)
 }
 
+func callNamed(name string) lookup { return lookupOf(`SELECT doc FROM calls WHERE name = ?`, name) }
+
 func (s calls) Get(name string) (*review.DecidedCall, error) {
-	return one(s.tx, doc[review.DecidedCall], `SELECT doc FROM calls WHERE name = ?`, name)
+	return lookDoc[review.DecidedCall](s.tx, callNamed(name))
 }
 
 func (s calls) OfAction(digest string, limit int) ([]*review.DecidedCall, error) {

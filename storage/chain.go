@@ -2,6 +2,7 @@ package storage
 
 import (
 	"cmp"
+	"database/sql"
 	"errors"
 	"slices"
 
@@ -16,6 +17,9 @@ func (s chain) Enqueue(entries []review.Entry, setting, value string) error {
 	rows := make([][]any, len(entries))
 	for i, entry := range entries {
 		rows[i] = []any{entry.MAC, entry.Body}
+	}
+	if s.presume(lookupOf(`SELECT value FROM settings WHERE name = ?`, setting), sql.NullString{String: value, Valid: true}) {
+		return bulk(`INSERT INTO event_queue (mac, body) VALUES %s`, rows, s.hold)
 	}
 	return bulk(`INSERT INTO event_queue (mac, body) SELECT column1, column2 FROM (VALUES %s) AS entries
 		WHERE EXISTS (SELECT 1 FROM settings WHERE name = ? AND value = ?)`,

@@ -25,21 +25,18 @@ func limited(fn func(*tx) error) func(*tx) error {
 	}
 }
 
-// preparingConnector runs statements on each new connection. Poolers refuse most settings as startup parameters.
-type preparingConnector struct {
-	driver.Connector
-	statements []string
-}
+// limitedSessions sets the limits on each new connection, since poolers refuse most settings as startup parameters.
+type limitedSessions struct{ driver.Connector }
 
-func (c preparingConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (c limitedSessions) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, statement := range c.statements {
-		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
-			return nil, errors.Join(err, conn.Close())
-		}
+	// A write outside a transaction relies on this level, whatever the server's default.
+	const isolation = `, set_config('default_transaction_isolation', 'read committed', false)`
+	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, serverLimits(false)+isolation, nil); err != nil {
+		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
 }

@@ -17,7 +17,9 @@ func TestANodeThatIsCutOffLetsGoOfItsLocks(t *testing.T) {
 			relay := storagetest.StartRelay(t, config)
 			cutOff, other := storagetest.Open(t, relay.Database), storagetest.Open(t, config)
 			err := cutOff.Write(t.Context(), func(tx review.Tx) error {
-				ok(t, tx.Lock("seal"))
+				if err := tx.Lock("seal"); err != nil {
+					return err
+				}
 				ok(t, tx.Settings().Set("half", "done"))
 				t.Cleanup(relay.Freeze())
 				return nil

@@ -37,7 +37,7 @@ const turnGap = time.Minute
 // Want leaves alone the times and the turn of a delivery that is due or backing off already.
 func (s deliveries) Want(d review.Delivery) error {
 	const owed = `CASE WHEN deliveries.shown < deliveries.wanted THEN `
-	return s.exec(`INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, agent, wanted, created_at, wanted_at, next_at, turn)
+	return s.holdRow(d.ID, `INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, agent, wanted, created_at, wanted_at, next_at, turn)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
 			coalesce((SELECT max(turn) FROM deliveries WHERE agent = ? AND surface = ? AND destination = ? AND shown < wanted) + ?, ?))
 		ON CONFLICT (id) DO UPDATE SET wanted = excluded.wanted,
@@ -78,10 +78,14 @@ func (db *DB) DueLanes(ctx context.Context, now time.Time) ([]review.Lane, error
 // Claim implements review.Outbox.
 func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time) (*review.Delivery, error) {
 	var d review.Delivery
-	err := db.write(ctx, func(t *tx) (err error) {
+	locking := ""
+	if db.readers.postgres {
+		locking = " FOR UPDATE SKIP LOCKED"
+	}
+	err := db.writeOne(ctx, func(t *tx) (err error) {
 		d, err = one(t, scanDelivery, `UPDATE deliveries SET lease = ?, leased_until = ? WHERE id = (
 			SELECT id FROM deliveries WHERE surface = ? AND destination = ? AND shown < wanted AND next_at <= ? AND leased_until <= ?
-			ORDER BY turn, id LIMIT 1`+t.locking("FOR UPDATE SKIP LOCKED")+`) RETURNING `+deliveryColumns,
+			ORDER BY turn, id LIMIT 1`+locking+`) RETURNING `+deliveryColumns,
 			rand.Text(), until, lane.Surface, lane.Destination, now, now)
 		return err
 	})
@@ -93,7 +97,7 @@ func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time)
 
 // Renew implements review.Outbox.
 func (db *DB) Renew(ctx context.Context, d *review.Delivery, until time.Time) error {
-	return db.write(ctx, func(t *tx) error {
+	return db.writeOne(ctx, func(t *tx) error {
 		return t.execOne(`UPDATE deliveries SET state = ?, leased_until = ? WHERE id = ? AND lease = ? AND lease <> ''`, string(d.State), until, d.ID, d.Lease)
 	})
 }
@@ -104,7 +108,7 @@ func (db *DB) Release(ctx context.Context, d *review.Delivery) error {
 	if d.Lasting {
 		lasting = 1
 	}
-	return db.write(ctx, func(t *tx) error {
+	return db.writeOne(ctx, func(t *tx) error {
 		return t.execOne(`UPDATE deliveries SET shown = ?, state = ?, attempts = ?, next_at = ?, error = ?, lasting = ?, lease = '', leased_until = 0
 			WHERE id = ? AND lease = ? AND lease <> ''`, d.Shown, string(d.State), d.Attempts, d.NextAt, d.Error, lasting, d.ID, d.Lease)
 	})

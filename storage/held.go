@@ -1,35 +1,87 @@
 package storage
 
-// heldWrite is a write that has not been sent yet. Round trips are most of what a change costs on
-// PostgreSQL, and nearly every change is one write and its event, which can go as one statement.
-type heldWrite struct {
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxHeld bounds the writes that share a statement.
+const maxHeld = 16
+
+// statement is SQL with its arguments.
+type statement struct {
 	query string
 	args  []any
 }
 
-// hold is exec for a write whose result nobody needs. It runs before any later statement, and before the commit.
-func (t *tx) hold(query string, args ...any) error {
+// heldWrite is a write that has not been sent yet. Round trips are most of what a change costs on
+// PostgreSQL, so its writes go as one statement. None of them sees what the others write.
+type heldWrite struct {
+	statement
+	// row is empty for a write that may touch any row of its table.
+	table, row string
+}
+
+// hold is exec for an INSERT, UPDATE or DELETE whose result nobody needs. It runs before any
+// later statement that names its table, and before the commit.
+func (t *tx) hold(query string, args ...any) error { return t.holdRow("", query, args...) }
+
+// holdRow is hold for a write to one row, which may share a statement with writes to other rows of its table.
+func (t *tx) holdRow(row, query string, args ...any) error {
 	if !t.pool.postgres {
 		return t.exec(query, args...)
 	}
-	err := t.flush()
-	t.held = heldWrite{query, args}
-	return err
+	table, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(query, "INSERT INTO "), "UPDATE "), "DELETE FROM "), " ")
+	clashes := func(earlier heldWrite) bool {
+		otherRow := earlier.table == table && row != "" && earlier.row != "" && earlier.row != row
+		return !otherRow && strings.Contains(query, earlier.table)
+	}
+	if len(t.held) == maxHeld || slices.ContainsFunc(t.held, clashes) {
+		if err := t.flush(); err != nil {
+			return err
+		}
+	}
+	t.held = append(t.held, heldWrite{statement{query, args}, table, row})
+	return nil
+}
+
+// flushFor sends the held writes if a query could see one of them.
+func (t *tx) flushFor(query string) error {
+	if slices.ContainsFunc(t.held, func(w heldWrite) bool { return strings.Contains(query, w.table) }) {
+		return t.flush()
+	}
+	return nil
 }
 
 func (t *tx) flush() error {
-	held := t.held
-	if held.query == "" {
+	if len(t.held) == 0 {
 		return nil
 	}
-	t.held = heldWrite{}
-	return t.exec(held.query, held.args...)
+	last := t.held[len(t.held)-1]
+	t.held = t.held[:len(t.held)-1]
+	all := t.withHeld(last.statement)
+	return t.exec(all.query, all.args...)
 }
 
-// execWithHeld is execOne that takes the held write along. The two must not touch the same table.
+// execWithHeld is execOne that takes the held writes along.
 func (t *tx) execWithHeld(query string, args ...any) error {
-	if held := t.held; held.query != "" {
-		query, args, t.held = "WITH held AS ("+held.query+") "+query, append(held.args, args...), heldWrite{}
+	if err := t.flushFor(query); err != nil {
+		return err
 	}
-	return t.execOne(query, args...)
+	all := t.withHeld(statement{query, args})
+	return t.execOne(all.query, all.args...)
+}
+
+// withHeld puts the held writes in front of a statement, and holds them no longer.
+func (t *tx) withHeld(last statement) statement {
+	var query strings.Builder
+	var args []any
+	lead := "WITH"
+	for i, w := range t.held {
+		fmt.Fprintf(&query, "%s held%d AS (%s) ", lead, i, w.query)
+		lead, args = ",", append(args, w.args...)
+	}
+	t.held = nil
+	return statement{query.String() + last.query, append(args, last.args...)}
 }

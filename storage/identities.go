@@ -18,8 +18,10 @@ func (s people) Save(p *review.Person) error {
 func (s people) Delete(id string) error { return s.execOne(`DELETE FROM people WHERE id = ?`, id) }
 
 func (s people) Get(id string) (*review.Person, error) {
-	return one(s.tx, doc[review.Person], `SELECT doc FROM people WHERE id = ?`, id)
+	return lookDoc[review.Person](s.tx, personDoc(id))
 }
+
+func personDoc(id string) lookup { return lookupOf(`SELECT doc FROM people WHERE id = ?`, id) }
 
 func (s people) All() (identity.Roster, error) {
 	return all(s.tx, doc[review.Person], `SELECT doc FROM people ORDER BY name`)
@@ -42,6 +44,9 @@ func (s keys) Touch(id string, at time.Time) error {
 }
 
 func (s keys) ByHash(hash string) (*review.Key, error) {
+	if r := s.unauthenticated(); r != nil {
+		return r.readKey(s.tx, hash)
+	}
 	return one(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE hash = ?`, hash)
 }
 
@@ -55,16 +60,21 @@ func (s keys) All() ([]*review.Key, error) {
 
 type credentials struct{ *tx }
 
+const credentialByHash = `credentials c JOIN people p ON p.id = c.person_id WHERE c.hash = ?`
+
 func (s credentials) Insert(c *review.Credential) error {
 	return save(s.tx, c, `INSERT INTO credentials (id, hash, person_id, expires_at, doc) VALUES (?, ?, ?, ?, ?)`, c.ID, c.Hash, c.PersonID, c.ExpiresAt)
 }
 
 func (s credentials) ByHash(hash string) (*review.Credential, *review.Person, error) {
+	if r := s.unauthenticated(); r != nil {
+		return r.readToken(s.tx, hash)
+	}
 	p := &review.Person{}
 	c, err := one(s.tx, func(row scanner) (*review.Credential, error) {
 		c := &review.Credential{}
 		return c, row.Scan(document[review.Credential]{c}, document[review.Person]{p})
-	}, `SELECT c.doc, p.doc FROM credentials c JOIN people p ON p.id = c.person_id WHERE c.hash = ?`, hash)
+	}, `SELECT c.doc, p.doc FROM `+credentialByHash, hash)
 	return c, p, err
 }
 

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
@@ -12,8 +13,14 @@ func (s policies) Insert(v *review.PolicyVersion) error {
 	return save(s.tx, v, `INSERT INTO policies (version, doc) VALUES (?, ?)`, v.Version)
 }
 
+var newestPolicy = lookupOf(`SELECT CAST(coalesce(max(version), 0) AS text) FROM policies`)
+
 func (s policies) Newest() (int, error) {
-	return one(s.tx, value[int], `SELECT coalesce(max(version), 0) FROM policies`)
+	version, err := s.look(newestPolicy)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(version)
 }
 
 func (s policies) Get(version int) (*review.PolicyVersion, error) {

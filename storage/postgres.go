@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net"
@@ -18,7 +19,6 @@ import (
 const (
 	// postgresConnections is for each node. Waiting agents hold none.
 	postgresConnections = 16
-	deadlockTries       = 4
 	migrationPatience   = time.Hour
 )
 
@@ -41,15 +41,10 @@ func openPostgres(ctx context.Context, config Config) (*DB, error) {
 	if err := migratePostgres(ctx, address.String()); err != nil {
 		return nil, fmt.Errorf("open PostgreSQL at %s: %w", address.Host, err)
 	}
-	var setUp []string
-	if !config.PollOnly {
-		setUp = []string{serverLimits(false)}
-	}
-	p, err := postgresPool(address.String(), patience, setUp...)
+	p, err := postgresPool(address.String(), patience, !config.PollOnly)
 	if err != nil {
 		return nil, err
 	}
-	p.unprepared = config.PollOnly
 	backend := &postgres{pool: p, dsn: address.String()}
 	if !config.PollOnly {
 		backend.hints = startHints(address.String(), p, config.Logger)
@@ -57,17 +52,22 @@ func openPostgres(ctx context.Context, config Config) (*DB, error) {
 	return &DB{backend: backend, readers: p}, nil
 }
 
-func postgresPool(dsn string, silence time.Duration, setUp ...string) (*pool, error) {
+// postgresPool prepares statements and sets limits on connections whose sessions are its own.
+func postgresPool(dsn string, silence time.Duration, ownSessions bool) (*pool, error) {
 	connector, err := pq.NewConnector(dsn)
 	if err != nil {
 		return nil, err
 	}
 	connector.Dialer(impatientDialer{silence})
-	db := sqlx.NewDb(sql.OpenDB(preparingConnector{connector, setUp}), "postgres")
+	var connections driver.Connector = connector
+	if ownSessions {
+		connections = preparing{Connector: limitedSessions{connector}}
+	}
+	db := sqlx.NewDb(sql.OpenDB(connections), "postgres")
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
 	db.SetConnMaxIdleTime(5 * time.Minute)
-	return &pool{DB: db, postgres: true}, nil
+	return &pool{DB: db, postgres: true, drafts: ownSessions}, nil
 }
 
 // migratePostgres holds a transaction's lock, which unlike a session's works behind PgBouncer.
@@ -89,7 +89,7 @@ func migratePostgres(ctx context.Context, dsn string) error {
 			})
 		}},
 	} {
-		p, err := postgresPool(dsn, step.silence)
+		p, err := postgresPool(dsn, step.silence, false)
 		if err != nil {
 			return err
 		}
@@ -97,46 +97,6 @@ func migratePostgres(ctx context.Context, dsn string) error {
 			return err
 		}
 	}
-	return nil
-}
-
-func (p *postgres) write(ctx context.Context, fn func(*tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
-	defer cancel()
-	if p.pool.unprepared {
-		fn = limited(fn)
-	}
-	return p.pool.retrying(ctx, fn)
-}
-
-// retrying runs a transaction again if it lost a deadlock.
-func (p *pool) retrying(ctx context.Context, fn func(*tx) error) error {
-	for try := 1; ; try++ {
-		err := p.transact(ctx, fn)
-		if cause, ok := errors.AsType[*pq.Error](err); !ok || cause.Code.Class() != "40" || try == deadlockTries {
-			return err
-		}
-	}
-}
-
-func (p *pool) transact(ctx context.Context, fn func(*tx) error) error {
-	// The locks rely on each statement seeing all that committed before it, whatever the server's default.
-	sqlTx, err := p.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
-	if err != nil {
-		return fmt.Errorf("begin a transaction: %w", err)
-	}
-	t := &tx{pool: p, sql: sqlTx}
-	if err = guarded(t, fn); err == nil {
-		err = t.flush()
-	}
-	if err != nil {
-		_ = sqlTx.Rollback()
-		return err
-	}
-	if err := sqlTx.Commit(); err != nil {
-		return fmt.Errorf("commit: %w", err)
-	}
-	p.prepare(ctx, t.unprepared...)
 	return nil
 }
 

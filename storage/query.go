@@ -19,11 +19,14 @@ import (
 // patience bounds each wait for the database, so that callers get a quick refusal when it is down.
 const patience = 4 * time.Second
 
-// pool is a set of connections with the statements prepared on it.
+// pool is a set of connections.
 type pool struct {
 	*sqlx.DB
-	postgres, unprepared bool
-	statements           sync.Map
+	postgres bool
+	// drafts is set where a change can commit without a transaction: on PostgreSQL, with sessions of our own.
+	drafts bool
+	// lines holds an *agentLine for each agent.
+	lines sync.Map
 }
 
 // statementsRun counts for the whole process.
@@ -32,66 +35,27 @@ var statementsRun atomic.Uint64
 // Statements is how many statements this process has run.
 func Statements() uint64 { return statementsRun.Load() }
 
-func (p *pool) prepared(query string) *sqlx.Stmt {
-	cached, _ := p.statements.Load(query)
-	statement, _ := cached.(*sqlx.Stmt)
-	return statement
-}
-
-// prepare takes a connection of its own, so a transaction calls it only once it has ended.
-// A statement that can't be prepared just goes on running unprepared.
-func (p *pool) prepare(ctx context.Context, queries ...string) {
-	for _, query := range queries {
-		if p.unprepared || p.prepared(query) != nil {
-			continue
-		}
-		statement, err := p.PreparexContext(ctx, p.Rebind(query))
-		if err != nil {
-			return
-		}
-		if _, raced := p.statements.LoadOrStore(query, statement); raced {
-			_ = statement.Close()
-		}
-	}
-}
-
 // tx runs statements inside a transaction or, with none, straight on the pool.
 type tx struct {
 	ctx  context.Context
 	pool *pool
 	sql  *sqlx.Tx
-	// bound holds the pool's statements as this transaction uses them, and unprepared those it lacked.
-	bound      map[string]*sqlx.Stmt
-	unprepared []string
-	held       heldWrite
+	// The rest is for changes on PostgreSQL.
+	draft *draft
+	held  []heldWrite
+	locks locks
+	turns []takenTurn
 }
 
 // scanner is a row.
 type scanner interface{ Scan(dest ...any) error }
 
-func (t *tx) statement(query string) *sqlx.Stmt {
-	statementsRun.Add(1)
-	statement := t.pool.prepared(query)
-	switch {
-	case t.sql == nil:
-		return statement
-	case statement == nil:
-		if !slices.Contains(t.unprepared, query) {
-			t.unprepared = append(t.unprepared, query)
-		}
-		return nil
-	case t.bound[query] == nil:
-		if t.bound == nil {
-			t.bound = map[string]*sqlx.Stmt{}
-		}
-		t.bound[query] = t.sql.Stmtx(statement)
-	}
-	return t.bound[query]
-}
-
 // each hands every row of a query to fn.
 func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
-	if err := t.flush(); err != nil {
+	if t.draft != nil && !strings.HasPrefix(query, "SELECT") {
+		return t.draft.abandon()
+	}
+	if err := t.flushFor(query); err != nil {
 		return err
 	}
 	ctx, runner := context.Background(), sqlx.QueryerContext(t.sql)
@@ -100,16 +64,13 @@ func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
 		ctx, cancel = context.WithTimeout(t.ctx, patience)
 		defer cancel()
 		runner = t.pool
-		t.pool.prepare(ctx, query)
 	}
-	var rows *sql.Rows
-	var err error
-	if statement := t.statement(query); statement != nil {
-		rows, err = statement.QueryContext(ctx, storable(args)...)
-	} else {
-		rows, err = runner.QueryContext(ctx, t.pool.Rebind(query), storable(args)...)
-	}
+	statementsRun.Add(1)
+	rows, err := runner.QueryContext(ctx, t.pool.Rebind(query), storable(args)...)
 	if err != nil {
+		if t.draft != nil {
+			t.draft.unreachable = true
+		}
 		return fmt.Errorf("query the database: %w", err)
 	}
 	defer func() { _ = rows.Close() }()
@@ -121,18 +82,20 @@ func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
 	return rows.Err()
 }
 
-// changed runs a statement in a transaction, and counts the rows that it changed.
+// changed runs a write, and counts the rows that it changed.
 func (t *tx) changed(query string, args ...any) (int64, error) {
-	err := t.flush()
-	if err != nil {
+	if t.draft != nil {
+		return 0, t.draft.abandon()
+	}
+	if err := t.flushFor(query); err != nil {
 		return 0, err
 	}
-	var result sql.Result
-	if statement := t.statement(query); statement != nil {
-		result, err = statement.Exec(storable(args)...)
-	} else {
-		result, err = t.sql.Exec(t.pool.Rebind(query), storable(args)...)
+	ctx, runner := context.Background(), sqlx.ExecerContext(t.sql)
+	if t.sql == nil {
+		ctx, runner = t.ctx, t.pool
 	}
+	statementsRun.Add(1)
+	result, err := runner.ExecContext(ctx, t.pool.Rebind(query), storable(args)...)
 	if err != nil {
 		return 0, fmt.Errorf("write to the database: %w", err)
 	}
@@ -156,6 +119,7 @@ func (t *tx) execOne(query string, args ...any) error {
 // storable turns times into numbers. PostgreSQL refuses NUL and bad UTF-8, which can reach
 // only lookups and the search column: JSON escapes them everywhere else.
 func storable(args []any) []any {
+	args = slices.Clone(args)
 	for i, arg := range args {
 		switch value := arg.(type) {
 		case time.Time:
@@ -204,6 +168,15 @@ func save[T any](t *tx, record *T, query string, args ...any) error {
 		return err
 	}
 	return t.execOne(query, append(args, string(doc))...)
+}
+
+// holdDoc is save for a write that can be held. row names the row that it writes.
+func holdDoc[T any](t *tx, row string, record *T, query string, args ...any) error {
+	doc, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return t.holdRow(row, query, append(args, string(doc))...)
 }
 
 func all[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {

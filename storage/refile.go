@@ -2,6 +2,7 @@ package storage
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/countersign-bot/countersign/review"
@@ -62,16 +63,16 @@ func refileAll(reader *tx, write func(func(*tx) error) error) error {
 // refile keeps each document's bytes and the older columns as they are, so that it hides nothing from `audit verify`.
 func (s reviews) refile(ids []string) error {
 	for _, id := range ids {
-		docs, err := all(s.tx, value[string], `SELECT doc FROM reviews WHERE id = ? AND size = 0`+s.locking("FOR UPDATE"), id)
-		if err != nil {
+		doc, err := s.lockReview(id)
+		if err != nil && !errors.Is(err, review.ErrNoRow) {
 			return err
 		}
 		var r review.Review
-		if len(docs) == 0 || json.Unmarshal([]byte(docs[0]), &r) != nil {
+		if json.Unmarshal([]byte(doc), &r) != nil {
 			continue // Another node came first, or the row is damaged.
 		}
-		f, err := fileAs(&r, docs[0])
-		if err == nil && f != (filing{doc: docs[0]}) {
+		f, err := fileAs(&r, doc)
+		if err == nil && f != (filing{doc: doc}) {
 			err = s.exec(`UPDATE reviews SET doc = ?, brief = ?, size = ?, audience = ?, voters = ? WHERE id = ?`, append(f.values(), id)...)
 		}
 		if err == nil {

@@ -62,21 +62,31 @@ func (s reviews) Update(r *review.Review) error {
 		search = ?, doc = ?, brief = ?, size = ?, audience = ?, voters = ? WHERE id = ?`, slices.Concat(changing(r), f.values(), []any{r.ID})...)
 }
 
+// reviewDoc is empty for a large review.
+func reviewDoc(id string) lookup { return lookupOf(`SELECT doc FROM reviews WHERE id = ?`, id) }
+
 func (s reviews) Get(id string) (*review.Review, error) {
+	if loaded := s.request().take().find(reviewDoc(id)); loaded != nil && loaded.text.String != "" {
+		return decoded[review.Review](loaded.result())
+	}
 	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+` FROM reviews WHERE id = ?`, id)
 }
 
 func (s reviews) GetLocked(id string) (*review.Review, error) {
-	r, err := one(s.tx, scanListed, `SELECT `+listedColumns+` FROM reviews WHERE id = ?`+s.locking("FOR UPDATE"), id)
-	if err != nil || r.Omitted == 0 {
-		return r, err
+	text, err := s.lockReview(id)
+	if err == nil && text == "" {
+		return s.Get(id)
 	}
-	return s.Get(id)
+	return decoded[review.Review](text, err)
 }
 
 func (s reviews) ByIdempotencyKey(agent, key string) (*review.Review, error) {
 	// Until it has statistics, PostgreSQL would walk the agent's index instead, which the || rules out.
-	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+` FROM reviews WHERE idempotency_key = ? AND idempotency_key <> '' AND agent || '' = ?`, key, agent)
+	const withKey = ` FROM reviews WHERE idempotency_key = ? AND idempotency_key <> '' AND agent || '' = ?`
+	if s.presumeNone(`SELECT 1`+withKey, key, agent) {
+		return nil, review.ErrNoRow
+	}
+	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+withKey, key, agent)
 }
 
 func containing(text string) string {
@@ -181,8 +191,13 @@ func (s reviews) selecting(columns string, q review.Query) (string, []any) {
 	return query, w.args
 }
 
-func (s reviews) CountOpen(agent string) (int, error) {
-	return one(s.tx, value[int], `SELECT count(*) FROM reviews WHERE agent = ? AND `+isOpen, agent)
+func (s reviews) HasOpen(agent string, n int) (bool, error) {
+	const nth = `SELECT 1 FROM reviews WHERE agent = ? AND ` + isOpen + ` LIMIT 1 OFFSET ?`
+	if s.presumeNone(nth, agent, n-1) {
+		return false, nil
+	}
+	found, err := all(s.tx, value[int], nth, agent, n-1)
+	return len(found) > 0, err
 }
 
 func (s reviews) Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error) {
@@ -200,10 +215,16 @@ func (s reviews) Queue() ([]review.QueueCount, error) {
 	}, `SELECT kind, count(*), min(created_at) FROM reviews WHERE `+isOpen+` GROUP BY kind ORDER BY kind`)
 }
 
-func (s reviews) Latest(digest string) (string, error) {
-	return one(s.tx, value[string], `SELECT id FROM reviews WHERE digest = ? AND digest <> '' ORDER BY created_at DESC, id DESC LIMIT 1`, digest)
+func latestReview(digest string) lookup {
+	return lookupOf(`SELECT id FROM reviews WHERE digest = ? AND digest <> '' ORDER BY created_at DESC, id DESC LIMIT 1`, digest)
 }
 
+func (s reviews) Latest(digest string) (string, error) { return s.look(latestReview(digest)) }
+
 func (s reviews) Outdated(target, version string) ([]string, error) {
-	return all(s.tx, value[string], `SELECT id FROM reviews WHERE target = ? AND target <> '' AND target_version <> ?`, target, version)
+	const outdated = `SELECT id FROM reviews WHERE target = ? AND target <> '' AND target_version <> ?`
+	if s.presumeNone(outdated, target, version) {
+		return nil, nil
+	}
+	return all(s.tx, value[string], outdated, target, version)
 }

@@ -5,7 +5,7 @@ import "github.com/countersign-bot/countersign/review"
 type sessions struct{ *tx }
 
 func (s sessions) Save(session *review.Session) error {
-	return save(s.tx, session, `INSERT INTO sessions (id, agent, created_at, doc) VALUES (?, ?, ?, ?)
+	return holdDoc(s.tx, "", session, `INSERT INTO sessions (id, agent, created_at, doc) VALUES (?, ?, ?, ?)
 		ON CONFLICT (id, agent) DO UPDATE SET doc = excluded.doc`, session.ID, session.Agent, session.CreatedAt)
 }
 
@@ -13,7 +13,11 @@ func (s sessions) Get(agent, id string) (*review.Session, error) {
 	if agent == "" {
 		return one(s.tx, doc[review.Session], `SELECT doc FROM sessions WHERE id = ? ORDER BY created_at DESC LIMIT 1`, id)
 	}
-	return one(s.tx, doc[review.Session], `SELECT doc FROM sessions WHERE id = ? AND agent = ?`, id, agent)
+	return lookDoc[review.Session](s.tx, sessionOf(agent, id))
+}
+
+func sessionOf(agent, id string) lookup {
+	return lookupOf(`SELECT doc FROM sessions WHERE id = ? AND agent = ?`, id, agent)
 }
 
 func (s sessions) Delete(agent, id string) error {

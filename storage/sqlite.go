@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/jmoiron/sqlx"
-	_ "modernc.org/sqlite" // Registers the driver.
+	sqlitedriver "modernc.org/sqlite"
 
 	"github.com/countersign-bot/countersign/migrations"
 )
@@ -77,10 +78,11 @@ func sqlitePool(path string, connections int, pragmas ...string) (*pool, error) 
 	}
 	pragmas = append(pragmas, fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()), "temp_store(MEMORY)")
 	options := url.Values{"_pragma": pragmas, "_txlock": {"immediate"}}
-	db, err := sqlx.Open("sqlite", (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options.Encode()}).String())
+	connector, err := sqlitedriver.NewConnector((&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options.Encode()}).String())
 	if err != nil {
 		return nil, err
 	}
+	db := sqlx.NewDb(sql.OpenDB(preparing{Connector: connector, embedded: true}), "sqlite")
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return &pool{DB: db}, nil
@@ -116,6 +118,8 @@ func (s *sqlite) write(ctx context.Context, fn func(*tx) error) error {
 	return j.err
 }
 
+func (s *sqlite) writeOne(ctx context.Context, fn func(*tx) error) error { return s.write(ctx, fn) }
+
 func (s *sqlite) run() {
 	for {
 		select {
@@ -140,9 +144,8 @@ func (s *sqlite) commit(first *job) ([]*job, error) {
 		return group, fmt.Errorf("begin a transaction: %w", err)
 	}
 	t := &tx{pool: s.writer, sql: sqlTx}
-	defer func() { s.writer.prepare(context.Background(), t.unprepared...) }()
 	for i := 0; i < len(group); i++ {
-		if err := t.attempt(group[i]); err != nil {
+		if err := t.runJob(group[i]); err != nil {
 			_ = sqlTx.Rollback()
 			return group, err
 		}
@@ -160,15 +163,15 @@ func (s *sqlite) commit(first *job) ([]*job, error) {
 	return group, nil
 }
 
-// attempt runs one write, and undoes it alone if it fails. An error means that the whole transaction is lost.
-func (t *tx) attempt(j *job) error {
+// runJob runs one write, and undoes it alone if it fails. An error means that the whole transaction is lost.
+func (t *tx) runJob(j *job) error {
 	if j.err = j.ctx.Err(); j.err != nil {
 		return nil //nolint:nilerr // The job carries its own error.
 	}
 	if err := t.exec(`SAVEPOINT job`); err != nil {
 		return err
 	}
-	if j.err = guarded(t, j.fn); j.err != nil {
+	if j.err = recovering(t, j.fn); j.err != nil {
 		if err := t.exec(`ROLLBACK TO job`); err != nil {
 			return fmt.Errorf("%w, after: %s", err, j.err.Error())
 		}
@@ -176,8 +179,8 @@ func (t *tx) attempt(j *job) error {
 	return t.exec(`RELEASE job`)
 }
 
-// guarded keeps one write's panic from ending the writer that all others depend on.
-func guarded(t *tx, fn func(*tx) error) (err error) {
+// recovering keeps one write's panic from ending the writer that all others depend on.
+func recovering(t *tx, fn func(*tx) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())

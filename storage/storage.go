@@ -32,6 +32,8 @@ var _ review.Store = (*DB)(nil)
 // backend is what differs between the databases.
 type backend interface {
 	write(ctx context.Context, fn func(*tx) error) error
+	// writeOne is write for a single statement that does no harm if it is sent twice.
+	writeOne(ctx context.Context, fn func(*tx) error) error
 	Hint(reviewIDs []string)
 	Hints() <-chan []string
 	// Close waits for the writes under way.

@@ -46,19 +46,3 @@ func (v view) Events() ledger.EventReader               { return events{v.tx} }
 func (v view) Settings() ledger.SettingReader           { return settings{v.tx} }
 func (v view) Audit() upkeep.AuditReader                { return audit{v.tx} }
 func (v view) Tables() upkeep.TableReader               { return tables{v.tx} }
-
-// Lock has nothing to do on SQLite, which has one writer.
-func (t *tx) Lock(name string) error {
-	if !t.pool.postgres {
-		return nil
-	}
-	return t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, name)
-}
-
-// locking gives a row-locking clause where the database needs one.
-func (t *tx) locking(clause string) string {
-	if !t.pool.postgres {
-		return ""
-	}
-	return " " + clause
-}

@@ -50,11 +50,10 @@ func (db *DB) patiently(fn func(*pool) error) error {
 	if !ok {
 		return fn(db.readers)
 	}
-	p, err := postgresPool(backend.dsn, migrationPatience)
+	p, err := postgresPool(backend.dsn, migrationPatience, false)
 	if err != nil {
 		return err
 	}
-	p.unprepared = true
 	return errors.Join(fn(p), p.Close())
 }
 

@@ -137,6 +137,7 @@ func (g *Gate) serveDirect(w http.ResponseWriter, r *http.Request) {
 
 // proxy returns an error only while nothing has been written.
 func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) error {
+	r = r.WithContext(g.engine.ForRequest(r.Context(), ""))
 	who, err := g.identify(r, conn)
 	if err != nil {
 		return err

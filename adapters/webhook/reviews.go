@@ -12,11 +12,11 @@ func (a *API) routeReviews() {
 	handle(a, route{pattern: "POST /reviews", id: "ask", summary: "Ask a question or for a clarification, or submit a plan",
 		who: agents, status: http.StatusCreated, bodyLimit: maxLargeBody}, a.ask)
 	handle(a, route{pattern: "GET /reviews", id: "listReviews", summary: "List reviews, newest first", who: ownAndPeople}, a.listReviews)
-	handle(a, route{pattern: "GET /reviews/{id}", id: "getReview", summary: "Read a review, or wait until it closes", who: ownAndPeople}, a.getReview)
+	handle(a, route{pattern: "GET /reviews/{id}", id: "getReview", summary: "Read a review, or wait until it closes", who: ownAndPeople, readsReview: true}, a.getReview)
 	handle(a, route{pattern: "GET /reviews/{id}/sheet", id: "getSheet", summary: "Read a review as people are shown it", who: ownAndPeople}, a.getSheet)
 	handle(a, route{pattern: "POST /reviews/{id}/withdraw", id: "withdraw", summary: "Take a review back",
 		who: "Takes the key of the agent that asked, or the token of the admin who proposed the change or sent the test."}, a.withdraw)
-	handle(a, route{pattern: "POST /reviews/{id}/answer", id: "answer", summary: "Vote on a review", who: people}, a.answer)
+	handle(a, route{pattern: "POST /reviews/{id}/answer", id: "answer", summary: "Vote on a review", who: people, readsReview: true}, a.answer)
 	handle(a, route{pattern: "GET /reviews/{id}/compatible", id: "listCompatible", summary: "List the actions that approve-all would cover", who: people}, a.compatible)
 	handle(a, route{pattern: "POST /reviews/{id}/approve-all", id: "approveAll", summary: "Approve compatible actions together", who: people}, a.approveAll)
 }

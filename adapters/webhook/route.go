@@ -28,6 +28,8 @@ type route struct {
 	status       int
 	bodyLimit    int64
 	optionalBody bool
+	// readsReview says that the call starts by reading the review {id}, which is then loaded with the credential.
+	readsReview bool
 }
 
 // Who may call a route.
@@ -106,21 +108,26 @@ func (a *API) operation(rt route) huma.Operation {
 		Method: method, Path: "/api/v1" + path, OperationID: rt.id, Summary: rt.summary, Description: rt.who,
 		Tags: []string{tag}, DefaultStatus: rt.status, Responses: a.refusals(),
 		Security:    []map[string][]string{{bearerScheme: {}}},
-		Middlewares: huma.Middlewares{a.authenticate},
+		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) { a.authenticate(ctx, rt, next) }},
 
 		RejectUnknownQueryParameters: true,
 	}
 }
 
 // authenticate comes before anything else is read, so that a stranger can't make the server parse.
-func (a *API) authenticate(ctx huma.Context, next func(huma.Context)) {
+func (a *API) authenticate(ctx huma.Context, rt route, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
 		newProblem(refuse(review.CodeUnauthorized, "Send an agent's key or a person's token as `Authorization: Bearer SECRET`.")).write(w)
 		return
 	}
-	actor, err := a.engine.Identity().Authenticate(r.Context(), secret)
+	var reviewID string
+	if rt.readsReview {
+		reviewID = ctx.Param("id")
+	}
+	ctx = huma.WithContext(ctx, a.engine.ForRequest(ctx.Context(), reviewID))
+	actor, err := a.engine.Identity().Authenticate(ctx.Context(), secret)
 	if err != nil {
 		a.explain(r, err).write(w)
 		return

@@ -150,7 +150,7 @@ func (p *pruning) sweepReview(ending ledger.Event) error {
 }
 
 func (p *pruning) sweepSession(ended ledger.Event) error {
-	if err := p.Lock("agent/" + ended.Agent); err != nil {
+	if err := p.LockAgent(ended.Agent); err != nil {
 		return err
 	}
 	s, err := refuse.OrNil(p.Sessions().Get(ended.Agent, ended.Session))

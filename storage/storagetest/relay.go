@@ -21,6 +21,7 @@ type Relay struct {
 	// flowing is write-locked while the relay is frozen.
 	flowing sync.RWMutex
 	replies atomic.Int64
+	losing  atomic.Bool
 }
 
 // StartRelay relays to a database until the test ends.
@@ -46,7 +47,7 @@ func StartRelay(t testing.TB, database storage.Config) *Relay {
 				continue
 			}
 			go r.pass(near, far)
-			go r.pass(&replyCounter{Reader: bufio.NewReader(far), count: &r.replies}, near)
+			go r.pass(&replyCounter{Reader: bufio.NewReader(far), relay: r}, near)
 		}
 	}()
 	return r
@@ -94,10 +95,13 @@ func (r *Relay) awaitFlow() {
 // RoundTrips counts how often the server has finished a reply and waited for more, on any connection.
 func (r *Relay) RoundTrips() int64 { return r.replies.Load() }
 
+// LoseNextReply closes a connection just before the end of the next reply, when the server has done all that was asked.
+func (r *Relay) LoseNextReply() { r.losing.Store(true) }
+
 // replyCounter reads the server's messages, each a type byte and a length that includes itself, and counts ReadyForQuery.
 type replyCounter struct {
 	*bufio.Reader
-	count *atomic.Int64
+	relay *Relay
 	// unread is what is left of the present message.
 	unread int
 }
@@ -109,7 +113,10 @@ func (c *replyCounter) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		if c.unread = 1 + int(binary.BigEndian.Uint32(header[1:])); header[0] == 'Z' {
-			c.count.Add(1)
+			if c.relay.losing.Swap(false) {
+				return 0, io.EOF
+			}
+			c.relay.replies.Add(1)
 		}
 	}
 	n, err := c.Reader.Read(p[:min(len(p), c.unread)])

@@ -1,0 +1,88 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lib/pq"
+)
+
+// errNeedsLocks ends a draft. The change then runs again, in a transaction.
+var errNeedsLocks = errors.New("this change needs a transaction")
+
+// draft is a first try at a change on PostgreSQL, with no transaction: it loads, decides in memory, and commits all
+// its writes in one statement. Where a transaction would lock a record, a draft notes a guard, and that statement
+// fails unless every guard still holds. It waits for no lock in the database.
+type draft struct {
+	facts  facts
+	guards []statement
+	// line is the one that this draft stands at the front of, if any.
+	line *agentLine
+	// abandoned is set once the change did what a draft can't do, whatever became of that error.
+	abandoned bool
+	// unreachable is set once a read failed, which a transaction would not mend.
+	unreachable bool
+}
+
+func (d *draft) abandon() error {
+	d.abandoned = true
+	return errNeedsLocks
+}
+
+func (d *draft) guard(condition string, args ...any) {
+	d.guards = append(d.guards, statement{condition, args})
+}
+
+// attempt runs a change as a draft. It returns errNeedsLocks if nothing was written and a transaction has to decide.
+func (t *tx) attempt(fn func(*tx) error) error {
+	err := recovering(t, fn)
+	switch {
+	case err != nil && t.draft.unreachable:
+		return err
+	case err != nil, t.draft.abandoned:
+		// Even a refusal may rest on records that were read at different moments.
+		return errNeedsLocks
+	case len(t.held)+len(t.draft.guards) == 0:
+		return nil
+	}
+	err = t.pool.sendOnce(t.ctx, t.guardedWrite())
+	if rolledBack(err) {
+		t.draft.line.lost()
+		return errNeedsLocks
+	} else if err != nil {
+		return fmt.Errorf("commit: %w", err)
+	}
+	t.tookTurns()
+	return nil
+}
+
+// guardedWrite checks the guards, in order, before any of the held writes runs.
+func (t *tx) guardedWrite() statement {
+	conditions := []string{"TRUE"}
+	var args []any
+	for _, guard := range t.draft.guards {
+		conditions, args = append(conditions, guard.query), append(args, guard.args...)
+	}
+	return t.withHeld(statement{`SELECT refuse_stale_write() WHERE (` + strings.Join(conditions, " AND ") + `) IS NOT TRUE`, args})
+}
+
+// sendOnce keeps database/sql from sending a statement again when its connection breaks. It may have committed, and
+// the change would then meet its own result and report that someone else came first.
+func (p *pool) sendOnce(ctx context.Context, s statement) error {
+	conn, err := p.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	statementsRun.Add(1)
+	_, err = conn.ExecContext(context.Background(), p.Rebind(s.query), storable(s.args)...)
+	return err
+}
+
+// rolledBack reports whether PostgreSQL undid a write because of another: a stale guard, or a deadlock.
+func rolledBack(err error) bool {
+	cause, ok := errors.AsType[*pq.Error](err)
+	return ok && cause.Code.Class() == "40"
+}

@@ -1,0 +1,111 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// errOutOfOrder ends a transaction that would have to wait out of order. It runs again, and takes its locks first.
+var errOutOfOrder = errors.New("a lock was taken out of order")
+
+// lock is a name or a review. Transactions wait for locks in one order, names before reviews, so none can wait for another in a circle.
+type lock struct{ reviewID, name string }
+
+func (l lock) compare(other lock) int {
+	return cmp.Or(cmp.Compare(l.reviewID, other.reviewID), cmp.Compare(l.name, other.name))
+}
+
+// locks is what one transaction holds on PostgreSQL. SQLite has one writer, and needs none.
+type locks struct {
+	// held is in order.
+	held []lock
+	// missed is set once a lock that was out of order was not free, whatever became of that error.
+	missed bool
+}
+
+// add reports whether the transaction may wait for the lock: it holds it already, or none that comes after it.
+func (l *locks) add(wanted lock) (mayWait bool) {
+	i, holds := slices.BinarySearchFunc(l.held, wanted, lock.compare)
+	if !holds {
+		l.held = slices.Insert(l.held, i, wanted)
+	}
+	return holds || i == len(l.held)-1
+}
+
+func (l *locks) miss() error {
+	l.missed = true
+	return errOutOfOrder
+}
+
+// Lock implements review.Tx.
+func (t *tx) Lock(name string) error {
+	switch {
+	case !t.pool.postgres:
+		return nil
+	case t.draft != nil:
+		return t.draft.abandon()
+	case t.locks.add(lock{name: name}):
+		return t.exec(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, name)
+	}
+	free, err := one(t, value[bool], `SELECT `+tryLock, name)
+	if err == nil && !free {
+		return t.locks.miss()
+	}
+	return err
+}
+
+const tryLock = `pg_try_advisory_xact_lock(hashtextextended(?, 0))`
+
+// lockReview gives the doc of a review's row, which then stays as it is until the commit.
+func (t *tx) lockReview(id string) (string, error) {
+	doc := reviewDoc(id)
+	switch {
+	case !t.pool.postgres:
+		return t.look(doc)
+	case t.draft != nil:
+		return t.guardReview(id)
+	case t.locks.add(lock{reviewID: id}):
+		return one(t, value[string], doc.query+` FOR UPDATE`, id)
+	}
+	text, err := one(t, value[string], doc.query+` FOR UPDATE SKIP LOCKED`, id)
+	if errors.Is(err, review.ErrNoRow) {
+		return "", t.locks.miss()
+	}
+	return text, err
+}
+
+// reviewVersion changes with every write to the row, which a review's Revision does not.
+func reviewVersion(id string) lookup {
+	return lookupOf(`SELECT xmin::text FROM reviews WHERE id = ?`, id)
+}
+
+func (t *tx) guardReview(id string) (string, error) {
+	if len(t.draft.guards) >= maxHeld {
+		return "", t.draft.abandon()
+	}
+	version, doc := reviewVersion(id), reviewDoc(id)
+	if err := t.load(version, doc); err != nil {
+		return "", err
+	}
+	t.draft.guard(`(`+version.query+` FOR UPDATE SKIP LOCKED) IS NOT DISTINCT FROM ?`, id, t.draft.facts.find(version).text)
+	return t.look(doc)
+}
+
+// retake takes, in order, the locks that the transaction's last run held or missed.
+func (t *tx) retake(wanted []lock) error {
+	for _, l := range wanted {
+		var err error
+		if l.reviewID == "" {
+			err = t.Lock(l.name)
+		} else if t.locks.add(l) {
+			err = t.exec(`SELECT 1 FROM reviews WHERE id = ? FOR UPDATE`, l.reviewID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
