@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 )
@@ -57,6 +58,16 @@ type Artifact struct {
 	// State and ReviewID are worked out from its reviews whenever it is read.
 	State    ArtifactState `json:"-"`
 	ReviewID string        `json:"-"`
+	// Omitted is set where a list gave only the Brief of a long artifact. It is the size of the whole one, in bytes.
+	Omitted int `json:"-"`
+}
+
+// Brief is a copy of an artifact with no more of its body than a preview needs.
+func (a *Artifact) Brief() *Artifact {
+	const previewRunes = 1200
+	b := *a
+	b.Body = clip.Runes(a.Body, previewRunes)
+	return &b
 }
 
 // BadgeURL is the unguessable address of the artifact's badge.

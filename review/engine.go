@@ -103,6 +103,7 @@ type Engine struct {
 
 	policy      atomic.Pointer[policyInForce]
 	hub         *hub
+	watchers    watchers
 	unsealed    chan struct{}
 	outdated    chan struct{}
 	followed    int64

@@ -78,6 +78,7 @@ func (e *Engine) follow(ctx context.Context) error {
 			}
 		}
 		e.hub.changed()
+		e.tellWatchers(ctx, entries)
 	}
 	return err
 }

@@ -67,6 +67,17 @@ func PageOf[T any](items []T, limit int, position func(T) Position) Page[T] {
 	return Page[T]{Items: items[:limit], Next: base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", last.At.UnixMicro(), last.ID))}
 }
 
+// Fitting is how many of a list's items make a page: limit, or fewer if their sizes pass MaxPageBytes. It is at least one.
+func Fitting[T any](items []T, limit int, size func(T) int) int {
+	room := MaxPageBytes
+	for i, item := range items[:min(limit, len(items))] {
+		if room -= size(item); room < 0 && i > 0 {
+			return i
+		}
+	}
+	return limit
+}
+
 func (q Query) position(r *Review) Position {
 	if q.Closed {
 		return Position{At: r.ClosedAt, ID: r.ID}

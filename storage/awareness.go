@@ -1,17 +1,18 @@
 package storage
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
 )
 
 // newest lists a table's records, or one agent's, by a time column.
-func newest[T any](t *tx, table, column, agent string, before *review.Position, limit int) ([]*T, error) {
+func newest[T any](t *tx, scan func(scanner) (*T, error), selection, column, agent string, before *review.Position, limit int) ([]*T, error) {
 	var w where
 	w.add(agent != "", `agent = ?`, agent)
-	query := `SELECT doc FROM ` + table + w.newestFirst(column, before, limit)
-	return all(t, doc[T], query, w.args...)
+	query := `SELECT ` + selection + w.newestFirst(column, before, limit)
+	return all(t, scan, query, w.args...)
 }
 
 type notifications struct{ *tx }
@@ -25,7 +26,7 @@ func (s notifications) Get(id string) (*review.Notification, error) {
 }
 
 func (s notifications) List(agent string, before *review.Position, limit int) ([]*review.Notification, error) {
-	return newest[review.Notification](s.tx, "notifications", "created_at", agent, before, limit)
+	return newest(s.tx, doc[review.Notification], "doc FROM notifications", "created_at", agent, before, limit)
 }
 
 func (s notifications) SentSince(agent string, kind review.NotificationKind, since time.Time) ([]time.Time, error) {
@@ -42,8 +43,33 @@ func (s notifications) CountSince(since time.Time, most int) (int, error) {
 type artifacts struct{ *tx }
 
 func (s artifacts) Save(a *review.Artifact) error {
-	return save(s.tx, a, `INSERT INTO artifacts (id, agent, badge, updated_at, doc) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at, doc = excluded.doc`, linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt)
+	doc, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	brief, size, err := artifactBrief(a, len(doc))
+	if err != nil {
+		return err
+	}
+	return s.execOne(`INSERT INTO artifacts (id, agent, badge, updated_at, brief, size, doc) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at, brief = excluded.brief, size = excluded.size, doc = excluded.doc`,
+		linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt, brief, size, string(doc))
+}
+
+// artifactBrief gives the columns brief and size, which are empty for a short artifact.
+func artifactBrief(a *review.Artifact, docBytes int) (brief string, size int, err error) {
+	if docBytes <= maxRowDocument {
+		return "", 0, nil
+	}
+	encoded, err := json.Marshal(a.Brief())
+	return string(encoded), docBytes, err
+}
+
+func scanListedArtifact(row scanner) (*review.Artifact, error) {
+	a, size := &review.Artifact{}, 0
+	err := row.Scan(&size, document[review.Artifact]{a})
+	a.Omitted = size
+	return a, err
 }
 
 func (s artifacts) Get(artifactType, id string) (*review.Artifact, error) {
@@ -51,9 +77,9 @@ func (s artifacts) Get(artifactType, id string) (*review.Artifact, error) {
 }
 
 func (s artifacts) ByBadge(token string) (*review.Artifact, error) {
-	return one(s.tx, doc[review.Artifact], `SELECT doc FROM artifacts WHERE badge = ?`, token)
+	return one(s.tx, scanListedArtifact, `SELECT `+listedColumns+` FROM artifacts WHERE badge = ?`, token)
 }
 
 func (s artifacts) List(agent string, before *review.Position, limit int) ([]*review.Artifact, error) {
-	return newest[review.Artifact](s.tx, "artifacts", "updated_at", agent, before, limit)
+	return newest(s.tx, scanListedArtifact, listedColumns+" FROM artifacts", "updated_at", agent, before, limit)
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/countersign-bot/countersign/review"
 )
 
-// Reviews that were stored before migration 4 lack the columns of a filing, which only Go can work out.
+// Reviews and artifacts that were stored before migration 4 lack its columns, which only Go can work out.
 
 const (
 	// settingUnfiled is left by that migration, until every row has been seen to.
-	settingUnfiled = "reviews_unfiled"
+	settingUnfiled = "rows_unfiled"
 	refileBatch    = 500
 )
 
@@ -23,13 +23,39 @@ func refileAfterMigration(reader *tx, write func(func(*tx) error) error) error {
 		return err
 	}
 	if err := refileAll(reader, write); err != nil {
-		return fmt.Errorf("bring the reviews up to the new schema: %w", err)
+		return fmt.Errorf("bring the reviews and artifacts up to the new schema: %w", err)
 	}
 	return write(func(t *tx) error { return t.exec(`DELETE FROM settings WHERE name = ?`, settingUnfiled) })
 }
 
-// refileAll gives a large review a write of its own, and the small ones of a batch one between them.
 func refileAll(reader *tx, write func(func(*tx) error) error) error {
+	if err := refileReviews(reader, write); err != nil {
+		return err
+	}
+	long, err := all(reader, value[string], `SELECT id FROM artifacts WHERE size = 0 AND octet_length(doc) > ?`, maxRowDocument)
+	for _, id := range long {
+		if err == nil {
+			err = write(func(t *tx) error { return artifacts{t}.refile(id) })
+		}
+	}
+	return err
+}
+
+func (s artifacts) refile(id string) error {
+	doc, err := one(s.tx, value[string], `SELECT doc FROM artifacts WHERE id = ?`, id)
+	var a review.Artifact
+	if err != nil || json.Unmarshal([]byte(doc), &a) != nil {
+		return err // A damaged one stays as it is.
+	}
+	brief, size, err := artifactBrief(&a, len(doc))
+	if err != nil {
+		return err
+	}
+	return s.exec(`UPDATE artifacts SET brief = ?, size = ? WHERE id = ? AND doc = ?`, brief, size, id, doc)
+}
+
+// refileReviews gives a large review a write of its own, and the small ones of a batch one between them.
+func refileReviews(reader *tx, write func(func(*tx) error) error) error {
 	for after, more := "", true; more; {
 		var writes [][]string
 		var small []string

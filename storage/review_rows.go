@@ -65,7 +65,7 @@ const (
 	// wholeDocument selects a review's document, wherever it is. Don't lock a row with it: after waiting for
 	// the lock, PostgreSQL would pair the new row with the old document.
 	wholeDocument = `CASE WHEN size = 0 THEN doc ELSE (SELECT d.doc FROM review_documents d WHERE d.id = reviews.id) END`
-	// listedColumns are those that scanListed reads.
+	// listedColumns are the size and the document of a review or an artifact, or its brief if it has one.
 	listedColumns = `size, CASE WHEN size = 0 THEN doc ELSE brief END`
 )
 

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
@@ -33,7 +34,8 @@ func showActivity(v *visit) error {
 	}), v.menu("window", "Period", []option{
 		{"1h", "Last hour"}, {"24h", "Last 24 hours"}, {"", "Last 7 days"}, {"720h", "Last 30 days"}, {"8760h", "Last year"},
 	}))
-	return v.show("activity", frame{Title: "Activity", Section: "activity", Page: activityPage{activity, form, v.pager(activity.Next)}})
+	shown := interest{paced: topicActivity(strings.ToLower(v.query("agent")), review.EventKind(v.query("kind")))}
+	return v.show("activity", frame{Title: "Activity", Section: "activity", Interest: shown, Page: activityPage{activity, form, v.pager(activity.Next)}})
 }
 
 type sessionPage struct {
@@ -61,7 +63,9 @@ func showSession(v *visit) error {
 		return statusErr
 	}
 	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
-	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Page: page})
+	// The session also waits on reviews that another one opened.
+	shown := interest{subject: []topic{topicSession(page.ID)}, paced: topicReviewsOf(page.Agent)}
+	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Interest: shown, Page: page})
 }
 
 // listPage is a page of things that can be filtered by agent.
@@ -71,17 +75,17 @@ type listPage[T any] struct {
 	Pager   pager
 }
 
-func showList[T any](v *visit, name string, found review.Page[T], err error) error {
+func showList[T any](v *visit, name string, shown interest, found review.Page[T], err error) error {
 	agents, agentsErr := v.agentMenu()
 	if err = cmp.Or(err, agentsErr); err != nil {
 		return err
 	}
-	return v.show(name, frame{Title: capitalized(name), Section: name, Page: listPage[T]{found.Items, v.filters(agents), v.pager(found.Next)}})
+	return v.show(name, frame{Title: capitalized(name), Section: name, Interest: shown, Page: listPage[T]{found.Items, v.filters(agents), v.pager(found.Next)}})
 }
 
 func showNotifications(v *visit) error {
 	found, err := v.feed.Notifications(v.ctx, v.actor, v.query("agent"), v.paging())
-	return showList(v, "notifications", found, err)
+	return showList(v, "notifications", interest{subject: []topic{topicNotified}}, found, err)
 }
 
 // markRead goes up to the newest notification that was on the page, so that one which came since stays unread.

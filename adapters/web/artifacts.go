@@ -14,8 +14,9 @@ const (
 )
 
 func showArtifacts(v *visit) error {
-	found, err := v.feed.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage})
-	return showList(v, "artifacts", found, err)
+	found, err := v.feed.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage}, false)
+	shown := interest{paced: topicKinds("", review.EventsArtifact, review.EventsQuestion, review.EventsAnswer)}
+	return showList(v, "artifacts", shown, found, err)
 }
 
 type artifactPage struct {
@@ -41,6 +42,7 @@ func showArtifact(v *visit) error {
 	source.Set(shownParam, version)
 	return v.show("artifact", frame{
 		Title: clip.Runes(a.Title, 60), Section: "artifacts", Source: artifactPath(a.Type, a.ID) + "?" + source.Encode(),
-		Page: artifactPage{Artifact: a, Outdated: outdated, BadgeURL: a.BadgeURL(v.engine.PublicURL()), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
+		Interest: interest{subject: append(topicReviewsOf(a.Agent), topicArtifact(a.Type+"/"+a.ID))},
+		Page:     artifactPage{Artifact: a, Outdated: outdated, BadgeURL: a.BadgeURL(v.engine.PublicURL()), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
 	})
 }

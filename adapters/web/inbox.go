@@ -108,7 +108,7 @@ func showInbox(v *visit) error {
 	if err := cmp.Or(page.readQueue(v), page.readRecent(v)); err != nil {
 		return err
 	}
-	return v.show("inbox", frame{Title: "Inbox", Section: "inbox", Page: page})
+	return v.show("inbox", frame{Title: "Inbox", Section: "inbox", Interest: interest{paced: topicActivity("", "")}, Page: page})
 }
 
 func (p *inboxPage) readQueue(v *visit) error {
@@ -132,13 +132,9 @@ func (p *inboxPage) readQueue(v *visit) error {
 		filter.Kinds = []review.Kind{review.KindQuestion, review.KindClarification, review.KindPlan, review.KindAction}
 	}
 	requests, listErr := v.engine.List(v.ctx, v.actor, filter)
-	queue, queueErr := v.engine.Queue(v.ctx, v.actor)
-	open := 0
-	for _, kind := range queue {
-		open += kind.Count
-	}
+	open, countErr := v.engine.Count(v.ctx, v.actor, review.Filter{Status: review.StatusOpen, Paging: review.Paging{Limit: countedAtMost + 1}})
 	p.Requests, p.Pager, p.Everyone.Count = requests.Items, v.pager(requests.Next), badgeCount(open)
-	return cmp.Or(listErr, queueErr)
+	return cmp.Or(listErr, countErr)
 }
 
 func (p *inboxPage) readRecent(v *visit) error {
@@ -172,7 +168,7 @@ func showDecided(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.show("decided", frame{Title: "Decided", Section: "decided", Page: decidedPage{
+	return v.show("decided", frame{Title: "Decided", Section: "decided", Interest: interest{paced: []topic{topicClosed}}, Page: decidedPage{
 		Tabs: []tab{
 			v.tab("", "All"), v.tab(string(review.Approved), "Approved"), v.tab(string(review.Denied), "Denied"),
 			v.tab(string(review.ChangesRequested), "Sent back"), v.tab(string(review.StatusExpired), "Expired"),

@@ -29,6 +29,8 @@ type frame struct {
 	Waiting, Unread string
 	// Source is the address that live regions are read from.
 	Source string
+	// Interest is what those regions show.
+	Interest interest
 	// Live says that only those regions will be used, so bulky parts can be left out.
 	Live    bool
 	Flash   string
@@ -78,7 +80,7 @@ func (s *site) functions() template.FuncMap {
 
 // show draws a signed-in page inside the frame.
 func (v *visit) show(name string, f frame) error {
-	mine, err := v.engine.List(v.ctx, v.actor, review.Filter{ForMe: true, Paging: review.Paging{Limit: countedAtMost + 1}})
+	mine, err := v.engine.Count(v.ctx, v.actor, review.Filter{ForMe: true, Paging: review.Paging{Limit: countedAtMost + 1}})
 	if err != nil {
 		return err
 	}
@@ -86,7 +88,7 @@ func (v *visit) show(name string, f frame) error {
 	if err != nil {
 		return err
 	}
-	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(len(mine.Items)), badgeCount(unread), v.live()
+	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(mine), badgeCount(unread), v.live()
 	f.Returned, f.DrawnFor = v.typedComments() != "" || v.r.PostForm.Has("source"), v.drawnFor()
 	if f.Source == "" {
 		f.Source = v.r.URL.RequestURI()

@@ -105,7 +105,12 @@ func showReview(v *visit) error {
 	if r.Open() {
 		section = "inbox"
 	}
-	return v.show("review", frame{Title: clip.Runes(r.Question, 60), Section: section, Source: reviewPath(r.ID), Page: page})
+	// Admins change whom it waits for, and the agent may send a revised plan.
+	shown := interest{subject: []topic{topicReview(r.ID)}, paced: topicKinds("", review.EventsAdmin)}
+	if r.Kind == review.KindPlan {
+		shown.paced = append(shown.paced, topicReviewsOf(r.Agent)...)
+	}
+	return v.show("review", frame{Title: clip.Runes(r.Question, 60), Section: section, Source: reviewPath(r.ID), Interest: shown, Page: page})
 }
 
 func (p *reviewPage) readOffers(v *visit) (err error) {

@@ -26,7 +26,12 @@ func showSettings[T any](v *visit, name, title, path string, content T) error {
 	for i := range tabs {
 		tabs[i].Current = tabs[i].Href == path
 	}
-	return v.show(name, frame{Title: title, Section: "settings", Source: path, Page: settingsPage[T]{tabs, content}})
+	shown := map[string]interest{
+		"grants": {paced: topicKinds("", review.EventsSession)},
+		// A delivery follows each of these, and may fail.
+		"surfaces": {paced: topicReviewsOf("")},
+	}[name]
+	return v.show(name, frame{Title: title, Section: "settings", Source: path, Interest: shown, Page: settingsPage[T]{tabs, content}})
 }
 
 // applied leads to the review that waits for a second admin, or else back to the settings.

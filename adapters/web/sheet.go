@@ -98,5 +98,5 @@ func showDiff(v *visit) error {
 		}
 		page.Diff = blocks[i].Diff
 	}
-	return v.show("diff", frame{Title: "Diff · " + clip.Runes(r.Question, 60), Page: page})
+	return v.show("diff", frame{Title: "Diff · " + clip.Runes(r.Question, 60), Interest: interest{subject: []topic{topicReview(r.ID)}}, Page: page})
 }

@@ -53,7 +53,7 @@ func (a *API) getArtifact(ctx context.Context, actor review.Actor, p *artifactPa
 }
 
 func (a *API) listArtifacts(ctx context.Context, actor review.Actor, p *byAgent, _ *none) (*client.Page[client.Artifact], error) {
-	page, err := a.feed.Artifacts(ctx, actor, p.Agent, review.Paging(p.Paging))
+	page, err := a.feed.Artifacts(ctx, actor, p.Agent, review.Paging(p.Paging), true)
 	return pageOf(page, a.wire.artifact), err
 }
 

@@ -55,7 +55,7 @@ func (f *Feed) Activity(ctx context.Context, actor identity.Actor, filter Activi
 	if err != nil {
 		return Activity{}, err
 	}
-	a := Activity{Page: review.PageOf(events, limit, func(event ledger.Event) review.Position {
+	a := Activity{Page: review.PageOf(events, review.Fitting(events, limit, eventSize), func(event ledger.Event) review.Position {
 		return review.Position{At: event.At, ID: strconv.FormatInt(event.Seq, 10)}
 	})}
 	if filter.timeline() {
@@ -110,4 +110,12 @@ func (filter ActivityFilter) period(since time.Time) string {
 		return "since " + since.UTC().Format(layout)
 	}
 	return "in the last " + strings.TrimPrefix(phrase.Span(cmp.Or(filter.Window, DefaultWindow)), "1 ")
+}
+
+// eventSize counts the parts of an event that can be long.
+func eventSize(event ledger.Event) int {
+	if event.Call == nil || event.Call.Action == nil {
+		return len(event.Detail)
+	}
+	return len(event.Detail) + len(event.Call.Action.Canonical())
 }

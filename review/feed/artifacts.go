@@ -27,8 +27,9 @@ func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType,
 	return a, a.ReadState(tx.Reviews())
 }
 
-// Artifacts lists anyone's for people, and an agent's own for it, the last edited first.
-func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string, paging review.Paging) (review.Page[*review.Artifact], error) {
+// Artifacts lists anyone's for people, and an agent's own for it, the last edited first. A long one comes as its
+// Brief, unless they are wanted whole. A page of those may end early.
+func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string, paging review.Paging, whole bool) (review.Page[*review.Artifact], error) {
 	agent, scopeErr := actor.AgentScope(agent)
 	before, limit, pageErr := paging.Parse()
 	if err := cmp.Or(scopeErr, pageErr); err != nil {
@@ -36,12 +37,21 @@ func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string
 	}
 	tx := f.store.Reader(ctx)
 	items, err := tx.Artifacts().List(agent, before, limit+1)
-	for _, a := range items {
-		err = cmp.Or(err, a.ReadState(tx.Reviews()))
+	if whole {
+		limit = review.Fitting(items, limit, func(a *review.Artifact) int { return a.Omitted })
 	}
-	return review.PageOf(items, limit, func(a *review.Artifact) review.Position {
+	page := review.PageOf(items, limit, func(a *review.Artifact) review.Position {
 		return review.Position{At: a.UpdatedAt, ID: a.Type + "/" + a.ID}
-	}), err
+	})
+	for i, a := range page.Items {
+		if err == nil && whole && a.Omitted > 0 {
+			page.Items[i], err = tx.Artifacts().Get(a.Type, a.ID)
+		}
+		if err == nil {
+			err = page.Items[i].ReadState(tx.Reviews())
+		}
+	}
+	return page, err
 }
 
 // Badge gives the state behind a badge's token, to anyone who has it.

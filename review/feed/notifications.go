@@ -19,6 +19,7 @@ func (f *Feed) Notifications(ctx context.Context, actor identity.Actor, agent st
 	for _, n := range items {
 		n.Unread = actor.Person != nil && n.CreatedAt.After(actor.Person.ReadUntil)
 	}
+	limit = review.Fitting(items, limit, func(n *review.Notification) int { return len(n.Body) })
 	return review.PageOf(items, limit, func(n *review.Notification) review.Position { return review.Position{At: n.CreatedAt, ID: n.ID} }), err
 }
 

@@ -41,6 +41,7 @@ type NotificationReader interface {
 // ArtifactReader finds artifacts.
 type ArtifactReader interface {
 	review.ArtifactReader
+	// ByBadge and List give a long artifact as its Brief.
 	ByBadge(token string) (*review.Artifact, error)
 	// List has the last edited first. A Position's ID is "type/id".
 	List(agent string, before *review.Position, limit int) ([]*review.Artifact, error)

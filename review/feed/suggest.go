@@ -26,10 +26,15 @@ type likeActions struct {
 	source source
 }
 
-// source is an agent and a kind of action. Every suggested rule is confined to one.
+// source is the agent and the kind of action that a suggested rule names.
 type source struct {
 	agent string
 	kind  action.Kind
+}
+
+// mayCover reports whether a rule for this source could match an action. A command or a tool call can have parts of any kind.
+func (s source) mayCover(other source) bool {
+	return s.agent == other.agent && (s.kind == other.kind || other.kind == action.Shell || other.kind == action.Tool)
 }
 
 func sourceOf(r *review.Review) source { return source{r.Agent, r.Held.Action.Kind} }
@@ -135,7 +140,7 @@ func (s *suggester) suggestions(store review.ReviewReader, history iter.Seq2[*re
 			continue
 		}
 		if r.Omitted > 0 {
-			if !mustStayWithPeople(r) || !slices.ContainsFunc(drafts, func(d *suggestion) bool { return d.source == sourceOf(r) }) {
+			if !mustStayWithPeople(r) || !slices.ContainsFunc(drafts, func(d *suggestion) bool { return d.source.mayCover(sourceOf(r)) }) {
 				continue
 			}
 			// It could show a draft to be unsafe, so it is read whatever its size.

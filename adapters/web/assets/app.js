@@ -108,7 +108,7 @@ let stream;
 function listen() {
   stream?.close();
   if (document.hidden) return;
-  stream = new EventSource("/events");
+  stream = new EventSource(document.body.dataset.events);
   stream.onmessage = stream.onerror = refresh;
 }
 
