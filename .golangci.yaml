@@ -55,8 +55,9 @@ linters:
             - github.com/countersign-bot/countersign/review
             - github.com/countersign-bot/countersign/bot
             - github.com/countersign-bot/countersign/adapters/webhook/client
+            - github.com/countersign-bot/countersign/adapters/intake
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot and the API client"}
+            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake and the API client"}
         hook:
           files: ["**/adapters/hook/**", "!$test"]
           list-mode: lax

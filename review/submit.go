@@ -119,6 +119,7 @@ func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, 
 	for {
 		verdict, err := produce(ctx, e, actor, func(c *commit) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
+			_ = pauserOf(ctx).Pause() // The model is asked even with no room to wait, and the turn ends either way.
 			s.assessed = e.assess(ctx, s, wanted.basis)
 			if actor, err = e.identity.Reauthenticate(ctx, actor); err != nil {
 				return Verdict{}, err

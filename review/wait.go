@@ -87,14 +87,20 @@ func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait t
 		if !r.ExpiresAt.IsZero() {
 			pause = min(pause, r.ExpiresAt.Sub(e.Now()))
 		}
+		if err := pauserOf(ctx).Pause(); err != nil {
+			return nil, err
+		}
+		r = nil // A review can hold megabytes, which thousands of waits must not each keep.
 		select {
 		case r = <-w.wake:
 		case <-time.After(pause):
-			r = nil
 		case <-e.hub.ending:
-			return r, nil
+			deadline = time.Now()
 		case <-ctx.Done():
 			return nil, ctx.Err()
+		}
+		if err := pauserOf(ctx).Resume(ctx); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 )
@@ -36,17 +37,29 @@ var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: revie
 	Detail: "The body is over 1 MiB, as sent or once uncompressed, which is too large to review. Nothing was sent. Split it into smaller requests."}
 
 // capture fills in request.git even when it fails.
-func capture(r *http.Request, to origin) (req request, err error) {
+func capture(r *http.Request, to origin, ticket *intake.Ticket) (req request, err error) {
 	req.method, req.header = r.Method, endToEnd(r.Header)
 	if req.url, err = targetOf(r, to); err != nil {
 		return req, err
 	}
 	req.body, err = readBody(r)
 	if req.content = req.body; err == nil {
+		err = ticket.AwaitWork(r.Context(), req.size())
+	}
+	if err == nil {
 		err = req.uncompress()
 	}
 	req.git = gitCallOf(r, req.content)
 	return req, err
+}
+
+// size is how large the body is once uncompressed, at most.
+func (req request) size() int {
+	const bestRatio = 1032 // Of deflate.
+	if req.header.Get("Content-Encoding") != "" {
+		return min(len(req.body)*bestRatio, action.MaxBytes)
+	}
+	return len(req.body)
 }
 
 func readBody(r *http.Request) ([]byte, error) {
@@ -56,7 +69,9 @@ func readBody(r *http.Request) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, action.MaxBytes+1))
-	switch {
+	switch _, refused := errors.AsType[*review.Error](err); {
+	case refused:
+		return nil, err
 	case err != nil:
 		return nil, malformed("The body broke off, or took over a minute to arrive. Nothing was sent.")
 	case len(body) > action.MaxBytes:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/countersign-bot/countersign/adapters/intake"
 )
 
 // FuzzCapture checks that the rules see what would go upstream. Nothing is dialled.
@@ -26,7 +28,7 @@ func FuzzCapture(f *testing.F) {
 		if again, err := parseOrigin(to.scheme, to.url().Host); err != nil || again != to {
 			t.Fatalf("%v reads back as %v (%v)", to, again, err)
 		}
-		req, err := capture(r, to)
+		req, err := capture(r, to, intake.NewBudget().Open("fuzz"))
 		if err != nil {
 			return
 		}

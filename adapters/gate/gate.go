@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -38,6 +39,8 @@ type Config struct {
 	// Roots verify upstream servers. By default they are the system's.
 	Roots *x509.CertPool
 	Log   *slog.Logger
+	// Budget is the node's, which other adapters share.
+	Budget *intake.Budget
 }
 
 // Gate is one node's proxy.
@@ -45,6 +48,7 @@ type Gate struct {
 	engine    *review.Engine
 	wait      time.Duration
 	log       *slog.Logger
+	budget    *intake.Budget
 	authority *authority
 	digestKey []byte
 	upstream  *upstream
@@ -66,6 +70,7 @@ func New(config Config) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{engine: config.Engine, wait: config.Wait, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), authority: authority}
+	g.budget = cmp.Or(config.Budget, intake.NewBudget())
 	if g.digestKey, err = hkdf.Expand(sha256.New, config.Engine.Ledger().GateSeed(), "gzip digest", sha256.Size); err != nil {
 		return nil, err
 	}
@@ -76,6 +81,8 @@ func New(config Config) (*Gate, error) {
 	g.outcomes = newOutcomes(g.engine, g.log, g.stopping.Done())
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
+		// net/http lifts the read deadline once the body has ended, so it cuts no wait or download short.
+		ReadTimeout: bodyTimeout, WriteTimeout: idleTimeout,
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 64 << 10,
 	}
 	return g, nil
@@ -109,10 +116,9 @@ func (g *Gate) Shutdown(ctx context.Context) error {
 func (g *Gate) serve(w http.ResponseWriter, r *http.Request) {
 	g.serving.RLock()
 	defer g.serving.RUnlock()
-	if r.ContentLength != 0 {
-		// net/http lifts this once the body has ended, so that it cuts no wait or download short.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-	}
+	stream := intake.Stream{ResponseWriter: w, Stall: idleTimeout}
+	defer stream.Extend()
+	w = stream
 	conn := connectionOf(r)
 	switch {
 	case g.stopping.Err() != nil:
@@ -153,12 +159,17 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 		g.outcomes.refused(who, r.Method, to, err)
 		return err
 	}
-	req, err := capture(r, to)
+	ticket := g.budget.Open(who.actor.Name())
+	defer ticket.Close()
+	r = r.WithContext(ticket.Attach(r.Context()))
+	r.Body = ticket.Meter(w, r, bodyTimeout)
+	req, err := capture(r, to, ticket)
 	if err != nil {
 		g.outcomes.refused(who, r.Method, to, err)
 	} else if !req.git.answerProbe(w) {
-		err = g.carry(w, r, who, req)
+		err = g.carry(w, r, who, req, ticket)
 	}
+	ticket.EndWork()
 	if err != nil && req.git.speaksInBand() {
 		req.git.refuse(w, r, g.explain(r, err))
 		return nil
@@ -185,7 +196,7 @@ func (g *Gate) admit(r *http.Request, to origin) error {
 }
 
 // carry puts a request to the engine, and sends it on if it is allowed.
-func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req request) error {
+func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req request, ticket *intake.Ticket) error {
 	submitted, err := g.submission(r.Context(), who, req)
 	if err != nil {
 		return err
@@ -200,6 +211,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	if verdict.Decision != review.Allow {
 		return g.notAllowed(verdict)
 	}
+	_ = ticket.Pause() // An allowed request goes out even with no room to wait, and its turn ends either way.
 	approved := verdict.ReviewID != ""
 	var result result
 	// Deferred, since a reply that breaks off ends the handler with a panic.

@@ -9,18 +9,13 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
-
-// maxRequestBytes leaves room for an edit whose two texts are at the API's limit and heavily escaped.
-const maxRequestBytes = 16 << 20
-
-const bodyTimeout = 30 * time.Second
 
 type callerKey struct{}
 
@@ -37,21 +32,44 @@ func Handler(api http.Handler, o Options) http.Handler {
 		// That check would refuse a reverse proxy on the same machine, and a rebound page has no key.
 		DisableLocalhostProtection: true,
 	})
+	budget := cmp.Or(o.Budget, intake.NewBudget())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The server lifts this deadline once the body has been read, so it cuts no wait short.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+		stream := intake.Stream{ResponseWriter: w, Stall: intake.TransferTime}
+		defer stream.Extend()
 		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			key = ""
 		}
 		c := caller{api: client.New("http://"+cmp.Or(r.Host, "localhost"), key), connected: r.Context()}
 		c.api.HTTP = &http.Client{Transport: inProcess{api: api, remoteAddr: r.RemoteAddr}}
-		if err := admit(r.Context(), c.api); err != nil {
-			writeProblem(w, problemOf(err))
+		agent, err := admit(r.Context(), c.api)
+		if err != nil {
+			writeProblem(stream, problemOf(err))
 			return
 		}
-		streamable.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
+		ticket := budget.Open(agent)
+		defer ticket.Close()
+		body, err := receive(ticket, w, r)
+		if err != nil {
+			ticket.EndWork()
+			writeProblem(stream, bodyProblem(err))
+			return
+		}
+		r = r.WithContext(context.WithValue(ticket.Attach(r.Context()), callerKey{}, c))
+		r.Body = body
+		streamable.ServeHTTP(replying{stream, ticket}, r)
 	})
+}
+
+// replying ends a request's turn to work when its reply starts, so that a slow reader does not keep it.
+type replying struct {
+	intake.Stream
+	ticket *intake.Ticket
+}
+
+func (r replying) Write(p []byte) (int, error) {
+	r.ticket.EndWork()
+	return r.Stream.Write(p)
 }
 
 func writeProblem(w http.ResponseWriter, problem *client.Problem) {

@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
@@ -27,6 +28,8 @@ type Options struct {
 	Session client.SessionInfo
 	// Stopping, once closed, ends the permission prompts that wait, which would outlast any shutdown.
 	Stopping <-chan struct{}
+	// Budget is the node's, for requests over HTTP.
+	Budget *intake.Budget
 }
 
 const instructions = `Countersign puts your questions to people, in chat or on the web, and keeps their answers.
@@ -56,13 +59,16 @@ type caller struct {
 
 // admit lets in a plain key alone. A model writes every argument, so with a harness key it could
 // vouch for an intent of its own making, and with a person's token read every review.
-func admit(ctx context.Context, api *client.Client) error {
+func admit(ctx context.Context, api *client.Client) (agent string, err error) {
 	me, err := api.Me(ctx)
-	if err == nil && (me.Kind != "agent" || me.Harness) {
-		return refusal(http.StatusForbidden, client.CodeNotEligible,
+	if err != nil {
+		return "", err
+	}
+	if me.Kind != "agent" || me.Harness {
+		return "", refusal(http.StatusForbidden, client.CodeNotEligible,
 			"MCP takes an agent's plain key, never its harness key or a person's token. Make one with `countersign key create NAME`.")
 	}
-	return err
+	return me.Name, nil
 }
 
 func newServer(o Options, callerOf func(context.Context) caller) *sdk.Server {
@@ -101,7 +107,7 @@ func ServeStdio(ctx context.Context, api *client.Client, o Options, stdin io.Rea
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if method == "tools/call" {
-				if err := admit(ctx, api); err != nil {
+				if _, err := admit(ctx, api); err != nil {
 					return errorResult(err)
 				}
 			}

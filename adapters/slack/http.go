@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackevents"
@@ -44,7 +43,6 @@ func (s *Surface) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Surface) readSigned(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(callTimeout)) // Not every writer has deadlines.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, "The body is over 1 MiB.", http.StatusRequestEntityTooLarge)

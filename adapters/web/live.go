@@ -125,7 +125,6 @@ func streamChanges(v *visit) error {
 	defer stop()
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	v.w.Header().Set("X-Accel-Buffering", "no")
-	_ = http.NewResponseController(v.w).SetReadDeadline(time.Time{})
 	paced := alarm.paced
 	var rested <-chan time.Time
 	// The first event covers whatever happened between drawing the page and connecting.

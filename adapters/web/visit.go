@@ -24,7 +24,6 @@ const (
 	// liveHeader marks a page's own request for its live regions.
 	liveHeader    = "Countersign-Live"
 	flashLifetime = time.Minute
-	transferTime  = 2 * time.Minute
 )
 
 // visit is one request, with who made it.
@@ -43,9 +42,6 @@ type handler func(*visit) error
 func (s *site) serve(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{site: s, w: w, r: r, ctx: r.Context()}
-		// The server sets none, since an agent's wait outlasts any that would suit a page.
-		controller, deadline := http.NewResponseController(w), time.Now().Add(transferTime)
-		_, _ = controller.SetReadDeadline(deadline), controller.SetWriteDeadline(deadline)
 		if err := h(v); err != nil && v.ctx.Err() == nil {
 			v.fail(err)
 		}

@@ -10,19 +10,16 @@ import (
 	"net/url"
 	"runtime/debug"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
 )
-
-// transferTimeout is how long a body may take to arrive, and a reply to leave.
-const transferTimeout = 30 * time.Second
 
 // Config is what the API needs. All but Engine and Feed is optional.
 type Config struct {
@@ -33,6 +30,8 @@ type Config struct {
 	// Mounted is asked on each request for the capabilities.
 	Mounted func() Mounted
 	Files   client.ServerFiles
+	// Budget is the node's, which other adapters share.
+	Budget *intake.Budget
 }
 
 // Mounted is what works right now, beside the API.
@@ -43,7 +42,7 @@ type Mounted struct {
 	MCP        client.MCP
 }
 
-// API serves the routes. It sets its own deadlines, because a wait outlasts any that would suit a whole server.
+// API serves the routes. It gives each reply its time once that is ready, since a wait outlasts the server's deadline.
 type API struct {
 	engine  *review.Engine
 	feed    *feed.Feed
@@ -52,6 +51,7 @@ type API struct {
 	version string
 	mounted func() Mounted
 	files   client.ServerFiles
+	budget  *intake.Budget
 
 	mux  *http.ServeMux
 	huma huma.API
@@ -63,6 +63,7 @@ func New(config Config) *API {
 	a := &API{
 		engine: config.Engine, feed: config.Feed, wire: wire{config.Engine}, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		version: cmp.Or(config.Version, "dev"), mounted: config.Mounted, files: config.Files, mux: http.NewServeMux(),
+		budget: cmp.Or(config.Budget, intake.NewBudget()),
 	}
 	a.huma = humago.New(a.mux, huma.Config{
 		OpenAPI:       a.newDocument(),
@@ -94,11 +95,6 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer a.recoverPanic(w, r)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if r.ContentLength != 0 {
-		// net/http lifts this once the body has ended, so that it cuts no wait short.
-		// It fails only for a call in process, which has no connection.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
-	}
 	if !readable(r.URL) {
 		newProblem(refuse(review.CodeInvalidRequest, "The URL is not well encoded. Percent-encode UTF-8 text, with no NUL in it.")).write(w)
 		return

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -24,16 +25,21 @@ const (
 
 // readBody reads a request's body, whatever its Content-Type claims: only the Authorization header
 // authenticates, so a form on another site gains nothing by that.
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	if r.ContentLength > limit {
+func readBody(x *exchange, limit int64) ([]byte, error) {
+	if x.r.ContentLength > limit {
 		return nil, bodyTooLarge(limit)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	source := x.r.Body
+	if !x.inProcess {
+		source = x.ticket.Meter(x.w, x.r, intake.TransferTime)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(x.w, source, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, bodyTooLarge(limit)
-	}
-	if err != nil {
-		return nil, refuse(review.CodeInvalidJSON, "The body did not arrive whole within %s. Send it again.", transferTimeout)
+	} else if refusal, ok := errors.AsType[*review.Error](err); ok {
+		return nil, refusal
+	} else if err != nil {
+		return nil, refuse(review.CodeInvalidJSON, "The body did not arrive whole within %s. Send it again.", intake.TransferTime)
 	}
 	return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))), nil
 }
@@ -46,6 +52,9 @@ func bodyTooLarge(limit int64) error {
 func decode[T any](body []byte, into *T) error {
 	if len(body) == 0 {
 		return refuse(review.CodeInvalidJSON, "The body is empty. Send a JSON object.")
+	}
+	if refusal, ok := errors.AsType[*review.Error](intake.CheckShape(body)); ok {
+		return refusal
 	}
 	err := json.Unmarshal(body, into, json.RejectUnknownMembers(true))
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/countersign-bot/countersign/adapters/intake"
 )
 
 // maxUnparked is how many waits stay with net/http. Its buffers and stack cost each some 60 KB
@@ -58,7 +60,8 @@ func serveOrPark[Reply any](ctx context.Context, a *API, x *exchange, serve func
 		a.parked.Done()
 		return serve(ctx) // A call in process has no connection.
 	}
-	w.parked = true
+	w.parked, x.parked = true, true
+	ticket := x.ticket
 	reply := &parkedReply{conn: conn, header: w.Header().Clone(), status: http.StatusOK}
 	ctx, hungUp := context.WithCancel(context.Background())
 	r := (&http.Request{Pattern: x.r.Pattern}).WithContext(ctx)
@@ -70,6 +73,7 @@ func serveOrPark[Reply any](ctx context.Context, a *API, x *exchange, serve func
 	}()
 	go func() {
 		defer a.parked.Done()
+		defer ticket.Close()
 		defer reply.send()
 		defer a.recoverPanic(reply, r)
 		result, err := serve(ctx)
@@ -105,7 +109,7 @@ func (p *parkedReply) send() {
 	}
 	var whole bytes.Buffer
 	_ = response.Write(&whole)
-	_ = p.conn.SetWriteDeadline(time.Now().Add(transferTimeout))
+	_ = p.conn.SetWriteDeadline(time.Now().Add(intake.TransferTime))
 	_, _ = whole.WriteTo(p.conn)
 	_ = p.conn.Close()
 }

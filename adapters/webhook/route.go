@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -46,6 +47,12 @@ type exchange struct {
 	actor review.Actor
 	w     http.ResponseWriter
 	r     *http.Request
+
+	ticket *intake.Ticket
+	// inProcess marks a call that another adapter makes, under the ticket of its own request.
+	inProcess bool
+	// parked marks a wait that outlives its handler, and closes the ticket itself.
+	parked bool
 }
 
 type exchangeKey struct{}
@@ -58,18 +65,21 @@ type output[Reply any] struct{ Body *Reply }
 // document. The body is read here instead: huma's reader is lenient, parses twice, and would check
 // content before the engine could.
 func handle[Params, Body, Reply any](a *API, rt route, serve handler[Params, Body, Reply]) {
-	op, hasBody := a.operation(rt), !isNone[Body]()
+	op := a.operation(rt)
 	run := func(ctx context.Context, params *Params) (*Reply, error) {
 		x := ctx.Value(exchangeKey{}).(*exchange)
+		// A call in process has no connection, and so no deadline.
+		defer func() { _ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(intake.TransferTime)) }()
+		actor, ticket := x.actor, x.ticket // A parked wait must not hold on to the exchange.
 		var body Body
-		if hasBody {
-			if err := read(x, rt, &body); err != nil {
-				return nil, a.explain(x.r, err)
-			}
+		if err := receive(x, rt, &body); err != nil {
+			ticket.EndWork()
+			return nil, a.explain(x.r, err)
 		}
-		actor := x.actor // A parked wait must not hold on to the exchange.
-		reply, err := serveOrPark(ctx, a, x, func(ctx context.Context) (*Reply, error) { return serve(ctx, actor, params, &body) })
-		_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(transferTimeout)) // A call in process has no connection.
+		reply, err := serveOrPark(ctx, a, x, func(ctx context.Context) (*Reply, error) {
+			defer ticket.EndWork()
+			return serve(ticket.Attach(ctx), actor, params, &body)
+		})
 		if err != nil {
 			return nil, a.explain(x.r, err)
 		}
@@ -86,16 +96,31 @@ func handle[Params, Body, Reply any](a *API, rt route, serve handler[Params, Bod
 			return &output[Reply]{Body: reply}, err
 		})
 	}
-	if hasBody {
+	if !isNone[Body]() {
 		a.documentBody(op, reflect.TypeFor[Body](), !rt.optionalBody)
 	}
 }
 
 func isNone[T any]() bool { return reflect.TypeFor[T]() == reflect.TypeFor[none]() }
 
-func read[Body any](x *exchange, rt route, into *Body) error {
-	body, err := readBody(x.w, x.r, cmp.Or(rt.bodyLimit, maxBody))
-	if err != nil || len(body) == 0 && rt.optionalBody {
+// receive reads the body, waits for the request's turn and decodes the body.
+func receive[Body any](x *exchange, rt route, into *Body) (err error) {
+	var body []byte
+	if !isNone[Body]() {
+		if body, err = readBody(x, cmp.Or(rt.bodyLimit, maxBody)); err != nil {
+			return err
+		}
+	}
+	// A route for large bodies replies with about as much as it was sent. Any other may reply with a large record.
+	if x.actor.Key != nil && rt.bodyLimit != maxLargeBody {
+		if err := x.ticket.AwaitReply(x.r.Context()); err != nil {
+			return err
+		}
+	}
+	if isNone[Body]() || len(body) == 0 && rt.optionalBody {
+		return nil
+	}
+	if err := x.ticket.AwaitWork(x.r.Context(), len(body)); err != nil {
 		return err
 	}
 	return decode(body, into)
@@ -132,5 +157,22 @@ func (a *API) authenticate(ctx huma.Context, rt route, next func(huma.Context)) 
 		a.explain(r, err).write(w)
 		return
 	}
-	next(huma.WithValue(ctx, exchangeKey{}, &exchange{actor: actor, w: w, r: r}))
+	x := &exchange{actor: actor, w: w, r: r, ticket: intake.TicketOf(r.Context())}
+	if x.inProcess = x.ticket != nil; !x.inProcess {
+		x.ticket = a.budget.Open(callerName(actor))
+		defer func() {
+			if !x.parked {
+				x.ticket.Close()
+			}
+		}()
+	}
+	next(huma.WithValue(ctx, exchangeKey{}, x))
+}
+
+// callerName keeps a person apart from an agent of the same name.
+func callerName(actor review.Actor) string {
+	if actor.Key == nil {
+		return "person/" + actor.Name()
+	}
+	return actor.Name()
 }

@@ -40,7 +40,7 @@ func (srv *Server) wireGate(mux *http.ServeMux) error {
 	if err != nil {
 		return err
 	}
-	g, err := gate.New(gate.Config{Engine: srv.Engine, AllowPrivate: private, Wait: time.Duration(srv.settings.GateWait), Log: srv.log})
+	g, err := gate.New(gate.Config{Engine: srv.Engine, AllowPrivate: private, Wait: time.Duration(srv.settings.GateWait), Log: srv.log, Budget: srv.budget})
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/callback"
 	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/adapters/webhook"
@@ -35,6 +36,7 @@ type Server struct {
 	http     *http.Server
 	api      *webhook.API
 	gate     *openGate
+	budget   *intake.Budget
 
 	bot       *bot.Bot
 	surfaces  []bot.Surface
@@ -63,7 +65,7 @@ func New(ctx context.Context, s Settings, version string) (*Server, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	srv := &Server{
-		Installation: inst, settings: s, version: version, log: log, listener: listener,
+		Installation: inst, settings: s, version: version, log: log, listener: listener, budget: intake.NewBudget(),
 		bot:     bot.New(inst.Engine, bot.Config{Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted}),
 		mounted: webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},
 	}
@@ -80,16 +82,17 @@ func (srv *Server) abandon() error {
 
 func (srv *Server) wire(measures *metrics) error {
 	mux := http.NewServeMux()
-	// Each adapter sets its own deadlines and body limits, since a wait outlasts any that would suit them all.
+	// net/http lifts the read deadline once the body has ended. A route that waits or streams sets a later write deadline itself.
 	srv.http = &http.Server{
+		ReadTimeout: intake.TransferTime, WriteTimeout: 2 * intake.TransferTime,
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
 	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile}
-	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files})
+	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Budget: srv.budget})
 	srv.api = api
 	api.Mount(mux)
-	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending()}))
+	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Budget: srv.budget}))
 	mux.Handle("GET /metrics", measures.handler(srv.Installation, srv.settings.MetricsToken))
 	for _, p := range srv.settings.platforms() {
 		surface, err := p.connect(srv.bot, srv.log)
@@ -97,7 +100,7 @@ func (srv *Server) wire(measures *metrics) error {
 			return err
 		}
 		if srv.surfaces = append(srv.surfaces, surface); p.route != "" {
-			mux.Handle(p.route, surface)
+			mux.Handle(p.route, intake.Keyless(surface))
 		}
 	}
 	hosts, err := callback.ParseHosts(srv.settings.CallbackHosts)
@@ -116,7 +119,7 @@ func (srv *Server) mountWeb(mux *http.ServeMux) error {
 	if err != nil {
 		return err
 	}
-	mux.Handle("/", pages)
+	mux.Handle("/", intake.Keyless(pages))
 	return nil
 }
 

@@ -1,0 +1,151 @@
+// Package intake bounds the memory that requests take on a node, and shares it among callers.
+// Every adapter that reads a body from the network does so under a Ticket.
+package intake
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+const (
+	kib = 1 << 10
+	mib = 1 << 20
+
+	// MaxReplies is how many stored records are read and sent for one agent at a time.
+	MaxReplies = 8
+)
+
+// Budget is what one node has to share.
+type Budget struct {
+	// bodies counts bytes as they arrive, so that a slow sender holds only what it has sent.
+	bodies pool
+	// work counts the bodies that are being decoded, judged, masked and stored. That takes 10 to 60 times their size.
+	work pool
+	// waits counts the bodies that are kept while people decide. It is apart, so that waits hold up no other request.
+	waits pool
+	// replies counts requests and not bytes, since a record's size is known only once it has been read.
+	replies pool
+}
+
+// NewBudget makes a budget that suits a node with 1 GiB of memory.
+func NewBudget() *Budget {
+	return &Budget{
+		bodies: pool{share: 16 * mib, limit: 48 * mib, floor: 256 * kib},
+		work:   pool{share: 1 * mib, limit: 3 * mib, floor: 64 * kib},
+		waits:  pool{share: 48 * mib, limit: 96 * mib, floor: 256 * kib},
+		// A pool lets one claim past the share.
+		replies: pool{share: MaxReplies - 1, limit: math.MaxInt64},
+	}
+}
+
+// Ticket is what one request holds of a Budget. A request takes its parts in this order: Meter, AwaitReply, AwaitWork.
+type Ticket struct {
+	// Copies is how many copies of the body its adapter keeps, and Calls how many calls the body holds. Each is 1 at first.
+	Copies, Calls int64
+
+	budget *Budget
+	// mu is for the calls of an MCP batch, which share a ticket.
+	mu                      sync.Mutex
+	body, work, wait, reply claim
+	size                    int64
+	replies, closed         bool
+}
+
+type ticketKey struct{}
+
+// Open starts a request's ticket. Close it once the reply has been sent.
+func (b *Budget) Open(caller string) *Ticket {
+	c := claim{caller: caller}
+	return &Ticket{Copies: 1, Calls: 1, budget: b, body: c, work: c, wait: c, reply: c}
+}
+
+// Attach returns a context with which the engine pauses the ticket during a wait, and from which TicketOf reads it.
+func (t *Ticket) Attach(ctx context.Context) context.Context {
+	return review.WithPauser(context.WithValue(ctx, ticketKey{}, t), t)
+}
+
+// TicketOf gives a call in process the ticket of the request that it serves. It is nil if there is none.
+func TicketOf(ctx context.Context) *Ticket {
+	t, _ := ctx.Value(ticketKey{}).(*Ticket)
+	return t
+}
+
+var (
+	errBusy = &review.Error{Code: review.CodeRateLimited, RetryAfter: 5 * time.Second,
+		Detail: "Too many large requests are under way, and this one's turn did not come. Send it again shortly, and fewer at once."}
+	errNoRoomToWait = &review.Error{Code: review.CodeRateLimited, RetryAfter: 15 * time.Second,
+		Detail: "Too many large requests are waiting already. The review stays open: wait for it by its ID, or send this again later."}
+)
+
+// await adds to a claim. The caller holds t.mu.
+func (t *Ticket) await(ctx context.Context, p *pool, c *claim, amount int64, longestQueue int) error {
+	// An MCP call whose client has gone still gives its approval back, after the ticket has closed.
+	if !t.closed && amount > 0 && !p.take(ctx, c, amount, longestQueue) {
+		return errBusy
+	}
+	return nil
+}
+
+// AwaitWork waits for the turn to work on a body of this size. The turn lasts until EndWork or Pause.
+func (t *Ticket) AwaitWork(ctx context.Context, size int) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.size = max(t.size, int64(size)); t.work.held > 0 {
+		return nil
+	}
+	return t.await(ctx, &t.budget.work, &t.work, int64(size), maxQueued)
+}
+
+// EndWork ends the turn. Call it before the reply is sent, so that a slow reader holds up nobody's work.
+func (t *Ticket) EndWork() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.budget.work.release(&t.work)
+}
+
+// AwaitReply waits for the turn to read a stored record and send it, which a small request can make a large task.
+func (t *Ticket) AwaitReply(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.replies = true
+	t.budget.work.release(&t.work)
+	return t.await(ctx, &t.budget.replies, &t.reply, t.Calls-t.reply.held, maxQueued)
+}
+
+// Pause gives up the request's turns, and counts its body among those that wait. If there is no room for that, it fails.
+func (t *Ticket) Pause() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.budget.work.release(&t.work)
+	if kept := t.size * t.Copies; !t.closed && t.wait.held == 0 && kept > 0 && !t.budget.waits.try(&t.wait, kept) {
+		return errNoRoomToWait
+	}
+	t.budget.bodies.release(&t.body)
+	t.budget.replies.release(&t.reply)
+	return nil
+}
+
+// Resume takes the turn to reply again, if the request had one. Any number of waits may end at once.
+func (t *Ticket) Resume(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.replies {
+		return nil
+	}
+	return t.await(ctx, &t.budget.replies, &t.reply, t.Calls-t.reply.held, math.MaxInt)
+}
+
+// Close gives everything back.
+func (t *Ticket) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	t.budget.work.release(&t.work)
+	t.budget.bodies.release(&t.body)
+	t.budget.waits.release(&t.wait)
+	t.budget.replies.release(&t.reply)
+}

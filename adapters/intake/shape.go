@@ -1,0 +1,52 @@
+package intake
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+// maxTokens is several times what the longest lists and maps of any request add up to.
+const maxTokens = 50_000
+
+// CheckShape refuses JSON with far more values than any request has, before a decoder builds them: the 3 bytes
+// of `"",` become 16 in a list, and more while that grows. A tool's input may have all that fit in its limit.
+// The refusal is a *review.Error. Any other error means that the body is not JSON.
+func CheckShape(body []byte) error {
+	if len(body) <= maxTokens {
+		return nil
+	}
+	// Looking for duplicates would build a set of the names.
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var tokens, inputTokens int
+	// inputDepth is the depth of the object whose member "input" is being read, or else 0.
+	for inputDepth := 0; tokens <= maxTokens && inputTokens <= action.MaxBytes; {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		depth := decoder.StackDepth()
+		if inputDepth > 0 {
+			if inputTokens++; depth == inputDepth {
+				inputDepth = 0
+			}
+			continue
+		}
+		tokens++
+		if kind, count := decoder.StackIndex(depth); kind == '{' && count%2 == 1 && token.String() == "input" {
+			inputDepth = depth
+		}
+	}
+	field := strings.Join(slices.Collect(decoder.StackPointer().Parent().Tokens()), ".")
+	return &review.Error{Code: review.CodeTooLarge, Detail: fmt.Sprintf("The body has too many values, at %.120q. Send shorter lists and smaller objects.", field)}
+}

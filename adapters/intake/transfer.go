@@ -1,0 +1,104 @@
+package intake
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"time"
+)
+
+// TransferTime is how long a body may take to arrive, and a reply to leave, unless a route says otherwise.
+const TransferTime = 30 * time.Second
+
+// uncounted is the start of a body that needs no room. It is about what a connection's own buffers take.
+const uncounted = 64 * kib
+
+// Meter returns r's body, counted as it arrives. A read waits for room, and fails with a *review.Error if none comes.
+// The body has to arrive within the given time, to which such waits are added.
+func (t *Ticket) Meter(w http.ResponseWriter, r *http.Request, within time.Duration) io.ReadCloser {
+	if r.ContentLength == 0 {
+		return r.Body
+	}
+	m := &meter{ReadCloser: r.Body, ticket: t, request: r, connection: http.NewResponseController(w), deadline: time.Now().Add(within)}
+	// net/http lifts a read deadline when the body ends, so it cuts no wait short. A call in process has none to set.
+	_ = m.connection.SetReadDeadline(m.deadline)
+	return m
+}
+
+type meter struct {
+	io.ReadCloser
+	ticket     *Ticket
+	request    *http.Request
+	connection *http.ResponseController
+	deadline   time.Time
+	read       int64
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.ReadCloser.Read(p)
+	if m.read += int64(n); m.read <= uncounted || n == 0 {
+		return n, err
+	}
+	t, asked := m.ticket, time.Now()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.await(m.request.Context(), &t.budget.bodies, &t.body, m.read*t.Copies-t.body.held, maxQueued); err != nil {
+		return 0, err
+	}
+	if err == nil {
+		m.deadline = m.deadline.Add(time.Since(asked))
+		_ = m.connection.SetReadDeadline(m.deadline)
+	}
+	return n, err
+}
+
+// Keyless meters the bodies of routes that read before they know who sends. Each address gets a share of a budget
+// that is theirs alone, so that strangers can take nothing from agents, nor from other such routes.
+func Keyless(next http.Handler) http.Handler {
+	budget := &Budget{bodies: pool{share: 4 * mib, limit: 8 * mib}}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		address, _, _ := net.SplitHostPort(r.RemoteAddr)
+		ticket := budget.Open(address)
+		defer ticket.Close()
+		// net/http looks at the original's Body to see whether the connection can be used again.
+		metered := *r
+		metered.Body = ticket.Meter(w, r, TransferTime)
+		next.ServeHTTP(w, &metered)
+	})
+}
+
+// Stream is the writer of a reply that may go on for any time, as long as its reader keeps up.
+type Stream struct {
+	http.ResponseWriter
+	// Stall is how long one write may take.
+	Stall time.Duration
+}
+
+// Extend gives the next write its time. Call it when the handler ends too, since net/http then writes the rest.
+func (s Stream) Extend() {
+	_ = http.NewResponseController(s.ResponseWriter).SetWriteDeadline(time.Now().Add(s.Stall)) // A recorder has no deadline.
+}
+
+func (s Stream) Write(p []byte) (int, error) {
+	s.Extend()
+	return s.ResponseWriter.Write(p)
+}
+
+// WriteHeader may write too, since a 1xx status goes out at once.
+func (s Stream) WriteHeader(status int) {
+	s.Extend()
+	s.ResponseWriter.WriteHeader(status)
+}
+
+// Flush sends what has been written.
+func (s Stream) Flush() {
+	s.Extend()
+	_ = http.NewResponseController(s.ResponseWriter).Flush() // The next write fails too.
+}
+
+// Unwrap serves http.ResponseController.
+func (s Stream) Unwrap() http.ResponseWriter { return s.ResponseWriter }
