@@ -37,12 +37,12 @@ var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: revie
 	Detail: "The body is over 1 MiB, as sent or once uncompressed, which is too large to review. Nothing was sent. Split it into smaller requests."}
 
 // capture fills in request.git even when it fails.
-func capture(r *http.Request, to origin, ticket *intake.Ticket) (req request, err error) {
+func capture(w http.ResponseWriter, r *http.Request, to origin, ticket *intake.Ticket) (req request, err error) {
 	req.method, req.header = r.Method, endToEnd(r.Header)
 	if req.url, err = targetOf(r, to); err != nil {
 		return req, err
 	}
-	req.body, err = readBody(r)
+	req.body, err = readBody(r, ticket.Meter(w, r, bodyTimeout))
 	if req.content = req.body; err == nil {
 		err = ticket.AwaitWork(r.Context(), req.size())
 	}
@@ -62,13 +62,13 @@ func (req request) size() int {
 	return len(req.body)
 }
 
-func readBody(r *http.Request) ([]byte, error) {
+func readBody(r *http.Request, metered io.Reader) ([]byte, error) {
 	if r.ContentLength == 0 {
 		return nil, nil
 	} else if r.ContentLength > action.MaxBytes {
 		return nil, errTooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, action.MaxBytes+1))
+	body, err := io.ReadAll(io.LimitReader(metered, action.MaxBytes+1))
 	switch _, refused := errors.AsType[*review.Error](err); {
 	case refused:
 		return nil, err

@@ -161,9 +161,7 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	}
 	ticket := g.budget.Open(who.actor.Name())
 	defer ticket.Close()
-	r = r.WithContext(ticket.Attach(r.Context()))
-	r.Body = ticket.Meter(w, r, bodyTimeout)
-	req, err := capture(r, to, ticket)
+	req, err := capture(w, r, to, ticket)
 	if err != nil {
 		g.outcomes.refused(who, r.Method, to, err)
 	} else if !req.git.answerProbe(w) {
@@ -201,7 +199,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	if err != nil {
 		return err
 	}
-	verdict, err := g.decide(r.Context(), who, submitted)
+	verdict, err := g.decide(ticket.Attach(r.Context()), who, submitted)
 	if review.CodeOf(err) == review.CodeUnavailable {
 		g.outcomes.unsent(who, submitted) // A commit that was cut short may have spent an approval.
 	}

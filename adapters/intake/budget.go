@@ -97,7 +97,14 @@ func (t *Ticket) AwaitWork(ctx context.Context, size int) error {
 	if t.size = max(t.size, int64(size)); t.work.held > 0 {
 		return nil
 	}
-	return t.await(ctx, &t.budget.work, &t.work, int64(size), maxQueued)
+	return t.await(ctx, &t.budget.work, &t.work, effort(int64(size)), maxQueued)
+}
+
+// effort is what a body counts for while it is worked on. A mid-sized one counts for more than its size: judging a command
+// of 14 KB can take a tenth of a second, and dozens of those at once would leave no processor for anybody else.
+func effort(size int64) int64 {
+	const trivial, perByte, most = 512, 32, 512 * kib
+	return max(size, min((size-trivial)*perByte, most))
 }
 
 // EndWork ends the turn. Call it before the reply is sent, so that a slow reader holds up nobody's work.

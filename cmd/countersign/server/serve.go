@@ -14,11 +14,21 @@ import (
 )
 
 // The garbage collector runs when the heap has grown by a quarter, not doubled, which bounds the memory of many waits.
-// On a small heap that would be dozens of times a second, so a ballast pads it. Nothing touches the ballast, so it takes no memory.
+// On a small heap that would be dozens of times a second, so a ballast pads it.
 const (
 	heapGrowthPercent = 25
-	heapBallast       = 96 << 20
+	ballastMiB        = 96
 )
+
+// newBallast takes next to no memory, since nothing touches it. It comes in pieces, because the
+// runtime clears the whole of an allocation if any part of that was in use before.
+func newBallast() [][]byte {
+	ballast := make([][]byte, ballastMiB)
+	for i := range ballast {
+		ballast[i] = make([]byte, 1<<20)
+	}
+	return ballast
+}
 
 // Serve runs a node with the settings in the environment, until ctx ends. envFile is where some of them came from, if any did.
 func Serve(ctx context.Context, envFile, version string) error {
@@ -31,7 +41,7 @@ func Serve(ctx context.Context, envFile, version string) error {
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(heapGrowthPercent)
-		defer runtime.KeepAlive(make([]byte, heapBallast))
+		defer runtime.KeepAlive(newBallast())
 	}
 	log := s.logger()
 	for _, name := range unknownSettings() {
