@@ -143,6 +143,7 @@ func (g *Gate) serveDirect(w http.ResponseWriter, r *http.Request) {
 
 // proxy returns an error only while nothing has been written.
 func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) error {
+	received := r // Trailers arrive on this one, and not on a copy.
 	r = r.WithContext(g.engine.ForRequest(r.Context(), ""))
 	who, err := g.identify(r, conn)
 	if err != nil {
@@ -161,7 +162,7 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	}
 	ticket := g.budget.Open(who.actor.Name())
 	defer ticket.Close()
-	req, err := capture(w, r, to, ticket)
+	req, err := capture(w, received, to, ticket)
 	if err != nil {
 		g.outcomes.refused(who, r.Method, to, err)
 	} else if !req.git.answerProbe(w) {
