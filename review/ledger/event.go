@@ -26,6 +26,7 @@ const (
 	EventExpired         EventType = "review.expired"
 	EventSuperseded      EventType = "review.superseded"
 	EventKept            EventType = "review.kept"
+	EventCarried         EventType = "review.carried"
 	EventCallAllowed     EventType = "call.allowed"
 	EventCallDenied      EventType = "call.denied"
 	EventCallReturned    EventType = "call.returned"
@@ -127,6 +128,8 @@ type Event struct {
 	Call    *Call  `json:"call,omitempty"`
 	// Reassigned marks an update after which the review may wait for other people than before.
 	Reassigned bool `json:"reassigned,omitempty"`
+	// Carried is set for EventCarried: older events of the review, which retention has moved here.
+	Carried []Event `json:"carried,omitempty"`
 }
 
 // Call is the part of an event that belongs to a tool call.

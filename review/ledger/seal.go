@@ -31,18 +31,40 @@ func (k Keyring) Enqueue(chain ChainStore, events []Event) error {
 	if len(events) == 0 {
 		return nil
 	}
+	entries, err := k.signed(events)
+	if err != nil {
+		return err
+	}
+	err = chain.Enqueue(entries, settingSecretCheck, k.check)
+	if errors.Is(err, refuse.ErrNoRow) {
+		return ErrOtherSecret
+	}
+	return err
+}
+
+// signed is the form in which events wait to be sealed.
+func (k Keyring) signed(events []Event) ([]Entry, error) {
 	entries := make([]Entry, len(events))
 	for i, event := range events {
 		body, err := json.Marshal(event)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		entries[i] = Entry{Body: string(body), MAC: k.queueMAC(string(body))}
 	}
-	err := chain.Enqueue(entries, settingSecretCheck, k.check)
-	if errors.Is(err, refuse.ErrNoRow) {
-		return ErrOtherSecret
-	}
+	return entries, nil
+}
+
+// SealNext seals the events that choose returns, ahead of the queue. Nobody else seals from the call of
+// choose until the transaction ends, so they come straight after all the sealed events that choose can see.
+func (k Keyring) SealNext(tx Tx, choose func() ([]Event, error)) error {
+	_, err := k.extend(tx, func() ([]Entry, error) {
+		events, err := choose()
+		if err != nil {
+			return nil, err
+		}
+		return k.signed(events)
+	})
 	return err
 }
 
@@ -71,19 +93,29 @@ func (k Keyring) Admit(entry *Entry) bool {
 }
 
 func (k Keyring) sealBatch(tx Tx) (head int64, more bool, err error) {
+	head, err = k.extend(tx, func() ([]Entry, error) {
+		entries, err := tx.Chain().Drain(sealBatch)
+		more = len(entries) == sealBatch
+		return entries, err
+	})
+	return head, more, err
+}
+
+// extend numbers, hashes and appends the entries that next returns, and returns the last number.
+func (k Keyring) extend(tx Tx, next func() ([]Entry, error)) (head int64, err error) {
 	if err := tx.Lock(sealLock); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	if err := k.InForce(tx.Settings()); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	last, err := tx.Chain().Head()
 	if err != nil {
-		return 0, false, err
+		return 0, err
 	}
-	entries, err := tx.Chain().Drain(sealBatch)
+	entries, err := next()
 	if err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	for i := range entries {
 		entry := &entries[i]
@@ -96,7 +128,7 @@ func (k Keyring) sealBatch(tx Tx) (head int64, more bool, err error) {
 		}
 		last = *entry
 	}
-	return last.Event.Seq, len(entries) == sealBatch, tx.Chain().Append(entries)
+	return last.Event.Seq, tx.Chain().Append(entries)
 }
 
 // LinkFault says what is wrong with an entry as the one that follows previous, if anything is.

@@ -24,8 +24,6 @@ const (
 // Pruned counts what retention removed.
 type Pruned struct {
 	Reviews, Notifications, Events int
-	// HeldBy is the open review at whose first event the removal of events had to stop.
-	HeldBy string
 }
 
 // Prune removes, a batch at a time, what is older than keep and no longer in force. It checks all that it
@@ -41,7 +39,7 @@ func (k *Keeper) Prune(ctx context.Context, keep time.Duration) (Pruned, error) 
 		for more := true; more && err == nil; {
 			var p pruning
 			if p, err = k.pruneOnce(ctx, cutoff, step); err == nil {
-				total.Reviews, total.Events, total.HeldBy, more = total.Reviews+p.removed.Reviews, total.Events+p.removed.Events, p.removed.HeldBy, p.more
+				total.Reviews, total.Events, more = total.Reviews+p.removed.Reviews, total.Events+p.removed.Events, p.more
 			}
 		}
 	}
@@ -163,29 +161,6 @@ func (p *pruning) sweepSession(ended ledger.Event) error {
 // over reports whether a session can be forgotten. One in investigate mode can't: forgetting it would lift the mode.
 func (p *pruning) over(s *review.Session) bool {
 	return !s.EndedAt.IsZero() && s.EndedAt.Before(p.cutoff) && s.Mode != review.ModeInvestigate
-}
-
-// pruneEvents shortens the chain from its start. It leaves the whole story of an open review,
-// and the last swept event, so that the chain always has a head.
-func (p *pruning) pruneEvents() error {
-	err := p.advance(&p.anchor.Pruned, func(e ledger.Event) (bool, error) {
-		if e.Seq >= p.anchor.Swept.Seq {
-			return false, nil
-		}
-		if opens(e.Type) {
-			// Its closing event has to be sealed, or nothing in the chain would vouch for it.
-			if h, err := p.Audit().History(e.ReviewID); err != nil || h.Review != nil && !h.settled() {
-				p.removed.HeldBy = e.ReviewID
-				return false, err
-			}
-		}
-		p.removed.Events++
-		return true, nil
-	})
-	if err != nil || p.removed.Events == 0 {
-		return err
-	}
-	return p.Retention().DeleteEventsThrough(p.anchor.Pruned.Seq)
 }
 
 // pruneNotifications leaves those that are undelivered, and those about a review that is still kept.

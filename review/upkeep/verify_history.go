@@ -36,6 +36,21 @@ func closesAs(t ledger.EventType) review.Status {
 // settles reports whether this type of event vouches for how a review ended.
 func settles(t ledger.EventType) bool { return closesAs(t) != "" || t == ledger.EventKept }
 
+// voidsVote reports whether an event makes the vote of the person in its Subject void.
+func voidsVote(e ledger.Event) bool { return e.Type == ledger.EventUpdated && e.Subject != "" }
+
+func hasOpening(events []ledger.Event) bool {
+	return slices.ContainsFunc(events, func(e ledger.Event) bool { return opens(e.Type) })
+}
+
+// unwrapped adds to a review's events those that retention has moved into them.
+func unwrapped(events []ledger.Event) (all []ledger.Event) {
+	for _, e := range events {
+		all = append(append(all, e.Carried...), e)
+	}
+	return all
+}
+
 // settledAs hashes what a closed review showed, given as a hash, and how it ended.
 func settledAs(r *review.Review, shown string) string {
 	votes := slices.Clone(r.Votes)
@@ -48,10 +63,11 @@ func settledAs(r *review.Review, shown string) string {
 
 // fault says how a review's row differs from what its events vouch for, if it does.
 func (h History) fault(a ledger.Anchor) string {
-	var opened, spent bool
+	h.Events = unwrapped(h.Events)
+	opened, spent := hasOpening(h.Events), false
 	var ending *ledger.Event
 	for i, e := range h.Events {
-		opened, spent = opened || opens(e.Type), spent && e.Type != ledger.EventCallReturned || e.Type == ledger.EventCallAllowed
+		spent = spent && e.Type != ledger.EventCallReturned || e.Type == ledger.EventCallAllowed
 		if settles(e.Type) {
 			ending = &h.Events[i]
 		}
@@ -132,7 +148,7 @@ func (h History) votesMatch() bool {
 		if e.Type == ledger.EventVoted || e.Type == ledger.EventAnswered {
 			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, identity.Via(e.Via)}] = true
 		}
-		if e.Type == ledger.EventUpdated && e.Subject != "" {
+		if voidsVote(e) {
 			voidings[e.Subject]++
 		}
 	}

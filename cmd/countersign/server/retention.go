@@ -17,9 +17,6 @@ func (srv *Server) prune(ctx context.Context) {
 			srv.log.Error("retention failed", "error", err)
 		default:
 			srv.log.Info("applied retention", "reviews", pruned.Reviews, "notifications", pruned.Notifications, "events", pruned.Events)
-			if pruned.HeldBy != "" {
-				srv.log.Warn("retention keeps all events since an old review that is still open; answer or withdraw it", "review", pruned.HeldBy)
-			}
 		}
 		select {
 		case <-ctx.Done():
