@@ -101,18 +101,18 @@ type Engine struct {
 	identity *identity.Directory
 	signer   *permit.Signer
 
-	policy      atomic.Pointer[policyInForce]
-	hub         *hub
-	watchers    watchers
-	unsealed    chan struct{}
-	outdated    chan struct{}
-	followed    int64
-	explaining  chan struct{}
-	background  sync.WaitGroup
-	backfilled  atomic.Bool
-	policySwept atomic.Int64
-	// standingSwept is when keys and votes were last swept.
-	standingSwept atomic.Pointer[time.Time]
+	policy        atomic.Pointer[policyInForce]
+	hub           *hub
+	watchers      watchers
+	unsealed      chan struct{}
+	outdated      chan struct{}
+	followed      int64
+	explaining    chan struct{}
+	background    sync.WaitGroup
+	backfilled    atomic.Bool
+	policySwept   atomic.Int64
+	standingSwept atomic.Bool
+	lostKeys      lostKeys
 }
 
 // Open checks that the secret is the database's own, and puts the starter policy in force

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
@@ -121,15 +122,42 @@ func (c *commit) endLeftBehind(r *Review, reason string) error {
 	return c.Sessions().Save(session)
 }
 
-// sweepKeyless finishes what a crash, or a request that was under way, left of agents that lost their last key since a time.
-func (e *Engine) sweepKeyless(ctx context.Context, since time.Time) error {
-	keys, err := e.store.Reader(ctx).Keys().All()
-	seen := map[string]bool{}
-	for _, key := range keys {
-		if key.RevokedAt.After(since) && !seen[key.Agent] {
-			seen[key.Agent] = true
-			err = errors.Join(err, e.endKeyless(ctx, key.Agent, noKeyLeft))
-		}
+// lostKeys holds the agents that lately lost a key, with the time at which this node heard of it.
+type lostKeys struct {
+	mu      sync.Mutex
+	heardAt map[string]time.Time
+}
+
+func (l *lostKeys) add(agent string, heardAt time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.heardAt == nil {
+		l.heardAt = map[string]time.Time{}
 	}
-	return err
+	if heardAt.After(l.heardAt[agent]) {
+		l.heardAt[agent] = heardAt
+	}
+}
+
+func (l *lostKeys) takeAll() map[string]time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := l.heardAt
+	l.heardAt = nil
+	return all
+}
+
+// sweepLostKeys finishes what a crash, or a request that was under way, left of the agents that lately lost a key.
+func (e *Engine) sweepLostKeys(ctx context.Context) (failures error) {
+	// underWay is longer than a request that had read the key takes to commit.
+	const underWay = 2 * time.Minute
+	now := e.Now()
+	for agent, heardAt := range e.lostKeys.takeAll() {
+		err := e.endKeyless(ctx, agent, noKeyLeft)
+		if err != nil || now.Sub(heardAt) <= underWay {
+			e.lostKeys.add(agent, heardAt)
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
 }

@@ -1,6 +1,8 @@
 package review
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -43,43 +45,51 @@ func errMadeTheKey(agent string) error {
 		"To approve what it asks in future, have another admin or the operator replace that key (`countersign key create %[1]s --replace`).", agent)
 }
 
-// findKeyMakers fills in, from the record, who made the keys that were stored without their maker.
-func (c *commit) findKeyMakers() error {
-	if err := c.lock(adminLock); err != nil {
-		return err
-	}
-	keys, err := c.Keys().All()
-	if err != nil {
-		return err
-	}
-	people, err := c.People().All()
-	if err != nil {
-		return err
-	}
+// findKeyMakers fills in, from the record, who made those of the keys that were stored without their maker. Each is looked up only once.
+func (e *Engine) findKeyMakers(ctx context.Context, keys []*Key) error {
 	for _, key := range keys {
-		if key.Revoked() || key.MadeBy.ID != "" {
+		if key.Revoked() || key.MadeBy.ID != "" || key.NoMaker {
 			continue
 		}
-		// Events are filed by when they were sealed, which can be a little later.
-		events, err := c.Reader().Events().List(EventQuery{Agent: key.Agent, Kind: EventsAdmin, Since: key.CreatedAt, Until: key.CreatedAt.Add(time.Minute), Limit: MaxPageSize})
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(events, func(e Event) bool {
-			return e.Type == EventKeyCreated && e.Subject == key.ID && Via(e.Via) != ViaOperator
-		})
-		if i < 0 {
-			continue
-		}
-		maker, err := people.Named(events[i].Actor)
+		name, err := e.makerOnRecord(ctx, key)
 		if err == nil {
-			key.MadeBy = maker.Ref()
-			c.record(Event{Type: EventKeyChanged, Agent: key.Agent, Subject: key.ID, Summary: "Noted that " + maker.Name + " made " + key.Title()})
-			err = c.Keys().Save(key)
+			err = e.write(ctx, server, func(c *commit) error { return c.noteMaker(key, name) })
 		}
-		if err != nil && CodeOf(err) != CodeNotFound {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// makerOnRecord is the name of the admin who made a key. It is empty for the operator, and once retention has removed the event.
+func (e *Engine) makerOnRecord(ctx context.Context, key *Key) (string, error) {
+	if _, err := e.ledger.Seal(ctx); err != nil {
+		return "", err
+	}
+	// Events are filed by when they were sealed, which can be a little later.
+	events, err := e.store.Reader(ctx).Events().List(EventQuery{Agent: key.Agent, Kind: EventsAdmin, Since: key.CreatedAt, Until: key.CreatedAt.Add(time.Minute), Limit: MaxPageSize})
+	for _, event := range events {
+		if event.Type == EventKeyCreated && event.Subject == key.ID && Via(event.Via) != ViaOperator {
+			return event.Actor, nil
+		}
+	}
+	return "", err
+}
+
+func (c *commit) noteMaker(listed *Key, name string) error {
+	if err := c.lock(adminLock); err != nil {
+		return err
+	}
+	key, keyErr := c.Keys().ByHash(listed.Hash)
+	people, peopleErr := c.People().All()
+	if err := cmp.Or(keyErr, peopleErr); err != nil || key.MadeBy.ID != "" {
+		return err
+	}
+	maker, unknown := people.Named(name)
+	if key.NoMaker = unknown != nil; !key.NoMaker {
+		key.MadeBy = maker.Ref()
+		c.record(Event{Type: EventKeyChanged, Agent: key.Agent, Subject: key.ID, Summary: "Noted that " + maker.Name + " made " + key.Title()})
+	}
+	return c.Keys().Save(key)
 }

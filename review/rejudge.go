@@ -20,7 +20,7 @@ func (e *Engine) followUp(ctx context.Context, followUps []func(context.Context)
 	for _, work := range followUps {
 		if err := work(context.WithoutCancel(ctx)); err != nil {
 			e.config.Logger.Warn("some waiting actions meet an admin change only at the next sweep, retry or vote", "error", err)
-			e.standingSwept.Store(nil)
+			e.standingSwept.Store(false)
 		}
 	}
 }

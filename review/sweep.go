@@ -18,21 +18,30 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	}))
 }
 
-// sweepStanding catches up with revoked keys. Once per start, it also judges all votes, whatever wrote them.
+// sweepStanding catches up with revoked keys. Once per start, it also looks at all keys and votes, whatever wrote them.
 func (e *Engine) sweepStanding(ctx context.Context) error {
-	// overlap allows for requests that were under way, and for the clocks of other nodes.
-	const overlap = 2 * time.Minute
 	var err error
-	now := e.Now()
-	if last := e.standingSwept.Load(); last != nil {
-		err = e.sweepKeyless(ctx, last.Add(-overlap))
-	} else {
-		err = errors.Join(e.sweepKeyless(ctx, time.Time{}), e.write(ctx, server, (*commit).findKeyMakers), e.recountVotes(ctx, server, "", ""))
+	if !e.standingSwept.Swap(true) {
+		if err = errors.Join(e.sweepKeys(ctx), e.recountVotes(ctx, server, "", "")); err != nil {
+			e.standingSwept.Store(false)
+		}
 	}
-	if err == nil {
-		e.standingSwept.Store(&now)
+	return errors.Join(err, e.sweepLostKeys(ctx))
+}
+
+// sweepKeys ends what agents with no key have left behind, and finds the makers of older keys.
+func (e *Engine) sweepKeys(ctx context.Context) error {
+	keys, err := e.store.Reader(ctx).Keys().All()
+	hasKey := map[string]bool{}
+	for _, key := range keys {
+		hasKey[key.Agent] = hasKey[key.Agent] || !key.Revoked()
 	}
-	return err
+	for agent, live := range hasKey {
+		if !live {
+			err = errors.Join(err, e.endKeyless(ctx, agent, noKeyLeft))
+		}
+	}
+	return errors.Join(err, e.findKeyMakers(ctx, keys))
 }
 
 func (e *Engine) sweepReviews(ctx context.Context) error {

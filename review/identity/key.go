@@ -24,6 +24,8 @@ type Key struct {
 	Hash    string `json:"hash"`
 	// MadeBy is the admin who was shown the key. It is empty for the operator.
 	MadeBy PersonRef `json:"made_by,omitzero"`
+	// NoMaker says that MadeBy is empty for good. A key with neither is from before makers were stored.
+	NoMaker bool `json:"no_maker,omitempty"`
 	// Hint is the key's first characters, to recognise it by.
 	Hint       string    `json:"hint"`
 	CreatedAt  time.Time `json:"created_at"`
@@ -70,7 +72,7 @@ func MintKey(ownership KeyChange, harness bool, by Actor, now time.Time) NewKey 
 	secret, hash := newSecret(keyPrefix)
 	return NewKey{Secret: secret, Key: &Key{
 		ID: NewID("key"), Agent: ownership.Agent, OwnerID: ownership.OwnerID, Service: ownership.Service, Harness: harness,
-		Hash: hash, Hint: secret[:len(keyPrefix)+4], MadeBy: by.Ref(), CreatedAt: now,
+		Hash: hash, Hint: secret[:len(keyPrefix)+4], MadeBy: by.Ref(), NoMaker: by.Person == nil, CreatedAt: now,
 	}}
 }
 
