@@ -15,6 +15,30 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: review imports nothing else of ours}
             - {pkg: database/sql, desc: review knows no SQL}
+        review-top:
+          files: ["**/review/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/review/feed, desc: nothing in review imports feed}
+            - {pkg: github.com/countersign-bot/countersign/review/sheet, desc: nothing in review imports sheet}
+            - {pkg: github.com/countersign-bot/countersign/review/survey, desc: nothing in review imports survey}
+            - {pkg: github.com/countersign-bot/countersign/review/upkeep, desc: nothing in review imports upkeep}
+        below-the-core:
+          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/review$, desc: only the rooms above the core import it}
+            - {pkg: github.com/countersign-bot/countersign/review/identity, desc: only the core and the rooms above it import identity}
+        below-the-ledger:
+          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!**/review/identity/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/review/ledger, desc: the pure packages know no record}
+        edges:
+          files: ["**/adapters/**", "**/bot/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/review/upkeep, desc: only commands and the server do upkeep}
         storage:
           files: ["**/storage/**", "**/migrations/**", "!$test"]
           list-mode: lax
