@@ -3,7 +3,6 @@ package review_test
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -120,30 +119,6 @@ func TestNothingWaitsForAFormerOwner(t *testing.T) {
 		r.approve(r.hold(refund), r.cy)
 		r.expect(refund, review.Allow, "cy")
 	}
-}
-
-func TestALinkSignsInOnce(t *testing.T) {
-	both(t, func(t *testing.T, r *rig) {
-		link := func() string {
-			_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), r.chat(review.ViaSlack, "U0BEN"), "ben")), "/signin/")
-			return token
-		}
-		token, late := link(), link()
-		refused(t, errOf(r.AuthenticateSession(t.Context(), token)), review.CodeUnauthorized, "")
-		equal(t, "whose it is", must(r.PeekLink(t.Context(), token)), "ben")
-		cookies := together(r, 8, func(node *testkit.Kit, _ int) string {
-			cookie, _ := node.RedeemLink(t.Context(), token, "")
-			return cookie
-		})
-		equal(t, "refused tries", cookies[""], 7)
-		delete(cookies, "")
-		for cookie := range cookies {
-			r.ok(r.SignOut(t.Context(), cookie))
-			refused(t, errOf(r.AuthenticateSession(t.Context(), cookie)), review.CodeUnauthorized, "")
-		}
-		r.Clock.Advance(review.LinkTTL)
-		refused(t, errOf(r.RedeemLink(t.Context(), late, "")), review.CodeUnauthorized, "expired")
-	})
 }
 
 func TestAdminChangesWaitForASecondAdmin(t *testing.T) {

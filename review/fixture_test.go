@@ -63,7 +63,7 @@ func writeRelease(t *testing.T, dir string) {
 	must(0, os.RemoveAll(dir))
 	must(0, os.MkdirAll(dir, 0o750))
 	sqlite, postgres := storagetest.SQLite(t), storagetest.Postgres(t)
-	must(0, os.WriteFile(filepath.Join(dir, "backup.gz"), backupOf(t, fill(t, sqlite).Keeper), 0o600))
+	must(0, os.WriteFile(filepath.Join(dir, "backup.gz"), testkit.BackupOf(t, fill(t, sqlite).Keeper), 0o600))
 	tamper(t, sqlite, `VACUUM INTO '`+filepath.Join(dir, storage.FileName)+`'`)
 	fill(t, postgres)
 	dump := testkit.Must(exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--no-privileges", postgres.URL).Output())(t)

@@ -1,11 +1,17 @@
 package review_test
 
 import (
+	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/storage/storagetest"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // backlog is all that an agent can have going: open reviews of each kind, an approval, a permit to replay, a plan and a grant.
@@ -132,4 +138,68 @@ func TestWhatAnEarlierRevocationLeftEnds(t *testing.T) {
 			})
 		})
 	}
+}
+
+// keyReads is a store that counts how often all keys, one agent's keys or the events are read outside a transaction.
+type keyReads struct {
+	review.Store
+	all, ofAgent, events *atomic.Int64
+}
+
+func (s keyReads) Reader(ctx context.Context) review.Reader {
+	return countingReader{s.Store.Reader(ctx), s}
+}
+
+type countingReader struct {
+	review.Reader
+	counts keyReads
+}
+
+func (r countingReader) Keys() identity.KeyReader { return countingKeys{r.Reader.Keys(), r.counts} }
+
+func (r countingReader) Events() ledger.EventReader {
+	r.counts.events.Add(1)
+	return r.Reader.Events()
+}
+
+type countingKeys struct {
+	identity.KeyReader
+	counts keyReads
+}
+
+func (k countingKeys) All() ([]*identity.Key, error) {
+	k.counts.all.Add(1)
+	return k.KeyReader.All()
+}
+
+func (k countingKeys) OfAgent(agent string) ([]*identity.Key, error) {
+	k.counts.ofAgent.Add(1)
+	return k.KeyReader.OfAgent(agent)
+}
+
+func TestASweepReadsOnlyTheKeysThatConcernIt(t *testing.T) {
+	r := newRig(t)
+	// These two keys are as a release before makers were stored left them.
+	tamper(t, r.Database, `UPDATE agent_keys SET doc = replace(doc, '"no_maker"', '"unknown"')`)
+	r.Agent("scout", "")
+	store := keyReads{storagetest.Open(t, r.Database), new(atomic.Int64), new(atomic.Int64), new(atomic.Int64)}
+	start := func() *review.Engine {
+		return must(review.Open(t.Context(), store, review.Config{Secret: testkit.Secret, Now: r.Clock.Now}))
+	}
+	reads := func(node *review.Engine) string {
+		for _, count := range []*atomic.Int64{store.all, store.ofAgent, store.events} {
+			count.Store(0)
+		}
+		r.ok(node.Sweep(t.Context()))
+		return fmt.Sprintf("all %d, agents %d, events %d", store.all.Load(), store.ofAgent.Load(), store.events.Load())
+	}
+	equal(t, "the first start", reads(start()), "all 1, agents 0, events 2")
+	node := start()
+	equal(t, "a later start", reads(node), "all 1, agents 0, events 0")
+	equal(t, "a later sweep", reads(node), "all 0, agents 0, events 0")
+	r.ok(node.RevokeKey(t.Context(), operator, "scout", false))
+	equal(t, "a sweep after a revocation", reads(node), "all 0, agents 1, events 0")
+	r.Clock.Advance(time.Hour)
+	equal(t, "the last sweep to look at it", reads(node), "all 0, agents 1, events 0")
+	equal(t, "the sweep after that", reads(node), "all 0, agents 0, events 0")
 }

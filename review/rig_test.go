@@ -1,17 +1,15 @@
 package review_test
 
 import (
-	"strings"
-	"sync"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
-// rig is an engine with ana, an admin who owns the agent hermes, and ben, cy and di. Ana, ben and cy are in finance; cy and di in sre.
+// rig is a testkit.Cast whose helpers act as the agent hermes.
 type rig struct {
 	*testkit.Kit
 	t                                 *testing.T
@@ -21,15 +19,15 @@ type rig struct {
 type option = func(*review.Config)
 
 func rigOn(t *testing.T, kit *testkit.Kit) *rig {
-	return &rig{
-		Kit: kit, t: t,
-		ana:     kit.Person(review.Person{Name: "ana", Admin: true, Teams: []string{"finance"}, SlackID: "U0ANA"}).Actor,
-		ben:     kit.Person(review.Person{Name: "ben", Teams: []string{"finance"}, SlackID: "U0BEN", DiscordID: "2"}).Actor,
-		cy:      kit.Person(review.Person{Name: "cy", Teams: []string{"finance", "sre"}}).Actor,
-		di:      kit.Person(review.Person{Name: "di", Teams: []string{"sre"}, Email: "di@example.com"}).Actor,
-		hermes:  kit.Agent("hermes", "ana").Actor,
-		harness: kit.Key(review.KeySpec{Agent: "hermes", Harness: true}).Actor,
-	}
+	c := kit.Cast()
+	return &rig{Kit: kit, t: t, ana: c.Ana, ben: c.Ben, cy: c.Cy, di: c.Di, hermes: c.Hermes, harness: c.Harness}
+}
+
+// on is the same people and keys on another engine.
+func (r *rig) on(kit *testkit.Kit) *rig {
+	moved := *r
+	moved.Kit = kit
+	return &moved
 }
 
 // both runs a test on each kind of database.
@@ -43,39 +41,38 @@ func newRig(t *testing.T, options ...option) *rig { return rigOn(t, testkit.New(
 
 func withChat(c *review.Config) { c.Surfaces = []review.Via{review.ViaSlack, review.ViaDiscord} }
 
-func must[T any](result T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return result
-}
+const (
+	askAlways   = "default: ask\n"
+	otherSecret = testkit.Secret + "-and-then-another"
+	month       = 30 * 24 * time.Hour
+)
+
+var (
+	operator = review.Operator()
+	laptop   = testkit.Laptop
+	shell    = testkit.Shell
+	refused  = testkit.Refused
+	finds    = testkit.Finds
+	tamper   = testkit.Tamper
+)
+
+func must[T any](result T, err error) T { return testkit.Got(result, err) }
 
 func (r *rig) ok(err error) {
 	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	r.OK(err)
 }
 
 func errOf[T any](_ T, err error) error { return err }
 
-func refused(t *testing.T, err error, code review.Code, words string) {
-	t.Helper()
-	if review.CodeOf(err) != code || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got %s %q, want %s with %q", review.CodeOf(err), err, code, words)
-	}
-}
-
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %v, want %v", what, got, want)
-	}
+	testkit.Equal(t, what, got, want)
 }
 
 func (r *rig) ask(q review.Request) *review.Review {
 	r.t.Helper()
-	return testkit.Must(r.Ask(r.t.Context(), r.hermes, q))(r.t)
+	return r.Asked(r.hermes, q)
 }
 
 func (r *rig) get(id string) *review.Review {
@@ -83,20 +80,16 @@ func (r *rig) get(id string) *review.Review {
 	return testkit.Must(r.Get(r.t.Context(), r.ana, id))(r.t)
 }
 
-func (r *rig) try(who review.Actor, id, choice string) error {
-	return errOf(r.Answer(r.t.Context(), who, id, review.Ballot{Choice: choice}))
-}
+func (r *rig) try(who review.Actor, id, choice string) error { return r.Try(who, id, choice) }
 
 func (r *rig) vote(who review.Actor, id string, b review.Ballot) *review.Review {
 	r.t.Helper()
-	return testkit.Must(r.Answer(r.t.Context(), who, id, b))(r.t)
+	return r.Vote(who, id, b)
 }
 
 func (r *rig) approve(id string, who ...review.Actor) {
 	r.t.Helper()
-	for _, voter := range who {
-		r.ok(r.try(voter, id, review.ChoiceApprove))
-	}
+	r.Approve(id, who...)
 }
 
 func (r *rig) chat(platform review.Via, id string, groups ...string) review.Actor {
@@ -104,25 +97,14 @@ func (r *rig) chat(platform review.Via, id string, groups ...string) review.Acto
 	return testkit.Must(r.Identify(r.t.Context(), review.ChatUser{Platform: platform, ID: id, FullMember: true, Groups: groups}, ""))(r.t)
 }
 
-var laptop = review.SessionInfo{ID: "s1", Turn: "1", Device: "laptop", Workspace: "/srv/app"}
-
-func shell(command string) review.ActionRequest {
-	return review.ActionRequest{Action: action.Action{Kind: action.Shell, Command: command, Cwd: laptop.Workspace}, Session: laptop}
-}
-
-// expect submits an action under the plain key, and checks the decision and words of its reason.
 func (r *rig) expect(req review.ActionRequest, decision review.Decision, words string) review.Verdict {
 	r.t.Helper()
-	v := testkit.Must(r.Submit(r.t.Context(), r.hermes, req))(r.t)
-	if v.Decision != decision || !strings.Contains(v.Reason, words) {
-		r.t.Fatalf("got %s %q, want %s with %q", v.Decision, v.Reason, decision, words)
-	}
-	return v
+	return r.Expect(r.hermes, req, decision, words)
 }
 
 func (r *rig) hold(req review.ActionRequest) string {
 	r.t.Helper()
-	return r.expect(req, review.Pending, "").ReviewID
+	return r.Hold(r.hermes, req)
 }
 
 func (r *rig) count(reviewID string, eventType review.EventType) int {
@@ -136,17 +118,6 @@ func (r *rig) count(reviewID string, eventType review.EventType) int {
 	return n
 }
 
-// together runs fn n times at once across two nodes, and counts the results.
 func together[T comparable](r *rig, n int, fn func(node *testkit.Kit, i int) T) map[T]int {
-	nodes, results := []*testkit.Kit{r.Kit, r.Node()}, make([]T, n)
-	var all sync.WaitGroup
-	for i := range n {
-		all.Go(func() { results[i] = fn(nodes[i%2], i) })
-	}
-	all.Wait()
-	counts := map[T]int{}
-	for _, result := range results {
-		counts[result]++
-	}
-	return counts
+	return testkit.Together(r.Kit, n, fn)
 }

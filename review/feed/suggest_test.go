@@ -1,0 +1,145 @@
+package feed_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/storage/testkit"
+)
+
+func inSession(a action.Action) review.ActionRequest {
+	return review.ActionRequest{Action: a, Session: testkit.Laptop}
+}
+
+func toolCall(server, name, input string) review.ActionRequest {
+	return inSession(action.Action{Kind: action.Tool, Server: server, Tool: name, Input: json.RawMessage(input)})
+}
+
+func posting(url, body string) review.ActionRequest {
+	return inSession(action.Action{Kind: action.HTTP, Method: "POST", URL: url, Body: body})
+}
+
+func editing(path, text string) review.ActionRequest {
+	return inSession(action.Action{Kind: action.Edit, Path: path, Proposed: text})
+}
+
+func approveFive(r testkit.Cast, nth func(int) review.ActionRequest) {
+	for i := range 5 {
+		r.Approve(r.Hold(r.Hermes, nth(i)), r.Ana)
+		r.Expect(r.Hermes, nth(i), review.Allow, "")
+	}
+}
+
+func suggested(t *testing.T, r testkit.Cast) []string {
+	var entries []string
+	for _, rule := range testkit.Got(r.Insights(t.Context(), r.Ben)).Rules {
+		entries = append(entries, rule.Suggestions...)
+	}
+	return entries
+}
+
+const asksAboutPushes = "rules:\n- {name: pushes, match: {command: \"git push*\"}, effect: ask, expires: 1h}\n"
+
+func TestASuggestionCoversWhatWasApprovedAndNoMore(t *testing.T) {
+	type requests = []review.ActionRequest
+	push := func(i int) review.ActionRequest { return testkit.Shell(fmt.Sprint("git push origin feature-", i)) }
+	onHost := push(0)
+	onHost.Action.Needs = []string{"host"}
+	for name, c := range map[string]struct {
+		nth    func(int) review.ActionRequest
+		others requests
+	}{
+		"pushes": {push, requests{testkit.Shell("git push --force origin main"), testkit.Shell("git push origin +main"), testkit.Shell("git push origin :main"), testkit.Shell("git push origin main"),
+			testkit.Shell("git push origin feature-1 --delete"), testkit.Shell("git push --mirror"), testkit.Shell("git push origin feature-1:main"), onHost}},
+		"YAML in a command": {func(int) review.ActionRequest { return testkit.Shell("make a: ] x#y,z") }, requests{testkit.Shell("make a:")}},
+		"a server's tool": {func(i int) review.ActionRequest {
+			return toolCall("wiki", "publish", fmt.Sprintf(`{"page":%d,"title":"it's }*"}`, i))
+		},
+			requests{toolCall("bank", "publish", `{"page":1,"title":"it's }*"}`), toolCall("", "publish", `{"page":1,"title":"it's }*"}`),
+				toolCall("wiki", "publish", `{"page":1,"title":"it's }*","force":true}`), toolCall("wiki", "publish", `{"page":9,"title":"it's }*"}`)}},
+		"the host's tool": {func(int) review.ActionRequest { return toolCall("", "publish", `{}`) }, requests{toolCall("bank", "publish", `{}`), toolCall("", "mcp__bank__publish", `{}`)}},
+		"a writing tool": {func(i int) review.ActionRequest {
+			return toolCall("", "Write", fmt.Sprintf(`{"file_path":"/srv/app/a","content":"%d"}`, i))
+		},
+			requests{toolCall("", "Write", `{"file_path":"/srv/app/b","content":"1"}`)}},
+		"requests": {func(i int) review.ActionRequest {
+			return posting("https://a.test/refunds", fmt.Sprintf(`{"amount":%d}`, i))
+		},
+			requests{posting("https://a.test/refunds", `{"amount":9000}`), posting("https://a.test/refunds?all=1", `{"amount":1}`), posting("http://a.test:81/refunds", `{"amount":1}`)}},
+		"edits": {func(i int) review.ActionRequest { return editing("/srv/app/[id]*.ts", fmt.Sprint(i)) }, requests{editing("/srv/app/i.ts", "1"), editing("/srv/app/[id]x.ts", "1")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := testkit.New(t).Cast()
+			r.UsePolicy(asksAboutPushes)
+			approveFive(r, c.nth)
+			entries := suggested(t, r)
+			testkit.Equal(t, "suggestions", len(entries), 1)
+			r.UsePolicy(asksAboutPushes + entries[0])
+			for i := range 5 {
+				r.Expect(r.Hermes, c.nth(i), review.Allow, "approved-")
+			}
+			for _, other := range c.others {
+				r.Hold(r.Hermes, other)
+			}
+			testkit.Equal(t, "suggestions once it is applied", len(suggested(t, r)), 0)
+			r.Hermes = r.Agent("iris", "ana").Actor
+			r.Hold(r.Hermes, c.nth(0))
+		})
+	}
+}
+
+func TestCommandsThatTheDefaultHeldAreListedByTheirSubcommand(t *testing.T) {
+	r := testkit.New(t).Cast()
+	r.UsePolicy("default: ask\n")
+	approveFive(r, func(i int) review.ActionRequest { return testkit.Shell(fmt.Sprint("./script-", i)) })
+	approveFive(r, func(i int) review.ActionRequest { return testkit.Shell(fmt.Sprint("git push origin feature-", i)) })
+	entries := suggested(t, r)
+	testkit.Equal(t, "suggestions", len(entries), 1)
+	r.UsePolicy("rules:\n" + entries[0])
+	r.Expect(r.Hermes, testkit.Shell("git push origin feature-3"), review.Allow, "approved-")
+	r.Hold(r.Hermes, testkit.Shell("git push --force origin main"))
+	r.Hold(r.Hermes, testkit.Shell("git push origin main"))
+}
+
+func TestNothingIsSuggestedThatCannotBeExactOrWasRefused(t *testing.T) {
+	r := testkit.New(t).Cast()
+	r.UsePolicy(asksAboutPushes)
+	masked := posting("https://a.test/x?password=correct-horse", "")
+	for _, req := range []review.ActionRequest{
+		testkit.Shell("git push --force origin a"), testkit.Shell("make a?"), testkit.Shell("make 'a b'"), testkit.Shell("make a && make b"), testkit.Shell("mysql --password=correct-horse"), masked,
+		toolCall("s", "get_*", `{}`), toolCall("*", "x", `{}`), toolCall("s", "delete_x", `{}`), toolCall("s", "run", `{"command":"make"}`), editing("/srv/app/.env", "a"),
+		testkit.Shell("make docs"), editing("/srv/app/a", "fine"),
+	} {
+		approveFive(r, func(int) review.ActionRequest { return req })
+	}
+	testkit.Equal(t, "suggestions before the refusals", len(suggested(t, r)), 2)
+	// Each is another spelling of what was approved, which only a replay shows.
+	for _, req := range []review.ActionRequest{testkit.Shell("make 'docs'"), toolCall("", "Write", `{"file_path":"/srv/app/a","content":"bad"}`)} {
+		r.OK(r.Try(r.Ana, r.Hold(r.Hermes, req), review.ChoiceDeny))
+	}
+	testkit.Equal(t, "suggestions", strings.Join(suggested(t, r), "\n"), "")
+}
+
+func TestInsightsSuggestOnlyWhatPeopleAlwaysApprove(t *testing.T) {
+	r := testkit.New(t).Cast()
+	r.UsePolicy("default: ask")
+	for range 5 {
+		for _, command := range []string{"make docs", "rm -rf build", "make a*"} {
+			id := r.Hold(r.Hermes, testkit.Shell(command))
+			r.Clock.Advance(time.Minute)
+			r.Approve(id, r.Ana)
+			r.Expect(r.Hermes, testkit.Shell(command), review.Allow, "")
+		}
+	}
+	insights := testkit.Got(r.Insights(t.Context(), r.Ben))
+	testkit.Equal(t, "the median", insights.Median.Round(time.Minute), time.Minute)
+	testkit.Equal(t, "asked and suggested", fmt.Sprint(insights.Rules[0].Asked, len(insights.Rules[0].Suggestions)), "15 1")
+	r.UsePolicy("rules:\n" + insights.Rules[0].Suggestions[0])
+	r.Expect(r.Hermes, testkit.Shell("make docs"), review.Allow, "")
+	r.Hold(r.Hermes, testkit.Shell("make deploy"))
+}
