@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -119,6 +120,8 @@ var eventMarks = map[review.EventType]mark{
 	review.EventWithdrawn:       {"withdrew", "dot", toneNeutral},
 	review.EventExpired:         {"expired", "clock", toneNeutral},
 	review.EventSuperseded:      {"superseded", "dot", toneNeutral},
+	ledger.EventKept:            {"kept the review", "info", toneNeutral},
+	ledger.EventCarried:         {"kept the review", "info", toneNeutral},
 	review.EventCallAllowed:     {"was allowed", "shell", toneNeutral},
 	review.EventCallDenied:      {"was stopped", "cross", toneBad},
 	review.EventCallFinished:    {"finished a call", "shell", toneNeutral},
