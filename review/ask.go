@@ -196,7 +196,7 @@ func (c *commit) checkTeam(name string) error {
 	if name == "" {
 		return nil
 	}
-	people, err := c.People().All()
+	people, err := c.People().Having(name)
 	if err != nil {
 		return err
 	}

@@ -62,6 +62,8 @@ type Delivery struct {
 	WantedAt time.Time
 	// Lease is the claim of the worker that holds it.
 	Lease string
+	// Review is what Claim read along with it, if anything. Engine.Subject says whether that will do.
+	Review *Review
 }
 
 // Delivered reports whether the route shows what it should.
@@ -84,8 +86,8 @@ type Outbox interface {
 	// Renew extends a lease and stores State. It returns ErrNoRow when the lease was lost.
 	Renew(ctx context.Context, d *Delivery, until time.Time) error
 	// Release ends a lease and stores Shown, State, Attempts, NextAt, Error and Lasting.
-	// It returns ErrNoRow when the lease was lost.
-	Release(ctx context.Context, d *Delivery) error
+	// It reports whether the lane still owes anything, and returns ErrNoRow when the lease was lost.
+	Release(ctx context.Context, d *Delivery) (more bool, err error)
 	// Delivery reads one by ID, or returns ErrNoRow.
 	Delivery(ctx context.Context, id string) (*Delivery, error)
 }

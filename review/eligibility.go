@@ -3,7 +3,9 @@ package review
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -169,7 +171,7 @@ type Audience struct {
 	// Asked are those whom a new card mentions: the key's owner, the teams or the other admins.
 	// It is empty when the review is for anyone.
 	Asked []*Person
-	// Eligible are all the registered people who can still approve or answer.
+	// Eligible are the registered people who can still approve or answer. Where anyone can, they are only the first few by name.
 	Eligible []*Person
 	// Teams are the teams asked, with any chat group or role that adds people to them.
 	Teams []policy.Team
@@ -182,16 +184,18 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		return a, nil
 	}
 	tx := e.store.Reader(ctx)
-	people, err := tx.People().All()
+	people, err := r.candidates(tx.People())
 	if err != nil {
 		return a, err
 	}
-	rules, err := e.policyOf(tx)
-	if err != nil {
-		return a, err
-	}
-	for _, name := range r.Teams() {
-		a.Teams = append(a.Teams, rules.team(name))
+	if teams := r.Teams(); len(teams) > 0 {
+		rules, err := e.policyOf(tx)
+		if err != nil {
+			return a, err
+		}
+		for _, name := range teams {
+			a.Teams = append(a.Teams, rules.team(name))
+		}
 	}
 	for _, p := range people {
 		if r.barred(asVoter(p), true) != nil {
@@ -203,6 +207,25 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		}
 	}
 	return a, nil
+}
+
+// candidates reads the people whom a review may wait for, and few others.
+func (r *Review) candidates(people identity.PersonReader) (identity.Roster, error) {
+	const few = 50
+	switch groups := r.askedGroups(); {
+	case strings.HasPrefix(groups[0], forTeam):
+		return people.Having(r.Teams()...)
+	case strings.HasPrefix(groups[0], forPerson):
+		return people.Having(r.Starter.ID)
+	case groups[0] == forAdmins || len(r.Teams()) > 0:
+		return people.All()
+	}
+	first, err := people.First(few)
+	if err != nil || len(first) < few || r.Starter.ID == "" || first.ByID(r.Starter.ID) != nil {
+		return first, err
+	}
+	starter, err := people.Having(r.Starter.ID)
+	return append(first, starter...), err
 }
 
 // mayRead reports whether an actor may see a review.

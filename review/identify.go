@@ -17,6 +17,9 @@ func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (
 	if p == nil {
 		return e.stranger(ctx, user, reviewID)
 	}
+	if len(user.Groups) == 0 {
+		return user.As(p, nil), nil
+	}
 	groups, err := e.ChatGroups(ctx, user.Platform)
 	return user.As(p, groups), err
 }

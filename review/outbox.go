@@ -18,3 +18,17 @@ func (e *Engine) Resend(ctx context.Context, actor Actor, deliveryID string) err
 		return nil
 	})
 }
+
+// Subject is the review that a claimed delivery shows, as Get gives it but without the state of its deliveries.
+func (e *Engine) Subject(ctx context.Context, d *Delivery) (r *Review, err error) {
+	// A claim can see a delivery that is newer than the review beside it. Only a card's says which revision it wants.
+	if d.Kind == DeliverCard && d.Review != nil && d.Review.Revision >= d.Wanted {
+		r, err = e.current(ctx, d.Review)
+	} else {
+		r, err = e.read(ctx, Operator(), d.ReviewID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.withLinkedText(ctx, r)
+}

@@ -268,6 +268,18 @@ func (e *Engine) current(ctx context.Context, r *Review) (*Review, error) {
 
 // completed adds what is kept apart from a review. It returns a copy, since several waiters may hold the same one.
 func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
+	own, err := e.withLinkedText(ctx, r)
+	if err != nil || len(own.Cards) == 0 && own.CallbackURL == "" {
+		return own, err
+	}
+	if own.Deliveries, err = e.store.Reader(ctx).Deliveries().OfReview(r.ID); err != nil {
+		return nil, err
+	}
+	return own, nil
+}
+
+// withLinkedText copies a review, and fills in its linked text and when its approval lapses.
+func (e *Engine) withLinkedText(ctx context.Context, r *Review) (*Review, error) {
 	own := *r
 	if r.Spendable() {
 		own.LapsesAt = e.config.PermitExpiry(r)
@@ -282,16 +294,9 @@ func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
 		// An edit since the review was read has moved it on, or has put the text into it.
 		if own.Link.Lost {
 			if again, err := tx.Reviews().Get(r.ID); err == nil && *again.Link != *r.Link {
-				return e.completed(ctx, again)
+				return e.withLinkedText(ctx, again)
 			}
 		}
-	}
-	if len(r.Cards) == 0 && r.CallbackURL == "" {
-		return &own, nil
-	}
-	var err error
-	if own.Deliveries, err = e.store.Reader(ctx).Deliveries().OfReview(r.ID); err != nil {
-		return nil, err
 	}
 	return &own, nil
 }

@@ -1,8 +1,6 @@
 package storage
 
 import (
-	"context"
-	"crypto/rand"
 	"strings"
 	"time"
 
@@ -15,10 +13,12 @@ type deliveries struct{ *tx }
 const deliveryColumns = `id, kind, surface, destination, review_id, notification_id, agent, wanted, shown, state, attempts,
 	next_at, error, lasting, created_at, wanted_at, lease`
 
-func scanDelivery(row scanner) (d review.Delivery, err error) {
+func scanDelivery(row scanner) (review.Delivery, error) { return scanDeliveryAnd(row) }
+
+func scanDeliveryAnd(row scanner, more ...any) (d review.Delivery, err error) {
 	var destination, state string
-	err = row.Scan(&d.ID, &d.Kind, &d.Route.Surface, &destination, &d.ReviewID, &d.NotificationID, &d.Agent, &d.Wanted, &d.Shown, &state, &d.Attempts,
-		instant{&d.NextAt}, &d.Error, &d.Lasting, instant{&d.CreatedAt}, instant{&d.WantedAt}, &d.Lease)
+	err = row.Scan(append([]any{&d.ID, &d.Kind, &d.Route.Surface, &destination, &d.ReviewID, &d.NotificationID, &d.Agent, &d.Wanted, &d.Shown, &state,
+		&d.Attempts, instant{&d.NextAt}, &d.Error, &d.Lasting, instant{&d.CreatedAt}, instant{&d.WantedAt}, &d.Lease}, more...)...)
 	if user, direct := strings.CutPrefix(destination, "@"); direct {
 		d.Route.User = user
 	} else {
@@ -65,60 +65,4 @@ func (s deliveries) Backlog() ([]feed.Backlog, error) {
 		err = row.Scan(&b.Surface, &b.Waiting, &b.Failing, instant{&b.Oldest})
 		return b, err
 	}, `SELECT surface, count(*), count(nullif(error, '')), min(wanted_at) FROM deliveries WHERE shown < wanted GROUP BY surface ORDER BY surface`)
-}
-
-// DueLanes implements review.Outbox.
-func (db *DB) DueLanes(ctx context.Context, now time.Time) ([]review.Lane, error) {
-	return all(db.reader(ctx), func(row scanner) (lane review.Lane, err error) {
-		err = row.Scan(&lane.Surface, &lane.Destination)
-		return lane, err
-	}, `SELECT DISTINCT surface, destination FROM deliveries WHERE shown < wanted AND next_at <= ? AND leased_until <= ?`, now, now)
-}
-
-// Claim implements review.Outbox.
-func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time) (*review.Delivery, error) {
-	var d review.Delivery
-	locking := ""
-	if db.readers.postgres {
-		locking = " FOR UPDATE SKIP LOCKED"
-	}
-	err := db.writeOne(ctx, func(t *tx) (err error) {
-		d, err = one(t, scanDelivery, `UPDATE deliveries SET lease = ?, leased_until = ? WHERE id = (
-			SELECT id FROM deliveries WHERE surface = ? AND destination = ? AND shown < wanted AND next_at <= ? AND leased_until <= ?
-			ORDER BY turn, id LIMIT 1`+locking+`) RETURNING `+deliveryColumns,
-			rand.Text(), until, lane.Surface, lane.Destination, now, now)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &d, nil
-}
-
-// Renew implements review.Outbox.
-func (db *DB) Renew(ctx context.Context, d *review.Delivery, until time.Time) error {
-	return db.writeOne(ctx, func(t *tx) error {
-		return t.execOne(`UPDATE deliveries SET state = ?, leased_until = ? WHERE id = ? AND lease = ? AND lease <> ''`, string(d.State), until, d.ID, d.Lease)
-	})
-}
-
-// Release implements review.Outbox.
-func (db *DB) Release(ctx context.Context, d *review.Delivery) error {
-	lasting := 0
-	if d.Lasting {
-		lasting = 1
-	}
-	return db.writeOne(ctx, func(t *tx) error {
-		return t.execOne(`UPDATE deliveries SET shown = ?, state = ?, attempts = ?, next_at = ?, error = ?, lasting = ?, lease = '', leased_until = 0
-			WHERE id = ? AND lease = ? AND lease <> ''`, d.Shown, string(d.State), d.Attempts, d.NextAt, d.Error, lasting, d.ID, d.Lease)
-	})
-}
-
-// Delivery implements review.Outbox.
-func (db *DB) Delivery(ctx context.Context, id string) (*review.Delivery, error) {
-	d, err := one(db.reader(ctx), scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id)
-	if err != nil {
-		return nil, err
-	}
-	return &d, nil
 }

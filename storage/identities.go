@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -25,6 +26,20 @@ func personDoc(id string) lookup { return lookupOf(`SELECT doc FROM people WHERE
 
 func (s people) All() (identity.Roster, error) {
 	return all(s.tx, doc[review.Person], `SELECT doc FROM people ORDER BY name`)
+}
+
+func (s people) First(n int) (identity.Roster, error) {
+	return all(s.tx, doc[identity.Person], `SELECT doc FROM people ORDER BY name LIMIT ?`, n)
+}
+
+// Having searches the JSON as text, which spares decoding everybody.
+func (s people) Having(values ...string) (identity.Roster, error) {
+	patterns := make([]any, len(values))
+	for i, text := range values {
+		quoted, _ := json.Marshal(text) // Strings can't fail.
+		patterns[i] = containing(string(quoted))
+	}
+	return all(s.tx, doc[identity.Person], `SELECT doc FROM people WHERE 1 = 0`+strings.Repeat(` OR doc LIKE ? ESCAPE '\'`, len(values))+` ORDER BY name`, patterns...)
 }
 
 type keys struct{ *tx }

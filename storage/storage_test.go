@@ -109,12 +109,14 @@ func TestADeliveryHasOneHolder(t *testing.T) {
 		later := now.Add(time.Minute)
 		second, err := db.Claim(ctx, lane, later, later.Add(time.Minute))
 		ok(t, err)
-		if err := db.Release(ctx, first); !errors.Is(err, review.ErrNoRow) || string(second.State) != `"posted"` {
+		if _, err := db.Release(ctx, first); !errors.Is(err, review.ErrNoRow) || string(second.State) != `"posted"` {
 			t.Fatalf("the lapsed holder got %v, and the next saw %s", err, second.State)
 		}
 		want(2)
 		second.Shown = 1
-		ok(t, db.Release(ctx, second))
+		if more, err := db.Release(ctx, second); !more || err != nil {
+			t.Fatalf("the lane owes a newer revision, yet Release gave %t, %v", more, err)
+		}
 		if lanes, err := db.DueLanes(ctx, later); len(lanes) != 1 {
 			t.Fatalf("a change during the attempt left %v due, %v", lanes, err)
 		}

@@ -118,7 +118,7 @@ func TestAFailedDeliveryShowsAndIsResent(t *testing.T) {
 	fail := func() {
 		delivery := claim()
 		delivery.Attempts, delivery.Error, delivery.Lasting, delivery.NextAt = 3, "The bot is not in the channel.", true, w.Now().Add(time.Hour)
-		if err := w.Outbox().Release(ctx, delivery); err != nil {
+		if _, err := w.Outbox().Release(ctx, delivery); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -171,7 +171,7 @@ func TestAnAgentSeesThatItsCardIsUndelivered(t *testing.T) {
 	attempt := func(result func(*review.Delivery)) *client.Review {
 		d := testkit.Must(s.Outbox().Claim(ctx, review.Lane{Surface: "slack"}, s.Now(), s.Now().Add(time.Minute)))(t)
 		result(d)
-		if err := s.Outbox().Release(ctx, d); err != nil {
+		if _, err := s.Outbox().Release(ctx, d); err != nil {
 			t.Fatal(err)
 		}
 		return testkit.Must(agent.Get(ctx, id, 0))(t)

@@ -50,12 +50,9 @@ type postponement struct{ until time.Time }
 
 func (postponement) Error() string { return "postponed" }
 
-// attempt carries a claimed delivery once and releases it.
-func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *review.Delivery) Result {
-	var (
-		result Result
-		err    error
-	)
+// attempt carries a claimed delivery once and releases it. It reports whether the lane may owe more.
+func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *review.Delivery) (result Result, more bool) {
+	var err error
 	started, wanted := time.Now(), d.Wanted
 	job := &lease{outbox: w.outbox, now: w.now, delivery: d}
 	job.hold(ctx, func(ctx context.Context) {
@@ -79,19 +76,21 @@ func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *
 	default:
 		result = w.fail(lane, d, err)
 	}
-	w.release(ctx, d)
+	more = w.release(ctx, d)
 	if result != postponed && w.observe != nil {
 		w.observe(Attempt{Surface: lane.Surface, Kind: d.Kind, Result: result, Lag: w.now().Sub(d.WantedAt), Took: time.Since(started)})
 	}
-	return result
+	return result, more
 }
 
-func (w *worker) release(ctx context.Context, d *review.Delivery) {
+func (w *worker) release(ctx context.Context, d *review.Delivery) (more bool) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	if err := w.outbox.Release(ctx, d); err != nil {
+	more, err := w.outbox.Release(ctx, d)
+	if err != nil {
 		w.log.Warn("can't record a delivery's result; it will be checked again", "surface", d.Route.Surface, "review", d.ReviewID, "error", err)
 	}
+	return more || err != nil
 }
 
 // fail notes a failure on the delivery, and when to try again.

@@ -56,7 +56,7 @@ func (c chatCourier) carry(ctx context.Context, job *lease) (Result, error) {
 }
 
 func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Result, error) {
-	r, err := c.engine.Get(ctx, review.Operator(), job.delivery.ReviewID)
+	r, err := c.engine.Subject(ctx, job.delivery)
 	if err != nil {
 		return skippedIfRemoved(err)
 	}

@@ -115,10 +115,11 @@ func (w *worker) serveNext(ctx, attempts context.Context, lane review.Lane) bool
 		return false
 	}
 	via := w.couriers[lane.Surface]
-	if result := w.attempt(attempts, lane, via, delivery); result != Skipped && result != postponed {
+	result, more := w.attempt(attempts, lane, via, delivery)
+	if result != Skipped && result != postponed {
 		sleep(ctx, via.pace())
 	}
-	return true
+	return more
 }
 
 // everywhere stands for all the lanes of a surface. No channel or host has that name.

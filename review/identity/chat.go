@@ -44,7 +44,7 @@ func (u ChatUser) linksTo(p *Person) bool {
 
 // PersonInChat finds the person behind a chat user, or returns nil. The first time, it links them by their verified email.
 func (d *Directory) PersonInChat(ctx context.Context, user ChatUser) (*Person, error) {
-	people, err := d.store.Reader(ctx).People().All()
+	people, err := d.store.Reader(ctx).People().Having(user.ID, input.FoldName(user.Email))
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,11 @@ type Tx interface {
 // PersonReader reads people.
 type PersonReader interface {
 	Get(id string) (*Person, error)
+	// All, First and Having are ordered by name.
 	All() (Roster, error)
+	First(n int) (Roster, error)
+	// Having finds the people who have one of the values in any field, such as an ID, an address or a team. The caller checks which field.
+	Having(values ...string) (Roster, error)
 }
 
 // PersonStore keeps people.

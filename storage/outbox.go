@@ -1,0 +1,89 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"time"
+
+	"github.com/countersign-bot/countersign/review"
+)
+
+// dueLanes hops through the index from each lane to the next, so it costs the same however long their queues are.
+const dueLanes = `WITH RECURSIVE lanes (surface, destination) AS (
+		SELECT CAST('' AS text), CAST('' AS text)
+		UNION ALL
+		SELECT (SELECT d.surface ` + nextLane + `), (SELECT d.destination ` + nextLane + `) FROM lanes WHERE surface IS NOT NULL)
+	SELECT surface, destination FROM lanes WHERE (SELECT 1 FROM deliveries d WHERE d.surface = lanes.surface AND d.destination = lanes.destination
+		AND shown < wanted AND next_at <= ? AND leased_until <= ? ORDER BY turn LIMIT 1) IS NOT NULL`
+
+const nextLane = `FROM deliveries d WHERE shown < wanted AND (d.surface, d.destination, d.turn) > (lanes.surface, lanes.destination, 9223372036854775807)
+	ORDER BY d.surface, d.destination, d.turn LIMIT 1`
+
+// DueLanes implements review.Outbox.
+func (db *DB) DueLanes(ctx context.Context, now time.Time) ([]review.Lane, error) {
+	return all(db.reader(ctx), func(row scanner) (lane review.Lane, err error) {
+		err = row.Scan(&lane.Surface, &lane.Destination)
+		return lane, err
+	}, dueLanes, now, now)
+}
+
+// Claim implements review.Outbox.
+func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time) (*review.Delivery, error) {
+	var d review.Delivery
+	var doc sql.NullString
+	locking := ""
+	if db.readers.postgres {
+		locking = " FOR UPDATE SKIP LOCKED"
+	}
+	err := db.writeOne(ctx, func(t *tx) (err error) {
+		d, err = one(t, func(row scanner) (review.Delivery, error) { return scanDeliveryAnd(row, &doc) },
+			`UPDATE deliveries SET lease = ?, leased_until = ? WHERE id = (
+				SELECT id FROM deliveries WHERE surface = ? AND destination = ? AND shown < wanted AND next_at <= ? AND leased_until <= ?
+				ORDER BY turn, id LIMIT 1`+locking+`)
+			RETURNING `+deliveryColumns+`, (SELECT r.doc FROM reviews r WHERE r.id = deliveries.review_id)`,
+			rand.Text(), until, lane.Surface, lane.Destination, now, now)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A large or damaged review is left to the worker's own read, which reports what is wrong.
+	if r, err := decoded[review.Review](doc.String, nil); err == nil {
+		d.Review = r
+	}
+	return &d, nil
+}
+
+// Renew implements review.Outbox.
+func (db *DB) Renew(ctx context.Context, d *review.Delivery, until time.Time) error {
+	return db.writeOne(ctx, func(t *tx) error {
+		return t.execOne(`UPDATE deliveries SET state = ?, leased_until = ? WHERE id = ? AND lease = ? AND lease <> ''`, string(d.State), until, d.ID, d.Lease)
+	})
+}
+
+// Release implements review.Outbox.
+func (db *DB) Release(ctx context.Context, d *review.Delivery) (more bool, err error) {
+	lasting := 0
+	if d.Lasting {
+		lasting = 1
+	}
+	err = db.writeOne(ctx, func(t *tx) (err error) {
+		more, err = one(t, value[bool], `UPDATE deliveries SET shown = ?, state = ?, attempts = ?, next_at = ?, error = ?, lasting = ?, lease = '', leased_until = 0
+			WHERE id = ? AND lease = ? AND lease <> ''
+			RETURNING shown < wanted OR (SELECT 1 FROM deliveries d WHERE d.surface = deliveries.surface AND d.destination = deliveries.destination
+				AND d.shown < d.wanted AND d.id <> deliveries.id ORDER BY d.turn LIMIT 1) IS NOT NULL`,
+			d.Shown, string(d.State), d.Attempts, d.NextAt, d.Error, lasting, d.ID, d.Lease)
+		return err
+	})
+	return more, err
+}
+
+// Delivery implements review.Outbox.
+func (db *DB) Delivery(ctx context.Context, id string) (*review.Delivery, error) {
+	d, err := one(db.reader(ctx), scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	return &d, nil
+}
