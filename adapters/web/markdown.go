@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -57,16 +56,6 @@ var markdownParser = sync.OnceValue(func() goldmark.Markdown {
 			renderer.WithNodeRenderers(util.Prioritized(plainLinks{}, 1), util.Prioritized(extension.NewStrikethroughHTMLRenderer(), 500)),
 		),
 	)
-})
-
-var markdownPolicy = sync.OnceValue(func() *bluemonday.Policy {
-	policy := bluemonday.NewPolicy()
-	policy.AllowElements("p", "br", "hr", "h3", "h4", "h5", "h6", "ul", "ol", "li", "blockquote", "pre", "code",
-		"em", "strong", "del", "table", "thead", "tbody", "tr", "th", "td")
-	policy.AllowAttrs("start").Matching(bluemonday.Integer).OnElements("ol")
-	policy.AllowAttrs("href").Matching(regexp.MustCompile(`^https?://`)).OnElements("a")
-	policy.AllowURLSchemes("http", "https")
-	return policy.RequireNoFollowOnLinks(true).RequireNoReferrerOnLinks(true)
 })
 
 // plainLinks shows where a link leads beside its label, so that none is disguised, and loads no image.
@@ -155,5 +144,5 @@ func markdown(document string) (template.HTML, error) {
 		return "", err
 	}
 	// Escaping comes last because an entity such as &#x202E; only now is the character that it names.
-	return template.HTML(visible.Text(markdownPolicy().SanitizeReader(&rendered).String())), nil
+	return template.HTML(visible.Text(keepAllowed(&rendered))), nil
 }
