@@ -54,8 +54,8 @@ func runHook(args []string) int {
 }
 
 type hookCmd struct {
-	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's server.Settings, with the key in COUNTERSIGN_KEY, switch on the host's sandbox, and test the hook."`
-	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's server.Settings, and restore those of its sandbox."`
+	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's settings, with the key in COUNTERSIGN_KEY, switch on the host's sandbox, and test the hook."`
+	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's settings, and restore those of its sandbox."`
 }
 
 // Help describes the form that hosts run, which the parser never sees.
