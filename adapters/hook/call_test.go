@@ -233,6 +233,8 @@ func TestTheAgentsLastWordsExplainACall(t *testing.T) {
 		for i, c := range []struct{ transcript, want string }{
 			{claude + `{"type":"user","message":{"role":"user","content":[{"type":"tool_result","content":"out"}]}}` + "\n{\"cut", said},
 			{strings.Repeat(`{"type":"progress"}`+"\r\n", 20000) + claude, said},
+			{claude + `{"type":"progress","output":"` + strings.Repeat("x", 50_000) + `"}` + "\n\n", said},
+			{claude + strings.Repeat(`{"type":"progress"}`+"\n", 20000), ""},
 			{claude + `{"type":"user","message":{"role":"user","content":"Now something else."}}`, ""},
 			{`{"type":"response_item","payload":{"type":"message","role":"assistant","content":[{"type":"output_text","text":"` + said + `"}]}}`, said},
 			{`{"type":"gemini","content":"` + said + `"}`, said},

@@ -39,13 +39,13 @@ func (e *event) ownTranscript() (path string, own bool) {
 // lastWords is what the caller itself last said, in this turn.
 func (e *event) lastWords() string {
 	path, own := e.ownTranscript()
-	words := ""
+	words, now := "", e.turn()
 	for line := range entries(path) {
 		if !e.wrote(line, own) {
 			continue
 		}
-		// A host may not have written the new prompt yet, so words count only once their turn is known.
-		if turn, now := line.turn(), e.turn(); turn != "" && now != "" {
+		// A host may not have written the new prompt yet, so words count only once an earlier line shows their turn.
+		if turn := line.turn(); turn != "" && now != "" {
 			if turn != now {
 				return ""
 			}
@@ -53,11 +53,14 @@ func (e *event) lastWords() string {
 				return words
 			}
 		}
-		switch speaker, text := line.said(); {
-		case line.startsTurn():
+		if line.startsTurn() {
 			return words
-		case words == "" && speaker == cmp.Or(e.host.modelRole, "assistant"):
-			words = text
+		}
+		if words == "" && line.speaker() == cmp.Or(e.host.modelRole, "assistant") {
+			words = line.text()
+		}
+		if words != "" && now == "" {
+			return words // The event names no turn to compare with.
 		}
 	}
 	return words

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 
@@ -43,25 +44,27 @@ type entry struct {
 	Script    string `json:"input"`
 }
 
-func (e *entry) said() (speaker, text string) {
-	inner := cmp.Or(e.Message, e.Payload, e)
-	return cmp.Or(inner.Role, e.Role, e.Type), textOf(inner.Content)
-}
+func (e *entry) inner() *entry { return cmp.Or(e.Message, e.Payload, e) }
+
+func (e *entry) speaker() string { return cmp.Or(e.inner().Role, e.Role, e.Type) }
+
+func (e *entry) text() string { return textOf(e.inner().Content) }
 
 func (e *entry) turn() string { return cmp.Or(e.PromptID, cmp.Or(e.Payload, e).TurnID) }
 
 // startsTurn reports whether this is a prompt, which may be a picture alone, or Codex's mark of a new task.
 func (e *entry) startsTurn() bool {
-	inner := cmp.Or(e.Message, e.Payload, e)
-	speaker, text := e.said()
-	if speaker != "user" || text != "" {
-		return speaker == "user" || inner.Type == "task_started"
+	if e.speaker() != "user" {
+		return e.inner().Type == "task_started"
+	}
+	if e.text() != "" {
+		return true
 	}
 	type block struct {
 		Type string `json:"type"`
 	}
 	var blocks []block
-	_ = json.Unmarshal(inner.Content, &blocks, jsontext.AllowInvalidUTF8(true))
+	_ = json.Unmarshal(e.inner().Content, &blocks, jsontext.AllowInvalidUTF8(true))
 	return slices.ContainsFunc(blocks, func(b block) bool { return b.Type != "" && b.Type != "tool_result" })
 }
 
@@ -69,13 +72,13 @@ func (e *entry) startsTurn() bool {
 func textOf(content jsontext.Value) string {
 	lenient := jsontext.AllowInvalidUTF8(true)
 	var text string
-	if json.Unmarshal(content, &text, lenient) == nil {
+	if content.Kind() == '"' && json.Unmarshal(content, &text, lenient) == nil {
 		return strings.TrimSpace(text)
 	}
 	var blocks []struct {
 		Text string `json:"text"`
 	}
-	if json.Unmarshal(content, &blocks, lenient) != nil {
+	if content.Kind() != '[' || json.Unmarshal(content, &blocks, lenient) != nil {
 		return ""
 	}
 	var all strings.Builder
@@ -94,13 +97,43 @@ func entries(path string) iter.Seq[*entry] {
 			return
 		}
 		defer func() { _ = file.Close() }()
-		_, _ = file.Seek(-transcriptTail, io.SeekEnd) // A shorter file is read from its start.
-		tail, _ := io.ReadAll(io.LimitReader(file, transcriptTail))
-		for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
+		for line := range lastLines(file) {
 			var e entry
-			if json.Unmarshal(line, &e, jsontext.AllowInvalidUTF8(true)) == nil && !yield(&e) {
+			if len(line) > 0 && json.Unmarshal(line, &e, jsontext.AllowInvalidUTF8(true)) == nil && !yield(&e) {
 				return
 			}
 		}
+	}
+}
+
+// lastLines yields the lines in a file's last transcriptTail bytes, the last one first. It reads a
+// block at a time, since the caller mostly needs no more than a line or two.
+func lastLines(file *os.File) iter.Seq[[]byte] {
+	const block = 8 << 10
+	return func(yield func([]byte) bool) {
+		size, err := file.Seek(0, io.SeekEnd)
+		if err != nil {
+			return
+		}
+		tail := make([]byte, min(size, transcriptTail))
+		offset := size - int64(len(tail))
+		for unread := len(tail); unread > 0; {
+			from := max(0, unread-block)
+			if _, err := file.ReadAt(tail[from:unread], offset+int64(from)); err != nil {
+				return
+			}
+			for {
+				at := bytes.LastIndexByte(tail[from:min(unread, len(tail))], '\n')
+				if at < 0 {
+					break
+				}
+				if !yield(tail[from+at+1:]) {
+					return
+				}
+				tail = tail[:from+at]
+			}
+			unread = from
+		}
+		yield(tail)
 	}
 }
