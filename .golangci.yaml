@@ -40,7 +40,7 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign/review/upkeep, desc: only commands and the server do upkeep}
         storage:
-          files: ["**/storage/**", "**/migrations/**", "!$test"]
+          files: ["**/storage/**", "**/migrations/**", "!**/storage/testkit/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/countersign-bot/countersign/review

@@ -19,7 +19,7 @@ func (v visit) approveAll(ctx context.Context) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	batch := card.BatchOf(v.review.ID, compatible, v.links)
+	batch := card.BatchOf(v.review.ID, compatible, v.site)
 	if len(batch.Versions()) == 0 {
 		return v.show(ctx, 0, "This action has to be decided by itself.")
 	}

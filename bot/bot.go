@@ -28,16 +28,16 @@ type Config struct {
 type Bot struct {
 	engine *review.Engine
 	config Config
-	links  card.Links
+	site   card.Site
 }
 
 // New makes a Bot that does nothing until it is called or run.
 func New(engine *review.Engine, config Config) *Bot {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.SweepInterval = cmp.Or(config.SweepInterval, time.Minute)
-	b := &Bot{engine: engine, config: config}
+	b := &Bot{engine: engine, config: config, site: card.Site{Platforms: engine.Identity().Platforms()}}
 	if engine.Enabled(review.FeatureWeb) {
-		b.links = card.Links{Review: engine.ReviewURL, Artifact: engine.ArtifactURL}
+		b.site.Review, b.site.Artifact = engine.ReviewURL, engine.ArtifactURL
 	}
 	return b
 }
@@ -47,7 +47,7 @@ func New(engine *review.Engine, config Config) *Bot {
 func (b *Bot) Run(ctx context.Context, callbacks delivery.Callbacks, surfaces ...Surface) {
 	var listening sync.WaitGroup
 	defer listening.Wait()
-	config := delivery.Config{Callbacks: callbacks, Links: b.links, Log: b.config.Log, SweepInterval: b.config.SweepInterval, Observe: b.config.Observe}
+	config := delivery.Config{Callbacks: callbacks, Site: b.site, Log: b.config.Log, SweepInterval: b.config.SweepInterval, Observe: b.config.Observe}
 	for _, surface := range surfaces {
 		config.Chats = append(config.Chats, surface)
 		listening.Go(func() {

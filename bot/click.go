@@ -31,7 +31,7 @@ func (b *Bot) visit(ctx context.Context, user review.ChatUser, c card.Control) (
 	if err != nil {
 		return visit{}, err
 	}
-	return visit{Bot: b, user: user, actor: actor, control: c, review: card.Read(r, b.links)}, nil
+	return visit{Bot: b, user: user, actor: actor, control: c, review: card.Read(r, b.site)}, nil
 }
 
 // Click handles a press on a Button.

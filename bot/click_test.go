@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/bottest"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -170,7 +171,7 @@ func TestHomeShowsTheQueueAndRecentAnswers(t *testing.T) {
 		home := r.Bot.Home(r.Context(), bottest.ChatUser(bottest.AdaID))
 		r.Says(&home, "Waiting for you", "Pending?\nhermes asks", "Answered · Done?\nAda · no")
 		home = r.Bot.Home(r.Context(), bottest.ChatUser("U0STRANGER"))
-		if r.Says(&home, "--slack U0STRANGER"); len(home.Items) > 0 {
+		if r.Says(&home, "--chat U0STRANGER"); len(home.Items) > 0 {
 			r.Errorf("a stranger sees %v", home.Items)
 		}
 	})
@@ -207,7 +208,7 @@ func TestOwnerlessQuestionMentionsTheOnlyPersonWhoCanAnswer(t *testing.T) {
 			if got := r.Latest().Mentions; len(got) != want {
 				r.Errorf("got the mentions %v, want %d", got, want)
 			}
-			r.Kit.Person(review.Person{Name: fmt.Sprint("Ben", want), SlackID: fmt.Sprint("U0000BEN", want)})
+			r.Kit.Person(review.Person{Name: fmt.Sprint("Ben", want), Accounts: platform.IDs{bottest.Name: fmt.Sprint("U0000BEN", want)}})
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -30,8 +31,8 @@ func TestAQuorumReleasesAnActionOnce(t *testing.T) {
 		refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, "You started this agent")
 		refused(t, r.try(r.di, id, "approve"), review.CodeNotEligible, "not on the team")
 		refused(t, r.try(r.di, id, "deny"), review.CodeNotEligible, "not on the team")
-		r.approve(id, r.chat(review.ViaSlack, "U0BEN"))
-		refused(t, r.try(r.chat(review.ViaDiscord, "2"), id, "approve"), review.CodeNotEligible, "already voted")
+		r.approve(id, r.chat("slack", "U0BEN"))
+		refused(t, r.try(r.chat("discord", "2"), id, "approve"), review.CodeNotEligible, "already voted")
 		equal(t, "the review that a retry joins", r.expect(refund, review.Pending, "1 approval").ReviewID, id)
 		r.approve(id, r.cy)
 		r.hold(shell("refund 12345678901234567891"))
@@ -212,11 +213,11 @@ func TestWhoIsAsked(t *testing.T) {
 	r.UsePolicy("teams: {finance: {discord_role: '77'}}\n" + oneOfFinance)
 	r.expect(refund, review.Deny, "has no owner")
 	r.hermes = r.Key(review.KeySpec{Agent: "cron", Ownership: review.Ownership{Service: true}}).Actor
-	r.Person(review.Person{Name: "eve", DiscordID: "5", SlackID: "U0EVE"})
+	r.Person(review.Person{Name: "eve", Accounts: platform.IDs{"discord": "5", "slack": "U0EVE"}})
 	id := r.hold(refund)
-	refused(t, r.try(r.chat(review.ViaDiscord, "5", "78"), id, "approve"), review.CodeNotEligible, "not on the team")
-	refused(t, r.try(r.chat(review.ViaSlack, "U0EVE", "77"), id, "approve"), review.CodeNotEligible, "not on the team")
-	r.approve(id, r.chat(review.ViaDiscord, "5", "77"))
+	refused(t, r.try(r.chat("discord", "5", "78"), id, "approve"), review.CodeNotEligible, "not on the team")
+	refused(t, r.try(r.chat("slack", "U0EVE", "77"), id, "approve"), review.CodeNotEligible, "not on the team")
+	r.approve(id, r.chat("discord", "5", "77"))
 	r.expect(refund, review.Allow, "eve")
 }
 

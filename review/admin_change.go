@@ -38,9 +38,9 @@ func newChange(change AdminChange, name, before, after string) *AdminChange {
 	return &change
 }
 
-func personChange(summary string, before, after *Person) *AdminChange {
+func (e *Engine) personChange(summary string, before, after *Person) *AdminChange {
 	p := cmp.Or(after, before)
-	return newChange(AdminChange{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.Describe(), after.Describe())
+	return newChange(AdminChange{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.Describe(e.config.Platforms), after.Describe(e.config.Platforms))
 }
 
 // Applied is what came of an admin change.
@@ -196,7 +196,7 @@ func (c *commit) retireIfStale(r *Review) error {
 		return err
 	case !people.IsAdmin(r.Starter.ID):
 		return c.supersede(r, fmt.Sprintf("%s, who proposed it, is no longer an admin.", r.Starter.Name))
-	case sha(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.Check(people) != nil,
+	case sha(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.Check(people, c.engine.config.Platforms) != nil,
 		r.Change.Key != nil && r.Change.Key.OwnerID != "" && people.NameOf(r.Change.Key.OwnerID) == "":
 		return c.supersede(r, "What it would change has changed since it was proposed. Propose it again.")
 	}
@@ -212,7 +212,7 @@ func (c *commit) baseOf(wanted *AdminChange, people identity.Roster) (string, er
 		}
 		return keys[0].Ownership().Describe(people), nil
 	case wanted.PersonID != "":
-		return people.ByID(wanted.PersonID).Describe(), nil
+		return people.ByID(wanted.PersonID).Describe(c.engine.config.Platforms), nil
 	}
 	rules, err := c.engine.policyOf(c.Reader())
 	if err != nil {

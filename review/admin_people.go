@@ -11,13 +11,13 @@ import (
 // AddPerson registers someone, as an admin change. The first real person takes the placeholder admin's place.
 func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, details PersonEdit) (Applied, error) {
 	return e.administer(ctx, actor, func(c *commit, people identity.Roster) (*AdminChange, error) {
-		p := Person{ID: newID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.Edited(details)
+		p := Person{ID: newID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.Edited(details, e.config.Platforms)
 		p.EmailThroughChat = p.Email != "" && actor.RestsOnChat()
 		if placeholder := people.Find(func(p *Person) bool { return p.Placeholder }); placeholder != nil {
 			p.ID, p.Admin = placeholder.ID, true
-			return personChange("Add "+p.Name+", who takes the first admin's place", placeholder, &p), p.Check(people)
+			return e.personChange("Add "+p.Name+", who takes the first admin's place", placeholder, &p), p.Check(people, e.config.Platforms)
 		}
-		return personChange("Add "+p.Name, nil, &p), p.Check(people)
+		return e.personChange("Add "+p.Name, nil, &p), p.Check(people, e.config.Platforms)
 	})
 }
 
@@ -28,16 +28,16 @@ func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit 
 		if err != nil {
 			return nil, err
 		}
-		after := before.Edited(edit)
+		after := before.Edited(edit, e.config.Platforms)
 		// Giving the same address again confirms it, and casts no doubt on it.
 		if edit.Email != nil {
 			after.EmailThroughChat = after.Email != "" && actor.RestsOnChat() && (after.Email != before.Email || before.EmailThroughChat)
 		}
 		// Whoever gives the first admin an identity has made a real person of them.
-		after.Placeholder = before.Placeholder && after.Describe() == before.Describe()
-		change := personChange("Change "+after.Name, before, &after)
+		after.Placeholder = before.Placeholder && after.Describe(e.config.Platforms) == before.Describe(e.config.Platforms)
+		change := e.personChange("Change "+after.Name, before, &after)
 		change.DirectMessages = edit.DirectMessages
-		return change, cmp.Or(after.Check(people), keepsAnAdmin(actor, people, before, after.Admin))
+		return change, cmp.Or(after.Check(people, e.config.Platforms), keepsAnAdmin(actor, people, before, after.Admin))
 	})
 }
 
@@ -49,7 +49,7 @@ func (e *Engine) RemovePerson(ctx context.Context, actor Actor, name string) (Ap
 		if err != nil {
 			return nil, err
 		}
-		return personChange("Remove "+p.Name, p, nil), keepsAnAdmin(actor, people, p, false)
+		return e.personChange("Remove "+p.Name, p, nil), keepsAnAdmin(actor, people, p, false)
 	})
 }
 
@@ -75,7 +75,7 @@ func (e *Engine) Bootstrap(ctx context.Context) (string, error) {
 			return "", err
 		}
 		admin := &Person{ID: newID("per"), Name: FirstAdmin, Admin: true, Placeholder: true, CreatedAt: c.now}
-		if _, err := c.apply(personChange("Add the first admin", nil, admin), ""); err != nil {
+		if _, err := c.apply(e.personChange("Add the first admin", nil, admin), ""); err != nil {
 			return "", err
 		}
 		key, err := c.createKey(KeySpec{Agent: InstanceAgent})

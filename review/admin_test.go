@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -30,10 +31,10 @@ func TestAnotherSecretIsRefused(t *testing.T) {
 func TestOnePersonCountsOnce(t *testing.T) {
 	r := newRig(t)
 	for words, edit := range map[string]review.PersonEdit{
-		"ben already has the Slack ID":   {SlackID: new(" u0ben ")},
-		"ben already has the Discord ID": {DiscordID: new("2")},
+		"ben already has the Slack ID":   {Accounts: platform.IDs{"slack": " u0ben "}},
+		"ben already has the Discord ID": {Accounts: platform.IDs{"discord": "2"}},
 		"di already has the email":       {Email: new("DI@example.com")},
-		"no Slack member ID":             {SlackID: new("@eve")},
+		"no Slack member ID":             {Accounts: platform.IDs{"slack": "@eve"}},
 		"no email address":               {Email: new("Eve <eve@example.com>")},
 	} {
 		refused(t, errOf(r.AddPerson(t.Context(), r.ana, "eve", edit)), review.CodeInvalidRequest, words)
@@ -48,14 +49,14 @@ func TestChatUsersAreIdentified(t *testing.T) {
 	for _, open := range []bool{false, true} {
 		r := newRig(t, func(c *review.Config) { c.OpenQuestions = open })
 		plain, team, held := r.ask(review.Request{Question: "q"}).ID, r.ask(review.Request{Question: "q", Team: "sre"}).ID, r.hold(refund)
-		guest := review.ChatUser{Platform: review.ViaSlack, ID: "U0DI", Name: "ana", Email: "Di@example.com"}
+		guest := review.ChatUser{Platform: "slack", ID: "U0DI", Name: "ana", Email: "Di@example.com"}
 		refused(t, errOf(r.Identify(t.Context(), guest, plain)), review.CodeNotEligible, "countersign person add NAME --slack U0DI")
 		equal(t, "refusals on record", r.count(plain, review.EventRefused), 1)
 
 		member := guest
 		member.FullMember = true
 		equal(t, "linked to", must(r.Identify(t.Context(), member, plain)).Name(), "di")
-		equal(t, "from then on", r.chat(review.ViaSlack, "U0DI").Name(), "di")
+		equal(t, "from then on", r.chat("slack", "U0DI").Name(), "di")
 
 		member.ID = "U0EVE"
 		for _, id := range []string{team, held, ""} {
@@ -121,6 +122,33 @@ func TestNothingWaitsForAFormerOwner(t *testing.T) {
 	}
 }
 
+<<<<<<< HEAD
+=======
+func TestALinkSignsInOnce(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		link := func() string {
+			_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), r.chat("slack", "U0BEN"), "ben")), "/signin/")
+			return token
+		}
+		token, late := link(), link()
+		refused(t, errOf(r.AuthenticateSession(t.Context(), token)), review.CodeUnauthorized, "")
+		equal(t, "whose it is", must(r.PeekLink(t.Context(), token)), "ben")
+		cookies := together(r, 8, func(node *testkit.Kit, _ int) string {
+			cookie, _ := node.RedeemLink(t.Context(), token, "")
+			return cookie
+		})
+		equal(t, "refused tries", cookies[""], 7)
+		delete(cookies, "")
+		for cookie := range cookies {
+			r.ok(r.SignOut(t.Context(), cookie))
+			refused(t, errOf(r.AuthenticateSession(t.Context(), cookie)), review.CodeUnauthorized, "")
+		}
+		r.Clock.Advance(review.LinkTTL)
+		refused(t, errOf(r.RedeemLink(t.Context(), late, "")), review.CodeUnauthorized, "expired")
+	})
+}
+
+>>>>>>> d45c9fa (Let adapters declare their platform)
 func TestAdminChangesWaitForASecondAdmin(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		ctx, eve := t.Context(), r.Person(review.Person{Name: "eve", Admin: true}).Actor

@@ -204,7 +204,7 @@ func (c *commit) checkTeam(name string) error {
 	if err != nil {
 		return err
 	}
-	if team := rules.team(name); people.HeadCounts()[name] == 0 && team.SlackGroup == "" && team.DiscordRole == "" {
+	if team := rules.team(name); people.HeadCounts()[name] == 0 && len(team.Groups) == 0 {
 		return invalid("team %q has no members, so nobody could answer. Check the name, or add someone with `countersign person edit NAME --team TEAM`.", excerpt(name, 70))
 	}
 	return nil

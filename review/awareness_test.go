@@ -19,7 +19,7 @@ func TestTenNotificationsMeansTenAcrossNodes(t *testing.T) {
 		r.Clock.Advance(time.Minute)
 		equal(t, "a minute later", notify(r.Kit, 0), "")
 		r.ok(r.MarkRead(t.Context(), r.ben, digest.CreatedAt))
-		equal(t, "unread", must(r.Unread(t.Context(), r.chat(review.ViaSlack, "U0BEN"))), 1)
+		equal(t, "unread", must(r.Unread(t.Context(), r.chat("slack", "U0BEN"))), 1)
 	})
 }
 

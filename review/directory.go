@@ -8,7 +8,7 @@ import (
 
 func (e *Engine) newDirectory() *identity.Directory {
 	return identity.NewDirectory(directoryStore{e}, identity.Config{
-		PublicURL: e.config.PublicURL, Rate: e.config.Limits.Rate, Now: e.config.Now, Logger: e.config.Logger,
+		PublicURL: e.config.PublicURL, Platforms: e.config.Platforms, Rate: e.config.Limits.Rate, Now: e.config.Now, Logger: e.config.Logger,
 		WebWithheld: e.offers(FeatureWeb), NamedKeysWithheld: e.offers(FeatureNamedKeys),
 	})
 }

@@ -55,7 +55,7 @@ func (e *Engine) standing(tx Reader, personID string, via Via, groups []string) 
 		return voter{}, err
 	}
 	for _, team := range rules.Teams() {
-		if group := onPlatform(via, team.SlackGroup, team.DiscordRole); group != "" && slices.Contains(groups, group) {
+		if group := team.Groups[string(via)]; group != "" && slices.Contains(groups, group) {
 			v.teams = append(v.teams, team.Name)
 		}
 	}

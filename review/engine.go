@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // Feature is something that an operator can withhold.
@@ -51,8 +52,9 @@ type Config struct {
 	PublicURL string
 	// DataDir is the folder that the starter policy keeps agents out of.
 	DataDir string
-	// Surfaces are the chat platforms that get cards.
-	Surfaces []Via
+	// Platforms are all the chat platforms that people and policies may name. Surfaces are those that get cards.
+	Platforms platform.List
+	Surfaces  []Via
 	// EscalateAfter holds the ages at which an open review causes a warning.
 	EscalateAfter        []time.Duration
 	ActionTTL, PermitTTL time.Duration

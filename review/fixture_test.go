@@ -55,7 +55,7 @@ func fill(t *testing.T, database storage.Config) *rig {
 	must(r.IssueLink(ctx, operator, "ana"))
 	r.Clock.Advance(13 * time.Hour)
 	r.ok(r.Sweep(ctx))
-	must(r.ClaimInteraction(ctx, review.ViaSlack, "click"))
+	must(r.ClaimInteraction(ctx, "slack", "click"))
 	return r
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Identify finds the person behind a chat user, linking a Slack user by email the first time.
+// Identify finds the person behind a chat user, linking them by a verified email the first time.
 // Anyone unknown gets CodeNotEligible, with their ID and the command that adds them; with the
 // reviewID of a card that they clicked, that goes on record. Where plain questions are open to
 // the channel, a full member gets an Actor with no Person, which can read and answer only those.
@@ -47,12 +47,12 @@ func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (
 	})
 }
 
-// ChatGroups lists the Slack user groups or Discord roles that add people to a team.
+// ChatGroups lists the groups or roles on a platform that add people to a team.
 func (e *Engine) ChatGroups(ctx context.Context, platform Via) ([]string, error) {
 	teams, err := e.Teams(ctx)
 	var groups []string
 	for _, team := range teams {
-		if group := onPlatform(platform, team.SlackGroup, team.DiscordRole); group != "" {
+		if group := team.Groups[string(platform)]; group != "" {
 			groups = append(groups, group)
 		}
 	}

@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // withTwoAdmins makes eve, of finance, an admin beside ana, and has one of finance approve refunds.
 func (r *rig) withTwoAdmins() (eve review.Actor) {
 	r.UsePolicy(oneOfFinance)
-	return r.Person(review.Person{Name: "eve", Admin: true, Teams: []string{"finance"}, SlackID: "U0EVE"}).Actor
+	return r.Person(review.Person{Name: "eve", Admin: true, Teams: []string{"finance"}, Accounts: platform.IDs{"slack": "U0EVE"}}).Actor
 }
 
 func (r *rig) keyBy(admin review.Actor, spec review.KeySpec) review.Actor {
@@ -32,7 +33,7 @@ func TestWhoeverMadeAKeyCannotApproveWhatItAsks(t *testing.T) {
 				r.Agent("scout", "di")
 				r.hermes = r.keyBy(eve, spec)
 				id := r.hold(refund)
-				for _, as := range []review.Actor{eve, r.chat(review.ViaSlack, "U0EVE")} {
+				for _, as := range []review.Actor{eve, r.chat("slack", "U0EVE")} {
 					refused(t, r.try(as, id, "approve"), review.CodeNotEligible, "You made a key of")
 				}
 				refused(t, errOf(r.ApproveAll(t.Context(), eve, id, []review.Seen{{ID: id}}, "")), review.CodeNotEligible, "You made a key of")
@@ -90,16 +91,16 @@ func TestOneAdminCannotBecomeSomeoneElse(t *testing.T) {
 		for _, applied := range []review.Applied{
 			must(r.SetKeyOwner(ctx, r.ana, "hermes", review.Ownership{Owner: "di"})),
 			must(r.SetKeyOwner(ctx, r.ana, "hermes", review.Ownership{Service: true})),
-			must(r.EditPerson(ctx, r.ana, "cy", review.PersonEdit{SlackID: new("U0ANA2")})),
+			must(r.EditPerson(ctx, r.ana, "cy", review.PersonEdit{Accounts: platform.IDs{"slack": "U0ANA2"}})),
 			must(r.EditPerson(ctx, r.ana, "cy", review.PersonEdit{Email: new("ana@example.com")})),
-			must(r.AddPerson(ctx, r.ana, "ana2", review.PersonEdit{Teams: &[]string{"finance"}, DiscordID: new("9")})),
+			must(r.AddPerson(ctx, r.ana, "ana2", review.PersonEdit{Teams: &[]string{"finance"}, Accounts: platform.IDs{"discord": "9"}})),
 			must(r.EditPerson(ctx, r.ana, "eve", review.PersonEdit{Admin: new(false)})),
 			must(r.RemovePerson(ctx, r.ana, "eve")),
 		} {
 			refused(t, r.try(r.ana, applied.Pending.ID, "approve"), review.CodeNotEligible, "second admin")
 		}
 		refused(t, errOf(r.IssueToken(ctx, r.browser(operator, "ana"), "cy")), review.CodeNotEligible, "operator")
-		refused(t, errOf(r.IssueLink(ctx, r.chat(review.ViaSlack, "U0ANA"), "cy")), review.CodeNotEligible, "operator")
+		refused(t, errOf(r.IssueLink(ctx, r.chat("slack", "U0ANA"), "cy")), review.CodeNotEligible, "operator")
 		r.ok(r.RevokeKey(ctx, r.ana, "hermes", false))
 		refused(t, errOf(r.CreateKey(ctx, r.ana, review.KeySpec{Agent: "hermes", Ownership: review.Ownership{Service: true}})), review.CodeNotEligible, "second admin")
 	})

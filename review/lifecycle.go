@@ -194,7 +194,7 @@ func (c *commit) routesOn(surface Via, r *Review) ([]Route, error) {
 	routes := make([]Route, len(teams))
 	for i, name := range teams {
 		team := rules.team(name)
-		routes[i] = Route{Surface: string(surface), Channel: onPlatform(surface, team.SlackChannel, team.DiscordChannel)}
+		routes[i] = Route{Surface: string(surface), Channel: team.Channels[string(surface)]}
 	}
 	return routes, nil
 }
@@ -209,17 +209,6 @@ func (c *commit) routeToOwner(surface Via, ownerID string) (Route, error) {
 		route.User = owner.ChatID(surface)
 	}
 	return route, err
-}
-
-func onPlatform(platform Via, slack, discord string) string {
-	switch platform {
-	case ViaSlack:
-		return slack
-	case ViaDiscord:
-		return discord
-	default:
-		return ""
-	}
 }
 
 func (c *commit) wantCards(r *Review) error {

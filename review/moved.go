@@ -141,8 +141,6 @@ type (
 const (
 	ViaAPI            = identity.ViaAPI
 	ViaWeb            = identity.ViaWeb
-	ViaSlack          = identity.ViaSlack
-	ViaDiscord        = identity.ViaDiscord
 	ViaGate           = identity.ViaGate
 	ViaOperator       = identity.ViaOperator
 	ViaServer         = identity.ViaServer

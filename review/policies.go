@@ -57,7 +57,7 @@ func (e *Engine) policyOf(tx Reader) (*policyInForce, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read policy version %d: %w", version, err)
 	}
-	parsed, err := policy.Parse([]byte(stored.Source))
+	parsed, err := policy.Parse([]byte(stored.Source), e.config.Platforms)
 	if err != nil {
 		return nil, fmt.Errorf("compile policy version %d: %w", version, err)
 	}
@@ -132,7 +132,7 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) 
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
-	parsed, err := policy.ParseNew(source)
+	parsed, err := policy.ParseNew(source, e.config.Platforms)
 	if err != nil {
 		return nil, errBadPolicy(err)
 	}

@@ -52,7 +52,7 @@ func TestAVoteIsVoidFromTheMomentItsStandingEnds(t *testing.T) {
 				if c.group != "" {
 					r.setTeams("ben")
 				}
-				ben := r.chat(review.ViaSlack, "U0BEN", c.group)
+				ben := r.chat("slack", "U0BEN", c.group)
 				open, unspent, spent := r.hold(shell("refund 1")), r.hold(shell("refund 2")), r.hold(shell("refund 3"))
 				r.approve(open, ben)
 				r.approve(unspent, ben, r.cy)

@@ -39,7 +39,7 @@ func both(t *testing.T, test func(*testing.T, *rig), options ...option) {
 
 func newRig(t *testing.T, options ...option) *rig { return rigOn(t, testkit.New(t, options...)) }
 
-func withChat(c *review.Config) { c.Surfaces = []review.Via{review.ViaSlack, review.ViaDiscord} }
+func withChat(c *review.Config) { c.Surfaces = []review.Via{"slack", "discord"} }
 
 const (
 	askAlways   = "default: ask\n"

@@ -19,7 +19,7 @@ func (r *rig) browser(linkBy review.Actor, name string) review.Actor {
 }
 
 func (r *rig) anaThroughChat() review.Actor {
-	return r.browser(r.chat(review.ViaSlack, "U0ANA"), "ana")
+	return r.browser(r.chat("slack", "U0ANA"), "ana")
 }
 
 func (r *rig) singleSignOn(email string) review.Actor {
@@ -71,10 +71,10 @@ func TestAChatAccountAloneLoosensNoWebOnlyRule(t *testing.T) {
 		eve := r.withTwoAdmins()
 		r.UsePolicy(webOnly)
 		proposal := must(r.ApplyPolicy(ctx, browser, []byte("default: ask"))).Pending.ID
-		refused(t, r.try(r.chat(review.ViaSlack, "U0EVE"), proposal, "approve"), review.CodeNotEligible, "web_only")
+		refused(t, r.try(r.chat("slack", "U0EVE"), proposal, "approve"), review.CodeNotEligible, "web_only")
 		r.approve(proposal, eve)
 		r.UsePolicy(webOnly)
-		r.approve(must(r.ApplyPolicy(ctx, r.ana, []byte("default: ask"))).Pending.ID, r.chat(review.ViaSlack, "U0EVE"))
+		r.approve(must(r.ApplyPolicy(ctx, r.ana, []byte("default: ask"))).Pending.ID, r.chat("slack", "U0EVE"))
 	})
 }
 
@@ -82,7 +82,7 @@ func TestSomeoneWhoApprovedThroughChatCanApproveOnThePage(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		r.UsePolicy(twoOfFinance)
 		id := r.hold(refund)
-		r.approve(id, r.browser(r.chat(review.ViaSlack, "U0BEN"), "ben"))
+		r.approve(id, r.browser(r.chat("slack", "U0BEN"), "ben"))
 		r.UsePolicy(refundRule("effect: ask, web_only: true, approvers: {team: finance}"))
 		r.voids(id, "chat account")
 		r.approve(id, r.browser(operator, "ben"))

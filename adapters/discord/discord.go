@@ -82,7 +82,7 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		key:          key,
 		api:          newAPI(config.APIURL, config.Token),
 		conversation: conversation,
-		log:          cmp.Or(log, slog.Default()).With("surface", review.ViaDiscord),
+		log:          cmp.Or(log, slog.Default()).With("surface", Name),
 		timing:       timing{patience: 2 * time.Second, handshake: 20 * time.Second, retries: backoff.Pauses{First: 250 * time.Millisecond, Longest: 30 * time.Second}},
 		work:         newWork(),
 	}
@@ -141,7 +141,7 @@ func isSnowflake(id string) bool {
 }
 
 // Name implements bot.Surface.
-func (s *Surface) Name() review.Via { return review.ViaDiscord }
+func (s *Surface) Name() review.Via { return Name }
 
 // Pace implements bot.Surface.
 func (s *Surface) Pace() time.Duration { return s.config.Pace }
@@ -150,7 +150,7 @@ func (s *Surface) Pace() time.Duration { return s.config.Pace }
 func (s *Surface) Health() bot.Check {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	check := bot.Check{Name: string(review.ViaDiscord)}
+	check := bot.Check{Name: Name}
 	if failure := cmp.Or(s.connection, s.setUp); failure != nil {
 		check.Problem, check.Fix = failure.Problem, failure.Fix
 		check.Warning = s.connection == nil && failure.Fix != fixToken

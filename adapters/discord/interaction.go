@@ -69,7 +69,7 @@ func (in interaction) inPrivateCard() bool { return in.Message.Flags&flagEphemer
 
 // converse returns nil if another node has taken the interaction, or this one has seen it before.
 func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
-	if !s.conversation.Claim(ctx, review.ViaDiscord, in.ID) {
+	if !s.conversation.Claim(ctx, Name, in.ID) {
 		return nil
 	}
 	who := s.identify(ctx, in)
@@ -88,7 +88,7 @@ func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
 
 // identify believes roles only from our own server. The name is the unique one: anyone can take any nickname.
 func (s *Surface) identify(ctx context.Context, in interaction) review.ChatUser {
-	who := review.ChatUser{Platform: review.ViaDiscord, ID: in.user().ID, Name: cmp.Or(in.user().Username, in.user().ID)}
+	who := review.ChatUser{Platform: Name, ID: in.user().ID, Name: cmp.Or(in.user().Username, in.user().ID)}
 	m := in.Member
 	if in.GuildID == "" {
 		m = s.lookUp(ctx, who.ID)

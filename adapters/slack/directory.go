@@ -61,7 +61,7 @@ func (s *Surface) identify(ctx context.Context, id, name string) review.ChatUser
 	var groupsErr error
 	var lookups sync.WaitGroup
 	lookups.Go(func() { groups, groupsErr = s.groupsOf(ctx, id) })
-	user, userErr := s.directory.describe(ctx, review.ChatUser{Platform: review.ViaSlack, ID: id, Name: cmp.Or(name, id)})
+	user, userErr := s.directory.describe(ctx, review.ChatUser{Platform: Name, ID: id, Name: cmp.Or(name, id)})
 	lookups.Wait()
 	if err := cmp.Or(userErr, groupsErr); err != nil {
 		s.log.Warn("Can't look up a user", "user", id, "error", failure(err, id))
@@ -71,7 +71,7 @@ func (s *Surface) identify(ctx context.Context, id, name string) review.ChatUser
 }
 
 func (s *Surface) groupsOf(ctx context.Context, user string) ([]string, error) {
-	wanted, err := s.conversation.Groups(ctx, review.ViaSlack)
+	wanted, err := s.conversation.Groups(ctx, Name)
 	if err != nil || len(wanted) == 0 {
 		return nil, err
 	}

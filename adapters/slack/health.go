@@ -7,7 +7,6 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/backoff"
 )
 
@@ -47,20 +46,19 @@ func (h *health) sawSocket(slot int, open bool, f *delivery.Failure) bool {
 
 // Health says how the connection stands, without a call to Slack.
 func (s *Surface) Health() bot.Check {
-	const name = string(review.ViaSlack)
 	h := &s.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	deaf := s.config.AppToken != "" && !slices.Contains(h.open[:], true)
 	switch {
 	case h.tokenFailure != nil:
-		return failedCheck(name, h.tokenFailure)
+		return failedCheck(Name, h.tokenFailure)
 	case deaf && h.socketFailure != nil:
-		return failedCheck(name, h.socketFailure)
+		return failedCheck(Name, h.socketFailure)
 	case deaf, !h.verified:
-		return bot.Check{Name: name, Problem: "Slack is not connected.", Fix: "If that lasts, run `countersign doctor`."}
+		return bot.Check{Name: Name, Problem: "Slack is not connected.", Fix: "If that lasts, run `countersign doctor`."}
 	}
-	return bot.Check{Name: name}
+	return bot.Check{Name: Name}
 }
 
 // verifyToken finds a bad token before the first card does, and spares the first click a call.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/countersign-bot/countersign/adapters/slack"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
@@ -38,7 +39,7 @@ func TestClickIsAnsweredPrivately(t *testing.T) {
 		if got := r.press(r.ada, card.Screen, "no").Private; got == nil || got.Text != "Heard no" {
 			r.Errorf("Ada sees %+v", got)
 		}
-		want := []heard{{review.ChatUser{Platform: review.ViaSlack, ID: "U0ADA", Name: "ada", Email: "ada@example.com", FullMember: true}, bot.Submission{Control: "no"}}}
+		want := []heard{{review.ChatUser{Platform: slack.Name, ID: "U0ADA", Name: "ada", Email: "ada@example.com", FullMember: true}, bot.Submission{Control: "no"}}}
 		if diff := cmp.Diff(want, r.all()); diff != "" {
 			r.Error(diff)
 		}

@@ -65,7 +65,7 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 	if err != nil || apiURL.Host == "" || apiURL.Scheme != "https" && apiURL.Scheme != "http" {
 		return nil, errors.New("COUNTERSIGN_SLACK_API_URL is no http or https URL: leave it out, or write it like https://slack.com/api/")
 	}
-	s := &Surface{config: config, apiURL: apiURL, conversation: conversation, log: log.With("surface", review.ViaSlack)}
+	s := &Surface{config: config, apiURL: apiURL, conversation: conversation, log: log.With("surface", Name)}
 	s.http = &http.Client{
 		Timeout: callTimeout,
 		// A redirect would carry the token, which is in the body, to another host.
@@ -103,8 +103,8 @@ func isID(id, initials string) bool {
 	return strings.IndexAny(id, initials) == 0 && strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == ""
 }
 
-// Name is review.ViaSlack.
-func (s *Surface) Name() review.Via { return review.ViaSlack }
+// Name implements bot.Surface.
+func (s *Surface) Name() review.Via { return Name }
 
 // Pace is the least time between two attempts on one channel.
 func (s *Surface) Pace() time.Duration { return cmp.Or(s.config.Pace, defaultPace) }

@@ -22,7 +22,7 @@ type eventView struct {
 	Aside string
 }
 
-func describeEvent(e review.Event) eventView {
+func (s *site) describeEvent(e review.Event) eventView {
 	view := eventView{Event: e, mark: eventMark(e), Who: e.Actor}
 	switch e.Type {
 	case review.EventUpdated, review.EventEscalated, review.EventExpired, review.EventSuperseded:
@@ -32,7 +32,7 @@ func describeEvent(e review.Event) eventView {
 	case review.EventAutoApproved:
 		view.Who = review.AutoReviewer
 	case review.EventVoted, review.EventAnswered:
-		view.Aside = sheet.Channel(review.Via(e.Via))
+		view.Aside = sheet.Channel(review.Via(e.Via), s.platforms())
 	case review.EventCallReturned:
 		view.Who, view.Exact = e.Agent, true
 	case review.EventActionHeld:

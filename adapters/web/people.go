@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -69,18 +70,24 @@ func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
 }
 
 func (v *visit) postedPerson(prefix string) review.Person {
-	return review.Person{
+	p := review.Person{
 		Name: v.posted("name"), Admin: v.posted(prefix+"admin") != "", Teams: strings.Fields(strings.ReplaceAll(v.posted(prefix+"teams"), ",", " ")),
-		SlackID: v.posted(prefix + "slack"), DiscordID: v.posted(prefix + "discord"), Email: v.posted(prefix + "email"),
+		Email: v.posted(prefix + "email"),
 	}
+	for _, on := range v.platforms() {
+		p.Accounts = p.Accounts.With(on.Name, v.posted(prefix+on.Name))
+	}
+	return p
 }
 
 // personEdit holds only what was changed in the form, so that an old page can't give back a team or a role that has since been taken away.
 func (v *visit) personEdit() review.PersonEdit {
 	typed, was := v.postedPerson(""), v.postedPerson("was-")
-	edit := review.PersonEdit{
-		Admin: ifChanged(was.Admin, typed.Admin), Email: ifChanged(was.Email, typed.Email),
-		SlackID: ifChanged(was.SlackID, typed.SlackID), DiscordID: ifChanged(was.DiscordID, typed.DiscordID),
+	edit := review.PersonEdit{Admin: ifChanged(was.Admin, typed.Admin), Email: ifChanged(was.Email, typed.Email), Accounts: platform.IDs{}}
+	for _, on := range v.platforms() {
+		if id := typed.Accounts[on.Name]; id != was.Accounts[on.Name] {
+			edit.Accounts[on.Name] = id
+		}
 	}
 	if !slices.Equal(was.Teams, typed.Teams) {
 		edit.Teams = &typed.Teams

@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -73,10 +74,13 @@ func (s *site) functions() template.FuncMap {
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
 		"date": func(t time.Time) template.HTML { return timeElement(t, " data-exact", exactTime(t)) },
 		"kind": kindMark, "state": stateMark,
-		"artifactState": artifactMark, "level": levelMark, "event": describeEvent,
+		"artifactState": artifactMark, "level": levelMark, "event": s.describeEvent,
+		"platforms": s.platforms, "surface": func(name string) string { return capitalized(s.platforms().Title(name)) },
 		"artifactPath": artifactPath, "sessionPath": sessionPath,
 	}
 }
+
+func (s *site) platforms() platform.List { return s.engine.Identity().Platforms() }
 
 // show draws a signed-in page inside the frame.
 func (v *visit) show(name string, f frame) error {

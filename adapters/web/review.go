@@ -91,9 +91,9 @@ func showReview(v *visit) error {
 	page := &reviewPage{Review: r, Comment: v.posted("comment"), Unsent: v.typedComments()}
 	loaders := []func(*visit) error{page.readOffers, page.readAudience, page.readGrant, page.readRevisions, page.readBefore}
 	if v.live() {
-		page.sheet = sheet.Changing(r)
+		page.sheet = sheet.Changing(r, v.platforms())
 	} else {
-		page.sheet = sheet.Of(r)
+		page.sheet = sheet.Of(r, v.platforms())
 		page.Subject, loaders = subjectOf(r, page.sheet), append(loaders, page.readBatch)
 	}
 	for _, load := range loaders {
@@ -203,7 +203,7 @@ func (p *reviewPage) readBatch(v *visit) error {
 	compatible, err := v.engine.Compatible(v.ctx, v.actor, p.ID)
 	for _, r := range compatible {
 		if r.ID != p.ID && len(r.Held.Action.Canonical()) <= maxListed {
-			s := sheet.Of(r)
+			s := sheet.Of(r, v.platforms())
 			listed := subjectOf(r, s)
 			listed.Blocks = append(listed.Blocks, blocksOf(r, s.Warnings())...)
 			p.Batch = append(p.Batch, listed)

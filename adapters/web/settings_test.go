@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -56,9 +57,9 @@ func TestPeopleChangesWaitForASecondAdmin(t *testing.T) {
 func TestAnOldPersonFormUndoesNoLaterChange(t *testing.T) {
 	w := newWorld(t)
 	old := w.as("Ana").get(peoplePath)
-	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ana", review.PersonEdit{Teams: &[]string{}, SlackID: new("U0ANA")}))(t)
+	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ana", review.PersonEdit{Teams: &[]string{}, Accounts: platform.IDs{"slack": "U0ANA"}}))(t)
 	old.press("Save", "email", "no address").expect(http.StatusUnprocessableEntity).press("Save", "email", "").shows("Saved")
-	if ana := testkit.Must(w.People(t.Context(), w.ana.Actor))(t)[0]; len(ana.Teams) != 0 || ana.SlackID != "U0ANA" || ana.Email != "" || !ana.Admin {
+	if ana := testkit.Must(w.People(t.Context(), w.ana.Actor))(t)[0]; len(ana.Teams) != 0 || ana.Accounts["slack"] != "U0ANA" || ana.Email != "" || !ana.Admin {
 		t.Errorf("after saving: %+v", ana)
 	}
 }
@@ -105,7 +106,7 @@ func TestARuleTestIsMarkedAndAnsweredLikeAnyOther(t *testing.T) {
 
 func TestAFailedDeliveryShowsAndIsResent(t *testing.T) {
 	w := newWorld(t, func(o *Options, config *review.Config) {
-		config.Surfaces = []review.Via{review.ViaSlack}
+		config.Surfaces = []review.Via{"slack"}
 		o.Health = func() []bot.Check {
 			return []bot.Check{{Name: "slack", Problem: "The token was revoked.", Fix: "Make another."}}
 		}

@@ -91,7 +91,7 @@ func showDiff(v *visit) error {
 	}
 	page := diffPage{Review: r, Diff: &diffView{}}
 	if !v.live() {
-		blocks := subjectOf(r, sheet.Of(r)).Blocks
+		blocks := subjectOf(r, sheet.Of(r, v.platforms())).Blocks
 		i := slices.IndexFunc(blocks, func(b block) bool { return b.Diff != nil })
 		if i < 0 {
 			return refusal(review.CodeNotFound, "This review has no diff.")

@@ -14,16 +14,18 @@ import (
 // typedText is what someone typed into a form that was not accepted.
 type typedText struct{ Label, Text string }
 
-// typedFields are the fields, comments aside, that people type into.
+// typedFields are the fields, comments and chat accounts aside, that people type into.
 var typedFields = []option{
 	{"source", "Policy"}, {"agent", "Agent"}, {"name", "Name"}, {"teams", "Teams"}, {"email", "Email"},
-	{"slack", "Slack member ID"}, {"discord", "Discord user ID"},
 }
 
 func (v *visit) typed() []typedText {
 	all := []typedText{{"Comment", v.typedComments()}}
 	for _, field := range typedFields {
 		all = append(all, typedText{field.Label, v.posted(field.Value)})
+	}
+	for _, on := range v.platforms() {
+		all = append(all, typedText{on.IDLabel(), v.posted(on.Name)})
 	}
 	return slices.DeleteFunc(all, func(t typedText) bool { return strings.TrimSpace(t.Text) == "" })
 }

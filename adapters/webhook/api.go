@@ -36,7 +36,7 @@ type Config struct {
 
 // Mounted is what works right now, beside the API.
 type Mounted struct {
-	// Surfaces holds slack, discord, web, gate and callback. One that is left out is not mounted.
+	// Surfaces holds each chat platform, web, gate and callback. One that is left out is not mounted.
 	Surfaces   map[string]bool
 	AutoReview bool
 	MCP        client.MCP

@@ -70,12 +70,20 @@ func decode[T any](body []byte, into *T) error {
 	}
 	field := fieldName(wrong.JSONPointer)
 	if errors.Is(err, json.ErrUnknownName) {
-		return refuse(review.CodeInvalidRequest, "Unknown field %.120q. The fields here are: %s.", field, strings.Join(fieldsOf(wrong.GoType), ", "))
+		return unknownField(field, fieldsOf(wrong.GoType))
 	}
 	if field == "" {
 		return refuse(review.CodeInvalidRequest, "The body must be a JSON object.")
 	}
-	return refuse(review.CodeInvalidRequest, "The field %.120q must be %s.", field, shapeOf(wrong.GoType))
+	return wrongShape(field, wrong.GoType)
+}
+
+func unknownField(field string, known []string) error {
+	return refuse(review.CodeInvalidRequest, "Unknown field %.120q. The fields here are: %s.", field, strings.Join(known, ", "))
+}
+
+func wrongShape(field string, want reflect.Type) error {
+	return refuse(review.CodeInvalidRequest, "The field %.120q must be %s.", field, shapeOf(want))
 }
 
 func checkSyntax(body []byte) error {

@@ -95,8 +95,11 @@ func (a *API) capabilities() client.Capabilities {
 	c := client.Capabilities{
 		Version: a.version, AgentIdentity: client.AgentIdentity{Mode: client.IdentityNamedKeys},
 		Reviews: a.engine.Enabled(review.FeatureReviews), Notifications: a.engine.Enabled(review.FeatureNotify),
-		Surfaces:   map[string]bool{"slack": false, "discord": false, "web": false, "gate": false, "callback": false},
+		Surfaces:   map[string]bool{"web": false, "gate": false, "callback": false},
 		AutoReview: mounted.AutoReview, MCP: mounted.MCP,
+	}
+	for _, p := range a.engine.Identity().Platforms() {
+		c.Surfaces[p.Name] = false
 	}
 	maps.Copy(c.Surfaces, mounted.Surfaces)
 	if !a.engine.Enabled(review.FeatureNamedKeys) {

@@ -53,6 +53,7 @@ func (a *API) finishDocument() {
 	schemas := a.huma.OpenAPI().Components.Schemas.Map()
 	delete(schemas, "ErrorModel")
 	delete(schemas, "ErrorDetail")
+	a.documentAccounts(schemas)
 	for _, schema := range schemas {
 		for _, property := range schema.Properties {
 			switch {

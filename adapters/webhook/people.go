@@ -2,9 +2,17 @@ package webhook
 
 import (
 	"context"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 func (a *API) routePeople() {
@@ -34,10 +42,41 @@ func (a *API) listPeople(ctx context.Context, actor review.Actor, p *Paging, _ *
 type PersonEdit struct {
 	Admin          *bool     `json:"admin,omitzero"`
 	Teams          *[]string `json:"teams,omitzero"`
-	SlackID        *string   `json:"slack_id,omitzero"`
-	DiscordID      *string   `json:"discord_id,omitzero"`
 	Email          *string   `json:"email,omitzero"`
 	DirectMessages *bool     `json:"direct_messages,omitzero"`
+	// Rest takes all other members. Only a chat platform's NAME_id is allowed there.
+	Rest map[string]jsontext.Value `json:",embed" hidden:"true"`
+}
+
+// personEdit translates an edit that came in a body of the given type.
+func (a *API) personEdit(e PersonEdit, body reflect.Type) (review.PersonEdit, error) {
+	edit := review.PersonEdit{Admin: e.Admin, Teams: e.Teams, Email: e.Email, DirectMessages: e.DirectMessages, Accounts: platform.IDs{}}
+	fields := fieldsOf(body)
+	for _, p := range a.engine.Identity().Platforms() {
+		fields = append(fields, p.IDField())
+		var id *string
+		if sent, ok := e.Rest[p.IDField()]; ok && json.Unmarshal(sent, &id) != nil {
+			return edit, wrongShape(p.IDField(), reflect.TypeFor[string]())
+		} else if id != nil {
+			edit.Accounts[p.Name] = *id
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Rest)) {
+		if !slices.Contains(fields, name) {
+			return edit, unknownField(name, fields)
+		}
+	}
+	return edit, nil
+}
+
+// documentAccounts adds each chat platform's field to the schemas of a person.
+func (a *API) documentAccounts(schemas map[string]*huma.Schema) {
+	for name, nullable := range map[string]bool{"Person": false, "PersonEdit": true, "PersonRequest": true} {
+		delete(schemas[name].Properties, "Rest")
+		for _, p := range a.engine.Identity().Platforms() {
+			schemas[name].Properties[p.IDField()] = &huma.Schema{Type: huma.TypeString, Nullable: nullable, Description: "Their " + p.IDLabel() + "."}
+		}
+	}
 }
 
 type personRequest struct {
@@ -46,11 +85,19 @@ type personRequest struct {
 }
 
 func (a *API) addPerson(ctx context.Context, actor review.Actor, _ *none, b *personRequest) (*client.Applied, error) {
-	return one(a.wire.applied)(a.engine.AddPerson(ctx, actor, b.Name, review.PersonEdit(b.PersonEdit)))
+	edit, err := a.personEdit(b.PersonEdit, reflect.TypeOf(*b))
+	if err != nil {
+		return nil, err
+	}
+	return one(a.wire.applied)(a.engine.AddPerson(ctx, actor, b.Name, edit))
 }
 
-func (a *API) editPerson(ctx context.Context, actor review.Actor, p *byName, edit *PersonEdit) (*client.Applied, error) {
-	return one(a.wire.applied)(a.engine.EditPerson(ctx, actor, p.Name, review.PersonEdit(*edit)))
+func (a *API) editPerson(ctx context.Context, actor review.Actor, p *byName, b *PersonEdit) (*client.Applied, error) {
+	edit, err := a.personEdit(*b, reflect.TypeOf(*b))
+	if err != nil {
+		return nil, err
+	}
+	return one(a.wire.applied)(a.engine.EditPerson(ctx, actor, p.Name, edit))
 }
 
 func (a *API) removePerson(ctx context.Context, actor review.Actor, p *byName, _ *none) (*client.Applied, error) {
@@ -59,7 +106,7 @@ func (a *API) removePerson(ctx context.Context, actor review.Actor, p *byName, _
 
 func wirePerson(p *review.Person) client.Person {
 	return client.Person{
-		Name: p.Name, Admin: p.Admin, Teams: p.Teams, SlackID: p.SlackID, DiscordID: p.DiscordID, Email: p.Email,
+		Name: p.Name, Admin: p.Admin, Teams: p.Teams, Accounts: p.Accounts, Email: p.Email,
 		DirectMessages: p.DirectMessages, CreatedAt: p.CreatedAt.UTC(),
 	}
 }

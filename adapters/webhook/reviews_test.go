@@ -165,7 +165,7 @@ func TestPlansAndClarifications(t *testing.T) {
 }
 
 func TestAnAgentSeesThatItsCardIsUndelivered(t *testing.T) {
-	s := newSite(t, func(c *review.Config) { c.Surfaces = []review.Via{review.ViaSlack} })
+	s := newSite(t, func(c *review.Config) { c.Surfaces = []review.Via{"slack"} })
 	ctx, agent := t.Context(), s.as(s.hermes)
 	id := testkit.Must(agent.Ask(ctx, client.ReviewRequest{Question: "q"}))(t).ID
 	attempt := func(result func(*review.Delivery)) *client.Review {

@@ -13,7 +13,7 @@ func (a *API) getSheet(ctx context.Context, actor review.Actor, p *byID, _ *none
 }
 
 func (w wire) sheet(r *review.Review) client.Sheet {
-	s := sheet.Of(r)
+	s := sheet.Of(r, w.engine.Identity().Platforms())
 	return client.Sheet{
 		ID: r.ID, URL: w.engine.ReviewURL(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
 		Entries: w.entries(s.Entries), GrantOffer: w.entries(sheet.GrantOffer(r)),

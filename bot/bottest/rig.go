@@ -16,8 +16,14 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
+
+// Name is the name of the Platform.
+const Name = "chat"
+
+func anyID(noun string) platform.Shape { return platform.Shape{Noun: noun, Pattern: `\w+`} }
 
 // A Call is one attempt that a platform saw.
 type Call struct {
@@ -33,7 +39,7 @@ type Platform struct {
 }
 
 // Name is part of bot.Surface.
-func (*Platform) Name() review.Via { return review.ViaSlack }
+func (*Platform) Name() review.Via { return Name }
 
 // Pace is a second.
 func (*Platform) Pace() time.Duration { return time.Second }
@@ -83,7 +89,7 @@ func (p *Platform) Seen() []Call {
 	return slices.Clone(p.calls)
 }
 
-// A Rig is an engine with the agent hermes and its owner Ada, who is on Slack.
+// A Rig is an engine with the agent hermes and its owner Ada, who is in chat.
 type Rig struct {
 	*testing.T
 	Kit    *testkit.Kit
@@ -98,16 +104,19 @@ const AdaID = "U0000ADA1"
 
 // ChatUser is the full member with that ID.
 func ChatUser(id string) review.ChatUser {
-	return review.ChatUser{Platform: review.ViaSlack, ID: id, FullMember: true}
+	return review.ChatUser{Platform: Name, ID: id, FullMember: true}
 }
 
 // InBubble runs a test in fake time.
 func InBubble(t *testing.T, test func(*Rig), options ...func(*review.Config)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		kit := testkit.New(t, append(options, func(c *review.Config) { c.Surfaces = []review.Via{review.ViaSlack} })...)
+		kit := testkit.New(t, append(options, func(c *review.Config) {
+			c.Platforms = platform.List{{Name: Name, Title: "Chat", User: anyID("user"), Channel: anyID("channel")}}
+			c.Surfaces = []review.Via{Name}
+		})...)
 		r := &Rig{T: t, Kit: kit, Bot: bot.New(kit.Engine, bot.Config{}), Chat: &Platform{}}
-		r.Ada = kit.Person(review.Person{Name: "Ada", Admin: true, SlackID: AdaID})
+		r.Ada = kit.Person(review.Person{Name: "Ada", Admin: true, Accounts: platform.IDs{Name: AdaID}})
 		r.Hermes = kit.Agent("hermes", "Ada")
 		test(r)
 	})

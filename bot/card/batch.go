@@ -15,10 +15,10 @@ type Batch struct {
 }
 
 // BatchOf lists the actions that are compatible with the review of that ID, and short enough to show whole.
-func BatchOf(id string, compatible []*review.Review, links Links) Batch {
+func BatchOf(id string, compatible []*review.Review, site Site) Batch {
 	b := Batch{from: id}
 	for _, r := range compatible {
-		if one := Read(r, links); one.missing == 0 {
+		if one := Read(r, site); one.missing == 0 {
 			b.listed = append(b.listed, one)
 		}
 	}
@@ -48,7 +48,7 @@ func (b Batch) Page(number int, notice string) *Card {
 	list := book{title: line(words("Approve all compatible actions for this turn")), tone: Waiting, turn: c}
 	for i, one := range b.listed {
 		list.body.add(paragraph(bold(words("Action %d of %d", i+1, len(b.listed)))))
-		list.body = append(append(list.body, one.subject...), one.links.draw(one.sheet.Warnings())...)
+		list.body = append(append(list.body, one.subject...), one.site.draw(one.sheet.Warnings())...)
 	}
 	if b.tooLong > 0 {
 		list.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", plural.Phrase(b.tooLong, "action that is", "actions that are"))))

@@ -6,37 +6,40 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // maxSharedLine is the weight up to which short entries share a line.
 const maxSharedLine = 700
 
-// Links gives the addresses of web pages. It is zero where the web inbox is withheld.
-type Links struct {
+// Site is what cards need to know of the installation.
+type Site struct {
+	Platforms platform.List
+	// Review and Artifact give the addresses of web pages. They are nil where the web inbox is withheld.
 	Review   func(id string) string
 	Artifact func(artifactType, id string) string
 }
 
-func (l Links) reviewLink(text, id string) Span {
-	if l.Review == nil {
+func (site Site) reviewLink(text, id string) Span {
+	if site.Review == nil {
 		return Span{}
 	}
-	return link(text, l.Review(id))
+	return link(text, site.Review(id))
 }
 
 // draw turns entries of a review's sheet into blocks.
-func (l Links) draw(entries []sheet.Entry) body {
+func (site Site) draw(entries []sheet.Entry) body {
 	var drawn body
 	var previous sheet.Entry
 	for _, e := range entries {
-		brief := l.brief(e)
+		brief := site.brief(e)
 		last := len(drawn) - 1
 		switch {
 		case e.Form == sheet.File:
 			continue
 		case brief == nil:
-			drawn.long(e, l.linkTo(e.Ref))
+			drawn.long(e, site.linkTo(e.Ref))
 			e = sheet.Entry{}
 		case previous.Part == e.Part && sharesLine(previous) && sharesLine(e) && drawn[last].Line.Weight()+brief.Weight() <= maxSharedLine:
 			drawn[last].Line = dotted(drawn[last].Line, brief)
@@ -56,7 +59,7 @@ func sharesLine(e sheet.Entry) bool {
 }
 
 // brief is an entry on one line, or nil if it takes a block.
-func (l Links) brief(e sheet.Entry) Line {
+func (site Site) brief(e sheet.Entry) Line {
 	text := oneLine(e.Text)
 	value, most := Span{Kind: Literal, Text: text}, 2*maxName
 	if e.Form == sheet.Note {
@@ -78,7 +81,7 @@ func (l Links) brief(e sheet.Entry) Line {
 	default:
 		brief = dotted(brief, line(when(e.At)))
 	}
-	return dotted(brief, line(l.linkTo(e.Ref)))
+	return dotted(brief, line(site.linkTo(e.Ref)))
 }
 
 func caption(e sheet.Entry, strong bool) Line {
@@ -93,12 +96,12 @@ func caption(e sheet.Entry, strong bool) Line {
 }
 
 // linkTo names the host that an outside link leads to, since an agent chose it.
-func (l Links) linkTo(ref sheet.Ref) Span {
+func (site Site) linkTo(ref sheet.Ref) Span {
 	switch a := ref.Artifact; {
 	case ref.Review != "":
-		return l.reviewLink("open it", ref.Review)
-	case a != nil && l.Artifact != nil && (a.Body != "" || a.URL == ""):
-		return link("open it", l.Artifact(a.Type, a.ID))
+		return site.reviewLink("open it", ref.Review)
+	case a != nil && site.Artifact != nil && (a.Body != "" || a.URL == ""):
+		return link("open it", site.Artifact(a.Type, a.ID))
 	case ref.URL != "":
 		_, host := safeURL(ref.URL)
 		return link("open at "+host, ref.URL)

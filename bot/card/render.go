@@ -11,7 +11,7 @@ import (
 // A Reading is a review's sheet, and how much of its subject and choices a card has no room for.
 type Reading struct {
 	*review.Review
-	links   Links
+	site    Site
 	sheet   sheet.Sheet
 	subject body
 	offers  []offer
@@ -20,9 +20,9 @@ type Reading struct {
 }
 
 // Read works out what there is to show of a review.
-func Read(r *review.Review, links Links) Reading {
-	v := Reading{Review: r, links: links, sheet: sheet.Of(r)}
-	v.subject, v.offers = links.draw(v.sheet.In(sheet.Subject)), offersOf(v.sheet.Choices, r.Held != nil && r.Held.WebOnly)
+func Read(r *review.Review, site Site) Reading {
+	v := Reading{Review: r, site: site, sheet: sheet.Of(r, site.Platforms)}
+	v.subject, v.offers = site.draw(v.sheet.In(sheet.Subject)), offersOf(v.sheet.Choices, r.Held != nil && r.Held.WebOnly)
 	v.preview, v.missing = v.subject.preview()
 	for _, o := range v.offers {
 		v.missing += o.overflow()
@@ -42,11 +42,11 @@ func (v Reading) Unread(c Control) bool { return v.needsFullView() && c.Seen != 
 // Card is the review as its channel sees it, but for the mentions.
 func (v Reading) Card() Card {
 	r := v.Review
-	background, left := v.links.draw(onCard(v.sheet.After(sheet.Subject))).preview()
+	background, left := v.site.draw(onCard(v.sheet.After(sheet.Subject))).preview()
 	title := titleOf(r)
 	card := Card{
 		Summary: summary(title.String() + ": " + r.Question), Tone: toneOf(r), Title: title,
-		Blocks: slices.Concat(v.preview, background), Footer: line(v.links.reviewLink("Open in the inbox", r.ID)),
+		Blocks: slices.Concat(v.preview, background), Footer: line(v.site.reviewLink("Open in the inbox", r.ID)),
 	}
 	if r.Open() && v.missing > 0 && len(r.Choices) > 0 {
 		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", plural.Count(v.missing, "character"))),
@@ -77,7 +77,7 @@ func (v Reading) GrantOffer(c Control) *Card {
 	}
 	offer := book{title: line(words("Approve this, and grant its scope")), tone: Waiting, turn: c}
 	offer.body.text(Code, whole, v.Question, headline(v.Review)...)
-	offer.body = append(offer.body, v.links.draw(sheet.GrantOffer(v.Review))...)
+	offer.body = append(offer.body, v.site.draw(sheet.GrantOffer(v.Review))...)
 	for i, span := range review.GrantSpans() {
 		offer.buttons = append(offer.buttons, c.as(VerbGrant, i).button("For "+span.String()))
 	}
@@ -93,7 +93,7 @@ func (v Reading) fullView() book {
 			b.body.text(Quote, whole, o.Note, words("Its consequence"))
 		}
 	}
-	b.body = append(b.body, v.links.draw(v.sheet.After(sheet.Subject))...)
+	b.body = append(b.body, v.site.draw(v.sheet.After(sheet.Subject))...)
 	seen := controlOf(VerbChoose, v.Review)
 	seen.Seen = v.proof()
 	b.items, b.buttons = v.controls(seen)

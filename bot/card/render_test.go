@@ -19,8 +19,8 @@ import (
 
 const sampleID = "rev_0123456789abcdefghijklmnop"
 
-func web() Links {
-	return Links{
+func web() Site {
+	return Site{
 		Review:   func(id string) string { return "https://countersign.example/reviews/" + id },
 		Artifact: func(kind, _ string) string { return "https://countersign.example/artifacts/" + kind },
 	}
@@ -174,7 +174,7 @@ func TestLabelsAreNumberedOnlyWhereNeeded(t *testing.T) {
 		for _, label := range c.labels {
 			r.Choices = append(r.Choices, review.Choice{Label: label})
 		}
-		items, row := present(offersOf(sheet.Of(r).Choices, false), Control{}, false)
+		items, row := present(offersOf(sheet.Of(r, nil).Choices, false), Control{}, false)
 		for _, item := range items {
 			row = append(row, item.Button)
 		}

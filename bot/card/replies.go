@@ -81,7 +81,7 @@ func StandingAnswer(r *review.Review) *Card {
 }
 
 func outcomeReply(title string, r *review.Review) *Card {
-	outcome := Links{}.draw(onCard(sheet.Changing(r).In(sheet.Outcome, sheet.Aftermath)))
+	outcome := Site{}.draw(onCard(sheet.Changing(r, nil).In(sheet.Outcome, sheet.Aftermath)))
 	for i := range outcome {
 		outcome[i].room = small
 	}

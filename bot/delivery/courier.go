@@ -38,7 +38,7 @@ func progressOf(d *review.Delivery) (progress, error) {
 // chatCourier renders cards and notices from our own record, and has a surface show them.
 type chatCourier struct {
 	engine  *review.Engine
-	links   card.Links
+	site    card.Site
 	surface Chat
 }
 
@@ -68,7 +68,7 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 	if err != nil {
 		return Failed, err
 	}
-	shown := card.Read(r, c.links).Card()
+	shown := card.Read(r, c.site).Card()
 	if r.Open() {
 		shown.Mentions = mentions(job.delivery.Route, audience.Teams, asked(audience))
 	}

@@ -17,7 +17,7 @@ type Config struct {
 	Chats []Chat
 	// Callbacks may be nil.
 	Callbacks Callbacks
-	Links     card.Links
+	Site      card.Site
 	Log       *slog.Logger
 	// SweepInterval is how often expiries, warnings and reminders are looked for.
 	SweepInterval time.Duration
@@ -37,7 +37,7 @@ func Run(ctx context.Context, engine *review.Engine, config Config) {
 		couriers[review.SurfaceCallback] = callbackCourier{engine: engine, callbacks: config.Callbacks}
 	}
 	for _, chat := range config.Chats {
-		couriers[string(chat.Name())] = chatCourier{engine: engine, links: config.Links, surface: chat}
+		couriers[string(chat.Name())] = chatCourier{engine: engine, site: config.Site, surface: chat}
 	}
 	if len(couriers) > 0 {
 		changes, stop := engine.Subscribe()

@@ -19,7 +19,6 @@ func asked(a review.Audience) []*review.Person {
 
 // mentions lists the teams' groups and then the people, as far as the route reaches them.
 func mentions(route review.Route, teams []policy.Team, people ...[]*review.Person) []card.Mention {
-	platform := review.Via(route.Surface)
 	var all []card.Mention
 	add := func(m card.Mention) {
 		reached := route.User == "" || m == card.Mention{ID: route.User}
@@ -28,14 +27,10 @@ func mentions(route review.Route, teams []policy.Team, people ...[]*review.Perso
 		}
 	}
 	for _, team := range teams {
-		add(card.Mention{ID: groupOf(team, platform), Group: true})
+		add(card.Mention{ID: team.Groups[route.Surface], Group: true})
 	}
 	for _, p := range slices.Concat(people...) {
-		add(card.Mention{ID: p.ChatID(platform)})
+		add(card.Mention{ID: p.Accounts[route.Surface]})
 	}
 	return all
-}
-
-func groupOf(team policy.Team, platform review.Via) string {
-	return map[review.Via]string{review.ViaSlack: team.SlackGroup, review.ViaDiscord: team.DiscordRole}[platform]
 }

@@ -29,7 +29,7 @@ func hang(ctx context.Context, _ delivery.Message) error {
 // askTeam asks a question whose card goes to another channel.
 func askTeam(r *bottest.Rig, text string) {
 	r.Kit.Person(review.Person{Name: "Ben", Teams: []string{"sre"}})
-	r.Kit.UsePolicy("default: ask\nteams:\n  sre: {slack_channel: C012AB3CD}\n")
+	r.Kit.UsePolicy("default: ask\nteams:\n  sre: {chat_channel: C012AB3CD}\n")
 	r.Ask(review.Request{Question: text, Team: "sre"})
 }
 
@@ -164,7 +164,7 @@ func TestLastingFailureIsLoggedOnceAndRetriedRarely(t *testing.T) {
 		var stuck atomic.Int64
 		r.Chat.FailWith(&delivery.Failure{Problem: "The bot is not in the channel.", Fix: "Invite it.", Lasting: true})
 		stop := r.Run(bot.New(r.Kit.Engine, bot.Config{Log: slog.New(slog.NewTextHandler(&log, nil)), Observe: func(a delivery.Attempt) {
-			if a.Result == delivery.Stuck && a.Surface == "slack" && a.Kind == review.DeliverCard {
+			if a.Result == delivery.Stuck && a.Surface == bottest.Name && a.Kind == review.DeliverCard {
 				stuck.Add(1)
 			}
 		}}), nil)
@@ -195,7 +195,7 @@ func TestKilledNodesWorkResumesWithinTenSeconds(t *testing.T) {
 		left := r.Get(id).Deliveries[0]
 		stop()
 		outbox, killed := r.Kit.Outbox(), time.Now()
-		held := testkit.Must(outbox.Claim(r.Context(), review.Lane{Surface: "slack"}, killed, killed.Add(delivery.LeaseLength)))(r)
+		held := testkit.Must(outbox.Claim(r.Context(), review.Lane{Surface: bottest.Name}, killed, killed.Add(delivery.LeaseLength)))(r)
 		held.State = left.State
 		if err := outbox.Renew(r.Context(), held, killed.Add(delivery.LeaseLength)); err != nil {
 			r.Fatal(err)
@@ -231,7 +231,7 @@ func TestLostLeaseEndsTheAttempt(t *testing.T) {
 		r.Ask(bottest.Question("Go?"))
 		bottest.Elapse(time.Second)
 		later := time.Now().Add(time.Hour)
-		testkit.Must(r.Kit.Outbox().Claim(r.Context(), review.Lane{Surface: "slack"}, later, later))(r)
+		testkit.Must(r.Kit.Outbox().Claim(r.Context(), review.Lane{Surface: bottest.Name}, later, later))(r)
 		bottest.Elapse(3 * time.Second)
 		if !ended.Load() {
 			r.Error("the attempt goes on though another node holds the delivery")

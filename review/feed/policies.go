@@ -36,5 +36,5 @@ func (f *Feed) policyInForce(ctx context.Context, actor identity.Actor) (*policy
 	if err != nil {
 		return nil, err
 	}
-	return policy.Parse([]byte(stored.Source))
+	return policy.Parse([]byte(stored.Source), f.engine.Identity().Platforms())
 }

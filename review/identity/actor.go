@@ -8,12 +8,10 @@ import (
 // Via is the way by which a request reached the engine.
 type Via string
 
-// The ways in. ViaSlack and ViaDiscord are also the names of those surfaces.
+// The ways in. The name of each chat platform is one too.
 const (
 	ViaAPI      Via = "api"
 	ViaWeb      Via = "web"
-	ViaSlack    Via = "slack"
-	ViaDiscord  Via = "discord"
 	ViaGate     Via = "gate"
 	ViaOperator Via = "operator"
 	ViaServer   Via = "server"

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // ChatUser is someone who clicked or typed in chat, as the platform describes them.
@@ -19,7 +20,7 @@ type ChatUser struct {
 	Email string
 	// FullMember is false for guests, outsiders and bots.
 	FullMember bool
-	// Groups are the IDs of their Slack user groups or Discord roles.
+	// Groups are the IDs of their groups or roles on the platform.
 	Groups []string
 }
 
@@ -39,7 +40,7 @@ func (u ChatUser) As(p *Person, teamGroups []string) Actor {
 }
 
 func (u ChatUser) linksTo(p *Person) bool {
-	return u.Platform == ViaSlack && u.FullMember && u.ID != "" && p.Email != "" && p.Email == input.FoldName(u.Email) && (p.SlackID == "" || p.SlackID == u.ID)
+	return u.FullMember && u.ID != "" && p.Email != "" && p.Email == input.FoldName(u.Email) && (p.ChatID(u.Platform) == "" || p.ChatID(u.Platform) == u.ID)
 }
 
 // PersonInChat finds the person behind a chat user, or returns nil. The first time, it links them by their verified email.
@@ -49,22 +50,23 @@ func (d *Directory) PersonInChat(ctx context.Context, user ChatUser) (*Person, e
 		return nil, err
 	}
 	p := people.Find(func(p *Person) bool { return user.ID != "" && p.ChatID(user.Platform) == user.ID })
-	if p != nil || people.Find(user.linksTo) == nil {
+	on, _ := d.config.Platforms.Named(string(user.Platform))
+	if p != nil || !on.LinksByEmail || people.Find(user.linksTo) == nil {
 		return p, nil
 	}
-	return produce(ctx, d.store, user.link)
+	return produce(ctx, d.store, func(tx Tx) (*Person, error) { return user.link(tx, on) })
 }
 
-func (u ChatUser) link(tx Tx) (*Person, error) {
+func (u ChatUser) link(tx Tx, on platform.Platform) (*Person, error) {
 	if err := tx.Lock(AdminLock); err != nil {
 		return nil, err
 	}
 	people, err := tx.People().All()
 	p := people.Find(u.linksTo)
-	if err != nil || p == nil || p.SlackID != "" {
+	if err != nil || p == nil || p.ChatID(u.Platform) != "" {
 		return p, err
 	}
-	p.SlackID = u.ID
-	tx.Record(Server(), ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Linked %s to the Slack user %s by email", p.Name, u.ID)})
+	p.Accounts = p.Accounts.With(on.Name, u.ID)
+	tx.Record(Server(), ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Linked %s to the %s user %s by email", p.Name, on.Title, u.ID)})
 	return p, tx.People().Save(p)
 }

@@ -78,8 +78,8 @@ func (d *Directory) issue(tx Tx, by Actor, p *Person, kind CredentialKind, label
 
 // issueFor makes a credential for the operator, or for a person themselves. No admin gets another's:
 // that would let one person count twice.
-func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind CredentialKind, selfVia ...Via) (string, error) {
-	self := actor.Person != nil && input.FoldName(name) == input.FoldName(actor.Person.Name) && slices.Contains(selfVia, actor.Via)
+func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind CredentialKind, selfMay bool) (string, error) {
+	self := actor.Person != nil && input.FoldName(name) == input.FoldName(actor.Person.Name) && selfMay
 	if !self && !actor.IsOperator() {
 		return "", refuse.With(refuse.CodeNotEligible, "You can't make this %s here. The operator can, with `countersign person %[1]s NAME`.", kind)
 	}
@@ -94,7 +94,7 @@ func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind
 
 // IssueToken makes a person's token, for the operator or for that person on the web page.
 func (d *Directory) IssueToken(ctx context.Context, actor Actor, name string) (string, error) {
-	return d.issueFor(ctx, actor, name, CredentialToken, ViaWeb)
+	return d.issueFor(ctx, actor, name, CredentialToken, actor.Via == ViaWeb)
 }
 
 // IssueLink makes a one-time sign-in URL, for the operator or for that person in chat.
@@ -102,7 +102,8 @@ func (d *Directory) IssueLink(ctx context.Context, actor Actor, name string) (st
 	if d.config.WebWithheld != nil {
 		return "", d.config.WebWithheld
 	}
-	token, err := d.issueFor(ctx, actor, name, CredentialLink, ViaSlack, ViaDiscord)
+	_, inChat := d.config.Platforms.Named(string(actor.Via))
+	token, err := d.issueFor(ctx, actor, name, CredentialLink, inChat)
 	if err != nil {
 		return "", err
 	}

@@ -7,12 +7,16 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // Config is what a Directory needs besides its store.
 type Config struct {
 	// PublicURL is the address that sign-in links use.
 	PublicURL string
+	// Platforms are those on which people can have an account.
+	Platforms platform.List
 	// Rate is how many requests a second each agent may send to this node. Zero means no limit.
 	Rate int
 	// WebWithheld and NamedKeysWithheld are the refusals to give where the operator withholds those features.
@@ -35,6 +39,9 @@ type Directory struct {
 func NewDirectory(store Store, config Config) *Directory {
 	return &Directory{store: store, config: config}
 }
+
+// Platforms lists the chat platforms on which people can have an account, whether they are switched on or not.
+func (d *Directory) Platforms() platform.List { return d.config.Platforms }
 
 // produce is Write for a transaction with a result. After a failure there is none.
 func produce[T any](ctx context.Context, store Store, fn func(Tx) (T, error)) (T, error) {

@@ -3,8 +3,8 @@ package identity
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,19 +12,20 @@ import (
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
 // Person is someone who can decide. Their identities make them count once, wherever they answer.
 type Person struct {
-	ID        string   `json:"id"`
-	Name      string   `json:"name"`
-	Admin     bool     `json:"admin,omitempty"`
-	Teams     []string `json:"teams,omitempty"`
-	SlackID   string   `json:"slack_id,omitempty"`
-	DiscordID string   `json:"discord_id,omitempty"`
-	Email     string   `json:"email,omitempty"`
+	ID    string   `json:"id"`
+	Name  string   `json:"name"`
+	Admin bool     `json:"admin,omitempty"`
+	Teams []string `json:"teams,omitempty"`
+	// Accounts are their user IDs in chat. MarshalJSON stores them.
+	Accounts platform.IDs `json:"-"`
+	Email    string       `json:"email,omitempty"`
 	// EmailThroughChat says that Email was registered by admins who had signed in through chat. Signing in with it then counts as chat too.
 	EmailThroughChat bool `json:"email_through_chat,omitempty"`
 	// DirectMessages has their own agents' cards sent to them instead of the channel.
@@ -49,25 +50,16 @@ const AutoReviewer = "Auto Review"
 func (p *Person) Ref() PersonRef { return PersonRef{ID: p.ID, Name: p.Name} }
 
 // ChatID is their user ID on a platform, if they have one.
-func (p *Person) ChatID(platform Via) string {
-	switch platform {
-	case ViaSlack:
-		return p.SlackID
-	case ViaDiscord:
-		return p.DiscordID
-	default:
-		return ""
-	}
-}
+func (p *Person) ChatID(on Via) string { return p.Accounts[string(on)] }
 
 // PersonEdit changes the fields that are not nil. An empty identity removes it.
 type PersonEdit struct {
-	Admin          *bool     `json:"admin,omitempty"`
-	Teams          *[]string `json:"teams,omitempty"`
-	SlackID        *string   `json:"slack_id,omitempty"`
-	DiscordID      *string   `json:"discord_id,omitempty"`
-	Email          *string   `json:"email,omitempty"`
-	DirectMessages *bool     `json:"direct_messages,omitempty"`
+	Admin *bool
+	Teams *[]string
+	// Accounts changes those on the platforms that it names.
+	Accounts       platform.IDs
+	Email          *string
+	DirectMessages *bool
 }
 
 func set[T any](field, value *T) {
@@ -77,11 +69,9 @@ func set[T any](field, value *T) {
 }
 
 // Edited returns the person after an edit, in normal form.
-func (p Person) Edited(edit PersonEdit) Person {
+func (p Person) Edited(edit PersonEdit, platforms platform.List) Person {
 	set(&p.Admin, edit.Admin)
 	set(&p.Teams, edit.Teams)
-	set(&p.SlackID, edit.SlackID)
-	set(&p.DiscordID, edit.DiscordID)
 	set(&p.Email, edit.Email)
 	set(&p.DirectMessages, edit.DirectMessages)
 	var teams []string
@@ -90,12 +80,16 @@ func (p Person) Edited(edit PersonEdit) Person {
 	}
 	slices.Sort(teams)
 	p.Teams = slices.Compact(teams)
-	p.SlackID, p.DiscordID, p.Email = strings.ToUpper(strings.TrimSpace(p.SlackID)), strings.TrimSpace(p.DiscordID), input.FoldName(p.Email)
+	p.Email = input.FoldName(p.Email)
+	for name, id := range edit.Accounts {
+		on, _ := platforms.Named(name)
+		p.Accounts = p.Accounts.With(name, on.User.Normal(id))
+	}
 	return p
 }
 
 // Check refuses a person who is malformed, or who shares a name or an identity with another.
-func (p *Person) Check(others Roster) error {
+func (p *Person) Check(others Roster, platforms platform.List) error {
 	if err := input.Required(input.Text("name", p.Name, 64)); err != nil {
 		return err
 	}
@@ -107,28 +101,38 @@ func (p *Person) Check(others Roster) error {
 			return err
 		}
 	}
-	if err := p.checkIdentities(); err != nil {
+	if err := p.checkIdentities(platforms); err != nil {
 		return err
 	}
 	for _, other := range others {
-		for _, pair := range [][3]string{
-			{"name", input.FoldName(p.Name), input.FoldName(other.Name)}, {"Slack ID", p.SlackID, other.SlackID},
-			{"Discord ID", p.DiscordID, other.DiscordID}, {"email", p.Email, other.Email},
-		} {
-			if other.ID != p.ID && pair[1] != "" && pair[1] == pair[2] {
-				return refuse.Invalid("%s already has the %s %s, and one person counts once. Change them with `countersign person edit`.", other.Name, pair[0], pair[1])
-			}
+		if what, value := p.sharesWith(other, platforms); other.ID != p.ID && what != "" {
+			return refuse.Invalid("%s already has the %s %s, and one person counts once. Change them with `countersign person edit`.", other.Name, what, value)
 		}
 	}
 	return nil
 }
 
-func (p *Person) checkIdentities() error {
-	if !regexp.MustCompile(`^([UW][A-Z0-9_]{1,39})?$`).MatchString(p.SlackID) {
-		return refuse.Invalid("%q is no Slack member ID. It looks like U012AB3CD: open their profile and choose \"Copy member ID\".", clip.Line(p.SlackID, 60))
+// sharesWith finds a name or an identity that both people have.
+func (p *Person) sharesWith(other *Person, platforms platform.List) (what, value string) {
+	if name := input.FoldName(p.Name); name == input.FoldName(other.Name) {
+		return "name", name
 	}
-	if !regexp.MustCompile(`^[0-9]{0,20}$`).MatchString(p.DiscordID) {
-		return refuse.Invalid("%q is no Discord user ID. It is all digits: turn on Developer Mode and choose \"Copy User ID\".", clip.Line(p.DiscordID, 60))
+	for _, name := range p.Accounts.Names() {
+		if id := p.Accounts[name]; id == other.Accounts[name] {
+			return platforms.Title(name) + " ID", id
+		}
+	}
+	if p.Email != "" && p.Email == other.Email {
+		return "email", p.Email
+	}
+	return "", ""
+}
+
+func (p *Person) checkIdentities(platforms platform.List) error {
+	for _, on := range platforms {
+		if id := p.Accounts[on.Name]; id != "" && !on.User.Fits(id) {
+			return refuse.Invalid("%q is no %s. %s", clip.Line(id, 60), on.IDLabel(), on.User.Hint)
+		}
 	}
 	if address, err := mail.ParseAddress(p.Email); p.Email != "" && (err != nil || address.Address != p.Email || len(p.Email) > 254) {
 		return refuse.Invalid("%q is no email address. Give it as name@example.com.", clip.Line(p.Email, 60))
@@ -137,12 +141,22 @@ func (p *Person) checkIdentities() error {
 }
 
 // Describe lists the fields that an admin change compares. Its text is hashed into waiting changes, so it must not be reworded.
-func (p *Person) Describe() string {
+func (p *Person) Describe(platforms platform.List) string {
 	if p == nil {
 		return ""
 	}
-	return fmt.Sprintf("name: %s\nadmin: %t\nteams: %s\nslack: %s\ndiscord: %s\nemail: %s\n",
-		p.Name, p.Admin, strings.Join(p.Teams, ", "), p.SlackID, p.DiscordID, p.Email)
+	listed := platform.IDs{}
+	for _, on := range platforms {
+		if on.AlwaysDescribed {
+			listed[on.Name] = ""
+		}
+	}
+	maps.Copy(listed, p.Accounts)
+	var accounts strings.Builder
+	for _, name := range listed.Names() {
+		fmt.Fprintf(&accounts, "%s: %s\n", name, listed[name])
+	}
+	return fmt.Sprintf("name: %s\nadmin: %t\nteams: %s\n%semail: %s\n", p.Name, p.Admin, strings.Join(p.Teams, ", "), &accounts, p.Email)
 }
 
 // People lists everyone by name, for people and the operator.

@@ -19,7 +19,7 @@ type Guarded struct {
 // hookSettings are closed so that no agent changes them. They lie in most projects and are no
 // secret, so a search may pass through them.
 var hookSettings = sync.OnceValue(func() []place.Pattern {
-	p, err := Parse(Starter(""))
+	p, err := Parse(Starter(""), nil)
 	if err != nil {
 		panic("policy: the starter: " + err.Error())
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 const (
@@ -14,7 +15,7 @@ const (
 
 func mustParse(t testing.TB, source string) *Policy {
 	t.Helper()
-	p, err := Parse([]byte(source))
+	p, err := Parse([]byte(source), testPlatforms)
 	if err != nil {
 		t.Fatalf("Parse: %v", err)
 	}
@@ -69,3 +70,13 @@ func wantEffect(t *testing.T, p *Policy, want Effect, actions ...action.Action) 
 		}
 	}
 }
+
+var testPlatforms = platform.List{{
+	Name:    "slack",
+	Channel: platform.Shape{Noun: "channel", Pattern: `C[A-Z0-9]+`, Hint: "Give its ID"},
+	Group:   platform.Shape{Noun: "group", Pattern: `S[A-Z0-9]+`, Hint: "Give the user group's ID"},
+}, {
+	Name:    "discord",
+	Channel: platform.Shape{Noun: "channel", Pattern: `[0-9]+`, Hint: "Give its number"},
+	Group:   platform.Shape{Noun: "role", Pattern: `[0-9]+`, Hint: "Give its number"},
+}}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
@@ -21,15 +21,15 @@ const maxNameLength = 100
 
 var errIsURL = errors.New("it is a URL, whose host belongs under host")
 
-// Parse reads a policy file. Its error is always Problems.
-func Parse(source []byte) (*Policy, error) {
+// Parse reads a policy file, whose teams may name the given platforms. Its error is always Problems.
+func Parse(source []byte, platforms platform.List) (*Policy, error) {
 	var r reader
 	p := &Policy{fallback: Ask, agents: map[string]settings{}}
 	if root := r.document(source); root != nil {
 		known := r.settingsFields(&p.settings)
 		known["default"] = func(n *yaml.Node) { p.fallback = r.effect(n, "default") }
 		known["agents"] = func(n *yaml.Node) { r.agents(n, p.agents) }
-		known["teams"] = func(n *yaml.Node) { p.teams = r.teams(n) }
+		known["teams"] = func(n *yaml.Node) { p.teams = r.teams(n, platforms) }
 		known["rules"] = func(n *yaml.Node) { p.rules = r.rules(n) }
 		r.fields(root, "the policy", known)
 	}
@@ -43,8 +43,8 @@ func Parse(source []byte) (*Policy, error) {
 
 // ParseNew is Parse for a file that is yet to be stored, which may hold no token. Parse leaves that
 // out, so that a newer list of token shapes never refuses the policy in force.
-func ParseNew(source []byte) (*Policy, error) {
-	p, err := Parse(source)
+func ParseNew(source []byte, platforms platform.List) (*Policy, error) {
+	p, err := Parse(source, platforms)
 	if err != nil {
 		return nil, err
 	}
@@ -83,36 +83,26 @@ func (r *reader) agents(n *yaml.Node, agents map[string]settings) {
 	})
 }
 
-// idShape tells a platform's ID from a name, which would silently match nobody.
-type idShape struct {
-	*regexp.Regexp
-	fix string
-}
-
-var (
-	slackChannel = idShape{regexp.MustCompile(`^[CG][A-Z0-9]+$`), "Give the channel's ID, such as C012AB3CD, from its details in Slack"}
-	slackGroup   = idShape{regexp.MustCompile(`^S[A-Z0-9]+$`), "Give the user group's ID, such as S0614TZR7"}
-	discordID    = idShape{regexp.MustCompile(`^[0-9]+$`), "Give the number that Copy ID gives in Discord's developer mode"}
-)
-
-func (r *reader) chatID(n *yaml.Node, key string, shape idShape) string {
+func (r *reader) chatID(n *yaml.Node, key string, shape platform.Shape) string {
 	id := r.text(n, key)
-	if id != "" && !shape.MatchString(id) {
-		r.problem(n.Line, shape.fix, "%s is %q, which is no ID", key, id)
+	if id != "" && !shape.Fits(id) {
+		r.problem(n.Line, shape.Hint, "%s is %q, which is no ID", key, id)
 	}
 	return id
 }
 
-func (r *reader) teams(n *yaml.Node) []Team {
+func (r *reader) teams(n *yaml.Node, platforms platform.List) []Team {
 	var teams []Team
 	r.entries(n, "teams", func(name string, _ int, value *yaml.Node) {
 		t := Team{Name: name}
-		r.fields(value, fmt.Sprintf("team %q", name), fields{
-			"slack_channel":   func(n *yaml.Node) { t.SlackChannel = r.chatID(n, "slack_channel", slackChannel) },
-			"slack_group":     func(n *yaml.Node) { t.SlackGroup = r.chatID(n, "slack_group", slackGroup) },
-			"discord_channel": func(n *yaml.Node) { t.DiscordChannel = r.chatID(n, "discord_channel", discordID) },
-			"discord_role":    func(n *yaml.Node) { t.DiscordRole = r.chatID(n, "discord_role", discordID) },
-		})
+		known := fields{}
+		for _, p := range platforms {
+			known[p.ChannelKey()] = func(n *yaml.Node) { t.Channels = t.Channels.With(p.Name, r.chatID(n, p.ChannelKey(), p.Channel)) }
+			if p.HasGroups() {
+				known[p.GroupKey()] = func(n *yaml.Node) { t.Groups = t.Groups.With(p.Name, r.chatID(n, p.GroupKey(), p.Group)) }
+			}
+		}
+		r.fields(value, fmt.Sprintf("team %q", name), known)
 		teams = append(teams, t)
 	})
 	return teams

@@ -25,6 +25,7 @@ func TestProblemsNameLineCauseAndFix(t *testing.T) {
 		{"\ndefaults: ask", `line 2: unknown key "defaults" in the policy. Did you mean "default"?`},
 		{"teams:\n  sre: {slack_group: '@sre'}", `line 2: slack_group is "@sre", which is no ID. Give the user group's ID`},
 		{"teams:\n  sre: {slack_channel: ops}", `line 2: slack_channel is "ops", which is no ID`},
+		{"teams:\n  sre: {discord_group: 1}", `line 2: unknown key "discord_group" in team "sre"`},
 		{"teams:\n  sre: {discord_role: SRE}", `line 2: discord_role is "SRE", which is no ID`},
 		{"default: alow", `line 1: default cannot be "alow". Did you mean "allow"?`},
 		{"default: ask\nDefault: allow", `line 2: "default" appears twice`},
@@ -52,7 +53,7 @@ func TestProblemsNameLineCauseAndFix(t *testing.T) {
 		{"rules: &a [*a]", "over the limit"},
 		{strings.Repeat("#", MaxBytes+1), "over the limit"},
 	} {
-		_, err := Parse([]byte(c.source))
+		_, err := Parse([]byte(c.source), testPlatforms)
 		var problems Problems
 		if !errors.As(err, &problems) || len(problems) != 1 || problems[0].Fix == "" || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.80q: got %v, want one problem with %q", c.source, err, c.want)
@@ -63,7 +64,7 @@ func TestProblemsNameLineCauseAndFix(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := refundRules + "teams:\n  finance: {discord_channel: 1180000000000000001}\n"
 	want := mustParse(t, clean)
-	if got := want.Teams()[0].DiscordChannel; got != "1180000000000000001" {
+	if got := want.Teams()[0].Channels["discord"]; got != "1180000000000000001" {
 		t.Errorf("an unquoted ID became %q", got)
 	}
 	for name, source := range map[string]string{
@@ -85,7 +86,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestTextPastedFromAPageNamesItsFix(t *testing.T) {
 	for source, want := range map[string]string{"default:\u00a0ask\nrules: []": "no-break spaces", "```yaml\ndefault: ask\n```": "Markdown fence"} {
-		if _, err := Parse([]byte(source)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]byte(source), testPlatforms); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v", source, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // Effect is what a rule, or a whole policy, does with an action.
@@ -33,11 +34,8 @@ type Policy struct {
 
 // Team says where a team's cards go, and which group or role adds people to it.
 type Team struct {
-	Name           string
-	SlackChannel   string
-	SlackGroup     string
-	DiscordChannel string
-	DiscordRole    string
+	Name             string
+	Channels, Groups platform.IDs
 }
 
 // Rule is one entry of a policy's rules.
@@ -120,7 +118,7 @@ func (p *Policy) CheckTeams(members map[string]int, people int) (Problems, []str
 	openEnded := map[string]bool{}
 	for _, t := range p.teams {
 		known = append(known, t.Name)
-		openEnded[t.Name] = t.SlackGroup != "" || t.DiscordRole != ""
+		openEnded[t.Name] = len(t.Groups) > 0
 	}
 	slices.Sort(known)
 
@@ -156,7 +154,7 @@ func (a Approvers) shortfall(members map[string]int, people int, openEnded bool)
 	}
 	fix := "Add people or lower the count."
 	if openEnded {
-		fix = "Members of its Slack group or Discord role are not counted here."
+		fix = "Members of its group or role in chat are not counted here."
 	}
 	return fmt.Sprintf("rule %q needs %d to approve, but %s has only %d registered. %s", a.Rule, a.Count, who, have, fix)
 }

@@ -85,7 +85,7 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, source []byte) {
-		p, err := Parse(source)
+		p, err := Parse(source, testPlatforms)
 		if err != nil {
 			var problems Problems
 			if !errors.As(err, &problems) || problems[0].Line < 1 || problems[0].Fix == "" {

@@ -81,7 +81,7 @@ rules:
 		"match: {}, effect: ask, instead_of: pushes":                   "its effect is ask",
 		"match: {read_only: true}, effect: allow, past_boundary: true": "can't lift the boundary",
 	} {
-		if _, err := Parse([]byte(rules + "  - {name: x, " + rule + "}")); err == nil || !strings.Contains(err.Error(), problem) {
+		if _, err := Parse([]byte(rules+"  - {name: x, "+rule+"}"), testPlatforms); err == nil || !strings.Contains(err.Error(), problem) {
 			t.Errorf("%s: got %v, want %q", rule, err, problem)
 		}
 	}

@@ -6,17 +6,18 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
 )
 
-func answers(s *entries, r *review.Review) {
+func answers(s *entries, r *review.Review, platforms platform.List) {
 	if r.Open() {
 		s.whoDecides(r)
 	}
 	for i, vote := range r.Votes {
 		// The vote that decided is told by the outcome.
 		if r.Answer == nil || i < len(r.Votes)-1 || vote.Void != "" {
-			s.vote(vote)
+			s.vote(vote, platforms)
 		}
 	}
 	if h := r.Held; r.Open() && h != nil && len(r.Votes) > 0 {
@@ -56,23 +57,22 @@ func (s *entries) whoDecides(r *review.Review) {
 	}
 }
 
-func (s *entries) vote(v review.Vote) {
+func (s *entries) vote(v review.Vote, platforms platform.List) {
 	if v.Void != "" {
 		s.note(Entry{Tone: Warning, Name: v.By.Name, Label: "gave an approval that is now void.", Text: v.Void})
 		s.text(Entry{Form: Prose, Name: v.By.Name, Label: "had written", Text: v.Comment, Aside: true})
 		return
 	}
-	s.note(Entry{Tone: Good, Name: v.By.Name, Label: strings.TrimSpace("approved " + Channel(v.Via)), At: v.At})
+	s.note(Entry{Tone: Good, Name: v.By.Name, Label: strings.TrimSpace("approved " + Channel(v.Via, platforms)), At: v.At})
 	s.text(Entry{Form: Prose, Label: "Comment", Text: v.Comment, Lead: true})
 }
 
-// Channel says where something was done, as in "in Slack". It is empty for what the server did itself.
-func Channel(via review.Via) string {
+// Channel says where something was done, as in "on the web". It is empty for what the server did itself.
+func Channel(via review.Via, platforms platform.List) string {
+	if p, known := platforms.Named(string(via)); known {
+		return "in " + p.Title
+	}
 	switch via {
-	case review.ViaSlack:
-		return "in Slack"
-	case review.ViaDiscord:
-		return "in Discord"
 	case review.ViaWeb:
 		return "on the web"
 	case review.ViaAPI:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 func reasons(s *entries, r *review.Review) {
@@ -80,7 +81,7 @@ func (s *entries) waiters(h *review.Held, open bool) {
 	s.text(Entry{Form: Code, Label: "The sessions that sent this, as they reported themselves", Text: lines(all)})
 }
 
-func details(s *entries, r *review.Review) {
+func details(s *entries, r *review.Review, platforms platform.List) {
 	session := r.Session
 	s.text(Entry{Form: Fact, Label: "Agent", Text: r.Agent, Ref: Ref{Agent: r.Agent}})
 	// An action names its senders among its reasons.
@@ -97,7 +98,7 @@ func details(s *entries, r *review.Review) {
 	s.fact("ID", r.ID)
 	s.note(Entry{Label: "Asked", At: r.CreatedAt})
 	if r.Answer != nil && len(r.Votes) > 0 {
-		s.note(Entry{Label: strings.TrimSpace("Decided " + Channel(r.Votes[len(r.Votes)-1].Via)), At: r.ClosedAt})
+		s.note(Entry{Label: strings.TrimSpace("Decided " + Channel(r.Votes[len(r.Votes)-1].Via, platforms)), At: r.ClosedAt})
 	}
 	if r.Open() && r.Held != nil && r.Held.Scope != nil {
 		s.text(Entry{Form: Prose, Label: "A grant would cover", Text: r.Held.Scope.String()})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // Sheet is a review as people see it.
@@ -113,21 +114,23 @@ type Choice struct {
 	Title string
 }
 
-// Of is the whole sheet of a review, as Engine.Get returns it.
-func Of(r *review.Review) Sheet {
-	s := Changing(r)
+// Of is the whole sheet of a review, as Engine.Get returns it. The platforms give their titles to the votes cast on them.
+func Of(r *review.Review, platforms platform.List) Sheet {
+	s := Changing(r, platforms)
 	s.Entries = slices.Concat(part(Subject, subject, r), part(Background, background, r), s.Entries)
 	return s
 }
 
 // Changing is the sheet without its subject and background, which can be large, and change only with the review's version.
-func Changing(r *review.Review) Sheet {
+func Changing(r *review.Review, platforms platform.List) Sheet {
 	s := Sheet{Headline: HeadlineOf(r), State: State(r), ReadAnew: r.Link != nil && r.Link.Edited}
 	for _, choice := range r.Choices {
 		s.Choices = append(s.Choices, Choice{Choice: choice, Title: ChoiceTitle(r, choice.Label)})
 	}
-	s.Entries = slices.Concat(part(Reasons, reasons, r), part(Answers, answers, r), part(Outcome, outcome, r),
-		part(Aftermath, aftermath, r), part(Details, details, r))
+	answered := func(s *entries, r *review.Review) { answers(s, r, platforms) }
+	detailed := func(s *entries, r *review.Review) { details(s, r, platforms) }
+	s.Entries = slices.Concat(part(Reasons, reasons, r), part(Answers, answered, r), part(Outcome, outcome, r),
+		part(Aftermath, aftermath, r), part(Details, detailed, r))
 	return s
 }
 

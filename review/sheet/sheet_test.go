@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -48,6 +49,8 @@ func alter(_ string, leaf reflect.Value) {
 		*value = append(*value, '1')
 	case *map[string]string:
 		*value = map[string]string{"name": (*value)["name"] + "x"}
+	case *platform.IDs:
+		*value = value.With("name", (*value)["name"]+"x")
 	case *bool:
 		*value = !*value
 	default:
@@ -101,7 +104,7 @@ func TestAVotesHashCoversEveryFactOnTheSheet(t *testing.T) {
 					alter(path, leaf)
 				}
 			})
-			before, after := sheet.Of(base), sheet.Of(trimmed(changed))
+			before, after := sheet.Of(base, nil), sheet.Of(trimmed(changed), nil)
 			if text(before) == text(after) {
 				return
 			}
@@ -137,12 +140,12 @@ func TestJSONShowsItsCharactersAndKeepsItsNumbers(t *testing.T) {
 		{Kind: action.Tool, Tool: "query", Input: []byte(sent)},
 		{Kind: action.HTTP, Method: "POST", URL: "https://api.example/", Body: sent},
 	} {
-		if got := text(sheet.Of(held(a))); !strings.Contains(got, want) {
+		if got := text(sheet.Of(held(a), nil)); !strings.Contains(got, want) {
 			t.Errorf("%s shows\n%s", a.Kind, got)
 		}
 	}
 	large := action.Action{Kind: action.Tool, Input: []byte(`["\u003e","` + strings.Repeat("x", 100_000) + `"]`)}
-	if got := text(sheet.Of(held(large))); !strings.Contains(got, `[">","xx`) {
+	if got := text(sheet.Of(held(large), nil)); !strings.Contains(got, `[">","xx`) {
 		t.Errorf("a large input shows %.100s", got)
 	}
 }
@@ -154,7 +157,7 @@ func TestAVoidVoteIsMarkedAndNamedAsNoApprover(t *testing.T) {
 		{By: review.PersonRef{Name: "Cy"}, Outcome: review.Approved},
 	}
 	r.Status, r.Answer = review.StatusAnswered, &review.Answer{By: "Cy", Outcome: review.Approved}
-	got := text(sheet.Of(r))
+	got := text(sheet.Of(r, nil))
 	if !strings.Contains(got, "Ben gave an approval that is now void. They are not on the team finance.") ||
 		strings.Contains(got, "Ben approved") || sheet.Deciders(r) != "Cy" {
 		t.Errorf("decided by %q, and the sheet is\n%s", sheet.Deciders(r), got)

@@ -77,7 +77,7 @@ func TestALinkOutOfTheWorkspaceIsNotInsideIt(t *testing.T) {
 	m.want(policy.Ask, "edit out/a", "touch out/b", "cp main.go out", "cd out && make", "make -C out", "touch out/../b", "gofmt -w o*/a")
 	m.want(policy.Allow, "edit in/app.go", "cd in && make", "cat out/a", "touch src/../b")
 	var err error
-	m.policy, err = policy.Parse([]byte(`rules: [{name: docs, match: {path: "docs/**"}, effect: allow}]`))
+	m.policy, err = policy.Parse([]byte(`rules: [{name: docs, match: {path: "docs/**"}, effect: allow}]`), nil)
 	m.must(err)
 	m.want(policy.Allow, "cat docs/a.md")
 	m.want(policy.Ask, "cat docs/b.md", "cat docs/*")

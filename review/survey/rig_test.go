@@ -72,7 +72,7 @@ func (m *machine) lay(entries ...string) {
 func (m *machine) rules(more string) {
 	m.t.Helper()
 	var err error
-	m.policy, err = policy.Parse(append(policy.Starter(m.root+"/data"), more...))
+	m.policy, err = policy.Parse(append(policy.Starter(m.root+"/data"), more...), nil)
 	m.must(err)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // Cast is a kit with the people and the agent that the engine's tests share.
@@ -24,8 +25,8 @@ func (k *Kit) Cast() Cast {
 	k.t.Helper()
 	return Cast{
 		Kit:     k,
-		Ana:     k.Person(identity.Person{Name: "ana", Admin: true, Teams: []string{"finance"}, SlackID: "U0ANA"}).Actor,
-		Ben:     k.Person(identity.Person{Name: "ben", Teams: []string{"finance"}, SlackID: "U0BEN", DiscordID: "2"}).Actor,
+		Ana:     k.Person(identity.Person{Name: "ana", Admin: true, Teams: []string{"finance"}, Accounts: platform.IDs{"slack": "U0ANA"}}).Actor,
+		Ben:     k.Person(identity.Person{Name: "ben", Teams: []string{"finance"}, Accounts: platform.IDs{"slack": "U0BEN", "discord": "2"}}).Actor,
 		Cy:      k.Person(identity.Person{Name: "cy", Teams: []string{"finance", "sre"}}).Actor,
 		Di:      k.Person(identity.Person{Name: "di", Teams: []string{"sre"}, Email: "di@example.com"}).Actor,
 		Hermes:  k.Agent("hermes", "ana").Actor,

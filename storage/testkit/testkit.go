@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/discord"
+	"github.com/countersign-bot/countersign/adapters/slack"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
@@ -18,6 +21,11 @@ import (
 
 // Secret is every kit's secret.
 const Secret = "a-secret-for-tests-and-for-nothing-else"
+
+// Platforms are the chat platforms that every kit knows.
+func Platforms() platform.List {
+	return platform.List{slack.Adapter().Platform, discord.Adapter().Platform}
+}
 
 // Clock runs with real time (or a synctest bubble's), plus whatever was skipped.
 type Clock struct{ skipped atomic.Int64 }
@@ -60,7 +68,7 @@ func On(t testing.TB, database storage.Config, options ...func(*review.Config)) 
 	clock := &Clock{}
 	config := review.Config{
 		Secret: Secret, PublicURL: "https://countersign.example", DataDir: "/var/lib/countersign",
-		EscalateAfter: []time.Duration{24 * time.Hour, 72 * time.Hour}, Now: clock.Now,
+		EscalateAfter: []time.Duration{24 * time.Hour, 72 * time.Hour}, Now: clock.Now, Platforms: Platforms(),
 	}
 	for _, option := range options {
 		option(&config)
@@ -108,7 +116,7 @@ type Caller struct {
 func (k *Kit) Person(p review.Person) Caller {
 	k.t.Helper()
 	Must(k.AddPerson(k.t.Context(), review.Operator(), p.Name, review.PersonEdit{
-		Admin: &p.Admin, Teams: &p.Teams, SlackID: &p.SlackID, DiscordID: &p.DiscordID, Email: &p.Email, DirectMessages: &p.DirectMessages,
+		Admin: &p.Admin, Teams: &p.Teams, Accounts: p.Accounts, Email: &p.Email, DirectMessages: &p.DirectMessages,
 	}))(k.t)
 	return k.caller(Must(k.IssueToken(k.t.Context(), review.Operator(), p.Name))(k.t))
 }

@@ -122,7 +122,7 @@ type Vote struct {
 	Choice  string    `json:"choice,omitempty"`
 	Outcome string    `json:"outcome,omitempty" enum:"approved,denied,changes_requested"`
 	Comment string    `json:"comment,omitempty"`
-	Via     string    `json:"via" doc:"Where it was given: api, web, slack or discord."`
+	Via     string    `json:"via" doc:"Where it was given: api, web, or a chat platform such as slack or discord."`
 	Version int       `json:"version" doc:"The version of the review that was voted on."`
 	At      time.Time `json:"at"`
 	Void    string    `json:"void,omitempty" doc:"Why this approval no longer counts."`
@@ -130,7 +130,7 @@ type Vote struct {
 
 // DeliveryFailure is a card or callback whose last attempt failed.
 type DeliveryFailure struct {
-	Surface     string    `json:"surface" doc:"slack, discord or callback."`
+	Surface     string    `json:"surface" doc:"A chat platform such as slack or discord, or callback."`
 	Destination string    `json:"destination,omitempty"`
 	Error       string    `json:"error"`
 	Lasting     bool      `json:"lasting" doc:"It will not pass until an operator acts."`

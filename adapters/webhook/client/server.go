@@ -14,7 +14,7 @@ type Capabilities struct {
 	AgentIdentity AgentIdentity   `json:"agentIdentity"`
 	Reviews       bool            `json:"reviews"`
 	Notifications bool            `json:"notifications"`
-	Surfaces      map[string]bool `json:"surfaces" doc:"Whether each of slack, discord, web, gate and callback is mounted. One that failed to attach is not."`
+	Surfaces      map[string]bool `json:"surfaces" doc:"Whether each of web, gate, callback and the chat platforms, such as slack and discord, is mounted. One that failed to attach is not."`
 	AutoReview    bool            `json:"autoReview" doc:"Whether a model is set up."`
 	MCP           MCP             `json:"mcp"`
 	Disabled      []string        `json:"disabled" doc:"The features that the operator withholds."`

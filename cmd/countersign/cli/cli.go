@@ -89,6 +89,7 @@ func Execute(args []string, version string) int {
 
 func dispatch(ctx context.Context, args []string, version string) error {
 	cli := commands{release: version}
+	cli.Person.Add.Accounts, cli.Person.Edit.Accounts = accountFlags(), accountFlags()
 	parser, err := kong.New(&cli,
 		kong.Name("countersign"),
 		kong.Description("AI agents ask, people decide. Try it with `countersign demo`; run it with `countersign serve`."),

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -29,16 +31,15 @@ type personName struct {
 
 type personFlags struct {
 	personName
-	Admin   *bool    `negatable:"" help:"Whether they may change people, keys and the policy."`
-	Team    []string `placeholder:"TEAM" help:"A team that they are on. Repeat it for more. It replaces the earlier list; --team= empties it."`
-	Slack   *string  `placeholder:"ID" help:"Their Slack member ID. --slack= removes it."`
-	Discord *string  `placeholder:"ID" help:"Their Discord user ID."`
-	Email   *string  `placeholder:"ADDRESS" help:"Links their Slack account on the first click, and matches single sign-on."`
-	DM      *bool    `name:"dm" negatable:"" help:"Whether their own agents' cards come by direct message."`
+	Admin    *bool        `negatable:"" help:"Whether they may change people, keys and the policy."`
+	Team     []string     `placeholder:"TEAM" help:"A team that they are on. Repeat it for more. It replaces the earlier list; --team= empties it."`
+	Accounts kong.Plugins `embed:""`
+	Email    *string      `placeholder:"ADDRESS" help:"Matches single sign-on, and links a chat account whose platform has verified it."`
+	DM       *bool        `name:"dm" negatable:"" help:"Whether their own agents' cards come by direct message."`
 }
 
 func (f personFlags) edit() review.PersonEdit {
-	edit := review.PersonEdit{Admin: f.Admin, SlackID: f.Slack, DiscordID: f.Discord, Email: f.Email, DirectMessages: f.DM}
+	edit := review.PersonEdit{Admin: f.Admin, Accounts: accountsGiven(f.Accounts), Email: f.Email, DirectMessages: f.DM}
 	if f.Team != nil {
 		teams := slices.DeleteFunc(f.Team, func(team string) bool { return team == "" })
 		edit.Teams = &teams
@@ -93,10 +94,18 @@ func (personListCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"NAME", "ADMIN", "TEAMS", "SLACK", "DISCORD", "EMAIL", "DM"}}
+		header := []string{"NAME", "ADMIN", "TEAMS"}
+		for _, on := range server.Platforms() {
+			header = append(header, strings.ToUpper(on.Name))
+		}
+		rows := [][]string{append(header, "EMAIL", "DM")}
 		yes := map[bool]string{true: "yes"}
 		for _, p := range people {
-			rows = append(rows, []string{p.Name, yes[p.Admin], strings.Join(p.Teams, ","), p.SlackID, p.DiscordID, p.Email, yes[p.DirectMessages]})
+			row := []string{p.Name, yes[p.Admin], strings.Join(p.Teams, ",")}
+			for _, on := range server.Platforms() {
+				row = append(row, p.Accounts[on.Name])
+			}
+			rows = append(rows, append(row, p.Email, yes[p.DirectMessages]))
 		}
 		return printTable(rows)
 	})

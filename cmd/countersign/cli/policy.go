@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/visible"
@@ -121,7 +122,7 @@ func loadPolicy(name string) (string, *policy.Policy, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	parsed, err := policy.ParseNew(source)
+	parsed, err := policy.ParseNew(source, server.Platforms())
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
 		for _, problem := range problems {
 			remark("%s: %s", name, mask.Text(problem.String()))

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
@@ -47,7 +48,12 @@ func Examine(ctx context.Context) []bot.Check {
 func examinePeople(ctx context.Context, inst *Installation) bot.Check {
 	people, err := inst.Identity().People(ctx, review.Operator())
 	if err == nil && !slices.ContainsFunc(people, func(p *review.Person) bool { return !p.Placeholder }) {
-		return bot.Check{Name: "People", Problem: "Nobody is registered yet.", Fix: "Run `countersign person add NAME --admin`, with --slack ID, --discord ID or --email E.", Warning: true}
+		var flags []string
+		for _, p := range Platforms() {
+			flags = append(flags, "--"+p.Name+" ID")
+		}
+		fix := "Run `countersign person add NAME --admin`, with " + strings.Join(flags, ", ") + " or --email E."
+		return bot.Check{Name: "People", Problem: "Nobody is registered yet.", Fix: fix, Warning: true}
 	}
 	return outcomeOf(fmt.Sprintf("People: %d registered", len(people)), err)
 }
@@ -55,10 +61,10 @@ func examinePeople(ctx context.Context, inst *Installation) bot.Check {
 func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Check {
 	teams, err := inst.Teams(ctx)
 	checks := []bot.Check{outcomeOf("Policy", err)}
-	if len(s.platforms()) == 0 {
+	if len(s.chats) == 0 {
 		return append(checks, bot.Check{Name: "Chat: none set up, so people answer on the web page or the command line"})
 	}
-	for _, p := range s.platforms() {
+	for _, p := range s.chats {
 		surface, err := p.connect(nil, slog.New(slog.DiscardHandler))
 		if err != nil {
 			checks = append(checks, outcomeOf("Settings", err))
@@ -66,7 +72,7 @@ func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Chec
 		}
 		var channels []string
 		for _, team := range teams {
-			if channel := p.teamChannel(team); channel != "" && !slices.Contains(channels, channel) {
+			if channel := team.Channels[p.Name]; channel != "" && !slices.Contains(channels, channel) {
 				channels = append(channels, channel)
 			}
 		}

@@ -94,13 +94,14 @@ func (srv *Server) wire(measures *metrics) error {
 	api.Mount(mux)
 	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Budget: srv.budget}))
 	mux.Handle("GET /metrics", measures.handler(srv.Installation, srv.settings.MetricsToken))
-	for _, p := range srv.settings.platforms() {
+	for _, p := range srv.settings.chats {
 		surface, err := p.connect(srv.bot, srv.log)
 		if err != nil {
 			return err
 		}
-		if srv.surfaces = append(srv.surfaces, surface); p.route != "" {
-			mux.Handle(p.route, intake.Keyless(surface))
+		srv.surfaces = append(srv.surfaces, surface)
+		if endpoint, ok := surface.(bot.Endpoint); ok && endpoint.Pattern() != "" {
+			mux.Handle(endpoint.Pattern(), intake.Keyless(endpoint))
 		}
 	}
 	hosts, err := callback.ParseHosts(srv.settings.CallbackHosts)

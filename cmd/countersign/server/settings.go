@@ -32,17 +32,7 @@ type Settings struct {
 	LogLevel    slog.Level `envconfig:"COUNTERSIGN_LOG_LEVEL" default:"info"`
 	Disable     list       `envconfig:"COUNTERSIGN_DISABLE"`
 
-	SlackBotToken      string `envconfig:"COUNTERSIGN_SLACK_BOT_TOKEN"`
-	SlackAppToken      string `envconfig:"COUNTERSIGN_SLACK_APP_TOKEN"`
-	SlackSigningSecret string `envconfig:"COUNTERSIGN_SLACK_SIGNING_SECRET"`
-	SlackChannel       string `envconfig:"COUNTERSIGN_SLACK_CHANNEL"`
-	SlackAPIURL        string `envconfig:"COUNTERSIGN_SLACK_API_URL"`
-	DiscordBotToken    string `envconfig:"COUNTERSIGN_DISCORD_BOT_TOKEN"`
-	DiscordGuild       string `envconfig:"COUNTERSIGN_DISCORD_GUILD"`
-	DiscordChannel     string `envconfig:"COUNTERSIGN_DISCORD_CHANNEL"`
-	DiscordPublicKey   string `envconfig:"COUNTERSIGN_DISCORD_PUBLIC_KEY"`
-	DiscordAPIURL      string `envconfig:"COUNTERSIGN_DISCORD_API_URL"`
-	OpenQuestions      bool   `envconfig:"COUNTERSIGN_OPEN_QUESTIONS"`
+	OpenQuestions bool `envconfig:"COUNTERSIGN_OPEN_QUESTIONS"`
 
 	EscalateAfter periods `envconfig:"COUNTERSIGN_ESCALATE_AFTER" default:"24h,72h"`
 	SweepInterval period  `envconfig:"COUNTERSIGN_SWEEP_INTERVAL" default:"1m"`
@@ -74,6 +64,8 @@ type Settings struct {
 
 	// secretsFile is the --env-file, if that holds a secret.
 	secretsFile string
+	// chats have settings of their own, which their adapters declare.
+	chats []chat
 }
 
 // list is separated by commas, and forgives spaces and letter case.
@@ -118,7 +110,7 @@ var expected = map[string]string{
 
 // LoadSettings reads the environment, and checks what it finds.
 func LoadSettings() (Settings, error) {
-	var s Settings
+	s := Settings{chats: chatsInEnvironment()}
 	err := envconfig.Process("", &s)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
 		return s, fmt.Errorf("%s is %q. Set it to %s", bad.KeyName, bad.Value, expected[bad.TypeName])
@@ -187,7 +179,7 @@ func SettingNames() []string {
 			names = append(names, field.Tag.Get("envconfig"))
 		}
 	}
-	return names
+	return append(names, chatSettingNames()...)
 }
 
 // unknownSettings lists the variables with our prefix that nothing reads, which are likely misspelt.

@@ -15,19 +15,15 @@ const askAlways = "default: ask\n"
 
 // finance gives that team a channel and a group, and has two of it approve refunds.
 func (w *world) finance(channel, group string) {
-	keys := "slack_channel: %q, slack_group: %q"
-	if w.platform() == review.ViaDiscord {
-		keys = "discord_channel: %q, discord_role: %q"
-	}
 	w.kit.UsePolicy(fmt.Sprintf(`default: ask
 teams:
-  finance: {`+keys+`}
+  finance: {%s: %q, %s: %q}
 rules:
   - name: big-refunds
     match: {kind: http, method: POST, host: api.example.com}
     effect: ask
     approvers: {team: finance, count: 2}
-`, channel, group))
+`, w.platform().ChannelKey(), channel, w.platform().GroupKey(), group))
 }
 
 func refundWaitsForTwoOfTheTeam(w *world) {

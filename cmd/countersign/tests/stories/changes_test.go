@@ -65,7 +65,7 @@ func lateCommentIsHandedBack(w *world) {
 		return w.submit(w.ada.id, f, "yes", comment)
 	}
 	w.says(w.private(late("Short?", "June too.")).text, "already answered", "June too.")
-	if reply := late("Long?", strings.Repeat("?", review.MaxComment)); w.platform() == review.ViaSlack {
+	if reply := late("Long?", strings.Repeat("?", review.MaxComment)); w.keepsFormsOpen() {
 		w.says(reply.fieldError, "Copy your comment")
 	} else {
 		w.says(w.private(reply).text, "already answered")

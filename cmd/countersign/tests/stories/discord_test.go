@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 func TestDiscord(t *testing.T) {
@@ -45,7 +46,9 @@ func newDiscordDriver(t *testing.T, overHTTP bool) *discordDriver {
 	return &discordDriver{t: t, fake: discordtest.New(t), overHTTP: overHTTP, users: map[string]*discordtest.User{}, heal: func() {}}
 }
 
-func (d *discordDriver) platform() review.Via { return review.ViaDiscord }
+func (d *discordDriver) platform() platform.Platform { return discord.Adapter().Platform }
+
+func (d *discordDriver) keepsFormsOpen() bool { return false }
 
 func (d *discordDriver) connect(conversation bot.Conversation, log *slog.Logger) bot.Surface {
 	config := discord.Config{Token: discordtest.Token, Guild: discordtest.GuildID, Channel: discordtest.ChannelID,

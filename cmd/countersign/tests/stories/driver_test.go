@@ -9,12 +9,15 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // A driver plays one platform over one transport. Its fake outlives restarts of the adapter,
 // and fails the test if the adapter breaks one of the platform's rules.
 type driver interface {
-	platform() review.Via
+	platform() platform.Platform
+	// keepsFormsOpen reports whether a form can stay open with a problem shown at its field.
+	keepsFormsOpen() bool
 	// connect builds a new adapter, as a process does that has just started, and sends later
 	// clicks to it. The caller runs Listen.
 	connect(conversation bot.Conversation, log *slog.Logger) bot.Surface

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 const slackPatience = 20 * time.Second
@@ -66,7 +67,9 @@ func (d *slackDriver) ok(err error) bool {
 	return err == nil
 }
 
-func (d *slackDriver) platform() review.Via { return review.ViaSlack }
+func (d *slackDriver) platform() platform.Platform { return slack.Adapter().Platform }
+
+func (d *slackDriver) keepsFormsOpen() bool { return true }
 
 func (d *slackDriver) connect(conversation bot.Conversation, log *slog.Logger) bot.Surface {
 	surface, err := slack.New(d.config, conversation, log)

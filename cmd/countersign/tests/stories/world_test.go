@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -38,7 +39,9 @@ type person struct {
 
 func newWorld(t *testing.T, d driver, options ...func(*review.Config)) *world {
 	w := &world{T: t, driver: d, attempted: make(chan struct{}, 1)}
-	w.kit = testkit.New(t, append(options, func(c *review.Config) { c.Surfaces = []review.Via{d.platform()} })...)
+	w.kit = testkit.New(t, append(options, func(c *review.Config) {
+		c.Platforms, c.Surfaces = platform.List{d.platform()}, []review.Via{review.Via(d.platform().Name)}
+	})...)
 	w.ada = w.register(review.Person{Name: "Ada", Admin: true})
 	w.hermes = w.kit.Agent("hermes", "Ada")
 	w.start(w.kit.Engine)
@@ -72,11 +75,7 @@ func (w *world) restart() {
 
 func (w *world) register(p review.Person, groups ...string) person {
 	id := w.addUser(p.Name, true, groups...)
-	if w.platform() == review.ViaSlack {
-		p.SlackID = id
-	} else {
-		p.DiscordID = id
-	}
+	p.Accounts = platform.IDs{w.platform().Name: id}
 	return person{Caller: w.kit.Person(p), id: id}
 }
 
