@@ -122,33 +122,6 @@ func TestNothingWaitsForAFormerOwner(t *testing.T) {
 	}
 }
 
-<<<<<<< HEAD
-=======
-func TestALinkSignsInOnce(t *testing.T) {
-	both(t, func(t *testing.T, r *rig) {
-		link := func() string {
-			_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), r.chat("slack", "U0BEN"), "ben")), "/signin/")
-			return token
-		}
-		token, late := link(), link()
-		refused(t, errOf(r.AuthenticateSession(t.Context(), token)), review.CodeUnauthorized, "")
-		equal(t, "whose it is", must(r.PeekLink(t.Context(), token)), "ben")
-		cookies := together(r, 8, func(node *testkit.Kit, _ int) string {
-			cookie, _ := node.RedeemLink(t.Context(), token, "")
-			return cookie
-		})
-		equal(t, "refused tries", cookies[""], 7)
-		delete(cookies, "")
-		for cookie := range cookies {
-			r.ok(r.SignOut(t.Context(), cookie))
-			refused(t, errOf(r.AuthenticateSession(t.Context(), cookie)), review.CodeUnauthorized, "")
-		}
-		r.Clock.Advance(review.LinkTTL)
-		refused(t, errOf(r.RedeemLink(t.Context(), late, "")), review.CodeUnauthorized, "expired")
-	})
-}
-
->>>>>>> d45c9fa (Let adapters declare their platform)
 func TestAdminChangesWaitForASecondAdmin(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		ctx, eve := t.Context(), r.Person(review.Person{Name: "eve", Admin: true}).Actor
