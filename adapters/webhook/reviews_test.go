@@ -182,3 +182,28 @@ func TestAnAgentSeesThatItsCardIsUndelivered(t *testing.T) {
 	}
 	equal(t, "the failures once it is shown", len(attempt(func(d *review.Delivery) { d.Shown = d.Wanted }).DeliveryFailures), 0)
 }
+
+func TestRepliesWithLargeReviewsAreBounded(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	file := strings.Repeat("a plain line of a large file\n", 30_000)
+	for n := range 3 {
+		edit := client.Action{Kind: "edit", Path: fmt.Sprint("/srv/", n), Current: file, Proposed: file + "more\n"}
+		testkit.Must(s.as(s.hermes).Act(ctx, client.ActionRequest{Action: edit, Session: client.SessionInfo{ID: "s1"}}, 0))(t)
+	}
+	// Each review is W if it is whole, and a if it is marked as abridged and shows no part of its action.
+	forms := func(reviews []client.Review) (letters string) {
+		for _, r := range reviews {
+			if r.Abridged && r.Action == nil {
+				letters += "a"
+			} else if !r.Abridged && r.Action.Current == file {
+				letters += "W"
+			}
+		}
+		return letters
+	}
+	first := testkit.Must(s.as(s.ada).Reviews(ctx, client.ReviewFilter{}))(t)
+	second := testkit.Must(s.as(s.ada).Reviews(ctx, client.ReviewFilter{Paging: client.Paging{Cursor: first.Next()}}))(t)
+	equal(t, "the pages", forms(first.Items)+" "+forms(second.Items)+second.Next(), "WW W")
+	equal(t, "the brief page", forms(testkit.Must(s.as(s.ada).Reviews(ctx, client.ReviewFilter{Brief: true}))(t).Items), "aaa")
+	equal(t, "the session", forms(as[client.Session](s.send(s.hermes, "GET sessions/s1", "")).Pending), "WWa")
+}
