@@ -35,11 +35,11 @@ type hints struct {
 	running sync.WaitGroup
 }
 
-func startHints(dsn string, p *pool, logger *slog.Logger) *hints {
+func startHints(a address, p *pool, logger *slog.Logger) *hints {
 	ctx, cancel := context.WithCancel(context.Background())
 	h := &hints{node: rand.Text(), heard: make(chan []string, 64), unsent: make(chan struct{}, 1), logger: logger, cancel: cancel}
 	h.running.Go(func() { h.send(ctx, p) })
-	h.running.Go(func() { h.listen(ctx, dsn) })
+	h.running.Go(func() { h.listen(ctx, a) })
 	return h
 }
 
@@ -91,9 +91,9 @@ func (h *hints) send(ctx context.Context, p *pool) {
 	}
 }
 
-func (h *hints) listen(ctx context.Context, dsn string) {
+func (h *hints) listen(ctx context.Context, a address) {
 	// The pings keep a live connection from falling silent, so that the dialer drops a dead one.
-	listener := pq.NewDialListener(impatientDialer{2*pingEvery + patience}, dsn, 100*time.Millisecond, 5*time.Second, nil)
+	listener := pq.NewDialListener(impatientDialer{2*pingEvery + patience, a.keepAlive}, a.dsn, 100*time.Millisecond, 5*time.Second, nil)
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	h.running.Go(func() {
 		if err := listener.Listen(hintChannel); err != nil && ctx.Err() == nil {

@@ -18,7 +18,9 @@ type Config struct {
 	Dir string
 	// PollOnly uses nothing that belongs to a PostgreSQL session (LISTEN, prepared statements), as PgBouncer requires.
 	PollOnly bool
-	Logger   *slog.Logger
+	// Connections is the size of PostgreSQL's pool, by default DefaultConnections.
+	Connections int
+	Logger      *slog.Logger
 }
 
 // DB is a review.Store.

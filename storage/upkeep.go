@@ -50,7 +50,7 @@ func (db *DB) patiently(fn func(*pool) error) error {
 	if !ok {
 		return fn(db.readers)
 	}
-	p, err := postgresPool(backend.dsn, migrationPatience, false)
+	p, err := postgresPool(backend.address, poolOptions{size: MinConnections, silence: migrationPatience})
 	if err != nil {
 		return err
 	}

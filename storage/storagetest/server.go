@@ -2,6 +2,7 @@ package storagetest
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -100,6 +102,20 @@ func newServer(durable bool) (*Server, error) {
 func (s *Server) Start() error {
 	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=300 -c fsync=%t", s.Port, s.durable)
 	return s.run("pg_ctl", "start", "--wait", "--log", filepath.Join(s.dir, "log"), "-o", options)
+}
+
+// Reconfigure restarts the server with files written into its data folder, such as pg_hba.conf or postgresql.auto.conf.
+func (s *Server) Reconfigure(t testing.TB, files map[string]string) {
+	t.Helper()
+	var err error
+	for name, content := range files {
+		write := Unprivileged(s.dir, "sh", "-c", `umask 077; cat > "data/$1"`, "write", name)
+		write.Stdin = strings.NewReader(content)
+		err = errors.Join(err, write.Run())
+	}
+	if err := errors.Join(err, s.run("pg_ctl", "stop", "--wait"), s.Start()); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Stop ends the server as a crash would.

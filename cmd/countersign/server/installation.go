@@ -25,13 +25,13 @@ type Installation struct {
 }
 
 func (s Settings) database(log *slog.Logger) storage.Config {
-	return storage.Config{URL: s.DatabaseURL, Dir: s.DataDir, PollOnly: s.PollOnly, Logger: log}
+	return storage.Config{URL: s.DatabaseURL, Dir: s.DataDir, PollOnly: s.PollOnly, Connections: int(s.Connections), Logger: log}
 }
 
 func (s Settings) openDatabase(ctx context.Context, log *slog.Logger) (*storage.DB, error) {
 	db, err := storage.Open(ctx, s.database(log))
 	if err != nil && s.DatabaseURL != "" {
-		return nil, fmt.Errorf("COUNTERSIGN_DATABASE_URL: %w. Check the address, the password and sslmode, and that the server is up", err)
+		return nil, fmt.Errorf("COUNTERSIGN_DATABASE_URL: %w", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("COUNTERSIGN_DATA_DIR: %w. It has to be a folder that this user can write to", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/upkeep"
+	"github.com/countersign-bot/countersign/storage"
 )
 
 // Settings are the server's and the operator commands'. config.example.env explains each.
@@ -27,6 +29,7 @@ type Settings struct {
 	PublicURL   string     `envconfig:"COUNTERSIGN_PUBLIC_URL"`
 	DataDir     string     `envconfig:"COUNTERSIGN_DATA_DIR"`
 	DatabaseURL string     `envconfig:"COUNTERSIGN_DATABASE_URL"`
+	Connections poolSize   `envconfig:"COUNTERSIGN_DATABASE_CONNECTIONS"`
 	PollOnly    bool       `envconfig:"COUNTERSIGN_POLL_ONLY"`
 	Secret      string     `envconfig:"COUNTERSIGN_SECRET"`
 	LogLevel    slog.Level `envconfig:"COUNTERSIGN_LOG_LEVEL" default:"info"`
@@ -100,12 +103,24 @@ func (ps *periods) Decode(value string) error {
 	return nil
 }
 
+// poolSize is a number of database connections.
+type poolSize uint16
+
+func (p *poolSize) Decode(value string) error {
+	size, err := strconv.ParseUint(value, 10, 16)
+	if *p = poolSize(size); err != nil || size < storage.MinConnections {
+		return errors.New("not a pool's size")
+	}
+	return nil
+}
+
 var expected = map[string]string{
-	"server.period":  "a duration above zero, such as 90s, 15m or 24h",
-	"server.periods": "durations above zero, separated by commas, such as 24h,72h",
-	"bool":           "true or false",
-	"uint32":         "a whole number, or 0 for no limit",
-	"slog.Level":     "debug, info, warn or error",
+	"server.poolSize": "a whole number, 2 or more",
+	"server.period":   "a duration above zero, such as 90s, 15m or 24h",
+	"server.periods":  "durations above zero, separated by commas, such as 24h,72h",
+	"bool":            "true or false",
+	"uint32":          "a whole number, or 0 for no limit",
+	"slog.Level":      "debug, info, warn or error",
 }
 
 // LoadSettings reads the environment, and checks what it finds.
