@@ -55,7 +55,7 @@ func awaitDeliveries(t *testing.T, site *harness.Site) {
 	database.PollOnly = true // It may be behind PgBouncer.
 	db := storagetest.Open(t, database)
 	harness.Eventually(t, "every delivery", func() bool {
-		return len(testkit.Must(db.Reader(t.Context()).Deliveries().Backlog())(t)) == 0
+		return len(testkit.Must(db.Feed().Reader(t.Context()).Deliveries().Backlog())(t)) == 0
 	})
 }
 
