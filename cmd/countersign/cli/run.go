@@ -193,7 +193,7 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 	case err != nil:
 		return err
 	case !verdict.Allowed():
-		remark("Nothing was run. %s", verdict.Denial())
+		remark("Nothing was run (%s). %s", verdict.Code, verdict.Denial())
 		return exitStatus(exitRunDenied)
 	case verdict.ReviewID != "":
 		remark("%s", verdict.Reason)

@@ -36,7 +36,7 @@ func TestRunPassesEverythingThroughOnce(t *testing.T) {
 
 	again := d.waiting(args...)
 	d.ada.Run("answer", again.id, "deny", "--comment", "Not twice.")
-	cliEnded(t, again.result(), 126, "", "This was denied by ada: Not twice.")
+	cliEnded(t, again.result(), 126, "", "DENIED_BY_PERSON", "This was denied by ada: Not twice.")
 	if log := string(testkit.Must(os.ReadFile(filepath.Join(d.site.Home, "log")))(t)); log != "ran\n" {
 		t.Errorf("the command left %q", log)
 	}
@@ -46,8 +46,8 @@ func TestRunWithoutADecisionRunsNothing(t *testing.T) {
 	d := newCLIDesk(t, runPolicy)
 	kept := d.site.File("kept", "")
 	move := []string{"run", "--", "mv", kept, "moved"}
-	cliEnded(t, d.hermes.Try("run", "--", "rm", kept), 126, "", "Move it to the trash instead.")
-	cliEnded(t, d.hermes.Try("run", "--mode", "investigate", "--", "mv", kept, "moved"), 126, "", "investigate")
+	cliEnded(t, d.hermes.Try("run", "--", "rm", kept), 126, "", "DENIED_BY_RULE", "Move it to the trash instead.")
+	cliEnded(t, d.hermes.Try("run", "--mode", "investigate", "--", "mv", kept, "moved"), 126, "", "INVESTIGATE_MODE")
 	cliEnded(t, d.hermes.Try("run", "--", "no-such-program"), 127, "", "no-such-program")
 	cliEnded(t, d.hermes.Try("run", "--"), 125, "", "give the command")
 	cliEnded(t, d.hermes.With("COUNTERSIGN_KEY=wrong").Try(move...), 125, "", "Nothing was run")
@@ -58,7 +58,7 @@ func TestRunWithoutADecisionRunsNothing(t *testing.T) {
 	cliEnded(t, d.hermes.Try("run", "--timeout", "1s", "--", "mv", kept, "moved"), 124, "", "Nothing was run")
 	second := d.waiting(move...)
 	d.hermes.Run("withdraw", second.id)
-	cliEnded(t, second.result(), 126, "", first.id, "withdrawn")
+	cliEnded(t, second.result(), 126, "", first.id, "WITHDRAWN")
 
 	d.node.Kill()
 	cliEnded(t, d.hermes.Try(move...), 125, "", "Nothing was run", "COUNTERSIGN_URL")
