@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/backoff"
 	"github.com/countersign-bot/countersign/review/clip"
 )
 
@@ -76,7 +77,7 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	if review == nil || review.Approved() {
 		now, err := c.action(ctx, tool)
 		if outage(err) {
-			return held, nil, pause(ctx, outagePause)
+			return held, nil, backoff.Sleep(ctx, outagePause)
 		} else if err != nil {
 			return nil, nil, err
 		}
@@ -85,7 +86,7 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	}
 	verdict, err := c.submit(ctx, request)
 	if outage(err) {
-		return held, nil, pause(ctx, outagePause)
+		return held, nil, backoff.Sleep(ctx, outagePause)
 	}
 	if err == nil && changed && waits(verdict) {
 		c.leave(ctx, verdict.ReviewID)
@@ -112,14 +113,6 @@ func (c *carrier) refuseBesidePrompt(ctx context.Context, held *client.Verdict) 
 	c.leave(ctx, held.ReviewID)
 	return new(deny("Countersign did not run this yet: it needs an approval that can't be given at this terminal. "+
 		"Nobody has refused it, and the review stays open: %s. Once it is approved, retry the same call.", link(held))), nil
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err()
 }
 
 func outage(err error) bool {

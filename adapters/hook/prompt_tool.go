@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/backoff"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -56,7 +57,7 @@ func (c *carrier) yieldToHook(ctx context.Context) error {
 	const headStart = 3 * time.Second
 	var in shellInput
 	if json.Unmarshal(c.event.Input, &in) == nil && in.DisableSandbox {
-		return pause(ctx, headStart)
+		return backoff.Sleep(ctx, headStart)
 	}
 	return nil
 }

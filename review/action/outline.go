@@ -1,6 +1,10 @@
 package action
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/clip"
+)
 
 // Outline is the action without its bulk, for records that are read many at a time. It has no file contents, and no
 // body, input or headers of more than limit bytes. A command or a URL is cut at four times that.
@@ -31,8 +35,8 @@ func (a Action) WithoutContents(limit int) Action {
 }
 
 func cutBytes(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+	if head, tail := clip.Split(text, limit, clip.InBytes); tail != "" {
+		return strings.ToValidUTF8(head, "") + clip.Mark
 	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return text
 }
