@@ -22,6 +22,7 @@ type commit struct {
 
 	events      []Event
 	closed      []*Review
+	lanes       []Lane
 	revocations []revocation
 	followUps   []func(context.Context) error
 	judged      *judgement
@@ -80,6 +81,9 @@ func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*commit
 }
 
 func (e *Engine) announce(c *commit) {
+	for _, lane := range c.lanes {
+		e.signalQueued(lane)
+	}
 	if len(c.events) == 0 {
 		return
 	}
@@ -97,7 +101,6 @@ func (e *Engine) announce(c *commit) {
 		}
 	}
 	e.store.Hint(ids)
-	e.hub.changed()
 	nudge(e.unsealed)
 }
 

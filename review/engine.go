@@ -106,6 +106,7 @@ type Engine struct {
 	policy        atomic.Pointer[policyInForce]
 	hub           *hub
 	watchers      watchers
+	queued        chan Lane
 	unsealed      chan struct{}
 	outdated      chan struct{}
 	followed      int64
@@ -126,7 +127,7 @@ func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
 	}
 	e := &Engine{
 		store: store, config: config.WithDefaults(), keys: keys, ledger: ledger.New(store.Ledger(), keys), signer: permit.NewSigner(keys.PermitSeed()),
-		hub: newHub(), unsealed: make(chan struct{}, 1), explaining: make(chan struct{}, maxExplanations),
+		hub: newHub(), queued: make(chan Lane, queuedRoom), unsealed: make(chan struct{}, 1), explaining: make(chan struct{}, maxExplanations),
 		outdated: make(chan struct{}),
 	}
 	e.identity = e.newDirectory()

@@ -77,7 +77,6 @@ func (e *Engine) follow(ctx context.Context) error {
 				err = e.Ready(ctx)
 			}
 		}
-		e.hub.changed()
 		e.tellWatchers(ctx, entries)
 	}
 	return err

@@ -6,14 +6,13 @@ import (
 	"sync/atomic"
 )
 
-// hub wakes this node's waiters and subscribers.
+// hub wakes this node's waiters.
 type hub struct {
 	wakes [1024]atomic.Uint32
 
-	mu          sync.Mutex
-	waiters     map[string]map[*waiter]struct{}
-	waitsOf     map[string]int
-	subscribers map[chan struct{}]struct{}
+	mu      sync.Mutex
+	waiters map[string]map[*waiter]struct{}
+	waitsOf map[string]int
 
 	ending chan struct{}
 	end    func()
@@ -28,7 +27,7 @@ type waiter struct {
 func newHub() *hub {
 	h := &hub{
 		waiters: map[string]map[*waiter]struct{}{}, waitsOf: map[string]int{},
-		subscribers: map[chan struct{}]struct{}{}, ending: make(chan struct{}),
+		ending: make(chan struct{}),
 	}
 	h.end = sync.OnceFunc(func() { close(h.ending) })
 	return h
@@ -102,32 +101,10 @@ func (h *hub) revoked(agent string) {
 	}
 }
 
-func (h *hub) changed() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for subscriber := range h.subscribers {
-		nudge(subscriber)
-	}
-}
-
 func nudge(signal chan struct{}) {
 	select {
 	case signal <- struct{}{}:
 	default:
-	}
-}
-
-// Subscribe gives a signal after anything changes on any node. Signals merge, so a slow reader
-// holds up nobody. Call stop when done.
-func (e *Engine) Subscribe() (changes <-chan struct{}, stop func()) {
-	h, signal := e.hub, make(chan struct{}, 1)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.subscribers[signal] = struct{}{}
-	return signal, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.subscribers, signal)
 	}
 }
 

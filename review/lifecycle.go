@@ -227,5 +227,6 @@ func (c *commit) want(d Delivery) error {
 	}
 	d.ID = DeliveryID(d.Kind, subject, d.Route)
 	d.CreatedAt, d.WantedAt, d.NextAt = c.now, c.now, c.now
+	c.lanes = append(c.lanes, Lane{d.Route.Surface, d.Route.Destination()})
 	return c.Deliveries().Want(d)
 }

@@ -5,6 +5,19 @@ import "context"
 // Outbox is the queue of deliveries, for the worker.
 func (e *Engine) Outbox() Outbox { return e.store }
 
+// queuedRoom is how many signals may wait for the worker.
+const queuedRoom = 1024
+
+// Queued names each lane that this node has just added work to. It is only a hint: the worker finds all else with DueLanes.
+func (e *Engine) Queued() <-chan Lane { return e.queued }
+
+func (e *Engine) signalQueued(lane Lane) {
+	select {
+	case e.queued <- lane:
+	default:
+	}
+}
+
 // Resend has a failed delivery tried again at once, for admins and the operator.
 func (e *Engine) Resend(ctx context.Context, actor Actor, deliveryID string) error {
 	if err := actor.MustBeAdmin(); err != nil {

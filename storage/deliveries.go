@@ -36,14 +36,14 @@ const turnGap = time.Minute
 
 // Want leaves alone the times and the turn of a delivery that is due or backing off already.
 func (s deliveries) Want(d review.Delivery) error {
-	const owed = `CASE WHEN deliveries.shown < deliveries.wanted THEN `
+	const ifOwed = `CASE WHEN deliveries.shown < deliveries.wanted THEN `
 	return s.holdRow(d.ID, `INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, agent, wanted, created_at, wanted_at, next_at, turn)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
 			coalesce((SELECT max(turn) FROM deliveries WHERE agent = ? AND surface = ? AND destination = ? AND shown < wanted) + ?, ?))
 		ON CONFLICT (id) DO UPDATE SET wanted = excluded.wanted,
-			wanted_at = `+owed+`deliveries.wanted_at ELSE excluded.wanted_at END,
-			next_at = `+owed+`deliveries.next_at ELSE excluded.next_at END,
-			turn = `+owed+`deliveries.turn ELSE excluded.turn END`,
+			wanted_at = `+ifOwed+`deliveries.wanted_at ELSE excluded.wanted_at END,
+			next_at = `+ifOwed+`deliveries.next_at ELSE excluded.next_at END,
+			turn = `+ifOwed+`deliveries.turn ELSE excluded.turn END`,
 		d.ID, string(d.Kind), d.Route.Surface, d.Route.Destination(), d.ReviewID, d.NotificationID, d.Agent, d.Wanted, d.CreatedAt, d.WantedAt, d.NextAt,
 		d.Agent, d.Route.Surface, d.Route.Destination(), turnGap.Microseconds(), d.WantedAt)
 }

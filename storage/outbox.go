@@ -10,15 +10,20 @@ import (
 )
 
 // dueLanes hops through the index from each lane to the next, so it costs the same however long their queues are.
-const dueLanes = `WITH RECURSIVE lanes (surface, destination) AS (
-		SELECT CAST('' AS text), CAST('' AS text)
+const dueLanes = `WITH RECURSIVE surfaces (surface) AS (
+		SELECT min(d.surface) ` + owed + `
 		UNION ALL
-		SELECT (SELECT d.surface ` + nextLane + `), (SELECT d.destination ` + nextLane + `) FROM lanes WHERE surface IS NOT NULL)
-	SELECT surface, destination FROM lanes WHERE (SELECT 1 FROM deliveries d WHERE d.surface = lanes.surface AND d.destination = lanes.destination
-		AND shown < wanted AND next_at <= ? AND leased_until <= ? ORDER BY turn LIMIT 1) IS NOT NULL`
+		SELECT (SELECT min(d.surface) ` + owed + ` AND d.surface > s.surface) FROM surfaces s WHERE s.surface IS NOT NULL
+	), lanes (surface, destination) AS (
+		SELECT surface, (SELECT min(d.destination) ` + owed + ` AND d.surface = s.surface) FROM surfaces s
+		UNION ALL
+		SELECT surface, (SELECT min(d.destination) ` + owed + ` AND d.surface = l.surface AND d.destination > l.destination)
+		FROM lanes l WHERE l.destination IS NOT NULL
+	)
+	SELECT surface, destination FROM lanes l WHERE (SELECT 1 ` + owed + ` AND d.surface = l.surface AND d.destination = l.destination
+		AND next_at <= ? AND leased_until <= ? ORDER BY turn LIMIT 1) IS NOT NULL`
 
-const nextLane = `FROM deliveries d WHERE shown < wanted AND (d.surface, d.destination, d.turn) > (lanes.surface, lanes.destination, 9223372036854775807)
-	ORDER BY d.surface, d.destination, d.turn LIMIT 1`
+const owed = `FROM deliveries d WHERE d.shown < d.wanted`
 
 // DueLanes implements review.Outbox.
 func (db *DB) DueLanes(ctx context.Context, now time.Time) ([]review.Lane, error) {
@@ -71,8 +76,8 @@ func (db *DB) Release(ctx context.Context, d *review.Delivery) (more bool, err e
 	err = db.writeOne(ctx, func(t *tx) (err error) {
 		more, err = one(t, value[bool], `UPDATE deliveries SET shown = ?, state = ?, attempts = ?, next_at = ?, error = ?, lasting = ?, lease = '', leased_until = 0
 			WHERE id = ? AND lease = ? AND lease <> ''
-			RETURNING shown < wanted OR (SELECT 1 FROM deliveries d WHERE d.surface = deliveries.surface AND d.destination = deliveries.destination
-				AND d.shown < d.wanted AND d.id <> deliveries.id ORDER BY d.turn LIMIT 1) IS NOT NULL`,
+			RETURNING shown < wanted OR (SELECT 1 `+owed+` AND d.surface = deliveries.surface AND d.destination = deliveries.destination
+				AND d.id <> deliveries.id ORDER BY d.turn LIMIT 1) IS NOT NULL`,
 			d.Shown, string(d.State), d.Attempts, d.NextAt, d.Error, lasting, d.ID, d.Lease)
 		return err
 	})

@@ -40,6 +40,7 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		{plan(stored.selecting(listedColumns, review.Query{Agent: "a", LinkType: "note", LinkID: "1"})), "reviews_by_link"},
 		{plan(stored.selecting(listedColumns, review.Query{Revises: "r"})), "reviews_by_revises"},
 		{plan(stored.audiencesQuery(), []any{"[]"}), "reviews_by_audience (audience>? AND audience<?)"},
+		{plan(dueLanes, []any{0, 0}), "deliveries_due (surface=? AND destination>?)"},
 		{plan(votedOnQuery, []any{0, 0, "%", "a", "a"}), "reviews_with_voters"},
 	} {
 		if !strings.Contains(c.plan, c.index) || strings.Contains(c.plan, "TEMP B-TREE") {

@@ -27,8 +27,7 @@ func TestAnAgentThatHangsUpBeforeAnythingIsSentKeepsItsApproval(t *testing.T) {
 	held := r.held(r.send("POST", "/orders", "1"))
 	r.approve(held)
 
-	changes, stop := r.Subscribe()
-	defer stop()
+	changes := r.changes()
 	r.expect(r.read(r.client.Do(r.request("POST", "/orders", "1").WithContext(ctx))), 0, "canceled")
 	for !testkit.Must(r.Get(t.Context(), r.ada.Actor, held.ID))(t).Spendable() {
 		<-changes

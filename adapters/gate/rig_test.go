@@ -182,10 +182,21 @@ func (r *rig) approve(held *review.Review) {
 	testkit.Must(r.Answer(r.t.Context(), r.ada.Actor, held.ID, review.Ballot{Choice: "approve"}))(r.t)
 }
 
+// changes signals after each event, until the test ends.
+func (r *rig) changes() <-chan struct{} {
+	signal := make(chan struct{}, 1)
+	r.t.Cleanup(testkit.Must(r.Watch(r.t.Context(), r.ada.Actor, func(review.Event, bool) {
+		select {
+		case signal <- struct{}{}:
+		default:
+		}
+	}))(r.t))
+	return signal
+}
+
 // awaitOpen returns once a review is open.
 func (r *rig) awaitOpen() *review.Review {
-	changes, stop := r.Subscribe()
-	defer stop()
+	changes := r.changes()
 	for {
 		if open := testkit.Must(r.List(r.t.Context(), r.ada.Actor, review.Filter{Status: review.StatusOpen}))(r.t).Items; len(open) > 0 {
 			return open[0]

@@ -40,10 +40,8 @@ func Run(ctx context.Context, engine *review.Engine, config Config) {
 		couriers[string(chat.Name())] = chatCourier{engine: engine, site: config.Site, surface: chat}
 	}
 	if len(couriers) > 0 {
-		changes, stop := engine.Subscribe()
-		defer stop()
 		w := worker{outbox: engine.Outbox(), couriers: couriers, now: engine.Now, log: config.Log, observe: config.Observe}
-		w.run(ctx, changes)
+		w.run(ctx, engine.Queued())
 	}
 }
 

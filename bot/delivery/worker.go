@@ -11,10 +11,8 @@ import (
 )
 
 const (
-	// pollInterval bounds how late a retry, or work that another node left behind, is noticed.
+	// pollInterval bounds how late a retry, or work that another process left behind, is noticed.
 	pollInterval = time.Second
-	// scanGap lets one look at the outbox serve a whole burst of changes.
-	scanGap = 20 * time.Millisecond
 	// stopGrace is how long attempts in flight may go on after the worker is told to stop.
 	stopGrace = 3 * time.Second
 )
@@ -42,7 +40,7 @@ type worker struct {
 }
 
 // run returns once ctx has ended and the attempts in flight are over.
-func (w *worker) run(ctx context.Context, queued <-chan struct{}) {
+func (w *worker) run(ctx context.Context, queued <-chan review.Lane) {
 	w.busy, w.paused = map[review.Lane]bool{}, map[review.Lane]time.Time{}
 	attempts, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
@@ -50,20 +48,26 @@ func (w *worker) run(ctx context.Context, queued <-chan struct{}) {
 	var lanes sync.WaitGroup
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
+	start := func(lane review.Lane) {
+		if w.enter(lane) {
+			lanes.Go(func() { w.serve(ctx, attempts, lane) })
+		}
+	}
 	var trouble streak
-	for ctx.Err() == nil {
+	scan := func() {
 		due, err := w.outbox.DueLanes(ctx, w.now())
 		trouble.report(ctx, w.log, "can't read the delivery queue", err)
 		for _, lane := range due {
-			if w.enter(lane) {
-				lanes.Go(func() { w.serve(ctx, attempts, lane) })
-			}
+			start(lane)
 		}
-		sleep(ctx, scanGap)
+	}
+	for scan(); ctx.Err() == nil; {
 		select {
 		case <-ctx.Done():
-		case <-queued:
+		case lane := <-queued:
+			start(lane)
 		case <-poll.C:
+			scan()
 		}
 	}
 	defer time.AfterFunc(stopGrace, abort).Stop()
