@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -108,6 +109,10 @@ func useFixture(t *testing.T, database storage.Config) {
 	equal(t, "kinds of review", len(kinds), 5)
 	equal(t, "reviews", len(reviews), 12)
 	equal(t, "a question's cards", kinds[review.KindQuestion], true)
+	for _, r := range reviews {
+		listed := slices.ContainsFunc(must(kit.List(ctx, ana, review.Filter{ForMe: true})).Items, func(mine *review.Review) bool { return mine.ID == r.ID })
+		equal(t, "whether the inbox has "+r.Question, listed, must(kit.Standing(ctx, ana, r)).CanApprove)
+	}
 	equal(t, "people", len(must(kit.People(ctx, operator))), 5)
 	equal(t, "keys", len(must(kit.Keys(ctx, operator))), 2)
 	equal(t, "policies", len(must(kit.PolicyHistory(ctx, ana))), 2)

@@ -143,3 +143,16 @@ func TestInsightsSuggestOnlyWhatPeopleAlwaysApprove(t *testing.T) {
 	r.Expect(r.Hermes, testkit.Shell("make docs"), review.Allow, "")
 	r.Hold(r.Hermes, testkit.Shell("make deploy"))
 }
+
+func TestARefusalOfALargeEditCountsHoweverManyAreNewer(t *testing.T) {
+	r, large := testkit.New(t).Cast(), strings.Repeat("a plain line\n", 75_000)
+	r.UsePolicy("default: ask\n")
+	approveFive(r, func(i int) review.ActionRequest { return editing("/srv/app/a", fmt.Sprint(i)) })
+	refused := r.Hold(r.Hermes, editing("/srv/app/a", large))
+	for i := range 4 {
+		r.Hold(r.Hermes, editing(fmt.Sprint("/srv/app/other-", i), large))
+	}
+	testkit.Equal(t, "suggestions while it waits", len(suggested(t, r)), 1)
+	r.OK(r.Try(r.Ana, refused, review.ChoiceDeny))
+	testkit.Equal(t, "suggestions once it is refused", len(suggested(t, r)), 0)
+}

@@ -31,12 +31,14 @@ func atEachSize(b *testing.B, experiment func(r *rig, times int)) {
 		name    string
 		program func(testing.TB) string
 		times   int
-	}{{"baseline", harness.Baseline, 1}, {"usual", harness.Binary, 1}, {"ten-times", harness.Binary, 10}} {
+		// sweep is short for this checkout, so that the work which it leaves to the sweep is measured too.
+		sweep string
+	}{{"baseline", harness.Baseline, 1, "1m"}, {"usual", harness.Binary, 1, "1s"}, {"ten-times", harness.Binary, 10, "1s"}} {
 		b.Run(c.name, func(b *testing.B) {
 			program := c.program(b)
 			onEach(b, func(b *testing.B, site *harness.Site) {
 				site.Program = program
-				r := start(b, site.With("COUNTERSIGN_MAX_OPEN_REVIEWS=100000", "COUNTERSIGN_SWEEP_INTERVAL=1s"))
+				r := start(b, site.With("COUNTERSIGN_MAX_OPEN_REVIEWS=100000", "COUNTERSIGN_SWEEP_INTERVAL="+c.sweep))
 				r.Person("bo", "--team", "ops")
 				r.Person("cy", "--team", "ops")
 				experiment(r, c.times)
@@ -65,9 +67,21 @@ func BenchmarkLargeEdits(b *testing.B) {
 		r.copyReview(testkit.Must(all[0].Act(ctx, client.ActionRequest{Action: edit}, 0))(b).ReviewID, 200*times-1)
 
 		browser := r.signIn("bo")
-		r.measure("inbox", 3, func() { r.read(browser, "/") })
+		// The baseline may run out of time on any of these.
+		failed := 0
+		note := func(err error) {
+			if err != nil {
+				failed++
+				b.Log(err)
+			}
+		}
 		var page string
-		r.measure("api-page", 1, func() { page = r.read(r.http, "/api/v1/reviews", "Authorization", "Bearer "+r.token) })
+		r.measure("inbox", 3, func() { note(testkit.ErrOf(r.fetch(ctx, browser, "/"))) })
+		r.measure("api-page", 1, func() {
+			var err error
+			page, err = r.fetch(ctx, r.http, "/api/v1/reviews", "Authorization", "Bearer "+r.token)
+			note(err)
+		})
 		b.ReportMetric(float64(len(page))/1e6, "api-page-MB")
 
 		var calls []time.Duration
@@ -85,15 +99,12 @@ func BenchmarkLargeEdits(b *testing.B) {
 				return nil
 			})
 		})
-		r.measure("policy", 1, func() {
-			if _, err := r.person.ApplyPolicy(ctx, holdsEdits(2)); err != nil {
-				b.Log("the policy was not applied: ", err)
-			}
-		})
+		r.measure("policy", 1, func() { note(testkit.ErrOf(r.person.ApplyPolicy(ctx, holdsEdits(2)))) })
 		time.Sleep(5 * time.Second) // The sweep goes on with the edits that are left.
 		close(stop)
 		other.Wait()
 		b.ReportMetric(milliseconds(slices.Max(calls)), "slowest-other-call-ms")
+		b.ReportMetric(float64(failed), "steps-failed")
 		b.ReportMetric(float64(refused), "other-calls-refused")
 	})
 }
@@ -107,9 +118,9 @@ func BenchmarkOpenTabs(b *testing.B) {
 		forOthers := question
 		forOthers.Team = "ops"
 		asked := testkit.Must(agent.Ask(b.Context(), forOthers))(b)
-		r.measure("inbox-at-one", 100, func() { r.read(browser, "/") })
+		r.measure("inbox-at-one", 100, func() { r.inbox(browser) })
 		r.copyReview(asked.ID, 500*times-1)
-		r.measure("inbox", 100, func() { r.read(browser, "/") })
+		r.measure("inbox", 100, func() { r.inbox(browser) })
 
 		ctx, cancel := context.WithCancel(b.Context())
 		var tabs sync.WaitGroup
@@ -212,16 +223,24 @@ func (r *rig) open(ctx context.Context, c *http.Client, path string, header ...s
 	return response.Body, nil
 }
 
-func (r *rig) read(c *http.Client, path string, header ...string) string {
-	body := testkit.Must(r.open(r.b.Context(), c, path, header...))(r.b)
+func (r *rig) fetch(ctx context.Context, c *http.Client, path string, header ...string) (string, error) {
+	body, err := r.open(ctx, c, path, header...)
+	if err != nil {
+		return "", err
+	}
 	defer func() { _ = body.Close() }()
-	return string(testkit.Must(io.ReadAll(body))(r.b))
+	page, err := io.ReadAll(body)
+	return string(page), err
+}
+
+func (r *rig) inbox(browser *http.Client) string {
+	return testkit.Must(r.fetch(r.b.Context(), browser, "/"))(r.b)
 }
 
 // openTab loads the inbox, and opens the stream that it names.
 func (r *rig) openTab(ctx context.Context, browser *http.Client) io.ReadCloser {
 	address := "/events"
-	if named := regexp.MustCompile(`data-events="([^"]*)"`).FindStringSubmatch(r.read(browser, "/")); named != nil {
+	if named := regexp.MustCompile(`data-events="([^"]*)"`).FindStringSubmatch(r.inbox(browser)); named != nil {
 		address = html.UnescapeString(named[1])
 	}
 	return testkit.Must(r.open(ctx, browser, address))(r.b)
@@ -241,12 +260,7 @@ func (r *rig) stayLive(ctx context.Context, browser *http.Client, stream io.Read
 		}
 	}()
 	for range changed {
-		page, err := r.open(ctx, browser, "/", "Countersign-Live", "1")
-		if err == nil {
-			_, err = io.Copy(io.Discard, page)
-			_ = page.Close()
-		}
-		if err != nil && ctx.Err() == nil {
+		if _, err := r.fetch(ctx, browser, "/", "Countersign-Live", "1"); err != nil && ctx.Err() == nil {
 			r.b.Error(err)
 		}
 		refreshes.Add(1)
