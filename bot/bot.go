@@ -37,7 +37,7 @@ func New(engine *review.Engine, config Config) *Bot {
 	config.SweepInterval = cmp.Or(config.SweepInterval, time.Minute)
 	b := &Bot{engine: engine, config: config, site: card.Site{Platforms: engine.Identity().Platforms()}}
 	if engine.Enabled(review.FeatureWeb) {
-		b.site.Review, b.site.Artifact = engine.ReviewURL, engine.ArtifactURL
+		b.site.Review, b.site.Artifact = engine.URLs().Review, engine.URLs().Artifact
 	}
 	return b
 }

@@ -205,7 +205,7 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 
 // Groups lists the groups or roles that add people to teams.
 func (b *Bot) Groups(ctx context.Context, platform review.Via) ([]string, error) {
-	return b.engine.ChatGroups(ctx, platform)
+	return b.engine.Rulebook().ChatGroups(ctx, platform)
 }
 
 // Claim reports whether this node should handle an interaction that every node received.

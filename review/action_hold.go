@@ -75,7 +75,7 @@ func (c *commit) hold(r *Review) (Verdict, error) {
 
 func pending(e *Engine, r *Review) Verdict {
 	reason := fmt.Sprintf("%s It waits for %s at %s. Send the same action again to learn the outcome.",
-		r.Held.Reason, counted(r.Held.StillNeeded, "approval"), e.ReviewURL(r.ID))
+		r.Held.Reason, counted(r.Held.StillNeeded, "approval"), e.URLs().Review(r.ID))
 	if r.Held.ReturnedBecause != "" {
 		reason += " Returned to manual review: " + r.Held.ReturnedBecause
 	}
@@ -125,7 +125,7 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 
 // followPolicy puts an open action to the policy in force, and counts its votes again.
 func (c *commit) followPolicy(r *Review) error {
-	rules, err := c.engine.policyOf(c.Reader())
+	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return err
 	}

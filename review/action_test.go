@@ -225,7 +225,7 @@ func TestARuleCanDemandTheWebPage(t *testing.T) {
 	r := newRig(t)
 	r.UsePolicy(refundRule("effect: ask, web_only: true"))
 	id := r.hold(refund)
-	refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, r.ReviewURL(id))
+	refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, r.URLs().Review(id))
 	refused(t, errOf(r.IssueLink(t.Context(), r.ana, "ana")), review.CodeNotEligible, "")
 	_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), review.Operator(), "ana")), "/signin/")
 	r.approve(id, must(r.AuthenticateSession(t.Context(), must(r.RedeemLink(t.Context(), token, "")))))

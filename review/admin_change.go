@@ -214,7 +214,7 @@ func (c *commit) baseOf(wanted *AdminChange, people identity.Roster) (string, er
 	case wanted.PersonID != "":
 		return people.ByID(wanted.PersonID).Describe(c.engine.config.Platforms), nil
 	}
-	rules, err := c.engine.policyOf(c.Reader())
+	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return "", err
 	}

@@ -107,7 +107,7 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	case b.Version != 0 && b.Version != r.Version:
 		return v, Choice{}, refuse(CodeStale, "You saw version %d, and this review is now at version %d. Read it again before you answer.", b.Version, r.Version)
 	}
-	if err := r.barredVia(v, c.actor.Via, b.Choice == ChoiceApprove, c.engine.ReviewURL(r.ID)); err != nil {
+	if err := r.barredVia(v, c.actor.Via, b.Choice == ChoiceApprove, c.engine.URLs().Review(r.ID)); err != nil {
 		return v, Choice{}, err
 	}
 	choice, err := r.choose(b)

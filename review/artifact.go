@@ -70,11 +70,6 @@ func (a *Artifact) Brief() *Artifact {
 	return &b
 }
 
-// BadgeURL is the unguessable address of the artifact's badge.
-func (a *Artifact) BadgeURL(publicURL string) string {
-	return publicURL + "/badges/" + a.BadgeToken + ".svg"
-}
-
 func checkArtifactName(typeField, artifactType, idField, id string) error {
 	if artifactType != ArtifactNote && artifactType != ArtifactDocument {
 		return invalid("%s is %q. Use note or document, together with %s.", typeField, excerpt(artifactType, 40), idField)
@@ -141,7 +136,7 @@ func (c *commit) saveArtifact(a *Artifact) error {
 }
 
 // ReadState fills in State and ReviewID. It takes the state from an open review or else from the last decision. A yes or a no counts for its own version alone.
-func (a *Artifact) ReadState(reviews ReviewReader) error {
+func (a *Artifact) ReadState(reviews ReviewsReader) error {
 	var last *Review
 	for r, err := range AllReviews(reviews, Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
 		switch {

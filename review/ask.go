@@ -200,7 +200,7 @@ func (c *commit) checkTeam(name string) error {
 	if err != nil {
 		return err
 	}
-	rules, err := c.engine.policyOf(c.Reader())
+	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return err
 	}

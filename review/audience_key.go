@@ -83,7 +83,7 @@ func (v voter) inAny(groups []string) bool {
 }
 
 // audiences lists the keys of the open reviews that may wait for someone. It reads no review.
-func (v voter) audiences(store ReviewReader) ([]string, error) {
+func (v voter) audiences(store ReviewsReader) ([]string, error) {
 	firstWords := v.groups()
 	if len(v.teams) > 0 {
 		firstWords = append(firstWords, forSeveral)

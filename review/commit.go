@@ -31,7 +31,7 @@ type commit struct {
 	compiled *policyInForce
 }
 
-// commitReader reads within a commit. It lets policyOf tell that what it reads may yet be rolled back.
+// commitReader reads within a commit. It lets the rulebook tell that what it reads may yet be rolled back.
 type commitReader struct {
 	Reader
 	commit *commit
@@ -59,7 +59,7 @@ func (e *Engine) write(ctx context.Context, actor Actor, fn func(*commit) error)
 		return err
 	}
 	if c.compiled != nil {
-		e.policy.Store(c.compiled)
+		e.rulebook.compiled.Store(c.compiled)
 	}
 	e.announce(c)
 	e.afterRevoking(ctx, c.revocations)

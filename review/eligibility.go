@@ -50,7 +50,7 @@ func (e *Engine) standing(tx Reader, personID string, via Via, groups []string) 
 	if len(groups) == 0 {
 		return v, nil
 	}
-	rules, err := e.policyOf(tx)
+	rules, err := e.rulebook.inForce(tx)
 	if err != nil {
 		return voter{}, err
 	}
@@ -160,7 +160,7 @@ func (e *Engine) Standing(ctx context.Context, actor Actor, r *Review) (Standing
 		current.Held, r = &held, &current
 	}
 	s := Standing{CanApprove: true, CanRefuse: r.barred(v, false) == nil}
-	if why := r.barredVia(v, actor.Via, true, e.ReviewURL(r.ID)); why != nil {
+	if why := r.barredVia(v, actor.Via, true, e.URLs().Review(r.ID)); why != nil {
 		s.CanApprove, s.Why = false, why.Error()
 	}
 	return s, nil
@@ -189,7 +189,7 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		return a, err
 	}
 	if teams := r.Teams(); len(teams) > 0 {
-		rules, err := e.policyOf(tx)
+		rules, err := e.rulebook.inForce(tx)
 		if err != nil {
 			return a, err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -103,7 +102,7 @@ type Engine struct {
 	identity *identity.Directory
 	signer   *permit.Signer
 
-	policy        atomic.Pointer[policyInForce]
+	rulebook      *Rulebook
 	hub           *hub
 	watchers      watchers
 	queued        chan Lane
@@ -130,7 +129,7 @@ func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
 		hub: newHub(), queued: make(chan Lane, queuedRoom), unsealed: make(chan struct{}, 1), explaining: make(chan struct{}, maxExplanations),
 		outdated: make(chan struct{}),
 	}
-	e.identity = e.newDirectory()
+	e.identity, e.rulebook = e.newDirectory(), &Rulebook{store: store, platforms: e.config.Platforms}
 	if err := e.write(ctx, server, (*commit).install); err != nil {
 		return nil, err
 	}
@@ -159,6 +158,12 @@ func (e *Engine) Identity() *identity.Directory { return e.identity }
 // Ledger is the record that this engine writes to.
 func (e *Engine) Ledger() *ledger.Ledger { return e.ledger }
 
+// Rulebook is the policy that this engine applies.
+func (e *Engine) Rulebook() *Rulebook { return e.rulebook }
+
+// URLs makes the addresses of this installation's pages.
+func (e *Engine) URLs() URLs { return URLs{Base: e.config.PublicURL} }
+
 // Now is the engine's time.
 func (e *Engine) Now() time.Time { return e.config.Now() }
 
@@ -182,14 +187,3 @@ func (e *Engine) offers(f Feature) error {
 
 // JWKS is the key set that permits are checked against.
 func (e *Engine) JWKS() []byte { return e.signer.JWKS() }
-
-// PublicURL is the address that links use, with no slash at its end.
-func (e *Engine) PublicURL() string { return e.config.PublicURL }
-
-// ReviewURL is a review's page.
-func (e *Engine) ReviewURL(id string) string { return e.config.PublicURL + "/reviews/" + id }
-
-// ArtifactURL is an artifact's page.
-func (e *Engine) ArtifactURL(artifactType, id string) string {
-	return e.config.PublicURL + "/artifacts/" + artifactType + "/" + url.PathEscape(id)
-}

@@ -116,7 +116,7 @@ func useFixture(t *testing.T, database storage.Config) {
 	equal(t, "people", len(must(kit.People(ctx, operator))), 5)
 	equal(t, "keys", len(must(kit.Keys(ctx, operator))), 2)
 	equal(t, "policies", len(must(kit.PolicyHistory(ctx, ana))), 2)
-	equal(t, "rules", len(must(kit.Rules(ctx, ana))), 1)
+	equal(t, "rules", len(must(kit.Rulebook().Rules(ctx, ana))), 1)
 	equal(t, "notifications", len(must(kit.Notifications(ctx, ana, "", review.Paging{})).Items), 4)
 	equal(t, "the document", must(kit.Artifact(ctx, ana, "document", "design")).State, review.ArtifactApproved)
 	equal(t, "the plan", must(kit.Session(ctx, ana, "hermes", "s1")).Plan.Plan.Steps[0], "measure")

@@ -104,7 +104,7 @@ func (c *commit) grant(r *Review, grantSpan GrantSpan) error {
 	if session == nil || !session.EndedAt.IsZero() {
 		return invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
 	}
-	rules, err := c.engine.policyOf(c.Reader())
+	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (
 	if len(user.Groups) == 0 {
 		return user.As(p, nil), nil
 	}
-	groups, err := e.ChatGroups(ctx, user.Platform)
+	groups, err := e.rulebook.ChatGroups(ctx, user.Platform)
 	return user.As(p, groups), err
 }
 
@@ -45,18 +45,6 @@ func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (
 		c.record(event)
 		return recorded{refusal}
 	})
-}
-
-// ChatGroups lists the groups or roles on a platform that add people to a team.
-func (e *Engine) ChatGroups(ctx context.Context, platform Via) ([]string, error) {
-	teams, err := e.Teams(ctx)
-	var groups []string
-	for _, team := range teams {
-		if group := team.Groups[string(platform)]; group != "" {
-			groups = append(groups, group)
-		}
-	}
-	return groups, err
 }
 
 // ClaimInteraction is true for exactly one caller across nodes. A platform that hands each click to every node needs it.

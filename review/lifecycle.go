@@ -187,7 +187,7 @@ func (c *commit) routesOn(surface Via, r *Review) ([]Route, error) {
 		}
 		return []Route{{Surface: string(surface)}}, nil
 	}
-	rules, err := c.engine.policyOf(c.Reader())
+	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return nil, err
 	}

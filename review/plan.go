@@ -134,7 +134,7 @@ func (c *commit) linkRevision(r *Review) error {
 }
 
 // ApprovedPlan is the plan that people approved last since the session began, or nil. A large one comes as its Brief.
-func (s *Session) ApprovedPlan(reviews ReviewReader) (*Review, error) {
+func (s *Session) ApprovedPlan(reviews ReviewsReader) (*Review, error) {
 	if s.ID == "" {
 		return nil, nil
 	}

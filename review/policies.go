@@ -24,52 +24,6 @@ type PolicyVersion struct {
 	At         time.Time `json:"at"`
 }
 
-type policyInForce struct {
-	*policy.Policy
-	version int
-	source  string
-}
-
-func (p *policyInForce) team(name string) policy.Team {
-	for _, team := range p.Teams() {
-		if team.Name == name {
-			return team
-		}
-	}
-	return policy.Team{Name: name}
-}
-
-// policyOf is the policy that a transaction sees. Each version is compiled once.
-func (e *Engine) policyOf(tx Reader) (*policyInForce, error) {
-	version, err := tx.Policies().Newest()
-	if err != nil {
-		return nil, err
-	}
-	if cached := e.policy.Load(); cached != nil && cached.version == version {
-		return cached, nil
-	}
-	within, writing := tx.(commitReader)
-	c := within.commit
-	if writing && c.compiled != nil && c.compiled.version == version {
-		return c.compiled, nil
-	}
-	stored, err := tx.Policies().Get(version)
-	if err != nil {
-		return nil, fmt.Errorf("read policy version %d: %w", version, err)
-	}
-	parsed, err := policy.Parse([]byte(stored.Source), e.config.Platforms)
-	if err != nil {
-		return nil, fmt.Errorf("compile policy version %d: %w", version, err)
-	}
-	loaded := &policyInForce{Policy: parsed, version: version, source: stored.Source}
-	if writing {
-		c.compiled = loaded
-	} else {
-		e.policy.Store(loaded)
-	}
-	return loaded, nil
-}
-
 func (c *commit) installStarterPolicy() error {
 	source := string(policy.Starter(c.engine.config.DataDir))
 	c.record(Event{Type: EventPolicyApplied, Summary: "Put the starter policy in force", Version: 1, Shown: sha(source)})
@@ -97,36 +51,6 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	return v, c.endGrants("", "", everyGrant, "The policy changed.")
 }
 
-// Rules lists the rules in force, for people and the operator.
-func (e *Engine) Rules(ctx context.Context, actor Actor) ([]policy.Rule, error) {
-	if err := actor.MustOversee(); err != nil {
-		return nil, err
-	}
-	rules, err := e.policyOf(e.store.Reader(ctx))
-	if err != nil {
-		return nil, err
-	}
-	return rules.Rules(), nil
-}
-
-// Teams lists where the policy in force sends each team's cards, and which groups add people to it.
-func (e *Engine) Teams(ctx context.Context) ([]policy.Team, error) {
-	rules, err := e.policyOf(e.store.Reader(ctx))
-	if err != nil {
-		return nil, err
-	}
-	return rules.Teams(), nil
-}
-
-// VolatileHeaders lists the headers that the rules matching a request leave out of its identity. It is for the gate.
-func (e *Engine) VolatileHeaders(ctx context.Context, in policy.Input) ([]string, error) {
-	rules, err := e.policyOf(e.store.Reader(ctx))
-	if err != nil {
-		return nil, err
-	}
-	return rules.VolatileHeaders(in), nil
-}
-
 // PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
 func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) (*AdminChange, error) {
 	if err := actor.MustBeAdmin(); err != nil {
@@ -145,7 +69,7 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) 
 	if len(problems) > 0 {
 		return nil, errBadPolicy(problems)
 	}
-	present, err := e.policyOf(tx)
+	present, err := e.rulebook.inForce(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +98,7 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, 
 		return Applied{}, err
 	}
 	return e.administer(ctx, actor, func(c *commit, _ identity.Roster) (*AdminChange, error) {
-		inForce, err := e.policyOf(c.Reader())
+		inForce, err := e.rulebook.inForce(c.Reader())
 		switch {
 		case err != nil:
 			return nil, err
@@ -193,7 +117,7 @@ func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Revie
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
-		rules, err := e.policyOf(c.Reader())
+		rules, err := e.rulebook.inForce(c.Reader())
 		if err != nil {
 			return nil, err
 		}

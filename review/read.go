@@ -86,7 +86,7 @@ func (q Query) position(r *Review) Position {
 }
 
 // AllReviews walks every review that a query selects, Limit at a time. Large ones come as their Brief.
-func AllReviews(store ReviewReader, q Query) iter.Seq2[*Review, error] {
+func AllReviews(store ReviewsReader, q Query) iter.Seq2[*Review, error] {
 	q.Limit = cmp.Or(q.Limit, MaxPageSize)
 	return func(yield func(*Review, error) bool) {
 		for {
@@ -299,14 +299,6 @@ func (e *Engine) withLinkedText(ctx context.Context, r *Review) (*Review, error)
 		}
 	}
 	return &own, nil
-}
-
-// Queue counts the open reviews of each kind, for people and the operator.
-func (e *Engine) Queue(ctx context.Context, actor Actor) ([]QueueCount, error) {
-	if err := actor.MustOversee(); err != nil {
-		return nil, err
-	}
-	return e.store.Reader(ctx).Reviews().Queue()
 }
 
 // Ending says in a sentence how a closed review ended.

@@ -128,7 +128,7 @@ func (c *commit) reviewVotes(id string) error {
 	case !r.Spendable() || !c.now.Before(c.engine.config.PermitExpiry(r)):
 		return nil
 	}
-	rules, rulesErr := c.engine.policyOf(c.Reader())
+	rules, rulesErr := c.engine.rulebook.inForce(c.Reader())
 	keys, keysErr := identity.LiveKeys(c.Keys(), r.Agent)
 	if err := cmp.Or(rulesErr, keysErr); err != nil || len(keys) == 0 {
 		return err

@@ -68,7 +68,7 @@ func (e *Engine) rejudge(ctx context.Context, actor Actor, id string) error {
 	if r == nil {
 		return err
 	}
-	rules, err := e.policyOf(tx)
+	rules, err := e.rulebook.inForce(tx)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ type Store interface {
 type Reader interface {
 	identity.Reader
 	ledger.Reader
-	Reviews() ReviewReader
+	Reviews() ReviewsReader
 	Deliveries() DeliveryReader
 	Policies() PolicyReader
 	Sessions() SessionReader
@@ -98,8 +98,8 @@ type Query struct {
 	Limit  int
 }
 
-// ReviewReader reads reviews.
-type ReviewReader interface {
+// ReviewsReader reads reviews.
+type ReviewsReader interface {
 	Get(id string) (*Review, error)
 	ByIdempotencyKey(agent, key string) (*Review, error)
 	// List gives a large review as its Brief, which Update refuses.
@@ -115,24 +115,15 @@ type ReviewReader interface {
 	HasOpen(agent string, n int) (bool, error)
 	// Due lists the IDs of open reviews whose expiry, reminder or next escalation threshold has come.
 	Due(now time.Time, thresholds []time.Duration, limit int) ([]string, error)
-	// Queue counts the open reviews of each kind.
-	Queue() ([]QueueCount, error)
 }
 
 // Reviews keeps reviews.
 type Reviews interface {
-	ReviewReader
+	ReviewsReader
 	Insert(r *Review) error
 	Update(r *Review) error
 	// GetLocked also keeps other transactions from changing the review.
 	GetLocked(id string) (*Review, error)
-}
-
-// QueueCount is how many reviews of a kind wait, and since when.
-type QueueCount struct {
-	Kind   Kind
-	Count  int
-	Oldest time.Time
 }
 
 // ActionStore finds reviews by the action that they hold.

@@ -84,7 +84,7 @@ func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
 	if req.IdempotencyKey != "" {
 		s.idempotencyKey = e.keys.Hash("spend", req.IdempotencyKey)
 	}
-	if rules := e.policy.Load(); rules != nil && s.decide(rules).Effect == policy.Ask {
+	if rules := e.rulebook.compiled.Load(); rules != nil && s.decide(rules).Effect == policy.Ask {
 		s.masked()
 	}
 	return s, nil
@@ -156,7 +156,7 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		return Verdict{}, err
 	}
 	// The policy is read under the review's lock, or it could be older than the one that the review follows.
-	rules, err := c.engine.policyOf(c.Reader())
+	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return Verdict{}, err
 	}

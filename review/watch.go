@@ -70,7 +70,7 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []Entry) {
 type addressees struct{ groups, excluded []string }
 
 // queuedBy finds the addressees of the reviews that the events put into a queue, change there, or take out of it.
-func queuedBy(store ReviewReader, entries []Entry) (map[string]addressees, error) {
+func queuedBy(store ReviewsReader, entries []Entry) (map[string]addressees, error) {
 	var ids []string
 	for _, entry := range entries {
 		if opensReview(entry.Event.Type) || changesOpenReview(entry.Event.Type) {

@@ -22,7 +22,7 @@ func (c *commit) loosensThroughChat(wanted *AdminChange) (bool, error) {
 	if wanted.Key != nil || wanted.PersonID != "" || !c.actor.RestsOnChat() {
 		return false, nil
 	}
-	present, err := c.engine.policyOf(c.Reader())
+	present, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return false, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/feed"
 )
 
 type reviews struct{ *tx }
@@ -208,8 +209,8 @@ func (s reviews) Due(now time.Time, thresholds []time.Duration, limit int) ([]st
 	return all(s.tx, value[string], `SELECT id FROM reviews WHERE `+isOpen+` AND (`+due+`) ORDER BY created_at, id LIMIT ?`, append(args, limit)...)
 }
 
-func (s reviews) Queue() ([]review.QueueCount, error) {
-	return all(s.tx, func(row scanner) (q review.QueueCount, err error) {
+func (s reviews) Queue() ([]feed.QueueCount, error) {
+	return all(s.tx, func(row scanner) (q feed.QueueCount, err error) {
 		err = row.Scan(&q.Kind, &q.Count, instant{&q.Oldest})
 		return q, err
 	}, `SELECT kind, count(*), min(created_at) FROM reviews WHERE `+isOpen+` GROUP BY kind ORDER BY kind`)

@@ -31,7 +31,7 @@ func (t *tx) Reader() review.Reader { return view{t} }
 // view offers a tx's reading methods alone.
 type view struct{ tx *tx }
 
-func (v view) Reviews() review.ReviewReader             { return reviews{v.tx} }
+func (v view) Reviews() review.ReviewsReader            { return reviews{v.tx} }
 func (v view) Deliveries() review.DeliveryReader        { return deliveries{v.tx} }
 func (v view) People() identity.PersonReader            { return people{v.tx} }
 func (v view) Keys() identity.KeyReader                 { return keys{v.tx} }

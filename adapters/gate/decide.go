@@ -69,7 +69,7 @@ func (g *Gate) session(ctx context.Context, actor review.Actor, id string) (revi
 
 func (g *Gate) submission(ctx context.Context, who caller, req request) (review.ActionRequest, error) {
 	a := req.action(g.digestKey)
-	declared, err := g.engine.VolatileHeaders(ctx, policy.Input{Agent: who.actor.Name(), Workspace: who.session.Workspace, Action: a})
+	declared, err := g.engine.Rulebook().VolatileHeaders(ctx, policy.Input{Agent: who.actor.Name(), Workspace: who.session.Workspace, Action: a})
 	for _, name := range declared {
 		if !ours(name) {
 			delete(a.Headers, name)

@@ -136,7 +136,7 @@ func TestNoPersonsCredentialLeavesTheGate(t *testing.T) {
 		{"/public/a", "Cookie: a=b; countersign_session=" + base64.RawURLEncoding.EncodeToString([]byte(session))},
 		{"/public/signin/" + link, "Accept: */*"},
 		{fmt.Sprintf("/public/signin/%%%x%s", link[0], link[1:]), "Accept: */*"},
-		{"/public/fetch?url=" + url.QueryEscape(r.PublicURL()+"/signin/"+link), "Accept: */*"},
+		{"/public/fetch?url=" + url.QueryEscape(r.URLs().Base+"/signin/"+link), "Accept: */*"},
 	} {
 		r.expect(r.send("GET", c[0], "", c[1]), http.StatusForbidden, "as a person")
 	}

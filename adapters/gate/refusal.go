@@ -77,7 +77,7 @@ func (g *Gate) notAllowed(v review.Verdict) *refusal {
 		Rule: v.Rule, ReviewID: v.ReviewID,
 	}
 	if v.ReviewID != "" {
-		f.URL = g.engine.ReviewURL(v.ReviewID)
+		f.URL = g.engine.URLs().Review(v.ReviewID)
 	}
 	if v.Decision == review.Pending {
 		f.Code, f.Detail = codePending, "This request is held for approval: try again once approved, with the very same request. Nothing was sent. "+v.Reason

@@ -173,7 +173,7 @@ func (r *rig) expect(got reply, status int, parts ...string) reply {
 // held returns the review that a reply names.
 func (r *rig) held(got reply) *review.Review {
 	r.t.Helper()
-	r.expect(got, http.StatusForbidden, "try again once approved", r.ReviewURL(got.problem.ReviewID))
+	r.expect(got, http.StatusForbidden, "try again once approved", r.URLs().Review(got.problem.ReviewID))
 	return testkit.Must(r.Get(r.t.Context(), r.ada.Actor, got.problem.ReviewID))(r.t)
 }
 

@@ -43,6 +43,6 @@ func showArtifact(v *visit) error {
 	return v.show("artifact", frame{
 		Title: clip.Runes(a.Title, 60), Section: "artifacts", Source: artifactPath(a.Type, a.ID) + "?" + source.Encode(),
 		Interest: interest{subject: append(topicReviewsOf(a.Agent), topicArtifact(a.Type+"/"+a.ID))},
-		Page:     artifactPage{Artifact: a, Outdated: outdated, BadgeURL: a.BadgeURL(v.engine.PublicURL()), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
+		Page:     artifactPage{Artifact: a, Outdated: outdated, BadgeURL: v.engine.URLs().Badge(a), Reviews: reviews.Items, Pager: v.pager(reviews.Next)},
 	})
 }

@@ -63,7 +63,7 @@ func (v *visit) filters(menus ...menu) filters {
 
 func (v *visit) reviewFilters() (filters, review.Filter, error) {
 	agents, agentsErr := v.agentMenu()
-	rules, rulesErr := v.engine.Rules(v.ctx, v.actor)
+	rules, rulesErr := v.engine.Rulebook().Rules(v.ctx, v.actor)
 	ruleOptions := []option{{"", "All rules"}}
 	for _, rule := range rules {
 		ruleOptions = append(ruleOptions, option{rule.Name, rule.Name})

@@ -36,7 +36,7 @@ type peopleTab struct {
 
 func showPeople(v *visit) error {
 	people, peopleErr := v.engine.Identity().People(v.ctx, v.actor)
-	routed, teamsErr := v.engine.Teams(v.ctx)
+	routed, teamsErr := v.engine.Rulebook().Teams(v.ctx)
 	if err := cmp.Or(peopleErr, teamsErr); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func showPolicy(v *visit) error { return v.drawPolicy(nil) }
 
 func (v *visit) drawPolicy(dryRun *review.AdminChange) error {
 	history, historyErr := v.feed.PolicyHistory(v.ctx, v.actor)
-	rules, rulesErr := v.engine.Rules(v.ctx, v.actor)
+	rules, rulesErr := v.engine.Rulebook().Rules(v.ctx, v.actor)
 	if err := cmp.Or(historyErr, rulesErr); err != nil {
 		return err
 	}

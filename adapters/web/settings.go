@@ -62,7 +62,7 @@ func (v *visit) drawKeys(created review.NewKey) error {
 	if err := cmp.Or(keysErr, peopleErr); err != nil {
 		return err
 	}
-	t := keysTab{People: people, NamedKeys: v.engine.Enabled(review.FeatureNamedKeys), Created: created, URL: v.engine.PublicURL()}
+	t := keysTab{People: people, NamedKeys: v.engine.Enabled(review.FeatureNamedKeys), Created: created, URL: v.engine.URLs().Base}
 	slices.SortStableFunc(keys, func(a, b *review.Key) int { return cmp.Compare(a.Agent, b.Agent) })
 	for _, key := range keys {
 		switch {

@@ -105,7 +105,7 @@ func finishSingleSignOn(v *visit) error {
 func (v *visit) attempt(state string) (attempt, error) {
 	a, ok := parseAttempt(v.jar.get(v.r, attemptCookie))
 	if v.sso == nil || !ok || a.state != state {
-		return attempt{}, refusal(review.CodeUnauthorized, "This sign-in was begun in another browser, or too long ago. Start again from "+v.engine.PublicURL()+".")
+		return attempt{}, refusal(review.CodeUnauthorized, "This sign-in was begun in another browser, or too long ago. Start again from "+v.engine.URLs().Base+".")
 	}
 	return a, nil
 }

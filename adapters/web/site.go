@@ -44,16 +44,16 @@ func New(o Options) (http.Handler, error) {
 	if !o.Engine.Enabled(review.FeatureWeb) {
 		return http.HandlerFunc(withheld), nil
 	}
-	public, err := url.Parse(o.Engine.PublicURL())
+	public, err := url.Parse(o.Engine.URLs().Base)
 	if err != nil || !isWebAddress(public) {
-		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL is %q: give an address like https://countersign.example.com", o.Engine.PublicURL())
+		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL is %q: give an address like https://countersign.example.com", o.Engine.URLs().Base)
 	}
 	s := &site{engine: o.Engine, feed: o.Feed, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, jar: newCookieJar(public)}
 	if o.OIDC != (OIDC{}) {
 		if err := o.OIDC.Validate(); err != nil {
 			return nil, err
 		}
-		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.PublicURL() + "/oidc/callback"}
+		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.URLs().Base + "/oidc/callback"}
 	}
 	if s.assets, err = loadAssets(); err != nil {
 		return nil, fmt.Errorf("load the web assets: %w", err)

@@ -38,7 +38,7 @@ func (w wire) verdict(v review.Verdict) client.Verdict {
 		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs,
 	}
 	if v.ReviewID != "" {
-		out.URL = w.engine.ReviewURL(v.ReviewID)
+		out.URL = w.engine.URLs().Review(v.ReviewID)
 	}
 	return out
 }

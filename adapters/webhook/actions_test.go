@@ -34,7 +34,7 @@ func TestAHeldActionIsAllowedOnce(t *testing.T) {
 	s.conforms(*s.doc.Paths["/api/v1/actions"]["post"].RequestBody, "application/json", []byte(deploy))
 	held := s.send(s.hermes, "POST actions?wait=1ms", deploy).is(http.StatusOK, "decision", `"pending"`, "code", `"PENDING"`, "permit", "null")
 	id := held.text("review_id")
-	equal(t, "url", held.text("url"), s.ReviewURL(id))
+	equal(t, "url", held.text("url"), s.URLs().Review(id))
 	equal(t, "the review that a retry joins", s.send(s.hermes, "POST actions", deploy).text("review_id"), id)
 	s.send(s.ada, "POST reviews/"+id+"/answer", `{"choice": "approve", "comment": "Go."}`).is(http.StatusOK, "kind", `"action"`)
 

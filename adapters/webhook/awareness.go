@@ -60,7 +60,7 @@ func (a *API) listArtifacts(ctx context.Context, actor review.Actor, p *byAgent,
 func (w wire) artifact(a *review.Artifact) client.Artifact {
 	return client.Artifact{
 		Type: a.Type, ID: a.ID, Agent: a.Agent, Title: a.Title, URL: a.URL, Body: a.Body, Version: a.Version,
-		State: string(a.State), ReviewID: a.ReviewID, BadgeURL: a.BadgeURL(w.engine.PublicURL()), CreatedAt: a.CreatedAt.UTC(), UpdatedAt: a.UpdatedAt.UTC(),
+		State: string(a.State), ReviewID: a.ReviewID, BadgeURL: w.engine.URLs().Badge(a), CreatedAt: a.CreatedAt.UTC(), UpdatedAt: a.UpdatedAt.UTC(),
 	}
 }
 

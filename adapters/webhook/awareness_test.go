@@ -39,7 +39,7 @@ func TestABadgeFollowsItsArtifact(t *testing.T) {
 	shows := func(state, label string) {
 		t.Helper()
 		equal(t, "the state", testkit.Must(s.as(s.bob).Artifact(ctx, "document", id))(t).State, state)
-		got := s.send(testkit.Caller{}, "GET "+strings.TrimPrefix(put.BadgeURL, s.PublicURL())+"?v=1", "").is(http.StatusOK)
+		got := s.send(testkit.Caller{}, "GET "+strings.TrimPrefix(put.BadgeURL, s.URLs().Base)+"?v=1", "").is(http.StatusOK)
 		var image struct {
 			Title string `xml:"title"`
 		}

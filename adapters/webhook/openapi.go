@@ -19,7 +19,7 @@ func (a *API) newDocument() *huma.OpenAPI {
 			Description: "Agents ask, people decide. Lengths count Unicode code points, times are RFC 3339 in UTC, " +
 				"and durations are written like 90s or 24h.",
 		},
-		Servers: []*huma.Server{{URL: cmp.Or(a.engine.PublicURL(), "/")}},
+		Servers: []*huma.Server{{URL: cmp.Or(a.engine.URLs().Base, "/")}},
 		Components: &huma.Components{SecuritySchemes: map[string]*huma.SecurityScheme{
 			bearerScheme: {Type: "http", Scheme: "bearer", Description: "An agent's key or a person's token."},
 		}},

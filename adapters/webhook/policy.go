@@ -48,7 +48,7 @@ func (a *API) policyHistory(ctx context.Context, actor review.Actor, p *Paging, 
 }
 
 func (a *API) guardedPaths(ctx context.Context, actor review.Actor, _, _ *none) (*client.GuardedPaths, error) {
-	guarded, err := a.engine.GuardedPaths(ctx, actor)
+	guarded, err := a.engine.Rulebook().GuardedPaths(ctx, actor)
 	if err != nil {
 		return nil, err
 	}

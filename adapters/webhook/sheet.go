@@ -15,7 +15,7 @@ func (a *API) getSheet(ctx context.Context, actor review.Actor, p *byID, _ *none
 func (w wire) sheet(r *review.Review) client.Sheet {
 	s := sheet.Of(r, w.engine.Identity().Platforms())
 	return client.Sheet{
-		ID: r.ID, URL: w.engine.ReviewURL(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
+		ID: r.ID, URL: w.engine.URLs().Review(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
 		Entries: w.entries(s.Entries), GrantOffer: w.entries(sheet.GrantOffer(r)),
 		Choices: each(s.Choices, func(c sheet.Choice) client.SheetChoice {
 			return client.SheetChoice{Label: c.Label, Note: c.Note, Outcome: string(c.Outcome)}
@@ -31,7 +31,7 @@ func (w wire) entries(entries []sheet.Entry) []client.SheetEntry {
 		}
 		entry := client.SheetEntry{Part: string(e.Part), Form: string(e.Form), Tone: string(e.Tone), Name: e.Name, Label: e.Label, Text: e.Text, At: e.At.UTC()}
 		if e.Ref.Review != "" {
-			entry.URL = w.engine.ReviewURL(e.Ref.Review)
+			entry.URL = w.engine.URLs().Review(e.Ref.Review)
 		}
 		out = append(out, entry)
 	}

@@ -15,12 +15,19 @@ type Store interface {
 
 // Reader is a view of the records. A lookup of one that does not exist returns refuse.ErrNoRow.
 type Reader interface {
-	Reviews() review.ReviewReader
+	Reviews() ReviewReader
 	Events() EventReader
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
 	Policies() PolicyReader
 	Deliveries() DeliveryReader
+}
+
+// ReviewReader finds and counts reviews.
+type ReviewReader interface {
+	review.ReviewsReader
+	// Queue counts the open reviews of each kind.
+	Queue() ([]QueueCount, error)
 }
 
 // EventReader lists and counts sealed events.

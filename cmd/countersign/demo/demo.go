@@ -93,7 +93,7 @@ func (d Demo) play(ctx context.Context, engine *review.Engine) error {
 	if !d.NoOpen && term.IsTerminal(int(os.Stdout.Fd())) {
 		go openBrowser(link)
 	}
-	if err := (sampleAgent{client.New(engine.PublicURL(), key)}).work(ctx); err != nil {
+	if err := (sampleAgent{client.New(engine.URLs().Base, key)}).work(ctx); err != nil {
 		return err
 	}
 	fmt.Println("\nThat is the whole loop. Look around, and press Ctrl-C to stop. For a server that keeps its data, run `countersign serve`.")

@@ -59,7 +59,7 @@ func examinePeople(ctx context.Context, inst *Installation) bot.Check {
 }
 
 func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Check {
-	teams, err := inst.Teams(ctx)
+	teams, err := inst.Rulebook().Teams(ctx)
 	checks := []bot.Check{outcomeOf("Policy", err)}
 	if len(s.chats) == 0 {
 		return append(checks, bot.Check{Name: "Chat: none set up, so people answer on the web page or the command line"})

@@ -180,7 +180,7 @@ func TestWaitsAndStreamsOutlastTheDeadlines(t *testing.T) {
 		}
 		signedIn := testkit.Must(browser.PostForm(testkit.Must(n.Identity().IssueLink(t.Context(), review.Operator(), "ada"))(t), url.Values{}))(t)
 		_ = signedIn.Body.Close()
-		follow := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.PublicURL()+"/events", nil))(t)
+		follow := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.URLs().Base+"/events", nil))(t)
 		for _, cookie := range signedIn.Cookies() {
 			follow.AddCookie(cookie)
 		}

@@ -85,7 +85,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("countersign_"+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	gauge("waits", "Requests that wait on this node.", float64(g.engine.Waiting()), nil)
-	queue, queueErr := g.engine.Queue(context.Background(), review.Operator())
+	queue, queueErr := g.feed.Queue(context.Background(), review.Operator())
 	backlog, backlogErr := g.feed.Backlog(context.Background(), review.Operator())
 	const upHelp = "Whether the database answered this scrape."
 	if queueErr != nil || backlogErr != nil {

@@ -55,7 +55,7 @@ func Serve(ctx context.Context, envFile, version string) error {
 	if err != nil {
 		return errors.Join(err, srv.abandon())
 	}
-	log.Info("serving", "url", srv.PublicURL(), "listen", srv.listener.Addr().String(), "database", s.DatabaseName(), "version", version)
+	log.Info("serving", "url", srv.URLs().Base, "listen", srv.listener.Addr().String(), "database", s.DatabaseName(), "version", version)
 	fmt.Print(welcome)
 	return srv.Run(ctx)
 }
@@ -93,7 +93,7 @@ Paste this into another terminal, and an agent's first question waits for you:
 
 Answer it with countersign inbox and countersign answer. Take the first admin's place with countersign person add NAME.
 
-`, srv.PublicURL(), key, token)
+`, srv.URLs().Base, key, token)
 	if !srv.Enabled(review.FeatureWeb) {
 		return welcome, nil
 	}

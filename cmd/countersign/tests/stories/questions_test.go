@@ -22,7 +22,7 @@ func oneClickAnswers(w *world) {
 	card := w.card()
 	w.says(card.text, "hermes asks", "Ship release 4.2?", "All checks pass.")
 	w.same("buttons", card.labels(), "yes", "no", "revise", withComment)
-	w.same("links", card.links, w.kit.ReviewURL(r.ID))
+	w.same("links", card.links, w.kit.URLs().Review(r.ID))
 	w.pinged(card, w.ada.id)
 	if beside := w.button(card, "yes").beside; beside != "" {
 		w.Errorf("a choice with no note has a section of its own: %q", beside)
@@ -208,7 +208,7 @@ func agentTextStaysText(w *world) {
 	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, withComment)), "2. no", markup)
 	w.answered(r.ID, "Ada", "no", markup)
 	w.pinged(w.card(), w.ada.id)
-	w.same("links", w.card().links, w.kit.ReviewURL(r.ID))
+	w.same("links", w.card().links, w.kit.URLs().Review(r.ID))
 }
 
 func cardClosesWhereverItIsDecided(w *world) {
@@ -250,12 +250,12 @@ func planIsRevisedAndApproved(w *world) {
 	second := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan, Session: session(), Revises: first.ID})
 	card = w.cardWith("revised plan")
 	w.says(card.text, "-2. Backfill\n", "+2. Backfill in batches")
-	w.same("links", card.links, w.kit.ReviewURL(first.ID), w.kit.ReviewURL(second.ID))
+	w.same("links", card.links, w.kit.URLs().Review(first.ID), w.kit.URLs().Review(second.ID))
 	w.press(w.ada.id, card, "Approve")
 
 	held := w.try(shell("terraform apply"), review.Pending)
 	card = w.cardWith("terraform apply")
-	w.same("links", card.links, w.kit.ReviewURL(second.ID), w.kit.ReviewURL(held.ReviewID))
+	w.same("links", card.links, w.kit.URLs().Review(second.ID), w.kit.URLs().Review(held.ReviewID))
 	w.says(w.private(w.press(w.ada.id, card, "Show the plan")).text, "Backfill in batches", "Approved by Ada")
 }
 
@@ -266,6 +266,6 @@ func cardLinksToItsArtifact(w *world) {
 	w.ask(review.Request{Question: "And this?", LinkedType: "note", LinkedID: "unregistered"})
 	card := w.cardWith("Publish?")
 	w.says(card.text, "Launch notes", "docs.example")
-	w.same("links", card.links, address, w.kit.ReviewURL(r.ID))
+	w.same("links", card.links, address, w.kit.URLs().Review(r.ID))
 	w.says(w.cardWith("And this?").text, "note unregistered")
 }

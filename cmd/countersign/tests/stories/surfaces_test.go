@@ -167,7 +167,7 @@ func TestListsNameTheDeviceOfAnAction(t *testing.T) {
 	from.Device = "prod-db-1"
 	testkit.Must(w.kit.Submit(t.Context(), w.hermes.Actor, review.ActionRequest{Action: shell("rm -rf data"), Session: from}))(t)
 	w.says(w.terminal.Run("inbox"), "hermes on prod-db-1")
-	w.says(w.read(w.browser.Get(w.kit.ReviewURL("")+"../")), "on <bdi>prod-db-1")
+	w.says(w.read(w.browser.Get(w.kit.URLs().Review("")+"../")), "on <bdi>prod-db-1")
 	w.says(w.private(w.command(w.ada.id, "")).text, "wants to run a command on prod-db-1")
 }
 
@@ -222,7 +222,7 @@ func (w watchedWorld) surfaces(p proposal) (shown map[string]string, hash string
 	}
 	cards := w.channel()
 	// What stands beside the review is about other ones.
-	page, _, _ := strings.Cut(w.read(w.browser.Get(w.kit.ReviewURL(id))), "<aside")
+	page, _, _ := strings.Cut(w.read(w.browser.Get(w.kit.URLs().Review(id))), "<aside")
 	_, page, _ = strings.Cut(page, "<h1")
 	shown = map[string]string{
 		"the card": cards[len(cards)-1].text, "the command line": w.terminal.Run("get", id),
@@ -256,7 +256,7 @@ func TestApproveAllShowsEachActionsWarnings(t *testing.T) {
 
 	const warning = "A person refused this very action before."
 	w.says(w.private(w.press(w.ada.id, w.cardWith("mkdir plain"), "Approve all for this turn")).text, warning)
-	w.says(w.read(w.browser.Get(w.kit.ReviewURL(id))), warning)
+	w.says(w.read(w.browser.Get(w.kit.URLs().Review(id))), warning)
 	w.says(w.terminal.Try("answer", id, "approve", "--all").Stderr, warning)
 }
 
@@ -270,8 +270,8 @@ func TestAVoidApprovalIsVoidInEveryList(t *testing.T) {
 	testkit.Must(w.kit.EditPerson(t.Context(), review.Operator(), "Cy", review.PersonEdit{Teams: &[]string{}}))(t)
 
 	w.says(w.card().text, "Approval void", "Cy gave an approval that is now void")
-	w.says(w.read(w.browser.Get(w.kit.ReviewURL(id))), "<h2>Approval void</h2>")
-	w.says(w.read(w.browser.Get(w.kit.ReviewURL("")+"../decided")), "Approval void")
+	w.says(w.read(w.browser.Get(w.kit.URLs().Review(id))), "<h2>Approval void</h2>")
+	w.says(w.read(w.browser.Get(w.kit.URLs().Review("")+"../decided")), "Approval void")
 	w.says(w.terminal.Run("inbox", "--decided"), "approval void")
 	w.says(w.terminal.Run("inbox", "--decided", "--search", "nothing like it"), "Nothing matches")
 	if waited := w.terminal.Try("get", id, "--wait"); waited.Code == 0 || !strings.Contains(waited.Stderr, "is void") {

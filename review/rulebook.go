@@ -1,0 +1,119 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/countersign-bot/countersign/review/platform"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// Rulebook answers questions about the policy in force. Changing the policy is an admin change, which the Engine makes.
+type Rulebook struct {
+	store     Store
+	platforms platform.List
+	// compiled is the newest committed version that this node has seen.
+	compiled atomic.Pointer[policyInForce]
+}
+
+type policyInForce struct {
+	*policy.Policy
+	version int
+	source  string
+}
+
+func (p *policyInForce) team(name string) policy.Team {
+	for _, team := range p.Teams() {
+		if team.Name == name {
+			return team
+		}
+	}
+	return policy.Team{Name: name}
+}
+
+// inForce is the policy that a transaction sees. Each version is compiled once.
+func (b *Rulebook) inForce(tx Reader) (*policyInForce, error) {
+	version, err := tx.Policies().Newest()
+	if err != nil {
+		return nil, err
+	}
+	if cached := b.compiled.Load(); cached != nil && cached.version == version {
+		return cached, nil
+	}
+	within, writing := tx.(commitReader)
+	c := within.commit
+	if writing && c.compiled != nil && c.compiled.version == version {
+		return c.compiled, nil
+	}
+	stored, err := tx.Policies().Get(version)
+	if err != nil {
+		return nil, fmt.Errorf("read policy version %d: %w", version, err)
+	}
+	parsed, err := policy.Parse([]byte(stored.Source), b.platforms)
+	if err != nil {
+		return nil, fmt.Errorf("compile policy version %d: %w", version, err)
+	}
+	loaded := &policyInForce{Policy: parsed, version: version, source: stored.Source}
+	if writing {
+		c.compiled = loaded
+	} else {
+		b.compiled.Store(loaded)
+	}
+	return loaded, nil
+}
+
+// Rules lists the rules in force, for people and the operator.
+func (b *Rulebook) Rules(ctx context.Context, actor Actor) ([]policy.Rule, error) {
+	if err := actor.MustOversee(); err != nil {
+		return nil, err
+	}
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Rules(), nil
+}
+
+// Teams lists where the policy in force sends each team's cards, and which groups add people to it.
+func (b *Rulebook) Teams(ctx context.Context) ([]policy.Team, error) {
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Teams(), nil
+}
+
+// ChatGroups lists the groups or roles on a platform that add people to a team.
+func (b *Rulebook) ChatGroups(ctx context.Context, platform Via) ([]string, error) {
+	teams, err := b.Teams(ctx)
+	var groups []string
+	for _, team := range teams {
+		if group := team.Groups[string(platform)]; group != "" {
+			groups = append(groups, group)
+		}
+	}
+	return groups, err
+}
+
+// VolatileHeaders lists the headers that the rules matching a request leave out of its identity. It is for the gate.
+func (b *Rulebook) VolatileHeaders(ctx context.Context, in policy.Input) ([]string, error) {
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.VolatileHeaders(in), nil
+}
+
+// GuardedPaths tells an agent's carrier which files to look out for on its disk. It gives no more
+// of the policy away than the patterns.
+func (b *Rulebook) GuardedPaths(ctx context.Context, actor Actor) ([]policy.Guarded, error) {
+	if err := actor.MustBeAgent(); err != nil {
+		return nil, err
+	}
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.GuardedPaths(actor.Key.Agent), nil
+}

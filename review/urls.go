@@ -1,0 +1,20 @@
+package review
+
+import "net/url"
+
+// URLs makes the addresses that cards, replies and pages point to.
+type URLs struct {
+	// Base is the public URL, with no slash at its end.
+	Base string
+}
+
+// Review is a review's page.
+func (l URLs) Review(id string) string { return l.Base + "/reviews/" + id }
+
+// Artifact is an artifact's page.
+func (l URLs) Artifact(artifactType, id string) string {
+	return l.Base + "/artifacts/" + artifactType + "/" + url.PathEscape(id)
+}
+
+// Badge is the unguessable address of an artifact's badge.
+func (l URLs) Badge(a *Artifact) string { return l.Base + "/badges/" + a.BadgeToken + ".svg" }
