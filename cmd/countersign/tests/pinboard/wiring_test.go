@@ -69,7 +69,7 @@ func (in *installation) serve() *server.Server {
 			in.Error("the server did not stop cleanly")
 		}
 	})
-	in.url, in.token = srv.PublicURL(), testkit.Must(srv.Identity().IssueToken(in.Context(), review.Operator(), "Ada"))(in)
+	in.url, in.token = srv.URLs().Base, testkit.Must(srv.Identity().IssueToken(in.Context(), review.Operator(), "Ada"))(in)
 	return srv
 }
 
