@@ -134,7 +134,7 @@ func (v visit) chosen() (review.Choice, error) {
 	return review.Choice{}, errUnknownControl()
 }
 
-// choose lets the engine say that a comment is missing, so that only those who may answer get a form.
+// choose first tries the answer with no comment, and opens a form if the engine asks for one. So only those who may answer get a form.
 func (v visit) choose(ctx context.Context) (Reply, error) {
 	choice, err := v.chosen()
 	if err != nil {

@@ -58,7 +58,7 @@ type Card struct {
 	File *File
 }
 
-// Continued recalls what a card is about, in a later message of it. Another card may stand between them.
+// Continued heads each later message of a card that takes several, since another card may be posted between them.
 func (c Card) Continued() Line {
 	return line(words("Continued: "), Span{Kind: Untrusted, Text: c.Summary})
 }

@@ -53,7 +53,8 @@ func (site Site) draw(entries []sheet.Entry) body {
 	return drawn
 }
 
-// sharesLine holds for what can't pose as its neighbours: a value in a fixed font, or a note whose text no agent wrote.
+// sharesLine reports whether an entry may stand on one line with others. An agent's text could pose as a neighbour
+// there, so only values in a fixed font and our own notes may.
 func sharesLine(e sheet.Entry) bool {
 	return e.Tone == "" && (e.Form == sheet.Fact || e.Part != sheet.Subject && e.Part != sheet.Outcome)
 }

@@ -24,7 +24,7 @@ type book struct {
 	body    body
 	items   []Item
 	buttons []Button
-	// turn is the control that shows a page, but for the page's number.
+	// turn is the control of the paging buttons, each of which sets its own page number.
 	turn Control
 	// fileName, if set, has the whole text attached to the first of several pages.
 	fileName string

@@ -8,7 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
-// A Reading is a review's sheet, and how much of its subject and choices a card has no room for.
+// A Reading is a review prepared for chat. It knows how many characters of the subject and the choices a card has to leave out.
 type Reading struct {
 	*review.Review
 	site    Site
@@ -30,16 +30,16 @@ func Read(r *review.Review, site Site) Reading {
 	return v
 }
 
-// proof is what the full view's buttons carry. It takes the whole text to work it out.
+// proof is a hash of the whole subject. Only the full view's buttons carry it, so a click with it comes from that view.
 func (v Reading) proof() string { return Fingerprint(v.ID + v.subject.String()) }
 
-// needsFullView reports whether the card is too little to go ahead on.
+// needsFullView reports whether people must open the full view before they can approve.
 func (v Reading) needsFullView() bool { return v.missing > 0 || v.sheet.ReadAnew }
 
 // Unread reports whether a click comes from a card that did not show all that is decided.
 func (v Reading) Unread(c Control) bool { return v.needsFullView() && c.Seen != v.proof() }
 
-// Card is the review as its channel sees it, but for the mentions.
+// Card is the review as its channel sees it. The caller adds the mentions.
 func (v Reading) Card() Card {
 	r := v.Review
 	background, left := v.site.draw(onCard(v.sheet.After(sheet.Subject))).preview()
@@ -100,7 +100,7 @@ func (v Reading) fullView() book {
 	return b
 }
 
-// controls are the items and buttons of a view whose clicks carry c.
+// controls are the items and buttons of a card or a full view. c says what that view showed.
 func (v Reading) controls(c Control) (items []Item, buttons []Button) {
 	h := v.Held
 	if !v.Open() {
