@@ -8,7 +8,7 @@ ALTER TABLE reviews ADD COLUMN size BIGINT NOT NULL DEFAULT 0;
 
 -- Whom the review waits for. Set only while it is open. Its keys are searched by their first bytes.
 ALTER TABLE reviews ADD COLUMN audience TEXT COLLATE "C" NOT NULL DEFAULT '';
-CREATE INDEX reviews_by_audience ON reviews (audience, created_at, id) WHERE status = 'open';
+CREATE INDEX reviews_by_audience ON reviews (audience, created_at, id) WHERE audience <> '';
 
 -- Who voted on an action. Set only while it is open or its approval can be spent.
 ALTER TABLE reviews ADD COLUMN voters TEXT NOT NULL DEFAULT '';

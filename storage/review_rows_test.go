@@ -3,6 +3,7 @@ package storage_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -157,4 +158,22 @@ func TestLargeRecordsFromBeforeMigration4AreListedByTheirBriefs(t *testing.T) {
 			testkit.Equal(t, "the votes that stand once the voter is gone", len(whole.StandingVotes()), 0)
 		}
 	})
+}
+
+func TestPostgresReadsNoOtherAudienceForAnInbox(t *testing.T) {
+	r := testkit.On(t, storagetest.Postgres(t)).Cast()
+	r.Asked(r.Hermes, review.Request{Question: "For anyone?"})
+	r.Asked(r.Hermes, review.Request{Question: "For others?", Team: "sre"})
+	testkit.Tamper(t, r.Database, `CREATE TABLE copies AS SELECT reviews.* FROM reviews, generate_series(1, 4000) WHERE audience = 'team:sre ';
+		UPDATE copies SET id = ctid::text; INSERT INTO reviews SELECT * FROM copies`)
+	db := storagetest.Open(t, r.Database)
+	q := review.Query{Status: review.StatusOpen, Kinds: []review.Kind{review.KindQuestion, review.KindAction}, Audiences: []string{"anyone "}, Limit: 51}
+	for _, statistics := range []string{`SELECT 1`, `ANALYZE`} {
+		testkit.Tamper(t, r.Database, statistics)
+		plans := testkit.Got(db.ExplainInbox(t.Context(), q))
+		// From a cost of 100,000, PostgreSQL would compile the query each time.
+		if regexp.MustCompile(`actual [^)]*rows=\d\d|Removed by \w+: \d\d|cost=[\d.]+\.\.\d{6}`).MatchString(plans) {
+			t.Errorf("after %s, a step meets other people's reviews, or is thought costly:\n%s", statistics, plans)
+		}
+	}
 }

@@ -107,7 +107,8 @@ func (s reviews) Count(q review.Query) (int, error) {
 // textList is a table of the strings in one argument, which asList makes. Lists of every length so share a prepared statement.
 func (t *tx) textList() string {
 	if t.pool.postgres {
-		return `(SELECT json_array_elements_text(CAST(CAST(? AS text) AS json)) AS value) AS list`
+		// PostgreSQL expects ten values of an array. It would expect a hundred of the JSON, and plan for a far larger query.
+		return `unnest(ARRAY(SELECT json_array_elements_text(CAST(CAST(? AS text) AS json)))) AS list (value)`
 	}
 	return `json_each(?)`
 }
@@ -115,15 +116,6 @@ func (t *tx) textList() string {
 func asList(items []string) string {
 	list, _ := json.Marshal(items) // Strings can't fail.
 	return string(list)
-}
-
-// among is the condition that a column has a value from asList.
-func (t *tx) among(column string) string {
-	if t.pool.postgres {
-		// With IN, PostgreSQL would expect a hundred values, and rather read the whole table.
-		return column + ` = ANY (ARRAY(SELECT value FROM ` + t.textList() + `))`
-	}
-	return column + ` IN (SELECT value FROM ` + t.textList() + `)`
 }
 
 func (s reviews) Audiences(firstWords []string) ([]string, error) {
@@ -140,7 +132,7 @@ func (s reviews) audiencesQuery() string {
 	return `WITH RECURSIVE found (word, audience) AS (
 			SELECT value` + bytewise + `, value` + bytewise + ` FROM ` + s.textList() + `
 			UNION ALL
-			SELECT word, (SELECT r.audience FROM reviews r WHERE ` + isOpen + ` AND r.audience > found.audience AND r.audience < found.word || '!'
+			SELECT word, (SELECT r.audience FROM reviews r WHERE r.audience <> '' AND r.audience > found.audience AND r.audience < found.word || '!'
 				ORDER BY r.audience LIMIT 1) FROM found WHERE audience IS NOT NULL)
 		SELECT audience FROM found WHERE audience <> word`
 }
@@ -155,7 +147,8 @@ func (s reviews) VotedOn(agent, voterID string, approvedSince time.Time) ([]stri
 
 func (s reviews) selecting(columns string, q review.Query) (string, []any) {
 	var w where
-	w.add(q.Status == review.StatusOpen, isOpen)
+	// An audience implies it, and without it no index of everybody's open reviews applies.
+	w.add(q.Status == review.StatusOpen && len(q.Audiences) == 0, isOpen)
 	w.add(q.Status != "" && q.Status != review.StatusOpen, `status = ?`, string(q.Status))
 	w.add(q.Closed, `status <> 'open'`)
 	if kinds := slices.Compact(slices.Sorted(slices.Values(q.Kinds))); len(kinds) > 0 {
@@ -176,20 +169,35 @@ func (s reviews) selecting(columns string, q review.Query) (string, []any) {
 	w.add(q.Text != "", `search LIKE ? ESCAPE '\'`, containing(strings.ToLower(q.Text)))
 	w.add(!q.Since.IsZero(), `created_at >= ?`, q.Since)
 	w.add(!q.ClosedSince.IsZero(), `closed_at >= ?`, q.ClosedSince)
-	w.add(len(q.IDs) > 0, s.among("id"), asList(q.IDs))
-	w.add(len(q.Audiences) > 0, s.among("audience"), asList(q.Audiences))
-	table, order := "reviews", "created_at"
-	// Neither database may walk everybody's reviews in order, hoping to meet the audience's soon.
+	w.add(len(q.IDs) > 0, `id IN (SELECT value FROM `+s.textList()+`)`, asList(q.IDs))
+	order := "created_at"
 	switch {
+	case len(q.Audiences) > 0:
+		return s.selectingByAudience(columns, w, q)
 	case q.Closed:
 		order = "closed_at"
-	case len(q.Audiences) > 0 && !s.pool.postgres:
-		table += " INDEXED BY reviews_by_audience"
-	case len(q.Audiences) > 0, len(q.IDs) > 0:
-		order += " + 0"
+	case len(q.IDs) > 0:
+		order += " + 0" // Else the database might walk all reviews in order, looking for those few.
 	}
-	query := `SELECT ` + columns + ` FROM ` + table + w.newestFirst(order, q.Before, q.Limit)
+	query := `SELECT ` + columns + ` FROM reviews` + w.newestFirst(order, q.Before, q.Limit)
 	return query, w.args
+}
+
+// selectingByAudience takes the newest reviews of each audience from its index, whatever the statistics say of the others.
+func (s reviews) selectingByAudience(columns string, w where, q review.Query) (string, []any) {
+	if !s.pool.postgres {
+		w.add(true, `audience <> '' AND audience IN (SELECT value FROM `+s.textList()+`)`, asList(q.Audiences))
+		query := `SELECT ` + columns + ` FROM reviews INDEXED BY reviews_by_audience` + w.newestFirst("created_at", q.Before, q.Limit)
+		return query, w.args
+	}
+	// With = in place of BETWEEN, PostgreSQL would drop the audience from the order, which another index could then give.
+	w.add(true, `audience <> '' AND audience BETWEEN list.value AND list.value`)
+	if q.Before != nil {
+		w.add(true, `(created_at, id) < (?, ?)`, q.Before.At, q.Before.ID)
+	}
+	return `SELECT ` + columns + ` FROM ` + s.textList() + `, LATERAL (SELECT id, created_at, size, doc, brief FROM reviews` + w.String() + `
+		ORDER BY audience DESC, created_at DESC, id DESC LIMIT ?) AS reviews ORDER BY created_at DESC, id DESC LIMIT ?`,
+		slices.Concat([]any{asList(q.Audiences)}, w.args, []any{q.Limit, q.Limit})
 }
 
 func (s reviews) HasOpen(agent string, n int) (bool, error) {

@@ -11,7 +11,10 @@ import (
 // Call it on a masked action, since half a secret is not recognised.
 func (a Action) Outline(limit int) Action {
 	a = a.WithoutContents(limit)
-	a.Command, a.URL = cutBytes(a.Command, 4*limit), cutBytes(a.URL, 4*limit)
+	if a.Command = cutBytes(a.Command, 4*limit); len(a.URL) > 4*limit {
+		// Cut short of its @, a URL's user would pose as its host.
+		a.URL = cutBytes(withoutUser(a.URL), 4*limit)
+	}
 	headers := 0
 	for name, value := range a.Headers {
 		headers += len(name) + len(value)
