@@ -53,6 +53,11 @@ func (s audit) History(id string) (upkeep.History, error) {
 	return s.history(id, found[id])
 }
 
+func (s audit) EventsOf(reviewID string) ([]review.Event, error) {
+	found, err := s.histories(`id = ?`, `review_id = ?`, reviewID)
+	return found[reviewID].events, err
+}
+
 func (s audit) Histories() iter.Seq2[upkeep.History, error] {
 	return func(yield func(upkeep.History, error) bool) {
 		for after := ""; ; {
@@ -135,7 +140,7 @@ func (s audit) history(id string, stored storedHistory) (upkeep.History, error) 
 		doc = strings.Join(apart, "")
 		row.apart = doc
 	}
-	h.Review = &review.Review{}
+	h.Review, h.Size = &review.Review{}, len(doc)
 	h.Misfiled = json.Unmarshal([]byte(doc), h.Review) != nil || row != rowOf(h.Review, doc)
 	return h, nil
 }

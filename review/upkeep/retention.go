@@ -60,6 +60,8 @@ type pruning struct {
 	anchor  ledger.Anchor
 	cutoff  time.Time
 	more    bool
+	// read counts the bytes of the reviews that were checked. Past a page of them, other writers get their turn.
+	read int
 }
 
 func (k *Keeper) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pruning) error) (p pruning, err error) {
@@ -95,7 +97,7 @@ func (p *pruning) advance(cursor *ledger.Checkpoint, visit func(ledger.Event) (b
 		if fault := p.keys.LinkFault(p.anchor, *cursor, filed.Entry); fault != "" {
 			return errDamagedRecord(fault)
 		}
-		if !filed.Event.At.Before(p.cutoff) {
+		if !filed.Event.At.Before(p.cutoff) || p.read > review.MaxPageBytes {
 			break
 		}
 		if onward, err := visit(filed.Event); !onward || err != nil {
@@ -131,6 +133,7 @@ func (p *pruning) sweepReview(ending ledger.Event) error {
 	if fault := h.fault(p.anchor); fault != "" || h.Review == nil {
 		return errDamagedRecord("Review " + h.ID + " " + cmp.Or(fault, "was removed") + ".")
 	}
+	p.read += h.Size
 	r := h.Review
 	why, err := p.whyNeeded(r)
 	if err != nil {
@@ -184,9 +187,9 @@ func (k *Keeper) pruneNotifications(ctx context.Context, cutoff time.Time) (tota
 
 func removeNotifications(tx Tx, batch []*review.Notification) (removed int, err error) {
 	for _, n := range batch {
-		about, err := refuse.OrNil(tx.Reviews().Get(n.ReviewID))
+		about, err := tx.Reviews().Count(review.Query{IDs: []string{n.ReviewID}, Limit: 1})
 		deleted := false
-		if about == nil && err == nil {
+		if about == 0 && err == nil {
 			deleted, err = tx.Retention().DeleteNotification(n.ID)
 		}
 		if err != nil {

@@ -39,11 +39,11 @@ func (p *pruning) pruneEvents() error {
 // opening until it has closed, and its votes for as long as its opening is on record.
 func (p *pruning) carry(evidence map[string][]ledger.Event) (carriers []ledger.Event, err error) {
 	for _, id := range slices.Sorted(maps.Keys(evidence)) {
-		left, err := p.Audit().History(id)
+		events, err := p.Audit().EventsOf(id)
 		if err != nil {
 			return nil, err
 		}
-		removed := evidence[id]
+		removed, left := evidence[id], History{Events: events}
 		if hasOpening(removed) && !left.settled() || hasOpening(unwrapped(left.Events)) {
 			first := removed[0]
 			carriers = append(carriers, p.stamped(ledger.Event{

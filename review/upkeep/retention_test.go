@@ -1,10 +1,13 @@
 package upkeep_test
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
@@ -187,4 +190,32 @@ func TestTamperingWithACarriedReviewIsFound(t *testing.T) {
 			testkit.Finds(t, r.Keeper, c.want)
 		})
 	}
+}
+
+// countedWrites counts a keeper's transactions.
+type countedWrites struct {
+	upkeep.Store
+	writes int
+}
+
+func (s *countedWrites) Write(ctx context.Context, fn func(upkeep.Tx) error) error {
+	s.writes++
+	return s.Store.Write(ctx, fn)
+}
+
+func TestRetentionSpreadsLargeReviewsOverTransactions(t *testing.T) {
+	writesToRemoveSix := func(lines int) int {
+		r, ctx := testkit.New(t).Cast(), t.Context()
+		r.UsePolicy(askAlways)
+		for n := range 6 {
+			edit := action.Action{Kind: action.Edit, Path: fmt.Sprint("/srv/", n), Proposed: strings.Repeat("a plain line\n", lines)}
+			testkit.Got(r.Withdraw(ctx, r.Hermes, r.Hold(r.Hermes, review.ActionRequest{Action: edit})))
+		}
+		r.Clock.Advance(2 * month)
+		store := &countedWrites{Store: storagetest.Open(t, r.Database).Upkeep()}
+		keeper := testkit.Got(upkeep.Open(ctx, store, review.Config{Secret: testkit.Secret, Now: r.Clock.Now}))
+		testkit.Equal(t, "reviews removed", testkit.Got(keeper.Prune(ctx, month)).Reviews, 6)
+		return store.writes
+	}
+	testkit.Equal(t, "transactions for 6 MB", writesToRemoveSix(75_000), writesToRemoveSix(1)+1)
 }

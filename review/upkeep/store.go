@@ -60,6 +60,8 @@ type History struct {
 	Review *review.Review
 	// Misfiled says that the row can't be read, or that its columns disagree with its content.
 	Misfiled bool
+	// Size is that of the stored review, in bytes.
+	Size int
 	// Events are the sealed ones, in order.
 	Events []ledger.Event
 }
@@ -74,6 +76,8 @@ type AuditReader interface {
 	// Totals counts all events ever sealed.
 	Totals() ([]ledger.EventCount, error)
 	History(id string) (History, error)
+	// EventsOf is the Events of a History alone.
+	EventsOf(reviewID string) ([]ledger.Event, error)
 	// Histories walks every ID that a review or an event has.
 	Histories() iter.Seq2[History, error]
 }
