@@ -73,6 +73,10 @@ func (s keys) All() ([]*review.Key, error) {
 	return all(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys ORDER BY id`)
 }
 
+func (s keys) Agents() ([]string, error) {
+	return all(s.tx, value[string], `SELECT DISTINCT agent FROM agent_keys`)
+}
+
 type credentials struct{ *tx }
 
 const credentialByHash = `credentials c JOIN people p ON p.id = c.person_id WHERE c.hash = ?`

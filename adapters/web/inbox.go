@@ -18,7 +18,10 @@ const (
 
 type option struct{ Value, Label string }
 
-// menu is a filter's drop-down list. Its first option filters nothing.
+// maxOptions is the most names that a page offers to pick from. With more, the name is typed.
+const maxOptions = 200
+
+// menu is a filter's drop-down list, whose first option filters nothing. One with no options is a text field.
 type menu struct {
 	Name, Label, Chosen string
 	Options             []option
@@ -35,6 +38,9 @@ func (v *visit) menu(name, label string, options []option) menu {
 
 func (v *visit) agentMenu() (menu, error) {
 	agents, err := v.engine.Identity().Agents(v.ctx, v.actor)
+	if len(agents) > maxOptions {
+		return menu{Name: "agent", Label: "Agent", Chosen: v.query("agent")}, err
+	}
 	options := []option{{"", "All agents"}}
 	for _, agent := range agents {
 		options = append(options, option{agent, agent})
@@ -44,17 +50,19 @@ func (v *visit) agentMenu() (menu, error) {
 
 // filters is the form above a list. Tab is kept when it is sent.
 type filters struct {
-	Searches  bool
-	Text, Tab string
-	Menus     []menu
+	Searches        bool
+	Path, Text, Tab string
+	Menus           []menu
 	// Clear leads to the list without them. It is empty when none is set.
 	Clear string
 }
 
-func (v *visit) filters(menus ...menu) filters {
-	f := filters{Text: v.query("q"), Tab: v.query("tab"), Menus: menus}
+func (v *visit) filters(menus ...menu) filters { return v.filtersAt(v.r.URL.Path, menus...) }
+
+func (v *visit) filtersAt(path string, menus ...menu) filters {
+	f := filters{Path: path, Text: v.query("q"), Tab: v.query("tab"), Menus: menus}
 	if f.Text != "" || slices.ContainsFunc(menus, func(m menu) bool { return m.Chosen != "" }) {
-		if f.Clear = v.r.URL.Path; f.Tab != "" {
+		if f.Clear = path; f.Tab != "" {
 			f.Clear += "?tab=" + url.QueryEscape(f.Tab)
 		}
 	}

@@ -23,13 +23,18 @@ type personForm struct {
 
 type teamView struct {
 	policy.Team
+	// Members are the first few, and Others counts the rest.
 	Members []string
+	Others  int
 }
 
 type peopleTab struct {
 	People []personForm
 	New    personForm
-	Teams  []teamView
+	List   listing
+	// Teams are the first that match the search, and OtherTeams counts the rest.
+	Teams      []teamView
+	OtherTeams int
 	// Placeholder says that the next person added takes the first admin's place.
 	Placeholder bool
 }
@@ -40,21 +45,38 @@ func showPeople(v *visit) error {
 	if err := cmp.Or(peopleErr, teamsErr); err != nil {
 		return err
 	}
-	t := peopleTab{Teams: teamsOf(people, routed)}
+	var t peopleTab
 	if v.r.URL.Path == peoplePath {
 		t.New.Typed = v.postedPerson("")
 	}
-	for _, p := range people {
+	rows := make([]row[*review.Person], len(people))
+	for i, p := range people {
+		texts := slices.AppendSeq(append([]string{p.Name, p.Email}, p.Teams...), maps.Values(p.Accounts))
+		if p.Admin {
+			texts = append(texts, "admin")
+		}
+		rows[i], t.Placeholder = row[*review.Person]{p, strings.ToLower(p.Name) + " " + p.ID, texts}, t.Placeholder || p.Placeholder
+	}
+	page, list := browse(v, peoplePath, rows)
+	refused := slices.IndexFunc(people, func(p *review.Person) bool { return v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name })
+	// What was typed comes back even if the person has since left this page.
+	if refused >= 0 && !slices.Contains(page, people[refused]) {
+		page = slices.Insert(page, 0, people[refused])
+	}
+	for _, p := range page {
 		form := personForm{Person: p, Typed: *p, Was: *p}
-		if v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name {
+		if refused >= 0 && p == people[refused] {
 			form.Typed, form.Was, form.Refused = v.postedPerson(""), v.postedPerson("was-"), true
 		}
-		t.People, t.Placeholder = append(t.People, form), t.Placeholder || p.Placeholder
+		t.People = append(t.People, form)
 	}
+	teams := slices.DeleteFunc(teamsOf(people, routed), func(team teamView) bool { return !list.matches(team.Name) })
+	t.List, t.Teams, t.OtherTeams = list, teams[:min(len(teams), rowsPerPage)], max(0, len(teams)-rowsPerPage)
 	return showSettings(v, "people", "People", peoplePath, t)
 }
 
 func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
+	const namedMembers = 10
 	teams := map[string]teamView{}
 	for _, team := range routed {
 		teams[team.Name] = teamView{Team: team}
@@ -62,7 +84,11 @@ func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
 	for _, p := range people {
 		for _, name := range p.Teams {
 			team := teams[name]
-			team.Name, team.Members = name, append(team.Members, p.Name)
+			if team.Name = name; len(team.Members) < namedMembers {
+				team.Members = append(team.Members, p.Name)
+			} else {
+				team.Others++
+			}
 			teams[name] = team
 		}
 	}
@@ -106,7 +132,7 @@ func (v *visit) peopleChanged(a review.Applied, err error) error {
 	if err != nil {
 		return v.retry(err, showPeople)
 	}
-	return v.applied(a, peoplePath, "Saved.")
+	return v.applied(a, v.place().At(peoplePath), "Saved.")
 }
 
 func addPerson(v *visit) error {
@@ -129,5 +155,5 @@ func signOutPerson(v *visit) error {
 	if err := v.engine.Identity().RevokeCredentials(v.ctx, v.actor, v.posted("name"), ""); err != nil {
 		return v.retry(err, showPeople)
 	}
-	return v.done(peoplePath, "Their sessions, tokens and sign-in links have ended.")
+	return v.done(v.place().At(peoplePath), "Their sessions, tokens and sign-in links have ended.")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/feed"
 )
 
-const keysPath = "/settings"
+const grantsPath = "/settings/grants"
 
 // settingsPage is one tab of the settings.
 type settingsPage[T any] struct {
@@ -20,7 +20,7 @@ type settingsPage[T any] struct {
 
 func showSettings[T any](v *visit, name, title, path string, content T) error {
 	tabs := []tab{
-		{Label: "Keys", Href: keysPath}, {Label: "People", Href: peoplePath}, {Label: "Grants", Href: "/settings/grants"},
+		{Label: "Keys", Href: keysPath}, {Label: "People", Href: peoplePath}, {Label: "Grants", Href: grantsPath},
 		{Label: "Policy", Href: policyPath}, {Label: "Surfaces", Href: "/settings/surfaces"},
 	}
 	for i := range tabs {
@@ -31,7 +31,7 @@ func showSettings[T any](v *visit, name, title, path string, content T) error {
 		// A delivery follows each of these, and may fail.
 		"surfaces": {paced: topicReviewsOf("")},
 	}[name]
-	return v.show(name, frame{Title: title, Section: "settings", Source: path, Interest: shown, Page: settingsPage[T]{tabs, content}})
+	return v.show(name, frame{Title: title, Section: "settings", Source: v.place().At(path), Interest: shown, Page: settingsPage[T]{tabs, content}})
 }
 
 // applied leads to the review that waits for a second admin, or else back to the settings.
@@ -45,69 +45,9 @@ func (v *visit) applied(a review.Applied, path, message string) error {
 	return v.done(path, strings.Join(append([]string{message}, a.Warnings...), " "))
 }
 
-type keysTab struct {
-	Instance, Named, Revoked []*review.Key
-	People                   []*review.Person
-	NamedKeys                bool
-	// Created is set on the one page that shows a new key.
-	Created review.NewKey
-	URL     string
-}
-
-func showKeys(v *visit) error { return v.drawKeys(review.NewKey{}) }
-
-func (v *visit) drawKeys(created review.NewKey) error {
-	keys, keysErr := v.engine.Identity().Keys(v.ctx, v.actor)
-	people, peopleErr := v.engine.Identity().People(v.ctx, v.actor)
-	if err := cmp.Or(keysErr, peopleErr); err != nil {
-		return err
-	}
-	t := keysTab{People: people, NamedKeys: v.engine.Enabled(review.FeatureNamedKeys), Created: created, URL: v.engine.URLs().Base}
-	slices.SortStableFunc(keys, func(a, b *review.Key) int { return cmp.Compare(a.Agent, b.Agent) })
-	for _, key := range keys {
-		switch {
-		case key.Revoked():
-			t.Revoked = append(t.Revoked, key)
-		case key.Agent == review.InstanceAgent:
-			t.Instance = append(t.Instance, key)
-		default:
-			t.Named = append(t.Named, key)
-		}
-	}
-	return showSettings(v, "keys", "Keys", keysPath, t)
-}
-
-// ownership reads a list whose values are "service", or "person:" and a name.
-func (v *visit) ownership() review.Ownership {
-	if name, ok := strings.CutPrefix(v.posted("owner"), "person:"); ok {
-		return review.Ownership{Owner: name}
-	}
-	return review.Ownership{Service: v.posted("owner") == "service"}
-}
-
-func createKey(v *visit) error {
-	created, err := v.engine.CreateKey(v.ctx, v.actor, review.KeySpec{
-		Agent: v.posted("agent"), Ownership: v.ownership(), Harness: v.posted("harness") != "", Replace: v.posted("replace") != "",
-	})
-	if err != nil {
-		return v.retry(err, showKeys)
-	}
-	return v.drawKeys(created)
-}
-
-func revokeKey(v *visit) error {
-	if err := v.engine.RevokeKey(v.ctx, v.actor, v.posted("of"), v.posted("harness-only") != ""); err != nil {
-		return v.retry(err, showKeys)
-	}
-	return v.done(keysPath, "Revoked. It stopped working at once.")
-}
-
-func setKeyOwner(v *visit) error {
-	a, err := v.engine.SetKeyOwner(v.ctx, v.actor, v.posted("of"), v.ownership())
-	if err != nil {
-		return v.retry(err, showKeys)
-	}
-	return v.applied(a, keysPath, "The owner has changed.")
+type grantsTab struct {
+	Grants []*review.Grant
+	List   listing
 }
 
 func showGrants(v *visit) error {
@@ -115,7 +55,13 @@ func showGrants(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return showSettings(v, "grants", "Grants", "/settings/grants", grants)
+	rows := make([]row[*review.Grant], len(grants))
+	for i, g := range grants {
+		rows[i] = row[*review.Grant]{g, g.Agent + " " + g.ID, []string{g.Agent, g.Session, g.Device, g.Workspace, g.By.Name}}
+	}
+	var t grantsTab
+	t.Grants, t.List = browse(v, grantsPath, rows)
+	return showSettings(v, "grants", "Grants", grantsPath, t)
 }
 
 // surfaceView counts a surface as well only if it is connected and its cards arrive.

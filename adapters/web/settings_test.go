@@ -29,13 +29,13 @@ func TestSettingsAreForAdmins(t *testing.T) {
 func TestAKeyIsShownOnceThenUsedAndRevoked(t *testing.T) {
 	w := newWorld(t)
 	ana := w.as("Ana")
-	refused := ana.get("/settings").press("Create key", "agent", "a b", "owner", "person:Ben").expect(http.StatusUnprocessableEntity, "can't name an agent")
+	refused := ana.get("/settings").press("Create key", "agent", "a b", "owner", "Ben").expect(http.StatusUnprocessableEntity, "can't name an agent")
 	created := refused.press("Create key", "agent", "Atlas").shows("shown only once", "owned by Ben", "never used")
 	key := regexp.MustCompile(`COUNTERSIGN_KEY=(\S+)`).FindStringSubmatch(textOf(created.in("secret").root))[1]
 	if got := testkit.Must(w.Authenticate(t.Context(), key))(t).Name(); got != "atlas" {
 		t.Fatalf("the key is %s's", got)
 	}
-	listed := ana.get("/settings").lacks(key, "never used").press("Change owner", "owner", "service").shows("a service")
+	listed := ana.get("/settings").lacks(key, "never used").press("Change owner", "owner", "", "service", "on").shows("a service")
 	listed.press("Revoke the key of atlas").shows("1 revoked key").press("Make one").shows("The new key of instance")
 	if _, err := w.Authenticate(t.Context(), key); review.CodeOf(err) != review.CodeUnauthorized {
 		t.Errorf("the revoked key: %v", err)

@@ -142,8 +142,12 @@ func (d *Directory) Keys(ctx context.Context, actor Actor) ([]*Key, error) {
 		return nil, err
 	}
 	keys, err := tx.Keys().All()
+	names := make(map[string]string, len(people))
+	for _, p := range people {
+		names[p.ID] = p.Name
+	}
 	for _, key := range keys {
-		key.Owner = people.NameOf(key.OwnerID)
+		key.Owner = names[key.OwnerID]
 	}
 	return keys, err
 }
@@ -153,11 +157,7 @@ func (d *Directory) Agents(ctx context.Context, actor Actor) ([]string, error) {
 	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
-	keys, err := d.store.Reader(ctx).Keys().All()
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = key.Agent
-	}
+	names, err := d.store.Reader(ctx).Keys().Agents()
 	slices.Sort(names)
-	return slices.Compact(names), err
+	return names, err
 }

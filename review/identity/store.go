@@ -59,6 +59,8 @@ type KeyReader interface {
 	// OfAgent and All include revoked keys, oldest first.
 	OfAgent(agent string) ([]*Key, error)
 	All() ([]*Key, error)
+	// Agents names each agent that has or had a key, in no order.
+	Agents() ([]string, error)
 }
 
 // KeyStore keeps agents' keys.
