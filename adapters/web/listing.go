@@ -10,6 +10,9 @@ import (
 // rowsPerPage is for the lists in the settings.
 const rowsPerPage = 50
 
+// namedPeople is how many people a sentence names before it counts the rest.
+const namedPeople = 10
+
 // listing is where a visitor is in a searchable list that is sorted by name.
 type listing struct {
 	Filters filters

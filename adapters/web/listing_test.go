@@ -49,6 +49,8 @@ func TestNoPageGrowsWithPeopleOrKeys(t *testing.T) {
 	if after := sizes(); after != before {
 		t.Errorf("%v bytes became %v", before, after)
 	}
+	asked := reviewPath(w.ask(review.Request{Question: "Ship it?", Team: "all"}))
+	w.as("Zed 0700").get(asked).shows("Waiting for you, Zed 0001", "Zed 0009 and 740 others.")
 	ana.get("/decided").press("Filter", "agent", "zed0007").shows("Nothing matches")
 }
 

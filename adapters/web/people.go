@@ -76,7 +76,6 @@ func showPeople(v *visit) error {
 }
 
 func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
-	const namedMembers = 10
 	teams := map[string]teamView{}
 	for _, team := range routed {
 		teams[team.Name] = teamView{Team: team}
@@ -84,7 +83,7 @@ func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
 	for _, p := range people {
 		for _, name := range p.Teams {
 			team := teams[name]
-			if team.Name = name; len(team.Members) < namedMembers {
+			if team.Name = name; len(team.Members) < namedPeople {
 				team.Members = append(team.Members, p.Name)
 			} else {
 				team.Others++

@@ -33,10 +33,12 @@ type reviewPage struct {
 	Batch       []subjectView
 	CanWithdraw bool
 
-	WaitsFor  []*review.Person
-	Grant     *review.Grant
-	Revisions []*review.Review
-	Before    []review.Event
+	// WaitsFor are the first few who are asked, and OthersAsked counts the rest.
+	WaitsFor    []*review.Person
+	OthersAsked int
+	Grant       *review.Grant
+	Revisions   []*review.Review
+	Before      []review.Event
 }
 
 // offer is a choice as a button.
@@ -138,7 +140,11 @@ func (p *reviewPage) readOffers(v *visit) (err error) {
 
 func (p *reviewPage) readAudience(v *visit) error {
 	audience, err := v.engine.Audience(v.ctx, p.Review)
-	p.WaitsFor = audience.Asked
+	p.WaitsFor = slices.Clone(audience.Asked[:min(len(audience.Asked), namedPeople)])
+	p.OthersAsked = len(audience.Asked) - len(p.WaitsFor)
+	if slices.ContainsFunc(audience.Asked[len(p.WaitsFor):], func(asked *review.Person) bool { return asked.ID == v.actor.Person.ID }) {
+		p.WaitsFor[0] = v.actor.Person // Whoever looks learns that it waits for them.
+	}
 	return err
 }
 
