@@ -118,7 +118,7 @@ func TestSlowSendersHoldOnlyWhatTheyHaveSent(t *testing.T) {
 		if ticket.Close(); err != nil {
 			t.Error(err)
 		}
-		hangUp.CloseWithError(io.ErrUnexpectedEOF)
+		_ = hangUp.CloseWithError(io.ErrUnexpectedEOF)
 		synctest.Wait()
 		b.mustBeIdle(t)
 	})
