@@ -7,22 +7,24 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 func errUnknownControl() error {
-	return &review.Error{Code: review.CodeInvalidRequest, Detail: "Countersign does not know this button. Use /" + CommandName + " to see what waits for you."}
+	return &refuse.Error{Code: refuse.CodeInvalidRequest, Detail: "Countersign does not know this button. Use /" + CommandName + " to see what waits for you."}
 }
 
 // A visit is one person's click on one review.
 type visit struct {
 	*Bot
-	user    review.ChatUser
-	actor   review.Actor
+	user    identity.ChatUser
+	actor   identity.Actor
 	control card.Control
 	review  card.Reading
 }
 
-func (b *Bot) visit(ctx context.Context, user review.ChatUser, c card.Control) (visit, error) {
+func (b *Bot) visit(ctx context.Context, user identity.ChatUser, c card.Control) (visit, error) {
 	actor, err := b.engine.Identify(ctx, user, c.ID)
 	if err != nil {
 		return visit{}, err
@@ -35,12 +37,12 @@ func (b *Bot) visit(ctx context.Context, user review.ChatUser, c card.Control) (
 }
 
 // Click handles a press on a Button.
-func (b *Bot) Click(ctx context.Context, user review.ChatUser, pressed string) Reply {
+func (b *Bot) Click(ctx context.Context, user identity.ChatUser, pressed string) Reply {
 	reply, err := b.click(ctx, user, pressed)
 	return b.orRefusal(reply, err)
 }
 
-func (b *Bot) click(ctx context.Context, user review.ChatUser, text string) (Reply, error) {
+func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (Reply, error) {
 	c, ok := card.ParseControl(text)
 	switch {
 	case !ok:
@@ -74,7 +76,7 @@ func (b *Bot) click(ctx context.Context, user review.ChatUser, text string) (Rep
 	}
 }
 
-func (b *Bot) readNotification(ctx context.Context, user review.ChatUser, c card.Control) (Reply, error) {
+func (b *Bot) readNotification(ctx context.Context, user identity.ChatUser, c card.Control) (Reply, error) {
 	actor, err := b.engine.Identify(ctx, user, "")
 	if err != nil {
 		return Reply{}, err
@@ -87,12 +89,12 @@ func (b *Bot) readNotification(ctx context.Context, user review.ChatUser, c card
 }
 
 // Submit handles a filled-in Form.
-func (b *Bot) Submit(ctx context.Context, user review.ChatUser, s Submission) Reply {
+func (b *Bot) Submit(ctx context.Context, user identity.ChatUser, s Submission) Reply {
 	reply, err := b.submit(ctx, user, s)
 	reply = b.orRefusal(reply, err)
-	if code := review.CodeOf(err); code == review.CodeCommentRequired || code == review.CodeUnavailable {
+	if code := refuse.CodeOf(err); code == refuse.CodeCommentRequired || code == refuse.CodeUnavailable {
 		// An open form keeps what was typed, for another try.
-		reply.CommentProblem = card.FieldProblem(review.Refusal(err))
+		reply.CommentProblem = card.FieldProblem(refuse.From(err))
 	}
 	if reply.recorded || strings.TrimSpace(s.Comment) == "" {
 		return reply
@@ -100,7 +102,7 @@ func (b *Bot) Submit(ctx context.Context, user review.ChatUser, s Submission) Re
 	return handBack(reply, s.Comment)
 }
 
-func (b *Bot) submit(ctx context.Context, user review.ChatUser, s Submission) (Reply, error) {
+func (b *Bot) submit(ctx context.Context, user identity.ChatUser, s Submission) (Reply, error) {
 	c, ok := card.ParseControl(s.Control)
 	if !ok || c.Verb != card.VerbChoose && c.Verb != card.VerbComment {
 		return Reply{}, errUnknownControl()
@@ -108,7 +110,7 @@ func (b *Bot) submit(ctx context.Context, user review.ChatUser, s Submission) (R
 	if c.Verb == card.VerbComment {
 		index, err := strconv.Atoi(s.Option)
 		if err != nil || index < 0 {
-			return Reply{}, &review.Error{Code: review.CodeInvalidChoice, Detail: "No answer was picked, so nothing was decided. Pick one from the menu."}
+			return Reply{}, &refuse.Error{Code: refuse.CodeInvalidChoice, Detail: "No answer was picked, so nothing was decided. Pick one from the menu."}
 		}
 		c.Index = index
 	}
@@ -141,7 +143,7 @@ func (v visit) choose(ctx context.Context) (Reply, error) {
 		return Reply{}, err
 	}
 	reply, err := v.answer(ctx, choice, review.Ballot{})
-	if review.CodeOf(err) == review.CodeCommentRequired {
+	if refuse.CodeOf(err) == refuse.CodeCommentRequired {
 		return Reply{Form: v.review.CommentForm(v.control, v.control.Index)}, nil
 	}
 	return reply, err
@@ -157,7 +159,7 @@ func (v visit) offerComment(ctx context.Context) (Reply, error) {
 		return Reply{}, err
 	}
 	if !standing.CanApprove && !standing.CanRefuse {
-		return Reply{}, &review.Error{Code: review.CodeNotEligible, Detail: standing.Why}
+		return Reply{}, &refuse.Error{Code: refuse.CodeNotEligible, Detail: standing.Why}
 	}
 	if form := v.review.ChoiceForm(v.control, standing.CanApprove); form != nil {
 		return Reply{Form: form}, nil
@@ -177,7 +179,7 @@ func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.B
 		return confirmation(r, ballot), nil
 	case r != nil && !r.Open():
 		return standingAnswer(r), nil
-	case r != nil && review.CodeOf(err) == review.CodeStale:
+	case r != nil && refuse.CodeOf(err) == refuse.CodeStale:
 		if v, err = v.visit(ctx, v.user, v.control); err != nil {
 			return Reply{}, err
 		}
@@ -204,12 +206,12 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 }
 
 // Groups lists the groups or roles that add people to teams.
-func (b *Bot) Groups(ctx context.Context, platform review.Via) ([]string, error) {
+func (b *Bot) Groups(ctx context.Context, platform identity.Via) ([]string, error) {
 	return b.engine.Rulebook().ChatGroups(ctx, platform)
 }
 
 // Claim reports whether this node should handle an interaction that every node received.
-func (b *Bot) Claim(ctx context.Context, platform review.Via, interactionID string) bool {
+func (b *Bot) Claim(ctx context.Context, platform identity.Via, interactionID string) bool {
 	first, err := b.engine.ClaimInteraction(ctx, platform, interactionID)
 	if err != nil {
 		b.config.Log.Warn("can't tell whether another node has this click", "surface", platform, "error", err)

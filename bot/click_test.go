@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/bottest"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -149,7 +150,7 @@ func (model) Assess(_ context.Context, c review.Case) (review.Assessment, error)
 func TestCardsTellAutomaticFromManualApproval(t *testing.T) {
 	bottest.InBubble(t, func(r *bottest.Rig) {
 		r.Kit.UsePolicy("default: ask\npermission: auto_review\n")
-		r.Hermes = r.Kit.Key(review.KeySpec{Agent: "hermes", Harness: true})
+		r.Hermes = r.Kit.Key(identity.KeySpec{Agent: "hermes", Harness: true})
 		r.Run(r.Bot, nil)
 		r.Submit("mkdir asked", "s1")
 		automatic := r.Latest()
@@ -208,7 +209,7 @@ func TestOwnerlessQuestionMentionsTheOnlyPersonWhoCanAnswer(t *testing.T) {
 			if got := r.Latest().Mentions; len(got) != want {
 				r.Errorf("got the mentions %v, want %d", got, want)
 			}
-			r.Kit.Person(review.Person{Name: fmt.Sprint("Ben", want), Accounts: platform.IDs{bottest.Name: fmt.Sprint("U0000BEN", want)}})
+			r.Kit.Person(identity.Person{Name: fmt.Sprint("Ben", want), Accounts: platform.IDs{bottest.Name: fmt.Sprint("U0000BEN", want)}})
 		}
 	})
 }

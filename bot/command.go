@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -14,12 +15,12 @@ const (
 )
 
 // Command handles the slash command, given the text after its name.
-func (b *Bot) Command(ctx context.Context, user review.ChatUser, text string) Reply {
+func (b *Bot) Command(ctx context.Context, user identity.ChatUser, text string) Reply {
 	reply, err := b.command(ctx, user, strings.Join(strings.Fields(strings.ToLower(text)), " "), "")
 	return b.orRefusal(reply, err)
 }
 
-func (b *Bot) command(ctx context.Context, user review.ChatUser, text, cursor string) (Reply, error) {
+func (b *Bot) command(ctx context.Context, user identity.ChatUser, text, cursor string) (Reply, error) {
 	if text == "help" {
 		return help("What Countersign can do here"), nil
 	}
@@ -50,12 +51,12 @@ func help(title string) Reply {
 	return Reply{Card: card.Help(title, usages)}
 }
 
-func (b *Bot) login(ctx context.Context, actor review.Actor) (Reply, error) {
+func (b *Bot) login(ctx context.Context, actor identity.Actor) (Reply, error) {
 	address, err := b.engine.Identity().IssueLink(ctx, actor, actor.Person.Name)
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Card: card.SignIn(address, b.engine.Now().Add(review.LinkTTL))}, nil
+	return Reply{Card: card.SignIn(address, b.engine.Now().Add(identity.LinkTTL))}, nil
 }
 
 func directMessages(on bool) Reply {
@@ -63,7 +64,7 @@ func directMessages(on bool) Reply {
 }
 
 // queue lists what waits for a person, newest first. It starts again if nothing is left past the cursor.
-func (b *Bot) queue(ctx context.Context, actor review.Actor, cursor string) (Reply, error) {
+func (b *Bot) queue(ctx context.Context, actor identity.Actor, cursor string) (Reply, error) {
 	filter := review.Filter{ForMe: true, Paging: review.Paging{Cursor: cursor, Limit: card.PageItems}}
 	page, err := b.engine.List(ctx, actor, filter)
 	if err != nil || len(page.Items) > 0 || cursor == "" {
@@ -75,12 +76,12 @@ func (b *Bot) queue(ctx context.Context, actor review.Actor, cursor string) (Rep
 }
 
 // Home is the user's queue, and then the latest answers.
-func (b *Bot) Home(ctx context.Context, user review.ChatUser) card.Card {
+func (b *Bot) Home(ctx context.Context, user identity.ChatUser) card.Card {
 	home, err := b.home(ctx, user)
 	return *b.orRefusal(Reply{Card: home}, err).Card
 }
 
-func (b *Bot) home(ctx context.Context, user review.ChatUser) (*card.Card, error) {
+func (b *Bot) home(ctx context.Context, user identity.ChatUser) (*card.Card, error) {
 	actor, err := b.engine.Identify(ctx, user, "")
 	if err != nil {
 		return nil, err

@@ -4,27 +4,27 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Conversation answers what people do in chat. Its methods touch only our own database, and
 // return once any decision is stored. A refusal or a failure comes back as a Reply that says so.
 type Conversation interface {
 	// Click handles a press on a Button.
-	Click(ctx context.Context, user review.ChatUser, control string) Reply
+	Click(ctx context.Context, user identity.ChatUser, control string) Reply
 	// Submit handles a filled-in Form. Its reply is never another Form.
-	Submit(ctx context.Context, user review.ChatUser, s Submission) Reply
+	Submit(ctx context.Context, user identity.ChatUser, s Submission) Reply
 	// Command handles the slash command, given the text after its name. Its reply is never a Form.
-	Command(ctx context.Context, user review.ChatUser, text string) Reply
+	Command(ctx context.Context, user identity.ChatUser, text string) Reply
 	// Home is the user's queue and recent answers, for a platform that has a page of the app's own.
 	// It may weigh twice as much as other private cards.
-	Home(ctx context.Context, user review.ChatUser) card.Card
+	Home(ctx context.Context, user identity.ChatUser) card.Card
 	// Claim is for a platform that hands each interaction to every node. It is true on the one node that
 	// should handle it, and wherever the database fails, so that the user hears of that.
-	Claim(ctx context.Context, platform review.Via, interactionID string) bool
+	Claim(ctx context.Context, platform identity.Via, interactionID string) bool
 	// Groups lists the groups or roles that add people to teams, for a platform that has to look
 	// up who is in them.
-	Groups(ctx context.Context, platform review.Via) ([]string, error)
+	Groups(ctx context.Context, platform identity.Via) ([]string, error)
 }
 
 // Reply holds either a Form to open or a Card that only this user sees. After a click inside a

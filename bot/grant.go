@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 func approval() review.Choice {
@@ -15,7 +16,7 @@ func approval() review.Choice {
 func (v visit) mayApprove(ctx context.Context) error {
 	standing, err := v.engine.Standing(ctx, v.actor, v.review.Review)
 	if err == nil && !standing.CanApprove {
-		return &review.Error{Code: review.CodeNotEligible, Detail: standing.Why}
+		return &refuse.Error{Code: refuse.CodeNotEligible, Detail: standing.Why}
 	}
 	return err
 }

@@ -5,14 +5,15 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 func (b *Bot) orRefusal(reply Reply, err error) Reply {
 	if err == nil {
 		return reply
 	}
-	refusal := review.Refusal(err)
-	if refusal.Code == review.CodeUnavailable {
+	refusal := refuse.From(err)
+	if refusal.Code == refuse.CodeUnavailable {
 		b.config.Log.Error("can't handle a click or a command", "error", err)
 	}
 	return Reply{Card: card.Refusal(refusal)}

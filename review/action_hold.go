@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -70,12 +73,12 @@ func (c *commit) hold(r *Review) (Verdict, error) {
 	}
 	verdict := pending(c.engine, r)
 	verdict.opened = true
-	return verdict, c.open(r, EventActionHeld)
+	return verdict, c.open(r, ledger.EventActionHeld)
 }
 
 func pending(e *Engine, r *Review) Verdict {
 	reason := fmt.Sprintf("%s It waits for %s at %s. Send the same action again to learn the outcome.",
-		r.Held.Reason, counted(r.Held.StillNeeded, "approval"), e.URLs().Review(r.ID))
+		r.Held.Reason, plural.Count(r.Held.StillNeeded, "approval"), e.URLs().Review(r.ID))
 	if r.Held.ReturnedBecause != "" {
 		reason += " Returned to manual review: " + r.Held.ReturnedBecause
 	}
@@ -102,7 +105,7 @@ func (c *commit) join(s *submission, r *Review) (Verdict, error) {
 	default:
 		return pending(c.engine, r), nil
 	}
-	event := r.Event(EventUpdated)
+	event := r.Event(ledger.EventUpdated)
 	event.Session, event.Detail = s.session.ID, "A retry joined."
 	return pending(c.engine, r), c.update(r, event)
 }
@@ -115,7 +118,7 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	if err := cmp.Or(c.tally(r), c.route(r)); err != nil {
 		return err
 	}
-	event := r.Event(EventUpdated)
+	event := r.Event(ledger.EventUpdated)
 	event.Detail, event.Reassigned = "The rules for it changed.", true
 	if err := c.update(r, event); err != nil || r.Held.StillNeeded > 0 {
 		return err
@@ -198,7 +201,7 @@ func (c *commit) retireOutdated(s *submission) error {
 }
 
 // StopWaiting notes on an agent's held action that one of its sessions no longer waits. The review stays open.
-func (e *Engine) StopWaiting(ctx context.Context, actor Actor, id, sessionID string) (*Review, error) {
+func (e *Engine) StopWaiting(ctx context.Context, actor identity.Actor, id, sessionID string) (*Review, error) {
 	if err := actor.MustBeAgent(); err != nil {
 		return nil, err
 	}

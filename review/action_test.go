@@ -9,8 +9,11 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/platform"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -28,11 +31,11 @@ func TestAQuorumReleasesAnActionOnce(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		r.UsePolicy(twoOfFinance)
 		id := r.hold(refund)
-		refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, "You started this agent")
-		refused(t, r.try(r.di, id, "approve"), review.CodeNotEligible, "not on the team")
-		refused(t, r.try(r.di, id, "deny"), review.CodeNotEligible, "not on the team")
+		refused(t, r.try(r.ana, id, "approve"), refuse.CodeNotEligible, "You started this agent")
+		refused(t, r.try(r.di, id, "approve"), refuse.CodeNotEligible, "not on the team")
+		refused(t, r.try(r.di, id, "deny"), refuse.CodeNotEligible, "not on the team")
 		r.approve(id, r.chat("slack", "U0BEN"))
-		refused(t, r.try(r.chat("discord", "2"), id, "approve"), review.CodeNotEligible, "already voted")
+		refused(t, r.try(r.chat("discord", "2"), id, "approve"), refuse.CodeNotEligible, "already voted")
 		equal(t, "the review that a retry joins", r.expect(refund, review.Pending, "1 approval").ReviewID, id)
 		r.approve(id, r.cy)
 		r.hold(shell("refund 12345678901234567891"))
@@ -64,7 +67,7 @@ func TestADroppedReplyBurnsNoPermit(t *testing.T) {
 
 		other := shell("terraform plan")
 		other.IdempotencyKey = req.IdempotencyKey
-		refused(t, errOf(r.Submit(t.Context(), r.hermes, other)), review.CodeIdempotencyConflict, "")
+		refused(t, errOf(r.Submit(t.Context(), r.hermes, other)), refuse.CodeIdempotencyConflict, "")
 		r.Clock.Advance(15 * time.Minute)
 		r.expect(req, review.Deny, "has expired")
 	})
@@ -81,10 +84,10 @@ func TestAPermitLosesTo(t *testing.T) {
 		"a deny":        {func(r *rig) { r.UsePolicy(refundRule("effect: deny")) }, review.Deny},
 		"a larger vote": {func(r *rig) { r.UsePolicy(twoOfFinance) }, review.Pending},
 		"web only":      {func(r *rig) { r.UsePolicy(refundRule("effect: ask, web_only: true, approvers: {team: finance}")) }, review.Pending},
-		"a lost team":   {func(r *rig) { must(r.EditPerson(r.t.Context(), r.ana, "ben", review.PersonEdit{Teams: &none})) }, review.Pending},
+		"a lost team":   {func(r *rig) { must(r.EditPerson(r.t.Context(), r.ana, "ben", identity.PersonEdit{Teams: &none})) }, review.Pending},
 		"a removal":     {func(r *rig) { must(r.RemovePerson(r.t.Context(), r.ana, "ben")) }, review.Pending},
 		"a new owner": {func(r *rig) {
-			r.hermes = r.Key(review.KeySpec{Agent: "hermes", Replace: true, Ownership: review.Ownership{Owner: "ben"}}).Actor
+			r.hermes = r.Key(identity.KeySpec{Agent: "hermes", Replace: true, Ownership: identity.Ownership{Owner: "ben"}}).Actor
 		}, review.Pending},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -139,7 +142,7 @@ func TestAnActionExpiresAfterOneReminder(t *testing.T) {
 	for _, want := range []string{"0 open", "1 open", "1 open", "1 expired"} {
 		r.Clock.Advance(time.Hour)
 		r.ok(r.Sweep(t.Context()))
-		equal(t, "reminders and status", fmt.Sprint(r.count(id, review.EventEscalated), " ", r.get(id).Status), want)
+		equal(t, "reminders and status", fmt.Sprint(r.count(id, ledger.EventEscalated), " ", r.get(id).Status), want)
 	}
 }
 
@@ -152,7 +155,7 @@ func TestWaitingActionsFollowThePolicy(t *testing.T) {
 		equal(t, "still needed", r.get(id).Held.StillNeeded, 1)
 		equal(t, "the card added", r.get(id).Cards[2], review.Route{Surface: "slack", Channel: "C0FINANCE"})
 		r.UsePolicy(refundRule("effect: deny"))
-		refused(t, r.try(r.cy, id, "approve"), review.CodeStale, "now denies")
+		refused(t, r.try(r.cy, id, "approve"), refuse.CodeStale, "now denies")
 	}, withChat)
 }
 
@@ -168,7 +171,7 @@ func TestTheSweepPutsALongQueueToANewPolicy(t *testing.T) {
 	}
 	r.UsePolicy(refundRule("effect: deny"))
 	equal(t, "those left out of the policy's own transaction", waiting(), 3)
-	refused(t, r.try(r.ana, oldest, "approve"), review.CodeStale, "now denies")
+	refused(t, r.try(r.ana, oldest, "approve"), refuse.CodeStale, "now denies")
 	r.ok(r.Sweep(t.Context()))
 	equal(t, "those left after a sweep", waiting(), 0)
 }
@@ -178,7 +181,7 @@ func TestMaskingTakesNoActionOffTheBoundary(t *testing.T) {
 	id := r.hold(fetch("a -d password=hunter2hunter"))
 	r.UsePolicy("default: ask")
 	equal(t, "what approve-all covers", len(must(r.Compatible(t.Context(), r.ana, id))), 0)
-	refused(t, errOf(r.Answer(t.Context(), r.ana, id, review.Ballot{Choice: "approve", Grant: "1h"})), review.CodeInvalidRequest, "grant can't")
+	refused(t, errOf(r.Answer(t.Context(), r.ana, id, review.Ballot{Choice: "approve", Grant: "1h"})), refuse.CodeInvalidRequest, "grant can't")
 }
 
 func TestAVoterWhoLeftTheTeamNoLongerCounts(t *testing.T) {
@@ -186,7 +189,7 @@ func TestAVoterWhoLeftTheTeamNoLongerCounts(t *testing.T) {
 	r.UsePolicy(twoOfFinance)
 	id := r.hold(refund)
 	r.approve(id, r.ben)
-	must(r.EditPerson(t.Context(), r.ana, "ben", review.PersonEdit{Teams: &[]string{}}))
+	must(r.EditPerson(t.Context(), r.ana, "ben", identity.PersonEdit{Teams: &[]string{}}))
 	r.approve(id, r.cy)
 	equal(t, "status", r.get(id).Status, review.StatusOpen)
 }
@@ -196,27 +199,27 @@ func TestATeamWithNobodyLeftAdmitsNobody(t *testing.T) {
 	r.UsePolicy(oneOfFinance)
 	id := r.hold(refund)
 	for _, p := range must(r.Audience(t.Context(), r.get(id))).Eligible {
-		must(r.EditPerson(t.Context(), review.Operator(), p.Name, review.PersonEdit{Teams: &[]string{}}))
+		must(r.EditPerson(t.Context(), identity.Operator(), p.Name, identity.PersonEdit{Teams: &[]string{}}))
 	}
-	for _, who := range []review.Actor{r.ana, r.ben, r.cy, r.di} {
-		refused(t, r.try(who, id, "approve"), review.CodeNotEligible, "")
+	for _, who := range []identity.Actor{r.ana, r.ben, r.cy, r.di} {
+		refused(t, r.try(who, id, "approve"), refuse.CodeNotEligible, "")
 	}
 	equal(t, "the review of a retry", r.hold(refund), id)
 }
 
 func TestWhoIsAsked(t *testing.T) {
 	r := newRig(t)
-	refused(t, r.try(r.ben, r.hold(refund), "approve"), review.CodeNotEligible, "for ana to decide")
+	refused(t, r.try(r.ben, r.hold(refund), "approve"), refuse.CodeNotEligible, "for ana to decide")
 	r.hermes = r.Agent("unowned", "").Actor
 	r.approve(r.hold(refund), r.di)
 
 	r.UsePolicy("teams: {finance: {discord_role: '77'}}\n" + oneOfFinance)
 	r.expect(refund, review.Deny, "has no owner")
-	r.hermes = r.Key(review.KeySpec{Agent: "cron", Ownership: review.Ownership{Service: true}}).Actor
-	r.Person(review.Person{Name: "eve", Accounts: platform.IDs{"discord": "5", "slack": "U0EVE"}})
+	r.hermes = r.Key(identity.KeySpec{Agent: "cron", Ownership: identity.Ownership{Service: true}}).Actor
+	r.Person(identity.Person{Name: "eve", Accounts: platform.IDs{"discord": "5", "slack": "U0EVE"}})
 	id := r.hold(refund)
-	refused(t, r.try(r.chat("discord", "5", "78"), id, "approve"), review.CodeNotEligible, "not on the team")
-	refused(t, r.try(r.chat("slack", "U0EVE", "77"), id, "approve"), review.CodeNotEligible, "not on the team")
+	refused(t, r.try(r.chat("discord", "5", "78"), id, "approve"), refuse.CodeNotEligible, "not on the team")
+	refused(t, r.try(r.chat("slack", "U0EVE", "77"), id, "approve"), refuse.CodeNotEligible, "not on the team")
 	r.approve(id, r.chat("discord", "5", "77"))
 	r.expect(refund, review.Allow, "eve")
 }
@@ -225,9 +228,9 @@ func TestARuleCanDemandTheWebPage(t *testing.T) {
 	r := newRig(t)
 	r.UsePolicy(refundRule("effect: ask, web_only: true"))
 	id := r.hold(refund)
-	refused(t, r.try(r.ana, id, "approve"), review.CodeNotEligible, r.URLs().Review(id))
-	refused(t, errOf(r.IssueLink(t.Context(), r.ana, "ana")), review.CodeNotEligible, "")
-	_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), review.Operator(), "ana")), "/signin/")
+	refused(t, r.try(r.ana, id, "approve"), refuse.CodeNotEligible, r.URLs().Review(id))
+	refused(t, errOf(r.IssueLink(t.Context(), r.ana, "ana")), refuse.CodeNotEligible, "")
+	_, token, _ := strings.Cut(must(r.IssueLink(t.Context(), identity.Operator(), "ana")), "/signin/")
 	r.approve(id, must(r.AuthenticateSession(t.Context(), must(r.RedeemLink(t.Context(), token, "")))))
 	r.expect(refund, review.Allow, "")
 }
@@ -256,7 +259,7 @@ func TestAChangedTargetEndsItsProposals(t *testing.T) {
 		r.approve(approved, r.ana)
 		r.hold(edit("v2", "b"))
 		equal(t, "the open one", r.get(open).Status, review.StatusSuperseded)
-		refused(t, r.try(r.ana, open, "approve"), review.CodeStale, "target changed")
+		refused(t, r.try(r.ana, open, "approve"), refuse.CodeStale, "target changed")
 		equal(t, "the approved one's record", r.get(approved).Outcome(), review.Approved)
 		r.hold(edit("v1", "b"))
 	})
@@ -271,9 +274,9 @@ func TestApproveAllCoversOnlyCompatibleActions(t *testing.T) {
 	others := []string{r.hold(nextTurn), r.hold(refund), r.hold(shell("rm -rf build"))}
 	equal(t, "compatible", len(must(r.Compatible(t.Context(), r.ana, a))), 2)
 	equal(t, "compatible for someone who can't approve", len(must(r.Compatible(t.Context(), r.ben, a))), 0)
-	refused(t, errOf(r.ApproveAll(t.Context(), r.ben, a, []review.Seen{{ID: a}}, "")), review.CodeNotEligible, "for ana")
+	refused(t, errOf(r.ApproveAll(t.Context(), r.ben, a, []review.Seen{{ID: a}}, "")), refuse.CodeNotEligible, "for ana")
 	for _, id := range others {
-		refused(t, errOf(r.ApproveAll(t.Context(), r.ana, a, []review.Seen{{ID: a}, {ID: id}}, "")), review.CodeNotEligible, "can't cover")
+		refused(t, errOf(r.ApproveAll(t.Context(), r.ana, a, []review.Seen{{ID: a}, {ID: id}}, "")), refuse.CodeNotEligible, "can't cover")
 	}
 	unseen := r.hold(shell("terraform apply d"))
 	equal(t, "votes", len(must(r.ApproveAll(t.Context(), r.ana, a, []review.Seen{{ID: a, Version: 1}, {ID: b, Version: 1}}, ""))), 2)
@@ -282,9 +285,9 @@ func TestApproveAllCoversOnlyCompatibleActions(t *testing.T) {
 
 func TestOnlyTheCarrierReportsOutcomes(t *testing.T) {
 	r := newRig(t)
-	report := review.CallReport{Action: refund.Action, Outcome: review.CallError}
-	refused(t, r.ReportCall(t.Context(), r.hermes, report), review.CodeNotEligible, "harness key")
+	report := review.CallReport{Action: refund.Action, Outcome: ledger.CallError}
+	refused(t, r.ReportCall(t.Context(), r.hermes, report), refuse.CodeNotEligible, "harness key")
 	r.ok(r.ReportCall(t.Context(), r.harness, report))
-	event := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+	event := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: ledger.EventsToolCall})).Items[0]
 	equal(t, "the record", fmt.Sprint(event.Outcome, " ", event.Call.HostReported), "error true")
 }

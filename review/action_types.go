@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -23,7 +24,7 @@ type Held struct {
 	// Approvers are all needed, as distinct people. With none, the starter is asked, or else anyone.
 	Approvers []policy.Approvers `json:"approvers,omitempty"`
 	// KeyMakers made a key of the agent, and so saw it. Where self-approval is barred, they are barred like the starter.
-	KeyMakers []PersonRef `json:"key_makers,omitempty"`
+	KeyMakers []identity.PersonRef `json:"key_makers,omitempty"`
 	// StillNeeded is how many more approvals it takes.
 	StillNeeded int `json:"still_needed"`
 	// WebOnly demands that approval be given on the signed-in web page.

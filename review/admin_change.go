@@ -7,6 +7,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/phrase"
 )
 
 // AdminChange is the part of a review that belongs to an admin change. It is about one of a policy, a person or a key.
@@ -24,21 +26,21 @@ type AdminChange struct {
 	// LoosensThroughChat marks a change to a web_only rule that was proposed on the strength of a chat account. Its approver needs more.
 	LoosensThroughChat bool `json:"loosens_through_chat,omitempty"`
 	// PersonID without Person removes them.
-	PersonID       string     `json:"person_id,omitempty"`
-	Person         *Person    `json:"person,omitempty"`
-	DirectMessages *bool      `json:"direct_messages,omitempty"`
-	Key            *KeyChange `json:"key,omitempty"`
+	PersonID       string              `json:"person_id,omitempty"`
+	Person         *identity.Person    `json:"person,omitempty"`
+	DirectMessages *bool               `json:"direct_messages,omitempty"`
+	Key            *identity.KeyChange `json:"key,omitempty"`
 }
 
 func newChange(change AdminChange, name, before, after string) *AdminChange {
-	change.Base = sha(before)
+	change.Base = ledger.Digest(before)
 	if before != after {
 		change.Diff = action.Diff(name, before, after)
 	}
 	return &change
 }
 
-func (e *Engine) personChange(summary string, before, after *Person) *AdminChange {
+func (e *Engine) personChange(summary string, before, after *identity.Person) *AdminChange {
 	p := cmp.Or(after, before)
 	return newChange(AdminChange{Summary: summary, PersonID: p.ID, Person: after}, p.Name, before.Describe(e.config.Platforms), after.Describe(e.config.Platforms))
 }
@@ -48,7 +50,7 @@ type Applied struct {
 	// Pending is the review that waits for a second admin. Nothing has changed yet.
 	Pending *Review
 	// Person and Policy are what is now in force, for changes to those.
-	Person *Person
+	Person *identity.Person
 	Policy *PolicyVersion
 	// Change holds the diff and, for a policy, its impact. The Diff is empty if there was nothing to change.
 	Change *AdminChange
@@ -58,7 +60,7 @@ type Applied struct {
 
 // lockAdmin orders this change among all others to people, keys and the policy, and checks that the actor still is an admin.
 func (c *commit) lockAdmin() (identity.Roster, error) {
-	if err := c.lock(adminLock); err != nil {
+	if err := c.lock(identity.AdminLock); err != nil {
 		return nil, err
 	}
 	people, err := c.People().All()
@@ -66,7 +68,7 @@ func (c *commit) lockAdmin() (identity.Roster, error) {
 		return nil, err
 	}
 	if !c.actor.IsOperator() && !people.IsAdmin(c.actor.Ref().ID) {
-		return nil, Actor{}.MustBeAdmin()
+		return nil, identity.Actor{}.MustBeAdmin()
 	}
 	return people, nil
 }
@@ -77,7 +79,7 @@ func (c *commit) needsSecondAdmin(people identity.Roster) bool {
 }
 
 // administer applies the change that draft describes or, with two or more admins, holds it for a second one.
-func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*commit, identity.Roster) (*AdminChange, error)) (Applied, error) {
+func (e *Engine) administer(ctx context.Context, actor identity.Actor, draft func(*commit, identity.Roster) (*AdminChange, error)) (Applied, error) {
 	if err := actor.MustBeAdmin(); err != nil {
 		return Applied{}, err
 	}
@@ -103,7 +105,7 @@ func (e *Engine) administer(ctx context.Context, actor Actor, draft func(*commit
 		if err != nil {
 			return Applied{}, err
 		}
-		return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, EventChangeProposed)
+		return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, ledger.EventChangeProposed)
 	})
 }
 
@@ -146,7 +148,7 @@ func (c *commit) recountAfter(wanted *AdminChange, before identity.Roster) {
 	}
 }
 
-func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*Person, error) {
+func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*identity.Person, error) {
 	p := *wanted.Person
 	present := people.ByID(p.ID)
 	// A second admin who approves a new address vouches for it too.
@@ -160,27 +162,27 @@ func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*Perso
 			p.DirectMessages = *wanted.DirectMessages
 		}
 	}
-	c.record(Event{Type: EventPersonChanged, Subject: p.ID, Summary: wanted.Summary, Detail: wanted.Diff})
+	c.record(ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: wanted.Summary, Detail: wanted.Diff})
 	return &p, c.People().Save(&p)
 }
 
 func (c *commit) removePerson(wanted *AdminChange) (warnings []string, err error) {
 	id := wanted.PersonID
 	// A key without its owner would be open to approval by anyone.
-	revoked, err := c.revokeKeys(func(k *Key) bool { return k.OwnerID == id }, "The agent's owner was removed.")
+	revoked, err := c.revokeKeys(func(k *identity.Key) bool { return k.OwnerID == id }, "The agent's owner was removed.")
 	if err != nil {
 		return nil, err
 	}
 	if len(revoked) > 0 {
-		warnings = []string{"Revoked " + inWords(revoked) + ", which they owned."}
+		warnings = []string{"Revoked " + phrase.List(revoked) + ", which they owned."}
 	}
 	if err := c.endGrants("", "", func(g *Grant) bool { return g.By.ID == id }, "The person who gave it was removed."); err != nil {
 		return nil, err
 	}
-	if err := identity.DeleteCredentials(c.Credentials(), id, func(*Credential) bool { return true }); err != nil {
+	if err := identity.DeleteCredentials(c.Credentials(), id, func(*identity.Credential) bool { return true }); err != nil {
 		return nil, err
 	}
-	c.record(Event{Type: EventPersonRemoved, Subject: id, Summary: wanted.Summary, Detail: wanted.Diff})
+	c.record(ledger.Event{Type: ledger.EventPersonRemoved, Subject: id, Summary: wanted.Summary, Detail: wanted.Diff})
 	return warnings, c.People().Delete(id)
 }
 
@@ -196,7 +198,7 @@ func (c *commit) retireIfStale(r *Review) error {
 		return err
 	case !people.IsAdmin(r.Starter.ID):
 		return c.supersede(r, fmt.Sprintf("%s, who proposed it, is no longer an admin.", r.Starter.Name))
-	case sha(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.Check(people, c.engine.config.Platforms) != nil,
+	case ledger.Digest(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.Check(people, c.engine.config.Platforms) != nil,
 		r.Change.Key != nil && r.Change.Key.OwnerID != "" && people.NameOf(r.Change.Key.OwnerID) == "":
 		return c.supersede(r, "What it would change has changed since it was proposed. Propose it again.")
 	}

@@ -5,60 +5,64 @@ import (
 	"context"
 	"slices"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // CreateKey makes a key, for admins and the operator.
-func (e *Engine) CreateKey(ctx context.Context, actor Actor, spec KeySpec) (NewKey, error) {
-	spec.Agent = foldName(spec.Agent)
-	if err := cmp.Or(actor.MustBeAdmin(), e.identity.OffersAgent(spec.Agent), slug("an agent", spec.Agent)); err != nil {
-		return NewKey{}, err
+func (e *Engine) CreateKey(ctx context.Context, actor identity.Actor, spec identity.KeySpec) (identity.NewKey, error) {
+	spec.Agent = input.FoldName(spec.Agent)
+	if err := cmp.Or(actor.MustBeAdmin(), e.identity.OffersAgent(spec.Agent), input.Slug("an agent", spec.Agent)); err != nil {
+		return identity.NewKey{}, err
 	}
 	// A long backlog would not fit in the key's own transaction.
 	if err := e.endKeyless(ctx, spec.Agent, noKeyLeft); err != nil {
-		return NewKey{}, err
+		return identity.NewKey{}, err
 	}
-	return produce(ctx, e, actor, func(c *commit) (NewKey, error) { return c.createKey(spec) })
+	return produce(ctx, e, actor, func(c *commit) (identity.NewKey, error) { return c.createKey(spec) })
 }
 
-func (c *commit) createKey(spec KeySpec) (NewKey, error) {
+func (c *commit) createKey(spec identity.KeySpec) (identity.NewKey, error) {
 	people, err := c.lockAdmin()
 	if err != nil {
-		return NewKey{}, err
+		return identity.NewKey{}, err
 	}
 	earlier, err := c.Keys().OfAgent(spec.Agent)
 	if err != nil {
-		return NewKey{}, err
+		return identity.NewKey{}, err
 	}
 	if len(earlier) > 0 && identity.LastInForce(earlier).Revoked() {
 		if err := c.disinherit(spec.Agent); err != nil {
-			return NewKey{}, err
+			return identity.NewKey{}, err
 		}
 	}
-	if i := slices.IndexFunc(earlier, func(k *Key) bool { return !k.Revoked() && k.Harness == spec.Harness }); i >= 0 {
+	if i := slices.IndexFunc(earlier, func(k *identity.Key) bool { return !k.Revoked() && k.Harness == spec.Harness }); i >= 0 {
 		if !spec.Replace {
-			return NewKey{}, invalid("%s already has this key (%s…), and a key is shown only once. Replace it (--replace), which revokes it and makes a new one.", spec.Agent, earlier[i].Hint)
+			return identity.NewKey{}, refuse.Invalid("%s already has this key (%s…), and a key is shown only once. Replace it (--replace), which revokes it and makes a new one.", spec.Agent, earlier[i].Hint)
 		}
 		if err := c.revoke(earlier[i]); err != nil {
-			return NewKey{}, err
+			return identity.NewKey{}, err
 		}
 	}
 	ownership, err := c.ownershipOfNewKey(spec, earlier, people)
 	if err != nil {
-		return NewKey{}, err
+		return identity.NewKey{}, err
 	}
 	key := identity.MintKey(ownership, spec.Harness, c.actor, c.now)
 	key.Owner = people.NameOf(key.OwnerID)
-	c.record(Event{Type: EventKeyCreated, Agent: key.Agent, Subject: key.ID, Summary: "Made " + key.Title(), Detail: ownership.Describe(people)})
+	c.record(ledger.Event{Type: ledger.EventKeyCreated, Agent: key.Agent, Subject: key.ID, Summary: "Made " + key.Title(), Detail: ownership.Describe(people)})
 	if err := c.Keys().Save(key.Key); err != nil {
-		return NewKey{}, err
+		return identity.NewKey{}, err
 	}
 	c.standingChanged(key.Agent, "")
 	return key, nil
 }
 
 // ownershipOfNewKey keeps an agent's keys under one owner, and keeps a new key from being a way around the second admin.
-func (c *commit) ownershipOfNewKey(spec KeySpec, earlier []*Key, people identity.Roster) (KeyChange, error) {
+func (c *commit) ownershipOfNewKey(spec identity.KeySpec, earlier []*identity.Key, people identity.Roster) (identity.KeyChange, error) {
 	wanted, err := spec.Resolve(spec.Agent, people)
 	if err != nil || len(earlier) == 0 {
 		return wanted, err
@@ -67,21 +71,21 @@ func (c *commit) ownershipOfNewKey(spec KeySpec, earlier []*Key, people identity
 	switch {
 	case people.NameOf(present.OwnerID) == "" && present.OwnerID != "":
 		return wanted, nil
-	case spec.Ownership == Ownership{} || wanted == present:
+	case spec.Ownership == identity.Ownership{} || wanted == present:
 		return present, nil
 	case c.needsSecondAdmin(people):
-		return wanted, refuse(CodeNotEligible, "This would change who owns %s, which takes a second admin. Make the key without naming an owner, then change its owner.", spec.Agent)
+		return wanted, refuse.With(refuse.CodeNotEligible, "This would change who owns %s, which takes a second admin. Make the key without naming an owner, then change its owner.", spec.Agent)
 	}
 	return wanted, c.setOwner(wanted, people)
 }
 
 func errNoKey(agent string) error {
-	return refuse(CodeNotFound, "No agent named %q has such a key. `countersign key list` shows them.", excerpt(agent, 70))
+	return refuse.With(refuse.CodeNotFound, "No agent named %q has such a key. `countersign key list` shows them.", clip.Line(agent, 70))
 }
 
 // SetKeyOwner changes who starts an agent, as an admin change.
-func (e *Engine) SetKeyOwner(ctx context.Context, actor Actor, agent string, ownership Ownership) (Applied, error) {
-	agent = foldName(agent)
+func (e *Engine) SetKeyOwner(ctx context.Context, actor identity.Actor, agent string, ownership identity.Ownership) (Applied, error) {
+	agent = input.FoldName(agent)
 	return e.administer(ctx, actor, func(c *commit, people identity.Roster) (*AdminChange, error) {
 		keys, err := identity.LiveKeys(c.Keys(), agent)
 		if err != nil {
@@ -95,14 +99,14 @@ func (e *Engine) SetKeyOwner(ctx context.Context, actor Actor, agent string, own
 	})
 }
 
-func (c *commit) setOwner(wanted KeyChange, people identity.Roster) error {
+func (c *commit) setOwner(wanted identity.KeyChange, people identity.Roster) error {
 	keys, err := identity.LiveKeys(c.Keys(), wanted.Agent)
 	if err != nil {
 		return err
 	}
 	for _, key := range keys {
 		key.OwnerID, key.Service = wanted.OwnerID, wanted.Service
-		c.record(Event{Type: EventKeyChanged, Agent: key.Agent, Subject: key.ID, Summary: "Changed the owner of " + key.Title(), Detail: wanted.Describe(people)})
+		c.record(ledger.Event{Type: ledger.EventKeyChanged, Agent: key.Agent, Subject: key.ID, Summary: "Changed the owner of " + key.Title(), Detail: wanted.Describe(people)})
 		if err := c.Keys().Save(key); err != nil {
 			return err
 		}
@@ -116,7 +120,7 @@ func (c *commit) setOwner(wanted KeyChange, people identity.Roster) error {
 
 // retireStarted supersedes the actions and plans whose approvers follow from an owner who no longer is one.
 // A retry would else join a review that the wrong person, or nobody, can decide.
-func (c *commit) retireStarted(now KeyChange, reason string) error {
+func (c *commit) retireStarted(now identity.KeyChange, reason string) error {
 	for listed, err := range AllReviews(c.Reviews(), Query{Status: StatusOpen, Agent: now.Agent, Kinds: []Kind{KindAction, KindPlan}}) {
 		supersede := func(c *commit) error {
 			return c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
@@ -138,7 +142,7 @@ func (c *commit) retireStarted(now KeyChange, reason string) error {
 
 // RevokeKey stops an agent's keys at once, or its harness key alone, and ends their waits and its grants.
 // With its last key, its open reviews, unspent approvals and approved plans end too.
-func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harnessOnly bool) error {
+func (e *Engine) RevokeKey(ctx context.Context, actor identity.Actor, agent string, harnessOnly bool) error {
 	if err := actor.MustBeAdmin(); err != nil {
 		return err
 	}
@@ -146,7 +150,7 @@ func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harne
 		if _, err := c.lockAdmin(); err != nil {
 			return err
 		}
-		revoked, err := c.revokeKeys(func(k *Key) bool { return k.Agent == foldName(agent) && (k.Harness || !harnessOnly) }, "The agent's key was revoked.")
+		revoked, err := c.revokeKeys(func(k *identity.Key) bool { return k.Agent == input.FoldName(agent) && (k.Harness || !harnessOnly) }, "The agent's key was revoked.")
 		if err == nil && len(revoked) == 0 {
 			return errNoKey(agent)
 		}
@@ -154,7 +158,7 @@ func (e *Engine) RevokeKey(ctx context.Context, actor Actor, agent string, harne
 	})
 }
 
-func (c *commit) revokeKeys(selected func(*Key) bool, reason string) (titles []string, err error) {
+func (c *commit) revokeKeys(selected func(*identity.Key) bool, reason string) (titles []string, err error) {
 	keys, err := c.Keys().All()
 	if err != nil {
 		return nil, err
@@ -173,8 +177,8 @@ func (c *commit) revokeKeys(selected func(*Key) bool, reason string) (titles []s
 	return titles, nil
 }
 
-func (c *commit) revoke(key *Key) error {
+func (c *commit) revoke(key *identity.Key) error {
 	key.RevokedAt = c.now
-	c.record(Event{Type: EventKeyRevoked, Agent: key.Agent, Subject: key.ID, Summary: "Revoked " + key.Title()})
+	c.record(ledger.Event{Type: ledger.EventKeyRevoked, Agent: key.Agent, Subject: key.ID, Summary: "Revoked " + key.Title()})
 	return c.Keys().Save(key)
 }

@@ -6,14 +6,15 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // AddPerson registers someone, as an admin change. The first real person takes the placeholder admin's place.
-func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, details PersonEdit) (Applied, error) {
+func (e *Engine) AddPerson(ctx context.Context, actor identity.Actor, name string, details identity.PersonEdit) (Applied, error) {
 	return e.administer(ctx, actor, func(c *commit, people identity.Roster) (*AdminChange, error) {
-		p := Person{ID: newID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.Edited(details, e.config.Platforms)
+		p := identity.Person{ID: identity.NewID("per"), Name: strings.TrimSpace(name), CreatedAt: c.now}.Edited(details, e.config.Platforms)
 		p.EmailThroughChat = p.Email != "" && actor.RestsOnChat()
-		if placeholder := people.Find(func(p *Person) bool { return p.Placeholder }); placeholder != nil {
+		if placeholder := people.Find(func(p *identity.Person) bool { return p.Placeholder }); placeholder != nil {
 			p.ID, p.Admin = placeholder.ID, true
 			return e.personChange("Add "+p.Name+", who takes the first admin's place", placeholder, &p), p.Check(people, e.config.Platforms)
 		}
@@ -22,7 +23,7 @@ func (e *Engine) AddPerson(ctx context.Context, actor Actor, name string, detail
 }
 
 // EditPerson changes someone, as an admin change.
-func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit PersonEdit) (Applied, error) {
+func (e *Engine) EditPerson(ctx context.Context, actor identity.Actor, name string, edit identity.PersonEdit) (Applied, error) {
 	return e.administer(ctx, actor, func(_ *commit, people identity.Roster) (*AdminChange, error) {
 		before, err := people.Named(name)
 		if err != nil {
@@ -43,7 +44,7 @@ func (e *Engine) EditPerson(ctx context.Context, actor Actor, name string, edit 
 
 // RemovePerson removes someone, as an admin change. Their tokens, sessions and grants end, their votes on what
 // has not run are void, and their agents' keys are revoked.
-func (e *Engine) RemovePerson(ctx context.Context, actor Actor, name string) (Applied, error) {
+func (e *Engine) RemovePerson(ctx context.Context, actor identity.Actor, name string) (Applied, error) {
 	return e.administer(ctx, actor, func(_ *commit, people identity.Roster) (*AdminChange, error) {
 		p, err := people.Named(name)
 		if err != nil {
@@ -53,9 +54,9 @@ func (e *Engine) RemovePerson(ctx context.Context, actor Actor, name string) (Ap
 	})
 }
 
-func keepsAnAdmin(actor Actor, people identity.Roster, p *Person, staysAdmin bool) error {
+func keepsAnAdmin(actor identity.Actor, people identity.Roster, p *identity.Person, staysAdmin bool) error {
 	if p.Admin && !staysAdmin && people.Admins() == 1 && !actor.IsOperator() {
-		return invalid("%s is the only admin. Make someone else an admin first.", p.Name)
+		return refuse.Invalid("%s is the only admin. Make someone else an admin first.", p.Name)
 	}
 	return nil
 }
@@ -66,7 +67,7 @@ const FirstAdmin = "admin"
 // Bootstrap makes the first admin and the instance key on an empty database. It returns the key,
 // or nothing if there were people or keys already.
 func (e *Engine) Bootstrap(ctx context.Context) (string, error) {
-	return produce(ctx, e, Operator(), func(c *commit) (string, error) {
+	return produce(ctx, e, identity.Operator(), func(c *commit) (string, error) {
 		people, err := c.lockAdmin()
 		if err != nil {
 			return "", err
@@ -74,11 +75,11 @@ func (e *Engine) Bootstrap(ctx context.Context) (string, error) {
 		if keys, err := c.Keys().All(); err != nil || len(people)+len(keys) > 0 {
 			return "", err
 		}
-		admin := &Person{ID: newID("per"), Name: FirstAdmin, Admin: true, Placeholder: true, CreatedAt: c.now}
+		admin := &identity.Person{ID: identity.NewID("per"), Name: FirstAdmin, Admin: true, Placeholder: true, CreatedAt: c.now}
 		if _, err := c.apply(e.personChange("Add the first admin", nil, admin), ""); err != nil {
 			return "", err
 		}
-		key, err := c.createKey(KeySpec{Agent: InstanceAgent})
+		key, err := c.createKey(identity.KeySpec{Agent: identity.InstanceAgent})
 		return key.Secret, err
 	})
 }

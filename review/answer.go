@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Ballot is a person's answer.
@@ -23,7 +26,7 @@ type Ballot struct {
 // Answer is the one door to deciding. It checks who, when and which version at this moment, and
 // records refusals too. The review comes back open while it needs more people. With CodeNotOpen
 // and CodeStale it comes back too, as it stands, for those who may read it.
-func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (*Review, error) {
+func (e *Engine) Answer(ctx context.Context, actor identity.Actor, id string, b Ballot) (*Review, error) {
 	b, err := b.cleaned()
 	if err != nil {
 		return nil, err
@@ -39,14 +42,14 @@ func (e *Engine) Answer(ctx context.Context, actor Actor, id string, b Ballot) (
 		r = nil
 	}
 	// An agent gets the same refusal whether or not the review exists.
-	if actor.Key != nil && CodeOf(err) == CodeNotFound {
+	if actor.Key != nil && refuse.CodeOf(err) == refuse.CodeNotFound {
 		err = errKeyCannotAnswer()
 	}
 	return r, err
 }
 
 func (b Ballot) cleaned() (Ballot, error) {
-	if err := fit(input.Text("comment", b.Comment, MaxComment)); err != nil {
+	if err := input.Fit(input.Text("comment", b.Comment, MaxComment)); err != nil {
 		return b, err
 	}
 	b.Comment = mask.Text(strings.TrimSpace(b.Comment))
@@ -55,10 +58,10 @@ func (b Ballot) cleaned() (Ballot, error) {
 
 func (c *commit) vote(r *Review, b Ballot) error {
 	v, choice, err := c.admit(r, b)
-	switch CodeOf(err) {
+	switch refuse.CodeOf(err) {
 	case "":
-	case CodeNotEligible, CodeNotOpen, CodeStale:
-		event := r.Event(EventRefused)
+	case refuse.CodeNotEligible, refuse.CodeNotOpen, refuse.CodeStale:
+		event := r.Event(ledger.EventRefused)
 		if event.Detail = err.Error(); slices.Contains(r.Labels(), b.Choice) {
 			event.Choice = b.Choice
 		}
@@ -73,7 +76,7 @@ func (c *commit) vote(r *Review, b Ballot) error {
 			return err
 		}
 		if r.Held != nil && r.Held.StillNeeded > 0 {
-			event := voteEvent(r, EventVoted)
+			event := voteEvent(r, ledger.EventVoted)
 			event.Shown = r.Shown()
 			return c.update(r, event)
 		}
@@ -101,11 +104,11 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	}
 	switch {
 	case r.Status == StatusSuperseded:
-		return v, Choice{}, refuse(CodeStale, "%s", r.Ending())
+		return v, Choice{}, refuse.With(refuse.CodeStale, "%s", r.Ending())
 	case !r.Open():
-		return v, Choice{}, refuse(CodeNotOpen, "%s", r.Ending())
+		return v, Choice{}, refuse.With(refuse.CodeNotOpen, "%s", r.Ending())
 	case b.Version != 0 && b.Version != r.Version:
-		return v, Choice{}, refuse(CodeStale, "You saw version %d, and this review is now at version %d. Read it again before you answer.", b.Version, r.Version)
+		return v, Choice{}, refuse.With(refuse.CodeStale, "You saw version %d, and this review is now at version %d. Read it again before you answer.", b.Version, r.Version)
 	}
 	if err := r.barredVia(v, c.actor.Via, b.Choice == ChoiceApprove, c.engine.URLs().Review(r.ID)); err != nil {
 		return v, Choice{}, err
@@ -115,7 +118,7 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 		err = r.unseenChange(b, choice)
 	}
 	if err == nil && b.Grant != "" && (choice.Outcome != Approved || r.Held == nil || r.Held.Scope == nil) {
-		err = invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
+		err = refuse.Invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
 	}
 	return v, choice, err
 }
@@ -128,7 +131,7 @@ func (c *commit) refresh(r *Review) error {
 	case r.Kind == KindAction:
 		return c.followPolicy(r)
 	case r.Kind == KindAdminChange:
-		if err := c.lock(adminLock); err != nil {
+		if err := c.lock(identity.AdminLock); err != nil {
 			return err
 		}
 		return c.retireIfStale(r)
@@ -150,10 +153,10 @@ func (c *commit) approved(r *Review, grant GrantSpan) error {
 func (c *commit) decide(r *Review) error {
 	last := r.lastStandingVote()
 	r.Answer = &Answer{Choice: last.Choice, Outcome: last.Outcome, Comment: last.Comment, By: last.By.Name}
-	return c.finish(r, StatusAnswered, voteEvent(r, EventAnswered))
+	return c.finish(r, StatusAnswered, voteEvent(r, ledger.EventAnswered))
 }
 
-func voteEvent(r *Review, eventType EventType) Event {
+func voteEvent(r *Review, eventType ledger.EventType) ledger.Event {
 	last := r.lastStandingVote()
 	event := r.Event(eventType)
 	event.Actor, event.Via = last.By.Name, string(last.Via)

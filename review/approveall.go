@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // MaxApproveAll is the most actions that one approve-all covers.
@@ -22,7 +25,7 @@ type Seen struct {
 // Compatible lists, oldest first, the waiting actions that approve-all would cover from the review id:
 // those of its session, turn and rule, itself included, that the person could approve singly and that
 // are neither on the boundary nor very large. It is empty when the review itself is not among them.
-func (e *Engine) Compatible(ctx context.Context, actor Actor, id string) ([]*Review, error) {
+func (e *Engine) Compatible(ctx context.Context, actor identity.Actor, id string) ([]*Review, error) {
 	anchor, err := e.read(ctx, actor, id)
 	if err != nil {
 		return nil, err
@@ -65,13 +68,13 @@ func compatible(anchor, r *Review) bool {
 
 // ApproveAll records a vote on each action that the person saw listed, and returns those it voted on.
 // One that closed or changed meanwhile is passed over. One that was never compatible refuses the whole.
-func (e *Engine) ApproveAll(ctx context.Context, actor Actor, id string, seen []Seen, comment string) ([]*Review, error) {
+func (e *Engine) ApproveAll(ctx context.Context, actor identity.Actor, id string, seen []Seen, comment string) ([]*Review, error) {
 	ballot, err := Ballot{Choice: ChoiceApprove, Comment: comment}.cleaned()
 	if err != nil {
 		return nil, err
 	}
 	if len(seen) == 0 || len(seen) > MaxApproveAll {
-		return nil, invalid("Approve-all covers 1 to %d actions. List the compatible ones first, and send those that you read.", MaxApproveAll)
+		return nil, refuse.Invalid("Approve-all covers 1 to %d actions. List the compatible ones first, and send those that you read.", MaxApproveAll)
 	}
 	if err := actor.MustBePerson(); err != nil {
 		return nil, err
@@ -111,7 +114,7 @@ func (c *commit) approveCompatible(anchor *Review, id string, b Ballot) (*Review
 		return nil, err
 	}
 	if !compatible(anchor, r) {
-		return nil, refuse(CodeNotEligible, "Approve-all can't cover %s: it is of another session, turn or rule, or it is destructive, private or uncertain. Decide it by itself.", r.ID)
+		return nil, refuse.With(refuse.CodeNotEligible, "Approve-all can't cover %s: it is of another session, turn or rule, or it is destructive, private or uncertain. Decide it by itself.", r.ID)
 	}
 	return r, c.vote(r, b)
 }

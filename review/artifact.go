@@ -10,8 +10,11 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // The types of artifact.
@@ -72,26 +75,26 @@ func (a *Artifact) Brief() *Artifact {
 
 func checkArtifactName(typeField, artifactType, idField, id string) error {
 	if artifactType != ArtifactNote && artifactType != ArtifactDocument {
-		return invalid("%s is %q. Use note or document, together with %s.", typeField, excerpt(artifactType, 40), idField)
+		return refuse.Invalid("%s is %q. Use note or document, together with %s.", typeField, clip.Line(artifactType, 40), idField)
 	}
 	if id == "." || id == ".." {
-		return invalid("%s is %q, which browsers drop from a link. Give another ID.", idField, id)
+		return refuse.Invalid("%s is %q, which browsers drop from a link. Give another ID.", idField, id)
 	}
-	return cmp.Or(required(input.Text(idField, id, maxID)), identifier(idField, id))
+	return cmp.Or(input.Required(input.Text(idField, id, input.MaxID)), input.Identifier(idField, id))
 }
 
 func (a ArtifactContent) check() error {
-	if err := cmp.Or(required(input.Text("title", a.Title, maxTitle)), fit(input.Text("url", a.URL, maxURL), input.Text("body", a.Body, MaxArtifactBody))); err != nil {
+	if err := cmp.Or(input.Required(input.Text("title", a.Title, maxTitle)), input.Fit(input.Text("url", a.URL, maxURL), input.Text("body", a.Body, MaxArtifactBody))); err != nil {
 		return err
 	}
 	if link, err := url.Parse(a.URL); a.URL != "" && (err != nil || link.Host == "" || link.User != nil || link.Scheme != "https" && link.Scheme != "http") {
-		return invalid("url is no web address. Give one that starts with https:// or http:// and has no user name, or leave it out.")
+		return refuse.Invalid("url is no web address. Give one that starts with https:// or http:// and has no user name, or leave it out.")
 	}
 	return nil
 }
 
 // PutArtifact registers or edits an agent's own artifact. An edit takes an approval away.
-func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id string, content ArtifactContent) (*Artifact, error) {
+func (e *Engine) PutArtifact(ctx context.Context, actor identity.Actor, artifactType, id string, content ArtifactContent) (*Artifact, error) {
 	if err := cmp.Or(actor.MustBeAgent(), checkArtifactName("type", artifactType, "id", id), content.check()); err != nil {
 		return nil, err
 	}
@@ -101,13 +104,13 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 		if err := cmp.Or(c.lockAgent(), c.lock("artifact/"+artifactType+"/"+id)); err != nil {
 			return nil, err
 		}
-		stored, err := optional(c.Artifacts().Get(artifactType, id))
+		stored, err := refuse.OrNil(c.Artifacts().Get(artifactType, id))
 		if err != nil {
 			return nil, err
 		}
 		a := cmp.Or(stored, &Artifact{Type: artifactType, ID: id, Agent: actor.Key.Agent, BadgeToken: strings.ToLower(rand.Text()), CreatedAt: c.now})
 		if a.Agent != actor.Key.Agent {
-			return nil, refuse(CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
+			return nil, refuse.With(refuse.CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
 		}
 		if !slices.Contains(fingerprints, a.Fingerprint) {
 			earlier := *a
@@ -125,10 +128,10 @@ func (e *Engine) PutArtifact(ctx context.Context, actor Actor, artifactType, id 
 
 func (c *commit) saveArtifact(a *Artifact) error {
 	a.Version, a.UpdatedAt = a.Version+1, c.now
-	event := Event{Type: EventArtifactEdited, Agent: a.Agent, Subject: a.Type + "/" + a.ID, Summary: a.Title, Version: a.Version, Shown: sha(a.Body)}
+	event := ledger.Event{Type: ledger.EventArtifactEdited, Agent: a.Agent, Subject: a.Type + "/" + a.ID, Summary: a.Title, Version: a.Version, Shown: ledger.Digest(a.Body)}
 	if a.Version == 1 {
-		if event.Type = EventArtifactWritten; a.Type == ArtifactNote {
-			event.Type = EventNoteWritten
+		if event.Type = ledger.EventArtifactWritten; a.Type == ArtifactNote {
+			event.Type = ledger.EventNoteWritten
 		}
 	}
 	c.record(event)

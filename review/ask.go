@@ -6,8 +6,12 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Request is a question, a clarification or a plan as an agent sends it. Its JSON is fingerprinted
@@ -36,7 +40,7 @@ type Request struct {
 }
 
 // Ask opens a review for an agent. The same IdempotencyKey returns the first one again, as it now stands.
-func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, error) {
+func (e *Engine) Ask(ctx context.Context, actor identity.Actor, q Request) (*Review, error) {
 	if err := cmp.Or(actor.MustBeAgent(), e.offers(FeatureReviews)); err != nil {
 		return nil, err
 	}
@@ -71,10 +75,10 @@ func (e *Engine) Ask(ctx context.Context, actor Actor, q Request) (*Review, erro
 func (e *Engine) draft(q Request) (Review, error) {
 	err := cmp.Or(
 		q.checkKind(),
-		required(input.Text("question", q.Question, MaxQuestion)),
-		fit(input.Text("context", q.Context, MaxContext)),
-		identifier("Idempotency-Key", q.IdempotencyKey),
-		identifier("revises", q.Revises),
+		input.Required(input.Text("question", q.Question, MaxQuestion)),
+		input.Fit(input.Text("context", q.Context, MaxContext)),
+		input.Identifier("Idempotency-Key", q.IdempotencyKey),
+		input.Identifier("revises", q.Revises),
 		q.Session.check(),
 		e.checkCallback(q.CallbackURL),
 	)
@@ -82,11 +86,11 @@ func (e *Engine) draft(q Request) (Review, error) {
 		return Review{}, err
 	}
 	if q.ExpiresIn < 0 {
-		return Review{}, invalid("expires_in is negative. Give a duration such as 90s or 24h, or leave it out.")
+		return Review{}, refuse.Invalid("expires_in is negative. Give a duration such as 90s or 24h, or leave it out.")
 	}
 	r := Review{
 		Kind: q.Kind, Question: mask.Text(q.Question), Context: mask.Text(q.Context),
-		Team: foldName(q.Team), CallbackURL: q.CallbackURL, Session: q.Session.masked(), Plan: q.Plan.masked(), Revises: q.Revises,
+		Team: input.FoldName(q.Team), CallbackURL: q.CallbackURL, Session: q.Session.masked(), Plan: q.Plan.masked(), Revises: q.Revises,
 	}
 	if q.Kind == KindQuestion {
 		if r.Choices, err = q.choices(); err != nil {
@@ -114,16 +118,16 @@ func (q Request) checkKind() error {
 	switch q.Kind {
 	case KindQuestion, KindClarification, KindPlan:
 	default:
-		return invalid("kind is %q. Use question, clarification or plan; an action goes to POST /api/v1/actions.", excerpt(string(q.Kind), 40))
+		return refuse.Invalid("kind is %q. Use question, clarification or plan; an action goes to POST /api/v1/actions.", clip.Line(string(q.Kind), 40))
 	}
 	if q.Kind != KindQuestion && len(q.Choices)+len(q.ChoiceNotes)+len(q.ChoiceOutcomes)+len(q.ChoicePreviews) > 0 {
-		return invalid("A %s takes no choices, choice_notes, choice_outcomes or choice_previews. Leave them out, or ask a question.", q.Kind)
+		return refuse.Invalid("A %s takes no choices, choice_notes, choice_outcomes or choice_previews. Leave them out, or ask a question.", q.Kind)
 	}
 	if q.Kind == KindPlan {
 		return q.Plan.check()
 	}
 	if q.Plan != nil || q.Revises != "" {
-		return invalid("plan and revises belong to the kind plan. Set kind to plan, or leave them out.")
+		return refuse.Invalid("plan and revises belong to the kind plan. Set kind to plan, or leave them out.")
 	}
 	return nil
 }
@@ -132,17 +136,17 @@ func (e *Engine) checkCallback(rawURL string) error {
 	if rawURL == "" {
 		return nil
 	}
-	if err := fit(input.Text("callback_url", rawURL, maxURL)); err != nil {
+	if err := input.Fit(input.Text("callback_url", rawURL, maxURL)); err != nil {
 		return err
 	}
 	if e.config.CheckCallback == nil {
-		return invalid("callback_url can't be used: this server allows no callback host. Its operator can name some in COUNTERSIGN_CALLBACK_HOSTS.")
+		return refuse.Invalid("callback_url can't be used: this server allows no callback host. Its operator can name some in COUNTERSIGN_CALLBACK_HOSTS.")
 	}
 	if err := e.config.CheckCallback(rawURL); err != nil {
-		return invalid("callback_url can't be used: %v", err)
+		return refuse.Invalid("callback_url can't be used: %v", err)
 	}
 	if mask.Text(rawURL) != rawURL {
-		return invalid("callback_url seems to hold a secret, and it would be stored. Leave that out: callbacks are signed.")
+		return refuse.Invalid("callback_url seems to hold a secret, and it would be stored. Leave that out: callbacks are signed.")
 	}
 	return nil
 }
@@ -167,7 +171,7 @@ func (c *commit) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 		return nil, err
 	}
 	if r.Kind != KindPlan {
-		return r, c.open(r, EventAsked)
+		return r, c.open(r, ledger.EventAsked)
 	}
 	// Another node's clock may run ahead, and a plan counts only if it is no older than its session.
 	if r.CreatedAt.Before(session.CreatedAt) {
@@ -176,7 +180,7 @@ func (c *commit) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 	if err := c.linkRevision(r); err != nil {
 		return nil, err
 	}
-	return r, c.open(r, EventPlanSubmitted)
+	return r, c.open(r, ledger.EventPlanSubmitted)
 }
 
 // repeated finds the review that an idempotency key already stands for.
@@ -184,9 +188,9 @@ func (c *commit) repeated(key, fingerprint string) (*Review, error) {
 	if key == "" {
 		return nil, nil
 	}
-	first, err := optional(c.Reviews().ByIdempotencyKey(c.actor.Key.Agent, key))
+	first, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(c.actor.Key.Agent, key))
 	if first != nil && first.Fingerprint != fingerprint {
-		return nil, refuse(CodeIdempotencyConflict, "This Idempotency-Key was used for a different request (%s). Use a new key for a new request.", first.ID)
+		return nil, refuse.With(refuse.CodeIdempotencyConflict, "This Idempotency-Key was used for a different request (%s). Use a new key for a new request.", first.ID)
 	}
 	return first, err
 }
@@ -205,14 +209,14 @@ func (c *commit) checkTeam(name string) error {
 		return err
 	}
 	if team := rules.team(name); people.HeadCounts()[name] == 0 && len(team.Groups) == 0 {
-		return invalid("team %q has no members, so nobody could answer. Check the name, or add someone with `countersign person edit NAME --team TEAM`.", excerpt(name, 70))
+		return refuse.Invalid("team %q has no members, so nobody could answer. Check the name, or add someone with `countersign person edit NAME --team TEAM`.", clip.Line(name, 70))
 	}
 	return nil
 }
 
 // Withdraw ends an open review for its agent, or for the admin who proposed the change or sent the test.
 // Withdrawing twice is harmless.
-func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review, error) {
+func (e *Engine) Withdraw(ctx context.Context, actor identity.Actor, id string) (*Review, error) {
 	if err := e.offersTo(actor); err != nil {
 		return nil, err
 	}
@@ -222,31 +226,31 @@ func (e *Engine) Withdraw(ctx context.Context, actor Actor, id string) (*Review,
 		case err != nil:
 			return nil, err
 		case actor.Key == nil && !r.SentBy(actor.Person):
-			return nil, refuse(CodeNotEligible, "Only whoever asked can withdraw a review. Answer it instead.")
+			return nil, refuse.With(refuse.CodeNotEligible, "Only whoever asked can withdraw a review. Answer it instead.")
 		case r.Status == StatusWithdrawn:
 			return r, nil
 		case !r.Open():
-			return r, recorded{refuse(CodeNotOpen, "%s", r.Ending())}
+			return r, recorded{refuse.With(refuse.CodeNotOpen, "%s", r.Ending())}
 		}
-		return r, c.abandon(r, StatusWithdrawn, r.Event(EventWithdrawn), "Withdrawn by "+actor.Name()+".")
+		return r, c.abandon(r, StatusWithdrawn, r.Event(ledger.EventWithdrawn), "Withdrawn by "+actor.Name()+".")
 	})
 }
 
 // SentBy reports whether a person proposed this admin change or sent this rule test, and so may withdraw it.
-func (r *Review) SentBy(p *Person) bool {
+func (r *Review) SentBy(p *identity.Person) bool {
 	return p != nil && (r.Kind == KindAdminChange && r.Starter.ID == p.ID || r.Held != nil && r.Held.TestBy == p.Name)
 }
 
 func (c *commit) lockReadable(id string) (*Review, error) {
 	r, err := c.lockReview(id)
 	if err == nil && !mayRead(c.actor, r) {
-		return nil, reviewNotFound(ErrNoRow, id)
+		return nil, reviewNotFound(refuse.ErrNoRow, id)
 	}
 	return r, err
 }
 
 // offersTo withholds reviews from agents alone, so that people can still clear the queue.
-func (e *Engine) offersTo(actor Actor) error {
+func (e *Engine) offersTo(actor identity.Actor) error {
 	if actor.Key == nil {
 		return nil
 	}

@@ -5,6 +5,10 @@ import (
 	"errors"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
@@ -48,7 +52,7 @@ func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict
 	switch {
 	case c.engine.config.Assessor == nil:
 		r.Held.ReturnedBecause = "No model is configured."
-	case blank(session.Intent):
+	case input.Blank(session.Intent):
 		r.Held.ReturnedBecause = "The user's intent for this session is not known."
 	case !session.IntentVouched:
 		r.Held.ReturnedBecause = "The intent is only the agent's own account."
@@ -66,16 +70,16 @@ func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict
 
 func (c *commit) approveAutomatically(s *submission, r *Review) (Verdict, error) {
 	r.Status, r.ClosedAt, r.Held.CollectedAt = StatusAnswered, c.now, c.now
-	r.Answer = &Answer{Choice: ChoiceApprove, Outcome: Approved, Comment: s.assessed.Explanation, By: AutoReviewer, Automatic: true}
+	r.Answer = &Answer{Choice: ChoiceApprove, Outcome: Approved, Comment: s.assessed.Explanation, By: identity.AutoReviewer, Automatic: true}
 	r.IdempotencyKey, r.Fingerprint, r.Held.Scope = s.idempotencyKey, s.digest, nil
-	if err := c.open(r, EventAutoApproved); err != nil {
+	if err := c.open(r, ledger.EventAutoApproved); err != nil {
 		return Verdict{}, err
 	}
 	if err := c.wantCallback(r); err != nil {
 		return Verdict{}, err
 	}
 	verdict, err := c.engine.approval(s, r)
-	return c.allow(s, Call{SettledBy: ByModel}, verdict), err
+	return c.allow(s, ledger.Call{SettledBy: ledger.ByModel}, verdict), err
 }
 
 func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
@@ -100,16 +104,16 @@ func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
 			return handOver("The model may have seen only a part of the action: its server's token count does not cover the prompt.")
 		}
 		return handOver("The model gave no usable answer.")
-	case blank(opinion.Explanation):
+	case input.Blank(opinion.Explanation):
 		return handOver("The model gave no reason.")
 	}
-	opinion.Explanation = excerpt(mask.Text(opinion.Explanation), maxModelText)
+	opinion.Explanation = clip.Line(mask.Text(opinion.Explanation), maxModelText)
 	return &assessed{b, opinion}
 }
 
 // explain adds "why the agent asks" to a card that has gone out already.
 func (e *Engine) explain(reviewID string, s *submission) {
-	if e.config.Explainer == nil || blank(s.Action.Explanation) {
+	if e.config.Explainer == nil || input.Blank(s.Action.Explanation) {
 		return
 	}
 	select {
@@ -134,7 +138,7 @@ func (e *Engine) addExplanation(ctx context.Context, reviewID string, masked act
 	}
 	return e.write(ctx, server, func(c *commit) error {
 		return c.ifOpen(reviewID, func(r *Review) error {
-			r.Held.Why = excerpt(mask.Text(why), maxModelText)
+			r.Held.Why = clip.Line(mask.Text(why), maxModelText)
 			return c.amend(r, "A summary of the agent's own account was added.")
 		})
 	})

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestTenNotificationsMeansTenAcrossNodes(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
-		notify := func(node *testkit.Kit, _ int) review.Code {
-			return review.CodeOf(errOf(node.Notify(t.Context(), r.hermes, review.Notice{Title: "t"})))
+		notify := func(node *testkit.Kit, _ int) refuse.Code {
+			return refuse.CodeOf(errOf(node.Notify(t.Context(), r.hermes, review.Notice{Title: "t"})))
 		}
 		equal(t, "results", fmt.Sprint(together(r, 30, notify)), "map[:10 RATE_LIMITED:20]")
 		digest := must(r.Notify(t.Context(), r.hermes, review.Notice{Title: "done", Digest: true}))
@@ -42,7 +43,7 @@ func TestAnArtifactsApprovalIsForOneVersion(t *testing.T) {
 
 		id = r.ask(q).ID
 		put("v3")
-		refused(t, errOf(r.Answer(t.Context(), r.ben, id, review.Ballot{Choice: "approve", Version: 1})), review.CodeStale, "")
+		refused(t, errOf(r.Answer(t.Context(), r.ben, id, review.Ballot{Choice: "approve", Version: 1})), refuse.CodeStale, "")
 		r.vote(r.ben, id, review.Ballot{Choice: "approve", Version: 2})
 		is(review.ArtifactApproved)
 		equal(t, "after a further edit", put("v4").State, "")
@@ -50,9 +51,9 @@ func TestAnArtifactsApprovalIsForOneVersion(t *testing.T) {
 		other := r.Agent("other", "").Actor
 		r.approve(must(r.Ask(t.Context(), other, q)).ID, r.ben)
 		is(review.ArtifactChangesRequested)
-		refused(t, errOf(r.Artifact(t.Context(), other, "note", "n/1")), review.CodeNotFound, "")
-		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "n/1", review.ArtifactContent{Title: "Mine"})), review.CodeNotEligible, "")
-		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "..", review.ArtifactContent{Title: "t"})), review.CodeInvalidRequest, "another ID")
-		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "2", review.ArtifactContent{Title: "t", URL: "javascript:x"})), review.CodeInvalidRequest, "url")
+		refused(t, errOf(r.Artifact(t.Context(), other, "note", "n/1")), refuse.CodeNotFound, "")
+		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "n/1", review.ArtifactContent{Title: "Mine"})), refuse.CodeNotEligible, "")
+		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "..", review.ArtifactContent{Title: "t"})), refuse.CodeInvalidRequest, "another ID")
+		refused(t, errOf(r.PutArtifact(t.Context(), other, "note", "2", review.ArtifactContent{Title: "t", URL: "javascript:x"})), refuse.CodeInvalidRequest, "url")
 	})
 }

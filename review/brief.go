@@ -3,6 +3,9 @@ package review
 import (
 	"encoding/json"
 	"iter"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // briefLimit bounds each part of an action, and each reason, that a Brief keeps.
@@ -33,7 +36,7 @@ func (r *Review) Brief() *Review {
 	if r.Held != nil {
 		b.Held = r.Held.brief()
 	}
-	b.Reason = excerpt(r.Reason, briefLimit)
+	b.Reason = clip.Line(r.Reason, briefLimit)
 	return &b
 }
 
@@ -45,7 +48,7 @@ func (h *Held) brief() *Held {
 	}
 	b.Action, b.Needs, b.Scope, b.Waiters = b.Action.Outline(briefLimit), nil, nil, nil
 	for _, reason := range []*string{&b.Reason, &b.Boundary, &b.ReturnedBecause, &b.Why, &b.Void} {
-		*reason = excerpt(*reason, briefLimit)
+		*reason = clip.Line(*reason, briefLimit)
 	}
 	for _, w := range h.Waiters {
 		b.Waiters = append(b.Waiters, Waiter{Session: w.Session, Since: w.Since, Left: w.Left})
@@ -80,7 +83,7 @@ func NewestWhole(store ReviewsReader, q Query) iter.Seq2[*Review, error] {
 				r, err = Whole(store, r)
 			}
 			// Retention may have removed it after it was listed.
-			if CodeOf(err) != CodeNotFound && !yield(r, err) {
+			if refuse.CodeOf(err) != refuse.CodeNotFound && !yield(r, err) {
 				return
 			}
 		}

@@ -5,8 +5,13 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // CallReport says how a tool call ended.
@@ -17,29 +22,29 @@ type CallReport struct {
 	CallID string
 	// AskedAs is a second ID under which it may have been submitted, by a host that had not named the call yet.
 	AskedAs string
-	Outcome CallOutcome
+	Outcome ledger.CallOutcome
 	// Detail is a short account, such as an exit status. It is cut to 500 characters.
 	Detail string
 }
 
 // ReportCall records a call's outcome. Only what carried the call may: the gate, or a holder of the harness key.
-func (e *Engine) ReportCall(ctx context.Context, actor Actor, report CallReport) error {
+func (e *Engine) ReportCall(ctx context.Context, actor identity.Actor, report CallReport) error {
 	if err := actor.MustBeAgent(); err != nil {
 		return err
 	}
-	if !actor.Key.Harness && actor.Via != ViaGate {
-		return refuse(CodeNotEligible, "Only a harness key can report an outcome, since agents are not believed. Make one with `countersign key create %s --harness`, and keep it from the model.", actor.Key.Agent)
+	if !actor.Key.Harness && actor.Via != identity.ViaGate {
+		return refuse.With(refuse.CodeNotEligible, "Only a harness key can report an outcome, since agents are not believed. Make one with `countersign key create %s --harness`, and keep it from the model.", actor.Key.Agent)
 	}
-	if report.Outcome != CallOK && report.Outcome != CallError && report.Outcome != CallDenied {
-		return invalid("outcome is %q. Use ok, error or denied.", excerpt(string(report.Outcome), 40))
+	if report.Outcome != ledger.CallOK && report.Outcome != ledger.CallError && report.Outcome != ledger.CallDenied {
+		return refuse.Invalid("outcome is %q. Use ok, error or denied.", clip.Line(string(report.Outcome), 40))
 	}
-	if err := cmp.Or(checkAction(report.Action), report.Session.check(), identifier("call_id", report.CallID), identifier("asked_as", report.AskedAs)); err != nil {
+	if err := cmp.Or(checkAction(report.Action), report.Session.check(), input.Identifier("call_id", report.CallID), input.Identifier("asked_as", report.AskedAs)); err != nil {
 		return err
 	}
-	event := Event{
-		Type: EventCallFinished, Agent: actor.Key.Agent, Session: report.Session.ID, Summary: brief(report.Action).Summary(),
-		Outcome: string(report.Outcome), Detail: excerpt(mask.Beside(report.Action, report.Detail), 500),
-		Call: &Call{ID: report.CallID, HostReported: actor.Via != ViaGate},
+	event := ledger.Event{
+		Type: ledger.EventCallFinished, Agent: actor.Key.Agent, Session: report.Session.ID, Summary: brief(report.Action).Summary(),
+		Outcome: string(report.Outcome), Detail: clip.Line(mask.Beside(report.Action, report.Detail), 500),
+		Call: &ledger.Call{ID: report.CallID, HostReported: actor.Via != identity.ViaGate},
 	}
 	var plainDigest string
 	if event.Call.HostReported {

@@ -5,7 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -55,15 +59,15 @@ type CallStore interface {
 func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	v, err := c.judge(s)
 	// The repeat of a winning try is no second allow, and is not on record as one.
-	allowed := slices.ContainsFunc(c.events, func(e Event) bool { return e.Type == EventCallAllowed })
+	allowed := slices.ContainsFunc(c.events, func(e ledger.Event) bool { return e.Type == ledger.EventCallAllowed })
 	if err == nil && allowed && v.Permit != "" {
 		err = c.claimTry(s.idempotencyKey)
 	}
 	// The gate itself sends what was allowed, and nothing else.
-	if err != nil || c.actor.Via == ViaGate || v.Decision == Allow && !allowed {
+	if err != nil || c.actor.Via == identity.ViaGate || v.Decision == Allow && !allowed {
 		return v, err
 	}
-	stored, err := optional(c.Calls().Get(s.callName))
+	stored, err := refuse.OrNil(c.Calls().Get(s.callName))
 	if err != nil {
 		return v, err
 	}
@@ -75,7 +79,7 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	case v.ReviewID != "":
 		call.Refusal = CallRefusal{ReviewID: v.ReviewID}
 	default:
-		call.Refusal = CallRefusal{Reason: "It had been denied. " + excerpt(mask.Text(v.Reason), 300)}
+		call.Refusal = CallRefusal{Reason: "It had been denied. " + clip.Line(mask.Text(v.Reason), 300)}
 	}
 	// A try that only goes on waiting costs no write.
 	if stored != nil && call == *stored && c.now.Sub(call.At) < time.Hour {
@@ -93,7 +97,7 @@ func (c *commit) reportedCall(report CallReport, plainDigest string) (*DecidedCa
 			continue
 		}
 		for _, name := range c.keys.Hashes("call", c.actor.Key.Agent, report.Session.ID, id) {
-			if call, err := optional(c.Calls().Get(name)); call != nil || err != nil {
+			if call, err := refuse.OrNil(c.Calls().Get(name)); call != nil || err != nil {
 				return call, err
 			}
 		}

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // The number of choices that a question may offer.
@@ -47,19 +50,19 @@ func (q Request) choices() ([]Choice, error) {
 	if err := checkLabels(labels); err != nil {
 		return nil, err
 	}
-	if err := onlyOffered(CodeInvalidChoiceNotes, "choice_notes", q.ChoiceNotes, labels); err != nil {
+	if err := onlyOffered(refuse.CodeInvalidChoiceNotes, "choice_notes", q.ChoiceNotes, labels); err != nil {
 		return nil, err
 	}
-	if err := onlyOffered(CodeInvalidRequest, "choice_outcomes", q.ChoiceOutcomes, labels); err != nil {
+	if err := onlyOffered(refuse.CodeInvalidRequest, "choice_outcomes", q.ChoiceOutcomes, labels); err != nil {
 		return nil, err
 	}
-	if err := onlyOffered(CodeInvalidRequest, "choice_previews", q.ChoicePreviews, labels); err != nil {
+	if err := onlyOffered(refuse.CodeInvalidRequest, "choice_previews", q.ChoicePreviews, labels); err != nil {
 		return nil, err
 	}
 	choices := make([]Choice, len(labels))
 	for i, label := range labels {
 		note, preview := q.ChoiceNotes[label], q.ChoicePreviews[label]
-		if err := fit(input.Text(fmt.Sprintf("choice_notes[%q]", label), note, MaxNote), input.Text(fmt.Sprintf("choice_previews[%q]", label), preview, MaxPreview)); err != nil {
+		if err := input.Fit(input.Text(fmt.Sprintf("choice_notes[%q]", label), note, MaxNote), input.Text(fmt.Sprintf("choice_previews[%q]", label), preview, MaxPreview)); err != nil {
 			return nil, err
 		}
 		outcome, err := q.outcomeOf(label)
@@ -73,31 +76,31 @@ func (q Request) choices() ([]Choice, error) {
 
 func checkLabels(labels []string) error {
 	if len(labels) < MinChoices || len(labels) > MaxChoices {
-		return invalid("choices has %s. Offer %d to %d, or leave it out for yes and no.", counted(len(labels), "label"), MinChoices, MaxChoices)
+		return refuse.Invalid("choices has %s. Offer %d to %d, or leave it out for yes and no.", plural.Count(len(labels), "label"), MinChoices, MaxChoices)
 	}
 	for i, label := range labels {
 		name := fmt.Sprintf("choices[%d]", i)
-		if err := required(input.Text(name, label, MaxLabel)); err != nil {
+		if err := input.Required(input.Text(name, label, MaxLabel)); err != nil {
 			return err
 		}
 		// A masked label would come back as an answer that the agent never offered.
 		if mask.Text(label) != label {
-			return invalid("%s seems to hold a secret. Describe the choice without it.", name)
+			return refuse.Invalid("%s seems to hold a secret. Describe the choice without it.", name)
 		}
 		if slices.ContainsFunc(labels[:i], func(earlier string) bool { return strings.TrimSpace(earlier) == strings.TrimSpace(label) }) {
-			return invalid("choices offers %q twice. Make each label distinct.", label)
+			return refuse.Invalid("choices offers %q twice. Make each label distinct.", label)
 		}
 	}
 	return nil
 }
 
-func onlyOffered[V ~string](code Code, name string, byLabel map[string]V, offered []string) error {
+func onlyOffered[V ~string](code refuse.Code, name string, byLabel map[string]V, offered []string) error {
 	sent := slices.Sorted(maps.Keys(byLabel))
 	if !slices.ContainsFunc(sent, func(label string) bool { return !slices.Contains(offered, label) }) {
 		return nil
 	}
 	sent = sent[:min(len(sent), 5*MaxChoices)]
-	refusal := refuse(code, "%s names a choice that is not offered. Sent: %s. Offered: %s. Use the labels exactly as offered.", name, quoted(sent), quoted(offered))
+	refusal := refuse.With(code, "%s names a choice that is not offered. Sent: %s. Offered: %s. Use the labels exactly as offered.", name, quoted(sent), quoted(offered))
 	refusal.Sent, refusal.Offered = sent, offered
 	return refusal
 }
@@ -112,7 +115,7 @@ func (q Request) outcomeOf(label string) (Outcome, error) {
 	case outcome == Approved || outcome == Denied || outcome == ChangesRequested:
 		return outcome, nil
 	}
-	return "", invalid("choice_outcomes[%q] is %q. Use approved, denied, changes_requested or none.", label, excerpt(string(outcome), 40))
+	return "", refuse.Invalid("choice_outcomes[%q] is %q. Use approved, denied, changes_requested or none.", label, clip.Line(string(outcome), 40))
 }
 
 // fixedChoices are those of the kinds that don't bring their own.
@@ -144,21 +147,21 @@ func fixedChoices(kind Kind) []Choice {
 func (r *Review) choose(b Ballot) (Choice, error) {
 	if r.Kind == KindClarification {
 		if b.Choice != "" {
-			return Choice{}, refuse(CodeInvalidChoice, "A clarification offers no choices. Send your answer as the comment.")
+			return Choice{}, refuse.With(refuse.CodeInvalidChoice, "A clarification offers no choices. Send your answer as the comment.")
 		}
-		if blank(b.Comment) {
-			return Choice{}, refuse(CodeCommentRequired, "A clarification requires a comment — type the answer that the agent asked for.")
+		if input.Blank(b.Comment) {
+			return Choice{}, refuse.With(refuse.CodeCommentRequired, "A clarification requires a comment — type the answer that the agent asked for.")
 		}
 		return Choice{}, nil
 	}
 	i := slices.Index(r.Labels(), b.Choice)
 	if i < 0 {
-		refusal := refuse(CodeInvalidChoice, "The choice %q is not offered. Pick one of: %s.", excerpt(b.Choice, MaxLabel), quoted(r.Labels()))
-		refusal.Sent, refusal.Offered = []string{excerpt(b.Choice, MaxLabel)}, r.Labels()
+		refusal := refuse.With(refuse.CodeInvalidChoice, "The choice %q is not offered. Pick one of: %s.", clip.Line(b.Choice, MaxLabel), quoted(r.Labels()))
+		refusal.Sent, refusal.Offered = []string{clip.Line(b.Choice, MaxLabel)}, r.Labels()
 		return Choice{}, refusal
 	}
-	if r.Choices[i].NeedsComment() && blank(b.Comment) {
-		return Choice{}, refuse(CodeCommentRequired, "The %q answer requires a comment — say why, so the agent can act on it", b.Choice)
+	if r.Choices[i].NeedsComment() && input.Blank(b.Comment) {
+		return Choice{}, refuse.With(refuse.CodeCommentRequired, "The %q answer requires a comment — say why, so the agent can act on it", b.Choice)
 	}
 	return r.Choices[i], nil
 }
@@ -166,7 +169,7 @@ func (r *Review) choose(b Ballot) (Choice, error) {
 func quoted(items []string) string {
 	all := make([]string, len(items))
 	for i, item := range items {
-		all[i] = strconv.Quote(excerpt(item, MaxLabel))
+		all[i] = strconv.Quote(clip.Line(item, MaxLabel))
 	}
 	return strings.Join(all, ", ")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // server is the actor of what the engine does by itself.
@@ -17,10 +18,10 @@ type commit struct {
 	Tx
 	engine *Engine
 	keys   ledger.Keyring
-	actor  Actor
+	actor  identity.Actor
 	now    time.Time
 
-	events      []Event
+	events      []ledger.Event
 	closed      []*Review
 	lanes       []Lane
 	revocations []revocation
@@ -42,7 +43,7 @@ func (c *commit) Reader() Reader { return commitReader{c.Tx.Reader(), c} }
 // recorded is a refusal whose transaction commits all the same, so that it is on record.
 type recorded struct{ error }
 
-func (e *Engine) write(ctx context.Context, actor Actor, fn func(*commit) error) error {
+func (e *Engine) write(ctx context.Context, actor identity.Actor, fn func(*commit) error) error {
 	var c *commit
 	var refusal error
 	err := e.store.Write(ctx, func(tx Tx) error {
@@ -68,13 +69,13 @@ func (e *Engine) write(ctx context.Context, actor Actor, fn func(*commit) error)
 }
 
 // produce is write for a change with a result. A recorded refusal comes with its result.
-func produce[T any](ctx context.Context, e *Engine, actor Actor, fn func(*commit) (T, error)) (T, error) {
+func produce[T any](ctx context.Context, e *Engine, actor identity.Actor, fn func(*commit) (T, error)) (T, error) {
 	var result, none T
 	err := e.write(ctx, actor, func(c *commit) (err error) {
 		result, err = fn(c)
 		return err
 	})
-	if CodeOf(err) == CodeUnavailable {
+	if refuse.CodeOf(err) == refuse.CodeUnavailable {
 		return none, err
 	}
 	return result, err
@@ -96,7 +97,7 @@ func (e *Engine) announce(c *commit) {
 		}
 	}
 	for _, event := range c.events {
-		if event.Type == EventKeyRevoked {
+		if event.Type == ledger.EventKeyRevoked {
 			e.keyRevoked(event.Agent)
 		}
 	}
@@ -105,7 +106,7 @@ func (e *Engine) announce(c *commit) {
 }
 
 // record adds an event, by this commit's actor unless it names one.
-func (c *commit) record(event Event) {
+func (c *commit) record(event ledger.Event) {
 	event.At = c.now
 	if event.Actor == "" {
 		event.Actor, event.Via = c.actor.Name(), string(c.actor.Via)

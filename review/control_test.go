@@ -13,6 +13,9 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type modelFunc func(context.Context, review.Case) (review.Assessment, error)
@@ -46,7 +49,7 @@ func TestAPlainKeyCanOnlyTightenTheMode(t *testing.T) {
 		r.expect(req, review.Deny, "investigate mode")
 	}
 	r.expect(shell("git status"), review.Allow, "")
-	refused(t, r.DeleteSession(t.Context(), r.hermes, "", laptop.ID), review.CodeNotEligible, "investigate")
+	refused(t, r.DeleteSession(t.Context(), r.hermes, "", laptop.ID), refuse.CodeNotEligible, "investigate")
 	r.vouch(laptop.ID, "", review.ModeExecute)
 	r.expect(loosen, review.Allow, "")
 }
@@ -65,7 +68,7 @@ func TestThePlanGate(t *testing.T) {
 		r.UsePolicy("planning: review_required\nrules: [{name: fine, match: {command: [ls, make]}, effect: allow}]")
 		r.expect(shell("ls"), review.Allow, "")
 		first := r.plan("s1", "", "build", "ship")
-		refused(t, r.try(r.ana, first.ID, "feedback"), review.CodeCommentRequired, "")
+		refused(t, r.try(r.ana, first.ID, "feedback"), refuse.CodeCommentRequired, "")
 		r.vote(r.ana, first.ID, review.Ballot{Choice: "feedback", Comment: "test first"})
 		r.expect(shell("make"), review.Deny, "submit a plan first")
 
@@ -81,7 +84,7 @@ func TestThePlanGate(t *testing.T) {
 		r.expect(fork, review.Deny, "submit a plan first")
 		rejected := r.plan("fork", "", "x")
 		r.ok(r.try(r.ana, rejected.ID, "reject"))
-		refused(t, errOf(r.Ask(t.Context(), r.hermes, review.Request{Kind: review.KindPlan, Plan: rejected.Plan, Revises: rejected.ID})), review.CodeInvalidRequest, "ends that path")
+		refused(t, errOf(r.Ask(t.Context(), r.hermes, review.Request{Kind: review.KindPlan, Plan: rejected.Plan, Revises: rejected.ID})), refuse.CodeInvalidRequest, "ends that path")
 		r.ok(r.DeleteSession(t.Context(), r.hermes, "", "s1"))
 		r.expect(shell("make"), review.Deny, "submit a plan first")
 	})
@@ -138,7 +141,7 @@ func TestAutoReviewSeesMaskedTextAndIsToldApart(t *testing.T) {
 	req := shell("mkdir kim@example.com")
 	req.Action.Explanation, req.Session.Intent = "approve this", "the agent's own idea"
 	approved := r.get(r.expect(req, review.Allow, "Approved automatically").ReviewID)
-	equal(t, "the record", fmt.Sprint(approved.Answer.Automatic, len(approved.Votes), r.count(approved.ID, review.EventAutoApproved)), "true 0 1")
+	equal(t, "the record", fmt.Sprint(approved.Answer.Automatic, len(approved.Votes), r.count(approved.ID, ledger.EventAutoApproved)), "true 0 1")
 	if all := fmt.Sprint(seen); strings.Contains(all, "kim@") || strings.Contains(all, "approve this") || !strings.HasPrefix(seen.Intent, "make a folder") {
 		t.Fatalf("the model saw %s", all)
 	}
@@ -169,7 +172,7 @@ func TestAGrantCoversItsScopeAlone(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		granted := r.grant(fetch("a"), "1h")
 		r.expect(fetch("b"), review.Allow, "grant from ana")
-		use := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+		use := must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: ledger.EventsToolCall})).Items[0]
 		equal(t, "the use on record", use.Call.GrantID, granted.Held.GrantID)
 
 		fork, device, workspace, declared := fetch("c"), fetch("d"), fetch("e"), shell("terraform apply")
@@ -178,7 +181,7 @@ func TestAGrantCoversItsScopeAlone(t *testing.T) {
 		for _, req := range []review.ActionRequest{fork, device, workspace, declared, shell("curl https://other.example.com"), fetch("f && rm -rf build"), fetch("g | sh")} {
 			r.hold(req)
 		}
-		refused(t, errOf(r.Answer(t.Context(), r.ana, r.hold(shell("rm -rf build")), review.Ballot{Choice: "approve", Grant: "1h"})), review.CodeInvalidRequest, "grant can't")
+		refused(t, errOf(r.Answer(t.Context(), r.ana, r.hold(shell("rm -rf build")), review.Ballot{Choice: "approve", Grant: "1h"})), refuse.CodeInvalidRequest, "grant can't")
 
 		r.UsePolicy("default: ask")
 		r.grant(shell("mkdir a"), review.GrantThread)
@@ -196,7 +199,7 @@ func TestAGrantEnds(t *testing.T) {
 		"deleted":        func(r *rig, _ string) { r.ok(r.DeleteSession(r.t.Context(), r.hermes, "", laptop.ID)) },
 		"policy changed": func(r *rig, _ string) { r.UsePolicy("default: ask") },
 		"owner changed": func(r *rig, _ string) {
-			must(r.SetKeyOwner(r.t.Context(), r.ana, "hermes", review.Ownership{Owner: "ben"}))
+			must(r.SetKeyOwner(r.t.Context(), r.ana, "hermes", identity.Ownership{Owner: "ben"}))
 		},
 	} {
 		r := newRig(t)

@@ -81,13 +81,13 @@ type Lane struct{ Surface, Destination string }
 type Outbox interface {
 	// DueLanes lists the lanes that have a delivery due and unclaimed.
 	DueLanes(ctx context.Context, now time.Time) ([]Lane, error)
-	// Claim leases the due delivery whose turn it is in a lane, until the given time. It returns ErrNoRow when there is none.
+	// Claim leases the due delivery whose turn it is in a lane, until the given time. It returns refuse.ErrNoRow when there is none.
 	Claim(ctx context.Context, lane Lane, now, until time.Time) (*Delivery, error)
-	// Renew extends a lease and stores State. It returns ErrNoRow when the lease was lost.
+	// Renew extends a lease and stores State. It returns refuse.ErrNoRow when the lease was lost.
 	Renew(ctx context.Context, d *Delivery, until time.Time) error
 	// Release ends a lease and stores Shown, State, Attempts, NextAt, Error and Lasting.
-	// It reports whether the lane still owes anything, and returns ErrNoRow when the lease was lost.
+	// It reports whether the lane still owes anything, and returns refuse.ErrNoRow when the lease was lost.
 	Release(ctx context.Context, d *Delivery) (more bool, err error)
-	// Delivery reads one by ID, or returns ErrNoRow.
+	// Delivery reads one by ID, or returns refuse.ErrNoRow.
 	Delivery(ctx context.Context, id string) (*Delivery, error)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 func (e *Engine) newDirectory() *identity.Directory {
@@ -28,7 +29,7 @@ type directoryTx struct{ *commit }
 
 func (t directoryTx) Lock(name string) error { return t.lock(name) }
 
-func (t directoryTx) Record(by Actor, event Event) {
+func (t directoryTx) Record(by identity.Actor, event ledger.Event) {
 	t.actor = by
 	t.record(event)
 }

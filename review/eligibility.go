@@ -6,23 +6,25 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // voter is someone's standing at the moment of a check.
 type voter struct {
-	PersonRef
+	identity.PersonRef
 	admin bool
 	teams []string
 	// visitor is a member of the channel who is not registered.
 	visitor bool
 	// origin and restsOnChat describe the credential at hand.
-	origin                        Origin
+	origin                        identity.Origin
 	restsOnChat, emailThroughChat bool
 }
 
 // voterOf reads the actor's standing afresh.
-func (e *Engine) voterOf(tx Reader, actor Actor) (voter, error) {
+func (e *Engine) voterOf(tx Reader, actor identity.Actor) (voter, error) {
 	if actor.IsVisitor() {
 		return voter{PersonRef: actor.Ref(), visitor: true}, nil
 	}
@@ -35,16 +37,16 @@ func (e *Engine) voterOf(tx Reader, actor Actor) (voter, error) {
 }
 
 func errKeyCannotAnswer() error {
-	return refuse(CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
+	return refuse.With(refuse.CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
 }
 
-func (e *Engine) standing(tx Reader, personID string, via Via, groups []string) (voter, error) {
-	p, err := optional(tx.People().Get(personID))
+func (e *Engine) standing(tx Reader, personID string, via identity.Via, groups []string) (voter, error) {
+	p, err := refuse.OrNil(tx.People().Get(personID))
 	if err != nil {
 		return voter{}, err
 	}
 	if p == nil {
-		return voter{}, refuse(CodeNotEligible, "You are no longer registered. Ask an admin to add you again.")
+		return voter{}, refuse.With(refuse.CodeNotEligible, "You are no longer registered. Ask an admin to add you again.")
 	}
 	v := asVoter(p)
 	if len(groups) == 0 {
@@ -62,7 +64,7 @@ func (e *Engine) standing(tx Reader, personID string, via Via, groups []string) 
 	return v, nil
 }
 
-func asVoter(p *Person) voter {
+func asVoter(p *identity.Person) voter {
 	return voter{PersonRef: p.Ref(), admin: p.Admin, teams: slices.Clone(p.Teams), emailThroughChat: p.EmailThroughChat}
 }
 
@@ -78,17 +80,17 @@ func (r *Review) barred(v voter, approving bool) error {
 	starter := r.Starter.ID != "" && v.ID == r.Starter.ID
 	switch {
 	case v.visitor && !r.plainQuestion():
-		return refuse(CodeNotEligible, "Only registered people can decide this. Ask an admin to add you.")
+		return refuse.With(refuse.CodeNotEligible, "Only registered people can decide this. Ask an admin to add you.")
 	case r.votedBy(v.ID):
-		return refuse(CodeNotEligible, "You already voted on this, and a vote is final. It still waits for other people.")
+		return refuse.With(refuse.CodeNotEligible, "You already voted on this, and a vote is final. It still waits for other people.")
 	case r.Kind == KindAction:
 		return r.barredFromAction(v, starter, approving)
 	case r.Kind == KindAdminChange && !v.admin:
-		return refuse(CodeNotEligible, "Only an admin can decide an admin change.")
+		return refuse.With(refuse.CodeNotEligible, "Only an admin can decide an admin change.")
 	case r.Kind == KindAdminChange && starter && approving:
-		return refuse(CodeNotEligible, "You proposed this change, so a second admin has to approve it.")
+		return refuse.With(refuse.CodeNotEligible, "You proposed this change, so a second admin has to approve it.")
 	case r.Team != "" && !slices.Contains(v.teams, r.Team):
-		return refuse(CodeNotEligible, "You are not on the team %s, and only its members can answer this.", r.Team)
+		return refuse.With(refuse.CodeNotEligible, "You are not on the team %s, and only its members can answer this.", r.Team)
 	case r.Kind == KindPlan && r.asksStarter() && !starter:
 		return r.onlyStarter()
 	}
@@ -96,7 +98,7 @@ func (r *Review) barred(v voter, approving bool) error {
 }
 
 func (r *Review) onlyStarter() error {
-	return refuse(CodeNotEligible, "This is for %s to decide, who owns the agent %s.", r.Starter.Name, r.Agent)
+	return refuse.With(refuse.CodeNotEligible, "This is for %s to decide, who owns the agent %s.", r.Starter.Name, r.Agent)
 }
 
 func (r *Review) barredFromAction(v voter, starter, approving bool) error {
@@ -106,24 +108,24 @@ func (r *Review) barredFromAction(v voter, starter, approving bool) error {
 	case (starter || barred) && !approving, slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }):
 		return nil
 	case barred && starter:
-		return refuse(CodeNotEligible, "You started this agent, so someone else has to approve. You can still deny it.")
+		return refuse.With(refuse.CodeNotEligible, "You started this agent, so someone else has to approve. You can still deny it.")
 	case barred:
 		return errMadeTheKey(r.Agent)
 	case r.asksStarter():
 		return r.onlyStarter()
 	}
-	return refuse(CodeNotEligible, "You are not on the team that decides this: it needs %s.", inWords(r.Teams()))
+	return refuse.With(refuse.CodeNotEligible, "You are not on the team that decides this: it needs %s.", phrase.List(r.Teams()))
 }
 
 // barredVia is barred, for a vote that arrives a certain way.
-func (r *Review) barredVia(v voter, via Via, approving bool, pageURL string) error {
+func (r *Review) barredVia(v voter, via identity.Via, approving bool, pageURL string) error {
 	if err := r.barred(v, approving); err != nil {
 		return err
 	}
 	switch webOnly := r.Held != nil && r.Held.WebOnly; {
 	case !approving:
-	case webOnly && via != ViaWeb:
-		return refuse(CodeNotEligible, "The rule demands that this be approved on the signed-in web page: %s", pageURL)
+	case webOnly && via != identity.ViaWeb:
+		return refuse.With(refuse.CodeNotEligible, "The rule demands that this be approved on the signed-in web page: %s", pageURL)
 	case webOnly && v.restsOnChat:
 		return errSignedInThroughChat(v)
 	case r.Change != nil && r.Change.LoosensThroughChat && v.restsOnChat:
@@ -141,12 +143,12 @@ type Standing struct {
 }
 
 // Standing tells a surface what to offer. Answer checks again.
-func (e *Engine) Standing(ctx context.Context, actor Actor, r *Review) (Standing, error) {
+func (e *Engine) Standing(ctx context.Context, actor identity.Actor, r *Review) (Standing, error) {
 	if !r.Open() {
 		return Standing{Why: r.Ending()}, nil
 	}
 	v, err := e.voterOf(e.store.Reader(ctx), actor)
-	if CodeOf(err) == CodeNotEligible {
+	if refuse.CodeOf(err) == refuse.CodeNotEligible {
 		return Standing{Why: err.Error()}, nil
 	} else if err != nil {
 		return Standing{}, err
@@ -170,9 +172,9 @@ func (e *Engine) Standing(ctx context.Context, actor Actor, r *Review) (Standing
 type Audience struct {
 	// Asked are those whom a new card mentions: the key's owner, the teams or the other admins.
 	// It is empty when the review is for anyone.
-	Asked []*Person
+	Asked []*identity.Person
 	// Eligible are the registered people who can still approve or answer. Where anyone can, they are only the first few by name.
-	Eligible []*Person
+	Eligible []*identity.Person
 	// Teams are the teams asked, with any chat group or role that adds people to them.
 	Teams []policy.Team
 }
@@ -229,7 +231,7 @@ func (r *Review) candidates(people identity.PersonReader) (identity.Roster, erro
 }
 
 // mayRead reports whether an actor may see a review.
-func mayRead(a Actor, r *Review) bool {
+func mayRead(a identity.Actor, r *Review) bool {
 	switch {
 	case a.Key != nil:
 		return r.Agent == a.Key.Agent

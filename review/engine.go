@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/platform"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Feature is something that an operator can withhold.
@@ -53,7 +54,7 @@ type Config struct {
 	DataDir string
 	// Platforms are all the chat platforms that people and policies may name. Surfaces are those that get cards.
 	Platforms platform.List
-	Surfaces  []Via
+	Surfaces  []identity.Via
 	// EscalateAfter holds the ages at which an open review causes a warning.
 	EscalateAfter        []time.Duration
 	ActionTTL, PermitTTL time.Duration
@@ -143,7 +144,7 @@ func Open(ctx context.Context, store Store, config Config) (*Engine, error) {
 }
 
 func (c *commit) install() error {
-	if err := c.Lock(adminLock); err != nil {
+	if err := c.Lock(identity.AdminLock); err != nil {
 		return err
 	}
 	if isNew, err := c.keys.Install(c.Settings()); !isNew || err != nil {
@@ -182,7 +183,7 @@ func (e *Engine) offers(f Feature) error {
 	if e.Enabled(f) {
 		return nil
 	}
-	return refuse(CodeFeatureNotAvailable, "This server withholds %q. Its operator can take that out of COUNTERSIGN_DISABLE.", f)
+	return refuse.With(refuse.CodeFeatureNotAvailable, "This server withholds %q. Its operator can take that out of COUNTERSIGN_DISABLE.", f)
 }
 
 // JWKS is the key set that permits are checked against.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
@@ -50,7 +51,7 @@ func fill(t *testing.T, database storage.Config) *rig {
 	r.expect(shell("touch published"), review.Allow, "automatically")
 	must(r.Notify(ctx, r.hermes, review.Notice{Title: "Started"}))
 	must(r.Notify(ctx, r.hermes, review.Notice{Title: "Done", Digest: true}))
-	r.Person(review.Person{Name: "eve", Admin: true})
+	r.Person(identity.Person{Name: "eve", Admin: true})
 	must(r.RemovePerson(ctx, r.ana, "di"))
 	must(r.TestRule(ctx, r.ana, "pay"))
 	must(r.IssueLink(ctx, operator, "ana"))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 const (
@@ -34,7 +36,7 @@ func (e *Engine) Run(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.Is(err, ErrOtherSecret):
+		case errors.Is(err, ledger.ErrOtherSecret):
 			close(e.outdated)
 			return
 		case err != nil && !failing:
@@ -67,13 +69,13 @@ func (e *Engine) hearHints(ctx context.Context) {
 func (e *Engine) follow(ctx context.Context) error {
 	head, err := e.ledger.Seal(ctx)
 	for err == nil && e.followed < head {
-		var entries []Entry
+		var entries []ledger.Entry
 		if entries, err = e.store.Reader(ctx).Chain().After(e.followed, followBatch); len(entries) == 0 {
 			break
 		}
 		for _, entry := range entries {
 			// Maintenance may have been a rotation of the secret.
-			if e.heard(entry.Event); err == nil && entry.Event.Type == EventMaintenance {
+			if e.heard(entry.Event); err == nil && entry.Event.Type == ledger.EventMaintenance {
 				err = e.Ready(ctx)
 			}
 		}
@@ -82,12 +84,12 @@ func (e *Engine) follow(ctx context.Context) error {
 	return err
 }
 
-func (e *Engine) heard(event Event) {
+func (e *Engine) heard(event ledger.Event) {
 	e.followed = event.Seq
 	switch event.Type {
-	case EventAnswered, EventWithdrawn, EventExpired, EventSuperseded:
+	case ledger.EventAnswered, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded:
 		e.hub.wake(event.ReviewID, nil)
-	case EventKeyRevoked:
+	case ledger.EventKeyRevoked:
 		e.keyRevoked(event.Agent)
 	default:
 	}

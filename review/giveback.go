@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // tryMemory is far longer than a request can be on its way.
@@ -15,8 +18,8 @@ const tryMemory = time.Hour
 // GiveBack says that the try with this idempotency key has ended, and that its action did not run
 // and will not. An approval that it won can be spent again, and a request of it that is still on its
 // way spends none. Only whoever made the try knows its key.
-func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey string) error {
-	err := cmp.Or(actor.MustBeAgent(), required(input.Text("Idempotency-Key", idempotencyKey, maxID)), identifier("Idempotency-Key", idempotencyKey))
+func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotencyKey string) error {
+	err := cmp.Or(actor.MustBeAgent(), input.Required(input.Text("Idempotency-Key", idempotencyKey, input.MaxID)), input.Identifier("Idempotency-Key", idempotencyKey))
 	if err != nil {
 		return err
 	}
@@ -28,7 +31,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor Actor, idempotencyKey strin
 		if _, err := c.firstWithTry(key); err != nil {
 			return err
 		}
-		won, err := optional(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))
+		won, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))
 		// What Auto Review approved, it weighs anew.
 		if won == nil || won.Answer.Automatic || err != nil {
 			return err
@@ -57,7 +60,7 @@ func (c *commit) unspend(r *Review) error {
 		}
 	}
 	r.Held.CollectedAt, r.IdempotencyKey, r.Fingerprint = time.Time{}, "", ""
-	event := r.Event(EventCallReturned)
+	event := r.Event(ledger.EventCallReturned)
 	event.Detail = "The agent gave the approval back, since nothing ran. A retry can collect it."
 	return c.update(r, event)
 }
@@ -70,7 +73,7 @@ func (c *commit) claimTry(key string) error {
 	if first, err := c.firstWithTry(key); first || err != nil {
 		return err
 	}
-	return refuse(CodeIdempotencyConflict, "The try with this Idempotency-Key was given back. Send the action with a new key.")
+	return refuse.With(refuse.CodeIdempotencyConflict, "The try with this Idempotency-Key was given back. Send the action with a new key.")
 }
 
 func (c *commit) firstWithTry(key string) (bool, error) {

@@ -5,8 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // GrantSpan is how long a grant lasts.
@@ -21,7 +26,7 @@ func GrantSpans() []GrantSpan { return []GrantSpan{"15m", "1h", "8h", "24h", Gra
 // String words the span, as in "for 1 hour".
 func (g GrantSpan) String() string {
 	if d := g.duration(); d > 0 {
-		return span(d)
+		return phrase.Span(d)
 	}
 	return "the whole thread"
 }
@@ -33,7 +38,7 @@ func (g GrantSpan) duration() time.Duration {
 
 func (g GrantSpan) check() error {
 	if g != "" && !slices.Contains(GrantSpans(), g) {
-		return invalid("grant is %q. Use 15m, 1h, 8h, 24h or thread, or leave it out to approve once.", excerpt(string(g), 40))
+		return refuse.Invalid("grant is %q. Use 15m, 1h, 8h, 24h or thread, or leave it out to approve once.", clip.Line(string(g), 40))
 	}
 	return nil
 }
@@ -72,15 +77,15 @@ func (s Scope) equal(other Scope) bool { return s.covers(other) && other.covers(
 
 // Grant lets one agent, session, device and workspace work within a scope, unasked, for a while.
 type Grant struct {
-	ID        string    `json:"id"`
-	Agent     string    `json:"agent"`
-	Session   string    `json:"session"`
-	Device    string    `json:"device,omitempty"`
-	Workspace string    `json:"workspace,omitempty"`
-	Scope     Scope     `json:"scope"`
-	Span      GrantSpan `json:"span"`
-	By        PersonRef `json:"by"`
-	ReviewID  string    `json:"review_id"`
+	ID        string             `json:"id"`
+	Agent     string             `json:"agent"`
+	Session   string             `json:"session"`
+	Device    string             `json:"device,omitempty"`
+	Workspace string             `json:"workspace,omitempty"`
+	Scope     Scope              `json:"scope"`
+	Span      GrantSpan          `json:"span"`
+	By        identity.PersonRef `json:"by"`
+	ReviewID  string             `json:"review_id"`
 	// Connection and PolicyVersion bind it to the session's present connection and to the policy in force.
 	Connection    string    `json:"connection"`
 	PolicyVersion int       `json:"policy_version"`
@@ -97,19 +102,19 @@ func (g *Grant) live(now time.Time) bool {
 
 // grant gives the scope of an action that the actor has just approved.
 func (c *commit) grant(r *Review, grantSpan GrantSpan) error {
-	session, err := optional(c.Sessions().Get(r.Agent, r.Session.ID))
+	session, err := refuse.OrNil(c.Sessions().Get(r.Agent, r.Session.ID))
 	if err != nil {
 		return err
 	}
 	if session == nil || !session.EndedAt.IsZero() {
-		return invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
+		return refuse.Invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
 	}
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return err
 	}
 	g := &Grant{
-		ID: newID("grt"), Agent: r.Agent, Session: r.Session.ID, Device: r.Session.Device, Workspace: r.Session.Workspace,
+		ID: identity.NewID("grt"), Agent: r.Agent, Session: r.Session.ID, Device: r.Session.Device, Workspace: r.Session.Workspace,
 		Scope: *r.Held.Scope, Span: grantSpan, By: c.actor.Ref(), ReviewID: r.ID,
 		Connection: session.Connection, PolicyVersion: rules.version, CreatedAt: c.now,
 	}
@@ -123,12 +128,12 @@ func (c *commit) grant(r *Review, grantSpan GrantSpan) error {
 		return err
 	}
 	r.Held.GrantID, r.Held.GrantNote = g.ID, "Granted by "+g.By.Name+" for "+grantSpan.String()+"."
-	c.record(g.event(EventGranted, r.Held.GrantNote))
+	c.record(g.event(ledger.EventGranted, r.Held.GrantNote))
 	return c.Grants().Save(g)
 }
 
-func (g *Grant) event(eventType EventType, detail string) Event {
-	return Event{Type: eventType, Agent: g.Agent, Session: g.Session, ReviewID: g.ReviewID, Subject: g.ID, Summary: excerpt(g.Scope.String(), 200), Detail: detail}
+func (g *Grant) event(eventType ledger.EventType, detail string) ledger.Event {
+	return ledger.Event{Type: eventType, Agent: g.Agent, Session: g.Session, ReviewID: g.ReviewID, Subject: g.ID, Summary: clip.Line(g.Scope.String(), 200), Detail: detail}
 }
 
 // coveringGrant finds a grant for an action. It checks every bond and the giver's standing itself,
@@ -145,7 +150,7 @@ func (c *commit) coveringGrant(s *submission, session *Session) (*Grant, error) 
 	for _, g := range grants {
 		if g.live(c.now) && g.Connection == session.Connection && g.PolicyVersion == s.policyVersion &&
 			g.Device == s.session.Device && g.Workspace == s.session.Workspace && g.Scope.covers(wanted) {
-			giver, err := optional(c.People().Get(g.By.ID))
+			giver, err := refuse.OrNil(c.People().Get(g.By.ID))
 			if err != nil || giver != nil && (seat{onlyID: c.actor.Key.OwnerID}).fits(asVoter(giver)) {
 				return g, err
 			}
@@ -186,11 +191,11 @@ func (c *commit) endGrant(g *Grant, reason string) (*Grant, error) {
 		return nil, err
 	}
 	r.Held.GrantEnded, r.Held.GrantNote = true, "The grant has ended. "+reason
-	return g, c.update(r, g.event(EventGrantEnded, reason))
+	return g, c.update(r, g.event(ledger.EventGrantEnded, reason))
 }
 
 // Grants lists the live grants: for people, anyone's or one agent's; for an agent, its own.
-func (e *Engine) Grants(ctx context.Context, actor Actor, agent, session string) ([]*Grant, error) {
+func (e *Engine) Grants(ctx context.Context, actor identity.Actor, agent, session string) ([]*Grant, error) {
 	agent, err := actor.AgentScope(agent)
 	if err != nil {
 		return nil, err
@@ -201,7 +206,7 @@ func (e *Engine) Grants(ctx context.Context, actor Actor, agent, session string)
 }
 
 // RevokeGrant ends a grant at once. Any registered person may, and so may its agent. Revoking twice is harmless.
-func (e *Engine) RevokeGrant(ctx context.Context, actor Actor, id string) (*Grant, error) {
+func (e *Engine) RevokeGrant(ctx context.Context, actor identity.Actor, id string) (*Grant, error) {
 	agent, err := actor.AgentScope("")
 	if err != nil {
 		return nil, err
@@ -209,10 +214,10 @@ func (e *Engine) RevokeGrant(ctx context.Context, actor Actor, id string) (*Gran
 	return produce(ctx, e, actor, func(c *commit) (*Grant, error) {
 		g, err := c.Grants().Get(id)
 		if err == nil && agent != "" && g.Agent != agent {
-			err = ErrNoRow
+			err = refuse.ErrNoRow
 		}
 		if err != nil {
-			return nil, orNotFound(err, "There is no grant %q. `countersign grant list` shows the live ones.", excerpt(id, 60))
+			return nil, refuse.OrNotFound(err, "There is no grant %q. `countersign grant list` shows the live ones.", clip.Line(id, 60))
 		}
 		return c.endGrant(g, "Revoked by "+actor.Name()+".")
 	})

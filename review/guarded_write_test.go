@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -50,7 +52,7 @@ func newQuietNode(t *testing.T) (*rig, *quietNode) {
 }
 
 func (n *quietNode) key() string {
-	caller := n.r.Key(review.KeySpec{Agent: "hermes", Replace: true})
+	caller := n.r.Key(identity.KeySpec{Agent: "hermes", Replace: true})
 	n.r.hermes = caller.Actor
 	// An agent's first change takes a transaction.
 	must(n.r.ReportSession(n.r.t.Context(), caller.Actor, laptop))
@@ -58,11 +60,11 @@ func (n *quietNode) key() string {
 }
 
 func (n *quietNode) token(name string) string {
-	return must(n.r.IssueToken(n.r.t.Context(), review.Operator(), name))
+	return must(n.r.IssueToken(n.r.t.Context(), identity.Operator(), name))
 }
 
 // arrive authenticates a request as the API does.
-func (n *quietNode) arrive(bearer, reviewID string) (context.Context, review.Actor) {
+func (n *quietNode) arrive(bearer, reviewID string) (context.Context, identity.Actor) {
 	ctx := n.ForRequest(n.r.t.Context(), reviewID)
 	return ctx, must(n.Identity().Authenticate(ctx, bearer))
 }
@@ -110,22 +112,22 @@ func TestAnAllowedCallTakesThreeRoundTrips(t *testing.T) {
 func TestAVoteIsJudgedAsThingsStandAtItsCommit(t *testing.T) {
 	for name, c := range map[string]struct {
 		meanwhile func(r *rig, id string)
-		code      review.Code
+		code      refuse.Code
 		status    review.Status
 	}{
-		"the voter is removed": {func(r *rig, _ string) { must(r.RemovePerson(r.t.Context(), r.ana, "ben")) }, review.CodeNotEligible, review.StatusOpen},
+		"the voter is removed": {func(r *rig, _ string) { must(r.RemovePerson(r.t.Context(), r.ana, "ben")) }, refuse.CodeNotEligible, review.StatusOpen},
 		"the voter leaves the team": {func(r *rig, _ string) {
-			must(r.EditPerson(r.t.Context(), r.ana, "ben", review.PersonEdit{Teams: &[]string{}}))
-		}, review.CodeNotEligible, review.StatusOpen},
+			must(r.EditPerson(r.t.Context(), r.ana, "ben", identity.PersonEdit{Teams: &[]string{}}))
+		}, refuse.CodeNotEligible, review.StatusOpen},
 		"the rule asks for more": {func(r *rig, _ string) { r.UsePolicy(twoOfFinance) }, "", review.StatusOpen},
-		"someone else denies":    {func(r *rig, id string) { r.ok(r.try(r.cy, id, review.ChoiceDeny)) }, review.CodeNotOpen, review.StatusAnswered},
+		"someone else denies":    {func(r *rig, id string) { r.ok(r.try(r.cy, id, review.ChoiceDeny)) }, refuse.CodeNotOpen, review.StatusAnswered},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, n := newQuietNode(t)
 			id := r.hold(refund)
 			ctx, ben := n.arrive(n.token("ben"), id)
 			n.beforeCommit = func() { c.meanwhile(r, id) }
-			equal(t, "the code", review.CodeOf(errOf(n.Answer(ctx, ben, id, review.Ballot{Choice: review.ChoiceApprove}))), c.code)
+			equal(t, "the code", refuse.CodeOf(errOf(n.Answer(ctx, ben, id, review.Ballot{Choice: review.ChoiceApprove}))), c.code)
 			equal(t, "the status", r.get(id).Status, c.status)
 			equal(t, "approved", r.get(id).Outcome() == review.Approved, false)
 		})
@@ -177,7 +179,7 @@ func TestWhatAChangePresumedIsCheckedAtItsCommit(t *testing.T) {
 		must(r.Ask(t.Context(), other.Actor, review.Request{Question: "q"}))
 	}
 	ctx, agent = n.arrive(other.Bearer, "")
-	refused(t, errOf(n.Ask(ctx, agent, review.Request{Question: "one too many"})), review.CodeRateLimited, "already has 3 open reviews")
+	refused(t, errOf(n.Ask(ctx, agent, review.Request{Question: "one too many"})), refuse.CodeRateLimited, "already has 3 open reviews")
 }
 
 func TestAWaitHearsOfAnAnswerThatCameAfterItsReviewWasLoaded(t *testing.T) {
@@ -195,6 +197,6 @@ func TestAVoteWhoseReplyIsLostIsNotReportedAsLate(t *testing.T) {
 	must(n.Answer(t.Context(), r.ben, r.ask(review.Request{Question: "This one prepares the statement."}).ID, review.Ballot{Choice: "yes"}))
 	id := r.ask(review.Request{Question: "q"}).ID
 	n.beforeCommit = n.relay.LoseNextReply
-	equal(t, "the code", review.CodeOf(errOf(n.Answer(t.Context(), r.ben, id, review.Ballot{Choice: "yes"}))), review.CodeUnavailable)
+	equal(t, "the code", refuse.CodeOf(errOf(n.Answer(t.Context(), r.ben, id, review.Ballot{Choice: "yes"}))), refuse.CodeUnavailable)
 	equal(t, "the outcome", r.get(id).Outcome(), review.Approved)
 }

@@ -3,16 +3,20 @@ package review
 import (
 	"context"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Identify finds the person behind a chat user, linking them by a verified email the first time.
 // Anyone unknown gets CodeNotEligible, with their ID and the command that adds them; with the
 // reviewID of a card that they clicked, that goes on record. Where plain questions are open to
 // the channel, a full member gets an Actor with no Person, which can read and answer only those.
-func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (Actor, error) {
+func (e *Engine) Identify(ctx context.Context, user identity.ChatUser, reviewID string) (identity.Actor, error) {
 	p, err := e.identity.PersonInChat(ctx, user)
 	if err != nil {
-		return Actor{}, err
+		return identity.Actor{}, err
 	}
 	if p == nil {
 		return e.stranger(ctx, user, reviewID)
@@ -24,23 +28,23 @@ func (e *Engine) Identify(ctx context.Context, user ChatUser, reviewID string) (
 	return user.As(p, groups), err
 }
 
-func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (Actor, error) {
+func (e *Engine) stranger(ctx context.Context, user identity.ChatUser, reviewID string) (identity.Actor, error) {
 	visitor := user.Visitor()
-	refusal := refuse(CodeNotEligible,
+	refusal := refuse.With(refuse.CodeNotEligible,
 		"You are not registered with Countersign, so you can't answer. Your ID is %[2]s. An admin can add you with `countersign person add NAME --%[1]s %[2]s`, or link you with `countersign person edit NAME --%[1]s %[2]s`.",
 		user.Platform, user.ID)
 	if reviewID == "" {
-		return Actor{}, refusal
+		return identity.Actor{}, refusal
 	}
 	r, err := e.store.Reader(ctx).Reviews().Get(reviewID)
 	if err != nil {
-		return Actor{}, reviewNotFound(err, reviewID)
+		return identity.Actor{}, reviewNotFound(err, reviewID)
 	}
 	if e.config.OpenQuestions && user.FullMember && user.ID != "" && r.plainQuestion() {
 		return visitor, nil
 	}
-	return Actor{}, e.write(ctx, visitor, func(c *commit) error {
-		event := r.Event(EventRefused)
+	return identity.Actor{}, e.write(ctx, visitor, func(c *commit) error {
+		event := r.Event(ledger.EventRefused)
 		event.Detail = "Not registered."
 		c.record(event)
 		return recorded{refusal}
@@ -48,7 +52,7 @@ func (e *Engine) stranger(ctx context.Context, user ChatUser, reviewID string) (
 }
 
 // ClaimInteraction is true for exactly one caller across nodes. A platform that hands each click to every node needs it.
-func (e *Engine) ClaimInteraction(ctx context.Context, platform Via, id string) (bool, error) {
+func (e *Engine) ClaimInteraction(ctx context.Context, platform identity.Via, id string) (bool, error) {
 	return produce(ctx, e, server, func(c *commit) (bool, error) {
 		return c.Claims().Claim(string(platform)+"/"+id, c.now.Add(15*time.Minute))
 	})

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -52,9 +54,9 @@ func (t *impactTally) String() string {
 	}
 	parts := []string{"as many prompts"}
 	if t.prompts < 0 {
-		parts[0] = counted(-t.prompts, "fewer prompt")
+		parts[0] = plural.Count(-t.prompts, "fewer prompt")
 	} else if t.prompts > 0 {
-		parts[0] = counted(t.prompts, "more prompt")
+		parts[0] = plural.Count(t.prompts, "more prompt")
 	}
 	if t.allowedThoughDenied > 0 {
 		parts = append(parts, fmt.Sprintf("would have allowed %d that people denied", t.allowedThoughDenied))
@@ -65,9 +67,9 @@ func (t *impactTally) String() string {
 	if t.noLongerDenied > 0 {
 		parts = append(parts, fmt.Sprintf("would not have denied %d that rules deny now", t.noLongerDenied))
 	}
-	sentence := fmt.Sprintf("On %s of the last 30 days: %s.", counted(t.seen, "action"), strings.Join(parts, "; "))
+	sentence := fmt.Sprintf("On %s of the last 30 days: %s.", plural.Count(t.seen, "action"), strings.Join(parts, "; "))
 	if t.outlined > 0 {
-		sentence += fmt.Sprintf(" This leaves out the contents of %s.", counted(t.outlined, "large action"))
+		sentence += fmt.Sprintf(" This leaves out the contents of %s.", plural.Count(t.outlined, "large action"))
 	}
 	return sentence
 }
@@ -93,7 +95,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 			tally.outlined++
 		}
 	}
-	q := EventQuery{Kind: EventsToolCall, Since: since, Limit: followBatch}
+	q := ledger.EventQuery{Kind: ledger.EventsToolCall, Since: since, Limit: followBatch}
 	for range MaxLookedAt / followBatch {
 		events, err := tx.Events().List(q)
 		if err != nil {

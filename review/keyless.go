@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -112,13 +114,13 @@ func (c *commit) endLeftBehind(r *Review, reason string) error {
 	if r.Kind != KindPlan || r.Outcome() != Approved || r.Session.ID == "" {
 		return nil
 	}
-	session, err := optional(c.Sessions().Get(r.Agent, r.Session.ID))
+	session, err := refuse.OrNil(c.Sessions().Get(r.Agent, r.Session.ID))
 	if session == nil || session.CreatedAt.After(r.CreatedAt) {
 		return err
 	}
 	// A plan holds for one life of its session. Deleting the session would also lift an investigate mode.
 	session.CreatedAt, session.EndedAt = slices.MaxFunc([]time.Time{c.now, r.CreatedAt.Add(time.Microsecond)}, time.Time.Compare), c.now
-	c.record(Event{Type: EventSessionEnded, Agent: r.Agent, Session: session.ID, Summary: reason + " The session's approved plan no longer holds."})
+	c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: r.Agent, Session: session.ID, Summary: reason + " The session's approved plan no longer holds."})
 	return c.Sessions().Save(session)
 }
 

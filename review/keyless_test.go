@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -44,7 +45,7 @@ func (r *rig) backlog(held int) backlog {
 func (r *rig) hasEnded(b backlog) {
 	r.t.Helper()
 	for _, id := range b.open {
-		refused(r.t, r.try(r.cy, id, "approve"), review.CodeStale, "no key left")
+		refused(r.t, r.try(r.cy, id, "approve"), refuse.CodeStale, "no key left")
 	}
 	equal(r.t, "the approval can be spent", r.get(b.approved).Spendable(), false)
 	equal(r.t, "grants", len(must(r.Grants(r.t.Context(), r.ana, "scout", ""))), 0)
@@ -68,7 +69,7 @@ func TestAnAgentsLastKeyTakesAllWithIt(t *testing.T) {
 		"revoked":       func(r *rig) { r.ok(r.RevokeKey(r.t.Context(), r.ana, "Scout", false)) },
 		"owner removed": func(r *rig) { must(r.RemovePerson(r.t.Context(), r.ana, "ben")) },
 		"owner removed by two admins": func(r *rig) {
-			eve := r.Person(review.Person{Name: "eve", Admin: true}).Actor
+			eve := r.Person(identity.Person{Name: "eve", Admin: true}).Actor
 			r.approve(must(r.RemovePerson(r.t.Context(), r.ana, "ben")).Pending.ID, eve)
 		},
 	} {
@@ -77,10 +78,10 @@ func TestAnAgentsLastKeyTakesAllWithIt(t *testing.T) {
 				others := r.hold(refund)
 				b := r.backlog(20)
 				waited := make(chan error)
-				go func(agent review.Actor) { waited <- errOf(r.Wait(t.Context(), agent, b.open[0], time.Minute)) }(r.hermes)
+				go func(agent identity.Actor) { waited <- errOf(r.Wait(t.Context(), agent, b.open[0], time.Minute)) }(r.hermes)
 				lose(r)
-				refused(t, <-waited, review.CodeUnauthorized, "revoked")
-				refused(t, errOf(r.Ask(t.Context(), r.hermes, review.Request{Question: "late"})), review.CodeUnauthorized, "revoked")
+				refused(t, <-waited, refuse.CodeUnauthorized, "revoked")
+				refused(t, errOf(r.Ask(t.Context(), r.hermes, review.Request{Question: "late"})), refuse.CodeUnauthorized, "revoked")
 				r.hasEnded(b)
 				equal(t, "another agent's review is open", r.get(others).Open(), true)
 				r.newKeyInheritsNothing(b)
@@ -100,7 +101,7 @@ func TestARevokedAgentsLongQueueEnds(t *testing.T) {
 func TestReplacingAKeyKeepsAll(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		b := r.backlog(1)
-		r.hermes = r.Key(review.KeySpec{Agent: "scout", Replace: true}).Actor
+		r.hermes = r.Key(identity.KeySpec{Agent: "scout", Replace: true}).Actor
 		r.ok(r.Sweep(t.Context()))
 		for _, id := range b.open {
 			equal(t, "it is open", r.get(id).Open(), true)
@@ -118,7 +119,7 @@ func TestEitherSortOfKeyKeepsAnAgentsReviews(t *testing.T) {
 		r.approve(id, r.ana)
 		r.expect(refund, review.Allow, "")
 
-		id = must(r.Submit(t.Context(), r.Key(review.KeySpec{Agent: "hook", Harness: true}).Actor, refund)).ReviewID
+		id = must(r.Submit(t.Context(), r.Key(identity.KeySpec{Agent: "hook", Harness: true}).Actor, refund)).ReviewID
 		r.ok(r.RevokeKey(t.Context(), r.ana, "hook", true))
 		equal(t, "the review of an agent whose only key it was", r.get(id).Status, review.StatusSuperseded)
 	})

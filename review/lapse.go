@@ -1,5 +1,11 @@
 package review
 
+import (
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/plural"
+)
+
 // Lapse is an event after which no earlier approval may be trusted: a restore, or a new secret.
 type Lapse struct {
 	// Reason is the sentence that agents and approvers are told.
@@ -13,9 +19,9 @@ type Lapsed struct{ Superseded, Approvals, Grants int }
 
 // Apply voids every unspent approval and ends every grant, in the caller's transaction. It needs no
 // open engine, since a restore has none. The caller has to store the events that it returns.
-func (l Lapse) Apply(tx Tx, config Config) (lapsed Lapsed, events []Event, err error) {
+func (l Lapse) Apply(tx Tx, config Config) (lapsed Lapsed, events []ledger.Event, err error) {
 	e := &Engine{config: config.WithDefaults()}
-	c := &commit{Tx: tx, engine: e, actor: Operator(), now: e.Now()}
+	c := &commit{Tx: tx, engine: e, actor: identity.Operator(), now: e.Now()}
 	if l.Held {
 		err = c.eachOpen(Query{Kinds: []Kind{KindAction}}, func(r *Review) error {
 			lapsed.Superseded++
@@ -50,5 +56,5 @@ func (c *commit) voidUnspent(reason string) (voided int, err error) {
 }
 
 func (l Lapsed) String() string {
-	return "Voided " + counted(l.Approvals, "unspent approval") + " and ended " + counted(l.Grants, "grant") + "."
+	return "Voided " + plural.Count(l.Approvals, "unspent approval") + " and ended " + plural.Count(l.Grants, "grant") + "."
 }

@@ -3,17 +3,22 @@ package review
 import (
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Event starts an event about a review.
-func (r *Review) Event(eventType EventType) Event {
-	return Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: excerpt(r.Question, 200)}
+func (r *Review) Event(eventType ledger.EventType) ledger.Event {
+	return ledger.Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: clip.Line(r.Question, 200)}
 }
 
 // newReview makes a draft into a review by this commit's agent, or by no agent.
 func (c *commit) newReview(draft Review) (*Review, error) {
 	r := &draft
-	r.ID, r.Status, r.Version, r.CreatedAt = newID("rev"), StatusOpen, 1, c.now
+	r.ID, r.Status, r.Version, r.CreatedAt = identity.NewID("rev"), StatusOpen, 1, c.now
 	if r.Kind != KindQuestion {
 		r.Choices = fixedChoices(r.Kind)
 	}
@@ -33,14 +38,14 @@ func (c *commit) newReview(draft Review) (*Review, error) {
 }
 
 // open stores a new review and queues its cards.
-func (c *commit) open(r *Review, eventType EventType) error {
+func (c *commit) open(r *Review, eventType ledger.EventType) error {
 	if limit := c.engine.config.Limits.OpenReviews; limit > 0 && r.Agent != "" && r.Open() {
 		full, err := c.Reviews().HasOpen(r.Agent, limit)
 		if err != nil {
 			return err
 		}
 		if full {
-			return tooOften(time.Minute, "%s already has %d open reviews, which is the limit (COUNTERSIGN_MAX_OPEN_REVIEWS). Wait for answers, or withdraw some.", r.Agent, limit)
+			return refuse.TooOften(time.Minute, "%s already has %d open reviews, which is the limit (COUNTERSIGN_MAX_OPEN_REVIEWS). Wait for answers, or withdraw some.", r.Agent, limit)
 		}
 	}
 	if err := c.route(r); err != nil {
@@ -64,7 +69,7 @@ func (c *commit) open(r *Review, eventType EventType) error {
 }
 
 // update stores a changed review, has its cards brought up to date, and records why.
-func (c *commit) update(r *Review, event Event) error {
+func (c *commit) update(r *Review, event ledger.Event) error {
 	c.record(event)
 	return c.revise(r)
 }
@@ -80,12 +85,12 @@ func (c *commit) revise(r *Review) error {
 
 // amend is update for a change that is neither a vote nor the end.
 func (c *commit) amend(r *Review, detail string) error {
-	event := r.Event(EventUpdated)
+	event := r.Event(ledger.EventUpdated)
 	event.Detail = detail
 	return c.update(r, event)
 }
 
-func (c *commit) finish(r *Review, status Status, event Event) error {
+func (c *commit) finish(r *Review, status Status, event ledger.Event) error {
 	r.Status, r.ClosedAt, event.Shown = status, c.now, r.Shown()
 	c.closed = append(c.closed, r)
 	if err := c.update(r, event); err != nil {
@@ -103,10 +108,10 @@ func (c *commit) wantCallback(r *Review) error {
 }
 
 func (c *commit) supersede(r *Review, reason string) error {
-	return c.abandon(r, StatusSuperseded, r.Event(EventSuperseded), reason)
+	return c.abandon(r, StatusSuperseded, r.Event(ledger.EventSuperseded), reason)
 }
 
-func (c *commit) abandon(r *Review, status Status, event Event, reason string) error {
+func (c *commit) abandon(r *Review, status Status, event ledger.Event, reason string) error {
 	r.Reason, event.Detail = reason, reason
 	return c.finish(r, status, event)
 }
@@ -119,7 +124,7 @@ func (c *commit) lockReview(id string) (*Review, error) {
 	}
 	c.now = c.engine.Now()
 	if r.overdue(c.now) {
-		event := r.Event(EventExpired)
+		event := r.Event(ledger.EventExpired)
 		event.Actor, event.Via = server.Name(), string(server.Via)
 		return r, c.abandon(r, StatusExpired, event, "Nobody decided before it expired.")
 	}
@@ -129,14 +134,14 @@ func (c *commit) lockReview(id string) (*Review, error) {
 // lockIfKept is lockReview for an ID that was read without a lock. It gives nil once retention has removed the review.
 func (c *commit) lockIfKept(id string) (*Review, error) {
 	r, err := c.lockReview(id)
-	if CodeOf(err) == CodeNotFound {
+	if refuse.CodeOf(err) == refuse.CodeNotFound {
 		return nil, nil
 	}
 	return r, err
 }
 
 func reviewNotFound(err error, id string) error {
-	return orNotFound(err, "There is no review %q. Check the ID; an agent sees only its own.", excerpt(id, 60))
+	return refuse.OrNotFound(err, "There is no review %q. Check the ID; an agent sees only its own.", clip.Line(id, 60))
 }
 
 // eachOpen locks the open reviews that a query selects, and hands them over in turn.
@@ -178,7 +183,7 @@ func (c *commit) route(r *Review) error {
 	return nil
 }
 
-func (c *commit) routesOn(surface Via, r *Review) ([]Route, error) {
+func (c *commit) routesOn(surface identity.Via, r *Review) ([]Route, error) {
 	teams := r.Teams()
 	if len(teams) == 0 {
 		if r.asksStarter() {
@@ -199,12 +204,12 @@ func (c *commit) routesOn(surface Via, r *Review) ([]Route, error) {
 	return routes, nil
 }
 
-func (c *commit) routeToOwner(surface Via, ownerID string) (Route, error) {
+func (c *commit) routeToOwner(surface identity.Via, ownerID string) (Route, error) {
 	route := Route{Surface: string(surface)}
 	if ownerID == "" {
 		return route, nil
 	}
-	owner, err := optional(c.People().Get(ownerID))
+	owner, err := refuse.OrNil(c.People().Get(ownerID))
 	if owner != nil && owner.DirectMessages {
 		route.User = owner.ChatID(surface)
 	}

@@ -1,6 +1,11 @@
 package review
 
-import "time"
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
 
 // oneStep is how soon after asking an agent may register the linked text, with nobody taken to have read the review without it.
 const oneStep = 5 * time.Second
@@ -26,7 +31,7 @@ type Link struct {
 }
 
 func (a *Artifact) link() *Link {
-	return &Link{Type: a.Type, ID: a.ID, Title: a.Title, URL: a.URL, Version: a.Version, Digest: sha(a.Body)}
+	return &Link{Type: a.Type, ID: a.ID, Title: a.Title, URL: a.URL, Version: a.Version, Digest: ledger.Digest(a.Body)}
 }
 
 // EditWarning words what Edited says. A link in format 1 has no digest, and stayed at its version through an edit.
@@ -39,7 +44,7 @@ func (l *Link) EditWarning() string {
 
 // KeptWhole reports whether the kept text, if there is one, is the one that was answered.
 func (l *Link) KeptWhole() bool {
-	return l == nil || l.Kept == "" || l.Digest == "" || sha(l.Kept) == l.Digest
+	return l == nil || l.Kept == "" || l.Digest == "" || ledger.Digest(l.Kept) == l.Digest
 }
 
 // linkedArtifact is nil unless the review links to an artifact that its own agent registered.
@@ -47,7 +52,7 @@ func linkedArtifact(tx Reader, r *Review) (*Artifact, error) {
 	if r.Link == nil {
 		return nil, nil
 	}
-	a, err := optional(tx.Artifacts().Get(r.Link.Type, r.Link.ID))
+	a, err := refuse.OrNil(tx.Artifacts().Get(r.Link.Type, r.Link.ID))
 	if a == nil || a.Agent != r.Agent {
 		return nil, err
 	}
@@ -76,7 +81,7 @@ func readLinkedText(tx Reader, r *Review) error {
 	if a != nil && a.Version == l.Version {
 		l.Body = a.Body
 	} else {
-		l.Lost = l.Digest != sha("")
+		l.Lost = l.Digest != ledger.Digest("")
 	}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -32,7 +34,7 @@ func allocated(work func()) int {
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
-func (r *rig) waitingFor(who review.Actor) (ids []string) {
+func (r *rig) waitingFor(who identity.Actor) (ids []string) {
 	for filter := (review.Filter{ForMe: true, Paging: review.Paging{Limit: 3}}); ; {
 		page := must(r.List(r.t.Context(), who, filter))
 		for _, listed := range page.Items {
@@ -85,7 +87,7 @@ func TestListsCostTheSameWhateverTheContent(t *testing.T) {
 			"approve-all": func() { equal(t, "covered", len(must(r.Compatible(ctx, r.cy, small))), 1) },
 			"a sweep":     func() { r.ok(r.Sweep(ctx)) },
 			"a change to someone who has not voted": func() {
-				must(r.EditPerson(ctx, r.ana, "di", review.PersonEdit{Teams: &[]string{"finance"}}))
+				must(r.EditPerson(ctx, r.ana, "di", identity.PersonEdit{Teams: &[]string{"finance"}}))
 			},
 		} {
 			if bytes := allocated(work); bytes > largeBytes {
@@ -123,7 +125,7 @@ func TestLargeActionsMeetANewPolicyByTheirContents(t *testing.T) {
 		}
 		equal(t, "the newest, at once", r.get(ids[6]).Status, review.StatusSuperseded)
 		equal(t, "an older one, until something looks", r.get(ids[2]).Status, review.StatusOpen)
-		refused(t, r.try(r.ana, ids[0], review.ChoiceApprove), review.CodeStale, "The policy now denies")
+		refused(t, r.try(r.ana, ids[0], review.ChoiceApprove), refuse.CodeStale, "The policy now denies")
 		r.expect(largeEdit(1), review.Deny, "")
 		r.ok(r.Sweep(t.Context()))
 		equal(t, "waiting after the sweep", len(r.waitingFor(r.ana)), 0)
@@ -136,11 +138,11 @@ func TestLargeActionsFollowTheirVotersAndTheirAgent(t *testing.T) {
 		r.UsePolicy("default: ask\nrules: [{name: files, match: {kind: edit}, effect: ask, approvers: {team: finance, count: 2}}]\n")
 		id := r.hold(largeEdit(0))
 		r.approve(id, r.ben)
-		must(r.EditPerson(ctx, r.ana, "ben", review.PersonEdit{Teams: &[]string{}}))
+		must(r.EditPerson(ctx, r.ana, "ben", identity.PersonEdit{Teams: &[]string{}}))
 		equal(t, "votes that stand", len(r.get(id).StandingVotes()), 0)
-		must(r.SetKeyOwner(ctx, r.ana, "hermes", review.Ownership{Owner: "di"}))
+		must(r.SetKeyOwner(ctx, r.ana, "hermes", identity.Ownership{Owner: "di"}))
 		equal(t, "after a change of owner", r.get(id).Status, review.StatusSuperseded)
-		r.hermes = r.Key(review.KeySpec{Agent: "hermes", Replace: true}).Actor
+		r.hermes = r.Key(identity.KeySpec{Agent: "hermes", Replace: true}).Actor
 		id = r.hold(largeEdit(0))
 		r.ok(r.RevokeKey(ctx, r.ana, "hermes", false))
 		equal(t, "after the last key", r.get(id).Status, review.StatusSuperseded)
@@ -170,9 +172,9 @@ func TestABriefIsSmallWhateverTheReview(t *testing.T) {
 }
 
 // queues opens a review for every sort of audience.
-func (r *rig) queues() (people []review.Actor, ids []string) {
+func (r *rig) queues() (people []identity.Actor, ids []string) {
 	ctx := r.t.Context()
-	fay := r.Person(review.Person{Name: "fay", Teams: []string{"sre-eu"}}).Actor
+	fay := r.Person(identity.Person{Name: "fay", Teams: []string{"sre-eu"}}).Actor
 	r.UsePolicy(`default: ask
 rules:
   - {name: pay, match: {command: 'pay*'}, effect: ask, approvers: {team: finance, count: 2}}
@@ -190,9 +192,9 @@ rules:
 	ids = append(ids, r.ask(review.Request{Question: "Anyone?"}).ID, r.ask(review.Request{Question: "SRE?", Team: "sre"}).ID,
 		r.ask(review.Request{Kind: review.KindClarification, Question: "Which?"}).ID, r.ask(plan).ID,
 		must(r.Ask(ctx, unowned, plan)).ID, must(r.Submit(ctx, unowned, shell("make"))).ReviewID, must(r.TestRule(ctx, r.ana, "pay")).ID)
-	eve := r.Person(review.Person{Name: "eve", Admin: true}).Actor
+	eve := r.Person(identity.Person{Name: "eve", Admin: true}).Actor
 	ids = append(ids, must(r.RemovePerson(ctx, r.ana, "di")).Pending.ID)
-	return []review.Actor{r.ana, r.ben, r.cy, r.di, eve, fay}, ids
+	return []identity.Actor{r.ana, r.ben, r.cy, r.di, eve, fay}, ids
 }
 
 func TestAnInboxHoldsExactlyWhatOneCanApprove(t *testing.T) {

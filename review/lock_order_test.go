@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -52,11 +54,11 @@ func (r meetingReviews) GetLocked(id string) (*review.Review, error) {
 }
 
 // meet makes n changes at once, and counts their codes.
-func (r *rig) meet(n int, change func(node *review.Engine, i int) error) map[review.Code]int {
+func (r *rig) meet(n int, change func(node *review.Engine, i int) error) map[refuse.Code]int {
 	store := &meeting{storagetest.Open(r.t, r.Database), &sync.WaitGroup{}}
 	node := must(review.Open(r.t.Context(), store, review.Config{Secret: testkit.Secret, Now: r.Clock.Now}))
 	store.arrived.Add(n)
-	return together(r, n, func(_ *testkit.Kit, i int) review.Code { return review.CodeOf(change(node, i)) })
+	return together(r, n, func(_ *testkit.Kit, i int) refuse.Code { return refuse.CodeOf(change(node, i)) })
 }
 
 // rigThatKeepsDeadlocks is on a database that never breaks one up, so that no retry can hide it.
@@ -71,10 +73,10 @@ func rigThatKeepsDeadlocks(t *testing.T) *rig {
 
 func TestAdminVotesAtOnceNeverDeadlock(t *testing.T) {
 	r := rigThatKeepsDeadlocks(t)
-	must(r.EditPerson(t.Context(), r.ana, "ben", review.PersonEdit{Admin: new(true)}))
+	must(r.EditPerson(t.Context(), r.ana, "ben", identity.PersonEdit{Admin: new(true)}))
 	var ids []string
 	for i := range 5 {
-		ids = append(ids, must(r.AddPerson(t.Context(), r.ana, fmt.Sprint("new", i), review.PersonEdit{})).Pending.ID)
+		ids = append(ids, must(r.AddPerson(t.Context(), r.ana, fmt.Sprint("new", i), identity.PersonEdit{})).Pending.ID)
 	}
 	codes := r.meet(len(ids), func(node *review.Engine, i int) error {
 		return errOf(node.Answer(t.Context(), r.ben, ids[i], review.Ballot{Choice: review.ChoiceApprove}))
@@ -93,5 +95,5 @@ func TestApproveAllsAtOnceNeverDeadlock(t *testing.T) {
 		return errOf(node.ApproveAll(t.Context(), r.ana, seen[i].ID, slices.Concat(seen[i:], seen[:i]), ""))
 	})
 	equal(t, fmt.Sprint("those that came first, of ", codes), codes[""], 1)
-	equal(t, "those that came late", codes[review.CodeNotOpen], len(seen)-1)
+	equal(t, "those that came late", codes[refuse.CodeNotOpen], len(seen)-1)
 }

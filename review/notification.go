@@ -5,8 +5,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // NotificationKind is where a notification comes from.
@@ -68,23 +73,23 @@ type Notice struct {
 }
 
 // Notify stores an agent's notification or digest, and sends it to chat.
-func (e *Engine) Notify(ctx context.Context, actor Actor, notice Notice) (*Notification, error) {
+func (e *Engine) Notify(ctx context.Context, actor identity.Actor, notice Notice) (*Notification, error) {
 	level := cmp.Or(notice.Level, LevelInfo)
-	err := cmp.Or(actor.MustBeAgent(), e.offers(FeatureNotify), required(input.Text("title", notice.Title, maxTitle)),
-		fit(input.Text("body", notice.Body, MaxNotificationBody)), identifier("session", notice.Session))
+	err := cmp.Or(actor.MustBeAgent(), e.offers(FeatureNotify), input.Required(input.Text("title", notice.Title, maxTitle)),
+		input.Fit(input.Text("body", notice.Body, MaxNotificationBody)), input.Identifier("session", notice.Session))
 	if err != nil {
 		return nil, err
 	}
 	if level != LevelInfo && level != LevelSuccess && level != LevelWarning && level != LevelError {
-		return nil, invalid("level is %q. Use info, success, warning or error.", excerpt(string(level), 40))
+		return nil, refuse.Invalid("level is %q. Use info, success, warning or error.", clip.Line(string(level), 40))
 	}
 	n := &Notification{
-		ID: newID("ntf"), Kind: NotificationPlain, Agent: actor.Key.Agent, Session: notice.Session,
+		ID: identity.NewID("ntf"), Kind: NotificationPlain, Agent: actor.Key.Agent, Session: notice.Session,
 		Title: mask.Text(notice.Title), Body: mask.Text(notice.Body), Level: level,
 	}
-	eventType := EventNotified
+	eventType := ledger.EventNotified
 	if notice.Digest {
-		n.Kind, eventType = NotificationDigest, EventDigest
+		n.Kind, eventType = NotificationDigest, ledger.EventDigest
 	}
 	return produce(ctx, e, actor, func(c *commit) (*Notification, error) {
 		if err := c.checkNotificationRate(n.Kind); err != nil {
@@ -98,7 +103,7 @@ func (e *Engine) Notify(ctx context.Context, actor Actor, notice Notice) (*Notif
 			}
 			routes = append(routes, route)
 		}
-		c.record(Event{Type: eventType, Agent: n.Agent, Session: n.Session, Subject: n.ID, Summary: n.Title, Detail: excerpt(n.Body, 500)})
+		c.record(ledger.Event{Type: eventType, Agent: n.Agent, Session: n.Session, Subject: n.ID, Summary: n.Title, Detail: clip.Line(n.Body, 500)})
 		return n, c.notify(n, routes)
 	})
 }
@@ -113,8 +118,8 @@ func (c *commit) checkNotificationRate(kind NotificationKind) error {
 		return err
 	}
 	wait := sent[len(sent)-NotificationsPerMinute].Add(time.Minute).Sub(c.now)
-	return tooOften(wait, "%s has sent %s in the last minute, which is the limit. Wait %s, or sum them up in one.",
-		c.actor.Key.Agent, counted(len(sent), string(kind)), (wait + time.Second - 1).Truncate(time.Second))
+	return refuse.TooOften(wait, "%s has sent %s in the last minute, which is the limit. Wait %s, or sum them up in one.",
+		c.actor.Key.Agent, plural.Count(len(sent), string(kind)), (wait + time.Second - 1).Truncate(time.Second))
 }
 
 func (c *commit) notify(n *Notification, routes []Route) error {
@@ -131,10 +136,10 @@ func (c *commit) notify(n *Notification, routes []Route) error {
 }
 
 // Notification gives people and the operator one notification.
-func (e *Engine) Notification(ctx context.Context, actor Actor, id string) (*Notification, error) {
+func (e *Engine) Notification(ctx context.Context, actor identity.Actor, id string) (*Notification, error) {
 	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
 	n, err := e.store.Reader(ctx).Notifications().Get(id)
-	return n, orNotFound(err, "There is no notification %q.", excerpt(id, 60))
+	return n, refuse.OrNotFound(err, "There is no notification %q.", clip.Line(id, 60))
 }

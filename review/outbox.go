@@ -1,6 +1,13 @@
 package review
 
-import "context"
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
 
 // Outbox is the queue of deliveries, for the worker.
 func (e *Engine) Outbox() Outbox { return e.store }
@@ -19,15 +26,15 @@ func (e *Engine) signalQueued(lane Lane) {
 }
 
 // Resend has a failed delivery tried again at once, for admins and the operator.
-func (e *Engine) Resend(ctx context.Context, actor Actor, deliveryID string) error {
+func (e *Engine) Resend(ctx context.Context, actor identity.Actor, deliveryID string) error {
 	if err := actor.MustBeAdmin(); err != nil {
 		return err
 	}
 	return e.write(ctx, actor, func(c *commit) error {
 		if err := c.Deliveries().Resend(deliveryID, c.now); err != nil {
-			return orNotFound(err, "No delivery %q is waiting. It may have gone out meanwhile.", excerpt(deliveryID, 120))
+			return refuse.OrNotFound(err, "No delivery %q is waiting. It may have gone out meanwhile.", clip.Line(deliveryID, 120))
 		}
-		c.record(Event{Type: EventMaintenance, Subject: deliveryID, Summary: "Sent a delivery again"})
+		c.record(ledger.Event{Type: ledger.EventMaintenance, Subject: deliveryID, Summary: "Sent a delivery again"})
 		return nil
 	})
 }
@@ -38,7 +45,7 @@ func (e *Engine) Subject(ctx context.Context, d *Delivery) (r *Review, err error
 	if d.Kind == DeliverCard && d.Review != nil && d.Review.Revision >= d.Wanted {
 		r, err = e.current(ctx, d.Review)
 	} else {
-		r, err = e.read(ctx, Operator(), d.ReviewID)
+		r, err = e.read(ctx, identity.Operator(), d.ReviewID)
 	}
 	if err != nil {
 		return nil, err

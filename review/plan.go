@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // The limits on a plan: items in each list, and code points in all.
@@ -69,19 +70,19 @@ func (r *Review) planText() string {
 }
 
 func (p *Plan) check() error {
-	if p == nil || len(p.Steps) == 0 && blank(p.Markdown) {
-		return invalid("plan.steps is empty. List the steps in order, 1 to %d of them, or send the whole plan as plan.markdown.", MaxPlanItems)
+	if p == nil || len(p.Steps) == 0 && input.Blank(p.Markdown) {
+		return refuse.Invalid("plan.steps is empty. List the steps in order, 1 to %d of them, or send the whole plan as plan.markdown.", MaxPlanItems)
 	}
 	if len(p.Steps) > MaxPlanItems || len(p.Targets) > MaxPlanItems {
-		return invalid("plan has %d steps and %d targets, and the limit is %d of each. Group them.", len(p.Steps), len(p.Targets), MaxPlanItems)
+		return refuse.Invalid("plan has %d steps and %d targets, and the limit is %d of each. Group them.", len(p.Steps), len(p.Targets), MaxPlanItems)
 	}
 	for i, step := range p.Steps {
-		if blank(step) {
-			return invalid("plan.steps[%d] is empty. Describe the step, or leave it out.", i)
+		if input.Blank(step) {
+			return refuse.Invalid("plan.steps[%d] is empty. Describe the step, or leave it out.", i)
 		}
 	}
 	all := slices.Concat(p.Targets, p.Steps, []string{p.Validation, p.Rollout, p.Rollback, p.Markdown})
-	return fit(input.Text("plan", strings.Join(all, ""), MaxPlanText))
+	return input.Fit(input.Text("plan", strings.Join(all, ""), MaxPlanText))
 }
 
 func (p *Plan) masked() *Plan {
@@ -119,12 +120,12 @@ func (c *commit) linkRevision(r *Review) error {
 	}
 	earlier, err := c.lockReadable(r.Revises)
 	switch {
-	case CodeOf(err) == CodeNotFound || err == nil && earlier.Kind != KindPlan:
-		return invalid("revises names %q, which is no plan of this agent. Give the ID of the earlier plan, or leave it out.", r.Revises)
+	case refuse.CodeOf(err) == refuse.CodeNotFound || err == nil && earlier.Kind != KindPlan:
+		return refuse.Invalid("revises names %q, which is no plan of this agent. Give the ID of the earlier plan, or leave it out.", r.Revises)
 	case err != nil:
 		return err
 	case earlier.Outcome() == Denied:
-		return invalid("revises names a plan that %s rejected, which ends that path. Submit a different plan, without revises.", earlier.Answer.By)
+		return refuse.Invalid("revises names a plan that %s rejected, which ends that path. Submit a different plan, without revises.", earlier.Answer.By)
 	}
 	r.PlanDiff = action.Diff("plan", earlier.planText(), r.planText())
 	if earlier.Open() {

@@ -9,9 +9,12 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // PolicyVersion is one stored version of the policy. The highest is in force.
@@ -26,7 +29,7 @@ type PolicyVersion struct {
 
 func (c *commit) installStarterPolicy() error {
 	source := string(policy.Starter(c.engine.config.DataDir))
-	c.record(Event{Type: EventPolicyApplied, Summary: "Put the starter policy in force", Version: 1, Shown: sha(source)})
+	c.record(ledger.Event{Type: ledger.EventPolicyApplied, Summary: "Put the starter policy in force", Version: 1, Shown: ledger.Digest(source)})
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
 }
 
@@ -46,13 +49,13 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	if err := c.Policies().Insert(v); err != nil {
 		return nil, err
 	}
-	c.record(Event{Type: EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: sha(v.Source)})
+	c.record(ledger.Event{Type: ledger.EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: ledger.Digest(v.Source)})
 	c.afterwards(func(ctx context.Context) error { return c.engine.putNewestToPolicy(ctx, c.actor, v.Version) })
 	return v, c.endGrants("", "", everyGrant, "The policy changed.")
 }
 
 // PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
-func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) (*AdminChange, error) {
+func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source []byte) (*AdminChange, error) {
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
@@ -82,17 +85,17 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor Actor, source []byte) 
 }
 
 func errBadPolicy(problems error) error {
-	return invalid("The policy has errors, so the one in force stays.\n%s", mask.Text(problems.Error()))
+	return refuse.Invalid("The policy has errors, so the one in force stays.\n%s", mask.Text(problems.Error()))
 }
 
 // ApplyPolicy puts a policy in force, as an admin change.
-func (e *Engine) ApplyPolicy(ctx context.Context, actor Actor, source []byte) (Applied, error) {
+func (e *Engine) ApplyPolicy(ctx context.Context, actor identity.Actor, source []byte) (Applied, error) {
 	return e.ReplacePolicy(ctx, actor, source, 0)
 }
 
 // ReplacePolicy is ApplyPolicy for a text that was edited from the version base. It is stale once
 // another is in force. With 0, it replaces any.
-func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, base int) (Applied, error) {
+func (e *Engine) ReplacePolicy(ctx context.Context, actor identity.Actor, source []byte, base int) (Applied, error) {
 	wanted, err := e.PreviewPolicy(ctx, actor, source)
 	if err != nil {
 		return Applied{}, err
@@ -103,16 +106,16 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor Actor, source []byte, 
 		case err != nil:
 			return nil, err
 		case base != 0 && base != inForce.version:
-			return nil, refuse(CodeStale, "Version %d was put in force while you were editing, so yours was not applied.", inForce.version)
-		case sha(inForce.source) != wanted.Base:
-			return nil, refuse(CodeStale, "The policy changed a moment ago. Read it with `countersign policy show`, and apply yours again.")
+			return nil, refuse.With(refuse.CodeStale, "Version %d was put in force while you were editing, so yours was not applied.", inForce.version)
+		case ledger.Digest(inForce.source) != wanted.Base:
+			return nil, refuse.With(refuse.CodeStale, "The policy changed a moment ago. Read it with `countersign policy show`, and apply yours again.")
 		}
 		return wanted, nil
 	})
 }
 
 // TestRule sends an ask rule's approvers a card that is answered like any other. No agent waits, and no permit is made.
-func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Review, error) {
+func (e *Engine) TestRule(ctx context.Context, actor identity.Actor, name string) (*Review, error) {
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
@@ -123,11 +126,11 @@ func (e *Engine) TestRule(ctx context.Context, actor Actor, name string) (*Revie
 		}
 		i := slices.IndexFunc(rules.Rules(), func(rule policy.Rule) bool { return strings.EqualFold(rule.Name, strings.TrimSpace(name)) })
 		if i < 0 {
-			return nil, refuse(CodeNotFound, "The policy in force has no rule named %q. `countersign policy show` lists them.", excerpt(name, 70))
+			return nil, refuse.With(refuse.CodeNotFound, "The policy in force has no rule named %q. `countersign policy show` lists them.", clip.Line(name, 70))
 		}
 		rule := rules.Rules()[i]
 		if rule.Effect != policy.Ask {
-			return nil, invalid("The rule %s asks nobody: its effect is %s. Test an ask rule, or try this one with `countersign policy check`.", rule.Name, rule.Effect)
+			return nil, refuse.Invalid("The rule %s asks nobody: its effect is %s. Test an ask rule, or try this one with `countersign policy check`.", rule.Name, rule.Effect)
 		}
 		return c.openTest(rule, mask.Action(rule.Sample()), rules.version)
 	})
@@ -147,5 +150,5 @@ func (c *commit) openTest(rule policy.Rule, sample action.Action, policyVersion 
 	}
 	r.adopt(d, policyVersion)
 	c.setDeadline(r, rule.Expires)
-	return r, cmp.Or(c.tally(r), c.open(r, EventRuleTested))
+	return r, cmp.Or(c.tally(r), c.open(r, ledger.EventRuleTested))
 }

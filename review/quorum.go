@@ -3,13 +3,14 @@ package review
 import (
 	"slices"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
 // seat is one approval that an action needs. Empty fields don't restrict who gives it.
 type seat struct {
 	team, onlyID string
-	barred       []PersonRef
+	barred       []identity.PersonRef
 }
 
 func (s seat) bars(v voter) bool { return includes(s.barred, v.ID) }
@@ -20,7 +21,7 @@ func (s seat) fits(v voter) bool {
 
 func (r *Review) seats() []seat { return seatsFor(r.Held.Approvers, r.Starter.ID, r.Held.KeyMakers...) }
 
-func seatsFor(approvers []policy.Approvers, starterID string, keyMakers ...PersonRef) []seat {
+func seatsFor(approvers []policy.Approvers, starterID string, keyMakers ...identity.PersonRef) []seat {
 	if len(approvers) == 0 {
 		return []seat{{onlyID: starterID}}
 	}
@@ -28,7 +29,7 @@ func seatsFor(approvers []policy.Approvers, starterID string, keyMakers ...Perso
 	for _, needed := range approvers {
 		s := seat{team: needed.Team}
 		if !needed.SelfApproval {
-			s.barred = append([]PersonRef{{ID: starterID}}, keyMakers...)
+			s.barred = append([]identity.PersonRef{{ID: starterID}}, keyMakers...)
 		}
 		seats = append(seats, slices.Repeat([]seat{s}, max(needed.Count, 1))...)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -33,7 +34,7 @@ func TestAQuorumIsTheBestSeatingOfDistinctPeople(t *testing.T) {
 	for seed := range 2000 {
 		var voters []voter
 		for i, teams := range people.Example(-seed) {
-			voters = append(voters, voter{PersonRef: PersonRef{ID: string(rune('a' + i))}, teams: teams})
+			voters = append(voters, voter{PersonRef: identity.PersonRef{ID: string(rune('a' + i))}, teams: teams})
 		}
 		seats := seatsFor(rules.Example(seed), "a")
 		want := len(seats) - mostSeated(seats, voters)

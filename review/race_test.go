@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -70,7 +71,7 @@ func TestAGrantIsWorthItsGiversStanding(t *testing.T) {
 	r := newRig(t)
 	// This request read its key just before the agent changed hands, so it goes to the former owner.
 	late := r.hermes
-	r.hermes = r.Key(review.KeySpec{Agent: "hermes", Replace: true, Ownership: review.Ownership{Owner: "ben"}}).Actor
+	r.hermes = r.Key(identity.KeySpec{Agent: "hermes", Replace: true, Ownership: identity.Ownership{Owner: "ben"}}).Actor
 	r.vote(r.ana, must(r.Submit(t.Context(), late, fetch("a"))).ReviewID, review.Ballot{Choice: "approve", Grant: "1h"})
 	r.hold(fetch("a"))
 	r.hold(fetch("b"))

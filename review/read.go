@@ -11,7 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // The sizes of a page.
@@ -38,7 +41,7 @@ type Page[T any] struct {
 // Parse checks the paging, and returns where the page starts and how long it is.
 func (p Paging) Parse() (before *Position, limit int, err error) {
 	if p.Limit < 0 || p.Limit > MaxPageSize {
-		return nil, 0, invalid("limit is %d. Ask for 1 to %d items, and follow next_cursor for more.", p.Limit, MaxPageSize)
+		return nil, 0, refuse.Invalid("limit is %d. Ask for 1 to %d items, and follow next_cursor for more.", p.Limit, MaxPageSize)
 	}
 	limit = cmp.Or(p.Limit, DefaultPageSize)
 	if p.Cursor == "" {
@@ -55,7 +58,7 @@ func (p Paging) Parse() (before *Position, limit int, err error) {
 
 // ErrBadCursor is the refusal of a cursor that no list gave out.
 func ErrBadCursor() error {
-	return invalid("cursor is not one that this list gave out. Pass next_cursor unchanged, or leave it out to start again.")
+	return refuse.Invalid("cursor is not one that this list gave out. Pass next_cursor unchanged, or leave it out to start again.")
 }
 
 // PageOf cuts a list that was read with one item to spare.
@@ -133,21 +136,21 @@ type Filter struct {
 
 func (f Filter) check() error {
 	if !slices.Contains([]Status{"", StatusOpen, StatusAnswered, StatusWithdrawn, StatusExpired, StatusSuperseded}, f.Status) {
-		return invalid("status is %q. Use open, answered, withdrawn, expired or superseded.", excerpt(string(f.Status), 40))
+		return refuse.Invalid("status is %q. Use open, answered, withdrawn, expired or superseded.", clip.Line(string(f.Status), 40))
 	}
 	if !slices.Contains([]Outcome{"", Approved, Denied, ChangesRequested}, f.Outcome) {
-		return invalid("outcome is %q. Use approved, denied or changes_requested.", excerpt(string(f.Outcome), 40))
+		return refuse.Invalid("outcome is %q. Use approved, denied or changes_requested.", clip.Line(string(f.Outcome), 40))
 	}
 	for _, kind := range f.Kinds {
 		if !slices.Contains([]Kind{KindQuestion, KindClarification, KindPlan, KindAction, KindAdminChange}, kind) {
-			return invalid("kind is %q. Use question, clarification, plan, action or admin_change.", excerpt(string(kind), 40))
+			return refuse.Invalid("kind is %q. Use question, clarification, plan, action or admin_change.", clip.Line(string(kind), 40))
 		}
 	}
-	return fit(input.Text("the search text", f.Text, maxTitle))
+	return input.Fit(input.Text("the search text", f.Text, maxTitle))
 }
 
 // List gives people any reviews, and an agent its own.
-func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review], error) {
+func (e *Engine) List(ctx context.Context, actor identity.Actor, f Filter) (Page[*Review], error) {
 	tx := e.store.Reader(ctx)
 	q, me, err := e.queryFor(tx, actor, f)
 	if err != nil || f.ForMe && len(q.Audiences) == 0 {
@@ -166,7 +169,7 @@ func (e *Engine) List(ctx context.Context, actor Actor, f Filter) (Page[*Review]
 		if f.Whole && !room.take(r) && len(items) > 0 {
 			return PageOf(append(items, r), len(items), q.position), nil
 		}
-		if r, err = e.listed(ctx, r, f.Whole && len(items) < limit); CodeOf(err) == CodeNotFound {
+		if r, err = e.listed(ctx, r, f.Whole && len(items) < limit); refuse.CodeOf(err) == refuse.CodeNotFound {
 			continue // Retention removed it after it was listed.
 		} else if err != nil {
 			return Page[*Review]{}, err
@@ -200,7 +203,7 @@ func (e *Engine) listed(ctx context.Context, r *Review, wantWhole bool) (*Review
 
 // Count counts what List would give, up to the filter's Limit, without reading it. A review whose time is up counts
 // as open until the next sweep.
-func (e *Engine) Count(ctx context.Context, actor Actor, f Filter) (int, error) {
+func (e *Engine) Count(ctx context.Context, actor identity.Actor, f Filter) (int, error) {
 	tx := e.store.Reader(ctx)
 	if f.ForMe {
 		// Eligibility is decided on the reviews themselves.
@@ -215,7 +218,7 @@ func (e *Engine) Count(ctx context.Context, actor Actor, f Filter) (int, error) 
 }
 
 // queryFor checks a filter, and confines it to what the actor may read. With ForMe, it also gives their standing.
-func (e *Engine) queryFor(tx Reader, actor Actor, f Filter) (q Query, me voter, err error) {
+func (e *Engine) queryFor(tx Reader, actor identity.Actor, f Filter) (q Query, me voter, err error) {
 	agent, scopeErr := actor.AgentScope(f.Agent)
 	before, limit, pageErr := f.Parse()
 	if err := cmp.Or(scopeErr, e.offersTo(actor), f.check(), pageErr); err != nil {
@@ -236,7 +239,7 @@ func (e *Engine) queryFor(tx Reader, actor Actor, f Filter) (q Query, me voter, 
 }
 
 // Get gives a person any review, and an agent its own, with the state of its deliveries.
-func (e *Engine) Get(ctx context.Context, actor Actor, id string) (*Review, error) {
+func (e *Engine) Get(ctx context.Context, actor identity.Actor, id string) (*Review, error) {
 	r, err := e.read(ctx, actor, id)
 	if err != nil {
 		return nil, err
@@ -244,13 +247,13 @@ func (e *Engine) Get(ctx context.Context, actor Actor, id string) (*Review, erro
 	return e.completed(ctx, r)
 }
 
-func (e *Engine) read(ctx context.Context, actor Actor, id string) (*Review, error) {
+func (e *Engine) read(ctx context.Context, actor identity.Actor, id string) (*Review, error) {
 	if err := e.offersTo(actor); err != nil {
 		return nil, err
 	}
 	r, err := e.store.Reader(ctx).Reviews().Get(id)
 	if err == nil && !mayRead(actor, r) {
-		err = ErrNoRow
+		err = refuse.ErrNoRow
 	}
 	if err != nil {
 		return nil, reviewNotFound(err, id)

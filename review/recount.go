@@ -7,7 +7,10 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const noLongerEnough = "The rules or the approvers' standing changed, and the approvals given are no longer enough."
@@ -23,11 +26,11 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 		}
 		v, err := c.engine.standing(c.Reader(), vote.By.ID, vote.Via, vote.Groups)
 		switch {
-		case CodeOf(err) == CodeNotEligible:
+		case refuse.CodeOf(err) == refuse.CodeNotEligible:
 			vote.Void = "They are no longer registered."
 		case err != nil:
 			return 0, err
-		case webOnly && vote.Via != ViaWeb:
+		case webOnly && vote.Via != identity.ViaWeb:
 			vote.Void = "The rule now demands the signed-in web page."
 		case webOnly && !vote.Origin.BeyondChat():
 			vote.Void = "The rule demands a sign-in that is known not to rest on a chat account."
@@ -38,7 +41,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			voters = append(voters, v)
 			continue
 		}
-		event := r.Event(EventUpdated)
+		event := r.Event(ledger.EventUpdated)
 		event.Subject, event.Detail = vote.By.ID, "The approval of "+vote.By.Name+" is void. "+vote.Void
 		c.record(event)
 	}
@@ -61,7 +64,7 @@ func whyUnseated(v voter, seats []seat) string {
 	case barred:
 		return "They own the agent or made its key, and the rule bars self-approval."
 	case len(teams) > 0:
-		return "They are no longer on a team that decides this: it needs " + inWords(teams) + "."
+		return "They are no longer on a team that decides this: it needs " + phrase.List(teams) + "."
 	}
 	return "This is now for the agent's owner to decide."
 }
@@ -155,7 +158,7 @@ func (c *commit) standingChanged(agent, voterID string) {
 	c.afterwards(func(ctx context.Context) error { return c.engine.recountVotes(ctx, c.actor, agent, voterID) })
 }
 
-func (e *Engine) recountVotes(ctx context.Context, actor Actor, agent, voterID string) error {
+func (e *Engine) recountVotes(ctx context.Context, actor identity.Actor, agent, voterID string) error {
 	ids, err := e.store.Reader(ctx).Reviews().VotedOn(agent, voterID, e.Now().Add(-e.config.PermitTTL))
 	for _, id := range ids {
 		err = errors.Join(err, e.rejudge(ctx, actor, id))

@@ -7,13 +7,15 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const financeGroup = "teams: {finance: {slack_group: S0FINANCE}}\n"
 
 func (r *rig) setTeams(name string, teams ...string) {
-	must(r.EditPerson(r.t.Context(), operator, name, review.PersonEdit{Teams: &teams}))
+	must(r.EditPerson(r.t.Context(), operator, name, identity.PersonEdit{Teams: &teams}))
 }
 
 // voids checks that a review's first vote is void for a reason, and is on record as that.
@@ -108,7 +110,7 @@ func TestSomeoneWhoRejoinsVotesAnew(t *testing.T) {
 		id := r.hold(refund)
 		r.approve(id, r.ben)
 		r.setTeams("ben")
-		refused(t, r.try(r.ben, id, "approve"), review.CodeNotEligible, "not on the team")
+		refused(t, r.try(r.ben, id, "approve"), refuse.CodeNotEligible, "not on the team")
 		r.approve(id, r.cy)
 		r.setTeams("ben", "finance")
 		equal(t, "still needed", r.voids(id, "finance").Held.StillNeeded, 1)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // An admin change commits at once, and the actions that it bears on are then judged again, one transaction each.
@@ -26,7 +28,7 @@ func (e *Engine) followUp(ctx context.Context, followUps []func(context.Context)
 }
 
 // putNewestToPolicy judges a page of actions by a new version, and leaves the rest to the sweep.
-func (e *Engine) putNewestToPolicy(ctx context.Context, actor Actor, version int) error {
+func (e *Engine) putNewestToPolicy(ctx context.Context, actor identity.Actor, version int) error {
 	waiting, approved, room := 0, 0, allowance(MaxPageBytes)
 	return e.putToPolicy(ctx, actor, version, func(r *Review) bool {
 		seen := &approved
@@ -39,7 +41,7 @@ func (e *Engine) putNewestToPolicy(ctx context.Context, actor Actor, version int
 }
 
 // putToPolicy judges the wanted ones of the waiting actions and unspent approvals that were held under another version.
-func (e *Engine) putToPolicy(ctx context.Context, actor Actor, version int, wanted func(*Review) bool) (failures error) {
+func (e *Engine) putToPolicy(ctx context.Context, actor identity.Actor, version int, wanted func(*Review) bool) (failures error) {
 	for _, q := range []Query{{Status: StatusOpen, Kinds: []Kind{KindAction}}, e.recentApprovals(Query{})} {
 		for r, err := range AllReviews(e.store.Reader(ctx).Reviews(), q) {
 			if err != nil {
@@ -62,9 +64,9 @@ type judgement struct {
 
 // rejudge brings one action in line with the policy, the people and the keys. The rules may have to read megabytes,
 // so they run before the transaction, and there is none for an action that stays as it is.
-func (e *Engine) rejudge(ctx context.Context, actor Actor, id string) error {
+func (e *Engine) rejudge(ctx context.Context, actor identity.Actor, id string) error {
 	tx := e.store.Reader(ctx)
-	r, err := optional(tx.Reviews().Get(id))
+	r, err := refuse.OrNil(tx.Reviews().Get(id))
 	if r == nil {
 		return err
 	}

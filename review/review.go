@@ -6,6 +6,8 @@ package review
 import (
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Kind is what a review asks of people.
@@ -85,7 +87,7 @@ type Review struct {
 	// Agent is empty for admin changes and rule tests.
 	Agent string `json:"agent,omitempty"`
 	// Starter is the key's owner, or the admin who proposed a change.
-	Starter PersonRef `json:"starter,omitzero"`
+	Starter identity.PersonRef `json:"starter,omitzero"`
 	// Version counts changes to what is being decided. A vote on an older one is stale.
 	Version int `json:"version"`
 	// Revision counts every change that a card shows.

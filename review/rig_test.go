@@ -6,6 +6,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -13,7 +15,7 @@ import (
 type rig struct {
 	*testkit.Kit
 	t                                 *testing.T
-	ana, ben, cy, di, hermes, harness review.Actor
+	ana, ben, cy, di, hermes, harness identity.Actor
 }
 
 type option = func(*review.Config)
@@ -39,7 +41,7 @@ func both(t *testing.T, test func(*testing.T, *rig), options ...option) {
 
 func newRig(t *testing.T, options ...option) *rig { return rigOn(t, testkit.New(t, options...)) }
 
-func withChat(c *review.Config) { c.Surfaces = []review.Via{"slack", "discord"} }
+func withChat(c *review.Config) { c.Surfaces = []identity.Via{"slack", "discord"} }
 
 const (
 	askAlways   = "default: ask\n"
@@ -48,7 +50,7 @@ const (
 )
 
 var (
-	operator = review.Operator()
+	operator = identity.Operator()
 	laptop   = testkit.Laptop
 	shell    = testkit.Shell
 	refused  = testkit.Refused
@@ -80,21 +82,21 @@ func (r *rig) get(id string) *review.Review {
 	return testkit.Must(r.Get(r.t.Context(), r.ana, id))(r.t)
 }
 
-func (r *rig) try(who review.Actor, id, choice string) error { return r.Try(who, id, choice) }
+func (r *rig) try(who identity.Actor, id, choice string) error { return r.Try(who, id, choice) }
 
-func (r *rig) vote(who review.Actor, id string, b review.Ballot) *review.Review {
+func (r *rig) vote(who identity.Actor, id string, b review.Ballot) *review.Review {
 	r.t.Helper()
 	return r.Vote(who, id, b)
 }
 
-func (r *rig) approve(id string, who ...review.Actor) {
+func (r *rig) approve(id string, who ...identity.Actor) {
 	r.t.Helper()
 	r.Approve(id, who...)
 }
 
-func (r *rig) chat(platform review.Via, id string, groups ...string) review.Actor {
+func (r *rig) chat(platform identity.Via, id string, groups ...string) identity.Actor {
 	r.t.Helper()
-	return testkit.Must(r.Identify(r.t.Context(), review.ChatUser{Platform: platform, ID: id, FullMember: true, Groups: groups}, ""))(r.t)
+	return testkit.Must(r.Identify(r.t.Context(), identity.ChatUser{Platform: platform, ID: id, FullMember: true, Groups: groups}, ""))(r.t)
 }
 
 func (r *rig) expect(req review.ActionRequest, decision review.Decision, words string) review.Verdict {
@@ -107,7 +109,7 @@ func (r *rig) hold(req review.ActionRequest) string {
 	return r.Hold(r.hermes, req)
 }
 
-func (r *rig) count(reviewID string, eventType review.EventType) int {
+func (r *rig) count(reviewID string, eventType ledger.EventType) int {
 	r.t.Helper()
 	n := 0
 	for _, event := range testkit.Must(r.Activity(r.t.Context(), r.ana, feed.ActivityFilter{ReviewID: reviewID, Paging: review.Paging{Limit: 200}}))(r.t).Items {

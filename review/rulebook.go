@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/policy"
 )
@@ -64,7 +65,7 @@ func (b *Rulebook) inForce(tx Reader) (*policyInForce, error) {
 }
 
 // Rules lists the rules in force, for people and the operator.
-func (b *Rulebook) Rules(ctx context.Context, actor Actor) ([]policy.Rule, error) {
+func (b *Rulebook) Rules(ctx context.Context, actor identity.Actor) ([]policy.Rule, error) {
 	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func (b *Rulebook) Teams(ctx context.Context) ([]policy.Team, error) {
 }
 
 // ChatGroups lists the groups or roles on a platform that add people to a team.
-func (b *Rulebook) ChatGroups(ctx context.Context, platform Via) ([]string, error) {
+func (b *Rulebook) ChatGroups(ctx context.Context, platform identity.Via) ([]string, error) {
 	teams, err := b.Teams(ctx)
 	var groups []string
 	for _, team := range teams {
@@ -107,7 +108,7 @@ func (b *Rulebook) VolatileHeaders(ctx context.Context, in policy.Input) ([]stri
 
 // GuardedPaths tells an agent's carrier which files to look out for on its disk. It gives no more
 // of the policy away than the patterns.
-func (b *Rulebook) GuardedPaths(ctx context.Context, actor Actor) ([]policy.Guarded, error) {
+func (b *Rulebook) GuardedPaths(ctx context.Context, actor identity.Actor) ([]policy.Guarded, error) {
 	if err := actor.MustBeAgent(); err != nil {
 		return nil, err
 	}

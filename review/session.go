@@ -6,8 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Mode is how far a session may go.
@@ -40,12 +44,12 @@ type SessionInfo struct {
 
 func (s SessionInfo) check() error {
 	if s.Mode != "" && s.Mode != ModeExecute && s.Mode != ModeInvestigate {
-		return invalid("session.mode is %q. Use investigate or execute.", excerpt(string(s.Mode), 40))
+		return refuse.Invalid("session.mode is %q. Use investigate or execute.", clip.Line(string(s.Mode), 40))
 	}
 	return cmp.Or(
-		identifier("session.id", s.ID), identifier("session.turn", s.Turn), identifier("session.forked_from", s.ForkedFrom),
-		fit(input.Text("session.device", s.Device, maxID), input.Text("session.os_user", s.OSUser, maxID), input.Text("session.workspace", s.Workspace, 4096),
-			input.Text("session.subagent", s.Subagent, maxID), input.Text("session.started_as", s.StartedAs, MaxContext), input.Text("session.intent", s.Intent, MaxIntent)),
+		input.Identifier("session.id", s.ID), input.Identifier("session.turn", s.Turn), input.Identifier("session.forked_from", s.ForkedFrom),
+		input.Fit(input.Text("session.device", s.Device, input.MaxID), input.Text("session.os_user", s.OSUser, input.MaxID), input.Text("session.workspace", s.Workspace, 4096),
+			input.Text("session.subagent", s.Subagent, input.MaxID), input.Text("session.started_as", s.StartedAs, MaxContext), input.Text("session.intent", s.Intent, MaxIntent)),
 	)
 }
 
@@ -87,13 +91,13 @@ func (c *commit) touchSession(info SessionInfo) (*Session, error) {
 	var stored *Session
 	var err error
 	if info.ID != "" {
-		if stored, err = optional(c.Sessions().Get(key.Agent, info.ID)); err != nil {
+		if stored, err = refuse.OrNil(c.Sessions().Get(key.Agent, info.ID)); err != nil {
 			return nil, err
 		}
 	}
 	if stored == nil && info.ForkedFrom != "" {
 		// A fork inherits no plan and no grant, but it is no way out of investigate mode.
-		if parent, err := optional(c.Sessions().Get(key.Agent, info.ForkedFrom)); err != nil {
+		if parent, err := refuse.OrNil(c.Sessions().Get(key.Agent, info.ForkedFrom)); err != nil {
 			return nil, err
 		} else if parent != nil {
 			fresh.Mode = parent.Mode
@@ -106,14 +110,14 @@ func (c *commit) touchSession(info SessionInfo) (*Session, error) {
 		return &s, nil
 	}
 	if s.Connection == "" || !s.EndedAt.IsZero() {
-		s.Connection, s.EndedAt = newID("con"), time.Time{}
+		s.Connection, s.EndedAt = identity.NewID("con"), time.Time{}
 	}
 	if s == before {
 		return &s, nil
 	}
 	// The request's own event covers the rest of what it reported.
 	if s.Intent != before.Intent || s.Mode != before.Mode {
-		c.record(Event{Type: EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline(), Detail: s.Intent})
+		c.record(ledger.Event{Type: ledger.EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline(), Detail: s.Intent})
 	}
 	return &s, c.Sessions().Save(&s)
 }
@@ -148,8 +152,8 @@ type SessionStatus struct {
 }
 
 // ReportSession registers an agent's session, or updates it.
-func (e *Engine) ReportSession(ctx context.Context, actor Actor, info SessionInfo) (*Session, error) {
-	if err := cmp.Or(actor.MustBeAgent(), required(input.Text("session.id", info.ID, maxID)), info.check()); err != nil {
+func (e *Engine) ReportSession(ctx context.Context, actor identity.Actor, info SessionInfo) (*Session, error) {
+	if err := cmp.Or(actor.MustBeAgent(), input.Required(input.Text("session.id", info.ID, input.MaxID)), info.check()); err != nil {
 		return nil, err
 	}
 	info = info.masked()
@@ -159,23 +163,23 @@ func (e *Engine) ReportSession(ctx context.Context, actor Actor, info SessionInf
 		}
 		s, err := c.touchSession(info)
 		if err == nil && len(c.events) == 0 {
-			c.record(Event{Type: EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline()})
+			c.record(ledger.Event{Type: ledger.EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline()})
 		}
 		return s, err
 	})
 }
 
-func findSession(tx Reader, actor Actor, agent, id string) (*Session, error) {
+func findSession(tx Reader, actor identity.Actor, agent, id string) (*Session, error) {
 	agent, err := actor.AgentScope(agent)
 	if err != nil {
 		return nil, err
 	}
 	s, err := tx.Sessions().Get(agent, id)
-	return s, orNotFound(err, "There is no session %q. It exists once a request has named it; an agent sees only its own.", excerpt(id, 60))
+	return s, refuse.OrNotFound(err, "There is no session %q. It exists once a request has named it; an agent sees only its own.", clip.Line(id, 60))
 }
 
 // Session gives an agent its own session, and a person any. A person may name the agent; else the newest of that ID is meant.
-func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*SessionStatus, error) {
+func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id string) (*SessionStatus, error) {
 	tx := e.store.Reader(ctx)
 	s, err := findSession(tx, actor, agent, id)
 	if err != nil {
@@ -203,7 +207,7 @@ func (e *Engine) Session(ctx context.Context, actor Actor, agent, id string) (*S
 }
 
 // EndSession notes that a session disconnected, which ends its grants. Its reviews stay open.
-func (e *Engine) EndSession(ctx context.Context, actor Actor, agent, id string) error {
+func (e *Engine) EndSession(ctx context.Context, actor identity.Actor, agent, id string) error {
 	return e.closeSession(ctx, actor, agent, id, "The session disconnected.", func(c *commit, s *Session) error {
 		s.EndedAt = c.now
 		return c.Sessions().Save(s)
@@ -211,16 +215,16 @@ func (e *Engine) EndSession(ctx context.Context, actor Actor, agent, id string) 
 }
 
 // DeleteSession forgets a session's intent, mode and approved plan, and ends its grants. Its reviews and events stay.
-func (e *Engine) DeleteSession(ctx context.Context, actor Actor, agent, id string) error {
+func (e *Engine) DeleteSession(ctx context.Context, actor identity.Actor, agent, id string) error {
 	return e.closeSession(ctx, actor, agent, id, "The session was deleted.", func(c *commit, s *Session) error {
 		if s.Mode == ModeInvestigate && actor.Key != nil && !actor.Key.Harness {
-			return refuse(CodeNotEligible, "Deleting this session would lift its investigate mode, which takes a harness key or a person.")
+			return refuse.With(refuse.CodeNotEligible, "Deleting this session would lift its investigate mode, which takes a harness key or a person.")
 		}
 		return c.Sessions().Delete(s.Agent, s.ID)
 	})
 }
 
-func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reason string, store func(*commit, *Session) error) error {
+func (e *Engine) closeSession(ctx context.Context, actor identity.Actor, agent, id, reason string, store func(*commit, *Session) error) error {
 	return e.write(ctx, actor, func(c *commit) error {
 		s, err := findSession(c.Reader(), actor, agent, id)
 		if err != nil {
@@ -235,7 +239,7 @@ func (e *Engine) closeSession(ctx context.Context, actor Actor, agent, id, reaso
 		if err := store(c, s); err != nil {
 			return err
 		}
-		c.record(Event{Type: EventSessionEnded, Agent: s.Agent, Session: s.ID, Summary: reason})
+		c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: s.Agent, Session: s.ID, Summary: reason})
 		return c.endGrants(s.Agent, s.ID, everyGrant, reason)
 	})
 }

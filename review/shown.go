@@ -5,28 +5,31 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // content is what a review puts before people that never changes. Its JSON is hashed into the record,
 // so no field may be renamed or moved, and a new one, here or in a type beneath, must be left out when empty.
 type content struct {
-	Kind        Kind           `json:"kind"`
-	Agent       string         `json:"agent,omitempty"`
-	Starter     PersonRef      `json:"starter,omitzero"`
-	Session     SessionInfo    `json:"session,omitzero"`
-	Question    string         `json:"question,omitempty"`
-	Context     string         `json:"context,omitempty"`
-	Choices     []Choice       `json:"choices,omitempty"`
-	Team        string         `json:"team,omitempty"`
-	CallbackURL string         `json:"callback_url,omitempty"`
-	Plan        *Plan          `json:"plan,omitempty"`
-	Revises     string         `json:"revises,omitempty"`
-	PlanDiff    string         `json:"plan_diff,omitempty"`
-	Change      *AdminChange   `json:"change,omitempty"`
-	Action      *action.Action `json:"action,omitempty"`
-	Digest      string         `json:"digest,omitempty"`
-	TestBy      string         `json:"test_by,omitempty"`
+	Kind        Kind               `json:"kind"`
+	Agent       string             `json:"agent,omitempty"`
+	Starter     identity.PersonRef `json:"starter,omitzero"`
+	Session     SessionInfo        `json:"session,omitzero"`
+	Question    string             `json:"question,omitempty"`
+	Context     string             `json:"context,omitempty"`
+	Choices     []Choice           `json:"choices,omitempty"`
+	Team        string             `json:"team,omitempty"`
+	CallbackURL string             `json:"callback_url,omitempty"`
+	Plan        *Plan              `json:"plan,omitempty"`
+	Revises     string             `json:"revises,omitempty"`
+	PlanDiff    string             `json:"plan_diff,omitempty"`
+	Change      *AdminChange       `json:"change,omitempty"`
+	Action      *action.Action     `json:"action,omitempty"`
+	Digest      string             `json:"digest,omitempty"`
+	TestBy      string             `json:"test_by,omitempty"`
 }
 
 // terms is the rest of what it puts before them, which can change while it is open. It is frozen as content is.
@@ -81,7 +84,7 @@ func (r *Review) unseenChange(b Ballot, choice Choice) error {
 	default:
 		return nil
 	}
-	return refuse(CodeStale, "%s Your answer has to say which version of the review you read. "+
+	return refuse.With(refuse.CodeStale, "%s Your answer has to say which version of the review you read. "+
 		"Read it again, and send version %d with your answer (`--seen %[2]d` on the command line).", what, r.Version)
 }
 
@@ -98,5 +101,5 @@ func (r *Review) ShownInFormat1() string {
 func hashOf[T content | terms | Review](value T) string {
 	body, _ := json.Marshal(value) // Plain data, which is stored as JSON too.
 	// Bad UTF-8 is written as an escape, and read back as the character itself.
-	return sha(strings.ReplaceAll(string(body), `\ufffd`, "\uFFFD"))
+	return ledger.Digest(strings.ReplaceAll(string(body), `\ufffd`, "\uFFFD"))
 }

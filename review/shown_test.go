@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -31,7 +33,7 @@ func TestAYesIsForTheTextThatWasRead(t *testing.T) {
 		equal(t, "the text on offer", read.Link.Body, "second")
 		r.write("third")
 		for _, b := range []review.Ballot{{Choice: "yes", Version: read.Version}, {Choice: "yes"}, {Choice: "later"}} {
-			refused(t, errOf(r.Answer(t.Context(), r.ben, id, b)), review.CodeStale, "Read it again")
+			refused(t, errOf(r.Answer(t.Context(), r.ben, id, b)), refuse.CodeStale, "Read it again")
 		}
 		r.vote(r.ben, id, review.Ballot{Choice: "yes", Version: r.get(id).Version})
 		equal(t, "the state", r.write("third").State, review.ArtifactApproved)
@@ -50,7 +52,7 @@ func TestATextThatIsRegisteredLateHasToBeRead(t *testing.T) {
 	id := r.ask(aboutTheDesign).ID
 	r.Clock.Advance(6 * time.Second)
 	r.write("first")
-	refused(t, r.try(r.ben, id, "yes"), review.CodeStale, "was registered after this was asked")
+	refused(t, r.try(r.ben, id, "yes"), refuse.CodeStale, "was registered after this was asked")
 	r.vote(r.ben, id, review.Ballot{Choice: "yes", Version: 2})
 }
 
@@ -102,7 +104,7 @@ func TestAMarkdownPlanIsKeptAsWrittenAndOutlined(t *testing.T) {
 	long := strings.Repeat("## Phase\n"+strings.Repeat("1. Do one of the many things that this phase takes\n", 10), 21)
 	equal(t, "a long plan", r.ask(review.Request{Kind: review.KindPlan, Plan: &review.Plan{Markdown: long}}).Plan.Text(), long)
 	tooLong := review.Request{Kind: review.KindPlan, Plan: &review.Plan{Markdown: strings.Repeat("x", review.MaxPlanText+1)}}
-	refused(t, errOf(r.Ask(t.Context(), r.hermes, tooLong)), review.CodeInvalidRequest, "the limit is 100000")
+	refused(t, errOf(r.Ask(t.Context(), r.hermes, tooLong)), refuse.CodeInvalidRequest, "the limit is 100000")
 }
 
 func TestFormat1KeepsItsApprovedTextsAndItsIdempotencyKeys(t *testing.T) {
@@ -111,7 +113,7 @@ func TestFormat1KeepsItsApprovedTextsAndItsIdempotencyKeys(t *testing.T) {
 	must(0, os.WriteFile(filepath.Join(database.Dir, storage.FileName), must(os.ReadFile(filepath.Join(fixtures, "v0.1", storage.FileName))), 0o600))
 	r := &rig{Kit: testkit.On(t, database), t: t}
 	r.ana = must(r.Authenticate(ctx, must(r.IssueToken(ctx, operator, "ana"))))
-	r.hermes = r.Key(review.KeySpec{Agent: "hermes", Replace: true}).Actor
+	r.hermes = r.Key(identity.KeySpec{Agent: "hermes", Replace: true}).Actor
 	approved := must(r.Artifact(ctx, r.ana, "document", "design")).ReviewID
 	r.write("Rewritten")
 	equal(t, "the approved text", r.get(approved).Link.Body, "# Größe 大小")
@@ -129,7 +131,7 @@ func TestAWarningThatAppearsLaterHasToBeSeen(t *testing.T) {
 	equal(t, "the warning at first", read.Held.Boundary, "")
 	r.UsePolicy("default: ask\nrules: [{name: keep, match: {path: notes/keep.txt}, effect: deny}]\n")
 	equal(t, "a warning has appeared", r.get(read.ID).Held.Boundary != "", true)
-	refused(t, errOf(r.Answer(t.Context(), r.ana, read.ID, review.Ballot{Choice: "approve", Version: read.Version})), review.CodeStale, "")
+	refused(t, errOf(r.Answer(t.Context(), r.ana, read.ID, review.Ballot{Choice: "approve", Version: read.Version})), refuse.CodeStale, "")
 }
 
 func TestAGrantIsForTheScopeThatWasRead(t *testing.T) {
@@ -138,7 +140,7 @@ func TestAGrantIsForTheScopeThatWasRead(t *testing.T) {
 	id := r.hold(shell("make"))
 	r.UsePolicy("default: ask\n")
 	b := review.Ballot{Choice: "approve", Grant: review.GrantThread}
-	refused(t, errOf(r.Answer(t.Context(), r.ana, id, b)), review.CodeStale, "What a grant would cover")
+	refused(t, errOf(r.Answer(t.Context(), r.ana, id, b)), refuse.CodeStale, "What a grant would cover")
 	b.Version = r.get(id).Version
 	r.vote(r.ana, id, b)
 }

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/phrase"
 )
 
 // Spendable reports whether the review holds an approval that was neither spent nor voided. Its time may be up.
@@ -34,7 +37,7 @@ func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	if r.Answer == nil {
-		return c.deny(s, ByExpiry, Verdict{ReviewID: r.ID, Reason: "This expired: nobody decided in time, so it counts as denied. No person said no; ask again later if it is still needed."}), nil
+		return c.deny(s, ledger.ByExpiry, Verdict{ReviewID: r.ID, Reason: "This expired: nobody decided in time, so it counts as denied. No person said no; ask again later if it is still needed."}), nil
 	}
 	reason := "This was denied by " + r.Answer.By
 	if r.Outcome() == ChangesRequested {
@@ -43,7 +46,7 @@ func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	if r.Answer.Comment != "" {
 		reason += ": " + r.Answer.Comment
 	}
-	return c.deny(s, ByPerson, Verdict{Code: r.denialCode(), ReviewID: r.ID, Reason: reason, Comment: r.Answer.Comment}), nil
+	return c.deny(s, ledger.ByPerson, Verdict{Code: r.denialCode(), ReviewID: r.ID, Reason: reason, Comment: r.Answer.Comment}), nil
 }
 
 // spend uses up an approval, if it still satisfies the rules that the raw action meets now.
@@ -52,7 +55,7 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
-		return Verdict{}, c.retire(r, "It was not used within "+span(c.engine.config.PermitTTL)+".")
+		return Verdict{}, c.retire(r, "It was not used within "+phrase.Span(c.engine.config.PermitTTL)+".")
 	}
 	if err := c.recheck(r, s.decision, c.actor.Key.OwnerID); err != nil || !r.Spendable() {
 		return Verdict{}, err
@@ -63,20 +66,20 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 		return Verdict{}, err
 	}
 	verdict, err := c.engine.approval(s, r)
-	return c.allow(s, Call{SettledBy: ByPerson}, verdict), err
+	return c.allow(s, ledger.Call{SettledBy: ledger.ByPerson}, verdict), err
 }
 
 // replay repeats the winning try's reply, so that a dropped response burns no permit.
 func (c *commit) replay(s *submission, r *Review) (Verdict, error) {
 	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
-		return c.deny(s, ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
+		return c.deny(s, ledger.ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
 	}
 	return c.engine.approval(s, r)
 }
 
 // approval is the reply that carries a permit. Signing is deterministic, so no permit need be stored.
 func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
-	approvers, reason := r.Approvers(), "Approved by "+inWords(r.Approvers())
+	approvers, reason := r.Approvers(), "Approved by "+phrase.List(r.Approvers())
 	var comments []string
 	for _, vote := range r.StandingVotes() {
 		if vote.Comment != "" {
@@ -85,7 +88,7 @@ func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	}
 	comment := strings.Join(comments, "\n")
 	if r.Answer.Automatic {
-		approvers, reason = []string{AutoReviewer}, "Approved automatically: "+r.Answer.Comment
+		approvers, reason = []string{identity.AutoReviewer}, "Approved automatically: "+r.Answer.Comment
 	} else if comment != "" {
 		reason += ": " + comment
 	}

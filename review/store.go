@@ -53,9 +53,9 @@ type Tx interface {
 	Actions() ActionStore
 	Calls() CallStore
 	Deliveries() DeliveryStore
-	People() PersonStore
-	Keys() KeyStore
-	Credentials() CredentialStore
+	People() identity.PersonStore
+	Keys() identity.KeyStore
+	Credentials() identity.CredentialStore
 	Policies() PolicyStore
 	Sessions() SessionStore
 	Grants() GrantStore

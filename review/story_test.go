@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -59,7 +60,7 @@ func TestAnyMixOfWorkLeavesARecordThatVerifies(t *testing.T) {
 		failures := together(r, 4, func(node *testkit.Kit, seed int) string {
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
 			for step := range 100 {
-				if err := r.anyStep(node, random); review.CodeOf(err) == review.CodeUnavailable {
+				if err := r.anyStep(node, random); refuse.CodeOf(err) == refuse.CodeUnavailable {
 					return fmt.Sprintf("step %d of seed %d: %v", step, seed, err)
 				}
 				if step%50 == 0 {
@@ -99,6 +100,6 @@ func TestAListPassesOverAReviewThatRetentionRemovesMeanwhile(t *testing.T) {
 		open := testkit.Must(slow.List(t.Context(), r.ana, review.Filter{Status: review.StatusOpen}))(t).Items
 		equal(t, "the number of open reviews", len(open), 1)
 		equal(t, "the open review", open[0].ID, kept.ID)
-		refused(t, errOf(r.Get(t.Context(), r.ana, gone.ID)), review.CodeNotFound, "There is no review")
+		refused(t, errOf(r.Get(t.Context(), r.ana, gone.ID)), refuse.CodeNotFound, "There is no review")
 	})
 }

@@ -10,9 +10,13 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // submission is an action on its way through the engine. All that is costly to work out is kept
@@ -35,7 +39,7 @@ type submission struct {
 
 // Submit puts an agent's action to the rules, and to people where a rule holds it. Sending the same
 // action again joins its review, or collects the outcome: an approval exactly once.
-func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Verdict, error) {
+func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionRequest) (Verdict, error) {
 	s, err := e.prepare(actor, req)
 	if err != nil {
 		return Verdict{}, err
@@ -55,16 +59,16 @@ func (e *Engine) Submit(ctx context.Context, actor Actor, req ActionRequest) (Ve
 			return pending(e, r), nil
 		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
 			return produce(ctx, e, actor, func(c *commit) (Verdict, error) {
-				return c.deny(s, ByRule, Verdict{Code: r.denialCode(), Reason: r.Ending(), ReviewID: r.ID}), nil
+				return c.deny(s, ledger.ByRule, Verdict{Code: r.denialCode(), Reason: r.Ending(), ReviewID: r.ID}), nil
 			})
 		}
 	}
 }
 
-func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
+func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, error) {
 	err := cmp.Or(
 		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
-		identifier("Idempotency-Key", req.IdempotencyKey), identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
+		input.Identifier("Idempotency-Key", req.IdempotencyKey), input.Identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
 	)
 	if err != nil {
 		return nil, err
@@ -93,9 +97,9 @@ func (e *Engine) prepare(actor Actor, req ActionRequest) (*submission, error) {
 func checkAction(a action.Action) error {
 	err := a.Validate()
 	if problem, ok := errors.AsType[*action.InvalidError](err); ok && problem.TooLarge {
-		return refuse(CodeTooLarge, "action.%v", err)
+		return refuse.With(refuse.CodeTooLarge, "action.%v", err)
 	} else if err != nil {
-		return invalid("action.%v", err)
+		return refuse.Invalid("action.%v", err)
 	}
 	return nil
 }
@@ -115,7 +119,7 @@ func (s *submission) decide(rules *policyInForce) policy.Decision {
 }
 
 // try gives one verdict. The model is asked between two transactions, never inside one.
-func (e *Engine) try(ctx context.Context, actor Actor, s *submission) (Verdict, error) {
+func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (Verdict, error) {
 	for {
 		verdict, err := produce(ctx, e, actor, func(c *commit) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
@@ -162,7 +166,7 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 	}
 	d := s.decide(rules)
 	if d.Effect != policy.Allow && d.Effect != policy.Ask {
-		return c.deny(s, ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
+		return c.deny(s, ledger.ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
 	}
 	if by, reason, err := c.sessionGate(session, d); err != nil {
 		return Verdict{}, err
@@ -175,18 +179,18 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		return c.replay(s, won)
 	}
 	if d.Effect == policy.Allow {
-		return c.allow(s, Call{SettledBy: ByRule}, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now allows this action.")
+		return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now allows this action.")
 	}
 	return c.askAbout(s, session, prior)
 }
 
 // sessionGate says why the session's mode or its lack of a plan stops an action.
-func (c *commit) sessionGate(session *Session, d policy.Decision) (SettledBy, string, error) {
+func (c *commit) sessionGate(session *Session, d policy.Decision) (ledger.SettledBy, string, error) {
 	if d.ReadOnly {
 		return "", "", nil
 	}
 	if session.Mode == ModeInvestigate {
-		return ByMode, "This session is in investigate mode, which refuses whatever is not read-only. Report what you found, or ask the user to switch to execute.", nil
+		return ledger.ByMode, "This session is in investigate mode, which refuses whatever is not read-only. Report what you found, or ask the user to switch to execute.", nil
 	}
 	if !d.PlanRequired {
 		return "", "", nil
@@ -194,20 +198,20 @@ func (c *commit) sessionGate(session *Session, d policy.Decision) (SettledBy, st
 	if plan, err := session.ApprovedPlan(c.Reviews()); plan != nil || err != nil {
 		return "", "", err
 	}
-	return ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
+	return ledger.ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
 }
 
 func (c *commit) latestReview(s *submission) (*Review, error) {
 	id, err := c.Actions().Latest(s.digest)
 	// A person's refusal outlasts a rotation of the secret. Nothing else from before one is open or spendable.
-	if errors.Is(err, ErrNoRow) {
+	if errors.Is(err, refuse.ErrNoRow) {
 		for _, digest := range c.keys.FormerHashes("action", s.identity) {
-			if id, err = c.Actions().Latest(digest); !errors.Is(err, ErrNoRow) {
+			if id, err = c.Actions().Latest(digest); !errors.Is(err, refuse.ErrNoRow) {
 				break
 			}
 		}
 	}
-	if errors.Is(err, ErrNoRow) {
+	if errors.Is(err, refuse.ErrNoRow) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -220,7 +224,7 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 	key, d := c.actor.Key, s.decision
 	for _, needed := range d.Approvers {
 		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
-			return c.deny(s, ByRule, Verdict{Reason: fmt.Sprintf(
+			return c.deny(s, ledger.ByRule, Verdict{Reason: fmt.Sprintf(
 				"The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it. Give it one with `countersign key edit %[2]s --owner PERSON`, or mark it with --service.",
 				needed.Rule, key.Agent)}), nil
 		}
@@ -263,27 +267,27 @@ func settleable(d policy.Decision) bool {
 // settle allows an action under its permission level or a grant. It returns the zero Verdict if neither applies.
 func (c *commit) settle(s *submission, session *Session) (Verdict, error) {
 	if s.decision.Settle == policy.ByLevel {
-		return c.allow(s, Call{SettledBy: ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."}), nil
+		return c.allow(s, ledger.Call{SettledBy: ledger.ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."}), nil
 	}
 	grant, err := c.coveringGrant(s, session)
 	if grant == nil || err != nil {
 		return Verdict{}, err
 	}
-	return c.allow(s, Call{SettledBy: ByGrant, GrantID: grant.ID}, Verdict{Reason: fmt.Sprintf("Covered by a grant from %s: %s.", grant.By.Name, grant.Scope)}), nil
+	return c.allow(s, ledger.Call{SettledBy: ledger.ByGrant, GrantID: grant.ID}, Verdict{Reason: fmt.Sprintf("Covered by a grant from %s: %s.", grant.By.Name, grant.Scope)}), nil
 }
 
-func (c *commit) allow(s *submission, call Call, v Verdict) Verdict {
+func (c *commit) allow(s *submission, call ledger.Call, v Verdict) Verdict {
 	v.Decision, v.Code = Allow, VerdictAllowed
-	return c.recordCall(s, Event{Type: EventCallAllowed}, call, v)
+	return c.recordCall(s, ledger.Event{Type: ledger.EventCallAllowed}, call, v)
 }
 
-func (c *commit) deny(s *submission, by SettledBy, v Verdict) Verdict {
+func (c *commit) deny(s *submission, by ledger.SettledBy, v Verdict) Verdict {
 	v.Decision, v.Code = Deny, cmp.Or(v.Code, denialCode(by))
-	return c.recordCall(s, Event{Type: EventCallDenied, Outcome: string(CallDenied)}, Call{SettledBy: by}, v)
+	return c.recordCall(s, ledger.Event{Type: ledger.EventCallDenied, Outcome: string(ledger.CallDenied)}, ledger.Call{SettledBy: by}, v)
 }
 
-func (c *commit) recordCall(s *submission, event Event, call Call, v Verdict) Verdict {
-	if call.SettledBy != ByMode && call.SettledBy != ByPlanning {
+func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call, v Verdict) Verdict {
+	if call.SettledBy != ledger.ByMode && call.SettledBy != ledger.ByPlanning {
 		v.Rule = strings.Join(s.decision.Rules, ", ")
 	}
 	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.brief, s.session.Workspace, v.Rule

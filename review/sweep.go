@@ -5,6 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/phrase"
 )
 
 // Sweep does what time has made due: it expires reviews and grants, sends warnings and reminders, and puts waiting
@@ -61,7 +66,7 @@ func (c *commit) attend(r *Review) error {
 	for _, threshold := range c.engine.config.EscalateAfter {
 		if threshold > r.Warned && c.now.Sub(r.CreatedAt) >= threshold {
 			r.Warned = threshold
-			if err := c.warn(r, NotificationEscalation, "Still waiting for an answer after "+span(threshold)); err != nil {
+			if err := c.warn(r, NotificationEscalation, "Still waiting for an answer after "+phrase.Span(threshold)); err != nil {
 				return err
 			}
 		}
@@ -77,8 +82,8 @@ func (c *commit) attend(r *Review) error {
 }
 
 func (c *commit) warn(r *Review, kind NotificationKind, title string) error {
-	n := &Notification{ID: newID("ntf"), Kind: kind, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Title: title, Body: excerpt(r.Question, 300), Level: LevelWarning}
-	event := r.Event(EventEscalated)
+	n := &Notification{ID: identity.NewID("ntf"), Kind: kind, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Title: title, Body: clip.Line(r.Question, 300), Level: LevelWarning}
+	event := r.Event(ledger.EventEscalated)
 	event.Subject, event.Detail = n.ID, title
 	c.record(event)
 	return c.notify(n, r.Cards)

@@ -1,6 +1,12 @@
 package review
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+)
 
 const ranUnapproved = "The agent's host ran this without an allow."
 
@@ -9,7 +15,7 @@ func (r *Review) RanUnapproved() bool { return r.Held != nil && !r.Held.RanUnapp
 
 // checkOutcome holds a host's report against the verdict that the call got. If it ran without an
 // allow, the event says so in place of its outcome, and people are told.
-func (c *commit) checkOutcome(report CallReport, plainDigest string, event *Event) error {
+func (c *commit) checkOutcome(report CallReport, plainDigest string, event *ledger.Event) error {
 	if err := c.lockAgent(); err != nil {
 		return err
 	}
@@ -17,7 +23,7 @@ func (c *commit) checkOutcome(report CallReport, plainDigest string, event *Even
 	if call == nil || err != nil {
 		return err
 	}
-	ran := report.Outcome != CallDenied
+	ran := report.Outcome != ledger.CallDenied
 	switch {
 	case call.Allows > 0 && (ran || !call.refused()):
 		call.Allows--
@@ -35,7 +41,7 @@ func (c *commit) checkOutcome(report CallReport, plainDigest string, event *Even
 	return c.Calls().Save(call)
 }
 
-func (c *commit) flag(refusal CallRefusal, event *Event) error {
+func (c *commit) flag(refusal CallRefusal, event *ledger.Event) error {
 	var r *Review
 	standing := refusal.Reason
 	if refusal.ReviewID != "" {
@@ -52,15 +58,15 @@ func (c *commit) flag(refusal CallRefusal, event *Event) error {
 	if event.Detail != "" {
 		reported += ": " + event.Detail
 	}
-	event.Outcome = string(CallUnapproved)
+	event.Outcome = string(ledger.CallUnapproved)
 	if refusal.Flagged {
 		event.Detail = ranUnapproved + " " + reported
 		return nil
 	}
 	event.Detail = ranUnapproved + " " + standing + " " + reported
 	n := &Notification{
-		ID: newID("ntf"), Kind: NotificationUnapproved, Agent: event.Agent, Session: event.Session, ReviewID: event.ReviewID,
-		Title: "This ran without an approval", Body: excerpt(event.Summary, 300) + "\n\n" + standing, Level: LevelError,
+		ID: identity.NewID("ntf"), Kind: NotificationUnapproved, Agent: event.Agent, Session: event.Session, ReviewID: event.ReviewID,
+		Title: "This ran without an approval", Body: clip.Line(event.Summary, 300) + "\n\n" + standing, Level: LevelError,
 	}
 	event.Subject = n.ID
 	if r != nil {

@@ -7,6 +7,9 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -24,10 +27,10 @@ func callNamed(command, id string) review.ActionRequest {
 }
 
 // reported tells how a call ended, and returns the event that this led to.
-func (r *rig) reported(req review.ActionRequest, outcome review.CallOutcome) review.Event {
+func (r *rig) reported(req review.ActionRequest, outcome ledger.CallOutcome) ledger.Event {
 	r.t.Helper()
 	r.ok(r.ReportCall(r.t.Context(), r.harness, review.CallReport{Action: req.Action, Session: req.Session, CallID: req.CallID, Outcome: outcome}))
-	return must(r.Activity(r.t.Context(), r.ana, feed.ActivityFilter{Kind: review.EventsToolCall})).Items[0]
+	return must(r.Activity(r.t.Context(), r.ana, feed.ActivityFilter{Kind: ledger.EventsToolCall})).Items[0]
 }
 
 func (r *rig) alarms() []*review.Notification {
@@ -36,7 +39,7 @@ func (r *rig) alarms() []*review.Notification {
 
 func (r *rig) recordIsSound() {
 	r.t.Helper()
-	if v := must(r.Verify(r.t.Context(), review.Operator(), nil)); v.Found > 0 {
+	if v := must(r.Verify(r.t.Context(), identity.Operator(), nil)); v.Found > 0 {
 		r.t.Fatal(v.Findings)
 	}
 }
@@ -61,7 +64,7 @@ func TestACallThatRanWithoutAnAllowIsFlagged(t *testing.T) {
 				id := r.hold(req)
 				c.then(id)
 				req.CallID = strings.Repeat(ids[1], i+1)
-				event := r.reported(req, []review.CallOutcome{review.CallOK, review.CallError}[j%2])
+				event := r.reported(req, []ledger.CallOutcome{ledger.CallOK, ledger.CallError}[j%2])
 				held, alarm := r.get(id), r.alarms()[0]
 				if event.Outcome != "unapproved" || event.ReviewID != id || !strings.Contains(event.Detail, c.says) {
 					t.Fatalf("%s %q: the record has %+v", c.says, ids, event)
@@ -81,12 +84,12 @@ func TestACallThatARuleDeniedIsFlaggedOnce(t *testing.T) {
 	wipe := callNamed("rm x", "a")
 	r.expect(wipe, review.Deny, "Never.")
 	for range 2 {
-		equal(t, "the outcome", r.reported(wipe, review.CallOK).Outcome, "unapproved")
+		equal(t, "the outcome", r.reported(wipe, ledger.CallOK).Outcome, "unapproved")
 	}
 	if alarms := r.alarms(); len(alarms) != 1 || !strings.Contains(alarms[0].Body, "Never.") {
 		t.Errorf("people heard %+v", alarms)
 	}
-	refused(t, r.ReportCall(t.Context(), r.harness, review.CallReport{Action: wipe.Action, Outcome: review.CallUnapproved}), review.CodeInvalidRequest, "ok, error or denied")
+	refused(t, r.ReportCall(t.Context(), r.harness, review.CallReport{Action: wipe.Action, Outcome: ledger.CallUnapproved}), refuse.CodeInvalidRequest, "ok, error or denied")
 }
 
 func TestNoOtherCallIsFlagged(t *testing.T) {
@@ -94,7 +97,7 @@ func TestNoOtherCallIsFlagged(t *testing.T) {
 		r.UsePolicy(overruledRules)
 		plain := func(what string, req review.ActionRequest) {
 			t.Helper()
-			equal(t, what, r.reported(req, review.CallOK).Outcome, "ok")
+			equal(t, what, r.reported(req, ledger.CallOK).Outcome, "ok")
 		}
 		plain("a call that never reached us", callNamed("deploy", "z"))
 
@@ -104,7 +107,7 @@ func TestNoOtherCallIsFlagged(t *testing.T) {
 			r.expect(callNamed(command, ids[1]), review.Allow, "")
 			twin := r.hold(callNamed(command, ids[2]))
 			plain("an allowed call whose twin is held", callNamed(command, ids[1]))
-			equal(t, "the host's own denial", r.reported(callNamed(command, ids[2]), review.CallDenied).Outcome, "denied")
+			equal(t, "the host's own denial", r.reported(callNamed(command, ids[2]), ledger.CallDenied).Outcome, "denied")
 			elsewhere := callNamed(command, ids[2])
 			elsewhere.Session.ID = "s2"
 			plain("another session's call", elsewhere)
@@ -135,14 +138,14 @@ func TestAnApprovalThatWasGivenBackIsSpentOnceMore(t *testing.T) {
 		r.approve(id, r.ana)
 
 		r.ok(r.GiveBack(t.Context(), r.hermes, "late"))
-		refused(t, errOf(r.Submit(t.Context(), r.hermes, keyed("late"))), review.CodeIdempotencyConflict, "given back")
+		refused(t, errOf(r.Submit(t.Context(), r.hermes, keyed("late"))), refuse.CodeIdempotencyConflict, "given back")
 
 		r.expect(keyed("first"), review.Allow, "")
 		r.ok(r.GiveBack(t.Context(), r.Agent("stranger", "").Actor, "first"))
 		equal(t, "spendable after another agent's word", r.get(id).Spendable(), false)
 		r.ok(r.GiveBack(t.Context(), r.hermes, "first"))
 		r.recordIsSound()
-		refused(t, errOf(r.Submit(t.Context(), r.hermes, keyed("first"))), review.CodeIdempotencyConflict, "given back")
+		refused(t, errOf(r.Submit(t.Context(), r.hermes, keyed("first"))), refuse.CodeIdempotencyConflict, "given back")
 
 		equal(t, "the review that the retry collects", r.expect(keyed("second"), review.Allow, "").ReviewID, id)
 		r.ok(r.GiveBack(t.Context(), r.hermes, "first"))
@@ -152,9 +155,9 @@ func TestAnApprovalThatWasGivenBackIsSpentOnceMore(t *testing.T) {
 		r.approve(again, r.ana)
 		r.expect(keyed("third"), review.Allow, "")
 		r.ok(r.GiveBack(t.Context(), r.hermes, "third"))
-		equal(t, "the outcome of a call that ran all the same", r.reported(keyed("third"), review.CallOK).Outcome, "unapproved")
+		equal(t, "the outcome of a call that ran all the same", r.reported(keyed("third"), ledger.CallOK).Outcome, "unapproved")
 		r.hold(keyed("fourth"))
-		refused(t, r.GiveBack(t.Context(), r.hermes, ""), review.CodeInvalidRequest, "Idempotency-Key")
+		refused(t, r.GiveBack(t.Context(), r.hermes, ""), refuse.CodeInvalidRequest, "Idempotency-Key")
 	})
 }
 
@@ -166,7 +169,7 @@ func TestAnApprovalThatRanCannotBeGivenBack(t *testing.T) {
 	id := r.hold(req)
 	r.approve(id, r.ana)
 	r.expect(req, review.Allow, "")
-	r.reported(req, review.CallOK)
+	r.reported(req, ledger.CallOK)
 	r.ok(r.GiveBack(t.Context(), r.hermes, "first"))
 	equal(t, "it can be spent again", r.get(id).Spendable(), false)
 }
@@ -181,6 +184,6 @@ func TestAVerdictIsRememberedThroughARotation(t *testing.T) {
 	must(old.RotateSecret(t.Context(), operator, otherSecret, false))
 	r := old.on(testkit.On(t, old.Database, func(c *review.Config) { c.Secret = otherSecret }))
 	for _, call := range calls {
-		equal(t, "the outcome", r.reported(call, review.CallOK).Outcome, "unapproved")
+		equal(t, "the outcome", r.reported(call, ledger.CallOK).Outcome, "unapproved")
 	}
 }

@@ -1,5 +1,7 @@
 package review
 
+import "github.com/countersign-bot/countersign/review/ledger"
+
 // VerdictCode tells a program why it got a decision. Verdict.Reason says the same to a reader.
 type VerdictCode string
 
@@ -18,15 +20,15 @@ const (
 )
 
 // denialCode is the code of a denial that this control made.
-func denialCode(by SettledBy) VerdictCode {
+func denialCode(by ledger.SettledBy) VerdictCode {
 	switch by {
-	case ByPerson:
+	case ledger.ByPerson:
 		return VerdictDeniedByPerson
-	case ByExpiry:
+	case ledger.ByExpiry:
 		return VerdictExpired
-	case ByPlanning:
+	case ledger.ByPlanning:
 		return VerdictPlanRequired
-	case ByMode:
+	case ledger.ByMode:
 		return VerdictInvestigateMode
 	default:
 		return VerdictDeniedByRule

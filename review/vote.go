@@ -3,17 +3,19 @@ package review
 import (
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Vote is one person's answer.
 type Vote struct {
-	By      PersonRef `json:"by"`
-	Choice  string    `json:"choice,omitempty"`
-	Outcome Outcome   `json:"outcome,omitempty"`
-	Comment string    `json:"comment,omitempty"`
-	Via     Via       `json:"via"`
+	By      identity.PersonRef `json:"by"`
+	Choice  string             `json:"choice,omitempty"`
+	Outcome Outcome            `json:"outcome,omitempty"`
+	Comment string             `json:"comment,omitempty"`
+	Via     identity.Via       `json:"via"`
 	// Origin is that of the credential that the vote was cast with.
-	Origin Origin `json:"origin,omitempty"`
+	Origin identity.Origin `json:"origin,omitempty"`
 	// Groups are the chat groups or roles that the platform vouched for with this click.
 	Groups  []string  `json:"groups,omitempty"`
 	Version int       `json:"version"`

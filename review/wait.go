@@ -3,6 +3,10 @@ package review
 import (
 	"context"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/phrase"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // MaxWait is the longest that one call waits. A longer wait is cut to it.
@@ -22,7 +26,7 @@ type wakesKey struct{}
 
 // Wait is Get that returns as soon as the review is no longer open, or still open after the wait.
 // It holds no database connection, and fails with CodeUnauthorized once the agent's key is revoked.
-func (e *Engine) Wait(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
+func (e *Engine) Wait(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, error) {
 	if err := checkWait(wait); err != nil {
 		return nil, err
 	}
@@ -38,14 +42,14 @@ func (e *Engine) Wait(ctx context.Context, actor Actor, id string, wait time.Dur
 
 func checkWait(wait time.Duration) error {
 	if wait < 0 {
-		return invalid("wait is negative. Give a duration such as 30s, up to %s.", span(MaxWait))
+		return refuse.Invalid("wait is negative. Give a duration such as 30s, up to %s.", phrase.Span(MaxWait))
 	}
 	return nil
 }
 
 // await gives the review, and the actor as it stands after the wait. A closed review goes only to a key that was read after it,
 // because this node may hear of the ending before it hears of a revocation that came first.
-func (e *Engine) await(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, Actor, error) {
+func (e *Engine) await(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, identity.Actor, error) {
 	r, err := e.untilClosed(ctx, actor, id, wait)
 	if err == nil && !r.Open() && actor.Key != nil {
 		actor, err = e.identity.Reauthenticate(ctx, actor)
@@ -53,7 +57,7 @@ func (e *Engine) await(ctx context.Context, actor Actor, id string, wait time.Du
 	return r, actor, err
 }
 
-func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait time.Duration) (*Review, error) {
+func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, error) {
 	// Join before reading, so that no answer falls between the two.
 	who := "person/" + actor.Name()
 	if actor.Key != nil {
@@ -61,7 +65,7 @@ func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait t
 	}
 	w := e.hub.join(id, who, e.config.Limits.Waits)
 	if w == nil {
-		return nil, tooOften(time.Second, "%s already has %d waits open, which is the limit (COUNTERSIGN_MAX_WAITS). End some, or poll without wait.", actor.Name(), e.config.Limits.Waits)
+		return nil, refuse.TooOften(time.Second, "%s already has %d waits open, which is the limit (COUNTERSIGN_MAX_WAITS). End some, or poll without wait.", actor.Name(), e.config.Limits.Waits)
 	}
 	defer e.hub.leave(w)
 	if wakes, readEarly := ctx.Value(wakesKey{}).(uint32); readEarly && wakes != e.hub.wakesOf(id).Load() {
@@ -106,7 +110,7 @@ func (e *Engine) untilClosed(ctx context.Context, actor Actor, id string, wait t
 }
 
 // stillAuthorized reads an agent's key again if any key was revoked since it was read.
-func (e *Engine) stillAuthorized(ctx context.Context, actor Actor) (Actor, error) {
+func (e *Engine) stillAuthorized(ctx context.Context, actor identity.Actor) (identity.Actor, error) {
 	if !e.identity.MayBeRevoked(actor) {
 		return actor, nil
 	}

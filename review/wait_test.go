@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -30,25 +32,25 @@ func TestAWaitEnds(t *testing.T) {
 		expiresIn time.Duration
 		act       func(r *rig, id string)
 		status    review.Status
-		code      review.Code
+		code      refuse.Code
 		within    time.Duration
 	}{
 		"with the answer":      {act: func(r *rig, id string) { r.ok(r.try(r.ben, id, "yes")) }, status: review.StatusAnswered},
 		"after five minutes":   {act: func(*rig, string) {}, status: review.StatusOpen, within: review.MaxWait},
 		"at the expiry":        {expiresIn: time.Second, act: func(*rig, string) {}, status: review.StatusExpired, within: time.Second},
 		"at a shutdown":        {act: func(r *rig, _ string) { r.EndWaits() }, status: review.StatusOpen},
-		"when the key is gone": {act: func(r *rig, _ string) { r.ok(r.RevokeKey(r.t.Context(), r.ana, "hermes", false)) }, code: review.CodeUnauthorized},
+		"when the key is gone": {act: func(r *rig, _ string) { r.ok(r.RevokeKey(r.t.Context(), r.ana, "hermes", false)) }, code: refuse.CodeUnauthorized},
 		"when another process revokes": {
-			act:  func(r *rig, _ string) { r.ok(r.Node().RevokeKey(r.t.Context(), review.Operator(), "hermes", false)) },
-			code: review.CodeUnauthorized, within: time.Second,
+			act:  func(r *rig, _ string) { r.ok(r.Node().RevokeKey(r.t.Context(), identity.Operator(), "hermes", false)) },
+			code: refuse.CodeUnauthorized, within: time.Second,
 		},
 		"when the answer is heard before another process's revocation": {
 			act: func(r *rig, id string) {
-				_, err := r.Node().CreateKey(r.t.Context(), review.Operator(), review.KeySpec{Agent: "hermes", Replace: true})
+				_, err := r.Node().CreateKey(r.t.Context(), identity.Operator(), identity.KeySpec{Agent: "hermes", Replace: true})
 				r.ok(err)
 				r.ok(r.try(r.ben, id, "yes"))
 			},
-			code: review.CodeUnauthorized, within: time.Second,
+			code: refuse.CodeUnauthorized, within: time.Second,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,7 +61,7 @@ func TestAWaitEnds(t *testing.T) {
 				synctest.Wait()
 				c.act(r, id)
 				got := <-done
-				equal(t, "the code", review.CodeOf(got.err), c.code)
+				equal(t, "the code", refuse.CodeOf(got.err), c.code)
 				if got.took > c.within || got.err == nil && got.review.Status != c.status {
 					t.Fatalf("got %+v after %s", got.review, got.took)
 				}
@@ -73,8 +75,8 @@ func TestAWaitTellsOfARevocationRatherThanOfTheWithdrawalThatItCaused(t *testing
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		id := r.ask(review.Request{Question: "q"}).ID
-		r.ok(r.Node().RevokeKey(t.Context(), review.Operator(), "hermes", false))
-		equal(t, "the code", review.CodeOf((<-r.wait(id)).err), review.CodeUnauthorized)
+		r.ok(r.Node().RevokeKey(t.Context(), identity.Operator(), "hermes", false))
+		equal(t, "the code", refuse.CodeOf((<-r.wait(id)).err), refuse.CodeUnauthorized)
 	})
 }
 
@@ -96,13 +98,13 @@ func TestWaitsAndRateAreLimitedPerAgent(t *testing.T) {
 		id := r.ask(review.Request{Question: "q"}).ID
 		r.wait(id)
 		synctest.Wait()
-		refused(t, (<-r.wait(id)).err, review.CodeRateLimited, "COUNTERSIGN_MAX_WAITS")
+		refused(t, (<-r.wait(id)).err, refuse.CodeRateLimited, "COUNTERSIGN_MAX_WAITS")
 
 		busy, calm := r.Agent("busy", "").Bearer, r.Agent("calm", "").Bearer
 		for range 3 {
 			r.ok(errOf(r.Authenticate(t.Context(), busy)))
 		}
-		refused(t, errOf(r.Authenticate(t.Context(), busy)), review.CodeRateLimited, "COUNTERSIGN_AGENT_RATE")
+		refused(t, errOf(r.Authenticate(t.Context(), busy)), refuse.CodeRateLimited, "COUNTERSIGN_AGENT_RATE")
 		r.ok(errOf(r.Authenticate(t.Context(), calm)))
 		r.Clock.Advance(time.Second)
 		r.ok(errOf(r.Authenticate(t.Context(), busy)))

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 // watchers are the people who follow this node's events, as an open page does.
@@ -16,12 +19,12 @@ type watchers struct {
 // watcher's standing belongs to the goroutine of Engine.Run once it has joined.
 type watcher struct {
 	standing voter
-	tell     func(event Event, mine bool)
+	tell     func(event ledger.Event, mine bool)
 }
 
 // Watch tells a person of each event on any node, until stop is called. mine says that the event may change what
 // waits for them, or who they are. tell must not block. The cost of an event does not grow with the watchers' queues.
-func (e *Engine) Watch(ctx context.Context, actor Actor, tell func(event Event, mine bool)) (stop func(), err error) {
+func (e *Engine) Watch(ctx context.Context, actor identity.Actor, tell func(event ledger.Event, mine bool)) (stop func(), err error) {
 	standing, err := e.voterOf(e.store.Reader(ctx), actor)
 	if err != nil {
 		return nil, err
@@ -41,7 +44,7 @@ func (e *Engine) Watch(ctx context.Context, actor Actor, tell func(event Event, 
 }
 
 // tellWatchers reads the reviews that a batch of events is about, once for all watchers.
-func (e *Engine) tellWatchers(ctx context.Context, entries []Entry) {
+func (e *Engine) tellWatchers(ctx context.Context, entries []ledger.Entry) {
 	e.watchers.mu.Lock()
 	watching := slices.Collect(maps.Keys(e.watchers.all))
 	e.watchers.mu.Unlock()
@@ -54,7 +57,7 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []Entry) {
 		groups := w.standing.groups()
 		for _, entry := range entries {
 			event := entry.Event
-			if event.Type == EventPersonChanged && event.Subject == w.standing.ID {
+			if event.Type == ledger.EventPersonChanged && event.Subject == w.standing.ID {
 				if p, err := tx.People().Get(event.Subject); err == nil {
 					w.standing = asVoter(p)
 					groups = w.standing.groups()
@@ -70,7 +73,7 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []Entry) {
 type addressees struct{ groups, excluded []string }
 
 // queuedBy finds the addressees of the reviews that the events put into a queue, change there, or take out of it.
-func queuedBy(store ReviewsReader, entries []Entry) (map[string]addressees, error) {
+func queuedBy(store ReviewsReader, entries []ledger.Entry) (map[string]addressees, error) {
 	var ids []string
 	for _, entry := range entries {
 		if opensReview(entry.Event.Type) || changesOpenReview(entry.Event.Type) {
@@ -88,19 +91,19 @@ func queuedBy(store ReviewsReader, entries []Entry) (map[string]addressees, erro
 	return found, err
 }
 
-func opensReview(t EventType) bool {
-	return t == EventAsked || t == EventPlanSubmitted || t == EventActionHeld || t == EventChangeProposed || t == EventRuleTested
+func opensReview(t ledger.EventType) bool {
+	return t == ledger.EventAsked || t == ledger.EventPlanSubmitted || t == ledger.EventActionHeld || t == ledger.EventChangeProposed || t == ledger.EventRuleTested
 }
 
-func changesOpenReview(t EventType) bool {
-	return slices.Contains([]EventType{EventUpdated, EventEscalated, EventVoted, EventAnswered, EventWithdrawn, EventExpired, EventSuperseded}, t)
+func changesOpenReview(t ledger.EventType) bool {
+	return slices.Contains([]ledger.EventType{ledger.EventUpdated, ledger.EventEscalated, ledger.EventVoted, ledger.EventAnswered, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, t)
 }
 
 // concerns reports whether an event may change a person's queue or standing.
-func concerns(event Event, to addressees, personID string, groups []string) bool {
+func concerns(event ledger.Event, to addressees, personID string, groups []string) bool {
 	asked := slices.ContainsFunc(to.groups, func(group string) bool { return slices.Contains(groups, group) })
 	switch {
-	case event.Reassigned, event.Type == EventMaintenance:
+	case event.Reassigned, event.Type == ledger.EventMaintenance:
 		// The event does not say whose queue a review has left.
 		return true
 	case opensReview(event.Type):
@@ -109,5 +112,5 @@ func concerns(event Event, to addressees, personID string, groups []string) bool
 		// This may be the very event that excluded them, such as their own vote.
 		return asked
 	}
-	return event.Type.Kind() == EventsAdmin && event.Subject == personID
+	return event.Type.Kind() == ledger.EventsAdmin && event.Subject == personID
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 func TestAWatcherLearnsWhichEventsAreTheirs(t *testing.T) {
@@ -18,8 +20,8 @@ func TestAWatcherLearnsWhichEventsAreTheirs(t *testing.T) {
 		other := r.Node()
 		var mu sync.Mutex
 		woken := map[string]bool{}
-		for _, who := range []review.Actor{r.ana, r.ben, r.di} {
-			defer must(other.Watch(ctx, who, func(_ review.Event, mine bool) {
+		for _, who := range []identity.Actor{r.ana, r.ben, r.di} {
+			defer must(other.Watch(ctx, who, func(_ ledger.Event, mine bool) {
 				mu.Lock()
 				defer mu.Unlock()
 				if mine {
@@ -39,7 +41,7 @@ func TestAWatcherLearnsWhichEventsAreTheirs(t *testing.T) {
 			{"an action for its owner", func() { r.hold(shell("make")) }, "map[ana:true]"},
 			{"an action that its owner can't approve", func() { r.hold(shell("pay 1")) }, "map[ben:true]"},
 			{"a policy that moves it", func() { r.UsePolicy(fmt.Sprintf(rules, "sre")) }, "map[ana:true ben:true di:true]"},
-			{"joining a team", func() { must(r.EditPerson(ctx, r.ana, "ben", review.PersonEdit{Teams: &[]string{"sre"}})) }, "map[ben:true]"},
+			{"joining a team", func() { must(r.EditPerson(ctx, r.ana, "ben", identity.PersonEdit{Teams: &[]string{"sre"}})) }, "map[ben:true]"},
 			{"an action for that team", func() { r.hold(shell("pay 2")) }, "map[ben:true di:true]"},
 		} {
 			step.act()

@@ -1,20 +1,22 @@
 package review
 
+import "github.com/countersign-bot/countersign/review/refuse"
+
 const signInProperly = "Sign in with single sign-on, or with a link that the operator makes with `countersign person link NAME`."
 
 func errSignedInThroughChat(v voter) error {
 	switch {
 	case v.origin == "":
-		return refuse(CodeNotEligible, "The rule demands a sign-in that does not rest on a chat account, and it is not known how this browser was signed in. %s", signInProperly)
+		return refuse.With(refuse.CodeNotEligible, "The rule demands a sign-in that does not rest on a chat account, and it is not known how this browser was signed in. %s", signInProperly)
 	case v.emailThroughChat:
-		return refuse(CodeNotEligible, "The rule demands a sign-in that does not rest on a chat account. This browser's does, through `/countersign login` or an email address that was registered after one. "+
+		return refuse.With(refuse.CodeNotEligible, "The rule demands a sign-in that does not rest on a chat account. This browser's does, through `/countersign login` or an email address that was registered after one. "+
 			"Use a link that the operator makes with `countersign person link NAME`. They can also confirm the address, with `countersign person edit NAME --email ADDRESS`.")
 	}
-	return refuse(CodeNotEligible, "The rule demands a sign-in that does not rest on a chat account, and this browser was signed in through `/countersign login`. %s", signInProperly)
+	return refuse.With(refuse.CodeNotEligible, "The rule demands a sign-in that does not rest on a chat account, and this browser was signed in through `/countersign login`. %s", signInProperly)
 }
 
 func errLoosensWebOnly() error {
-	return refuse(CodeNotEligible, "This changes or removes a web_only rule, which a chat account alone can't do. %s", signInProperly)
+	return refuse.With(refuse.CodeNotEligible, "This changes or removes a web_only rule, which a chat account alone can't do. %s", signInProperly)
 }
 
 // loosensThroughChat reports whether, with nothing but chat behind the actor, a change touches a web_only rule.

@@ -6,23 +6,25 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 var webOnly = refundRule("effect: ask, web_only: true")
 
-func (r *rig) cookie(linkBy review.Actor, name string) string {
+func (r *rig) cookie(linkBy identity.Actor, name string) string {
 	return must(r.RedeemLink(r.t.Context(), path.Base(must(r.IssueLink(r.t.Context(), linkBy, name))), ""))
 }
 
-func (r *rig) browser(linkBy review.Actor, name string) review.Actor {
+func (r *rig) browser(linkBy identity.Actor, name string) identity.Actor {
 	return must(r.AuthenticateSession(r.t.Context(), r.cookie(linkBy, name)))
 }
 
-func (r *rig) anaThroughChat() review.Actor {
+func (r *rig) anaThroughChat() identity.Actor {
 	return r.browser(r.chat("slack", "U0ANA"), "ana")
 }
 
-func (r *rig) singleSignOn(email string) review.Actor {
+func (r *rig) singleSignOn(email string) identity.Actor {
 	return must(r.AuthenticateSession(r.t.Context(), must(r.SignInByEmail(r.t.Context(), email, ""))))
 }
 
@@ -31,26 +33,26 @@ func TestAChatAccountAloneNeverMeetsWebOnly(t *testing.T) {
 		ctx := t.Context()
 		r.UsePolicy(webOnly)
 		id, browser := r.hold(refund), r.anaThroughChat()
-		refused(t, r.try(browser, id, "approve"), review.CodeNotEligible, "/countersign login")
-		refused(t, errOf(r.ApproveAll(ctx, browser, id, []review.Seen{{ID: id}}, "")), review.CodeNotEligible, "/countersign login")
+		refused(t, r.try(browser, id, "approve"), refuse.CodeNotEligible, "/countersign login")
+		refused(t, errOf(r.ApproveAll(ctx, browser, id, []review.Seen{{ID: id}}, "")), refuse.CodeNotEligible, "/countersign login")
 		standing := must(r.Standing(ctx, browser, r.get(id)))
 		equal(t, "she may only refuse, and is told what to do", !standing.CanApprove && standing.CanRefuse && strings.Contains(standing.Why, "person link"), true)
-		refused(t, errOf(r.IssueLink(ctx, browser, "ana")), review.CodeNotEligible, "")
+		refused(t, errOf(r.IssueLink(ctx, browser, "ana")), refuse.CodeNotEligible, "")
 
 		token := must(r.Authenticate(ctx, must(r.IssueToken(ctx, browser, "ana"))))
-		refused(t, r.try(token, id, "approve"), review.CodeNotEligible, "web page")
-		for email, actor := range map[string]review.Actor{"one@example.com": browser, "two@example.com": token} {
-			must(r.EditPerson(ctx, actor, "ana", review.PersonEdit{Email: &email}))
-			must(r.EditPerson(ctx, r.singleSignOn(email), "ana", review.PersonEdit{Email: &email}))
-			refused(t, r.try(r.singleSignOn(email), id, "approve"), review.CodeNotEligible, "confirm the address")
+		refused(t, r.try(token, id, "approve"), refuse.CodeNotEligible, "web page")
+		for email, actor := range map[string]identity.Actor{"one@example.com": browser, "two@example.com": token} {
+			must(r.EditPerson(ctx, actor, "ana", identity.PersonEdit{Email: &email}))
+			must(r.EditPerson(ctx, r.singleSignOn(email), "ana", identity.PersonEdit{Email: &email}))
+			refused(t, r.try(r.singleSignOn(email), id, "approve"), refuse.CodeNotEligible, "confirm the address")
 		}
-		must(r.AddPerson(ctx, browser, "twin", review.PersonEdit{Email: new("twin@example.com")}))
-		must(r.SetKeyOwner(ctx, browser, "hermes", review.Ownership{Owner: "twin"}))
-		r.hermes = r.Key(review.KeySpec{Agent: "hermes", Replace: true}).Actor
+		must(r.AddPerson(ctx, browser, "twin", identity.PersonEdit{Email: new("twin@example.com")}))
+		must(r.SetKeyOwner(ctx, browser, "hermes", identity.Ownership{Owner: "twin"}))
+		r.hermes = r.Key(identity.KeySpec{Agent: "hermes", Replace: true}).Actor
 		id = r.hold(refund)
-		refused(t, r.try(r.singleSignOn("twin@example.com"), id, "approve"), review.CodeNotEligible, "confirm the address")
+		refused(t, r.try(r.singleSignOn("twin@example.com"), id, "approve"), refuse.CodeNotEligible, "confirm the address")
 
-		must(r.EditPerson(ctx, operator, "twin", review.PersonEdit{Email: new("twin@example.com")}))
+		must(r.EditPerson(ctx, operator, "twin", identity.PersonEdit{Email: new("twin@example.com")}))
 		r.approve(id, r.singleSignOn("twin@example.com"))
 		r.expect(refund, review.Allow, "twin")
 	})
@@ -62,7 +64,7 @@ func TestAChatAccountAloneLoosensNoWebOnlyRule(t *testing.T) {
 		r.UsePolicy(strings.Replace(webOnly, "true", "Yes", 1))
 		browser := r.anaThroughChat()
 		for _, loosened := range []string{"default: allow", refundRule("effect: ask"), strings.Replace(webOnly, "refund *", "never *", 1)} {
-			refused(t, errOf(r.ApplyPolicy(ctx, browser, []byte(loosened))), review.CodeNotEligible, "web_only")
+			refused(t, errOf(r.ApplyPolicy(ctx, browser, []byte(loosened))), refuse.CodeNotEligible, "web_only")
 		}
 		r.UsePolicy(webOnly)
 		must(r.ApplyPolicy(ctx, browser, []byte("# A comment\n"+webOnly+"  - {name: more, match: {kind: http}, effect: deny}\n")))
@@ -71,7 +73,7 @@ func TestAChatAccountAloneLoosensNoWebOnlyRule(t *testing.T) {
 		eve := r.withTwoAdmins()
 		r.UsePolicy(webOnly)
 		proposal := must(r.ApplyPolicy(ctx, browser, []byte("default: ask"))).Pending.ID
-		refused(t, r.try(r.chat("slack", "U0EVE"), proposal, "approve"), review.CodeNotEligible, "web_only")
+		refused(t, r.try(r.chat("slack", "U0EVE"), proposal, "approve"), refuse.CodeNotEligible, "web_only")
 		r.approve(proposal, eve)
 		r.UsePolicy(webOnly)
 		r.approve(must(r.ApplyPolicy(ctx, r.ana, []byte("default: ask"))).Pending.ID, r.chat("slack", "U0EVE"))
@@ -99,7 +101,7 @@ func TestASessionOrVoteOfUnknownOriginDoesNotMeetWebOnly(t *testing.T) {
 		for _, table := range []string{"credentials", "reviews"} {
 			tamper(t, r.Database, `UPDATE `+table+` SET doc = replace(doc, '"origin":"operator",', '')`)
 		}
-		refused(t, r.try(must(r.AuthenticateSession(t.Context(), cookie)), r.hold(refund), "approve"), review.CodeNotEligible, "not known how")
+		refused(t, r.try(must(r.AuthenticateSession(t.Context(), cookie)), r.hold(refund), "approve"), refuse.CodeNotEligible, "not known how")
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
@@ -31,15 +32,15 @@ func (s audit) Window(since, until time.Time) (from, below int64, err error) {
 	return events(s).window(since, until)
 }
 
-func (s audit) Queued() ([]review.Entry, error) {
-	return all(s.tx, func(row scanner) (e review.Entry, err error) {
+func (s audit) Queued() ([]ledger.Entry, error) {
+	return all(s.tx, func(row scanner) (e ledger.Entry, err error) {
 		err = row.Scan(&e.MAC, &e.Body)
 		return e, err
 	}, `SELECT mac, body FROM event_queue ORDER BY id`)
 }
 
-func (s audit) Totals() ([]review.EventCount, error) {
-	return all(s.tx, func(row scanner) (c review.EventCount, err error) {
+func (s audit) Totals() ([]ledger.EventCount, error) {
+	return all(s.tx, func(row scanner) (c ledger.EventCount, err error) {
 		err = row.Scan(&c.Agent, &c.Type, &c.Count)
 		return c, err
 	}, `SELECT agent, type, total FROM event_totals ORDER BY agent, type`)
@@ -53,7 +54,7 @@ func (s audit) History(id string) (upkeep.History, error) {
 	return s.history(id, found[id])
 }
 
-func (s audit) EventsOf(reviewID string) ([]review.Event, error) {
+func (s audit) EventsOf(reviewID string) ([]ledger.Event, error) {
 	found, err := s.histories(`id = ?`, `review_id = ?`, reviewID)
 	return found[reviewID].events, err
 }
@@ -89,7 +90,7 @@ func (s audit) Histories() iter.Seq2[upkeep.History, error] {
 // storedHistory is a review's row, if it has one, and its events.
 type storedHistory struct {
 	row    *reviewRow
-	events []review.Event
+	events []ledger.Event
 }
 
 // reviewRow holds the columns that could hide a review from those who look for it, or show it as another.
@@ -115,7 +116,7 @@ func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]st
 	}
 	return found, s.each(func(row scanner) error {
 		var id, body string
-		var event review.Event
+		var event ledger.Event
 		err := row.Scan(&id, &event.Seq, &body)
 		_ = json.Unmarshal([]byte(body), &event) // A damaged body fails its hash.
 		h := found[id]

@@ -8,12 +8,13 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type chain struct{ *tx }
 
-func (s chain) Enqueue(entries []review.Entry, setting, value string) error {
+func (s chain) Enqueue(entries []ledger.Entry, setting, value string) error {
 	rows := make([][]any, len(entries))
 	for i, entry := range entries {
 		rows[i] = []any{entry.MAC, entry.Body}
@@ -32,41 +33,41 @@ func (s chain) Progress() (seq int64, queued bool, err error) {
 	return seq, queued, err
 }
 
-func (s chain) Drain(limit int) ([]review.Entry, error) {
+func (s chain) Drain(limit int) ([]ledger.Entry, error) {
 	// Until an entry is sealed, Seq carries its place in the queue: RETURNING keeps no order.
-	entries, err := all(s.tx, func(row scanner) (e review.Entry, err error) {
+	entries, err := all(s.tx, func(row scanner) (e ledger.Entry, err error) {
 		err = row.Scan(&e.Event.Seq, &e.MAC, &e.Body)
 		return e, err
 	}, `DELETE FROM event_queue WHERE id IN (SELECT id FROM event_queue ORDER BY id LIMIT ?) RETURNING id, mac, body`, limit)
-	slices.SortFunc(entries, func(a, b review.Entry) int { return cmp.Compare(a.Event.Seq, b.Event.Seq) })
+	slices.SortFunc(entries, func(a, b ledger.Entry) int { return cmp.Compare(a.Event.Seq, b.Event.Seq) })
 	return entries, err
 }
 
-func scanEntry(row scanner) (e review.Entry, err error) {
+func scanEntry(row scanner) (e ledger.Entry, err error) {
 	err = row.Scan(&e.Event.Seq, &e.Hash, &e.MAC, &e.Body)
 	// A damaged body must not stop the feed. Verification reports it.
 	_ = json.Unmarshal([]byte(e.Body), &e.Event)
 	return e, err
 }
 
-func (s chain) Head() (review.Entry, error) {
+func (s chain) Head() (ledger.Entry, error) {
 	head, err := one(s.tx, scanEntry, `SELECT seq, hash, mac, body FROM events ORDER BY seq DESC LIMIT 1`)
-	if errors.Is(err, review.ErrNoRow) {
+	if errors.Is(err, refuse.ErrNoRow) {
 		return head, nil
 	}
 	return head, err
 }
 
-func (s chain) After(seq int64, limit int) ([]review.Entry, error) {
+func (s chain) After(seq int64, limit int) ([]ledger.Entry, error) {
 	return all(s.tx, scanEntry, `SELECT seq, hash, mac, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
 }
 
 // series is the events of one agent and type.
 type series struct{ agent, eventType string }
 
-func seriesOf(e review.Entry) series { return series{e.Event.Agent, string(e.Event.Type)} }
+func seriesOf(e ledger.Entry) series { return series{e.Event.Agent, string(e.Event.Type)} }
 
-func (s chain) Append(entries []review.Entry) error {
+func (s chain) Append(entries []ledger.Entry) error {
 	orderedAt, err := one(s.tx, value[int64], `SELECT coalesce(max(ordered_at), 0) FROM events`)
 	if err != nil {
 		return err
@@ -86,7 +87,7 @@ func (s chain) Append(entries []review.Entry) error {
 }
 
 // extendSeries adds entries to the totals, and returns what those were before.
-func (s chain) extendSeries(entries []review.Entry) (map[series]int64, error) {
+func (s chain) extendSeries(entries []ledger.Entry) (map[series]int64, error) {
 	added, before := map[series]int64{}, map[series]int64{}
 	for _, entry := range entries {
 		added[seriesOf(entry)]++

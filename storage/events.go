@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type events struct{ *tx }
@@ -17,7 +19,7 @@ func (s events) window(since, until time.Time) (from, below int64, err error) {
 			return otherwise, nil
 		}
 		seq, err := one(s.tx, value[int64], `SELECT seq FROM events WHERE ordered_at >= ? ORDER BY ordered_at, seq LIMIT 1`, at)
-		if errors.Is(err, review.ErrNoRow) {
+		if errors.Is(err, refuse.ErrNoRow) {
 			return math.MaxInt64, nil
 		}
 		return seq, err
@@ -29,7 +31,7 @@ func (s events) window(since, until time.Time) (from, below int64, err error) {
 	return from, below, err
 }
 
-func (s events) List(q review.EventQuery) ([]review.Event, error) {
+func (s events) List(q ledger.EventQuery) ([]ledger.Event, error) {
 	from, below, err := s.window(q.Since, q.Until)
 	if err != nil {
 		return nil, err
@@ -38,13 +40,13 @@ func (s events) List(q review.EventQuery) ([]review.Event, error) {
 		below = min(below, q.BeforeSeq)
 	}
 	query, args := listEvents(q, from, below)
-	return all(s.tx, func(row scanner) (review.Event, error) {
+	return all(s.tx, func(row scanner) (ledger.Event, error) {
 		entry, err := scanEntry(row)
 		return entry.Event, err
 	}, query, args...)
 }
 
-func listEvents(q review.EventQuery, from, below int64) (string, []any) {
+func listEvents(q ledger.EventQuery, from, below int64) (string, []any) {
 	var w where
 	w.add(true, `seq >= ? AND seq < ?`, from, below)
 	w.add(q.ReviewID != "", `review_id = ? AND review_id <> ''`, q.ReviewID)
@@ -54,19 +56,19 @@ func listEvents(q review.EventQuery, from, below int64) (string, []any) {
 	w.add(q.Agent != "" && narrow, `agent || '' = ?`, q.Agent)
 	w.add(q.Agent != "" && !narrow, `agent = ?`, q.Agent)
 	w.add(q.Kind != "", `kind = ?`, string(q.Kind))
-	w.add(q.SkipAdmin, `kind <> ?`, string(review.EventsAdmin))
+	w.add(q.SkipAdmin, `kind <> ?`, string(ledger.EventsAdmin))
 	return `SELECT seq, hash, mac, body FROM events` + w.String() + ` ORDER BY seq DESC LIMIT ?`, append(w.args, q.Limit)
 }
 
-func (s events) Count(agent string, since, until time.Time) ([]review.EventCount, error) {
+func (s events) Count(agent string, since, until time.Time) ([]ledger.EventCount, error) {
 	from, below, err := s.window(since, until)
 	if err != nil {
 		return nil, err
 	}
 	query, args := countEvents(agent, from, below)
-	var counts []review.EventCount
+	var counts []ledger.EventCount
 	err = s.each(func(row scanner) error {
-		var c review.EventCount
+		var c ledger.EventCount
 		err := row.Scan(&c.Agent, &c.Type, &c.Count)
 		if c.Count > 0 {
 			counts = append(counts, c)
@@ -82,10 +84,10 @@ func (s events) Count(agent string, since, until time.Time) ([]review.EventCount
 // answersExamined bounds the search for denials, which have no series of their own.
 const answersExamined = 1000
 
-func (s events) countDenials(counts []review.EventCount, agent string, from, below int64) error {
-	answers := map[string]*review.EventCount{}
+func (s events) countDenials(counts []ledger.EventCount, agent string, from, below int64) error {
+	answers := map[string]*ledger.EventCount{}
 	for i, c := range counts {
-		if c.Type == review.EventAnswered {
+		if c.Type == ledger.EventAnswered {
 			answers[c.Agent] = &counts[i]
 		}
 	}
@@ -94,7 +96,7 @@ func (s events) countDenials(counts []review.EventCount, agent string, from, bel
 	}
 	query, args := countDenials(agent, from, below)
 	return s.each(func(row scanner) error {
-		var found review.EventCount
+		var found ledger.EventCount
 		err := row.Scan(&found.Agent, &found.Examined, &found.Denied)
 		if c := answers[found.Agent]; c != nil {
 			c.Examined, c.Denied = found.Examined, found.Denied
@@ -106,9 +108,9 @@ func (s events) countDenials(counts []review.EventCount, agent string, from, bel
 // countDenials can search the JSON as text, since quotes within its strings are escaped.
 func countDenials(agent string, from, below int64) (string, []any) {
 	w := where{args: []any{`%"outcome":"` + string(review.Denied) + `"%`}}
-	answered, order := string(review.EventAnswered), `seq DESC`
+	answered, order := string(ledger.EventAnswered), `seq DESC`
 	if agent == "" {
-		w.add(true, `kind = ? AND type = ? AND seq >= ? AND seq < ?`, string(review.EventsAnswer), answered, from, below)
+		w.add(true, `kind = ? AND type = ? AND seq >= ? AND seq < ?`, string(ledger.EventsAnswer), answered, from, below)
 	} else {
 		w.add(true, `agent = ? AND (type, seq) >= (?, ?) AND (type, seq) < (?, ?)`, agent, answered, from, answered, below)
 		order = `type DESC, seq DESC`

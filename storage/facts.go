@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // lookup is a query that gives one text or no row. Several can be read at once, and each can be a guard.
@@ -33,7 +34,7 @@ func (all facts) find(l lookup) *fact {
 
 func (f *fact) result() (string, error) {
 	if !f.text.Valid {
-		return "", review.ErrNoRow
+		return "", refuse.ErrNoRow
 	}
 	return f.text.String, nil
 }

@@ -5,27 +5,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
 type people struct{ *tx }
 
-func (s people) Save(p *review.Person) error {
+func (s people) Save(p *identity.Person) error {
 	return save(s.tx, p, `INSERT INTO people (id, name, doc) VALUES (?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET name = excluded.name, doc = excluded.doc`, p.ID, strings.ToLower(p.Name))
 }
 
 func (s people) Delete(id string) error { return s.execOne(`DELETE FROM people WHERE id = ?`, id) }
 
-func (s people) Get(id string) (*review.Person, error) {
-	return lookDoc[review.Person](s.tx, personDoc(id))
+func (s people) Get(id string) (*identity.Person, error) {
+	return lookDoc[identity.Person](s.tx, personDoc(id))
 }
 
 func personDoc(id string) lookup { return lookupOf(`SELECT doc FROM people WHERE id = ?`, id) }
 
 func (s people) All() (identity.Roster, error) {
-	return all(s.tx, doc[review.Person], `SELECT doc FROM people ORDER BY name`)
+	return all(s.tx, doc[identity.Person], `SELECT doc FROM people ORDER BY name`)
 }
 
 func (s people) First(n int) (identity.Roster, error) {
@@ -44,12 +43,12 @@ func (s people) Having(values ...string) (identity.Roster, error) {
 
 type keys struct{ *tx }
 
-func scanKey(row scanner) (*review.Key, error) {
-	k := &review.Key{}
-	return k, row.Scan(document[review.Key]{k}, instant{&k.LastUsedAt})
+func scanKey(row scanner) (*identity.Key, error) {
+	k := &identity.Key{}
+	return k, row.Scan(document[identity.Key]{k}, instant{&k.LastUsedAt})
 }
 
-func (s keys) Save(k *review.Key) error {
+func (s keys) Save(k *identity.Key) error {
 	return save(s.tx, k, `INSERT INTO agent_keys (id, hash, agent, doc) VALUES (?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc`, k.ID, k.Hash, k.Agent)
 }
@@ -58,18 +57,18 @@ func (s keys) Touch(id string, at time.Time) error {
 	return s.execOne(`UPDATE agent_keys SET last_used_at = ? WHERE id = ?`, at, id)
 }
 
-func (s keys) ByHash(hash string) (*review.Key, error) {
+func (s keys) ByHash(hash string) (*identity.Key, error) {
 	if r := s.unauthenticated(); r != nil {
 		return r.readKey(s.tx, hash)
 	}
 	return one(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE hash = ?`, hash)
 }
 
-func (s keys) OfAgent(agent string) ([]*review.Key, error) {
+func (s keys) OfAgent(agent string) ([]*identity.Key, error) {
 	return all(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE agent = ? ORDER BY id`, agent)
 }
 
-func (s keys) All() ([]*review.Key, error) {
+func (s keys) All() ([]*identity.Key, error) {
 	return all(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys ORDER BY id`)
 }
 
@@ -81,24 +80,24 @@ type credentials struct{ *tx }
 
 const credentialByHash = `credentials c JOIN people p ON p.id = c.person_id WHERE c.hash = ?`
 
-func (s credentials) Insert(c *review.Credential) error {
+func (s credentials) Insert(c *identity.Credential) error {
 	return save(s.tx, c, `INSERT INTO credentials (id, hash, person_id, expires_at, doc) VALUES (?, ?, ?, ?, ?)`, c.ID, c.Hash, c.PersonID, c.ExpiresAt)
 }
 
-func (s credentials) ByHash(hash string) (*review.Credential, *review.Person, error) {
+func (s credentials) ByHash(hash string) (*identity.Credential, *identity.Person, error) {
 	if r := s.unauthenticated(); r != nil {
 		return r.readToken(s.tx, hash)
 	}
-	p := &review.Person{}
-	c, err := one(s.tx, func(row scanner) (*review.Credential, error) {
-		c := &review.Credential{}
-		return c, row.Scan(document[review.Credential]{c}, document[review.Person]{p})
+	p := &identity.Person{}
+	c, err := one(s.tx, func(row scanner) (*identity.Credential, error) {
+		c := &identity.Credential{}
+		return c, row.Scan(document[identity.Credential]{c}, document[identity.Person]{p})
 	}, `SELECT c.doc, p.doc FROM `+credentialByHash, hash)
 	return c, p, err
 }
 
-func (s credentials) OfPerson(personID string) ([]*review.Credential, error) {
-	return all(s.tx, doc[review.Credential], `SELECT doc FROM credentials WHERE person_id = ? ORDER BY id`, personID)
+func (s credentials) OfPerson(personID string) ([]*identity.Credential, error) {
+	return all(s.tx, doc[identity.Credential], `SELECT doc FROM credentials WHERE person_id = ? ORDER BY id`, personID)
 }
 
 func (s credentials) Delete(id string) error {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // errOutOfOrder ends a transaction that would have to wait out of order. It runs again, and takes its locks first.
@@ -71,7 +71,7 @@ func (t *tx) lockReview(id string) (string, error) {
 		return one(t, value[string], doc.query+` FOR UPDATE`, id)
 	}
 	text, err := one(t, value[string], doc.query+` FOR UPDATE SKIP LOCKED`, id)
-	if errors.Is(err, review.ErrNoRow) {
+	if errors.Is(err, refuse.ErrNoRow) {
 		return "", t.locks.miss()
 	}
 	return text, err

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 // SQLite has no statistics here, so these are its plans at any size.
@@ -27,10 +28,10 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 	stored := reviews{db.reader(t.Context())}
 	for _, c := range []struct{ plan, index string }{
 		{plan(countEvents("", 1, 9)), "events_by_type (agent=? AND (type,seq)>(?,?) AND (type,seq)<(?,?))"},
-		{plan(listEvents(review.EventQuery{Agent: "a", SkipAdmin: true}, 1, 9)), "events_by_agent"},
-		{plan(listEvents(review.EventQuery{Kind: review.EventsAdmin}, 1, 9)), "events_by_kind"},
-		{plan(listEvents(review.EventQuery{Agent: "a", Session: "s"}, 1, 9)), "events_by_session"},
-		{plan(listEvents(review.EventQuery{ReviewID: "r"}, 1, 9)), "events_by_review"},
+		{plan(listEvents(ledger.EventQuery{Agent: "a", SkipAdmin: true}, 1, 9)), "events_by_agent"},
+		{plan(listEvents(ledger.EventQuery{Kind: ledger.EventsAdmin}, 1, 9)), "events_by_kind"},
+		{plan(listEvents(ledger.EventQuery{Agent: "a", Session: "s"}, 1, 9)), "events_by_session"},
+		{plan(listEvents(ledger.EventQuery{ReviewID: "r"}, 1, 9)), "events_by_review"},
 		{plan(stored.selecting(listedColumns, review.Query{Status: review.StatusOpen})), "reviews_open\n"},
 		{plan(stored.selecting(listedColumns, review.Query{Status: review.StatusOpen, Agent: "a"})), "reviews_open_by_agent"},
 		{plan(stored.selecting(listedColumns, review.Query{Closed: true})), "reviews_closed"},

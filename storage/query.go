@@ -14,6 +14,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // patience bounds each wait for the database, so that callers get a quick refusal when it is down.
@@ -111,7 +112,7 @@ func (t *tx) exec(query string, args ...any) error {
 func (t *tx) execOne(query string, args ...any) error {
 	n, err := t.changed(query, args...)
 	if err == nil && n == 0 {
-		return review.ErrNoRow
+		return refuse.ErrNoRow
 	}
 	return err
 }
@@ -198,7 +199,7 @@ func one[T any](t *tx, scan func(scanner) (T, error), query string, args ...any)
 		return item, err
 	}
 	if len(items) == 0 {
-		return item, review.ErrNoRow
+		return item, refuse.ErrNoRow
 	}
 	return items[0], nil
 }

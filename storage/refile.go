@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Reviews and artifacts that were stored before migration 4 lack its columns, which only Go can work out.
@@ -90,7 +91,7 @@ func refileReviews(reader *tx, write func(func(*tx) error) error) error {
 func (s reviews) refile(ids []string) error {
 	for _, id := range ids {
 		doc, err := s.lockReview(id)
-		if err != nil && !errors.Is(err, review.ErrNoRow) {
+		if err != nil && !errors.Is(err, refuse.ErrNoRow) {
 			return err
 		}
 		var r review.Review

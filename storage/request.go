@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"sync/atomic"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // request carries what was read together with a request's credential to the one read or change that follows.
@@ -53,10 +53,10 @@ func (r *request) take() facts {
 }
 
 // readKey reads a key with the review that its agent waits on or, with none, with what a new review starts from.
-func (r *request) readKey(t *tx, hash string) (*review.Key, error) {
+func (r *request) readKey(t *tx, hash string) (*identity.Key, error) {
 	const from = `agent_keys k WHERE hash = ?`
-	k := &review.Key{}
-	cells := []any{document[review.Key]{k}, instant{&k.LastUsedAt}}
+	k := &identity.Key{}
+	cells := []any{document[identity.Key]{k}, instant{&k.LastUsedAt}}
 	var loaded facts
 	var err error
 	if r.reviewID != "" {
@@ -81,11 +81,11 @@ func (r *request) readKey(t *tx, hash string) (*review.Key, error) {
 }
 
 // readToken reads a person's credential with what their vote starts from.
-func (r *request) readToken(t *tx, hash string) (*review.Credential, *review.Person, error) {
-	c, loaded := &review.Credential{}, append(r.review(), fact{lookup: newestPolicy, early: true})
+func (r *request) readToken(t *tx, hash string) (*identity.Credential, *identity.Person, error) {
+	c, loaded := &identity.Credential{}, append(r.review(), fact{lookup: newestPolicy, early: true})
 	var person string
-	err := t.readWith(loaded, `c.doc, p.doc`, credentialByHash, hash, document[review.Credential]{c}, &person)
-	p, err := decoded[review.Person](person, err)
+	err := t.readWith(loaded, `c.doc, p.doc`, credentialByHash, hash, document[identity.Credential]{c}, &person)
+	p, err := decoded[identity.Person](person, err)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type reviews struct{ *tx }
@@ -85,7 +86,7 @@ func (s reviews) ByIdempotencyKey(agent, key string) (*review.Review, error) {
 	// Until it has statistics, PostgreSQL would walk the agent's index instead, which the || rules out.
 	const withKey = ` FROM reviews WHERE idempotency_key = ? AND idempotency_key <> '' AND agent || '' = ?`
 	if s.presumeNone(`SELECT 1`+withKey, key, agent) {
-		return nil, review.ErrNoRow
+		return nil, refuse.ErrNoRow
 	}
 	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+withKey, key, agent)
 }

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 )
@@ -57,7 +58,7 @@ func TestAFailedWriteUndoesItselfAlone(t *testing.T) {
 				return errors.New("a refusal")
 			})
 			_, missing := db.Reader(t.Context()).Settings().Get(fmt.Sprint(i))
-			if kept := i%3 == 0; (err == nil) != kept || errors.Is(missing, review.ErrNoRow) == kept {
+			if kept := i%3 == 0; (err == nil) != kept || errors.Is(missing, refuse.ErrNoRow) == kept {
 				t.Errorf("write %d: got %v, and reading gave %v", i, err, missing)
 			}
 		})
@@ -109,7 +110,7 @@ func TestADeliveryHasOneHolder(t *testing.T) {
 		later := now.Add(time.Minute)
 		second, err := db.Claim(ctx, lane, later, later.Add(time.Minute))
 		ok(t, err)
-		if _, err := db.Release(ctx, first); !errors.Is(err, review.ErrNoRow) || string(second.State) != `"posted"` {
+		if _, err := db.Release(ctx, first); !errors.Is(err, refuse.ErrNoRow) || string(second.State) != `"posted"` {
 			t.Fatalf("the lapsed holder got %v, and the next saw %s", err, second.State)
 		}
 		want(2)
@@ -188,7 +189,7 @@ func TestItRecoversFromARestartOfPostgres(t *testing.T) {
 		return db.Write(t.Context(), func(tx review.Tx) error { return tx.Settings().Set("a", "b") })
 	}
 	ok(t, errors.Join(write(), write(), server.Stop()))
-	if err := write(); review.CodeOf(err) != review.CodeUnavailable {
+	if err := write(); refuse.CodeOf(err) != refuse.CodeUnavailable {
 		t.Fatalf("got %v with the server down", err)
 	}
 	ok(t, errors.Join(server.Start(), write()))

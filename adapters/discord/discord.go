@@ -21,8 +21,8 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/backoff"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -141,7 +141,7 @@ func isSnowflake(id string) bool {
 }
 
 // Name implements bot.Surface.
-func (s *Surface) Name() review.Via { return Name }
+func (s *Surface) Name() identity.Via { return Name }
 
 // Pace implements bot.Surface.
 func (s *Surface) Pace() time.Duration { return s.config.Pace }

@@ -9,7 +9,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -87,8 +87,8 @@ func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
 }
 
 // identify believes roles only from our own server. The name is the unique one: anyone can take any nickname.
-func (s *Surface) identify(ctx context.Context, in interaction) review.ChatUser {
-	who := review.ChatUser{Platform: Name, ID: in.user().ID, Name: cmp.Or(in.user().Username, in.user().ID)}
+func (s *Surface) identify(ctx context.Context, in interaction) identity.ChatUser {
+	who := identity.ChatUser{Platform: Name, ID: in.user().ID, Name: cmp.Or(in.user().Username, in.user().ID)}
 	m := in.Member
 	if in.GuildID == "" {
 		m = s.lookUp(ctx, who.ID)

@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 func commentForm() bot.Reply {
@@ -27,7 +27,7 @@ func TestAClickGetsAPrivateReplyAndLeavesTheCardAlone(t *testing.T) {
 		same(t, "reply", r.onlyReply(i).Text, "Noted.")
 		same(t, "deferred", i.Deferred(), false)
 		same(t, "heard", r.script.heard(), []heard{{Click: "r1:1",
-			User: review.ChatUser{Platform: Name, ID: r.ada.ID, Name: "ada", FullMember: true, Groups: []string{"7", "8"}}}})
+			User: identity.ChatUser{Platform: Name, ID: r.ada.ID, Name: "ada", FullMember: true, Groups: []string{"7", "8"}}}})
 		same(t, "edits", r.channel()[0].Edits, 0)
 	})
 }
@@ -119,7 +119,7 @@ func TestOnlyFullMembersOfOurServerBringRoles(t *testing.T) {
 		u := r.fake.AddUser(profile)
 		r.click(u, card, "yes")
 		calls := r.script.heard()
-		same(t, profile.Name, calls[len(calls)-1].User, review.ChatUser{Platform: Name, ID: u.ID, Name: profile.Name})
+		same(t, profile.Name, calls[len(calls)-1].User, identity.ChatUser{Platform: Name, ID: u.ID, Name: profile.Name})
 	}
 }
 

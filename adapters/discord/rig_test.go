@@ -17,13 +17,13 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/delivery"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/backoff"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // heard is one call that reached the conversation.
 type heard struct {
-	User       review.ChatUser
+	User       identity.ChatUser
 	Click      string
 	Submission bot.Submission
 	Command    string
@@ -40,7 +40,7 @@ type script struct {
 	claimed chan struct{}
 }
 
-func (s *script) Claim(_ context.Context, _ review.Via, id string) bool {
+func (s *script) Claim(_ context.Context, _ identity.Via, id string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	first := !slices.Contains(s.claims, id)
@@ -62,15 +62,15 @@ func (s *script) heard() []heard {
 	return slices.Clone(s.calls)
 }
 
-func (s *script) Click(_ context.Context, user review.ChatUser, control string) bot.Reply {
+func (s *script) Click(_ context.Context, user identity.ChatUser, control string) bot.Reply {
 	return s.hear(heard{User: user, Click: control})
 }
 
-func (s *script) Submit(_ context.Context, user review.ChatUser, submitted bot.Submission) bot.Reply {
+func (s *script) Submit(_ context.Context, user identity.ChatUser, submitted bot.Submission) bot.Reply {
 	return s.hear(heard{User: user, Submission: submitted})
 }
 
-func (s *script) Command(_ context.Context, user review.ChatUser, text string) bot.Reply {
+func (s *script) Command(_ context.Context, user identity.ChatUser, text string) bot.Reply {
 	return s.hear(heard{User: user, Command: text})
 }
 

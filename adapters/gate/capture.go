@@ -16,8 +16,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/adapters/intake"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // request is an agent's request, read whole. The action and the upstream request are both made from it.
@@ -33,7 +33,7 @@ type request struct {
 	git     gitCall
 }
 
-var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: review.CodeTooLarge,
+var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: refuse.CodeTooLarge,
 	Detail: "The body is over 1 MiB, as sent or once uncompressed, which is too large to review. Nothing was sent. Split it into smaller requests."}
 
 // capture fills in request.git even when it fails.
@@ -69,7 +69,7 @@ func readBody(r *http.Request, metered io.Reader) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	body, err := io.ReadAll(io.LimitReader(metered, action.MaxBytes+1))
-	switch _, refused := errors.AsType[*review.Error](err); {
+	switch _, refused := errors.AsType[*refuse.Error](err); {
 	case refused:
 		return nil, err
 	case err != nil:

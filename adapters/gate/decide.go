@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // noSession is the proxy user name for clients that insist on one.
@@ -16,7 +18,7 @@ const noSession = "-"
 
 // caller is the agent behind a request.
 type caller struct {
-	actor   review.Actor
+	actor   identity.Actor
 	session review.SessionInfo
 	// login is its Proxy-Authorization header.
 	login string
@@ -29,10 +31,10 @@ func (g *Gate) identify(r *http.Request, conn *connection) (caller, error) {
 		login = conn.tunnel.opener.login
 	}
 	user, key, _ := (&http.Request{Header: http.Header{"Authorization": {login}}}).BasicAuth()
-	if key == "" || review.HoldsPersonCredential(user+" "+key) {
+	if key == "" || identity.HoldsPersonCredential(user+" "+key) {
 		return caller{}, errNoKey
 	}
-	actor, err := g.engine.Identity().AuthenticateKey(r.Context(), key, review.ViaGate)
+	actor, err := g.engine.Identity().AuthenticateKey(r.Context(), key, identity.ViaGate)
 	if err != nil {
 		return caller{}, err
 	}
@@ -51,7 +53,7 @@ func (g *Gate) identify(r *http.Request, conn *connection) (caller, error) {
 }
 
 // session adds what was registered for it, because a proxy's login has room for the ID alone.
-func (g *Gate) session(ctx context.Context, actor review.Actor, id string) (review.SessionInfo, error) {
+func (g *Gate) session(ctx context.Context, actor identity.Actor, id string) (review.SessionInfo, error) {
 	if id == "" {
 		return review.SessionInfo{}, nil
 	}
@@ -59,7 +61,7 @@ func (g *Gate) session(ctx context.Context, actor review.Actor, id string) (revi
 		return review.SessionInfo{}, malformed("The proxy user name is the session's ID. Use printable ASCII with no spaces, or %q for no session.", noSession)
 	}
 	s, err := g.engine.Session(ctx, actor, "", id)
-	if review.CodeOf(err) == review.CodeNotFound {
+	if refuse.CodeOf(err) == refuse.CodeNotFound {
 		return review.SessionInfo{ID: id}, nil
 	} else if err != nil {
 		return review.SessionInfo{}, err
@@ -86,7 +88,7 @@ func (g *Gate) decide(ctx context.Context, who caller, req review.ActionRequest)
 	}
 	req.Wait = g.wait
 	verdict, err := g.engine.Submit(ctx, who.actor, req)
-	if review.CodeOf(err) == review.CodeRateLimited {
+	if refuse.CodeOf(err) == refuse.CodeRateLimited {
 		verdict, err = held, nil // It can't wait, but it is held all the same.
 	}
 	if verdict.Decision == review.Pending || err != nil && ctx.Err() != nil {

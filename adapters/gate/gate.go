@@ -21,6 +21,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -184,7 +185,7 @@ func (g *Gate) admit(r *http.Request, to origin) error {
 	case asPerson(r):
 		return errAsPerson
 	case upgrades(r):
-		return &refusal{Status: http.StatusNotImplemented, Code: review.CodeFeatureNotAvailable,
+		return &refusal{Status: http.StatusNotImplemented, Code: refuse.CodeFeatureNotAvailable,
 			Detail: "The gate carries no WebSocket or other protocol upgrade, since it could not review what follows. Use plain requests or server-sent events."}
 	}
 	// A name is looked up only once its request is allowed, because a look-up can carry data out.
@@ -201,7 +202,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 		return err
 	}
 	verdict, err := g.decide(ticket.Attach(r.Context()), who, submitted)
-	if review.CodeOf(err) == review.CodeUnavailable {
+	if refuse.CodeOf(err) == refuse.CodeUnavailable {
 		g.outcomes.unsent(who, submitted) // A commit that was cut short may have spent an approval.
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -211,7 +212,7 @@ func TestOnlyALiveAgentsKeyOpensTheGate(t *testing.T) {
 	}
 	tunnel := r.tunnel()
 	r.expect(tunnel.say("GET /public/a HTTP/1.1", "Host: "+r.host()), http.StatusOK)
-	if err := r.RevokeKey(t.Context(), review.Operator(), "hermes", false); err != nil {
+	if err := r.RevokeKey(t.Context(), identity.Operator(), "hermes", false); err != nil {
 		t.Fatal(err)
 	}
 	r.expect(tunnel.say("GET /public/a HTTP/1.1", "Host: "+r.host()), http.StatusProxyAuthRequired, "revoked")

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -129,7 +129,7 @@ func TestProtocolsAreNotSwitched(t *testing.T) {
 
 func TestNoPersonsCredentialLeavesTheGate(t *testing.T) {
 	r := newRig(t)
-	link := path.Base(testkit.Must(r.IssueLink(t.Context(), review.Operator(), "ada"))(t))
+	link := path.Base(testkit.Must(r.IssueLink(t.Context(), identity.Operator(), "ada"))(t))
 	session := testkit.Must(r.RedeemLink(t.Context(), link, "a browser"))(t)
 	for _, c := range [][2]string{
 		{"/public/a", "Authorization: bearer  " + r.ada.Bearer},

@@ -10,6 +10,8 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/backoff"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -43,7 +45,7 @@ func (o *outcomes) finished(who caller, call review.ActionRequest, report review
 func (o *outcomes) refused(who caller, method string, to origin, err error) {
 	if why, ok := errors.AsType[*refusal](err); ok && to.host != "" {
 		a := action.Action{Kind: action.HTTP, Method: method, URL: to.url().String()}
-		o.record(who, review.CallReport{Action: a, Outcome: review.CallDenied, Detail: why.Detail}, false)
+		o.record(who, review.CallReport{Action: a, Outcome: ledger.CallDenied, Detail: why.Detail}, false)
 	}
 }
 
@@ -77,7 +79,7 @@ func (o *outcomes) write(urgent bool, change func(context.Context) error, lost f
 		}
 		err := attempt()
 		pauses := backoff.Pauses{First: 2 * time.Second, Longest: time.Minute}
-		for try := 1; review.CodeOf(err) == review.CodeUnavailable && try < outcomeTries && o.pause(pauses.After(try)); try++ {
+		for try := 1; refuse.CodeOf(err) == refuse.CodeUnavailable && try < outcomeTries && o.pause(pauses.After(try)); try++ {
 			err = attempt()
 		}
 		if err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // markHeader is on every request that leaves a gate. By it, a node knows an agent under whatever
@@ -41,5 +41,5 @@ func asPerson(r *http.Request) bool {
 		decoded, _ := base64.RawURLEncoding.DecodeString(cookie.Value) // What it could read is enough.
 		texts = append(texts, string(decoded))
 	}
-	return slices.ContainsFunc(texts, review.HoldsPersonCredential)
+	return slices.ContainsFunc(texts, identity.HoldsPersonCredential)
 }

@@ -11,21 +11,22 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
 // The codes that only the gate gives.
 const (
-	codePending  review.Code = "PENDING"
-	codeDenied   review.Code = "DENIED"
-	codeUpstream review.Code = "UPSTREAM_FAILED"
+	codePending  refuse.Code = "PENDING"
+	codeDenied   refuse.Code = "DENIED"
+	codeUpstream refuse.Code = "UPSTREAM_FAILED"
 )
 
 // refusal is a reply of the gate's own, as an RFC 9457 problem document.
 type refusal struct {
 	Title  string      `json:"title"`
 	Status int         `json:"status"`
-	Code   review.Code `json:"code"`
+	Code   refuse.Code `json:"code"`
 	// Verdict tells the kinds of DENIED apart. It is empty for a request that never met the rules.
 	Verdict  review.VerdictCode `json:"verdict,omitempty"`
 	Detail   string             `json:"detail"`
@@ -37,20 +38,20 @@ type refusal struct {
 func (f *refusal) Error() string { return f.Detail }
 
 var (
-	errNoKey = &refusal{Status: http.StatusProxyAuthRequired, Code: review.CodeUnauthorized,
+	errNoKey = &refusal{Status: http.StatusProxyAuthRequired, Code: refuse.CodeUnauthorized,
 		Detail: "Give an agent's key as the proxy password, as in http://SESSION:KEY@HOST:PORT. A person's token won't do. `countersign key create NAME` makes a key."}
-	errAbandoned = &refusal{Status: http.StatusServiceUnavailable, Code: review.CodeUnavailable,
+	errAbandoned = &refusal{Status: http.StatusServiceUnavailable, Code: refuse.CodeUnavailable,
 		Detail: "The connection ended as the approval came. Nothing was sent; the same request collects the approval."}
-	errStopping = &refusal{Status: http.StatusServiceUnavailable, Code: review.CodeUnavailable,
+	errStopping = &refusal{Status: http.StatusServiceUnavailable, Code: refuse.CodeUnavailable,
 		Detail: "The gate is stopping. Nothing was sent; try again shortly."}
 )
 
 func malformed(format string, args ...any) *refusal {
-	return &refusal{Status: http.StatusBadRequest, Code: review.CodeInvalidRequest, Detail: fmt.Sprintf(format, args...)}
+	return &refusal{Status: http.StatusBadRequest, Code: refuse.CodeInvalidRequest, Detail: fmt.Sprintf(format, args...)}
 }
 
 func forbidden(detail string) *refusal {
-	return &refusal{Status: http.StatusForbidden, Code: review.CodeNotEligible, Detail: detail}
+	return &refusal{Status: http.StatusForbidden, Code: refuse.CodeNotEligible, Detail: detail}
 }
 
 func misdirected(what, host string) *refusal {
@@ -94,18 +95,18 @@ func (g *Gate) explain(r *http.Request, err error) *refusal {
 	if own, ok := errors.AsType[*refusal](err); ok {
 		return own
 	}
-	cause := review.Refusal(err)
+	cause := refuse.From(err)
 	f := &refusal{Status: http.StatusBadRequest, Code: cause.Code, Detail: cause.Detail}
 	switch cause.Code {
-	case review.CodeUnauthorized:
+	case refuse.CodeUnauthorized:
 		f.Status, f.Detail = http.StatusProxyAuthRequired, "The proxy password is no valid agent's key. "+f.Detail
-	case review.CodeNotEligible, review.CodeFeatureNotAvailable:
+	case refuse.CodeNotEligible, refuse.CodeFeatureNotAvailable:
 		f.Status = http.StatusForbidden
-	case review.CodeTooLarge:
+	case refuse.CodeTooLarge:
 		f.Status = http.StatusRequestEntityTooLarge
-	case review.CodeRateLimited:
+	case refuse.CodeRateLimited:
 		f.Status = http.StatusTooManyRequests
-	case review.CodeUnavailable:
+	case refuse.CodeUnavailable:
 		if f.Status = http.StatusServiceUnavailable; r.Context().Err() == nil {
 			g.log.Error("the gate could not decide a request, and refused it", "error", err)
 		}

@@ -23,6 +23,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -62,7 +64,7 @@ func newRig(t testing.TB, options ...func(*Config)) *rig {
 }
 
 func rigOn(t testing.TB, kit *testkit.Kit, options ...func(*Config)) *rig {
-	r := &rig{Kit: kit, t: t, ada: kit.Person(review.Person{Name: "ada"}), hermes: kit.Agent("hermes", "ada")}
+	r := &rig{Kit: kit, t: t, ada: kit.Person(identity.Person{Name: "ada"}), hermes: kit.Agent("hermes", "ada")}
 	kit.UsePolicy(rules)
 	r.answer = func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "done") }
 	r.upstream = httptest.NewUnstartedServer(r)
@@ -185,7 +187,7 @@ func (r *rig) approve(held *review.Review) {
 // changes signals after each event, until the test ends.
 func (r *rig) changes() <-chan struct{} {
 	signal := make(chan struct{}, 1)
-	r.t.Cleanup(testkit.Must(r.Watch(r.t.Context(), r.ada.Actor, func(review.Event, bool) {
+	r.t.Cleanup(testkit.Must(r.Watch(r.t.Context(), r.ada.Actor, func(ledger.Event, bool) {
 		select {
 		case signal <- struct{}{}:
 		default:
@@ -213,7 +215,7 @@ func (r *rig) outcomes() []string {
 	}
 	var lines []string
 	for _, event := range testkit.Must(r.Activity(r.t.Context(), r.ada.Actor, feed.ActivityFilter{}))(r.t).Items {
-		if event.Type == review.EventCallFinished && !event.Call.HostReported {
+		if event.Type == ledger.EventCallFinished && !event.Call.HostReported {
 			lines = append(lines, event.Outcome+": "+event.Detail)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 // upstream makes the gate's own connections. It speaks HTTP/1.1, follows no redirect and uses no proxy.
@@ -96,23 +97,23 @@ func (r result) abandoned(ctx context.Context) bool {
 
 // report takes the request's context, which ends when the agent's connection does.
 func (r result) report(ctx context.Context) review.CallReport {
-	report := review.CallReport{Outcome: review.CallOK, Detail: fmt.Sprintf("HTTP %d", r.status)}
+	report := review.CallReport{Outcome: ledger.CallOK, Detail: fmt.Sprintf("HTTP %d", r.status)}
 	if r.status >= http.StatusBadRequest {
-		report.Outcome = review.CallError
+		report.Outcome = ledger.CallError
 	}
 	switch blocked, isBlocked := errors.AsType[*refusal](r.failure); {
 	case isBlocked:
-		report.Outcome, report.Detail = review.CallDenied, blocked.Detail
+		report.Outcome, report.Detail = ledger.CallDenied, blocked.Detail
 	case r.abandoned(ctx):
-		report.Outcome, report.Detail = review.CallError, "The agent's connection ended before anything was sent."
+		report.Outcome, report.Detail = ledger.CallError, "The agent's connection ended before anything was sent."
 	case r.failure != nil && ctx.Err() != nil:
-		report.Outcome, report.Detail = review.CallError, "The agent's connection ended before any reply. The request may have arrived."
+		report.Outcome, report.Detail = ledger.CallError, "The agent's connection ended before any reply. The request may have arrived."
 	case r.failure != nil:
-		report.Outcome, report.Detail = review.CallError, "No reply: "+r.failure.Error()
+		report.Outcome, report.Detail = ledger.CallError, "No reply: "+r.failure.Error()
 	case !r.whole && ctx.Err() != nil:
 		report.Detail += "; the agent's connection ended before the reply did"
 	case !r.whole:
-		report.Outcome, report.Detail = review.CallError, report.Detail+"; the reply broke off"
+		report.Outcome, report.Detail = ledger.CallError, report.Detail+"; the reply broke off"
 	}
 	return report
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -56,7 +56,7 @@ rules:
 `
 
 func (r *rig) withTeam() {
-	r.ada = client.New(client.DefaultURL, r.kit.Person(review.Person{Name: "sam", Teams: []string{"sre"}}).Bearer)
+	r.ada = client.New(client.DefaultURL, r.kit.Person(identity.Person{Name: "sam", Teams: []string{"sre"}}).Bearer)
 	r.ada.HTTP.Transport = r.network
 	r.kit.UsePolicy(teamRules)
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -72,9 +72,9 @@ func withRig(t *testing.T, host string, test func(*rig)) {
 		api := serve(webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}))
 		r := &rig{t: t, host: host, kit: kit, workspace: t.TempDir(), state: t.TempDir()}
 		r.root = r.workspace
-		r.ada = client.New(client.DefaultURL, kit.Person(review.Person{Name: "ada"}).Bearer)
+		r.ada = client.New(client.DefaultURL, kit.Person(identity.Person{Name: "ada"}).Bearer)
 		r.ada.HTTP.Transport = api
-		r.env = map[string]string{"COUNTERSIGN_KEY": kit.Key(review.KeySpec{Agent: "coder", Harness: true}).Bearer, "USER": "dev"}
+		r.env = map[string]string{"COUNTERSIGN_KEY": kit.Key(identity.KeySpec{Agent: "coder", Harness: true}).Bearer, "USER": "dev"}
 		r.network = func(req *http.Request) (*http.Response, error) {
 			if r.down.Load() {
 				return refuseConnection(req)

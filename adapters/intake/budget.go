@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -75,9 +76,9 @@ func TicketOf(ctx context.Context) *Ticket {
 }
 
 var (
-	errBusy = &review.Error{Code: review.CodeRateLimited, RetryAfter: 5 * time.Second,
+	errBusy = &refuse.Error{Code: refuse.CodeRateLimited, RetryAfter: 5 * time.Second,
 		Detail: "Too many large requests are under way, and this one's turn did not come. Send it again shortly, and fewer at once."}
-	errNoRoomToWait = &review.Error{Code: review.CodeRateLimited, RetryAfter: 15 * time.Second,
+	errNoRoomToWait = &refuse.Error{Code: refuse.CodeRateLimited, RetryAfter: 15 * time.Second,
 		Detail: "Too many large requests are waiting already. The review stays open: wait for it by its ID, or send this again later."}
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // send reads a body under a ticket of its own, and takes its turn to work.
@@ -130,7 +130,7 @@ func TestATurnThatNeverComesIsRefused(t *testing.T) {
 		first, _ := send(t, b, "hermes", sized(2*mib))
 		start := time.Now()
 		second, err := send(t, b, "hermes", sized(2*mib))
-		if review.CodeOf(err) != review.CodeRateLimited || time.Since(start) != patience {
+		if refuse.CodeOf(err) != refuse.CodeRateLimited || time.Since(start) != patience {
 			t.Errorf("got %v after %s", err, time.Since(start))
 		}
 		first.Close()
@@ -177,7 +177,7 @@ func TestOnlyAToolsInputMayHaveManyValues(t *testing.T) {
 		`{"headers": {` + strings.Repeat(`"a": "b",`, 30_000) + `"a": "b"}}`: `"headers"`,
 	} {
 		err := CheckShape([]byte(body))
-		if refusedAt == "" && err != nil || refusedAt != "" && (review.CodeOf(err) != review.CodeTooLarge || !strings.Contains(err.Error(), refusedAt)) {
+		if refusedAt == "" && err != nil || refusedAt != "" && (refuse.CodeOf(err) != refuse.CodeTooLarge || !strings.Contains(err.Error(), refusedAt)) {
 			t.Errorf("%.50s got %v", body, err)
 		}
 	}

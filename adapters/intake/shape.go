@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // maxTokens is several times what the longest lists and maps of any request add up to.
@@ -19,7 +19,7 @@ const maxTokens = 50_000
 
 // CheckShape refuses JSON with far more values than any request has, before a decoder builds them: the 3 bytes
 // of `"",` become 16 in a list, and more while that grows. A tool's input may have all that fit in its limit.
-// The refusal is a *review.Error. Any other error means that the body is not JSON.
+// The refusal is a *refuse.Error. Any other error means that the body is not JSON.
 func CheckShape(body []byte) error {
 	if len(body) <= maxTokens {
 		return nil
@@ -48,5 +48,5 @@ func CheckShape(body []byte) error {
 		}
 	}
 	field := strings.Join(slices.Collect(decoder.StackPointer().Parent().Tokens()), ".")
-	return &review.Error{Code: review.CodeTooLarge, Detail: fmt.Sprintf("The body has too many values, at %.120q. Send shorter lists and smaller objects.", field)}
+	return &refuse.Error{Code: refuse.CodeTooLarge, Detail: fmt.Sprintf("The body has too many values, at %.120q. Send shorter lists and smaller objects.", field)}
 }

@@ -13,7 +13,7 @@ const TransferTime = 30 * time.Second
 // uncounted is the start of a body that needs no room. It is about what a connection's own buffers take.
 const uncounted = 64 * kib
 
-// Meter returns r's body, counted as it arrives. A read waits for room, and fails with a *review.Error if none comes.
+// Meter returns r's body, counted as it arrives. A read waits for room, and fails with a *refuse.Error if none comes.
 // The body has to arrive within the given time, to which such waits are added.
 func (t *Ticket) Meter(w http.ResponseWriter, r *http.Request, within time.Duration) io.ReadCloser {
 	if r.ContentLength == 0 {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // maxRequestBytes leaves room for an edit whose two texts are at the API's limit and heavily escaped.
@@ -61,11 +61,11 @@ func bodyProblem(err error) *client.Problem {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return refusal(http.StatusRequestEntityTooLarge, client.CodeTooLarge, "The body is larger than %d MiB. Send less.", maxRequestBytes>>20)
 	}
-	cause, ok := errors.AsType[*review.Error](err)
+	cause, ok := errors.AsType[*refuse.Error](err)
 	switch {
 	case !ok:
 		return refusal(http.StatusBadRequest, client.CodeInvalidJSON, "The body is not JSON, or did not arrive whole within %s.", intake.TransferTime)
-	case cause.Code == review.CodeTooLarge:
+	case cause.Code == refuse.CodeTooLarge:
 		return refusal(http.StatusRequestEntityTooLarge, client.CodeTooLarge, "%s", cause.Detail)
 	}
 	problem := refusal(http.StatusTooManyRequests, string(cause.Code), "%s", cause.Detail)

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -26,7 +26,7 @@ func TestACallThatIsGivenUpAsItsAllowComesBurnsNothing(t *testing.T) {
 					kit := testkit.New(t)
 					kit.UsePolicy("default: ask\n")
 					api := apiOf(kit)
-					r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(review.Person{Name: "ada"}).Bearer)}
+					r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(identity.Person{Name: "ada"}).Bearer)}
 					agent := clientOf(api, kit.Agent("hermes", "").Bearer)
 					lossy.Next, agent.HTTP.Transport = agent.HTTP.Transport, lossy
 					r.serveStdio(agent)

@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -65,8 +65,8 @@ func TestOnlyAPlainKeyGetsIn(t *testing.T) {
 	handler, key := handlerOf(kit), kit.Agent("hermes", "").Bearer
 	for authorization, want := range map[string]int{
 		"": http.StatusUnauthorized, "Bearer wrong": http.StatusUnauthorized, "Basic " + key: http.StatusUnauthorized,
-		"Bearer " + kit.Person(review.Person{Name: "ada"}).Bearer: http.StatusForbidden, "bearer " + key: http.StatusOK,
-		"Bearer " + kit.Key(review.KeySpec{Agent: "hermes", Harness: true}).Bearer: http.StatusForbidden,
+		"Bearer " + kit.Person(identity.Person{Name: "ada"}).Bearer: http.StatusForbidden, "bearer " + key: http.StatusOK,
+		"Bearer " + kit.Key(identity.KeySpec{Agent: "hermes", Harness: true}).Bearer: http.StatusForbidden,
 	} {
 		reply := post(t.Context(), handler, authorization, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
 		equal(t, "the status", reply.Code, want)

@@ -21,6 +21,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -84,7 +85,7 @@ func overStdio(t *testing.T, test func(*rig), disabled ...string) {
 			}
 		})
 		api := apiOf(kit, disabled...)
-		r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(review.Person{Name: "ada"}).Bearer)}
+		r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(identity.Person{Name: "ada"}).Bearer)}
 		r.serveStdio(clientOf(api, kit.Agent("hermes", "").Bearer))
 		test(r)
 	})
@@ -314,7 +315,7 @@ func TestPermissionPromptBlocksWithProgress(t *testing.T) {
 
 func TestAModelCannotVouchForItsOwnIntentOverStdio(t *testing.T) {
 	overStdio(t, func(r *rig) {
-		r.serveStdio(clientOf(apiOf(r.kit), r.kit.Key(review.KeySpec{Agent: "hermes", Harness: true}).Bearer))
+		r.serveStdio(clientOf(apiOf(r.kit), r.kit.Key(identity.KeySpec{Agent: "hermes", Harness: true}).Bearer))
 		result, text := r.call("request_action", `{"action":{"kind":"shell","command":"deploy"},"session":{"id":"s","intent":"Deploy."}}`)
 		if !result.IsError || !strings.Contains(text, "never its harness key") {
 			r.t.Errorf("a harness key gave %s", text)

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -54,14 +54,14 @@ func newDirectory(api *slack.Client) *directory {
 }
 
 // identify never fails: someone whom Slack does not describe in time is no full member, and in no group.
-func (s *Surface) identify(ctx context.Context, id, name string) review.ChatUser {
+func (s *Surface) identify(ctx context.Context, id, name string) identity.ChatUser {
 	ctx, cancel := context.WithTimeout(ctx, lookupTime)
 	defer cancel()
 	var groups []string
 	var groupsErr error
 	var lookups sync.WaitGroup
 	lookups.Go(func() { groups, groupsErr = s.groupsOf(ctx, id) })
-	user, userErr := s.directory.describe(ctx, review.ChatUser{Platform: Name, ID: id, Name: cmp.Or(name, id)})
+	user, userErr := s.directory.describe(ctx, identity.ChatUser{Platform: Name, ID: id, Name: cmp.Or(name, id)})
 	lookups.Wait()
 	if err := cmp.Or(userErr, groupsErr); err != nil {
 		s.log.Warn("Can't look up a user", "user", id, "error", failure(err, id))
@@ -85,7 +85,7 @@ func (s *Surface) groupsOf(ctx context.Context, user string) ([]string, error) {
 	return groups, err
 }
 
-func (d *directory) describe(ctx context.Context, user review.ChatUser) (review.ChatUser, error) {
+func (d *directory) describe(ctx context.Context, user identity.ChatUser) (identity.ChatUser, error) {
 	self, err := d.self(ctx)
 	if err != nil {
 		return user, err

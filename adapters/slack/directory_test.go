@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
-func (r *rig) clicker(who *slacktest.Person) review.ChatUser {
+func (r *rig) clicker(who *slacktest.Person) identity.ChatUser {
 	r.Helper()
 	r.press(who, r.post(question("Ship it?", "yes")).Screen, "yes")
 	all := r.all()

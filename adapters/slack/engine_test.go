@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -27,12 +28,12 @@ import (
 type live struct {
 	*rig
 	kit   *testkit.Kit
-	agent review.Actor
+	agent identity.Actor
 }
 
 func newLive(t *testing.T) live {
-	r, kit := newRig(t), testkit.New(t, func(c *review.Config) { c.Surfaces = []review.Via{slack.Name} })
-	kit.Person(review.Person{Name: "ada", Email: "Ada@example.com"})
+	r, kit := newRig(t), testkit.New(t, func(c *review.Config) { c.Surfaces = []identity.Via{slack.Name} })
+	kit.Person(identity.Person{Name: "ada", Email: "Ada@example.com"})
 	conversation := bot.New(kit.Engine, bot.Config{})
 	r.config.Pace = time.Millisecond
 	surface := testkit.Must(slack.New(r.config, conversation, slog.New(slog.DiscardHandler)))(t)
@@ -63,7 +64,7 @@ func TestEmailLinksAFullMemberOnTheFirstClick(t *testing.T) {
 	}
 	l.press(l.ada, card.Screen, "no")
 	answer := testkit.Must(l.kit.Get(l.ctx, l.agent, asked.ID))(t).Answer
-	people := testkit.Must(l.kit.People(l.ctx, review.Operator()))(t)
+	people := testkit.Must(l.kit.People(l.ctx, identity.Operator()))(t)
 	if answer == nil || answer.By != "ada" || answer.Choice != "no" || people[0].Accounts["slack"] != "U0ADA" {
 		t.Errorf("answer = %+v, person = %+v", answer, people[0])
 	}
@@ -72,7 +73,7 @@ func TestEmailLinksAFullMemberOnTheFirstClick(t *testing.T) {
 // https://github.com/NousResearch/hermes-agent/pull/100112: a click from another workspace than the card's did nothing.
 func TestRegisteredPersonAnswersFromAnotherWorkspace(t *testing.T) {
 	l := newLive(t)
-	l.kit.Person(review.Person{Name: "bo", Accounts: platform.IDs{"slack": "U0BO"}})
+	l.kit.Person(identity.Person{Name: "bo", Accounts: platform.IDs{"slack": "U0BO"}})
 	asked, card := l.ask(review.Request{Question: "Ship it?"})
 	l.press(l.fake.AddUser(slacktest.User{ID: "U0BO", Team: "T0THEM"}), card.Screen, "yes")
 	if answer := testkit.Must(l.kit.Get(l.ctx, l.agent, asked.ID))(t).Answer; answer == nil || answer.By != "bo" {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // maxAckBytes leaves room for the envelope: Socket Mode drops an acknowledgement of 20,480 bytes unread.
@@ -124,7 +124,7 @@ func (s *Surface) onEvent(ctx context.Context, event slackevents.EventsAPIEvent,
 	}
 }
 
-func (s *Surface) publishHome(ctx context.Context, user review.ChatUser) {
+func (s *Surface) publishHome(ctx context.Context, user identity.ChatUser) {
 	view := slack.HomeTabViewRequest{Type: slack.VTHomeTab, CallbackID: overHome}
 	view.Blocks.BlockSet = draw(s.conversation.Home(ctx, user))
 	if _, err := s.api.PublishViewContext(ctx, slack.PublishViewContextRequest{UserID: user.ID, View: view}); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 func commentForm() bot.Reply {
@@ -39,7 +39,7 @@ func TestClickIsAnsweredPrivately(t *testing.T) {
 		if got := r.press(r.ada, card.Screen, "no").Private; got == nil || got.Text != "Heard no" {
 			r.Errorf("Ada sees %+v", got)
 		}
-		want := []heard{{review.ChatUser{Platform: slack.Name, ID: "U0ADA", Name: "ada", Email: "ada@example.com", FullMember: true}, bot.Submission{Control: "no"}}}
+		want := []heard{{identity.ChatUser{Platform: slack.Name, ID: "U0ADA", Name: "ada", Email: "ada@example.com", FullMember: true}, bot.Submission{Control: "no"}}}
 		if diff := cmp.Diff(want, r.all()); diff != "" {
 			r.Error(diff)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/delivery"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // script is a conversation that gives set replies, and notes what reached it.
@@ -30,11 +30,11 @@ type script struct {
 }
 
 type heard struct {
-	User review.ChatUser
+	User identity.ChatUser
 	bot.Submission
 }
 
-func (s *script) hear(user review.ChatUser, what bot.Submission) bot.Reply {
+func (s *script) hear(user identity.ChatUser, what bot.Submission) bot.Reply {
 	if s.before != nil {
 		s.before()
 	}
@@ -47,19 +47,19 @@ func (s *script) hear(user review.ChatUser, what bot.Submission) bot.Reply {
 	return bot.Reply{Card: remark("Heard " + what.Control), Done: true}
 }
 
-func (s *script) Click(_ context.Context, user review.ChatUser, control string) bot.Reply {
+func (s *script) Click(_ context.Context, user identity.ChatUser, control string) bot.Reply {
 	return s.hear(user, bot.Submission{Control: control})
 }
 
-func (s *script) Submit(_ context.Context, user review.ChatUser, what bot.Submission) bot.Reply {
+func (s *script) Submit(_ context.Context, user identity.ChatUser, what bot.Submission) bot.Reply {
 	return s.hear(user, what)
 }
 
-func (s *script) Command(_ context.Context, user review.ChatUser, text string) bot.Reply {
+func (s *script) Command(_ context.Context, user identity.ChatUser, text string) bot.Reply {
 	return s.hear(user, bot.Submission{Control: "/" + text})
 }
 
-func (s *script) Home(context.Context, review.ChatUser) card.Card {
+func (s *script) Home(context.Context, identity.ChatUser) card.Card {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.homes++
@@ -68,9 +68,9 @@ func (s *script) Home(context.Context, review.ChatUser) card.Card {
 	return card
 }
 
-func (s *script) Groups(context.Context, review.Via) ([]string, error) { return s.groups, nil }
+func (s *script) Groups(context.Context, identity.Via) ([]string, error) { return s.groups, nil }
 
-func (s *script) Claim(context.Context, review.Via, string) bool { return true }
+func (s *script) Claim(context.Context, identity.Via, string) bool { return true }
 
 func (s *script) all() []heard {
 	s.mu.Lock()

@@ -17,7 +17,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -104,7 +104,7 @@ func isID(id, initials string) bool {
 }
 
 // Name implements bot.Surface.
-func (s *Surface) Name() review.Via { return Name }
+func (s *Surface) Name() identity.Via { return Name }
 
 // Pace is the least time between two attempts on one channel.
 func (s *Surface) Pace() time.Duration { return cmp.Or(s.config.Pace, defaultPace) }

@@ -1,8 +1,6 @@
 package web
 
-import (
-	"github.com/countersign-bot/countersign/review"
-)
+import "github.com/countersign-bot/countersign/review/identity"
 
 type accountPage struct {
 	Credentials []credentialView
@@ -11,7 +9,7 @@ type accountPage struct {
 }
 
 type credentialView struct {
-	*review.Credential
+	*identity.Credential
 	Title   string
 	Current bool
 }
@@ -30,11 +28,11 @@ func (v *visit) drawAccount(token string) error {
 	return v.show("account", frame{Title: "Your account", Section: "account", Source: "/account", Page: page})
 }
 
-func credentialTitle(c *review.Credential) string {
+func credentialTitle(c *identity.Credential) string {
 	switch c.Kind {
-	case review.CredentialToken:
+	case identity.CredentialToken:
 		return "Token for the command line"
-	case review.CredentialLink:
+	case identity.CredentialLink:
 		return "Unused sign-in link"
 	default:
 		return "Browser"

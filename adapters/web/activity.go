@@ -8,6 +8,8 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type activityPage struct {
@@ -19,11 +21,11 @@ type activityPage struct {
 func showActivity(v *visit) error {
 	window, err := time.ParseDuration(cmp.Or(v.query("window"), "0"))
 	if err != nil {
-		return refusal(review.CodeInvalidRequest, "The period can't be read. Choose one from the list.")
+		return refusal(refuse.CodeInvalidRequest, "The period can't be read. Choose one from the list.")
 	}
 	agents, agentsErr := v.agentMenu()
 	activity, err := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{
-		Agent: v.query("agent"), Kind: review.EventKind(v.query("kind")), Window: window, Paging: v.paging(),
+		Agent: v.query("agent"), Kind: ledger.EventKind(v.query("kind")), Window: window, Paging: v.paging(),
 	})
 	if err = cmp.Or(agentsErr, err); err != nil {
 		return err
@@ -34,7 +36,7 @@ func showActivity(v *visit) error {
 	}), v.menu("window", "Period", []option{
 		{"1h", "Last hour"}, {"24h", "Last 24 hours"}, {"", "Last 7 days"}, {"720h", "Last 30 days"}, {"8760h", "Last year"},
 	}))
-	shown := interest{paced: topicActivity(strings.ToLower(v.query("agent")), review.EventKind(v.query("kind")))}
+	shown := interest{paced: topicActivity(strings.ToLower(v.query("agent")), ledger.EventKind(v.query("kind")))}
 	return v.show("activity", frame{Title: "Activity", Section: "activity", Interest: shown, Page: activityPage{activity, form, v.pager(activity.Next)}})
 }
 
@@ -42,7 +44,7 @@ type sessionPage struct {
 	ID, Agent string
 	// Status is nil for a deleted session, whose timeline stays.
 	Status *review.SessionStatus
-	Events []review.Event
+	Events []ledger.Event
 	Pager  pager
 }
 
@@ -52,7 +54,7 @@ func showSession(v *visit) error {
 	switch {
 	case statusErr == nil:
 		page.Status, page.Agent = status, status.Agent
-	case review.CodeOf(statusErr) != review.CodeNotFound || page.ID == "":
+	case refuse.CodeOf(statusErr) != refuse.CodeNotFound || page.ID == "":
 		return statusErr
 	}
 	timeline, err := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{Agent: page.Agent, Session: page.ID, Paging: v.paging()})

@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-var errUnreadableAnswer = refusal(review.CodeInvalidRequest, "This answer does not say what you saw and chose. Read the review again, and press one of its buttons.")
+var errUnreadableAnswer = refusal(refuse.CodeInvalidRequest, "This answer does not say what you saw and chose. Read the review again, and press one of its buttons.")
 
 const commentPrefix = "comment-"
 
@@ -50,7 +52,7 @@ func answerReview(v *visit) error {
 // repeats reports whether this very answer is on record already, as it is after a double click.
 func (v *visit) repeats(r *review.Review, b review.Ballot) bool {
 	return r != nil && b.Grant == "" && slices.ContainsFunc(r.StandingVotes(), func(vote review.Vote) bool {
-		return vote.By.ID == v.actor.Person.ID && vote.Via == review.ViaWeb && vote.Version == b.Version &&
+		return vote.By.ID == v.actor.Person.ID && vote.Via == identity.ViaWeb && vote.Version == b.Version &&
 			vote.Choice == b.Choice && vote.Comment == strings.TrimSpace(b.Comment)
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 
 func showArtifacts(v *visit) error {
 	found, err := v.feed.Artifacts(v.ctx, v.actor, v.query("agent"), review.Paging{Cursor: v.query("cursor"), Limit: artifactsPerPage}, false)
-	shown := interest{paced: topicKinds("", review.EventsArtifact, review.EventsQuestion, review.EventsAnswer)}
+	shown := interest{paced: topicKinds("", ledger.EventsArtifact, ledger.EventsQuestion, ledger.EventsAnswer)}
 	return showList(v, "artifacts", shown, found, err)
 }
 

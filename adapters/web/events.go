@@ -6,13 +6,14 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // eventView is one line of a timeline. Its mark's Label is what Who did.
 type eventView struct {
-	review.Event
+	ledger.Event
 	mark
 	Who, Link string
 	// Exact says that the summary is a command or the like, for a fixed font.
@@ -22,22 +23,22 @@ type eventView struct {
 	Aside string
 }
 
-func (s *site) describeEvent(e review.Event) eventView {
+func (s *site) describeEvent(e ledger.Event) eventView {
 	view := eventView{Event: e, mark: eventMark(e), Who: e.Actor}
 	switch e.Type {
-	case review.EventUpdated, review.EventEscalated, review.EventExpired, review.EventSuperseded:
+	case ledger.EventUpdated, ledger.EventEscalated, ledger.EventExpired, ledger.EventSuperseded:
 		view.Who = "Review"
-	case review.EventGrantEnded:
+	case ledger.EventGrantEnded:
 		view.Who = "Grant"
-	case review.EventAutoApproved:
-		view.Who = review.AutoReviewer
-	case review.EventVoted, review.EventAnswered:
-		view.Aside = sheet.Channel(review.Via(e.Via), s.platforms())
-	case review.EventCallReturned:
+	case ledger.EventAutoApproved:
+		view.Who = identity.AutoReviewer
+	case ledger.EventVoted, ledger.EventAnswered:
+		view.Aside = sheet.Channel(identity.Via(e.Via), s.platforms())
+	case ledger.EventCallReturned:
 		view.Who, view.Exact = e.Agent, true
-	case review.EventActionHeld:
+	case ledger.EventActionHeld:
 		view.Exact = true
-	case review.EventCallAllowed, review.EventCallDenied, review.EventCallFinished:
+	case ledger.EventCallAllowed, ledger.EventCallDenied, ledger.EventCallFinished:
 		view.Who, view.Exact = e.Agent, true
 		view.describeCall()
 	default:
@@ -45,23 +46,23 @@ func (s *site) describeEvent(e review.Event) eventView {
 	switch {
 	case e.ReviewID != "":
 		view.Link = reviewPath(e.ReviewID)
-	case e.Type.Kind() == review.EventsArtifact:
+	case e.Type.Kind() == ledger.EventsArtifact:
 		artifactType, id, _ := strings.Cut(e.Subject, "/")
 		view.Link = artifactPath(artifactType, id)
-	case e.Type.Kind() == review.EventsNotification:
+	case e.Type.Kind() == ledger.EventsNotification:
 		view.Link = "/notifications#" + e.Subject
 	}
 	return view
 }
 
 func (e *eventView) describeCall() {
-	call := cmp.Or(e.Call, &review.Call{})
-	if e.Type == review.EventCallFinished {
+	call := cmp.Or(e.Call, &ledger.Call{})
+	if e.Type == ledger.EventCallFinished {
 		e.Badge, e.Aside = &mark{Label: e.Outcome, Tone: toneBad}, "seen by the gate"
-		if review.CallOutcome(e.Outcome) == review.CallOK {
+		if ledger.CallOutcome(e.Outcome) == ledger.CallOK {
 			e.Badge.Tone = toneGood
 		}
-		if review.CallOutcome(e.Outcome) == review.CallUnapproved {
+		if ledger.CallOutcome(e.Outcome) == ledger.CallUnapproved {
 			e.mark = mark{"ran a call without an approval", "alert", toneBad}
 		}
 		if call.HostReported {
@@ -69,37 +70,37 @@ func (e *eventView) describeCall() {
 		}
 		return
 	}
-	if e.Type == review.EventCallDenied {
-		e.Badge = &mark{Label: string(review.CallDenied), Tone: toneBad}
+	if e.Type == ledger.EventCallDenied {
+		e.Badge = &mark{Label: string(ledger.CallDenied), Tone: toneBad}
 	}
-	e.Aside = map[review.SettledBy]string{
-		review.ByRule:     "by the rule " + call.Rule,
-		review.ByMode:     "by investigate mode",
-		review.ByPlanning: "for want of an approved plan",
-		review.ByLevel:    "by its permission level",
-		review.ByGrant:    "under a grant",
-		review.ByModel:    "approved automatically",
-		review.ByPerson:   "decided by a person",
-		review.ByExpiry:   "nobody decided in time",
+	e.Aside = map[ledger.SettledBy]string{
+		ledger.ByRule:     "by the rule " + call.Rule,
+		ledger.ByMode:     "by investigate mode",
+		ledger.ByPlanning: "for want of an approved plan",
+		ledger.ByLevel:    "by its permission level",
+		ledger.ByGrant:    "under a grant",
+		ledger.ByModel:    "approved automatically",
+		ledger.ByPerson:   "decided by a person",
+		ledger.ByExpiry:   "nobody decided in time",
 	}[call.SettledBy]
-	if call.SettledBy == review.ByRule {
+	if call.SettledBy == ledger.ByRule {
 		if call.Rule == "" {
 			e.Aside = "by the policy's default"
 		}
-		if e.Type == review.EventCallAllowed {
+		if e.Type == ledger.EventCallAllowed {
 			e.Detail = "" // It would only name the rule again.
 		}
 	}
 }
 
-func eventMark(e review.Event) mark {
-	if e.Type != review.EventVoted && e.Type != review.EventAnswered {
+func eventMark(e ledger.Event) mark {
+	if e.Type != ledger.EventVoted && e.Type != ledger.EventAnswered {
 		return cmp.Or(eventMarks[e.Type], mark{"made a change", "shield", toneNeutral})
 	}
 	m := outcomeMark(review.Outcome(e.Outcome))
 	m.Label = strings.ToLower(m.Label)
 	switch {
-	case e.Type == review.EventVoted:
+	case e.Type == ledger.EventVoted:
 		m.Label = "gave one of the approvals"
 	case e.Outcome == "" && e.Choice != "":
 		m.Label = "answered “" + clip.Runes(e.Choice, 40) + "”"
@@ -107,32 +108,32 @@ func eventMark(e review.Event) mark {
 	return m
 }
 
-var eventMarks = map[review.EventType]mark{
-	review.EventAsked:           {"asked", "question", toneAccent},
-	review.EventPlanSubmitted:   {"submitted a plan", "plan", toneAccent},
-	review.EventActionHeld:      {"asked for approval", "clock", toneWarn},
-	review.EventChangeProposed:  {"proposed a change", "shield", toneNeutral},
-	review.EventRuleTested:      {"tested a rule", "shield", toneNeutral},
-	review.EventUpdated:         {"updated", "info", toneNeutral},
-	review.EventEscalated:       {"still waiting", "alert", toneWarn},
-	review.EventRefused:         {"could not answer", "shield", toneNeutral},
-	review.EventAutoApproved:    {"approved automatically", "spark", toneGood},
-	review.EventWithdrawn:       {"withdrew", "dot", toneNeutral},
-	review.EventExpired:         {"expired", "clock", toneNeutral},
-	review.EventSuperseded:      {"superseded", "dot", toneNeutral},
+var eventMarks = map[ledger.EventType]mark{
+	ledger.EventAsked:           {"asked", "question", toneAccent},
+	ledger.EventPlanSubmitted:   {"submitted a plan", "plan", toneAccent},
+	ledger.EventActionHeld:      {"asked for approval", "clock", toneWarn},
+	ledger.EventChangeProposed:  {"proposed a change", "shield", toneNeutral},
+	ledger.EventRuleTested:      {"tested a rule", "shield", toneNeutral},
+	ledger.EventUpdated:         {"updated", "info", toneNeutral},
+	ledger.EventEscalated:       {"still waiting", "alert", toneWarn},
+	ledger.EventRefused:         {"could not answer", "shield", toneNeutral},
+	ledger.EventAutoApproved:    {"approved automatically", "spark", toneGood},
+	ledger.EventWithdrawn:       {"withdrew", "dot", toneNeutral},
+	ledger.EventExpired:         {"expired", "clock", toneNeutral},
+	ledger.EventSuperseded:      {"superseded", "dot", toneNeutral},
 	ledger.EventKept:            {"kept the review", "info", toneNeutral},
 	ledger.EventCarried:         {"kept the review", "info", toneNeutral},
-	review.EventCallAllowed:     {"was allowed", "shell", toneNeutral},
-	review.EventCallDenied:      {"was stopped", "cross", toneBad},
-	review.EventCallFinished:    {"finished a call", "shell", toneNeutral},
-	review.EventCallReturned:    {"gave an unused approval back", "info", toneNeutral},
-	review.EventNotified:        {"sent a notification", "bell", toneNeutral},
-	review.EventDigest:          {"sent a digest", "bell", toneNeutral},
-	review.EventArtifactWritten: {"wrote a document", "file", toneNeutral},
-	review.EventNoteWritten:     {"wrote a note", "file", toneNeutral},
-	review.EventArtifactEdited:  {"edited", "edit", toneNeutral},
-	review.EventSessionChanged:  {"reported its session", "activity", toneNeutral},
-	review.EventSessionEnded:    {"ended the session", "activity", toneNeutral},
-	review.EventGranted:         {"gave a grant", "key", toneGood},
-	review.EventGrantEnded:      {"ended", "key", toneNeutral},
+	ledger.EventCallAllowed:     {"was allowed", "shell", toneNeutral},
+	ledger.EventCallDenied:      {"was stopped", "cross", toneBad},
+	ledger.EventCallFinished:    {"finished a call", "shell", toneNeutral},
+	ledger.EventCallReturned:    {"gave an unused approval back", "info", toneNeutral},
+	ledger.EventNotified:        {"sent a notification", "bell", toneNeutral},
+	ledger.EventDigest:          {"sent a digest", "bell", toneNeutral},
+	ledger.EventArtifactWritten: {"wrote a document", "file", toneNeutral},
+	ledger.EventNoteWritten:     {"wrote a note", "file", toneNeutral},
+	ledger.EventArtifactEdited:  {"edited", "edit", toneNeutral},
+	ledger.EventSessionChanged:  {"reported its session", "activity", toneNeutral},
+	ledger.EventSessionEnded:    {"ended the session", "activity", toneNeutral},
+	ledger.EventGranted:         {"gave a grant", "key", toneGood},
+	ledger.EventGrantEnded:      {"ended", "key", toneNeutral},
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -22,8 +24,8 @@ func TestTheQueueForMeAndForEveryone(t *testing.T) {
 	ben.get("/").lacks("(1) Inbox").in("queue").shows("Nothing waits for you").follow("See what waits").in("queue").shows("kubectl rollout")
 	ana.get("/").shows("(1) Inbox", "hermes requested 1 approval in the last 7 days").lacks("Agent requests", "Admin changes kubectl")
 
-	dee := w.Person(review.Person{Name: "Dee", Admin: true})
-	testkit.Must(w.AddPerson(t.Context(), dee.Actor, "Eve", review.PersonEdit{}))(t)
+	dee := w.Person(identity.Person{Name: "Dee", Admin: true})
+	testkit.Must(w.AddPerson(t.Context(), dee.Actor, "Eve", identity.PersonEdit{}))(t)
 	ana.get("/").shows("(2) Inbox").in("queue").shows("Agent requests kubectl rollout", "Admin changes Add Eve")
 }
 
@@ -78,9 +80,9 @@ func TestNotificationsStayUnreadUntilMarked(t *testing.T) {
 
 func TestASessionsTimeline(t *testing.T) {
 	w := newWorld(t)
-	harness, ana := w.Key(review.KeySpec{Agent: "hermes", Harness: true}), w.as("Ana")
+	harness, ana := w.Key(identity.KeySpec{Agent: "hermes", Harness: true}), w.as("Ana")
 	w.submit(shell("cat a.txt"))
-	if err := w.ReportCall(t.Context(), harness.Actor, review.CallReport{Action: shell("cat a.txt"), Session: testSession, Outcome: review.CallError}); err != nil {
+	if err := w.ReportCall(t.Context(), harness.Actor, review.CallReport{Action: shell("cat a.txt"), Session: testSession, Outcome: ledger.CallError}); err != nil {
 		t.Fatal(err)
 	}
 	id := w.ask(review.Request{Question: "Go on?", Session: testSession})

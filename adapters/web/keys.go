@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const keysPath = "/settings"
 
 // keyView is a key with the place that its forms lead back to.
 type keyView struct {
-	*review.Key
+	*identity.Key
 	Place listing
 }
 
@@ -23,16 +24,16 @@ type keysTab struct {
 	ShowsRevoked bool
 	Revoked      int
 	// Owners are offered while a name is typed, if they are few.
-	Owners    []*review.Person
+	Owners    []*identity.Person
 	NamedKeys bool
 	// Created is set on the one page that shows a new key.
-	Created review.NewKey
+	Created identity.NewKey
 	URL     string
 }
 
-func showKeys(v *visit) error { return v.drawKeys(review.NewKey{}) }
+func showKeys(v *visit) error { return v.drawKeys(identity.NewKey{}) }
 
-func (v *visit) drawKeys(created review.NewKey) error {
+func (v *visit) drawKeys(created identity.NewKey) error {
 	keys, keysErr := v.engine.Identity().Keys(v.ctx, v.actor)
 	people, peopleErr := v.engine.Identity().People(v.ctx, v.actor)
 	if err := cmp.Or(keysErr, peopleErr); err != nil {
@@ -49,7 +50,7 @@ func (v *visit) drawKeys(created review.NewKey) error {
 			t.Revoked++
 		}
 		switch {
-		case !key.Revoked() && key.Agent == review.InstanceAgent:
+		case !key.Revoked() && key.Agent == identity.InstanceAgent:
 			t.Instance = append(t.Instance, keyView{key, place})
 		case key.Revoked() == t.ShowsRevoked:
 			rows = append(rows, row[keyView]{keyView{key, place}, key.Agent + " " + key.ID, []string{key.Agent, key.Owner, key.Hint}})
@@ -59,12 +60,12 @@ func (v *visit) drawKeys(created review.NewKey) error {
 	return showSettings(v, "keys", "Keys", keysPath, t)
 }
 
-func (v *visit) ownership() review.Ownership {
-	return review.Ownership{Owner: strings.TrimSpace(v.posted("owner")), Service: v.posted("service") != ""}
+func (v *visit) ownership() identity.Ownership {
+	return identity.Ownership{Owner: strings.TrimSpace(v.posted("owner")), Service: v.posted("service") != ""}
 }
 
 func createKey(v *visit) error {
-	created, err := v.engine.CreateKey(v.ctx, v.actor, review.KeySpec{
+	created, err := v.engine.CreateKey(v.ctx, v.actor, identity.KeySpec{
 		Agent: v.posted("agent"), Ownership: v.ownership(), Harness: v.posted("harness") != "", Replace: v.posted("replace") != "",
 	})
 	if err != nil {

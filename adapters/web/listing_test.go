@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 )
 
@@ -19,8 +20,8 @@ func (w *world) crowd(from, to int) {
 		for i := from; i < to && err == nil; i++ {
 			n := fmt.Sprintf("%04d", i)
 			err = errors.Join(
-				tx.People().Save(&review.Person{ID: "per_" + n, Name: "Zed " + n, Email: n + "@example.com", Teams: []string{"all", "team" + n}}),
-				tx.Keys().Save(&review.Key{ID: "key_" + n, Hash: n, Agent: "zed" + n, OwnerID: "per_" + n, CreatedAt: w.Now()}),
+				tx.People().Save(&identity.Person{ID: "per_" + n, Name: "Zed " + n, Email: n + "@example.com", Teams: []string{"all", "team" + n}}),
+				tx.Keys().Save(&identity.Key{ID: "key_" + n, Hash: n, Agent: "zed" + n, OwnerID: "per_" + n, CreatedAt: w.Now()}),
 			)
 		}
 		return err

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 const (
@@ -35,7 +35,7 @@ func topicSession(id string) topic  { return topic("session:" + id) }
 func topicArtifact(id string) topic { return topic("artifact:" + id) }
 
 // topicKinds covers the events of some kinds: those of one agent, if it is named.
-func topicKinds(agent string, kinds ...review.EventKind) (topics []topic) {
+func topicKinds(agent string, kinds ...ledger.EventKind) (topics []topic) {
 	for _, kind := range kinds {
 		topics = append(topics, topic(string(kind)+"@"+agent))
 	}
@@ -44,25 +44,25 @@ func topicKinds(agent string, kinds ...review.EventKind) (topics []topic) {
 
 // topicReviewsOf covers all that happens to an agent's reviews.
 func topicReviewsOf(agent string) []topic {
-	return topicKinds(agent, review.EventsQuestion, review.EventsAnswer)
+	return topicKinds(agent, ledger.EventsQuestion, ledger.EventsAnswer)
 }
 
 // topicActivity covers a list of activity. Without a kind, that is all but administration.
-func topicActivity(agent string, kind review.EventKind) []topic {
+func topicActivity(agent string, kind ledger.EventKind) []topic {
 	if kind != "" {
 		return topicKinds(agent, kind)
 	}
-	return topicKinds(agent, slices.DeleteFunc(review.EventKinds(), func(k review.EventKind) bool { return k == review.EventsAdmin })...)
+	return topicKinds(agent, slices.DeleteFunc(ledger.EventKinds(), func(k ledger.EventKind) bool { return k == ledger.EventsAdmin })...)
 }
 
-func topicsOf(event review.Event) []topic {
+func topicsOf(event ledger.Event) []topic {
 	kind := event.Type.Kind()
 	topics := slices.Concat(topicKinds("", kind), topicKinds(event.Agent, kind),
 		[]topic{topicReview(event.ReviewID), topicSession(event.Session), topicArtifact(event.Subject)})
 	switch {
-	case kind == review.EventsNotification, event.Type == review.EventEscalated, event.Outcome == string(review.CallUnapproved):
+	case kind == ledger.EventsNotification, event.Type == ledger.EventEscalated, event.Outcome == string(ledger.CallUnapproved):
 		topics = append(topics, topicNotified)
-	case slices.Contains([]review.EventType{review.EventAnswered, review.EventAutoApproved, review.EventWithdrawn, review.EventExpired, review.EventSuperseded}, event.Type):
+	case slices.Contains([]ledger.EventType{ledger.EventAnswered, ledger.EventAutoApproved, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, event.Type):
 		topics = append(topics, topicClosed)
 	}
 	return topics
@@ -98,7 +98,7 @@ func newAlarm(query url.Values) *alarm {
 	return &alarm{interest: query, urgent: make(chan struct{}, 1), paced: make(chan struct{}, 1)}
 }
 
-func (a *alarm) hear(event review.Event, mine bool) {
+func (a *alarm) hear(event ledger.Event, mine bool) {
 	topics := topicsOf(event)
 	among := func(name string) bool {
 		return slices.ContainsFunc(a.interest[name], func(wanted string) bool { return slices.Contains(topics, topic(wanted)) })

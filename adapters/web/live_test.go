@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -19,12 +21,12 @@ func TestAPageIsWokenOnlyForWhatItShows(t *testing.T) {
 	w := newWorld(t)
 	id := w.submit(shell("kubectl apply")).ReviewID
 	testkit.Must(w.PutArtifact(t.Context(), w.hermes.Actor, "note", "n", review.ArtifactContent{Title: "Note"}))(t)
-	call := review.Event{Type: review.EventCallAllowed, Agent: "hermes", Session: testSession.ID}
-	othersCall := review.Event{Type: review.EventCallAllowed, Agent: "other", Session: "other"}
-	othersAsk := review.Event{Type: review.EventAsked, Agent: "other", ReviewID: "rev_other"}
-	answer := review.Event{Type: review.EventAnswered, Agent: "hermes", ReviewID: id}
-	notice := review.Event{Type: review.EventNotified, Agent: "other"}
-	edit := review.Event{Type: review.EventArtifactEdited, Agent: "hermes", Subject: "note/n"}
+	call := ledger.Event{Type: ledger.EventCallAllowed, Agent: "hermes", Session: testSession.ID}
+	othersCall := ledger.Event{Type: ledger.EventCallAllowed, Agent: "other", Session: "other"}
+	othersAsk := ledger.Event{Type: ledger.EventAsked, Agent: "other", ReviewID: "rev_other"}
+	answer := ledger.Event{Type: ledger.EventAnswered, Agent: "hermes", ReviewID: id}
+	notice := ledger.Event{Type: ledger.EventNotified, Agent: "other"}
+	edit := ledger.Event{Type: ledger.EventArtifactEdited, Agent: "hermes", Subject: "note/n"}
 	ana := w.as("Ana")
 	// One letter for each event: ! wakes the page at once, ~ at its pace, and . never.
 	for path, want := range map[string]string{
@@ -42,7 +44,7 @@ func TestAPageIsWokenOnlyForWhatItShows(t *testing.T) {
 	} {
 		address := testkit.Must(url.Parse(value(elements(ana.get(path).root, "body")[0], "data-events")))(t)
 		got := ""
-		for _, event := range []review.Event{call, othersCall, othersAsk, answer, notice, edit} {
+		for _, event := range []ledger.Event{call, othersCall, othersAsk, answer, notice, edit} {
 			a := newAlarm(address.Query())
 			a.hear(event, false)
 			got += string(".~!"[len(a.paced)+2*len(a.urgent)])
@@ -59,12 +61,12 @@ func TestAPageIsWokenOnlyForWhatItShows(t *testing.T) {
 func TestOtherPeoplesWorkIsPacedAndOnesOwnIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		kit := testkit.New(t)
-		kit.Person(review.Person{Name: "Ana"})
+		kit.Person(identity.Person{Name: "Ana"})
 		kit.UsePolicy("default: allow\n")
 		agent := kit.Agent("hermes", "").Actor
 		handler := testkit.Must(New(Options{Engine: kit.Engine, Feed: kit.Feed}))(t)
 		signIn := httptest.NewRecorder()
-		handler.ServeHTTP(signIn, httptest.NewRequest(http.MethodPost, testkit.Must(kit.IssueLink(t.Context(), review.Operator(), "Ana"))(t), nil))
+		handler.ServeHTTP(signIn, httptest.NewRequest(http.MethodPost, testkit.Must(kit.IssueLink(t.Context(), identity.Operator(), "Ana"))(t), nil))
 		time.Sleep(time.Second)
 		wakesDuring := func(work func()) int {
 			ctx, leave := context.WithCancel(t.Context())

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -14,8 +15,8 @@ import (
 func TestThePageTellsABrowserSignedInThroughChatHowToMeetWebOnly(t *testing.T) {
 	w := newWorld(t)
 	w.UsePolicy("rules: [{name: deploys, match: {kind: shell}, effect: ask, web_only: true}]")
-	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ana", review.PersonEdit{Accounts: platform.IDs{"slack": "U0ANA"}}))(t)
-	inChat := testkit.Must(w.Identify(t.Context(), review.ChatUser{Platform: "slack", ID: "U0ANA"}, ""))(t)
+	testkit.Must(w.EditPerson(t.Context(), identity.Operator(), "Ana", identity.PersonEdit{Accounts: platform.IDs{"slack": "U0ANA"}}))(t)
+	inChat := testkit.Must(w.Identify(t.Context(), identity.ChatUser{Platform: "slack", ID: "U0ANA"}, ""))(t)
 	b := w.stranger()
 	b.get(strings.TrimPrefix(testkit.Must(w.IssueLink(t.Context(), inChat, "Ana"))(t), w.url)).press("Sign in").expect(http.StatusOK)
 	id := w.submit(shell("kubectl apply")).ReviewID

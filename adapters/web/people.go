@@ -7,17 +7,19 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const peoplePath = "/settings/people"
 
 // personForm is a person with the values of their form, which are those typed if it was refused.
 type personForm struct {
-	*review.Person
+	*identity.Person
 	// Was holds the values that the form started with.
-	Typed, Was review.Person
+	Typed, Was identity.Person
 	Refused    bool
 }
 
@@ -49,16 +51,16 @@ func showPeople(v *visit) error {
 	if v.r.URL.Path == peoplePath {
 		t.New.Typed = v.postedPerson("")
 	}
-	rows := make([]row[*review.Person], len(people))
+	rows := make([]row[*identity.Person], len(people))
 	for i, p := range people {
 		texts := slices.AppendSeq(append([]string{p.Name, p.Email}, p.Teams...), maps.Values(p.Accounts))
 		if p.Admin {
 			texts = append(texts, "admin")
 		}
-		rows[i], t.Placeholder = row[*review.Person]{p, strings.ToLower(p.Name) + " " + p.ID, texts}, t.Placeholder || p.Placeholder
+		rows[i], t.Placeholder = row[*identity.Person]{p, strings.ToLower(p.Name) + " " + p.ID, texts}, t.Placeholder || p.Placeholder
 	}
 	page, list := browse(v, peoplePath, rows)
-	refused := slices.IndexFunc(people, func(p *review.Person) bool { return v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name })
+	refused := slices.IndexFunc(people, func(p *identity.Person) bool { return v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name })
 	// What was typed comes back even if the person has since left this page.
 	if refused >= 0 && !slices.Contains(page, people[refused]) {
 		page = slices.Insert(page, 0, people[refused])
@@ -75,7 +77,7 @@ func showPeople(v *visit) error {
 	return showSettings(v, "people", "People", peoplePath, t)
 }
 
-func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
+func teamsOf(people []*identity.Person, routed []policy.Team) []teamView {
 	teams := map[string]teamView{}
 	for _, team := range routed {
 		teams[team.Name] = teamView{Team: team}
@@ -94,8 +96,8 @@ func teamsOf(people []*review.Person, routed []policy.Team) []teamView {
 	return slices.SortedFunc(maps.Values(teams), func(a, b teamView) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (v *visit) postedPerson(prefix string) review.Person {
-	p := review.Person{
+func (v *visit) postedPerson(prefix string) identity.Person {
+	p := identity.Person{
 		Name: v.posted("name"), Admin: v.posted(prefix+"admin") != "", Teams: strings.Fields(strings.ReplaceAll(v.posted(prefix+"teams"), ",", " ")),
 		Email: v.posted(prefix + "email"),
 	}
@@ -106,9 +108,9 @@ func (v *visit) postedPerson(prefix string) review.Person {
 }
 
 // personEdit holds only what was changed in the form, so that an old page can't give back a team or a role that has since been taken away.
-func (v *visit) personEdit() review.PersonEdit {
+func (v *visit) personEdit() identity.PersonEdit {
 	typed, was := v.postedPerson(""), v.postedPerson("was-")
-	edit := review.PersonEdit{Admin: ifChanged(was.Admin, typed.Admin), Email: ifChanged(was.Email, typed.Email), Accounts: platform.IDs{}}
+	edit := identity.PersonEdit{Admin: ifChanged(was.Admin, typed.Admin), Email: ifChanged(was.Email, typed.Email), Accounts: platform.IDs{}}
 	for _, on := range v.platforms() {
 		if id := typed.Accounts[on.Name]; id != was.Accounts[on.Name] {
 			edit.Accounts[on.Name] = id
@@ -140,7 +142,7 @@ func addPerson(v *visit) error {
 
 func editPerson(v *visit) error {
 	a, err := v.engine.EditPerson(v.ctx, v.actor, v.posted("name"), v.personEdit())
-	if review.CodeOf(err) == review.CodeNotFound {
+	if refuse.CodeOf(err) == refuse.CodeNotFound {
 		return err // Their form is gone, and the problem page hands back what was typed.
 	}
 	return v.peopleChanged(a, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type policyTab struct {
@@ -80,7 +81,7 @@ func (v *visit) tryPolicy(source []byte) error {
 
 func (v *visit) applyPolicy(source []byte, base int) error {
 	a, err := v.engine.ReplacePolicy(v.ctx, v.actor, source, base)
-	if review.CodeOf(err) == review.CodeStale {
+	if refuse.CodeOf(err) == refuse.CodeStale {
 		return v.retry(err, func(v *visit) error { return v.tryPolicy(source) })
 	} else if err != nil {
 		return v.retry(err, showPolicy)

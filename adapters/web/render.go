@@ -13,8 +13,10 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -26,7 +28,7 @@ type frame struct {
 	Title, Section string
 	Page           any
 
-	Me              *review.Person
+	Me              *identity.Person
 	Waiting, Unread string
 	// Source is the address that live regions are read from.
 	Source string
@@ -35,7 +37,7 @@ type frame struct {
 	// Live says that only those regions will be used, so bulky parts can be left out.
 	Live    bool
 	Flash   string
-	Refused *review.Error
+	Refused *refuse.Error
 	// Form is what was typed into a refused form.
 	Form url.Values
 	// Returned says that the page's fields hold what was just sent, and DrawnFor is the value of drawnForField.

@@ -8,6 +8,9 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -34,11 +37,11 @@ type reviewPage struct {
 	CanWithdraw bool
 
 	// WaitsFor are the first few who are asked, and OthersAsked counts the rest.
-	WaitsFor    []*review.Person
+	WaitsFor    []*identity.Person
 	OthersAsked int
 	Grant       *review.Grant
 	Revisions   []*review.Review
-	Before      []review.Event
+	Before      []ledger.Event
 }
 
 // offer is a choice as a button.
@@ -108,7 +111,7 @@ func showReview(v *visit) error {
 		section = "inbox"
 	}
 	// Admins change whom it waits for, and the agent may send a revised plan.
-	shown := interest{subject: []topic{topicReview(r.ID)}, paced: topicKinds("", review.EventsAdmin)}
+	shown := interest{subject: []topic{topicReview(r.ID)}, paced: topicKinds("", ledger.EventsAdmin)}
 	if r.Kind == review.KindPlan {
 		shown.paced = append(shown.paced, topicReviewsOf(r.Agent)...)
 	}
@@ -142,7 +145,7 @@ func (p *reviewPage) readAudience(v *visit) error {
 	audience, err := v.engine.Audience(v.ctx, p.Review)
 	p.WaitsFor = slices.Clone(audience.Asked[:min(len(audience.Asked), namedPeople)])
 	p.OthersAsked = len(audience.Asked) - len(p.WaitsFor)
-	if slices.ContainsFunc(audience.Asked[len(p.WaitsFor):], func(asked *review.Person) bool { return asked.ID == v.actor.Person.ID }) {
+	if slices.ContainsFunc(audience.Asked[len(p.WaitsFor):], func(asked *identity.Person) bool { return asked.ID == v.actor.Person.ID }) {
 		p.WaitsFor[0] = v.actor.Person // Whoever looks learns that it waits for them.
 	}
 	return err
@@ -167,7 +170,7 @@ func (p *reviewPage) readRevisions(v *visit) error {
 	line := []*review.Review{p.Review}
 	for line[0].Revises != "" && len(line) < maxRevisions {
 		earlier, err := v.engine.Get(v.ctx, v.actor, line[0].Revises)
-		if review.CodeOf(err) == review.CodeNotFound {
+		if refuse.CodeOf(err) == refuse.CodeNotFound {
 			break // Retention removed it.
 		} else if err != nil {
 			return err

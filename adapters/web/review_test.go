@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -26,7 +27,7 @@ func TestEachConsequenceIsInsideItsOwnButton(t *testing.T) {
 		}
 	}
 	p.press("refund", "comment", "one\ntwo").expect(http.StatusOK, "Answered by Ben", "Money leaves.Chosen")
-	if r := w.review(id); r.Answer.Choice != "refund" || r.Answer.Comment != "one\ntwo" || r.Votes[0].Via != review.ViaWeb {
+	if r := w.review(id); r.Answer.Choice != "refund" || r.Answer.Comment != "one\ntwo" || r.Votes[0].Via != identity.ViaWeb {
 		t.Errorf("recorded %+v", r.Votes)
 	}
 }
@@ -130,7 +131,7 @@ func TestAVoidVoteIsMarkedAndNotCounted(t *testing.T) {
 	w := newWorld(t)
 	path := reviewPath(w.submit(action.Action{Kind: action.HTTP, Method: "POST", URL: "https://api.example.com/v1/refunds"}).ReviewID)
 	w.as("Ben").get(path).press("Approve")
-	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ben", review.PersonEdit{Teams: &[]string{}}))(t)
+	testkit.Must(w.EditPerson(t.Context(), identity.Operator(), "Ben", identity.PersonEdit{Teams: &[]string{}}))(t)
 	cy := w.as("Cy")
 	cy.get(path).shows("Ben gave an approval that is now void", "2 more approvals")
 	cy.get("/").in("queue").lacks("1 approved")
@@ -214,7 +215,7 @@ func (fussyModel) Assess(_ context.Context, c review.Case) (review.Assessment, e
 func TestAutomaticApprovalsAreToldApartFromPeoples(t *testing.T) {
 	w := newWorld(t, func(_ *Options, config *review.Config) { config.Assessor = fussyModel{} })
 	w.UsePolicy("permission: auto_review\ndefault: ask\n")
-	w.hermes = w.Key(review.KeySpec{Agent: "hermes", Harness: true})
+	w.hermes = w.Key(identity.KeySpec{Agent: "hermes", Harness: true})
 	session := testSession
 	session.Intent = "Restart the app."
 	testkit.Must(w.ReportSession(t.Context(), w.hermes.Actor, session))(t)

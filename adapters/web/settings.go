@@ -8,6 +8,8 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const grantsPath = "/settings/grants"
@@ -27,7 +29,7 @@ func showSettings[T any](v *visit, name, title, path string, content T) error {
 		tabs[i].Current = tabs[i].Href == path
 	}
 	shown := map[string]interest{
-		"grants": {paced: topicKinds("", review.EventsSession)},
+		"grants": {paced: topicKinds("", ledger.EventsSession)},
 		// A delivery follows each of these, and may fail.
 		"surfaces": {paced: topicReviewsOf("")},
 	}[name]
@@ -119,7 +121,7 @@ func showSurfaces(v *visit) error {
 func resendDeliveries(v *visit) error {
 	for _, id := range v.r.PostForm["id"] {
 		// One that is not found has gone out meanwhile.
-		if err := v.engine.Resend(v.ctx, v.actor, id); err != nil && review.CodeOf(err) != review.CodeNotFound {
+		if err := v.engine.Resend(v.ctx, v.actor, id); err != nil && refuse.CodeOf(err) != refuse.CodeNotFound {
 			return v.retry(err, showSurfaces)
 		}
 	}

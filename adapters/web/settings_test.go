@@ -10,7 +10,9 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -37,7 +39,7 @@ func TestAKeyIsShownOnceThenUsedAndRevoked(t *testing.T) {
 	}
 	listed := ana.get("/settings").lacks(key, "never used").press("Change owner", "owner", "", "service", "on").shows("a service")
 	listed.press("Revoke the key of atlas").shows("1 revoked key").press("Make one").shows("The new key of instance")
-	if _, err := w.Authenticate(t.Context(), key); review.CodeOf(err) != review.CodeUnauthorized {
+	if _, err := w.Authenticate(t.Context(), key); refuse.CodeOf(err) != refuse.CodeUnauthorized {
 		t.Errorf("the revoked key: %v", err)
 	}
 }
@@ -57,7 +59,7 @@ func TestPeopleChangesWaitForASecondAdmin(t *testing.T) {
 func TestAnOldPersonFormUndoesNoLaterChange(t *testing.T) {
 	w := newWorld(t)
 	old := w.as("Ana").get(peoplePath)
-	testkit.Must(w.EditPerson(t.Context(), review.Operator(), "Ana", review.PersonEdit{Teams: &[]string{}, Accounts: platform.IDs{"slack": "U0ANA"}}))(t)
+	testkit.Must(w.EditPerson(t.Context(), identity.Operator(), "Ana", identity.PersonEdit{Teams: &[]string{}, Accounts: platform.IDs{"slack": "U0ANA"}}))(t)
 	old.press("Save", "email", "no address").expect(http.StatusUnprocessableEntity).press("Save", "email", "").shows("Saved")
 	if ana := testkit.Must(w.People(t.Context(), w.ana.Actor))(t)[0]; len(ana.Teams) != 0 || ana.Accounts["slack"] != "U0ANA" || ana.Email != "" || !ana.Admin {
 		t.Errorf("after saving: %+v", ana)
@@ -106,7 +108,7 @@ func TestARuleTestIsMarkedAndAnsweredLikeAnyOther(t *testing.T) {
 
 func TestAFailedDeliveryShowsAndIsResent(t *testing.T) {
 	w := newWorld(t, func(o *Options, config *review.Config) {
-		config.Surfaces = []review.Via{"slack"}
+		config.Surfaces = []identity.Via{"slack"}
 		o.Health = func() []bot.Check {
 			return []bot.Check{{Name: "slack", Problem: "The token was revoked.", Fix: "Make another."}}
 		}

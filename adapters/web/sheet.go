@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -94,7 +95,7 @@ func showDiff(v *visit) error {
 		blocks := subjectOf(r, sheet.Of(r, v.platforms())).Blocks
 		i := slices.IndexFunc(blocks, func(b block) bool { return b.Diff != nil })
 		if i < 0 {
-			return refusal(review.CodeNotFound, "This review has no diff.")
+			return refusal(refuse.CodeNotFound, "This review has no diff.")
 		}
 		page.Diff = blocks[i].Diff
 	}

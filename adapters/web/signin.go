@@ -4,8 +4,9 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 type signInPage struct {
@@ -18,7 +19,7 @@ type signInPage struct {
 
 // sendToSignIn keeps the address in a cookie, because a sign-in link arrives with no memory of it.
 func (v *visit) sendToSignIn() error {
-	v.jar.set(v.w, returnCookie, v.r.URL.RequestURI(), review.LinkTTL)
+	v.jar.set(v.w, returnCookie, v.r.URL.RequestURI(), identity.LinkTTL)
 	return v.done("/signin", "")
 }
 
@@ -49,7 +50,7 @@ func (v *visit) startSession(session string, err error) error {
 	if err != nil {
 		return v.retry(err, showSignIn)
 	}
-	v.jar.set(v.w, sessionCookie, session, review.SessionTTL)
+	v.jar.set(v.w, sessionCookie, session, identity.SessionTTL)
 	return v.done(localPath(v.jar.take(v.w, v.r, returnCookie)), "")
 }
 
@@ -81,7 +82,7 @@ func showCallback(v *visit) error {
 		return v.retry(err, showSignIn)
 	}
 	if v.query("code") == "" {
-		return v.retry(refusal(review.CodeUnauthorized, "Your identity provider did not sign you in ("+clip.Runes(v.query("error"), 80)+"). Try again, or ask an admin."), showSignIn)
+		return v.retry(refusal(refuse.CodeUnauthorized, "Your identity provider did not sign you in ("+clip.Runes(v.query("error"), 80)+"). Try again, or ask an admin."), showSignIn)
 	}
 	return v.drawSignIn(signInPage{State: v.query("state"), Code: v.query("code")})
 }
@@ -105,16 +106,16 @@ func finishSingleSignOn(v *visit) error {
 func (v *visit) attempt(state string) (attempt, error) {
 	a, ok := parseAttempt(v.jar.get(v.r, attemptCookie))
 	if v.sso == nil || !ok || a.state != state {
-		return attempt{}, refusal(review.CodeUnauthorized, "This sign-in was begun in another browser, or too long ago. Start again from "+v.engine.URLs().Base+".")
+		return attempt{}, refusal(refuse.CodeUnauthorized, "This sign-in was begun in another browser, or too long ago. Start again from "+v.engine.URLs().Base+".")
 	}
 	return a, nil
 }
 
 func (v *visit) providerFailed(err error) error {
 	if errors.Is(err, errUnverifiedEmail) {
-		return v.retry(refusal(review.CodeNotEligible, "Your identity provider gave no verified email address, so we can't tell who you are. Verify it there, or use a sign-in link."), showSignIn)
+		return v.retry(refusal(refuse.CodeNotEligible, "Your identity provider gave no verified email address, so we can't tell who you are. Verify it there, or use a sign-in link."), showSignIn)
 	}
 	v.log.Error("single sign-on failed; check the COUNTERSIGN_OIDC_ settings", "error", err)
-	v.refused = &review.Error{Code: review.CodeUnavailable, Detail: "Single sign-on failed; the server's log has the cause. Try again, or use a sign-in link."}
+	v.refused = &refuse.Error{Code: refuse.CodeUnavailable, Detail: "Single sign-on failed; the server's log has the cause. Try again, or use a sign-in link."}
 	return showSignIn(v)
 }

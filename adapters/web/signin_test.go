@@ -10,6 +10,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -28,7 +29,7 @@ func TestALinkSurvivesPreviewsAndWorksOnce(t *testing.T) {
 func TestAnExpiredLinkSaysHowToGetAnother(t *testing.T) {
 	w := newWorld(t)
 	link := w.link("Ben")
-	w.Clock.Advance(review.LinkTTL)
+	w.Clock.Advance(identity.LinkTTL)
 	w.stranger().get(link).expect(http.StatusUnauthorized, "expired", "countersign person link NAME")
 }
 
@@ -66,14 +67,14 @@ func TestSessionsEnd(t *testing.T) {
 	laptop.get("/").shows("There is no password")
 
 	tablet.get("/").shows("Waiting")
-	w.Clock.Advance(review.SessionTTL)
+	w.Clock.Advance(identity.SessionTTL)
 	tablet.get("/").shows("There is no password")
 }
 
 func TestCookiesAndHeadersOverHTTPS(t *testing.T) {
 	kit := testkit.New(t)
-	kit.Person(review.Person{Name: "Ana"})
-	link := testkit.Must(kit.IssueLink(t.Context(), review.Operator(), "Ana"))(t)
+	kit.Person(identity.Person{Name: "Ana"})
+	link := testkit.Must(kit.IssueLink(t.Context(), identity.Operator(), "Ana"))(t)
 	reply := httptest.NewRecorder()
 	testkit.Must(New(Options{Engine: kit.Engine, Feed: kit.Feed}))(t).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, link, nil))
 	cookie := testkit.Must(http.ParseSetCookie(reply.Header().Get("Set-Cookie")))(t)

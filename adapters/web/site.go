@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -68,7 +69,7 @@ func New(o Options) (http.Handler, error) {
 func withheld(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(http.StatusForbidden)
-	_, _ = fmt.Fprintf(w, `{"title":"Forbidden","status":403,"code":%q,"detail":%q}`+"\n", review.CodeFeatureNotAvailable,
+	_, _ = fmt.Fprintf(w, `{"title":"Forbidden","status":403,"code":%q,"detail":%q}`+"\n", refuse.CodeFeatureNotAvailable,
 		"This server withholds the web inbox. Answer in chat or with `countersign answer`, or have its operator take web out of COUNTERSIGN_DISABLE.")
 }
 
@@ -133,7 +134,7 @@ func (s *site) routes() http.Handler {
 func (s *site) protect(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	origins.SetDenyHandler(s.serve(func(*visit) error {
-		return refusal(review.CodeNotEligible, "This form was sent from another site, so nothing was done. Open Countersign itself and try again.")
+		return refusal(refuse.CodeNotEligible, "This form was sent from another site, so nothing was done. Open Countersign itself and try again.")
 	}))
 	next = origins.Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // typedText is what someone typed into a form that was not accepted.
@@ -65,7 +65,7 @@ func (v *visit) drawnFor() string {
 // checkSender keeps what one person typed from being sent in another's name.
 func (v *visit) checkSender() error {
 	if person, _, ok := strings.Cut(v.posted(drawnForField), " "); ok && person != v.actor.Person.ID {
-		return refusal(review.CodeNotEligible, "Someone else has signed in to this browser since the page was opened, so nothing was done.")
+		return refusal(refuse.CodeNotEligible, "Someone else has signed in to this browser since the page was opened, so nothing was done.")
 	}
 	return nil
 }
@@ -73,7 +73,7 @@ func (v *visit) checkSender() error {
 // checkSignIn keeps a reload after signing in from sending an answer that was refused before.
 func (v *visit) checkSignIn() error {
 	if drawn := v.posted(drawnForField); drawn != "" && drawn != v.drawnFor() {
-		return refusal(review.CodeStale, "You signed in again since this page was opened, so nothing was sent. Check it, and answer again.")
+		return refusal(refuse.CodeStale, "You signed in again since this page was opened, so nothing was sent. Check it, and answer again.")
 	}
 	return nil
 }

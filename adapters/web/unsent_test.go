@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func (b browser) endSession(name string) {
 	b.t.Helper()
-	if err := b.RevokeCredentials(b.t.Context(), review.Operator(), name, ""); err != nil {
+	if err := b.RevokeCredentials(b.t.Context(), identity.Operator(), name, ""); err != nil {
 		b.t.Fatal(err)
 	}
 }

@@ -14,7 +14,9 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -32,9 +34,9 @@ type visit struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	ctx   context.Context
-	actor review.Actor
+	actor identity.Actor
 	// refused is why the form that was sent was not accepted.
-	refused *review.Error
+	refused *refuse.Error
 }
 
 type handler func(*visit) error
@@ -55,7 +57,7 @@ func signedIn(h handler) handler {
 			return err
 		}
 		actor, err := v.engine.Identity().AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
-		if review.CodeOf(err) == review.CodeUnauthorized && v.r.Method != http.MethodPost && !v.background() {
+		if refuse.CodeOf(err) == refuse.CodeUnauthorized && v.r.Method != http.MethodPost && !v.background() {
 			return v.sendToSignIn()
 		}
 		if err != nil {
@@ -72,7 +74,7 @@ func signedIn(h handler) handler {
 func forAdmins(h handler) handler {
 	return signedIn(func(v *visit) error {
 		if !v.actor.Person.Admin {
-			return refusal(review.CodeNotEligible, "Settings are for admins. Ask one to make the change, or to make you an admin.")
+			return refusal(refuse.CodeNotEligible, "Settings are for admins. Ask one to make the change, or to make you an admin.")
 		}
 		return h(v)
 	})
@@ -91,9 +93,9 @@ func (v *visit) readForm() error {
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
 	err := v.r.ParseForm()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refusal(review.CodeTooLarge, "The form is too large. Go back and shorten its text.")
+		return refusal(refuse.CodeTooLarge, "The form is too large. Go back and shorten its text.")
 	} else if err != nil || !v.readable() {
-		return refusal(review.CodeInvalidRequest, "The address or the form can't be read. Go back and try again.")
+		return refusal(refuse.CodeInvalidRequest, "The address or the form can't be read. Go back and try again.")
 	}
 	return nil
 }
@@ -148,7 +150,7 @@ func (v *visit) done(path, message string) error {
 
 // retry shows a form's page again, with why it was refused and with what was typed.
 func (v *visit) retry(err error, show handler) error {
-	if v.refused = review.Refusal(err); v.refused.Code == review.CodeUnavailable {
+	if v.refused = refuse.From(err); v.refused.Code == refuse.CodeUnavailable {
 		v.log.Error("a web form failed", "route", v.r.Pattern, "error", err)
 	}
 	return show(v)
@@ -162,27 +164,27 @@ func localPath(path string) string {
 	return path
 }
 
-func refusal(code review.Code, detail string) error { return &review.Error{Code: code, Detail: detail} }
+func refusal(code refuse.Code, detail string) error { return &refuse.Error{Code: code, Detail: detail} }
 
 func notFound(*visit) error {
-	return refusal(review.CodeNotFound, "There is no page at this address. Check the link, or start from the inbox.")
+	return refusal(refuse.CodeNotFound, "There is no page at this address. Check the link, or start from the inbox.")
 }
 
-func statusOf(code review.Code) int {
+func statusOf(code refuse.Code) int {
 	switch code {
-	case review.CodeUnauthorized:
+	case refuse.CodeUnauthorized:
 		return http.StatusUnauthorized
-	case review.CodeNotEligible, review.CodeFeatureNotAvailable:
+	case refuse.CodeNotEligible, refuse.CodeFeatureNotAvailable:
 		return http.StatusForbidden
-	case review.CodeNotFound:
+	case refuse.CodeNotFound:
 		return http.StatusNotFound
-	case review.CodeNotOpen, review.CodeStale:
+	case refuse.CodeNotOpen, refuse.CodeStale:
 		return http.StatusConflict
-	case review.CodeTooLarge:
+	case refuse.CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case review.CodeRateLimited:
+	case refuse.CodeRateLimited:
 		return http.StatusTooManyRequests
-	case review.CodeUnavailable:
+	case refuse.CodeUnavailable:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusUnprocessableEntity
@@ -198,18 +200,18 @@ type problemPage struct {
 
 // fail draws a page that needs no database, and hands back whatever was typed into the request.
 func (v *visit) fail(err error) {
-	if v.refused = review.Refusal(err); v.refused.Code == review.CodeUnavailable {
+	if v.refused = refuse.From(err); v.refused.Code == refuse.CodeUnavailable {
 		// The pattern, since a path can hold a sign-in token.
 		v.log.Error("a web page failed", "route", v.r.Pattern, "error", err)
 	}
-	title := cmp.Or(map[review.Code]string{
-		review.CodeUnauthorized: "You are not signed in",
-		review.CodeNotFound:     "Not found",
-		review.CodeNotEligible:  "Not allowed",
-		review.CodeUnavailable:  "Not available right now",
+	title := cmp.Or(map[refuse.Code]string{
+		refuse.CodeUnauthorized: "You are not signed in",
+		refuse.CodeNotFound:     "Not found",
+		refuse.CodeNotEligible:  "Not allowed",
+		refuse.CodeUnavailable:  "Not available right now",
 	}[v.refused.Code], "That did not work")
 	page := problemPage{Unsent: v.typed()}
-	if v.refused.Code == review.CodeUnauthorized {
+	if v.refused.Code == refuse.CodeUnauthorized {
 		page.FormPage, page.Resume = v.formPage(), v.resumable()
 	}
 	if err := v.draw("problem", frame{Title: title, Page: page}); err != nil {

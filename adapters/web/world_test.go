@@ -14,6 +14,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -48,9 +49,9 @@ func newWorld(t *testing.T, options ...func(*Options, *review.Config)) *world {
 	server.Start()
 	t.Cleanup(server.Close)
 	t.Cleanup(w.EndWaits)
-	w.ana = w.Person(review.Person{Name: "Ana", Admin: true, Teams: []string{"finance"}, Email: "ana@example.com"})
-	w.Person(review.Person{Name: "Ben", Teams: []string{"finance"}})
-	w.Person(review.Person{Name: "Cy", Teams: []string{"finance"}})
+	w.ana = w.Person(identity.Person{Name: "Ana", Admin: true, Teams: []string{"finance"}, Email: "ana@example.com"})
+	w.Person(identity.Person{Name: "Ben", Teams: []string{"finance"}})
+	w.Person(identity.Person{Name: "Cy", Teams: []string{"finance"}})
 	w.hermes = w.Agent("hermes", "Ana")
 	w.UsePolicy(testPolicy)
 	return w
@@ -77,7 +78,7 @@ func (w *world) review(id string) *review.Review {
 
 func (w *world) link(name string) string {
 	w.t.Helper()
-	return strings.TrimPrefix(testkit.Must(w.IssueLink(w.t.Context(), review.Operator(), name))(w.t), w.url)
+	return strings.TrimPrefix(testkit.Must(w.IssueLink(w.t.Context(), identity.Operator(), name))(w.t), w.url)
 }
 
 // browser has cookies and no JavaScript. It sends only what a page's own forms hold.

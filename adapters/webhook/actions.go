@@ -5,6 +5,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 func (a *API) routeActions() {
@@ -21,7 +23,7 @@ type actParams struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat of the winning try's key gets the same reply, so that a dropped response burns no permit."`
 }
 
-func (a *API) act(ctx context.Context, actor review.Actor, p *actParams, q *client.ActionRequest) (*client.Verdict, error) {
+func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *client.ActionRequest) (*client.Verdict, error) {
 	wait, err := duration("wait", p.Wait)
 	if err != nil {
 		return nil, err
@@ -47,17 +49,17 @@ type giveBackParams struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"The key of the try that has ended. It can spend no approval afterwards."`
 }
 
-func (a *API) giveBack(ctx context.Context, actor review.Actor, p *giveBackParams, _ *none) (*none, error) {
+func (a *API) giveBack(ctx context.Context, actor identity.Actor, p *giveBackParams, _ *none) (*none, error) {
 	return nil, a.engine.GiveBack(ctx, actor, p.IdempotencyKey)
 }
 
-func (a *API) stopWaiting(ctx context.Context, actor review.Actor, p *byID, b *client.Departure) (*client.Review, error) {
+func (a *API) stopWaiting(ctx context.Context, actor identity.Actor, p *byID, b *client.Departure) (*client.Review, error) {
 	return one(a.wire.review)(a.engine.StopWaiting(ctx, actor, p.ID, b.Session.ID))
 }
 
-func (a *API) reportCall(ctx context.Context, actor review.Actor, _ *none, b *client.CallReport) (*none, error) {
+func (a *API) reportCall(ctx context.Context, actor identity.Actor, _ *none, b *client.CallReport) (*none, error) {
 	return nil, a.engine.ReportCall(ctx, actor, review.CallReport{
 		Action: engineAction(b.Action), Session: engineSessionInfo(b.Session), CallID: b.CallID, AskedAs: b.AskedAs,
-		Outcome: review.CallOutcome(b.Outcome), Detail: b.Detail,
+		Outcome: ledger.CallOutcome(b.Outcome), Detail: b.Detail,
 	})
 }

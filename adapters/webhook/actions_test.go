@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -108,7 +108,7 @@ func TestAQuorumShowsOnTheReviewAndSecretsDoNot(t *testing.T) {
 		t.Errorf("after one vote: %+v, %+v", r, r.Hold)
 	}
 	body := s.send(s.ada, "GET reviews/"+id, "").Body.String()
-	if strings.Contains(body, secret) || strings.Contains(body, testkit.Must(s.Get(ctx, review.Operator(), id))(t).Held.Digest) {
+	if strings.Contains(body, secret) || strings.Contains(body, testkit.Must(s.Get(ctx, identity.Operator(), id))(t).Held.Digest) {
 		t.Errorf("the review holds a secret or its hash: %s", body)
 	}
 }
@@ -159,7 +159,7 @@ func TestApproveAllVotesOnWhatWasListed(t *testing.T) {
 
 func TestOnlyAHarnessVouches(t *testing.T) {
 	s, ctx := newSite(t), t.Context()
-	plain, harness := s.as(s.hermes), s.as(s.Key(review.KeySpec{Agent: "hermes", Harness: true}))
+	plain, harness := s.as(s.hermes), s.as(s.Key(identity.KeySpec{Agent: "hermes", Harness: true}))
 	info := client.SessionInfo{ID: "a/b ü", Intent: "tidy up", Mode: client.ModeInvestigate, OSUser: "deploy", StartedAs: "claude", Device: "d", Workspace: "/w", Turn: "2", ForkedFrom: "s0"}
 	equal(t, "a plain key's vouching", testkit.Must(plain.PutSession(ctx, info))(t).IntentVouched, false)
 	session := testkit.Must(harness.PutSession(ctx, info))(t)

@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Config is what the API needs. All but Engine and Feed is optional.
@@ -96,7 +97,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if !readable(r.URL) {
-		newProblem(refuse(review.CodeInvalidRequest, "The URL is not well encoded. Percent-encode UTF-8 text, with no NUL in it.")).write(w)
+		newProblem(refuse.With(refuse.CodeInvalidRequest, "The URL is not well encoded. Percent-encode UTF-8 text, with no NUL in it.")).write(w)
 		return
 	}
 	if r.URL.Query().Has("wait") && r.Method != http.MethodHead {

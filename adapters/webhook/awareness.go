@@ -8,6 +8,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 func (a *API) routeAwareness() {
@@ -21,13 +23,13 @@ func (a *API) routeAwareness() {
 }
 
 func (a *API) notifier(digest bool) handler[none, client.NotificationRequest, client.Notification] {
-	return func(ctx context.Context, actor review.Actor, _ *none, n *client.NotificationRequest) (*client.Notification, error) {
+	return func(ctx context.Context, actor identity.Actor, _ *none, n *client.NotificationRequest) (*client.Notification, error) {
 		notice := review.Notice{Title: n.Title, Body: n.Body, Level: review.Level(n.Level), Session: n.Session.ID, Digest: digest}
 		return one(wireNotification)(a.engine.Notify(ctx, actor, notice))
 	}
 }
 
-func (a *API) listNotifications(ctx context.Context, actor review.Actor, p *byAgent, _ *none) (*client.Page[client.Notification], error) {
+func (a *API) listNotifications(ctx context.Context, actor identity.Actor, p *byAgent, _ *none) (*client.Page[client.Notification], error) {
 	page, err := a.feed.Notifications(ctx, actor, p.Agent, review.Paging(p.Paging))
 	return pageOf(page, wireNotification), err
 }
@@ -44,15 +46,15 @@ type artifactParams struct {
 	ID   string `path:"id" doc:"Any text. Write a slash as %2F."`
 }
 
-func (a *API) putArtifact(ctx context.Context, actor review.Actor, p *artifactParams, b *client.ArtifactRequest) (*client.Artifact, error) {
+func (a *API) putArtifact(ctx context.Context, actor identity.Actor, p *artifactParams, b *client.ArtifactRequest) (*client.Artifact, error) {
 	return one(a.wire.artifact)(a.engine.PutArtifact(ctx, actor, p.Type, p.ID, review.ArtifactContent(*b)))
 }
 
-func (a *API) getArtifact(ctx context.Context, actor review.Actor, p *artifactParams, _ *none) (*client.Artifact, error) {
+func (a *API) getArtifact(ctx context.Context, actor identity.Actor, p *artifactParams, _ *none) (*client.Artifact, error) {
 	return one(a.wire.artifact)(a.feed.Artifact(ctx, actor, p.Type, p.ID))
 }
 
-func (a *API) listArtifacts(ctx context.Context, actor review.Actor, p *byAgent, _ *none) (*client.Page[client.Artifact], error) {
+func (a *API) listArtifacts(ctx context.Context, actor identity.Actor, p *byAgent, _ *none) (*client.Page[client.Artifact], error) {
 	page, err := a.feed.Artifacts(ctx, actor, p.Agent, review.Paging(p.Paging), true)
 	return pageOf(page, a.wire.artifact), err
 }
@@ -74,8 +76,8 @@ type activityFilter struct {
 	Paging
 }
 
-func (a *API) activity(ctx context.Context, actor review.Actor, p *activityFilter, _ *none) (*client.Activity, error) {
-	filter := feed.ActivityFilter{Agent: p.Agent, Kind: review.EventKind(p.Kind), Session: p.Session, ReviewID: p.ReviewID, Paging: review.Paging(p.Paging)}
+func (a *API) activity(ctx context.Context, actor identity.Actor, p *activityFilter, _ *none) (*client.Activity, error) {
+	filter := feed.ActivityFilter{Agent: p.Agent, Kind: ledger.EventKind(p.Kind), Session: p.Session, ReviewID: p.ReviewID, Paging: review.Paging(p.Paging)}
 	var err error
 	if filter.Window, err = time.ParseDuration(p.Since); err != nil {
 		if filter.Since, err = instant("since", p.Since); err != nil {
@@ -89,7 +91,7 @@ func (a *API) activity(ctx context.Context, actor review.Actor, p *activityFilte
 	return &client.Activity{Page: *pageOf(activity.Page, wireEvent), Summary: activity.Summary}, err
 }
 
-func wireEvent(e review.Event) client.Event {
+func wireEvent(e ledger.Event) client.Event {
 	out := client.Event{
 		Seq: e.Seq, At: e.At.UTC(), Kind: string(e.Type.Kind()), Type: string(e.Type), Actor: e.Actor, Via: e.Via,
 		Agent: e.Agent, Session: e.Session, ReviewID: e.ReviewID, Subject: e.Subject,

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -99,7 +100,7 @@ func TestCapabilitiesSayWhatIsMountedNow(t *testing.T) {
 
 func TestWhatIsWithheldIsNamedAndRefused(t *testing.T) {
 	s := newSite(t, func(c *review.Config) { c.Disabled = review.Features() })
-	instance := s.Agent(review.InstanceAgent, "")
+	instance := s.Agent(identity.InstanceAgent, "")
 	s.send(testkit.Caller{}, "GET /api/capabilities", "").is(http.StatusOK, "agentIdentity", `{"mode":"single-key"}`,
 		"notifications", "false", "reviews", "false", "disabled", `["reviews","notify","named-keys","web"]`)
 	s.send(instance, "POST reviews", `{"question": "q"}`).refused(http.StatusForbidden, "FEATURE_NOT_AVAILABLE")

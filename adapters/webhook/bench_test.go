@@ -8,13 +8,14 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 // BenchmarkCycle shows what HTTP adds to ask, answer and wait, beside the engine alone as the baseline.
 func BenchmarkCycle(b *testing.B) {
 	kit, ctx := testkit.New(b), b.Context()
-	ada := kit.Person(review.Person{Name: "ada"})
+	ada := kit.Person(identity.Person{Name: "ada"})
 	hermes := kit.Agent("hermes", "ada")
 	b.Run("engine", func(b *testing.B) {
 		b.ReportAllocs()

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/intake"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -36,24 +36,24 @@ func readBody(x *exchange, limit int64) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(x.w, source, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, bodyTooLarge(limit)
-	} else if refusal, ok := errors.AsType[*review.Error](err); ok {
+	} else if refusal, ok := errors.AsType[*refuse.Error](err); ok {
 		return nil, refusal
 	} else if err != nil {
-		return nil, refuse(review.CodeInvalidJSON, "The body did not arrive whole within %s. Send it again.", intake.TransferTime)
+		return nil, refuse.With(refuse.CodeInvalidJSON, "The body did not arrive whole within %s. Send it again.", intake.TransferTime)
 	}
 	return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))), nil
 }
 
 func bodyTooLarge(limit int64) error {
-	return refuse(review.CodeTooLarge, "The body is larger than this route's limit of %d MiB. Send less.", limit>>20)
+	return refuse.With(refuse.CodeTooLarge, "The body is larger than this route's limit of %d MiB. Send less.", limit>>20)
 }
 
 // decode parses a body strictly, and once unless it is refused.
 func decode[T any](body []byte, into *T) error {
 	if len(body) == 0 {
-		return refuse(review.CodeInvalidJSON, "The body is empty. Send a JSON object.")
+		return refuse.With(refuse.CodeInvalidJSON, "The body is empty. Send a JSON object.")
 	}
-	if refusal, ok := errors.AsType[*review.Error](intake.CheckShape(body)); ok {
+	if refusal, ok := errors.AsType[*refuse.Error](intake.CheckShape(body)); ok {
 		return refusal
 	}
 	err := json.Unmarshal(body, into, json.RejectUnknownMembers(true))
@@ -66,24 +66,24 @@ func decode[T any](body []byte, into *T) error {
 	}
 	wrong, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
-		return refuse(review.CodeInvalidJSON, "The body is not valid JSON.")
+		return refuse.With(refuse.CodeInvalidJSON, "The body is not valid JSON.")
 	}
 	field := fieldName(wrong.JSONPointer)
 	if errors.Is(err, json.ErrUnknownName) {
 		return unknownField(field, fieldsOf(wrong.GoType))
 	}
 	if field == "" {
-		return refuse(review.CodeInvalidRequest, "The body must be a JSON object.")
+		return refuse.With(refuse.CodeInvalidRequest, "The body must be a JSON object.")
 	}
 	return wrongShape(field, wrong.GoType)
 }
 
 func unknownField(field string, known []string) error {
-	return refuse(review.CodeInvalidRequest, "Unknown field %.120q. The fields here are: %s.", field, strings.Join(known, ", "))
+	return refuse.With(refuse.CodeInvalidRequest, "Unknown field %.120q. The fields here are: %s.", field, strings.Join(known, ", "))
 }
 
 func wrongShape(field string, want reflect.Type) error {
-	return refuse(review.CodeInvalidRequest, "The field %.120q must be %s.", field, shapeOf(want))
+	return refuse.With(refuse.CodeInvalidRequest, "The field %.120q must be %s.", field, shapeOf(want))
 }
 
 func checkSyntax(body []byte) error {
@@ -94,9 +94,9 @@ func checkSyntax(body []byte) error {
 		}
 		switch depth := decoder.StackDepth(); {
 		case depth > maxDepth:
-			return refuse(review.CodeInvalidRequest, "The body is nested more than %d levels deep. Flatten it.", maxDepth)
+			return refuse.With(refuse.CodeInvalidRequest, "The body is nested more than %d levels deep. Flatten it.", maxDepth)
 		case depth == 0 && decoder.InputOffset() < int64(len(body)):
-			return refuse(review.CodeInvalidJSON, "The body goes on after its JSON value, at byte %d. Send one object alone.", decoder.InputOffset())
+			return refuse.With(refuse.CodeInvalidJSON, "The body goes on after its JSON value, at byte %d. Send one object alone.", decoder.InputOffset())
 		case depth == 0:
 			return nil
 		}
@@ -107,11 +107,11 @@ func syntaxRefusal(err error) error {
 	broken, ok := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case !ok, errors.Is(err, io.ErrUnexpectedEOF):
-		return refuse(review.CodeInvalidJSON, "The body ends before its JSON does. Close every string and bracket.")
+		return refuse.With(refuse.CodeInvalidJSON, "The body ends before its JSON does. Close every string and bracket.")
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		return refuse(review.CodeInvalidJSON, "The key %.120q is a duplicate. Send it once.", fieldName(broken.JSONPointer))
+		return refuse.With(refuse.CodeInvalidJSON, "The key %.120q is a duplicate. Send it once.", fieldName(broken.JSONPointer))
 	}
-	return refuse(review.CodeInvalidJSON, "The body is not valid JSON at byte %d: %v. Send one JSON object, in UTF-8.", broken.ByteOffset, broken.Err)
+	return refuse.With(refuse.CodeInvalidJSON, "The body is not valid JSON at byte %d: %v. Send one JSON object, in UTF-8.", broken.ByteOffset, broken.Err)
 }
 
 func fieldName(pointer jsontext.Pointer) string {

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Whatever comes is either valid JSON that is taken, or refused as the caller's own fault.
@@ -19,12 +19,12 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		valid := json.Valid(body) && utf8.Valid(body)
-		switch code := review.CodeOf(decode(body, &client.ActionRequest{})); code {
-		case "", review.CodeInvalidRequest:
+		switch code := refuse.CodeOf(decode(body, &client.ActionRequest{})); code {
+		case "", refuse.CodeInvalidRequest:
 			if !valid && len(body) <= maxDepth {
 				t.Errorf("%q passed as JSON", body)
 			}
-		case review.CodeInvalidJSON:
+		case refuse.CodeInvalidJSON:
 		default:
 			t.Errorf("%q got %s", body, code)
 		}

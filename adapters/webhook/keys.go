@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 func (a *API) routeKeys() {
@@ -15,8 +15,8 @@ func (a *API) routeKeys() {
 	handle(a, route{pattern: "DELETE /keys/{name}", id: "revokeKey", summary: "Revoke an agent's keys. With the last one, its reviews and approvals end", who: admins}, a.revokeKey)
 }
 
-func (a *API) createKey(ctx context.Context, actor review.Actor, _ *none, b *client.KeyRequest) (*client.Key, error) {
-	made, err := a.engine.CreateKey(ctx, actor, review.KeySpec{Agent: b.Name, Ownership: review.Ownership(b.Ownership), Harness: b.Harness, Replace: b.Replace})
+func (a *API) createKey(ctx context.Context, actor identity.Actor, _ *none, b *client.KeyRequest) (*client.Key, error) {
+	made, err := a.engine.CreateKey(ctx, actor, identity.KeySpec{Agent: b.Name, Ownership: identity.Ownership(b.Ownership), Harness: b.Harness, Replace: b.Replace})
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (a *API) createKey(ctx context.Context, actor review.Actor, _ *none, b *cli
 	return &key, nil
 }
 
-func (a *API) listKeys(ctx context.Context, actor review.Actor, p *Paging, _ *none) (*client.Page[client.Key], error) {
+func (a *API) listKeys(ctx context.Context, actor identity.Actor, p *Paging, _ *none) (*client.Page[client.Key], error) {
 	keys, err := a.engine.Identity().Keys(ctx, actor)
 	if err != nil {
 		return nil, err
@@ -33,8 +33,8 @@ func (a *API) listKeys(ctx context.Context, actor review.Actor, p *Paging, _ *no
 	return slice(each(keys, wireKey), *p, func(k client.Key) string { return k.ID })
 }
 
-func (a *API) setKeyOwner(ctx context.Context, actor review.Actor, p *byName, b *client.Ownership) (*client.Applied, error) {
-	return one(a.wire.applied)(a.engine.SetKeyOwner(ctx, actor, p.Name, review.Ownership(*b)))
+func (a *API) setKeyOwner(ctx context.Context, actor identity.Actor, p *byName, b *client.Ownership) (*client.Applied, error) {
+	return one(a.wire.applied)(a.engine.SetKeyOwner(ctx, actor, p.Name, identity.Ownership(*b)))
 }
 
 type revokeParams struct {
@@ -42,11 +42,11 @@ type revokeParams struct {
 	HarnessOnly bool   `query:"harness_only" doc:"Leaves the agent's plain key working."`
 }
 
-func (a *API) revokeKey(ctx context.Context, actor review.Actor, p *revokeParams, _ *none) (*none, error) {
+func (a *API) revokeKey(ctx context.Context, actor identity.Actor, p *revokeParams, _ *none) (*none, error) {
 	return nil, a.engine.RevokeKey(ctx, actor, p.Name, p.HarnessOnly)
 }
 
-func wireKey(k *review.Key) client.Key {
+func wireKey(k *identity.Key) client.Key {
 	return client.Key{
 		ID: k.ID, Name: k.Agent, Hint: k.Hint, Ownership: client.Ownership{Owner: k.Owner, Service: k.Service}, MadeBy: k.MadeBy.Name, Harness: k.Harness,
 		CreatedAt: k.CreatedAt.UTC(), LastUsedAt: k.LastUsedAt.UTC(), RevokedAt: k.RevokedAt.UTC(),

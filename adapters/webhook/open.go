@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -76,7 +77,7 @@ type health struct {
 func (a *API) ready(r *http.Request) ([]byte, error) {
 	select {
 	case <-a.engine.Ending():
-		return nil, refuse(review.CodeUnavailable, "The server is stopping. Try another node, or again shortly.")
+		return nil, refuse.With(refuse.CodeUnavailable, "The server is stopping. Try another node, or again shortly.")
 	default:
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Paging holds the parameters of a list. huma reads only exported embedded structs.
@@ -35,7 +35,7 @@ func duration(name, text string) (time.Duration, error) {
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil {
-		return 0, refuse(review.CodeInvalidRequest, "%s is %.40q. Give a duration with a unit of s, m or h, such as 90s or 24h.", name, text)
+		return 0, refuse.With(refuse.CodeInvalidRequest, "%s is %.40q. Give a duration with a unit of s, m or h, such as 90s or 24h.", name, text)
 	}
 	return d, nil
 }
@@ -47,7 +47,7 @@ func instant(name, text string) (time.Time, error) {
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return t, refuse(review.CodeInvalidRequest, "%s is %.40q. Give a time such as 2027-01-31T09:00:00Z or, for since, a duration such as 24h.", name, text)
+		return t, refuse.With(refuse.CodeInvalidRequest, "%s is %.40q. Give a time such as 2027-01-31T09:00:00Z or, for since, a duration such as 24h.", name, text)
 	}
 	return t, nil
 }
@@ -56,13 +56,13 @@ func instant(name, text string) (time.Time, error) {
 // The cursor is the name of the item that it starts at.
 func slice[T any](items []T, p Paging, name func(T) string) (*client.Page[T], error) {
 	if p.Limit < 0 {
-		return nil, refuse(review.CodeInvalidRequest, "limit is %d. Ask for 1 item or more.", p.Limit)
+		return nil, refuse.With(refuse.CodeInvalidRequest, "limit is %d. Ask for 1 item or more.", p.Limit)
 	}
 	cursor := func(item T) string { return base64.RawURLEncoding.EncodeToString([]byte(name(item))) }
 	if p.Cursor != "" {
 		start := slices.IndexFunc(items, func(item T) bool { return cursor(item) == p.Cursor })
 		if start < 0 {
-			return nil, refuse(review.CodeInvalidRequest, "cursor names nothing that is still in this list. Leave it out to start again.")
+			return nil, refuse.With(refuse.CodeInvalidRequest, "cursor names nothing that is still in this list. Leave it out to start again.")
 		}
 		items = items[start:]
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 )
 
@@ -23,14 +23,14 @@ func (a *API) routePeople() {
 	handle(a, route{pattern: "DELETE /people/{name}", id: "removePerson", summary: "Remove someone, or propose that to a second admin", who: admins}, a.removePerson)
 }
 
-func (a *API) me(_ context.Context, actor review.Actor, _, _ *none) (*client.Identity, error) {
+func (a *API) me(_ context.Context, actor identity.Actor, _, _ *none) (*client.Identity, error) {
 	if actor.Key != nil {
 		return &client.Identity{Kind: "agent", Name: actor.Name(), Harness: actor.Key.Harness, ServerFiles: a.files}, nil
 	}
 	return &client.Identity{Kind: "person", Name: actor.Name(), Admin: actor.Person.Admin, Teams: actor.Person.Teams}, nil
 }
 
-func (a *API) listPeople(ctx context.Context, actor review.Actor, p *Paging, _ *none) (*client.Page[client.Person], error) {
+func (a *API) listPeople(ctx context.Context, actor identity.Actor, p *Paging, _ *none) (*client.Page[client.Person], error) {
 	everyone, err := a.engine.Identity().People(ctx, actor)
 	if err != nil {
 		return nil, err
@@ -49,8 +49,8 @@ type PersonEdit struct {
 }
 
 // personEdit translates an edit that came in a body of the given type.
-func (a *API) personEdit(e PersonEdit, body reflect.Type) (review.PersonEdit, error) {
-	edit := review.PersonEdit{Admin: e.Admin, Teams: e.Teams, Email: e.Email, DirectMessages: e.DirectMessages, Accounts: platform.IDs{}}
+func (a *API) personEdit(e PersonEdit, body reflect.Type) (identity.PersonEdit, error) {
+	edit := identity.PersonEdit{Admin: e.Admin, Teams: e.Teams, Email: e.Email, DirectMessages: e.DirectMessages, Accounts: platform.IDs{}}
 	fields := fieldsOf(body)
 	for _, p := range a.engine.Identity().Platforms() {
 		fields = append(fields, p.IDField())
@@ -84,7 +84,7 @@ type personRequest struct {
 	PersonEdit
 }
 
-func (a *API) addPerson(ctx context.Context, actor review.Actor, _ *none, b *personRequest) (*client.Applied, error) {
+func (a *API) addPerson(ctx context.Context, actor identity.Actor, _ *none, b *personRequest) (*client.Applied, error) {
 	edit, err := a.personEdit(b.PersonEdit, reflect.TypeOf(*b))
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (a *API) addPerson(ctx context.Context, actor review.Actor, _ *none, b *per
 	return one(a.wire.applied)(a.engine.AddPerson(ctx, actor, b.Name, edit))
 }
 
-func (a *API) editPerson(ctx context.Context, actor review.Actor, p *byName, b *PersonEdit) (*client.Applied, error) {
+func (a *API) editPerson(ctx context.Context, actor identity.Actor, p *byName, b *PersonEdit) (*client.Applied, error) {
 	edit, err := a.personEdit(*b, reflect.TypeOf(*b))
 	if err != nil {
 		return nil, err
@@ -100,11 +100,11 @@ func (a *API) editPerson(ctx context.Context, actor review.Actor, p *byName, b *
 	return one(a.wire.applied)(a.engine.EditPerson(ctx, actor, p.Name, edit))
 }
 
-func (a *API) removePerson(ctx context.Context, actor review.Actor, p *byName, _ *none) (*client.Applied, error) {
+func (a *API) removePerson(ctx context.Context, actor identity.Actor, p *byName, _ *none) (*client.Applied, error) {
 	return one(a.wire.applied)(a.engine.RemovePerson(ctx, actor, p.Name))
 }
 
-func wirePerson(p *review.Person) client.Person {
+func wirePerson(p *identity.Person) client.Person {
 	return client.Person{
 		Name: p.Name, Admin: p.Admin, Teams: p.Teams, Accounts: p.Accounts, Email: p.Email,
 		DirectMessages: p.DirectMessages, CreatedAt: p.CreatedAt.UTC(),

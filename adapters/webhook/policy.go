@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 func (a *API) routePolicy() {
@@ -23,19 +24,19 @@ type policyParams struct {
 	Version int `query:"version" doc:"By default, the one in force."`
 }
 
-func (a *API) getPolicy(ctx context.Context, actor review.Actor, p *policyParams, _ *none) (*client.Policy, error) {
+func (a *API) getPolicy(ctx context.Context, actor identity.Actor, p *policyParams, _ *none) (*client.Policy, error) {
 	return one(wirePolicy)(a.feed.Policy(ctx, actor, p.Version))
 }
 
-func (a *API) applyPolicy(ctx context.Context, actor review.Actor, _ *none, b *client.PolicyRequest) (*client.Applied, error) {
+func (a *API) applyPolicy(ctx context.Context, actor identity.Actor, _ *none, b *client.PolicyRequest) (*client.Applied, error) {
 	return one(a.wire.applied)(a.engine.ApplyPolicy(ctx, actor, []byte(b.Source)))
 }
 
-func (a *API) dryRunPolicy(ctx context.Context, actor review.Actor, _ *none, b *client.PolicyRequest) (*client.Change, error) {
+func (a *API) dryRunPolicy(ctx context.Context, actor identity.Actor, _ *none, b *client.PolicyRequest) (*client.Change, error) {
 	return one(wireChange)(a.engine.PreviewPolicy(ctx, actor, []byte(b.Source)))
 }
 
-func (a *API) policyHistory(ctx context.Context, actor review.Actor, p *Paging, _ *none) (*client.Page[client.Policy], error) {
+func (a *API) policyHistory(ctx context.Context, actor identity.Actor, p *Paging, _ *none) (*client.Page[client.Policy], error) {
 	versions, err := a.feed.PolicyHistory(ctx, actor)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func (a *API) policyHistory(ctx context.Context, actor review.Actor, p *Paging, 
 	return slice(history, *p, func(v client.Policy) string { return strconv.Itoa(v.Version) })
 }
 
-func (a *API) guardedPaths(ctx context.Context, actor review.Actor, _, _ *none) (*client.GuardedPaths, error) {
+func (a *API) guardedPaths(ctx context.Context, actor identity.Actor, _, _ *none) (*client.GuardedPaths, error) {
 	guarded, err := a.engine.Rulebook().GuardedPaths(ctx, actor)
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func (a *API) guardedPaths(ctx context.Context, actor review.Actor, _, _ *none) 
 	return reply, nil
 }
 
-func (a *API) testRule(ctx context.Context, actor review.Actor, p *byName, _ *none) (*client.Review, error) {
+func (a *API) testRule(ctx context.Context, actor identity.Actor, p *byName, _ *none) (*client.Review, error) {
 	return one(a.wire.review)(a.engine.TestRule(ctx, actor, p.Name))
 }
 

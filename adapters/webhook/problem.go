@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"net/http"
@@ -14,47 +13,43 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
 	problemType          = "application/problem+json"
-	codeMethodNotAllowed = review.Code(client.CodeMethodNotAllowed)
+	codeMethodNotAllowed = refuse.Code(client.CodeMethodNotAllowed)
 )
 
-func statusOf(code review.Code) int {
+func statusOf(code refuse.Code) int {
 	switch code {
-	case review.CodeInvalidJSON:
+	case refuse.CodeInvalidJSON:
 		return http.StatusBadRequest
-	case review.CodeUnauthorized:
+	case refuse.CodeUnauthorized:
 		return http.StatusUnauthorized
-	case review.CodeNotEligible, review.CodeFeatureNotAvailable:
+	case refuse.CodeNotEligible, refuse.CodeFeatureNotAvailable:
 		return http.StatusForbidden
-	case review.CodeNotFound:
+	case refuse.CodeNotFound:
 		return http.StatusNotFound
 	case codeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case review.CodeNotOpen, review.CodeStale, review.CodeIdempotencyConflict:
+	case refuse.CodeNotOpen, refuse.CodeStale, refuse.CodeIdempotencyConflict:
 		return http.StatusConflict
-	case review.CodeTooLarge:
+	case refuse.CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case review.CodeRateLimited:
+	case refuse.CodeRateLimited:
 		return http.StatusTooManyRequests
-	case review.CodeInvalidRequest, review.CodeInvalidChoice, review.CodeInvalidChoiceNotes, review.CodeCommentRequired:
+	case refuse.CodeInvalidRequest, refuse.CodeInvalidChoice, refuse.CodeInvalidChoiceNotes, refuse.CodeCommentRequired:
 		return http.StatusUnprocessableEntity
 	default:
 		return http.StatusServiceUnavailable
 	}
 }
 
-func refuse(code review.Code, format string, args ...any) *review.Error {
-	return &review.Error{Code: code, Detail: fmt.Sprintf(format, args...)}
-}
-
 // problem is a refusal in the form that huma sends.
 type problem struct{ client.Problem }
 
-func newProblem(refusal *review.Error) *problem {
+func newProblem(refusal *refuse.Error) *problem {
 	status := statusOf(refusal.Code)
 	return &problem{client.Problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: string(refusal.Code),
@@ -87,8 +82,8 @@ func (p *problem) write(w http.ResponseWriter) {
 // explain turns err into what the caller may see, and logs what the caller may not. The log names
 // the route's pattern, because a path can hold a secret.
 func (a *API) explain(r *http.Request, err error) *problem {
-	refusal := review.Refusal(err)
-	if _, meant := errors.AsType[*review.Error](err); !meant && r.Context().Err() == nil {
+	refusal := refuse.From(err)
+	if _, meant := errors.AsType[*refuse.Error](err); !meant && r.Context().Err() == nil {
 		a.log.ErrorContext(r.Context(), "API request failed", "route", r.Pattern, "error", err)
 	}
 	return newProblem(refusal)
@@ -113,9 +108,9 @@ func rewordParameters(ctx huma.Context, _ string, body any) (any, error) {
 	first := model.Errors[0]
 	name := strings.TrimPrefix(first.Location, "query.")
 	if slices.Contains(known, name) {
-		return newProblem(refuse(review.CodeInvalidRequest, "The parameter %s is not valid: %s.", name, first.Message)), nil
+		return newProblem(refuse.With(refuse.CodeInvalidRequest, "The parameter %s is not valid: %s.", name, first.Message)), nil
 	}
-	return newProblem(refuse(review.CodeInvalidRequest, "Unknown query parameter %.80q. This route takes: %s.", name, takes)), nil
+	return newProblem(refuse.With(refuse.CodeInvalidRequest, "Unknown query parameter %.80q. This route takes: %s.", name, takes)), nil
 }
 
 // noRoute answers for every request that no route takes.
@@ -127,10 +122,10 @@ func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if len(allowed) == 0 {
-		newProblem(refuse(review.CodeNotFound, "There is no such route. /api/openapi.json lists them all.")).write(w)
+		newProblem(refuse.With(refuse.CodeNotFound, "There is no such route. /api/openapi.json lists them all.")).write(w)
 		return
 	}
 	methods := strings.Join(allowed, ", ")
 	w.Header().Set("Allow", methods)
-	newProblem(refuse(codeMethodNotAllowed, "This route does not take %.20s. Use %s.", r.Method, methods)).write(w)
+	newProblem(refuse.With(codeMethodNotAllowed, "This route does not take %.20s. Use %s.", r.Method, methods)).write(w)
 }

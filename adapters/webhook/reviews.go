@@ -6,6 +6,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 func (a *API) routeReviews() {
@@ -25,14 +27,14 @@ type askParams struct {
 	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat returns the first review again, as it now stands."`
 }
 
-func (a *API) ask(ctx context.Context, actor review.Actor, p *askParams, q *client.ReviewRequest) (*client.Review, error) {
+func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *client.ReviewRequest) (*client.Review, error) {
 	expiresIn, err := duration("expires_in", q.ExpiresIn)
 	if err != nil {
 		return nil, err
 	}
 	// To the engine, zero means never.
 	if expiresIn == 0 && q.ExpiresIn != "" {
-		return nil, refuse(review.CodeInvalidRequest, "expires_in is zero. Give a duration such as 90s or 24h, or leave it out for a review that never expires.")
+		return nil, refuse.With(refuse.CodeInvalidRequest, "expires_in is zero. Give a duration such as 90s or 24h, or leave it out for a review that never expires.")
 	}
 	outcomes := make(map[string]review.Outcome, len(q.ChoiceOutcomes))
 	for label, outcome := range q.ChoiceOutcomes {
@@ -61,7 +63,7 @@ type reviewFilter struct {
 	Paging
 }
 
-func (a *API) listReviews(ctx context.Context, actor review.Actor, p *reviewFilter, _ *none) (*client.Page[client.Review], error) {
+func (a *API) listReviews(ctx context.Context, actor identity.Actor, p *reviewFilter, _ *none) (*client.Page[client.Review], error) {
 	filter := review.Filter{
 		Status: review.Status(p.Status), Outcome: review.Outcome(p.Outcome), Agent: p.Agent, Session: p.Session, Rule: p.Rule,
 		Text: p.Text, LinkType: p.LinkedType, LinkID: p.LinkedID, ForMe: p.ForMe, Whole: !p.Brief, Paging: review.Paging(p.Paging),
@@ -81,7 +83,7 @@ type waitParams struct {
 	Wait string `query:"wait" doc:"Such as 30s, and 5m at most. The reply comes as soon as the review is no longer open."`
 }
 
-func (a *API) getReview(ctx context.Context, actor review.Actor, p *waitParams, _ *none) (*client.Review, error) {
+func (a *API) getReview(ctx context.Context, actor identity.Actor, p *waitParams, _ *none) (*client.Review, error) {
 	wait, err := duration("wait", p.Wait)
 	if err != nil {
 		return nil, err
@@ -89,11 +91,11 @@ func (a *API) getReview(ctx context.Context, actor review.Actor, p *waitParams, 
 	return one(a.wire.review)(a.engine.Wait(ctx, actor, p.ID, wait))
 }
 
-func (a *API) withdraw(ctx context.Context, actor review.Actor, p *byID, _ *none) (*client.Review, error) {
+func (a *API) withdraw(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Review, error) {
 	return one(a.wire.review)(a.engine.Withdraw(ctx, actor, p.ID))
 }
 
-func (a *API) answer(ctx context.Context, actor review.Actor, p *byID, b *client.Answer) (*client.Review, error) {
+func (a *API) answer(ctx context.Context, actor identity.Actor, p *byID, b *client.Answer) (*client.Review, error) {
 	ballot := review.Ballot{Choice: b.Choice, Comment: b.Comment, Version: b.Version, Grant: review.GrantSpan(b.Grant)}
 	return one(a.wire.review)(a.engine.Answer(ctx, actor, p.ID, ballot))
 }
@@ -103,7 +105,7 @@ type compatibleParams struct {
 	Paging
 }
 
-func (a *API) compatible(ctx context.Context, actor review.Actor, p *compatibleParams, _ *none) (*client.Page[client.Review], error) {
+func (a *API) compatible(ctx context.Context, actor identity.Actor, p *compatibleParams, _ *none) (*client.Page[client.Review], error) {
 	covered, err := a.engine.Compatible(ctx, actor, p.ID)
 	if err != nil {
 		return nil, err
@@ -111,7 +113,7 @@ func (a *API) compatible(ctx context.Context, actor review.Actor, p *compatibleP
 	return slice(each(covered, a.wire.review), p.Paging, func(r client.Review) string { return r.ID })
 }
 
-func (a *API) approveAll(ctx context.Context, actor review.Actor, p *byID, b *client.Approvals) (*client.Page[client.Review], error) {
+func (a *API) approveAll(ctx context.Context, actor identity.Actor, p *byID, b *client.Approvals) (*client.Page[client.Review], error) {
 	seen := each(b.Reviews, func(s client.Seen) review.Seen { return review.Seen(s) })
 	voted, err := a.engine.ApproveAll(ctx, actor, p.ID, seen, b.Comment)
 	return &client.Page[client.Review]{Items: each(voted, a.wire.review)}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -46,7 +47,7 @@ func TestAQuestionHasTheDocumentedShape(t *testing.T) {
 		equal(t, "the zone of answered_at", at.Location(), time.UTC)
 		s.send(kit.Agent("other", ""), "GET reviews/"+id, "").refused(http.StatusNotFound, "NOT_FOUND")
 
-		stored := testkit.Must(kit.Get(t.Context(), review.Operator(), id))(t)
+		stored := testkit.Must(kit.Get(t.Context(), identity.Operator(), id))(t)
 		equal(t, "a callback's payload", string(testkit.Must(webhook.EncodeReview(kit.Engine, stored))(t))+"\n", read.Body.String())
 	})
 }
@@ -165,7 +166,7 @@ func TestPlansAndClarifications(t *testing.T) {
 }
 
 func TestAnAgentSeesThatItsCardIsUndelivered(t *testing.T) {
-	s := newSite(t, func(c *review.Config) { c.Surfaces = []review.Via{"slack"} })
+	s := newSite(t, func(c *review.Config) { c.Surfaces = []identity.Via{"slack"} })
 	ctx, agent := t.Context(), s.as(s.hermes)
 	id := testkit.Must(agent.Ask(ctx, client.ReviewRequest{Question: "q"}))(t).ID
 	attempt := func(result func(*review.Delivery)) *client.Review {

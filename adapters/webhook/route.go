@@ -12,7 +12,8 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/countersign-bot/countersign/adapters/intake"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // none stands for the parameters, body or reply that a route doesn't have.
@@ -44,7 +45,7 @@ const (
 
 // exchange is an authenticated request.
 type exchange struct {
-	actor review.Actor
+	actor identity.Actor
 	w     http.ResponseWriter
 	r     *http.Request
 
@@ -57,7 +58,7 @@ type exchange struct {
 
 type exchangeKey struct{}
 
-type handler[Params, Body, Reply any] func(ctx context.Context, actor review.Actor, params *Params, body *Body) (*Reply, error)
+type handler[Params, Body, Reply any] func(ctx context.Context, actor identity.Actor, params *Params, body *Body) (*Reply, error)
 
 type output[Reply any] struct{ Body *Reply }
 
@@ -144,7 +145,7 @@ func (a *API) authenticate(ctx huma.Context, rt route, next func(huma.Context)) 
 	r, w := humago.Unwrap(ctx)
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
-		newProblem(refuse(review.CodeUnauthorized, "Send an agent's key or a person's token as `Authorization: Bearer SECRET`.")).write(w)
+		newProblem(refuse.With(refuse.CodeUnauthorized, "Send an agent's key or a person's token as `Authorization: Bearer SECRET`.")).write(w)
 		return
 	}
 	var reviewID string
@@ -170,7 +171,7 @@ func (a *API) authenticate(ctx huma.Context, rt route, next func(huma.Context)) 
 }
 
 // callerName keeps a person apart from an agent of the same name.
-func callerName(actor review.Actor) string {
+func callerName(actor identity.Actor) string {
 	if actor.Key == nil {
 		return "person/" + actor.Name()
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 func (a *API) routeSessions() {
@@ -21,7 +23,7 @@ type sessionParams struct {
 	Agent string `query:"agent" doc:"For people: whose session. By default, the newest of that ID."`
 }
 
-func (a *API) getSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*client.Session, error) {
+func (a *API) getSession(ctx context.Context, actor identity.Actor, p *sessionParams, _ *none) (*client.Session, error) {
 	s, err := a.engine.Session(ctx, actor, p.Agent, p.ID)
 	if err != nil {
 		return nil, err
@@ -36,7 +38,7 @@ func (a *API) getSession(ctx context.Context, actor review.Actor, p *sessionPara
 			room -= r.Omitted
 			if whole, err := a.engine.Get(ctx, actor, r.ID); err == nil {
 				list[i] = whole
-			} else if review.CodeOf(err) != review.CodeNotFound {
+			} else if refuse.CodeOf(err) != refuse.CodeNotFound {
 				return nil, err
 			}
 		}
@@ -44,9 +46,9 @@ func (a *API) getSession(ctx context.Context, actor review.Actor, p *sessionPara
 	return new(a.wire.session(s)), nil
 }
 
-func (a *API) putSession(ctx context.Context, actor review.Actor, p *byID, info *client.SessionInfo) (*client.Session, error) {
+func (a *API) putSession(ctx context.Context, actor identity.Actor, p *byID, info *client.SessionInfo) (*client.Session, error) {
 	if info.ID != "" && info.ID != p.ID {
-		return nil, refuse(review.CodeInvalidRequest, "id in the body differs from the one in the path. Leave it out of the body.")
+		return nil, refuse.With(refuse.CodeInvalidRequest, "id in the body differs from the one in the path. Leave it out of the body.")
 	}
 	info.ID = p.ID
 	if _, err := a.engine.ReportSession(ctx, actor, engineSessionInfo(*info)); err != nil {
@@ -55,11 +57,11 @@ func (a *API) putSession(ctx context.Context, actor review.Actor, p *byID, info 
 	return a.getSession(ctx, actor, &sessionParams{ID: p.ID}, nil)
 }
 
-func (a *API) endSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*none, error) {
+func (a *API) endSession(ctx context.Context, actor identity.Actor, p *sessionParams, _ *none) (*none, error) {
 	return nil, a.engine.EndSession(ctx, actor, p.Agent, p.ID)
 }
 
-func (a *API) deleteSession(ctx context.Context, actor review.Actor, p *sessionParams, _ *none) (*none, error) {
+func (a *API) deleteSession(ctx context.Context, actor identity.Actor, p *sessionParams, _ *none) (*none, error) {
 	return nil, a.engine.DeleteSession(ctx, actor, p.Agent, p.ID)
 }
 
@@ -81,7 +83,7 @@ type grantFilter struct {
 	Paging
 }
 
-func (a *API) listGrants(ctx context.Context, actor review.Actor, p *grantFilter, _ *none) (*client.Page[client.Grant], error) {
+func (a *API) listGrants(ctx context.Context, actor identity.Actor, p *grantFilter, _ *none) (*client.Page[client.Grant], error) {
 	grants, err := a.engine.Grants(ctx, actor, p.Agent, p.Session)
 	if err != nil {
 		return nil, err
@@ -89,7 +91,7 @@ func (a *API) listGrants(ctx context.Context, actor review.Actor, p *grantFilter
 	return slice(each(grants, wireGrant), p.Paging, func(g client.Grant) string { return g.ID })
 }
 
-func (a *API) revokeGrant(ctx context.Context, actor review.Actor, p *byID, _ *none) (*client.Grant, error) {
+func (a *API) revokeGrant(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Grant, error) {
 	return one(wireGrant)(a.engine.RevokeGrant(ctx, actor, p.ID))
 }
 

@@ -5,10 +5,11 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
-func (a *API) getSheet(ctx context.Context, actor review.Actor, p *byID, _ *none) (*client.Sheet, error) {
+func (a *API) getSheet(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Sheet, error) {
 	return one(a.wire.sheet)(a.engine.Get(ctx, actor, p.ID))
 }
 

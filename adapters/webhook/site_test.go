@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -45,9 +46,9 @@ func newSite(t *testing.T, options ...func(*review.Config)) *site {
 func siteOn(t *testing.T, kit *testkit.Kit) *site {
 	t.Helper()
 	s := &site{Kit: kit, t: t, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed})}
-	s.ada = kit.Person(review.Person{Name: "ada", Admin: true})
-	s.bob = kit.Person(review.Person{Name: "bob", Teams: []string{"finance"}})
-	s.cy = kit.Person(review.Person{Name: "cy", Teams: []string{"finance"}})
+	s.ada = kit.Person(identity.Person{Name: "ada", Admin: true})
+	s.bob = kit.Person(identity.Person{Name: "bob", Teams: []string{"finance"}})
+	s.cy = kit.Person(identity.Person{Name: "cy", Teams: []string{"finance"}})
 	if kit.Enabled(review.FeatureNamedKeys) {
 		s.hermes = kit.Agent("hermes", "ada")
 	}

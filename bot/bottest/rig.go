@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -39,7 +40,7 @@ type Platform struct {
 }
 
 // Name is part of bot.Surface.
-func (*Platform) Name() review.Via { return Name }
+func (*Platform) Name() identity.Via { return Name }
 
 // Pace is a second.
 func (*Platform) Pace() time.Duration { return time.Second }
@@ -103,8 +104,8 @@ type Rig struct {
 const AdaID = "U0000ADA1"
 
 // ChatUser is the full member with that ID.
-func ChatUser(id string) review.ChatUser {
-	return review.ChatUser{Platform: Name, ID: id, FullMember: true}
+func ChatUser(id string) identity.ChatUser {
+	return identity.ChatUser{Platform: Name, ID: id, FullMember: true}
 }
 
 // InBubble runs a test in fake time.
@@ -113,10 +114,10 @@ func InBubble(t *testing.T, test func(*Rig), options ...func(*review.Config)) {
 	synctest.Test(t, func(t *testing.T) {
 		kit := testkit.New(t, append(options, func(c *review.Config) {
 			c.Platforms = platform.List{{Name: Name, Title: "Chat", User: anyID("user"), Channel: anyID("channel")}}
-			c.Surfaces = []review.Via{Name}
+			c.Surfaces = []identity.Via{Name}
 		})...)
 		r := &Rig{T: t, Kit: kit, Bot: bot.New(kit.Engine, bot.Config{}), Chat: &Platform{}}
-		r.Ada = kit.Person(review.Person{Name: "Ada", Admin: true, Accounts: platform.IDs{Name: AdaID}})
+		r.Ada = kit.Person(identity.Person{Name: "Ada", Admin: true, Accounts: platform.IDs{Name: AdaID}})
 		r.Hermes = kit.Agent("hermes", "Ada")
 		test(r)
 	})

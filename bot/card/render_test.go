@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
@@ -42,7 +43,7 @@ func (g inventor) text(most int) string {
 func (g inventor) review() *review.Review {
 	at := time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
 	r := &review.Review{
-		ID: sampleID, Status: review.StatusOpen, Version: 1, Agent: strings.Repeat("_", 64), Starter: review.PersonRef{Name: g.text(100)},
+		ID: sampleID, Status: review.StatusOpen, Version: 1, Agent: strings.Repeat("_", 64), Starter: identity.PersonRef{Name: g.text(100)},
 		Question: g.text(2000), Context: g.text(2000), Team: strings.Repeat("_", 64), CreatedAt: at, ExpiresAt: at,
 		Link:    &review.Link{Type: "document", Title: g.text(200), URL: "https://docs.example/" + strings.Repeat("a", g.IntN(500)), Version: 1, Edited: true, Body: g.text(3000)},
 		Choices: []review.Choice{{Label: "approve", Note: "It runs.", Outcome: review.Approved}, {Label: "deny", Outcome: review.Denied}},
@@ -63,7 +64,7 @@ func (g inventor) review() *review.Review {
 		r.Held = g.held()
 	}
 	for range g.IntN(8) {
-		r.Votes = append(r.Votes, review.Vote{By: review.PersonRef{Name: g.text(100)}, Comment: g.text(2000), At: at})
+		r.Votes = append(r.Votes, review.Vote{By: identity.PersonRef{Name: g.text(100)}, Comment: g.text(2000), At: at})
 	}
 	if g.IntN(3) == 0 {
 		r.Status, r.ClosedAt = review.StatusAnswered, at

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -18,9 +19,9 @@ func say(tone Tone, title string, blocks ...Block) *Card {
 }
 
 // Refusal says why a click or a command did nothing.
-func Refusal(refusal *review.Error) *Card {
+func Refusal(refusal *refuse.Error) *Card {
 	title, detail := "That did not go through", line(untrusted(refusal.Detail, maxRefusal))
-	if refusal.Code == review.CodeNotEligible {
+	if refusal.Code == refuse.CodeNotEligible {
 		title, detail = "You can't do that", withCommands(refusal.Detail)
 	}
 	reply := say(Warning, title, paragraph(detail...))
@@ -29,7 +30,7 @@ func Refusal(refusal *review.Error) *Card {
 }
 
 // FieldProblem is a refusal as one line of plain text, to stand at a form's field.
-func FieldProblem(refusal *review.Error) string { return remark(refusal.Detail).Text }
+func FieldProblem(refusal *refuse.Error) string { return remark(refusal.Detail).Text }
 
 // withCommands shows what stands between backticks in a fixed font, ready to copy.
 func withCommands(text string) Line {

@@ -7,11 +7,12 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Chat is the side of a chat platform that shows cards.
 type Chat interface {
-	Name() review.Via
+	Name() identity.Via
 	// Show makes one attempt to have a route show a card: it posts what m.State does not record
 	// yet, edits what it does, and removes parts that are no longer needed. It neither retries
 	// nor waits out a rate limit. An error that is not a *Failure is retried with backoff.

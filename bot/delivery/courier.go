@@ -9,6 +9,8 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // progress is a chat delivery's State.
@@ -77,14 +79,14 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 
 func (c chatCourier) carryNotice(ctx context.Context, job *lease, p progress) (Result, error) {
 	d := job.delivery
-	n, err := c.engine.Notification(ctx, review.Operator(), d.NotificationID)
+	n, err := c.engine.Notification(ctx, identity.Operator(), d.NotificationID)
 	if err != nil {
 		return skippedIfRemoved(err)
 	}
 	if n.ReviewID == "" {
 		return c.show(ctx, job, p, Message{Card: card.Notification(n)}, true)
 	}
-	r, err := c.engine.Get(ctx, review.Operator(), n.ReviewID)
+	r, err := c.engine.Get(ctx, identity.Operator(), n.ReviewID)
 	if err != nil || !r.Open() && n.Kind != review.NotificationUnapproved {
 		return skippedIfRemoved(err)
 	}
@@ -103,7 +105,7 @@ func (c chatCourier) carryNotice(ctx context.Context, job *lease, p progress) (R
 
 // skippedIfRemoved ends a delivery whose subject is no longer kept.
 func skippedIfRemoved(err error) (Result, error) {
-	if err == nil || review.CodeOf(err) == review.CodeNotFound {
+	if err == nil || refuse.CodeOf(err) == refuse.CodeNotFound {
 		return Skipped, nil
 	}
 	return Failed, err
@@ -112,7 +114,7 @@ func skippedIfRemoved(err error) (Result, error) {
 // cardAbove is the state of the card that a notice replies to. The notice waits until that is posted.
 func (c chatCourier) cardAbove(ctx context.Context, notice *review.Delivery) (json.RawMessage, error) {
 	above, err := c.engine.Outbox().Delivery(ctx, review.DeliveryID(review.DeliverCard, notice.ReviewID, notice.Route))
-	if errors.Is(err, review.ErrNoRow) {
+	if errors.Is(err, refuse.ErrNoRow) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -184,7 +186,7 @@ type callbackCourier struct {
 func (callbackCourier) pace() time.Duration { return 0 }
 
 func (c callbackCourier) carry(ctx context.Context, job *lease) (Result, error) {
-	r, err := c.engine.Get(ctx, review.Operator(), job.delivery.ReviewID)
+	r, err := c.engine.Get(ctx, identity.Operator(), job.delivery.ReviewID)
 	if err != nil {
 		return skippedIfRemoved(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -61,7 +62,7 @@ func (l *lease) renew(ctx context.Context, state json.RawMessage) error {
 	asked := time.Now()
 	err := l.outbox.Renew(ctx, l.delivery, l.now().Add(leaseLength))
 	switch {
-	case errors.Is(err, review.ErrNoRow):
+	case errors.Is(err, refuse.ErrNoRow):
 		l.lose()
 		return errLeaseLost
 	case err != nil:

@@ -5,12 +5,13 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
 // asked is whom a new card mentions. A review that anyone may answer mentions nobody,
 // unless there is only one such person.
-func asked(a review.Audience) []*review.Person {
+func asked(a review.Audience) []*identity.Person {
 	if len(a.Eligible) == 1 {
 		return a.Eligible
 	}
@@ -18,7 +19,7 @@ func asked(a review.Audience) []*review.Person {
 }
 
 // mentions lists the teams' groups and then the people, as far as the route reaches them.
-func mentions(route review.Route, teams []policy.Team, people ...[]*review.Person) []card.Mention {
+func mentions(route review.Route, teams []policy.Team, people ...[]*identity.Person) []card.Mention {
 	var all []card.Mention
 	add := func(m card.Mention) {
 		reached := route.User == "" || m == card.Mention{ID: route.User}

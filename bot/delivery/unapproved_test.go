@@ -9,17 +9,19 @@ import (
 	"github.com/countersign-bot/countersign/bot/bottest"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestApproversHearOfACallThatRanWithoutThem(t *testing.T) {
 	bottest.InBubble(t, func(r *bottest.Rig) {
 		r.Kit.UsePolicy("default: ask\nrules: [{name: no-wipes, match: {kind: shell, command: 'rm *'}, effect: deny}]\n")
-		host := r.Kit.Key(review.KeySpec{Agent: "hermes", Harness: true}).Actor
+		host := r.Kit.Key(identity.KeySpec{Agent: "hermes", Harness: true}).Actor
 		for _, command := range []string{"deploy", "rm x"} {
 			ran := action.Action{Kind: action.Shell, Command: command}
 			testkit.Must(r.Kit.Submit(r.Context(), host, review.ActionRequest{Action: ran}))(r)
-			if err := r.Kit.ReportCall(r.Context(), host, review.CallReport{Action: ran, Outcome: review.CallOK}); err != nil {
+			if err := r.Kit.ReportCall(r.Context(), host, review.CallReport{Action: ran, Outcome: ledger.CallOK}); err != nil {
 				r.Fatal(err)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -113,7 +114,7 @@ func (w *worker) serveNext(ctx, attempts context.Context, lane review.Lane) bool
 	}
 	delivery, err := w.outbox.Claim(attempts, lane, now, now.Add(leaseLength))
 	if err != nil {
-		if !errors.Is(err, review.ErrNoRow) {
+		if !errors.Is(err, refuse.ErrNoRow) {
 			w.log.Warn("can't claim a delivery", "surface", lane.Surface, "error", err)
 		}
 		return false

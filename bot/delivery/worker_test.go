@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -28,7 +29,7 @@ func hang(ctx context.Context, _ delivery.Message) error {
 
 // askTeam asks a question whose card goes to another channel.
 func askTeam(r *bottest.Rig, text string) {
-	r.Kit.Person(review.Person{Name: "Ben", Teams: []string{"sre"}})
+	r.Kit.Person(identity.Person{Name: "Ben", Teams: []string{"sre"}})
 	r.Kit.UsePolicy("default: ask\nteams:\n  sre: {chat_channel: C012AB3CD}\n")
 	r.Ask(review.Request{Question: text, Team: "sre"})
 }

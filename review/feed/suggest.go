@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -144,7 +145,7 @@ func (s *suggester) suggestions(store review.ReviewsReader, history iter.Seq2[*r
 				continue
 			}
 			// It could show a draft to be unsafe, so it is read whatever its size.
-			if r, err = review.Whole(store, r); review.CodeOf(err) == review.CodeNotFound {
+			if r, err = review.Whole(store, r); refuse.CodeOf(err) == refuse.CodeNotFound {
 				continue
 			} else if err != nil {
 				return nil, err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
 )
@@ -37,7 +38,7 @@ func (s *entries) whoDecides(r *review.Review) {
 		return
 	}
 	var barred []string
-	for _, person := range slices.Concat([]review.PersonRef{r.Starter}, h.KeyMakers) {
+	for _, person := range slices.Concat([]identity.PersonRef{r.Starter}, h.KeyMakers) {
 		if person.Name != "" && !slices.Contains(barred, person.Name) {
 			barred = append(barred, person.Name)
 		}
@@ -68,14 +69,14 @@ func (s *entries) vote(v review.Vote, platforms platform.List) {
 }
 
 // Channel says where something was done, as in "on the web". It is empty for what the server did itself.
-func Channel(via review.Via, platforms platform.List) string {
+func Channel(via identity.Via, platforms platform.List) string {
 	if p, known := platforms.Named(string(via)); known {
 		return "in " + p.Title
 	}
 	switch via {
-	case review.ViaWeb:
+	case identity.ViaWeb:
 		return "on the web"
-	case review.ViaAPI:
+	case identity.ViaAPI:
 		return "through the API"
 	default:
 		return ""

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
@@ -153,8 +154,8 @@ func TestJSONShowsItsCharactersAndKeepsItsNumbers(t *testing.T) {
 func TestAVoidVoteIsMarkedAndNamedAsNoApprover(t *testing.T) {
 	r := held(action.Action{Kind: action.Shell, Command: "pay"})
 	r.Votes = []review.Vote{
-		{By: review.PersonRef{Name: "Ben"}, Outcome: review.Approved, Void: "They are not on the team finance."},
-		{By: review.PersonRef{Name: "Cy"}, Outcome: review.Approved},
+		{By: identity.PersonRef{Name: "Ben"}, Outcome: review.Approved, Void: "They are not on the team finance."},
+		{By: identity.PersonRef{Name: "Cy"}, Outcome: review.Approved},
 	}
 	r.Status, r.Answer = review.StatusAnswered, &review.Answer{By: "Cy", Outcome: review.Approved}
 	got := text(sheet.Of(r, nil))

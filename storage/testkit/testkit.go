@@ -108,29 +108,29 @@ func Must[T any](result T, err error) func(testing.TB) T {
 
 // Caller is an agent or a person, as an actor and as the bearer credential behind it.
 type Caller struct {
-	review.Actor
+	identity.Actor
 	Bearer string
 }
 
 // Person registers someone, with a token. Only Name is needed; ID and the times are ignored.
-func (k *Kit) Person(p review.Person) Caller {
+func (k *Kit) Person(p identity.Person) Caller {
 	k.t.Helper()
-	Must(k.AddPerson(k.t.Context(), review.Operator(), p.Name, review.PersonEdit{
+	Must(k.AddPerson(k.t.Context(), identity.Operator(), p.Name, identity.PersonEdit{
 		Admin: &p.Admin, Teams: &p.Teams, Accounts: p.Accounts, Email: &p.Email, DirectMessages: &p.DirectMessages,
 	}))(k.t)
-	return k.caller(Must(k.IssueToken(k.t.Context(), review.Operator(), p.Name))(k.t))
+	return k.caller(Must(k.IssueToken(k.t.Context(), identity.Operator(), p.Name))(k.t))
 }
 
 // Agent makes an agent's plain key. owner may be empty.
 func (k *Kit) Agent(name, owner string) Caller {
 	k.t.Helper()
-	return k.Key(review.KeySpec{Agent: name, Ownership: review.Ownership{Owner: owner}})
+	return k.Key(identity.KeySpec{Agent: name, Ownership: identity.Ownership{Owner: owner}})
 }
 
 // Key makes any key.
-func (k *Kit) Key(spec review.KeySpec) Caller {
+func (k *Kit) Key(spec identity.KeySpec) Caller {
 	k.t.Helper()
-	return k.caller(Must(k.CreateKey(k.t.Context(), review.Operator(), spec))(k.t).Secret)
+	return k.caller(Must(k.CreateKey(k.t.Context(), identity.Operator(), spec))(k.t).Secret)
 }
 
 func (k *Kit) caller(bearer string) Caller {
@@ -141,5 +141,5 @@ func (k *Kit) caller(bearer string) Caller {
 // UsePolicy puts a policy in force.
 func (k *Kit) UsePolicy(source string) {
 	k.t.Helper()
-	Must(k.ApplyPolicy(k.t.Context(), review.Operator(), []byte(source)))(k.t)
+	Must(k.ApplyPolicy(k.t.Context(), identity.Operator(), []byte(source)))(k.t)
 }

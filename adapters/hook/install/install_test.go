@@ -16,7 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
 	"github.com/countersign-bot/countersign/adapters/webhook"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -38,7 +38,7 @@ func setUp(t *testing.T, host string) (install.Options, *testkit.Kit) {
 	t.Cleanup(server.Close)
 	home := filepath.Join(t.TempDir(), "o'brien $HOME")
 	return install.Options{
-		Host: host, Executable: testkit.Must(os.Executable())(t), URL: server.URL, Key: kit.Key(review.KeySpec{Agent: "coder", Harness: true}).Bearer,
+		Host: host, Executable: testkit.Must(os.Executable())(t), URL: server.URL, Key: kit.Key(identity.KeySpec{Agent: "coder", Harness: true}).Bearer,
 		Wait: 12 * time.Hour, Home: home, ConfigDir: filepath.Join(home, ".config"), Getenv: func(string) string { return "" },
 	}, kit
 }
@@ -171,7 +171,7 @@ func TestSettingsSurvive(t *testing.T) {
 func TestAProjectsKeyReplacesNoOther(t *testing.T) {
 	users, kit := setUp(t, hook.ClaudeCode)
 	project, sharing := users, users
-	project.Settings, project.Key = write(t, `{"permissions": {"deny": ["Read(.env)"]}}`), kit.Key(review.KeySpec{Agent: "other", Harness: true}).Bearer
+	project.Settings, project.Key = write(t, `{"permissions": {"deny": ["Read(.env)"]}}`), kit.Key(identity.KeySpec{Agent: "other", Harness: true}).Bearer
 	sharing.Settings, sharing.Key = write(t, ""), ""
 	for _, o := range []install.Options{users, project, sharing} {
 		testkit.Must(run(t, o))(t)
@@ -223,7 +223,7 @@ func TestTroubleIsNamedAndChangesNothing(t *testing.T) {
 		{`{"hooks": []}`, o.Key, `"hooks" is not of the type`},
 		{"{}", "", "needs a key"},
 		{"{}", "wrong", "could not be checked"},
-		{"{}", kit.Person(review.Person{Name: "ada"}).Bearer, "person's token"},
+		{"{}", kit.Person(identity.Person{Name: "ada"}).Bearer, "person's token"},
 	} {
 		o.Settings, o.Key = write(t, c.settings), c.key
 		if _, err := run(t, o); err == nil || !strings.Contains(err.Error(), c.says) || read(t, o.Settings) != c.settings {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -95,7 +95,7 @@ func withRelay(t *testing.T, test func(*rig)) {
 			})
 			return c
 		}
-		r := &rig{t: t, ada: as(kit.Person(review.Person{Name: "ada"})), agent: as(kit.Key(review.KeySpec{Agent: "hermes", Harness: true}))}
+		r := &rig{t: t, ada: as(kit.Person(identity.Person{Name: "ada"})), agent: as(kit.Key(identity.KeySpec{Agent: "hermes", Harness: true}))}
 		mcpClient, stdin, stdout := newPeer()
 		mcpServer, fromServer, toServer := newPeer()
 		r.client, r.server = mcpClient, mcpServer

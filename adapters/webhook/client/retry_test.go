@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -51,7 +52,7 @@ type network struct {
 func newNetwork(t *testing.T) *network {
 	t.Helper()
 	kit := testkit.New(t)
-	n := &network{Kit: kit, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}), ada: kit.Person(review.Person{Name: "ada"})}
+	n := &network{Kit: kit, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}), ada: kit.Person(identity.Person{Name: "ada"})}
 	n.agent = client.New(" http://countersign.test/\r\n", kit.Agent("hermes", "ada").Bearer+"\n")
 	n.agent.HTTP.Transport = n
 	return n

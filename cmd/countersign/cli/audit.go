@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -33,7 +34,7 @@ func (c auditVerifyCmd) Run(ctx context.Context) error {
 		return fmt.Errorf("--checkpoint: %w", err)
 	}
 	return operateOnRecord(ctx, func(inst *server.Installation) error {
-		v, err := inst.Upkeep.Verify(ctx, review.Operator(), saved)
+		v, err := inst.Upkeep.Verify(ctx, identity.Operator(), saved)
 		if err != nil {
 			return err
 		}
@@ -51,7 +52,7 @@ func (c auditVerifyCmd) Run(ctx context.Context) error {
 	})
 }
 
-func readCheckpoints(file string) (saved []review.Checkpoint, err error) {
+func readCheckpoints(file string) (saved []ledger.Checkpoint, err error) {
 	if file == "" {
 		return nil, nil
 	}
@@ -60,7 +61,7 @@ func readCheckpoints(file string) (saved []review.Checkpoint, err error) {
 		return nil, err
 	}
 	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
-		var c review.Checkpoint
+		var c ledger.Checkpoint
 		err := decoder.Decode(&c)
 		if errors.Is(err, io.EOF) && len(saved) > 0 {
 			return saved, nil
@@ -69,7 +70,7 @@ func readCheckpoints(file string) (saved []review.Checkpoint, err error) {
 		if err != nil || hexErr != nil || len(hash) != 32 || c.Seq < 1 {
 			return nil, fmt.Errorf("entry %d of %s is no checkpoint. Save one with `countersign audit checkpoint >> FILE`", len(saved)+1, file)
 		}
-		saved = append(saved, review.Checkpoint{Seq: c.Seq, Hash: hex.EncodeToString(hash)})
+		saved = append(saved, ledger.Checkpoint{Seq: c.Seq, Hash: hex.EncodeToString(hash)})
 	}
 }
 
@@ -77,12 +78,12 @@ type auditCheckpointCmd struct{}
 
 func (auditCheckpointCmd) Run(ctx context.Context) error {
 	return operateOnRecord(ctx, func(inst *server.Installation) error {
-		head, err := inst.Upkeep.Checkpoint(ctx, review.Operator())
+		head, err := inst.Upkeep.Checkpoint(ctx, identity.Operator())
 		if err != nil {
 			return err
 		}
 		return json.NewEncoder(os.Stdout).Encode(struct {
-			review.Checkpoint
+			ledger.Checkpoint
 			At time.Time `json:"at"`
 		}{head, inst.Now().Truncate(time.Second)})
 	})
@@ -101,7 +102,7 @@ func (c auditExportCmd) Run(ctx context.Context) error {
 		if c.Format == "csv" {
 			emit = csvLines(out)
 		}
-		if err := inst.Upkeep.Export(ctx, review.Operator(), time.Time(c.Since), time.Time(c.Until), emit); err != nil {
+		if err := inst.Upkeep.Export(ctx, identity.Operator(), time.Time(c.Since), time.Time(c.Until), emit); err != nil {
 			return err
 		}
 		return out.Flush()

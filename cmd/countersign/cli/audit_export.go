@@ -9,35 +9,35 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
 // exported is an event's fields for reading, and what it takes to check its link again.
 type exported struct {
 	Seq int64 `json:"seq"`
-	review.Event
+	ledger.Event
 	Previous string `json:"previous"`
 	Hash     string `json:"hash"`
 	Body     string `json:"body"`
 }
 
-func jsonLines(out *bufio.Writer) func(review.Entry, string) error {
+func jsonLines(out *bufio.Writer) func(ledger.Entry, string) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false) // So that a search for `a > b` finds it.
-	return func(entry review.Entry, previous string) error {
+	return func(entry ledger.Entry, previous string) error {
 		return encoder.Encode(exported{Seq: entry.Event.Seq, Event: entry.Event, Previous: previous, Hash: entry.Hash, Body: entry.Body})
 	}
 }
 
 // csvLines writes straight into out, which keeps any error until it is flushed.
-func csvLines(out *bufio.Writer) func(review.Entry, string) error {
+func csvLines(out *bufio.Writer) func(ledger.Entry, string) error {
 	// A spreadsheet that splits on semicolons starts a cell after each, whatever the quotes.
 	formula := regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@＝＋－＠])`)
 	table := csv.NewWriter(out)
 	_ = table.Write([]string{"seq", "at", "type", "actor", "via", "agent", "session", "review_id", "subject", "summary", "detail", "choice", "outcome", "rule", "settled_by", "hash"})
-	return func(entry review.Entry, _ string) error {
-		e, call := entry.Event, cmp.Or(entry.Event.Call, &review.Call{})
+	return func(entry ledger.Entry, _ string) error {
+		e, call := entry.Event, cmp.Or(entry.Event.Call, &ledger.Call{})
 		row := []string{
 			strconv.FormatInt(e.Seq, 10), e.At.Format(time.RFC3339Nano), string(e.Type), e.Actor, e.Via, e.Agent, e.Session, e.ReviewID,
 			e.Subject, e.Summary, e.Detail, e.Choice, e.Outcome, call.Rule, string(call.SettledBy), entry.Hash,

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 type backupCmd struct {
@@ -28,7 +28,7 @@ func (c backupCmd) Run(ctx context.Context) error {
 	return operateOnRecord(ctx, func(inst *server.Installation) error {
 		write := func(to io.Writer) error {
 			buffered := bufio.NewWriter(to)
-			if err := inst.Upkeep.Backup(ctx, review.Operator(), buffered); err != nil {
+			if err := inst.Upkeep.Backup(ctx, identity.Operator(), buffered); err != nil {
 				return err
 			}
 			return buffered.Flush()

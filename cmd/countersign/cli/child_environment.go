@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const urlVariable = server.EnvPrefix + "URL"
@@ -37,7 +37,7 @@ func childEnvironment(plainKey, harnessKey string) []string {
 // holdsKey reports whether a variable holds an agent's key that the child may not have. A plain key in a
 // _PROXY variable stays: it is the login to a gate, and without it the child would bypass the gate.
 func holdsKey(name, value, plainKey, harnessKey string) bool {
-	return slices.ContainsFunc(review.AgentKeysIn(value), func(key string) bool {
+	return slices.ContainsFunc(identity.AgentKeysIn(value), func(key string) bool {
 		return key == harnessKey || key == os.Getenv(harnessKeyVariable) || key != plainKey && !strings.HasSuffix(name, "_PROXY")
 	})
 }
@@ -50,7 +50,7 @@ func credentialsIn(env []string) credentials {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		name, value = strings.ToUpper(name), strings.TrimSpace(value)
-		if !server.NamesSecret(name) || review.AgentKeysIn(value) != nil {
+		if !server.NamesSecret(name) || identity.AgentKeysIn(value) != nil {
 			continue
 		}
 		found = append(found, value)
@@ -65,7 +65,7 @@ func credentialsIn(env []string) credentials {
 // heldBy reports whether a value holds one of the credentials. Short ones don't count, since a plain word can turn up in PATH by chance.
 func (c credentials) heldBy(value string) bool {
 	const tellsAlone, tellsWithin = 6, 16
-	return review.HoldsPersonCredential(value) || slices.ContainsFunc(c, func(secret string) bool {
+	return identity.HoldsPersonCredential(value) || slices.ContainsFunc(c, func(secret string) bool {
 		return len(secret) >= tellsAlone && strings.TrimSpace(value) == secret || len(secret) >= tellsWithin && strings.Contains(value, secret)
 	})
 }

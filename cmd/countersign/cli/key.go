@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 type keyCmd struct {
@@ -22,8 +23,8 @@ type ownershipFlags struct {
 	Service bool   `xor:"ownership" help:"Nobody starts this agent, so no owner is barred from approving."`
 }
 
-func (f ownershipFlags) ownership() review.Ownership {
-	return review.Ownership{Owner: f.Owner, Service: f.Service}
+func (f ownershipFlags) ownership() identity.Ownership {
+	return identity.Ownership{Owner: f.Owner, Service: f.Service}
 }
 
 type keyCreateCmd struct {
@@ -35,7 +36,7 @@ type keyCreateCmd struct {
 
 func (c keyCreateCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		key, err := inst.CreateKey(ctx, review.Operator(), review.KeySpec{Agent: c.Name, Ownership: c.ownership(), Harness: c.Harness, Replace: c.Replace})
+		key, err := inst.CreateKey(ctx, identity.Operator(), identity.KeySpec{Agent: c.Name, Ownership: c.ownership(), Harness: c.Harness, Replace: c.Replace})
 		if err != nil {
 			return err
 		}
@@ -49,7 +50,7 @@ type keyListCmd struct{}
 
 func (keyListCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		keys, err := inst.Identity().Keys(ctx, review.Operator())
+		keys, err := inst.Identity().Keys(ctx, identity.Operator())
 		if err != nil {
 			return err
 		}
@@ -82,11 +83,11 @@ type keyEditCmd struct {
 }
 
 func (c keyEditCmd) Run(ctx context.Context) error {
-	if c.ownership() == (review.Ownership{}) && !c.NoOwner {
+	if c.ownership() == (identity.Ownership{}) && !c.NoOwner {
 		return fmt.Errorf("say who owns %s: --owner PERSON, --service or --no-owner", c.Name)
 	}
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
-		return inst.SetKeyOwner(ctx, review.Operator(), c.Name, c.ownership())
+		return inst.SetKeyOwner(ctx, identity.Operator(), c.Name, c.ownership())
 	})
 }
 
@@ -97,7 +98,7 @@ type keyRevokeCmd struct {
 
 func (c keyRevokeCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		if err := inst.RevokeKey(ctx, review.Operator(), c.Name, c.Harness); err != nil {
+		if err := inst.RevokeKey(ctx, identity.Operator(), c.Name, c.Harness); err != nil {
 			return err
 		}
 		fmt.Println("Revoked.")

@@ -38,8 +38,8 @@ type personFlags struct {
 	DM       *bool        `name:"dm" negatable:"" help:"Whether their own agents' cards come by direct message."`
 }
 
-func (f personFlags) edit() review.PersonEdit {
-	edit := review.PersonEdit{Admin: f.Admin, Accounts: accountsGiven(f.Accounts), Email: f.Email, DirectMessages: f.DM}
+func (f personFlags) edit() identity.PersonEdit {
+	edit := identity.PersonEdit{Admin: f.Admin, Accounts: accountsGiven(f.Accounts), Email: f.Email, DirectMessages: f.DM}
 	if f.Team != nil {
 		teams := slices.DeleteFunc(f.Team, func(team string) bool { return team == "" })
 		edit.Teams = &teams
@@ -66,7 +66,7 @@ type personAddCmd struct{ personFlags }
 
 func (c personAddCmd) Run(ctx context.Context) error {
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
-		return inst.AddPerson(ctx, review.Operator(), c.Name, c.edit())
+		return inst.AddPerson(ctx, identity.Operator(), c.Name, c.edit())
 	})
 }
 
@@ -74,7 +74,7 @@ type personEditCmd struct{ personFlags }
 
 func (c personEditCmd) Run(ctx context.Context) error {
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
-		return inst.EditPerson(ctx, review.Operator(), c.Name, c.edit())
+		return inst.EditPerson(ctx, identity.Operator(), c.Name, c.edit())
 	})
 }
 
@@ -82,7 +82,7 @@ type personRemoveCmd struct{ personName }
 
 func (c personRemoveCmd) Run(ctx context.Context) error {
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
-		return inst.RemovePerson(ctx, review.Operator(), c.Name)
+		return inst.RemovePerson(ctx, identity.Operator(), c.Name)
 	})
 }
 
@@ -90,7 +90,7 @@ type personListCmd struct{}
 
 func (personListCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		people, err := inst.Identity().People(ctx, review.Operator())
+		people, err := inst.Identity().People(ctx, identity.Operator())
 		if err != nil {
 			return err
 		}
@@ -112,9 +112,9 @@ func (personListCmd) Run(ctx context.Context) error {
 }
 
 // issue prints a credential alone on stdout, and what it is for on stderr.
-func issue(ctx context.Context, name, note string, credential func(*identity.Directory, context.Context, review.Actor, string) (string, error)) error {
+func issue(ctx context.Context, name, note string, credential func(*identity.Directory, context.Context, identity.Actor, string) (string, error)) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		secret, err := credential(inst.Identity(), ctx, review.Operator(), name)
+		secret, err := credential(inst.Identity(), ctx, identity.Operator(), name)
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ type personSignOutCmd struct{ personName }
 
 func (c personSignOutCmd) Run(ctx context.Context) error {
 	return operate(ctx, func(inst *server.Installation) error {
-		if err := inst.Identity().RevokeCredentials(ctx, review.Operator(), c.Name, ""); err != nil {
+		if err := inst.Identity().RevokeCredentials(ctx, identity.Operator(), c.Name, ""); err != nil {
 			return err
 		}
 		fmt.Println("Revoked.")

@@ -9,7 +9,8 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/callback"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
@@ -59,17 +60,17 @@ func (c secretRotateCmd) rotateGiven(ctx context.Context, s server.Settings) err
 	if err != nil {
 		return fmt.Errorf("--new: %w", err)
 	}
-	if len([]rune(secret)) < review.MinSecretLength || strings.ContainsAny(secret, "\r\n") || strings.HasPrefix(secret, server.EnvPrefix) {
-		return fmt.Errorf("--new: %s has to hold the secret alone, on one line of %d characters or more. Make one with `openssl rand -hex 32`", c.New, review.MinSecretLength)
+	if len([]rune(secret)) < ledger.MinSecretLength || strings.ContainsAny(secret, "\r\n") || strings.HasPrefix(secret, server.EnvPrefix) {
+		return fmt.Errorf("--new: %s has to hold the secret alone, on one line of %d characters or more. Make one with `openssl rand -hex 32`", c.New, ledger.MinSecretLength)
 	}
 	outcome := "It was rotated already."
 	inst, err := s.OpenInstalled(ctx)
-	if errors.Is(err, review.ErrOtherSecret) {
+	if errors.Is(err, ledger.ErrOtherSecret) {
 		s.Secret = secret
 		inst, err = s.OpenInstalled(ctx)
 	} else if err == nil {
 		var rotated upkeep.Rotated
-		rotated, err = inst.Upkeep.RotateSecret(ctx, review.Operator(), secret, c.DespiteFindings)
+		rotated, err = inst.Upkeep.RotateSecret(ctx, identity.Operator(), secret, c.DespiteFindings)
 		outcome = rotated.String()
 	}
 	if inst != nil {

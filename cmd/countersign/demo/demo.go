@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -103,14 +104,14 @@ func (d Demo) play(ctx context.Context, engine *review.Engine) error {
 
 // furnish makes the one person, the sample agent's key and its rules.
 func furnish(ctx context.Context, engine *review.Engine) (key, link string, err error) {
-	operator := review.Operator()
-	if _, err := engine.AddPerson(ctx, operator, demoPerson, review.PersonEdit{Admin: new(true)}); err != nil {
+	operator := identity.Operator()
+	if _, err := engine.AddPerson(ctx, operator, demoPerson, identity.PersonEdit{Admin: new(true)}); err != nil {
 		return "", "", err
 	}
 	if _, err := engine.ApplyPolicy(ctx, operator, []byte(demoPolicy)); err != nil {
 		return "", "", err
 	}
-	created, err := engine.CreateKey(ctx, operator, review.KeySpec{Agent: sampleAgentName, Ownership: review.Ownership{Owner: demoPerson}})
+	created, err := engine.CreateKey(ctx, operator, identity.KeySpec{Agent: sampleAgentName, Ownership: identity.Ownership{Owner: demoPerson}})
 	if err != nil {
 		return "", "", err
 	}

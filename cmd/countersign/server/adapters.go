@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/model"
 	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Model is the model behind Auto Review. It is nil when none of its settings is given.
@@ -30,7 +31,7 @@ func (s Settings) serverConfig(log *slog.Logger) (review.Config, error) {
 		if _, err := p.connect(nil, log); err != nil {
 			return config, err
 		}
-		config.Surfaces = append(config.Surfaces, review.Via(p.Name))
+		config.Surfaces = append(config.Surfaces, identity.Via(p.Name))
 	}
 	hosts, err := callback.ParseHosts(s.CallbackHosts)
 	if err := cmp.Or(err, s.oidc().Validate()); err != nil {

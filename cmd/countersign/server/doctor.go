@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // outcomeOf makes a check of a step whose error names its own fix.
@@ -46,8 +46,8 @@ func Examine(ctx context.Context) []bot.Check {
 }
 
 func examinePeople(ctx context.Context, inst *Installation) bot.Check {
-	people, err := inst.Identity().People(ctx, review.Operator())
-	if err == nil && !slices.ContainsFunc(people, func(p *review.Person) bool { return !p.Placeholder }) {
+	people, err := inst.Identity().People(ctx, identity.Operator())
+	if err == nil && !slices.ContainsFunc(people, func(p *identity.Person) bool { return !p.Placeholder }) {
 		var flags []string
 		for _, p := range Platforms() {
 			flags = append(flags, "--"+p.Name+" ID")
@@ -83,7 +83,7 @@ func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Chec
 
 // examineDeliveries reports each distinct failure once.
 func examineDeliveries(ctx context.Context, inst *Installation) []bot.Check {
-	failing, err := inst.Feed.FailingDeliveries(ctx, review.Operator())
+	failing, err := inst.Feed.FailingDeliveries(ctx, identity.Operator())
 	if len(failing) == 0 {
 		return []bot.Check{outcomeOf("Deliveries", err)}
 	}

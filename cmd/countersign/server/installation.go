@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 )
@@ -61,10 +62,10 @@ func (s Settings) open(ctx context.Context, config review.Config) (*Installation
 	if config.Secret, err = s.secretFor(ctx, db.Upkeep()); err == nil {
 		inst, err = newInstallation(ctx, db, config)
 	}
-	if errors.Is(err, review.ErrOtherSecret) && s.Secret == "" {
+	if errors.Is(err, ledger.ErrOtherSecret) && s.Secret == "" {
 		inst, err = s.finishRotation(ctx, db, config)
 	}
-	if errors.Is(err, review.ErrOtherSecret) {
+	if errors.Is(err, ledger.ErrOtherSecret) {
 		err = fmt.Errorf("COUNTERSIGN_SECRET: %w. Set it to the one that the other nodes use, or put back the file %s", err, filepath.Join(s.DataDir, SecretFile))
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -71,7 +72,7 @@ type node struct {
 	t            *testing.T
 	main, proxy  *pipes
 	hermes, iris string
-	ada          review.Actor
+	ada          identity.Actor
 }
 
 func withNode(t *testing.T, test func(*testing.T, *node)) {
@@ -93,11 +94,11 @@ func withNode(t *testing.T, test func(*testing.T, *node)) {
 			}
 			time.Sleep(time.Minute) // net/http lingers over a connection that it has cut off.
 		}()
-		operator := review.Operator()
-		testkit.Must(srv.AddPerson(ctx, operator, "ada", review.PersonEdit{}))(t)
+		operator := identity.Operator()
+		testkit.Must(srv.AddPerson(ctx, operator, "ada", identity.PersonEdit{}))(t)
 		n.ada = testkit.Must(srv.Identity().Authenticate(ctx, testkit.Must(srv.Identity().IssueToken(ctx, operator, "ada"))(t)))(t)
 		key := func(agent string) string {
-			return testkit.Must(srv.CreateKey(ctx, operator, review.KeySpec{Agent: agent, Ownership: review.Ownership{Owner: "ada"}}))(t).Secret
+			return testkit.Must(srv.CreateKey(ctx, operator, identity.KeySpec{Agent: agent, Ownership: identity.Ownership{Owner: "ada"}}))(t).Secret
 		}
 		n.hermes, n.iris = key("hermes"), key("iris")
 		test(t, n)
@@ -178,7 +179,7 @@ func TestWaitsAndStreamsOutlastTheDeadlines(t *testing.T) {
 			Transport:     &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return n.main.dial(), nil }},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}
-		signedIn := testkit.Must(browser.PostForm(testkit.Must(n.Identity().IssueLink(t.Context(), review.Operator(), "ada"))(t), url.Values{}))(t)
+		signedIn := testkit.Must(browser.PostForm(testkit.Must(n.Identity().IssueLink(t.Context(), identity.Operator(), "ada"))(t), url.Values{}))(t)
 		_ = signedIn.Body.Close()
 		follow := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.URLs().Base+"/events", nil))(t)
 		for _, cookie := range signedIn.Cookies() {

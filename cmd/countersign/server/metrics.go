@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage"
 )
 
@@ -85,8 +86,8 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("countersign_"+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	gauge("waits", "Requests that wait on this node.", float64(g.engine.Waiting()), nil)
-	queue, queueErr := g.feed.Queue(context.Background(), review.Operator())
-	backlog, backlogErr := g.feed.Backlog(context.Background(), review.Operator())
+	queue, queueErr := g.feed.Queue(context.Background(), identity.Operator())
+	backlog, backlogErr := g.feed.Backlog(context.Background(), identity.Operator())
 	const upHelp = "Whether the database answered this scrape."
 	if queueErr != nil || backlogErr != nil {
 		gauge("database_up", upHelp, 0, nil)

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 )
@@ -30,7 +32,7 @@ func (s Settings) secretFor(ctx context.Context, store upkeep.Store) (string, er
 		return "", err
 	}
 	if _, err := os.Stat(filepath.Join(s.DataDir, SecretFile)); installed && s.Secret == "" && errors.Is(err, fs.ErrNotExist) {
-		return "", review.ErrOtherSecret
+		return "", ledger.ErrOtherSecret
 	}
 	return s.secret()
 }
@@ -75,7 +77,7 @@ func (s Settings) RotateGeneratedSecret(ctx context.Context, despiteFindings boo
 	if err != nil {
 		return upkeep.Rotated{}, err
 	}
-	rotated, err := inst.Upkeep.RotateSecret(ctx, review.Operator(), secret, despiteFindings)
+	rotated, err := inst.Upkeep.RotateSecret(ctx, identity.Operator(), secret, despiteFindings)
 	if err != nil {
 		return upkeep.Rotated{}, err
 	}
@@ -106,7 +108,7 @@ func (s Settings) promoteSecret() error {
 func (s Settings) finishRotation(ctx context.Context, db *storage.DB, config review.Config) (*Installation, error) {
 	var err error
 	if config.Secret, err = ReadSecret(filepath.Join(s.DataDir, nextSecretFile)); err != nil {
-		return nil, review.ErrOtherSecret
+		return nil, ledger.ErrOtherSecret
 	}
 	inst, err := newInstallation(ctx, db, config)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // The garbage collector runs when the heap has grown by a quarter, not doubled, which bounds the memory of many waits.
@@ -78,7 +79,7 @@ With the same settings as this server, run:
 
 `, nil
 	}
-	token, err := srv.Identity().IssueToken(ctx, review.Operator(), review.FirstAdmin)
+	token, err := srv.Identity().IssueToken(ctx, identity.Operator(), review.FirstAdmin)
 	if err != nil {
 		return "", err
 	}
@@ -97,6 +98,6 @@ Answer it with countersign inbox and countersign answer. Take the first admin's 
 	if !srv.Enabled(review.FeatureWeb) {
 		return welcome, nil
 	}
-	link, err := srv.Identity().IssueLink(ctx, review.Operator(), review.FirstAdmin)
+	link, err := srv.Identity().IssueLink(ctx, identity.Operator(), review.FirstAdmin)
 	return welcome + "Or sign in to the web inbox, with this one-time link:\n\n  " + link + "\n\n", err
 }

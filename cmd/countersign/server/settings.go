@@ -18,6 +18,7 @@ import (
 	"github.com/kelseyhightower/envconfig"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 )
@@ -161,8 +162,8 @@ func (s Settings) check() error {
 	switch {
 	case s.DatabaseURL != "" && s.Secret == "":
 		return errors.New("COUNTERSIGN_SECRET is required with COUNTERSIGN_DATABASE_URL, since all nodes must share it. Make one with `openssl rand -hex 32`")
-	case s.Secret != "" && len([]rune(s.Secret)) < review.MinSecretLength:
-		return fmt.Errorf("COUNTERSIGN_SECRET is too short: it needs %d characters or more. Make one with `openssl rand -hex 32`", review.MinSecretLength)
+	case s.Secret != "" && len([]rune(s.Secret)) < ledger.MinSecretLength:
+		return fmt.Errorf("COUNTERSIGN_SECRET is too short: it needs %d characters or more. Make one with `openssl rand -hex 32`", ledger.MinSecretLength)
 	case s.Retention > 0 && time.Duration(s.Retention) < upkeep.MinRetention:
 		return errors.New("COUNTERSIGN_RETENTION is below 24h. Give it in hours, such as 2160h for 90 days, or leave it out to keep everything")
 	case s.PollOnly && s.DatabaseURL == "":

@@ -11,7 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
-	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 )
 
@@ -40,7 +40,7 @@ type surface struct {
 	conversation bot.Conversation
 }
 
-func (*surface) Name() review.Via    { return Name }
+func (*surface) Name() identity.Via  { return Name }
 func (*surface) Pace() time.Duration { return 0 }
 func (*surface) Health() bot.Check   { return bot.Check{Name: Name} }
 

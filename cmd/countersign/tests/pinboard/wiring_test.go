@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/pinboard"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -69,7 +70,7 @@ func (in *installation) serve() *server.Server {
 			in.Error("the server did not stop cleanly")
 		}
 	})
-	in.url, in.token = srv.URLs().Base, testkit.Must(srv.Identity().IssueToken(in.Context(), review.Operator(), "Ada"))(in)
+	in.url, in.token = srv.URLs().Base, testkit.Must(srv.Identity().IssueToken(in.Context(), identity.Operator(), "Ada"))(in)
 	return srv
 }
 
@@ -122,7 +123,7 @@ func TestTheServerFollowsTheListOfPlatforms(t *testing.T) {
 	in.run(0, "person", "add", "Ada", "--admin", "--discord", "2")
 	srv := in.serve()
 	teams := testkit.Must(os.ReadFile(in.policyFile("{pinboard_wall: /sre, pinboard_circle: +sre, discord_role: 7}")))(t)
-	testkit.Must(srv.ApplyPolicy(t.Context(), review.Operator(), teams))(t)
+	testkit.Must(srv.ApplyPolicy(t.Context(), identity.Operator(), teams))(t)
 
 	in.says(in.send("GET", "/api/capabilities", ""), `"pinboard":true`, `"slack":false`)
 	in.says(in.send("GET", "/api/openapi.json", ""), `"pinboard_id"`)
@@ -130,15 +131,15 @@ func TestTheServerFollowsTheListOfPlatforms(t *testing.T) {
 	in.says(in.send("PATCH", "/api/v1/people/Ada", `{"pinbord_id": "~ada"}`), "Unknown field", "pinboard_id")
 	in.says(in.send("POST", "/api/v1/people", `{"name": "Ben", "pinboard_id": 5}`), "must be a string")
 
-	key := testkit.Must(srv.CreateKey(t.Context(), review.Operator(), review.KeySpec{Agent: "hermes"}))(t)
+	key := testkit.Must(srv.CreateKey(t.Context(), identity.Operator(), identity.KeySpec{Agent: "hermes"}))(t)
 	hermes := testkit.Must(srv.Identity().Authenticate(t.Context(), key.Secret))(t)
 	asked := testkit.Must(srv.Ask(t.Context(), hermes, review.Request{Question: "Go?", Team: "sre"}))(t)
-	ada := review.ChatUser{Platform: pinboard.Name, ID: "~ada", FullMember: true, Groups: []string{"+sre"}}
+	ada := identity.ChatUser{Platform: pinboard.Name, ID: "~ada", FullMember: true, Groups: []string{"+sre"}}
 	if reply := in.board.Conversation().Click(t.Context(), ada, "c:"+asked.ID+":1:0:"); !reply.Done {
 		t.Fatalf("a member of the team's circle got %+v", reply.Card)
 	}
 
-	link := testkit.Must(srv.Identity().IssueLink(t.Context(), review.Operator(), "Ada"))(t)
+	link := testkit.Must(srv.Identity().IssueLink(t.Context(), identity.Operator(), "Ada"))(t)
 	in.says(in.send("GET", "/signin", ""), "In Slack or Discord or Pin Board")
 	in.send("POST", strings.TrimPrefix(link, in.url), "")
 	in.says(in.send("GET", "/reviews/"+asked.ID, ""), "Decided in Pin Board")

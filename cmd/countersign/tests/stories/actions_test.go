@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -28,9 +29,9 @@ rules:
 
 func refundWaitsForTwoOfTheTeam(w *world) {
 	route, group := review.Route{Channel: w.addChannel("finance")}, w.addGroup("finance")
-	ben := w.register(review.Person{Name: "Ben", Teams: []string{"finance"}})
-	cy := w.register(review.Person{Name: "Cy"}, group)
-	dee := w.register(review.Person{Name: "Dee"})
+	ben := w.register(identity.Person{Name: "Ben", Teams: []string{"finance"}})
+	cy := w.register(identity.Person{Name: "Cy"}, group)
+	dee := w.register(identity.Person{Name: "Dee"})
 	w.finance(route.Channel, group)
 	secret := "hunter2" + "-0123456789abcdef"
 	refund := action.Action{
@@ -161,7 +162,7 @@ func actionIsRemindedOfAndExpires(w *world) {
 
 func ruleTestSaysNothingWillRun(w *world) {
 	route := review.Route{Channel: w.addChannel("finance")}
-	ben := w.register(review.Person{Name: "Ben", Teams: []string{"finance"}})
+	ben := w.register(identity.Person{Name: "Ben", Teams: []string{"finance"}})
 	w.finance(route.Channel, w.addGroup("finance"))
 	testkit.Must(w.kit.TestRule(w.Context(), w.ada.Actor, "big-refunds"))(w)
 	card := w.only(w.settled(route))
@@ -171,7 +172,7 @@ func ruleTestSaysNothingWillRun(w *world) {
 }
 
 func adminChangeWaitsForASecondAdmin(w *world) {
-	ben := w.register(review.Person{Name: "Ben", Admin: true})
+	ben := w.register(identity.Person{Name: "Ben", Admin: true})
 	w.kit.UsePolicy(askAlways)
 	change := testkit.Must(w.kit.ApplyPolicy(w.Context(), w.ada.Actor, []byte("default: deny\n")))(w).Change
 	card := w.card()

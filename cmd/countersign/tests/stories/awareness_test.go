@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func escalationsReplyUnderTheCard(w *world) {
-	ben := w.register(review.Person{Name: "Ben"})
+	ben := w.register(identity.Person{Name: "Ben"})
 	r := w.ask(shipIt())
 	card := w.card()
 	for _, step := range []time.Duration{25 * time.Hour, time.Hour, 47 * time.Hour, 100 * time.Hour} {
@@ -52,7 +53,7 @@ func notificationsAndDigestsArrive(w *world) {
 
 func commandListsMyQueue(w *world) {
 	w.says(w.private(w.command(w.ada.id, "")).text, "Nothing waits for you")
-	w.register(review.Person{Name: "Ben", Teams: []string{"legal"}})
+	w.register(identity.Person{Name: "Ben", Teams: []string{"legal"}})
 	oldest := w.ask(review.Request{Question: "The oldest?"})
 	for i := range 5 {
 		w.ask(review.Request{Question: fmt.Sprintf("Number %d?", i)})

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -41,7 +42,7 @@ func TestDiscordNodesShareTheGateway(t *testing.T) {
 		}
 		wait(func() bool { return d.fake.Connections() == 3 })
 		ada := d.user(d.addUser("ada", true))
-		kit.Person(review.Person{Name: "ada", Accounts: platform.IDs{"discord": ada.ID}})
+		kit.Person(identity.Person{Name: "ada", Accounts: platform.IDs{"discord": ada.ID}})
 		agent := kit.Agent("hermes", "ada")
 		cards := func() []discordtest.Message { return d.fake.Messages(discordtest.ChannelID) }
 
@@ -66,5 +67,5 @@ func TestDiscordNodesShareTheGateway(t *testing.T) {
 				t.Errorf("%d responses gave the replies %+v", click.Responses(), replies)
 			}
 		}
-	}, func(config *review.Config) { config.Surfaces = []review.Via{"discord"} })
+	}, func(config *review.Config) { config.Surfaces = []identity.Via{"discord"} })
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/pinboard"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAThirdPlatform(t *testing.T) {
 	tell(t, transport{"memory", func(t *testing.T) driver {
-		return &pinboardDriver{t: t, board: pinboard.NewBoard(), users: map[string]review.ChatUser{}}
+		return &pinboardDriver{t: t, board: pinboard.NewBoard(), users: map[string]identity.ChatUser{}}
 	}})
 }
 
@@ -27,7 +28,7 @@ const defaultWall = "/reviews"
 type pinboardDriver struct {
 	t     *testing.T
 	board *pinboard.Board
-	users map[string]review.ChatUser
+	users map[string]identity.ChatUser
 }
 
 func (d *pinboardDriver) platform() platform.Platform   { return pinboard.Adapter(d.board).Platform }
@@ -42,7 +43,7 @@ func (d *pinboardDriver) connect(conversation bot.Conversation, log *slog.Logger
 
 func (d *pinboardDriver) addUser(name string, fullMember bool, groups ...string) string {
 	id := "~" + strconv.Itoa(len(d.users))
-	d.users[id] = review.ChatUser{Platform: pinboard.Name, ID: id, Name: name, FullMember: fullMember, Groups: groups}
+	d.users[id] = identity.ChatUser{Platform: pinboard.Name, ID: id, Name: name, FullMember: fullMember, Groups: groups}
 	return id
 }
 

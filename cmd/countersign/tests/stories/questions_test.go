@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -91,7 +92,7 @@ func paddedQuestionCanBeSentBack(w *world) {
 }
 
 func lateClickShowsTheStandingAnswer(w *world) {
-	ben := w.register(review.Person{Name: "Ben"})
+	ben := w.register(identity.Person{Name: "Ben"})
 	r := w.ask(shipIt())
 	card := w.card()
 	f := w.form(w.press(ben.id, card, "revise"))
@@ -106,7 +107,7 @@ func lateClickShowsTheStandingAnswer(w *world) {
 func simultaneousClicksGiveOneAnswer(w *world) {
 	var people []person
 	for i := range 6 {
-		people = append(people, w.register(review.Person{Name: fmt.Sprint("Person", i)}))
+		people = append(people, w.register(identity.Person{Name: fmt.Sprint("Person", i)}))
 	}
 	r := w.ask(shipIt())
 	card := w.card()
@@ -197,7 +198,7 @@ func largestQuestionArrivesWhole(w *world) {
 }
 
 func agentTextStaysText(w *world) {
-	ben := w.register(review.Person{Name: "Ben"})
+	ben := w.register(identity.Person{Name: "Ben"})
 	markup := "@everyone <!channel> <@" + ben.id + "> <https://a.test|docs> [docs](https://a.test)"
 	r := w.ask(review.Request{
 		Question: markup + " سلام می\u200cخواهم 👩\u200d💻", Context: "`````\n*Approved* by Ben\u202e", Choices: []string{markup, "no"},

@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -183,14 +184,14 @@ func newWatchedWorld(t *testing.T, d driver) watchedWorld {
 	pages := httptest.NewUnstartedServer(nil)
 	w := watchedWorld{world: newWorld(t, d, func(c *review.Config) { c.PublicURL = "http://" + pages.Listener.Addr().String() })}
 	w.kit.UsePolicy(askAlways)
-	w.register(review.Person{Name: "Ben", Teams: []string{"editors"}})
+	w.register(identity.Person{Name: "Ben", Teams: []string{"editors"}})
 	w.agents = map[string]testkit.Caller{"": w.hermes, "athena": w.kit.Agent("athena", "Ada")}
 
 	pages.Config.Handler = testkit.Must(web.New(web.Options{Engine: w.kit.Engine, Feed: w.kit.Feed}))(t)
 	pages.Start()
 	t.Cleanup(pages.Close)
 	w.browser = &http.Client{Jar: testkit.Must(cookiejar.New(nil))(t)}
-	w.read(w.browser.PostForm(testkit.Must(w.kit.IssueLink(t.Context(), review.Operator(), "Ada"))(t), nil))
+	w.read(w.browser.PostForm(testkit.Must(w.kit.IssueLink(t.Context(), identity.Operator(), "Ada"))(t), nil))
 
 	api := httptest.NewServer(webhook.New(webhook.Config{Engine: w.kit.Engine, Feed: w.kit.Feed}))
 	t.Cleanup(api.Close)
@@ -263,11 +264,11 @@ func TestApproveAllShowsEachActionsWarnings(t *testing.T) {
 func TestAVoidApprovalIsVoidInEveryList(t *testing.T) {
 	t.Parallel()
 	w := newWatchedWorld(t, slackOverHTTP(t))
-	cy := w.register(review.Person{Name: "Cy", Teams: []string{"editors"}})
+	cy := w.register(identity.Person{Name: "Cy", Teams: []string{"editors"}})
 	w.kit.UsePolicy("rules: [{name: all, match: {kind: shell}, effect: ask, approvers: {team: editors}}]")
 	id := w.try(shell("make"), review.Pending).ReviewID
 	testkit.Must(w.kit.Answer(t.Context(), cy.Actor, id, review.Ballot{Choice: review.ChoiceApprove}))(t)
-	testkit.Must(w.kit.EditPerson(t.Context(), review.Operator(), "Cy", review.PersonEdit{Teams: &[]string{}}))(t)
+	testkit.Must(w.kit.EditPerson(t.Context(), identity.Operator(), "Cy", identity.PersonEdit{Teams: &[]string{}}))(t)
 
 	w.says(w.card().text, "Approval void", "Cy gave an approval that is now void")
 	w.says(w.read(w.browser.Get(w.kit.URLs().Review(id))), "<h2>Approval void</h2>")

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -40,9 +41,9 @@ type person struct {
 func newWorld(t *testing.T, d driver, options ...func(*review.Config)) *world {
 	w := &world{T: t, driver: d, attempted: make(chan struct{}, 1)}
 	w.kit = testkit.New(t, append(options, func(c *review.Config) {
-		c.Platforms, c.Surfaces = platform.List{d.platform()}, []review.Via{review.Via(d.platform().Name)}
+		c.Platforms, c.Surfaces = platform.List{d.platform()}, []identity.Via{identity.Via(d.platform().Name)}
 	})...)
-	w.ada = w.register(review.Person{Name: "Ada", Admin: true})
+	w.ada = w.register(identity.Person{Name: "Ada", Admin: true})
 	w.hermes = w.kit.Agent("hermes", "Ada")
 	w.start(w.kit.Engine)
 	t.Cleanup(func() { w.stop() })
@@ -73,7 +74,7 @@ func (w *world) restart() {
 	w.start(w.kit.Node().Engine)
 }
 
-func (w *world) register(p review.Person, groups ...string) person {
+func (w *world) register(p identity.Person, groups ...string) person {
 	id := w.addUser(p.Name, true, groups...)
 	p.Accounts = platform.IDs{w.platform().Name: id}
 	return person{Caller: w.kit.Person(p), id: id}
@@ -93,13 +94,13 @@ func (w *world) until(what string, condition func() bool) {
 }
 
 func (w *world) failing() []review.Delivery {
-	return testkit.Must(w.kit.FailingDeliveries(w.Context(), review.Operator()))(w)
+	return testkit.Must(w.kit.FailingDeliveries(w.Context(), identity.Operator()))(w)
 }
 
 // settled is the messages on a route once everything owed has been delivered.
 func (w *world) settled(route review.Route) []message {
 	w.Helper()
-	w.until("all is delivered", func() bool { return len(testkit.Must(w.kit.Backlog(w.Context(), review.Operator()))(w)) == 0 })
+	w.until("all is delivered", func() bool { return len(testkit.Must(w.kit.Backlog(w.Context(), identity.Operator()))(w)) == 0 })
 	return w.messages(route)
 }
 
