@@ -59,6 +59,10 @@ func (t *tx) Lock(name string) error {
 
 const tryLock = `pg_try_advisory_xact_lock(hashtextextended(?, 0))`
 
+// unlessFrozen starts each query that locks a review. PostgreSQL takes its lock on the queue before any row's, and never runs it.
+// So a Freeze waits for all who hold a review, and those who wait for a Freeze hold none.
+const unlessFrozen = `WITH unfrozen AS (SELECT 1 FROM event_queue FOR KEY SHARE) `
+
 // lockReview gives the doc of a review's row, which then stays as it is until the commit.
 func (t *tx) lockReview(id string) (string, error) {
 	doc := reviewDoc(id)
@@ -68,9 +72,9 @@ func (t *tx) lockReview(id string) (string, error) {
 	case t.draft != nil:
 		return t.guardReview(id)
 	case t.locks.add(lock{reviewID: id}):
-		return one(t, value[string], doc.query+` FOR UPDATE`, id)
+		return one(t, value[string], unlessFrozen+doc.query+` FOR UPDATE`, id)
 	}
-	text, err := one(t, value[string], doc.query+` FOR UPDATE SKIP LOCKED`, id)
+	text, err := one(t, value[string], unlessFrozen+doc.query+` FOR UPDATE SKIP LOCKED`, id)
 	if errors.Is(err, refuse.ErrNoRow) {
 		return "", t.locks.miss()
 	}
@@ -90,7 +94,7 @@ func (t *tx) guardReview(id string) (string, error) {
 	if err := t.load(version, doc); err != nil {
 		return "", err
 	}
-	t.draft.guard(`(`+version.query+` FOR UPDATE SKIP LOCKED) IS NOT DISTINCT FROM ?`, id, t.draft.facts.find(version).text)
+	t.draft.guard(`(`+unlessFrozen+version.query+` FOR UPDATE SKIP LOCKED) IS NOT DISTINCT FROM ?`, id, t.draft.facts.find(version).text)
 	return t.look(doc)
 }
 
@@ -101,7 +105,7 @@ func (t *tx) retake(wanted []lock) error {
 		if l.reviewID == "" {
 			err = t.Lock(l.name)
 		} else if t.locks.add(l) {
-			err = t.exec(`SELECT 1 FROM reviews WHERE id = ? FOR UPDATE`, l.reviewID)
+			err = t.exec(unlessFrozen+`SELECT 1 FROM reviews WHERE id = ? FOR UPDATE`, l.reviewID)
 		}
 		if err != nil {
 			return err

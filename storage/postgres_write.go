@@ -10,6 +10,9 @@ import (
 // deadlockTries is for rows that no lock of ours orders, such as the queue of events while a rotation freezes it.
 const deadlockTries = 4
 
+// maxRestarts ends a transaction that has no deadline and keeps missing locks.
+const maxRestarts = 100
+
 // write tries a change as a draft, and runs it in a transaction if that can't decide it.
 func (p *postgres) write(ctx context.Context, fn func(*tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
@@ -38,7 +41,8 @@ func (p *postgres) writeOne(ctx context.Context, fn func(*tx) error) error {
 // retrying runs a transaction again if it missed a lock, or lost a deadlock.
 func (p *pool) retrying(ctx context.Context, fn func(*tx) error) error {
 	var wanted []lock
-	for deadlocks := 0; ; {
+	_, hasDeadline := ctx.Deadline()
+	for restarts, deadlocks := 0, 0; ; {
 		var seen *locks
 		err := p.transact(ctx, func(t *tx) error {
 			seen = &t.locks
@@ -48,6 +52,9 @@ func (p *pool) retrying(ctx context.Context, fn func(*tx) error) error {
 			return fn(t)
 		})
 		if seen != nil && seen.missed {
+			if restarts++; restarts > maxRestarts && !hasDeadline {
+				return fmt.Errorf("nothing was changed: after %d restarts, other writers still held records that this needs. Try again, or stop the nodes first", maxRestarts)
+			}
 			wanted = seen.held
 		} else if deadlocks++; !rolledBack(err) || deadlocks == deadlockTries {
 			return err

@@ -57,7 +57,8 @@ func (db *DB) patiently(fn func(*pool) error) error {
 	return errors.Join(fn(p), p.Close())
 }
 
-// Freeze relies on every writer's lock on the queue, which it holds from Enqueue until it commits.
+// Freeze relies on every writer's lock on the queue, which it holds from its first locked review, or from Enqueue, until it commits.
+// Locking the table of reviews as well would deadlock with statements that name the two tables in the other order.
 func (s chain) Freeze() error {
 	if !s.pool.postgres {
 		return nil

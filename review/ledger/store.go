@@ -50,7 +50,7 @@ type ChainStore interface {
 	ChainReader
 	// Enqueue returns refuse.ErrNoRow, and adds nothing, unless a setting has the given value.
 	Enqueue(entries []Entry, setting, value string) error
-	// Freeze waits for the transactions that have enqueued, and makes all others wait for this one.
+	// Freeze waits for the transactions that have enqueued or locked a review, and makes all others wait for this one.
 	Freeze() error
 	// Drain removes and returns the oldest queued entries.
 	Drain(limit int) ([]Entry, error)
