@@ -54,9 +54,13 @@ func (s audit) History(id string) (upkeep.History, error) {
 	return s.history(id, found[id])
 }
 
-func (s audit) EventsOf(reviewID string) ([]ledger.Event, error) {
-	found, err := s.histories(`id = ?`, `review_id = ?`, reviewID)
-	return found[reviewID].events, err
+func (s audit) LinksOf(reviewID string) ([]upkeep.Link, error) {
+	return all(s.tx, func(row scanner) (l upkeep.Link, err error) {
+		err = row.Scan(&l.Event.Seq, &l.Hash, &l.MAC, &l.Body, &l.PreviousHash)
+		_ = json.Unmarshal([]byte(l.Body), &l.Event) // A damaged body fails its hash.
+		return l, err
+	}, `SELECT seq, hash, mac, body, coalesce((SELECT p.hash FROM events p WHERE p.seq = e.seq - 1), '')
+		FROM events e WHERE review_id = ? AND review_id <> '' ORDER BY seq`, reviewID)
 }
 
 func (s audit) Histories() iter.Seq2[upkeep.History, error] {

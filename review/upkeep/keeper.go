@@ -4,6 +4,7 @@ package upkeep
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -19,6 +20,8 @@ type Keeper struct {
 	config review.Config
 	keys   ledger.Keyring
 	ledger *ledger.Ledger
+	// marks remembers vouchedMarks. Only a rotation changes them, and that ends this keeper.
+	marks atomic.Pointer[[]ledger.Checkpoint]
 }
 
 // Open returns the keeper of a database that review.Open has set up, given the same config.

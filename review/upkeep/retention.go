@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
@@ -35,10 +36,14 @@ func (k *Keeper) Prune(ctx context.Context, keep time.Duration) (Pruned, error) 
 	var total Pruned
 	cutoff := k.config.Now().Add(-keep)
 	_, err := k.ledger.Seal(ctx)
+	var marks []ledger.Checkpoint
+	if err == nil {
+		marks, err = k.vouchedMarks(ctx)
+	}
 	for _, step := range []func(*pruning) error{(*pruning).sweepReviews, (*pruning).pruneEvents} {
 		for more := true; more && err == nil; {
 			var p pruning
-			if p, err = k.pruneOnce(ctx, cutoff, step); err == nil {
+			if p, err = k.pruneOnce(ctx, cutoff, marks, step); err == nil {
 				total.Reviews, total.Events, more = total.Reviews+p.removed.Reviews, total.Events+p.removed.Events, p.more
 			}
 		}
@@ -62,9 +67,12 @@ type pruning struct {
 	more    bool
 	// read counts the bytes of the reviews that were checked. Past a page of them, other writers get their turn.
 	read int
+	// marks are the keeper's vouchedMarks, and vouched the places that were found to lead to one.
+	marks   []ledger.Checkpoint
+	vouched map[ledger.Checkpoint]bool
 }
 
-func (k *Keeper) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pruning) error) (p pruning, err error) {
+func (k *Keeper) pruneOnce(ctx context.Context, cutoff time.Time, marks []ledger.Checkpoint, step func(*pruning) error) (p pruning, err error) {
 	err = k.write(ctx, identity.Server(), func(j *job) error {
 		if err := cmp.Or(j.Lock(anchorLock), j.keys.InForce(j.Settings())); err != nil {
 			return err
@@ -73,7 +81,7 @@ func (k *Keeper) pruneOnce(ctx context.Context, cutoff time.Time, step func(*pru
 		if err != nil {
 			return err
 		}
-		p = pruning{job: j, anchor: before, cutoff: cutoff}
+		p = pruning{job: j, anchor: before, cutoff: cutoff, marks: marks, vouched: map[ledger.Checkpoint]bool{}}
 		if err := step(&p); err != nil || p.anchor == before {
 			return err
 		}
@@ -94,8 +102,8 @@ func (p *pruning) advance(cursor *ledger.Checkpoint, visit func(ledger.Event) (b
 		return err
 	}
 	for _, filed := range batch {
-		if fault := p.keys.LinkFault(p.anchor, *cursor, filed.Entry); fault != "" {
-			return errDamagedRecord(fault)
+		if err := p.check(*cursor, filed.Entry, filed.Index.ReviewID); err != nil {
+			return err
 		}
 		if !filed.Event.At.Before(p.cutoff) || p.read > review.MaxPageBytes {
 			break
@@ -129,6 +137,12 @@ func (p *pruning) sweepReview(ending ledger.Event) error {
 	h, err := p.Audit().History(ending.ReviewID)
 	if err != nil {
 		return err
+	}
+	if h.Events, err = p.eventsOf(h.ID); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(h.Events, func(e ledger.Event) bool { return e.Seq == ending.Seq }) {
+		return errMisfiled(ending)
 	}
 	if fault := h.fault(p.anchor); fault != "" || h.Review == nil {
 		return errDamagedRecord("Review " + h.ID + " " + cmp.Or(fault, "was removed") + ".")

@@ -39,7 +39,7 @@ func (p *pruning) pruneEvents() error {
 // opening until it has closed, and its votes for as long as its opening is on record.
 func (p *pruning) carry(evidence map[string][]ledger.Event) (carriers []ledger.Event, err error) {
 	for _, id := range slices.Sorted(maps.Keys(evidence)) {
-		events, err := p.Audit().EventsOf(id)
+		events, err := p.eventsOf(id)
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
@@ -218,4 +219,63 @@ func TestRetentionSpreadsLargeReviewsOverTransactions(t *testing.T) {
 		return store.writes
 	}
 	testkit.Equal(t, "transactions for 6 MB", writesToRemoveSix(75_000), writesToRemoveSix(1)+1)
+}
+
+func TestRetentionBelievesNoUncheckedEvent(t *testing.T) {
+	const answered = ` WHERE type = 'review.answered'`
+	for name, c := range map[string]struct{ statements, want string }{
+		"another review's ending": {`UPDATE events SET review_id = 'OPEN'` + answered, "filed under another review"},
+		"an edited ending":        {`UPDATE events SET review_id = 'OPEN', body = replace(body, 'YOUNG', 'OPEN')` + answered, "was edited or moved"},
+		"a hidden ending":         {`UPDATE events SET review_id = '' WHERE type = 'review.withdrawn'`, "filed under another review"},
+		"a stray event":           {`UPDATE events SET review_id = 'OLD' WHERE review_id = 'YOUNG' AND type = 'review.refused'`, "filed under another review"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.EachCast(t, func(t *testing.T, r testkit.Cast) {
+				ctx := t.Context()
+				open := r.Asked(r.Hermes, review.Request{Question: "Open?"}).ID
+				old := testkit.Got(r.Withdraw(ctx, r.Hermes, r.Asked(r.Hermes, review.Request{Question: "Old?"}).ID)).ID
+				r.Clock.Advance(month)
+				young := r.Vote(r.Ana, r.Asked(r.Hermes, review.Request{Question: "Young?"}).ID, review.Ballot{Choice: "yes"}).ID
+				testkit.Refused(t, r.Try(r.Ben, young, "no"), refuse.CodeNotOpen, "")
+				testkit.Finds(t, r.Keeper, "")
+				testkit.Tamper(t, r.Database, strings.NewReplacer("OPEN", open, "OLD", old, "YOUNG", young).Replace(c.statements))
+				pruned, err := r.Prune(ctx, upkeep.MinRetention)
+				testkit.Refused(t, err, refuse.CodeUnavailable, c.want)
+				testkit.Equal(t, "removed events", pruned.Events, 0)
+			})
+		})
+	}
+}
+
+func TestRetentionBelievesNoRehashedEventOfAnEarlierSecret(t *testing.T) {
+	t.Parallel()
+	for _, prunedBefore := range []bool{false, true} {
+		r, ctx := testkit.New(t).Cast(), t.Context()
+		open := r.Asked(r.Hermes, review.Request{Question: "Open?"}).ID
+		answerMany(r, 60)
+		r.Clock.Advance(month)
+		young := r.Vote(r.Ana, r.Asked(r.Hermes, review.Request{Question: "Young?"}).ID, review.Ballot{Choice: "yes"}).ID
+		testkit.Got(r.Checkpoint(ctx, operator))
+		testkit.Got(r.RotateSecret(ctx, operator, otherSecret, false))
+		keeper := testkit.Got(upkeep.Open(ctx, storagetest.Open(t, r.Database).Upkeep(), review.Config{Secret: otherSecret, Now: r.Clock.Now}))
+		if prunedBefore {
+			testkit.Equal(t, "what is removed while young", testkit.Got(keeper.Prune(ctx, 2*month)), upkeep.Pruned{})
+		}
+		var forge, mend, previous string
+		r.OK(keeper.Export(ctx, operator, time.Time{}, time.Time{}, func(e ledger.Entry, _ string) error {
+			if e.Event.ReviewID == young && e.Event.Type == ledger.EventAnswered {
+				const update = "UPDATE events SET review_id = '%s', body = '%s', hash = '%s' WHERE seq = %d"
+				body := strings.ReplaceAll(e.Body, young, open)
+				forge = fmt.Sprintf(update, open, body, ledger.Digest(fmt.Sprintf("%s\n%d\n%s", previous, e.Event.Seq, body)), e.Event.Seq)
+				mend = fmt.Sprintf(update, young, e.Body, e.Hash, e.Event.Seq)
+			}
+			previous = e.Hash
+			return nil
+		}))
+		testkit.Tamper(t, r.Database, forge)
+		testkit.Refused(t, testkit.ErrOf(keeper.Prune(ctx, upkeep.MinRetention)), refuse.CodeUnavailable, "removes no evidence")
+		testkit.Tamper(t, r.Database, mend)
+		testkit.Equal(t, "whether events go once it is mended", testkit.Got(keeper.Prune(ctx, upkeep.MinRetention)).Events > 100, true)
+		testkit.Finds(t, keeper, "")
+	}
 }

@@ -53,6 +53,12 @@ type EventIndex struct {
 	Agent, Session, ReviewID string
 }
 
+// Link is a sealed entry with the hash of the one before it, which is empty if that is not stored.
+type Link struct {
+	ledger.Entry
+	PreviousHash string
+}
+
 // History is what is stored under one review's ID.
 type History struct {
 	ID string
@@ -76,8 +82,8 @@ type AuditReader interface {
 	// Totals counts all events ever sealed.
 	Totals() ([]ledger.EventCount, error)
 	History(id string) (History, error)
-	// EventsOf is the Events of a History alone.
-	EventsOf(reviewID string) ([]ledger.Event, error)
+	// LinksOf lists, in order, the entries that are filed under a review.
+	LinksOf(reviewID string) ([]Link, error)
 	// Histories walks every ID that a review or an event has.
 	Histories() iter.Seq2[History, error]
 }
