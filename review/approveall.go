@@ -79,6 +79,9 @@ func (e *Engine) ApproveAll(ctx context.Context, actor identity.Actor, id string
 	if err := actor.MustBePerson(); err != nil {
 		return nil, err
 	}
+	if err := e.checkSizes(ctx, id, seen); err != nil {
+		return nil, err
+	}
 	return produce(ctx, e, actor, func(c *commit) ([]*Review, error) {
 		anchor, err := c.lockReview(id)
 		if err != nil {
@@ -86,7 +89,10 @@ func (e *Engine) ApproveAll(ctx context.Context, actor identity.Actor, id string
 		}
 		var voted []*Review
 		var firstRefusal error
-		for _, one := range seen {
+		for i, one := range seen {
+			if slices.ContainsFunc(seen[:i], func(earlier Seen) bool { return earlier.ID == one.ID }) {
+				continue
+			}
 			ballot.Version = one.Version
 			r, err := c.approveCompatible(anchor, one.ID, ballot)
 			switch {
@@ -103,6 +109,21 @@ func (e *Engine) ApproveAll(ctx context.Context, actor identity.Actor, id string
 		}
 		return voted, nil
 	})
+}
+
+// checkSizes refuses, from their rows alone, the reviews that Compatible leaves out as too large.
+func (e *Engine) checkSizes(ctx context.Context, anchorID string, seen []Seen) error {
+	ids := make([]string, len(seen))
+	for i, one := range seen {
+		ids[i] = one.ID
+	}
+	listed, err := e.store.Reader(ctx).Reviews().List(Query{IDs: ids, Limit: len(ids)})
+	for _, r := range listed {
+		if r.ID != anchorID && r.Omitted > maxCompatibleBytes {
+			return refuse.With(refuse.CodeNotEligible, "Approve-all can't cover %s: it is larger than %d KB. Leave it out, and decide it by itself.", r.ID, maxCompatibleBytes>>10)
+		}
+	}
+	return err
 }
 
 func (c *commit) approveCompatible(anchor *Review, id string, b Ballot) (*Review, error) {

@@ -81,6 +81,17 @@ func produce[T any](ctx context.Context, e *Engine, actor identity.Actor, fn fun
 	return result, err
 }
 
+// maxKeptWhole is how many of the reviews that a commit closes it keeps whole for their waiters. A rotation may close gigabytes of them.
+const maxKeptWhole = 4
+
+// noteClosed has a review announced after the commit.
+func (c *commit) noteClosed(r *Review) {
+	if len(c.closed) >= maxKeptWhole {
+		r = &Review{ID: r.ID, Kind: r.Kind, Status: r.Status, Answer: r.Answer, CreatedAt: r.CreatedAt, ClosedAt: r.ClosedAt}
+	}
+	c.closed = append(c.closed, r)
+}
+
 func (e *Engine) announce(c *commit) {
 	for _, lane := range c.lanes {
 		e.signalQueued(lane)
@@ -91,7 +102,11 @@ func (e *Engine) announce(c *commit) {
 	ids := make([]string, len(c.closed))
 	for i, r := range c.closed {
 		ids[i] = r.ID
-		e.hub.wake(r.ID, r)
+		if i < maxKeptWhole {
+			e.hub.wake(r.ID, r)
+		} else {
+			e.hub.wake(r.ID, nil) // Its waiters read it themselves.
+		}
 		if e.config.OnClosed != nil {
 			e.config.OnClosed(r)
 		}

@@ -92,7 +92,7 @@ func (c *commit) amend(r *Review, detail string) error {
 
 func (c *commit) finish(r *Review, status Status, event ledger.Event) error {
 	r.Status, r.ClosedAt, event.Shown = status, c.now, r.Shown()
-	c.closed = append(c.closed, r)
+	c.noteClosed(r)
 	if err := c.update(r, event); err != nil {
 		return err
 	}
