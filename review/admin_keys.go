@@ -111,33 +111,10 @@ func (c *commit) setOwner(wanted identity.KeyChange, people identity.Roster) err
 			return err
 		}
 	}
-	const reason = "The agent's owner changed."
-	if err := c.retireStarted(wanted, reason); err != nil {
+	if err := c.retireStarted(wanted); err != nil {
 		return err
 	}
-	return c.endGrants(wanted.Agent, "", everyGrant, reason)
-}
-
-// retireStarted supersedes the actions and plans whose approvers follow from an owner who no longer is one.
-// A retry would else join a review that the wrong person, or nobody, can decide.
-func (c *commit) retireStarted(now identity.KeyChange, reason string) error {
-	for listed, err := range AllReviews(c.Reviews(), Query{Status: StatusOpen, Agent: now.Agent, Kinds: []Kind{KindAction, KindPlan}}) {
-		supersede := func(c *commit) error {
-			return c.ifOpen(listed.ID, func(r *Review) error { return c.supersede(r, reason+" Send it again.") })
-		}
-		switch {
-		case err != nil, listed.Team != "", listed.Starter.ID == now.OwnerID:
-		case listed.Held != nil && listed.Omitted > 0:
-			// A large action can wait for a transaction of its own, since spending checks the present owner too.
-			c.afterwards(func(ctx context.Context) error { return c.engine.write(ctx, c.actor, supersede) })
-		default:
-			err = supersede(c)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.endGrants(wanted.Agent, "", everyGrant, ownerChanged)
 }
 
 // RevokeKey stops an agent's keys at once, or its harness key alone, and ends their waits and its grants.

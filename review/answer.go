@@ -125,6 +125,9 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 
 // refresh checks an open review against what may have changed since it was asked.
 func (c *commit) refresh(r *Review) error {
+	if err := c.followOwner(r); err != nil {
+		return err
+	}
 	switch {
 	case !r.Open():
 		return nil

@@ -70,7 +70,8 @@ type Config struct {
 	Explainer    Explainer
 	ModelTimeout time.Duration
 
-	// OnClosed is told of each review that this node closes. It must not block.
+	// OnClosed is told of each review that this node closes: at least its ID, kind, status, answer, and when it was
+	// created and closed. It must not block.
 	OnClosed func(*Review)
 	Now      func() time.Time
 	Logger   *slog.Logger
@@ -115,7 +116,7 @@ type Engine struct {
 	backfilled    atomic.Bool
 	policySwept   atomic.Int64
 	standingSwept atomic.Bool
-	lostKeys      lostKeys
+	changedKeys   changedKeys
 }
 
 // Open checks that the secret is the database's own, and puts the starter policy in force

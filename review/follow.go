@@ -91,6 +91,8 @@ func (e *Engine) heard(event ledger.Event) {
 		e.hub.wake(event.ReviewID, nil)
 	case ledger.EventKeyRevoked:
 		e.keyRevoked(event.Agent)
+	case ledger.EventKeyChanged:
+		e.changedKeys.add(event.Agent, e.Now())
 	default:
 	}
 }

@@ -85,7 +85,7 @@ func (h *hub) wake(reviewID string, closed *Review) {
 // keyRevoked has the requests of an agent that are under way check their keys again.
 func (e *Engine) keyRevoked(agent string) {
 	e.identity.NoteRevocation()
-	e.lostKeys.add(agent, e.Now())
+	e.changedKeys.add(agent, e.Now())
 	e.hub.revoked(agent)
 }
 

@@ -33,11 +33,15 @@ func (e *Engine) afterRevoking(ctx context.Context, revocations []revocation) {
 // endKeyless ends what an agent with no key has left behind, so that nobody is asked in vain and no later key
 // of that name inherits it. It does nothing to an agent that has a key.
 func (e *Engine) endKeyless(ctx context.Context, agent, reason string) error {
-	tx := e.store.Reader(ctx)
-	if keys, err := identity.LiveKeys(tx.Keys(), agent); err != nil || len(keys) > 0 {
+	if keys, err := identity.LiveKeys(e.store.Reader(ctx).Keys(), agent); err != nil || len(keys) > 0 {
 		return err
 	}
-	small, large, err := e.leftBehind(tx, agent)
+	return e.endInBatches(ctx, agent, reason)
+}
+
+// endInBatches is endKeyless for an agent that was just seen to have no key.
+func (e *Engine) endInBatches(ctx context.Context, agent, reason string) error {
+	small, large, err := e.leftBehind(e.store.Reader(ctx), agent)
 	for _, batch := range slices.Concat(slices.Collect(slices.Chunk(small, keylessBatch)), slices.Collect(slices.Chunk(large, 1))) {
 		if err == nil {
 			err = e.write(ctx, server, func(c *commit) error { return c.endIfKeyless(agent, batch, reason) })
@@ -124,13 +128,13 @@ func (c *commit) endLeftBehind(r *Review, reason string) error {
 	return c.Sessions().Save(session)
 }
 
-// lostKeys holds the agents that lately lost a key, with the time at which this node heard of it.
-type lostKeys struct {
+// changedKeys holds the agents that lately lost a key or changed hands, with the time at which this node heard of it.
+type changedKeys struct {
 	mu      sync.Mutex
 	heardAt map[string]time.Time
 }
 
-func (l *lostKeys) add(agent string, heardAt time.Time) {
+func (l *changedKeys) add(agent string, heardAt time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.heardAt == nil {
@@ -141,7 +145,7 @@ func (l *lostKeys) add(agent string, heardAt time.Time) {
 	}
 }
 
-func (l *lostKeys) takeAll() map[string]time.Time {
+func (l *changedKeys) takeAll() map[string]time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	all := l.heardAt
@@ -149,15 +153,15 @@ func (l *lostKeys) takeAll() map[string]time.Time {
 	return all
 }
 
-// sweepLostKeys finishes what a crash, or a request that was under way, left of the agents that lately lost a key.
-func (e *Engine) sweepLostKeys(ctx context.Context) (failures error) {
+// sweepChangedKeys finishes what a crash, or a request that was under way, left of the agents that lately lost a key or changed hands.
+func (e *Engine) sweepChangedKeys(ctx context.Context) (failures error) {
 	// underWay is longer than a request that had read the key takes to commit.
 	const underWay = 2 * time.Minute
 	now := e.Now()
-	for agent, heardAt := range e.lostKeys.takeAll() {
-		err := e.endKeyless(ctx, agent, noKeyLeft)
+	for agent, heardAt := range e.changedKeys.takeAll() {
+		err := e.followKeys(ctx, server, agent)
 		if err != nil || now.Sub(heardAt) <= underWay {
-			e.lostKeys.add(agent, heardAt)
+			e.changedKeys.add(agent, heardAt)
 		}
 		failures = errors.Join(failures, err)
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -69,10 +68,10 @@ func TestAPlanCountsThoughItsNodesClockIsBehind(t *testing.T) {
 
 func TestAGrantIsWorthItsGiversStanding(t *testing.T) {
 	r := newRig(t)
-	// This request read its key just before the agent changed hands, so it goes to the former owner.
-	late := r.hermes
-	r.hermes = r.Key(identity.KeySpec{Agent: "hermes", Replace: true, Ownership: identity.Ownership{Owner: "ben"}}).Actor
-	r.vote(r.ana, must(r.Submit(t.Context(), late, fetch("a"))).ReviewID, review.Ballot{Choice: "approve", Grant: "1h"})
+	r.vote(r.ana, r.hold(fetch("a")), review.Ballot{Choice: "approve", Grant: "1h"})
+	// The grant outlives its giver's ownership, as one does that commits while the agent changes hands.
+	tamper(t, r.Database, `UPDATE agent_keys SET doc = replace(doc, '`+r.ana.Person.ID+`', '`+r.ben.Person.ID+`')`)
+	r.hermes = must(r.Reauthenticate(t.Context(), r.hermes))
 	r.hold(fetch("a"))
 	r.hold(fetch("b"))
 }

@@ -127,7 +127,7 @@ func (c *commit) reviewVotes(id string) error {
 	case err != nil || r == nil:
 		return err
 	case r.Open():
-		return c.followPolicy(r)
+		return c.refresh(r)
 	case !r.Spendable() || !c.now.Before(c.engine.config.PermitExpiry(r)):
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 // spend checks the policy, the people and the keys for itself.
 
 // afterwards queues work for when the transaction has committed. The caller gets its reply after that work.
+// A crash loses it, so the sweep has to do the same.
 func (c *commit) afterwards(work func(context.Context) error) {
 	c.followUps = append(c.followUps, work)
 }

@@ -229,6 +229,11 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 				needed.Rule, key.Agent)}), nil
 		}
 	}
+	if prior != nil && prior.Starter.ID != key.OwnerID {
+		if err := c.followOwner(prior); err != nil {
+			return Verdict{}, err
+		}
+	}
 	if prior != nil && !prior.Open() {
 		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
 			return verdict, err

@@ -23,7 +23,7 @@ func (e *Engine) Sweep(ctx context.Context) error {
 	}))
 }
 
-// sweepStanding catches up with revoked keys. Once per start, it also looks at all keys and votes, whatever wrote them.
+// sweepStanding catches up with revoked keys and new owners. Once per start, it also looks at all keys and votes, whatever wrote them.
 func (e *Engine) sweepStanding(ctx context.Context) error {
 	var err error
 	if !e.standingSwept.Swap(true) {
@@ -31,10 +31,10 @@ func (e *Engine) sweepStanding(ctx context.Context) error {
 			e.standingSwept.Store(false)
 		}
 	}
-	return errors.Join(err, e.sweepLostKeys(ctx))
+	return errors.Join(err, e.sweepChangedKeys(ctx))
 }
 
-// sweepKeys ends what agents with no key have left behind, and finds the makers of older keys.
+// sweepKeys ends what agents with no key and former owners have left behind, and finds the makers of older keys.
 func (e *Engine) sweepKeys(ctx context.Context) error {
 	keys, err := e.store.Reader(ctx).Keys().All()
 	hasKey := map[string]bool{}
@@ -46,7 +46,7 @@ func (e *Engine) sweepKeys(ctx context.Context) error {
 			err = errors.Join(err, e.endKeyless(ctx, agent, noKeyLeft))
 		}
 	}
-	return errors.Join(err, e.findKeyMakers(ctx, keys))
+	return errors.Join(err, e.putToOwners(ctx, server, "", keys), e.findKeyMakers(ctx, keys))
 }
 
 func (e *Engine) sweepReviews(ctx context.Context) error {
