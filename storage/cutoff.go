@@ -33,9 +33,10 @@ func (c limitedSessions) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A write outside a transaction relies on this level, whatever the server's default.
-	const isolation = `, set_config('default_transaction_isolation', 'read committed', false)`
-	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, serverLimits(false)+isolation, nil); err != nil {
+	// A write outside a transaction relies on this isolation, whatever the server's default. The planner overrates
+	// queries that hop through an index, and would spend far longer compiling one than running it.
+	const settings = `, set_config('default_transaction_isolation', 'read committed', false), set_config('jit', 'off', false)`
+	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, serverLimits(false)+settings, nil); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

@@ -85,7 +85,8 @@ const (
 	noChat chatMode = "no-chat"
 	// slackOn is the binary as it ships. Slack takes about one card a second in a channel, so most cards stay owed.
 	slackOn chatMode = "slack-on"
-	// everyCard lifts that pace. The person answers once the card is posted, and the cycle ends once it is edited.
+	// everyCard lifts that pace, and gives each agent a team and a channel.
+	// The person answers once the card is posted, and the cycle ends once it is edited.
 	everyCard chatMode = "every-card"
 )
 
@@ -104,15 +105,18 @@ func inEachMode(b *testing.B, experiment func(b *testing.B, mode chatMode, ours,
 	}
 }
 
-// startCycles serves a program on an empty site, and returns each agent's cycle. With Slack, each has a team and a channel of its own.
+// startCycles serves a program on an empty site, and returns each agent's cycle.
 func startCycles(b *testing.B, site *harness.Site, program string, mode chatMode) (*rig, func(int) error) {
 	site.Program = program
 	if mode == noChat {
 		r := start(b, site)
 		return r, r.cycles()
 	}
-	slack := newQuickSlack(b)
-	flags, policy := []string{"--slack", "U0ADA"}, "teams:\n"
+	slack, flags, policy := newQuickSlack(b), []string{"--slack", "U0ADA"}, "teams:\n"
+	if mode == slackOn {
+		r := start(b, site.With(slack.env...), flags...)
+		return r, r.cycles()
+	}
 	for i := range agents {
 		flags, policy = append(flags, fmt.Sprint("--team=t", i)), policy+fmt.Sprintf("  t%d: {slack_channel: %s}\n", i, channelOf(i))
 	}
@@ -120,10 +124,8 @@ func startCycles(b *testing.B, site *harness.Site, program string, mode chatMode
 	testkit.Must(r.person.ApplyPolicy(b.Context(), policy))(b)
 	all := r.agents(agents)
 	return r, func(i int) error {
-		q, shown := question, func() {}
-		if q.Team = fmt.Sprint("t", i); mode == everyCard {
-			shown = func() { <-slack.shown[channelOf(i)] }
-		}
+		q, shown := question, func() { <-slack.shown[channelOf(i)] }
+		q.Team = fmt.Sprint("t", i)
 		_, err := cycle(b.Context(), all[i], r.person, q, shown)
 		if err == nil {
 			shown()
