@@ -99,24 +99,30 @@ func (e *Engine) announce(c *commit) {
 	if len(c.events) == 0 {
 		return
 	}
-	ids := make([]string, len(c.closed))
+	// Other nodes get a hint only where an agent may be waiting on them. Their poll tells them the rest.
+	var elsewhere []string
 	for i, r := range c.closed {
-		ids[i] = r.ID
-		if i < maxKeptWhole {
-			e.hub.wake(r.ID, r)
-		} else {
-			e.hub.wake(r.ID, nil) // Its waiters read it themselves.
+		whole := r
+		if i >= maxKeptWhole {
+			whole = nil // Its waiters read it themselves.
+		}
+		if !e.hub.wake(r.ID, whole) {
+			elsewhere = append(elsewhere, r.ID)
 		}
 		if e.config.OnClosed != nil {
 			e.config.OnClosed(r)
 		}
 	}
+	revoked := false
 	for _, event := range c.events {
 		if event.Type == ledger.EventKeyRevoked {
 			e.keyRevoked(event.Agent)
+			revoked = true
 		}
 	}
-	e.store.Hint(ids)
+	if revoked || len(elsewhere) > 0 {
+		e.store.Hint(elsewhere)
+	}
 	nudge(e.unsealed)
 }
 

@@ -12,9 +12,7 @@ const (
 	// pollEvery bounds how late a node learns of a change that no hint announced.
 	pollEvery = 200 * time.Millisecond
 	// followGap lets events gather, so that they are sealed in batches.
-	followGap = 40 * time.Millisecond
-	// followBatch bounds the events that one query reads.
-	followBatch = 500
+	followGap = 100 * time.Millisecond
 )
 
 // Run seals events and follows what other nodes and operator commands write, until ctx ends.
@@ -67,12 +65,7 @@ func (e *Engine) hearHints(ctx context.Context) {
 }
 
 func (e *Engine) follow(ctx context.Context) error {
-	head, err := e.ledger.Seal(ctx)
-	for err == nil && e.followed < head {
-		var entries []ledger.Entry
-		if entries, err = e.store.Reader(ctx).Chain().After(e.followed, followBatch); len(entries) == 0 {
-			break
-		}
+	return e.ledger.Follow(ctx, e.followed, func(entries []ledger.Entry) (err error) {
 		for _, entry := range entries {
 			// Maintenance may have been a rotation of the secret.
 			if e.heard(entry.Event); err == nil && entry.Event.Type == ledger.EventMaintenance {
@@ -80,8 +73,8 @@ func (e *Engine) follow(ctx context.Context) error {
 			}
 		}
 		e.tellWatchers(ctx, entries)
-	}
-	return err
+		return err
+	})
 }
 
 func (e *Engine) heard(event ledger.Event) {

@@ -73,13 +73,16 @@ func (h *hub) wakesOf(reviewID string) *atomic.Uint32 {
 	return &h.wakes[crc32.ChecksumIEEE([]byte(reviewID))%uint32(len(h.wakes))]
 }
 
-func (h *hub) wake(reviewID string, closed *Review) {
+// wake reports whether the review's own agent was among the waiters.
+func (h *hub) wake(reviewID string, closed *Review) (agentWaited bool) {
 	h.wakesOf(reviewID).Add(1)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for w := range h.waiters[reviewID] {
 		w.notify(closed)
+		agentWaited = agentWaited || closed != nil && w.agent == closed.Agent
 	}
+	return agentWaited
 }
 
 // keyRevoked has the requests of an agent that are under way check their keys again.

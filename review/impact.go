@@ -11,6 +11,9 @@ import (
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
+// impactBatch bounds the events that one query reads.
+const impactBatch = 500
+
 const (
 	// LookBack is the span of history that a policy's impact and the insights are drawn from.
 	LookBack = 30 * 24 * time.Hour
@@ -95,8 +98,8 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 			tally.outlined++
 		}
 	}
-	q := ledger.EventQuery{Kind: ledger.EventsToolCall, Since: since, Limit: followBatch}
-	for range MaxLookedAt / followBatch {
+	q := ledger.EventQuery{Kind: ledger.EventsToolCall, Since: since, Limit: impactBatch}
+	for range MaxLookedAt / impactBatch {
 		events, err := tx.Events().List(q)
 		if err != nil {
 			return "", err

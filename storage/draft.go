@@ -22,8 +22,6 @@ type draft struct {
 	line *agentLine
 	// abandoned is set once the change did what a draft can't do, whatever became of that error.
 	abandoned bool
-	// unreachable is set once a read failed, which a transaction would not mend.
-	unreachable bool
 }
 
 func (d *draft) abandon() error {
@@ -39,7 +37,8 @@ func (d *draft) guard(condition string, args ...any) {
 func (t *tx) attempt(fn func(*tx) error) error {
 	err := recovering(t, fn)
 	switch {
-	case err != nil && t.draft.unreachable:
+	case err != nil && t.failed:
+		// A transaction would not mend that.
 		return err
 	case err != nil, t.draft.abandoned:
 		// Even a refusal may rest on records that were read at different moments.
@@ -77,7 +76,7 @@ func (p *pool) sendOnce(ctx context.Context, s statement) error {
 	}
 	defer func() { _ = conn.Close() }()
 	statementsRun.Add(1)
-	_, err = conn.ExecContext(context.Background(), p.Rebind(s.query), storable(s.args)...)
+	_, err = conn.ExecContext(context.Background(), s.query, storable(s.args)...)
 	return err
 }
 

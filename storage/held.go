@@ -1,8 +1,8 @@
 package storage
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -77,11 +77,15 @@ func (t *tx) execWithHeld(query string, args ...any) error {
 func (t *tx) withHeld(last statement) statement {
 	var query strings.Builder
 	var args []any
+	query.Grow(2048)
 	lead := "WITH"
 	for i, w := range t.held {
-		fmt.Fprintf(&query, "%s held%d AS (%s) ", lead, i, w.query)
+		for _, part := range []string{lead, " held", strconv.Itoa(i), " AS (", w.query, ") "} {
+			query.WriteString(part)
+		}
 		lead, args = ",", append(args, w.args...)
 	}
 	t.held = nil
-	return statement{query.String() + last.query, append(args, last.args...)}
+	query.WriteString(last.query)
+	return statement{query.String(), append(args, last.args...)}
 }

@@ -3,6 +3,8 @@ package storage
 import (
 	"context"
 	"database/sql/driver"
+
+	"github.com/jmoiron/sqlx"
 )
 
 // maxPrepared bounds the statements that one connection keeps. Any more run unprepared.
@@ -48,12 +50,20 @@ func (c preparing) Connect(ctx context.Context) (driver.Conn, error) {
 	return &preparedConn{conn.(driverConn), map[string]driverStatement{}, c.embedded}, nil
 }
 
+// bound numbers the placeholders for PostgreSQL.
+func (c *preparedConn) bound(query string) string {
+	if c.embedded {
+		return query
+	}
+	return sqlx.Rebind(sqlx.DOLLAR, query)
+}
+
 // prepared gives nil once the connection keeps as many as it may.
 func (c *preparedConn) prepared(ctx context.Context, query string) (driverStatement, error) {
 	if kept := c.statements[query]; kept != nil || len(c.statements) == maxPrepared {
 		return kept, nil
 	}
-	fresh, err := c.PrepareContext(ctx, query)
+	fresh, err := c.PrepareContext(ctx, c.bound(query))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +78,7 @@ func (c *preparedConn) ExecContext(ctx context.Context, query string, args []dri
 	case prepared != nil:
 		return prepared.ExecContext(ctx, args)
 	}
-	return c.driverConn.ExecContext(ctx, query, args)
+	return c.driverConn.ExecContext(ctx, c.bound(query), args)
 }
 
 func (c *preparedConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
@@ -78,7 +88,7 @@ func (c *preparedConn) QueryContext(ctx context.Context, query string, args []dr
 	case prepared != nil:
 		return prepared.QueryContext(ctx, args)
 	}
-	return c.driverConn.QueryContext(ctx, query, args)
+	return c.driverConn.QueryContext(ctx, c.bound(query), args)
 }
 
 func (c *preparedConn) Close() error {

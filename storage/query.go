@@ -3,12 +3,15 @@ package storage
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	json "github.com/go-json-experiment/json/v1" // The same format as encoding/json, with a quicker decoder.
 	"github.com/jmoiron/sqlx"
@@ -41,6 +44,8 @@ type tx struct {
 	ctx  context.Context
 	pool *pool
 	sql  *sqlx.Tx
+	// wrote and failed say whether any statement may have changed something, and whether any ended in an error.
+	wrote, failed bool
 	// The rest is for changes on PostgreSQL.
 	draft *draft
 	held  []heldWrite
@@ -53,26 +58,49 @@ type scanner interface{ Scan(dest ...any) error }
 
 // each hands every row of a query to fn.
 func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
-	if t.draft != nil && !strings.HasPrefix(query, "SELECT") {
-		return t.draft.abandon()
-	}
-	if err := t.flushFor(query); err != nil {
+	return t.query(false, fn, query, args...)
+}
+
+// query does not watch the context while a quick query runs, which would take two goroutines and cost more than the query.
+// On PostgreSQL all count as quick, since the server and the socket have time limits of their own.
+func (t *tx) query(quick bool, fn func(scanner) error, query string, args ...any) error {
+	if err := t.begin(query, !strings.HasPrefix(query, "SELECT")); err != nil {
 		return err
 	}
-	ctx, runner := context.Background(), sqlx.QueryerContext(t.sql)
-	if t.sql == nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(t.ctx, patience)
-		defer cancel()
-		runner = t.pool
+	if t.sql != nil {
+		return t.scan(context.Background(), t.sql, fn, query, args)
 	}
-	statementsRun.Add(1)
-	rows, err := runner.QueryContext(ctx, t.pool.Rebind(query), storable(args)...)
+	ctx, cancel := context.WithTimeout(t.ctx, patience)
+	defer cancel()
+	if !quick && !t.pool.drafts {
+		return t.scan(ctx, t.pool, fn, query, args)
+	}
+	conn, err := t.pool.Conn(ctx)
 	if err != nil {
-		if t.draft != nil {
-			t.draft.unreachable = true
-		}
-		return fmt.Errorf("query the database: %w", err)
+		return t.fail("query the database", err)
+	}
+	err = t.scan(context.Background(), conn, fn, query, args)
+	// Once a restarted server has dropped this connection, the pool finds another.
+	if _ = conn.Close(); errors.Is(err, errNotStarted) {
+		t.failed = false
+		return t.scan(ctx, t.pool, fn, query, args)
+	}
+	return err
+}
+
+var errNotStarted = errors.New("the connection was broken")
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func (t *tx) scan(ctx context.Context, on querier, fn func(scanner) error, query string, args []any) error {
+	rows, err := on.QueryContext(ctx, t.pool.bound(query), storable(args)...)
+	if errors.Is(err, driver.ErrBadConn) {
+		err = fmt.Errorf("%w: %w", errNotStarted, err)
+	}
+	if err != nil {
+		return t.fail("query the database", err)
 	}
 	defer func() { _ = rows.Close() }()
 	for rows.Next() {
@@ -80,27 +108,49 @@ func (t *tx) each(fn func(scanner) error, query string, args ...any) error {
 			return err
 		}
 	}
-	return rows.Err()
+	return t.fail("read from the database", rows.Err())
 }
 
 // changed runs a write, and counts the rows that it changed.
 func (t *tx) changed(query string, args ...any) (int64, error) {
-	if t.draft != nil {
-		return 0, t.draft.abandon()
-	}
-	if err := t.flushFor(query); err != nil {
+	if err := t.begin(query, true); err != nil {
 		return 0, err
 	}
 	ctx, runner := context.Background(), sqlx.ExecerContext(t.sql)
 	if t.sql == nil {
 		ctx, runner = t.ctx, t.pool
 	}
-	statementsRun.Add(1)
-	result, err := runner.ExecContext(ctx, t.pool.Rebind(query), storable(args)...)
+	result, err := runner.ExecContext(ctx, t.pool.bound(query), storable(args)...)
 	if err != nil {
-		return 0, fmt.Errorf("write to the database: %w", err)
+		return 0, t.fail("write to the database", err)
 	}
 	return result.RowsAffected()
+}
+
+// begin comes before each statement.
+func (t *tx) begin(query string, writes bool) error {
+	if writes && t.draft != nil {
+		return t.draft.abandon()
+	}
+	t.wrote = t.wrote || writes
+	statementsRun.Add(1)
+	return t.flushFor(query)
+}
+
+func (t *tx) fail(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	t.failed = true
+	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// bound numbers a query's placeholders where the connection would not do that once, as it prepares the query.
+func (p *pool) bound(query string) string {
+	if p.drafts {
+		return query
+	}
+	return p.Rebind(query)
 }
 
 func (t *tx) exec(query string, args ...any) error {
@@ -126,7 +176,9 @@ func storable(args []any) []any {
 		case time.Time:
 			args[i] = micros(value)
 		case string:
-			args[i] = strings.ReplaceAll(strings.ToValidUTF8(value, "\uFFFD"), "\x00", "\uFFFD")
+			if !utf8.ValidString(value) || strings.Contains(value, "\x00") {
+				args[i] = strings.ReplaceAll(strings.ToValidUTF8(value, "\uFFFD"), "\x00", "\uFFFD")
+			}
 		}
 	}
 	return args
@@ -181,8 +233,17 @@ func holdDoc[T any](t *tx, row string, record *T, query string, args ...any) err
 }
 
 func all[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+	return collect(t, false, scan, query, args...)
+}
+
+// few is all for a query that looks up a handful of rows in an index.
+func few[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
+	return collect(t, true, scan, query, args...)
+}
+
+func collect[T any](t *tx, quick bool, scan func(scanner) (T, error), query string, args ...any) ([]T, error) {
 	var items []T
-	err := t.each(func(row scanner) error {
+	err := t.query(quick, func(row scanner) error {
 		item, err := scan(row)
 		items = append(items, item)
 		return err
@@ -194,7 +255,7 @@ func all[T any](t *tx, scan func(scanner) (T, error), query string, args ...any)
 }
 
 func one[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) (item T, err error) {
-	items, err := all(t, scan, query, args...)
+	items, err := few(t, scan, query, args...)
 	if err != nil {
 		return item, err
 	}

@@ -102,7 +102,9 @@ func (s reviews) List(q review.Query) ([]*review.Review, error) {
 
 func (s reviews) Count(q review.Query) (int, error) {
 	query, args := s.selecting("1", q)
-	return one(s.tx, value[int], `SELECT count(*) FROM (`+query+`) AS counted`, args...)
+	var n int
+	err := s.each(func(row scanner) error { return row.Scan(&n) }, `SELECT count(*) FROM (`+query+`) AS counted`, args...)
+	return n, err
 }
 
 // textList is a table of the strings in one argument, which asList makes. Lists of every length so share a prepared statement.

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -51,7 +52,7 @@ func openSQLite(ctx context.Context, dir string) (*DB, error) {
 		return nil, err
 	}
 	s := &sqlite{jobs: make(chan *job), closing: make(chan struct{})}
-	if s.writer, err = sqlitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-16000)"); err != nil {
+	if s.writer, err = sqlitePool(path, 1, "journal_mode(WAL)", "synchronous(FULL)", "cache_size(-16000)", "wal_autocheckpoint(4000)"); err != nil {
 		return nil, err
 	}
 	if s.readers, err = sqlitePool(path, sqliteReaders, "query_only(true)"); err != nil {
@@ -136,25 +137,36 @@ func (s *sqlite) run() {
 	}
 }
 
-// commit runs a write, and all that arrive meanwhile, in one transaction.
+// commit runs a write, and all that arrive meanwhile, in one transaction. Savepoints copy each page that a write
+// touches, so a group gets them only on a second run, after one of its writes failed halfway.
 func (s *sqlite) commit(first *job) ([]*job, error) {
-	group := []*job{first}
+	group, err := s.commitGroup([]*job{first}, (*tx).runBare)
+	switch {
+	case !errors.Is(err, errFailedHalfway):
+		return group, err
+	case len(group) == 1 && first.err != nil:
+		return group, nil
+	}
+	return s.commitGroup(group, (*tx).runUnderSavepoint)
+}
+
+var errFailedHalfway = errors.New("a write failed after it had changed something")
+
+// commitGroup gives up the whole transaction if run returns an error. A write's own error is left in its job.
+func (s *sqlite) commitGroup(group []*job, run func(*tx, *job) error) ([]*job, error) {
 	sqlTx, err := s.writer.Beginx()
 	if err != nil {
 		return group, fmt.Errorf("begin a transaction: %w", err)
 	}
-	t := &tx{pool: s.writer, sql: sqlTx}
 	for i := 0; i < len(group); i++ {
-		if err := t.runJob(group[i]); err != nil {
+		if j := group[i]; j.ctx.Err() != nil {
+			j.err = j.ctx.Err()
+		} else if err := run(&tx{pool: s.writer, sql: sqlTx}, j); err != nil {
 			_ = sqlTx.Rollback()
 			return group, err
 		}
-		if len(group) < maxGroup {
-			select {
-			case next := <-s.jobs:
-				group = append(group, next)
-			default:
-			}
+		if i == len(group)-1 && len(group) < maxGroup {
+			group = s.gather(group)
 		}
 	}
 	if err := sqlTx.Commit(); err != nil {
@@ -163,11 +175,28 @@ func (s *sqlite) commit(first *job) ([]*job, error) {
 	return group, nil
 }
 
-// runJob runs one write, and undoes it alone if it fails. An error means that the whole transaction is lost.
-func (t *tx) runJob(j *job) error {
-	if j.err = j.ctx.Err(); j.err != nil {
-		return nil //nolint:nilerr // The job carries its own error.
+// gather adds a write that waits, after letting the requests that can run catch up. A commit costs far more than that.
+func (s *sqlite) gather(group []*job) []*job {
+	for range 2 {
+		select {
+		case next := <-s.jobs:
+			return append(group, next)
+		default:
+			runtime.Gosched()
+		}
 	}
+	return group
+}
+
+func (t *tx) runBare(j *job) error {
+	// After some errors, SQLite has ended the transaction by itself.
+	if j.err = recovering(t, j.fn); t.failed || j.err != nil && t.wrote {
+		return errFailedHalfway
+	}
+	return nil
+}
+
+func (t *tx) runUnderSavepoint(j *job) error {
 	if err := t.exec(`SAVEPOINT job`); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"fmt"
 	"sync/atomic"
 	"time"
 )
@@ -87,8 +86,7 @@ func (t *tx) guardAgent(line *agentLine, name, agent string) error {
 	case line.front <- struct{}{}:
 		d.line = line
 	case <-t.ctx.Done():
-		d.unreachable = true
-		return fmt.Errorf("wait for the agent's earlier requests: %w", t.ctx.Err())
+		return t.fail("wait for the agent's earlier requests", t.ctx.Err())
 	}
 	if line.locked > 0 {
 		line.locked--

@@ -69,11 +69,12 @@ func (k Keyring) SealNext(tx Tx, choose func() ([]Event, error)) error {
 }
 
 // SealAll seals the whole queue within a transaction. Nobody else seals until that ends.
-func (k Keyring) SealAll(tx Tx) (err error) {
-	for more := true; more && err == nil; {
-		_, more, err = k.sealBatch(tx)
+func (k Keyring) SealAll(tx Tx) error {
+	for {
+		if _, sealed, err := k.sealBatch(tx); err != nil || len(sealed) < sealBatch {
+			return err
+		}
 	}
-	return err
 }
 
 // Freeze is SealAll that first stops all other writers, until the transaction ends.
@@ -92,13 +93,12 @@ func (k Keyring) Admit(entry *Entry) bool {
 	return sameMAC(entry.MAC, k.queueMAC(entry.Body)) && json.Unmarshal([]byte(entry.Body), &entry.Event) == nil
 }
 
-func (k Keyring) sealBatch(tx Tx) (head int64, more bool, err error) {
-	head, err = k.extend(tx, func() ([]Entry, error) {
-		entries, err := tx.Chain().Drain(sealBatch)
-		more = len(entries) == sealBatch
-		return entries, err
+func (k Keyring) sealBatch(tx Tx) (head int64, sealed []Entry, err error) {
+	head, err = k.extend(tx, func() (_ []Entry, err error) {
+		sealed, err = tx.Chain().Drain(sealBatch)
+		return sealed, err
 	})
-	return head, more, err
+	return head, sealed, err
 }
 
 // extend numbers, hashes and appends the entries that next returns, and returns the last number.
