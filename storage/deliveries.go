@@ -49,7 +49,7 @@ func (s deliveries) Want(d review.Delivery) error {
 }
 
 func (s deliveries) OfReview(reviewID string) ([]review.Delivery, error) {
-	return few(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE review_id = ? ORDER BY id`, reviewID)
+	return shared(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE review_id = ? ORDER BY id`, reviewID)
 }
 
 func (s deliveries) Failing(limit int) ([]review.Delivery, error) {

@@ -18,6 +18,8 @@ var errNeedsLocks = errors.New("this change needs a transaction")
 type draft struct {
 	facts  facts
 	guards []statement
+	// reviews are the IDs of those that it guards.
+	reviews []string
 	// line is the one that this draft stands at the front of, if any.
 	line *agentLine
 	// abandoned is set once the change did what a draft can't do, whatever became of that error.
@@ -46,7 +48,7 @@ func (t *tx) attempt(fn func(*tx) error) error {
 	case len(t.held)+len(t.draft.guards) == 0:
 		return nil
 	}
-	err = t.pool.sendOnce(t.ctx, t.guardedWrite())
+	err = t.commitDraft()
 	if rolledBack(err) {
 		t.draft.line.lost()
 		return errNeedsLocks
@@ -57,14 +59,19 @@ func (t *tx) attempt(fn func(*tx) error) error {
 	return nil
 }
 
-// guardedWrite checks the guards, in order, before any of the held writes runs.
-func (t *tx) guardedWrite() statement {
+// commitDraft checks the guards, in order, before any of the held writes runs.
+func (t *tx) commitDraft() error {
 	conditions := []string{"TRUE"}
-	var args []any
+	var stale statement
 	for _, guard := range t.draft.guards {
-		conditions, args = append(conditions, guard.query), append(args, guard.args...)
+		conditions, stale.args = append(conditions, guard.query), append(stale.args, guard.args...)
 	}
-	return t.withHeld(statement{`SELECT refuse_stale_write() WHERE (` + strings.Join(conditions, " AND ") + `) IS NOT TRUE`, args})
+	stale.query = `(` + strings.Join(conditions, " AND ") + `) IS NOT TRUE`
+	held := t.held
+	whole := t.withHeld(statement{`SELECT refuse_stale_write() WHERE ` + stale.query, stale.args})
+	return t.pool.batches.join(whole.query, &member{args: whole.args, reviews: t.draft.reviews},
+		func() error { return t.pool.sendOnce(t.ctx, whole) },
+		func(batch []*member) { t.pool.commitTogether(whole.query, held, stale.query, batch) })
 }
 
 // sendOnce keeps database/sql from sending a statement again when its connection breaks. It may have committed, and

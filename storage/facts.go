@@ -81,7 +81,8 @@ func (t *tx) presumeNone(query string, args ...any) bool {
 	if t.draft == nil || t.flushFor(query) != nil {
 		return false
 	}
-	t.draft.guard(`NOT EXISTS (`+query+`)`, args...)
+	// With NOT EXISTS, a batch would read the whole index once rather than look up each member.
+	t.draft.guard(`(SELECT 1 FROM (`+query+`) AS found LIMIT 1) IS NULL`, args...)
 	return true
 }
 
@@ -97,7 +98,7 @@ func (t *tx) load(lookups ...lookup) error {
 		return nil
 	}
 	columns := missing.columns()
-	err := t.each(func(row scanner) error { return row.Scan(missing.cells()...) }, `SELECT `+columns.query, columns.args...)
+	_, err := shared(t, func(row scanner) (facts, error) { return missing, row.Scan(missing.cells()...) }, `SELECT `+columns.query, columns.args...)
 	if err == nil {
 		t.draft.facts = append(t.draft.facts, missing...)
 	}

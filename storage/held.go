@@ -23,8 +23,8 @@ type heldWrite struct {
 	table, row string
 }
 
-// hold is exec for an INSERT, UPDATE or DELETE whose result nobody needs. It runs before any
-// later statement that names its table, and before the commit.
+// hold is exec for a write whose result nobody needs. It runs before any later statement that names its table, and before
+// the commit. It must be an INSERT with all its arguments in VALUES, which is the form that a batch can run for many.
 func (t *tx) hold(query string, args ...any) error { return t.holdRow("", query, args...) }
 
 // holdRow is hold for a write to one row, which may share a statement with writes to other rows of its table.
@@ -32,7 +32,7 @@ func (t *tx) holdRow(row, query string, args ...any) error {
 	if !t.pool.postgres {
 		return t.exec(query, args...)
 	}
-	table, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(query, "INSERT INTO "), "UPDATE "), "DELETE FROM "), " ")
+	table, _, _ := strings.Cut(strings.TrimPrefix(query, "INSERT INTO "), " ")
 	clashes := func(earlier heldWrite) bool {
 		otherRow := earlier.table == table && row != "" && earlier.row != "" && earlier.row != row
 		return !otherRow && strings.Contains(query, earlier.table)

@@ -61,7 +61,7 @@ func (s keys) ByHash(hash string) (*identity.Key, error) {
 	if r := s.unauthenticated(); r != nil {
 		return r.readKey(s.tx, hash)
 	}
-	return one(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE hash = ?`, hash)
+	return first(shared(s.tx, scanKey, `SELECT doc, last_used_at FROM agent_keys WHERE hash = ?`, hash))
 }
 
 func (s keys) OfAgent(agent string) ([]*identity.Key, error) {

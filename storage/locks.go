@@ -94,6 +94,7 @@ func (t *tx) guardReview(id string) (string, error) {
 	if err := t.load(version, doc); err != nil {
 		return "", err
 	}
+	t.draft.reviews = append(t.draft.reviews, id)
 	t.draft.guard(`(`+unlessFrozen+version.query+` FOR UPDATE SKIP LOCKED) IS NOT DISTINCT FROM ?`, id, t.draft.facts.find(version).text)
 	return t.look(doc)
 }

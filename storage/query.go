@@ -30,7 +30,10 @@ type pool struct {
 	// drafts is set where a change can commit without a transaction: on PostgreSQL, with sessions of our own.
 	drafts bool
 	// lines holds an *agentLine for each agent.
-	lines sync.Map
+	lines   sync.Map
+	batches batches
+	// batchQueries holds the batch's form of each query.
+	batchQueries sync.Map
 }
 
 // statementsRun counts for the whole process.
@@ -175,6 +178,10 @@ func storable(args []any) []any {
 		switch value := arg.(type) {
 		case time.Time:
 			args[i] = micros(value)
+		case sql.NullString:
+			if args[i] = nil; value.Valid {
+				args[i] = value.String
+			}
 		case string:
 			if !utf8.ValidString(value) || strings.Contains(value, "\x00") {
 				args[i] = strings.ReplaceAll(strings.ToValidUTF8(value, "\uFFFD"), "\x00", "\uFFFD")
@@ -255,7 +262,10 @@ func collect[T any](t *tx, quick bool, scan func(scanner) (T, error), query stri
 }
 
 func one[T any](t *tx, scan func(scanner) (T, error), query string, args ...any) (item T, err error) {
-	items, err := few(t, scan, query, args...)
+	return first(few(t, scan, query, args...))
+}
+
+func first[T any](items []T, err error) (item T, _ error) {
 	if err != nil {
 		return item, err
 	}

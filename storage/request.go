@@ -105,7 +105,7 @@ func (r *request) review() facts {
 // readWith reads one row into cells, and fills in some facts with the same statement.
 func (t *tx) readWith(wanted facts, columns, from, arg string, cells ...any) error {
 	more := wanted.columns()
-	_, err := one(t, func(row scanner) (struct{}, error) { return struct{}{}, row.Scan(append(cells, wanted.cells()...)...) },
-		`SELECT `+columns+`, `+more.query+` FROM `+from, append(more.args, arg)...)
+	_, err := first(shared(t, func(row scanner) (struct{}, error) { return struct{}{}, row.Scan(append(cells, wanted.cells()...)...) },
+		`SELECT `+columns+`, `+more.query+` FROM `+from, append(more.args, arg)...))
 	return err
 }

@@ -34,7 +34,16 @@ func changing(r *review.Review) []any {
 	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.RemindAt, int64(r.Warned), search}
 }
 
-func (s reviews) Insert(r *review.Review) error {
+func (s reviews) Insert(r *review.Review) error { return s.save(r, "") }
+
+func (s reviews) Update(r *review.Review) error {
+	return s.save(r, ` ON CONFLICT (id) DO UPDATE SET status = excluded.status, outcome = excluded.outcome, rules = excluded.rules,
+		target = excluded.target, idempotency_key = excluded.idempotency_key, closed_at = excluded.closed_at, remind_at = excluded.remind_at,
+		warned = excluded.warned, search = excluded.search, doc = excluded.doc, brief = excluded.brief, size = excluded.size,
+		audience = excluded.audience, voters = excluded.voters`)
+}
+
+func (s reviews) save(r *review.Review, onConflict string) error {
 	var digest, targetVersion string
 	if r.Held != nil {
 		digest, targetVersion = r.Held.Digest, r.Held.TargetVersion
@@ -49,19 +58,7 @@ func (s reviews) Insert(r *review.Review) error {
 	fixed := []any{r.ID, string(r.Kind), r.Agent, r.Session.ID, linkColumn(r), r.Revises, digest, targetVersion, r.CreatedAt, r.ExpiresAt}
 	return s.hold(`INSERT INTO reviews (id, kind, agent, session_id, link, revises, digest, target_version, created_at, expires_at,
 		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc, brief, size, audience, voters)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, slices.Concat(fixed, changing(r), f.values())...)
-}
-
-func (s reviews) Update(r *review.Review) error {
-	f, err := file(r)
-	if err != nil {
-		return err
-	}
-	if err := s.keepApart(r.ID, f); err != nil {
-		return err
-	}
-	return s.hold(`UPDATE reviews SET status = ?, outcome = ?, rules = ?, target = ?, idempotency_key = ?, closed_at = ?, remind_at = ?, warned = ?,
-		search = ?, doc = ?, brief = ?, size = ?, audience = ?, voters = ? WHERE id = ?`, slices.Concat(changing(r), f.values(), []any{r.ID})...)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`+onConflict, slices.Concat(fixed, changing(r), f.values())...)
 }
 
 // reviewDoc is empty for a large review.
