@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -25,6 +26,8 @@ type batches struct {
 	mu sync.Mutex
 	// waiting has an entry for each query that is under way.
 	waiting map[string][]*member
+	// patience is batchPatience unless it is set.
+	patience time.Duration
 }
 
 // member is one request's part in a batch.
@@ -72,7 +75,7 @@ func (b *batches) await(query string, m *member) {
 	b.waiting[query] = append(line, m)
 	b.mu.Unlock()
 
-	patience := time.NewTimer(batchPatience)
+	patience := time.NewTimer(cmp.Or(b.patience, batchPatience))
 	defer patience.Stop()
 	select {
 	case <-m.called:

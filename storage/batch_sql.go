@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	json "github.com/go-json-experiment/json/v1"
+	"github.com/lib/pq"
+	"github.com/lib/pq/pqerror"
 )
 
 // A batch's statement is one member's, with each placeholder turned into a cell of a row of members.
@@ -118,7 +120,7 @@ func (row afterFirstColumn) Scan(dest ...any) error {
 	return row.scanner.Scan(append([]any{ignored{}}, dest...)...)
 }
 
-// commitTogether writes all members' changes or none. If any guard fails, each member tries alone.
+// commitTogether writes all members' changes or none. If one is refused, each member tries alone.
 func (p *pool) commitTogether(query string, held []heldWrite, stale string, batch []*member) {
 	members, err := membersArgument(batch)
 	if err == nil {
@@ -139,7 +141,8 @@ func (p *pool) commitTogether(query string, held []heldWrite, stale string, batc
 		defer cancel()
 		err = p.sendOnce(ctx, statement{together, []any{members}})
 	}
-	if rolledBack(err) {
+	// The server has undone a statement that it refused. Only after a time-out would trying again make all wait longer.
+	if refusal := pq.As(err); refusal != nil && refusal.Code != pqerror.QueryCanceled && !refusal.Fatal() {
 		err = errSendAlone
 	}
 	fail(batch, err)

@@ -119,7 +119,13 @@ func (s *sqlite) write(ctx context.Context, fn func(*tx) error) error {
 	return j.err
 }
 
-func (s *sqlite) writeOne(ctx context.Context, fn func(*tx) error) error { return s.write(ctx, fn) }
+func (s *sqlite) writeOne(ctx context.Context, fn func(*tx) error) error {
+	return s.write(ctx, func(t *tx) error {
+		// A statement that found no row leaves nothing to undo.
+		defer func() { t.wrote = false }()
+		return fn(t)
+	})
+}
 
 func (s *sqlite) run() {
 	for {

@@ -66,8 +66,10 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		return nil, errors.New("COUNTERSIGN_SLACK_API_URL is no http or https URL: leave it out, or write it like https://slack.com/api/")
 	}
 	s := &Surface{config: config, apiURL: apiURL, conversation: conversation, log: log.With("surface", Name)}
+	// Each channel is served at once. By default, all but two of their connections would be made anew for each call.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute}
 	s.http = &http.Client{
-		Timeout: callTimeout,
+		Timeout: callTimeout, Transport: transport,
 		// A redirect would carry the token, which is in the body, to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

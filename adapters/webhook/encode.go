@@ -21,8 +21,11 @@ func marshal[T any](body T) ([]byte, error) { return json.Marshal(&body, encodin
 
 // Encode writes one of the client's types as the API does.
 func Encode(w io.Writer, body any) error {
-	// An Encoder ends the value with a newline, as suits a terminal.
-	return json.MarshalEncode(jsontext.NewEncoder(w, encoding()), body)
+	if err := json.MarshalWrite(w, body, encoding()); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n") // As suits a terminal.
+	return err
 }
 
 // The fields that a program reads to learn the result are always sent, as null where there is none,

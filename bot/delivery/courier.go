@@ -132,21 +132,22 @@ func (c chatCourier) cardAbove(ctx context.Context, notice *review.Delivery) (js
 
 // show skips a card that stands as it should, and posts a deleted one again if it is still wanted.
 func (c chatCourier) show(ctx context.Context, job *lease, p progress, m Message, wanted bool) (Result, error) {
-	if p.Shown == card.Fingerprint(m.Card) {
+	fingerprint := card.Fingerprint(m.Card)
+	if p.Shown == fingerprint {
 		return Skipped, nil
 	}
-	err := c.showOnce(ctx, job, p, m)
+	err := c.showOnce(ctx, job, p, m, fingerprint)
 	if failure, ok := errors.AsType[*Failure](err); ok && failure.Gone {
 		if !wanted {
 			return Skipped, nil
 		}
-		err = c.showOnce(ctx, job, progress{Reposts: p.Reposts + 1}, m)
+		err = c.showOnce(ctx, job, progress{Reposts: p.Reposts + 1}, m, fingerprint)
 	}
 	return Delivered, err
 }
 
 // showOnce stores its intent before the call, so that whoever follows a crash knows to look for the post.
-func (c chatCourier) showOnce(ctx context.Context, job *lease, p progress, m Message) error {
+func (c chatCourier) showOnce(ctx context.Context, job *lease, p progress, m Message, fingerprint string) error {
 	save := func(ctx context.Context) error {
 		state, err := json.Marshal(p)
 		if err != nil {
@@ -170,7 +171,7 @@ func (c chatCourier) showOnce(ctx context.Context, job *lease, p progress, m Mes
 	if err := c.surface.Show(ctx, m); err != nil {
 		return err
 	}
-	p.Posted, p.Shown, p.UnsureSince = true, card.Fingerprint(m.Card), time.Time{}
+	p.Posted, p.Shown, p.UnsureSince = true, fingerprint, time.Time{}
 	state, err := json.Marshal(p)
 	if err == nil {
 		job.record(state)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
+	quickjson "github.com/go-json-experiment/json/v1"
+
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -90,7 +92,7 @@ func (k Keyring) Freeze(tx Tx) error {
 
 // Admit reads a queued entry's event, and reports whether a holder of the secret wrote it.
 func (k Keyring) Admit(entry *Entry) bool {
-	return sameMAC(entry.MAC, k.queueMAC(entry.Body)) && json.Unmarshal([]byte(entry.Body), &entry.Event) == nil
+	return sameMAC(entry.MAC, k.queueMAC(entry.Body)) && quickjson.Unmarshal([]byte(entry.Body), &entry.Event) == nil
 }
 
 func (k Keyring) sealBatch(tx Tx) (head int64, sealed []Entry, err error) {
