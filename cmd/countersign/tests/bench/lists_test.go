@@ -11,7 +11,6 @@ import (
 	"net/http/cookiejar"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -84,28 +83,10 @@ func BenchmarkLargeEdits(b *testing.B) {
 		})
 		b.ReportMetric(float64(len(page))/1e6, "api-page-MB")
 
-		var calls []time.Duration
-		var refused int
-		stop := make(chan struct{})
-		var other sync.WaitGroup
-		other.Go(func() {
-			repeat(b, 1, stop, func(int) error {
-				began := time.Now()
-				if _, err := all[1].Act(ctx, allowedCall, 0); err != nil {
-					refused++
-				}
-				calls = append(calls, time.Since(began))
-				time.Sleep(50 * time.Millisecond)
-				return nil
-			})
-		})
+		defer r.bystander(all[1])()
 		r.measure("policy", 1, func() { note(testkit.ErrOf(r.person.ApplyPolicy(ctx, holdsEdits(2)))) })
 		time.Sleep(5 * time.Second) // The sweep goes on with the edits that are left.
-		close(stop)
-		other.Wait()
-		b.ReportMetric(milliseconds(slices.Max(calls)), "slowest-other-call-ms")
 		b.ReportMetric(float64(failed), "steps-failed")
-		b.ReportMetric(float64(refused), "other-calls-refused")
 	})
 }
 
