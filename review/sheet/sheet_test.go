@@ -21,6 +21,8 @@ func eachLeaf(v reflect.Value, path string, visit func(path string, leaf reflect
 	switch {
 	case v.Type() == reflect.TypeFor[time.Time](), v.Type() == reflect.TypeFor[json.RawMessage](), v.Kind() == reflect.Map:
 		visit(path, v)
+	case path != "" && v.Type() == reflect.TypeFor[*review.Review]():
+		// A claimed delivery points back to its review.
 	case v.Kind() == reflect.Pointer:
 		if v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))

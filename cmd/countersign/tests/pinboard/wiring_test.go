@@ -34,9 +34,11 @@ func install(t *testing.T) *installation {
 	shipped := server.Chats
 	server.Chats = append(slices.Clone(shipped), pinboard.Adapter(in.board))
 	t.Cleanup(func() { server.Chats = shipped })
-	for _, name := range server.SettingNames() {
-		t.Setenv(name, "") // To have it restored.
-		_ = os.Unsetenv(name)
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, server.EnvPrefix) {
+			t.Setenv(name, "") // To have it restored.
+			_ = os.Unsetenv(name)
+		}
 	}
 	for name, value := range map[string]string{"DATA_DIR": t.TempDir(), "LISTEN": "127.0.0.1:0", "LOG_LEVEL": "error"} {
 		t.Setenv(server.EnvPrefix+name, value)
