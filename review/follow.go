@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/backoff"
 	"github.com/countersign-bot/countersign/review/ledger"
 )
 
@@ -43,9 +44,8 @@ func (e *Engine) Run(ctx context.Context) {
 			e.config.Logger.Info("the database is back")
 		}
 		failing = err != nil
-		select {
-		case <-ctx.Done():
-		case <-time.After(followGap):
+		if backoff.Sleep(ctx, followGap) != nil {
+			return
 		}
 	}
 }

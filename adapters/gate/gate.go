@@ -76,10 +76,10 @@ func New(config Config) (*Gate, error) {
 		return nil, err
 	}
 	g.stopping, g.stop = context.WithCancel(context.Background())
-	// What net/http logs here is the doing of agents and their upstreams, and may quote them.
+	// net/http's own log is about faults of agents and their upstreams, and may quote what they sent.
 	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
 	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, noise), newTunnels()
-	g.outcomes = newOutcomes(g.engine, g.log, g.stopping.Done())
+	g.outcomes = newOutcomes(g.engine, g.log, g.stopping)
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
 		// net/http lifts the read deadline once the body has ended, so it cuts no wait or download short.
@@ -211,7 +211,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	if verdict.Decision != review.Allow {
 		return g.notAllowed(verdict)
 	}
-	_ = ticket.Pause() // An allowed request goes out even with no room to wait, and its turn ends either way.
+	_ = ticket.Pause() // Pause fails if too many wait. An allowed request goes out all the same.
 	approved := verdict.ReviewID != ""
 	var result result
 	// Deferred, since a reply that breaks off ends the handler with a panic.

@@ -27,12 +27,12 @@ const (
 type outcomes struct {
 	engine   *review.Engine
 	log      *slog.Logger
-	stopping <-chan struct{}
+	stopping context.Context
 	slots    chan struct{}
 	writing  sync.WaitGroup
 }
 
-func newOutcomes(engine *review.Engine, log *slog.Logger, stopping <-chan struct{}) *outcomes {
+func newOutcomes(engine *review.Engine, log *slog.Logger, stopping context.Context) *outcomes {
 	return &outcomes{engine: engine, log: log, stopping: stopping, slots: make(chan struct{}, maxUnwritten)}
 }
 
@@ -75,25 +75,19 @@ func (o *outcomes) write(urgent bool, change func(context.Context) error, lost f
 	o.writing.Go(func() {
 		defer func() { <-o.slots }()
 		if !urgent {
-			o.pause(time.Until(time.Now().Truncate(outcomeBeat).Add(outcomeBeat)))
+			nextBeat := time.Now().Truncate(outcomeBeat).Add(outcomeBeat)
+			_ = backoff.Sleep(o.stopping, time.Until(nextBeat)) // A shutdown writes at once.
 		}
 		err := attempt()
 		pauses := backoff.Pauses{First: 2 * time.Second, Longest: time.Minute}
-		for try := 1; refuse.CodeOf(err) == refuse.CodeUnavailable && try < outcomeTries && o.pause(pauses.After(try)); try++ {
+		for try := 1; refuse.CodeOf(err) == refuse.CodeUnavailable && try < outcomeTries; try++ {
+			if backoff.Sleep(o.stopping, pauses.After(try)) != nil {
+				break
+			}
 			err = attempt()
 		}
 		if err != nil {
 			lost(err)
 		}
 	})
-}
-
-// pause reports whether it ran its length, which it does not at a shutdown.
-func (o *outcomes) pause(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-o.stopping:
-		return false
-	}
 }

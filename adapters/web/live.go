@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/backoff"
 	"github.com/countersign-bot/countersign/review/ledger"
 )
 
@@ -128,7 +129,7 @@ func streamChanges(v *visit) error {
 	paced := alarm.paced
 	var rested <-chan time.Time
 	// The first event covers whatever happened between drawing the page and connecting.
-	for message := "retry: 2000\n" + changed; v.send(message) && v.pause(changeGap); {
+	for message := "retry: 2000\n" + changed; v.send(message) && backoff.Sleep(v.ctx, changeGap) == nil; {
 		for message = ""; message == ""; {
 			select {
 			case <-alarm.urgent:
@@ -162,13 +163,4 @@ func (v *visit) send(message string) bool {
 	_ = controller.SetWriteDeadline(time.Now().Add(2 * heartbeat))
 	_, err := io.WriteString(v.w, message)
 	return err == nil && controller.Flush() == nil
-}
-
-func (v *visit) pause(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-v.ctx.Done():
-		return false
-	}
 }

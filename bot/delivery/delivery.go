@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 // Config says where deliveries go.
@@ -47,7 +48,7 @@ func Run(ctx context.Context, engine *review.Engine, config Config) {
 
 func sweep(ctx context.Context, engine *review.Engine, config Config) {
 	var trouble streak
-	for ; ctx.Err() == nil; sleep(ctx, config.SweepInterval) {
+	for err := ctx.Err(); err == nil; err = backoff.Sleep(ctx, config.SweepInterval) {
 		trouble.report(ctx, config.Log, "can't sweep for expiries and warnings", engine.Sweep(ctx))
 	}
 }

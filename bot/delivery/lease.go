@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -42,8 +43,8 @@ func (l *lease) hold(ctx context.Context, work func(context.Context)) {
 
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for sleep(ctx, renewEvery); ctx.Err() == nil; sleep(ctx, renewEvery) {
-			// One missed renewal does no harm, and lapse deals with a run of them.
+		for backoff.Sleep(ctx, renewEvery) == nil {
+			// One failed renewal does no harm. After several, the lapse timer cancels the attempt.
 			_ = l.renew(ctx, nil)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -34,7 +35,7 @@ type worker struct {
 	observe  func(Attempt)
 
 	mu sync.Mutex
-	// busy holds the lanes being served: true if one was found due again meanwhile.
+	// busy has a key for each lane being served. The value is true if more work came for it meanwhile.
 	busy map[review.Lane]bool
 	// paused holds when each lane that met a rate limit may go on.
 	paused map[review.Lane]time.Time
@@ -122,7 +123,7 @@ func (w *worker) serveNext(ctx, attempts context.Context, lane review.Lane) bool
 	via := w.couriers[lane.Surface]
 	result, more := w.attempt(attempts, lane, via, delivery)
 	if result != Skipped && result != postponed {
-		sleep(ctx, via.pace())
+		_ = backoff.Sleep(ctx, via.pace()) // The next call sees that ctx has ended.
 	}
 	return more
 }
@@ -150,13 +151,6 @@ func (w *worker) isPaused(lane review.Lane, now time.Time) bool {
 		delete(w.paused, scope)
 	}
 	return false
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // A streak logs only the first of a run of failures, so that an outage does not fill the log.

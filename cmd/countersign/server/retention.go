@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const pruneEvery = time.Hour
@@ -18,10 +20,8 @@ func (srv *Server) prune(ctx context.Context) {
 		default:
 			srv.log.Info("applied retention", "reviews", pruned.Reviews, "notifications", pruned.Notifications, "events", pruned.Events)
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, pruneEvery) != nil {
 			return
-		case <-time.After(pruneEvery):
 		}
 	}
 }
