@@ -23,7 +23,7 @@ func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	if err != nil {
 		return nil, err
 	}
-	// Another node's clock may run ahead, and this review has to be the latest.
+	// This review has to sort after the prior one, even if the node that made that one has a faster clock.
 	if prior != nil && r.CreatedAt.Before(prior.CreatedAt) {
 		r.CreatedAt = prior.CreatedAt.Add(time.Microsecond)
 	}
@@ -47,7 +47,7 @@ func (s *submission) waiter(now time.Time) Waiter {
 	return Waiter{Session: s.session.ID, Turn: s.session.Turn, OSUser: s.session.OSUser, StartedAs: s.session.StartedAs, Since: now}
 }
 
-// adopt makes a held action's demands those of a decision, and reports whether that changed any.
+// adopt copies what a decision requires (rules, approvers, scope) onto a held action, and reports whether that changed.
 func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	h := r.Held
 	var scope *Scope
@@ -145,7 +145,8 @@ func (c *commit) followPolicy(r *Review) error {
 	}
 }
 
-// keepingBoundary keeps an action on the boundary, since masking may have hidden the very secret that put it there.
+// keepingBoundary carries the action's boundary over to a new decision. That decision saw only the
+// masked action, which may lack the secret that put it on the boundary.
 func (r *Review) keepingBoundary(d policy.Decision) policy.Decision {
 	d.Boundary = cmp.Or(d.Boundary, r.Held.Boundary)
 	return d

@@ -66,7 +66,7 @@ type Held struct {
 // Test reports whether this is a rule test.
 func (h *Held) Test() bool { return h.TestBy != "" }
 
-// demands is the decision that the action was last held under, as far as votes are judged by it.
+// demands rebuilds the part of the action's last decision that votes are checked against: its approvers and web_only.
 func (h *Held) demands() policy.Decision {
 	return policy.Decision{Effect: policy.Ask, Approvers: h.Approvers, WebOnly: h.WebOnly}
 }

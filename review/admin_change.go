@@ -23,7 +23,8 @@ type AdminChange struct {
 	Base string `json:"base"`
 
 	Policy string `json:"policy,omitempty"`
-	// LoosensThroughChat marks a change to a web_only rule that was proposed on the strength of a chat account. Its approver needs more.
+	// LoosensThroughChat marks a change to a web_only rule by an admin who signed in through
+	// chat. The admin who approves it must have signed in some other way.
 	LoosensThroughChat bool `json:"loosens_through_chat,omitempty"`
 	// PersonID without Person removes them.
 	PersonID       string              `json:"person_id,omitempty"`
@@ -73,7 +74,7 @@ func (c *commit) lockAdmin() (identity.Roster, error) {
 	return people, nil
 }
 
-// needsSecondAdmin spares the operator, who has the database anyway.
+// needsSecondAdmin is true with two or more admins. It is false for the operator, who can write to the database anyway.
 func (c *commit) needsSecondAdmin(people identity.Roster) bool {
 	return !c.actor.IsOperator() && people.Admins() >= 2
 }
@@ -141,7 +142,7 @@ func (c *commit) recountAfter(wanted *AdminChange, before identity.Roster) {
 	case wanted.Key != nil:
 		c.standingChanged(wanted.Key.Agent, "")
 	case wanted.Person != nil && wanted.Person.Admin && !before.IsAdmin(wanted.PersonID) && before.Admins() == 1:
-		// A second admin ends the first one's exemption as a maker of keys.
+		// A sole admin may approve the agents whose keys they made. A second admin ends that, so all votes are checked again.
 		c.standingChanged("", "")
 	case wanted.PersonID != "":
 		c.standingChanged("", wanted.PersonID)
@@ -155,7 +156,7 @@ func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*ident
 	if (present == nil || present.Email != p.Email) && !c.actor.RestsOnChat() {
 		p.EmailThroughChat = false
 	}
-	// What they set for themselves while the change waited is not part of it.
+	// Keep the preferences that the person set while the change waited for approval.
 	if present != nil && !present.Placeholder {
 		p.ReadUntil, p.DirectMessages = present.ReadUntil, present.DirectMessages
 		if wanted.DirectMessages != nil {

@@ -30,11 +30,11 @@ func (e *Engine) EditPerson(ctx context.Context, actor identity.Actor, name stri
 			return nil, err
 		}
 		after := before.Edited(edit, e.config.Platforms)
-		// Giving the same address again confirms it, and casts no doubt on it.
+		// An address that was already trusted stays so, even if an admin who came through chat enters it again.
 		if edit.Email != nil {
 			after.EmailThroughChat = after.Email != "" && actor.RestsOnChat() && (after.Email != before.Email || before.EmailThroughChat)
 		}
-		// Whoever gives the first admin an identity has made a real person of them.
+		// The first admin stops being a placeholder once any of their details is changed.
 		after.Placeholder = before.Placeholder && after.Describe(e.config.Platforms) == before.Describe(e.config.Platforms)
 		change := e.personChange("Change "+after.Name, before, &after)
 		change.DirectMessages = edit.DirectMessages

@@ -138,7 +138,8 @@ func (c *commit) saveArtifact(a *Artifact) error {
 	return c.Artifacts().Save(a)
 }
 
-// ReadState fills in State and ReviewID. It takes the state from an open review or else from the last decision. A yes or a no counts for its own version alone.
+// ReadState fills in State and ReviewID, from an open review or else from the last decision. An
+// approval or a denial counts only for the version that it was given on.
 func (a *Artifact) ReadState(reviews ReviewsReader) error {
 	var last *Review
 	for r, err := range AllReviews(reviews, Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {

@@ -43,7 +43,7 @@ func (r *Review) Brief() *Review {
 func (h *Held) brief() *Held {
 	b := *h
 	if len(h.Action.Input) > 0 {
-		// Its size as stored decides whether it is kept, so that the Brief is the same before and after storing.
+		// Outline drops a large input. Encode it as the store does, so that it has the same size before and after storing.
 		b.Action.Input, _ = json.Marshal(h.Action.Input) // It was validated as JSON.
 	}
 	b.Action, b.Needs, b.Scope, b.Waiters = b.Action.Outline(briefLimit), nil, nil, nil
@@ -68,7 +68,7 @@ func Whole(store ReviewsReader, r *Review) (*Review, error) {
 // allowance is how many more bytes of large reviews one request may read.
 type allowance int
 
-// take reports whether there is room to read a listed review whole. Once a large one finds none, no later one does.
+// take deducts a large review's size, and reports whether it still fits. After one does not, no later large one does.
 func (a *allowance) take(r *Review) bool {
 	*a -= allowance(r.Omitted)
 	return *a >= 0 || r.Omitted == 0

@@ -42,7 +42,7 @@ func (e *Engine) ReportCall(ctx context.Context, actor identity.Actor, report Ca
 		return err
 	}
 	event := ledger.Event{
-		Type: ledger.EventCallFinished, Agent: actor.Key.Agent, Session: report.Session.ID, Summary: brief(report.Action).Summary(),
+		Type: ledger.EventCallFinished, Agent: actor.Key.Agent, Session: report.Session.ID, Summary: forEvent(report.Action).Summary(),
 		Outcome: string(report.Outcome), Detail: clip.Line(mask.Beside(report.Action, report.Detail), 500),
 		Call: &ledger.Call{ID: report.CallID, HostReported: actor.Via != identity.ViaGate},
 	}

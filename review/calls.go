@@ -19,8 +19,8 @@ const (
 	maxTwins = 200
 )
 
-// DecidedCall is what a session has been told about a call. Calls that have no ID, or whose host
-// names them by their content, share one with their twins.
+// DecidedCall is the verdict that a session got for a call. Identical calls ("twins") share one record
+// if they have no ID, or if their host derives the ID from their content.
 type DecidedCall struct {
 	// Name and Digest are keyed hashes, of the call's name and of its action.
 	Name    string    `json:"name"`
@@ -55,15 +55,15 @@ type CallStore interface {
 	DeleteBefore(cutoff time.Time) error
 }
 
-// judgeCall is judge that keeps its verdict for the day on which the call's outcome is reported.
+// judgeCall judges an action and stores the verdict, so that the outcome reported later can be checked against it.
 func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	v, err := c.judge(s)
-	// The repeat of a winning try is no second allow, and is not on record as one.
+	// A repeated request that already won an approval gets Allow again, but has no event and is not counted twice.
 	allowed := slices.ContainsFunc(c.events, func(e ledger.Event) bool { return e.Type == ledger.EventCallAllowed })
 	if err == nil && allowed && v.Permit != "" {
 		err = c.claimTry(s.idempotencyKey)
 	}
-	// The gate itself sends what was allowed, and nothing else.
+	// The gate's verdicts need no record, since the gate itself sends only what was allowed.
 	if err != nil || c.actor.Via == identity.ViaGate || v.Decision == Allow && !allowed {
 		return v, err
 	}
@@ -114,7 +114,7 @@ func (c *commit) reportedCall(report CallReport, plainDigest string) (*DecidedCa
 	if len(twins) == 0 {
 		return nil, nil
 	}
-	// An allow that is still unaccounted for comes before the newest verdict.
+	// Prefer a call whose allow has no outcome yet. Otherwise take the newest.
 	return twins[max(0, slices.IndexFunc(twins, func(call *DecidedCall) bool { return call.Allows > 0 }))], nil
 }
 

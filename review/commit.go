@@ -40,7 +40,7 @@ type commitReader struct {
 
 func (c *commit) Reader() Reader { return commitReader{c.Tx.Reader(), c} }
 
-// recorded is a refusal whose transaction commits all the same, so that it is on record.
+// recorded wraps a refusal that must not roll its transaction back, so that the event about it is kept.
 type recorded struct{ error }
 
 func (e *Engine) write(ctx context.Context, actor identity.Actor, fn func(*commit) error) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// tryMemory is far longer than a request can be on its way.
+// tryMemory is how long a try's idempotency key is remembered: far longer than a request can be in flight.
 const tryMemory = time.Hour
 
 // GiveBack says that the try with this idempotency key has ended, and that its action did not run
@@ -32,7 +32,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotency
 			return err
 		}
 		won, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))
-		// What Auto Review approved, it weighs anew.
+		// Auto Review's approvals are not given back: a retry asks the model again.
 		if won == nil || won.Answer.Automatic || err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotency
 	})
 }
 
-// unspend does nothing once the call's outcome has been reported.
+// unspend makes a spent approval spendable again, unless the call's outcome has been reported.
 func (c *commit) unspend(r *Review) error {
 	twins, err := c.Calls().OfAction(r.Held.Digest, maxTwins)
 	if err != nil {

@@ -136,8 +136,8 @@ func (g *Grant) event(eventType ledger.EventType, detail string) ledger.Event {
 	return ledger.Event{Type: eventType, Agent: g.Agent, Session: g.Session, ReviewID: g.ReviewID, Subject: g.ID, Summary: clip.Line(g.Scope.String(), 200), Detail: detail}
 }
 
-// coveringGrant finds a grant for an action. It checks every bond and the giver's standing itself,
-// and relies on nothing having ended the grant in time.
+// coveringGrant finds a grant for an action. It checks the expiry, connection, policy version and giver
+// itself, in case a grant that should have ended has not been marked so yet.
 func (c *commit) coveringGrant(s *submission, session *Session) (*Grant, error) {
 	if session.ID == "" {
 		return nil, nil

@@ -7,8 +7,8 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// oneStep is how soon after asking an agent may register the linked text, with nobody taken to have read the review without it.
-const oneStep = 5 * time.Second
+// linkGrace is how soon after asking an agent may register the linked text without that counting as an edit.
+const linkGrace = 5 * time.Second
 
 // Link ties a review to a note or document, registered or not.
 type Link struct {
@@ -113,7 +113,7 @@ func (c *commit) relink(earlier, now *Artifact) error {
 
 // moveLink makes an open review one about the artifact as it now stands, which has to be read anew.
 func (c *commit) moveLink(r *Review, a *Artifact) error {
-	withTheAsk := r.Link.Version == 0 && c.now.Sub(r.CreatedAt) <= oneStep
+	withTheAsk := r.Link.Version == 0 && c.now.Sub(r.CreatedAt) <= linkGrace
 	r.Link, r.Version = a.link(), r.Version+1
 	r.Link.Edited = !withTheAsk
 	return c.amend(r, r.Link.EditWarning())

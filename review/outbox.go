@@ -41,7 +41,7 @@ func (e *Engine) Resend(ctx context.Context, actor identity.Actor, deliveryID st
 
 // Subject is the review that a claimed delivery shows, as Get gives it but without the state of its deliveries.
 func (e *Engine) Subject(ctx context.Context, d *Delivery) (r *Review, err error) {
-	// A claim can see a delivery that is newer than the review beside it. Only a card's says which revision it wants.
+	// The review that Claim read may be older than the delivery. Only a card's delivery names a revision to check that by.
 	if d.Kind == DeliverCard && d.Review != nil && d.Review.Revision >= d.Wanted {
 		r, err = e.current(ctx, d.Review)
 	} else {

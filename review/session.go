@@ -62,7 +62,7 @@ func (s SessionInfo) masked() SessionInfo {
 type Session struct {
 	Agent string `json:"agent"`
 	SessionInfo
-	// Connection changes when a session that ended comes back, which no grant outlives.
+	// Connection gets a new value when an ended session comes back, so that its earlier grants no longer match.
 	Connection string `json:"connection"`
 	// Carried says that a harness key has reported on it.
 	Carried   bool      `json:"carried,omitempty"`

@@ -69,7 +69,7 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 	return c.allow(s, ledger.Call{SettledBy: ledger.ByPerson}, verdict), err
 }
 
-// replay repeats the winning try's reply, so that a dropped response burns no permit.
+// replay answers a repeat of the request that spent an approval, so that a lost response does not cost the permit.
 func (c *commit) replay(s *submission, r *Review) (Verdict, error) {
 	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
 		return c.deny(s, ledger.ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil

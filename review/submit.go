@@ -29,8 +29,8 @@ type submission struct {
 	// identity is the digest that permits carry. The rest are keyed hashes, fit to store.
 	identity, digest, target, targetVersion, idempotencyKey, callName string
 
-	brief  action.Action
-	masked func() action.Action
+	forEvent action.Action
+	masked   func() action.Action
 
 	policyVersion int
 	decision      policy.Decision
@@ -75,7 +75,7 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	}
 	agent, device, workspace := actor.Key.Agent, req.Session.Device, req.Session.Workspace
 	s := &submission{
-		ActionRequest: req, agent: agent, session: req.Session.masked(), brief: brief(req.Action),
+		ActionRequest: req, agent: agent, session: req.Session.masked(), forEvent: forEvent(req.Action),
 		identity: permit.Digest(agent, device, workspace, req.Action),
 		masked:   sync.OnceValue(func() action.Action { return mask.Action(req.Action) }),
 	}
@@ -104,8 +104,8 @@ func checkAction(a action.Action) error {
 	return nil
 }
 
-// brief is an action as an event keeps it: masked, and without bulky contents.
-func brief(a action.Action) action.Action {
+// forEvent is an action as an event keeps it: masked, and without bulky contents.
+func forEvent(a action.Action) action.Action {
 	const bulky = 4 << 10
 	return mask.Action(a.WithoutContents(bulky)).Outline(bulky)
 }
@@ -123,7 +123,7 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 	for {
 		verdict, err := produce(ctx, e, actor, func(c *commit) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
-			_ = pauserOf(ctx).Pause() // The model is asked even with no room to wait, and the turn ends either way.
+			_ = pauserOf(ctx).Pause() // Pause fails if too many wait. The model is asked all the same.
 			s.assessed = e.assess(ctx, s, wanted.basis)
 			if actor, err = e.identity.Reauthenticate(ctx, actor); err != nil {
 				return Verdict{}, err
@@ -295,9 +295,9 @@ func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call,
 	if call.SettledBy != ledger.ByMode && call.SettledBy != ledger.ByPlanning {
 		v.Rule = strings.Join(s.decision.Rules, ", ")
 	}
-	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.brief, s.session.Workspace, v.Rule
+	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.forEvent, s.session.Workspace, v.Rule
 	event.Agent, event.Session, event.ReviewID = s.agent, s.session.ID, v.ReviewID
-	event.Summary, event.Detail, event.Call = s.brief.Summary(), mask.Text(v.Reason), &call
+	event.Summary, event.Detail, event.Call = s.forEvent.Summary(), mask.Text(v.Reason), &call
 	c.record(event)
 	return v
 }

@@ -72,7 +72,7 @@ func (c *commit) flag(refusal CallRefusal, event *ledger.Event) error {
 	if r != nil {
 		return cmp.Or(c.markRun(r), c.notify(n, r.Cards))
 	}
-	// Nobody was asked. The default channel hears of it, and not just the owner, who may have overruled us.
+	// There is no card to reply to. Tell the default channel, since the owner may be the one who ran the call anyway.
 	var routes []Route
 	for _, surface := range c.engine.config.Surfaces {
 		routes = append(routes, Route{Surface: string(surface)})

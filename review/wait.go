@@ -47,8 +47,8 @@ func checkWait(wait time.Duration) error {
 	return nil
 }
 
-// await gives the review, and the actor as it stands after the wait. A closed review goes only to a key that was read after it,
-// because this node may hear of the ending before it hears of a revocation that came first.
+// await waits for a review, and returns it with the actor as it then stands. It checks the key again before handing
+// over a closed review, because this node may not have heard yet that the key was revoked.
 func (e *Engine) await(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, identity.Actor, error) {
 	r, err := e.untilClosed(ctx, actor, id, wait)
 	if err == nil && !r.Open() && actor.Key != nil {

@@ -16,7 +16,7 @@ type watchers struct {
 	all map[*watcher]struct{}
 }
 
-// watcher's standing belongs to the goroutine of Engine.Run once it has joined.
+// watcher is one caller of Watch. Once it is registered, only the goroutine of Engine.Run may touch its standing.
 type watcher struct {
 	standing voter
 	tell     func(event ledger.Event, mine bool)
@@ -63,7 +63,7 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []ledger.Entry) {
 					groups = w.standing.groups()
 				}
 			}
-			// Where the reviews can't be read, a needless look is better than a missed one.
+			// If the reviews could not be read, tell everyone that it may concern them, so that nobody misses a change.
 			w.tell(event, err != nil || concerns(event, queued[event.ReviewID], w.standing.ID, groups))
 		}
 	}

@@ -19,7 +19,7 @@ func errLoosensWebOnly() error {
 	return refuse.With(refuse.CodeNotEligible, "This changes or removes a web_only rule, which a chat account alone can't do. %s", signInProperly)
 }
 
-// loosensThroughChat reports whether, with nothing but chat behind the actor, a change touches a web_only rule.
+// loosensThroughChat reports whether an actor who signed in through chat is changing a web_only rule.
 func (c *commit) loosensThroughChat(wanted *AdminChange) (bool, error) {
 	if wanted.Key != nil || wanted.PersonID != "" || !c.actor.RestsOnChat() {
 		return false, nil

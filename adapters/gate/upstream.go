@@ -43,7 +43,8 @@ func newUpstream(allowed reach, roots *x509.CertPool, errorLog *log.Logger) *ups
 	return &upstream{reach: allowed, pooled: transport(false), fresh: transport(true), log: errorLog}
 }
 
-// transportFor lets only a read that needed no approval be repeated. A request with a body never is, since it can't be rewound.
+// transportFor picks connections so that net/http can retry only a read that needed no
+// approval. It never retries a request with a body, which it can't rewind.
 func (u *upstream) transportFor(req request, approved bool) *http.Transport {
 	if !approved && (len(req.body) > 0 || req.method == http.MethodGet || req.method == http.MethodHead) {
 		return u.pooled

@@ -73,7 +73,7 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 		return nil, new(closed(review)), nil
 	}
 	changed := false
-	// A refusal is collected whatever has become of the target.
+	// Read the target again before an approval is spent. After a refusal, its state does not matter.
 	if review == nil || review.Approved() {
 		now, err := c.action(ctx, tool)
 		if outage(err) {
@@ -125,7 +125,7 @@ func outage(err error) bool {
 
 var errSlow = errors.New("the Countersign server did not reply in time")
 
-// promptly makes a request that waits for nobody.
+// promptly makes a request that does not wait for people, and gives it replyLimit.
 func promptly[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyLimit)
 	defer cancel()

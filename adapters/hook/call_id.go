@@ -4,7 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// callID names a call alike before and after it runs. Where the host gives it no ID, its fingerprint stands in.
+// callID identifies a call in the same way before and after it runs: by the host's ID, or else by its fingerprint.
 func (c *carrier) callID(tool call) string {
 	if c.event.ToolUseID != "" {
 		return c.event.ToolUseID

@@ -66,7 +66,7 @@ func (r replacement) apply(kind toolKind, text string) (string, bool) {
 		return "", false
 	}
 	if (kind == lineReplaceTool || kind == multiReplaceTool) && after == "" && !strings.HasSuffix(before, "\n") && strings.Contains(text, before+"\n") {
-		before += "\n" // That can pull the next line into a comment.
+		before += "\n" // These tools delete the line end too, which can join the next line to a comment.
 	}
 	text = strings.ReplaceAll(text, before, after)
 	if crlf {

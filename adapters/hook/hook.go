@@ -84,7 +84,7 @@ type run struct {
 	event atomic.Pointer[event]
 }
 
-// supervise has an answer in time even if the work panics, or hangs where no context reaches.
+// supervise always returns an answer in time, even if the work panics or hangs without watching its context.
 func (r *run) supervise(ctx context.Context) answer {
 	ctx, cancel := context.WithTimeout(ctx, r.options.wait)
 	defer cancel()
@@ -114,7 +114,7 @@ func (r *run) supervise(ctx context.Context) answer {
 	}
 }
 
-// failed denies a call. An event that only informs us has nothing to deny.
+// failed turns an error into a deny. An event that only informs us can't be denied.
 func (r *run) failed(err error) answer {
 	if e := r.event.Load(); e != nil && e.stage != beforeCall {
 		return answer{warning: "Countersign could not record this event: " + err.Error()}

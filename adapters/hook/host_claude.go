@@ -33,7 +33,7 @@ func claudeCode() *Host {
 			"Write": writeTool, "NotebookEdit": notebookTool, "Edit": lineReplaceTool, "MultiEdit": multiReplaceTool,
 		},
 		reply: replyAsUsual, outcome: claudeOutcome, takesNotes: true, promptsMeanwhile: true, echoesDenials: true,
-		// The event's cwd follows the agent's cd.
+		// The event's cwd changes when the agent runs cd, so it is only the fallback.
 		workspace: func(e *event, p Process) string { return cmp.Or(p.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd) },
 		userTools: map[string]func(*carrier, context.Context, call) (answer, error){
 			planTool: (*carrier).reviewPlan, questionTool: (*carrier).askQuestions,
@@ -61,7 +61,7 @@ func claudeOutcome(e *event) (outcome, detail string) {
 	}
 	switch e.Name {
 	case "PermissionDenied":
-		_ = e.decode(&own) // The outcome stands without its detail.
+		_ = e.decode(&own) // If this fails, the outcome is reported without its detail.
 		return client.CallDenied, own.Reason
 	case "PostToolUseFailure":
 		_ = e.decode(&own)
@@ -84,7 +84,7 @@ func claudePlanFolder(getenv func(string) string) string {
 // The settings by which a command could get at the closed files. The installer looks for them in
 // the user's settings, and the hook in each project's.
 var (
-	// claudeWeakeners do so when they are true.
+	// claudeWeakeners weaken the sandbox when they are true.
 	claudeWeakeners = []string{
 		"sandbox.filesystem.disabled", "sandbox.allowNestedUserNamespaces", "sandbox.enableWeakerNestedSandbox", "sandbox.network.allowAllUnixSockets",
 	}

@@ -96,7 +96,8 @@ func codexOutcome(e *event) (outcome, detail string) {
 	return outcome, cmp.Or(detail, "It ran. Codex did not give its exit status.")
 }
 
-// codexLeaves does not count a request to leave that we told the model to make, since the rules have seen that need.
+// codexLeaves reports whether the model asked to run a command outside the sandbox. It ignores a request
+// that we told the model to make, since the rules have already allowed that.
 func codexLeaves(c *carrier, command string) (bool, error) {
 	if err := codexCheckProject(c); err != nil {
 		return false, err
@@ -143,7 +144,7 @@ func codexEscalation(e *event) (asked, known bool) {
 // scriptEscalates reads the JavaScript from which Codex's newer models call their tools. The result is
 // unknown if several of its calls could be this command, and only some of those ask to leave.
 func scriptEscalates(script, command string) (asked, known bool) {
-	// The command's own words must not be taken for the script's.
+	// Blank the command out, so that the searches below match only the script around it.
 	const placeholder = "\x00"
 	quoted, _ := jsontext.AppendQuote(nil, command)
 	script = strings.NewReplacer(string(quoted), placeholder, "'"+command+"'", placeholder, "`"+command+"`", placeholder).Replace(script)
@@ -266,7 +267,7 @@ type codexConfig struct {
 	} `toml:"shell_environment_policy"`
 }
 
-// base is the profile that ours narrows: the user's own, as far as that is a sandbox.
+// base is the profile that ours builds on: the user's own, unless that gives full access.
 func (c codexConfig) base() string {
 	switch {
 	case c.Profile != "" && c.Profile != ":danger-full-access" && c.Profile != CodexProfile:
@@ -350,8 +351,8 @@ func codexSetVariables(f *settings.TOML, ours, theirs map[string]string) {
 	}
 }
 
-// foldersAround lists the folders above the paths, short of those that hold a temporary folder. Codex would let a command
-// rename one that lies in the workspace or a temporary folder, and the next command would find the data under its new name.
+// foldersAround lists the parent folders of the paths, stopping below any that contains a temporary folder. They need
+// protecting too: otherwise one command could rename a parent, and the next could read the data under its new name.
 func foldersAround(paths []string) (folders []string) {
 	temporary, tmp := realpath.Of(os.TempDir()), realpath.Of("/tmp")
 	for _, path := range paths {

@@ -79,7 +79,7 @@ func cursorRead(e *event) error {
 	default:
 		return nil
 	}
-	// beforeMCPExecution has no ID, so one in the other events would not lead back to its verdict.
+	// MCP calls are matched by fingerprint: beforeMCPExecution has no ID, so an ID in a later event would match no verdict.
 	e.ToolUseID = ""
 	var quoted string
 	if e.Input.Kind() == '"' && json.Unmarshal(e.Input, &quoted) == nil {
@@ -104,7 +104,7 @@ func cursorWorkspace(e *event, _ Process) string {
 	return own.Roots[0]
 }
 
-// cursorCheckForeign is needed because Cursor can run the hooks in other hosts' settings.
+// cursorCheckForeign fails if Cursor sent the event to another host's hook, which it may find in that host's settings.
 func cursorCheckForeign(e *event) error {
 	var own struct {
 		Version string `json:"cursor_version"`
@@ -129,7 +129,7 @@ func cursorOutcome(e *event) (outcome, detail string) {
 		Failure string `json:"failure_type"`
 		Message string `json:"error_message"`
 	}
-	_ = e.decode(&own) // The outcome stands without its detail.
+	_ = e.decode(&own) // If this fails, the outcome is reported without its detail.
 	switch {
 	case own.Failure == "permission_denied":
 		return client.CallDenied, own.Message

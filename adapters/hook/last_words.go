@@ -44,7 +44,7 @@ func (e *event) lastWords() string {
 		if !e.wrote(line, own) {
 			continue
 		}
-		// A host may not have written the new prompt yet, so words count only once an earlier line shows their turn.
+		// The transcript may not have the new prompt yet. So use the words only once an earlier line puts them in this turn.
 		if turn := line.turn(); turn != "" && now != "" {
 			if turn != now {
 				return ""
@@ -74,7 +74,7 @@ func (e *event) wrote(line *entry, ownFile bool) bool {
 	return e.AgentID != "" || !line.Sidechain
 }
 
-// turn is empty for a subagent of Claude Code, which can work on through the user's next prompts.
+// turn is the ID of the event's turn. A subagent of Claude Code has none, since it can outlast several of the user's prompts.
 func (e *event) turn() string {
 	if e.AgentID != "" {
 		return e.TurnID

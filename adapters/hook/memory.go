@@ -27,7 +27,7 @@ func openMemory(root, session string) memory {
 	return memory{root: root, folder: filepath.Join(root, digest(session))}
 }
 
-// share has the client note here what it owes the server, for the hook's next start.
+// share lets the client keep its state here, so that the hook's next start can give back an approval that this one lost.
 func (m memory) share(api *client.Client) {
 	if m.root != "" {
 		api.StateDir = m.root

@@ -12,7 +12,7 @@ import (
 // ownServer is the name by which the rules know Countersign's MCP server, and take its tools for read-only.
 const ownServer = "countersign"
 
-// toolCall is the event's call, with our own server under its own name.
+// toolCall is the event's call. Countersign's MCP server is renamed to ownServer, whatever the user's settings call it.
 func (c *carrier) toolCall() (call, error) {
 	tool, err := c.event.call()
 	if tool.server != "" && tool.server == c.options.ownServer {

@@ -34,7 +34,8 @@ type question struct {
 	MultiSelect bool `json:"multiSelect"`
 }
 
-// request leaves nothing out, since the model takes all that an option holds as chosen. The server refuses what is too long.
+// request turns a question into a review. It cuts nothing, since the model takes an answer as
+// consent to the whole option. The server refuses one that is too long.
 func (q question) request() client.ReviewRequest {
 	r := client.ReviewRequest{Question: q.Question, Context: q.Header}
 	if len(q.Options) == 0 || q.MultiSelect {
@@ -108,7 +109,7 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 	if fields["answers"], err = json.Marshal(answers, json.Deterministic(true)); err != nil {
 		return answer{}, err
 	}
-	// Annotations pass for the user's notes, so the model may not bring its own.
+	// The host presents annotations as the user's own notes, so any that the model wrote are dropped.
 	delete(fields, "annotations")
 	a.input, err = json.Marshal(fields, json.Deterministic(true))
 	return a, err

@@ -76,7 +76,7 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	if c.isOwnDenial(outcome, detail) {
 		return answer{}, nil // Our own denial is on record already.
 	}
-	// The file has changed by now, so the call's own words are all there is to report.
+	// The call has already changed the file, so describe it from its input alone, without reading the disk.
 	t := c.translator()
 	t.disk = false
 	action, err := t.action(tool)

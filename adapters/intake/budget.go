@@ -38,7 +38,7 @@ func NewBudget() *Budget {
 		bodies: pool{share: 16 * mib, limit: 48 * mib, floor: 256 * kib},
 		work:   pool{share: 1 * mib, limit: 3 * mib, floor: 64 * kib},
 		waits:  pool{share: 48 * mib, limit: 96 * mib, floor: 256 * kib},
-		// A pool lets one claim past the share.
+		// One less, because a pool lets one claim exceed the share.
 		replies: pool{share: MaxReplies - 1, limit: math.MaxInt64},
 	}
 }
@@ -84,7 +84,7 @@ var (
 
 // await adds to a claim. The caller holds t.mu.
 func (t *Ticket) await(ctx context.Context, p *pool, c *claim, amount int64, longestQueue int) error {
-	// An MCP call whose client has gone still gives its approval back, after the ticket has closed.
+	// A closed ticket passes, so that an MCP call whose client has gone can still give its approval back.
 	if !t.closed && amount > 0 && !p.take(ctx, c, amount, longestQueue) {
 		return errBusy
 	}
@@ -124,7 +124,8 @@ func (t *Ticket) AwaitReply(ctx context.Context) error {
 	return t.await(ctx, &t.budget.replies, &t.reply, t.Calls-t.reply.held, maxQueued)
 }
 
-// Pause gives up the request's turns, and counts its body among those that wait. If there is no room for that, it fails.
+// Pause frees the request's turns for others while it waits, and counts its body
+// in the pool for waits. It fails if that pool is full.
 func (t *Ticket) Pause() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -74,7 +74,7 @@ func (p *pool) grant(a *account, c *claim, amount int64) bool {
 	if a.used+amount > p.floor {
 		onNode, overNode = p.node.room(c, amount, p.limit)
 	}
-	// The node's exempt claim is its caller's too, so that nothing can ever make it wait.
+	// A claim that exceeds the node's limit also takes its caller's exemption, so that neither limit can block it later.
 	if !inShare || !onNode || overNode && a.exempt != nil && a.exempt != c {
 		return false
 	}
@@ -125,7 +125,7 @@ func (p *pool) take(ctx context.Context, c *claim, amount int64, longestQueue in
 	}
 	w := &waiter{claim: c, amount: amount, granted: make(chan struct{})}
 	if a.exempt == c {
-		a.queue = slices.Insert(a.queue, 0, w) // The others may be waiting for this one to end.
+		a.queue = slices.Insert(a.queue, 0, w) // It goes first, since the others may be waiting for it to finish.
 	} else {
 		a.queue = append(a.queue, w)
 	}

@@ -17,14 +17,14 @@ import (
 // maxTokens is several times what the longest lists and maps of any request add up to.
 const maxTokens = 50_000
 
-// CheckShape refuses JSON with far more values than any request has, before a decoder builds them: the 3 bytes
-// of `"",` become 16 in a list, and more while that grows. A tool's input may have all that fit in its limit.
+// CheckShape refuses JSON with far more values than any real request has, before it is decoded. Decoding multiplies
+// memory: each 3-byte `"",` becomes a 16-byte string. The values in a tool's "input" have a higher limit of their own.
 // The refusal is a *refuse.Error. Any other error means that the body is not JSON.
 func CheckShape(body []byte) error {
 	if len(body) <= maxTokens {
 		return nil
 	}
-	// Looking for duplicates would build a set of the names.
+	// Duplicate names are allowed here, since checking for them would keep every name in memory.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var tokens, inputTokens int
 	// inputDepth is the depth of the object whose member "input" is being read, or else 0.

@@ -20,7 +20,7 @@ func (t *Ticket) Meter(w http.ResponseWriter, r *http.Request, within time.Durat
 		return r.Body
 	}
 	m := &meter{ReadCloser: r.Body, ticket: t, request: r, connection: http.NewResponseController(w), deadline: time.Now().Add(within)}
-	// net/http lifts a read deadline when the body ends, so it cuts no wait short. A call in process has none to set.
+	// net/http clears this deadline at the body's end, so a long wait is not cut short. In-process calls have no deadline to set.
 	_ = m.connection.SetReadDeadline(m.deadline)
 	return m
 }
@@ -52,8 +52,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Keyless meters the bodies of routes that read before they know who sends. Each address gets a share of a budget
-// that is theirs alone, so that strangers can take nothing from agents, nor from other such routes.
+// Keyless meters the bodies of routes that read them before they authenticate the sender. Each use has its own budget,
+// shared out by IP address, so that strangers can't use up that of agents or of another route.
 func Keyless(next http.Handler) http.Handler {
 	budget := &Budget{bodies: pool{share: 4 * mib, limit: 8 * mib}}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -64,7 +64,7 @@ func Keyless(next http.Handler) http.Handler {
 		address, _, _ := net.SplitHostPort(r.RemoteAddr)
 		ticket := budget.Open(address)
 		defer ticket.Close()
-		// net/http looks at the original's Body to see whether the connection can be used again.
+		// Change a copy, since net/http checks the original's Body to see whether the connection can be reused.
 		metered := *r
 		metered.Body = ticket.Meter(w, r, TransferTime)
 		next.ServeHTTP(w, &metered)

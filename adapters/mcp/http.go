@@ -29,7 +29,7 @@ func Handler(api http.Handler, o Options) http.Handler {
 	streamable := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless:           true,
 		MaxRequestBodyBytes: maxRequestBytes,
-		// That check would refuse a reverse proxy on the same machine, and a rebound page has no key.
+		// The SDK's check against DNS rebinding would refuse a reverse proxy on this machine. It is not needed: such a page has no key.
 		DisableLocalhostProtection: true,
 	})
 	budget := cmp.Or(o.Budget, intake.NewBudget())

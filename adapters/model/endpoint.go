@@ -50,7 +50,7 @@ func (e endpoint) post(ctx context.Context, body, reply any) error {
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("the model provider answered with status %d: %s", response.StatusCode, adviceOn(response.StatusCode))
 	}
-	// A local model's thinking can end inside a character.
+	// Invalid UTF-8 is allowed, since a local model's reasoning may be cut off in the middle of a character.
 	if json.UnmarshalRead(http.MaxBytesReader(nil, response.Body, maxReplyBytes), reply, jsontext.AllowInvalidUTF8(true)) != nil {
 		return errMalformed
 	}

@@ -28,7 +28,7 @@ func Encode(w io.Writer, body any) error {
 	return err
 }
 
-// The fields that a program reads to learn the result are always sent, as null where there is none,
+// encoding always sends the fields that a program reads to learn the result, as null where there is none,
 // so that reading one is no error in any language. In Go they are plain zero values.
 var encoding = sync.OnceValue(func() json.Options {
 	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true), json.WithMarshalers(json.JoinMarshalers(

@@ -74,8 +74,8 @@ func (o offer) button(c Control) Button {
 	return button
 }
 
-// present gives each choice an item of its own, or a place in one plain row if its button says it all.
-// Where some text is unread, a choice that goes ahead leads to the full view instead.
+// present lays out the choices: as one row of buttons if the labels need no notes, and otherwise as one item each. If
+// the card left text out (unread), an approving button opens the full view instead of voting.
 func present(offers []offer, c Control, unread bool) (items []Item, row []Button) {
 	numbered := anyNumbered(offers)
 	plain := !numbered && !unread && !slices.ContainsFunc(offers, func(o offer) bool { return o.Note != "" })

@@ -53,8 +53,8 @@ func (site Site) draw(entries []sheet.Entry) body {
 	return drawn
 }
 
-// sharesLine reports whether an entry may stand on one line with others. An agent's text could pose as a neighbour
-// there, so only values in a fixed font and our own notes may.
+// sharesLine reports whether an entry may stand on one line with others. Only values in a fixed font and
+// our own notes may, since an agent's prose could imitate the entry next to it.
 func sharesLine(e sheet.Entry) bool {
 	return e.Tone == "" && (e.Form == sheet.Fact || e.Part != sheet.Subject && e.Part != sheet.Outcome)
 }
@@ -71,7 +71,7 @@ func (site Site) brief(e sheet.Entry) Line {
 	}
 	brief := caption(e, e.Tone != "")
 	if e.Text != "" {
-		// Who decided is as much the news as what.
+		// In an outcome, the value names who decided, which is worth the emphasis.
 		value.Bold = e.Tone != "" && e.Part == sheet.Outcome
 		brief = append(brief, words(" "), value)
 	}

@@ -100,7 +100,7 @@ func (v Reading) fullView() book {
 	return b
 }
 
-// controls are the items and buttons of a card or a full view. c says what that view showed.
+// controls are the items and buttons of a card or a full view. Each button's control is derived from c.
 func (v Reading) controls(c Control) (items []Item, buttons []Button) {
 	h := v.Held
 	if !v.Open() {

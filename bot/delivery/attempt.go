@@ -12,7 +12,7 @@ import (
 const (
 	attemptTimeout = 45 * time.Second
 	releaseTimeout = 2 * time.Second
-	// lastingAfter is how long a passing fault may go on before it counts as one for an operator.
+	// lastingAfter is how long a delivery may keep failing before it is reported as needing an operator.
 	lastingAfter = 15 * time.Minute
 	// longestPause bounds every wait between attempts, whatever the other side asks for.
 	longestPause = time.Hour
@@ -45,7 +45,7 @@ type Attempt struct {
 	Lag, Took time.Duration
 }
 
-// A postponement is a courier's wish to see a delivery again later, with nothing having failed.
+// A postponement is what a courier returns to have a delivery tried later. It does not count as a failure.
 type postponement struct{ until time.Time }
 
 func (postponement) Error() string { return "postponed" }
@@ -71,7 +71,7 @@ func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *
 	case waits:
 		result, d.NextAt = postponed, later.until
 	case ctx.Err() != nil:
-		// Our own stop is no fault of the delivery: the next node may take it at once.
+		// This node is shutting down. That is no failed attempt, and another node may claim the delivery at once.
 		result = postponed
 	default:
 		result = w.fail(lane, d, err)
@@ -97,7 +97,7 @@ func (w *worker) release(ctx context.Context, d *review.Delivery) (more bool) {
 func (w *worker) fail(lane review.Lane, d *review.Delivery, err error) Result {
 	failure, explained := errors.AsType[*Failure](err)
 	if !explained {
-		// Agents read this text, and an unexplained error may quote anything.
+		// Agents can read the Problem, and a raw error could hold a secret, so that goes to the log alone.
 		failure = &Failure{Problem: "The delivery failed and will be tried again. The server's log has the cause."}
 	}
 	now := w.now()

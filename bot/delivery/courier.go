@@ -62,7 +62,7 @@ func (c chatCourier) carryCard(ctx context.Context, job *lease, p progress) (Res
 	if err != nil {
 		return skippedIfRemoved(err)
 	}
-	// Nobody needs to see what was taken back before it was shown, and a looping agent could flood the channel with it.
+	// Skip a review that ended before its card was posted, or a looping agent could flood the channel.
 	if takenBack := r.Status == review.StatusWithdrawn || r.Status == review.StatusSuperseded; takenBack && !r.RanUnapproved() && len(job.delivery.State) == 0 {
 		return Skipped, nil
 	}
@@ -130,7 +130,7 @@ func (c chatCourier) cardAbove(ctx context.Context, notice *review.Delivery) (js
 	return nil, postponement{until: until.Add(time.Second)}
 }
 
-// show skips a card that stands as it should, and posts a deleted one again if it is still wanted.
+// show posts or edits a card, unless it is up to date. If someone deleted it and wanted is set, it is posted again.
 func (c chatCourier) show(ctx context.Context, job *lease, p progress, m Message, wanted bool) (Result, error) {
 	fingerprint := card.Fingerprint(m.Card)
 	if p.Shown == fingerprint {
@@ -146,7 +146,8 @@ func (c chatCourier) show(ctx context.Context, job *lease, p progress, m Message
 	return Delivered, err
 }
 
-// showOnce stores its intent before the call, so that whoever follows a crash knows to look for the post.
+// showOnce notes that it is about to post before it calls the platform. After a crash, the next
+// attempt then looks for that post instead of making a second one.
 func (c chatCourier) showOnce(ctx context.Context, job *lease, p progress, m Message, fingerprint string) error {
 	save := func(ctx context.Context) error {
 		state, err := json.Marshal(p)

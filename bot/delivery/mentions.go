@@ -9,8 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
-// asked is whom a new card mentions. A review that anyone may answer mentions nobody,
-// unless there is only one such person.
+// asked is whom a new card mentions: the one person who can answer, or else those whom the review names.
 func asked(a review.Audience) []*identity.Person {
 	if len(a.Eligible) == 1 {
 		return a.Eligible

@@ -12,7 +12,7 @@ import (
 func (a Action) Outline(limit int) Action {
 	a = a.WithoutContents(limit)
 	if a.Command = cutBytes(a.Command, 4*limit); len(a.URL) > 4*limit {
-		// Cut short of its @, a URL's user would pose as its host.
+		// Drop the user first: https://good.example@evil.example, cut before the @, would show the wrong host.
 		a.URL = cutBytes(withoutUser(a.URL), 4*limit)
 	}
 	headers := 0

@@ -46,7 +46,7 @@ func (f *Feed) Activity(ctx context.Context, actor identity.Actor, filter Activi
 	if err = cmp.Or(actor.MustOversee(), err); err != nil {
 		return Activity{}, err
 	}
-	// Whoever just did something should see it. If sealing fails, what is sealed can still be read.
+	// Only sealed events are listed, so seal first to include the newest. If that fails, list the rest.
 	if _, err := f.engine.Ledger().Seal(ctx); err != nil {
 		f.log.Debug("the newest events are not sealed", "error", err)
 	}

@@ -70,7 +70,7 @@ func mustStayWithPeople(r *review.Review) bool {
 }
 
 func (s *suggester) add(r *review.Review) {
-	// An action that was not read whole earns no rule. If people refused it, the replay finds that.
+	// No rule is suggested from a large action, of which only the Brief was read. suggestions checks those that people refused.
 	if r.Held == nil || r.Omitted > 0 || !decidedByPeople(r) {
 		return
 	}
@@ -144,7 +144,7 @@ func (s *suggester) suggestions(store review.ReviewsReader, history iter.Seq2[*r
 			if !mustStayWithPeople(r) || !slices.ContainsFunc(drafts, func(d *suggestion) bool { return d.source.mayCover(sourceOf(r)) }) {
 				continue
 			}
-			// It could show a draft to be unsafe, so it is read whatever its size.
+			// A draft might wrongly allow this action, so it is read whole, however large.
 			if r, err = review.Whole(store, r); refuse.CodeOf(err) == refuse.CodeNotFound {
 				continue
 			} else if err != nil {

@@ -14,7 +14,7 @@ import (
 
 // deed is one part of a summary, such as "wrote 2 notes".
 type deed struct {
-	// phrase has a place for the counted noun.
+	// phrase is a format, whose %s takes the count with the noun.
 	phrase, noun string
 	types        []ledger.EventType
 }
@@ -57,7 +57,7 @@ func deedOf(t ledger.EventType) int {
 	return len(deeds) - 1
 }
 
-// deedCount is how often a deed was done. Some of its unexamined events may be denials too.
+// deedCount is how often a deed was done. unexamined counts the answers that were not read, so denied may be too low.
 type deedCount struct{ all, denied, unexamined int64 }
 
 type deedCounts map[int]deedCount

@@ -76,8 +76,8 @@ func (d *Directory) issue(tx Tx, by Actor, p *Person, kind CredentialKind, label
 	return secret, tx.Credentials().Insert(credential)
 }
 
-// issueFor makes a credential for the operator, or for a person themselves. No admin gets another's:
-// that would let one person count twice.
+// issueFor makes a person's credential, at the request of the operator or of that person. An
+// admin can't get someone else's, since they could then vote twice.
 func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind CredentialKind, selfMay bool) (string, error) {
 	self := actor.Person != nil && input.FoldName(name) == input.FoldName(actor.Person.Name) && selfMay
 	if !self && !actor.IsOperator() {

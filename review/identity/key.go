@@ -24,7 +24,7 @@ type Key struct {
 	Hash    string `json:"hash"`
 	// MadeBy is the admin who was shown the key. It is empty for the operator.
 	MadeBy PersonRef `json:"made_by,omitzero"`
-	// NoMaker says that MadeBy is empty for good. A key with neither is from before makers were stored.
+	// NoMaker says that no maker is known, and none need be looked for. An older key has neither this nor MadeBy.
 	NoMaker bool `json:"no_maker,omitempty"`
 	// Hint is the key's first characters, to recognise it by.
 	Hint       string    `json:"hint"`

@@ -1,7 +1,7 @@
 package identity
 
-// Origin is what a person first proved themselves with. Whatever is made with a credential inherits its
-// origin, so that no chain of links, sessions and tokens turns a chat account into more than that.
+// Origin is how a person first signed in: through chat, the operator or the identity provider. Each new credential
+// inherits it. So a token made in a session that began with a link from chat still counts as chat.
 type Origin string
 
 // The origins. A credential from before they were recorded has none.
@@ -11,7 +11,7 @@ const (
 	OriginProvider Origin = "provider"
 )
 
-// BeyondChat reports whether it is known to take more than a chat account.
+// BeyondChat reports whether the person is known to have proved more than control of a chat account.
 func (o Origin) BeyondChat() bool { return o == OriginOperator || o == OriginProvider }
 
 // RestsOnChat reports whether the actor may have proved nothing but control of a chat account. An old token

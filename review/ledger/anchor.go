@@ -33,7 +33,7 @@ type Anchor struct {
 // ErrForgedAnchor means that someone without the secret wrote the anchor.
 var ErrForgedAnchor = errors.New("the record's anchor was not signed with this secret")
 
-// setting is empty for one that was never set.
+// setting reads a setting, and returns "" if it was never set.
 func setting(settings SettingReader, name string) (string, error) {
 	value, err := settings.Get(name)
 	if errors.Is(err, refuse.ErrNoRow) {

@@ -154,7 +154,8 @@ func (p *pruning) sweepReview(ending ledger.Event) error {
 		return err
 	}
 	if why != "" {
-		// Verification checks the review against this event once the older ones are gone. When this one is old, the review is swept again.
+		// This event stands in for the review's older ones in verification, once those are removed.
+		// When it grows old in turn, retention looks at the review again.
 		kept := r.Event(ledger.EventKept)
 		kept.Detail, kept.Shown = "Retention kept it: "+why+".", settledAs(r, r.Shown())
 		p.record(kept)

@@ -31,7 +31,8 @@ func (p *pruning) pruneEvents() error {
 	if err := p.Retention().DeleteEventsThrough(p.anchor.Pruned.Seq); err != nil || len(evidence) == 0 {
 		return err
 	}
-	// Through the queue, a carried opening could land behind its review's closing event, and outlive the review.
+	// Seal these at once. If they were queued, a review's closing event could be sealed first, and
+	// retention would later remove the review and leave its carried events behind.
 	return p.keys.SealNext(p, func() ([]ledger.Event, error) { return p.carry(evidence) })
 }
 

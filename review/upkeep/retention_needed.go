@@ -31,8 +31,8 @@ func (p *pruning) undelivered(r *review.Review) (bool, error) {
 	return slices.ContainsFunc(deliveries, func(d review.Delivery) bool { return !d.Delivered() }), err
 }
 
-// decidesNextTry covers a permit that can be spent or replayed, a reply that waits for the agent,
-// and a person's refusal, which keeps grants, levels and the model from settling that action.
+// decidesNextTry reports whether the review would affect a retry of its action. It does if its permit is still valid, if the
+// agent has yet to hear that it expired, or if a person refused it, so that only people may allow it.
 func (p *pruning) decidesNextTry(r *review.Review) (bool, error) {
 	h := r.Held
 	switch {
@@ -72,7 +72,8 @@ func (p *pruning) livePlan(r *review.Review) (bool, error) {
 	return plan != nil && plan.ID == r.ID, err
 }
 
-// lastOnArtifact keeps a denial too. Without it, the approval before it would count again.
+// lastOnArtifact reports whether the review is the latest decision on its artifact. A denial
+// counts too: if it were removed, an earlier approval would apply again.
 func (p *pruning) lastOnArtifact(r *review.Review) (bool, error) {
 	if r.Link == nil || r.Outcome() == "" {
 		return false, nil

@@ -168,7 +168,7 @@ func (w *walk) indexed(filed Filed) bool {
 	e := filed.Event
 	key := series{e.Agent, e.Type}
 	last, seen := w.nth[key]
-	// What the first events after an anchor follow from is gone.
+	// After retention, the earlier events are gone, so the first count and time that we meet are taken as they are.
 	counted := filed.Nth == last+1 || !seen && w.Pruned > 0
 	if w.Events == 0 && w.Pruned > 0 {
 		w.orderedAt = filed.OrderedAt

@@ -28,7 +28,6 @@ const (
 // Routes for Fault.Route, as they appear in Requests.
 const (
 	RoutePost     = "POST /channels/{channel}/messages"
-	RouteEdit     = "PATCH /channels/{channel}/messages/{message}"
 	RouteCallback = "POST /interactions/{interaction}/{token}/callback"
 	RouteSocket   = "GET /socket/" // the opening of a Gateway connection
 	RouteMember   = "GET /guilds/{guild}/members/{user}"

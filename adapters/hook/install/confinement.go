@@ -55,7 +55,7 @@ func (o Options) confinement(p *plan, known []string) hook.Confinement {
 		c.GoCache = filepath.Join(o.CacheDir, "countersign", "sandbox", "go-build")
 	}
 	for _, path := range slices.Concat([]string{o.ownFolder(), o.DataDir, o.EnvFile}, known) {
-		// What another account owns is closed already, and a sandbox could not mount over it.
+		// Skip what this account can't open: the agent can't either, and the sandbox could not mount over it.
 		if path != "" && !forbidden(path) {
 			c.Closed = addPath(c.Closed, path)
 		}

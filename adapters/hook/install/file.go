@@ -35,7 +35,7 @@ func (f file) unchanged(cause error) error {
 	return fmt.Errorf("%s was not changed: %w. Correct that, then try again", f.path, cause)
 }
 
-// keepCopy never replaces an earlier copy.
+// keepCopy saves a copy of the file, and never replaces an earlier one.
 func (f file) keepCopy() error {
 	backup := f.path + ".before-countersign"
 	if _, err := os.Stat(backup); err == nil || len(f.data) == 0 {
@@ -55,7 +55,7 @@ func (f file) write(data []byte) error {
 	return replaceFile(f.path, data, f.mode)
 }
 
-// replaceFile never leaves half a file, which a running host would read.
+// replaceFile swaps the file in whole, so that a running host never reads half of it.
 func replaceFile(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

@@ -15,7 +15,7 @@ const (
 	noticeTimeout = 15 * time.Second
 )
 
-// gateCommand also blocks a call when the hook is missing or gets killed, unless the host sees to that.
+// gateCommand extends the command so that it blocks the call if the hook is missing or killed. Some hosts do that themselves.
 func gateCommand(h *hook.Host, command string) string {
 	if h.Setup.FailsClosed {
 		return command
@@ -41,7 +41,7 @@ func addHooks(s *settings.JSON, h *hook.Host, command string, wait time.Duration
 	return nil
 }
 
-// removeHooks finds ours by their command, so it needs no receipt.
+// removeHooks recognises our hooks by their command, so it works even if the install's receipt is lost.
 func removeHooks(s *settings.JSON, h *hook.Host) {
 	s.RemoveHooks(func(command string) bool {
 		return strings.Contains(command, "countersign") && strings.Contains(command+" ", " hook "+h.Name+" ")

@@ -17,7 +17,7 @@ func Of(path string) string {
 	return w.follow(path)
 }
 
-// Strict is Of, and fails unless the only thing in its way was a file or folder that does not exist yet.
+// Strict is Of, but fails if a part of the path can't be looked at. A part that does not exist yet is no failure.
 func Strict(path string) (string, error) {
 	var w walk
 	resolved := w.follow(path)
@@ -26,7 +26,7 @@ func Strict(path string) (string, error) {
 
 type walk struct {
 	brokenLinks int
-	// obstacle is the first one met.
+	// obstacle is the first error met, other than a missing file.
 	obstacle error
 }
 

@@ -20,7 +20,7 @@ type Change struct {
 	Was  string `json:"was,omitempty"`
 }
 
-// same reports whether a value means what the JSON does. One that holds a comment never does.
+// same reports whether a value equals the JSON text, ignoring layout. A value that holds a comment equals nothing.
 func same(value hujson.ValueTrimmed, other string) bool {
 	if value == nil {
 		return false
@@ -125,7 +125,7 @@ func (s *JSON) replace(setting string, value hujson.ValueTrimmed) {
 		if i < len(object.Members) {
 			next = &object.Members[i].Name.BeforeExtra
 		} else if i > 0 {
-			// Left there, it would be written with a trailing comma.
+			// hujson writes a trailing comma if the last member has AfterExtra, so move that to the object.
 			last := &object.Members[i-1].Value
 			*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
 		}

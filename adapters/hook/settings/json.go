@@ -158,7 +158,7 @@ func remove(list *hujson.Array, matches func(hujson.Value) bool) bool {
 		return false
 	}
 	if last := len(kept) - 1; last >= 0 && kept[last].AfterExtra != nil {
-		// Left there, it would be written with a trailing comma.
+		// hujson writes a trailing comma if the last item has AfterExtra, so move that to the list.
 		comments, kept[last].AfterExtra = slices.Concat(kept[last].AfterExtra, comments), nil
 	}
 	list.Elements, list.AfterExtra = kept, joinExtra(comments, list.AfterExtra)

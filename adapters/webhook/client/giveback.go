@@ -83,7 +83,8 @@ func (c *Client) giveBack(ctx context.Context, key string) error {
 	return nil
 }
 
-// owe notes a key only once its try has ended unrun. So no note, however it is copied, leads to a second run.
+// owe notes the key of a try that has to be given back. It is called only once the try has ended
+// without running, so a note can never lead to a second run, even if it is copied.
 func (c *Client) owe(key string) {
 	c.owed.Store(key, true)
 	if c.StateDir != "" && os.MkdirAll(c.owedFolder(), 0o700) == nil {

@@ -62,7 +62,7 @@ func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, 
 	}
 	version := cmp.Or(c.Seen, shown.Version)
 	if len(shown.GrantOffer) == 0 {
-		// The server says why it can't be granted.
+		// No grant is on offer. Send the answer anyway, so that the server's refusal explains why.
 		return version, nil
 	}
 	var offer layout

@@ -95,7 +95,7 @@ func writeTrustBundle(certificate string) (string, error) {
 		return "", err
 	}
 	_, err = file.WriteString(certificate)
-	// It is public, and the agent may switch to another account.
+	// Anyone may read it: it holds no secret, and the agent may run under another account.
 	return file.Name(), errors.Join(err, file.Chmod(0o644), file.Close())
 }
 

@@ -41,7 +41,7 @@ func hookArguments(args []string) ([]string, bool) {
 }
 
 func runHook(args []string) int {
-	// No host gives the hook a terminal. A person there would wait in silence for the hook to give up.
+	// A terminal means that a person ran this by hand. Show help instead of waiting for an event that won't come.
 	if isatty.IsTerminal(os.Stdin.Fd()) {
 		fmt.Fprintf(os.Stderr, "%s\nTo set it up, run `countersign hook install HOST`.\n", hookCmd{}.Help())
 		return exitError

@@ -41,7 +41,7 @@ func (c *policyShowCmd) Run(ctx context.Context) error {
 		return withFix(err)
 	}
 	remark("Version %d, by %s, %s", stored.Version, stored.By, localTime(stored.At))
-	// A file gets the very bytes, so that applying it again changes nothing.
+	// Redirected output is the exact source, so that applying it again changes nothing.
 	if !isatty.IsTerminal(os.Stdout.Fd()) {
 		return printText(stored.Source)
 	}

@@ -105,7 +105,7 @@ func (c *runCmd) run(ctx context.Context) error {
 	return result
 }
 
-// carrierClient is agentClient for a command whose retry may have to collect an approval.
+// carrierClient is agentClient with a state folder, so that a rerun can collect an approval whose reply this run lost.
 func carrierClient() (*client.Client, error) {
 	api, err := agentClient()
 	if cache, cacheErr := os.UserCacheDir(); err == nil && cacheErr == nil {

@@ -33,7 +33,7 @@ func (c chat) connect(conversation bot.Conversation, log *slog.Logger) (bot.Surf
 	return c.Connect(c.settings, conversation, log)
 }
 
-// chatsInEnvironment lists the platforms of which any setting is given. Connecting names those that are missing.
+// chatsInEnvironment lists the platforms that have at least one of their Settings. Connect reports any that are missing.
 func chatsInEnvironment() []chat {
 	var chats []chat
 	for _, adapter := range Chats {

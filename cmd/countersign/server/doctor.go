@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
-// outcomeOf makes a check of a step whose error names its own fix.
+// outcomeOf turns a step's error, which already names the fix, into a check.
 func outcomeOf(name string, err error) bot.Check {
 	if err != nil {
 		return bot.Check{Name: name, Problem: err.Error()}
@@ -40,7 +40,7 @@ func Examine(ctx context.Context) []bot.Check {
 	if info, err := os.Stat(s.DataDir); s.DatabaseURL == "" && err == nil && info.Mode().Perm()&0o022 != 0 {
 		checks = append(checks, bot.Check{Name: "Data folder", Problem: "Other users can write to it.", Fix: "Run chmod 700 on it.", Warning: true})
 	}
-	// The settings' check has named the first platform that is set up wrongly.
+	// Leave out a chat problem that the check of the settings has reported already.
 	chat := slices.DeleteFunc(examineChat(ctx, s, inst), func(c bot.Check) bool { return !c.OK() && c.Problem == checks[0].Problem })
 	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, chat, examineDeliveries(ctx, inst))
 }

@@ -10,7 +10,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// PlaceFile writes a file to disk, for the owner alone, before place gives it its name.
+// PlaceFile writes and syncs a temporary file that only its owner can read. Then
+// place, such as os.Rename or os.Link, puts it at path.
 func PlaceFile(path string, write func(io.Writer) error, place func(from, to string) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
 	if err != nil {

@@ -30,7 +30,7 @@ type openGate struct {
 	listener net.Listener
 }
 
-// wireGate guards the API against every node's gate, and opens this node's own if it has one.
+// wireGate limits requests that came through any node's gate to the agents' routes, and opens this node's gate if it has one.
 func (srv *Server) wireGate(mux *http.ServeMux) error {
 	srv.http.Handler = gate.AgentsOnly(srv.http.Handler)
 	if srv.settings.GateListen == "" {

@@ -112,7 +112,7 @@ func (inst *Installation) Close() error { return inst.db.Close() }
 
 // Restore loads a backup into the database, which has to be empty.
 func (s Settings) Restore(ctx context.Context, from io.Reader) (upkeep.Restored, error) {
-	// A secret made here would be the wrong one.
+	// Without this check, s.secret would generate a new secret, which can't open the backup.
 	if _, err := os.Stat(filepath.Join(s.DataDir, SecretFile)); s.Secret == "" && err != nil {
 		return upkeep.Restored{}, fmt.Errorf("a restore needs the secret under which the backup was taken. Set COUNTERSIGN_SECRET, or copy that installation's file %q into %s", SecretFile, s.DataDir)
 	}

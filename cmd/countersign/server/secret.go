@@ -90,7 +90,7 @@ func ReadSecret(path string) (string, error) {
 	return strings.TrimSpace(text), err
 }
 
-// promoteSecret gives the next secret its name, once the database has taken it. Another process may do so at the same time.
+// promoteSecret renames nextSecretFile to SecretFile, once the database uses it. Another process may do so at the same time.
 func (s Settings) promoteSecret() error {
 	path := filepath.Join(s.DataDir, SecretFile)
 	// The old secret is kept for older backups, unless it is gone already.

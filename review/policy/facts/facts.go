@@ -59,7 +59,8 @@ type Part struct {
 	// PathsKnown says that Paths is all that the part works on.
 	PathsKnown bool
 
-	// Literal says that the part is no more than it seems, so that an allow rule may match it.
+	// Literal says that nothing can make the part do more than its words say, such as a variable or a redirection. Only
+	// then may an allow rule match it: `ls src` is literal, while `ls $DIR` and `ls > out` are not.
 	Literal bool
 	// Carried marks a command that another part runs. Only deny and ask rules look at it; what it
 	// needs and risks is counted with its carrier.
