@@ -109,7 +109,7 @@ func (c *commit) endLeftBehind(r *Review, reason string) error {
 		return c.retire(r, reason)
 	}
 	if r.Outcome() == Approved && r.IdempotencyKey != "" {
-		// Repeating that key would hand out the approval again.
+		// Forget the idempotency key, or a later key of this agent could repeat it and get the approval.
 		r.IdempotencyKey, r.Fingerprint = "", ""
 		if err := c.Reviews().Update(r); err != nil {
 			return err
@@ -122,7 +122,8 @@ func (c *commit) endLeftBehind(r *Review, reason string) error {
 	if session == nil || session.CreatedAt.After(r.CreatedAt) {
 		return err
 	}
-	// A plan holds for one life of its session. Deleting the session would also lift an investigate mode.
+	// A plan counts only if it is no older than its session, so move the session's start past it. Deleting
+	// the session would end the plan too, but would also lift investigate mode.
 	session.CreatedAt, session.EndedAt = slices.MaxFunc([]time.Time{c.now, r.CreatedAt.Add(time.Microsecond)}, time.Time.Compare), c.now
 	c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: r.Agent, Session: session.ID, Summary: reason + " The session's approved plan no longer holds."})
 	return c.Sessions().Save(session)

@@ -9,8 +9,8 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 )
 
-// Retention believes no event that it has not checked. Whoever has the database could else have it
-// remove evidence, and then put back what they had changed, so that verification finds nothing.
+// Retention checks each event before it relies on it. Otherwise someone with access to the database could alter an event to
+// make retention remove evidence, and then restore that event, so that verification finds nothing.
 
 // eventsOf is the sealed events of a review, each of them checked.
 func (p *pruning) eventsOf(reviewID string) ([]ledger.Event, error) {
@@ -80,8 +80,8 @@ func (p *pruning) checkVouched(from ledger.Checkpoint) error {
 	return nil
 }
 
-// vouchedMarks is places, a batch apart, in what is left of the chain from before the last rotation.
-// Only the end of that part is signed, so the whole of it is read, once.
+// vouchedMarks lists checkpoints, a batch apart, in the part of the chain from before the last
+// rotation. Only the end of that part is signed, so all of it has to be read, once.
 func (k *Keeper) vouchedMarks(ctx context.Context) (marks []ledger.Checkpoint, err error) {
 	if known := k.marks.Load(); known != nil {
 		return *known, nil
