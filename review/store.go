@@ -19,7 +19,7 @@ type Store interface {
 	Reader(ctx context.Context) Reader
 	// Ledger is the same database, for sealing events.
 	Ledger() ledger.Store
-	// Hint tells other nodes, with no guarantee, that events were written and which reviews closed.
+	// Hint tells other nodes, with no guarantee, that a key was revoked or which reviews closed.
 	Hint(reviewIDs []string)
 	// Hints carries what any node hinted. It is nil where polling has to do.
 	Hints() <-chan []string

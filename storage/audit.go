@@ -146,7 +146,8 @@ func (s audit) history(id string, stored storedHistory) (upkeep.History, error) 
 		row.apart = doc
 	}
 	h.Review, h.Size = &review.Review{}, len(doc)
-	h.Misfiled = json.Unmarshal([]byte(doc), h.Review) != nil || row != rowOf(h.Review, doc)
+	readable := json.Unmarshal([]byte(doc), h.Review) == nil
+	h.Misfiled = !readable || row != rowOf(h.Review, doc)
 	return h, nil
 }
 

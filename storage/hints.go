@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/lib/pq"
+
+	"github.com/countersign-bot/countersign/review/backoff"
 )
 
 const (
@@ -84,10 +86,7 @@ func (h *hints) send(ctx context.Context, p *pool) {
 		if _, err := one(&tx{ctx: ctx, pool: p}, value[string], `SELECT pg_notify(?, ?)`, hintChannel, payload); err != nil {
 			h.logger.Debug("a hint to other nodes was lost; their poll makes up for it", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(hintGap):
-		}
+		_ = backoff.Sleep(ctx, hintGap)
 	}
 }
 

@@ -151,7 +151,7 @@ func (s *sqlite) commit(first *job) ([]*job, error) {
 	case !errors.Is(err, errFailedHalfway):
 		return group, err
 	case len(group) == 1 && first.err != nil:
-		return group, nil
+		return group, first.err
 	}
 	return s.commitGroup(group, (*tx).runUnderSavepoint)
 }

@@ -106,7 +106,7 @@ func (p *plan) confine(ctx context.Context, o Options) (err error) {
 			return p.sandboxFile().unchanged(err)
 		}
 	}
-	return nil //nolint:nilerr // Where nothing is exposed, an obstacle is only reported.
+	return nil // Where nothing is exposed, an obstacle is only reported.
 }
 
 func (p *plan) addHook(o Options) (err error) {
