@@ -24,6 +24,8 @@ const (
 type Budget struct {
 	// bodies counts bytes as they arrive, so that a slow sender holds only what it has sent.
 	bodies pool
+	// uncounted is the start of a body that needs no room in bodies.
+	uncounted int64
 	// work counts the bodies that are being decoded, judged, masked and stored. That takes 10 to 60 times their size.
 	work pool
 	// waits counts the bodies that are kept while people decide. It is apart, so that waits hold up no other request.
@@ -35,25 +37,37 @@ type Budget struct {
 // NewBudget makes a budget that suits a node with 1 GiB of memory.
 func NewBudget() *Budget {
 	return &Budget{
+		uncounted: smallBody,
+
 		bodies: pool{share: 16 * mib, limit: 48 * mib, floor: 256 * kib},
 		work:   pool{share: 1 * mib, limit: 3 * mib, floor: 64 * kib},
 		waits:  pool{share: 48 * mib, limit: 96 * mib, floor: 256 * kib},
-		// One less, because a pool lets one claim exceed the share.
+		// One less, because a pool does not count the largest claim.
 		replies: pool{share: MaxReplies - 1, limit: math.MaxInt64},
 	}
 }
 
 // Ticket is what one request holds of a Budget. A request takes its parts in this order: Meter, AwaitReply, AwaitWork.
 type Ticket struct {
-	// Copies is how many copies of the body its adapter keeps, and Calls how many calls the body holds. Each is 1 at first.
-	Copies, Calls int64
+	*request
+	// replyMu guards the fields below. It is apart from mu, so that a call which waits for its turn holds up no other call of its batch.
+	replyMu        sync.Mutex
+	reply          claim
+	replies, ended bool
+}
 
-	budget *Budget
-	// mu is for the calls of an MCP batch, which share a ticket.
-	mu                      sync.Mutex
-	body, work, wait, reply claim
-	size                    int64
-	replies, closed         bool
+// request is the part of a ticket that the calls of an MCP request share.
+type request struct {
+	// Copies is how many copies of the body its adapter keeps. It is 1 at first.
+	Copies int64
+
+	budget           *Budget
+	mu               sync.Mutex
+	body, work, wait claim
+	size             int64
+	// unsent holds the turns of calls that have returned, until their replies are sent.
+	unsent []claim
+	closed bool
 }
 
 type ticketKey struct{}
@@ -61,7 +75,38 @@ type ticketKey struct{}
 // Open starts a request's ticket. Close it once the reply has been sent.
 func (b *Budget) Open(caller string) *Ticket {
 	c := claim{caller: caller}
-	return &Ticket{Copies: 1, Calls: 1, budget: b, body: c, work: c, wait: c, reply: c}
+	return &Ticket{request: &request{Copies: 1, budget: b, body: c, work: c, wait: c}, reply: c}
+}
+
+// StartCall gives one call of a request a ticket with its own turn to reply. Call EndCall on it when the call returns.
+func (t *Ticket) StartCall() *Ticket {
+	return &Ticket{request: t.request, reply: claim{caller: t.reply.caller}}
+}
+
+// EndCall leaves the call's turn with its request until Sending, since the reply is in memory until then.
+func (t *Ticket) EndCall() {
+	t.replyMu.Lock()
+	defer t.replyMu.Unlock()
+	t.ended = true
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		t.budget.replies.release(&t.reply)
+	} else if t.reply.held > 0 {
+		t.unsent = append(t.unsent, t.reply)
+		t.reply.held = 0
+	}
+}
+
+// Sending says that a call's reply starts to go out. The function that it returns frees the turn of one call that has ended.
+func (t *Ticket) Sending() (sent func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var turn claim
+	if len(t.unsent) > 0 {
+		turn, t.unsent = t.unsent[0], t.unsent[1:]
+	}
+	return func() { t.budget.replies.release(&turn) }
 }
 
 // Attach returns a context with which the engine pauses the ticket during a wait, and from which TicketOf reads it.
@@ -83,9 +128,9 @@ var (
 )
 
 // await adds to a claim. The caller holds t.mu.
-func (t *Ticket) await(ctx context.Context, p *pool, c *claim, amount int64, longestQueue int) error {
+func (t *Ticket) await(ctx context.Context, p *pool, c *claim, amount int64) error {
 	// A closed ticket passes, so that an MCP call whose client has gone can still give its approval back.
-	if !t.closed && amount > 0 && !p.take(ctx, c, amount, longestQueue) {
+	if !t.closed && amount > 0 && !p.take(ctx, c, amount, maxQueued) {
 		return errBusy
 	}
 	return nil
@@ -98,7 +143,7 @@ func (t *Ticket) AwaitWork(ctx context.Context, size int) error {
 	if t.size = max(t.size, int64(size)); t.work.held > 0 {
 		return nil
 	}
-	return t.await(ctx, &t.budget.work, &t.work, effort(int64(size)), maxQueued)
+	return t.await(ctx, &t.budget.work, &t.work, effort(int64(size)))
 }
 
 // effort is what a body counts for while it is worked on. A mid-sized one counts for more than its size: judging a command
@@ -117,16 +162,29 @@ func (t *Ticket) EndWork() {
 
 // AwaitReply waits for the turn to read a stored record and send it, which a small request can make a large task.
 func (t *Ticket) AwaitReply(ctx context.Context) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.EndWork()
+	t.replyMu.Lock()
+	defer t.replyMu.Unlock()
 	t.replies = true
-	t.budget.work.release(&t.work)
-	return t.await(ctx, &t.budget.replies, &t.reply, t.Calls-t.reply.held, maxQueued)
+	return t.awaitReply(ctx, maxQueued)
+}
+
+// awaitReply takes the turn to reply, if the ticket needs one. The caller holds t.replyMu.
+func (t *Ticket) awaitReply(ctx context.Context, longestQueue int) error {
+	t.mu.Lock()
+	closed := t.closed
+	t.mu.Unlock()
+	if t.replies && !closed && !t.ended && t.reply.held == 0 && !t.budget.replies.take(ctx, &t.reply, 1, longestQueue) {
+		return errBusy
+	}
+	return nil
 }
 
 // Pause frees the request's turns for others while it waits, and counts its body
 // in the pool for waits. It fails if that pool is full.
 func (t *Ticket) Pause() error {
+	t.replyMu.Lock()
+	defer t.replyMu.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.budget.work.release(&t.work)
@@ -140,16 +198,15 @@ func (t *Ticket) Pause() error {
 
 // Resume takes the turn to reply again, if the request had one. Any number of waits may end at once.
 func (t *Ticket) Resume(ctx context.Context) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.replies {
-		return nil
-	}
-	return t.await(ctx, &t.budget.replies, &t.reply, t.Calls-t.reply.held, math.MaxInt)
+	t.replyMu.Lock()
+	defer t.replyMu.Unlock()
+	return t.awaitReply(ctx, math.MaxInt)
 }
 
-// Close gives everything back.
+// Close gives everything back. A call that is still running gives its turn back when it ends.
 func (t *Ticket) Close() {
+	t.replyMu.Lock()
+	defer t.replyMu.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed = true
@@ -157,4 +214,7 @@ func (t *Ticket) Close() {
 	t.budget.bodies.release(&t.body)
 	t.budget.waits.release(&t.wait)
 	t.budget.replies.release(&t.reply)
+	for i := range t.unsent {
+		t.budget.replies.release(&t.unsent[i])
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
@@ -41,7 +42,7 @@ func (p *pool) used() int64 {
 func (b *Budget) mustBeIdle(t *testing.T) {
 	t.Helper()
 	for _, p := range []*pool{&b.bodies, &b.work, &b.waits, &b.replies} {
-		if p.node != (tally{}) || len(p.accounts)+len(p.turns) > 0 {
+		if p.node.used != 0 || len(p.node.claims)+len(p.accounts)+len(p.turns) > 0 {
 			t.Errorf("left over: %+v, %d accounts, %d queues", p.node, len(p.accounts), len(p.turns))
 		}
 	}
@@ -164,6 +165,93 @@ func TestWaitsHoldNoTurnAndAreBoundedApart(t *testing.T) {
 		}
 		b.mustBeIdle(t)
 	})
+}
+
+func TestOneCallerLeavesOthersTheRestOfEveryPool(t *testing.T) {
+	b := NewBudget()
+	for name, p := range map[string]*pool{"bodies": &b.bodies, "work": &b.work, "waits": &b.waits, "route": &routeBudget(0).bodies} {
+		rest := p.limit - p.share
+		for _, sizes := range [][]int64{{p.share, rest}, {rest, p.share}, {p.share, 1, p.limit}, {p.limit, p.limit, p.share}} {
+			var claims []*claim
+			try := func(caller string, size int64) bool {
+				claims = append(claims, &claim{caller: caller})
+				return p.try(claims[len(claims)-1], size)
+			}
+			for _, size := range sizes {
+				try("greedy", size)
+			}
+			for other := range 4 {
+				if !try(strconv.Itoa(other), rest/4) {
+					t.Errorf("%s: caller %d has no room after one asked for %v", name, other, sizes)
+				}
+			}
+			for _, c := range claims {
+				p.release(c)
+			}
+		}
+	}
+	b.mustBeIdle(t)
+}
+
+func TestACallKeepsItsTurnUntilItsReplyIsSent(t *testing.T) {
+	b := NewBudget()
+	ticket := b.Open("hermes")
+	calls := []*Ticket{ticket.StartCall(), ticket.StartCall(), ticket.StartCall(), ticket.StartCall()}
+	expect := func(when string, turns int64, err error) {
+		t.Helper()
+		if used := b.replies.used(); used != turns || err != nil {
+			t.Errorf("%s: %d turns are held, want %d; %v", when, used, turns, err)
+		}
+	}
+	for i, call := range calls {
+		expect("at the start", int64(i+1), call.AwaitReply(t.Context()))
+	}
+	expect("while one waits", 3, calls[0].Pause())
+	calls[1].EndCall()
+	sent := ticket.Sending()
+	expect("while a reply goes out", 3, nil)
+	sent()
+	expect("once it is out", 2, nil)
+	calls[2].EndCall()
+	ticket.Close()
+	calls[3].EndCall()
+	expect("after the client has gone", 0, calls[0].Resume(t.Context()))
+	b.mustBeIdle(t)
+}
+
+func TestStrangersAtTheSameAddressHoldUpNoInteraction(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		chat := Chat(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if _, err := io.Copy(io.Discard, r.Body); err != nil {
+				w.WriteHeader(http.StatusBadRequest)
+			}
+		}))
+		post := func(body io.Reader) *deadlineRecorder {
+			w := &deadlineRecorder{ResponseRecorder: httptest.NewRecorder()}
+			chat.ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), "POST", "/", body))
+			return w
+		}
+		stalled, hangUp := io.Pipe()
+		for range 5 {
+			go post(io.MultiReader(sized(mib-1), stalled))
+		}
+		synctest.Wait()
+		start := time.Now()
+		if w := post(sized(250 * kib)); w.Code != http.StatusOK || time.Since(start) > 0 || w.deadline.Sub(start) != 3*time.Second {
+			t.Errorf("got %d after %s, with %s to arrive", w.Code, time.Since(start), w.deadline.Sub(start))
+		}
+		_ = hangUp.Close()
+	})
+}
+
+type deadlineRecorder struct {
+	*httptest.ResponseRecorder
+	deadline time.Time
+}
+
+func (d *deadlineRecorder) SetReadDeadline(at time.Time) error {
+	d.deadline = at
+	return nil
 }
 
 func TestOnlyAToolsInputMayHaveManyValues(t *testing.T) {

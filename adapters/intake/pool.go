@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 )
@@ -29,15 +30,18 @@ type pool struct {
 	turns []*account
 }
 
-// tally counts what a caller or the node holds. One claim at a time may be exempt from the limit. Without
-// that, a body larger than the limit could never start, and bodies that had half arrived could block each other.
+// tally counts what a caller or the node holds. The largest claim does not count against the limit. So a body larger than
+// the limit can start, bodies that have half arrived can't block each other, and whatever one caller holds, the others
+// have the node's limit less one share.
 type tally struct {
-	used   int64
-	exempt *claim
+	used int64
+	// claims holds the size of each claim, the smallest first.
+	claims []int64
 }
 
 type account struct {
 	tally
+	// queue has the claims that hold most first, since the others may be waiting for those to finish.
 	queue []*waiter
 }
 
@@ -53,39 +57,41 @@ type waiter struct {
 	granted chan struct{}
 }
 
-// room reports whether c can have more, and whether it needs the exemption for that.
-func (t *tally) room(c *claim, amount, limit int64) (ok, exempt bool) {
-	if t.exempt == nil {
-		return true, t.used+amount > limit
+// fits reports whether a claim that holds so much can have more.
+func (t *tally) fits(held, more, limit int64) bool {
+	var largest int64
+	if len(t.claims) > 0 {
+		largest = t.claims[len(t.claims)-1]
 	}
-	return t.exempt == c || t.used-t.exempt.held+amount <= limit, false
+	return held == largest || t.used+more-max(largest, held+more) <= limit
 }
 
-func (t *tally) remove(c *claim) {
-	if t.used -= c.held; t.exempt == c {
-		t.exempt = nil
+// resize records that a claim has changed its size.
+func (t *tally) resize(from, to int64) {
+	t.used += to - from
+	if from > 0 {
+		i, _ := slices.BinarySearch(t.claims, from+1)
+		t.claims = slices.Delete(t.claims, i-1, i)
+	}
+	if to > 0 {
+		i, _ := slices.BinarySearch(t.claims, to+1)
+		t.claims = slices.Insert(t.claims, i, to)
 	}
 }
 
 // grant adds to a claim if there is room.
 func (p *pool) grant(a *account, c *claim, amount int64) bool {
-	inShare, overShare := a.room(c, amount, p.share)
-	onNode, overNode := true, false
-	if a.used+amount > p.floor {
-		onNode, overNode = p.node.room(c, amount, p.limit)
-	}
-	// A claim that exceeds the node's limit also takes its caller's exemption, so that neither limit can block it later.
-	if !inShare || !onNode || overNode && a.exempt != nil && a.exempt != c {
+	if !a.fits(c.held, amount, p.share) || a.used+amount > p.floor && !p.node.fits(c.held, amount, p.limit) {
 		return false
 	}
-	if overShare || overNode {
-		a.exempt = c
-	}
-	if overNode {
-		p.node.exempt = c
-	}
-	c.held, a.used, p.node.used = c.held+amount, a.used+amount, p.node.used+amount
+	p.resize(c, c.held+amount)
 	return true
+}
+
+func (p *pool) resize(c *claim, to int64) {
+	p.accounts[c.caller].resize(c.held, to)
+	p.node.resize(c.held, to)
+	c.held = to
 }
 
 func (p *pool) account(caller string) *account {
@@ -124,11 +130,8 @@ func (p *pool) take(ctx context.Context, c *claim, amount int64, longestQueue in
 		p.turns = append(p.turns, a)
 	}
 	w := &waiter{claim: c, amount: amount, granted: make(chan struct{})}
-	if a.exempt == c {
-		a.queue = slices.Insert(a.queue, 0, w) // It goes first, since the others may be waiting for it to finish.
-	} else {
-		a.queue = append(a.queue, w)
-	}
+	behind := sort.Search(len(a.queue), func(i int) bool { return a.queue[i].claim.held < c.held })
+	a.queue = slices.Insert(a.queue, behind, w)
 	p.mu.Unlock()
 
 	select {
@@ -158,9 +161,7 @@ func (p *pool) release(c *claim) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.accounts[c.caller].remove(c)
-	p.node.remove(c)
-	c.held = 0
+	p.resize(c, 0)
 	p.serveQueues()
 	p.forgetIdle(c.caller)
 }

@@ -2,7 +2,6 @@ package intake
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"time"
 )
@@ -10,8 +9,8 @@ import (
 // TransferTime is how long a body may take to arrive, and a reply to leave, unless a route says otherwise.
 const TransferTime = 30 * time.Second
 
-// uncounted is the start of a body that needs no room. It is about what a connection's own buffers take.
-const uncounted = 64 * kib
+// smallBody is about what a connection's own buffers take, so there is no point in counting less.
+const smallBody = 64 * kib
 
 // Meter returns r's body, counted as it arrives. A read waits for room, and fails with a *refuse.Error if none comes.
 // The body has to arrive within the given time, to which such waits are added.
@@ -36,13 +35,13 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
-	if m.read += int64(n); m.read <= uncounted || n == 0 {
+	if m.read += int64(n); m.read <= m.ticket.budget.uncounted || n == 0 {
 		return n, err
 	}
 	t, asked := m.ticket, time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.await(m.request.Context(), &t.budget.bodies, &t.body, m.read*t.Copies-t.body.held, maxQueued); err != nil {
+	if err := t.await(m.request.Context(), &t.budget.bodies, &t.body, m.read*t.Copies-t.body.held); err != nil {
 		return 0, err
 	}
 	if err == nil {
@@ -50,25 +49,6 @@ func (m *meter) Read(p []byte) (int, error) {
 		_ = m.connection.SetReadDeadline(m.deadline)
 	}
 	return n, err
-}
-
-// Keyless meters the bodies of routes that read them before they authenticate the sender. Each use has its own budget,
-// shared out by IP address, so that strangers can't use up that of agents or of another route.
-func Keyless(next http.Handler) http.Handler {
-	budget := &Budget{bodies: pool{share: 4 * mib, limit: 8 * mib}}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength == 0 {
-			next.ServeHTTP(w, r)
-			return
-		}
-		address, _, _ := net.SplitHostPort(r.RemoteAddr)
-		ticket := budget.Open(address)
-		defer ticket.Close()
-		// Change a copy, since net/http checks the original's Body to see whether the connection can be reused.
-		metered := *r
-		metered.Body = ticket.Meter(w, r, TransferTime)
-		next.ServeHTTP(w, &metered)
-	})
 }
 
 // Stream is the writer of a reply that may go on for any time, as long as its reader keeps up.

@@ -35,22 +35,23 @@ func receive(ticket *intake.Ticket, w http.ResponseWriter, r *http.Request) (io.
 	if err := intake.CheckShape(body); err != nil {
 		return nil, err
 	}
-	ticket.Calls, err = countCalls(body)
-	return io.NopCloser(bytes.NewReader(body)), err
+	return io.NopCloser(bytes.NewReader(body)), checkBatch(body)
 }
 
-// countCalls counts the messages of a batch, which the SDK runs all at once.
-func countCalls(body []byte) (calls int64, err error) {
+// checkBatch limits the messages of a batch, which the SDK runs all at once.
+func checkBatch(body []byte) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if decoder.PeekKind() != '[' {
-		return 1, nil
+		return nil
 	}
-	for _, err = decoder.ReadToken(); err == nil && decoder.PeekKind() != ']'; err = decoder.SkipValue() {
-		if calls++; calls > intake.MaxReplies {
-			return 0, refusal(http.StatusRequestEntityTooLarge, client.CodeTooLarge, "A batch holds %d messages at most. Send them apart.", intake.MaxReplies)
+	_, err := decoder.ReadToken()
+	for calls := 1; err == nil && decoder.PeekKind() != ']'; calls++ {
+		if calls > intake.MaxReplies {
+			return refusal(http.StatusRequestEntityTooLarge, client.CodeTooLarge, "A batch holds %d messages at most. Send them apart.", intake.MaxReplies)
 		}
+		err = decoder.SkipValue()
 	}
-	return calls, err
+	return err
 }
 
 // bodyProblem words an error from receive.

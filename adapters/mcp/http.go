@@ -26,6 +26,7 @@ func Handler(api http.Handler, o Options) http.Handler {
 		c, _ := ctx.Value(callerKey{}).(caller)
 		return c
 	})
+	server.AddReceivingMiddleware(ownTurn)
 	streamable := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless:           true,
 		MaxRequestBodyBytes: maxRequestBytes,
@@ -61,7 +62,17 @@ func Handler(api http.Handler, o Options) http.Handler {
 	})
 }
 
+// ownTurn gives each message its own turn to reply, so that a batch holds none for its calls that wait or have been answered.
+func ownTurn(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		call := intake.TicketOf(ctx).StartCall()
+		defer call.EndCall()
+		return next(call.Attach(ctx), method, req)
+	}
+}
+
 // replying ends a request's turn to work when its reply starts, so that a slow reader does not keep it.
+// The SDK writes each call's reply in one piece, which ends that call's turn to reply.
 type replying struct {
 	intake.Stream
 	ticket *intake.Ticket
@@ -69,6 +80,8 @@ type replying struct {
 
 func (r replying) Write(p []byte) (int, error) {
 	r.ticket.EndWork()
+	sent := r.ticket.Sending()
+	defer sent()
 	return r.Stream.Write(p)
 }
 

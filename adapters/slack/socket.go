@@ -24,7 +24,9 @@ const (
 	socketCount = 2
 	// longestSilence is how long a connection may go without one of Slack's pings before it counts as dead.
 	longestSilence = 45 * time.Second
-	maxFrameBytes  = 8 << 20
+	// longestHandover is how long a connection is still read once Slack has asked for a new one. It warns about 10 seconds ahead.
+	longestHandover = 15 * time.Second
+	maxFrameBytes   = 8 << 20
 	// flappingAfter is how many connections in a row must drop at once before that is reported.
 	flappingAfter = 3
 )
@@ -34,15 +36,18 @@ var retryPauses = backoff.Pauses{First: 100 * time.Millisecond, Longest: 15 * ti
 var (
 	errSocketModeOff  = errors.New("socket mode is off")
 	errTooManySockets = errors.New("too many connections")
+	errRenewal        = errors.New("the connection is due for renewal")
 	errFlapping       = errors.New("connections keep dropping")
 )
 
 // keepSocket keeps one Socket Mode connection open until ctx ends. The client of slack-go is not used:
 // it hides why Slack ended a connection, and opens the next with no pause.
 func (s *Surface) keepSocket(ctx context.Context, slot int) {
+	var closing sync.WaitGroup
+	defer closing.Wait()
 	redial := backoff.Redial{Pauses: retryPauses}
 	for pause := time.Duration(0); backoff.Sleep(ctx, pause) == nil; {
-		lasted, err := s.runSocket(ctx, slot)
+		lasted, err := s.runSocket(ctx, slot, &closing)
 		if pause = redial.Next(lasted); err == nil && redial.Failures >= flappingAfter {
 			err = errFlapping
 		}
@@ -92,13 +97,14 @@ func (s *Surface) socketAddress(ctx context.Context) (string, error) {
 // A socket is one open connection.
 type socket struct {
 	conn *websocket.Conn
-	// handling counts the payloads that may still have to be acknowledged on it.
-	handling sync.WaitGroup
-	writing  sync.Mutex
+	// unacknowledged counts the payloads that may still have to be acknowledged on it.
+	unacknowledged sync.WaitGroup
+	writing        sync.Mutex
 }
 
 // runSocket serves one connection, and says how long it lasted. A routine end, or a plain drop, is no error.
-func (s *Surface) runSocket(ctx context.Context, slot int) (lasted time.Duration, err error) {
+// The connection is closed in the background, under closing, so that the next can open meanwhile.
+func (s *Surface) runSocket(ctx context.Context, slot int, closing *sync.WaitGroup) (lasted time.Duration, err error) {
 	address, err := s.socketAddress(ctx)
 	if err != nil && !s.worksDespite(err) {
 		return 0, err
@@ -109,15 +115,24 @@ func (s *Surface) runSocket(ctx context.Context, slot int) (lasted time.Duration
 		return 0, err
 	}
 	k, opened := &socket{conn: conn}, time.Now()
-	// The connection outlives its reading, so that clicks in progress are still acknowledged.
-	defer s.spawn(ctx, func(context.Context) {
-		k.handling.Wait()
-		_ = conn.Close()
-	})
-	if err := s.readSocket(ctx, k, slot); err != nil {
-		return 0, err
+	ended := s.readSocket(ctx, k, slot)
+	closing.Go(func() { s.closeSocket(ctx, k, slot, ended) })
+	if ended != nil && !errors.Is(ended, errRenewal) {
+		return 0, ended
 	}
 	return time.Since(opened), nil
+}
+
+// closeSocket reads on while a connection is being renewed, since Slack may send clicks down it until it closes it.
+// After that it waits only for acknowledgements: a click on a connection that is open but not read is lost.
+func (s *Surface) closeSocket(ctx context.Context, k *socket, slot int, ended error) {
+	ctx, cancel := context.WithTimeout(ctx, longestHandover)
+	defer cancel()
+	for errors.Is(ended, errRenewal) {
+		ended = s.readSocket(ctx, k, slot)
+	}
+	k.unacknowledged.Wait()
+	_ = k.conn.Close()
 }
 
 // worksDespite reports whether clicks arrive in spite of the error, because they come over HTTP.
@@ -159,7 +174,7 @@ func (s *Surface) readSocket(ctx context.Context, k *socket, slot int) error {
 	}
 }
 
-// disconnectError is nil for the reasons that Slack gives when it renews a connection.
+// disconnectError is errRenewal for the reasons that Slack gives when it renews a connection.
 func disconnectError(reason string) error {
 	switch reason {
 	case "too_many_websockets":
@@ -167,7 +182,7 @@ func disconnectError(reason string) error {
 	case "link_disabled":
 		return errSocketModeOff
 	}
-	return nil
+	return errRenewal
 }
 
 func (s *Surface) onEnvelope(ctx context.Context, k *socket, envelope socketmode.Request) error {
@@ -175,10 +190,12 @@ func (s *Surface) onEnvelope(ctx context.Context, k *socket, envelope socketmode
 	if err != nil {
 		return err
 	}
-	k.handling.Add(1)
+	k.unacknowledged.Add(1)
+	done := sync.OnceFunc(k.unacknowledged.Done)
 	s.spawn(ctx, func(ctx context.Context) {
-		defer k.handling.Done()
+		defer done()
 		handle(ctx, func(body json.RawMessage) {
+			defer done()
 			if err := k.acknowledge(envelope.EnvelopeID, body); err != nil {
 				s.log.Warn("Can't acknowledge a Socket Mode payload", "error", err)
 			}

@@ -109,6 +109,21 @@ func TestNoClickIsLostWhileAConnectionIsRenewed(t *testing.T) {
 	r.must(r.fake.WaitSockets(r.ctx, 2))
 }
 
+func TestAConnectionIsReadAfterSlacksWarning(t *testing.T) {
+	r := socketRig(t)
+	card := r.post(question("Ship it?", "yes"))
+	heal := r.fake.Inject(slacktest.Fault{Method: "apps.connections.open", Hold: true})
+	r.must(r.fake.Warn())
+	r.must(r.fake.Wait(r.ctx, func() bool { return r.fake.Calls("apps.connections.open") >= 4 }))
+	r.press(r.ada, card.Screen, "yes")
+	r.must(r.fake.Warn())
+	r.press(r.ada, card.Screen, "yes")
+	heal()
+	r.must(r.fake.WaitSockets(r.ctx, 4))
+	r.stop()
+	r.must(r.fake.Wait(r.ctx, func() bool { return r.fake.Sockets() == 0 }))
+}
+
 func TestSocketsComeBack(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil func(*slacktest.Server) (heal func())
@@ -191,4 +206,14 @@ func TestEachClickReachesOneOfSeveralNodes(t *testing.T) {
 	if a, b := len(first.all()), len(r.all()); a+b != 20 || a == 0 || b == 0 {
 		t.Errorf("the nodes heard %d and %d clicks", a, b)
 	}
+}
+
+func TestAConnectionThatIsNotReadClosesOnceAllIsAcknowledged(t *testing.T) {
+	r := socketRig(t)
+	// The lock keeps the handler from drawing the Home tab, which it does after its acknowledgement.
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.must(r.ada.OpenHome())
+	go r.stop()
+	r.must(r.fake.Wait(r.ctx, func() bool { return r.fake.Sockets() == 0 }))
 }

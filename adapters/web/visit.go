@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -52,11 +53,14 @@ func (s *site) serve(h handler) http.Handler {
 
 func signedIn(h handler) handler {
 	return func(v *visit) error {
-		// The form comes first, so that what was typed can be handed back even if the session has ended.
+		actor, err := v.engine.Identity().AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
+		if err == nil {
+			intake.SignedIn(v.r, actor.Name())
+		}
+		// The form is read even if the session has ended, so that what was typed can be handed back.
 		if err := v.readForm(); err != nil {
 			return err
 		}
-		actor, err := v.engine.Identity().AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
 		if refuse.CodeOf(err) == refuse.CodeUnauthorized && v.r.Method != http.MethodPost && !v.background() {
 			return v.sendToSignIn()
 		}

@@ -84,6 +84,16 @@ func (s *Server) Disconnect(reason string) error {
 	return oldest.send(object{"type": "disconnect", "reason": reason})
 }
 
+// Warn tells every connection that it will soon be closed, and goes on using them.
+func (s *Server) Warn() error {
+	defer s.change()()
+	var err error
+	for _, k := range s.sockets {
+		err = errors.Join(err, k.send(object{"type": "disconnect", "reason": "warning"}))
+	}
+	return err
+}
+
 // SetSocketMode is the switch in the app's settings. While it is off, connections open but are sent nothing.
 func (s *Server) SetSocketMode(on bool) {
 	defer s.change()()

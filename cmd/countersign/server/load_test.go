@@ -134,6 +134,17 @@ func (n *node) approveAll() {
 	}
 }
 
+// signIn gives ada a browser and a session.
+func (n *node) signIn() (*http.Client, []*http.Cookie) {
+	browser := &http.Client{
+		Transport:     &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return n.main.dial(), nil }},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	signedIn := testkit.Must(browser.PostForm(testkit.Must(n.Identity().IssueLink(n.t.Context(), identity.Operator(), "ada"))(n.t), url.Values{}))(n.t)
+	_ = signedIn.Body.Close()
+	return browser, signedIn.Cookies()
+}
+
 func toolCall(name, arguments string) string {
 	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + name + `","arguments":` + arguments + `}}`
 }
@@ -175,14 +186,9 @@ func TestWaitsAndStreamsOutlastTheDeadlines(t *testing.T) {
 		waits.Go(func() {
 			n.expect(n.main.send(request("POST /mcp", n.iris, toolCall("permission_prompt", `{"tool_name": "Bash", "input": {"command": "deploy"}}`))), 200, `\"allow\"`)
 		})
-		browser := &http.Client{
-			Transport:     &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) { return n.main.dial(), nil }},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}
-		signedIn := testkit.Must(browser.PostForm(testkit.Must(n.Identity().IssueLink(t.Context(), identity.Operator(), "ada"))(t), url.Values{}))(t)
-		_ = signedIn.Body.Close()
+		browser, cookies := n.signIn()
 		follow := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.URLs().Base+"/events", nil))(t)
-		for _, cookie := range signedIn.Cookies() {
+		for _, cookie := range cookies {
 			follow.AddCookie(cookie)
 		}
 		events := testkit.Must(browser.Do(follow))(t)
@@ -272,5 +278,62 @@ func TestAnAgentThatReadsNoRepliesHoldsUpOnlyItself(t *testing.T) {
 			readers.Go(func() { n.expect(conn, http.StatusOK, `"approved"`) })
 		}
 		readers.Wait()
+	})
+}
+
+func TestABatchHoldsNoTurnWhileItsCallsWait(t *testing.T) {
+	withNode(t, func(t *testing.T, n *node) {
+		for _, command := range []string{"deploy a", "deploy b"} {
+			n.expect(n.main.send(request("POST /api/v1/actions", n.hermes, `{"action": {"kind": "shell", "command": "`+command+`"}}`)), http.StatusOK, client.DecisionPending)
+		}
+		open := n.open()
+		get := func(id int, r *review.Review, seconds int) string {
+			call := toolCall("get_review", fmt.Sprintf(`{"id": %q, "wait": "%ds"}`, r.ID, seconds))
+			return strings.Replace(call, `"id":1`, fmt.Sprintf(`"id":%d`, id), 1)
+		}
+		// In each batch one call waits on, and the others return after a second.
+		var batches sync.WaitGroup
+		for _, size := range []int{intake.MaxReplies, intake.MaxReplies - 1, intake.MaxReplies} {
+			calls := []string{get(1, open[0], 25)}
+			for len(calls) < size {
+				calls = append(calls, get(len(calls)+1, open[1], 1))
+			}
+			batches.Go(func() {
+				n.expect(n.main.send(request("POST /mcp", n.hermes, "["+strings.Join(calls, ",")+"]")), http.StatusOK, `"approved"`)
+			})
+			synctest.Wait()
+		}
+		time.Sleep(2 * time.Second)
+		start := time.Now()
+		n.expect(n.main.send(request("GET /api/v1/reviews", n.hermes, "")), http.StatusOK, "items")
+		if time.Since(start) > 0 || n.Waiting() != 3 {
+			t.Errorf("a read took %s, beside %d waits", time.Since(start), n.Waiting())
+		}
+		n.approveAll()
+		batches.Wait()
+	})
+}
+
+func TestStrangersAtTheSameAddressHoldUpNoSignedInForm(t *testing.T) {
+	withNode(t, func(t *testing.T, n *node) {
+		_, cookies := n.signIn()
+		form := func(cookie string, size int) string {
+			return fmt.Sprintf("POST /settings/keys HTTP/1.1\r\nHost: node.test\r\nCookie: %s\r\nContent-Type: application/x-www-form-urlencoded\r\n"+
+				"Content-Length: %d\r\n\r\n%s", cookie, size, strings.Repeat("x", size))
+		}
+		for range 12 {
+			stalled := n.main.send(strings.TrimSuffix(form("", 512<<10), "x"))
+			defer func() { _ = stalled.Close() }()
+			synctest.Wait()
+		}
+		var session []string
+		for _, cookie := range cookies {
+			session = append(session, cookie.Name+"="+cookie.Value)
+		}
+		start := time.Now()
+		// The form lacks its token, which shows only once it has been read.
+		if status, _ := n.reply(n.main.send(form(strings.Join(session, "; "), 400<<10))); status != http.StatusForbidden || time.Since(start) > 0 {
+			t.Errorf("got %d after %s", status, time.Since(start))
+		}
 	})
 }

@@ -101,7 +101,7 @@ func (srv *Server) wire(measures *metrics) error {
 		}
 		srv.surfaces = append(srv.surfaces, surface)
 		if endpoint, ok := surface.(bot.Endpoint); ok && endpoint.Pattern() != "" {
-			mux.Handle(endpoint.Pattern(), intake.Keyless(endpoint))
+			mux.Handle(endpoint.Pattern(), intake.Chat(endpoint))
 		}
 	}
 	hosts, err := callback.ParseHosts(srv.settings.CallbackHosts)
@@ -120,7 +120,7 @@ func (srv *Server) mountWeb(mux *http.ServeMux) error {
 	if err != nil {
 		return err
 	}
-	mux.Handle("/", intake.Keyless(pages))
+	mux.Handle("/", intake.Forms(pages))
 	return nil
 }
 
