@@ -79,7 +79,7 @@ func New(config Config) (*Gate, error) {
 	// net/http's own log is about faults of agents and their upstreams, and may quote what they sent.
 	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
 	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, noise), newTunnels()
-	g.outcomes = newOutcomes(g.engine, g.log, g.stopping)
+	g.outcomes = newOutcomes(g.stopping, g.engine, g.log)
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
 		// net/http lifts the read deadline once the body has ended, so it cuts no wait or download short.

@@ -32,7 +32,7 @@ type outcomes struct {
 	writing  sync.WaitGroup
 }
 
-func newOutcomes(engine *review.Engine, log *slog.Logger, stopping context.Context) *outcomes {
+func newOutcomes(stopping context.Context, engine *review.Engine, log *slog.Logger) *outcomes {
 	return &outcomes{engine: engine, log: log, stopping: stopping, slots: make(chan struct{}, maxUnwritten)}
 }
 

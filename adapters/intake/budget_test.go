@@ -57,12 +57,12 @@ func TestAnyMixOfBodiesGetsThroughWithinTheBounds(t *testing.T) {
 				size := 16 * mib >> random.IntN(8)
 				requests.Go(func() {
 					ticket, err := send(t, b, strconv.Itoa(i%agents), sized(size))
-					defer ticket.Close()
 					most := min(int64(agents)*32*mib, 64*mib+int64(agents)*b.bodies.floor)
 					if err != nil || b.bodies.used() > most || b.work.used() > 19*mib {
 						t.Errorf("%d agents: %v, with %d bytes held and %d worked on", agents, err, b.bodies.used(), b.work.used())
 					}
 					time.Sleep(time.Millisecond)
+					ticket.Close()
 				})
 			}
 			requests.Wait()

@@ -155,7 +155,7 @@ func (s *Surface) readSocket(ctx context.Context, k *socket, slot int) error {
 	for {
 		_, frame, err := k.conn.ReadMessage()
 		if err != nil {
-			return nil //nolint:nilerr // Connections drop now and then. The caller reports it if they keep doing so.
+			return nil // Connections drop now and then. The caller reports it if they keep doing so.
 		}
 		var envelope socketmode.Request
 		switch err = json.Unmarshal(frame, &envelope); {
