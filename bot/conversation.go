@@ -38,6 +38,9 @@ type Reply struct {
 	// CommentProblem is set, beside a Card that says the same, when a submitted comment is best kept in its form.
 	// Where the platform can keep the form open, show it at the field instead of the Card.
 	CommentProblem string
+	// Problems says, by Field.ID, what is wrong with a submitted form. Where the platform can keep the form open, show them
+	// at their fields. Otherwise show the Card, which says the same and has a button that opens the form again, filled in.
+	Problems map[string]string
 
 	recorded bool
 }
@@ -45,6 +48,8 @@ type Reply struct {
 // Submission is a filled-in Form.
 type Submission struct {
 	Control string
+	// Values holds, by Field.ID, the text of each input or the Values of the options that were picked.
+	Values map[string][]string
 	// Option is the Value that was picked, if the form had any.
 	Option  string
 	Comment string

@@ -40,9 +40,13 @@ func TestAQuorumReleasesAnActionOnce(t *testing.T) {
 		r.approve(id, r.cy)
 		r.hold(shell("refund 12345678901234567891"))
 
-		verdicts := together(r, 50, func(node *testkit.Kit, _ int) review.Verdict {
+		type reply struct {
+			Decision         review.Decision
+			ReviewID, Permit string
+		}
+		verdicts := together(r, 50, func(node *testkit.Kit, _ int) reply {
 			v := must(node.Submit(t.Context(), r.hermes, refund))
-			return review.Verdict{Decision: v.Decision, ReviewID: v.ReviewID, Permit: v.Permit}
+			return reply{v.Decision, v.ReviewID, v.Permit}
 		})
 		equal(t, "distinct replies", len(verdicts), 2)
 		for v, n := range verdicts {
@@ -63,7 +67,7 @@ func TestADroppedReplyBurnsNoPermit(t *testing.T) {
 		r.approve(r.hold(req), r.ana)
 		won := r.expect(req, review.Allow, "Approved by ana")
 		r.hold(shell("terraform apply"))
-		equal(t, "the repeat", r.expect(req, review.Allow, ""), won)
+		equal(t, "the repeat", fmt.Sprint(r.expect(req, review.Allow, "")), fmt.Sprint(won))
 
 		other := shell("terraform plan")
 		other.IdempotencyKey = req.IdempotencyKey

@@ -4,23 +4,29 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
 // Held is the part of a review that belongs to an action.
 type Held struct {
-	// Action has its secrets masked. The raw one is never stored.
+	// Action has its secrets masked. The raw one is never stored. After an edit, it is the edited one.
 	Action action.Action `json:"action"`
 	// Digest, Target and TargetVersion are keyed hashes of the raw action.
 	Digest        string `json:"digest,omitempty"`
 	Target        string `json:"target,omitempty"`
 	TargetVersion string `json:"target_version,omitempty"`
+	// Editable names the fields that people may change, and Edit is set once someone has.
+	Editable []string `json:"editable,omitempty"`
+	Edit     *Edit    `json:"edit,omitempty"`
 
 	PolicyVersion int `json:"policy_version"`
 	// Rules is empty when the policy's default asked.
 	Rules  []string `json:"rules,omitempty"`
 	Reason string   `json:"reason,omitempty"`
+	// Title is the headline that a rule gives it, if any.
+	Title []policy.TitlePart `json:"title,omitempty"`
 	// Approvers are all needed, as distinct people. With none, the starter is asked, or else anyone.
 	Approvers []policy.Approvers `json:"approvers,omitempty"`
 	// KeyMakers made a key of the agent, and so saw it. Where self-approval is barred, they are barred like the starter.
@@ -90,6 +96,10 @@ type ActionRequest struct {
 	CallbackURL    string
 	// CallID is the carrier's own name for this call. It ties the reported outcome to the decision.
 	CallID string
+	// Editable offers fields for people to change: top-level ones of a tool's input, "command", or "*" for all.
+	// The caller then has to run the action that the verdict gives, if it gives one.
+	Editable    []string
+	Attachments []attachment.File
 	// Wait is how long to wait for people, MaxWait at most.
 	Wait time.Duration
 }
@@ -119,6 +129,11 @@ type Verdict struct {
 	// Needs are those of an allowed action, separated by commas. Its carrier lets it have them.
 	// There are none for a command that has to stay in the agent's sandbox.
 	Needs string
+	// Action is set where people edited the action. It is what may run, and the permit is for it alone. Changes says how it differs.
+	Action  *action.Action
+	Changes []action.Change
+	// Messages are what people wrote to the session since its last verdict, oldest first. They approve nothing.
+	Messages []Message
 
 	opened, byPeople bool
 }

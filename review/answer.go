@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
@@ -21,6 +22,10 @@ type Ballot struct {
 	Version int
 	// Grant, with approve, also grants the action's scope.
 	Grant GrantSpan
+	// Edits, with approve, are new values for fields of the action that its agent offered.
+	Edits form.Values
+	// Values fill in a clarification's form.
+	Values form.Values
 }
 
 // Answer is the one door to deciding. It checks who, when and which version at this moment, and

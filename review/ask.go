@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
@@ -35,6 +36,9 @@ type Request struct {
 	Session     SessionInfo
 	Plan        *Plan
 	Revises     string
+	// Form is a JSON Schema for the values that a clarification asks for.
+	Form        json.RawMessage   `json:",omitempty"`
+	Attachments []attachment.File `json:",omitempty"`
 
 	IdempotencyKey string
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/attachment"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
@@ -101,6 +103,11 @@ type Review struct {
 	Link        *Link       `json:"link,omitempty"`
 	CallbackURL string      `json:"callback_url,omitempty"`
 	Session     SessionInfo `json:"session,omitzero"`
+
+	// Form is what a clarification asks for, if it wants typed values.
+	Form *form.Form `json:"form,omitempty"`
+	// Attachments are kept apart. Engine.Attachment reads one.
+	Attachments []attachment.Info `json:"attachments,omitempty"`
 
 	Plan    *Plan  `json:"plan,omitempty"`
 	Revises string `json:"revises,omitempty"`

@@ -65,7 +65,9 @@ type Session struct {
 	// Connection gets a new value when an ended session comes back, so that its earlier grants no longer match.
 	Connection string `json:"connection"`
 	// Carried says that a harness key has reported on it.
-	Carried   bool      `json:"carried,omitempty"`
+	Carried bool `json:"carried,omitempty"`
+	// Messages wait for its next verdict.
+	Messages  []Message `json:"messages,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 }
@@ -112,7 +114,7 @@ func (c *commit) touchSession(info SessionInfo) (*Session, error) {
 	if s.Connection == "" || !s.EndedAt.IsZero() {
 		s.Connection, s.EndedAt = identity.NewID("con"), time.Time{}
 	}
-	if s == before {
+	if s.SessionInfo == before.SessionInfo && s.Connection == before.Connection && s.Carried == before.Carried {
 		return &s, nil
 	}
 	// The request's own event covers the rest of what it reported.

@@ -37,6 +37,7 @@ type Reader interface {
 	Grants() GrantReader
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
+	Attachments() AttachmentReader
 	Events() ledger.EventReader
 }
 
@@ -61,6 +62,7 @@ type Tx interface {
 	Grants() GrantStore
 	Notifications() NotificationStore
 	Artifacts() ArtifactStore
+	Attachments() AttachmentStore
 	Claims() ClaimStore
 }
 

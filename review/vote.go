@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
@@ -13,7 +14,9 @@ type Vote struct {
 	Choice  string             `json:"choice,omitempty"`
 	Outcome Outcome            `json:"outcome,omitempty"`
 	Comment string             `json:"comment,omitempty"`
-	Via     identity.Via       `json:"via"`
+	// Values fill in the review's form.
+	Values form.Values  `json:"values,omitempty"`
+	Via    identity.Via `json:"via"`
 	// Origin is that of the credential that the vote was cast with.
 	Origin identity.Origin `json:"origin,omitempty"`
 	// Groups are the chat groups or roles that the platform vouched for with this click.
@@ -39,6 +42,9 @@ func (r *Review) Approvers() []string {
 	}
 	return names
 }
+
+// AnswerValues are the values with which the form was filled in, if it was.
+func (r *Review) AnswerValues() form.Values { return r.lastStandingVote().Values }
 
 // lastStandingVote is the zero Vote when none stands.
 func (r *Review) lastStandingVote() Vote {

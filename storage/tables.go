@@ -17,7 +17,7 @@ import (
 // as migrations only add tables, and columns with a default. Any other migration needs a translation in Load.
 var tableNames = []string{
 	"settings", "people", "credentials", "agent_keys", "policies", "reviews", "review_documents", "sessions", "grants",
-	"notifications", "artifacts", "deliveries", "claims", "calls", "events", "event_totals", "event_queue",
+	"notifications", "artifacts", "attachments", "unsent_forms", "deliveries", "claims", "calls", "events", "event_totals", "event_queue",
 }
 
 // tableLine comes before a table's rows, each of which is an array of strings and whole numbers.

@@ -19,6 +19,7 @@ func (t *tx) Sessions() review.SessionStore           { return sessions{t} }
 func (t *tx) Grants() review.GrantStore               { return grants{t} }
 func (t *tx) Notifications() review.NotificationStore { return notifications{t} }
 func (t *tx) Artifacts() review.ArtifactStore         { return artifacts{t} }
+func (t *tx) Attachments() review.AttachmentStore     { return attachments{t} }
 func (t *tx) Chain() ledger.ChainStore                { return chain{t} }
 func (t *tx) Settings() ledger.SettingStore           { return settings{t} }
 func (t *tx) Claims() review.ClaimStore               { return claims{t} }
@@ -41,6 +42,7 @@ func (v view) Sessions() review.SessionReader           { return sessions{v.tx} 
 func (v view) Grants() review.GrantReader               { return grants{v.tx} }
 func (v view) Notifications() review.NotificationReader { return notifications{v.tx} }
 func (v view) Artifacts() review.ArtifactReader         { return artifacts{v.tx} }
+func (v view) Attachments() review.AttachmentReader     { return attachments{v.tx} }
 func (v view) Chain() ledger.ChainReader                { return chain{v.tx} }
 func (v view) Events() ledger.EventReader               { return events{v.tx} }
 func (v view) Settings() ledger.SettingReader           { return settings{v.tx} }

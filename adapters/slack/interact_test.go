@@ -2,6 +2,7 @@ package slack_test
 
 import (
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -70,7 +71,7 @@ func TestFormKeepsARefusedCommentAndClosesWhenDone(t *testing.T) {
 		r.must(r.ada.Type("Add <tests> & docs\nfirst"))
 		r.must(r.ada.Submit())
 		want := bot.Submission{Control: "sent", Option: "1", Comment: "Add <tests> & docs\nfirst"}
-		if _, open := r.ada.Modal(); open || r.all()[2].Submission != want {
+		if _, open := r.ada.Modal(); open || !reflect.DeepEqual(r.all()[2].Submission, want) {
 			r.Errorf("open = %v, heard %+v", open, r.all()[2])
 		}
 	})

@@ -3,7 +3,11 @@
 // It decides nothing and reads no database.
 package card
 
-import "time"
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/review/attachment"
+)
 
 // The bounds that every Card and Form keeps. Lengths are in code points, and weights as Weight counts them.
 const (
@@ -18,6 +22,9 @@ const (
 	// MaxItems and MaxButtons bound a card's Items and Buttons.
 	MaxItems   = 10
 	MaxButtons = 15
+	// MaxMenu bounds a card's Menu, and MaxMenuControl each control in it.
+	MaxMenu        = 10
+	MaxMenuControl = 75
 	// MaxMentions bounds a card's Mentions.
 	MaxMentions = 20
 	// MaxPrivateWeight bounds all the text of a private card, so that it fits one message.
@@ -48,10 +55,14 @@ type Card struct {
 	// Mentions are the only people whom the card may ping.
 	Mentions []Mention
 	Blocks   []Block
+	// Attachments are shown after the blocks and before any button. Message.Attachment has their content.
+	Attachments []attachment.Info
 	// Items each stand together with their own button.
 	Items []Item
 	// Buttons follow in plain rows.
 	Buttons []Button
+	// Menu holds the rarer choices, behind one control at the end of the buttons. Their style does not show.
+	Menu []Button
 	// Footer is small print. It may be empty.
 	Footer Line
 	// File, on a private card, holds the whole of a paged text. A platform may leave it out.
@@ -84,6 +95,8 @@ const (
 	Code
 	// Diff is Code that holds a unified diff.
 	Diff
+	// Document is a Quote with styles and lists: an agent's Markdown, drawn from its Rows.
+	Document
 )
 
 // Block is one part of a card's body.
@@ -93,6 +106,20 @@ type Block struct {
 	Line Line
 	// Text is the content of a Quote, Code or Diff, and is never empty there.
 	Text string
+	// Rows are the content of a Document, 30 at most.
+	Rows []Row
+	// Joined has the block follow the one before it with no gap, in the same block or component of the platform where that can hold both.
+	Joined bool
+}
+
+// Row is a paragraph of a Document, or an entry of a list in it. An empty one is a gap.
+type Row struct {
+	Line Line
+	// Depth is 0 outside a list, and 1 to 4 inside one.
+	Depth int
+	// Bullet or Number marks the start of an entry. With neither, the row goes on with the entry above it.
+	Bullet bool
+	Number int
 }
 
 // Item is a choice with its consequence, or an entry of a list, bound to one button.
@@ -146,13 +173,15 @@ const (
 	// Link shows Text, which is ours and free of markup, and leads to URL, which is http or
 	// https and has no space, bracket, quote or bar.
 	Link
+	// Address is a link that an agent chose. It shows its whole URL, which Text repeats.
+	Address
 )
 
 // Span is a piece of a Line. Text is never empty, has no line break and is never markup.
 type Span struct {
-	Kind SpanKind
-	Text string
-	Bold bool
-	At   time.Time
-	URL  string
+	Kind                 SpanKind
+	Text                 string
+	Bold, Italic, Struck bool
+	At                   time.Time
+	URL                  string
 }

@@ -26,6 +26,12 @@ const (
 	VerbApproveAll  Verb = "A"
 	VerbQueue       Verb = "q"
 	VerbReadMessage Verb = "n"
+	// VerbEdit opens the form that changes an action's fields.
+	VerbEdit Verb = "e"
+	// VerbMessage opens the form that writes to the session of a review, or of a notification.
+	VerbMessage Verb = "w"
+	// VerbSessionQueue lists what waits in the session of a review, or of a notification.
+	VerbSessionQueue Verb = "s"
 )
 
 // A Control holds all that a click needs, so that buttons work on any node and after any restart.

@@ -17,6 +17,8 @@ type Form struct {
 	Title, Submit string
 	// Blocks say what is being answered. They are three at most, and weigh 2,000 at most.
 	Blocks []Block
+	// Fields are the inputs, in order. With one line for all the Blocks, they are no more than the platform's FormInputs.
+	Fields []Field
 	// Options, if there are any, are 2 to 10 of which exactly one must be picked. None is preselected.
 	Options []Option
 	// OptionsLabel and CommentLabel are our own words, 45 at most.
@@ -24,6 +26,37 @@ type Form struct {
 	CommentRequired            bool
 	// MaxComment is 3,000 at most.
 	MaxComment int
+}
+
+// Input is the kind of a Field.
+type Input int
+
+// The kinds of input. A platform that lacks one for numbers or dates uses a line of text.
+const (
+	LineInput Input = iota
+	TextInput
+	NumberInput
+	IntegerInput
+	// DateInput holds a date as 2026-12-31.
+	DateInput
+	// OneInput and SeveralInput pick from 1 to 25 Options.
+	OneInput
+	SeveralInput
+)
+
+// Field is one input of a Form.
+type Field struct {
+	// ID is 20 ASCII letters and digits at most, and unique in its form.
+	ID    string
+	Input Input
+	// Label has 45 characters at most, and Hint 100. Both are untrusted plain text, and Hint may be empty.
+	Label, Hint string
+	Required    bool
+	Options     []Option
+	// Initial is the text that it holds at first, or the Values of the options that are picked.
+	Initial []string
+	// MaxLength bounds a text, and is 3,000 at most.
+	MaxLength int
 }
 
 // Option is an entry of a Form's menu.

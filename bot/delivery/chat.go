@@ -38,6 +38,16 @@ type Message struct {
 	// Under is the State of a card on the same route, under which this one is a reply. It is nil
 	// for a card that stands alone. If that card is gone, post this one alone.
 	Under json.RawMessage
+	// ThreadName is set on the head of a session's thread: one untrusted line of 100 at most. Where a thread has to be
+	// made, make it and record it in State. If it can't be made, that is no failure: later cards go in the channel.
+	ThreadName string
+	// Thread is the State of the head in whose thread this belongs, if any. Where there is no thread to post in, post in the
+	// channel. State must record where each part went, since Thread may be nil or another's on a later attempt.
+	Thread json.RawMessage
+	// Broadcast has a message of a thread show in the channel too, or instead.
+	Broadcast bool
+	// Attachment reads the content of Card.Attachments[i]. Upload each once, and record it in State.
+	Attachment func(ctx context.Context, i int) ([]byte, error)
 }
 
 // Failure is why an attempt failed, and whether and when another is worthwhile.
@@ -52,6 +62,8 @@ type Failure struct {
 	Everywhere bool
 	// Gone says that a message which State records was deleted.
 	Gone bool
+	// NoFiles says that the bot may not upload files there, and that no button was posted. The card is then sent without them.
+	NoFiles bool
 }
 
 func (f *Failure) Error() string {

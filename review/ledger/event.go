@@ -19,6 +19,7 @@ const (
 	EventUpdated         EventType = "review.updated"
 	EventEscalated       EventType = "review.escalated"
 	EventVoted           EventType = "review.voted"
+	EventEdited          EventType = "review.edited"
 	EventRefused         EventType = "review.refused"
 	EventAnswered        EventType = "review.answered"
 	EventAutoApproved    EventType = "review.auto_approved"
@@ -38,6 +39,8 @@ const (
 	EventArtifactEdited  EventType = "artifact.edited"
 	EventSessionChanged  EventType = "session.changed"
 	EventSessionEnded    EventType = "session.ended"
+	EventMessageSent     EventType = "session.message_sent"
+	EventMessageRead     EventType = "session.message_delivered"
 	EventGranted         EventType = "grant.given"
 	EventGrantEnded      EventType = "grant.ended"
 	EventKeyCreated      EventType = "key.created"
@@ -74,7 +77,7 @@ func (t EventType) Kind() EventKind {
 	switch t {
 	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventEscalated, EventWithdrawn, EventExpired, EventSuperseded:
 		return EventsQuestion
-	case EventVoted, EventRefused, EventAnswered, EventAutoApproved:
+	case EventVoted, EventEdited, EventRefused, EventAnswered, EventAutoApproved:
 		return EventsAnswer
 	case EventCallAllowed, EventCallDenied, EventCallReturned, EventCallFinished:
 		return EventsToolCall
@@ -82,7 +85,7 @@ func (t EventType) Kind() EventKind {
 		return EventsNotification
 	case EventArtifactWritten, EventNoteWritten, EventArtifactEdited:
 		return EventsArtifact
-	case EventSessionChanged, EventSessionEnded, EventGranted, EventGrantEnded:
+	case EventSessionChanged, EventMessageSent, EventMessageRead, EventSessionEnded, EventGranted, EventGrantEnded:
 		return EventsSession
 	default:
 		return EventsAdmin
@@ -126,6 +129,8 @@ type Event struct {
 	Version int    `json:"version,omitempty"`
 	Shown   string `json:"shown,omitempty"`
 	Call    *Call  `json:"call,omitempty"`
+	// Values is a JSON object: the filled-in form of an answer, or the new values of an edit.
+	Values string `json:"values,omitempty"`
 	// Reassigned marks an update after which the review may wait for other people than before.
 	Reassigned bool `json:"reassigned,omitempty"`
 	// Carried is set for EventCarried: older events of the review, which retention has moved here.

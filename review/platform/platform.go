@@ -18,6 +18,8 @@ type Platform struct {
 	User, Channel, Group Shape
 	// LinksByEmail says that the platform verifies email addresses, so that a person's first click can link their account.
 	LinksByEmail bool
+	// FormInputs is how many inputs one dialog holds, or 0 if there is room for any form. A longer form takes several steps.
+	FormInputs int
 	// AlwaysDescribed lists the platform in the description of a person who has no account there. That text is hashed
 	// into waiting admin changes, so only the first release's platforms set this: on a new one it would make them all stale.
 	AlwaysDescribed bool

@@ -81,6 +81,8 @@ type Decision struct {
 	Rules []string
 	// Reason is always a sentence. It quotes nothing from the action.
 	Reason string
+	// Title is that of the first deciding ask rule that has one.
+	Title Title
 	// Approvers has an entry for each matching ask rule that names approvers or bars self-approval.
 	Approvers []Approvers
 	// Expires is the shortest expiry of the matching ask rules, or 0.

@@ -27,6 +27,8 @@ const (
 	CodeInvalidChoice       Code = "INVALID_CHOICE"
 	CodeInvalidChoiceNotes  Code = "INVALID_CHOICE_NOTES"
 	CodeCommentRequired     Code = "COMMENT_REQUIRED"
+	// CodeEditDenied refuses an edit that the rules deny.
+	CodeEditDenied Code = "EDIT_DENIED"
 	// CodeUnavailable stands for every failure that is not the caller's doing, such as a database that is down.
 	CodeUnavailable Code = "UNAVAILABLE"
 )
@@ -38,6 +40,8 @@ type Error struct {
 	Detail string
 	// Sent and Offered come with refusals about choices.
 	Sent, Offered []string
+	// Fields says what is wrong with each field of a form or an edit, by its name.
+	Fields map[string]string
 	// RetryAfter comes with CodeRateLimited.
 	RetryAfter time.Duration
 }

@@ -43,6 +43,14 @@ type driver interface {
 	fail(f fault)
 }
 
+// A filler is a driver that knows the inputs of forms, and the permissions that files and threads take.
+type filler interface {
+	// fill submits a form with the text or the picked labels of some fields, by their labels. The others stay as they were shown.
+	fill(userID string, f form, values map[string][]string) response
+	// withOldPermissions leaves the bot only the scopes and permissions that the first release asked for.
+	withOldPermissions()
+}
+
 // A message is what a person sees.
 type message struct {
 	id string
@@ -56,6 +64,13 @@ type message struct {
 	// replyTo is the id of the message that it stands under.
 	replyTo string
 	edits   int
+	// thread is the id of the message in whose thread it is. inChannel says that it shows in the channel itself.
+	thread    string
+	inChannel bool
+	// blocks counts Slack's blocks, or the components in Discord's container. push is what a phone's notification says.
+	blocks int
+	push   string
+	files  []file
 	// handle is the driver's own.
 	handle any
 }
@@ -64,12 +79,27 @@ type button struct {
 	label, control string
 	// beside is the text of the section that the button belongs to. It is empty in a plain row.
 	beside string
+	// inMenu marks an entry of the menu, which is clicked like any button.
+	inMenu bool
+}
+
+type file struct {
+	name string
+	data []byte
+}
+
+type field struct {
+	label, hint string
+	required    bool
+	// options and initial hold labels, or the text that is filled in.
+	options, initial []string
 }
 
 type form struct {
 	text            string
 	options         []string
 	commentRequired bool
+	fields          []field
 	handle          any
 }
 
@@ -79,6 +109,8 @@ type response struct {
 	form    *form
 	// fieldError is shown in a form that stays open.
 	fieldError string
+	// problems are those errors by the labels of their fields.
+	problems map[string]string
 }
 
 type fault int
