@@ -304,7 +304,7 @@ func TestPermissionPromptBlocksWithProgress(t *testing.T) {
 
 		r.answerIn(time.Second, "deny", "No.")
 		_, text = r.call("permission_prompt", `{"tool_name":"Write","input":{"file_path":"/etc/hostname","content":"x"},"tool_use_id":"1"}`)
-		equal(r.t, "the decision", text, `{"behavior":"deny","message":"Countersign denied this call. This was denied by ada: No."}`)
+		equal(r.t, "the decision", text, `{"behavior":"deny","message":"Countersign: This was denied by ada: No."}`)
 		denied := testkit.Must(r.ada.Reviews(r.t.Context(), client.ReviewFilter{Outcome: client.OutcomeDenied}))(r.t).Items[0]
 		equal(r.t, "the text read from the server's own disk", testkit.Must(r.ada.Get(r.t.Context(), denied.ID, 0))(r.t).Action.Current, "")
 

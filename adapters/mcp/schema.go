@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
 func inputSchema(t tool) *jsonschema.Schema {
@@ -27,7 +29,10 @@ func schemaOf(t reflect.Type, input bool) *jsonschema.Schema {
 		raw.Type = "object"
 	}
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{
-		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[stdjson.RawMessage](): raw},
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+			reflect.TypeFor[stdjson.RawMessage](): raw,
+			reflect.TypeFor[client.Base64]():      {Type: "string", ContentEncoding: "base64"},
+		},
 	})
 	if err != nil {
 		panic(fmt.Sprintf("the type %s has no JSON schema: %v", t, err))

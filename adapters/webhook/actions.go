@@ -28,9 +28,14 @@ func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *cl
 	if err != nil {
 		return nil, err
 	}
+	files, err := engineAttachments(q.Attachments)
+	if err != nil {
+		return nil, err
+	}
 	return one(a.wire.verdict)(a.engine.Submit(ctx, actor, review.ActionRequest{
 		Action: engineAction(q.Action), Session: engineSessionInfo(q.Session),
 		IdempotencyKey: p.IdempotencyKey, CallbackURL: q.CallbackURL, CallID: q.CallID, Wait: wait,
+		Editable: q.Editable, Attachments: files,
 	}))
 }
 
@@ -38,6 +43,7 @@ func (w wire) verdict(v review.Verdict) client.Verdict {
 	out := client.Verdict{
 		Decision: string(v.Decision), Code: string(v.Code), Reason: v.Reason, Rule: v.Rule,
 		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs,
+		Action: wireAction(v.Action), Changes: client.ListOf(each(v.Changes, wireFieldChange)), Messages: client.ListOf(each(v.Messages, wireMessage)),
 	}
 	if v.ReviewID != "" {
 		out.URL = w.engine.URLs().Review(v.ReviewID)

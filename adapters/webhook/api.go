@@ -73,6 +73,7 @@ func New(config Config) *API {
 		Transformers:  []huma.Transformer{rewordParameters},
 	})
 	a.routeReviews()
+	a.routeAttachments()
 	a.routeActions()
 	a.routeSessions()
 	a.routeAwareness()

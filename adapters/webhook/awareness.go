@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
@@ -96,6 +98,9 @@ func wireEvent(e ledger.Event) client.Event {
 		Seq: e.Seq, At: e.At.UTC(), Kind: string(e.Type.Kind()), Type: string(e.Type), Actor: e.Actor, Via: e.Via,
 		Agent: e.Agent, Session: e.Session, ReviewID: e.ReviewID, Subject: e.Subject,
 		Summary: e.Summary, Detail: e.Detail, Choice: e.Choice, Outcome: e.Outcome,
+	}
+	if values := new(client.Values); json.Unmarshal([]byte(e.Values), values) == nil {
+		out.Values = values
 	}
 	if c := e.Call; c != nil {
 		out.Call = &client.Call{

@@ -13,12 +13,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/intake"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
 	maxBody = 1 << 20
-	// maxLargeBody has room for an edit's two texts at their limit, with every byte escaped.
+	// maxLargeBody has room for an edit's two texts at their limit, with every byte escaped, or for 10 MiB of attachments in base64.
 	maxLargeBody = 16 << 20
 	maxDepth     = 200
 )
@@ -129,6 +130,12 @@ func fieldsOf(t reflect.Type) []string {
 }
 
 func shapeOf(t reflect.Type) string {
+	switch t {
+	case reflect.TypeFor[client.Base64]():
+		return "a string in standard base64, with its padding"
+	case reflect.TypeFor[client.Values]():
+		return "an object with a value for each field"
+	}
 	switch t.Kind() {
 	case reflect.Pointer:
 		return shapeOf(t.Elem())

@@ -39,7 +39,7 @@ func statusOf(code refuse.Code) int {
 		return http.StatusRequestEntityTooLarge
 	case refuse.CodeRateLimited:
 		return http.StatusTooManyRequests
-	case refuse.CodeInvalidRequest, refuse.CodeInvalidChoice, refuse.CodeInvalidChoiceNotes, refuse.CodeCommentRequired:
+	case refuse.CodeInvalidRequest, refuse.CodeInvalidChoice, refuse.CodeInvalidChoiceNotes, refuse.CodeCommentRequired, refuse.CodeEditDenied:
 		return http.StatusUnprocessableEntity
 	default:
 		return http.StatusServiceUnavailable
@@ -53,7 +53,7 @@ func newProblem(refusal *refuse.Error) *problem {
 	status := statusOf(refusal.Code)
 	return &problem{client.Problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: string(refusal.Code),
-		Detail: refusal.Detail, Sent: refusal.Sent, Offered: refusal.Offered, RetryAfter: refusal.RetryAfter,
+		Detail: refusal.Detail, Sent: refusal.Sent, Offered: refusal.Offered, Fields: refusal.Fields, RetryAfter: refusal.RetryAfter,
 	}}
 }
 
@@ -106,8 +106,8 @@ func rewordParameters(ctx huma.Context, _ string, body any) (any, error) {
 		takes = strings.Join(known, ", ")
 	}
 	first := model.Errors[0]
-	name := strings.TrimPrefix(first.Location, "query.")
-	if slices.Contains(known, name) {
+	in, name, _ := strings.Cut(first.Location, ".")
+	if in == "path" || slices.Contains(known, name) {
 		return newProblem(refuse.With(refuse.CodeInvalidRequest, "The parameter %s is not valid: %s.", name, first.Message)), nil
 	}
 	return newProblem(refuse.With(refuse.CodeInvalidRequest, "Unknown query parameter %.80q. This route takes: %s.", name, takes)), nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -19,6 +20,7 @@ func (a *API) routeReviews() {
 	handle(a, route{pattern: "POST /reviews/{id}/withdraw", id: "withdraw", summary: "Take a review back",
 		who: "Takes the key of the agent that asked, or the token of the admin who proposed the change or sent the test."}, a.withdraw)
 	handle(a, route{pattern: "POST /reviews/{id}/answer", id: "answer", summary: "Vote on a review", who: people, readsReview: true}, a.answer)
+	handle(a, route{pattern: "POST /reviews/{id}/preview-edit", id: "previewEdit", summary: "Show a held action as an edit would leave it, and change nothing", who: people}, a.previewEdit)
 	handle(a, route{pattern: "GET /reviews/{id}/compatible", id: "listCompatible", summary: "List the actions that approve-all would cover", who: people}, a.compatible)
 	handle(a, route{pattern: "POST /reviews/{id}/approve-all", id: "approveAll", summary: "Approve compatible actions together", who: people}, a.approveAll)
 }
@@ -36,6 +38,10 @@ func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *cl
 	if expiresIn == 0 && q.ExpiresIn != "" {
 		return nil, refuse.With(refuse.CodeInvalidRequest, "expires_in is zero. Give a duration such as 90s or 24h, or leave it out for a review that never expires.")
 	}
+	files, err := engineAttachments(q.Attachments)
+	if err != nil {
+		return nil, err
+	}
 	outcomes := make(map[string]review.Outcome, len(q.ChoiceOutcomes))
 	for label, outcome := range q.ChoiceOutcomes {
 		outcomes[label] = review.Outcome(outcome)
@@ -45,6 +51,7 @@ func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *cl
 		Choices: q.Choices, ChoiceNotes: q.ChoiceNotes, ChoiceOutcomes: outcomes, ChoicePreviews: q.ChoicePreviews,
 		LinkedType: q.LinkedType, LinkedID: q.LinkedID, Team: q.Team, ExpiresIn: expiresIn, CallbackURL: q.CallbackURL,
 		Session: engineSessionInfo(q.Session), Plan: (*review.Plan)(q.Plan), Revises: q.Revises, IdempotencyKey: p.IdempotencyKey,
+		Form: q.Form, Attachments: files,
 	}))
 }
 
@@ -96,8 +103,16 @@ func (a *API) withdraw(ctx context.Context, actor identity.Actor, p *byID, _ *no
 }
 
 func (a *API) answer(ctx context.Context, actor identity.Actor, p *byID, b *client.Answer) (*client.Review, error) {
-	ballot := review.Ballot{Choice: b.Choice, Comment: b.Comment, Version: b.Version, Grant: review.GrantSpan(b.Grant)}
+	ballot := review.Ballot{
+		Choice: b.Choice, Comment: b.Comment, Version: b.Version, Grant: review.GrantSpan(b.Grant),
+		Edits: form.Values(b.Edits.All()), Values: form.Values(b.Values.All()),
+	}
 	return one(a.wire.review)(a.engine.Answer(ctx, actor, p.ID, ballot))
+}
+
+func (a *API) previewEdit(ctx context.Context, actor identity.Actor, p *byID, b *client.EditProposal) (*client.Review, error) {
+	ballot := review.Ballot{Choice: review.ChoiceApprove, Version: b.Version, Edits: form.Values(b.Edits)}
+	return one(a.wire.review)(a.engine.PreviewEdit(ctx, actor, p.ID, ballot))
 }
 
 type compatibleParams struct {

@@ -66,8 +66,26 @@ type output[Reply any] struct{ Body *Reply }
 // document. The body is read here instead: huma's reader is lenient, parses twice, and would check
 // content before the engine could.
 func handle[Params, Body, Reply any](a *API, rt route, serve handler[Params, Body, Reply]) {
-	op := a.operation(rt)
-	run := func(ctx context.Context, params *Params) (*Reply, error) {
+	op, run := a.operation(rt), runner(a, rt, serve)
+	if isNone[Reply]() {
+		huma.Register(a.huma, op, func(ctx context.Context, params *Params) (*none, error) {
+			_, err := run(ctx, params)
+			return nil, err
+		})
+	} else {
+		huma.Register(a.huma, op, func(ctx context.Context, params *Params) (*output[Reply], error) {
+			reply, err := run(ctx, params)
+			return &output[Reply]{Body: reply}, err
+		})
+	}
+	if !isNone[Body]() {
+		a.documentBody(op, reflect.TypeFor[Body](), !rt.optionalBody)
+	}
+}
+
+// runner receives a route's request, and serves it under its ticket.
+func runner[Params, Body, Reply any](a *API, rt route, serve handler[Params, Body, Reply]) func(context.Context, *Params) (*Reply, error) {
+	return func(ctx context.Context, params *Params) (*Reply, error) {
 		x := ctx.Value(exchangeKey{}).(*exchange)
 		// A call in process has no connection, and so no deadline.
 		defer func() { _ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(intake.TransferTime)) }()
@@ -85,20 +103,6 @@ func handle[Params, Body, Reply any](a *API, rt route, serve handler[Params, Bod
 			return nil, a.explain(x.r, err)
 		}
 		return reply, nil
-	}
-	if isNone[Reply]() {
-		huma.Register(a.huma, op, func(ctx context.Context, params *Params) (*none, error) {
-			_, err := run(ctx, params)
-			return nil, err
-		})
-	} else {
-		huma.Register(a.huma, op, func(ctx context.Context, params *Params) (*output[Reply], error) {
-			reply, err := run(ctx, params)
-			return &output[Reply]{Body: reply}, err
-		})
-	}
-	if !isNone[Body]() {
-		a.documentBody(op, reflect.TypeFor[Body](), !rt.optionalBody)
 	}
 }
 

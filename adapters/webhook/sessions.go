@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -12,7 +13,10 @@ import (
 func (a *API) routeSessions() {
 	handle(a, route{pattern: "GET /sessions/{id}", id: "getSession", summary: "Read a session, with what it waits for", who: ownAndPeople}, a.getSession)
 	handle(a, route{pattern: "PUT /sessions/{id}", id: "putSession", summary: "Register or update a session", who: agents, optionalBody: true}, a.putSession)
-	handle(a, route{pattern: "POST /sessions/{id}/end", id: "endSession", summary: "Say that a session disconnected, which ends its grants", who: ownAndPeople}, a.endSession)
+	handle(a, route{pattern: "POST /sessions/{id}/end", id: "endSession", summary: "Say that a session disconnected, which ends its grants and its waiting actions", who: ownAndPeople}, a.endSession)
+	handle(a, route{pattern: "POST /sessions/{id}/messages", id: "sendMessage", summary: "Write to a running session", who: people, status: http.StatusCreated}, a.sendMessage)
+	handle(a, route{pattern: "POST /sessions/{id}/messages/collect", id: "collectMessages", summary: "Take the messages that wait for a session, without sending an action",
+		who: agents}, a.collectMessages)
 	handle(a, route{pattern: "DELETE /sessions/{id}", id: "deleteSession", summary: "Forget a session's intent, mode, plan and grants", who: ownAndPeople}, a.deleteSession)
 	handle(a, route{pattern: "GET /grants", id: "listGrants", summary: "List the live grants", who: ownAndPeople}, a.listGrants)
 	handle(a, route{pattern: "POST /grants/{id}/revoke", id: "revokeGrant", summary: "End a grant", who: ownAndPeople}, a.revokeGrant)
@@ -65,11 +69,24 @@ func (a *API) deleteSession(ctx context.Context, actor identity.Actor, p *sessio
 	return nil, a.engine.DeleteSession(ctx, actor, p.Agent, p.ID)
 }
 
+func (a *API) sendMessage(ctx context.Context, actor identity.Actor, p *sessionParams, b *client.MessageRequest) (*client.Message, error) {
+	return one(wireMessage)(a.engine.SendMessage(ctx, actor, p.Agent, p.ID, b.Text))
+}
+
+func (a *API) collectMessages(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Collected, error) {
+	messages, err := a.engine.CollectMessages(ctx, actor, p.ID)
+	return &client.Collected{Messages: each(messages, wireMessage)}, err
+}
+
+func wireMessage(m review.Message) client.Message {
+	return client.Message{From: m.From, Text: m.Text, At: m.At.UTC()}
+}
+
 func (w wire) session(s *review.SessionStatus) client.Session {
 	out := client.Session{
 		SessionInfo: wireSessionInfo(s.SessionInfo), Agent: s.Agent, State: s.State, IntentVouched: s.IntentVouched,
 		Pending: each(s.Pending, w.review), Decided: each(s.Decided, w.review), Grants: each(s.Grants, wireGrant),
-		CreatedAt: s.CreatedAt.UTC(), EndedAt: s.EndedAt.UTC(),
+		Messages: each(s.Messages, wireMessage), CreatedAt: s.CreatedAt.UTC(), EndedAt: s.EndedAt.UTC(),
 	}
 	if s.Plan != nil {
 		out.PlanID = s.Plan.ID

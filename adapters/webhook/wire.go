@@ -40,6 +40,7 @@ func (w wire) review(r *review.Review) client.Review {
 		CallbackURL: r.CallbackURL, Session: wireSessionInfo(r.Session),
 		Plan: (*client.Plan)(r.Plan.Outline()), Revises: r.Revises, PlanDiff: r.PlanDiff,
 		Votes: each(r.Votes, wireVote), Reason: r.Reason, DeliveryFailures: wireFailures(r.Deliveries),
+		Attachments: each(r.Attachments, wireAttachment), AnswerValues: client.Values(r.AnswerValues()),
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), ClosedAt: r.ClosedAt.UTC(),
 	}
 	wireChoices(&out, r)
@@ -50,6 +51,12 @@ func (w wire) review(r *review.Review) client.Review {
 		out.LinkedType, out.LinkedID = r.Link.Type, r.Link.ID
 		out.LinkedVersion, out.LinkedEdited, out.LinkedBody = r.Link.Version, r.Link.Edited, r.Link.Kept
 	}
+	if r.Form != nil {
+		out.Form = r.Form.Schema()
+		if r.Answer != nil && out.AnswerValues == nil {
+			out.AnswerValues = client.Values{} // Every field was left empty.
+		}
+	}
 	if r.Held != nil {
 		out.Action, out.Hold = wireAction(&r.Held.Action), wireHold(r.Held)
 	}
@@ -58,7 +65,10 @@ func (w wire) review(r *review.Review) client.Review {
 	}
 	if out.Abridged = r.Omitted > 0; out.Abridged {
 		// A part of an action must not pass for all of it.
-		out.Action, out.Change = nil, nil
+		out.Action, out.Change, out.Form, out.AnswerValues = nil, nil, nil, nil
+		if out.Hold != nil {
+			out.Hold.Edit = nil
+		}
 	}
 	if answer := r.StandingAnswer(); answer != nil {
 		out.Outcome, out.AnswerChoice, out.AnswerComment = string(answer.Outcome), answer.Choice, answer.Comment
@@ -126,6 +136,13 @@ func wireHold(h *review.Held) *client.Hold {
 		Rules: h.Rules, Reason: h.Reason, PolicyVersion: h.PolicyVersion, StillNeeded: h.StillNeeded, WebOnly: h.WebOnly,
 		Boundary: h.Boundary, GrantID: h.GrantID, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Why: h.Why,
 		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void, Needs: h.Needs, RanUnapprovedAt: h.RanUnapprovedAt.UTC(),
+		Editable: h.Editable,
+	}
+	for _, part := range h.Title {
+		out.Title += part.Text
+	}
+	if e := h.Edit; e != nil {
+		out.Edit = &client.Edit{Original: *wireAction(&e.Original), Changes: each(e.Changes, wireFieldChange), By: e.By.Name, At: e.At.UTC()}
 	}
 	for _, needed := range h.Approvers {
 		out.Approvers = append(out.Approvers, client.Approvers(needed))

@@ -28,6 +28,8 @@ func engineAction(a client.Action) action.Action {
 	}
 }
 
+func wireFieldChange(c action.Change) client.FieldChange { return client.FieldChange(c) }
+
 func wireDisk(d *action.Disk) *client.Disk {
 	if d == nil {
 		return nil

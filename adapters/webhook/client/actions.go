@@ -14,20 +14,22 @@ import (
 // If it gives up, it hands back any approval that was on its way, for a retry to collect. That can
 // take a second or two beyond the end of ctx.
 func (c *Client) Act(ctx context.Context, r ActionRequest, wait time.Duration) (*Verdict, error) {
-	t, err := c.begin(ctx, r)
+	t, err := c.begin(ctx, r, new(mailbox))
 	if err != nil {
 		return nil, err
 	}
 	t.wait = wait
-	verdict, err := deliver[Verdict](ctx, c, t.request)
+	verdict, err := t.send(ctx, deliver)
 	return t.end(ctx, verdict, err)
 }
 
 // Authorize submits an action and returns once it is allowed or denied. A server that is down at
 // first is an error at once; later restarts and outages are ridden out until ctx ends. If pending
 // is not nil, it gets each pending verdict, the first one without delay. Like Act, it burns no approval.
+//
+// Each verdict carries all the messages so far, so pass on those of the last one alone. After an error, MessagesIn has them.
 func (c *Client) Authorize(ctx context.Context, r ActionRequest, pending func(*Verdict)) (*Verdict, error) {
-	t, err := c.begin(ctx, r)
+	t, err := c.begin(ctx, r, new(mailbox))
 	if err != nil {
 		return nil, err
 	}
@@ -41,12 +43,12 @@ type Surveyor func(ctx context.Context, api *Client, a Action, workspace string)
 // AuthorizeOnDisk is Authorize for an action on this machine's files, under idempotency keys of its own.
 // If those have changed by the time that it is allowed after a wait, it submits the action anew.
 func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Surveyor, pending func(*Verdict)) (*Verdict, error) {
-	unsurveyed := r.Action
+	unsurveyed, mail := r.Action, new(mailbox)
 	disk, err := survey(ctx, c, unsurveyed, r.Session.Workspace)
 	for err == nil {
 		r.Action.Disk, r.IdempotencyKey = disk, ""
 		var t *try
-		if t, err = c.begin(ctx, r); err != nil {
+		if t, err = c.begin(ctx, r, mail); err != nil {
 			break
 		}
 		verdict, failure := t.await(ctx, pending)
@@ -58,11 +60,20 @@ func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Su
 		}
 		t.giveBack(ctx)
 	}
-	return nil, err
+	return mail.handOver(nil, err)
+}
+
+// send makes one of a try's requests, by deliver or persist, and keeps the messages that come back.
+func (t *try) send(ctx context.Context, by func(context.Context, *Client, request) (*Verdict, error)) (*Verdict, error) {
+	verdict, err := by(ctx, t.client, t.request)
+	if err == nil {
+		t.mail.keep(verdict)
+	}
+	return verdict, err
 }
 
 func (t *try) await(ctx context.Context, pending func(*Verdict)) (*Verdict, error) {
-	verdict, err := deliver[Verdict](ctx, t.client, t.request)
+	verdict, err := t.send(ctx, deliver)
 	for asked := (time.Time{}); err == nil && verdict.Decision == DecisionPending; {
 		if pending != nil {
 			pending(verdict)
@@ -71,7 +82,7 @@ func (t *try) await(ctx context.Context, pending func(*Verdict)) (*Verdict, erro
 			return nil, err
 		}
 		asked, t.wait = time.Now(), pollWait
-		verdict, err = persist[Verdict](ctx, t.client, t.request)
+		verdict, err = t.send(ctx, persist)
 	}
 	return verdict, err
 }

@@ -21,6 +21,7 @@ type Event struct {
 	Detail   string    `json:"detail,omitempty" doc:"The comment or the reason."`
 	Choice   string    `json:"choice,omitempty"`
 	Outcome  string    `json:"outcome,omitempty" doc:"That of a vote or, for a call, ok, error or denied. A call that ran without an allow has unapproved."`
+	Values   *Values   `json:"values,omitzero" doc:"The filled-in form of an answer, or the new values of an edit."`
 	Call     *Call     `json:"call,omitzero"`
 }
 

@@ -6,7 +6,13 @@ import (
 )
 
 // Denial tells an agent why its call was denied. The reason holds any comment of the person who said no.
-func (v *Verdict) Denial() string { return "Countersign denied this call. " + v.Reason }
+func (v *Verdict) Denial() string {
+	switch v.Code {
+	case VerdictDeniedByPerson, VerdictChangesRequested, VerdictExpired:
+		return "Countersign: " + v.Reason // These reasons say who refused, or that nobody did.
+	}
+	return "Countersign denied this call. " + v.Reason
+}
 
 // PlanAdvice tells a model with Countersign's MCP tools how to submit the plan that its session lacks.
 // It starts with a space, to follow Denial, and is empty for any other verdict.

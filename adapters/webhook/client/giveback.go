@@ -22,12 +22,13 @@ type try struct {
 	client *Client
 	request
 	// own says that the key is ours. A caller that brings one collects a lost allow by using it again.
-	own bool
+	own  bool
+	mail *mailbox
 }
 
 // begin first settles earlier tries, since this one may be the retry that collects their approval.
-func (c *Client) begin(ctx context.Context, r ActionRequest) (*try, error) {
-	return &try{client: c, own: r.IdempotencyKey == "", request: request{
+func (c *Client) begin(ctx context.Context, r ActionRequest, mail *mailbox) (*try, error) {
+	return &try{client: c, own: r.IdempotencyKey == "", mail: mail, request: request{
 		method: http.MethodPost, path: v1("actions"), body: r, idempotencyKey: cmp.Or(r.IdempotencyKey, rand.Text()), unanswered: new(bool),
 	}}, c.giveBackOwed(ctx)
 }
@@ -39,7 +40,7 @@ func (t *try) end(ctx context.Context, v *Verdict, err error) (*Verdict, error) 
 	case !t.own:
 	case err == nil && v.Permit != "" && errors.Is(ctx.Err(), context.Canceled):
 		t.giveBack(ctx)
-		return nil, ctx.Err()
+		return t.mail.handOver(nil, ctx.Err())
 	case err == nil && v.Permit != "":
 		v.wonBy = t.idempotencyKey
 	case !*t.unanswered || err == nil && v.Decision != DecisionPending:
@@ -48,7 +49,7 @@ func (t *try) end(ctx context.Context, v *Verdict, err error) (*Verdict, error) 
 	default:
 		t.client.owe(t.idempotencyKey) // The server is failing just now.
 	}
-	return v, err
+	return t.mail.handOver(v, err)
 }
 
 func (t *try) giveBack(ctx context.Context) { t.client.giveBackSoon(ctx, t.idempotencyKey) }

@@ -22,6 +22,7 @@ type Permit struct {
 }
 
 // Attempt is what the holder of a permit is about to do. Device and Workspace are those of its session.
+// Where people edited the action, Action is the edited one, as Verdict.ToRun gives it.
 type Attempt struct {
 	Agent, Device, Workspace string
 	Action                   Action

@@ -27,18 +27,20 @@ const (
 	CodeInvalidChoice       = "INVALID_CHOICE"
 	CodeInvalidChoiceNotes  = "INVALID_CHOICE_NOTES"
 	CodeCommentRequired     = "COMMENT_REQUIRED"
+	CodeEditDenied          = "EDIT_DENIED"
 	CodeUnavailable         = "UNAVAILABLE"
 )
 
 // Problem is a refusal by the server, an RFC 9457 problem document.
 type Problem struct {
-	Type    string   `json:"type"`
-	Title   string   `json:"title"`
-	Status  int      `json:"status"`
-	Code    string   `json:"code" doc:"The stable name of the refusal, such as NOT_OPEN."`
-	Detail  string   `json:"detail" doc:"Names the cause and the fix. It may quote text from agents or people."`
-	Sent    []string `json:"sent,omitempty" doc:"With refusals about choices: the labels that were sent."`
-	Offered []string `json:"offered,omitempty" doc:"With refusals about choices: the labels on offer."`
+	Type    string            `json:"type"`
+	Title   string            `json:"title"`
+	Status  int               `json:"status"`
+	Code    string            `json:"code" doc:"The stable name of the refusal, such as NOT_OPEN."`
+	Detail  string            `json:"detail" doc:"Names the cause and the fix. It may quote text from agents or people."`
+	Sent    []string          `json:"sent,omitempty" doc:"With refusals about choices: the labels that were sent."`
+	Offered []string          `json:"offered,omitempty" doc:"With refusals about choices: the labels on offer."`
+	Fields  map[string]string `json:"fields,omitempty" doc:"With refusals of values or edits: what is wrong with each field, by its name."`
 	// RetryAfter is the Retry-After header.
 	RetryAfter time.Duration `json:"-"`
 }

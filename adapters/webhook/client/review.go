@@ -1,6 +1,9 @@
 package client
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // The kinds of review. An agent asks the first three.
 const (
@@ -44,6 +47,8 @@ type ReviewRequest struct {
 	Session        SessionInfo       `json:"session,omitzero"`
 	Plan           *Plan             `json:"plan,omitzero"`
 	Revises        string            `json:"revises,omitempty" doc:"The ID of the plan that this one revises."`
+	Form           json.RawMessage   `json:"form,omitzero" doc:"For a clarification: the values to fill in, as a flat JSON Schema object. Each of its properties is a string, number, integer, boolean, a string with format date, a string with enum, or an array of those of an enum."`
+	Attachments    []Attachment      `json:"attachments,omitempty" doc:"Screenshots (PNG, JPEG) and text files for people to see: 5 files and 10 MiB in all at most."`
 	// IdempotencyKey makes a repeat of the request return the first review. By default it is random.
 	IdempotencyKey string `json:"-"`
 }
@@ -87,16 +92,20 @@ type Review struct {
 	CallbackURL    string            `json:"callback_url,omitempty"`
 	Session        SessionInfo       `json:"session,omitzero"`
 
+	Form        json.RawMessage  `json:"form,omitzero" doc:"The values that a clarification asks for, as a JSON Schema."`
+	Attachments []AttachmentInfo `json:"attachments,omitempty" doc:"Each can be read at /reviews/{id}/attachments/{position}, counted from 0."`
+
 	Plan     *Plan   `json:"plan,omitzero"`
 	Revises  string  `json:"revises,omitempty"`
 	PlanDiff string  `json:"plan_diff,omitempty" doc:"A unified diff from the plan that this one revises."`
-	Action   *Action `json:"action,omitzero" doc:"The held action, with secrets masked."`
+	Action   *Action `json:"action,omitzero" doc:"The held action, with secrets masked. After an edit, it is the edited one."`
 	Hold     *Hold   `json:"hold,omitzero" doc:"Why the action is held, and for whom."`
 	Change   *Change `json:"change,omitzero"`
 
 	Outcome       string    `json:"outcome,omitempty" nullable:"true" enum:"approved,denied,changes_requested" doc:"Null without an answer, and for a neutral choice."`
 	AnswerChoice  string    `json:"answer_choice,omitempty" nullable:"true"`
-	AnswerComment string    `json:"answer_comment,omitempty" nullable:"true" doc:"For a clarification, the answer itself."`
+	AnswerComment string    `json:"answer_comment,omitempty" nullable:"true" doc:"For a clarification without a form, the answer itself."`
+	AnswerValues  Values    `json:"answer_values,omitzero" doc:"The filled-in form, by the names of its fields. A field that was left empty is absent."`
 	AnsweredBy    string    `json:"answered_by,omitempty" nullable:"true" doc:"The name of the person whose vote decided."`
 	AnsweredAt    time.Time `json:"answered_at,omitzero" nullable:"true"`
 	Automatic     bool      `json:"automatic,omitzero" doc:"Approved by Auto Review, not by a person."`
@@ -147,8 +156,10 @@ type Change struct {
 
 // Answer is a person's vote on a review.
 type Answer struct {
-	Choice  string `json:"choice,omitempty" doc:"One of the review's choices. A clarification takes the comment alone."`
-	Comment string `json:"comment,omitempty" doc:"Needed for a choice that requests changes."`
-	Version int    `json:"version,omitzero" doc:"The version that was seen. If the review has changed since, the answer is refused as STALE."`
-	Grant   string `json:"grant,omitempty" enum:"15m,1h,8h,24h,thread" doc:"With the approval of an action, also grants its scope for this long."`
+	Choice  string  `json:"choice,omitempty" doc:"One of the review's choices. A clarification takes the comment, or values, in its place."`
+	Comment string  `json:"comment,omitempty" doc:"Needed for a choice that requests changes."`
+	Version int     `json:"version,omitzero" doc:"The version that was seen. If the review has changed since, the answer is refused as STALE."`
+	Grant   string  `json:"grant,omitempty" enum:"15m,1h,8h,24h,thread" doc:"With the approval of an action, also grants its scope for this long."`
+	Edits   *Values `json:"edits,omitzero" doc:"With the approval of an action: new values for fields that hold.editable names."`
+	Values  *Values `json:"values,omitzero" doc:"Fills in a clarification's form."`
 }

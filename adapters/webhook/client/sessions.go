@@ -41,6 +41,7 @@ type Session struct {
 	PlanID        string    `json:"plan_id,omitempty" doc:"Its approved plan."`
 	Decided       []Review  `json:"decided" doc:"Its most recently closed reviews."`
 	Grants        []Grant   `json:"grants" doc:"Its live grants."`
+	Messages      []Message `json:"messages,omitempty" doc:"What people wrote that it has yet to collect. Reading them here leaves them waiting."`
 	IntentVouched bool      `json:"intent_vouched" doc:"The intent came with a harness key."`
 	CreatedAt     time.Time `json:"created_at"`
 	EndedAt       time.Time `json:"ended_at,omitzero"`
@@ -56,7 +57,7 @@ func (c *Client) PutSession(ctx context.Context, s SessionInfo) (*Session, error
 	return call[Session](ctx, c, request{method: http.MethodPut, path: v1("sessions", s.ID), body: s})
 }
 
-// EndSession says that a session has disconnected, which ends its grants.
+// EndSession says that a session has disconnected, which ends its grants and withdraws the actions that it alone waits for.
 func (c *Client) EndSession(ctx context.Context, id string) error {
 	_, err := c.send(ctx, request{method: http.MethodPost, path: v1("sessions", id, "end")})
 	return err

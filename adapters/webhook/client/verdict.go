@@ -4,10 +4,12 @@ import "time"
 
 // ActionRequest submits an action to the rules.
 type ActionRequest struct {
-	Action      Action      `json:"action"`
-	Session     SessionInfo `json:"session,omitzero"`
-	CallID      string      `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
-	CallbackURL string      `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
+	Action      Action       `json:"action"`
+	Session     SessionInfo  `json:"session,omitzero"`
+	CallID      string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
+	CallbackURL string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
+	Editable    []string     `json:"editable,omitempty" doc:"What approvers may change: top-level fields of a tool's input, command, or * for all. Offer it only if you can run the action that the verdict then gives."`
+	Attachments []Attachment `json:"attachments,omitempty" doc:"Screenshots (PNG, JPEG) and text files for people to see: 5 files and 10 MiB in all at most."`
 	// IdempotencyKey makes a repeat of the winning try get the same reply. By default it is random.
 	// Never use one for two runs.
 	IdempotencyKey string `json:"-"`
@@ -46,15 +48,23 @@ type Verdict struct {
 	Comment  string `json:"comment,omitempty" doc:"What the approvers or the denier wrote."`
 	Needs    string `json:"needs,omitempty" doc:"With an allow: what the action needs beyond the workspace, as host or network:NAME, separated by commas."`
 
+	Action   *Action            `json:"action,omitzero" doc:"Set where people edited the action. Run this one, and not the one that you sent: the permit is for it alone."`
+	Changes  *List[FieldChange] `json:"changes,omitzero" doc:"How action differs from the one that you sent."`
+	EditedBy string             `json:"edited_by,omitempty" doc:"Who made the last edit."`
+	Messages *List[Message]     `json:"messages,omitzero" doc:"What people wrote to the session since its last verdict, oldest first. Each is given once, with any decision, and approves nothing."`
+
 	// wonBy is the idempotency key that the client chose for the try that got the permit.
 	wonBy string
 }
 
-// Allowed reports whether the action may run now, once.
+// Allowed reports whether the action may run now, once. If the request offered fields for editing, run ToRun.
 func (v *Verdict) Allowed() bool { return v.Decision == DecisionAllow }
 
 // Hold says why an action waits, and for whom.
 type Hold struct {
+	Title           string      `json:"title,omitempty" doc:"The headline that a rule gives it, with the action's values filled in."`
+	Editable        []string    `json:"editable,omitempty" doc:"The fields that an approver can change."`
+	Edit            *Edit       `json:"edit,omitzero" doc:"Set once someone has. The review's action is then the edited one."`
 	Rules           []string    `json:"rules,omitempty" doc:"Absent when the policy's default asked."`
 	Reason          string      `json:"reason,omitempty"`
 	PolicyVersion   int         `json:"policy_version"`

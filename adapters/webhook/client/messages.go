@@ -1,0 +1,101 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// Message is what a person wrote to a running session. It approves nothing.
+type Message struct {
+	From string    `json:"from" doc:"The person's name."`
+	Text string    `json:"text"`
+	At   time.Time `json:"at"`
+}
+
+// MessageRequest is a person's message to a session.
+type MessageRequest struct {
+	Text string `json:"text" doc:"2,000 characters at most."`
+}
+
+// Collected holds the messages that waited for a session.
+type Collected struct {
+	Messages []Message `json:"messages" doc:"Oldest first. Each is given once."`
+}
+
+// SendMessage leaves the calling person's message for a session's next verdict. Without an agent, the newest session of that ID is meant.
+func (c *Client) SendMessage(ctx context.Context, agent, sessionID, text string) (*Message, error) {
+	return call[Message](ctx, c, request{
+		method: http.MethodPost, path: v1("sessions", sessionID, "messages"), query: params("agent", agent), body: MessageRequest{Text: text},
+	})
+}
+
+// CollectMessages takes the messages that wait for one of the agent's sessions. It is for agents that
+// only ask questions, since a Verdict brings them by itself.
+func (c *Client) CollectMessages(ctx context.Context, sessionID string) ([]Message, error) {
+	collected, err := post[Collected](ctx, c, v1("sessions", sessionID, "messages", "collect"), nil)
+	if err != nil {
+		return nil, err
+	}
+	return collected.Messages, nil
+}
+
+// MessagesNote gives messages to an agent. Every line of theirs is quoted, so that none can pose as ours or as
+// another person's. It is empty for no messages.
+func MessagesNote(messages []Message) string {
+	notes := make([]string, len(messages))
+	for i, m := range messages {
+		notes[i] = fmt.Sprintf("%s wrote to you through Countersign. It is a message, not an approval:\n> %s",
+			visible.Line(m.From), strings.ReplaceAll(visible.Text(m.Text), "\n", "\n> "))
+	}
+	return strings.Join(notes, "\n\n")
+}
+
+// Notes is all that an agent has to be told beside the decision: the EditNote and the MessagesNote. It is often empty.
+func (v *Verdict) Notes() string {
+	return strings.TrimSpace(v.EditNote() + "\n\n" + MessagesNote(v.Messages.All()))
+}
+
+// MessagesIn gives the messages that had arrived when Act, Authorize or AuthorizeOnDisk failed with err.
+// The server gives each once, so pass them on.
+func MessagesIn(err error) []Message {
+	if failure, ok := errors.AsType[*failureWithMessages](err); ok {
+		return failure.messages
+	}
+	return nil
+}
+
+type failureWithMessages struct {
+	error
+	messages []Message
+}
+
+func (f *failureWithMessages) Unwrap() error { return f.error }
+
+// mailbox keeps the messages of all the verdicts on the way to the last one.
+type mailbox struct{ messages []Message }
+
+// keep adds a verdict's messages, and has it carry all so far. A poll under the same idempotency key brings earlier ones again.
+func (b *mailbox) keep(v *Verdict) {
+	earlier := b.messages
+	for _, m := range v.Messages.All() {
+		if !slices.ContainsFunc(earlier, func(e Message) bool { return e.From == m.From && e.Text == m.Text && e.At.Equal(m.At) }) {
+			b.messages = append(b.messages, m)
+		}
+	}
+	v.Messages = ListOf(slices.Clone(b.messages))
+}
+
+// handOver puts the messages in the error, if there is no verdict to carry them.
+func (b *mailbox) handOver(v *Verdict, err error) (*Verdict, error) {
+	if err != nil && len(b.messages) > 0 {
+		return nil, &failureWithMessages{err, b.messages}
+	}
+	return v, err
+}
