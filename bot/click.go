@@ -94,12 +94,12 @@ func (b *Bot) Submit(ctx context.Context, user identity.ChatUser, s Submission) 
 	reply = b.orRefusal(reply, err)
 	if code := refuse.CodeOf(err); code == refuse.CodeCommentRequired || code == refuse.CodeUnavailable {
 		// An open form keeps what was typed, for another try.
-		reply.CommentProblem = card.FieldProblem(refuse.From(err))
+		reply.Problems = map[string]string{card.FieldComment: card.FieldProblem(refuse.From(err))}
 	}
-	if reply.recorded || strings.TrimSpace(s.Comment) == "" {
+	if reply.recorded || strings.TrimSpace(s.text(card.FieldComment)) == "" {
 		return reply
 	}
-	return handBack(reply, s.Comment)
+	return handBack(reply, s.text(card.FieldComment))
 }
 
 func (b *Bot) submit(ctx context.Context, user identity.ChatUser, s Submission) (Reply, error) {
@@ -108,7 +108,7 @@ func (b *Bot) submit(ctx context.Context, user identity.ChatUser, s Submission) 
 		return Reply{}, errUnknownControl()
 	}
 	if c.Verb == card.VerbComment {
-		index, err := strconv.Atoi(s.Option)
+		index, err := strconv.Atoi(s.text(card.FieldChoice))
 		if err != nil || index < 0 {
 			return Reply{}, &refuse.Error{Code: refuse.CodeInvalidChoice, Detail: "No answer was picked, so nothing was decided. Pick one from the menu."}
 		}
@@ -122,7 +122,7 @@ func (b *Bot) submit(ctx context.Context, user identity.ChatUser, s Submission) 
 	if err != nil {
 		return Reply{}, err
 	}
-	return v.answer(ctx, choice, review.Ballot{Comment: s.Comment})
+	return v.answer(ctx, choice, review.Ballot{Comment: s.text(card.FieldComment)})
 }
 
 // chosen is the zero Choice for a clarification.

@@ -32,7 +32,7 @@ func TestNoControlApprovesACutActionWithoutTheFullView(t *testing.T) {
 			for _, seen := range []string{"", "0123456789abcdef0123"} {
 				control := fmt.Sprintf("%s:%s:1:0:%s", verb, id, seen)
 				r.Bot.Click(r.Context(), bottest.ChatUser(bottest.AdaID), control)
-				r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: control, Option: "0", Comment: "Fine."})
+				r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: control, Values: map[string][]string{card.FieldChoice: {"0"}, card.FieldComment: {"Fine."}}})
 				undecided(r, id)
 			}
 		}
@@ -65,7 +65,7 @@ func TestBadControlsDecideNothing(t *testing.T) {
 		for _, control := range []string{"", "c", "c:ID:1:2:", "c:ID:1:-1:", "c:ID:0:0:", "c:ID:7:0:", "z:ID:1:0:", "G:ID:1:0:", "G:ID:1:9:", "r:ID:1:0:", "A:ID:1:0:x", "c:rev_none:1:0:", "q:bad:1:0:", "n:ID:1:0:"} {
 			control = strings.ReplaceAll(control, "ID", id)
 			click := r.Bot.Click(r.Context(), bottest.ChatUser(bottest.AdaID), control)
-			submit := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: control, Comment: "Fine."})
+			submit := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: control, Values: map[string][]string{card.FieldComment: {"Fine."}}})
 			if click.Card == nil || submit.Card == nil || click.Done || submit.Done {
 				r.Errorf("%q got %+v and %+v, want a reply that says why not", control, click, submit)
 			}
@@ -79,9 +79,9 @@ func TestMenuRefusesSendingBackWithoutAComment(t *testing.T) {
 		r.Run(r.Bot, nil)
 		id := r.Ask(review.Request{Question: "Go?", Choices: []string{"yes", "revise"}}).ID
 		form := r.Press(r.Latest(), "Answer with a comment").Form
-		reply := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: form.Control, Option: form.Options[1].Value})
-		if want := `The "revise" answer requires a comment — say why, so the agent can act on it`; reply.CommentProblem != want {
-			r.Errorf("got %q, want %q", reply.CommentProblem, want)
+		reply := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: form.Control, Values: map[string][]string{card.FieldChoice: {form.Fields[0].Options[1].Value}}})
+		if want := `The "revise" answer requires a comment — say why, so the agent can act on it`; reply.Problems[card.FieldComment] != want {
+			r.Errorf("got %q, want %q", reply.Problems[card.FieldComment], want)
 		}
 		r.Says(r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: form.Control}).Card, "No answer was picked")
 		undecided(r, id)
@@ -96,7 +96,7 @@ func TestFailingDatabaseIsNoAnswerAndKeepsTheFormOpen(t *testing.T) {
 		gone, cancel := context.WithCancel(r.Context())
 		cancel()
 		r.Says(r.Bot.Click(gone, bottest.ChatUser(bottest.AdaID), control).Card, "can't complete this right now")
-		if r.Bot.Submit(gone, bottest.ChatUser(bottest.AdaID), bot.Submission{Control: control, Comment: "Typed."}).CommentProblem == "" {
+		if r.Bot.Submit(gone, bottest.ChatUser(bottest.AdaID), bot.Submission{Control: control, Values: map[string][]string{card.FieldComment: {"Typed."}}}).Problems[card.FieldComment] == "" {
 			r.Error("the form closes, and its comment is lost")
 		}
 		undecided(r, id)
@@ -218,7 +218,7 @@ func TestALongCommentThatWasNotSentComesAsAFile(t *testing.T) {
 	bottest.InBubble(t, func(r *bottest.Rig) {
 		id, comment := r.Ask(bottest.Question("Go?")).ID, strings.Repeat("?", review.MaxComment)
 		r.Answer(id, "no")
-		c := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: "c:" + id + ":1:0:", Comment: comment}).Card
+		c := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), bot.Submission{Control: "c:" + id + ":1:0:", Values: map[string][]string{card.FieldComment: {comment}}}).Card
 		if c.File == nil || c.File.Text != comment || c.Weight() > card.MaxPrivateWeight {
 			r.Errorf("got %+v", c)
 		}

@@ -55,6 +55,13 @@ type Submission struct {
 	Comment string
 }
 
+func (s Submission) text(field string) string {
+	if values := s.Values[field]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
 // Subcommand is a word that may follow the slash command.
 type Subcommand struct {
 	Name, Description string

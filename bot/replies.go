@@ -1,8 +1,6 @@
 package bot
 
 import (
-	"cmp"
-
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -28,8 +26,8 @@ func standingAnswer(r *review.Review) Reply { return Reply{Card: card.StandingAn
 
 // handBack returns a comment that was not sent. One that has no room on the card stays in its form, where the platform can keep that open.
 func handBack(reply Reply, comment string) Reply {
-	if !reply.Card.HandBack(comment) {
-		reply.CommentProblem = cmp.Or(reply.CommentProblem, "This was not sent. Copy your comment, close this form, and open the review again.")
+	if !reply.Card.HandBack(comment) && reply.Problems == nil {
+		reply.Problems = map[string]string{card.FieldComment: "This was not sent. Copy your comment, close this form, and open the review again."}
 	}
 	return reply
 }

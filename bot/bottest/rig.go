@@ -183,6 +183,9 @@ func textOf(c card.Card) string {
 	lines := []string{c.Title.String()}
 	for _, block := range c.Blocks {
 		lines = append(lines, block.Line.String(), block.Text)
+		for _, row := range block.Rows {
+			lines = append(lines, row.Line.String())
+		}
 	}
 	for _, item := range c.Items {
 		lines = append(lines, item.Label.String(), item.Note.String())
@@ -203,13 +206,13 @@ func (r *Rig) Says(c *card.Card, wants ...string) {
 	}
 }
 
-// Controls maps the labels of a card's buttons to their controls.
+// Controls maps the labels of a card's buttons and menu entries to their controls.
 func Controls(c *card.Card) map[string]string {
 	byLabel := map[string]string{}
 	for _, item := range c.Items {
 		byLabel[item.Button.Label] = item.Button.Control
 	}
-	for _, button := range c.Buttons {
+	for _, button := range slices.Concat(c.Buttons, c.Menu) {
 		byLabel[button.Label] = button.Control
 	}
 	return byLabel

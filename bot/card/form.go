@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/sheet"
+	"github.com/countersign-bot/countersign/review/visible"
 )
 
 // Form asks for a comment, and perhaps for a choice to go with it.
@@ -66,28 +67,40 @@ type Option struct {
 	Value string
 }
 
+// The IDs of the fields that are our own.
+const (
+	// FieldChoice holds the index of the choice that was picked.
+	FieldChoice  = "choice"
+	FieldComment = "comment"
+)
+
+func commentField(label string, required bool) Field {
+	return Field{ID: FieldComment, Input: TextInput, Label: label, Required: required, MaxLength: review.MaxComment}
+}
+
 // form starts a form that recalls what is being answered.
-func (v Reading) form(title string, c Control) *Form {
+func (v Reading) form(title string, c Control, fields ...Field) *Form {
 	return &Form{
-		Control: c.String(), Title: title, Submit: "Send", CommentLabel: "Comment", MaxComment: review.MaxComment,
+		Control: c.String(), Title: title, Submit: "Send", Fields: fields,
 		Blocks: []Block{{Kind: Quote, Line: headline(v.Review), Text: summary(v.Question)}},
 	}
 }
 
 // CommentForm is for one choice, or for a clarification's typed answer.
 func (v Reading) CommentForm(c Control, index int) *Form {
-	f := v.form("Add a comment", c.as(VerbChoose, index))
+	c = c.as(VerbChoose, index)
 	if v.Kind == review.KindClarification {
-		f.Title, f.CommentLabel, f.CommentRequired = "Your answer", "Answer", true
-		f.Blocks[0].Text = clip.Runes(v.subject[0].Text, 500)
+		f := v.form("Your answer", c, commentField("Answer", true))
+		f.Blocks[0].Text = clip.Runes(visible.Text(v.Question), 500)
 		return f
 	}
 	choice := v.Choices[index]
+	f := v.form("Add a comment", c, commentField("Comment", false))
+	if choice.NeedsComment() {
+		f = v.form("Send it back", c, commentField("Say why, so the agent can act on it", true))
+	}
 	answer := line(words("Your answer: "), bold(untrusted(sheet.ChoiceTitle(v.Review, choice.Label), maxLabelShown)))
 	f.Blocks = append(f.Blocks, paragraph(dotted(answer, line(untrusted(choice.Note, maxNoteShown)))...))
-	if choice.NeedsComment() {
-		f.Title, f.CommentLabel, f.CommentRequired = "Send it back", "Say why, so the agent can act on it", true
-	}
 	return f
 }
 
@@ -100,15 +113,14 @@ func (v Reading) ChoiceForm(c Control, mayApprove bool) *Form {
 	case 1:
 		return v.CommentForm(c, offers[0].index)
 	}
-	f := v.form(labelComment, c)
-	f.OptionsLabel = "Your answer"
+	menu := Field{ID: FieldChoice, Input: OneInput, Label: "Your answer", Required: true}
 	numbered := anyNumbered(v.offers)
 	for _, o := range offers {
 		label := o.label
 		if numbered {
 			label = fmt.Sprintf("%d. %s", o.index+1, label)
 		}
-		f.Options = append(f.Options, Option{Label: clip.To(label, maxPlainBytes, clip.InBytes), Value: strconv.Itoa(o.index)})
+		menu.Options = append(menu.Options, Option{Label: clip.To(label, maxPlainBytes, clip.InBytes), Value: strconv.Itoa(o.index)})
 	}
-	return f
+	return v.form("Answer with a comment", c, menu, commentField("Comment", false))
 }

@@ -14,6 +14,7 @@ var (
 	ErrNoPin     = errors.New("no such pin")
 	ErrForbidden = errors.New("forbidden")
 	ErrDown      = errors.New("down")
+	ErrNoFiles   = errors.New("files are not allowed")
 	// ErrBusy and ErrReplyLost happen once. With ErrReplyLost, the pin is stored.
 	ErrBusy      = errors.New("busy")
 	ErrReplyLost = errors.New("the reply was lost")
@@ -24,7 +25,13 @@ type Pin struct {
 	ID, Wall string
 	// Under is the ID of the pin that this one replies to.
 	Under string
-	Card  card.Card
+	// Thread is the ID of the pin in whose thread it is. With Broadcast, it shows on the wall too.
+	Thread    string
+	Broadcast bool
+	Card      card.Card
+	// Files are the content of the card's attachments.
+	Files [][]byte
+	Edits int
 	// Pinged are those whom it ever mentioned.
 	Pinged []card.Mention
 }
@@ -34,6 +41,8 @@ type Board struct {
 	mu    sync.Mutex
 	pins  []Pin
 	fault error
+	// restricted keeps the bot from pinning files.
+	restricted bool
 	// listening holds the conversation of the node that is attached.
 	listening chan bot.Conversation
 }
@@ -53,7 +62,7 @@ func (b *Board) Conversation() bot.Conversation {
 	return conversation
 }
 
-// Put adds a pin, or replaces the one with its ID.
+// Put adds a pin, or replaces the one with its ID. One whose thread is gone goes on the wall.
 func (b *Board) Put(pin Pin, mustExist bool) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -64,12 +73,20 @@ func (b *Board) Put(pin Pin, mustExist bool) error {
 	pin.Pinged = pin.Card.Mentions
 	switch i := slices.IndexFunc(b.pins, func(other Pin) bool { return other.ID == pin.ID }); {
 	case fault != nil && !errors.Is(fault, ErrReplyLost):
+	case b.restricted && len(pin.Files) > 0:
+		return ErrNoFiles
 	case i >= 0:
-		pin.Pinged = slices.Concat(b.pins[i].Pinged, pin.Pinged)
+		// A pin stays where it was put.
+		old := b.pins[i]
+		pin.Thread, pin.Broadcast = old.Thread, old.Broadcast
+		pin.Pinged, pin.Edits = slices.Concat(old.Pinged, pin.Pinged), old.Edits+1
 		b.pins[i] = pin
 	case mustExist:
 		return ErrNoPin
 	default:
+		if !slices.ContainsFunc(b.pins, func(head Pin) bool { return head.ID == pin.Thread }) {
+			pin.Thread = ""
+		}
 		b.pins = append(b.pins, pin)
 	}
 	return fault
@@ -87,6 +104,13 @@ func (b *Board) TakeDown(id string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.pins = slices.DeleteFunc(b.pins, func(pin Pin) bool { return pin.ID == id })
+}
+
+// Restrict takes away the bot's permission to pin files.
+func (b *Board) Restrict() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.restricted = true
 }
 
 // Fail makes Put fail, until it is called with nil.

@@ -60,10 +60,22 @@ func (s *surface) Listen(ctx context.Context) error {
 // Show pins a card under its key, so that repeating an attempt can't make a second pin. The key is all its state.
 func (s *surface) Show(ctx context.Context, m delivery.Message) error {
 	state := []byte(`"` + m.Key + `"`)
-	pin := Pin{ID: string(state), Wall: cmp.Or(m.Route.User, m.Route.Channel, s.wall), Under: string(m.Under), Card: m.Card}
+	pin := Pin{
+		ID: string(state), Wall: cmp.Or(m.Route.User, m.Route.Channel, s.wall), Card: m.Card,
+		Under: string(m.Under), Thread: string(m.Thread), Broadcast: m.Broadcast,
+	}
+	for i := range m.Card.Attachments {
+		data, err := m.Attachment(ctx, i)
+		if err != nil {
+			return err
+		}
+		pin.Files = append(pin.Files, data)
+	}
 	switch err := s.board.Put(pin, m.State != nil); {
 	case errors.Is(err, ErrNoPin):
 		return &delivery.Failure{Problem: "The pin was taken down.", Gone: true}
+	case errors.Is(err, ErrNoFiles):
+		return &delivery.Failure{Problem: "The bot may not pin files.", NoFiles: true}
 	case errors.Is(err, ErrBusy):
 		return &delivery.Failure{Problem: "Pin Board is limiting our rate.", RetryAfter: time.Second}
 	case errors.Is(err, ErrForbidden):

@@ -3,6 +3,7 @@ package stories
 import (
 	"cmp"
 	"log/slog"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,12 +52,18 @@ func (d *pinboardDriver) fail(f fault) {
 	d.board.Fail(map[fault]error{outage: pinboard.ErrDown, rateLimited: pinboard.ErrBusy, lostReply: pinboard.ErrReplyLost, notInChannel: pinboard.ErrForbidden}[f])
 }
 
+func (d *pinboardDriver) withOldPermissions() { d.board.Restrict() }
+
 func (d *pinboardDriver) messages(route review.Route) (messages []message) {
 	for _, pin := range d.board.Pins(cmp.Or(route.User, route.Channel, defaultWall)) {
 		m := readCard(pin.Card)
-		m.id, m.replyTo = pin.ID, pin.Under
+		m.id, m.replyTo, m.edits = pin.ID, pin.Under, pin.Edits
+		m.thread, m.inChannel = pin.Thread, pin.Thread == "" || pin.Broadcast
 		for _, mention := range pin.Pinged {
 			m.pinged = append(m.pinged, mention.ID)
+		}
+		for i, data := range pin.Files {
+			m.files = append(m.files, file{name: pin.Card.Attachments[i].Name, data: data})
 		}
 		messages = append(messages, m)
 	}
@@ -67,40 +74,78 @@ func readCard(c card.Card) (m message) {
 	read := func(lines ...card.Line) string {
 		var text strings.Builder
 		for _, line := range lines {
-			text.WriteString(line.String() + "\n")
+			if len(line) > 0 {
+				text.WriteString(line.String() + "\n")
+			}
 			for _, span := range line {
-				if span.Kind == card.Link {
+				if span.Kind == card.Link || span.Kind == card.Address {
 					m.links = append(m.links, span.URL)
 				}
 			}
 		}
 		return text.String()
 	}
-	m.text = read(c.Title)
+	m.text, m.push, m.blocks = read(c.Title), c.Summary, 1+len(c.Items)+min(len(c.Buttons)+len(c.Menu), 1)+min(len(c.Footer), 1)
 	for _, block := range c.Blocks {
-		m.text += read(block.Line) + block.Text + "\n"
+		if m.text += read(block.Line); block.Text != "" {
+			m.text += block.Text + "\n"
+		}
+		for _, row := range block.Rows {
+			m.text += markOf(row) + cmp.Or(read(row.Line), "\n")
+		}
+		if !block.Joined {
+			m.blocks++
+		}
 	}
 	for _, item := range c.Items {
 		beside := read(item.Label, item.Note)
 		m.text, m.buttons = m.text+beside, append(m.buttons, button{label: item.Button.Label, control: item.Button.Control, beside: beside})
 	}
-	for _, b := range c.Buttons {
-		m.buttons = append(m.buttons, button{label: b.Label, control: b.Control})
+	for i, b := range slices.Concat(c.Buttons, c.Menu) {
+		m.buttons = append(m.buttons, button{label: b.Label, control: b.Control, inMenu: i >= len(c.Buttons)})
 	}
-	m.text += read(c.Footer)
+	if m.text += read(c.Footer); c.File != nil {
+		m.files = append(m.files, file{name: c.File.Name, data: []byte(c.File.Text)})
+	}
 	return m
 }
 
-func readReply(reply bot.Reply) response {
-	switch f := reply.Form; {
-	case f != nil:
-		seen := &form{text: f.Title + readCard(card.Card{Blocks: f.Blocks}).text, commentRequired: f.CommentRequired, handle: f}
-		for _, option := range f.Options {
-			seen.options = append(seen.options, option.Label)
+func markOf(row card.Row) string {
+	indent := strings.Repeat("  ", max(row.Depth-1, 0))
+	switch {
+	case row.Bullet:
+		return indent + "• "
+	case row.Number > 0:
+		return indent + strconv.Itoa(row.Number) + ". "
+	}
+	return indent
+}
+
+func readForm(f *card.Form) *form {
+	seen := &form{text: f.Title + "\n" + readCard(card.Card{Blocks: f.Blocks}).text, handle: f}
+	for _, input := range f.Fields {
+		shown := field{label: input.Label, hint: input.Hint, required: input.Required}
+		for _, option := range input.Options {
+			if shown.options = append(shown.options, option.Label); slices.Contains(input.Initial, option.Value) {
+				shown.initial = append(shown.initial, option.Label)
+			}
 		}
-		return response{form: seen}
-	case reply.CommentProblem != "":
-		return response{fieldError: reply.CommentProblem}
+		if input.Options == nil {
+			shown.initial = input.Initial
+		}
+		switch seen.fields = append(seen.fields, shown); input.ID {
+		case card.FieldChoice:
+			seen.options = shown.options
+		case card.FieldComment:
+			seen.commentRequired = input.Required
+		}
+	}
+	return seen
+}
+
+func readReply(reply bot.Reply) response {
+	if reply.Form != nil {
+		return response{form: readForm(reply.Form)}
 	}
 	return response{private: new(readCard(*reply.Card))}
 }
@@ -110,12 +155,52 @@ func (d *pinboardDriver) click(userID string, _ message, b button) response {
 }
 
 func (d *pinboardDriver) submit(userID string, f form, option, comment string) response {
-	opened := f.handle.(*card.Form)
-	filled := bot.Submission{Control: opened.Control, Comment: comment}
-	if i := slices.Index(f.options, option); i >= 0 {
-		filled.Option = opened.Options[i].Value
+	values := map[string][]string{f.fields[len(f.fields)-1].label: {comment}}
+	if option != "" {
+		values[f.fields[0].label] = []string{option}
 	}
-	return readReply(d.board.Conversation().Submit(d.t.Context(), d.users[userID], filled))
+	return d.fill(userID, f, values)
+}
+
+func (d *pinboardDriver) fill(userID string, f form, values map[string][]string) response {
+	d.t.Helper()
+	opened := f.handle.(*card.Form)
+	filled, left := bot.Submission{Control: opened.Control, Values: map[string][]string{}}, maps.Clone(values)
+	for _, input := range opened.Fields {
+		typed, touched := values[input.Label]
+		delete(left, input.Label)
+		switch {
+		case !touched:
+			filled.Values[input.ID] = input.Initial
+		case input.Options == nil:
+			filled.Values[input.ID] = typed
+		default:
+			for _, label := range typed {
+				i := slices.IndexFunc(input.Options, func(option card.Option) bool { return option.Label == label })
+				if i < 0 {
+					d.t.Fatalf("%q is not among %+v", label, input.Options)
+				}
+				filled.Values[input.ID] = append(filled.Values[input.ID], input.Options[i].Value)
+			}
+		}
+	}
+	if len(left) > 0 {
+		d.t.Fatalf("the form has no field for %q: %+v", left, f.fields)
+	}
+	reply := d.board.Conversation().Submit(d.t.Context(), d.users[userID], filled)
+	if len(reply.Problems) == 0 {
+		return readReply(reply)
+	}
+	refused := response{problems: map[string]string{}}
+	for _, input := range opened.Fields {
+		if problem := reply.Problems[input.ID]; problem != "" {
+			refused.problems[input.Label], refused.fieldError = problem, strings.TrimSpace(refused.fieldError+"\n"+problem)
+		}
+	}
+	if len(refused.problems) != len(reply.Problems) {
+		d.t.Fatalf("a problem stands at no field of the form: %q", reply.Problems)
+	}
+	return refused
 }
 
 func (d *pinboardDriver) command(userID, text string) response {
