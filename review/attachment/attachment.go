@@ -1,7 +1,13 @@
 // Package attachment checks and masks the files that an agent shows with a review.
 package attachment
 
-import "github.com/countersign-bot/countersign/review/refuse"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
 
 // The limits on a review's attachments. MaxBytes is for all of them together.
 const (
@@ -37,11 +43,40 @@ func (i Info) IsImage() bool { return i.MediaType != Text }
 
 // Accept checks the files that an agent sent, and gives them as they are stored: with safe, distinct names, and text masked.
 func Accept(files []File) ([]File, error) {
-	if len(files) == 0 {
-		return nil, nil
+	if len(files) > MaxFiles {
+		return nil, refuse.With(refuse.CodeTooLarge, "There are %d attachments, and the limit is %d. Leave some out, or join the texts.", len(files), MaxFiles)
 	}
-	return nil, refuse.Invalid("attachments are not supported yet.")
+	if err := checkSize(files, ""); err != nil {
+		return nil, err
+	}
+	var accepted []File
+	for i, sent := range files {
+		name := plainName(sent.Name)
+		mediaType, data, err := content(sent)
+		if err != nil {
+			return nil, refuse.With(refuse.CodeOf(err), "attachments[%d] (%s) %v", i, name, err)
+		}
+		accepted = append(accepted, File{Name: distinct(withExtension(name, mediaType), accepted), MediaType: mediaType, Data: data})
+	}
+	if err := checkSize(accepted, " once their text is masked and made readable"); err != nil {
+		return nil, err
+	}
+	return accepted, nil
+}
+
+func checkSize(files []File, when string) error {
+	total := 0
+	for _, f := range files {
+		total += len(f.Data)
+	}
+	if total > MaxBytes {
+		return refuse.With(refuse.CodeTooLarge, "The attachments have %s%s, and the limit is %d MiB for all together. Send less.", plural.Count(total, "byte"), when, MaxBytes>>20)
+	}
+	return nil
 }
 
 // Info describes an accepted file.
-func (f File) Info() Info { return Info{} }
+func (f File) Info() Info {
+	sum := sha256.Sum256(f.Data)
+	return Info{Name: f.Name, MediaType: f.MediaType, Size: len(f.Data), SHA256: hex.EncodeToString(sum[:])}
+}

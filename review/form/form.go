@@ -3,9 +3,29 @@
 package form
 
 import (
+	"cmp"
 	"encoding/json"
+)
 
-	"github.com/countersign-bot/countersign/review/refuse"
+// The limits on a form. Those on texts are in code points.
+const (
+	MaxFields  = 20
+	MaxOptions = 25
+	// MaxText is the limit on a text that people give.
+	MaxText = 2000
+
+	maxSchemaBytes = 64 << 10
+	maxName        = 100
+	maxTitle       = 300
+	maxDescription = 1000
+	maxOption      = 200
+)
+
+// The formats that narrow a text.
+const (
+	Email    = "email"
+	URI      = "uri"
+	DateTime = "date-time"
 )
 
 // Type is the kind of value that a field takes.
@@ -57,29 +77,8 @@ type Option struct {
 // Values are JSON values by the names of their fields.
 type Values map[string]json.RawMessage
 
-func unsupported() error { return refuse.Invalid("form is not supported yet.") }
-
-// Parse reads a schema, and masks the secrets in its texts.
-func Parse(_ json.RawMessage) (*Form, error) { return nil, unsupported() }
-
-// Schema is the form as a JSON Schema again.
-func (f *Form) Schema() json.RawMessage { return nil }
-
-// Check gives the values as they are stored, with secrets masked. Its refusal names each field that does not fit, in Fields.
-func (f *Form) Check(_ Values) (Values, error) { return nil, unsupported() }
-
 // Label is the field's title, or else its name.
-func (f Field) Label() string { return f.Name }
+func (f Field) Label() string { return cmp.Or(f.Title, f.Name) }
 
-// Rules says in a few words what fits, such as "a whole number from 1 to 10". It is empty where anything does.
-func (f Field) Rules() string { return "" }
-
-// Read turns what a person typed, or the values of the options that they picked, into a JSON value. It is nil if they left the field empty.
-// Its error is a sentence for the field.
-func (f Field) Read(_ []string) (json.RawMessage, error) { return nil, unsupported() }
-
-// Typed is the reverse of Read: a value as an input holds it.
-func (f Field) Typed(_ json.RawMessage) []string { return nil }
-
-// Show is a value as people read it.
-func (f Field) Show(_ json.RawMessage) string { return "" }
+// Label is the option's title, or else its value.
+func (o Option) Label() string { return cmp.Or(o.Title, o.Value) }

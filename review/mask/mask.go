@@ -34,6 +34,14 @@ func Text(s string) string {
 	return numberingChanges(masker{}, func(m masker) string { return m.text(s) }, s)
 }
 
+// Field is Text for a value whose name may tell that it is a secret, as db_password does.
+func Field(name, value string) string { return masker{}.field(classify(name), value) }
+
+// File is Text for a file's content, whose name may tell what it holds.
+func File(name, text string) string {
+	return numberingChanges(masker{kind: kindOfFile(name)}, func(m masker) string { return m.file(name, text) }, text)
+}
+
 type masker struct {
 	// numbers is set where different secrets must read differently.
 	numbers *numbering
