@@ -85,6 +85,15 @@ func (b *Rulebook) Teams(ctx context.Context) ([]policy.Team, error) {
 	return rules.Teams(), nil
 }
 
+// Channels lists the channels on a platform that the policy in force gives to teams and agents.
+func (b *Rulebook) Channels(ctx context.Context, platform identity.Via) ([]string, error) {
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Channels(string(platform)), nil
+}
+
 // ChatGroups lists the groups or roles on a platform that add people to a team.
 func (b *Rulebook) ChatGroups(ctx context.Context, platform identity.Via) ([]string, error) {
 	teams, err := b.Teams(ctx)

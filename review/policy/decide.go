@@ -80,10 +80,11 @@ type evaluation struct {
 	withoutHost *evaluation
 
 	allows, asks, denies []int
-	failedAllows         []int // would have allowed a part, had their conditions held
-	vagueAllows          []int // would have, had they spelled what puts it on the boundary
-	sendsAnywhere        bool  // some part is allowed by no rule that names its recipient
-	unmatched            bool  // some part is left to the default
+	askedOf              [][]int // for each part that people are asked about, the ask rules that surely match it
+	failedAllows         []int   // would have allowed a part, had their conditions held
+	vagueAllows          []int   // would have, had they spelled what puts it on the boundary
+	sendsAnywhere        bool    // some part is allowed by no rule that names its recipient
+	unmatched            bool    // some part is left to the default
 	readOnly             bool
 	boundary             string
 	operations           []string
@@ -109,6 +110,7 @@ type verdict struct {
 	asked   bool
 	doubted bool // an ask rule might match
 
+	askedBy   []int    // the ask rules that surely match
 	addressed bool     // a rule that allows it names its recipient
 	excepted  []string // the ask rules that give way to a rule that allows it
 }
@@ -126,6 +128,10 @@ func (e *evaluation) judge(part *facts.Part) {
 		if rule.Effect != Allow && !slices.ContainsFunc(v.excepted, func(name string) bool { return strings.ToLower(rule.Name) == name }) {
 			e.tryHold(i, part, &v)
 		}
+	}
+	unsettled := !v.allowed && !part.Carried && (part.Boundary != "" || !v.usual && !part.Routine() && e.policy.fallback != Allow)
+	if v.asked || v.doubted || unsettled {
+		e.askedOf = append(e.askedOf, v.askedBy)
 	}
 	if part.Carried {
 		return
@@ -186,6 +192,9 @@ func (e *evaluation) tryHold(i int, part *facts.Part, v *verdict) {
 		e.asks = append(e.asks, i)
 		v.asked = v.asked || match == place.Yes
 		v.doubted = v.doubted || match == place.Maybe
+		if match == place.Yes && e.conditions[i].failure == "" {
+			v.askedBy = append(v.askedBy, i)
+		}
 	case match == place.Yes:
 		e.denies = append(e.denies, i)
 	case e.boundary == "":
@@ -211,7 +220,7 @@ func (e *evaluation) condition(i int) finding {
 }
 
 func (e *evaluation) ask(d *Decision) {
-	d.Effect, d.Boundary = Ask, e.boundary
+	d.Effect, d.Boundary, d.Title = Ask, e.boundary, e.title()
 	if len(e.asks) > 0 {
 		d.Rules, d.Reason = e.explain(e.asks, "asks for approval of", "ask for approval of")
 	} else {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 // Settle says who may answer an Ask.
@@ -34,6 +36,8 @@ type settings struct {
 	permission   string
 	planning     string
 	capabilities map[string]string
+	// channels are only an agent's.
+	channels platform.IDs
 }
 
 func (p *Policy) planRequired(agent string) bool {

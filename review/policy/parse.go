@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,14 +22,14 @@ const maxNameLength = 100
 
 var errIsURL = errors.New("it is a URL, whose host belongs under host")
 
-// Parse reads a policy file, whose teams may name the given platforms. Its error is always Problems.
+// Parse reads a policy file, whose teams and agents may name the given platforms. Its error is always Problems.
 func Parse(source []byte, platforms platform.List) (*Policy, error) {
 	var r reader
 	p := &Policy{fallback: Ask, agents: map[string]settings{}}
 	if root := r.document(source); root != nil {
 		known := r.settingsFields(&p.settings)
 		known["default"] = func(n *yaml.Node) { p.fallback = r.effect(n, "default") }
-		known["agents"] = func(n *yaml.Node) { r.agents(n, p.agents) }
+		known["agents"] = func(n *yaml.Node) { r.agents(n, p.agents, platforms) }
 		known["teams"] = func(n *yaml.Node) { p.teams = r.teams(n, platforms) }
 		known["rules"] = func(n *yaml.Node) { p.rules = r.rules(n) }
 		r.fields(root, "the policy", known)
@@ -72,13 +73,15 @@ func (r *reader) settingsFields(s *settings) fields {
 	}
 }
 
-func (r *reader) agents(n *yaml.Node, agents map[string]settings) {
+func (r *reader) agents(n *yaml.Node, agents map[string]settings, platforms platform.List) {
 	r.entries(n, "agents", func(name string, line int, value *yaml.Node) {
 		if name == "" || strings.Contains(name, "*") {
 			r.problem(line, "Name one agent, and put what holds for all at the top of the file", "%q is not an agent's name", name)
 		}
 		var s settings
-		r.fields(value, fmt.Sprintf("agent %q", name), r.settingsFields(&s))
+		known := r.settingsFields(&s)
+		maps.Copy(known, r.channelFields(&s.channels, platforms))
+		r.fields(value, fmt.Sprintf("agent %q", name), known)
 		agents[name] = s
 	})
 }
@@ -91,13 +94,20 @@ func (r *reader) chatID(n *yaml.Node, key string, shape platform.Shape) string {
 	return id
 }
 
+func (r *reader) channelFields(channels *platform.IDs, platforms platform.List) fields {
+	known := fields{}
+	for _, p := range platforms {
+		known[p.ChannelKey()] = func(n *yaml.Node) { *channels = channels.With(p.Name, r.chatID(n, p.ChannelKey(), p.Channel)) }
+	}
+	return known
+}
+
 func (r *reader) teams(n *yaml.Node, platforms platform.List) []Team {
 	var teams []Team
 	r.entries(n, "teams", func(name string, _ int, value *yaml.Node) {
 		t := Team{Name: name}
-		known := fields{}
+		known := r.channelFields(&t.Channels, platforms)
 		for _, p := range platforms {
-			known[p.ChannelKey()] = func(n *yaml.Node) { t.Channels = t.Channels.With(p.Name, r.chatID(n, p.ChannelKey(), p.Channel)) }
 			if p.HasGroups() {
 				known[p.GroupKey()] = func(n *yaml.Node) { t.Groups = t.Groups.With(p.Name, r.chatID(n, p.GroupKey(), p.Group)) }
 			}
@@ -158,6 +168,7 @@ func (r *reader) rule(n *yaml.Node) Rule {
 		"when":          func(n *yaml.Node) { rule.when = r.condition(n) },
 		"effect":        func(n *yaml.Node) { rule.Effect = r.effect(n, "effect") },
 		"reason":        func(n *yaml.Node) { rule.reason = sentence(r.text(n, "reason")) },
+		"title":         func(n *yaml.Node) { rule.title = r.title(n) },
 		"approvers":     func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
 		"self_approval": func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
 		"expires":       func(n *yaml.Node) { rule.Expires = r.duration(n) },
@@ -194,6 +205,8 @@ func (r *reader) checkRule(rule Rule, hasMatch bool) {
 		r.problem(rule.Line, "Add `match:`, or `match: {}` if it is meant for every action", "rule %q does not say what it matches", rule.Name)
 	case rule.Effect != Ask && (rule.Approvers != nil || rule.Expires != 0 || rule.WebOnly):
 		r.problem(rule.Line, "Make it `effect: ask`, or remove approvers, self_approval, expires and web_only", "rule %q says how to ask, but its effect is %s", rule.Name, rule.Effect)
+	case rule.Effect != Ask && rule.title != "":
+		r.problem(rule.Line, "Make it `effect: ask`, or remove title", "rule %q has a title for its card, but its effect is %s", rule.Name, rule.Effect)
 	case rule.Effect != Allow && (rule.pastBoundary || rule.insteadOf != nil):
 		r.problem(rule.Line, "Make it `effect: allow`, or remove past_boundary and instead_of", "rule %q says what to allow, but its effect is %s", rule.Name, rule.Effect)
 	case rule.pastBoundary && rule.match.broad():

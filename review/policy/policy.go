@@ -48,6 +48,7 @@ type Rule struct {
 	WebOnly   bool
 
 	reason        string
+	title         Title
 	match         match
 	when          *condition
 	ignoreHeaders []string
@@ -81,7 +82,7 @@ type Decision struct {
 	Rules []string
 	// Reason is always a sentence. It quotes nothing from the action.
 	Reason string
-	// Title is that of the first deciding ask rule that has one.
+	// Title is that of the first ask rule that has one and speaks for all that is asked.
 	Title Title
 	// Approvers has an entry for each matching ask rule that names approvers or bars self-approval.
 	Approvers []Approvers
@@ -105,6 +106,23 @@ type Decision struct {
 
 // Teams returns the teams that the policy describes, in the file's order.
 func (p *Policy) Teams() []Team { return slices.Clone(p.teams) }
+
+// AgentChannels are the channels that an agent has for its own cards and notifications.
+func (p *Policy) AgentChannels(agent string) platform.IDs {
+	return p.agents[strings.ToLower(agent)].channels
+}
+
+// Channels lists, sorted, each channel on a platform that the policy gives to a team or an agent.
+func (p *Policy) Channels(platformName string) []string {
+	var channels []string
+	for _, team := range p.teams {
+		channels = append(channels, team.Channels[platformName])
+	}
+	for _, agent := range p.agents {
+		channels = append(channels, agent.channels[platformName])
+	}
+	return sortedSet(slices.DeleteFunc(channels, func(id string) bool { return id == "" }))
+}
 
 // Rules returns the rules in the file's order.
 func (p *Policy) Rules() []Rule { return slices.Clone(p.rules) }

@@ -59,7 +59,7 @@ func examinePeople(ctx context.Context, inst *Installation) bot.Check {
 }
 
 func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Check {
-	teams, err := inst.Rulebook().Teams(ctx)
+	_, err := inst.Rulebook().Teams(ctx)
 	checks := []bot.Check{outcomeOf("Policy", err)}
 	if len(s.chats) == 0 {
 		return append(checks, bot.Check{Name: "Chat: none set up, so people answer on the web page or the command line"})
@@ -70,12 +70,8 @@ func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Chec
 			checks = append(checks, outcomeOf("Settings", err))
 			continue
 		}
-		var channels []string
-		for _, team := range teams {
-			if channel := team.Channels[p.Name]; channel != "" && !slices.Contains(channels, channel) {
-				channels = append(channels, channel)
-			}
-		}
+		// A policy that can't be read is reported above.
+		channels, _ := inst.Rulebook().Channels(ctx, identity.Via(p.Name))
 		checks = append(checks, surface.Doctor(ctx, channels)...)
 	}
 	return checks
