@@ -29,6 +29,10 @@ func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	}
 	r.Session.Intent, r.Session.IntentVouched, r.Session.Mode = session.Intent, session.IntentVouched, session.Mode
 	r.Held = &Held{Action: s.masked(), Digest: s.digest, Target: s.target, TargetVersion: s.targetVersion, Waiters: []Waiter{s.waiter(c.now)}}
+	r.Held.Editable = s.editable()
+	if err := c.attach(r, s.files); err != nil {
+		return nil, err
+	}
 	r.adopt(s.decision, s.policyVersion)
 	c.setDeadline(r, s.decision.Expires)
 	plan, err := session.ApprovedPlan(c.Reviews())
@@ -51,18 +55,19 @@ func (s *submission) waiter(now time.Time) Waiter {
 func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	h := r.Held
 	var scope *Scope
-	if settleable(d) && r.Session.ID != "" {
+	if settleable(d) && r.Session.ID != "" && h.Edit == nil {
 		own := scopeOf(d, h.Digest, r.Question)
 		scope = &own
 	}
 	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.equal(*h.Scope))
-	changed := !sameScope || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
+	title := d.Title.Fill(h.Action)
+	changed := !sameScope || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
 		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
 	if r.Revision > 0 && (!sameScope && scope != nil || h.Boundary == "" && d.Boundary != "") {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
 	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers
-	h.Needs = mapped(d.Needs, mask.Text)
+	h.Needs, h.Title = mapped(d.Needs, mask.Text), title
 	h.WebOnly, h.Boundary, h.Scope = d.WebOnly, mask.Text(d.Boundary), scope
 	return changed
 }
@@ -85,9 +90,9 @@ func pending(e *Engine, r *Review) Verdict {
 	return Verdict{Decision: Pending, Code: VerdictPending, Reason: reason, Rule: strings.Join(r.Held.Rules, ", "), ReviewID: r.ID}
 }
 
-// join adds a retry to the review that waits already.
-func (c *commit) join(s *submission, r *Review) (Verdict, error) {
-	if err := c.reconsider(r, s.decision, s.policyVersion); err != nil {
+// join adds a retry to the review that waits already, for whose action the rules now ask d.
+func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, error) {
+	if err := c.reconsider(r, d, s.policyVersion); err != nil {
 		return Verdict{}, err
 	}
 	if !r.Open() {

@@ -100,6 +100,8 @@ type ActionRequest struct {
 	// The caller then has to run the action that the verdict gives, if it gives one.
 	Editable    []string
 	Attachments []attachment.File
+	// AttachmentsLeftOut marks a poll that omits the attachments sent before. It opens no review.
+	AttachmentsLeftOut bool
 	// Wait is how long to wait for people, MaxWait at most.
 	Wait time.Duration
 }
@@ -130,10 +132,12 @@ type Verdict struct {
 	// There are none for a command that has to stay in the agent's sandbox.
 	Needs string
 	// Action is set where people edited the action. It is what may run, and the permit is for it alone. Changes says how it differs.
-	Action  *action.Action
-	Changes []action.Change
+	Action   *action.Action
+	Changes  []action.Change
+	EditedBy string
 	// Messages are what people wrote to the session since its last verdict, oldest first. They approve nothing.
 	Messages []Message
 
 	opened, byPeople bool
+	edited           EditedCall
 }

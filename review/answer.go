@@ -15,7 +15,7 @@ import (
 
 // Ballot is a person's answer.
 type Ballot struct {
-	// Choice is a label exactly as offered. A clarification takes the comment alone.
+	// Choice is a label exactly as offered. A clarification has none.
 	Choice  string
 	Comment string
 	// Version is the one that they saw, or 0 if unknown.
@@ -58,14 +58,28 @@ func (b Ballot) cleaned() (Ballot, error) {
 		return b, err
 	}
 	b.Comment = mask.Text(strings.TrimSpace(b.Comment))
+	switch {
+	case len(b.Edits) == 0:
+	case b.Choice != ChoiceApprove:
+		return b, refuse.Invalid("edits go with the choice approve, on an action. Leave them out, or say what to change in the comment.")
+	case b.Grant != "":
+		return b, refuse.Invalid("An edited action is approved once, with no grant. Leave out grant or edits.")
+	}
 	return b, b.Grant.check()
 }
 
 func (c *commit) vote(r *Review, b Ballot) error {
 	v, choice, err := c.admit(r, b)
+	edited := false
+	if err == nil {
+		edited, err = c.edit(r, b.Edits)
+	}
+	if err == nil {
+		b.Values, err = r.filledIn(b)
+	}
 	switch refuse.CodeOf(err) {
 	case "":
-	case refuse.CodeNotEligible, refuse.CodeNotOpen, refuse.CodeStale:
+	case refuse.CodeNotEligible, refuse.CodeNotOpen, refuse.CodeStale, refuse.CodeEditDenied:
 		event := r.Event(ledger.EventRefused)
 		if event.Detail = err.Error(); slices.Contains(r.Labels(), b.Choice) {
 			event.Choice = b.Choice
@@ -75,14 +89,21 @@ func (c *commit) vote(r *Review, b Ballot) error {
 	default:
 		return err
 	}
-	r.Votes = append(r.Votes, c.castVote(r, v, choice, b.Comment))
+	if edited && r.barredVia(v, c.actor.Via, true, "") != nil {
+		return c.passOn(r, b.Comment)
+	}
+	r.Votes = append(r.Votes, c.castVote(r, v, choice, b))
 	if choice.Outcome == Approved {
 		if err := c.approved(r, b.Grant); err != nil {
 			return err
 		}
 		if r.Held != nil && r.Held.StillNeeded > 0 {
 			event := voteEvent(r, ledger.EventVoted)
-			event.Shown = r.Shown()
+			if event.Shown = r.Shown(); edited {
+				if err := c.route(r); err != nil {
+					return err
+				}
+			}
 			return c.update(r, event)
 		}
 	}
@@ -121,6 +142,9 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	choice, err := r.choose(b)
 	if err == nil {
 		err = r.unseenChange(b, choice)
+	}
+	if err == nil && len(b.Edits) > 0 && r.Held == nil {
+		err = refuse.Invalid("Only an action can be edited. Leave edits out, or say what to change in the comment.")
 	}
 	if err == nil && b.Grant != "" && (choice.Outcome != Approved || r.Held == nil || r.Held.Scope == nil) {
 		err = refuse.Invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
@@ -169,6 +193,6 @@ func voteEvent(r *Review, eventType ledger.EventType) ledger.Event {
 	event := r.Event(eventType)
 	event.Actor, event.Via = last.By.Name, string(last.Via)
 	event.Choice, event.Outcome, event.Detail = last.Choice, string(last.Outcome), last.Comment
-	event.Version = last.Version
+	event.Version, event.Values = last.Version, valuesJSON(last.Values)
 	return event
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
@@ -53,6 +54,10 @@ func (e *Engine) Ask(ctx context.Context, actor identity.Actor, q Request) (*Rev
 	if err != nil {
 		return nil, err
 	}
+	files, err := accept(q.Attachments)
+	if err != nil {
+		return nil, err
+	}
 	var keys, fingerprints []string
 	if q.IdempotencyKey != "" {
 		sent, err := json.Marshal(q)
@@ -71,7 +76,7 @@ func (e *Engine) Ask(ctx context.Context, actor identity.Actor, q Request) (*Rev
 				return first, err
 			}
 		}
-		return c.ask(draft, q.ExpiresIn)
+		return c.ask(draft, q.ExpiresIn, files)
 	})
 }
 
@@ -101,6 +106,11 @@ func (e *Engine) draft(q Request) (Review, error) {
 			return Review{}, err
 		}
 	}
+	if len(q.Form) > 0 {
+		if r.Form, err = form.Parse(q.Form); err != nil {
+			return Review{}, err
+		}
+	}
 	if q.LinkedType != "" || q.LinkedID != "" {
 		if err := checkArtifactName("linked_type", q.LinkedType, "linked_id", q.LinkedID); err != nil {
 			return Review{}, err
@@ -126,6 +136,9 @@ func (q Request) checkKind() error {
 	}
 	if q.Kind != KindQuestion && len(q.Choices)+len(q.ChoiceNotes)+len(q.ChoiceOutcomes)+len(q.ChoicePreviews) > 0 {
 		return refuse.Invalid("A %s takes no choices, choice_notes, choice_outcomes or choice_previews. Leave them out, or ask a question.", q.Kind)
+	}
+	if q.Kind != KindClarification && len(q.Form) > 0 {
+		return refuse.Invalid("form belongs to the kind clarification. Set kind to clarification, or leave it out.")
 	}
 	if q.Kind == KindPlan {
 		return q.Plan.check()
@@ -155,7 +168,7 @@ func (e *Engine) checkCallback(rawURL string) error {
 	return nil
 }
 
-func (c *commit) ask(draft Review, expiresIn time.Duration) (*Review, error) {
+func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Review, error) {
 	r, err := c.newReview(draft)
 	if err != nil {
 		return nil, err
@@ -163,7 +176,7 @@ func (c *commit) ask(draft Review, expiresIn time.Duration) (*Review, error) {
 	if expiresIn > 0 {
 		r.ExpiresAt = c.now.Add(expiresIn).Truncate(time.Microsecond)
 	}
-	if err := c.checkTeam(r.Team); err != nil {
+	if err := cmp.Or(c.checkTeam(r.Team), c.attach(r, files)); err != nil {
 		return nil, err
 	}
 	session, err := c.touchSession(r.Session)

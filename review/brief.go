@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"iter"
 
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -18,12 +19,12 @@ const briefLimit = 512
 func (r *Review) Brief() *Review {
 	b := *r
 	b.Context, b.Plan, b.PlanDiff, b.Session.Intent, b.Session.StartedAs = "", nil, "", "", ""
-	b.Choices, b.Votes = nil, nil
+	b.Choices, b.Votes, b.Form = nil, nil, nil
 	for _, choice := range r.Choices {
 		b.Choices = append(b.Choices, Choice{Label: choice.Label, Outcome: choice.Outcome})
 	}
 	for _, vote := range r.Votes {
-		vote.Comment = ""
+		vote.Comment, vote.Values = "", nil
 		b.Votes = append(b.Votes, vote)
 	}
 	if r.Link != nil {
@@ -47,6 +48,12 @@ func (h *Held) brief() *Held {
 		b.Action.Input, _ = json.Marshal(h.Action.Input) // It was validated as JSON.
 	}
 	b.Action, b.Needs, b.Scope, b.Waiters = b.Action.Outline(briefLimit), nil, nil, nil
+	if b.Editable = nil; h.Edit != nil {
+		b.Edit = &Edit{By: h.Edit.By, At: h.Edit.At}
+		for _, change := range h.Edit.Changes {
+			b.Edit.Changes = append(b.Edit.Changes, action.Change{Field: change.Field})
+		}
+	}
 	for _, reason := range []*string{&b.Reason, &b.Boundary, &b.ReturnedBecause, &b.Why, &b.Void} {
 		*reason = clip.Line(*reason, briefLimit)
 	}

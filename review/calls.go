@@ -31,8 +31,17 @@ type DecidedCall struct {
 	// Allows counts the allows whose outcome has not been reported. Approval is the review that the last one spent.
 	Allows   int    `json:"allows,omitempty"`
 	Approval string `json:"approval,omitempty"`
+	// Edited is set if the last allow was for an action that people had edited.
+	Edited EditedCall `json:"edited,omitzero"`
 	// Refusal is set while the last verdict is not an allow.
 	Refusal CallRefusal `json:"refusal,omitzero"`
+}
+
+// EditedCall is what was allowed in place of a call's own action.
+type EditedCall struct {
+	// Original is a keyed hash of the values before the edit.
+	Original string `json:"original"`
+	Summary  string `json:"summary"`
 }
 
 // CallRefusal is a hold or a denial.
@@ -58,6 +67,10 @@ type CallStore interface {
 // judgeCall judges an action and stores the verdict, so that the outcome reported later can be checked against it.
 func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	v, err := c.judge(s)
+	// A verdict that is about to wait reaches nobody.
+	if err == nil && (v.Decision != Pending || !s.waits) {
+		v.Messages, err = c.handOver(s.stored, s.idempotencyKey)
+	}
 	// A repeated request that already won an approval gets Allow again, but has no event and is not counted twice.
 	allowed := slices.ContainsFunc(c.events, func(e ledger.Event) bool { return e.Type == ledger.EventCallAllowed })
 	if err == nil && allowed && v.Permit != "" {
@@ -76,6 +89,7 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	switch {
 	case allowed:
 		call.Allows, call.Approval, call.Refusal = call.Allows+1, v.ReviewID, CallRefusal{}
+		call.Edited = v.edited
 	case v.ReviewID != "":
 		call.Refusal = CallRefusal{ReviewID: v.ReviewID}
 	default:

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/plural"
@@ -149,7 +150,7 @@ func (r *Review) choose(b Ballot) (Choice, error) {
 		if b.Choice != "" {
 			return Choice{}, refuse.With(refuse.CodeInvalidChoice, "A clarification offers no choices. Send your answer as the comment.")
 		}
-		if input.Blank(b.Comment) {
+		if r.Form == nil && input.Blank(b.Comment) && len(b.Values) == 0 {
 			return Choice{}, refuse.With(refuse.CodeCommentRequired, "A clarification requires a comment — type the answer that the agent asked for.")
 		}
 		return Choice{}, nil
@@ -164,6 +165,19 @@ func (r *Review) choose(b Ballot) (Choice, error) {
 		return Choice{}, refuse.With(refuse.CodeCommentRequired, "The %q answer requires a comment — say why, so the agent can act on it", b.Choice)
 	}
 	return r.Choices[i], nil
+}
+
+// filledIn checks a ballot's values against the review's form.
+func (r *Review) filledIn(b Ballot) (form.Values, error) {
+	switch {
+	case r.Form == nil && len(b.Values) > 0:
+		return nil, refuse.Invalid("This review has no form. Leave values out, and send your answer as the choice or the comment.")
+	case r.Form == nil:
+		return nil, nil
+	case b.Values == nil:
+		return nil, refuse.With(refuse.CodeCommentRequired, "This clarification asks for a form. Send what you fill in as values.")
+	}
+	return r.Form.Check(b.Values)
 }
 
 func quoted(items []string) string {

@@ -17,7 +17,7 @@ const tryMemory = time.Hour
 
 // GiveBack says that the try with this idempotency key has ended, and that its action did not run
 // and will not. An approval that it won can be spent again, and a request of it that is still on its
-// way spends none. Only whoever made the try knows its key.
+// way spends none. Messages that it was given come again. Only whoever made the try knows its key.
 func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotencyKey string) error {
 	err := cmp.Or(actor.MustBeAgent(), input.Required(input.Text("Idempotency-Key", idempotencyKey, input.MaxID)), input.Identifier("Idempotency-Key", idempotencyKey))
 	if err != nil {
@@ -29,6 +29,9 @@ func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotency
 			return err
 		}
 		if _, err := c.firstWithTry(key); err != nil {
+			return err
+		}
+		if _, err := c.firstToSettle(key); err != nil {
 			return err
 		}
 		won, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))

@@ -1,31 +1,173 @@
 package review
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
+// MaxWaitingMessages bounds the messages that a session has not collected.
+const MaxWaitingMessages = 20
+
 // Message is what a person wrote to a running session.
 type Message struct {
+	ID   string    `json:"id"`
 	From string    `json:"from"`
 	Text string    `json:"text"`
 	At   time.Time `json:"at"`
 }
 
+// HandedOver is the messages that a session's last try was given. They are kept in case that reply is lost.
+type HandedOver struct {
+	// Try is the keyed hash of its idempotency key.
+	Try      string    `json:"try"`
+	Messages []Message `json:"messages"`
+}
+
 // MayMessage says why someone can't write to a session now. It is nil when they can.
-func (e *Engine) MayMessage(_ context.Context, _ identity.Actor, _, _ string) error {
-	return refuse.Invalid("No message can be sent.")
+func (e *Engine) MayMessage(ctx context.Context, actor identity.Actor, agent, sessionID string) error {
+	_, err := e.writableSession(e.store.Reader(ctx), actor, agent, sessionID)
+	return err
 }
 
 // SendMessage leaves a message for a session's next verdict. Without an agent, the newest session of that ID is meant.
-func (e *Engine) SendMessage(_ context.Context, _ identity.Actor, _, _, _ string) (Message, error) {
-	return Message{}, refuse.Invalid("No message can be sent.")
+func (e *Engine) SendMessage(ctx context.Context, actor identity.Actor, agent, sessionID, text string) (Message, error) {
+	if err := cmp.Or(mustBeWriter(actor), input.Required(input.Text("text", text, MaxComment))); err != nil {
+		return Message{}, err
+	}
+	m := Message{ID: identity.NewID("msg"), From: actor.Name(), Text: mask.Text(strings.TrimSpace(text))}
+	return produce(ctx, e, actor, func(c *commit) (Message, error) {
+		s, err := findSession(c.Reader(), actor, agent, sessionID)
+		if err != nil {
+			return m, err
+		}
+		if err := c.lockAgentNamed(s.Agent); err != nil {
+			return m, err
+		}
+		if s, err = e.writableSession(c.Reader(), actor, s.Agent, sessionID); err != nil {
+			return m, err
+		}
+		m.At = c.now
+		s.Messages = append(s.Messages, m)
+		c.record(ledger.Event{Type: ledger.EventMessageSent, Agent: s.Agent, Session: s.ID, Subject: m.ID, Summary: clip.Line(m.Text, 200), Detail: m.Text})
+		return m, c.Sessions().Save(s)
+	})
+}
+
+func mustBeWriter(actor identity.Actor) error {
+	if actor.Person == nil || actor.IsVisitor() {
+		return refuse.With(refuse.CodeNotEligible, "Only registered people can write to an agent. Use a person's token, or ask an admin to add you.")
+	}
+	return nil
+}
+
+func (e *Engine) writableSession(tx Reader, actor identity.Actor, agent, id string) (*Session, error) {
+	if err := mustBeWriter(actor); err != nil {
+		return nil, err
+	}
+	s, err := findSession(tx, actor, agent, id)
+	if err != nil {
+		return nil, err
+	}
+	v, err := e.voterOf(tx, actor)
+	if err != nil {
+		return nil, err
+	}
+	switch may, err := steers(tx, v, s); {
+	case err != nil:
+		return nil, err
+	case !may:
+		return nil, refuse.With(refuse.CodeNotEligible, "Only the owner of %s, and those who decide on this session's reviews, can write to it.", s.Agent)
+	case !s.EndedAt.IsZero():
+		return nil, refuse.With(refuse.CodeNotOpen, "This session has ended, so no agent would read a message.")
+	case len(s.Messages) >= MaxWaitingMessages:
+		return nil, refuse.TooOften(time.Minute, "%d messages already wait for this session, which is the limit. It collects them with its next call.", MaxWaitingMessages)
+	}
+	return s, nil
+}
+
+// steers reports whether someone owns a session's agent, or could decide one of its latest reviews.
+func steers(tx Reader, v voter, s *Session) (bool, error) {
+	keys, err := identity.LiveKeys(tx.Keys(), s.Agent)
+	if err != nil || len(keys) > 0 && keys[0].OwnerID == v.ID {
+		return err == nil, err
+	}
+	latest, err := tx.Reviews().List(Query{Agent: s.Agent, Session: s.ID, Limit: MaxPageSize})
+	return slices.ContainsFunc(latest, func(r *Review) bool {
+		unvoted := *r
+		unvoted.Votes = nil
+		return unvoted.barred(v, true) == nil
+	}), err
 }
 
 // CollectMessages hands an agent the messages that wait for its session, once.
-func (e *Engine) CollectMessages(_ context.Context, _ identity.Actor, _ string) ([]Message, error) {
-	return nil, nil
+func (e *Engine) CollectMessages(ctx context.Context, actor identity.Actor, sessionID string) ([]Message, error) {
+	if err := cmp.Or(actor.MustBeAgent(), input.Identifier("session.id", sessionID)); err != nil {
+		return nil, err
+	}
+	return e.collectMessages(ctx, actor, sessionID, "")
+}
+
+func (e *Engine) collectMessages(ctx context.Context, actor identity.Actor, sessionID, try string) ([]Message, error) {
+	if sessionID == "" {
+		return nil, nil
+	}
+	s, err := refuse.OrNil(e.store.Reader(ctx).Sessions().Get(actor.Key.Agent, sessionID))
+	if s == nil || len(s.Messages) == 0 && s.HandedOver == nil {
+		return nil, err
+	}
+	return produce(ctx, e, actor, func(c *commit) ([]Message, error) {
+		if err := c.lockAgent(); err != nil {
+			return nil, err
+		}
+		s, err := refuse.OrNil(c.Sessions().Get(actor.Key.Agent, sessionID))
+		if s == nil {
+			return nil, err
+		}
+		return c.handOver(s, try)
+	})
+}
+
+// handOver takes a session's messages for one try. Those of the try before come again if this repeats it, or if it was given back.
+func (c *commit) handOver(s *Session, try string) ([]Message, error) {
+	// The gate's replies are those of the other side, which have no place for a message.
+	if len(s.Messages) == 0 && s.HandedOver == nil || c.actor.Via == identity.ViaGate {
+		return nil, nil
+	}
+	messages := s.Messages
+	if len(messages) > 0 {
+		c.record(ledger.Event{Type: ledger.EventMessageRead, Agent: s.Agent, Session: s.ID, Summary: "Collected " + plural.Count(len(messages), "message")})
+	}
+	if last := s.HandedOver; last != nil {
+		lost := last.Try == try
+		if !lost {
+			first, err := c.firstToSettle(last.Try)
+			if lost = !first; err != nil {
+				return nil, err
+			}
+		}
+		if lost {
+			messages = slices.Concat(last.Messages, messages)
+		}
+	}
+	s.Messages, s.HandedOver = nil, nil
+	if try != "" && len(messages) > 0 {
+		s.HandedOver = &HandedOver{Try: try, Messages: messages[max(0, len(messages)-2*MaxWaitingMessages):]}
+	}
+	return messages, c.Sessions().Save(s)
+}
+
+// firstToSettle is claimed by giving a try back, and by the try after it. So the later one learns whether its reply was used.
+func (c *commit) firstToSettle(try string) (bool, error) {
+	return c.Claims().Claim("reply/"+c.actor.Key.Agent+"/"+try, c.now.Add(callMemory))
 }

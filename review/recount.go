@@ -41,11 +41,16 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			voters = append(voters, v)
 			continue
 		}
-		event := r.Event(ledger.EventUpdated)
-		event.Subject, event.Detail = vote.By.ID, "The approval of "+vote.By.Name+" is void. "+vote.Void
-		c.record(event)
+		c.voidVote(r, vote, vote.Void)
 	}
 	return emptySeats(seats, voters), nil
+}
+
+func (c *commit) voidVote(r *Review, vote *Vote, why string) {
+	vote.Void = why
+	event := r.Event(ledger.EventUpdated)
+	event.Subject, event.Detail = vote.By.ID, "The approval of "+vote.By.Name+" is void. "+why
+	c.record(event)
 }
 
 // whyUnseated is empty for someone who fits a seat.

@@ -67,9 +67,10 @@ type Session struct {
 	// Carried says that a harness key has reported on it.
 	Carried bool `json:"carried,omitempty"`
 	// Messages wait for its next verdict.
-	Messages  []Message `json:"messages,omitempty"`
-	CreatedAt time.Time `json:"created_at"`
-	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Messages   []Message   `json:"messages,omitempty"`
+	HandedOver *HandedOver `json:"handed_over,omitempty"`
+	CreatedAt  time.Time   `json:"created_at"`
+	EndedAt    time.Time   `json:"ended_at,omitzero"`
 }
 
 // merge takes in what a request says. Only a harness key vouches for intent, loosens the mode, or changes what one reported.
@@ -206,42 +207,4 @@ func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id st
 	}
 	status.Grants, err = e.Grants(ctx, actor, s.Agent, id)
 	return status, err
-}
-
-// EndSession notes that a session disconnected, which ends its grants. Its reviews stay open.
-func (e *Engine) EndSession(ctx context.Context, actor identity.Actor, agent, id string) error {
-	return e.closeSession(ctx, actor, agent, id, "The session disconnected.", func(c *commit, s *Session) error {
-		s.EndedAt = c.now
-		return c.Sessions().Save(s)
-	})
-}
-
-// DeleteSession forgets a session's intent, mode and approved plan, and ends its grants. Its reviews and events stay.
-func (e *Engine) DeleteSession(ctx context.Context, actor identity.Actor, agent, id string) error {
-	return e.closeSession(ctx, actor, agent, id, "The session was deleted.", func(c *commit, s *Session) error {
-		if s.Mode == ModeInvestigate && actor.Key != nil && !actor.Key.Harness {
-			return refuse.With(refuse.CodeNotEligible, "Deleting this session would lift its investigate mode, which takes a harness key or a person.")
-		}
-		return c.Sessions().Delete(s.Agent, s.ID)
-	})
-}
-
-func (e *Engine) closeSession(ctx context.Context, actor identity.Actor, agent, id, reason string, store func(*commit, *Session) error) error {
-	return e.write(ctx, actor, func(c *commit) error {
-		s, err := findSession(c.Reader(), actor, agent, id)
-		if err != nil {
-			return err
-		}
-		if err := c.lockAgentNamed(s.Agent); err != nil {
-			return err
-		}
-		if s, err = findSession(c.Reader(), actor, s.Agent, id); err != nil {
-			return err
-		}
-		if err := store(c, s); err != nil {
-			return err
-		}
-		c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: s.Agent, Session: s.ID, Summary: reason})
-		return c.endGrants(s.Agent, s.ID, everyGrant, reason)
-	})
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/attachment"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -30,6 +32,9 @@ type content struct {
 	Action      *action.Action     `json:"action,omitempty"`
 	Digest      string             `json:"digest,omitempty"`
 	TestBy      string             `json:"test_by,omitempty"`
+	Editable    []string           `json:"editable,omitempty"`
+	Form        *form.Form         `json:"form,omitempty"`
+	Attachments []attachment.Info  `json:"attachments,omitempty"`
 }
 
 // terms is the rest of what it puts before them, which can change while it is open. It is frozen as content is.
@@ -47,6 +52,17 @@ type terms struct {
 	ReturnedBecause string             `json:"returned_because,omitempty"`
 	Contested       bool               `json:"contested,omitempty"`
 	Why             string             `json:"why,omitempty"`
+	Title           []policy.TitlePart `json:"title,omitempty"`
+	Edit            *editTerms         `json:"edit,omitempty"`
+}
+
+// editTerms is an action as people have edited it. The content stays that of the original.
+type editTerms struct {
+	Question string             `json:"question"`
+	Action   action.Action      `json:"action"`
+	Changes  []action.Change    `json:"changes"`
+	By       identity.PersonRef `json:"by"`
+	At       int64              `json:"at"`
 }
 
 // Shown hashes every fact and warning of a review's sheet, as CONTENT.TERMS. Votes carry it into the chain,
@@ -55,13 +71,18 @@ func (r *Review) Shown() string {
 	c := content{
 		Kind: r.Kind, Agent: r.Agent, Starter: r.Starter, Session: r.Session, Question: r.Question, Context: r.Context, Choices: r.Choices,
 		Team: r.Team, CallbackURL: r.CallbackURL, Plan: r.Plan, Revises: r.Revises, PlanDiff: r.PlanDiff, Change: r.Change,
+		Form: r.Form, Attachments: r.Attachments,
 	}
 	var t terms
 	if h := r.Held; h != nil {
-		c.Action, c.Digest, c.TestBy = &h.Action, h.Digest, h.TestBy
+		c.Action, c.Digest, c.TestBy, c.Editable = &h.Action, h.Digest, h.TestBy, h.Editable
 		t = terms{
 			Rules: h.Rules, Reason: h.Reason, Boundary: h.Boundary, Needs: h.Needs, Approvers: h.Approvers, WebOnly: h.WebOnly,
-			Scope: h.Scope, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Contested: h.Contested, Why: h.Why,
+			Scope: h.Scope, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Contested: h.Contested, Why: h.Why, Title: h.Title,
+		}
+		if e := h.Edit; e != nil {
+			c.Action, c.Question = &e.Original, e.Summary
+			t.Edit = &editTerms{Question: r.Question, Action: h.Action, Changes: e.Changes, By: e.By, At: e.At.UnixMicro()}
 		}
 	}
 	if t.ExpiresAt = r.ExpiresAt.UnixMicro(); r.Link != nil {
@@ -71,7 +92,7 @@ func (r *Review) Shown() string {
 	return hashOf(c) + "." + hashOf(t)
 }
 
-// unseenChange refuses to go ahead on a text or a scope that has changed, unless the ballot says which version was read.
+// unseenChange refuses to go ahead on a text, an action or a scope that has changed, unless the ballot says which version was read.
 func (r *Review) unseenChange(b Ballot, choice Choice) error {
 	var what string
 	switch {
@@ -79,6 +100,8 @@ func (r *Review) unseenChange(b Ballot, choice Choice) error {
 		return nil
 	case r.Link != nil && r.Link.Edited:
 		what = r.Link.EditWarning()
+	case r.Held != nil && r.Held.Edit != nil:
+		what = r.Held.Edit.By.Name + " edited this action after it was asked."
 	case b.Grant != "" && r.Held != nil && r.Held.Scope != nil:
 		what = "What a grant would cover changed after this was asked."
 	default:

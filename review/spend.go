@@ -74,12 +74,22 @@ func (c *commit) replay(s *submission, r *Review) (Verdict, error) {
 	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
 		return c.deny(s, ledger.ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
 	}
+	if !s.takes(r) {
+		return c.deny(s, ledger.ByPerson, notTaken(r)), nil
+	}
+	s, err := c.asEdited(s, r)
+	if err != nil {
+		return Verdict{}, err
+	}
 	return c.engine.approval(s, r)
 }
 
 // approval is the reply that carries a permit. Signing is deterministic, so no permit need be stored.
 func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	approvers, reason := r.Approvers(), "Approved by "+phrase.List(r.Approvers())
+	if r.Edited() {
+		reason += ", as " + r.Held.Edit.By.Name + " edited it (" + wordChanges(r.Held.Edit.Changes) + ")"
+	}
 	var comments []string
 	for _, vote := range r.StandingVotes() {
 		if vote.Comment != "" {
@@ -99,5 +109,10 @@ func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, fmt.Errorf("sign the permit: %w", err)
 	}
-	return Verdict{Decision: Allow, Code: VerdictAllowed, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment, byPeople: !r.Answer.Automatic}, nil
+	v := Verdict{Decision: Allow, Code: VerdictAllowed, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment, byPeople: !r.Answer.Automatic}
+	if r.Edited() {
+		v.Action, v.Changes, v.Needs = &s.Action, r.Held.Edit.Changes, strings.Join(s.decision.Needs, ",")
+		v.EditedBy, v.edited = r.Held.Edit.By.Name, EditedCall{Original: s.unedited, Summary: r.Question}
+	}
+	return v, nil
 }

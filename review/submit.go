@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,6 +30,14 @@ type submission struct {
 	// identity is the digest that permits carry. The rest are keyed hashes, fit to store.
 	identity, digest, target, targetVersion, idempotencyKey, callName string
 
+	// unedited is set on the submission that asEdited makes.
+	unedited string
+
+	files accepted
+	// waits says that a pending verdict is not the reply yet. stored is the session as the last try left it.
+	waits  bool
+	stored *Session
+
 	forEvent action.Action
 	masked   func() action.Action
 
@@ -46,8 +55,9 @@ func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionReq
 	}
 	deadline := time.Now().Add(min(req.Wait, MaxWait))
 	for {
+		s.waits = time.Now().Before(deadline)
 		verdict, err := e.try(ctx, actor, s)
-		if err != nil || verdict.Decision != Pending || !time.Now().Before(deadline) {
+		if err != nil || verdict.Decision != Pending || !s.waits {
 			return verdict, err
 		}
 		var r *Review
@@ -56,12 +66,18 @@ func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionReq
 		case err != nil:
 			return Verdict{}, err
 		case r.Open():
-			return pending(e, r), nil
+			verdict = pending(e, r)
 		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
-			return produce(ctx, e, actor, func(c *commit) (Verdict, error) {
+			verdict, err = produce(ctx, e, actor, func(c *commit) (Verdict, error) {
 				return c.deny(s, ledger.ByRule, Verdict{Code: r.denialCode(), Reason: r.Ending(), ReviewID: r.ID}), nil
 			})
+		default:
+			continue
 		}
+		if err == nil {
+			verdict.Messages, err = e.collectMessages(ctx, actor, s.session.ID, s.idempotencyKey)
+		}
+		return verdict, err
 	}
 }
 
@@ -69,13 +85,19 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	err := cmp.Or(
 		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
 		input.Identifier("Idempotency-Key", req.IdempotencyKey), input.Identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
+		checkEditable(req.Editable, req.Action.Kind),
 	)
 	if err != nil {
 		return nil, err
 	}
+	files, err := accept(req.Attachments)
+	if err != nil {
+		return nil, err
+	}
+	req.Attachments = nil
 	agent, device, workspace := actor.Key.Agent, req.Session.Device, req.Session.Workspace
 	s := &submission{
-		ActionRequest: req, agent: agent, session: req.Session.masked(), forEvent: forEvent(req.Action),
+		ActionRequest: req, agent: agent, files: files, session: req.Session.masked(), forEvent: forEvent(req.Action),
 		identity: permit.Digest(agent, device, workspace, req.Action),
 		masked:   sync.OnceValue(func() action.Action { return mask.Action(req.Action) }),
 	}
@@ -133,7 +155,7 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 		if err == nil && verdict.opened {
 			e.explain(verdict.ReviewID, s)
 		}
-		if verdict.Decision == Allow && (verdict.byPeople || !s.decision.Confined) {
+		if verdict.Decision == Allow && verdict.Action == nil && (verdict.byPeople || !s.decision.Confined) {
 			verdict.Needs = strings.Join(s.decision.Needs, ",")
 		}
 		return verdict, err
@@ -152,6 +174,7 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
+	s.stored = session
 	if err := c.retireOutdated(s); err != nil {
 		return Verdict{}, err
 	}
@@ -234,15 +257,25 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 			return Verdict{}, err
 		}
 	}
+	if prior != nil && len(s.files.infos) > 0 && !slices.Equal(s.files.infos, prior.Attachments) {
+		if err := c.retire(prior, "The agent sent it again with other attachments."); err != nil {
+			return Verdict{}, err
+		}
+	}
+	if prior.Edited() && (prior.Open() || prior.Spendable()) {
+		if verdict, err := c.followEdit(s, session, prior); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
+	}
 	if prior != nil && !prior.Open() {
 		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
 			return verdict, err
 		}
 	}
-	// What a person refused goes back to people, whatever else might settle it.
+	// What a person refused or corrected goes back to people, whatever else might settle it.
 	refused := prior != nil && prior.Answer != nil && prior.Outcome() != Approved
 	contested := refused || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
-	settleable := !contested && settleable(d)
+	settleable := !contested && !prior.Edited() && settleable(d)
 	if settleable {
 		if verdict, err := c.settle(s, session); err != nil {
 			return Verdict{}, err
@@ -251,7 +284,10 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 		}
 	}
 	if prior != nil && prior.Open() {
-		return c.join(s, prior)
+		return c.join(s, prior, d)
+	}
+	if s.AttachmentsLeftOut {
+		return Verdict{}, refuse.With(refuse.CodeStale, "No review of this action waits any more. Send it again with its attachments.")
 	}
 	r, err := c.draftHeld(s, session, prior)
 	if err != nil {

@@ -23,6 +23,7 @@ func (c *commit) checkOutcome(report CallReport, plainDigest string, event *ledg
 	if call == nil || err != nil {
 		return err
 	}
+	c.followReport(call, report, event)
 	ran := report.Outcome != ledger.CallDenied
 	switch {
 	case call.Allows > 0 && (ran || !call.refused()):
@@ -87,6 +88,8 @@ func (r *Review) standingWhenRun() string {
 		return "It was still waiting for approval."
 	case r.Answer == nil:
 		return "Its review had ended as " + string(r.Status) + "."
+	case r.Outcome() == Approved && r.Edited():
+		return "It was approved only as edited, and the host ran the original."
 	case r.Outcome() == Approved:
 		return "It was approved, but this call never collected the approval, so it may have started before that."
 	case r.Outcome() == ChangesRequested:

@@ -72,9 +72,9 @@ func (r *Review) votedBy(personID string) bool {
 }
 
 // castVote is the vote of this change's actor on the review as it stands.
-func (c *commit) castVote(r *Review, v voter, choice Choice, comment string) Vote {
+func (c *commit) castVote(r *Review, v voter, choice Choice, b Ballot) Vote {
 	return Vote{
-		By: v.PersonRef, Choice: choice.Label, Outcome: choice.Outcome, Comment: comment,
+		By: v.PersonRef, Choice: choice.Label, Outcome: choice.Outcome, Comment: b.Comment, Values: b.Values,
 		Via: c.actor.Via, Origin: c.actor.Origin(), Groups: c.actor.Groups(), Version: r.Version, At: c.now,
 	}
 }

@@ -29,7 +29,11 @@ func (a Action) Summary() string {
 	case Edit:
 		line = "Edit " + a.Path
 	}
-	return clip.Runes(visible.Line(visible.Code(clip.Runes(line, maxSummaryRunes))), maxSummaryRunes)
+	return shortLine(line)
+}
+
+func shortLine(text string) string {
+	return clip.Runes(visible.Line(visible.Code(clip.Runes(text, maxSummaryRunes))), maxSummaryRunes)
 }
 
 // withoutUser drops a URL's user, which could pose as its host or push that off the line.

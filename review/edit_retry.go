@@ -1,0 +1,83 @@
+package review
+
+import (
+	"slices"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/permit"
+	"github.com/countersign-bot/countersign/review/policy"
+)
+
+// asEdited is the submission with the changes that people made to its review. It keeps its digest, which names that review.
+func (c *commit) asEdited(s *submission, r *Review) (*submission, error) {
+	if !r.Edited() {
+		return s, nil
+	}
+	rules, err := c.engine.rulebook.inForce(c.Reader())
+	if err != nil {
+		return nil, err
+	}
+	edited := *s
+	if edited.Action, err = s.Action.With(r.Held.Edit.Changes); err != nil {
+		return nil, err
+	}
+	edited.unedited = c.keys.Hash("unedited", valuesOf(s.Action))
+	edited.identity = permit.Digest(s.agent, s.Session.Device, s.Session.Workspace, edited.Action)
+	// The review's copy is masked as the original was, which the new values could no longer bring about.
+	edited.forEvent, edited.policyVersion = forEvent(r.Held.Action), 0
+	if edited.decide(rules).Effect == policy.Allow {
+		edited.decision.Approvers, edited.decision.WebOnly, edited.decision.Boundary = r.Held.Approvers, r.Held.WebOnly, r.Held.Boundary
+	}
+	return &edited, nil
+}
+
+// valuesOf is the part of an action that people can edit, in one form however it was written.
+func valuesOf(a action.Action) string {
+	return string(action.Action{Command: a.Command, Input: a.Input}.Canonical())
+}
+
+// followEdit handles a retry whose review people have edited, and which waits or holds an approval.
+// It returns the zero Verdict if that approval no longer stands.
+func (c *commit) followEdit(s *submission, session *Session, r *Review) (Verdict, error) {
+	edited, err := c.asEdited(s, r)
+	if err != nil {
+		return Verdict{}, err
+	}
+	if d := edited.decision; d.Effect != policy.Allow && d.Effect != policy.Ask {
+		reason := "The policy denies the action as it was edited. " + d.Reason
+		return c.deny(edited, ledger.ByRule, Verdict{Reason: reason}), c.retire(r, reason)
+	}
+	if by, reason, err := c.sessionGate(session, edited.decision); err != nil || reason != "" {
+		return c.deny(edited, by, Verdict{Reason: reason}), err
+	}
+	switch {
+	case r.Open():
+		return c.join(s, r, edited.decision)
+	case !s.takes(r) && c.now.Before(c.engine.config.PermitExpiry(r)):
+		return c.deny(s, ledger.ByPerson, notTaken(r)), nil
+	}
+	return c.spend(edited, r)
+}
+
+// takes reports whether the caller offered every field that was edited. Any other would run its original.
+func (s *submission) takes(r *Review) bool {
+	return !r.Edited() || !slices.ContainsFunc(r.Held.Edit.Changes, func(change action.Change) bool { return !s.offers(change.Field) })
+}
+
+func notTaken(r *Review) Verdict {
+	edit := r.Held.Edit
+	return Verdict{Code: VerdictChangesRequested, ReviewID: r.ID, Reason: edit.By.Name + " approved this only with changes (" + wordChanges(edit.Changes) +
+		"), and this call does not offer those fields for editing. Send it again with them in editable, or send the changed action."}
+}
+
+// followReport takes in the report of a call that was allowed as edited. A host that ran the original instead had no allow for it.
+func (c *commit) followReport(call *DecidedCall, report CallReport, event *ledger.Event) {
+	switch {
+	case call.Edited.Original == "" || call.Allows == 0:
+	case report.Outcome != ledger.CallDenied && slices.Contains(c.keys.Hashes("unedited", valuesOf(report.Action)), call.Edited.Original):
+		call.Allows, call.Refusal = 0, CallRefusal{ReviewID: call.Approval}
+	default:
+		event.Summary = call.Edited.Summary
+	}
+}
