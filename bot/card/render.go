@@ -17,6 +17,7 @@ type Reading struct {
 	offers  []offer
 	preview []Block
 	missing int
+	files   files
 }
 
 // Read works out what there is to show of a review.

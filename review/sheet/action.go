@@ -2,9 +2,11 @@ package sheet
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"mime"
 	"net/url"
 	"slices"
 	"strings"
@@ -30,7 +32,9 @@ func (s *entries) action(h *review.Held) {
 	case action.Tool:
 		s.fact("Tool", a.Tool)
 		s.fact("From the server", a.Server)
-		s.text(Entry{Form: Code, Label: "Input", Text: visible.JSON(a.Input)})
+		if !s.inputFields(a) {
+			s.text(Entry{Form: Code, Label: "Input", Text: visible.JSON(a.Input)})
+		}
 		if a.ReadOnlyHint {
 			s.fact("Its server says", "read-only")
 		}
@@ -57,6 +61,16 @@ func (s *entries) request(a action.Action) {
 		s.fact("Host", parsed.Host)
 	}
 	s.text(Entry{Form: Code, Label: "Headers", Text: pairs(a.Headers)})
+	if s.bodyFields(a) {
+		return
+	}
+	s.text(Entry{Form: Code, Label: bodyLabel(a), Text: a.Body})
+	if strings.Contains(a.Body, `\u`) && jsontext.Value(a.Body).IsValid() {
+		s.text(Entry{Form: Code, Label: "The same body, with its escapes read", Text: visible.JSON([]byte(a.Body))})
+	}
+}
+
+func bodyLabel(a action.Action) string {
 	label := "Body"
 	if a.BodyEncoding != "" {
 		label += ", as base64"
@@ -64,9 +78,43 @@ func (s *entries) request(a action.Action) {
 	if a.ExactBody {
 		label += ", byte for byte"
 	}
-	s.text(Entry{Form: Code, Label: label, Text: a.Body})
-	if strings.Contains(a.Body, `\u`) && jsontext.Value(a.Body).IsValid() {
-		s.text(Entry{Form: Code, Label: "The same body, with its escapes read", Text: visible.JSON([]byte(a.Body))})
+	return label
+}
+
+func (s *entries) inputFields(a action.Action) bool {
+	first := len(*s)
+	shown := s.jsonFields("Input", a.Input)
+	for i := first; i < len(*s); i++ {
+		(*s)[i].Lead = (*s)[i].Form == Field
+	}
+	return shown
+}
+
+// bodyFields reads a body only as what its request says that it is, and reports whether it could.
+func (s *entries) bodyFields(a action.Action) bool {
+	var declared []string
+	for name, value := range a.Headers {
+		if strings.EqualFold(name, "Content-Type") {
+			declared = append(declared, value)
+		}
+	}
+	mediaType, parameters, err := mime.ParseMediaType(cmp.Or(strings.Join(declared, ","), "application/json"))
+	switch {
+	case err != nil || a.BodyEncoding != "" || !strings.EqualFold(cmp.Or(parameters["charset"], "utf-8"), "utf-8"):
+		return false
+	case mediaType == "application/x-www-form-urlencoded":
+		return s.formFields(bodyLabel(a), a.Body)
+	}
+	return strings.HasSuffix(mediaType, "json") && s.jsonFields(bodyLabel(a), []byte(a.Body))
+}
+
+// exact gives what the subject shows as fields in the form that it is sent in.
+func (s *entries) exact(a action.Action) {
+	switch {
+	case a.Kind == action.Tool && new(entries).inputFields(a):
+		s.text(Entry{Form: Code, Label: "The exact input", Text: visible.JSON(a.Input), Aside: true})
+	case a.Kind == action.HTTP && new(entries).bodyFields(a):
+		s.text(Entry{Form: Code, Label: "The exact body", Text: a.Body, Aside: true})
 	}
 }
 

@@ -107,12 +107,13 @@ func (s *entries) answer(r *review.Review) {
 	switch i := slices.Index(r.Labels(), a.Choice); {
 	case r.Kind == review.KindQuestion && i >= 0:
 		s.note(Entry{Tone: tone, Name: a.By, Label: "answered", Text: a.Choice, At: r.ClosedAt})
-		s.text(Entry{Form: Note, Label: "Its consequence:", Text: r.Choices[i].Note})
+		s.text(Entry{Form: Note, Label: "Its consequence:", Text: r.Choices[i].Note, Aside: true})
 	case a.By == "":
 		s.note(Entry{Tone: tone, Label: ending(r), At: r.ClosedAt})
 	default:
 		s.note(Entry{Tone: tone, Label: ending(r) + " by", Text: a.By, At: r.ClosedAt})
 	}
+	s.values(r)
 	s.text(Entry{Form: Prose, Label: "Comment", Text: a.Comment, Lead: true})
 }
 
@@ -132,7 +133,7 @@ func aftermath(s *entries, r *review.Review) {
 		s.permit(r)
 		if h.GrantNote != "" && h.Scope != nil {
 			s.note(Entry{Label: "Grant:", Text: h.GrantNote})
-			s.text(Entry{Form: Code, Label: "Its scope", Text: h.Scope.String()})
+			s.text(Entry{Form: Code, Label: "Its scope", Text: h.Scope.String(), Aside: true})
 		}
 	}
 	for _, d := range r.Deliveries {

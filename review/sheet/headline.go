@@ -1,29 +1,59 @@
 package sheet
 
 import (
+	"strings"
+
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/visible"
 )
 
 // TestMark stands on every rule test.
 const TestMark = "TEST · nothing will run"
 
 // Headline says who wants what. Who is a name, and is empty for a rule test.
-type Headline struct{ Who, Deed string }
+type Headline struct {
+	Who, Deed string
+	// Title is what a rule calls the action, and follows the Deed. Its values come from the agent.
+	Title []policy.TitlePart
+}
 
+// String is one line, with misleading characters escaped.
 func (h Headline) String() string {
-	if h.Who == "" {
-		return h.Deed
+	text := strings.TrimSpace(h.Who + " " + h.Deed)
+	if len(h.Title) > 0 {
+		text += ": " + titleText(h.Title)
 	}
-	return h.Who + " " + h.Deed
+	return text
+}
+
+func titleText(title []policy.TitlePart) string {
+	var text strings.Builder
+	for _, piece := range title {
+		if piece.Value {
+			piece.Text = visible.Code(piece.Text)
+		}
+		text.WriteString(piece.Text)
+	}
+	return visible.Line(text.String())
+}
+
+// Gist names a review in a list: by its rule's title, or else by its question. It is untrusted.
+func Gist(r *review.Review) string {
+	if r.Held != nil && len(r.Held.Title) > 0 {
+		return titleText(r.Held.Title)
+	}
+	return r.Question
 }
 
 // HeadlineOf is a sheet's headline, for lists that show no more of it.
 func HeadlineOf(r *review.Review) Headline {
 	if r.Held != nil && r.Held.Test() {
-		return Headline{Deed: TestMark}
+		return Headline{Deed: TestMark, Title: r.Held.Title}
 	}
 	who, now, then := r.Agent, "asks", "asked"
+	var title []policy.TitlePart
 	switch {
 	case r.Kind == review.KindClarification:
 		now, then = "asks for a clarification", "asked for a clarification"
@@ -33,13 +63,15 @@ func HeadlineOf(r *review.Review) Headline {
 		now, then = "proposes a plan", "proposed a plan"
 	case r.Kind == review.KindAdminChange:
 		who, now, then = r.Starter.Name, "proposes an admin change", "proposed an admin change"
+	case r.Held != nil && len(r.Held.Title) > 0:
+		title = r.Held.Title
 	case r.Held != nil:
 		now, then = "wants to "+deed(r.Held.Action.Kind), "asked to "+deed(r.Held.Action.Kind)
 	}
 	if !r.Open() {
 		now = then
 	}
-	return Headline{Who: who, Deed: now}
+	return Headline{Who: who, Deed: now, Title: title}
 }
 
 func deed(kind action.Kind) string {

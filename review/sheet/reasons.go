@@ -24,13 +24,13 @@ func reasons(s *entries, r *review.Review) {
 	s.text(Entry{Form: Prose, Label: "Why the agent asks · a summary of its own account, which can be wrong", Text: h.Why})
 	s.text(Entry{Form: Prose, Label: "The agent's own account, which can be wrong", Text: h.Action.Explanation, Aside: h.Why != ""})
 	for _, rule := range h.Rules {
-		s.text(Entry{Form: Fact, Label: "Rule", Text: rule, Ref: Ref{Rule: rule}})
+		s.text(Entry{Form: Fact, Label: "Rule", Text: rule, Ref: Ref{Rule: rule}, Aside: h.Reason != h.Boundary && strings.Contains(h.Reason, rule)})
 	}
 	if h.Reason != h.Boundary {
-		s.note(Entry{Label: "Why it was held:", Text: h.Reason})
+		s.note(Entry{Label: "Why it was held:", Text: h.Reason, Lead: true})
 	}
 	if h.PlanID != "" {
-		s.note(Entry{Label: "The session has an approved plan, which does not approve this action.", Ref: Ref{Review: h.PlanID}})
+		s.note(Entry{Label: "The session has an approved plan, which does not approve this action.", Ref: Ref{Review: h.PlanID}, Aside: true})
 	}
 	s.senders(r)
 }
@@ -42,15 +42,15 @@ func (s *entries) senders(r *review.Review) {
 		s.note(Entry{Name: h.TestBy, Label: "sent this as a test. No agent waits, and no permit is made."})
 		return
 	case r.Starter.Name == "":
-		s.note(Entry{Label: "The agent's key has no owner."})
+		s.note(Entry{Label: "The agent's key has no owner.", Aside: true})
 	default:
-		s.note(Entry{Label: "Started by", Text: r.Starter.Name})
+		s.note(Entry{Label: "Started by", Text: r.Starter.Name, Aside: true})
 	}
 	if len(h.Waiters) == 1 {
 		w := h.Waiters[0]
-		s.text(Entry{Form: Fact, Label: "Reported session", Text: w.Session, Ref: Ref{Session: w.Session}})
-		s.fact("OS user", w.OSUser)
-		s.fact("Started as", w.StartedAs)
+		s.text(Entry{Form: Fact, Label: "Reported session", Text: w.Session, Ref: Ref{Session: w.Session}, Aside: true})
+		s.text(Entry{Form: Fact, Label: "OS user", Text: w.OSUser, Aside: true})
+		s.text(Entry{Form: Fact, Label: "Started as", Text: w.StartedAs, Aside: true})
 	} else {
 		s.waiters(h, r.Open())
 	}
@@ -78,7 +78,10 @@ func (s *entries) waiters(h *review.Held, open bool) {
 	if h.MoreWaiters {
 		all = append(all, "and more")
 	}
-	s.text(Entry{Form: Code, Label: "The sessions that sent this, as they reported themselves", Text: lines(all)})
+	if open && len(h.Waiters) > 1 {
+		s.note(Entry{Label: "Several sessions sent this. An approval lets one of them run it."})
+	}
+	s.text(Entry{Form: Code, Label: "The sessions that sent this, as they reported themselves", Text: lines(all), Aside: true})
 }
 
 func details(s *entries, r *review.Review, platforms platform.List) {

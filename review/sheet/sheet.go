@@ -51,6 +51,9 @@ type Form string
 const (
 	// Fact is an exact value, usually short.
 	Fact Form = "fact"
+	// Field is a value of any length, under a Name that an agent chose. Those that follow each other with one Label
+	// are one group, which that Label heads. A surface sets them off, so that none can pass for a Fact.
+	Field Form = "field"
 	// Note is a label that reads as a sentence, and perhaps a line of text after it.
 	Note Form = "note"
 	// Prose is text of any length.
@@ -95,6 +98,8 @@ type Entry struct {
 	Lead bool
 	// Aside marks what a card leaves to its full view.
 	Aside bool
+	// Place is the word with which a fact can follow the headline instead, as in "on laptop".
+	Place string
 }
 
 // Ref is what an entry leads to. At most one of its fields is set.
@@ -106,6 +111,8 @@ type Ref struct {
 	Agent    string
 	Session  string
 	Rule     string
+	// Attachment is one of this review's.
+	Attachment *Attached
 }
 
 // Choice is an answer on offer, under the title that people see.

@@ -13,6 +13,7 @@ func subject(s *entries, r *review.Review) {
 	switch {
 	case r.Held != nil:
 		s.action(r.Held)
+		edits(s, r)
 	case r.Change != nil:
 		s.change(r.Change)
 	default:
@@ -20,25 +21,33 @@ func subject(s *entries, r *review.Review) {
 		if r.Plan != nil {
 			label = "Goal"
 		}
-		s.text(Entry{Form: Prose, Label: label, Text: r.Question, Lead: true})
-		s.text(Entry{Form: Prose, Label: "Context", Text: r.Context})
+		s.text(Entry{Form: Markdown, Label: label, Text: r.Question, Lead: true})
+		s.text(Entry{Form: Markdown, Label: "Context", Text: r.Context})
+		s.asked(r.Form)
 		s.plan(r.Plan)
 		for _, choice := range r.Choices {
 			s.text(Entry{Form: Code, Name: choice.Label, Label: "would look like this", Text: choice.Preview})
 		}
 		s.link(r.Link)
 	}
+	s.attachments(r.Attachments)
 	s.place(r)
 	s.lookAlikes()
 }
 
 // lookAlikes warns of each fact so far that could pass for another, as laptop with a Cyrillic a could.
 func (s *entries) lookAlikes() {
+	const mixes = ": one word mixes letters of several alphabets, so it may not be the name that it looks like."
+	var fields []string
 	for _, e := range *s {
-		if e.Form == Fact && visible.MixesAlphabets(e.Text) {
-			s.note(Entry{Tone: Warning, Label: e.Label + ": one word mixes letters of several alphabets, so it may not be the name that it looks like."})
+		switch {
+		case e.Form == Fact && visible.MixesAlphabets(e.Text):
+			s.note(Entry{Tone: Warning, Label: e.Label + mixes})
+		case e.Form == Field && (visible.MixesAlphabets(e.Name) || !strings.ContainsAny(e.Text, " \n") && visible.MixesAlphabets(e.Text)):
+			fields = append(fields, e.Name)
 		}
 	}
+	s.text(Entry{Form: Note, Tone: Warning, Label: "A field" + mixes + " See", Text: strings.Join(fields, ", ")})
 }
 
 // place says where the agent works. A permit holds on that device and in that workspace alone.
@@ -47,12 +56,15 @@ func (s *entries) place(r *review.Review) {
 	if r.Held != nil {
 		folder = r.Held.Action.Cwd
 	}
-	s.fact("Device", r.Session.Device)
-	if folder == r.Session.Workspace {
-		s.fact("Workspace and folder", folder)
-	} else {
-		s.fact("Workspace", r.Session.Workspace)
-		s.fact("Folder", folder)
+	s.text(Entry{Form: Fact, Label: "Device", Text: r.Session.Device, Place: "on"})
+	switch workspace := r.Session.Workspace; folder {
+	case workspace:
+		s.text(Entry{Form: Fact, Label: "Workspace and folder", Text: folder, Place: "in"})
+	case "":
+		s.text(Entry{Form: Fact, Label: "Workspace", Text: workspace, Place: "in"})
+	default:
+		s.fact("Workspace", workspace)
+		s.text(Entry{Form: Fact, Label: "Folder", Text: folder, Place: "in"})
 	}
 	s.fact("Subagent", r.Session.Subagent)
 }
@@ -68,9 +80,9 @@ func (s *entries) plan(p *review.Plan) {
 		steps = append(steps, fmt.Sprintf("%d. %s", i+1, strings.ReplaceAll(step, "\n", "\n    ")))
 	}
 	s.text(Entry{Form: Steps, Label: "Steps", Text: strings.Join(steps, "\n"), Items: p.Steps})
-	s.text(Entry{Form: Prose, Label: "Validation", Text: p.Validation})
-	s.text(Entry{Form: Prose, Label: "Rollout", Text: p.Rollout})
-	s.text(Entry{Form: Prose, Label: "Rollback", Text: p.Rollback})
+	s.text(Entry{Form: Markdown, Label: "Validation", Text: p.Validation})
+	s.text(Entry{Form: Markdown, Label: "Rollout", Text: p.Rollout})
+	s.text(Entry{Form: Markdown, Label: "Rollback", Text: p.Rollback})
 }
 
 func (s *entries) change(c *review.AdminChange) {
@@ -121,6 +133,8 @@ func background(s *entries, r *review.Review) {
 		s.linkedText(l)
 	}
 	if r.Held != nil {
+		s.exact(r.Held.Action)
+		s.original(r.Held.Edit)
 		s.wholeTexts(r.Held.Action)
 	}
 }

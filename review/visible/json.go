@@ -23,7 +23,7 @@ func CompactJSON(raw []byte) string { return format(raw) }
 
 func format(raw []byte, layout ...jsontext.Options) string {
 	value := jsontext.Value(slices.Clone(raw))
-	if err := value.Format(layout...); err != nil {
+	if err := value.Format(append(layout, jsontext.AllowDuplicateNames(true))...); err != nil {
 		return string(raw)
 	}
 	return string(value)
