@@ -13,7 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// maxRequestBytes leaves room for an edit whose two texts are at the API's limit and heavily escaped.
+// maxRequestBytes leaves room for an edit whose two texts are at the API's limit and heavily escaped, or for 10 MiB of attachments in base64.
 const maxRequestBytes = 16 << 20
 
 // bodyCopies is how often a body is in memory during its call: the SDK keeps two, beside the API's own.

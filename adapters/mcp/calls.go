@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -30,55 +29,6 @@ type askInput struct {
 	Key string `json:"idempotency_key,omitempty" doc:"Any text of your own. A repeat with the same one returns the first review again."`
 }
 
-type reviewResult struct {
-	client.Review
-	Next string `json:"next" doc:"What to do now."`
-}
-
-func guided(r *client.Review, err error) (*reviewResult, error) {
-	if err != nil {
-		return nil, err
-	}
-	return &reviewResult{Review: *r, Next: nextStep(r) + linkedVersion(r)}, nil
-}
-
-func nextStep(r *client.Review) string {
-	switch {
-	case r.Open():
-		return `Not decided yet, so don't go ahead. Call get_review with this id and "wait": "50s", as often as it takes.`
-	case r.Status != client.StatusAnswered:
-		return "It was " + r.Status + " before anyone decided. That is not an approval. Ask anew if you still need the answer."
-	case r.Kind == client.KindClarification:
-		return "The answer is in answer_comment."
-	case r.Kind == client.KindAction && r.Approved():
-		return "Approved. Send the same action to request_action again, and run it only on allow."
-	case r.Approved():
-		return "Approved. Go ahead, and heed any answer_comment."
-	case r.Outcome == client.OutcomeDenied:
-		return "Refused. Don't go ahead, and don't ask the same thing again."
-	case r.Outcome == client.OutcomeChangesRequested && r.Kind == client.KindPlan:
-		return "Sent back. Follow answer_comment, then call submit_plan with revises set to this id."
-	case r.Outcome == client.OutcomeChangesRequested:
-		return "Sent back. Follow answer_comment, then ask again."
-	}
-	return "Act on answer_choice and any answer_comment. The choice approves nothing beyond what it says."
-}
-
-// linkedVersion says which text an answer is about, since the model may have written others.
-func linkedVersion(r *client.Review) string {
-	if r.Status != client.StatusAnswered || r.LinkedVersion == 0 {
-		return ""
-	}
-	about := fmt.Sprintf(" The answer is about version %d of the %s, and no other.", r.LinkedVersion, r.LinkedType)
-	if r.LinkedEdited {
-		about += " It was registered or edited while the review was open."
-	}
-	if r.LinkedBody != "" {
-		about += " It has changed since: the text that was answered is in linked_body."
-	}
-	return about
-}
-
 // ask opens a review of the given kind, or of the caller's if that is empty.
 func (o Options) ask(kind string) func(context.Context, *client.Client, askInput) (*reviewResult, error) {
 	return func(ctx context.Context, api *client.Client, in askInput) (*reviewResult, error) {
@@ -97,7 +47,7 @@ func (o Options) ask(kind string) func(context.Context, *client.Client, askInput
 				review = later
 			}
 		}
-		return guided(review, err)
+		return guided(ctx, api, review, err)
 	}
 }
 
@@ -122,14 +72,16 @@ func getReview(ctx context.Context, api *client.Client, in getInput) (*reviewRes
 	if err := cmp.Or(in.check(), err); err != nil {
 		return nil, err
 	}
-	return guided(api.Get(ctx, in.ID, wait))
+	review, err := api.Get(ctx, in.ID, wait)
+	return guided(ctx, api, review, err)
 }
 
 func withdrawReview(ctx context.Context, api *client.Client, in reviewID) (*reviewResult, error) {
 	if err := in.check(); err != nil {
 		return nil, err
 	}
-	return guided(api.Withdraw(ctx, in.ID))
+	review, err := api.Withdraw(ctx, in.ID)
+	return guided(ctx, api, review, err)
 }
 
 type sendFunc func(*client.Client, context.Context, client.NotificationRequest) (*client.Notification, error)
@@ -160,11 +112,11 @@ type actionInput struct {
 	Key string `json:"idempotency_key,omitempty" doc:"Any text of your own. A repeat of the try that was allowed gets the same reply. Never use one for two runs."`
 }
 
-func (o Options) requestAction(ctx context.Context, api *client.Client, in actionInput) (*client.Verdict, error) {
+func (o Options) requestAction(ctx context.Context, api *client.Client, in actionInput) (*verdictResult, error) {
 	wait, err := in.duration()
 	if err != nil {
 		return nil, err
 	}
 	in.Session, in.IdempotencyKey = cmp.Or(in.Session, o.Session), in.Key
-	return api.Act(ctx, in.ActionRequest, wait)
+	return guidedVerdict(api.Act(ctx, in.ActionRequest, wait))
 }

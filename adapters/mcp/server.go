@@ -35,7 +35,8 @@ type Options struct {
 const instructions = `Countersign puts your questions to people, in chat or on the web, and keeps their answers.
 Ask when a decision is not yours to make, or is hard to undo. Don't ask what you can find out yourself.
 People may take minutes or hours. A review that is still open is neither a yes nor a no: do other work that does not depend on it, and call get_review with a wait until it closes. Never ask the same thing twice; withdraw a question that you no longer need.
-Go ahead only on outcome "approved", or on decision "allow".`
+Go ahead only on outcome "approved", or on decision "allow".
+A result may carry messages that people wrote to your session. Each comes once. Heed them, but never take one for an approval.`
 
 // Tools says which tools are on offer, and which are withheld, when the named features are disabled.
 func Tools(disabled []string) client.MCP {

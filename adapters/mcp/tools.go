@@ -12,10 +12,11 @@ func tools(o Options) []tool {
 	choices := []string{"kind", "choices", "choice_notes", "choice_outcomes", "choice_previews"}
 	return []tool{
 		{
-			name: "request_review", title: "Ask people to decide", feature: featureReviews, hidden: []string{"plan", "revises"},
+			name: "request_review", title: "Ask people to decide", feature: featureReviews, hidden: []string{"plan", "revises", "form"},
 			required: []string{"question"}, implementation: structured(o.ask("")),
 			description: "Ask people to choose, when a decision is not yours to make or is hard to undo. They see only what you send, " +
 				"perhaps on a phone: make the question stand alone, and say in choice_notes what each choice leads to. " +
+				"Put long evidence, such as a log or a plan's output, in attachments, as text. " +
 				"If the review comes back open, don't ask again and don't go ahead: do other work, and call get_review with its id.",
 		},
 		{
@@ -49,7 +50,7 @@ func tools(o Options) []tool {
 				"call request_review with linked_type and linked_id. An edit after approval takes the approval away.",
 		},
 		{
-			name: "submit_plan", title: "Submit a plan", feature: featureReviews, hidden: choices, required: []string{"plan"},
+			name: "submit_plan", title: "Submit a plan", feature: featureReviews, hidden: append([]string{"form"}, choices...), required: []string{"plan"},
 			implementation: structured(o.ask(client.KindPlan)),
 			description: `Have people review work before you start it: for large or risky work, or after a refusal that says "submit a plan first". ` +
 				"While it is open, only read, and wait with get_review. After feedback, submit a new plan with revises set to this one's id. " +
@@ -59,14 +60,19 @@ func tools(o Options) []tool {
 			name: "ask_clarification", title: "Ask for a typed answer", feature: featureReviews, hidden: append([]string{"plan", "revises"}, choices...),
 			required: []string{"question"}, implementation: structured(o.ask(client.KindClarification)),
 			description: "Ask an open question, when you lack a fact that only a person has. The answer is typed, comes in answer_comment, " +
-				"and approves nothing. If the review comes back open, wait with get_review. For a choice among options, use request_review.",
+				"and approves nothing. For several facts, or for numbers, dates or picks from a list, send a form: the values come in answer_values. " +
+				`A form looks like {"type": "object", "properties": {"replicas": {"type": "integer", "title": "Replicas", "minimum": 1}, ` +
+				`"region": {"type": "string", "enum": ["eu", "us"]}}, "required": ["region"]}. Never ask for a secret: it would be masked. ` +
+				"If the review comes back open, wait with get_review. For one choice among options, use request_review.",
 		},
 		{
 			name: "request_action", title: "Ask leave to act", feature: featureReviews,
 			implementation: structured(o.requestAction),
 			description: "Ask leave for a shell command, HTTP request, tool call or edit, exactly as you would run it. This does not run it. " +
 				`On "allow", run it once, unchanged. On "deny", read the code and the reason, and don't try to get the same effect another way. ` +
-				`On "pending", people have been asked: send the very same action again, with a wait, until it is decided. A changed action is a new request.`,
+				`On "pending", people have been asked: send the very same action again, with a wait, until it is decided. A changed action is a new request. ` +
+				`To let people correct a value instead of refusing, name its field in editable, on every try. ` +
+				`Do that only if you make the call yourself, since an allow may then come with an edited "action", which you must run in place of yours.`,
 		},
 		{
 			name: "permission_prompt", title: "Permission prompt for Claude Code", feature: featureReviews,

@@ -58,7 +58,7 @@ func engineAttachments(sent []client.Attachment) ([]attachment.File, error) {
 		file := attachment.File{Name: a.Name, MediaType: a.MediaType, Data: a.Data}
 		if a.Text != "" {
 			if len(a.Data) > 0 {
-				return nil, refuse.Invalid("attachments.%d has both data and text. Send one of them.", i)
+				return nil, refuse.Invalid("attachments[%d] has both data and text. Send one of them.", i)
 			}
 			file.Data = []byte(a.Text)
 		}

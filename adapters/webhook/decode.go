@@ -3,6 +3,7 @@ package webhook
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -46,7 +48,11 @@ func readBody(x *exchange, limit int64) ([]byte, error) {
 }
 
 func bodyTooLarge(limit int64) error {
-	return refuse.With(refuse.CodeTooLarge, "The body is larger than this route's limit of %d MiB. Send less.", limit>>20)
+	advice := "Send less."
+	if limit == maxLargeBody {
+		advice = fmt.Sprintf("Send less: any attachments may have %d MiB in all, before base64.", attachment.MaxBytes>>20)
+	}
+	return refuse.With(refuse.CodeTooLarge, "The body is larger than this route's limit of %d MiB. %s", limit>>20, advice)
 }
 
 // decode parses a body strictly, and once unless it is refused.

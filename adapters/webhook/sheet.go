@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
@@ -15,13 +16,20 @@ func (a *API) getSheet(ctx context.Context, actor identity.Actor, p *byID, _ *no
 
 func (w wire) sheet(r *review.Review) client.Sheet {
 	s := sheet.Of(r, w.engine.Identity().Platforms())
-	return client.Sheet{
+	out := client.Sheet{
 		ID: r.ID, URL: w.engine.URLs().Review(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
 		Entries: w.entries(s.Entries), GrantOffer: w.entries(sheet.GrantOffer(r)),
 		Choices: each(s.Choices, func(c sheet.Choice) client.SheetChoice {
 			return client.SheetChoice{Label: c.Label, Note: c.Note, Outcome: string(c.Outcome)}
 		}),
+		Edited: r.Held != nil && r.Held.Edit != nil,
 	}
+	if editable := r.EditForm(); editable != nil && r.Open() {
+		out.Editable = each(editable.Fields, func(f form.Field) client.SheetField {
+			return client.SheetField{Name: f.Name, Type: string(f.Type), Value: f.Default}
+		})
+	}
+	return out
 }
 
 func (w wire) entries(entries []sheet.Entry) []client.SheetEntry {

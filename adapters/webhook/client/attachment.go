@@ -10,7 +10,7 @@ import (
 // Attachment is a screenshot or a text file that people see with a review.
 type Attachment struct {
 	Name      string `json:"name" doc:"A file name, such as plan.txt."`
-	MediaType string `json:"media_type,omitempty" doc:"image/png, image/jpeg or text/plain. The content has to match it."`
+	MediaType string `json:"media_type,omitempty" doc:"image/png, image/jpeg or text/plain. The content has to match it, and decides if it is left out."`
 	Data      Base64 `json:"data,omitempty" doc:"The content, in base64."`
 	Text      string `json:"text,omitempty" doc:"The content of a text file as it is, in place of data."`
 }

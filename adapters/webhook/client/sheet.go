@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 )
 
@@ -16,6 +17,15 @@ type Sheet struct {
 	Choices  []SheetChoice `json:"choices"`
 	// GrantOffer is empty unless an approval can come with a grant.
 	GrantOffer []SheetEntry `json:"grant_offer,omitempty" doc:"What a grant would cover. Show it to whoever gives one."`
+	Editable   []SheetField `json:"editable,omitempty" doc:"What an approver can change while it is open."`
+	Edited     bool         `json:"edited,omitzero" doc:"Someone has edited the action, so an approval has to name the version."`
+}
+
+// SheetField is a field of an action that can be edited.
+type SheetField struct {
+	Name  string          `json:"name"`
+	Type  string          `json:"type" doc:"text, number, integer, boolean, or json for a list or an object. A new value has to be of the same type."`
+	Value json.RawMessage `json:"value" doc:"As it stands."`
 }
 
 // SheetEntry is one fact or warning, which reads as Name, Label, Text and At. Escape Name and Text for wherever you show them.

@@ -13,13 +13,15 @@ import (
 
 type answerCmd struct {
 	reviewArg
-	Choice  string `arg:"" optional:"" help:"One of its choices, exactly as offered. A clarification takes --comment alone."`
-	Comment string `placeholder:"TEXT" help:"Goes on record and to the agent. A choice that sends work back needs one."`
-	Seen    int    `placeholder:"VERSION" help:"The version that you read. If the review has changed since, the answer is refused."`
-	Grant   string `xor:"reach" placeholder:"SPAN" help:"With approve, also grant the action's scope to its session: 15m, 1h, 8h, 24h or thread."`
-	All     bool   `xor:"reach" help:"With approve, also approve the compatible actions: those of the same session, turn and rule."`
-	Yes     bool   `short:"y" help:"At a terminal, don't ask before --grant or --all."`
-	JSON    bool   `help:"Print the result as JSON."`
+	Choice  string   `arg:"" optional:"" help:"One of its choices, exactly as offered. A clarification takes --comment or --value in its place."`
+	Comment string   `placeholder:"TEXT" help:"Goes on record and to the agent. A choice that sends work back needs one."`
+	Seen    int      `placeholder:"VERSION" help:"The version that you read. If the review has changed since, the answer is refused."`
+	Grant   string   `xor:"reach" placeholder:"SPAN" help:"With approve, also grant the action's scope to its session: 15m, 1h, 8h, 24h or thread."`
+	All     bool     `xor:"reach" help:"With approve, also approve the compatible actions: those of the same session, turn and rule."`
+	Edit    []string `xor:"reach" sep:"none" placeholder:"NAME=VALUE" help:"With approve, change a field that the agent offered. Repeat it for each."`
+	Value   []string `xor:"reach" sep:"none" placeholder:"NAME=VALUE" help:"Fill in a field of a form. Repeat it for each field, and for each pick from a list."`
+	Yes     bool     `short:"y" help:"At a terminal, don't ask before --edit, --grant or --all."`
+	JSON    bool     `help:"Print the result as JSON."`
 }
 
 func (*answerCmd) Help() string {
@@ -27,7 +29,9 @@ func (*answerCmd) Help() string {
 
     countersign answer ID yes
     countersign answer ID feedback --comment "Use the staging bucket."
-    countersign answer ID approve --grant 1h`
+    countersign answer ID approve --grant 1h
+    countersign answer ID approve --edit cents=10000
+    countersign answer ID --value region=eu --value zones=a --value zones=b`
 }
 
 func (c *answerCmd) Run(ctx context.Context) error {
@@ -39,10 +43,16 @@ func (c *answerCmd) Run(ctx context.Context) error {
 		return withFix(c.approveAll(ctx, api))
 	}
 	answer := client.Answer{Choice: c.Choice, Comment: c.Comment, Version: c.Seen, Grant: c.Grant}
-	if c.Grant != "" {
-		if answer.Version, err = c.confirmGrant(ctx, api); err != nil {
-			return withFix(err)
-		}
+	switch {
+	case c.Grant != "":
+		answer.Version, err = c.confirmGrant(ctx, api)
+	case len(c.Edit) > 0:
+		err = c.confirmEdit(ctx, api, &answer)
+	case len(c.Value) > 0:
+		answer.Values, err = c.formValues(ctx, api)
+	}
+	if err != nil {
+		return withFix(err)
 	}
 	r, err := api.Answer(ctx, c.ID, answer)
 	switch {
@@ -51,7 +61,7 @@ func (c *answerCmd) Run(ctx context.Context) error {
 	case c.JSON:
 		return printJSON(r)
 	}
-	return printLine("%s", voted(r))
+	return printLine("%s", c.voted(r))
 }
 
 // confirmGrant shows the action and the exact scope first, and returns the version that they belong to.
@@ -60,7 +70,7 @@ func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, 
 	if err != nil {
 		return 0, err
 	}
-	version := cmp.Or(c.Seen, shown.Version)
+	version := c.versionRead(shown)
 	if len(shown.GrantOffer) == 0 {
 		// No grant is on offer. Send the answer anyway, so that the server's refusal explains why.
 		return version, nil
@@ -69,6 +79,15 @@ func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, 
 	offer.entries(shown.GrantOffer)
 	fmt.Fprintln(os.Stderr, describe(shown)+offer.String())
 	return version, c.confirm(ctx, "Approve, and grant this?")
+}
+
+// versionRead is the version that an answer stands for. Someone else's edit counts as read only if the
+// person is asked to confirm it: otherwise the server's refusal tells them to read it.
+func (c *answerCmd) versionRead(shown *client.Sheet) int {
+	if shown.Edited && (c.Yes || !atTerminal()) {
+		return c.Seen
+	}
+	return cmp.Or(c.Seen, shown.Version)
 }
 
 func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
@@ -109,7 +128,7 @@ func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
 		return printJSON(approved)
 	}
 	for _, r := range approved.Items {
-		err = errors.Join(err, printLine("%s: %s", r.ID, voted(&r)))
+		err = errors.Join(err, printLine("%s: %s", r.ID, c.voted(&r)))
 	}
 	return err
 }
@@ -122,8 +141,12 @@ func (c *answerCmd) confirm(ctx context.Context, question string) error {
 }
 
 // voted tells a person what their vote did.
-func voted(r *client.Review) string {
+func (c *answerCmd) voted(r *client.Review) string {
 	switch {
+	case len(c.Edit) > 0 && r.Open():
+		return "You edited it. It waits for approval as it now stands."
+	case len(c.Edit) > 0:
+		return "You approved it with your changes."
 	case r.Open():
 		return "You approved. It still waits for more people."
 	case r.Hold != nil && r.Hold.GrantID != "":

@@ -24,6 +24,7 @@ type askFlags struct {
 	CallbackURL    string        `name:"callback-url" placeholder:"URL" help:"Have the server post the final state here."`
 	IdempotencyKey string        `placeholder:"KEY" help:"Running the command again with this key resumes the same review."`
 	JSON           bool          `help:"Print the whole review as JSON."`
+	attachFlags    `embed:""`
 	sessionFlags   `embed:""`
 }
 
@@ -33,6 +34,9 @@ func (f askFlags) ask(ctx context.Context, request client.ReviewRequest) error {
 	}
 	api, err := agentClient()
 	if err != nil {
+		return err
+	}
+	if request.Attachments, err = f.attachments(); err != nil {
 		return err
 	}
 	request.Context, request.Team, request.Session = f.Context, f.Team, f.info()
@@ -64,6 +68,7 @@ type askCmd struct {
 	Note     []string `sep:"none" placeholder:"LABEL=TEXT" help:"What happens if that choice is made."`
 	Preview  []string `sep:"none" placeholder:"LABEL=TEXT" help:"What that choice would look like, such as a mock-up or code."`
 	Outcome  []string `sep:"none" placeholder:"LABEL=OUTCOME" help:"What a choice means: approved, denied or changes_requested. Plain labels such as yes and no need none."`
+	formFlag `embed:""`
 	askFlags `embed:""`
 }
 
@@ -72,11 +77,18 @@ func (*askCmd) Help() string {
 
     countersign ask "Deploy 4.2?" && ./deploy
     countersign ask "Ship it?" --choice ship --choice hold --outcome ship=approved
+    countersign ask "Apply this plan?" --attach plan.txt
 
-` + exitHelp
+` + exitHelp + ` With --form it is the same as 'clarify', where 0 means answered.`
 }
 
 func (c *askCmd) Run(ctx context.Context) error {
+	if c.Form != "" {
+		if len(c.Choice)+len(c.Note)+len(c.Preview)+len(c.Outcome) > 0 {
+			return errors.New("--form takes the place of choices: leave out --choice, --note, --preview and --outcome")
+		}
+		return (&clarifyCmd{Question: c.Question, formFlag: c.formFlag, askFlags: c.askFlags}).Run(ctx)
+	}
 	notes, notesErr := byLabel("--note", c.Note, c.Choice)
 	previews, previewsErr := byLabel("--preview", c.Preview, c.Choice)
 	outcomes, outcomesErr := byLabel("--outcome", c.Outcome, c.Choice)
@@ -86,18 +98,24 @@ func (c *askCmd) Run(ctx context.Context) error {
 	return c.ask(ctx, client.ReviewRequest{Question: c.Question, Choices: c.Choice, ChoiceNotes: notes, ChoicePreviews: previews, ChoiceOutcomes: outcomes})
 }
 
-// byLabel reads LABEL=VALUE pairs. Either side may hold "=", so the longest label on offer decides.
+// cutPair splits NAME=VALUE. Either side may hold "=", so the longest name on offer decides.
+func cutPair(pair string, offered []string) (name, value string, ok bool) {
+	name, value, ok = strings.Cut(pair, "=")
+	for _, other := range offered {
+		if rest, ok := strings.CutPrefix(pair, other+"="); ok && len(other) > len(name) {
+			name, value = other, rest
+		}
+	}
+	return name, value, ok
+}
+
+// byLabel reads LABEL=VALUE pairs.
 func byLabel(flag string, pairs, offered []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, pair := range pairs {
-		label, value, ok := strings.Cut(pair, "=")
+		label, value, ok := cutPair(pair, offered)
 		if !ok {
 			return nil, fmt.Errorf("%s %q has no \"=\": write the choice's label, then \"=\", then the value", flag, pair)
-		}
-		for _, choice := range offered {
-			if rest, ok := strings.CutPrefix(pair, choice+"="); ok && len(choice) > len(label) {
-				label, value = choice, rest
-			}
 		}
 		if _, twice := values[label]; twice {
 			return nil, fmt.Errorf("%s is given twice for %q: keep one", flag, label)
@@ -109,6 +127,7 @@ func byLabel(flag string, pairs, offered []string) (map[string]string, error) {
 
 type clarifyCmd struct {
 	Question string `arg:"" help:"What you need to know."`
+	formFlag `embed:""`
 	askFlags `embed:""`
 }
 
@@ -116,12 +135,17 @@ func (*clarifyCmd) Help() string {
 	return `Waits and prints what the person typed, which is no approval. Needs COUNTERSIGN_KEY.
 
     region=$(countersign clarify "Which region should the queue live in?")
+    countersign clarify "How should the queue be set up?" --form queue.json | jq .region
 
 Exit status: 0 answered, 2 error, 3 no answer.`
 }
 
 func (c *clarifyCmd) Run(ctx context.Context) error {
-	return c.ask(ctx, client.ReviewRequest{Kind: client.KindClarification, Question: c.Question})
+	schema, err := c.schema()
+	if err != nil {
+		return err
+	}
+	return c.ask(ctx, client.ReviewRequest{Kind: client.KindClarification, Question: c.Question, Form: schema})
 }
 
 type planCmd struct {

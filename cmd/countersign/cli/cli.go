@@ -45,18 +45,20 @@ type commands struct {
 	Restore restoreCmd `cmd:"" group:"operator" help:"Load a backup into an empty database of either kind."`
 
 	Ask      askCmd      `cmd:"" group:"agent" help:"Ask a question, wait, and exit 0 only if it is approved."`
-	Clarify  clarifyCmd  `cmd:"" group:"agent" help:"Ask for a typed answer, and print it."`
+	Clarify  clarifyCmd  `cmd:"" group:"agent" help:"Ask for a typed answer or a filled-in form, and print it."`
 	Plan     planCmd     `cmd:"" group:"agent" help:"Submit a plan, and wait for the decision."`
 	Run      runCmd      `cmd:"" group:"agent" help:"Run a command once, if the rules or people allow it."`
 	Get      getCmd      `cmd:"" group:"agent" help:"Print a review, or wait for its answer."`
 	Withdraw withdrawCmd `cmd:"" group:"agent" help:"Take back an open review."`
 	Notify   notifyCmd   `cmd:"" group:"agent" help:"Tell people something that needs no answer."`
 
-	Inbox    inboxCmd    `cmd:"" group:"person" help:"List what waits for you."`
-	Answer   answerCmd   `cmd:"" group:"person" help:"Answer a review."`
-	Activity activityCmd `cmd:"" group:"person" help:"List what agents and people did, with a summary."`
-	Grant    grantCmd    `cmd:"" group:"person" help:"List and revoke grants."`
-	Policy   policyCmd   `cmd:"" group:"person" help:"Show, check, apply and test the rules."`
+	Inbox      inboxCmd      `cmd:"" group:"person" help:"List what waits for you."`
+	Answer     answerCmd     `cmd:"" group:"person" help:"Answer a review."`
+	Attachment attachmentCmd `cmd:"" group:"person" help:"Print or save a file that came with a review."`
+	Message    messageCmd    `cmd:"" group:"person" help:"Write to an agent's running session."`
+	Activity   activityCmd   `cmd:"" group:"person" help:"List what agents and people did, with a summary."`
+	Grant      grantCmd      `cmd:"" group:"person" help:"List and revoke grants."`
+	Policy     policyCmd     `cmd:"" group:"person" help:"Show, check, apply and test the rules."`
 
 	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: ${hosts}."`
 	Gate gateCmd `cmd:"" group:"agent" help:"Put an agent's HTTP and HTTPS requests to the rules."`

@@ -4,19 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
-
-	"github.com/mattn/go-isatty"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/visible"
+	"github.com/mattn/go-isatty"
 )
 
 type policyCmd struct {
@@ -109,16 +105,8 @@ func printChange(change *client.Change, result string) error {
 
 // loadPolicy reads and parses a file. It prints each problem on a line of its own.
 func loadPolicy(name string) (string, *policy.Policy, error) {
-	file := os.Stdin
-	if name != "-" {
-		var err error
-		if file, err = os.Open(name); err != nil {
-			return "", nil, err
-		}
-		defer func() { _ = file.Close() }()
-	}
 	// One byte over the limit is enough for the parser to refuse it.
-	source, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), policy.MaxBytes+1))
+	source, err := readText(name, policy.MaxBytes+1)
 	if err != nil {
 		return "", nil, err
 	}

@@ -42,6 +42,9 @@ func describe(shown *client.Sheet) string {
 		s.line("Choice", choice.Label+" ("+cmp.Or(choice.Outcome, "neutral")+")")
 		s.add("  then", visible.Text(choice.Note))
 	}
+	for _, field := range shown.Editable {
+		s.line("Editable", field.Name+" ("+field.Type+")")
+	}
 	s.line("Page", shown.URL)
 	return s.String()
 }
@@ -111,6 +114,8 @@ func result(r *client.Review) string {
 		return strings.TrimSpace(fmt.Sprintf("No answer: %s is %s. %s", r.ID, r.Status, r.Reason))
 	case r.Hold != nil && r.Hold.Void != "":
 		return fmt.Sprintf("The approval of %s is void. %s", r.ID, r.Hold.Void)
+	case r.Form != nil && r.AnswerComment != "":
+		return fmt.Sprintf("%s answered: %s", r.AnsweredBy, r.AnswerComment)
 	case r.Kind == client.KindClarification:
 		return fmt.Sprintf("%s answered.", r.AnsweredBy)
 	case r.AnswerComment != "":

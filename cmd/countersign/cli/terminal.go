@@ -75,9 +75,11 @@ func abridged(text string, most int) string {
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
 
+func atTerminal() bool { return isatty.IsTerminal(os.Stdin.Fd()) }
+
 // confirm asks a person at a terminal whether to go on. A script has said so with its flags.
 func confirm(ctx context.Context, question string) error {
-	if !isatty.IsTerminal(os.Stdin.Fd()) {
+	if !atTerminal() {
 		return nil
 	}
 	fmt.Fprint(os.Stderr, visible.Line(question)+" [y/N] ")

@@ -83,7 +83,7 @@ type waiter struct {
 
 func (w waiter) await(ctx context.Context, r *client.Review) error {
 	if !r.Open() {
-		return w.report(r)
+		return w.report(ctx, r)
 	}
 	remark("Waiting for an answer to %s: %s", r.ID, r.URL)
 	waiting, cancel := within(ctx, w.timeout)
@@ -92,18 +92,18 @@ func (w waiter) await(ctx context.Context, r *client.Review) error {
 	if early, err := w.api.Get(waiting, r.ID, firstLook); err == nil && early.Open() {
 		shown.stillOpen(early)
 	} else if err == nil {
-		return w.report(early)
+		return w.report(ctx, early)
 	}
 	closed, err := w.api.Wait(waiting, r.ID, shown.stillOpen)
 	switch {
 	case err == nil:
-		return w.report(closed)
+		return w.report(ctx, closed)
 	case waiting.Err() == nil:
 		return err
 	case w.withdraw:
 		return w.giveUp(ctx, r)
 	}
-	return w.report(r)
+	return w.report(ctx, r)
 }
 
 func (w waiter) giveUp(ctx context.Context, r *client.Review) error {
@@ -117,24 +117,27 @@ func (w waiter) giveUp(ctx context.Context, r *client.Review) error {
 	switch {
 	case err != nil:
 		remark("Could not withdraw it (%s). Run: countersign withdraw %s", err, r.ID)
-		return w.report(r)
+		return w.report(ctx, r)
 	case interrupted && closed.Status == client.StatusAnswered:
 		remark("Interrupted just as the answer came. Read it with: countersign get %s", r.ID)
 		return exitStatus(exitNoAnswer)
 	}
-	return w.report(closed)
+	return w.report(ctx, closed)
 }
 
-func (w waiter) report(r *client.Review) error {
+func (w waiter) report(ctx context.Context, r *client.Review) error {
 	remark("%s", standing(r))
 	if r.Kind == client.KindPlan && r.Outcome == client.OutcomeChangesRequested {
 		remark("Submit the revised plan with --revises %s", r.ID)
 	}
+	messages := passOnMessages(ctx, w.api, r)
 	var err error
 	switch {
 	case w.json:
-		err = printJSON(r)
+		err = printWithMessages(r, messages)
 	case !answerStands(r):
+	case r.Form != nil:
+		err = printJSON(&r.AnswerValues)
 	case r.Kind == client.KindClarification:
 		_, err = fmt.Println(visible.Text(r.AnswerComment))
 	default:
