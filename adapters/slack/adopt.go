@@ -1,12 +1,14 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,67 +43,86 @@ func passing(err error) bool {
 
 // adopt records the part that an earlier attempt posted without learning so, if there is one.
 func (a *attempt) adopt(ctx context.Context) error {
-	channel, ts, err := a.find(ctx)
+	channel, found, err := a.find(ctx, a.UnsureSince, func(m slack.Message) bool {
+		return m.Metadata.EventType == markType && m.Metadata.EventPayload[markField] == a.nextPart()
+	})
 	switch {
 	case err != nil && !passing(err):
 		// A second copy is better than none: either one decides the same review, once.
 		a.log.Warn("Can't look for a card that may be posted already", "error", failure(err, channel))
 		return nil
-	case err != nil || ts == "":
+	case err != nil || found == nil:
 		return err
 	}
-	return a.record(ctx, channel, ts)
+	if a.state.Thread, a.threads = "", nil; found.ThreadTimestamp != "" && found.ThreadTimestamp != found.Timestamp {
+		a.state.Thread, a.threads = found.ThreadTimestamp, []string{found.ThreadTimestamp}
+	}
+	return a.record(ctx, channel, found.Timestamp, found.SubType == slack.MsgSubTypeThreadBroadcast)
 }
 
-func (a *attempt) find(ctx context.Context) (channel, ts string, err error) {
-	channel = a.channel()
+// find looks for a message of ours in the thread that was last aimed at, and then in the channel.
+func (a *attempt) find(ctx context.Context, since time.Time, wanted func(slack.Message) bool) (channel string, found *slack.Message, err error) {
 	self, err := a.directory.self(ctx)
 	if err != nil {
-		return channel, "", err
+		return a.channel(), nil, err
 	}
-	if channel == a.Route.User {
-		direct, _, _, err := a.api.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{channel}})
-		if err != nil || direct == nil {
-			return channel, "", err
+	if channel, err = a.conversationID(ctx); err != nil {
+		return channel, nil, err
+	}
+	// Anyone can read a mark and copy it.
+	ours := func(m slack.Message) bool { return (m.BotID == self.BotID || m.User == self.UserID) && wanted(m) }
+	oldest := since.Add(-clockSlack).Unix()
+	if a.state.Thread != "" {
+		found, err = search(ours, func(cursor string) ([]slack.Message, string, error) {
+			return a.repliesPage(ctx, channel, oldest, cursor)
+		})
+		if found != nil || err != nil && !refusedWith(err, "thread_not_found") {
+			return channel, found, err
 		}
-		channel = direct.ID
 	}
-	if a.thread != "" {
-		ts, err = a.search(self.BotID, func(cursor string) ([]slack.Message, string, error) { return a.repliesPage(ctx, channel, cursor) })
-		if ts != "" || err != nil && !refusedWith(err, "thread_not_found") {
-			return channel, ts, err
-		}
-	}
-	ts, err = a.search(self.BotID, func(cursor string) ([]slack.Message, string, error) { return a.historyPage(ctx, channel, cursor) })
-	return channel, ts, err
+	found, err = search(ours, func(cursor string) ([]slack.Message, string, error) {
+		return a.historyPage(ctx, channel, oldest, cursor)
+	})
+	return channel, found, err
 }
 
-// search takes only our own bot's messages: anyone can read a mark and copy it.
-func (a *attempt) search(botID string, page func(cursor string) ([]slack.Message, string, error)) (string, error) {
+// conversationID is the channel, or the direct conversation with the route's user. Only a post takes the user's own ID.
+func (a *attempt) conversationID(ctx context.Context) (string, error) {
+	channel := a.channel()
+	if channel != a.Route.User {
+		return channel, nil
+	}
+	direct, _, _, err := a.api.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{channel}})
+	if err != nil || direct == nil {
+		return channel, cmp.Or(err, errNoTimestamp)
+	}
+	a.state.Channel = direct.ID
+	return direct.ID, nil
+}
+
+func search(wanted func(slack.Message) bool, page func(cursor string) ([]slack.Message, string, error)) (*slack.Message, error) {
 	cursor := ""
 	for range searchPages {
 		messages, next, err := page(cursor)
-		for _, m := range messages {
-			if m.BotID == botID && m.Metadata.EventType == markType && m.Metadata.EventPayload[markField] == a.nextPart() {
-				return m.Timestamp, nil
-			}
+		if i := slices.IndexFunc(messages, wanted); i >= 0 {
+			return &messages[i], nil
 		}
 		if cursor = next; err != nil || cursor == "" {
-			return "", err
+			return nil, err
 		}
 	}
-	return "", nil
+	return nil, nil
 }
 
-func (a *attempt) repliesPage(ctx context.Context, channel, cursor string) ([]slack.Message, string, error) {
+func (a *attempt) repliesPage(ctx context.Context, channel string, oldest int64, cursor string) ([]slack.Message, string, error) {
 	messages, _, next, err := a.api.GetConversationRepliesContext(ctx, &slack.GetConversationRepliesParameters{
-		ChannelID: channel, Timestamp: a.thread, Cursor: cursor, Limit: searchPageSize, IncludeAllMetadata: true,
+		ChannelID: channel, Timestamp: a.state.Thread, Oldest: fmt.Sprintf("%d.000000", oldest), Cursor: cursor, Limit: searchPageSize, IncludeAllMetadata: true,
 	})
 	return messages, next, err
 }
 
 // historyPage reads back from the newest message, and ends with the page that reaches the doubtful attempt.
-func (a *attempt) historyPage(ctx context.Context, channel, cursor string) ([]slack.Message, string, error) {
+func (a *attempt) historyPage(ctx context.Context, channel string, oldest int64, cursor string) ([]slack.Message, string, error) {
 	page, err := a.api.GetConversationHistoryContext(ctx, &slack.GetConversationHistoryParameters{
 		ChannelID: channel, Cursor: cursor, Limit: searchPageSize, IncludeAllMetadata: true,
 	})
@@ -109,8 +130,8 @@ func (a *attempt) historyPage(ctx context.Context, channel, cursor string) ([]sl
 		return nil, "", err
 	}
 	if count := len(page.Messages); count > 0 {
-		oldest, err := strconv.ParseFloat(page.Messages[count-1].Timestamp, 64)
-		if err == nil && int64(oldest) < a.UnsureSince.Add(-clockSlack).Unix() {
+		reached, err := strconv.ParseFloat(page.Messages[count-1].Timestamp, 64)
+		if err == nil && int64(reached) < oldest {
 			return page.Messages, "", nil
 		}
 	}

@@ -153,7 +153,7 @@ func TestEverydayCardIsSmall(t *testing.T) {
 			t.Errorf("want one %s in %s", part, m.Blocks)
 		}
 	}
-	if m.Buttons[0].Style != "primary" || m.Buttons[1].Style != "danger" || m.Notification != "hermes asks" {
+	if m.Buttons[0].Style != "primary" || m.Buttons[1].Style != "danger" || m.Notification != "hermes asks @ada @S0SRE" {
 		t.Errorf("buttons = %+v, notification = %q", m.Buttons, m.Notification)
 	}
 }

@@ -41,7 +41,7 @@ func (s *Surface) onInteraction(ctx context.Context, in *slack.InteractionCallba
 
 func (s *Surface) onClick(ctx context.Context, in *slack.InteractionCallback, ack acknowledge) {
 	user := s.identify(ctx, in.User.ID, in.User.Name)
-	reply := s.conversation.Click(ctx, user, in.ActionCallback.BlockActions[0].ActionID)
+	reply := s.conversation.Click(ctx, user, controlOf(in.ActionCallback.BlockActions[0]))
 	ack(nil)
 	switch in.View.Type {
 	case slack.VTModal:
@@ -60,7 +60,9 @@ func (s *Surface) onClick(ctx context.Context, in *slack.InteractionCallback, ac
 
 func (s *Surface) answerInChannel(ctx context.Context, in *slack.InteractionCallback, reply bot.Reply) {
 	private := in.Container.IsEphemeral
-	if reply.Form != nil || !private && wantsModal(reply) {
+	thread, known := threadOf(in)
+	// A modal is seen wherever the user is.
+	if reply.Form != nil || !private && (wantsModal(reply) || !known && !reply.Done) {
 		if s.openModal(ctx, in.TriggerID, modalOf(reply, "")) {
 			return
 		}
@@ -70,7 +72,9 @@ func (s *Surface) answerInChannel(ctx context.Context, in *slack.InteractionCall
 		card, private = missedForm(), false
 	}
 	message := privateMessage(*card)
-	message.ReplaceOriginal = private
+	if message.ReplaceOriginal = private; !private {
+		message.ThreadTimestamp = thread
+	}
 	s.whisper(ctx, recipient{in.ResponseURL, in.Container.ChannelID, in.User.ID}, message)
 }
 
@@ -82,13 +86,15 @@ func missedForm() *card.Card {
 func (s *Surface) onSubmission(ctx context.Context, in *slack.InteractionCallback, ack acknowledge) {
 	user := s.identify(ctx, in.User.ID, in.User.Name)
 	reply := s.conversation.Submit(ctx, user, submissionOf(in.View))
-	switch {
-	case reply.CommentProblem != "":
-		ack(ackBody(slack.NewErrorsViewSubmissionResponse(map[string]string{commentField: reply.CommentProblem})))
-		return
-	case reply.Done:
+	if problems := fieldErrors(in.View, olderProblems(reply)); len(problems) > 0 {
+		if body := ackBody(slack.NewErrorsViewSubmissionResponse(problems)); body != nil {
+			ack(body)
+			return
+		}
+	}
+	if reply.Done {
 		ack(nil)
-	default:
+	} else {
 		ack(replaceForm(*reply.Card, in.View.CallbackID))
 	}
 	if in.View.CallbackID == overHome {

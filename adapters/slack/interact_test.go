@@ -20,7 +20,7 @@ import (
 func commentForm() bot.Reply {
 	return bot.Reply{Form: &card.Form{
 		Control: "sent", Title: "Send back", Submit: "Send", Blocks: []card.Block{{Kind: card.Quote, Text: "Ship it?"}},
-		CommentLabel: "Why?", CommentRequired: true, MaxComment: 2000,
+		Fields: []card.Field{{ID: "why", Input: card.TextInput, Label: "Why?", Required: true, MaxLength: 2000}},
 	}}
 }
 
@@ -53,8 +53,9 @@ func TestClickIsAnsweredPrivately(t *testing.T) {
 func TestFormKeepsARefusedCommentAndClosesWhenDone(t *testing.T) {
 	onBothTransports(t, func(r *rig) {
 		form := commentForm()
-		form.Form.OptionsLabel, form.Form.Options = "Choice", []card.Option{{Label: "revise", Value: "0"}, {Label: strings.Repeat("&", 75), Value: "1"}}
-		r.replies["revise"], r.replies["sent"] = form, bot.Reply{Card: remark("Say why"), CommentProblem: "Say why"}
+		options := []card.Option{{Label: "revise", Value: "0"}, {Label: strings.Repeat("&", 75), Value: "1"}}
+		form.Form.Fields = slices.Insert(form.Form.Fields, 0, card.Field{ID: "pick", Input: card.OneInput, Label: "Choice", Required: true, Options: options})
+		r.replies["revise"], r.replies["sent"] = form, bot.Reply{Card: remark("Say why"), Problems: map[string]string{"why": "Say why"}}
 		modal := r.press(r.ada, r.post(question("Ship it?", "revise")).Screen, "revise").Modal
 		if modal.Title != "Send back" || modal.Submit != "Send" || !modal.Has("Ship it?") || modal.Inputs[1].Optional {
 			r.Fatalf("modal = %+v", modal)
@@ -70,7 +71,7 @@ func TestFormKeepsARefusedCommentAndClosesWhenDone(t *testing.T) {
 		r.mu.Unlock()
 		r.must(r.ada.Type("Add <tests> & docs\nfirst"))
 		r.must(r.ada.Submit())
-		want := bot.Submission{Control: "sent", Option: "1", Comment: "Add <tests> & docs\nfirst"}
+		want := bot.Submission{Control: "sent", Values: map[string][]string{"pick": {"1"}, "why": {"Add <tests> & docs\nfirst"}}}
 		if _, open := r.ada.Modal(); open || !reflect.DeepEqual(r.all()[2].Submission, want) {
 			r.Errorf("open = %v, heard %+v", open, r.all()[2])
 		}

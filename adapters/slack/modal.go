@@ -11,9 +11,6 @@ import (
 
 const (
 	appName = "Countersign"
-	// The IDs of a form's fields, as both block and action.
-	optionField  = "option"
-	commentField = "comment"
 	// overHome is the callback ID of a modal that began on the Home tab, which must then be kept current.
 	overHome = "home"
 )
@@ -33,52 +30,28 @@ func modalOf(reply bot.Reply, callbackID string) slack.ModalViewRequest {
 	return modal
 }
 
-func drawForm(form *card.Form) []slack.Block {
-	var blocks []slack.Block
-	for _, block := range form.Blocks {
-		blocks = append(blocks, drawBlock(block))
-	}
-	if len(form.Options) > 0 {
-		menu := slack.NewRadioButtonsBlockElement(optionField)
-		for _, option := range form.Options {
-			menu.Options = append(menu.Options, slack.NewOptionBlockObject(option.Value, plainText(fit(option.Label, maxLabelBytes)), nil))
-		}
-		blocks = append(blocks, slack.NewInputBlock(optionField, plainText(form.OptionsLabel), nil, menu))
-	}
-	field := slack.NewPlainTextInputBlockElement(nil, commentField)
-	field.Multiline, field.MaxLength, field.FocusOnLoad = true, form.MaxComment, len(form.Options) == 0
-	comment := slack.NewInputBlock(commentField, plainText(form.CommentLabel), nil, field)
-	comment.Optional = !form.CommentRequired
-	return append(blocks, comment)
-}
-
-func submissionOf(view slack.View) bot.Submission {
-	submission := bot.Submission{Control: view.PrivateMetadata}
-	if view.State != nil {
-		submission.Option = view.State.Values[optionField][optionField].SelectedOption.Value
-		submission.Comment = view.State.Values[commentField][commentField].Value
-	}
-	return submission
-}
-
 // wantsModal tells something to read or work in, such as a full view, from a passing remark.
 func wantsModal(reply bot.Reply) bool {
 	card := reply.Card
-	return reply.Form != nil || card.File != nil || len(card.Buttons)+len(card.Items) > 0
+	return reply.Form != nil || card.File != nil || len(card.Buttons)+len(card.Menu)+len(card.Items) > 0
 }
 
-// unstyled has the same words, in one span a line.
+// unstyled has the same words, in one span a line. A line with struck words keeps its styles, or it would say something else.
 func unstyled(c card.Card) card.Card {
 	c.Blocks, c.Items = slices.Clone(c.Blocks), slices.Clone(c.Items)
 	lines := []*card.Line{&c.Title, &c.Footer}
 	for i := range c.Blocks {
-		lines = append(lines, &c.Blocks[i].Line)
+		block := &c.Blocks[i]
+		block.Rows, lines = slices.Clone(block.Rows), append(lines, &block.Line)
+		for j := range block.Rows {
+			lines = append(lines, &block.Rows[j].Line)
+		}
 	}
 	for i := range c.Items {
 		lines = append(lines, &c.Items[i].Label, &c.Items[i].Note)
 	}
 	for _, line := range lines {
-		if len(*line) > 0 {
+		if len(*line) > 0 && !slices.ContainsFunc(*line, func(span card.Span) bool { return span.Struck }) {
 			*line = card.Line{{Kind: card.Untrusted, Text: line.String()}}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
@@ -18,6 +19,10 @@ type state struct {
 	Channel string `json:"channel,omitempty"`
 	// Parts holds the timestamp of each, which is its ID.
 	Parts []string `json:"parts,omitempty"`
+	// Thread is the timestamp of the message in whose thread they are, or were about to be posted.
+	Thread string `json:"thread,omitempty"`
+	// Broadcast counts the parts, from the first, that show in the channel too.
+	Broadcast int `json:"broadcast,omitempty"`
 	// Small is set once Slack has refused a part as too long.
 	Small bool `json:"small,omitempty"`
 }
@@ -36,8 +41,8 @@ type attempt struct {
 	*Surface
 	delivery.Message
 	state state
-	// thread is the timestamp of the card that this one replies to, or empty.
-	thread string
+	// threads are where the next part may go, before it goes in the channel.
+	threads []string
 }
 
 // Show makes one attempt to have a route show a card.
@@ -46,13 +51,9 @@ func (s *Surface) Show(ctx context.Context, m delivery.Message) error {
 	if err != nil {
 		return err
 	}
-	parent, err := readState(m.Under)
-	if err != nil {
-		return err
-	}
 	a := &attempt{Surface: s, Message: m, state: recorded}
-	if len(parent.Parts) > 0 {
-		a.thread, a.state.Channel = parent.Parts[0], cmp.Or(recorded.Channel, parent.Channel)
+	if err := a.chooseThreads(); err != nil {
+		return err
 	}
 	err = a.run(ctx)
 	s.health.sawCall(err)
@@ -114,8 +115,11 @@ func (a *attempt) reconcile(ctx context.Context) error {
 	}
 	parts := split(a.Card, a.Key, size)
 	for i, blocks := range parts {
-		content := slack.MsgOptionCompose(
-			slack.MsgOptionBlocks(blocks...), slack.MsgOptionText(notification(a.Card), false), slack.MsgOptionParse(false))
+		text := notification(a.Card)
+		if i > 0 {
+			text = notification(card.Card{Summary: a.Card.Summary}) // One ping is enough.
+		}
+		content := slack.MsgOptionCompose(slack.MsgOptionBlocks(blocks...), slack.MsgOptionText(text, false), slack.MsgOptionParse(false))
 		var err error
 		if i < len(a.state.Parts) {
 			err = a.edit(ctx, a.state.Parts[i], content)
@@ -126,7 +130,10 @@ func (a *attempt) reconcile(ctx context.Context) error {
 			return err
 		}
 	}
-	return a.trim(ctx, len(parts))
+	if err := a.trim(ctx, len(parts)); err != nil {
+		return err
+	}
+	return a.broadcast(ctx)
 }
 
 func (a *attempt) edit(ctx context.Context, ts string, content slack.MsgOption) error {
@@ -138,22 +145,24 @@ func (a *attempt) edit(ctx context.Context, ts string, content slack.MsgOption) 
 }
 
 func (a *attempt) post(ctx context.Context, content slack.MsgOption) error {
-	options := []slack.MsgOption{content, slack.MsgOptionMetadata(a.mark()), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl()}
-	if a.thread != "" {
-		options = append(options, slack.MsgOptionTS(a.thread))
-	}
-	channel, ts, err := a.api.PostMessageContext(ctx, a.channel(), options...)
-	switch {
-	case a.thread != "" && refusedWith(err, "cannot_reply_to_message", "thread_not_found", "invalid_thread_ts",
-		"restricted_action_thread_locked", "restricted_action_non_threadable_channel"):
-		a.thread = ""
-		return a.post(ctx, content)
-	case err != nil:
-		return postError{err}
-	case ts == "":
-		return errNoTimestamp
-	}
-	return a.record(ctx, channel, ts)
+	return a.inThread(ctx, func() error {
+		options := []slack.MsgOption{content, slack.MsgOptionMetadata(a.mark()), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl()}
+		broadcast := a.Broadcast && a.state.Thread != "" && a.state.Broadcast == len(a.state.Parts)
+		if a.state.Thread != "" {
+			options = append(options, slack.MsgOptionTS(a.state.Thread))
+		}
+		if broadcast {
+			options = append(options, slack.MsgOptionBroadcast())
+		}
+		channel, ts, err := a.api.PostMessageContext(ctx, a.channel(), options...)
+		switch {
+		case err != nil:
+			return postError{err}
+		case ts == "":
+			return errNoTimestamp
+		}
+		return a.record(ctx, channel, ts, broadcast)
+	})
 }
 
 // trim deletes the parts beyond the first keep.
@@ -163,7 +172,7 @@ func (a *attempt) trim(ctx context.Context, keep int) error {
 		if err != nil && !refusedWith(err, "message_not_found") {
 			return err
 		}
-		a.state.Parts = a.state.Parts[:last]
+		a.state.Parts, a.state.Broadcast = a.state.Parts[:last], min(a.state.Broadcast, last)
 		if err := a.save(ctx); err != nil {
 			return err
 		}
@@ -171,7 +180,10 @@ func (a *attempt) trim(ctx context.Context, keep int) error {
 	return nil
 }
 
-func (a *attempt) record(ctx context.Context, channel, ts string) error {
+func (a *attempt) record(ctx context.Context, channel, ts string, broadcast bool) error {
+	if broadcast {
+		a.state.Broadcast++
+	}
 	a.state.Channel, a.state.Parts = channel, append(a.state.Parts, ts)
 	return a.save(ctx)
 }

@@ -27,17 +27,23 @@ func storedSize(text string) int { return len(slackutilsx.EscapeMessage(text)) }
 // fit is for labels alone, and only where the whole text is shown beside them.
 func fit(label string, limit int) string { return clip.To(label, limit, storedSize) }
 
+func unmarked(text string) slack.RichTextSectionElement {
+	return slack.NewRichTextSectionTextElement(text, nil)
+}
+
 // richText shows every span literally: in rich text, only an element's type makes a mention or a link.
 func richText(line card.Line) []slack.RichTextSectionElement {
 	var elements []slack.RichTextSectionElement
 	for _, span := range line {
-		var style *slack.RichTextSectionTextStyle
-		if span.Bold || span.Kind == card.Literal {
-			style = &slack.RichTextSectionTextStyle{Bold: span.Bold, Code: span.Kind == card.Literal}
+		style := &slack.RichTextSectionTextStyle{Bold: span.Bold, Italic: span.Italic, Strike: span.Struck, Code: span.Kind == card.Literal}
+		if *style == (slack.RichTextSectionTextStyle{}) {
+			style = nil
 		}
 		switch span.Kind {
 		case card.Link:
 			elements = append(elements, slack.NewRichTextSectionLinkElement(span.URL, span.Text, style))
+		case card.Address:
+			elements = append(elements, slack.NewRichTextSectionLinkElement(span.URL, span.URL, style))
 		case card.Time:
 			elements = append(elements, slack.NewRichTextSectionDateElement(span.At.Unix(), dateFormat, nil, &span.Text))
 		default:
@@ -53,13 +59,16 @@ var active = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // mrkdwn writes a line for the places that take no rich text. Slack has no escape for its markup,
-// so this reports false for a line that holds any.
+// so this reports false for a line that holds any, or an agent's address. Italics are dropped.
 func mrkdwn(line card.Line) (string, bool) {
 	// A message's size is reckoned before escaping, and has this much to spare for a line.
 	const maxGrowth = 16
 	var words strings.Builder
 	var runs []run
 	for i, span := range line {
+		if span.Struck || span.Kind == card.Address {
+			return "", false
+		}
 		text := slackutilsx.EscapeMessage(span.Text)
 		switch span.Kind {
 		case card.Link:

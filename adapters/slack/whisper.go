@@ -21,14 +21,20 @@ func privateMessage(c card.Card) *slack.WebhookMessage {
 	}
 }
 
-// whisper shows a message to one user: by the response URL, which needs no access to the channel, or else by the API.
+// whisper shows a message to one user. The response URL needs no access to the channel, but only the API
+// is documented to reach into a thread. Each stands in for the other.
 func (s *Surface) whisper(ctx context.Context, to recipient, message *slack.WebhookMessage) {
-	if s.leadsToSlack(to.responseURL) && slack.PostWebhookCustomHTTPContext(ctx, to.responseURL, s.http, message) == nil {
+	respond := func() bool {
+		return s.leadsToSlack(to.responseURL) && slack.PostWebhookCustomHTTPContext(ctx, to.responseURL, s.http, message) == nil
+	}
+	options := []slack.MsgOption{slack.MsgOptionBlocks(message.Blocks.BlockSet...), slack.MsgOptionText(message.Text, false), slack.MsgOptionParse(false)}
+	inThread := message.ThreadTimestamp != ""
+	if inThread {
+		options = append(options, slack.MsgOptionTS(message.ThreadTimestamp))
+	} else if respond() {
 		return
 	}
-	_, err := s.api.PostEphemeralContext(ctx, to.channel, to.user,
-		slack.MsgOptionBlocks(message.Blocks.BlockSet...), slack.MsgOptionText(message.Text, false), slack.MsgOptionParse(false))
-	if err != nil {
+	if _, err := s.api.PostEphemeralContext(ctx, to.channel, to.user, options...); err != nil && (!inThread || !respond()) {
 		s.log.Warn("Can't reply to a user", "user", to.user, "error", failure(err, to.channel))
 	}
 }

@@ -17,8 +17,12 @@ type Message struct {
 	Channel, TS string
 	// Thread is the TS of the message that it replies to.
 	Thread string
+	// Broadcast marks a reply that shows in the channel too.
+	Broadcast bool
 	// Notification is what a phone shows, and a screen reader says.
 	Notification string
+	// Buzzed lists whom the Notification mentioned when it was posted: the only pings that are sure to reach a phone.
+	Buzzed []string
 	// Pinged gathers the Pings of every version.
 	Pinged []string
 	// Unfurls reports whether Slack would fetch its links for a preview.
@@ -33,6 +37,8 @@ type message struct {
 	text     string
 	blocks   []*node
 	metadata *metadata
+	// replies counts those that were ever posted in its thread.
+	replies int
 }
 
 type metadata struct {
@@ -104,6 +110,9 @@ func (s *Server) add(m *message) {
 		micros = max(micros, last+1)
 	}
 	m.TS = fmt.Sprintf("%d.%06d", micros/1e6, micros%1e6)
+	if parent := s.message(m.Channel, m.Thread); parent != nil && m.only == "" {
+		parent.replies++
+	}
 	s.messages = append(s.messages, m)
 }
 
@@ -124,6 +133,10 @@ func (s *Server) fill(c *call, m *message, body content) reply {
 	m.Notification = body.text
 	if !body.literal {
 		m.Notification = p.mrkdwn(body.text, !body.linkNames)
+		if push := s.paint(nil, ""); m.TS == "" {
+			push.mrkdwn(body.text, !body.linkNames)
+			m.Buzzed = push.Pings
+		}
 	}
 	if len(blocks) == 0 {
 		p.Text = m.Notification
@@ -163,11 +176,11 @@ func (s *Server) postMessage(c *call) reply {
 	}
 	m := &message{Message: Message{Channel: channel.ID, Thread: c.form.Get("thread_ts")}}
 	m.Unfurls = c.form.Get("unfurl_links") != "false" || c.form.Get("unfurl_media") != "false"
-	if m.Thread != "" && channel.NoThreads {
-		return refusal("restricted_action_non_threadable_channel")
+	if m.Broadcast = c.flag("reply_broadcast"); m.Broadcast && m.Thread == "" {
+		return s.malformed(c, "invalid_arguments", "reply_broadcast needs thread_ts")
 	}
-	if parent := s.message(channel.ID, m.Thread); m.Thread != "" && (parent == nil || parent.Thread != "") {
-		return refusal("cannot_reply_to_message")
+	if refused := s.repliable(channel, m.Thread); refused != nil {
+		return refused
 	}
 	if raw := c.form.Get("metadata"); raw != "" {
 		if json.Unmarshal([]byte(raw), &m.metadata) != nil || m.metadata.Type == "" || m.metadata.Payload == nil {
@@ -181,19 +194,38 @@ func (s *Server) postMessage(c *call) reply {
 	return reply{"channel": m.Channel, "ts": m.TS, "message": m.wire(true)}
 }
 
+// repliable refuses a thread that takes no reply. No thread at all is fine.
+func (s *Server) repliable(channel Conversation, thread string) reply {
+	switch parent := s.message(channel.ID, thread); {
+	case thread == "":
+	case channel.NoThreads:
+		return refusal("restricted_action_non_threadable_channel")
+	case parent == nil || parent.Thread != "":
+		return refusal("cannot_reply_to_message")
+	}
+	return nil
+}
+
 func (s *Server) postEphemeral(c *call) reply {
 	channel, refused := s.writableChannel(c.form.Get("channel"))
 	if refused != nil {
 		return refused
 	}
-	m := &message{Message: Message{Channel: channel.ID}, only: c.form.Get("user")}
+	m := &message{Message: Message{Channel: channel.ID, Thread: c.form.Get("thread_ts")}, only: c.form.Get("user")}
 	if _, ok := s.users[m.only]; !ok {
 		return refusal("user_not_in_channel")
+	}
+	if refused := s.repliable(channel, m.Thread); refused != nil {
+		return refused
+	}
+	if m.Thread != "" && s.message(channel.ID, m.Thread).replies == 0 {
+		s.violate("chat.postEphemeral: nobody sees a message in a thread that has no replies")
 	}
 	if refused := s.fill(c, m, c.content()); refused != nil {
 		return refused
 	}
 	s.add(m)
+	s.whispers = append(s.whispers, m)
 	return reply{"message_ts": m.TS}
 }
 
@@ -216,6 +248,9 @@ func (s *Server) chatUpdate(c *call) reply {
 	if refused != nil {
 		return refused
 	}
+	if c.flag("reply_broadcast") {
+		return s.broadcast(c, m)
+	}
 	if len(c.form.Get("text")) > maxUpdateTextBytes {
 		return s.malformed(c, "msg_too_long")
 	}
@@ -223,6 +258,17 @@ func (s *Server) chatUpdate(c *call) reply {
 		return refused
 	}
 	m.Edits++
+	return reply{"channel": m.Channel, "ts": m.TS, "text": m.text}
+}
+
+func (s *Server) broadcast(c *call, m *message) reply {
+	switch body := c.content(); {
+	case body.text != "" || body.blocks != "":
+		return s.malformed(c, "no_dual_broadcast_content_update")
+	case m.Thread == "" || m.Broadcast:
+		return refusal("cant_broadcast_message")
+	}
+	m.Broadcast = true
 	return reply{"channel": m.Channel, "ts": m.TS, "text": m.text}
 }
 
@@ -251,7 +297,8 @@ func (s *Server) history(c *call) reply {
 	}
 	found := []object{}
 	for _, m := range s.messages {
-		if m.Channel == channel.ID && m.only == "" && (m.TS == thread || m.Thread == thread && m.TS > c.form.Get("oldest")) {
+		listed := m.Thread == thread || thread == "" && m.Broadcast
+		if m.Channel == channel.ID && m.only == "" && (m.TS == thread || listed && m.TS > c.form.Get("oldest")) {
 			found = append(found, m.wire(c.flag("include_all_metadata")))
 		}
 	}
@@ -280,6 +327,12 @@ func (m *message) wire(withPayload bool) object {
 	}
 	if m.Thread != "" {
 		wire["thread_ts"] = m.Thread
+	}
+	if m.replies > 0 {
+		wire["thread_ts"], wire["reply_count"] = m.TS, m.replies
+	}
+	if m.Broadcast {
+		wire["subtype"] = "thread_broadcast"
 	}
 	if m.metadata != nil {
 		wire["metadata"] = metadata{Type: m.metadata.Type}

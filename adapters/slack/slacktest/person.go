@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // Person is Slack as one user has it. Each act returns once the app has acknowledged it, or with ErrNoAck.
@@ -53,6 +51,7 @@ func (p *Person) PressAndWait(ctx context.Context, b Button) (Reaction, error) {
 	if pressed.inModal {
 		updates = b.view.Updates
 	}
+	whispers := len(s.whispers)
 	s.mu.Unlock()
 	if _, err := s.deliver(interactive, payload); err != nil {
 		return Reaction{}, err
@@ -67,6 +66,8 @@ func (p *Person) PressAndWait(ctx context.Context, b Button) (Reaction, error) {
 			reaction.Modal = new(b.view.snapshot())
 		case response != nil && response.shown != nil:
 			reaction.Private = new(response.shown.Message)
+		case response != nil:
+			reaction.Private = s.claimWhisper(whispers, p.ID)
 		}
 		return reaction != Reaction{}
 	})
@@ -76,21 +77,39 @@ func (p *Person) PressAndWait(ctx context.Context, b Button) (Reaction, error) {
 	return reaction, nil
 }
 
+// claimWhisper takes the next message that chat.postEphemeral showed a user. Nothing ties one to its press.
+func (s *Server) claimWhisper(from int, user string) *Message {
+	for i := from; i < len(s.whispers); i++ {
+		if m := s.whispers[i]; m != nil && m.only == user {
+			s.whispers[i] = nil
+			return new(m.Message)
+		}
+	}
+	return nil
+}
+
 func (p *Person) blockAction(b Button) object {
 	s := p.s
 	defer s.read()()
 	payload := p.interaction("block_actions", b.view != nil && b.view.source.Type == "modal")
-	payload["actions"] = []object{{
-		"type": "button", "block_id": b.blockID, "action_id": b.ActionID, "value": b.value,
-		"text": object{"type": "plain_text", "text": b.Label}, "action_ts": fmt.Sprintf("%d.000001", s.now().Unix()),
-	}}
+	action := object{"type": b.kind, "block_id": b.blockID, "action_id": b.ActionID, "action_ts": fmt.Sprintf("%d.000001", s.now().Unix())}
+	if label := (object{"type": "plain_text", "text": b.Label}); b.InMenu {
+		action["selected_option"] = object{"text": label, "value": b.Value}
+	} else {
+		action["text"], action["value"] = label, b.Value
+	}
+	payload["actions"] = []object{action}
 	if b.view != nil {
 		payload["container"] = object{"type": "view", "view_id": b.view.id}
 		payload["view"] = b.view.wire()
 		return payload
 	}
 	m := b.message
-	payload["container"] = object{"type": "message", "message_ts": m.TS, "channel_id": m.Channel, "is_ephemeral": m.only != ""}
+	container := object{"type": "message", "message_ts": m.TS, "channel_id": m.Channel, "is_ephemeral": m.only != ""}
+	if m.Thread != "" {
+		container["thread_ts"] = m.Thread
+	}
+	payload["container"] = container
 	payload["channel"] = object{"id": m.Channel}
 	payload["response_url"] = s.newResponseURL(&responseURL{user: p.ID, channel: m.Channel, original: m})
 	if m.only == "" {
@@ -125,35 +144,6 @@ func (p *Person) Modal() (View, bool) {
 	return View{}, false
 }
 
-// Type fills in the open modal's text field.
-func (p *Person) Type(text string) error {
-	return p.enter(text, func(field *node) bool {
-		return field.Type == "plain_text_input" && (field.MaxLength == 0 || utf8.RuneCountInString(text) <= field.MaxLength)
-	})
-}
-
-// Choose picks the option with that label in the open modal.
-func (p *Person) Choose(label string) error {
-	return p.enter(label, func(field *node) bool {
-		return slices.ContainsFunc(field.Options, func(option *node) bool { return option.words() == label })
-	})
-}
-
-func (p *Person) enter(value string, takes func(field *node) bool) error {
-	defer p.s.change()()
-	v := p.s.modals[p.ID]
-	if v == nil {
-		return errNoModal
-	}
-	for _, input := range v.inputs() {
-		if takes(input.Element) {
-			v.typed[input.BlockID] = value
-			return nil
-		}
-	}
-	return fmt.Errorf("no field takes %.80q in:\n%.1500s", value, v.Text)
-}
-
 // Submit submits the open modal. If Slack or the app objects, the modal stays open with Errors.
 func (p *Person) Submit() error {
 	v, payload, err := p.submission()
@@ -178,8 +168,7 @@ func (p *Person) submission() (*view, object, error) {
 	if v.Submit == "" {
 		return nil, nil, fmt.Errorf("the modal %q has no submit button", v.Title)
 	}
-	if slices.ContainsFunc(v.inputs(), func(input *node) bool { return !input.Optional && v.valueOf(input) == "" }) {
-		v.Errors = []string{"Please complete this required field."}
+	if v.Errors, v.Problems = nil, nil; !v.complete() {
 		return nil, nil, nil
 	}
 	payload := p.interaction("view_submission", false)

@@ -12,6 +12,7 @@ import (
 const (
 	maxMessageBlocks = 50
 	maxViewBlocks    = 100
+	maxIndent        = 8
 	maxViewBytes     = 250_000
 	// Slack documents no limit on a whole message. The smallest one seen refused had 11,341 characters.
 	defaultMessageCap = 11_000
@@ -21,23 +22,28 @@ const (
 type node struct {
 	Type, Value, URL, Format, Fallback, Range, Name string
 
-	BlockID            string `json:"block_id"`
-	ActionID           string `json:"action_id"`
-	UserID             string `json:"user_id"`
-	UsergroupID        string `json:"usergroup_id"`
-	AccessibilityLabel string `json:"accessibility_label"`
-	InitialValue       string `json:"initial_value"`
-	PrivateMetadata    string `json:"private_metadata"`
-	CallbackID         string `json:"callback_id"`
-	MaxLength          int    `json:"max_length"`
-	InitialOption      *node  `json:"initial_option"`
+	BlockID            string  `json:"block_id"`
+	ActionID           string  `json:"action_id"`
+	UserID             string  `json:"user_id"`
+	UsergroupID        string  `json:"usergroup_id"`
+	AccessibilityLabel string  `json:"accessibility_label"`
+	InitialValue       string  `json:"initial_value"`
+	PrivateMetadata    string  `json:"private_metadata"`
+	CallbackID         string  `json:"callback_id"`
+	InitialDate        string  `json:"initial_date"`
+	MaxLength          int     `json:"max_length"`
+	InitialOption      *node   `json:"initial_option"`
+	InitialOptions     []*node `json:"initial_options"`
+	Decimal            *bool   `json:"is_decimal_allowed"`
+	FocusOnLoad        bool    `json:"focus_on_load"`
 
 	Text, Accessory, Element, Label, Hint, Placeholder, Description, Title, Submit, Close *node
 
 	Blocks, Elements, Fields, Options []*node
 	Style                             json.RawMessage
-	Verbatim, Optional                bool
+	Verbatim, Optional, Multiline     bool
 	Timestamp                         int64
+	Indent, Offset, Border            int
 
 	// literal is set where the JSON was a string, as the "text" of a text object is.
 	literal string
@@ -97,6 +103,11 @@ func properties(kind string) []string {
 		"plain_text_input":       "action_id placeholder initial_value multiline min_length max_length focus_on_load",
 		"radio_buttons":          "action_id options initial_option focus_on_load",
 		"static_select":          "action_id options initial_option placeholder focus_on_load",
+		"multi_static_select":    "action_id options initial_options placeholder max_selected_items focus_on_load",
+		"checkboxes":             "action_id options initial_options focus_on_load",
+		"number_input":           "action_id is_decimal_allowed initial_value min_value max_value placeholder focus_on_load",
+		"datepicker":             "action_id initial_date placeholder focus_on_load",
+		"overflow":               "action_id options",
 		"":                       "text value description",
 		"rich_text_section":      "elements",
 		"rich_text_quote":        "elements border",
@@ -188,64 +199,20 @@ func (c *checker) block(at string, n *node) {
 		}
 		c.each(at+"/fields", n.Fields, 0, 10, func(at string, n *node) { c.text(at, n, 2000, "mrkdwn") })
 		if n.Accessory != nil {
-			c.button(at+"/accessory", n.Accessory)
+			c.control(at+"/accessory", n.Accessory)
 		}
 	case "header":
 		c.text(at+"/text", n.Text, 150)
 	case "context":
 		c.each(at+"/elements", n.Elements, 1, 10, func(at string, n *node) { c.text(at, n, 3000, "mrkdwn") })
 	case "actions":
-		c.each(at+"/elements", n.Elements, 1, 25, c.button)
+		c.each(at+"/elements", n.Elements, 1, 25, c.control)
 	case "rich_text":
 		c.each(at+"/elements", n.Elements, 1, defaultMessageCap, c.paragraph)
 	case "input":
 		c.text(at+"/label", n.Label, 2000)
 		c.optionalText(at+"/hint", n.Hint, 2000)
 		c.input(at+"/element", n.Element)
-	}
-}
-
-func (c *checker) button(at string, n *node) {
-	if !c.is(at, n, "button") {
-		return
-	}
-	c.text(at+"/text", n.Text, 75)
-	c.within(at+"/action_id", len(n.ActionID), 0, 255)
-	c.within(at+"/value", len(n.Value), 0, 2000)
-	c.within(at+"/url", len(n.URL), 0, 3000)
-	c.within(at+"/accessibility_label", len(n.AccessibilityLabel), 0, 75)
-	if !slices.Contains([]string{"", `"primary"`, `"danger"`}, string(n.Style)) {
-		c.fail(at+"/style", "must be primary or danger")
-	}
-	if n.URL != "" && !strings.Contains(n.URL, "://") {
-		c.fail(at+"/url", "invalid url")
-	}
-}
-
-func (c *checker) input(at string, n *node) {
-	if !c.is(at, n, "plain_text_input", "radio_buttons", "static_select") {
-		return
-	}
-	c.optionalText(at+"/placeholder", n.Placeholder, 150)
-	c.within(at+"/max_length", n.MaxLength, 0, 3000)
-	switch n.Type {
-	case "radio_buttons":
-		c.each(at+"/options", n.Options, 1, 10, c.option)
-	case "static_select":
-		c.each(at+"/options", n.Options, 1, 100, c.option)
-	}
-	if first := n.InitialOption; first != nil && !slices.ContainsFunc(n.Options, func(o *node) bool {
-		return o != nil && o.Value == first.Value && o.words() == first.words()
-	}) {
-		c.fail(at+"/initial_option", "must be one of the options")
-	}
-}
-
-func (c *checker) option(at string, n *node) {
-	if c.is(at, n, "") {
-		c.text(at+"/text", n.Text, 75)
-		c.optionalText(at+"/description", n.Description, 75)
-		c.within(at+"/value", len(n.Value), 1, 75)
 	}
 }
 
@@ -259,6 +226,15 @@ func (c *checker) paragraph(at string, n *node) {
 		kinds = kinds[:2]
 	case "rich_text_list":
 		kinds = []string{"rich_text_section"}
+		if style := string(n.Style); style != `"bullet"` && style != `"ordered"` {
+			c.fail(at+"/style", "must be bullet or ordered")
+		}
+		if n.Indent < 0 || n.Indent > maxIndent || n.Offset < 0 {
+			c.fail(at, "indent must be 0 to %d, and offset 0 or more", maxIndent)
+		}
+	}
+	if n.Border != 0 && n.Border != 1 {
+		c.fail(at+"/border", "must be 0 or 1")
 	}
 	c.each(at+"/elements", n.Elements, 1, defaultMessageCap, func(at string, n *node) {
 		switch {
@@ -267,6 +243,8 @@ func (c *checker) paragraph(at string, n *node) {
 			c.paragraph(at, n)
 		case n.Type == "text" && n.words() == "":
 			c.fail(at+"/text", "must be more than 0 characters")
+		case n.Type == "link" && !strings.Contains(n.URL, ":"):
+			c.fail(at+"/url", "invalid url")
 		case n.Type == "user" && !isID(n.UserID, "UW"), n.Type == "usergroup" && !isID(n.UsergroupID, "S"):
 			c.fail(at, "must name an ID")
 		}
@@ -300,6 +278,9 @@ func parseView(raw, kind string) (*node, []string) {
 	c.each("/view/blocks", v.Blocks, 1, maxViewBlocks, c.block)
 	c.within("/view/private_metadata", len(v.PrivateMetadata), 0, 3000)
 	c.within("/view/callback_id", len(v.CallbackID), 0, 255)
+	if focused := slices.DeleteFunc(slices.Clone(v.Blocks), func(b *node) bool { return b == nil || b.Element == nil || !b.Element.FocusOnLoad }); len(focused) > 1 {
+		c.fail("/view", "only one element may have focus_on_load")
+	}
 	if kind == "modal" {
 		c.text("/view/title", v.Title, 24)
 		c.optionalText("/view/submit", v.Submit, 24)

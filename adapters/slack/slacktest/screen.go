@@ -18,9 +18,13 @@ type Screen struct {
 	Pings []string
 	Links []Link
 	// Bold lists the runs of text that are shown in bold, and Code those shown in a code block.
-	Bold, Code []string
-	// Blocks is the JSON that the app sent.
-	Blocks string
+	Bold, Code     []string
+	Italic, Struck []string
+	// Quoted lists the lines that stand behind a quote bar. An entry of a list starts with its indent and its bullet or number.
+	Quoted []string
+	// Blocks is the JSON that the app sent, and BlockCount how many blocks that holds.
+	Blocks     string
+	BlockCount int
 }
 
 // Link is text that leads somewhere.
@@ -35,12 +39,14 @@ type Button struct {
 	Spoken     string
 	Style, URL string
 
-	// ActionID is not shown.
-	ActionID string
+	// InMenu marks an entry of an overflow or select menu, which is pressed like a button.
+	InMenu bool
+	// ActionID and Value are not shown.
+	ActionID, Value string
 
-	blockID, value string
-	message        *message
-	view           *view
+	blockID, kind string
+	message       *message
+	view          *view
 }
 
 // Has reports whether the text contains every one of texts.
@@ -84,7 +90,7 @@ type painter struct {
 }
 
 func (s *Server) paint(blocks []*node, raw string) *painter {
-	p := &painter{users: s.users, Screen: Screen{Blocks: raw}}
+	p := &painter{users: s.users, Screen: Screen{Blocks: raw, BlockCount: len(blocks)}}
 	for i, block := range blocks {
 		p.block(block, cmp.Or(block.BlockID, fmt.Sprint("auto", i)))
 	}
@@ -129,28 +135,53 @@ func (p *painter) block(n *node, id string) {
 }
 
 func (p *painter) button(n *node, blockID, beside string) {
-	p.Buttons = append(p.Buttons, Button{
-		Label: n.words(), Beside: beside, Spoken: cmp.Or(n.AccessibilityLabel, n.words()),
-		Style: strings.Trim(string(n.Style), `"`), URL: n.URL,
-		blockID: blockID, ActionID: n.ActionID, value: n.Value,
-	})
+	for _, option := range n.Options {
+		p.Buttons = append(p.Buttons, Button{
+			Label: option.words(), Spoken: option.words(), InMenu: true, blockID: blockID, kind: n.Type, ActionID: n.ActionID, Value: option.Value,
+		})
+	}
+	if n.Type == "button" {
+		p.Buttons = append(p.Buttons, Button{
+			Label: n.words(), Beside: beside, Spoken: cmp.Or(n.AccessibilityLabel, n.words()),
+			Style: strings.Trim(string(n.Style), `"`), URL: n.URL,
+			blockID: blockID, kind: n.Type, ActionID: n.ActionID, Value: n.Value,
+		})
+	}
 }
 
 func (p *painter) paragraphs(nodes []*node) {
 	for _, n := range nodes {
+		start := len(p.lines)
 		if n.Type == "rich_text_list" {
-			p.paragraphs(n.Elements)
-			continue
-		}
-		var line strings.Builder
-		for _, element := range n.Elements {
-			line.WriteString(p.run(element))
+			p.list(n)
+		} else {
+			p.lines = append(p.lines, p.runs(n))
 		}
 		if n.Type == "rich_text_preformatted" {
-			p.Code = append(p.Code, line.String())
+			p.Code = append(p.Code, p.lines[start])
 		}
-		p.lines = append(p.lines, line.String())
+		if n.Type == "rich_text_quote" || n.Border > 0 {
+			p.Quoted = append(p.Quoted, p.lines[start:]...)
+		}
 	}
+}
+
+func (p *painter) list(n *node) {
+	for i, entry := range n.Elements {
+		mark := "•"
+		if string(n.Style) == `"ordered"` {
+			mark = fmt.Sprintf("%d.", n.Offset+i+1)
+		}
+		p.lines = append(p.lines, strings.Repeat("  ", n.Indent)+mark+" "+p.runs(entry))
+	}
+}
+
+func (p *painter) runs(n *node) string {
+	var line strings.Builder
+	for _, element := range n.Elements {
+		line.WriteString(p.run(element))
+	}
+	return line.String()
 }
 
 func (p *painter) run(n *node) string {
@@ -168,8 +199,10 @@ func (p *painter) run(n *node) string {
 	case "link":
 		return p.link(n.URL, n.words())
 	}
-	if strings.Contains(string(n.Style), `"bold":true`) {
-		p.Bold = append(p.Bold, n.words())
+	for style, runs := range map[string]*[]string{"bold": &p.Bold, "italic": &p.Italic, "strike": &p.Struck} {
+		if strings.Contains(string(n.Style), `"`+style+`":true`) {
+			*runs = append(*runs, n.words())
+		}
 	}
 	return n.words()
 }

@@ -50,6 +50,7 @@ type Server struct {
 
 	workspace
 	messages  []*message
+	whispers  []*message
 	modals    map[string]*view
 	homes     map[string]*view
 	triggers  map[string]*trigger

@@ -17,17 +17,10 @@ type View struct {
 	Inputs        []Input
 	// Errors are the app's objections to the last submission.
 	Errors []string
+	// Problems are the same, by the labels of their fields.
+	Problems map[string]string
 	// Updates counts the times that the app replaced its content.
 	Updates int
-}
-
-// Input is a field of a modal.
-type Input struct {
-	Label    string
-	Optional bool
-	// Options is empty for a text field.
-	Options []string
-	Value   string
 }
 
 type view struct {
@@ -35,7 +28,7 @@ type view struct {
 	id, hash string
 	source   *node
 	// typed survives an update for each field that keeps its block ID, as in Slack.
-	typed map[string]string
+	typed map[string][]string
 }
 
 type trigger struct {
@@ -82,12 +75,12 @@ func (s *Server) draw(c *call, v *view, raw, kind string) reply {
 		p.Buttons[i].view = v
 	}
 	if v.id == "" {
-		v.id, v.typed = s.newID("V"), map[string]string{}
+		v.id, v.typed = s.newID("V"), map[string][]string{}
 	} else {
 		v.Updates++
 	}
 	v.source, v.hash = source, s.newID("hash.")
-	maps.DeleteFunc(v.typed, func(id, _ string) bool { return !v.hasInput(id) })
+	maps.DeleteFunc(v.typed, func(id string, _ []string) bool { return v.input(id) == nil })
 	v.View = View{Screen: p.Screen, Title: source.Title.words(), Submit: source.Submit.words(), Updates: v.Updates}
 	return nil
 }
@@ -138,30 +131,10 @@ func (s *Server) redraw(c *call, v *view, kind string) reply {
 	return reply{"view": v.wire()}
 }
 
-func (v *view) inputs() []*node {
-	return slices.DeleteFunc(slices.Clone(v.source.Blocks), func(n *node) bool { return n.Type != "input" })
-}
-
-func (v *view) hasInput(blockID string) bool {
-	return slices.ContainsFunc(v.inputs(), func(n *node) bool { return n.BlockID == blockID })
-}
-
-// valueOf is what a field holds: typed text, or the label of the chosen option.
-func (v *view) valueOf(input *node) string {
-	if value, ok := v.typed[input.BlockID]; ok {
-		return value
-	}
-	return input.Element.InitialValue + input.Element.InitialOption.words()
-}
-
 func (v *view) snapshot() View {
 	shown := v.View
 	for _, input := range v.inputs() {
-		field := Input{Label: input.Label.words(), Optional: input.Optional, Value: v.valueOf(input)}
-		for _, option := range input.Element.Options {
-			field.Options = append(field.Options, option.words())
-		}
-		shown.Inputs = append(shown.Inputs, field)
+		shown.Inputs = append(shown.Inputs, v.shown(input))
 	}
 	return shown
 }
@@ -169,16 +142,7 @@ func (v *view) snapshot() View {
 func (v *view) wire() object {
 	values := object{}
 	for _, input := range v.inputs() {
-		state := object{"type": input.Element.Type, "value": nil}
-		if value := v.valueOf(input); input.Element.Type == "plain_text_input" && value != "" {
-			state["value"] = value
-		}
-		for _, option := range input.Element.Options {
-			if option.words() == v.valueOf(input) {
-				state["selected_option"] = object{"text": object{"type": "plain_text", "text": option.words()}, "value": option.Value}
-			}
-		}
-		values[input.BlockID] = object{input.Element.ActionID: state}
+		values[input.BlockID] = object{input.Element.ActionID: v.state(input)}
 	}
 	return object{
 		"id": v.id, "hash": v.hash, "type": v.source.Type, "team_id": Team, "app_id": appID, "app_installed_team_id": Team,
@@ -198,7 +162,7 @@ func (s *Server) settle(user string, v *view, ack []byte) {
 	if len(ack) > 0 && json.Unmarshal(ack, &answer) != nil {
 		answer.Action = "unreadable"
 	}
-	v.Errors = nil
+	v.Errors, v.Problems = nil, nil
 	switch answer.Action {
 	case "", "clear":
 		if s.modals[user] == v {
@@ -207,11 +171,12 @@ func (s *Server) settle(user string, v *view, ack []byte) {
 	case "update":
 		s.draw(c, v, string(answer.View), "modal")
 	case "errors":
-		for blockID, text := range answer.Errors {
-			if !v.hasInput(blockID) {
-				s.violate("view_submission: the error %q is for %q, which is no input block", text, blockID)
+		for _, blockID := range slices.Sorted(maps.Keys(answer.Errors)) {
+			if input, text := v.input(blockID), answer.Errors[blockID]; input != nil && text != "" {
+				v.object(input, text)
+			} else {
+				s.violate("view_submission: the error %q is empty, or %q is no input block", text, blockID)
 			}
-			v.Errors = append(v.Errors, text)
 		}
 	default:
 		s.violate("view_submission: response_action is %s", answer.Action)

@@ -26,6 +26,8 @@ func TestSlack(t *testing.T) {
 	tell(t, transport{"socket", slackOverSocket}, transport{"http", slackOverHTTP})
 }
 
+var _ filler = (*slackDriver)(nil)
+
 type slackDriver struct {
 	t       *testing.T
 	fake    *slacktest.Server
@@ -116,9 +118,12 @@ func (d *slackDriver) messages(route review.Route) []message {
 }
 
 func slackMessage(m slacktest.Message) *message {
-	seen := &message{id: m.TS, text: m.Text, replyTo: m.Thread, edits: m.Edits, handle: m}
+	seen := &message{
+		id: m.TS, text: m.Text, replyTo: m.Thread, edits: m.Edits, handle: m,
+		thread: m.Thread, inChannel: m.Thread == "" || m.Broadcast, blocks: m.BlockCount, push: m.Notification,
+	}
 	for _, b := range m.Buttons {
-		seen.buttons = append(seen.buttons, button{label: b.Label, control: b.ActionID, beside: b.Beside})
+		seen.buttons = append(seen.buttons, button{label: b.Label, control: slackControl(b), beside: b.Beside, inMenu: b.InMenu})
 	}
 	for _, id := range m.Pinged {
 		if id == "here" || id == "channel" {
@@ -136,9 +141,19 @@ func slackModal(modal slacktest.View) response {
 	if len(modal.Inputs) == 0 {
 		return response{private: slackMessage(slacktest.Message{Screen: modal.Screen})}
 	}
-	comment := modal.Inputs[len(modal.Inputs)-1]
-	return response{form: &form{text: modal.Title + "\n" + modal.Text, options: modal.Inputs[0].Options, commentRequired: !comment.Optional}}
+	shown := &form{text: modal.Title + "\n" + modal.Text}
+	for _, input := range modal.Inputs {
+		shown.fields = append(shown.fields, field{label: input.Label, hint: input.Hint, required: !input.Optional, options: input.Options, initial: input.Values})
+		if len(input.Options) == 0 {
+			shown.commentRequired = !input.Optional
+		} else if shown.options == nil {
+			shown.options = input.Options
+		}
+	}
+	return response{form: shown}
 }
+
+func slackControl(b slacktest.Button) string { return cmp.Or(b.Value, b.ActionID) }
 
 // person waits until a click would reach the adapter.
 func (d *slackDriver) person(userID string) *slacktest.Person {
@@ -155,7 +170,7 @@ func (d *slackDriver) click(userID string, on message, b button) response {
 	ctx, cancel := context.WithTimeout(d.t.Context(), slackPatience)
 	defer cancel()
 	buttons := on.handle.(slacktest.Message).Buttons
-	pressed := buttons[slices.IndexFunc(buttons, func(other slacktest.Button) bool { return other.ActionID == b.control })]
+	pressed := buttons[slices.IndexFunc(buttons, func(other slacktest.Button) bool { return slackControl(other) == b.control })]
 	reaction, err := d.person(userID).PressAndWait(ctx, pressed)
 	switch {
 	case !d.ok(err):
@@ -169,14 +184,35 @@ func (d *slackDriver) click(userID string, on message, b button) response {
 func (d *slackDriver) submit(userID string, _ form, option, comment string) response {
 	d.t.Helper()
 	person := d.person(userID)
-	if option != "" && !d.ok(person.Choose(option)) || !d.ok(person.Type(comment)) || !d.ok(person.Submit()) {
+	if err := person.Type(comment); comment != "" && !d.ok(err) || option != "" && !d.ok(person.Choose(option)) {
+		return response{}
+	}
+	return d.send(person)
+}
+
+func (d *slackDriver) fill(userID string, _ form, values map[string][]string) response {
+	d.t.Helper()
+	person := d.person(userID)
+	for label, entered := range values {
+		if !d.ok(person.Fill(label, entered...)) {
+			return response{}
+		}
+	}
+	return d.send(person)
+}
+
+func (d *slackDriver) withOldPermissions() { d.fake.RemoveScopes("files:write") }
+
+func (d *slackDriver) send(person *slacktest.Person) response {
+	d.t.Helper()
+	if !d.ok(person.Submit()) {
 		return response{}
 	}
 	switch modal, open := person.Modal(); {
 	case !open:
 		return response{}
 	case len(modal.Errors) > 0:
-		return response{fieldError: strings.Join(modal.Errors, "\n")}
+		return response{fieldError: strings.Join(modal.Errors, "\n"), problems: modal.Problems}
 	default:
 		return slackModal(modal)
 	}
