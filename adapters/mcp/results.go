@@ -38,7 +38,7 @@ func nextStep(r *client.Review) string {
 		return "The answer is in answer_values. Heed any answer_comment too."
 	case r.Kind == client.KindClarification:
 		return "The answer is in answer_comment."
-	case r.Approved() && r.Hold != nil && r.Hold.Edit != nil:
+	case r.Approved() && r.Hold != nil && r.Hold.Edit != nil && len(r.Hold.Edit.Changes) > 0:
 		return "Approved with the changes in hold.edit. Send your original action to request_action again, with the same editable, and on allow run the action that it returns."
 	case r.Kind == client.KindAction && r.Approved():
 		return "Approved. Send the same action to request_action again, and run it only on allow."

@@ -35,7 +35,7 @@ func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *cl
 	return one(a.wire.verdict)(a.engine.Submit(ctx, actor, review.ActionRequest{
 		Action: engineAction(q.Action), Session: engineSessionInfo(q.Session),
 		IdempotencyKey: p.IdempotencyKey, CallbackURL: q.CallbackURL, CallID: q.CallID, Wait: wait,
-		Editable: q.Editable, Attachments: files,
+		Editable: q.Editable, Attachments: files, AttachmentsLeftOut: q.AttachmentsLeftOut,
 	}))
 }
 
@@ -43,7 +43,8 @@ func (w wire) verdict(v review.Verdict) client.Verdict {
 	out := client.Verdict{
 		Decision: string(v.Decision), Code: string(v.Code), Reason: v.Reason, Rule: v.Rule,
 		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs,
-		Action: wireAction(v.Action), Changes: client.ListOf(each(v.Changes, wireFieldChange)), Messages: client.ListOf(each(v.Messages, wireMessage)),
+		Action: wireAction(v.Action), Changes: client.ListOf(each(v.Changes, wireFieldChange)), EditedBy: v.EditedBy,
+		Messages: client.ListOf(each(v.Messages, wireMessage)),
 	}
 	if v.ReviewID != "" {
 		out.URL = w.engine.URLs().Review(v.ReviewID)

@@ -79,7 +79,7 @@ func (a *API) collectMessages(ctx context.Context, actor identity.Actor, p *byID
 }
 
 func wireMessage(m review.Message) client.Message {
-	return client.Message{From: m.From, Text: m.Text, At: m.At.UTC()}
+	return client.Message{ID: m.ID, From: m.From, Text: m.Text, At: m.At.UTC()}
 }
 
 func (w wire) session(s *review.SessionStatus) client.Session {

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -18,7 +19,7 @@ func (w wire) sheet(r *review.Review) client.Sheet {
 	s := sheet.Of(r, w.engine.Identity().Platforms())
 	out := client.Sheet{
 		ID: r.ID, URL: w.engine.URLs().Review(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
-		Entries: w.entries(s.Entries), GrantOffer: w.entries(sheet.GrantOffer(r)),
+		Entries: w.entries(r, s.Entries), GrantOffer: w.entries(r, sheet.GrantOffer(r)),
 		Choices: each(s.Choices, func(c sheet.Choice) client.SheetChoice {
 			return client.SheetChoice{Label: c.Label, Note: c.Note, Outcome: string(c.Outcome)}
 		}),
@@ -32,7 +33,7 @@ func (w wire) sheet(r *review.Review) client.Sheet {
 	return out
 }
 
-func (w wire) entries(entries []sheet.Entry) []client.SheetEntry {
+func (w wire) entries(r *review.Review, entries []sheet.Entry) []client.SheetEntry {
 	var out []client.SheetEntry
 	for _, e := range entries {
 		if e.Form == sheet.File {
@@ -41,6 +42,9 @@ func (w wire) entries(entries []sheet.Entry) []client.SheetEntry {
 		entry := client.SheetEntry{Part: string(e.Part), Form: string(e.Form), Tone: string(e.Tone), Name: e.Name, Label: e.Label, Text: e.Text, At: e.At.UTC()}
 		if e.Ref.Review != "" {
 			entry.URL = w.engine.URLs().Review(e.Ref.Review)
+		}
+		if attached := e.Ref.Attachment; attached != nil {
+			entry.URL = fmt.Sprintf("%s/api/v1/reviews/%s/attachments/%d", w.engine.URLs().Base, r.ID, attached.Position)
 		}
 		out = append(out, entry)
 	}

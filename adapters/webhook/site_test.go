@@ -102,6 +102,7 @@ func (s *site) serve(r *http.Request) *httptest.ResponseRecorder {
 
 func (s *site) conforms(documented payload, mediaType string, body []byte) {
 	s.t.Helper()
+	mediaType, _, _ = strings.Cut(mediaType, ";")
 	content, ok := documented.Content[mediaType]
 	if !ok {
 		s.t.Errorf("the content type %q is not documented, for %s", mediaType, body)

@@ -64,12 +64,23 @@ func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Su
 }
 
 // send makes one of a try's requests, by deliver or persist, and keeps the messages that come back.
+// Once the server has the attachments, later requests leave them out.
 func (t *try) send(ctx context.Context, by func(context.Context, *Client, request) (*Verdict, error)) (*Verdict, error) {
 	verdict, err := by(ctx, t.client, t.request)
-	if err == nil {
-		t.mail.keep(verdict)
+	if CodeOf(err) == CodeStale && len(t.sent.Attachments) > 0 {
+		t.body = t.sent // Its review has gone, and the next one needs the files.
+		verdict, err = by(ctx, t.client, t.request)
 	}
-	return verdict, err
+	if err != nil {
+		return nil, err
+	}
+	if len(t.sent.Attachments) > 0 {
+		poll := t.sent
+		poll.Attachments, poll.AttachmentsLeftOut = nil, true
+		t.body = poll
+	}
+	t.mail.keep(verdict.Messages.All())
+	return t.mail.handOver(verdict, nil)
 }
 
 func (t *try) await(ctx context.Context, pending func(*Verdict)) (*Verdict, error) {

@@ -23,29 +23,31 @@ type try struct {
 	request
 	// own says that the key is ours. A caller that brings one collects a lost allow by using it again.
 	own  bool
+	sent ActionRequest
 	mail *mailbox
 }
 
 // begin first settles earlier tries, since this one may be the retry that collects their approval.
 func (c *Client) begin(ctx context.Context, r ActionRequest, mail *mailbox) (*try, error) {
-	return &try{client: c, own: r.IdempotencyKey == "", mail: mail, request: request{
+	return &try{client: c, own: r.IdempotencyKey == "", sent: r, mail: mail, request: request{
 		method: http.MethodPost, path: v1("actions"), body: r, idempotencyKey: cmp.Or(r.IdempotencyKey, rand.Text()), unanswered: new(bool),
 	}}, c.giveBackOwed(ctx)
 }
 
 // end passes a try's result on. If the server may have handed out an approval that will not be run,
-// it gives that back. An allow that beats a deadline still runs, but whoever canceled has gone.
+// it gives that back. An allow that beats a deadline still runs, but whoever canceled has gone,
+// and so their messages go back too.
 func (t *try) end(ctx context.Context, v *Verdict, err error) (*Verdict, error) {
 	switch {
 	case !t.own:
-	case err == nil && v.Permit != "" && errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(ctx.Err(), context.Canceled) && (err == nil && v.Permit != "" || len(t.mail.messages) > 0 && (err != nil || !v.Allowed())):
 		t.giveBack(ctx)
-		return t.mail.handOver(nil, ctx.Err())
+		return nil, cmp.Or(err, ctx.Err())
 	case err == nil && v.Permit != "":
 		v.wonBy = t.idempotencyKey
 	case !*t.unanswered || err == nil && v.Decision != DecisionPending:
 	case err == nil || ctx.Err() != nil:
-		t.giveBack(ctx)
+		t.giveBackButMessages(ctx)
 	default:
 		t.client.owe(t.idempotencyKey) // The server is failing just now.
 	}
@@ -54,7 +56,18 @@ func (t *try) end(ctx context.Context, v *Verdict, err error) (*Verdict, error) 
 
 func (t *try) giveBack(ctx context.Context) { t.client.giveBackSoon(ctx, t.idempotencyKey) }
 
-// GiveBack returns the approval behind an allow that will not be run, for a retry to collect. It does nothing for a
+// giveBackButMessages is for a try whose messages are passed on. Giving it back makes them wait again, so it takes them off the session.
+func (t *try) giveBackButMessages(ctx context.Context) {
+	soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveBackLimit)
+	defer cancel()
+	t.giveBack(ctx)
+	if len(t.mail.messages) > 0 {
+		again, _ := t.client.CollectMessages(soon, t.sent.Session.ID) // At worst, they come twice.
+		t.mail.keep(again)
+	}
+}
+
+// GiveBack returns the approval behind an allow that will not be run, and its messages, for a retry to collect. It does nothing for a
 // verdict without a permit, or one that was asked for under the caller's own idempotency key, which can simply be used again.
 func (c *Client) GiveBack(ctx context.Context, v *Verdict) {
 	if v.wonBy != "" {

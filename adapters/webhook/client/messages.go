@@ -14,6 +14,7 @@ import (
 
 // Message is what a person wrote to a running session. It approves nothing.
 type Message struct {
+	ID   string    `json:"id" doc:"The same if a message comes again, as it does with a repeated Idempotency-Key."`
 	From string    `json:"from" doc:"The person's name."`
 	Text string    `json:"text"`
 	At   time.Time `json:"at"`
@@ -63,7 +64,7 @@ func (v *Verdict) Notes() string {
 }
 
 // MessagesIn gives the messages that had arrived when Act, Authorize or AuthorizeOnDisk failed with err.
-// The server gives each once, so pass them on.
+// The server gives each once, so pass them on. After a cancel there are none: they come with the next verdict instead.
 func MessagesIn(err error) []Message {
 	if failure, ok := errors.AsType[*failureWithMessages](err); ok {
 		return failure.messages
@@ -81,21 +82,22 @@ func (f *failureWithMessages) Unwrap() error { return f.error }
 // mailbox keeps the messages of all the verdicts on the way to the last one.
 type mailbox struct{ messages []Message }
 
-// keep adds a verdict's messages, and has it carry all so far. A poll under the same idempotency key brings earlier ones again.
-func (b *mailbox) keep(v *Verdict) {
-	earlier := b.messages
-	for _, m := range v.Messages.All() {
-		if !slices.ContainsFunc(earlier, func(e Message) bool { return e.From == m.From && e.Text == m.Text && e.At.Equal(m.At) }) {
+// keep adds the messages that are new. A poll under the same idempotency key brings earlier ones again.
+func (b *mailbox) keep(messages []Message) {
+	for _, m := range messages {
+		if !slices.ContainsFunc(b.messages, func(kept Message) bool { return kept.ID == m.ID }) {
 			b.messages = append(b.messages, m)
 		}
 	}
-	v.Messages = ListOf(slices.Clone(b.messages))
 }
 
-// handOver puts the messages in the error, if there is no verdict to carry them.
+// handOver puts all the messages in the verdict, or else in the error.
 func (b *mailbox) handOver(v *Verdict, err error) (*Verdict, error) {
-	if err != nil && len(b.messages) > 0 {
-		return nil, &failureWithMessages{err, b.messages}
+	switch {
+	case err == nil:
+		v.Messages = ListOf(slices.Clone(b.messages))
+	case len(b.messages) > 0:
+		err = &failureWithMessages{err, b.messages}
 	}
 	return v, err
 }

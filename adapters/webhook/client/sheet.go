@@ -31,13 +31,13 @@ type SheetField struct {
 // SheetEntry is one fact or warning, which reads as Name, Label, Text and At. Escape Name and Text for wherever you show them.
 type SheetEntry struct {
 	Part  string    `json:"part" enum:"subject,background,reasons,answers,outcome,aftermath,details" doc:"Show all of the subject to whoever approves."`
-	Form  string    `json:"form" enum:"fact,note,prose,code,diff,markdown,steps"`
+	Form  string    `json:"form" enum:"fact,field,note,prose,code,diff,markdown,steps" doc:"A field is a value under a name that an agent chose. Set fields off, so that none can pass for a fact."`
 	Tone  string    `json:"tone,omitempty" enum:"good,bad,warning"`
 	Name  string    `json:"name,omitempty" doc:"Whom or what the label speaks of."`
 	Label string    `json:"label"`
 	Text  string    `json:"text,omitempty"`
 	At    time.Time `json:"at,omitzero"`
-	URL   string    `json:"url,omitempty" doc:"The page of another review that the entry speaks of."`
+	URL   string    `json:"url,omitempty" doc:"The page of another review that the entry speaks of, or the route of an attachment."`
 }
 
 // SheetChoice is an answer on offer.

@@ -112,7 +112,7 @@ func (c *answerCmd) confirmEdit(ctx context.Context, api *client.Client, answer 
 
 // edit draws how an edited action differs from the one that its agent sent, and whom it then needs.
 func (s *layout) edit(hold *client.Hold) {
-	if hold == nil || hold.Edit == nil {
+	if hold == nil || hold.Edit == nil || len(hold.Edit.Changes) == 0 {
 		s.WriteString("\nYour edit leaves the action as its agent sent it.\n")
 		return
 	}

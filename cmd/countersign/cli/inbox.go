@@ -69,7 +69,11 @@ func inboxRow(r *client.Review) []string {
 	if r.Hold != nil && r.Session.Device != "" {
 		from += " on " + abridged(r.Session.Device, 40)
 	}
-	return []string{r.ID, localTime(r.CreatedAt), from, kind, abridged(choicesOrResult(r), 40), abridged(r.Question, 100)}
+	gist := r.Question
+	if r.Hold != nil {
+		gist = cmp.Or(r.Hold.Title, gist)
+	}
+	return []string{r.ID, localTime(r.CreatedAt), from, kind, abridged(choicesOrResult(r), 40), abridged(gist, 100)}
 }
 
 func choicesOrResult(r *client.Review) string {

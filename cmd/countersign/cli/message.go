@@ -21,7 +21,7 @@ type messageCmd struct {
 }
 
 func (*messageCmd) Help() string {
-	return `The agent gets it once, under your name, with its next verdict or answer. It approves nothing. Needs the COUNTERSIGN_TOKEN of the agent's owner, an admin, or someone who may decide one of the session's reviews.
+	return `The agent gets it once, under your name, with its next verdict or answer. It approves nothing. Needs the COUNTERSIGN_TOKEN of the agent's owner, or of someone who could approve one of the session's reviews.
 
     countersign message s1 "Leave the billing tables alone."`
 }

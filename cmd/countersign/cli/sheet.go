@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -55,8 +56,28 @@ func (s *layout) entries(entries []client.SheetEntry) {
 		if i == 0 || e.Part != entries[i-1].Part {
 			s.WriteString("\n")
 		}
-		s.entry(e)
+		if e.Form != "field" {
+			s.entry(e)
+			continue
+		}
+		if i == 0 || entries[i-1].Form != e.Form || entries[i-1].Label != e.Label {
+			s.WriteString(e.Label + "\n")
+		}
+		s.field(e.Name, e.Text)
 	}
+}
+
+// field is indented under its group's label, since an agent chose its name. A name with a colon is quoted, so that it is clear where it ends.
+func (s *layout) field(name, value string) {
+	if name = visible.Line(visible.Code(name)); strings.Contains(name, ":") {
+		name = strconv.Quote(name)
+	}
+	if value = visible.Code(value); strings.Contains(value, "\n") {
+		value = strings.ReplaceAll("\n"+value, "\n", "\n    | ")
+	} else {
+		value = " " + value
+	}
+	s.WriteString("  " + name + ":" + value + "\n")
 }
 
 func (s *layout) entry(e client.SheetEntry) {
