@@ -13,11 +13,15 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/backoff"
+	"github.com/countersign-bot/countersign/review/unsent"
 )
 
 // Config is what a Bot needs besides its engine. Every field is optional.
 type Config struct {
-	Log *slog.Logger
+	// Unsent keeps forms between their steps. Without it, edits and forms that take more than one step are refused.
+	Unsent *unsent.Forms
+	Log    *slog.Logger
 	// SweepInterval is how often expiries, warnings and reminders are looked for. The default is a minute.
 	SweepInterval time.Duration
 	// Observe is told of each attempt at a delivery. It must not block.
@@ -45,16 +49,28 @@ func New(engine *review.Engine, config Config) *Bot {
 // Run listens on the surfaces, delivers and sweeps until ctx ends, and then lets attempts in flight
 // finish for a few seconds. Any number of nodes may run at once. Callbacks may be nil.
 func (b *Bot) Run(ctx context.Context, callbacks delivery.Callbacks, surfaces ...Surface) {
-	var listening sync.WaitGroup
-	defer listening.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	config := delivery.Config{Callbacks: callbacks, Site: b.site, Log: b.config.Log, SweepInterval: b.config.SweepInterval, Observe: b.config.Observe}
 	for _, surface := range surfaces {
 		config.Chats = append(config.Chats, surface)
-		listening.Go(func() {
+		running.Go(func() {
 			if err := surface.Listen(ctx); err != nil && ctx.Err() == nil {
 				b.config.Log.Error("no longer listening for clicks", "surface", surface.Name(), "error", err)
 			}
 		})
 	}
+	running.Go(func() { b.sweepUnsent(ctx) })
 	delivery.Run(ctx, b.engine, config)
+}
+
+// unsentSweepInterval can be long, since a form that has expired no longer opens.
+const unsentSweepInterval = 15 * time.Minute
+
+func (b *Bot) sweepUnsent(ctx context.Context) {
+	for b.config.Unsent != nil && backoff.Sleep(ctx, unsentSweepInterval) == nil {
+		if err := b.config.Unsent.Sweep(ctx); err != nil && ctx.Err() == nil {
+			b.config.Log.Warn("can't delete the unsent forms that have expired", "error", err)
+		}
+	}
 }

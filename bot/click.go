@@ -2,8 +2,6 @@ package bot
 
 import (
 	"context"
-	"strconv"
-	"strings"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
@@ -39,7 +37,7 @@ func (b *Bot) visit(ctx context.Context, user identity.ChatUser, c card.Control)
 // Click handles a press on a Button.
 func (b *Bot) Click(ctx context.Context, user identity.ChatUser, pressed string) Reply {
 	reply, err := b.click(ctx, user, pressed)
-	return b.orRefusal(reply, err)
+	return handBack(b.orRefusal(reply, err), reply.transcript, nil)
 }
 
 func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (Reply, error) {
@@ -47,10 +45,16 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 	switch {
 	case !ok:
 		return Reply{}, errUnknownControl()
+	case c.Verb == card.VerbQueue && c.ID == "-":
+		return b.command(ctx, user, "queue", "")
 	case c.Verb == card.VerbQueue:
 		return b.command(ctx, user, "queue", c.ID)
 	case c.Verb == card.VerbReadMessage:
 		return b.readNotification(ctx, user, c)
+	case c.Verb == card.VerbMessage:
+		return b.offerMessage(ctx, user, c)
+	case c.Verb == card.VerbSessionQueue:
+		return b.sessionQueue(ctx, user, c)
 	}
 	v, err := b.visit(ctx, user, c)
 	if err != nil {
@@ -71,6 +75,14 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 		return v.revoke(ctx)
 	case card.VerbListAll, card.VerbApproveAll:
 		return v.approveAll(ctx)
+	case card.VerbEdit, card.VerbPreface:
+		return v.withForm(ctx, nil, filling.begin)
+	case card.VerbBegin, card.VerbStep:
+		return v.withForm(ctx, nil, filling.openStep)
+	case card.VerbDifference:
+		return v.withForm(ctx, nil, filling.difference)
+	case card.VerbApproveEdit:
+		return v.withForm(ctx, nil, filling.approveEdit)
 	default:
 		return Reply{}, errUnknownControl()
 	}
@@ -88,43 +100,6 @@ func (b *Bot) readNotification(ctx context.Context, user identity.ChatUser, c ca
 	return Reply{Card: card.NotificationPage(n, c.Index)}, nil
 }
 
-// Submit handles a filled-in Form.
-func (b *Bot) Submit(ctx context.Context, user identity.ChatUser, s Submission) Reply {
-	reply, err := b.submit(ctx, user, s)
-	reply = b.orRefusal(reply, err)
-	if code := refuse.CodeOf(err); code == refuse.CodeCommentRequired || code == refuse.CodeUnavailable {
-		// An open form keeps what was typed, for another try.
-		reply.Problems = map[string]string{card.FieldComment: card.FieldProblem(refuse.From(err))}
-	}
-	if reply.recorded || strings.TrimSpace(s.text(card.FieldComment)) == "" {
-		return reply
-	}
-	return handBack(reply, s.text(card.FieldComment))
-}
-
-func (b *Bot) submit(ctx context.Context, user identity.ChatUser, s Submission) (Reply, error) {
-	c, ok := card.ParseControl(s.Control)
-	if !ok || c.Verb != card.VerbChoose && c.Verb != card.VerbComment {
-		return Reply{}, errUnknownControl()
-	}
-	if c.Verb == card.VerbComment {
-		index, err := strconv.Atoi(s.text(card.FieldChoice))
-		if err != nil || index < 0 {
-			return Reply{}, &refuse.Error{Code: refuse.CodeInvalidChoice, Detail: "No answer was picked, so nothing was decided. Pick one from the menu."}
-		}
-		c.Index = index
-	}
-	v, err := b.visit(ctx, user, c)
-	if err != nil {
-		return Reply{}, err
-	}
-	choice, err := v.chosen()
-	if err != nil {
-		return Reply{}, err
-	}
-	return v.answer(ctx, choice, review.Ballot{Comment: s.text(card.FieldComment)})
-}
-
 // chosen is the zero Choice for a clarification.
 func (v visit) chosen() (review.Choice, error) {
 	switch choices := v.review.Choices; {
@@ -138,6 +113,9 @@ func (v visit) chosen() (review.Choice, error) {
 
 // choose first tries the answer with no comment, and opens a form if the engine asks for one. So only those who may answer get a form.
 func (v visit) choose(ctx context.Context) (Reply, error) {
+	if v.review.Form != nil {
+		return v.withForm(ctx, nil, filling.begin)
+	}
 	choice, err := v.chosen()
 	if err != nil {
 		return Reply{}, err
@@ -170,7 +148,7 @@ func (v visit) offerComment(ctx context.Context) (Reply, error) {
 // answer is the only way from a card to a vote, and lets nothing go ahead that was not shown whole.
 func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.Ballot) (Reply, error) {
 	if v.review.Open() && choice.Label != "" && choice.GoesAhead() && v.review.Unread(v.control) {
-		return v.show(ctx, 0, "Nothing is decided yet. The choices follow the whole text.")
+		return v.readFirst(ctx)
 	}
 	ballot.Choice, ballot.Version = choice.Label, v.control.Version
 	r, err := v.engine.Answer(ctx, v.actor, v.review.ID, ballot)
@@ -186,6 +164,10 @@ func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.B
 		return v.show(ctx, 0, "This changed after you saw it, so nothing was decided. Read it again.")
 	}
 	return Reply{}, err
+}
+
+func (v visit) readFirst(ctx context.Context) (Reply, error) {
+	return v.show(ctx, 0, "Nothing is decided yet. The choices follow the whole text.")
 }
 
 // turnPage starts again if the review has changed, so that nobody reads half of one version and decides on another.

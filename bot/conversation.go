@@ -39,10 +39,12 @@ type Reply struct {
 	// Where the platform can keep the form open, show it at the field instead of the Card.
 	CommentProblem string
 	// Problems says, by Field.ID, what is wrong with a submitted form. Where the platform can keep the form open, show them
-	// at their fields. Otherwise show the Card, which says the same and has a button that opens the form again, filled in.
+	// at their fields. Otherwise show the Card, which says the same, and either opens the form again or hands back its text.
 	Problems map[string]string
 
-	recorded bool
+	// kept says that what was typed is stored, as an answer or to go on with. Otherwise it is handed back, as transcript if that is set.
+	kept       bool
+	transcript string
 }
 
 // Submission is a filled-in Form.
@@ -53,13 +55,6 @@ type Submission struct {
 	// Option is the Value that was picked, if the form had any.
 	Option  string
 	Comment string
-}
-
-func (s Submission) text(field string) string {
-	if values := s.Values[field]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }
 
 // Subcommand is a word that may follow the slash command.

@@ -1,6 +1,9 @@
 package bot
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -18,16 +21,25 @@ func (b *Bot) orRefusal(reply Reply, err error) Reply {
 }
 
 func confirmation(r *review.Review, ballot review.Ballot) Reply {
-	return Reply{Card: card.Confirmation(r), Done: !r.Open() && ballot.Grant == "", recorded: true}
+	return Reply{Card: card.Confirmation(r), Done: !r.Open() && ballot.Grant == "", kept: true}
 }
 
 // standingAnswer is the reply to a click that came too late.
 func standingAnswer(r *review.Review) Reply { return Reply{Card: card.StandingAnswer(r)} }
 
-// handBack returns a comment that was not sent. One that has no room on the card stays in its form, where the platform can keep that open.
-func handBack(reply Reply, comment string) Reply {
-	if !reply.Card.HandBack(comment) && reply.Problems == nil {
-		reply.Problems = map[string]string{card.FieldComment: "This was not sent. Copy your comment, close this form, and open the review again."}
+// handBack returns text that was not sent. What has no room on the card stays in its form, where the platform can keep that open.
+func handBack(reply Reply, text string, form card.Typed) Reply {
+	if text != "" && !reply.Card.HandBack(text) && len(reply.Problems) == 0 {
+		reply.Problems = problemIn(form, "This was not sent. Copy what you typed, close this form, and open the review again.")
 	}
 	return reply
+}
+
+// problemIn puts a problem of the whole form at one of its inputs: the comment, if it has one.
+func problemIn(form card.Typed, problem string) map[string]string {
+	ids := slices.Sorted(maps.Keys(form))
+	if len(ids) == 0 {
+		return nil
+	}
+	return map[string]string{ids[max(slices.Index(ids, card.FieldComment), 0)]: card.FieldProblem(problem)}
 }

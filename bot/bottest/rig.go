@@ -68,6 +68,9 @@ func (p *Platform) Show(ctx context.Context, m delivery.Message) error {
 			return err
 		}
 	}
+	if m.OnlyIfPosted {
+		return nil
+	}
 	return m.Save(ctx, json.RawMessage(`"`+m.Key+`"`))
 }
 
@@ -116,7 +119,7 @@ func InBubble(t *testing.T, test func(*Rig), options ...func(*review.Config)) {
 			c.Platforms = platform.List{{Name: Name, Title: "Chat", User: anyID("user"), Channel: anyID("channel")}}
 			c.Surfaces = []identity.Via{Name}
 		})...)
-		r := &Rig{T: t, Kit: kit, Bot: bot.New(kit.Engine, bot.Config{}), Chat: &Platform{}}
+		r := &Rig{T: t, Kit: kit, Bot: bot.New(kit.Engine, bot.Config{Unsent: kit.Unsent}), Chat: &Platform{}}
 		r.Ada = kit.Person(identity.Person{Name: "Ada", Admin: true, Accounts: platform.IDs{Name: AdaID}})
 		r.Hermes = kit.Agent("hermes", "Ada")
 		test(r)
@@ -228,10 +231,10 @@ func (r *Rig) Press(c *card.Card, label string) bot.Reply {
 	return r.Bot.Click(r.Context(), ChatUser(AdaID), control)
 }
 
-// Latest is the card that was shown last, once the worker has had time.
+// Latest is the card that was shown last, once the worker has had time. A thread's head doesn't count.
 func (r *Rig) Latest() *card.Card {
 	Elapse(10 * time.Second)
-	calls := r.Chat.Seen()
+	calls := slices.DeleteFunc(r.Chat.Seen(), func(c Call) bool { return c.ThreadName != "" })
 	return &calls[len(calls)-1].Card
 }
 

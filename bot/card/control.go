@@ -32,6 +32,13 @@ const (
 	VerbMessage Verb = "w"
 	// VerbSessionQueue lists what waits in the session of a review, or of a notification.
 	VerbSessionQueue Verb = "s"
+	// VerbPreface turns the pages that come before a form or an edit, and VerbBegin is its first step while nothing is typed.
+	VerbPreface Verb = "l"
+	VerbBegin   Verb = "b"
+	// VerbStep is a step of a form or an edit that was begun. VerbDifference shows what the edit changes, and VerbApproveEdit makes it.
+	VerbStep        Verb = "f"
+	VerbDifference  Verb = "d"
+	VerbApproveEdit Verb = "E"
 )
 
 // A Control holds all that a click needs, so that buttons work on any node and after any restart.
@@ -42,10 +49,12 @@ type Control struct {
 	ID string
 	// Version is the one shown. For approve-all, it is the length of the list.
 	Version int
-	// Index counts a choice, a page or a grant's span from 0.
+	// Index counts a choice, a page, a step or a grant's span from 0.
 	Index int
 	// Seen is a hash of what a full view or a list showed. Only its own buttons carry it.
 	Seen string
+	// Ticket opens what the person has typed so far.
+	Ticket string
 }
 
 func controlOf(v Verb, r *review.Review) Control {
@@ -58,7 +67,11 @@ func (c Control) as(v Verb, index int) Control {
 }
 
 func (c Control) String() string {
-	return fmt.Sprintf("%s:%s:%d:%d:%s", c.Verb, c.ID, c.Version, c.Index, c.Seen)
+	text := fmt.Sprintf("%s:%s:%d:%d:%s", c.Verb, c.ID, c.Version, c.Index, c.Seen)
+	if c.Ticket != "" {
+		text += ":" + c.Ticket
+	}
+	return text
 }
 
 func (c Control) button(label string) Button { return Button{Label: label, Control: c.String()} }
@@ -71,7 +84,8 @@ func ParseControl(text string) (Control, bool) {
 	}
 	version, versionErr := strconv.Atoi(fields[2])
 	index, indexErr := strconv.Atoi(fields[3])
-	c := Control{Verb: Verb(fields[0]), ID: fields[1], Version: version, Index: index, Seen: fields[4]}
+	c := Control{Verb: Verb(fields[0]), ID: fields[1], Version: version, Index: index}
+	c.Seen, c.Ticket, _ = strings.Cut(fields[4], ":")
 	// The engine takes version 0 for "unknown", which no button of ours may claim.
 	return c, versionErr == nil && indexErr == nil && version > 0 && index >= 0 && c.ID != ""
 }

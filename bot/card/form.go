@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-// Form asks for a comment, and perhaps for a choice to go with it.
+// Form is a dialog with inputs.
 type Form struct {
 	// Control comes back in the Submission.
 	Control string
@@ -78,21 +78,23 @@ func commentField(label string, required bool) Field {
 	return Field{ID: FieldComment, Input: TextInput, Label: label, Required: required, MaxLength: review.MaxComment}
 }
 
-// form starts a form that recalls what is being answered.
-func (v Reading) form(title string, c Control, fields ...Field) *Form {
-	return &Form{
-		Control: c.String(), Title: title, Submit: "Send", Fields: fields,
-		Blocks: []Block{{Kind: Quote, Line: headline(v.Review), Text: summary(v.Question)}},
+// recall stands at the top of a form, and says what is being answered.
+func (v Reading) recall() Block {
+	if v.Kind == review.KindClarification {
+		return Block{Kind: Quote, Line: headline(v.Review), Text: clip.To(visible.Text(v.Question), maxFormWeight/2, Weight)}
 	}
+	return Block{Kind: Quote, Line: line(untrusted(headline(v.Review).String(), maxEntry)), Text: summary(v.Question)}
+}
+
+func (v Reading) form(title string, c Control, fields ...Field) *Form {
+	return &Form{Control: c.String(), Title: title, Submit: "Send", Blocks: []Block{v.recall()}, Fields: fields}
 }
 
 // CommentForm is for one choice, or for a clarification's typed answer.
 func (v Reading) CommentForm(c Control, index int) *Form {
 	c = c.as(VerbChoose, index)
 	if v.Kind == review.KindClarification {
-		f := v.form("Your answer", c, commentField("Answer", true))
-		f.Blocks[0].Text = clip.Runes(visible.Text(v.Question), 500)
-		return f
+		return v.form("Your answer", c, commentField("Answer", true))
 	}
 	choice := v.Choices[index]
 	f := v.form("Add a comment", c, commentField("Comment", false))

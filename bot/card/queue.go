@@ -2,6 +2,7 @@ package card
 
 import (
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -30,6 +31,29 @@ func QueueFromStart(waiting []*review.Review, cursor string) *Card {
 		queue.Blocks = []Block{smallPrint(words("Nothing older is left. This is the list from the newest."))}
 	}
 	return queue
+}
+
+// SessionQueue is one page of what waits in a session: first what waits for the reader, then the rest. With more, older ones are left out.
+func SessionQueue(c Control, mine, others []*review.Review, more bool) *Card {
+	if len(mine)+len(others) == 0 {
+		return say(Good, "Nothing waits in this session.")
+	}
+	list := book{title: line(words("Waiting in this session")), tone: Waiting, turn: c}
+	if len(others) > 0 {
+		list.body.add(paragraph(words("%s for you, and %d for other people.", plural.Phrase(len(mine), "waits", "wait"), len(others))))
+	}
+	if more {
+		list.body.add(smallPrint(words("These are the newest. Older ones follow as these are answered.")))
+	}
+	for _, r := range mine {
+		list.items = append(list.items, entry(r))
+	}
+	for _, r := range others {
+		item := entry(r)
+		item.Note, item.Button.Style = dotted(line(words("For other people")), item.Note), Plain
+		list.items = append(list.items, item)
+	}
+	return list.page(c.Index, "")
 }
 
 // Home is the Queue, followed by the reviews that closed last.

@@ -29,8 +29,8 @@ func Refusal(refusal *refuse.Error) *Card {
 	return reply
 }
 
-// FieldProblem is a refusal as one line of plain text, to stand at a form's field.
-func FieldProblem(refusal *refuse.Error) string { return remark(refusal.Detail).Text }
+// FieldProblem is a reason as one line of plain text, to stand at a form's field.
+func FieldProblem(reason string) string { return remark(reason).Text }
 
 // withCommands shows what stands between backticks in a fixed font, ready to copy.
 func withCommands(text string) Line {
@@ -58,16 +58,23 @@ func GrantEnded(reason string) *Card {
 	return say(Neutral, "The grant has ended.", paragraph(remark(reason), words(" The agent has to ask again.")))
 }
 
-// HandBack adds a comment that was not sent to a private card, for its author to copy.
-// It reports whether the comment fits. One that does not is attached as a file.
-func (c *Card) HandBack(comment string) (fits bool) {
-	typed := Block{Kind: Code, Line: line(words("Your comment was not sent. It is here for you to copy.")), Text: visible.Text(comment)}
+// HandBack adds text that was not sent to a private card, for its author to copy.
+// It reports whether the text fits. One that does not is attached as a file.
+func (c *Card) HandBack(text string) (fits bool) {
+	typed := Block{Kind: Code, Line: line(words("What you typed was not sent. It is here for you to copy.")), Text: visible.Text(text)}
 	if c.Weight()+typed.Weight() > MaxPrivateWeight || utf8.RuneCountInString(typed.Text) > MaxBlockText {
-		c.File = &File{Name: "your-comment.txt", Text: comment}
+		c.File = &File{Name: "what-you-typed.txt", Text: text}
 		return false
 	}
 	c.Blocks = append(c.Blocks, typed)
 	return true
+}
+
+// Changed is the reply to a form that was opened on an earlier version of a review.
+func Changed(r *review.Review) *Card {
+	changed := say(Warning, "This changed after you saw it, so nothing was decided.")
+	changed.Buttons = []Button{primary(controlOf(VerbView, r).button("Read it again"))}
+	return changed
 }
 
 // StandingAnswer is the reply to a click that came too late.

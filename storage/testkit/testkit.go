@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
+	"github.com/countersign-bot/countersign/review/unsent"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
@@ -42,7 +43,8 @@ type Kit struct {
 	*identity.Directory
 	*feed.Feed
 	*upkeep.Keeper
-	Clock *Clock
+	Unsent *unsent.Forms
+	Clock  *Clock
 	// Database is where its records are.
 	Database storage.Config
 
@@ -85,6 +87,7 @@ func (k *Kit) Node() *Kit {
 	node.Directory = node.Identity()
 	node.Feed = feed.New(db.Feed(), node.Engine, k.config.WithDefaults().Logger)
 	node.Keeper = Must(upkeep.Open(k.t.Context(), db.Upkeep(), k.config))(k.t)
+	node.Unsent = unsent.New(db.Unsent(), node.Now)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { node.Run(ctx) })

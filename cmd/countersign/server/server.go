@@ -21,6 +21,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/unsent"
 )
 
 // drainTime is how long requests under way get to finish at a shutdown. Waits end at once.
@@ -66,7 +67,9 @@ func New(ctx context.Context, s Settings, version string) (*Server, error) {
 	}
 	srv := &Server{
 		Installation: inst, settings: s, version: version, log: log, listener: listener, budget: intake.NewBudget(),
-		bot:     bot.New(inst.Engine, bot.Config{Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted}),
+		bot: bot.New(inst.Engine, bot.Config{
+			Unsent: unsent.New(inst.db.Unsent(), inst.Now), Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted,
+		}),
 		mounted: webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},
 	}
 	if err := srv.wire(measures); err != nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
@@ -63,6 +64,9 @@ func (s *surface) Show(ctx context.Context, m delivery.Message) error {
 	pin := Pin{
 		ID: string(state), Wall: cmp.Or(m.Route.User, m.Route.Channel, s.wall), Card: m.Card,
 		Under: string(m.Under), Thread: string(m.Thread), Broadcast: m.Broadcast,
+	}
+	if m.OnlyIfPosted && !slices.ContainsFunc(s.board.Pins(pin.Wall), func(other Pin) bool { return other.ID == pin.ID }) {
+		return nil
 	}
 	for i := range m.Card.Attachments {
 		data, err := m.Attachment(ctx, i)

@@ -45,14 +45,14 @@ func newWorld(t *testing.T, d driver, options ...func(*review.Config)) *world {
 	})...)
 	w.ada = w.register(identity.Person{Name: "Ada", Admin: true})
 	w.hermes = w.kit.Agent("hermes", "Ada")
-	w.start(w.kit.Engine)
+	w.start(w.kit)
 	t.Cleanup(func() { w.stop() })
 	return w
 }
 
-func (w *world) start(engine *review.Engine) {
+func (w *world) start(node *testkit.Kit) {
 	log := slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	b := bot.New(engine, bot.Config{Log: log, SweepInterval: time.Hour, Observe: func(delivery.Attempt) {
+	b := bot.New(node.Engine, bot.Config{Unsent: node.Unsent, Log: log, SweepInterval: time.Hour, Observe: func(delivery.Attempt) {
 		select {
 		case w.attempted <- struct{}{}:
 		default:
@@ -71,7 +71,7 @@ func (w *world) start(engine *review.Engine) {
 // restart leaves nothing of the old process but its database.
 func (w *world) restart() {
 	w.stop()
-	w.start(w.kit.Node().Engine)
+	w.start(w.kit.Node())
 }
 
 func (w *world) register(p identity.Person, groups ...string) person {
@@ -109,15 +109,20 @@ func (w *world) channel() []message {
 	return w.settled(review.Route{})
 }
 
-// card is the default channel's only message.
+// card is the default channel's only message, but for heads.
 func (w *world) card() message {
 	w.Helper()
 	return w.only(w.channel())
 }
 
+// withoutHeads leaves out the heads of sessions' threads.
+func withoutHeads(messages []message) []message {
+	return slices.DeleteFunc(slices.Clone(messages), func(m message) bool { return strings.HasPrefix(m.text, "Session of ") })
+}
+
 func (w *world) only(messages []message) message {
 	w.Helper()
-	if len(messages) != 1 {
+	if messages = withoutHeads(messages); len(messages) != 1 {
 		w.Fatalf("want one message, got %d: %q", len(messages), textOf(messages))
 	}
 	return messages[0]
@@ -126,7 +131,7 @@ func (w *world) only(messages []message) message {
 // cardWith is the default channel's newest message that holds a text.
 func (w *world) cardWith(text string) message {
 	w.Helper()
-	messages := w.channel()
+	messages := withoutHeads(w.channel())
 	for _, m := range slices.Backward(messages) {
 		if strings.Contains(m.text, text) {
 			return m

@@ -1,0 +1,136 @@
+package card
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/form"
+	"github.com/countersign-bot/countersign/review/phrase"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/sheet"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+const labelChangeAgain = "Change again"
+
+// A Difference is what an edit would change, and what would follow from it.
+type Difference struct {
+	// Counts says that the editor may approve the edited action. Otherwise it goes on to those who may.
+	Counts bool
+	steps  Steps
+	body   body
+}
+
+// Difference compares the review with what an edit would make of it. The standing is the editor's, for the edited one.
+func (s Steps) Difference(edited *review.Review, standing review.Standing, comment string) Difference {
+	d := Difference{Counts: standing.CanApprove, steps: s}
+	before := s.review
+	now := map[string]form.Field{}
+	for _, field := range edited.EditForm().Fields {
+		now[field.Name] = field
+	}
+	for _, field := range before.EditForm().Fields {
+		d.change(field, now[field.Name])
+	}
+
+	// The changes and the votes are said here, from the editor's side.
+	bare, held := *edited, *edited.Held
+	bare.Held, bare.Votes, held.Edit = &held, nil, nil
+	after := Read(&bare, before.site)
+	d.body.add(smallPrint(words("As it would run:")))
+	d.body = append(d.body, after.subject...)
+
+	known := func(e sheet.Entry) bool {
+		return slices.ContainsFunc(before.sheet.Warnings(), func(old sheet.Entry) bool { return old.Label == e.Label && old.Text == e.Text })
+	}
+	if warnings := slices.DeleteFunc(after.sheet.Warnings(), known); len(warnings) > 0 {
+		d.body.add(paragraph(bold(words("The edit brings %s:", plural.Count(len(warnings), "new warning")))))
+		d.body = append(d.body, before.site.draw(warnings)...)
+	}
+	d.whoDecides(before.Review, edited, standing)
+	d.body.text(Quote, whole, strings.TrimSpace(comment), words("Your comment"))
+	return d
+}
+
+// change shows a short value before and after, and a long one as a diff.
+func (d *Difference) change(before, after form.Field) {
+	if action.SameJSON(before.Default, after.Default) {
+		return
+	}
+	label := bold(literal(before.Name, maxLabelShown))
+	from, to := oneLine(visible.CompactJSON(before.Default)), oneLine(visible.CompactJSON(after.Default))
+	if len(from) <= maxLineInput && len(to) <= maxLineInput {
+		d.body.add(paragraph(label, words(" from "), literal(from, maxLineInput), words(" to "), bold(literal(to, maxLineInput))))
+		return
+	}
+	text := func(f form.Field) string { return strings.Join(f.Typed(f.Default), "\n") + "\n" }
+	d.body.text(Diff, whole, action.Diff(before.Name, text(before), text(after)), label)
+}
+
+func (d *Difference) whoDecides(before, after *review.Review, standing review.Standing) {
+	left := after.Held.StillNeeded - 1
+	same := reflect.DeepEqual(before.Held.Approvers, after.Held.Approvers) && before.Held.WebOnly == after.Held.WebOnly
+	if !same && (left > 0 || !d.Counts) {
+		d.body.add(paragraph(bold(words("The edited action needs other approvers: ")), remark(approversOf(after)), words(".")))
+	}
+	if voided := before.Approvers(); len(voided) > 0 {
+		d.body.add(paragraph(words("Earlier approvals no longer count: "), remark(phrase.List(voided)), words(".")))
+	}
+	switch {
+	case !d.Counts:
+		d.body.add(paragraph(bold(words("You can't approve it as edited. ")), remark(standing.Why)))
+	case left > 0:
+		d.body.add(paragraph(words("After yours, it needs %s.", plural.Count(left, "more approval"))))
+	default:
+		d.body.add(paragraph(words("With your approval, it runs.")))
+	}
+}
+
+func approversOf(r *review.Review) string {
+	var all []string
+	for _, needed := range r.Held.Approvers {
+		seats := plural.Phrase(max(needed.Count, 1), "person", "people")
+		if needed.Team != "" {
+			seats += " of " + needed.Team
+		}
+		all = append(all, seats)
+	}
+	if len(all) == 0 {
+		all = []string{cmp.Or(r.Starter.Name, "1 person")}
+	}
+	if r.Held.WebOnly {
+		return phrase.List(all) + ", on the web page"
+	}
+	return phrase.List(all)
+}
+
+func (d Difference) proof() string { return Fingerprint(d.body.String()) }
+
+// ShownBy reports whether a button stood under exactly this difference.
+func (d Difference) ShownBy(c Control) bool { return c.Seen == d.proof() }
+
+// Page is one page of the difference, under a notice if there is one. c has the ticket of what was typed.
+// The button that approves follows the last page.
+func (d Difference) Page(c Control, number int, notice string) *Card {
+	seen := c
+	seen.Seen = d.proof()
+	label := "Approve with these changes"
+	if !d.Counts {
+		label = "Pass on these changes"
+	}
+	view := book{title: line(words("Check your changes")), tone: Waiting, body: d.body, turn: seen.as(VerbDifference, 0)}
+	view.buttons = []Button{primary(seen.as(VerbApproveEdit, 0).button(label)), c.as(VerbStep, 0).button(labelChangeAgain)}
+	if last := d.steps.Count(); d.steps.Has(last) {
+		view.buttons = append(view.buttons, c.as(VerbStep, last).button("Add a comment"))
+	}
+	return view.page(number, notice)
+}
+
+// EditPassedOn confirms an edit that its editor may not approve.
+func EditPassedOn() *Card {
+	return say(Waiting, "Your changes are recorded. The edited action waits for those who may approve it.")
+}
