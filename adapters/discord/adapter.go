@@ -15,7 +15,7 @@ func Adapter() bot.Adapter {
 	const copyID = "Give the number that Copy ID gives in Discord's developer mode"
 	return bot.Adapter{
 		Platform: platform.Platform{
-			Name: Name, Title: "Discord", AlwaysDescribed: true,
+			Name: Name, Title: "Discord", AlwaysDescribed: true, FormInputs: maxModalComponents,
 			User: platform.Shape{
 				Noun: "user", Pattern: `[0-9]{1,20}`, Digits: true,
 				Hint: `It is all digits: turn on Developer Mode and choose "Copy User ID".`,

@@ -16,16 +16,19 @@ const (
 	maxMessageText       = 4000
 	maxMessageComponents = 40
 	maxRowButtons        = 5
+	maxModalComponents   = 5
 
-	typeRow       = 1
-	typeButton    = 2
-	typeSelect    = 3
-	typeInput     = 4
-	typeSection   = 9
-	typeText      = 10
-	typeFile      = 13
-	typeContainer = 17
-	typeLabel     = 18
+	typeRow        = 1
+	typeButton     = 2
+	typeSelect     = 3
+	typeInput      = 4
+	typeSection    = 9
+	typeText       = 10
+	typeFile       = 13
+	typeContainer  = 17
+	typeLabel      = 18
+	typeRadios     = 21
+	typeCheckboxes = 22
 
 	flagEphemeral = 1 << 6
 	flagV2        = 1 << 15
@@ -37,6 +40,8 @@ type component struct {
 	ID          uint32      `json:"id,omitempty"`
 	Content     string      `json:"content,omitempty"`
 	Label       string      `json:"label,omitempty"`
+	Description string      `json:"description,omitempty"`
+	Placeholder string      `json:"placeholder,omitempty"`
 	CustomID    string      `json:"custom_id,omitempty"`
 	Style       int         `json:"style,omitempty"`
 	AccentColor int         `json:"accent_color,omitempty"`
@@ -46,6 +51,8 @@ type component struct {
 	File        *media      `json:"file,omitempty"`
 	Options     []option    `json:"options,omitempty"`
 	Required    *bool       `json:"required,omitempty"`
+	MinValues   *int        `json:"min_values,omitempty"`
+	MaxValues   int         `json:"max_values,omitempty"`
 	MaxLength   int         `json:"max_length,omitempty"`
 	Value       string      `json:"value,omitempty"`
 	Values      []string    `json:"values,omitempty"`
@@ -56,8 +63,9 @@ type media struct {
 }
 
 type option struct {
-	Label string `json:"label"`
-	Value string `json:"value"`
+	Label   string `json:"label"`
+	Value   string `json:"value"`
+	Default bool   `json:"default,omitempty"`
 }
 
 func textDisplay(markup string) component { return component{Type: typeText, Content: markup} }
@@ -89,7 +97,12 @@ func (c component) walk(visit func(component)) {
 // fits reports whether the container is a legal message. Labels are counted, in case Discord does.
 func (c component) fits() bool {
 	count, text := 0, 0
-	c.walk(func(c component) { count, text = count+1, text+size(c.Content)+size(c.Label) })
+	c.walk(func(c component) {
+		count, text = count+1, text+size(c.Content)+size(c.Label)
+		for _, o := range c.Options {
+			text += size(o.Label)
+		}
+	})
 	return count <= maxMessageComponents && text <= maxMessageText
 }
 
@@ -98,6 +111,9 @@ func (c component) digest() string {
 	var shown []byte
 	c.walk(func(c component) {
 		shown = fmt.Appendf(shown, "%d %d %d %q %q %q\n", c.Type, c.Style, c.AccentColor, c.Content, c.Label, c.CustomID)
+		for _, o := range c.Options {
+			shown = fmt.Appendf(shown, "%q %q\n", o.Label, o.Value)
+		}
 	})
 	sum := sha256.Sum256(shown)
 	return hex.EncodeToString(sum[:12])

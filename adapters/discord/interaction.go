@@ -20,16 +20,18 @@ const (
 
 // interaction is a click, a filled-in modal or a command, over either transport.
 type interaction struct {
-	ID      string                    `json:"id"`
-	AppID   string                    `json:"application_id"`
-	Type    discordgo.InteractionType `json:"type"`
-	Token   string                    `json:"token"`
-	GuildID string                    `json:"guild_id"`
-	Member  *member                   `json:"member"`
-	User    user                      `json:"user"`
-	Message received                  `json:"message"`
-	Data    struct {
+	ID        string                    `json:"id"`
+	AppID     string                    `json:"application_id"`
+	Type      discordgo.InteractionType `json:"type"`
+	Token     string                    `json:"token"`
+	ChannelID string                    `json:"channel_id"`
+	GuildID   string                    `json:"guild_id"`
+	Member    *member                   `json:"member"`
+	User      user                      `json:"user"`
+	Message   received                  `json:"message"`
+	Data      struct {
 		CustomID   string      `json:"custom_id"`
+		Values     []string    `json:"values"`
 		Components []component `json:"components"`
 		Options    []struct {
 			Value string `json:"value"`
@@ -75,7 +77,7 @@ func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
 	who := s.identify(ctx, in)
 	switch in.Type {
 	case discordgo.InteractionMessageComponent:
-		return new(s.conversation.Click(ctx, who, in.Data.CustomID))
+		return new(s.conversation.Click(ctx, who, in.control()))
 	case discordgo.InteractionModalSubmit:
 		return new(s.conversation.Submit(ctx, who, in.submission()))
 	}
@@ -113,17 +115,4 @@ func (s *Surface) lookUp(ctx context.Context, userID string) *member {
 		s.log.Warn("Could not look up a member's roles", "user", userID, "error", err)
 	}
 	return nil
-}
-
-// submission finds the fields at any depth, since Discord returns them in labels or in rows.
-func (in interaction) submission() bot.Submission {
-	submitted := bot.Submission{Control: in.Data.CustomID}
-	component{Components: in.Data.Components}.walk(func(c component) {
-		if c.CustomID == fieldComment {
-			submitted.Comment = c.Value
-		} else if c.CustomID == fieldOption && len(c.Values) == 1 {
-			submitted.Option = c.Values[0]
-		}
-	})
-	return submitted
 }

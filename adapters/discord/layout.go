@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bwmarrin/discordgo"
-
 	"github.com/countersign-bot/countersign/bot/card"
 )
 
@@ -30,7 +28,7 @@ func layOut(c card.Card) []component {
 func extend(container, piece component, c card.Card, continued bool) component {
 	container.Components = slices.Clip(container.Components)
 	if continued && hasButton(piece) && !slices.ContainsFunc(container.Components, hasButton) && c.Summary != "" {
-		container.Components = append(container.Components, textDisplay(smallPrint(lineMarkup(c.Continued()))))
+		container.Components = append(container.Components, textDisplay(smallPrint(c.Continued()).markup))
 	}
 	container.Components = append(container.Components, piece)
 	return container
@@ -40,14 +38,14 @@ func hasButton(c component) bool { return c.Type == typeSection || c.Type == typ
 
 // pieces are the card's top-level components, none of which is larger than a message.
 func pieces(c card.Card) []component {
-	all := texts(heading(c))
-	for _, block := range c.Blocks {
-		all = append(all, texts(blockMarkup(block)...)...)
+	var all []component
+	for _, t := range body(heading(c), c.Blocks) {
+		all = append(all, texts(t.markup)...)
 	}
 	for _, item := range c.Items {
 		accessory := button(item.Button)
-		text := lines(lineMarkup(item.Label), lineMarkup(item.Note))
-		all = append(all, component{Type: typeSection, Components: texts(text), Accessory: &accessory})
+		beside := lines(drawLine(item.Label).markup, drawLine(item.Note).markup)
+		all = append(all, component{Type: typeSection, Components: texts(beside), Accessory: &accessory})
 	}
 	for buttons := range slices.Chunk(c.Buttons, maxRowButtons) {
 		row := component{Type: typeRow}
@@ -56,7 +54,10 @@ func pieces(c card.Card) []component {
 		}
 		all = append(all, row)
 	}
-	return append(all, texts(smallPrint(lineMarkup(c.Footer)))...)
+	if len(c.Menu) > 0 {
+		all = append(all, component{Type: typeRow, Components: []component{menu(c.Menu)}})
+	}
+	return append(all, texts(smallPrint(c.Footer).markup)...)
 }
 
 // texts leaves out what is blank, which Discord refuses.
@@ -74,7 +75,7 @@ func lines(markups ...string) string {
 	return strings.Join(slices.DeleteFunc(markups, func(markup string) bool { return markup == "" }), "\n")
 }
 
-func heading(c card.Card) string {
+func heading(c card.Card) text {
 	var mentions []string
 	allowed := mentionsOf(c)
 	for _, id := range allowed.Users {
@@ -87,7 +88,8 @@ func heading(c card.Card) string {
 	for i := range title {
 		title[i].Bold = true
 	}
-	return lines(lineMarkup(title), strings.Join(mentions, " "))
+	drawn := drawLine(title)
+	return text{markup: lines(drawn.markup, strings.Join(mentions, " ")), spans: drawn.spans + len(mentions)}
 }
 
 // mentionsOf skips an ID that is mistyped or repeated, for which Discord would refuse the whole card.
@@ -117,33 +119,4 @@ func accent(tone card.Tone) int {
 		return 0xF0B232
 	}
 	return 0x80848E
-}
-
-const (
-	fieldOption  = "option"
-	fieldComment = "comment"
-)
-
-type modal struct {
-	CustomID   string      `json:"custom_id"`
-	Title      string      `json:"title"`
-	Components []component `json:"components"`
-}
-
-func layOutForm(form card.Form) modal {
-	m := modal{CustomID: form.Control, Title: form.Title}
-	for _, block := range form.Blocks {
-		m.Components = append(m.Components, texts(blockMarkup(block)...)...)
-	}
-	if len(form.Options) > 0 {
-		menu := component{Type: typeSelect, CustomID: fieldOption}
-		for _, o := range form.Options {
-			menu.Options = append(menu.Options, option{Label: o.Label, Value: o.Value})
-		}
-		m.Components = append(m.Components, component{Type: typeLabel, Label: form.OptionsLabel, Component: &menu})
-	}
-	input := component{Type: typeInput, CustomID: fieldComment, Style: int(discordgo.TextInputParagraph),
-		Required: &form.CommentRequired, MaxLength: form.MaxComment}
-	m.Components = append(m.Components, component{Type: typeLabel, Label: form.CommentLabel, Component: &input})
-	return m
 }

@@ -135,9 +135,9 @@ func TestEscape(t *testing.T) {
 func TestLongCodeSplitsAtALineAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	line := strings.Repeat("`", 39) + "\n"
-	texts := blockMarkup(card.Block{Kind: card.Diff, Text: strings.Repeat(line, 50)})
+	texts := drawBlock(card.Block{Kind: card.Diff, Text: strings.Repeat(line, 50)})
 	same(t, "pieces", len(texts), 2)
-	same(t, "whole lines", strings.Count(strings.Join(texts, ""), apart(line)), 50)
+	same(t, "whole lines", strings.Count(texts[0].markup+texts[1].markup, apart(line)), 50)
 }
 
 func BenchmarkLayOut(b *testing.B) {

@@ -25,7 +25,7 @@ type deferral struct {
 	Flags int `json:"flags"`
 }
 
-// exchange is our side of one interaction. It never touches a public card: the delivery worker does that.
+// exchange is our side of one interaction. It never changes what a public card says: the delivery worker does that.
 type exchange struct {
 	api *api
 	in  interaction
@@ -44,9 +44,10 @@ func (s *Surface) respond(ctx context.Context, e exchange) {
 		defer s.survive()
 		ready <- s.converse(ctx, e.in)
 	}()
+	var reply *bot.Reply
 	var err error
 	select {
-	case reply := <-ready:
+	case reply = <-ready:
 		err = e.replyAtOnce(ctx, reply)
 		if refusedWith(err, discordgo.ErrCodeInteractionHasAlreadyBeenAcknowledged) && time.Since(started) > s.timing.patience/2 {
 			err = e.replyLate(ctx, reply) // A node that was still waiting for its claim has asked for more time.
@@ -55,10 +56,16 @@ func (s *Surface) respond(ctx context.Context, e exchange) {
 		// Whether this worked shows in the reply that follows.
 		_ = e.askForTime(ctx)
 		e.answered(nil)
-		err = e.replyLate(ctx, <-ready)
+		reply = <-ready
+		err = e.replyLate(ctx, reply)
 	}
 	if err != nil && !refusedWith(err, discordgo.ErrCodeInteractionHasAlreadyBeenAcknowledged) {
 		s.log.Warn("Could not reply to a person; what they decided is stored", "interaction", e.in.ID, "error", err)
+	}
+	if reply != nil && e.in.fromMenu() {
+		if err := e.clearMenu(ctx); err != nil {
+			s.log.Debug("Could not clear a card's menu", "interaction", e.in.ID, "error", err)
+		}
 	}
 }
 
@@ -140,7 +147,7 @@ func (e exchange) followUp(ctx context.Context, messages []message) error {
 // messages draws a private card. A file that has to follow by itself is sent on opening, not with every page.
 func (e exchange) messages(c card.Card) []message {
 	var messages []message
-	parts := layOut(c)
+	parts := layOut(menuAsButtons(c))
 	for _, container := range parts {
 		messages = append(messages, newMessage(container))
 	}

@@ -1,8 +1,6 @@
 package discord
 
 import (
-	"encoding/json"
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +12,8 @@ import (
 )
 
 func commentForm() bot.Reply {
-	return bot.Reply{Form: &card.Form{Control: "r1:form", Title: "Send back", CommentLabel: "Why?", CommentRequired: true, MaxComment: 2000,
-		Blocks: []card.Block{{Kind: card.Quote, Text: "Deploy *now*?"}}}}
+	return bot.Reply{Form: &card.Form{Control: "r1:form", Title: "Send back", Blocks: []card.Block{{Kind: card.Quote, Text: "Deploy *now*?"}},
+		Fields: []card.Field{{ID: "why", Input: card.TextInput, Label: "Why?", Required: true, MaxLength: 2000}}}}
 }
 
 func TestAClickGetsAPrivateReplyAndLeavesTheCardAlone(t *testing.T) {
@@ -30,39 +28,6 @@ func TestAClickGetsAPrivateReplyAndLeavesTheCardAlone(t *testing.T) {
 			User: identity.ChatUser{Platform: Name, ID: r.ada.ID, Name: "ada", FullMember: true, Groups: []string{"7", "8"}}}})
 		same(t, "edits", r.channel()[0].Edits, 0)
 	})
-}
-
-func TestAFormOpensAndComesBackFilledIn(t *testing.T) {
-	onBothTransports(t, func(t *testing.T, r *rig) {
-		r.script.reply = func(call heard) bot.Reply {
-			if call.Click == "" {
-				return say("Sent back.")
-			}
-			reply := commentForm()
-			reply.Form.Blocks = []card.Block{reply.Form.Blocks[0], {Line: card.Line{{Text: "b"}}}, {Kind: card.Code, Text: "c"}}
-			reply.Form.OptionsLabel, reply.Form.Options = "Answer", []card.Option{{Label: "yes", Value: "0"}, {Label: "no", Value: "1"}}
-			return reply
-		}
-		r.listen(r.surface())
-		form := r.click(r.ada, r.question(), "no").Modal()
-		same(t, "form", form.Text, "Send back\nDeploy *now*?\nb\nc\nAnswer\nWhy?")
-		_, blank := form.Submit(r.ctx, "", "no")
-		_, unpicked := form.Submit(r.ctx, "why")
-		same(t, "refused in the form", errors.Is(blank, discordtest.ErrRequired) && errors.Is(unpicked, discordtest.ErrRequired), true)
-		i, err := form.Submit(r.ctx, "not on\na Friday", "no")
-		r.must(err)
-		same(t, "reply", r.onlyReply(i).Text, "Sent back.")
-		same(t, "submission", r.script.heard()[1].Submission, bot.Submission{Control: "r1:form", Option: "1", Comment: "not on\na Friday"})
-	})
-}
-
-func TestASubmissionInRowsIsReadToo(t *testing.T) {
-	t.Parallel()
-	var in interaction
-	if err := json.Unmarshal([]byte(`{"data":{"custom_id":"c","components":[{"type":1,"id":1,"components":[{"type":4,"custom_id":"comment","value":"why"}]}]}}`), &in); err != nil {
-		t.Fatal(err)
-	}
-	same(t, "submission", in.submission(), bot.Submission{Control: "c", Comment: "why"})
 }
 
 func page(text string, file *card.File) bot.Reply {

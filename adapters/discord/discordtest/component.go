@@ -10,16 +10,18 @@ import (
 )
 
 const (
-	typeRow       = 1
-	typeButton    = 2
-	typeSelect    = 3
-	typeInput     = 4
-	typeSection   = 9
-	typeText      = 10
-	typeFile      = 13
-	typeSeparator = 14
-	typeContainer = 17
-	typeLabel     = 18
+	typeRow        = 1
+	typeButton     = 2
+	typeSelect     = 3
+	typeInput      = 4
+	typeSection    = 9
+	typeText       = 10
+	typeFile       = 13
+	typeSeparator  = 14
+	typeContainer  = 17
+	typeLabel      = 18
+	typeRadios     = 21
+	typeCheckboxes = 22
 
 	styleLink = 5
 )
@@ -40,6 +42,8 @@ type component struct {
 	Placeholder string      `json:"placeholder,omitempty"`
 	Options     []option    `json:"options,omitempty"`
 	Required    *bool       `json:"required,omitempty"`
+	MinValues   *int        `json:"min_values,omitempty"`
+	MaxValues   *int        `json:"max_values,omitempty"`
 	MinLength   int         `json:"min_length,omitempty"`
 	MaxLength   int         `json:"max_length,omitempty"`
 	Value       string      `json:"value,omitempty"`
@@ -67,7 +71,11 @@ func keysOf(componentType int) string {
 	case typeButton:
 		return "style label custom_id url disabled"
 	case typeSelect:
-		return "custom_id options placeholder disabled required"
+		return "custom_id options placeholder disabled required min_values max_values"
+	case typeRadios:
+		return "custom_id options required"
+	case typeCheckboxes:
+		return "custom_id options required min_values max_values"
 	case typeInput:
 		return "custom_id style required min_length max_length value placeholder"
 	case typeSection:
@@ -165,14 +173,10 @@ func onlyTypes(where string, components []component, types ...int) error {
 // checkTree applies the rules that hold for a message and for a modal alike.
 func checkTree(components []component) error {
 	var problems []error
-	count, text := 0, 0
+	count := 0
 	customIDs, ids := map[string]bool{}, map[uint32]bool{}
 	walk(components, func(c component) {
 		count++
-		text += length(c.Content) + length(c.Label)
-		for _, o := range c.Options {
-			text += length(o.Label)
-		}
 		if c.CustomID != "" && customIDs[c.CustomID] {
 			problems = append(problems, fmt.Errorf("COMPONENT_CUSTOM_ID_DUPLICATED: %q", c.CustomID))
 		}
@@ -182,10 +186,22 @@ func checkTree(components []component) error {
 		customIDs[c.CustomID], ids[c.ID] = true, true
 		problems = append(problems, c.check())
 	})
-	if text > 4000 {
-		problems = append(problems, fmt.Errorf("COMPONENT_DISPLAYABLE_TEXT_SIZE_EXCEEDED: %d", text))
-	}
 	return errors.Join(append(problems, within("number of components", count, 0, 40))...)
+}
+
+// checkText bounds the text of a whole message. Labels are counted, in case Discord does.
+func checkText(components []component) error {
+	text := 0
+	walk(components, func(c component) {
+		text += length(c.Content) + length(c.Label)
+		for _, o := range c.Options {
+			text += length(o.Label)
+		}
+	})
+	if text > 4000 {
+		return fmt.Errorf("COMPONENT_DISPLAYABLE_TEXT_SIZE_EXCEEDED: %d", text)
+	}
+	return nil
 }
 
 func (c component) check() error {
@@ -197,12 +213,10 @@ func (c component) check() error {
 		return errors.Join(within("buttons in a row", len(c.Components), 1, 5), onlyTypes("this row", c.Components, typeButton))
 	case typeButton:
 		return c.checkButton()
-	case typeSelect:
-		return c.checkSelect()
+	case typeSelect, typeRadios, typeCheckboxes:
+		return c.checkOptions()
 	case typeInput:
-		return errors.Join(filled("custom_id", c.CustomID, 100), within("input style", c.Style, 1, 2),
-			within("min_length", c.MinLength, 0, 4000), within("max_length", c.MaxLength, 0, 4000),
-			within("value length", length(c.Value), 0, 4000), within("placeholder length", length(c.Placeholder), 0, 100))
+		return c.checkInput()
 	case typeSection:
 		if c.Accessory == nil || c.Accessory.Type != typeButton {
 			return errors.New("a section needs an accessory")
@@ -224,7 +238,7 @@ func (c component) check() error {
 			return errors.New("a label needs a component")
 		}
 		return errors.Join(filled("label", c.Label, 45), within("description length", length(c.Description), 0, 100),
-			onlyTypes("a label", []component{*c.Component}, typeInput, typeSelect))
+			onlyTypes("a label", []component{*c.Component}, typeInput, typeSelect, typeRadios, typeCheckboxes))
 	}
 	return nil
 }
@@ -238,19 +252,4 @@ func (c component) checkButton() error {
 		problem = errors.Join(problem, fmt.Errorf("URL_TYPE_INVALID_SCHEME: %q", c.URL))
 	}
 	return errors.Join(problem, filled("url", c.URL, 512), within("a link button's custom_id length", length(c.CustomID), 0, 0))
-}
-
-func (c component) checkSelect() error {
-	problems := []error{filled("custom_id", c.CustomID, 100), within("options", len(c.Options), 1, 25),
-		within("placeholder length", length(c.Placeholder), 0, 150)}
-	values := map[string]bool{}
-	for _, o := range c.Options {
-		if values[o.Value] {
-			problems = append(problems, fmt.Errorf("option value %q is repeated", o.Value))
-		}
-		values[o.Value] = true
-		problems = append(problems, filled("option label", o.Label, 100), filled("option value", o.Value, 100),
-			within("option description length", length(o.Description), 0, 100))
-	}
-	return errors.Join(problems...)
 }

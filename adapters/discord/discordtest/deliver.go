@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -46,11 +47,11 @@ type wireOption struct {
 }
 
 type wireField struct {
-	Type      int        `json:"type"`
-	CustomID  string     `json:"custom_id,omitempty"`
-	Value     *string    `json:"value,omitempty"`
-	Values    []string   `json:"values,omitempty"`
-	Component *wireField `json:"component,omitempty"`
+	Type      int             `json:"type"`
+	CustomID  string          `json:"custom_id,omitempty"`
+	Value     json.RawMessage `json:"value,omitempty"`
+	Values    []string        `json:"values,omitzero"`
+	Component *wireField      `json:"component,omitempty"`
 }
 
 // SetEndpoint saves an Interactions Endpoint URL, which moves every interaction from the Gateway to signed HTTP.

@@ -15,14 +15,15 @@ const nonceLifetime = 2 * time.Minute
 
 type stored struct {
 	body
-	id      string
-	channel *channel
-	replyTo string
-	pinged  []string
-	created time.Time
-	edits   int
-	loading bool     // a "thinking" placeholder
-	seen    *Message // the last view, since a test reads it after every change
+	id       string
+	channel  *channel
+	replyTo  string
+	pinged   []string
+	created  time.Time
+	edits    int
+	selected map[*User]string // what each person's client shows in the menu
+	loading  bool             // a "thinking" placeholder
+	seen     *Message         // the last view, since a test reads it after every change
 }
 
 type wireMessage struct {
@@ -95,7 +96,7 @@ func (s *Server) createMessage(r request, c *channel) reply {
 }
 
 func (s *Server) store(c *channel, shown body, allowed *allowedMentions) *stored {
-	m := &stored{body: shown, id: s.newID(), channel: c, created: s.now()}
+	m := &stored{body: shown, id: s.newID(), channel: c, created: s.now(), selected: map[*User]string{}}
 	s.ping(m, allowed)
 	s.messages[m.id] = m
 	if m.flags&flagEphemeral == 0 {
@@ -129,7 +130,10 @@ func (s *Server) edit(m *stored, data []byte, uploads map[string]File) reply {
 		return s.invalid("edit a message", err)
 	}
 	m.body, m.loading = shown, false
-	m.edits++
+	clear(m.selected)
+	if p.Content != nil || p.Components != nil || p.Attachments != nil {
+		m.edits++
+	}
 	s.ping(m, p.Mentions)
 	return ok(m.wire())
 }

@@ -179,7 +179,7 @@ func (b body) check() error {
 	if b.content == "" && len(b.components) == 0 && len(b.files) == 0 {
 		return errors.New("cannot send an empty message")
 	}
-	problems := []error{checkTree(b.components), within("attachments", len(b.files), 0, 10)}
+	problems := []error{checkTree(b.components), checkText(b.components), within("attachments", len(b.files), 0, 10)}
 	if b.flags&flagV2 == 0 {
 		return errors.Join(append(problems, within("content length", length(b.content), 0, 2000),
 			within("rows", len(b.components), 0, 5), onlyTypes("a message without the V2 flag", b.components, typeRow))...)
@@ -214,20 +214,4 @@ func (b body) markup() string {
 		}
 	})
 	return strings.TrimPrefix(strings.Join(texts, "\n"), "\n")
-}
-
-type modal struct {
-	CustomID   string      `json:"custom_id"`
-	Title      string      `json:"title"`
-	Components []component `json:"components"`
-}
-
-func decodeModal(data json.RawMessage) (*modal, error) {
-	var m modal
-	if err := decodeExactly(data, &m, "custom_id title components"); err != nil {
-		return nil, err
-	}
-	return &m, errors.Join(filled("modal title", m.Title, 45), filled("custom_id", m.CustomID, 100),
-		within("modal components", len(m.Components), 1, 5), onlyTypes("a modal", m.Components, typeLabel, typeText),
-		checkTree(m.Components))
 }

@@ -3,7 +3,6 @@ package discordtest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,9 +77,25 @@ func (u *User) Press(ctx context.Context, m Message, b Button) (*Interaction, er
 	}
 	data := wireData{CustomID: b.CustomID, ComponentType: typeButton}
 	if b.Option != "" {
+		if err := u.pick(ctx, m.stored, b); err != nil {
+			return nil, err
+		}
 		data.ComponentType, data.Values = typeSelect, []string{b.Option}
 	}
 	return u.server.deliver(ctx, &Interaction{user: u, kind: interactionComponent, channel: m.stored.channel, source: m.stored}, data)
+}
+
+// pick selects an entry of a menu. A client sends nothing for the entry that is still selected, and clears it only when
+// the message is updated: https://github.com/discord/discord-api-docs/issues/4801
+func (u *User) pick(ctx context.Context, m *stored, b Button) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*responseDeadline)
+	defer cancel()
+	if u.server.Wait(ctx, func() bool { defer u.server.read()(); return m.selected[u] != b.Option }) != nil {
+		return fmt.Errorf("%q is still selected, so picking it sends nothing", b.Label)
+	}
+	defer u.server.write()()
+	m.selected[u] = b.Option
+	return nil
 }
 
 // Command types a slash command, such as "/countersign login", in a channel. A word after the name picks a subcommand
@@ -118,82 +133,4 @@ func parseCommand(registered []command, line string) (wireData, error) {
 		}
 	}
 	return data, fmt.Errorf("the client would not send %q", line)
-}
-
-// Modal is a form on the person's screen.
-type Modal struct {
-	Title    string
-	Text     string   // All that it shows, as read.
-	Required bool     // Whether its text box must be filled.
-	Options  []string // The labels in its menu, if it has one.
-
-	opener *Interaction
-}
-
-// Modal returns the form that the interaction opened, or nil.
-func (i *Interaction) Modal() *Modal {
-	defer i.server.read()()
-	if i.modal == nil {
-		return nil
-	}
-	m, lines := &Modal{Title: i.modal.Title, opener: i}, []string{i.modal.Title}
-	walk(i.modal.Components, func(c component) {
-		switch c.Type {
-		case typeText:
-			lines = append(lines, i.server.render(c.Content).text)
-		case typeLabel:
-			lines = append(lines, strings.TrimSpace(c.Label+"\n"+c.Description))
-		case typeInput:
-			m.Required = c.required()
-		case typeSelect:
-			for _, o := range c.Options {
-				m.Options = append(m.Options, o.Label)
-			}
-		}
-	})
-	m.Text = strings.Join(lines, "\n")
-	return m
-}
-
-func (c component) required() bool { return c.Required == nil || *c.Required }
-
-// ErrRequired is the client's own refusal to submit a form whose required field is empty. Spaces get past it.
-var ErrRequired = errors.New("this field is required")
-
-// Submit types text in the form's box, picks the options with these labels, and submits it.
-func (m *Modal) Submit(ctx context.Context, text string, picks ...string) (*Interaction, error) {
-	opener := m.opener
-	data := wireData{CustomID: opener.modal.CustomID}
-	for _, c := range opener.modal.Components {
-		field := wireField{Type: c.Type}
-		if c.Component != nil {
-			filled, err := fill(*c.Component, text, picks)
-			if err != nil {
-				return nil, err
-			}
-			field.Component = &filled
-		}
-		data.Components = append(data.Components, field)
-	}
-	return opener.server.deliver(ctx, &Interaction{user: opener.user, kind: interactionModal, channel: opener.channel, source: opener.source}, data)
-}
-
-func fill(c component, text string, picks []string) (wireField, error) {
-	field := wireField{Type: c.Type, CustomID: c.CustomID}
-	if c.Type == typeInput {
-		field.Value = &text
-		if text == "" && c.required() {
-			return field, ErrRequired
-		}
-		return field, within("the typed text's length", len([]rune(text)), 0, cmp.Or(c.MaxLength, 4000))
-	}
-	for _, o := range c.Options {
-		if slices.Contains(picks, o.Label) || o.Default && field.Values == nil {
-			field.Values = []string{o.Value}
-		}
-	}
-	if field.Values == nil && c.required() {
-		return field, ErrRequired
-	}
-	return field, nil
 }

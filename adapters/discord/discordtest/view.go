@@ -19,7 +19,10 @@ type Message struct {
 	Pinged    []string // The IDs of the users and roles ever notified, and "everyone" or "here".
 	Links     []string // The targets of links whose text hides them.
 	Styled    []string // The text of every heading, small print, bold span, spoiler and rendered mention.
-	Edits     int
+	Unquoted  string   // The text that stands outside every quote and code block.
+	Blocks    int      // How many components its container holds.
+	Lead      string   // The first text, which is all that a preview can draw on.
+	Edits     int      // How often its content was replaced.
 
 	stored *stored
 }
@@ -66,6 +69,7 @@ func (s *Server) view(m *stored) Message {
 	read := func(markup string) {
 		r := s.render(markup)
 		lines, v.Links, v.Styled = append(lines, r.text), append(v.Links, r.links...), append(v.Styled, r.styled...)
+		v.Unquoted += r.unquoted
 	}
 	if m.flags&flagV2 == 0 {
 		read(m.content)
@@ -75,7 +79,7 @@ func (s *Server) view(m *stored) Message {
 	walk(m.components, func(c component) {
 		switch c.Type {
 		case typeContainer:
-			v.Accent = c.AccentColor
+			v.Accent, v.Blocks = c.AccentColor, len(c.Components)
 		case typeText:
 			read(c.Content)
 		case typeFile:
@@ -91,6 +95,9 @@ func (s *Server) view(m *stored) Message {
 		}
 	})
 	v.Text = strings.Join(lines, "\n")
+	if len(lines) > 0 {
+		v.Lead = lines[0]
+	}
 	m.seen = &v
 	return v
 }

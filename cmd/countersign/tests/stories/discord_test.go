@@ -104,16 +104,24 @@ func (d *discordDriver) messages(route review.Route) []message {
 }
 
 func discordMessage(m discordtest.Message) message {
-	seen := message{id: m.ID, text: m.Text, pinged: m.Pinged, links: m.Links, replyTo: m.ReplyTo, edits: m.Edits, handle: m}
+	seen := message{id: m.ID, text: m.Text, pinged: m.Pinged, links: m.Links, replyTo: m.ReplyTo, edits: m.Edits,
+		blocks: m.Blocks, push: m.Lead, inChannel: !m.Private, handle: m}
 	for _, b := range m.Buttons {
-		seen.buttons = append(seen.buttons, button{label: b.Label, control: b.CustomID, beside: b.Beside})
+		seen.buttons = append(seen.buttons, button{label: b.Label, control: cmp.Or(b.Option, b.CustomID), beside: b.Beside, inMenu: b.Option != ""})
+	}
+	for _, f := range m.Files {
+		seen.files = append(seen.files, file{name: f.Name, data: []byte(f.Content)})
 	}
 	return seen
 }
 
 func (d *discordDriver) click(userID string, on message, b button) response {
+	m, pressed := on.handle.(discordtest.Message), discordtest.Button{Label: b.label, CustomID: b.control}
+	if at := slices.IndexFunc(m.Buttons, func(entry discordtest.Button) bool { return entry.Option == b.control }); at >= 0 && b.inMenu {
+		pressed = m.Buttons[at]
+	}
 	return d.interact(func(ctx context.Context) (*discordtest.Interaction, error) {
-		return d.user(userID).Press(ctx, on.handle.(discordtest.Message), discordtest.Button{Label: b.label, CustomID: b.control})
+		return d.user(userID).Press(ctx, m, pressed)
 	})
 }
 
@@ -122,6 +130,14 @@ func (d *discordDriver) submit(_ string, f form, option, comment string) respons
 		return f.handle.(*discordtest.Modal).Submit(ctx, comment, option)
 	})
 }
+
+func (d *discordDriver) fill(_ string, f form, values map[string][]string) response {
+	return d.interact(func(ctx context.Context) (*discordtest.Interaction, error) {
+		return f.handle.(*discordtest.Modal).Fill(ctx, values)
+	})
+}
+
+func (d *discordDriver) withOldPermissions() {}
 
 func (d *discordDriver) command(userID, text string) response {
 	return d.interact(func(ctx context.Context) (*discordtest.Interaction, error) {
@@ -144,8 +160,8 @@ func (d *discordDriver) interact(act func(context.Context) (*discordtest.Interac
 		return response{}
 	}
 	i, err := act(ctx)
-	if errors.Is(err, discordtest.ErrRequired) {
-		return response{fieldError: err.Error()}
+	if refused, ok := errors.AsType[*discordtest.FieldError](err); ok {
+		return response{fieldError: refused.Err.Error(), problems: map[string]string{refused.Label: refused.Err.Error()}}
 	}
 	if err == nil {
 		err = d.fake.Wait(ctx, func() bool { return i.Modal() != nil || len(i.Replies()) > 0 })
@@ -155,13 +171,21 @@ func (d *discordDriver) interact(act func(context.Context) (*discordtest.Interac
 		return response{}
 	}
 	if m := i.Modal(); m != nil {
-		return response{form: &form{text: m.Text, options: m.Options, commentRequired: m.Required, handle: m}}
+		return response{form: discordForm(m)}
 	}
 	reply := i.Replies()[0]
 	if !reply.Private {
 		d.t.Errorf("everyone can see the reply %q", reply.Text)
 	}
 	return response{private: new(discordMessage(reply))}
+}
+
+func discordForm(m *discordtest.Modal) *form {
+	seen := &form{text: m.Text, options: m.Options, commentRequired: m.Required, handle: m}
+	for _, f := range m.Fields {
+		seen.fields = append(seen.fields, field{label: f.Label, hint: f.Hint, required: f.Required, options: f.Options, initial: f.Initial})
+	}
+	return seen
 }
 
 func (d *discordDriver) deleteMessage(m message) { d.fake.Delete(m.id) }
