@@ -91,7 +91,8 @@ func Execute(args []string, version string) int {
 
 func dispatch(ctx context.Context, args []string, version string) error {
 	cli := commands{release: version}
-	cli.Person.Add.Accounts, cli.Person.Edit.Accounts = accountFlags(), accountFlags()
+	cli.Person.Add.Accounts, cli.Person.Edit.Accounts = accountFlags(personAccountHelp), accountFlags(personAccountHelp)
+	cli.Demo.Accounts = accountFlags(demoAccountHelp)
 	parser, err := kong.New(&cli,
 		kong.Name("countersign"),
 		kong.Description("AI agents ask, people decide. Try it with `countersign demo`; run it with `countersign serve`."),

@@ -11,17 +11,21 @@ import (
 )
 
 // accountFlags makes a flag for each chat platform. kong reads flags only from struct tags, so each needs a type of its own.
-func accountFlags() kong.Plugins {
+func accountFlags(help func(platform.Platform) string) kong.Plugins {
 	var flags kong.Plugins
 	for _, p := range server.Platforms() {
-		help := fmt.Sprintf("Their %s. --%s= removes it.", p.IDLabel(), p.Name)
-		if p.LinksByEmail {
-			help += " With --email, their first click sets it."
-		}
-		tag := reflect.StructTag(fmt.Sprintf(`name:%q placeholder:"ID" help:%q`, p.Name, help))
+		tag := reflect.StructTag(fmt.Sprintf(`name:%q placeholder:"ID" help:%q`, p.Name, help(p)))
 		flags = append(flags, reflect.New(reflect.StructOf([]reflect.StructField{{Name: "ID", Type: reflect.TypeFor[*string](), Tag: tag}})).Interface())
 	}
 	return flags
+}
+
+func personAccountHelp(p platform.Platform) string {
+	help := fmt.Sprintf("Their %s. --%s= removes it.", p.IDLabel(), p.Name)
+	if p.LinksByEmail {
+		help += " With --email, their first click sets it."
+	}
+	return help
 }
 
 // accountsGiven reads the accountFlags that were given.

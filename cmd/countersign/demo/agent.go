@@ -100,7 +100,7 @@ func (a sampleAgent) investigate(ctx context.Context) error {
 func (a sampleAgent) askQuestion(ctx context.Context) (func() error, error) {
 	asked, err := a.api.Ask(ctx, client.ReviewRequest{
 		Question: "38 customers were charged twice. Should I refund them now?",
-		Context:  "The duplicates add up to $4,210, all from the last six days. None has been disputed yet.",
+		Context:  "The duplicates add up to **$4,210**, all from the last six days.\n\n| Plan | Customers | Sum |\n|---|--:|--:|\n| Team | 31 | $2,460 |\n| Business | 7 | $1,750 |",
 		Choices:  []string{"Refund all now", "Hold", "Revise"},
 		ChoiceNotes: map[string]string{
 			"Refund all now": "Each customer gets the duplicate back, with an apology by email.",
@@ -130,7 +130,15 @@ func (a sampleAgent) await(ctx context.Context, topic, id string) (*client.Revie
 	} else {
 		a.say(topic, "status=%s reason=%q", r.Status, r.Reason)
 	}
-	return r, nil
+	messages, err := a.api.CollectMessages(ctx, sampleSession.ID)
+	a.hear(messages)
+	return r, err
+}
+
+func (a sampleAgent) hear(messages []client.Message) {
+	for _, m := range messages {
+		a.say("message", "from=%q text=%q", m.From, m.Text)
+	}
 }
 
 func (a sampleAgent) proposePlan(ctx context.Context) (func() error, error) {
@@ -179,7 +187,7 @@ func (a sampleAgent) proposeCommand(ctx context.Context) (func() error, error) {
 }
 
 func (a sampleAgent) propose(ctx context.Context, topic string, action client.Action) (func() error, error) {
-	request := client.ActionRequest{Action: action, Session: sampleSession}
+	request := client.ActionRequest{Action: action, Session: sampleSession, Editable: []string{"*"}}
 	held, err := a.api.Act(ctx, request, 0)
 	if err != nil {
 		return nil, err
@@ -187,13 +195,18 @@ func (a sampleAgent) propose(ctx context.Context, topic string, action client.Ac
 	a.say(topic, "held by the rule %s: %s", held.Rule, held.URL)
 	return func() error {
 		verdict, err := a.api.Authorize(ctx, request, nil)
-		switch {
-		case err != nil:
-		case verdict.Permit != "":
+		if err != nil {
+			return err
+		}
+		if verdict.Permit != "" {
 			a.say(topic, "decision=%s reason=%q permit=%.24s… (signed, and good for one run)", verdict.Decision, verdict.Reason, verdict.Permit)
-		default:
+		} else {
 			a.say(topic, "decision=%s reason=%q", verdict.Decision, verdict.Reason)
 		}
-		return err
+		if verdict.Action != nil {
+			a.say(topic, "it would run the edited command: %s", verdict.Action.Command)
+		}
+		a.hear(verdict.Messages.All())
+		return nil
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 rules:
   - {name: reads, match: {read_only: true}, effect: allow}
   - {name: tests, match: {kind: shell, command: "go test *"}, effect: allow}
-  - {name: deploys, match: {kind: shell, command: "kubectl *"}, effect: ask, reason: This changes a live cluster.}
+  - {name: deploys, match: {kind: shell, command: "kubectl *"}, effect: ask, title: Change the production cluster, reason: Customers feel this at once.}
   - {name: edits, match: {kind: edit}, effect: ask, reason: Changes to billing code are read by a person.}
 `
 )
@@ -36,6 +38,8 @@ type Demo struct {
 	Listen, Version string
 	// NoOpen keeps the browser closed.
 	NoOpen bool
+	// Accounts are the user's IDs on the chat platforms that the demo may post to.
+	Accounts platform.IDs
 }
 
 // Run serves until ctx ends, and then removes all that it stored.
@@ -59,18 +63,23 @@ func (d Demo) Run(ctx context.Context) (err error) {
 		stopped <- srv.Run(serving)
 		stop()
 	}()
-	if err = d.play(serving, srv.Engine); serving.Err() != nil {
+	if err = d.play(serving, srv); serving.Err() != nil {
 		err = nil
 	}
 	stop()
 	return errors.Join(err, <-stopped)
 }
 
-// newServer drops all of the user's own settings, so that the demo can never reach a real database or chat.
+// newServer drops the user's own settings, so that the demo reaches no real database, and only a chat that they named.
 func (d Demo) newServer(ctx context.Context, dir string) (*server.Server, error) {
-	var err error
+	kept, err := d.chatSettings()
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range server.SettingNames() {
-		err = errors.Join(err, os.Unsetenv(name))
+		if !slices.Contains(kept, name) {
+			err = errors.Join(err, os.Unsetenv(name))
+		}
 	}
 	for name, value := range map[string]string{"LISTEN": d.Listen, "DATA_DIR": dir, "LOG_LEVEL": "warn"} {
 		err = errors.Join(err, os.Setenv(server.EnvPrefix+name, value))
@@ -85,13 +94,17 @@ func (d Demo) newServer(ctx context.Context, dir string) (*server.Server, error)
 	return server.New(ctx, s, d.Version)
 }
 
-func (d Demo) play(ctx context.Context, engine *review.Engine) error {
-	key, link, err := furnish(ctx, engine)
+func (d Demo) play(ctx context.Context, srv *server.Server) error {
+	if err := checkChats(ctx, srv); err != nil {
+		return err
+	}
+	engine := srv.Engine
+	key, link, err := d.furnish(ctx, engine)
 	if err != nil {
 		return err
 	}
 	fmt.Printf("Countersign is running on a throwaway database. Sign in with this one-time link:\n\n  %s\n\n", link)
-	if !d.NoOpen && term.IsTerminal(int(os.Stdout.Fd())) {
+	if !d.NoOpen && len(d.Accounts) == 0 && term.IsTerminal(int(os.Stdout.Fd())) {
 		go openBrowser(link)
 	}
 	if err := (sampleAgent{client.New(engine.URLs().Base, key)}).work(ctx); err != nil {
@@ -103,9 +116,9 @@ func (d Demo) play(ctx context.Context, engine *review.Engine) error {
 }
 
 // furnish makes the one person, the sample agent's key and its rules.
-func furnish(ctx context.Context, engine *review.Engine) (key, link string, err error) {
+func (d Demo) furnish(ctx context.Context, engine *review.Engine) (key, link string, err error) {
 	operator := identity.Operator()
-	if _, err := engine.AddPerson(ctx, operator, demoPerson, identity.PersonEdit{Admin: new(true)}); err != nil {
+	if _, err := engine.AddPerson(ctx, operator, demoPerson, identity.PersonEdit{Admin: new(true), Accounts: d.Accounts}); err != nil {
 		return "", "", err
 	}
 	if _, err := engine.ApplyPolicy(ctx, operator, []byte(demoPolicy)); err != nil {

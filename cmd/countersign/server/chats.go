@@ -57,3 +57,6 @@ func chatSettingNames() []string {
 	}
 	return names
 }
+
+// Surfaces are the chat platforms that this node is set up for.
+func (srv *Server) Surfaces() []bot.Surface { return srv.surfaces }
