@@ -103,7 +103,7 @@ func (c *commit) wantCallback(r *Review) error {
 		return nil
 	}
 	// A lane for each agent, so that one dead receiver holds up no other agent's.
-	return c.want(Delivery{Kind: DeliverCallback, Route: Route{Surface: SurfaceCallback, Channel: r.Agent}, ReviewID: r.ID, Agent: r.Agent, Wanted: 1})
+	return c.want(Delivery{Kind: DeliverCallback, Route: Route{Surface: SurfaceCallback, Channel: r.Agent}, ReviewID: r.ID, Agent: r.Agent, Wanted: 1, Priority: PriorityNews})
 }
 
 func (c *commit) supersede(r *Review, reason string) error {

@@ -53,6 +53,7 @@ type Notification struct {
 	Kind      NotificationKind `json:"kind"`
 	Agent     string           `json:"agent,omitempty"`
 	Session   string           `json:"session,omitempty"`
+	OwnerID   string           `json:"owner_id,omitempty"`
 	ReviewID  string           `json:"review_id,omitempty"`
 	Title     string           `json:"title"`
 	Body      string           `json:"body,omitempty"`
@@ -84,7 +85,7 @@ func (e *Engine) Notify(ctx context.Context, actor identity.Actor, notice Notice
 		return nil, refuse.Invalid("level is %q. Use info, success, warning or error.", clip.Line(string(level), 40))
 	}
 	n := &Notification{
-		ID: identity.NewID("ntf"), Kind: NotificationPlain, Agent: actor.Key.Agent, Session: notice.Session,
+		ID: identity.NewID("ntf"), Kind: NotificationPlain, Agent: actor.Key.Agent, Session: notice.Session, OwnerID: actor.Key.OwnerID,
 		Title: mask.Text(notice.Title), Body: mask.Text(notice.Body), Level: level,
 	}
 	eventType := ledger.EventNotified
@@ -97,7 +98,7 @@ func (e *Engine) Notify(ctx context.Context, actor identity.Actor, notice Notice
 		}
 		var routes []Route
 		for _, surface := range e.config.Surfaces {
-			route, err := c.routeToOwner(surface, actor.Key.OwnerID)
+			route, err := c.routeToOwner(surface, n.Agent, n.OwnerID)
 			if err != nil {
 				return nil, err
 			}
@@ -122,13 +123,24 @@ func (c *commit) checkNotificationRate(kind NotificationKind) error {
 		c.actor.Key.Agent, plural.Count(len(sent), string(kind)), (wait + time.Second - 1).Truncate(time.Second))
 }
 
-func (c *commit) notify(n *Notification, routes []Route) error {
+func (c *commit) notify(n *Notification, routes []Route) error { return c.notifyAfter(0, n, routes) }
+
+func (c *commit) notifyAfter(delay time.Duration, n *Notification, routes []Route) error {
 	n.CreatedAt = c.now
 	if err := c.Notifications().Insert(n); err != nil {
 		return err
 	}
-	for _, route := range routes {
-		if err := c.want(Delivery{Kind: DeliverNotice, Route: route, ReviewID: n.ReviewID, NotificationID: n.ID, Agent: n.Agent, Wanted: 1}); err != nil {
+	notice := Delivery{Kind: DeliverNotice, ReviewID: n.ReviewID, NotificationID: n.ID, Agent: n.Agent, Wanted: 1, NextAt: c.now.Add(delay)}
+	switch n.Kind {
+	case NotificationEscalation, NotificationReminder:
+		notice.Priority = PriorityWaiting
+	case NotificationUnapproved:
+		notice.Priority, notice.Alone = PriorityLive, true
+	default:
+		notice.Priority, notice.Alone = PriorityNews, true
+	}
+	for _, notice.Route = range routes {
+		if err := c.want(notice); err != nil {
 			return err
 		}
 	}

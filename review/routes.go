@@ -1,13 +1,14 @@
 package review
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// route adds the places where a review belongs: its teams' channels, its starter's direct messages, or the default channel.
+// route adds the places where a review belongs: its teams' channels, its starter's direct messages, or its agent's channel.
 func (c *commit) route(r *Review) error {
 	for _, surface := range c.engine.config.Surfaces {
 		routes, err := c.routesOn(surface, r)
@@ -24,41 +25,56 @@ func (c *commit) route(r *Review) error {
 }
 
 func (c *commit) routesOn(surface identity.Via, r *Review) ([]Route, error) {
-	teams := r.Teams()
-	if len(teams) == 0 {
-		if r.asksStarter() {
-			route, err := c.routeToOwner(surface, r.Starter.ID)
-			return []Route{route}, err
-		}
-		return []Route{{Surface: string(surface)}}, nil
+	if r.asksStarter() {
+		route, err := c.routeToOwner(surface, r.Agent, r.Starter.ID)
+		return []Route{route}, err
 	}
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return nil, err
 	}
+	home, teams := rules.homeOf(r.Agent, surface), r.Teams()
+	if len(teams) == 0 {
+		return []Route{home}, nil
+	}
 	routes := make([]Route, len(teams))
 	for i, name := range teams {
 		team := rules.team(name)
-		routes[i] = Route{Surface: string(surface), Channel: team.Channels[string(surface)]}
+		routes[i] = Route{Surface: string(surface), Channel: cmp.Or(team.Channels[string(surface)], home.Channel)}
 	}
 	return routes, nil
 }
 
-func (c *commit) routeToOwner(surface identity.Via, ownerID string) (Route, error) {
-	route := Route{Surface: string(surface)}
-	if ownerID == "" {
-		return route, nil
+// homeOf is an agent's own channel, or else the default one.
+func (p *policyInForce) homeOf(agent string, surface identity.Via) Route {
+	return Route{Surface: string(surface), Channel: p.AgentChannels(agent)[string(surface)]}
+}
+
+// routeToOwner honours an owner's wish for direct messages, even where the agent has a channel.
+func (c *commit) routeToOwner(surface identity.Via, agent, ownerID string) (Route, error) {
+	if ownerID != "" {
+		owner, err := refuse.OrNil(c.People().Get(ownerID))
+		if err != nil {
+			return Route{}, err
+		}
+		if owner != nil && owner.DirectMessages && owner.ChatID(surface) != "" {
+			return Route{Surface: string(surface), User: owner.ChatID(surface)}, nil
+		}
 	}
-	owner, err := refuse.OrNil(c.People().Get(ownerID))
-	if owner != nil && owner.DirectMessages {
-		route.User = owner.ChatID(surface)
+	rules, err := c.engine.rulebook.inForce(c.Reader())
+	if err != nil {
+		return Route{}, err
 	}
-	return route, err
+	return rules.homeOf(agent, surface), nil
 }
 
 func (c *commit) wantCards(r *Review) error {
-	for _, route := range r.Cards {
-		if err := c.want(Delivery{Kind: DeliverCard, Route: route, ReviewID: r.ID, Agent: r.Agent, Wanted: r.Revision}); err != nil {
+	card := Delivery{Kind: DeliverCard, ReviewID: r.ID, Agent: r.Agent, Wanted: r.Revision, Priority: PriorityNews, Alone: r.NeedsOwnCard()}
+	if r.Open() || r.RanUnapproved() {
+		card.Priority = PriorityLive
+	}
+	for _, card.Route = range r.Cards {
+		if err := c.want(card); err != nil {
 			return err
 		}
 	}
@@ -71,7 +87,7 @@ func (c *commit) want(d Delivery) error {
 		subject = d.NotificationID
 	}
 	d.ID = DeliveryID(d.Kind, subject, d.Route)
-	d.CreatedAt, d.WantedAt, d.NextAt = c.now, c.now, c.now
+	d.CreatedAt, d.WantedAt, d.NextAt = c.now, c.now, cmp.Or(d.NextAt, c.now)
 	c.lanes = append(c.lanes, Lane{d.Route.Surface, d.Route.Destination()})
 	return c.Deliveries().Want(d)
 }

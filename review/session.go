@@ -165,10 +165,13 @@ func (e *Engine) ReportSession(ctx context.Context, actor identity.Actor, info S
 			return nil, err
 		}
 		s, err := c.touchSession(info)
-		if err == nil && len(c.events) == 0 {
+		if err != nil {
+			return nil, err
+		}
+		if len(c.events) == 0 {
 			c.record(ledger.Event{Type: ledger.EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline()})
 		}
-		return s, err
+		return s, c.touchHeads(s.Agent, s.ID)
 	})
 }
 

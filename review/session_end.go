@@ -46,7 +46,10 @@ func (e *Engine) closeSession(ctx context.Context, actor identity.Actor, agent, 
 		if err := c.leaveActions(s); err != nil {
 			return err
 		}
-		return c.endGrants(s.Agent, s.ID, everyGrant, reason)
+		if err := c.endGrants(s.Agent, s.ID, everyGrant, reason); err != nil {
+			return err
+		}
+		return c.touchHeads(s.Agent, s.ID)
 	})
 }
 

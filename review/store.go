@@ -136,20 +136,6 @@ type ActionStore interface {
 	Outdated(target, version string) ([]string, error)
 }
 
-// DeliveryReader reads deliveries.
-type DeliveryReader interface {
-	OfReview(reviewID string) ([]Delivery, error)
-}
-
-// DeliveryStore queues deliveries.
-type DeliveryStore interface {
-	DeliveryReader
-	// Want adds a delivery, or raises Wanted on the one with its ID.
-	Want(d Delivery) error
-	// Resend makes an undelivered one due at once.
-	Resend(id string, now time.Time) error
-}
-
 // PolicyReader reads the versions of the policy.
 type PolicyReader interface {
 	// Newest is the number of the version in force, or 0.

@@ -49,44 +49,51 @@ func (e *Engine) sweepKeys(ctx context.Context) error {
 	return errors.Join(err, e.putToOwners(ctx, server, "", keys), e.findKeyMakers(ctx, keys))
 }
 
-func (e *Engine) sweepReviews(ctx context.Context) error {
-	for {
-		ids, err := e.store.Reader(ctx).Reviews().Due(e.Now(), e.config.EscalateAfter, MaxPageSize)
-		for _, id := range ids {
-			err = errors.Join(err, e.write(ctx, server, func(c *commit) error { return c.ifOpen(id, c.attend) }))
+// warningsHeldFor is how long warnings wait in case the sweep that holds them back never ends.
+const warningsHeldFor = time.Minute
+
+// sweepReviews holds warnings back until it ends if there may be many, so that chat finds them all at once and gathers them.
+func (e *Engine) sweepReviews(ctx context.Context) (err error) {
+	var delay time.Duration
+	for more := true; more && err == nil; {
+		var ids []string
+		ids, err = e.store.Reader(ctx).Reviews().Due(e.Now(), e.config.EscalateAfter, MaxPageSize)
+		if more = len(ids) == MaxPageSize; len(ids) > FewToGather {
+			delay = warningsHeldFor
 		}
-		if err != nil || len(ids) < MaxPageSize {
-			return err
+		for _, id := range ids {
+			err = errors.Join(err, e.write(ctx, server, func(c *commit) error {
+				return c.ifOpen(id, func(r *Review) error { return c.attend(r, delay) })
+			}))
 		}
 	}
+	if delay == 0 {
+		return err
+	}
+	return errors.Join(err, e.write(ctx, server, func(c *commit) error { return c.Deliveries().HastenWarnings(c.now) }))
 }
 
-// attend warns and reminds under the review's lock, which makes each fire once. It never answers.
-func (c *commit) attend(r *Review) error {
+// attend warns or reminds under the review's lock, which makes each fire once. It never answers.
+// Where several are due, as after downtime, the most pressing stands for all.
+func (c *commit) attend(r *Review, delay time.Duration) error {
+	n := &Notification{ID: identity.NewID("ntf"), Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Body: clip.Line(r.Question, 300), Level: LevelWarning}
 	for _, threshold := range c.engine.config.EscalateAfter {
 		if threshold > r.Warned && c.now.Sub(r.CreatedAt) >= threshold {
 			r.Warned = threshold
-			if err := c.warn(r, NotificationEscalation, "Still waiting for an answer after "+phrase.Span(threshold)); err != nil {
-				return err
-			}
+			n.Kind, n.Title = NotificationEscalation, "Still waiting for an answer after "+phrase.Span(threshold)
 		}
 	}
 	if !r.RemindAt.IsZero() && !c.now.Before(r.RemindAt) {
 		r.RemindAt = time.Time{}
-		title := fmt.Sprintf("Reminder: this expires at %s, and then counts as denied", r.ExpiresAt.Format("2006-01-02 15:04 MST"))
-		if err := c.warn(r, NotificationReminder, title); err != nil {
-			return err
-		}
+		n.Kind, n.Title = NotificationReminder, fmt.Sprintf("Reminder: this expires at %s, and then counts as denied", r.ExpiresAt.Format("2006-01-02 15:04 MST"))
 	}
-	return c.Reviews().Update(r)
-}
-
-func (c *commit) warn(r *Review, kind NotificationKind, title string) error {
-	n := &Notification{ID: identity.NewID("ntf"), Kind: kind, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Title: title, Body: clip.Line(r.Question, 300), Level: LevelWarning}
+	if err := c.Reviews().Update(r); err != nil || n.Kind == "" {
+		return err
+	}
 	event := r.Event(ledger.EventEscalated)
-	event.Subject, event.Detail = n.ID, title
+	event.Subject, event.Detail = n.ID, n.Title
 	c.record(event)
-	return c.notify(n, r.Cards)
+	return c.notifyAfter(delay, n, r.Cards)
 }
 
 // backfillCards shows waiting reviews on a chat platform that was set up after they were asked. Once per start is enough.

@@ -11,6 +11,9 @@ type URLs struct {
 // Review is a review's page.
 func (l URLs) Review(id string) string { return l.Base + "/reviews/" + id }
 
+// Decided is the page of closed reviews.
+func (l URLs) Decided() string { return l.Base + "/decided" }
+
 // Artifact is an artifact's page.
 func (l URLs) Artifact(artifactType, id string) string {
 	return l.Base + "/artifacts/" + artifactType + "/" + url.PathEscape(id)

@@ -42,6 +42,11 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		{plan(stored.selecting(listedColumns, review.Query{Revises: "r"})), "reviews_by_revises"},
 		{plan(stored.audiencesQuery(), []any{"[]"}), "reviews_by_audience (audience>? AND audience<?)"},
 		{plan(dueLanes, []any{0, 0}), "deliveries_due (surface=? AND destination>?)"},
+		{plan(touchHeads, []any{0, 0, 0, 0, "head", "a", "s"}), "deliveries_for_others (kind=? AND agent=? AND session_id=?)"},
+		{plan(newestGathering, []any{"burst", "a", "s", "slack", ""}), "deliveries_for_others"},
+		{plan(countGatherable, append(gatherableLike(&review.Delivery{}), 9)), "deliveries_due (surface=? AND destination=? AND priority=?)"},
+		{plan(waitingUnder(&review.Delivery{Kind: review.DeliverHead})), "reviews_open_by_agent"},
+		{plan(waitingUnder(&review.Delivery{Kind: review.DeliverBurst})), "deliveries_gathered"},
 		{plan(votedOnQuery, []any{0, 0, "%", "a", "a"}), "reviews_with_voters"},
 	} {
 		if !strings.Contains(c.plan, c.index) || strings.Contains(c.plan, "TEMP B-TREE") {

@@ -11,6 +11,8 @@ import (
 
 const (
 	attemptTimeout = 45 * time.Second
+	// headTimeout leaves a card the time to go out after its head has hung.
+	headTimeout    = 15 * time.Second
 	releaseTimeout = 2 * time.Second
 	// lastingAfter is how long a delivery may keep failing before it is reported as needing an operator.
 	lastingAfter = 15 * time.Minute
@@ -32,7 +34,7 @@ const (
 	Failed      Result = "failed"
 	// Stuck is a failure that needs an operator.
 	Stuck Result = "stuck"
-	// postponed is a notice that waits for its card, which is no attempt yet.
+	// postponed is a notice that waits for its card, or a card for its head, which is no attempt yet.
 	postponed Result = "postponed"
 )
 
@@ -51,12 +53,23 @@ type postponement struct{ until time.Time }
 func (postponement) Error() string { return "postponed" }
 
 // attempt carries a claimed delivery once and releases it. It reports whether the lane may owe more.
-func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *review.Delivery) (result Result, more bool) {
+func (w *worker) attempt(ctx context.Context, lane review.Lane, via courier, d *review.Delivery, precedes bool) (result Result, more bool) {
 	var err error
 	started, wanted := time.Now(), d.Wanted
-	job := &lease{outbox: w.outbox, now: w.now, delivery: d}
+	job := &lease{outbox: w.outbox, now: w.now, delivery: d, precedes: precedes}
+	job.precede = func(ctx context.Context, first *review.Delivery) Result {
+		result, _ := w.attempt(ctx, lane, via, first, true)
+		if result == Delivered {
+			_ = backoff.Sleep(ctx, via.pace()) // The attempt that goes on sees that ctx has ended.
+		}
+		return result
+	}
+	timeout := attemptTimeout
+	if d.Kind == review.DeliverHead {
+		timeout = headTimeout
+	}
 	job.hold(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		result, err = via.carry(ctx, job)
 	})

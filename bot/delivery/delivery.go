@@ -1,4 +1,4 @@
-// Package delivery works through the outbox: it keeps cards up to date, posts notices and sends callbacks,
+// Package delivery works through the outbox: it keeps cards and the heads of threads up to date, posts notices and sends callbacks,
 // and decides when a failed attempt is made again. It also runs the sweep, which queues warnings and expiries.
 package delivery
 

@@ -25,6 +25,9 @@ var errLeaseLost = errors.New("the delivery's lease was lost")
 type lease struct {
 	outbox review.Outbox
 	now    func() time.Time
+	// precede makes an attempt at another leased delivery, which has to go out before this one. In that attempt, precedes is set.
+	precede  func(context.Context, *review.Delivery) Result
+	precedes bool
 
 	// mu orders renewals, which come both from a timer and from the attempt itself.
 	mu       sync.Mutex

@@ -17,8 +17,13 @@ func asked(a review.Audience) []*identity.Person {
 	return a.Asked
 }
 
+// everyoneEligible is whom a warning mentions.
+func everyoneEligible(a review.Audience) []*identity.Person {
+	return slices.Concat(a.Asked, a.Eligible)
+}
+
 // mentions lists the teams' groups and then the people, as far as the route reaches them.
-func mentions(route review.Route, teams []policy.Team, people ...[]*identity.Person) []card.Mention {
+func mentions(route review.Route, teams []policy.Team, people []*identity.Person) []card.Mention {
 	var all []card.Mention
 	add := func(m card.Mention) {
 		reached := route.User == "" || m == card.Mention{ID: route.User}
@@ -29,7 +34,7 @@ func mentions(route review.Route, teams []policy.Team, people ...[]*identity.Per
 	for _, team := range teams {
 		add(card.Mention{ID: team.Groups[route.Surface], Group: true})
 	}
-	for _, p := range slices.Concat(people...) {
+	for _, p := range people {
 		add(card.Mention{ID: p.Accounts[route.Surface]})
 	}
 	return all

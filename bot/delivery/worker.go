@@ -121,7 +121,7 @@ func (w *worker) serveNext(ctx, attempts context.Context, lane review.Lane) bool
 		return false
 	}
 	via := w.couriers[lane.Surface]
-	result, more := w.attempt(attempts, lane, via, delivery)
+	result, more := w.attempt(attempts, lane, via, delivery, false)
 	if result != Skipped && result != postponed {
 		_ = backoff.Sleep(ctx, via.pace()) // The next call sees that ctx has ended.
 	}

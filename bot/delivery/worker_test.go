@@ -27,6 +27,18 @@ func hang(ctx context.Context, _ delivery.Message) error {
 	return ctx.Err()
 }
 
+// cardCalls fails the test unless the platform saw just so many calls, besides those for heads.
+func cardCalls(r *bottest.Rig, want int) []bottest.Call {
+	r.Helper()
+	calls := slices.DeleteFunc(r.Chat.Seen(), isHead)
+	if len(calls) != want {
+		r.Fatalf("the platform saw %d calls besides heads, want %d", len(calls), want)
+	}
+	return calls
+}
+
+func isHead(c bottest.Call) bool { return c.ThreadName != "" }
+
 // askTeam asks a question whose card goes to another channel.
 func askTeam(r *bottest.Rig, text string) {
 	r.Kit.Person(identity.Person{Name: "Ben", Teams: []string{"sre"}})
@@ -43,8 +55,8 @@ func TestTenQuickChangesCostOneEdit(t *testing.T) {
 			r.Submit("terraform apply", fmt.Sprint("retry-", i))
 			bottest.Elapse(50 * time.Millisecond)
 		}
-		r.Says(r.Latest(), "first", "retry-0", "retry-9")
-		calls := r.Calls(2)
+		r.Says(r.Latest(), "Several sessions")
+		calls := cardCalls(r, 2)
 		if post, edit := calls[0], calls[1]; post.State != nil || string(edit.State) != `"`+post.Key+`"` || !edit.UnsureSince.IsZero() {
 			r.Errorf("want a post and then an edit of it, got %+v", calls)
 		}
@@ -72,7 +84,7 @@ func TestChangeThatShowsNothingCostsNoEdit(t *testing.T) {
 		testkit.Must(r.Kit.StopWaiting(r.Context(), r.Hermes.Actor, id, "s1"))(r)
 		r.Submit("terraform apply", "s1")
 		bottest.Elapse(time.Minute)
-		r.Calls(1)
+		cardCalls(r, 1)
 		if d := r.Get(id).Deliveries[0]; !d.Delivered() || d.Wanted != 3 {
 			r.Errorf("got %+v, want revision 3 delivered", d)
 		}
@@ -277,7 +289,7 @@ func TestDeletedCardIsPostedUnderANewKey(t *testing.T) {
 		bottest.Elapse(2 * time.Second)
 		r.Submit("terraform apply", "s2")
 		bottest.Elapse(2 * time.Second)
-		calls := r.Calls(3)
+		calls := cardCalls(r, 3)
 		if again := calls[2]; again.State != nil || again.Key == calls[0].Key || len(again.Key) != 20 {
 			r.Errorf("posted again with state %s and key %s, after key %s", again.State, again.Key, calls[0].Key)
 		}
