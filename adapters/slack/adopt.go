@@ -72,9 +72,9 @@ func (a *attempt) find(ctx context.Context, since time.Time, wanted func(slack.M
 	// Anyone can read a mark and copy it.
 	ours := func(m slack.Message) bool { return (m.BotID == self.BotID || m.User == self.UserID) && wanted(m) }
 	oldest := since.Add(-clockSlack).Unix()
-	if a.state.Thread != "" {
+	if thread := cmp.Or(a.state.Thread, a.nextThread()); thread != "" {
 		found, err = search(ours, func(cursor string) ([]slack.Message, string, error) {
-			return a.repliesPage(ctx, channel, oldest, cursor)
+			return a.repliesPage(ctx, channel, thread, oldest, cursor)
 		})
 		if found != nil || err != nil && !refusedWith(err, "thread_not_found") {
 			return channel, found, err
@@ -114,9 +114,9 @@ func search(wanted func(slack.Message) bool, page func(cursor string) ([]slack.M
 	return nil, nil
 }
 
-func (a *attempt) repliesPage(ctx context.Context, channel string, oldest int64, cursor string) ([]slack.Message, string, error) {
+func (a *attempt) repliesPage(ctx context.Context, channel, thread string, oldest int64, cursor string) ([]slack.Message, string, error) {
 	messages, _, next, err := a.api.GetConversationRepliesContext(ctx, &slack.GetConversationRepliesParameters{
-		ChannelID: channel, Timestamp: a.state.Thread, Oldest: fmt.Sprintf("%d.000000", oldest), Cursor: cursor, Limit: searchPageSize, IncludeAllMetadata: true,
+		ChannelID: channel, Timestamp: thread, Oldest: fmt.Sprintf("%d.000000", oldest), Cursor: cursor, Limit: searchPageSize, IncludeAllMetadata: true,
 	})
 	return messages, next, err
 }

@@ -24,6 +24,7 @@ func needs() []need {
 		{[]string{"chat:write"}, "no card can be posted", false},
 		{[]string{"users:read"}, "members can't be told from guests", false},
 		{[]string{"commands"}, "/countersign does not work", true},
+		{[]string{"files:write"}, "an agent's screenshots and files are not shown beside its card", true},
 		{[]string{"users:read.email"}, "nobody is linked by email", true},
 		{[]string{"usergroups:read"}, "slack_group in the policy adds nobody to a team", true},
 		{[]string{"channels:history", "groups:history", "im:history", "im:write"}, "a crash while posting may leave a second copy of a card", true},

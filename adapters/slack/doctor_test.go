@@ -75,13 +75,14 @@ func TestDoctorGivesTheFix(t *testing.T) {
 			r.fake.SetSocketMode(false)
 			r.config.SigningSecret = slacktest.SigningSecret
 		}, "app-level token", "leave out COUNTERSIGN_SLACK_APP_TOKEN", true},
-		"required scope": {func(r *rig) { r.fake.RemoveScopes("chat:write") }, "scopes", "chat:write", false},
-		"optional scope": {func(r *rig) { r.fake.RemoveScopes("users:read.email") }, "scopes", "linked by email", true},
-		"not invited":    {channel(slacktest.Conversation{BotOutside: true}), "C0SRE", "/invite", false},
-		"private":        {channel(slacktest.Conversation{BotOutside: true, Private: true}), "C0SRE", "/invite", false},
-		"archived":       {channel(slacktest.Conversation{Archived: true}), "C0SRE", "Unarchive", false},
-		"shared":         {channel(slacktest.Conversation{Shared: true}), "C0SRE", "another organisation", true},
-		"unreachable":    {func(r *rig) { r.fake.Inject(slacktest.Fault{Method: "auth.test", Hangup: true}) }, "bot token", "reach Slack", false},
+		"required scope":         {func(r *rig) { r.fake.RemoveScopes("chat:write") }, "scopes", "chat:write", false},
+		"optional scope":         {func(r *rig) { r.fake.RemoveScopes("users:read.email") }, "scopes", "linked by email", true},
+		"first release's scopes": {func(r *rig) { r.fake.RemoveScopes("files:write") }, "scopes", "lacks files:write, so an agent's screenshots", true},
+		"not invited":            {channel(slacktest.Conversation{BotOutside: true}), "C0SRE", "/invite", false},
+		"private":                {channel(slacktest.Conversation{BotOutside: true, Private: true}), "C0SRE", "/invite", false},
+		"archived":               {channel(slacktest.Conversation{Archived: true}), "C0SRE", "Unarchive", false},
+		"shared":                 {channel(slacktest.Conversation{Shared: true}), "C0SRE", "another organisation", true},
+		"unreachable":            {func(r *rig) { r.fake.Inject(slacktest.Fault{Method: "auth.test", Hangup: true}) }, "bot token", "reach Slack", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -20,9 +20,8 @@ const maxListed = 10
 
 func drawForm(form *card.Form) []slack.Block {
 	blocks := flatten(nil, drawBlocks(form.Blocks)...)
-	fields := append(olderFields(form), form.Fields...)
-	for _, field := range fields {
-		input := slack.NewInputBlock(field.ID, plainText(field.Label), nil, drawInput(field, len(fields) == 1))
+	for _, field := range form.Fields {
+		input := slack.NewInputBlock(field.ID, plainText(field.Label), nil, drawInput(field, len(form.Fields) == 1))
 		if input.Optional = !field.Required; field.Hint != "" {
 			input.Hint = plainText(field.Hint)
 		}
@@ -107,7 +106,7 @@ func submissionOf(view slack.View) bot.Submission {
 			submission.Values[id] = append(submission.Values[id], option.Value)
 		}
 	}
-	return withOlderMembers(submission)
+	return submission
 }
 
 // fieldErrors puts each problem at its input. Slack shows none anywhere else, so one that names no input goes to the last.

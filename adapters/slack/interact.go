@@ -86,7 +86,7 @@ func missedForm() *card.Card {
 func (s *Surface) onSubmission(ctx context.Context, in *slack.InteractionCallback, ack acknowledge) {
 	user := s.identify(ctx, in.User.ID, in.User.Name)
 	reply := s.conversation.Submit(ctx, user, submissionOf(in.View))
-	if problems := fieldErrors(in.View, olderProblems(reply)); len(problems) > 0 {
+	if problems := fieldErrors(in.View, reply.Problems); len(problems) > 0 {
 		if body := ackBody(slack.NewErrorsViewSubmissionResponse(problems)); body != nil {
 			ack(body)
 			return

@@ -130,7 +130,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{T: t, ctx: ctx, script: &script{replies: map[string]bot.Reply{}}, fake: slacktest.New(t)}
 	r.fake.LiftRateLimits()
 	r.ada = r.fake.AddUser(slacktest.User{ID: "U0ADA", Name: "ada", Email: "ada@example.com"})
-	r.config = slack.Config{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, Channel: slacktest.Channel, APIURL: r.fake.APIURL()}
+	r.config = slack.Config{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, Channel: slacktest.Channel, APIURL: r.fake.APIURL(), Pace: time.Millisecond}
 	r.restart()
 	return r
 }

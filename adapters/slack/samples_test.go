@@ -18,7 +18,7 @@ var update = flag.Bool("update", false, "rewrite the sample cards in testdata")
 // The samples are there for someone with access to Slack to check, so they must be what is sent.
 func TestSampleCardsAreCurrent(t *testing.T) {
 	markup, _ := everywhere("<!channel> *bold* `code` &amp; :tada: <https://example.com|other.example>")
-	for name, c := range map[string]card.Card{"everyday": everyday(), "markup": markup, "largest": largest("語")} {
+	for name, c := range map[string]card.Card{"everyday": everyday(), "markup": markup, "markdown": withMenu(markdown(), 2), "largest": largest("語")} {
 		t.Run(name, func(t *testing.T) {
 			r, path := newRig(t), "testdata/"+name+".json"
 			var sent bytes.Buffer

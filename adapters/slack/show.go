@@ -24,7 +24,8 @@ type state struct {
 	// Broadcast counts the parts, from the first, that show in the channel too.
 	Broadcast int `json:"broadcast,omitempty"`
 	// Small is set once Slack has refused a part as too long.
-	Small bool `json:"small,omitempty"`
+	Small bool    `json:"small,omitempty"`
+	Files sharing `json:"files,omitzero"`
 }
 
 func readState(raw json.RawMessage) (st state, err error) {
@@ -66,6 +67,12 @@ func (a *attempt) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if a.OnlyIfPosted && len(a.state.Parts) == 0 {
+		return nil
+	}
+	if err := a.shareFiles(ctx); err != nil {
+		return err
+	}
 	err := a.reconcile(ctx)
 	if refusedWith(err, "msg_blocks_too_long") && !a.state.Small {
 		a.state.Small = true
@@ -79,10 +86,10 @@ func (a *attempt) run(ctx context.Context) error {
 	return err
 }
 
-// postError and saveError tell the steps whose failures are not like the others.
+// postError and ownError tell the steps whose failures are not like the others. An ownError is none of Slack's.
 type (
 	postError struct{ error }
-	saveError struct{ error }
+	ownError  struct{ error }
 )
 
 func (e postError) Unwrap() error { return e.error }
@@ -91,8 +98,11 @@ func (a *attempt) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if unsaved, ok := errors.AsType[saveError](err); ok {
-		return unsaved.error
+	if own, ok := errors.AsType[ownError](err); ok {
+		return own.error
+	}
+	if explained, ok := errors.AsType[*delivery.Failure](err); ok {
+		return explained
 	}
 	if refusedWith(err, "message_not_found") {
 		return &delivery.Failure{Problem: "The card was deleted in Slack.", Gone: true}
@@ -194,7 +204,7 @@ func (a *attempt) save(ctx context.Context) error {
 		err = a.Save(ctx, encoded)
 	}
 	if err != nil {
-		return saveError{err}
+		return ownError{err}
 	}
 	return nil
 }

@@ -41,10 +41,12 @@ type Config struct {
 
 // Surface is a bot.Surface, and the http.Handler of the routes under /slack/.
 type Surface struct {
-	config       Config
-	apiURL       *url.URL
-	http         *http.Client
-	api          *slack.Client
+	config Config
+	apiURL *url.URL
+	http   *http.Client
+	api    *slack.Client
+	// uploader is api with more time for a call.
+	uploader     *slack.Client
 	conversation bot.Conversation
 	log          *slog.Logger
 	directory    *directory
@@ -74,6 +76,9 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	s.api = slack.New(config.BotToken, slack.OptionAPIURL(apiURL.String()), slack.OptionHTTPClient(s.http))
+	patient := *s.http
+	patient.Timeout = uploadTimeout
+	s.uploader = slack.New(config.BotToken, slack.OptionAPIURL(apiURL.String()), slack.OptionHTTPClient(&patient))
 	s.directory = newDirectory(s.api)
 	return s, nil
 }

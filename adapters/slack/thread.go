@@ -9,10 +9,10 @@ import (
 	"github.com/slack-go/slack"
 )
 
-// chooseThreads lists where the next part should go, best first. A card's parts stay together. Slack has
-// no thread within a thread, so a reply to a card that is in one goes into that same thread.
+// chooseThreads lists where the next part should go, best first. A card's parts and files stay together.
+// Slack has no thread within a thread, so a reply to a card that is in one goes into that same thread.
 func (a *attempt) chooseThreads() error {
-	if len(a.state.Parts) > 0 {
+	if len(a.state.Parts) > 0 || a.state.Files.Accepted {
 		if a.state.Thread != "" {
 			a.threads = []string{a.state.Thread}
 		}
@@ -32,12 +32,16 @@ func (a *attempt) chooseThreads() error {
 	return nil
 }
 
+func (a *attempt) nextThread() string {
+	if len(a.threads) == 0 {
+		return ""
+	}
+	return a.threads[0]
+}
+
 // aim records the thread that is about to be posted in, so that a later attempt knows where to look for a lost post.
 func (a *attempt) aim(ctx context.Context) error {
-	thread := ""
-	if len(a.threads) > 0 {
-		thread = a.threads[0]
-	}
+	thread := a.nextThread()
 	if thread == a.state.Thread {
 		return nil
 	}

@@ -49,21 +49,23 @@ type method struct {
 
 func methodNamed(name string) (method, bool) {
 	m, ok := map[string]method{
-		"apps.connections.open": {(*Server).connectionsOpen, "", tier3},
-		"auth.test":             {(*Server).authTest, "", 3 * tier4},
-		"chat.delete":           {(*Server).chatDelete, "chat:write", tier3},
-		"chat.postEphemeral":    {(*Server).postEphemeral, "chat:write", tier4},
-		"chat.postMessage":      {(*Server).postMessage, "chat:write", 3 * tier4},
-		"chat.update":           {(*Server).chatUpdate, "chat:write", tier3},
-		"conversations.history": {(*Server).history, "", tier3},
-		"conversations.info":    {(*Server).conversationsInfo, "", tier3},
-		"conversations.open":    {(*Server).conversationsOpen, "im:write", tier3},
-		"conversations.replies": {(*Server).history, "", tier3},
-		"usergroups.list":       {(*Server).usergroupsList, "usergroups:read", tier2},
-		"users.info":            {(*Server).usersInfo, "users:read", tier4},
-		"views.open":            {(*Server).viewsOpen, "", tier4},
-		"views.publish":         {(*Server).viewsPublish, "", tier4},
-		"views.update":          {(*Server).viewsUpdate, "", tier4},
+		"apps.connections.open":        {(*Server).connectionsOpen, "", tier3},
+		"auth.test":                    {(*Server).authTest, "", 3 * tier4},
+		"chat.delete":                  {(*Server).chatDelete, "chat:write", tier3},
+		"chat.postEphemeral":           {(*Server).postEphemeral, "chat:write", tier4},
+		"chat.postMessage":             {(*Server).postMessage, "chat:write", 3 * tier4},
+		"chat.update":                  {(*Server).chatUpdate, "chat:write", tier3},
+		"conversations.history":        {(*Server).history, "", tier3},
+		"conversations.info":           {(*Server).conversationsInfo, "", tier3},
+		"conversations.open":           {(*Server).conversationsOpen, "im:write", tier3},
+		"conversations.replies":        {(*Server).history, "", tier3},
+		"files.completeUploadExternal": {(*Server).completeUpload, "files:write", tier4},
+		"files.getUploadURLExternal":   {(*Server).getUploadURL, "files:write", tier4},
+		"usergroups.list":              {(*Server).usergroupsList, "usergroups:read", tier2},
+		"users.info":                   {(*Server).usersInfo, "users:read", tier4},
+		"views.open":                   {(*Server).viewsOpen, "", tier4},
+		"views.publish":                {(*Server).viewsPublish, "", tier4},
+		"views.update":                 {(*Server).viewsUpdate, "", tier4},
 	}[name]
 	return m, ok
 }

@@ -28,6 +28,7 @@ type Message struct {
 	// Unfurls reports whether Slack would fetch its links for a preview.
 	Unfurls bool
 	Edits   int
+	Files   []File
 }
 
 type message struct {
@@ -37,6 +38,7 @@ type message struct {
 	text     string
 	blocks   []*node
 	metadata *metadata
+	uploads  []*upload
 	// replies counts those that were ever posted in its thread.
 	replies int
 }
@@ -283,6 +285,7 @@ func (s *Server) chatDelete(c *call) reply {
 
 // history serves conversations.history, newest first, and conversations.replies, oldest first.
 func (s *Server) history(c *call) reply {
+	s.scan()
 	channel, ok := s.visibleChannel(c.form.Get("channel"))
 	thread := c.form.Get("ts")
 	switch {
@@ -333,6 +336,14 @@ func (m *message) wire(withPayload bool) object {
 	}
 	if m.Broadcast {
 		wire["subtype"] = "thread_broadcast"
+	}
+	if len(m.uploads) > 0 {
+		var files []object
+		for _, u := range m.uploads {
+			files = append(files, object{"id": u.id, "name": u.Name, "title": u.title, "size": u.length})
+		}
+		wire["files"] = files
+		delete(wire, "bot_id") // A share is not always marked as a bot's.
 	}
 	if m.metadata != nil {
 		wire["metadata"] = metadata{Type: m.metadata.Type}

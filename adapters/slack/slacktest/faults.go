@@ -11,7 +11,7 @@ import (
 
 // Fault makes Web API calls go wrong. With none of Status, Error and Hangup, a call succeeds after its stall.
 type Fault struct {
-	// Method is the Web API method that it hits, a family such as "chat.", or "response_url". Empty hits all.
+	// Method is the Web API method that it hits, a family such as "chat.", "upload" or "response_url". Empty hits all.
 	Method string
 	// Times is how many calls it hits; 0 means all, until it is healed.
 	Times int

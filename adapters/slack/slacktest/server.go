@@ -49,6 +49,7 @@ type Server struct {
 	violations []string
 
 	workspace
+	fileStore
 	messages  []*message
 	whispers  []*message
 	modals    map[string]*view
@@ -91,6 +92,7 @@ func Start() *Server {
 		changed:    make(chan struct{}),
 		random:     rand.New(rand.NewPCG(1, 2)),
 		workspace:  newWorkspace(),
+		fileStore:  fileStore{uploads: map[string]*upload{}, scanLooks: 1},
 		modals:     map[string]*view{},
 		homes:      map[string]*view{},
 		triggers:   map[string]*trigger{},
@@ -104,6 +106,7 @@ func Start() *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("POST /respond/{id}", s.serveResponseURL)
+	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
 	mux.HandleFunc("GET /link/{ticket}", s.serveSocket)
 	s.http = httptest.NewServer(mux)
 	return s

@@ -47,7 +47,7 @@ type workspace struct {
 // Scopes lists the bot scopes that a new workspace has granted.
 func Scopes() []string {
 	return []string{
-		"channels:history", "channels:read", "chat:write", "commands", "groups:history", "groups:read",
+		"channels:history", "channels:read", "chat:write", "commands", "files:write", "groups:history", "groups:read",
 		"im:history", "im:write", "usergroups:read", "users:read", "users:read.email",
 	}
 }

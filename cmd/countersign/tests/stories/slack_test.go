@@ -125,6 +125,9 @@ func slackMessage(m slacktest.Message) *message {
 	for _, b := range m.Buttons {
 		seen.buttons = append(seen.buttons, button{label: b.Label, control: slackControl(b), beside: b.Beside, inMenu: b.InMenu})
 	}
+	for _, f := range m.Files {
+		seen.files = append(seen.files, file{name: f.Name, data: f.Data})
+	}
 	for _, id := range m.Pinged {
 		if id == "here" || id == "channel" {
 			id = "everyone"
