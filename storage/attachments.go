@@ -13,5 +13,6 @@ func (s attachments) Get(reviewID string, position int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return base64.StdEncoding.DecodeString(encoded)
+	data, _ := base64.StdEncoding.DecodeString(encoded) // Damaged content fails its hash.
+	return data, nil
 }

@@ -107,11 +107,15 @@ func (s tables) Load(lines iter.Seq2[[]byte, error]) error {
 	return refileAll(s.tx, func(write func(*tx) error) error { return write(s.tx) })
 }
 
+// loadBatchBytes sends large rows, such as attachments, one at a time.
+const loadBatchBytes = 1 << 20
+
 // loader gathers the rows of one table for a statement.
 type loader struct {
 	tables
 	tableLine
 	rows [][]any
+	size int
 	// unfiled says that the reviews are from before migration 4.
 	unfiled bool
 }
@@ -149,7 +153,8 @@ func (l *loader) add(line []byte) error {
 			}
 		}
 	}
-	if l.rows = append(l.rows, row); len(l.rows) < rowsPerStatement {
+	l.rows, l.size = append(l.rows, row), l.size+len(line)
+	if len(l.rows) < rowsPerStatement && l.size < loadBatchBytes {
 		return nil
 	}
 	return l.flush()
@@ -157,7 +162,7 @@ func (l *loader) add(line []byte) error {
 
 func (l *loader) flush() error {
 	rows := l.rows
-	l.rows = nil
+	l.rows, l.size = nil, 0
 	if err := bulk(`INSERT INTO `+l.Table+` (`+strings.Join(l.Columns, ", ")+`) VALUES %s`, rows, l.exec); err != nil {
 		return fmt.Errorf("load the table %s (nothing was restored): %w", l.Table, err)
 	}

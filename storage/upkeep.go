@@ -70,7 +70,8 @@ type retention struct{ *tx }
 
 func (s retention) DeleteReview(id, grantID string) error {
 	return errors.Join(s.exec(`DELETE FROM deliveries WHERE review_id = ?`, id), s.exec(`DELETE FROM review_documents WHERE id = ?`, id),
-		s.exec(`DELETE FROM grants WHERE id = ?`, grantID), s.execOne(`DELETE FROM reviews WHERE id = ?`, id))
+		s.exec(`DELETE FROM attachments WHERE review_id = ?`, id), s.exec(`DELETE FROM grants WHERE id = ?`, grantID),
+		s.execOne(`DELETE FROM reviews WHERE id = ?`, id))
 }
 
 func (s retention) DeleteNotification(id string) (bool, error) {

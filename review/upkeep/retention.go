@@ -144,11 +144,18 @@ func (p *pruning) sweepReview(ending ledger.Event) error {
 	if !slices.ContainsFunc(h.Events, func(e ledger.Event) bool { return e.Seq == ending.Seq }) {
 		return errMisfiled(ending)
 	}
-	if fault := h.fault(p.anchor); fault != "" || h.Review == nil {
+	fault, err := h.faultWith(p.Attachments(), p.anchor)
+	if err != nil {
+		return err
+	}
+	if fault != "" || h.Review == nil {
 		return errDamagedRecord("Review " + h.ID + " " + cmp.Or(fault, "was removed") + ".")
 	}
-	p.read += h.Size
 	r := h.Review
+	p.read += h.Size
+	for _, file := range r.Attachments {
+		p.read += file.Size
+	}
 	why, err := p.whyNeeded(r)
 	if err != nil {
 		return err

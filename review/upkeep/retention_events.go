@@ -19,7 +19,7 @@ func (p *pruning) pruneEvents() error {
 			delete(evidence, e.ReviewID)
 		case e.Type == ledger.EventCarried:
 			evidence[e.ReviewID] = append(evidence[e.ReviewID], e.Carried...)
-		case opens(e.Type) || e.Type == ledger.EventVoted || voidsVote(e):
+		case opens(e.Type) || e.Type == ledger.EventVoted || e.Type == ledger.EventEdited || voidsVote(e):
 			evidence[e.ReviewID] = append(evidence[e.ReviewID], e)
 		}
 		p.removed.Events++
@@ -37,7 +37,7 @@ func (p *pruning) pruneEvents() error {
 }
 
 // carry wraps the removed events that are still needed in one new event for each review. A review needs its
-// opening until it has closed, and its votes for as long as its opening is on record.
+// opening until it has closed, and its votes and edits for as long as its opening is on record.
 func (p *pruning) carry(evidence map[string][]ledger.Event) (carriers []ledger.Event, err error) {
 	for _, id := range slices.Sorted(maps.Keys(evidence)) {
 		events, err := p.eventsOf(id)

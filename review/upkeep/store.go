@@ -25,6 +25,7 @@ type Store interface {
 type Reader interface {
 	Settings() ledger.SettingReader
 	Policies() review.PolicyReader
+	Attachments() review.AttachmentReader
 	Audit() AuditReader
 	Tables() TableReader
 }
@@ -90,7 +91,7 @@ type AuditReader interface {
 
 // RetentionStore removes what has outlived its use.
 type RetentionStore interface {
-	// DeleteReview also deletes its deliveries, and the grant if one is named.
+	// DeleteReview also deletes its deliveries and attachments, and the grant if one is named.
 	DeleteReview(id, grantID string) error
 	// DeleteNotification also deletes its deliveries. It does nothing while one of them is due.
 	DeleteNotification(id string) (deleted bool, err error)

@@ -244,7 +244,11 @@ func (w *walk) reviews(tx Reader) error {
 		if h.Events = append(h.Events, waiting[h.ID]...); h.Review != nil {
 			w.Reviews++
 		}
-		if fault := h.fault(w.anchor); fault != "" {
+		fault, err := h.faultWith(tx.Attachments(), w.anchor)
+		if err != nil {
+			return err
+		}
+		if fault != "" {
 			w.find("Review %s %s.", clip.Line(h.ID, 60), fault)
 		}
 	}

@@ -90,6 +90,8 @@ func (h History) fault(a ledger.Anchor) string {
 		return "was edited: its status or answer is not the one on record"
 	case opened && !h.votesMatch():
 		return "was edited: its votes are not those on record"
+	case opened && !h.editMatches():
+		return "was edited: its action is not the one that people made of it"
 	}
 	return ""
 }
@@ -127,14 +129,14 @@ func endedAs(r *review.Review, e *ledger.Event) bool {
 	if e.Type == ledger.EventAutoApproved {
 		answer.Choice, answer.Automatic = review.ChoiceApprove, true
 	}
-	return *r.Answer == answer
+	return *r.Answer == answer && canonical(r.AnswerValues()) == canonical(valuesOf(*e))
 }
 
 // votesMatch compares sets, since the vote that decides after a change of the rules is on record twice.
 func (h History) votesMatch() bool {
 	type cast struct {
-		by, choice, outcome, comment string
-		via                          identity.Via
+		by, choice, outcome, comment, values string
+		via                                  identity.Via
 	}
 	stored, recorded := map[cast]bool{}, map[cast]bool{}
 	voided, voidings := map[string]int{}, map[string]int{}
@@ -142,11 +144,11 @@ func (h History) votesMatch() bool {
 		if v.Void != "" {
 			voided[v.By.ID]++
 		}
-		stored[cast{v.By.Name, v.Choice, string(v.Outcome), v.Comment, v.Via}] = true
+		stored[cast{v.By.Name, v.Choice, string(v.Outcome), v.Comment, canonical(v.Values), v.Via}] = true
 	}
 	for _, e := range h.Events {
 		if e.Type == ledger.EventVoted || e.Type == ledger.EventAnswered {
-			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, identity.Via(e.Via)}] = true
+			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, canonical(valuesOf(e)), identity.Via(e.Via)}] = true
 		}
 		if voidsVote(e) {
 			voidings[e.Subject]++
