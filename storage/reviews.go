@@ -24,13 +24,28 @@ func linkName(artifactType, id string) string {
 	return artifactType + "/" + id
 }
 
+// otherNames is what else people may remember an action by: its title, and what it was before an edit.
+func otherNames(h *review.Held) (names string) {
+	if h == nil {
+		return ""
+	}
+	if h.Edit != nil {
+		names = "\n" + h.Edit.Summary
+	}
+	names += "\n"
+	for _, part := range h.Title {
+		names += part.Text
+	}
+	return names
+}
+
 // changing gives the values of the columns from status to search.
 func changing(r *review.Review) []any {
 	var comment string
 	if r.Answer != nil {
 		comment = r.Answer.Comment
 	}
-	search := strings.ToLower(r.Agent + "\n" + r.Question + "\n" + r.Context + "\n" + comment)
+	search := strings.ToLower(r.Agent + "\n" + r.Question + "\n" + r.Context + "\n" + comment + otherNames(r.Held))
 	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.RemindAt, int64(r.Warned), search}
 }
 

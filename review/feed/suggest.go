@@ -63,10 +63,19 @@ type suggestion struct {
 
 func decidedByPeople(r *review.Review) bool { return r.Answer != nil && !r.Answer.Automatic }
 
-// mustStayWithPeople reports whether no suggested rule may allow the action.
+// asSent is the action that the agent sent, before any edit.
+func asSent(r *review.Review) policy.Input {
+	in := r.PolicyInput()
+	if r.Held.Edit != nil {
+		in.Action = r.Held.Edit.Original
+	}
+	return in
+}
+
+// mustStayWithPeople reports whether no suggested rule may allow the action. One that people edited was not good enough as it was sent.
 func mustStayWithPeople(r *review.Review) bool {
 	h := r.Held
-	return decidedByPeople(r) && r.Outcome() != review.Approved || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
+	return decidedByPeople(r) && r.Outcome() != review.Approved || r.Edited() || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
 }
 
 func (s *suggester) add(r *review.Review) {
@@ -74,7 +83,7 @@ func (s *suggester) add(r *review.Review) {
 	if r.Held == nil || r.Omitted > 0 || !decidedByPeople(r) {
 		return
 	}
-	allowance, value, ok := s.inForce.AllowanceFor(r.PolicyInput())
+	allowance, value, ok := s.inForce.AllowanceFor(asSent(r))
 	if !ok {
 		return
 	}
@@ -151,7 +160,7 @@ func (s *suggester) suggestions(store review.ReviewsReader, history iter.Seq2[*r
 				return nil, err
 			}
 		}
-		d := extended.Decide(r.PolicyInput())
+		d := extended.Decide(asSent(r))
 		for _, name := range d.Rules {
 			if draft := onTrial[name]; draft != nil && d.Effect == policy.Allow {
 				draft.unsafe = draft.unsafe || mustStayWithPeople(r)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -155,4 +156,18 @@ func TestARefusalOfALargeEditCountsHoweverManyAreNewer(t *testing.T) {
 	testkit.Equal(t, "suggestions while it waits", len(suggested(t, r)), 1)
 	r.OK(r.Try(r.Ana, refused, review.ChoiceDeny))
 	testkit.Equal(t, "suggestions once it is refused", len(suggested(t, r)), 0)
+}
+
+func TestAnEditedApprovalSuggestsNoRule(t *testing.T) {
+	r := testkit.New(t).Cast()
+	r.UsePolicy(asksAboutPushes)
+	push := testkit.Shell("git push origin main")
+	push.Editable = []string{"command"}
+	for range 5 {
+		r.Vote(r.Ana, r.Hold(r.Hermes, push), review.Ballot{Choice: "approve", Edits: form.Values{"command": []byte(`"git push origin feature"`)}})
+		r.Expect(r.Hermes, push, review.Allow, "")
+	}
+	testkit.Equal(t, "suggestions after edits", len(suggested(t, r)), 0)
+	approveFive(r, func(int) review.ActionRequest { return push })
+	testkit.Equal(t, "suggestions for what people once had to correct", len(suggested(t, r)), 0)
 }
