@@ -36,4 +36,5 @@ rules:
   - name: merges
     match: {server: github, tool: "merge_*"}
     effect: ask
+    title: "Merge into {action.input.owner}/{action.input.repo}"
     approvers: {team: maintainers}

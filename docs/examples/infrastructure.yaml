@@ -26,6 +26,7 @@ rules:
     match:
       command: ["terraform destroy *", "terraform apply -destroy *", "kubectl delete *"]
     effect: ask
+    title: Tear down infrastructure
     approvers: {team: sre, count: 2}
     web_only: true
     expires: 1h

@@ -4,6 +4,9 @@ default: deny
 teams:
   finance: {slack_channel: C012AB3CD}
 
+agents:
+  support: {slack_channel: C045EF6GH}   # its other cards and its notifications
+
 rules:
   - name: look-ups
     match: {kind: http, method: GET, host: api.example.com}
@@ -18,6 +21,7 @@ rules:
     match: {kind: http, method: POST, host: api.example.com, path: /v1/refunds/**}
     when: action.json.amount > 10000
     effect: ask
+    title: "Refund {action.json.amount} cents"
     approvers: {team: finance, count: 2}
     expires: 4h
     ignore_headers: [X-Nonce]
