@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -31,7 +32,7 @@ func (b *Bot) visit(ctx context.Context, user identity.ChatUser, c card.Control)
 	if err != nil {
 		return visit{}, err
 	}
-	return visit{Bot: b, user: user, actor: actor, control: c, review: card.Read(r, b.site)}, nil
+	return visit{Bot: b, user: user, actor: actor, control: c, review: card.Read(r, b.site).From(c)}, nil
 }
 
 // Click handles a press on a Button.
@@ -45,7 +46,7 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 	switch {
 	case !ok:
 		return Reply{}, errUnknownControl()
-	case c.Verb == card.VerbQueue && c.ID == "-":
+	case c.Verb == card.VerbQueue && c.ID == card.QueueStart:
 		return b.command(ctx, user, "queue", "")
 	case c.Verb == card.VerbQueue:
 		return b.command(ctx, user, "queue", c.ID)
@@ -147,7 +148,7 @@ func (v visit) offerComment(ctx context.Context) (Reply, error) {
 
 // answer is the only way from a card to a vote, and lets nothing go ahead that was not shown whole.
 func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.Ballot) (Reply, error) {
-	if v.review.Open() && choice.Label != "" && choice.GoesAhead() && v.review.Unread(v.control) {
+	if v.review.Open() && choice.GoesAhead() && v.unread() {
 		return v.readFirst(ctx)
 	}
 	ballot.Choice, ballot.Version = choice.Label, v.control.Version
@@ -164,6 +165,12 @@ func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.B
 		return v.show(ctx, 0, "This changed after you saw it, so nothing was decided. Read it again.")
 	}
 	return Reply{}, err
+}
+
+// unread reports whether the click comes from a view that left out some of what is decided.
+// A clarification approves nothing, so only its attachments count.
+func (v visit) unread() bool {
+	return v.review.Unread(v.control) && (v.review.Kind != review.KindClarification || len(v.review.Attachments) > 0)
 }
 
 func (v visit) readFirst(ctx context.Context) (Reply, error) {
@@ -184,7 +191,15 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Card: v.review.FullView(page, notice, standing)}, nil
+	var texts []attachment.File
+	for _, position := range v.review.TextAttachments() {
+		text, err := v.engine.Attachment(ctx, v.actor, v.review.ID, position)
+		if err != nil {
+			return Reply{}, err
+		}
+		texts = append(texts, text)
+	}
+	return Reply{Card: v.review.WithTexts(texts).FullView(page, notice, standing)}, nil
 }
 
 // Groups lists the groups or roles that add people to teams.

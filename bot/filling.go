@@ -55,7 +55,7 @@ func (f filling) ifAllowed(ctx context.Context, next func(filling, context.Conte
 	if err := f.mayApprove(ctx); err != nil {
 		return Reply{}, err
 	}
-	if f.steps.Editing() && f.review.Unread(f.control) {
+	if f.unread() {
 		return f.readFirst(ctx)
 	}
 	return next(f, ctx)
@@ -74,6 +74,7 @@ func (f *filling) recall(ctx context.Context) error {
 		return errUnknownControl()
 	}
 	f.typed, f.control.Seen, f.control.Ticket = kept.Typed, kept.Seen, ""
+	f.review = f.review.From(f.control)
 	return err
 }
 

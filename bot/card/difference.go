@@ -8,11 +8,9 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
-	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/sheet"
-	"github.com/countersign-bot/countersign/review/visible"
 )
 
 const labelChangeAgain = "Change again"
@@ -29,17 +27,12 @@ type Difference struct {
 func (s Steps) Difference(edited *review.Review, standing review.Standing, comment string) Difference {
 	d := Difference{Counts: standing.CanApprove, steps: s}
 	before := s.review
-	now := map[string]form.Field{}
-	for _, field := range edited.EditForm().Fields {
-		now[field.Name] = field
-	}
-	for _, field := range before.EditForm().Fields {
-		d.change(field, now[field.Name])
-	}
-
-	// The changes and the votes are said here, from the editor's side.
+	// The changes are those from the action as it stands, which may be an edit already.
 	bare, held := *edited, *edited.Held
-	bare.Held, bare.Votes, held.Edit = &held, nil, nil
+	bare.Held, bare.Votes, held.Edit = &held, nil, &review.Edit{Changes: changesBetween(before.Held.Action, held.Action)}
+	d.body = before.site.draw(slices.DeleteFunc(sheet.Edits(&bare), func(e sheet.Entry) bool { return e.Form == sheet.Note }))
+
+	held.Edit = nil
 	after := Read(&bare, before.site)
 	d.body.add(smallPrint(words("As it would run:")))
 	d.body = append(d.body, after.subject...)
@@ -56,19 +49,15 @@ func (s Steps) Difference(edited *review.Review, standing review.Standing, comme
 	return d
 }
 
-// change shows a short value before and after, and a long one as a diff.
-func (d *Difference) change(before, after form.Field) {
-	if action.SameJSON(before.Default, after.Default) {
-		return
+// changesBetween compares two actions that have the same fields.
+func changesBetween(before, after action.Action) (changes []action.Change) {
+	values := after.Values()
+	for i, was := range before.Values() {
+		if !action.SameJSON(was.JSON, values[i].JSON) {
+			changes = append(changes, action.Change{Field: was.Field, From: was.JSON, To: values[i].JSON})
+		}
 	}
-	label := bold(literal(before.Name, maxLabelShown))
-	from, to := oneLine(visible.CompactJSON(before.Default)), oneLine(visible.CompactJSON(after.Default))
-	if len(from) <= maxLineInput && len(to) <= maxLineInput {
-		d.body.add(paragraph(label, words(" from "), literal(from, maxLineInput), words(" to "), bold(literal(to, maxLineInput))))
-		return
-	}
-	text := func(f form.Field) string { return strings.Join(f.Typed(f.Default), "\n") + "\n" }
-	d.body.text(Diff, whole, action.Diff(before.Name, text(before), text(after)), label)
+	return changes
 }
 
 func (d *Difference) whoDecides(before, after *review.Review, standing review.Standing) {

@@ -59,6 +59,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "a lasting failure is reported and is no answer", tell: lastingFailureIsReported},
 		{name: "a deleted open card comes back", tell: deletedOpenCardComesBack},
 	}
+	stories = append(stories, correctingStories()...)
 	for _, over := range transports {
 		t.Run(over.name, func(t *testing.T) {
 			t.Parallel()

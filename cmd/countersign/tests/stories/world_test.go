@@ -50,7 +50,8 @@ func newWorld(t *testing.T, d driver, options ...func(*review.Config)) *world {
 	return w
 }
 
-func (w *world) start(node *testkit.Kit) {
+// start runs a bot on a node, for the world's platform and any others.
+func (w *world) start(node *testkit.Kit, others ...driver) {
 	log := slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	b := bot.New(node.Engine, bot.Config{Unsent: node.Unsent, Log: log, SweepInterval: time.Hour, Observe: func(delivery.Attempt) {
 		select {
@@ -58,10 +59,13 @@ func (w *world) start(node *testkit.Kit) {
 		default:
 		}
 	}})
-	surface := w.connect(b, log)
+	surfaces := []bot.Surface{w.connect(b, log)}
+	for _, other := range others {
+		surfaces = append(surfaces, other.connect(b, log))
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { b.Run(ctx, nil, surface) })
+	running.Go(func() { b.Run(ctx, nil, surfaces...) })
 	w.stop = func() {
 		cancel()
 		running.Wait()
