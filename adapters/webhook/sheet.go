@@ -25,12 +25,19 @@ func (w wire) sheet(r *review.Review) client.Sheet {
 		}),
 		Edited: r.Held != nil && r.Held.Edit != nil,
 	}
-	if editable := r.EditForm(); editable != nil && r.Open() {
-		out.Editable = each(editable.Fields, func(f form.Field) client.SheetField {
-			return client.SheetField{Name: f.Name, Type: string(f.Type), Value: f.Default}
-		})
+	if r.Open() {
+		out.FormFields, out.Editable = wireFields(r.Form), wireFields(r.EditForm())
 	}
 	return out
+}
+
+func wireFields(asked *form.Form) []client.SheetField {
+	if asked == nil {
+		return nil
+	}
+	return each(asked.Fields, func(f form.Field) client.SheetField {
+		return client.SheetField{Name: f.Name, Type: string(f.Type), Rules: f.Rules(), Value: f.Default}
+	})
 }
 
 func (w wire) entries(r *review.Review, entries []sheet.Entry) []client.SheetEntry {

@@ -17,15 +17,17 @@ type Sheet struct {
 	Choices  []SheetChoice `json:"choices"`
 	// GrantOffer is empty unless an approval can come with a grant.
 	GrantOffer []SheetEntry `json:"grant_offer,omitempty" doc:"What a grant would cover. Show it to whoever gives one."`
+	FormFields []SheetField `json:"form_fields,omitempty" doc:"What there is to fill in while it is open."`
 	Editable   []SheetField `json:"editable,omitempty" doc:"What an approver can change while it is open."`
 	Edited     bool         `json:"edited,omitzero" doc:"Someone has edited the action, so an approval has to name the version."`
 }
 
-// SheetField is a field of an action that can be edited.
+// SheetField is a value that a person can give: a field of a form, or an editable one of an action.
 type SheetField struct {
 	Name  string          `json:"name"`
-	Type  string          `json:"type" doc:"text, number, integer, boolean, or json for a list or an object. A new value has to be of the same type."`
-	Value json.RawMessage `json:"value" doc:"As it stands."`
+	Type  string          `json:"type" enum:"text,number,integer,boolean,date,one,several,json"`
+	Rules string          `json:"rules,omitempty" doc:"What fits, in a few words."`
+	Value json.RawMessage `json:"value,omitzero" doc:"The default, or the action's value as it stands."`
 }
 
 // SheetEntry is one fact or warning, which reads as Name, Label, Text and At. Escape Name and Text for wherever you show them.

@@ -48,7 +48,7 @@ func (c *answerCmd) Run(ctx context.Context) error {
 		answer.Version, err = c.confirmGrant(ctx, api)
 	case len(c.Edit) > 0:
 		err = c.confirmEdit(ctx, api, &answer)
-	case len(c.Value) > 0:
+	case len(c.Value) > 0, c.Choice == "":
 		answer.Values, err = c.formValues(ctx, api)
 	}
 	if err != nil {

@@ -59,7 +59,12 @@ func (c *answerCmd) formValues(ctx context.Context, api *client.Client) (*client
 	if err != nil {
 		return nil, err
 	}
-	if r.Form == nil {
+	switch {
+	case len(c.Value) == 0 && (r.Form == nil || !r.Open()):
+		return nil, nil
+	case len(c.Value) == 0:
+		return nil, fmt.Errorf("%s has a form: fill it in with --value NAME=VALUE. `countersign get %[1]s` lists its fields", c.ID)
+	case r.Form == nil:
 		return nil, fmt.Errorf("%s has no form, so leave out --value. To change a field of an action, use --edit", c.ID)
 	}
 	asked, err := form.Parse(r.Form)
@@ -119,8 +124,8 @@ func (s *layout) edit(hold *client.Hold) {
 	s.WriteString("\nWith your edit:\n")
 	for _, change := range hold.Edit.Changes {
 		s.line("Field", change.Field)
-		s.add("  was", visible.Code(visible.JSON(change.From)))
-		s.add("  becomes", visible.Code(visible.JSON(change.To)))
+		s.add("  was", visible.Code(visible.CompactJSON(change.From)))
+		s.add("  becomes", visible.Code(visible.CompactJSON(change.To)))
 	}
 	s.line("Held because", hold.Reason)
 	s.line("Warning", hold.Boundary)

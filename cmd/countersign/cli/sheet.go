@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -44,10 +44,22 @@ func describe(shown *client.Sheet) string {
 		s.add("  then", visible.Text(choice.Note))
 	}
 	for _, field := range shown.Editable {
-		s.line("Editable", field.Name+" ("+field.Type+")")
+		s.line("To change", "--edit "+usage(field))
+	}
+	for _, field := range shown.FormFields {
+		text := "--value " + usage(field)
+		if field.Value != nil {
+			text += ", by default " + visible.CompactJSON(field.Value)
+		}
+		s.line("To fill in", text)
 	}
 	s.line("Page", shown.URL)
 	return s.String()
+}
+
+func usage(field client.SheetField) string {
+	words := map[form.Type]string{form.One: "one of the options", form.Several: "any of the options", form.Boolean: "yes or no"}
+	return field.Name + "=<" + cmp.Or(field.Rules, words[form.Type(field.Type)], field.Type) + ">"
 }
 
 // entries leaves a blank line before each part.
@@ -67,17 +79,14 @@ func (s *layout) entries(entries []client.SheetEntry) {
 	}
 }
 
-// field is indented under its group's label, since an agent chose its name. A name with a colon is quoted, so that it is clear where it ends.
+// field is indented under its group's label, since an agent chose its name.
 func (s *layout) field(name, value string) {
-	if name = visible.Line(visible.Code(name)); strings.Contains(name, ":") {
-		name = strconv.Quote(name)
-	}
 	if value = visible.Code(value); strings.Contains(value, "\n") {
 		value = strings.ReplaceAll("\n"+value, "\n", "\n    | ")
 	} else {
 		value = " " + value
 	}
-	s.WriteString("  " + name + ":" + value + "\n")
+	s.WriteString("  " + visible.Line(visible.Code(name)) + ":" + value + "\n")
 }
 
 func (s *layout) entry(e client.SheetEntry) {

@@ -20,13 +20,15 @@ func TestAFormIsAskedAndFilledInAtTheCommandLine(t *testing.T) {
 	for fix, value := range map[string]string{"replicas: ": "replicas=none", "one of the fields: replicas, name": "size=1", "required": "name=x"} {
 		cliEnded(t, d.ada.Try("answer", asking.id, "--value", value), 2, "", fix)
 	}
+	cliEnded(t, d.ada.Try("answer", asking.id, "--comment", "Three."), 2, "", "--value NAME=VALUE")
+	cliHas(t, d.ada.Run("get", asking.id), "--value replicas=<a whole number", ", by default false")
 	d.ada.Run("message", "s1", "Mind the cost.\x1b[2J")
 	d.ada.Run("answer", asking.id, "--value", "replicas=3", "--value", "name=007", "--value", "zones=c", "--value", "zones=a")
 	cliEnded(t, asking.result(), 0, `{"name":"007","public":false,"replicas":3,"zones":["a","c"]}`+"\n", "ada wrote to you", `> Mind the cost.\x1B[2J`)
 
 	d.ada.Run("message", "s1", "One more thing.")
 	again := d.hermes.Run("get", asking.id, "--wait", "--json")
-	cliHas(t, again, `"outcome":null`, `"messages":[{"from":"ada","text":"One more thing."`)
+	cliHas(t, again, `"outcome":null`, `"messages":[{`, `"from":"ada","text":"One more thing."`)
 	cliEnded(t, d.hermes.Try("clarify", "How?", "--form", d.site.File("broken.json", "{\n\"type\": object}")), 2, "", "line 2")
 }
 
