@@ -35,9 +35,6 @@ type Reply struct {
 	// Done marks a Card that only confirms what the public card is about to show. Leave it out
 	// where showing it would cost the user a step, such as closing a dialog.
 	Done bool
-	// CommentProblem is set, beside a Card that says the same, when a submitted comment is best kept in its form.
-	// Where the platform can keep the form open, show it at the field instead of the Card.
-	CommentProblem string
 	// Problems says, by Field.ID, what is wrong with a submitted form. Where the platform can keep the form open, show them
 	// at their fields. Otherwise show the Card, which says the same, and either opens the form again or hands back its text.
 	Problems map[string]string
@@ -52,9 +49,6 @@ type Submission struct {
 	Control string
 	// Values holds, by Field.ID, the text of each input or the Values of the options that were picked.
 	Values map[string][]string
-	// Option is the Value that was picked, if the form had any.
-	Option  string
-	Comment string
 }
 
 // Subcommand is a word that may follow the slash command.

@@ -20,13 +20,6 @@ type Form struct {
 	Blocks []Block
 	// Fields are the inputs, in order. With one line for all the Blocks, they are no more than the platform's FormInputs.
 	Fields []Field
-	// Options, if there are any, are 2 to 10 of which exactly one must be picked. None is preselected.
-	Options []Option
-	// OptionsLabel and CommentLabel are our own words, 45 at most.
-	OptionsLabel, CommentLabel string
-	CommentRequired            bool
-	// MaxComment is 3,000 at most.
-	MaxComment int
 }
 
 // Input is the kind of a Field.
@@ -60,7 +53,7 @@ type Field struct {
 	MaxLength int
 }
 
-// Option is an entry of a Form's menu.
+// Option is an entry of a Field's list.
 type Option struct {
 	// Label is untrusted plain text of 75 UTF-8 bytes at most.
 	Label string
