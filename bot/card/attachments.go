@@ -10,6 +10,8 @@ import (
 type files struct {
 	// refused says that the card can't carry them, and seen that the reader came from a card that did.
 	refused, seen bool
+	// barred says that the view in hand can't offer them all, and so has no way to go ahead.
+	barred bool
 	// texts are the text attachments, for the full view.
 	texts []attachment.File
 }
@@ -45,5 +47,18 @@ func (v Reading) WithTexts(texts []attachment.File) Reading {
 
 // filesProof is carried by the buttons of a card that has the attachments, and of the pages that were opened from it.
 func (v Reading) filesProof() string { return Fingerprint(v.Attachments) }
+
+// filesElsewhere says where to go from a view that can't offer all the attachments.
+func (v Reading) filesElsewhere() Block {
+	what := "attachments"
+	if v.hasImages() {
+		what = "images"
+	}
+	way := line(words("answer where they show"))
+	if page := v.site.reviewLink("see them in the inbox", v.ID); page.Text != "" {
+		way = line(page)
+	}
+	return paragraph(slices.Concat(line(bold(words("The %s can't be shown here.", what)), words(" To go ahead, ")), way, line(words(".")))...)
+}
 
 func (v Reading) hasImages() bool { return slices.ContainsFunc(v.Attachments, attachment.Info.IsImage) }

@@ -10,7 +10,7 @@ type Batch struct {
 	// from is the review whose card led to the batch.
 	from   string
 	listed []Reading
-	// tooLong counts the actions that are left out, because each needs a full view of its own.
+	// tooLong counts the actions that are left out, because each is too long or has attachments.
 	tooLong int
 }
 
@@ -18,7 +18,7 @@ type Batch struct {
 func BatchOf(id string, compatible []*review.Review, site Site) Batch {
 	b := Batch{from: id}
 	for _, r := range compatible {
-		if one := Read(r, site); one.missing == 0 {
+		if one := Read(r, site); one.listable() {
 			b.listed = append(b.listed, one)
 		}
 	}
@@ -51,7 +51,7 @@ func (b Batch) Page(number int, notice string) *Card {
 		list.body = append(append(list.body, one.subject...), one.site.draw(one.sheet.Warnings())...)
 	}
 	if b.tooLong > 0 {
-		list.body.add(smallPrint(words("Not covered: %s too long to list. Decide on each in its own full view.", plural.Phrase(b.tooLong, "action that is", "actions that are"))))
+		list.body.add(smallPrint(words("Not covered: %s too long to list, or with attachments. Decide on each by itself.", plural.Phrase(b.tooLong, "action that is", "actions that are"))))
 	}
 	confirm := c.as(VerbApproveAll, 0).button("Approve " + plural.Count(len(b.listed), "action"))
 	confirm.Style = Primary

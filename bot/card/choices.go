@@ -24,6 +24,7 @@ const (
 	labelReadFirst = "Read it all first"
 	labelFullView  = "Full view"
 	labelComment   = "Answer with a comment"
+	labelMessage   = "Message the agent"
 )
 
 // An offer is a choice as a card shows it.
@@ -36,9 +37,14 @@ type offer struct {
 }
 
 // offersOf lists the choices that chat may offer.
-func offersOf(choices []sheet.Choice, webOnly bool) []offer {
+func offersOf(r *review.Review, choices []sheet.Choice) []offer {
 	var offers []offer
+	webOnly := r.Held != nil && r.Held.WebOnly
 	for i, choice := range choices {
+		// Only a question's consequences are an agent's. Ours say the same on every card.
+		if r.Kind != review.KindQuestion {
+			choice.Note = ""
+		}
 		if choice.Outcome != review.Approved || !webOnly {
 			offers = append(offers, offer{Choice: choice.Choice, index: i, label: visible.Line(choice.Title)})
 		}
@@ -78,15 +84,16 @@ func (o offer) button(c Control) Button {
 // the card left text out (unread), an approving button opens the full view instead of voting.
 func present(offers []offer, c Control, unread bool) (items []Item, row []Button) {
 	numbered := anyNumbered(offers)
-	plain := !numbered && !unread && !slices.ContainsFunc(offers, func(o offer) bool { return o.Note != "" })
+	// In a row, an agent's own label would be lost behind that of the way to the full view.
+	plain := !numbered && !slices.ContainsFunc(offers, func(o offer) bool { return o.Note != "" || unread && o.GoesAhead() && o.Label != review.ChoiceApprove })
 	for _, o := range offers {
 		button := o.button(c)
+		if unread && o.GoesAhead() {
+			button.Label = labelReadFirst
+		}
 		if plain {
 			row = append(row, button)
 			continue
-		}
-		if unread && o.GoesAhead() {
-			button.Label = labelReadFirst
 		}
 		var number Span
 		if numbered {
@@ -112,7 +119,7 @@ func fitsButton(label string) bool {
 }
 
 func posesAsOurs(label string) bool {
-	return lookAlike(label, labelReadFirst) || lookAlike(label, labelFullView) || lookAlike(label, labelComment) ||
+	return lookAlike(label, labelReadFirst) || lookAlike(label, labelFullView) || lookAlike(label, labelComment) || lookAlike(label, labelMessage) ||
 		lookAlike(strings.TrimRight(label, "0123456789 "), "Choose")
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
@@ -32,17 +31,25 @@ func (site Site) reviewLink(text, id string) Span {
 func (site Site) draw(entries []sheet.Entry) body {
 	var drawn body
 	var previous sheet.Entry
-	for _, e := range entries {
+	for i := 0; i < len(entries); i++ {
+		e := entries[i]
 		brief := site.brief(e)
 		last := len(drawn) - 1
 		switch {
 		case e.Form == sheet.File:
 			continue
+		case e.Form == sheet.Field:
+			first := i
+			for i+1 < len(entries) && entries[i+1].Form == sheet.Field && entries[i+1].Label == e.Label {
+				i++
+			}
+			drawn.values(entries[first : i+1])
+			e = sheet.Entry{}
 		case brief == nil:
 			drawn.long(e, site.linkTo(e.Ref))
 			e = sheet.Entry{}
 		case previous.Part == e.Part && sharesLine(previous) && sharesLine(e) && drawn[last].Line.Weight()+brief.Weight() <= maxSharedLine:
-			drawn[last].Line = dotted(drawn[last].Line, brief)
+			drawn[last].Line = following(drawn[last].Line, brief)
 		case e.Tone == "" && (e.Part == sheet.Reasons || e.Part == sheet.Details):
 			drawn.add(smallPrint(brief...))
 		default:
@@ -51,6 +58,42 @@ func (site Site) draw(entries []sheet.Entry) body {
 		previous = e
 	}
 	return drawn
+}
+
+// sift parts what a card has to show beside its subject: what is notable, and the everyday lines for its small print.
+func (site Site) sift(entries []sheet.Entry) (notable body, terse []Line) {
+	var rest []sheet.Entry
+	for _, e := range entries {
+		if brief := site.brief(e); brief != nil && e.Tone == "" && e.Part != sheet.Background {
+			terse = append(terse, brief)
+		} else {
+			rest = append(rest, e)
+		}
+	}
+	return site.draw(rest), terse
+}
+
+// smallLines puts lines into as few blocks of small print as will hold them.
+func smallLines(lines []Line) []Block {
+	var blocks []Block
+	for _, l := range lines {
+		switch last := len(blocks) - 1; {
+		case len(l) == 0:
+		case last >= 0 && blocks[last].Line.Weight()+l.Weight()+2*spanMarkup <= MaxLineWeight:
+			blocks[last].Line = following(blocks[last].Line, l)
+		default:
+			blocks = append(blocks, smallPrint(l...))
+		}
+	}
+	return blocks
+}
+
+// following joins two entries on a line. A sentence needs no dot after it.
+func following(first, second Line) Line {
+	if end := first[len(first)-1]; end.Kind != Literal && strings.HasSuffix(end.Text, ".") {
+		return slices.Concat(first, Line{words(" ")}, second)
+	}
+	return dotted(first, second)
 }
 
 // sharesLine reports whether an entry may stand on one line with others. Only values in a fixed font and
@@ -73,7 +116,9 @@ func (site Site) brief(e sheet.Entry) Line {
 	if e.Text != "" {
 		// In an outcome, the value names who decided, which is worth the emphasis.
 		value.Bold = e.Tone != "" && e.Part == sheet.Outcome
-		brief = append(brief, words(" "), value)
+		if brief = append(brief, words(" "), value); e.Lead {
+			brief = line(value)
+		}
 	}
 	switch {
 	case e.At.IsZero():
@@ -122,10 +167,19 @@ func (s *body) long(e sheet.Entry, link Span) {
 		kind = Diff
 	}
 	var above Line
-	if !e.Lead {
+	if !e.Lead || e.Form == sheet.Note {
 		above = dotted(caption(e, e.Tone != "" || e.Part == sheet.Subject), line(link))
 	}
-	s.text(kind, roomFor(e), text, above...)
+	switch e.Form {
+	case sheet.Markdown:
+		s.markdown(roomFor(e), text, above...)
+	case sheet.Steps:
+		var w rowWriter
+		w.steps(e.Items)
+		*s = append(*s, w.sections(roomFor(e), above)...)
+	default:
+		s.text(kind, roomFor(e), text, above...)
+	}
 }
 
 func roomFor(e sheet.Entry) room {
@@ -134,7 +188,7 @@ func roomFor(e sheet.Entry) room {
 	case e.Form == sheet.Prose && (decided || e.Part == sheet.Outcome):
 		return whole
 	case decided && (e.Form == sheet.Markdown || e.Form == sheet.Steps):
-		return document
+		return ample
 	case decided && (e.Form == sheet.Code || e.Form == sheet.Diff):
 		return large
 	case e.Form == sheet.Prose || e.Form == sheet.Markdown:
@@ -146,36 +200,4 @@ func roomFor(e sheet.Entry) room {
 // onCard leaves out what is for the full view.
 func onCard(entries []sheet.Entry) []sheet.Entry {
 	return slices.DeleteFunc(entries, func(e sheet.Entry) bool { return e.Aside })
-}
-
-func toneOf(r *review.Review) Tone {
-	switch h := r.Held; {
-	case r.RanUnapproved():
-		return Bad
-	case r.Open():
-		return Waiting
-	case h != nil && h.Void != "", r.Outcome() == review.ChangesRequested:
-		return Warning
-	case r.Outcome() == review.Approved:
-		return Good
-	case r.Outcome() == review.Denied:
-		return Bad
-	}
-	return Neutral
-}
-
-// headline says who wants what.
-func headline(r *review.Review) Line {
-	h := sheet.HeadlineOf(r)
-	if h.Who == "" {
-		return line(words("%s", h.Deed))
-	}
-	return line(name(h.Who), words(" %s", h.Deed))
-}
-
-func titleOf(r *review.Review) Line {
-	if r.Open() {
-		return headline(r)
-	}
-	return dotted(line(words("%s", sheet.State(r))), headline(r))
 }

@@ -11,10 +11,14 @@ func Escalation(n *review.Notification, r *review.Review) Card {
 		title = line(words("Reminder: this expires "), when(r.ExpiresAt), words(", and then counts as denied"))
 	}
 	var s body
-	s.text(Quote, whole, n.Body, headline(r)...)
+	about := gist(r)
+	if r.Held != nil {
+		about = r.Question // The headline has a rule's title already.
+	}
+	s.text(Quote, whole, about, headline(r)...)
 	blocks, _ := s.preview()
 	return Card{
-		Summary: summary(n.Title + ": " + n.Body), Tone: Warning, Title: title, Blocks: blocks,
+		Summary: summary(n.Title + ": " + gist(r)), Tone: Warning, Title: title, Blocks: blocks,
 		Buttons: []Button{controlOf(VerbView, r).button("Open")},
 	}
 }
@@ -23,6 +27,9 @@ func Escalation(n *review.Notification, r *review.Review) Card {
 func Notification(n *review.Notification) Card {
 	b := notificationBook(n)
 	card := Card{Summary: summary(n.Agent + ": " + n.Title), Tone: b.tone, Title: b.title}
+	if isMarkdown(n) {
+		card.Summary = summary(n.Agent + ": " + flatten(n.Title))
+	}
 	var missing int
 	if card.Blocks, missing = b.body.preview(); missing > 0 {
 		card.Buttons = []Button{b.turn.button(labelFullView)}
@@ -49,12 +56,28 @@ func notificationBook(n *review.Notification) book {
 		says = "ran a call that was denied"
 	}
 	b.title = line(name(n.Agent), words(" %s", says))
-	b.body.text(Quote, whole, n.Title)
-	b.body.text(Quote, document, n.Body)
+	if !isMarkdown(n) {
+		b.body.text(Quote, whole, n.Title)
+		b.body.text(Quote, document, n.Body)
+		b.body.joined()
+		return b
+	}
+	var w rowWriter
+	w.add(Row{Line: line(Span{Kind: Untrusted, Text: flatten(n.Title), Bold: true})})
+	w.markdown(n.Body)
+	b.body = w.sections(ample, nil)
 	return b
 }
 
+// isMarkdown holds for an agent's own words. Our notifications quote a call, which stays literal.
+func isMarkdown(n *review.Notification) bool { return n.Kind != review.NotificationUnapproved }
+
 // NotificationPage is one page of a notification with nothing cut.
 func NotificationPage(n *review.Notification, page int) *Card {
-	return notificationBook(n).page(page, "")
+	b := notificationBook(n)
+	if isMarkdown(n) {
+		b.body.source("The title", n.Title)
+		b.body.source("The text", n.Body)
+	}
+	return b.page(page, "")
 }

@@ -24,6 +24,7 @@ type book struct {
 	body    body
 	items   []Item
 	buttons []Button
+	menu    []Button
 	// turn is the control of the paging buttons, each of which sets its own page number.
 	turn Control
 	// fileName, if set, has the whole text attached to the first of several pages.
@@ -72,7 +73,8 @@ func (b book) layout() []Card {
 		page := l.take(Card{Items: []Item{item}}.Weight(), len(l.current().Items) == PageItems)
 		page.Items = append(page.Items, item)
 	}
-	l.take(Card{Buttons: b.buttons}.Weight(), false).Buttons = slices.Clone(b.buttons)
+	last := l.take(Card{Buttons: b.buttons, Menu: b.menu}.Weight(), false)
+	last.Buttons, last.Menu = slices.Clone(b.buttons), b.menu
 	return l.pages
 }
 
@@ -98,11 +100,13 @@ func (l *layout) take(weight int, full bool) *Card {
 
 func (l *layout) addBlock(block Block) {
 	for rest := block.Text; ; block.Line = line(words("Continued")) {
-		frame := Block{Line: block.Line}.Weight()
+		frame := Block{Line: block.Line, Rows: block.Rows}.Weight()
 		start, _ := splitByWeight(rest, leastPiece)
+		// A Document is never split, since its bounds let it fit a page.
 		if len(l.current().Blocks) == pageBlocks || frame+Weight(start) > l.left {
 			l.turn()
 		}
+		block.Joined = block.Joined && len(l.current().Blocks) > 0
 		block.Text, rest = splitByWeight(rest, l.left-frame)
 		page := l.take(block.Weight(), false)
 		page.Blocks = append(page.Blocks, block)

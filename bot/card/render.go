@@ -11,11 +11,13 @@ import (
 // A Reading is a review prepared for chat. It knows how many characters of the subject and the choices a card has to leave out.
 type Reading struct {
 	*review.Review
-	site    Site
-	sheet   sheet.Sheet
+	site  Site
+	sheet sheet.Sheet
+	// subject is all that is decided. A card shows it as its preview and, in its title, the place.
 	subject body
-	offers  []offer
 	preview []Block
+	place   Line
+	offers  []offer
 	missing int
 	files   files
 }
@@ -23,41 +25,70 @@ type Reading struct {
 // Read works out what there is to show of a review.
 func Read(r *review.Review, site Site) Reading {
 	v := Reading{Review: r, site: site, sheet: sheet.Of(r, site.Platforms)}
-	v.subject, v.offers = site.draw(v.sheet.In(sheet.Subject)), offersOf(v.sheet.Choices, r.Held != nil && r.Held.WebOnly)
+	v.offers = offersOf(r, v.sheet.Choices)
+	var rest, places []sheet.Entry
+	for _, e := range v.sheet.In(sheet.Subject) {
+		if !fitsTitle(e) {
+			rest = append(rest, e)
+			continue
+		}
+		if places = append(places, e); len(v.place) > 0 {
+			v.place = append(v.place, words(" "))
+		}
+		v.place = append(v.place, words("%s ", e.Place), literal(e.Text, maxName))
+	}
+	v.subject = site.draw(rest).joined()
 	v.preview, v.missing = v.subject.preview()
+	v.subject = append(v.subject, site.draw(places)...)
 	for _, o := range v.offers {
 		v.missing += o.overflow()
 	}
 	return v
 }
 
-// proof is a hash of the whole subject. Only the full view's buttons carry it, so a click with it comes from that view.
+// proof is a hash of the whole subject. Only the buttons of a full view with all on offer carry it, so a click with it comes from that view.
 func (v Reading) proof() string { return Fingerprint(v.ID + v.subject.String()) }
 
 // needsFullView reports whether people must open the full view before they can approve.
 func (v Reading) needsFullView() bool { return v.missing > 0 || v.sheet.ReadAnew }
 
-// Unread reports whether a click comes from a card that did not show all that is decided.
-func (v Reading) Unread(c Control) bool { return v.needsFullView() && c.Seen != v.proof() }
+// Unread reports whether a click comes from a view that did not show all that is decided, attachments included.
+func (v Reading) Unread(c Control) bool {
+	return (v.needsFullView() || len(v.Attachments) > 0 && c.Seen != v.filesProof()) && c.Seen != v.proof()
+}
 
 // Card is the review as its channel sees it. The caller adds the mentions.
 func (v Reading) Card() Card {
-	r := v.Review
-	background, left := v.site.draw(onCard(v.sheet.After(sheet.Subject))).preview()
-	title := titleOf(r)
-	card := Card{
-		Summary: summary(title.String() + ": " + r.Question), Tone: toneOf(r), Title: title,
-		Blocks: slices.Concat(v.preview, background), Footer: line(v.site.reviewLink("Open in the inbox", r.ID)),
+	if !v.Open() {
+		return v.closedCard()
 	}
-	if r.Open() && v.missing > 0 && len(r.Choices) > 0 {
-		card.Blocks = append(card.Blocks, paragraph(bold(words("This card leaves out %s.", plural.Count(v.missing, "character"))),
-			words(" To go ahead, read the full view.")))
+	card := Card{Summary: notificationText(headline(v.Review), v.Review), Tone: toneOf(v.Review), Title: dotted(headline(v.Review), v.place)}
+	c := controlOf(VerbChoose, v.Review)
+	if len(v.Attachments) > 0 && !v.files.refused {
+		card.Attachments, c.Seen = v.Attachments, v.filesProof()
 	}
-	card.Items, card.Buttons = v.controls(controlOf(VerbChoose, r))
-	if v.needsFullView() || left > 0 {
-		card.Buttons = append(card.Buttons, controlOf(VerbView, r).button(labelFullView))
-	}
+	v.files.barred = v.files.refused && v.hasImages()
+
+	notable, terse := v.site.sift(onCard(v.sheet.After(sheet.Subject)))
+	notable.add(v.whatIsLeftOut())
+	notes, _ := notable.joined().preview()
+	card.Blocks = slices.Concat(v.preview, notes, smallLines(append(terse, line(v.site.reviewLink("Open in the inbox", v.ID)))))
+	card.Items, card.Buttons = v.controls(c)
+	card.Menu = append(v.menu(c), c.as(VerbView, 0).button(labelFullView))
 	return card
+}
+
+// whatIsLeftOut says why a card is not enough to go ahead on. It is empty if it is.
+func (v Reading) whatIsLeftOut() Block {
+	switch {
+	case v.files.barred:
+		return v.filesElsewhere()
+	case v.missing > 0 && len(v.Choices) > 0:
+		return paragraph(bold(words("This card leaves out %s.", plural.Count(v.missing, "character"))), words(" To go ahead, read the full view."))
+	case v.files.refused && len(v.Attachments) > 0:
+		return paragraph(bold(words("The attachments are in the full view.")), words(" To go ahead, read it."))
+	}
+	return Block{}
 }
 
 // FullView is one page of the review with nothing cut. Its choices come after the last of the text.
@@ -87,6 +118,9 @@ func (v Reading) GrantOffer(c Control) *Card {
 
 func (v Reading) fullView() book {
 	b := book{title: titleOf(v.Review), tone: toneOf(v.Review), turn: controlOf(VerbView, v.Review), fileName: v.ID + ".txt"}
+	if v.files.seen {
+		b.turn.Seen = v.filesProof()
+	}
 	b.body = slices.Clone(v.subject)
 	for _, o := range v.offers {
 		if o.overflow() > 0 {
@@ -94,50 +128,22 @@ func (v Reading) fullView() book {
 			b.body.text(Quote, whole, o.Note, words("Its consequence"))
 		}
 	}
+	for _, file := range v.files.texts {
+		b.body.text(Code, whole, string(file.Data), bold(words("Attached: ")), literal(file.Name, 2*maxName))
+	}
 	b.body = append(b.body, v.site.draw(v.sheet.After(sheet.Subject))...)
-	seen := controlOf(VerbChoose, v.Review)
-	seen.Seen = v.proof()
-	b.items, b.buttons = v.controls(seen)
-	return b
-}
-
-// controls are the items and buttons of a card or a full view. Each button's control is derived from c.
-func (v Reading) controls(c Control) (items []Item, buttons []Button) {
-	h := v.Held
-	if !v.Open() {
-		if h != nil && h.GrantID != "" && !h.GrantEnded {
-			revoke := c.as(VerbRevoke, 0).button("Revoke the grant")
-			revoke.Style = Danger
-			buttons = append(buttons, revoke)
+	for _, e := range v.sheet.Entries {
+		if e.Form == sheet.Markdown || e.Form == sheet.Steps {
+			b.body.source(e.Label, e.Text)
 		}
-		return nil, buttons
 	}
-	if v.Kind == review.KindClarification {
-		answer := c.as(VerbChoose, 0).button("Type an answer")
-		answer.Style = Primary
-		return nil, []Button{answer}
+	c := controlOf(VerbChoose, v.Review)
+	if v.files.barred = !v.files.seen && len(v.files.texts) < len(v.Attachments); !v.files.barred {
+		c.Seen = v.proof()
+	} else if v.Open() {
+		b.body.add(v.filesElsewhere())
 	}
-	unread := v.Unread(c)
-	items, buttons = present(v.offers, c, unread)
-	if slices.ContainsFunc(v.available(unread), func(o offer) bool { return !o.NeedsComment() }) {
-		buttons = append(buttons, c.as(VerbComment, 0).button(labelComment))
-	}
-	if h == nil {
-		return items, buttons
-	}
-	if !unread && !h.WebOnly && h.Scope != nil {
-		buttons = append(buttons, c.as(VerbOfferGrant, 0).button("Approve for a while"))
-	}
-	if v.missing == 0 && !h.WebOnly && h.Boundary == "" && v.Session.ID != "" && v.Session.Turn != "" {
-		buttons = append(buttons, controlOf(VerbListAll, v.Review).button("Approve all for this turn"))
-	}
-	if h.PlanID != "" {
-		buttons = append(buttons, Control{Verb: VerbView, ID: h.PlanID, Version: 1}.button("Show the plan"))
-	}
-	return items, buttons
-}
-
-// available is the choices that a view lets people make.
-func (v Reading) available(unread bool) []offer {
-	return slices.DeleteFunc(slices.Clone(v.offers), func(o offer) bool { return unread && o.GoesAhead() })
+	b.items, b.buttons = v.controls(c)
+	b.menu = v.menu(c)
+	return b
 }

@@ -1,6 +1,7 @@
 package card
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -47,7 +48,18 @@ func (l Line) String() string {
 }
 
 // Weight is the room that the block may take, with its markup.
-func (b Block) Weight() int { return b.Line.Weight() + Weight(b.Text) + 2*spanMarkup }
+func (b Block) Weight() int {
+	total := b.Line.Weight() + Weight(b.Text) + 2*spanMarkup
+	for _, row := range b.Rows {
+		total += row.Weight()
+	}
+	return total
+}
+
+// Weight is the room that the row may take, with its quote mark and its place in a list.
+func (r Row) Weight() int {
+	return r.Line.Weight() + runeWeight('\n') + min(r.Depth, 1)*2*spanMarkup + 4*r.Depth
+}
 
 // Weight is the room that all the card's text may take, button labels included.
 func (c Card) Weight() int {
@@ -61,7 +73,7 @@ func (c Card) Weight() int {
 	for _, item := range c.Items {
 		total += item.Label.Weight() + item.Note.Weight() + Weight(item.Button.Label)
 	}
-	for _, button := range c.Buttons {
+	for _, button := range slices.Concat(c.Buttons, c.Menu) {
 		total += Weight(button.Label)
 	}
 	return total

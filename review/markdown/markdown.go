@@ -96,6 +96,12 @@ func bringOut(node ast.Node, source []byte) {
 		if node.HardLineBreak() && bytes.HasPrefix(source[node.Segment.Stop:], []byte(`\`)) {
 			node.Segment.Stop++
 		}
+	case *ast.AutoLink:
+		// Angle brackets around anything but a web address may be code, as in vector<std::string>.
+		if node.Pos() >= 0 && source[node.Pos()] == '<' && !bytes.HasPrefix(node.Label(source), []byte("http")) {
+			node.Parent().InsertBefore(node.Parent(), node, ast.NewString([]byte("<")))
+			node.Parent().InsertAfter(node.Parent(), node, ast.NewString([]byte(">")))
+		}
 	case *ast.FencedCodeBlock:
 		// A language's name says nothing. Whatever is more than that is shown above the code.
 		if node.Info != nil && (node.Lines().Len() == 0 || !languageName().Match(node.Info.Segment.Value(source))) {

@@ -21,6 +21,10 @@ func edits(s *entries, r *review.Review) {
 		return
 	}
 	edit := r.Held.Edit
+	if !r.Edited() {
+		s.note(Entry{Name: edit.By.Name, Label: "put this back as the agent sent it", At: edit.At})
+		return
+	}
 	s.note(Entry{Tone: Warning, Name: edit.By.Name, Label: "edited this", At: edit.At})
 	for _, c := range edit.Changes {
 		name := fieldName(c.Field, "")
@@ -44,10 +48,11 @@ func asLines(value json.RawMessage) string {
 	return text + "\n"
 }
 
-func (s *entries) original(edit *review.Edit) {
-	if edit == nil {
+func (s *entries) original(r *review.Review) {
+	if !r.Edited() {
 		return
 	}
+	edit := r.Held.Edit
 	text := edit.Original.Command
 	if edit.Original.Kind == action.Tool {
 		text = visible.JSON(edit.Original.Input)

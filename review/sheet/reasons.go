@@ -24,7 +24,7 @@ func reasons(s *entries, r *review.Review) {
 	s.text(Entry{Form: Prose, Label: "Why the agent asks · a summary of its own account, which can be wrong", Text: h.Why})
 	s.text(Entry{Form: Prose, Label: "The agent's own account, which can be wrong", Text: h.Action.Explanation, Aside: h.Why != ""})
 	for _, rule := range h.Rules {
-		s.text(Entry{Form: Fact, Label: "Rule", Text: rule, Ref: Ref{Rule: rule}, Aside: h.Reason != h.Boundary && strings.Contains(h.Reason, rule)})
+		s.text(Entry{Form: Fact, Label: "Rule", Text: rule, Ref: Ref{Rule: rule}, Aside: h.Reason != h.Boundary && strings.Contains(h.Reason, `"`+rule+`"`)})
 	}
 	if h.Reason != h.Boundary {
 		s.note(Entry{Label: "Why it was held:", Text: h.Reason, Lead: true})

@@ -134,7 +134,7 @@ func background(s *entries, r *review.Review) {
 	}
 	if r.Held != nil {
 		s.exact(r.Held.Action)
-		s.original(r.Held.Edit)
+		s.original(r)
 		s.wholeTexts(r.Held.Action)
 	}
 }

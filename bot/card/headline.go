@@ -1,0 +1,92 @@
+package card
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/sheet"
+)
+
+// The bounds on a rule's title. It may be cut, since the action follows it whole.
+const (
+	maxTitle      = 120
+	maxTitleParts = 12
+)
+
+// headline says who wants what.
+func headline(r *review.Review) Line {
+	h := sheet.HeadlineOf(r)
+	who := line(words("%s", h.Deed))
+	if h.Who != "" {
+		who = line(name(h.Who), words(" %s", h.Deed))
+	}
+	if len(h.Title) == 0 {
+		return who
+	}
+	return append(append(who, words(": ")), ruleTitle(h.Title)...)
+}
+
+// ruleTitle has the action's values in a fixed font, so that they can't pass for the rule's words.
+func ruleTitle(parts []policy.TitlePart) Line {
+	var title Line
+	left := maxTitle
+	for i, part := range parts {
+		if left <= 1 || i == maxTitleParts {
+			return append(title, words(clip.Mark))
+		}
+		span := untrusted(part.Text, left)
+		if part.Value {
+			span = literal(part.Text, min(left, maxName))
+		}
+		title, left = append(title, line(span)...), left-utf8.RuneCountInString(span.Text)
+	}
+	return title
+}
+
+func titleOf(r *review.Review) Line {
+	if r.Open() {
+		return headline(r)
+	}
+	return dotted(line(words("%s", sheet.State(r))), headline(r))
+}
+
+// fitsTitle reports whether a fact says where the agent works, and is short enough to stand whole in a title.
+func fitsTitle(e sheet.Entry) bool {
+	text := oneLine(e.Text)
+	return e.Place != "" && utf8.RuneCountInString(text) <= maxName && text == strings.TrimSpace(text)
+}
+
+// gist names a review in one untrusted line: by its rule's title, or by its question without the marks.
+func gist(r *review.Review) string {
+	if r.Held != nil || r.Change != nil {
+		return summary(sheet.Gist(r))
+	}
+	return summary(flatten(r.Question))
+}
+
+// notificationText is what a phone shows of a card. A rule's title stands for the action.
+func notificationText(title Line, r *review.Review) string {
+	if r.Held != nil && len(r.Held.Title) > 0 {
+		return summary(title.String())
+	}
+	return summary(title.String() + ": " + gist(r))
+}
+
+func toneOf(r *review.Review) Tone {
+	switch h := r.Held; {
+	case r.RanUnapproved():
+		return Bad
+	case r.Open():
+		return Waiting
+	case h != nil && h.Void != "", r.Outcome() == review.ChangesRequested:
+		return Warning
+	case r.Outcome() == review.Approved:
+		return Good
+	case r.Outcome() == review.Denied:
+		return Bad
+	}
+	return Neutral
+}
