@@ -31,7 +31,7 @@ func web() Site {
 type inventor struct{ *rand.Rand }
 
 func (g inventor) text(most int) string {
-	alphabets := []string{"plain words ", "&*`_<", "😀", "\n", "a\n", "\u202e\u200b\U000E0041\x1b", "語ж \t\r"}
+	alphabets := []string{"plain words ", "&*`_<", "😀", "\n", "a\n", "\u202e\u200b\U000E0041\x1b", "語ж \t\r", "-  a*`\n\n|1.>"}
 	runes := []rune(alphabets[g.IntN(len(alphabets))])
 	text := make([]rune, []int{1, 1 + g.IntN(most), most}[g.IntN(3)])
 	for i := range text {
@@ -74,7 +74,8 @@ func (g inventor) review() *review.Review {
 }
 
 func (g inventor) held() *review.Held {
-	input, _ := json.Marshal(g.text(3000))
+	input, _ := json.Marshal(map[string]any{g.text(20): g.text(3000), "short": g.text(100), "list": []string{g.text(100), g.text(200)}})
+	from, _ := json.Marshal(g.text(200))
 	h := &review.Held{
 		Action: []action.Action{
 			{Kind: action.Shell, Command: g.text(5000), Cwd: g.text(900)},
@@ -85,6 +86,16 @@ func (g inventor) held() *review.Held {
 		Rules: []string{g.text(300)}, Reason: g.text(900), Boundary: g.text(200), Approvers: []policy.Approvers{{Team: g.text(64), Count: 2}},
 		Scope: &review.Scope{Digest: "d", Summary: g.text(200)}, GrantID: "g", GrantNote: g.text(200), Void: g.text(400),
 		PlanID: "rev_plan", ReturnedBecause: g.text(900), Why: g.text(900),
+	}
+	for range g.IntN(2) * g.IntN(20) {
+		h.Title = append(h.Title, policy.TitlePart{Text: g.text(100), Value: g.IntN(2) == 0})
+	}
+	if g.IntN(3) == 0 {
+		h.Editable = []string{"short"}
+		h.Edit = &review.Edit{Original: h.Action, By: identity.PersonRef{Name: g.text(100)}}
+		for range 1 + g.IntN(5) {
+			h.Edit.Changes = append(h.Edit.Changes, action.Change{Field: g.text(200), From: from, To: []byte(`"x"`)})
+		}
 	}
 	h.Action.TargetVersion, h.Action.Needs = g.text(200), []string{g.text(200)}
 	for range 1 + g.IntN(2)*g.IntN(50) {
@@ -110,10 +121,19 @@ func flaws(c Card, private bool) (found []string) {
 	checkLine(c.Footer)
 	for _, block := range c.Blocks {
 		checkLine(block.Line)
-		check((block.Kind >= Quote) == (block.Text != "") && utf8.RuneCountInString(block.Text) <= MaxBlockText, "a block has %d bytes", len(block.Text))
+		styles := 0
+		for _, row := range block.Rows {
+			checkLine(row.Line)
+			styles += row.Line.styles()
+			check(row.Depth <= maxDepth && (row.Depth > 0 && len(row.Line) > 0 || !row.Bullet && row.Number == 0), "bad row %+v", row)
+		}
+		check((block.Kind == Document) == (len(block.Rows) > 0) && len(block.Rows) <= maxRows && styles <= maxDocumentStyles, "%d rows, %d styles", len(block.Rows), styles)
+		check((block.Kind >= Quote && block.Kind != Document) == (block.Text != "") && utf8.RuneCountInString(block.Text) <= MaxBlockText, "a block has %d bytes", len(block.Text))
 		check(block.Text == visible.Text(block.Text), "the block %q misleads", block.Text)
 	}
-	buttons, controls := slices.Clone(c.Buttons), map[string]bool{}
+	buttons, controls := slices.Concat(c.Buttons, c.Menu), map[string]bool{}
+	check(len(c.Menu) <= MaxMenu && !slices.ContainsFunc(c.Menu, func(b Button) bool { return len(b.Control) > MaxMenuControl }), "bad menu %+v", c.Menu)
+	check(len(c.Blocks) == 0 || !c.Blocks[0].Joined, "the first block is joined to nothing")
 	for _, item := range c.Items {
 		checkLine(slices.Concat(item.Label, item.Note))
 		buttons = append(buttons, item.Button)
@@ -138,7 +158,7 @@ func TestEveryCardKeepsItsBoundsAndPagesLoseNothing(t *testing.T) {
 		view := Read(r, web()).fullView()
 		var want, got strings.Builder
 		for _, part := range view.body {
-			want.WriteString(part.Text)
+			want.WriteString(part.content())
 		}
 		laidOut := view.layout()
 		for number, page := range laidOut {
@@ -146,7 +166,7 @@ func TestEveryCardKeepsItsBoundsAndPagesLoseNothing(t *testing.T) {
 				found = append(found, "a button comes before the end of the text")
 			}
 			for _, block := range page.Blocks {
-				got.WriteString(block.Text)
+				got.WriteString(block.content())
 			}
 			if number < 3 || number > len(laidOut)-4 {
 				found = append(found, flaws(*view.page(number, strings.Repeat("Notice. ", 12)), true)...)
@@ -175,7 +195,7 @@ func TestLabelsAreNumberedOnlyWhereNeeded(t *testing.T) {
 		for _, label := range c.labels {
 			r.Choices = append(r.Choices, review.Choice{Label: label})
 		}
-		items, row := present(offersOf(sheet.Of(r, nil).Choices, false), Control{}, false)
+		items, row := present(offersOf(r, sheet.Of(r, nil).Choices), Control{}, false)
 		for _, item := range items {
 			row = append(row, item.Button)
 		}
@@ -192,7 +212,7 @@ func TestLabelsAreNumberedOnlyWhereNeeded(t *testing.T) {
 func TestWhyStandsBelowTheActionAsTheAgentsOwnAccount(t *testing.T) {
 	held := &review.Held{Action: action.Action{Kind: action.Tool, Tool: "pay", Input: json.RawMessage(`{"id":12345678901234567891}`)}, Why: "It wants to pay."}
 	blocks := Read(&review.Review{Kind: review.KindAction, Status: review.StatusOpen, Held: held}, web()).Card().Blocks
-	input := slices.IndexFunc(blocks, func(b Block) bool { return b.Text == "{\n  \"id\": 12345678901234567891\n}" })
+	input := slices.IndexFunc(blocks, func(b Block) bool { return b.content() == "id: 12345678901234567891" })
 	why := slices.IndexFunc(blocks, func(b Block) bool {
 		return b.Text == held.Why && strings.Contains(b.Line.String(), "own account, which can be wrong")
 	})
