@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/sheet"
@@ -52,8 +53,12 @@ func alter(_ string, leaf reflect.Value) {
 		*value = append(*value, '1')
 	case *map[string]string:
 		*value = map[string]string{"name": (*value)["name"] + "x"}
+	case *form.Values:
+		*value = form.Values{"x": append((*value)["x"], '1')}
 	case *platform.IDs:
 		*value = value.With("name", (*value)["name"]+"x")
+	case *float64:
+		*value++
 	case *bool:
 		*value = !*value
 	default:
@@ -116,7 +121,8 @@ func TestAVotesHashCoversEveryFactOnTheSheet(t *testing.T) {
 			}
 		})
 	}
-	for _, field := range []string{"Session.Device", "Held.Boundary", "Link.Version", "Choices.Preview", "Held.Action.Disk.Links.File", "Change.Diff"} {
+	for _, field := range []string{"Session.Device", "Held.Boundary", "Link.Version", "Choices.Preview", "Held.Action.Disk.Links.File", "Change.Diff",
+		"Form.Fields.Title", "Attachments.Name", "Held.Title.Text", "Held.Edit.Changes.From"} {
 		if !shownFields[field] {
 			t.Errorf("%s never changed the sheet", field)
 		}
@@ -139,16 +145,10 @@ func held(a action.Action) *review.Review {
 func TestJSONShowsItsCharactersAndKeepsItsNumbers(t *testing.T) {
 	const sent = `{"z":"a \u003e 5 \u0026\u0026 b \u003c\u003e 2 \u00e9\/","a":12345678901234567891.50,"escape":"\\u003e"}`
 	const want = "{\n  \"z\": \"a > 5 && b <> 2 é/\",\n  \"a\": 12345678901234567891.50,\n  \"escape\": \"\\\\u003e\"\n}"
-	for _, a := range []action.Action{
-		{Kind: action.Tool, Tool: "query", Input: []byte(sent)},
-		{Kind: action.HTTP, Method: "POST", URL: "https://api.example/", Body: sent},
-	} {
-		if got := text(sheet.Of(held(a), nil)); !strings.Contains(got, want) {
-			t.Errorf("%s shows\n%s", a.Kind, got)
-		}
+	if got := text(sheet.Of(held(tool(sent)), nil)); !strings.Contains(got, want) {
+		t.Errorf("the input shows\n%s", got)
 	}
-	large := action.Action{Kind: action.Tool, Input: []byte(`["\u003e","` + strings.Repeat("x", 100_000) + `"]`)}
-	if got := text(sheet.Of(held(large), nil)); !strings.Contains(got, `[">","xx`) {
+	if got := text(sheet.Of(held(tool(`["\u003e","`+strings.Repeat("x", 100_000)+`"]`)), nil)); !strings.Contains(got, `[">","xx`) {
 		t.Errorf("a large input shows %.100s", got)
 	}
 }
