@@ -16,7 +16,10 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
-const requestTimeout = 15 * time.Second
+const (
+	requestTimeout = 15 * time.Second
+	uploadTimeout  = 40 * time.Second
+)
 
 // api makes single attempts on Discord's REST API. It uses v10, where discordgo's typed calls use v9.
 type api struct {
@@ -72,8 +75,9 @@ func fetch[T any](ctx context.Context, a *api, r request) (T, error) {
 
 // do returns a *refusal if Discord answered with an error. No error quotes the URL, which may hold a token.
 func (a *api) do(ctx context.Context, r request) ([]byte, error) {
-	contentType, body := "application/json", []byte(r.body)
+	contentType, body, timeout := "application/json", []byte(r.body), requestTimeout
 	if len(r.files) > 0 {
+		timeout = uploadTimeout
 		var err error
 		if contentType, body, err = discordgo.MultipartBodyWithJSON(r.body, r.files); err != nil {
 			return nil, err
@@ -84,7 +88,7 @@ func (a *api) do(ctx context.Context, r request) ([]byte, error) {
 		session = a.anonymous
 	}
 	var response http.Response
-	client := &http.Client{Timeout: requestTimeout, Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+	client := &http.Client{Timeout: timeout, Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 		got, err := a.transport.RoundTrip(r)
 		if err == nil {
 			response.StatusCode, response.Header = got.StatusCode, got.Header

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -24,42 +23,42 @@ const (
 	typeInput      = 4
 	typeSection    = 9
 	typeText       = 10
+	typeGallery    = 12
 	typeFile       = 13
 	typeContainer  = 17
 	typeLabel      = 18
 	typeRadios     = 21
 	typeCheckboxes = 22
 
-	flagEphemeral = 1 << 6
-	flagV2        = 1 << 15
+	// flagRolesUnheard is set by Discord on a message in a thread that mentions a role too large to add to it.
+	flagRolesUnheard = 1 << 8
+	flagEphemeral    = 1 << 6
+	flagV2           = 1 << 15
 )
 
 // component is any component of a message or a modal, sent or received.
 type component struct {
-	Type        int         `json:"type"`
-	ID          uint32      `json:"id,omitempty"`
-	Content     string      `json:"content,omitempty"`
-	Label       string      `json:"label,omitempty"`
-	Description string      `json:"description,omitempty"`
-	Placeholder string      `json:"placeholder,omitempty"`
-	CustomID    string      `json:"custom_id,omitempty"`
-	Style       int         `json:"style,omitempty"`
-	AccentColor int         `json:"accent_color,omitempty"`
-	Components  []component `json:"components,omitempty"`
-	Accessory   *component  `json:"accessory,omitempty"`
-	Component   *component  `json:"component,omitempty"`
-	File        *media      `json:"file,omitempty"`
-	Options     []option    `json:"options,omitempty"`
-	Required    *bool       `json:"required,omitempty"`
-	MinValues   *int        `json:"min_values,omitempty"`
-	MaxValues   int         `json:"max_values,omitempty"`
-	MaxLength   int         `json:"max_length,omitempty"`
-	Value       string      `json:"value,omitempty"`
-	Values      []string    `json:"values,omitempty"`
-}
-
-type media struct {
-	URL string `json:"url"`
+	Type        int           `json:"type"`
+	ID          uint32        `json:"id,omitempty"`
+	Content     string        `json:"content,omitempty"`
+	Label       string        `json:"label,omitempty"`
+	Description string        `json:"description,omitempty"`
+	Placeholder string        `json:"placeholder,omitempty"`
+	CustomID    string        `json:"custom_id,omitempty"`
+	Style       int           `json:"style,omitempty"`
+	AccentColor int           `json:"accent_color,omitempty"`
+	Components  []component   `json:"components,omitempty"`
+	Accessory   *component    `json:"accessory,omitempty"`
+	Component   *component    `json:"component,omitempty"`
+	File        *media        `json:"file,omitempty"`
+	Items       []galleryItem `json:"items,omitempty"`
+	Options     []option      `json:"options,omitempty"`
+	Required    *bool         `json:"required,omitempty"`
+	MinValues   *int          `json:"min_values,omitempty"`
+	MaxValues   int           `json:"max_values,omitempty"`
+	MaxLength   int           `json:"max_length,omitempty"`
+	Value       string        `json:"value,omitempty"`
+	Values      []string      `json:"values,omitempty"`
 }
 
 type option struct {
@@ -111,6 +110,9 @@ func (c component) digest() string {
 	var shown []byte
 	c.walk(func(c component) {
 		shown = fmt.Appendf(shown, "%d %d %d %q %q %q\n", c.Type, c.Style, c.AccentColor, c.Content, c.Label, c.CustomID)
+		for _, m := range c.media() {
+			shown = fmt.Appendf(shown, "%q\n", m.name())
+		}
 		for _, o := range c.Options {
 			shown = fmt.Appendf(shown, "%q %q\n", o.Label, o.Value)
 		}
@@ -124,7 +126,7 @@ type message struct {
 	Flags        int             `json:"flags"`
 	Components   []component     `json:"components"`
 	Mentions     allowedMentions `json:"allowed_mentions"`
-	Attachments  []attachment    `json:"attachments"`
+	Attachments  []listedFile    `json:"attachments"`
 	Nonce        string          `json:"nonce,omitempty"`
 	EnforceNonce bool            `json:"enforce_nonce,omitempty"`
 	Reference    *reference      `json:"message_reference,omitempty"`
@@ -139,11 +141,6 @@ type allowedMentions struct {
 	Roles []string  `json:"roles,omitempty"`
 }
 
-type attachment struct {
-	ID       string `json:"id"`
-	Filename string `json:"filename"`
-}
-
 type reference struct {
 	MessageID       string `json:"message_id"`
 	FailIfNotExists bool   `json:"fail_if_not_exists"`
@@ -151,24 +148,17 @@ type reference struct {
 
 // newMessage pings nobody and, as an edit, drops any earlier file.
 func newMessage(components ...component) message {
-	return message{Flags: flagV2, Components: components, Attachments: []attachment{}}
+	return message{Flags: flagV2, Components: components, Attachments: []listedFile{}}
+}
+
+// as makes the message the body of a request.
+func (m message) as(r request) request {
+	r = withBody(r, m)
+	r.files = m.files
+	return r
 }
 
 func (m message) private() message {
 	m.Flags |= flagEphemeral
-	return m
-}
-
-// withFile shows the file last. Discord rewrites other characters in a name, which would orphan the component.
-func (m message) withFile(file card.File) message {
-	name := strings.Map(func(r rune) rune {
-		if r == '.' || r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, file.Name)
-	m.Components = append(m.Components, component{Type: typeFile, File: &media{URL: "attachment://" + name}})
-	m.Attachments = []attachment{{ID: "0", Filename: name}}
-	m.files = []*discordgo.File{{Name: name, ContentType: "text/plain; charset=utf-8", Reader: strings.NewReader(file.Text)}}
 	return m
 }

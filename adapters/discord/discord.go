@@ -55,6 +55,7 @@ type Surface struct {
 	log          *slog.Logger
 	timing       timing
 	work         *work
+	refused      *refusals
 
 	mu sync.Mutex
 	// connection and setUp are what is wrong with the Gateway and with the slash command, or nil.
@@ -85,6 +86,7 @@ func New(config Config, conversation bot.Conversation, log *slog.Logger) (*Surfa
 		log:          cmp.Or(log, slog.Default()).With("surface", Name),
 		timing:       timing{patience: 2 * time.Second, handshake: 20 * time.Second, retries: backoff.Pauses{First: 250 * time.Millisecond, Longest: 30 * time.Second}},
 		work:         newWork(),
+		refused:      newRefusals(),
 	}
 	if key == nil {
 		s.connection = &delivery.Failure{Problem: "Not connected to Discord's Gateway yet."}

@@ -92,7 +92,8 @@ func (s *Surface) checkChannel(ctx context.Context, guild *discordgo.Guild, id s
 	name := "Discord channel " + id
 	channel, err := fetch[discordgo.Channel](ctx, s.api, route(http.MethodGet, "channels", id))
 	send := permission{discordgo.PermissionSendMessages, "Send Messages", true}
-	if err == nil && channel.IsThread() {
+	inThread := err == nil && channel.IsThread()
+	if inThread {
 		// A thread has the permissions of the channel that it is in.
 		send = permission{discordgo.PermissionSendMessagesInThreads, "Send Messages in Threads", true}
 		channel, err = fetch[discordgo.Channel](ctx, s.api, route(http.MethodGet, "channels", channel.ParentID))
@@ -109,7 +110,11 @@ func (s *Surface) checkChannel(ctx context.Context, guild *discordgo.Guild, id s
 	if err != nil {
 		return finding(name, explain(err, "channel "+id))
 	}
-	return checkPermissions(name, granted, send)
+	check := checkPermissions(name, granted, send)
+	if !inThread {
+		check = checkThreads(check, granted)
+	}
+	return check
 }
 
 func permissionsIn(guild discordgo.Guild, channel *discordgo.Channel) (int64, error) {
@@ -126,6 +131,33 @@ type permission struct {
 	vital bool // No card appears without it.
 }
 
+func (p permission) in(granted int64) bool {
+	return granted&(p.bit|discordgo.PermissionAdministrator) != 0
+}
+
+const fixOverwrite = "Allow that for the bot's role under Permissions in the channel's settings."
+
+// checkThreads adds what threads would need to a channel's check. Cards work without them, so that alone is a warning.
+func checkThreads(check bot.Check, granted int64) bot.Check {
+	var missing []string
+	for _, p := range []permission{
+		{bit: discordgo.PermissionCreatePublicThreads, name: "Create Public Threads"},
+		{bit: discordgo.PermissionSendMessagesInThreads, name: "Send Messages in Threads"},
+	} {
+		if !p.in(granted) {
+			missing = append(missing, p.name)
+		}
+	}
+	if missing == nil {
+		return check
+	}
+	check.Warning = check.Warning || check.Problem == ""
+	check.Problem = strings.TrimSpace(check.Problem + " Every card goes in the channel itself. With " + strings.Join(missing, " and ") +
+		", each session would get a thread of its own.")
+	check.Fix = fixOverwrite
+	return check
+}
+
 func checkPermissions(name string, granted int64, send permission) bot.Check {
 	var missing []string
 	vital := false
@@ -136,7 +168,7 @@ func checkPermissions(name string, granted int64, send permission) bot.Check {
 		{discordgo.PermissionAttachFiles, "Attach Files", false},
 		{discordgo.PermissionReadMessageHistory, "Read Message History", false},
 	} {
-		if granted&(p.bit|discordgo.PermissionAdministrator) == 0 {
+		if !p.in(granted) {
 			missing, vital = append(missing, p.name), vital || p.vital
 		}
 	}
@@ -144,5 +176,5 @@ func checkPermissions(name string, granted int64, send permission) bot.Check {
 		return bot.Check{Name: name}
 	}
 	return bot.Check{Name: name, Problem: "The bot lacks " + strings.Join(missing, ", ") + " there.",
-		Fix: "Allow that for the bot's role under Permissions in the channel's settings.", Warning: !vital}
+		Fix: fixOverwrite, Warning: !vital}
 }

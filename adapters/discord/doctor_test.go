@@ -59,6 +59,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 	deny := func(p discordtest.Permission) func(*rig) {
 		return func(r *rig) { r.fake.Deny(discordtest.ChannelID, p) }
 	}
+	oldInvitation := func(r *rig) { r.fake.Grant(117760) }
 	overHTTP := func(r *rig) {
 		r.config.PublicKey = r.fake.PublicKey()
 		r.listen(r.surface())
@@ -69,12 +70,14 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		warning      bool
 	}{
 		"token":            {func(r *rig) { r.config.Token = "wrong" }, "refused the bot token", "COUNTERSIGN_DISCORD_BOT_TOKEN", false},
-		"not invited":      {func(r *rig) { r.config.Guild = "42" }, "not in Discord server 42", "client_id=" + discordtest.AppID + "&scope=bot%20applications.commands&permissions=117760", false},
+		"not invited":      {func(r *rig) { r.config.Guild = "42" }, "not in Discord server 42", "client_id=" + discordtest.AppID + "&scope=bot%20applications.commands&permissions=309237763072", false},
 		"channel":          {func(r *rig) { r.config.Channel = "42" }, "no channel 42", "COUNTERSIGN_DISCORD_CHANNEL", false},
 		"direct channel":   {func(r *rig) { r.config.Channel = r.ada.DirectChannel }, "not a text channel", "Copy ID", false},
-		"thread":           {func(r *rig) { r.config.Channel = r.fake.AddThread(discordtest.ChannelID) }, "lacks Send Messages in Threads there", "Permissions", false},
+		"thread":           {func(r *rig) { oldInvitation(r); r.config.Channel = r.fake.AddThread(discordtest.ChannelID) }, "lacks Send Messages in Threads there", "Permissions", false},
 		"hidden channel":   {deny(discordtest.ViewChannel), "no access", "View Channel", false},
 		"read-only":        {deny(discordtest.SendMessages | discordtest.AttachFiles), "Send Messages, Attach Files", "Permissions", false},
+		"old invitation":   {oldInvitation, "With Create Public Threads and Send Messages in Threads, each session would get a thread", "Permissions", true},
+		"mute everywhere":  {deny(discordtest.SendMessages | discordtest.SendInThreads), "lacks Send Messages there. Every card", "Permissions", false},
 		"no history":       {deny(discordtest.ReadHistory), "Read Message History", "Permissions", true},
 		"no endpoint":      {func(r *rig) { r.config.PublicKey = r.fake.PublicKey() }, "no Interactions Endpoint URL", "/discord/interactions", false},
 		"endpoint is left": {func(r *rig) { overHTTP(r); r.config.PublicKey = "" }, "no click comes over the Gateway", "Clear it", false},

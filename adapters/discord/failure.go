@@ -56,8 +56,8 @@ func explainCode(r *refusal, place string) *delivery.Failure {
 			"They can allow direct messages in the server's privacy settings, or run /"+bot.CommandName+" dm off.")
 	case discordgo.ErrCodeUnknownUser, codeInvalidRecipient:
 		return lasting("Discord has no "+place+".", "Correct the ID with `countersign person edit NAME --discord ID`.")
-	case discordgo.ErrCodePerformedOperationOnArchivedThread:
-		return lasting("Discord "+place+" is an archived thread.", "Reopen it, or use a text channel.")
+	case codeThreadArchived, codeThreadLocked:
+		return lasting("Discord "+place+" is a locked thread.", "Unlock it, or use a text channel.")
 	case discordgo.ErrCodeMaximumNumberOfEditsToMessagesOlderThanOneHourReached:
 		return &delivery.Failure{Problem: "Discord is limiting edits to old messages.", RetryAfter: time.Minute}
 	case discordgo.ErrCodeInvalidFormBody:

@@ -42,6 +42,7 @@ func pieces(c card.Card) []component {
 	for _, t := range body(heading(c), c.Blocks) {
 		all = append(all, texts(t.markup)...)
 	}
+	all = append(all, fileComponents(c.Attachments)...)
 	for _, item := range c.Items {
 		accessory := button(item.Button)
 		beside := lines(drawLine(item.Label).markup, drawLine(item.Note).markup)

@@ -110,7 +110,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 		if want := line + line + " end\n" + prose; shown.Text != want {
 			t.Fatalf("%q reads %q, want %q", shown.Markup, shown.Text, want)
 		}
-		foreign := slices.DeleteFunc(slices.Clone(shown.Styled), func(text string) bool { return span.Bold && (text == line || text == line+line) })
+		foreign := slices.DeleteFunc(slices.Clone(shown.Styled), func(text string) bool { return span.Bold && text == strings.TrimSpace(line+line) })
 		if len(shown.Pinged)+len(shown.Links)+len(foreign) > 0 {
 			t.Fatalf("%q pings %q, links to %q and styles %q", shown.Markup, shown.Pinged, shown.Links, foreign)
 		}

@@ -19,9 +19,9 @@ const (
 	lastingRetry = 2 * time.Minute
 	setUpTimeout = 5 * time.Second
 
-	// invitePermissions is View Channel, Send Messages, Embed Links, Attach Files and Read Message History.
 	invitePermissions = discordgo.PermissionViewChannel | discordgo.PermissionSendMessages | discordgo.PermissionEmbedLinks |
-		discordgo.PermissionAttachFiles | discordgo.PermissionReadMessageHistory
+		discordgo.PermissionAttachFiles | discordgo.PermissionReadMessageHistory |
+		discordgo.PermissionCreatePublicThreads | discordgo.PermissionSendMessagesInThreads
 )
 
 // Listen implements bot.Surface. What goes wrong shows in Health and the log, and never stops the server.

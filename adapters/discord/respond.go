@@ -147,6 +147,7 @@ func (e exchange) followUp(ctx context.Context, messages []message) error {
 // messages draws a private card. A file that has to follow by itself is sent on opening, not with every page.
 func (e exchange) messages(c card.Card) []message {
 	var messages []message
+	c.Attachments = nil // A reply has no way to read them.
 	parts := layOut(menuAsButtons(c))
 	for _, container := range parts {
 		messages = append(messages, newMessage(container))
@@ -171,8 +172,8 @@ func (e exchange) callback() request {
 }
 
 func (e exchange) webhook(ctx context.Context, m message, method string, path ...string) error {
-	r := withBody(route(method, append([]string{"webhooks", e.in.AppID, e.in.Token}, path...)...), m)
-	r.anonymous, r.files = true, m.files
+	r := m.as(route(method, append([]string{"webhooks", e.in.AppID, e.in.Token}, path...)...))
+	r.anonymous = true
 	_, err := e.api.do(ctx, r)
 	return err
 }

@@ -3,14 +3,10 @@ package discord
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -18,30 +14,34 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 )
 
-const (
-	historyPage  = 100
-	historyPages = 10
-	// clockSkew is how far Discord's clock may be behind ours.
-	clockSkew = 5 * time.Minute
-)
-
 // posted is the stored record of a card's messages.
 type posted struct {
+	// Channel holds all the parts. If that is a session's thread, Parent is the channel that the thread is in.
 	Channel string `json:"channel"`
+	Parent  string `json:"parent,omitempty"`
 	Parts   []part `json:"parts"`
 	// Count is how many messages the card has ever had, so that no nonce is used for two.
 	Count int `json:"count"`
+	// Thread is the thread that was started from this card.
+	Thread string `json:"thread,omitempty"`
+	// About is the thread, or the card in one, that this card points to from the channel.
+	About place `json:"about,omitzero"`
+	// Unheard says that the card's roles were not notified in the thread, and have yet to be in the channel.
+	Unheard bool `json:"unheard,omitempty"`
 }
 
 type part struct {
 	ID string `json:"id"`
 	// Digest is what the message is known to show. It lets a long card resume after a rate limit.
 	Digest string `json:"digest,omitempty"`
+	// Files are the uploads that the message is known to hold.
+	Files []listedFile `json:"files,omitempty"`
 }
 
 // received is a message as Discord returns it.
 type received struct {
 	ID         string      `json:"id"`
+	Channel    string      `json:"channel_id"`
 	Flags      int         `json:"flags"`
 	Timestamp  time.Time   `json:"timestamp"`
 	Components []component `json:"components"`
@@ -49,14 +49,16 @@ type received struct {
 
 // attempt is one call of Show.
 type attempt struct {
-	api     *api
+	*Surface
 	message delivery.Message
 	state   posted
+	// thread is where the card's first message should go, if not in the channel.
+	thread string
 }
 
 // Show implements bot.Surface.
 func (s *Surface) Show(ctx context.Context, m delivery.Message) error {
-	a := &attempt{api: s.api, message: m}
+	a := &attempt{Surface: s, message: m}
 	if len(m.State) > 0 {
 		if err := json.Unmarshal(m.State, &a.state); err != nil {
 			return fmt.Errorf("reading the record of a Discord card: %w", err)
@@ -65,6 +67,7 @@ func (s *Surface) Show(ctx context.Context, m delivery.Message) error {
 	// A card stays where it was posted, even after the default channel has changed.
 	if len(a.state.Parts) == 0 && m.Route.User == "" {
 		a.state.Channel = cmp.Or(m.Route.Channel, s.config.Channel)
+		a.choosePlace()
 	}
 	err := a.reconcile(ctx)
 	switch {
@@ -72,20 +75,22 @@ func (s *Surface) Show(ctx context.Context, m delivery.Message) error {
 		return nil
 	case len(a.state.Parts) > 0 && refusedWith(err, discordgo.ErrCodeUnknownMessage, discordgo.ErrCodeUnknownChannel):
 		return a.abandon(ctx)
+	case a.state.Parent != "" && refusedWith(err, codeThreadLocked, codeThreadArchived):
+		return &delivery.Failure{Problem: "The card's thread in Discord is locked.", Gone: true}
 	case m.Route.User != "":
 		return explain(err, "user "+m.Route.User)
 	}
-	return explain(err, "channel "+a.state.Channel)
+	return explain(err, "channel "+cmp.Or(a.state.Parent, a.state.Channel))
 }
 
 func (a *attempt) reconcile(ctx context.Context) error {
 	if err := a.openDirectChannel(ctx); err != nil {
 		return err
 	}
-	if err := a.adoptUnrecorded(ctx); err != nil {
+	if err := a.adoptUnrecorded(ctx); err != nil || a.message.OnlyIfPosted && len(a.state.Parts) == 0 {
 		return err
 	}
-	wanted := layOut(a.message.Card)
+	wanted := layOut(a.card())
 	for i, container := range wanted {
 		var err error
 		if i < len(a.state.Parts) {
@@ -97,7 +102,13 @@ func (a *attempt) reconcile(ctx context.Context) error {
 			return err
 		}
 	}
-	return a.trim(ctx, len(wanted))
+	if err := a.trim(ctx, len(wanted)); err != nil {
+		return err
+	}
+	if err := a.callUnheard(ctx); err != nil {
+		return err
+	}
+	return a.startThread(ctx)
 }
 
 func (a *attempt) openDirectChannel(ctx context.Context) error {
@@ -115,56 +126,11 @@ func (a *attempt) messages(method string, id ...string) request {
 	return route(method, append([]string{"channels", a.state.Channel, "messages"}, id...)...)
 }
 
-// nonce names the next message to be posted.
-func (a *attempt) nonce() string { return a.message.Key + strconv.Itoa(a.state.Count) }
-
-// mark is the nonce as a component ID, which Discord keeps for good, while it forgets a nonce within minutes.
-func (a *attempt) mark() uint32 {
-	sum := sha256.Sum256([]byte(a.nonce()))
-	return binary.BigEndian.Uint32(sum[:])>>2 | 1<<30
-}
-
-func (a *attempt) adoptUnrecorded(ctx context.Context) error {
-	if a.message.UnsureSince.IsZero() {
-		return nil
-	}
-	list, mark := a.messages(http.MethodGet), a.mark()
-	list.query = url.Values{"limit": {strconv.Itoa(historyPage)}}
-	for range historyPages {
-		page, err := fetch[[]received](ctx, a.api, list)
-		if err != nil {
-			return err
-		}
-		for _, m := range slices.Backward(page) {
-			if len(m.Components) == 1 && m.Components[0].ID == mark {
-				return a.record(ctx, m)
-			}
-		}
-		if len(page) < historyPage || page[len(page)-1].Timestamp.Before(a.message.UnsureSince.Add(-clockSkew)) {
-			break
-		}
-		list.query.Set("before", page[len(page)-1].ID)
-	}
-	return nil
-}
-
 func (a *attempt) post(ctx context.Context, container component) error {
 	container.ID = a.mark()
-	m := newMessage(container)
-	m.Nonce, m.EnforceNonce = a.nonce(), true
-	if len(a.state.Parts) == 0 {
-		m.Mentions, m.Reference = mentionsOf(a.message.Card), a.parent()
-	} else {
-		// Other cards may stand between this message and the first.
-		m.Reference = &reference{MessageID: a.state.Parts[0].ID}
-	}
-	got, err := fetch[received](ctx, a.api, withBody(a.messages(http.MethodPost), m))
-	if refusedWith(err, codeNeedsHistory) {
-		m.Reference = nil
-		got, err = fetch[received](ctx, a.api, withBody(a.messages(http.MethodPost), m))
-	}
+	got, err := a.postInPlace(ctx, container)
 	if err != nil {
-		return err
+		return orNoFiles(err, len(container.files()) > 0)
 	}
 	if err := a.record(ctx, got); err != nil {
 		return err
@@ -173,42 +139,100 @@ func (a *attempt) post(ctx context.Context, container component) error {
 	return a.edit(ctx, len(a.state.Parts)-1, container, false)
 }
 
-func (a *attempt) parent() *reference {
-	var under posted
-	if json.Unmarshal(a.message.Under, &under) != nil || under.Channel != a.state.Channel || len(under.Parts) == 0 {
-		return nil
+func (a *attempt) postIn(ctx context.Context, channel string, container component) (received, error) {
+	send := func(replyTo *reference) (received, error) {
+		m, err := a.withFiles(ctx, container, nil)
+		if err != nil {
+			return received{}, err
+		}
+		m.Nonce, m.EnforceNonce, m.Reference = a.nonce(), true, replyTo
+		if len(a.state.Parts) == 0 {
+			m.Mentions = mentionsOf(a.message.Card)
+		}
+		return fetch[received](ctx, a.api, m.as(route(http.MethodPost, "channels", channel, "messages")))
 	}
-	return &reference{MessageID: under.Parts[0].ID}
+	got, err := send(a.replyTo(channel))
+	if refusedWith(err, codeNeedsHistory) {
+		return send(nil)
+	}
+	return got, err
 }
 
+// replyTo ties a later part to the first, since other cards may stand between them, and a first part to the card above it.
+func (a *attempt) replyTo(channel string) *reference {
+	above := a.state
+	if len(above.Parts) == 0 {
+		above = recordOf(a.message.Under)
+	}
+	if above.Channel != channel || len(above.Parts) == 0 {
+		return nil
+	}
+	return &reference{MessageID: above.Parts[0].ID}
+}
+
+// recordOf reads another card's state. One that is missing or unreadable is a card with no messages.
+func recordOf(state json.RawMessage) posted {
+	var other posted
+	if json.Unmarshal(state, &other) != nil {
+		return posted{}
+	}
+	return other
+}
+
+// record believes the message about where it is: for a nonce that it knows, Discord may answer from another place.
 func (a *attempt) record(ctx context.Context, m received) error {
 	p := part{ID: m.ID}
 	if len(m.Components) == 1 {
-		p.Digest = m.Components[0].digest()
+		p.Digest, p.Files = m.Components[0].digest(), m.Components[0].files()
+	}
+	if len(a.state.Parts) == 0 && m.Channel != "" && m.Channel != a.state.Channel {
+		a.state.Parent, a.state.Channel = a.state.Channel, m.Channel
+		a.state.Unheard = m.Flags&flagRolesUnheard != 0
 	}
 	a.state.Parts = append(a.state.Parts, p)
 	a.state.Count++
 	return a.save(ctx)
 }
 
-// edit forgets the digest before the request, which may take effect even if it fails. A card of one
-// message has no progress to keep, so its digest stays forgotten, which saves two writes for each edit.
+// edit forgets the digest, and the files that it drops, before the request, which may take effect even if it fails.
+// A card of one message has no progress to keep, so its digest stays forgotten, which saves two writes for each edit.
 func (a *attempt) edit(ctx context.Context, i int, container component, only bool) error {
 	p, digest := &a.state.Parts[i], container.digest()
 	if p.Digest == digest {
 		return nil
 	}
-	if p.Digest != "" {
-		p.Digest = ""
+	if kept := container.keeps(p.Files); p.Digest != "" || len(kept) < len(p.Files) {
+		p.Digest, p.Files = "", kept
 		if err := a.save(ctx); err != nil {
 			return err
 		}
 	}
-	if _, err := a.api.do(ctx, withBody(a.messages(http.MethodPatch, p.ID), newMessage(container))); err != nil || only {
+	didUpload, err := a.patch(ctx, p, container)
+	if err != nil || only && !didUpload {
 		return err
 	}
 	p.Digest = digest
 	return a.save(ctx)
+}
+
+func (a *attempt) patch(ctx context.Context, p *part, container component) (didUpload bool, err error) {
+	uploads := len(container.files()) > len(p.Files)
+	var got received
+	err = a.reopening(ctx, func() error {
+		m, err := a.withFiles(ctx, container, p.Files)
+		if err == nil {
+			got, err = fetch[received](ctx, a.api, m.as(a.messages(http.MethodPatch, p.ID)))
+		}
+		return err
+	})
+	if len(p.Files) > 0 && refusedWith(err, discordgo.ErrCodeInvalidFormBody) {
+		p.Files = nil // Discord no longer has one of them, as when a moderator removed it.
+		return a.patch(ctx, p, container)
+	}
+	if err == nil && uploads {
+		p.Files = component{Components: got.Components}.files()
+	}
+	return uploads, orNoFiles(err, uploads)
 }
 
 // trim deletes the messages beyond those to keep, the last first, so that buttons never outlast their text.

@@ -16,6 +16,7 @@ const (
 	typeInput      = 4
 	typeSection    = 9
 	typeText       = 10
+	typeGallery    = 12
 	typeFile       = 13
 	typeSeparator  = 14
 	typeContainer  = 17
@@ -27,30 +28,31 @@ const (
 )
 
 type component struct {
-	Type        int         `json:"type"`
-	ID          uint32      `json:"id,omitempty"`
-	Components  []component `json:"components,omitempty"`
-	Component   *component  `json:"component,omitempty"`
-	Accessory   *component  `json:"accessory,omitempty"`
-	Content     string      `json:"content,omitempty"`
-	Label       string      `json:"label,omitempty"`
-	Description string      `json:"description,omitempty"`
-	CustomID    string      `json:"custom_id,omitempty"`
-	URL         string      `json:"url,omitempty"`
-	Style       int         `json:"style,omitempty"`
-	Disabled    bool        `json:"disabled,omitempty"`
-	Placeholder string      `json:"placeholder,omitempty"`
-	Options     []option    `json:"options,omitempty"`
-	Required    *bool       `json:"required,omitempty"`
-	MinValues   *int        `json:"min_values,omitempty"`
-	MaxValues   *int        `json:"max_values,omitempty"`
-	MinLength   int         `json:"min_length,omitempty"`
-	MaxLength   int         `json:"max_length,omitempty"`
-	Value       string      `json:"value,omitempty"`
-	AccentColor int         `json:"accent_color,omitempty"`
-	Divider     *bool       `json:"divider,omitempty"`
-	Spacing     int         `json:"spacing,omitempty"`
-	File        *media      `json:"file,omitempty"`
+	Type        int           `json:"type"`
+	ID          uint32        `json:"id,omitempty"`
+	Components  []component   `json:"components,omitempty"`
+	Component   *component    `json:"component,omitempty"`
+	Accessory   *component    `json:"accessory,omitempty"`
+	Content     string        `json:"content,omitempty"`
+	Label       string        `json:"label,omitempty"`
+	Description string        `json:"description,omitempty"`
+	CustomID    string        `json:"custom_id,omitempty"`
+	URL         string        `json:"url,omitempty"`
+	Style       int           `json:"style,omitempty"`
+	Disabled    bool          `json:"disabled,omitempty"`
+	Placeholder string        `json:"placeholder,omitempty"`
+	Options     []option      `json:"options,omitempty"`
+	Required    *bool         `json:"required,omitempty"`
+	MinValues   *int          `json:"min_values,omitempty"`
+	MaxValues   *int          `json:"max_values,omitempty"`
+	MinLength   int           `json:"min_length,omitempty"`
+	MaxLength   int           `json:"max_length,omitempty"`
+	Value       string        `json:"value,omitempty"`
+	AccentColor int           `json:"accent_color,omitempty"`
+	Divider     *bool         `json:"divider,omitempty"`
+	Spacing     int           `json:"spacing,omitempty"`
+	File        *media        `json:"file,omitempty"`
+	Items       []galleryItem `json:"items,omitempty"`
 }
 
 type option struct {
@@ -58,10 +60,6 @@ type option struct {
 	Value       string `json:"value"`
 	Description string `json:"description,omitempty"`
 	Default     bool   `json:"default,omitempty"`
-}
-
-type media struct {
-	URL string `json:"url"`
 }
 
 func keysOf(componentType int) string {
@@ -82,6 +80,8 @@ func keysOf(componentType int) string {
 		return "components accessory"
 	case typeText:
 		return "content"
+	case typeGallery:
+		return "items"
 	case typeFile:
 		return "file"
 	case typeSeparator:
@@ -224,6 +224,8 @@ func (c component) check() error {
 		return errors.Join(within("texts in a section", len(c.Components), 1, 3), onlyTypes("a section", c.Components, typeText))
 	case typeText:
 		return filled("text display content", c.Content, 4000)
+	case typeGallery:
+		return c.checkGallery()
 	case typeFile:
 		if c.File == nil || !strings.HasPrefix(c.File.URL, "attachment://") {
 			return errors.New("a file component must name attachment://<filename>")
@@ -232,7 +234,7 @@ func (c component) check() error {
 		return within("spacing", c.Spacing, 0, 2)
 	case typeContainer:
 		return errors.Join(within("components in a container", len(c.Components), 1, 40), within("accent_color", c.AccentColor, 0, 0xFFFFFF),
-			onlyTypes("a container", c.Components, typeRow, typeText, typeSection, typeSeparator, typeFile))
+			onlyTypes("a container", c.Components, typeRow, typeText, typeSection, typeSeparator, typeGallery, typeFile))
 	case typeLabel:
 		if c.Component == nil {
 			return errors.New("a label needs a component")

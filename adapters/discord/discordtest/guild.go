@@ -59,7 +59,7 @@ func (s *Server) getApplication(request) reply {
 }
 
 func (s *Server) getGuild(request) reply {
-	roles := []wireRole{{ID: GuildID, Name: "@everyone"}, {ID: botRoleID, Name: "Countersign", Permissions: invited}}
+	roles := []wireRole{{ID: GuildID, Name: "@everyone"}, {ID: botRoleID, Name: "Countersign", Permissions: s.granted}}
 	for id, r := range s.roles {
 		roles = append(roles, wireRole{ID: id, Name: r.name, Mentionable: r.mentionable})
 	}

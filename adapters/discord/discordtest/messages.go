@@ -38,9 +38,12 @@ type wireMessage struct {
 }
 
 func (m *stored) wire() *wireMessage {
-	w := &wireMessage{m.id, m.channel.id, botUser(), m.content, m.components, m.flags, []attachment{}, m.created}
+	w := &wireMessage{m.id, m.channel.id, botUser(), m.content, m.served(m.components), m.flags, []attachment{}, m.created}
 	for _, f := range m.files {
-		w.Attachments = append(w.Attachments, attachment{ID: f.id, Filename: f.Name})
+		// A file that a component shows is listed only there: https://github.com/discord/discord-api-docs/issues/8277
+		if !slices.Contains(m.shownFiles(), f) {
+			w.Attachments = append(w.Attachments, attachment{ID: f.id, Filename: f.Name})
+		}
 	}
 	return w
 }
@@ -51,10 +54,10 @@ func (s *Server) inChannel(handle func(request, *channel) reply) func(request) r
 		if c == nil {
 			return refuse(http.StatusNotFound, 10003, "Unknown Channel")
 		}
-		if !c.allows(ViewChannel) {
+		if !s.allows(c, ViewChannel) {
 			return refuse(http.StatusForbidden, 50001, "Missing Access")
 		}
-		if r.Method == http.MethodPost && !c.allows(SendMessages) || len(r.uploads) > 0 && !c.allows(AttachFiles) {
+		if len(r.uploads) > 0 && !s.allows(c, AttachFiles) {
 			return refuse(http.StatusForbidden, 50013, "Missing Permissions")
 		}
 		return handle(r, c)
@@ -62,6 +65,12 @@ func (s *Server) inChannel(handle func(request, *channel) reply) func(request) r
 }
 
 func (s *Server) createMessage(r request, c *channel) reply {
+	if !s.allows(c, SendMessages) {
+		return refuse(http.StatusForbidden, 50013, "Missing Permissions")
+	}
+	if c.locked {
+		return threadLocked()
+	}
 	if c.recipient != nil && (c.recipient.profile.ClosedDirect || c.recipient.profile.Guild != GuildID) {
 		return refuse(http.StatusForbidden, 50007, "Cannot send messages to this user")
 	}
@@ -78,7 +87,7 @@ func (s *Server) createMessage(r request, c *channel) reply {
 	}
 	replyTo := ""
 	if p.Reference != nil {
-		if !c.allows(ReadHistory) {
+		if !s.allows(c, ReadHistory) {
 			return refuse(http.StatusBadRequest, 160002, "Cannot reply without permission to read message history")
 		}
 		if s.find(c, p.Reference.MessageID) != nil {
@@ -88,7 +97,7 @@ func (s *Server) createMessage(r request, c *channel) reply {
 		}
 	}
 	m := s.store(c, shown, p.Mentions)
-	m.replyTo = replyTo
+	m.replyTo, c.archived = replyTo, false
 	if p.Nonce != "" {
 		s.nonces[p.Nonce] = m
 	}
@@ -117,6 +126,12 @@ func (s *Server) editMessage(r request, c *channel) reply {
 	if m == nil {
 		return refuse(http.StatusNotFound, 10008, "Unknown Message")
 	}
+	if c.archived {
+		return refuse(http.StatusBadRequest, 50083, "Thread is archived")
+	}
+	if c.locked {
+		return threadLocked()
+	}
 	return s.edit(m, r.json, r.uploads)
 }
 
@@ -143,6 +158,9 @@ func (s *Server) deleteMessage(r request, c *channel) reply {
 	if m == nil {
 		return refuse(http.StatusNotFound, 10008, "Unknown Message")
 	}
+	if c.locked && c.archived {
+		return threadLocked()
+	}
 	s.remove(m)
 	return reply{status: http.StatusNoContent}
 }
@@ -166,7 +184,7 @@ func (s *Server) listMessages(r request, c *channel) reply {
 	}
 	listed, before := []*wireMessage{}, r.FormValue("before")
 	for _, m := range slices.Backward(c.messages) {
-		if len(listed) < limit && c.allows(ReadHistory) && (before == "" || m.id < before) {
+		if len(listed) < limit && s.allows(c, ReadHistory) && (before == "" || m.id < before) {
 			listed = append(listed, m.wire())
 		}
 	}
@@ -188,6 +206,9 @@ func (s *Server) ping(m *stored, allowed *allowedMentions) {
 			target, pings = match[2], slices.Contains(*allowed.Parse, "everyone")
 		case match[0][2] == '&':
 			pings = s.roles[target].mentionable && (slices.Contains(*allowed.Parse, "roles") || slices.Contains(allowed.Roles, target))
+			if pings && m.channel.parent != nil && s.holders(target) > maxRoleInThread {
+				pings, m.flags = false, m.flags|flagRolesUnheard
+			}
 		default:
 			pings = slices.Contains(*allowed.Parse, "users") || slices.Contains(allowed.Users, target)
 		}

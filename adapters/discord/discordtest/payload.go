@@ -16,6 +16,7 @@ import (
 const (
 	flagSuppressEmbeds = 1 << 2
 	flagEphemeral      = 1 << 6
+	flagRolesUnheard   = 1 << 8
 	flagSilent         = 1 << 12
 	flagV2             = 1 << 15
 
@@ -53,13 +54,6 @@ type attachment struct {
 type reference struct {
 	MessageID       string `json:"message_id"`
 	FailIfNotExists *bool  `json:"fail_if_not_exists"`
-}
-
-// File is an attachment.
-type File struct {
-	Name    string
-	Content string
-	id      string
 }
 
 func (a *allowedMentions) UnmarshalJSON(data []byte) error {
@@ -115,12 +109,12 @@ func readBody(header http.Header, body io.Reader) (data []byte, uploads map[stri
 		if err != nil {
 			return nil, nil, err
 		}
-		if index, ok := strings.CutPrefix(part.FormName(), "files["); ok && len(content) <= maxFileBytes {
-			uploads[strings.TrimSuffix(index, "]")] = File{Name: part.FileName(), Content: string(content)}
+		if index, ok := strings.CutPrefix(part.FormName(), "files["); ok {
+			uploads[strings.TrimSuffix(index, "]")] = File{Name: storedName(part.FileName()), Content: string(content)}
 		} else if part.FormName() == "payload_json" {
 			data = content
 		} else {
-			return nil, nil, fmt.Errorf("%w: part %q is unknown or over 10 MiB", errBadBody, part.FormName())
+			return nil, nil, fmt.Errorf("%w: part %q is unknown", errBadBody, part.FormName())
 		}
 	}
 }
@@ -164,6 +158,7 @@ func (s *Server) apply(b body, p payload, uploads map[string]File) (body, error)
 		for _, a := range *p.Attachments {
 			if file, ok := uploads[a.ID]; ok {
 				file.id = s.newID()
+				s.uploads++
 				b.files = append(b.files, file)
 			} else if i := slices.IndexFunc(kept, func(f File) bool { return f.id == a.ID }); i >= 0 {
 				b.files = append(b.files, kept[i])
@@ -187,22 +182,9 @@ func (b body) check() error {
 	if b.content != "" {
 		problems = append(problems, errors.New("content can't be used with the V2 flag"))
 	}
-	walk(b.components, func(c component) {
-		if c.File != nil && b.file(c.File.URL) == nil {
-			problems = append(problems, fmt.Errorf("UNFURLED_MEDIA_ITEM_REFERENCED_ATTACHMENT_NOT_FOUND: %s", c.File.URL))
-		}
-	})
+	problems = append(problems, b.checkFiles())
 	return errors.Join(append(problems,
-		onlyTypes("a message", b.components, typeRow, typeText, typeSection, typeSeparator, typeFile, typeContainer))...)
-}
-
-func (b body) file(url string) *File {
-	for i, f := range b.files {
-		if "attachment://"+f.Name == url {
-			return &b.files[i]
-		}
-	}
-	return nil
+		onlyTypes("a message", b.components, typeRow, typeText, typeSection, typeSeparator, typeGallery, typeFile, typeContainer))...)
 }
 
 // markup is all of the body's markdown.

@@ -51,24 +51,26 @@ func (s *Server) invalid(what string, err error) reply {
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	for route, handle := range map[string]func(request) reply{
-		"GET /gateway":                                      s.getGateway,
-		"GET /applications/@me":                             s.getApplication,
-		"GET /users/@me":                                    s.getBot,
-		"POST /users/@me/channels":                          s.openDirect,
-		"GET /guilds/{guild}":                               s.getGuild,
-		"GET /guilds/{guild}/members/{user}":                s.getMember,
-		"PUT /applications/{app}/commands":                  s.putCommands,
-		"PUT /applications/{app}/guilds/{guild}/commands":   s.putCommands,
-		"POST /applications/{app}/guilds/{guild}/commands":  s.upsertCommand,
-		"GET /applications/{app}/guilds/{guild}/commands":   s.getCommands,
-		"GET /channels/{channel}":                           s.inChannel(s.getChannel),
-		"GET /channels/{channel}/messages":                  s.inChannel(s.listMessages),
-		"POST /channels/{channel}/messages":                 s.inChannel(s.createMessage),
-		"PATCH /channels/{channel}/messages/{message}":      s.inChannel(s.editMessage),
-		"DELETE /channels/{channel}/messages/{message}":     s.inChannel(s.deleteMessage),
-		"POST /interactions/{interaction}/{token}/callback": s.callback,
-		"POST /webhooks/{app}/{token}":                      s.withToken(s.followUp),
-		"PATCH /webhooks/{app}/{token}/messages/@original":  s.withToken(s.editOriginal),
+		"GET /gateway":                                        s.getGateway,
+		"GET /applications/@me":                               s.getApplication,
+		"GET /users/@me":                                      s.getBot,
+		"POST /users/@me/channels":                            s.openDirect,
+		"GET /guilds/{guild}":                                 s.getGuild,
+		"GET /guilds/{guild}/members/{user}":                  s.getMember,
+		"PUT /applications/{app}/commands":                    s.putCommands,
+		"PUT /applications/{app}/guilds/{guild}/commands":     s.putCommands,
+		"POST /applications/{app}/guilds/{guild}/commands":    s.upsertCommand,
+		"GET /applications/{app}/guilds/{guild}/commands":     s.getCommands,
+		"GET /channels/{channel}":                             s.inChannel(s.getChannel),
+		"GET /channels/{channel}/messages":                    s.inChannel(s.listMessages),
+		"POST /channels/{channel}/messages":                   s.inChannel(s.createMessage),
+		"PATCH /channels/{channel}/messages/{message}":        s.inChannel(s.editMessage),
+		"DELETE /channels/{channel}/messages/{message}":       s.inChannel(s.deleteMessage),
+		"PATCH /channels/{channel}":                           s.inChannel(s.reopenThread),
+		"POST /channels/{channel}/messages/{message}/threads": s.inChannel(s.startThread),
+		"POST /interactions/{interaction}/{token}/callback":   s.callback,
+		"POST /webhooks/{app}/{token}":                        s.withToken(s.followUp),
+		"PATCH /webhooks/{app}/{token}/messages/@original":    s.withToken(s.editOriginal),
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		for _, version := range []string{"v9", "v10"} {
@@ -99,8 +101,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, route string, han
 	answer, admitted := s.admit(w.Header(), r, route)
 	if admitted && err != nil {
 		answer = s.invalid(route, err)
+	} else if admitted && s.tooLarge(uploads) {
+		answer = refuse(http.StatusRequestEntityTooLarge, 40005, "Request entity too large")
 	} else if admitted {
 		answer = handle(request{r, data, uploads})
+	}
+	if answer.status == http.StatusForbidden {
+		s.forbidden++
 	}
 	unlock()
 	if fault != nil && fault.Kind == StoreThenFail {

@@ -38,9 +38,12 @@ const (
 	EmbedLinks    Permission = 1 << 14
 	AttachFiles   Permission = 1 << 15
 	ReadHistory   Permission = 1 << 16
+	CreateThreads Permission = 1 << 35
 	SendInThreads Permission = 1 << 38
 
-	invited = ViewChannel | SendMessages | EmbedLinks | AttachFiles | ReadHistory
+	// WithoutThreads is what the first release's invitation asked for.
+	WithoutThreads = ViewChannel | SendMessages | EmbedLinks | AttachFiles | ReadHistory
+	invited        = WithoutThreads | CreateThreads | SendInThreads
 )
 
 // Server is one Discord application installed in one guild. It is safe for concurrent use.
@@ -54,6 +57,10 @@ type Server struct {
 	changed      chan struct{}
 	skew         time.Duration
 	lastID       int64
+	granted      Permission
+	fileLimit    int
+	uploads      int
+	forbidden    int
 	channels     map[string]*channel
 	roles        map[string]role
 	users        map[string]*User
@@ -75,6 +82,10 @@ type channel struct {
 	parent    *channel // set for a thread
 	denied    Permission
 	messages  []*stored
+	threads   []*channel // those started from its messages
+
+	name             string
+	archived, locked bool
 }
 
 type role struct {
@@ -102,6 +113,8 @@ func Start() *Server {
 		closed:       make(chan struct{}),
 		changed:      make(chan struct{}),
 		lastID:       firstID,
+		granted:      invited,
+		fileLimit:    maxFileBytes,
 		channels:     map[string]*channel{ChannelID: {id: ChannelID}},
 		roles:        map[string]role{},
 		users:        map[string]*User{},
@@ -149,20 +162,24 @@ func (s *Server) AddChannel() string {
 	return id
 }
 
-// AddThread adds a thread to a channel and returns its ID. The standard invite does not let the bot post there.
-func (s *Server) AddThread(channelID string) string {
-	defer s.write()()
-	id := s.newID()
-	s.channels[id] = &channel{id: id, parent: s.channels[channelID]}
-	return id
-}
-
 // AddRole adds a role and returns its ID.
 func (s *Server) AddRole(name string, mentionable bool) string {
 	defer s.write()()
 	id := s.newID()
 	s.roles[id] = role{name: name, mentionable: mentionable}
 	return id
+}
+
+// Grant sets the permissions of the bot's role. It starts with those of the invitation, and @everyone has none.
+func (s *Server) Grant(granted Permission) {
+	defer s.write()()
+	s.granted = granted
+}
+
+// Forbidden counts the answers of 403, of which too many get an address banned.
+func (s *Server) Forbidden() int {
+	defer s.read()()
+	return s.forbidden
 }
 
 // Deny sets the permissions that a channel's overwrite takes from the bot. Zero gives them all back.
@@ -230,12 +247,14 @@ func (s *Server) newID() string {
 	return strconv.FormatInt(s.lastID, 10)
 }
 
-func (c *channel) allows(needed Permission) bool {
-	if c.parent == nil {
-		return (invited&^c.denied)&needed == needed
-	}
-	if needed == SendMessages {
+func (s *Server) allows(c *channel, needed Permission) bool {
+	switch {
+	case c.recipient != nil:
+		return true
+	case c.parent == nil:
+		return (s.granted&^c.denied)&needed == needed
+	case needed == SendMessages:
 		needed = SendInThreads
 	}
-	return c.parent.allows(needed)
+	return s.allows(c.parent, needed)
 }

@@ -9,6 +9,7 @@ import (
 type Message struct {
 	ID        string
 	ChannelID string
+	Thread    string // The ID of the message in whose thread it is.
 	ReplyTo   string // The ID of the message that it answers.
 	Private   bool   // Only the person who clicked sees it.
 	Text      string // As read: markup applied, mentions as @name, button labels left out.
@@ -49,13 +50,17 @@ func (m Message) Labels() []string {
 	return labels
 }
 
-// Messages returns what everyone in a channel sees, oldest first.
+// Messages returns what everyone sees in a channel and in the threads started from its messages, oldest first.
 func (s *Server) Messages(channelID string) []Message {
 	defer s.read()()
 	var messages []Message
-	for _, m := range s.channels[channelID].messages {
-		messages = append(messages, s.view(m))
+	c := s.channels[channelID]
+	for _, place := range append([]*channel{c}, c.threads...) {
+		for _, m := range place.messages {
+			messages = append(messages, s.view(m))
+		}
 	}
+	slices.SortFunc(messages, func(a, b Message) int { return strings.Compare(a.ID, b.ID) })
 	return messages
 }
 
@@ -65,6 +70,10 @@ func (s *Server) view(m *stored) Message {
 	}
 	v := Message{ID: m.id, ChannelID: m.channel.id, ReplyTo: m.replyTo, Private: m.flags&flagEphemeral != 0,
 		Markup: m.markup(), Pinged: slices.Clone(m.pinged), Edits: m.edits, stored: m}
+	if m.channel.parent != nil {
+		v.Thread = m.channel.id
+	}
+	v.Files = m.shownFiles()
 	var lines []string
 	read := func(markup string) {
 		r := s.render(markup)
@@ -82,8 +91,6 @@ func (s *Server) view(m *stored) Message {
 			v.Accent, v.Blocks = c.AccentColor, len(c.Components)
 		case typeText:
 			read(c.Content)
-		case typeFile:
-			v.Files = append(v.Files, *m.file(c.File.URL))
 		case typeSection:
 			beside[c.Accessory.CustomID+c.Accessory.URL] = s.render(body{components: c.Components}.markup()).text
 		case typeButton:

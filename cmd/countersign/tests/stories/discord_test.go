@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -103,9 +104,15 @@ func (d *discordDriver) messages(route review.Route) []message {
 	return messages
 }
 
+var discordCardLink = regexp.MustCompile(`https://discord\.com/channels/\d+/\d+/(\d+)`)
+
 func discordMessage(m discordtest.Message) message {
 	seen := message{id: m.ID, text: m.Text, pinged: m.Pinged, links: m.Links, replyTo: m.ReplyTo, edits: m.Edits,
-		blocks: m.Blocks, push: m.Lead, inChannel: !m.Private, handle: m}
+		blocks: m.Blocks, push: m.Lead, thread: m.Thread, inChannel: !m.Private && m.Thread == "", handle: m}
+	// A reply can't cross from a channel into a thread, so a link stands in for it.
+	if link := discordCardLink.FindStringSubmatch(m.Text); link != nil && m.ReplyTo == "" {
+		seen.replyTo = link[1]
+	}
 	for _, b := range m.Buttons {
 		seen.buttons = append(seen.buttons, button{label: b.Label, control: cmp.Or(b.Option, b.CustomID), beside: b.Beside, inMenu: b.Option != ""})
 	}
@@ -137,7 +144,7 @@ func (d *discordDriver) fill(_ string, f form, values map[string][]string) respo
 	})
 }
 
-func (d *discordDriver) withOldPermissions() {}
+func (d *discordDriver) withOldPermissions() { d.fake.Grant(discordtest.WithoutThreads) }
 
 func (d *discordDriver) command(userID, text string) response {
 	return d.interact(func(ctx context.Context) (*discordtest.Interaction, error) {
