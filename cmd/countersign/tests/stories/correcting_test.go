@@ -448,8 +448,7 @@ func sessionQueueListsWhatWaits(w *world) {
 	elsewhere.Session.ID = "s2"
 	w.send(elsewhere, review.Pending)
 
-	head := w.head()
-	pages, last := w.readThrough(ben.id, w.private(w.click(ben.id, head, head.buttons[0])))
+	pages, last := w.readThrough(ben.id, w.private(w.press(ben.id, w.head(), "List what waits")))
 	w.says(textOf(pages), "6 wait for you, and 1 for other people", "101", "106", "60000")
 	if len(pages) != 2 || strings.Contains(textOf(pages), "999") {
 		w.Errorf("want two pages of this session alone, got %d:\n%s", len(pages), textOf(pages))
