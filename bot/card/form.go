@@ -76,7 +76,7 @@ func (v Reading) recall() Block {
 	if v.Kind == review.KindClarification {
 		return Block{Kind: Quote, Line: headline(v.Review), Text: clip.To(visible.Text(v.Question), maxFormWeight/2, Weight)}
 	}
-	return Block{Kind: Quote, Line: line(untrusted(headline(v.Review).String(), maxEntry)), Text: summary(v.Question)}
+	return Block{Kind: Quote, Line: whoWants(v.Review), Text: gist(v.Review)}
 }
 
 func (v Reading) form(title string, c Control, fields ...Field) *Form {

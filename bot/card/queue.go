@@ -68,10 +68,18 @@ func Home(waiting []*review.Review, cursor string, closed []*review.Review) *Car
 	return home
 }
 
+// whoWants is the headline without a rule's title, for where the gist stands beside it.
+func whoWants(r *review.Review) Line {
+	if h := sheet.HeadlineOf(r); len(h.Title) > 0 {
+		return line(name(h.Who), words(" %s", h.Deed))
+	}
+	return headline(r)
+}
+
 func entry(r *review.Review) Item {
-	item := Item{Label: line(untrusted(summary(r.Question), maxEntry)), Button: controlOf(VerbView, r).button("Open")}
+	item := Item{Label: line(untrusted(gist(r), maxEntry)), Button: controlOf(VerbView, r).button("Open")}
 	if r.Open() {
-		who := headline(r)
+		who := whoWants(r)
 		if r.Held != nil && r.Session.Device != "" {
 			who = append(who, words(" on "), name(r.Session.Device))
 		}

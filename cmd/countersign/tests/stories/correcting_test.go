@@ -49,9 +49,6 @@ rules:
   - {name: usual, match: {tool: refund}, when: "action.input.cents <= 50000", effect: ask, approvers: {team: finance, count: 2}}
 `
 
-// typed holds what to enter, by the labels of fields.
-type typed = map[string][]string
-
 func offered(tool, input string, editable ...string) review.ActionRequest {
 	return review.ActionRequest{Action: action.Action{Kind: action.Tool, Tool: tool, Input: json.RawMessage(input)}, Session: session(), Editable: editable}
 }
@@ -81,15 +78,10 @@ func (w *world) inFinance(name string) person {
 	return w.register(identity.Person{Name: name, Teams: []string{"finance"}})
 }
 
-func (w *world) enter(userID string, f form, values typed) response {
-	w.Helper()
-	return w.driver.(filler).fill(userID, f, values)
-}
-
 // edit opens the edit of the only card, and submits it.
 func (w *world) edit(userID string, values typed) response {
 	w.Helper()
-	return w.enter(userID, w.form(w.press(userID, w.card(), labelEdit)), values)
+	return w.fill(userID, w.form(w.press(userID, w.card(), labelEdit)), values)
 }
 
 // fillIn enters each value in the step that asks for it. It returns the last step that it submitted, with the response.
@@ -102,7 +94,7 @@ func (w *world) fillIn(userID string, f form, values typed) (form, response) {
 				step[input.label] = value
 			}
 		}
-		r := w.enter(userID, f, step)
+		r := w.fill(userID, f, step)
 		if r.private == nil || !slices.Contains(r.private.labels(), "Continue") {
 			return f, r
 		}
@@ -154,11 +146,11 @@ func refundIsEditedThenApproved(w *world) {
 	f := w.form(w.press(ben.id, w.card(), labelEdit))
 	w.same("the fields", f.labels(), "cents", "Comment")
 	w.same("the amount", w.field(f, "cents").initial, "12900")
-	first := w.private(w.enter(ben.id, f, typed{"cents": {"9000"}, "Comment": {"OK but only 100"}}))
+	first := w.private(w.fill(ben.id, f, typed{"cents": {"9000"}, "Comment": {"OK but only 100"}}))
 	w.says(first.text, "12900 → 9000")
 	f = w.form(w.press(ben.id, first, "Change again"))
 	w.same("what is kept", slices.Concat(w.field(f, "cents").initial, w.field(f, "Comment").initial), "9000", "OK but only 100")
-	difference := w.private(w.enter(ben.id, f, typed{"cents": {"10000"}}))
+	difference := w.private(w.fill(ben.id, f, typed{"cents": {"10000"}}))
 	w.says(difference.text, "12900 → 10000", "A-1", "no longer count: Cy", "1 more approval", "OK but only 100")
 	if w.get(id).Edited() {
 		w.Fatal("showing the difference made the edit")
@@ -186,12 +178,12 @@ func deniedEditKeepsWhatWasTyped(w *world) {
 	ben := w.inFinance("Ben")
 	id := w.send(refundOf129(), review.Pending).ReviewID
 	f := w.form(w.press(ben.id, w.card(), labelEdit))
-	f = w.refusedAt(ben.id, f, w.enter(ben.id, f, typed{"cents": {"129000"}, "Comment": {"Add the shipping."}}), "cents", "Refunds stop at 1,000.")
+	f = w.refusedAt(ben.id, f, w.fill(ben.id, f, typed{"cents": {"129000"}, "Comment": {"Add the shipping."}}), "cents", "Refunds stop at 1,000.")
 	w.unedited(id)
 	if !w.keepsFormsOpen() {
 		w.same("what is kept", slices.Concat(w.field(f, "cents").initial, w.field(f, "Comment").initial), "129000", "Add the shipping.")
 	}
-	w.says(w.private(w.enter(ben.id, f, typed{"cents": {"13400"}})).text, "12900 → 13400")
+	w.says(w.private(w.fill(ben.id, f, typed{"cents": {"13400"}})).text, "12900 → 13400")
 }
 
 func editSaysWhoHasToApproveIt(w *world) {
@@ -214,7 +206,7 @@ func editShowsItsNewWarning(w *world) {
 	w.says(harsh.text, "1 new warning", "Needs care")
 
 	const pinned = "npm install left-pad@1.3.0 && echo '<done>' > log"
-	mild := w.private(w.enter(w.ada.id, w.form(w.press(w.ada.id, harsh, "Change again")), typed{"command": {pinned}}))
+	mild := w.private(w.fill(w.ada.id, w.form(w.press(w.ada.id, harsh, "Change again")), typed{"command": {pinned}}))
 	if w.says(mild.text, pinned, "With your approval, it runs."); strings.Contains(mild.text, "new warning") {
 		w.Errorf("a warning of the earlier try is left:\n%s", mild.text)
 	}
@@ -255,7 +247,7 @@ func unfitValueIsLeftOut(w *world) {
 	w.same("the fields", f.labels(), "subject", "Comment")
 	w.says(f.text, "body and to", "The web page can edit it")
 
-	pages, last := w.readThrough(w.ada.id, w.private(w.enter(w.ada.id, f, typed{"subject": {"Goodbye"}})))
+	pages, last := w.readThrough(w.ada.id, w.private(w.fill(w.ada.id, f, typed{"subject": {"Goodbye"}})))
 	if len(pages) < 2 || slices.Contains(pages[0].labels(), labelConfirm) {
 		w.Fatalf("want the button after several pages, got %d and the buttons %q", len(pages), pages[0].labels())
 	}
@@ -287,11 +279,11 @@ func overtakenEditIsHandedBack(w *world) {
 	w.press(cy.id, w.private(w.edit(cy.id, typed{"cents": {"10000"}})), labelConfirm)
 
 	w.says(w.private(w.press(ben.id, bens, labelConfirm)).text, "changed after you saw it", "cents: 11000", "Less the fee.")
-	w.says(w.private(w.enter(dee.id, dees, typed{"cents": {"12000"}})).text, "changed after you saw it", "cents: 12000")
+	w.says(w.private(w.fill(dee.id, dees, typed{"cents": {"12000"}})).text, "changed after you saw it", "cents: 12000")
 	w.same("who counts", w.get(id).Approvers(), "Cy")
 
 	_, whole := w.readThrough(ben.id, w.private(w.press(ben.id, w.card(), "Full view")))
-	again := w.private(w.enter(ben.id, w.form(w.press(ben.id, whole, labelEdit)), typed{"cents": {"11000"}}))
+	again := w.private(w.fill(ben.id, w.form(w.press(ben.id, whole, labelEdit)), typed{"cents": {"11000"}}))
 	w.says(again.text, "10000 → 11000")
 	w.press(dee.id, w.card(), "Deny")
 	w.says(w.private(w.press(ben.id, again, labelConfirm)).text, "already answered", "cents: 11000")
@@ -305,7 +297,7 @@ func longEditOutlivesARestart(w *world) {
 	difference := w.private(r)
 	// Where the values fill the last step, the comment has a button of its own.
 	if w.platform().FormInputs > 0 {
-		difference = w.private(w.enter(w.ada.id, w.form(w.press(w.ada.id, difference, "Add a comment")), typed{"Comment": {"Smaller."}}))
+		difference = w.private(w.fill(w.ada.id, w.form(w.press(w.ada.id, difference, "Add a comment")), typed{"Comment": {"Smaller."}}))
 	}
 	w.says(difference.text, "1 → 10", "true → false", "Smaller.")
 	w.restart()
@@ -387,7 +379,7 @@ func longLabelsAreReadWhole(w *world) {
 		"b":{"type":"string","title":"%[1]sby night?"}}}`, start)).ID
 	f := w.form(w.openForm(w.ada.id))
 	w.says(f.text, "1. "+start+"by day?", "2. "+start+"by night?", "1. "+start+"goes left", "2. "+start+"goes right")
-	w.enter(w.ada.id, f, typed{f.fields[0].label: {f.fields[0].options[1]}, f.fields[1].label: {"Neither."}})
+	w.fill(w.ada.id, f, typed{f.fields[0].label: {f.fields[0].options[1]}, f.fields[1].label: {"Neither."}})
 	w.filledIn(id, fmt.Sprintf(`{"a":"%sgoes right","b":"Neither."}`, start))
 
 	// More than a dialog has room for comes on pages before it.
@@ -401,7 +393,7 @@ func longLabelsAreReadWhole(w *world) {
 	pages, last := w.readThrough(w.ada.id, w.private(w.click(w.ada.id, card, card.buttons[0])))
 	w.says(textOf(pages), options...)
 	f = w.form(w.press(w.ada.id, last, "Open the form"))
-	w.enter(w.ada.id, f, typed{"way": {f.fields[0].options[24]}})
+	w.fill(w.ada.id, f, typed{"way": {f.fields[0].options[24]}})
 	w.filledIn(id, fmt.Sprintf(`{"way":%q}`, options[24]))
 }
 
@@ -416,9 +408,9 @@ func messageArrivesOnce(w *world) {
 	id := w.send(refundOf129(), review.Pending).ReviewID
 	w.says(w.private(w.press(dee.id, w.card(), labelMessage)).text, "Only the owner")
 
-	sent := w.private(w.enter(ben.id, w.form(w.press(ben.id, w.card(), labelMessage)), typed{"Your message": {"yes, <approve> & check A-2"}}))
+	sent := w.private(w.fill(ben.id, w.form(w.press(ben.id, w.card(), labelMessage)), typed{"Your message": {"yes, <approve> & check A-2"}}))
 	w.says(sent.text, "next call", "approves nothing")
-	w.enter(w.ada.id, w.form(w.press(w.ada.id, w.head(), labelMessage)), typed{"Your message": {"Then stop."}})
+	w.fill(w.ada.id, w.form(w.press(w.ada.id, w.head(), labelMessage)), typed{"Your message": {"Then stop."}})
 	w.undecided(id)
 	var got []string
 	for _, m := range slices.Concat(w.send(refundOf129(), review.Pending).Messages, w.send(refundOf129(), review.Pending).Messages) {
@@ -434,7 +426,7 @@ func lateMessageIsHandedBack(w *world) {
 	if err := w.kit.EndSession(w.Context(), w.hermes.Actor, "", session().ID); err != nil {
 		w.Fatal(err)
 	}
-	w.says(w.private(w.enter(w.ada.id, f, typed{"Your message": {"Skip the docs."}})).text, "session has ended", "Skip the docs.")
+	w.says(w.private(w.fill(w.ada.id, f, typed{"Your message": {"Skip the docs."}})).text, "session has ended", "Skip the docs.")
 }
 
 func sessionQueueListsWhatWaits(w *world) {
@@ -475,9 +467,9 @@ func TestARefundIsEditedInSlackAndAgreedInDiscord(t *testing.T) {
 
 	id := inSlack.send(refundOf129(), review.Pending).ReviewID
 	f := inSlack.form(inSlack.press(ben.id, inSlack.card(), labelEdit))
-	inSlack.refusedAt(ben.id, f, inSlack.enter(ben.id, f, typed{"cents": {"129000"}}), "cents", "The rules deny")
+	inSlack.refusedAt(ben.id, f, inSlack.fill(ben.id, f, typed{"cents": {"129000"}}), "cents", "The rules deny")
 	inSlack.unedited(id)
-	inSlack.press(ben.id, inSlack.private(inSlack.enter(ben.id, f, typed{"cents": {"10000"}})), labelConfirm)
+	inSlack.press(ben.id, inSlack.private(inSlack.fill(ben.id, f, typed{"cents": {"10000"}})), labelConfirm)
 	inSlack.send(refundOf129(), review.Pending)
 
 	inDiscord.says(inDiscord.card().text, "Ben edited this", "12900 → 10000")

@@ -132,12 +132,6 @@ func (d *discordDriver) click(userID string, on message, b button) response {
 	})
 }
 
-func (d *discordDriver) submit(_ string, f form, option, comment string) response {
-	return d.interact(func(ctx context.Context) (*discordtest.Interaction, error) {
-		return f.handle.(*discordtest.Modal).Submit(ctx, comment, option)
-	})
-}
-
 func (d *discordDriver) fill(_ string, f form, values map[string][]string) response {
 	return d.interact(func(ctx context.Context) (*discordtest.Interaction, error) {
 		return f.handle.(*discordtest.Modal).Fill(ctx, values)

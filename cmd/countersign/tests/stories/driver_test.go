@@ -33,23 +33,20 @@ type driver interface {
 	// click presses a button of a public or private message, and waits for the whole response.
 	// It first waits for the adapter to be connected.
 	click(userID string, on message, b button) response
-	// submit fills in a form. The option is a label, or empty.
-	submit(userID string, f form, option, comment string) response
+	// fill submits a form with some fields filled in. The others stay as they were shown.
+	fill(userID string, f form, values typed) response
 	// command runs the slash command, with text such as "" or "dm on".
 	command(userID, text string) response
 
 	deleteMessage(m message)
 	// fail makes posts and edits fail in one way from now on.
 	fail(f fault)
-}
-
-// A filler is a driver that knows the inputs of forms, and the permissions that files and threads take.
-type filler interface {
-	// fill submits a form with the text or the picked labels of some fields, by their labels. The others stay as they were shown.
-	fill(userID string, f form, values map[string][]string) response
 	// withOldPermissions leaves the bot only the scopes and permissions that the first release asked for.
 	withOldPermissions()
 }
+
+// typed holds the text or the picked labels of some fields, by their labels.
+type typed = map[string][]string
 
 // A message is what a person sees.
 type message struct {

@@ -154,14 +154,6 @@ func (d *pinboardDriver) click(userID string, _ message, b button) response {
 	return readReply(d.board.Conversation().Click(d.t.Context(), d.users[userID], b.control))
 }
 
-func (d *pinboardDriver) submit(userID string, f form, option, comment string) response {
-	values := map[string][]string{f.fields[len(f.fields)-1].label: {comment}}
-	if option != "" {
-		values[f.fields[0].label] = []string{option}
-	}
-	return d.fill(userID, f, values)
-}
-
 func (d *pinboardDriver) fill(userID string, f form, values map[string][]string) response {
 	d.t.Helper()
 	opened := f.handle.(*card.Form)

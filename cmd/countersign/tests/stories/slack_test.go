@@ -26,8 +26,6 @@ func TestSlack(t *testing.T) {
 	tell(t, transport{"socket", slackOverSocket}, transport{"http", slackOverHTTP})
 }
 
-var _ filler = (*slackDriver)(nil)
-
 type slackDriver struct {
 	t       *testing.T
 	fake    *slacktest.Server
@@ -182,15 +180,6 @@ func (d *slackDriver) click(userID string, on message, b button) response {
 		return slackModal(*reaction.Modal)
 	}
 	return response{private: slackMessage(*reaction.Private)}
-}
-
-func (d *slackDriver) submit(userID string, _ form, option, comment string) response {
-	d.t.Helper()
-	person := d.person(userID)
-	if err := person.Type(comment); comment != "" && !d.ok(err) || option != "" && !d.ok(person.Choose(option)) {
-		return response{}
-	}
-	return d.send(person)
 }
 
 func (d *slackDriver) fill(userID string, _ form, values map[string][]string) response {

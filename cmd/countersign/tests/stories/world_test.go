@@ -121,7 +121,10 @@ func (w *world) card() message {
 
 // withoutHeads leaves out the heads of sessions' threads.
 func withoutHeads(messages []message) []message {
-	return slices.DeleteFunc(slices.Clone(messages), func(m message) bool { return strings.HasPrefix(m.text, "Session of ") })
+	return slices.DeleteFunc(slices.Clone(messages), func(m message) bool {
+		title, _, _ := strings.Cut(m.text, "\n")
+		return strings.Contains(title, "Session of ")
+	})
 }
 
 func (w *world) only(messages []message) message {
@@ -216,6 +219,16 @@ func (w *world) form(r response) form {
 		w.Fatalf("want a form, got the private reply %+v", r.private)
 	}
 	return *r.form
+}
+
+// submit fills in a form that ends with a comment. The option is a label of its first field, or empty.
+func (w *world) submit(userID string, f form, option, comment string) response {
+	w.Helper()
+	values := typed{f.fields[len(f.fields)-1].label: {comment}}
+	if option != "" {
+		values[f.fields[0].label] = []string{option}
+	}
+	return w.fill(userID, f, values)
 }
 
 // readThrough turns every page of a private view.
