@@ -41,17 +41,16 @@ func (e *Engine) Gather(ctx context.Context, claimed *Delivery, r *Review, room 
 		kind, few = DeliverWarnings, FewToGather
 	case !r.Open():
 		kind, few = DeliverSummary, fewClosedCards
-		// What was owed when a summary went out belongs in it, however little that is.
-		last, err := refuse.OrNil(e.store.Reader(ctx).Deliveries().NewestGathering(Delivery{Kind: kind, Route: claimed.Route}))
-		if err != nil {
+	}
+	deliveries := e.store.Reader(ctx).Deliveries()
+	n, err := deliveries.CountGatherable(claimed, few+1)
+	if err != nil {
+		return err
+	}
+	if n <= few {
+		if late, err := leftBehind(deliveries, claimed, kind, e.Now()); !late || err != nil {
 			return err
 		}
-		if last != nil && last.takesMore(e.Now()) && (last.Shown == 0 || claimed.WantedAt.Before(last.SurfacedAt)) {
-			few = 0
-		}
-	}
-	if n, err := e.store.Reader(ctx).Deliveries().CountGatherable(claimed, few+1); n <= few || err != nil {
-		return err
 	}
 	into, err := produce(ctx, e, server, func(c *commit) (string, error) { return c.gather(claimed, kind, few) })
 	if err == nil {
@@ -73,7 +72,9 @@ func (c *commit) gather(claimed *Delivery, kind DeliveryKind, few int) (into str
 		return d.Review.ID == "" || d.Review.Open() == (kind == DeliverSummary) || kind != DeliverWarnings && d.Review.NeedsOwnCard()
 	})
 	if worthShowing(backlog) <= few {
-		return "", nil
+		if late, err := leftBehind(c.Deliveries(), claimed, kind, c.now); !late || len(backlog) == 0 || err != nil {
+			return "", err
+		}
 	}
 	groups := []group{{members: backlog}}
 	if kind == DeliverBurst {
@@ -104,6 +105,16 @@ func (c *commit) touchHeadsOf(backlog []Delivery) error {
 		}
 	}
 	return nil
+}
+
+// leftBehind reports whether a delivery was owed when a summary or a joint warning went out, and so belongs in it.
+// Bursts leave stragglers their cards, which serve people better than a list.
+func leftBehind(store DeliveryReader, claimed *Delivery, kind DeliveryKind, now time.Time) (bool, error) {
+	if kind == DeliverBurst {
+		return false, nil
+	}
+	last, err := refuse.OrNil(store.NewestGathering(Delivery{Kind: kind, Route: claimed.Route}))
+	return last != nil && last.takesMore(now) && (last.Shown == 0 || claimed.WantedAt.Before(last.SurfacedAt)), err
 }
 
 // worthShowing counts the reviews in a backlog that were not taken back.

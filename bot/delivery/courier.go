@@ -48,7 +48,7 @@ func (t *trip) carryCard(ctx context.Context) (Result, error) {
 		return skippedIfRemoved(err)
 	}
 	// A closed card that someone deleted stays away. One that was taken back is never posted, or a looping agent could flood the channel.
-	needed := r.Open() || t.progress.Surface == nil && t.progress.Reposts == 0 && !r.TakenBack()
+	needed := r.Open() || !t.progress.Posted && t.progress.Reposts == 0 && !r.TakenBack()
 	if needed || t.delivery.GatheredIn != "" {
 		gathered, err := t.gathered(ctx, r)
 		if err != nil {
@@ -59,7 +59,7 @@ func (t *trip) carryCard(ctx context.Context) (Result, error) {
 	if err := t.touchHead(ctx, r.Session.ID); err != nil {
 		return Failed, err
 	}
-	if !needed && t.progress.Surface == nil && t.progress.UnsureSince.IsZero() {
+	if !needed && !t.progress.Posted && !t.progress.mayBePosted() {
 		return Skipped, nil
 	}
 	audience, err := t.engine.Audience(ctx, r)

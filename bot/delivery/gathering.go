@@ -24,7 +24,7 @@ const (
 func (t *trip) gathered(ctx context.Context, r *review.Review) (bool, error) {
 	d := t.delivery
 	if d.GatheredIn == "" {
-		if t.progress.Surface != nil {
+		if t.progress.Posted {
 			return false, nil
 		}
 		err := t.engine.Gather(ctx, d, r, int(longestBacklog/max(t.pace(), quickestPost)))

@@ -76,7 +76,7 @@ func (t *trip) carryWarning(ctx context.Context, n *review.Notification, r *revi
 	}
 	s := showing{Message: Message{Card: card.Escalation(n, r), Under: above.Surface}, needed: true}
 	s.Card.Mentions = mentions(t.delivery.Route, audience.Teams, everyoneEligible(audience))
-	if cardInChannel := above.Surface != nil && above.Thread == nil; !cardInChannel {
+	if cardInChannel := above.Posted && above.Thread == nil; !cardInChannel {
 		s.thread = threading{session: r.Session.ID, alarm: true}
 	}
 	return t.show(ctx, s)
@@ -89,8 +89,11 @@ func (t *trip) cardAbove(ctx context.Context) (progress, error) {
 		return progress{}, err
 	}
 	p, err := progressOf(above)
-	if err != nil || p.Posted || above.Delivered() || above.GatheredIn != "" && !above.Alone {
+	if err != nil || p.Posted {
 		return p, err
+	}
+	if above.Delivered() || above.GatheredIn != "" && !above.Alone {
+		return progress{}, nil
 	}
 	until := t.engine.Now()
 	if above.NextAt.After(until) {

@@ -14,7 +14,7 @@ import (
 
 // progress is a chat delivery's State.
 type progress struct {
-	// Surface is the adapter's own record.
+	// Surface is the adapter's own record, which it may begin before it posts.
 	Surface json.RawMessage `json:"surface,omitempty"`
 	// Posted says that all of the card has been shown at least once.
 	Posted bool `json:"posted,omitempty"`
@@ -27,6 +27,8 @@ type progress struct {
 	NoFiles bool `json:"no_files,omitempty"`
 	placement
 }
+
+func (p progress) mayBePosted() bool { return p.Surface != nil || !p.UnsureSince.IsZero() }
 
 // placement is where on its route a message was sent. The zero value is the channel itself.
 type placement struct {
@@ -67,27 +69,29 @@ type showing struct {
 
 // show edits a message unless it is up to date, or posts it if it is needed.
 func (t *trip) show(ctx context.Context, s showing) (Result, error) {
-	p := &t.progress
-	if p.Shown == card.Fingerprint(s.Card) {
+	result, err := t.showOnce(ctx, s)
+	if failure, ok := errors.AsType[*Failure](err); !ok || !failure.Gone {
+		return result, err
+	}
+	t.progress = progress{Reposts: t.progress.Reposts + 1, NoFiles: t.progress.NoFiles}
+	if err := t.record(); err != nil || !s.needed {
+		return Delivered, err
+	}
+	return t.showOnce(ctx, s)
+}
+
+func (t *trip) showOnce(ctx context.Context, s showing) (Result, error) {
+	switch p := t.progress; {
+	case p.Shown == card.Fingerprint(s.Card):
 		return Skipped, nil
-	}
-	if p.Surface != nil {
-		err := t.send(ctx, s.Message)
-		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.Gone {
-			return Delivered, err
-		}
-		*p = progress{Reposts: p.Reposts + 1, NoFiles: p.NoFiles}
-		if err := t.record(); err != nil {
-			return Failed, err
-		}
-	}
-	if s.needed {
+	case p.Posted:
+		return Delivered, t.send(ctx, s.Message)
+	case s.needed:
 		return Delivered, t.post(ctx, s)
+	case p.mayBePosted():
+		return Delivered, t.lookFor(ctx, s.Message)
 	}
-	if p.UnsureSince.IsZero() {
-		return Skipped, nil
-	}
-	return Delivered, t.lookFor(ctx, s.Message)
+	return Skipped, nil
 }
 
 func (t *trip) post(ctx context.Context, s showing) error {
@@ -98,7 +102,7 @@ func (t *trip) post(ctx context.Context, s showing) error {
 	}
 	if !p.UnsureSince.IsZero() && !at.equal(p.placement) {
 		// The adapter would look for an earlier attempt's post in the new place.
-		if err := t.lookFor(ctx, s.Message); err != nil || p.Surface != nil {
+		if err := t.lookFor(ctx, s.Message); err != nil || p.Posted {
 			return err
 		}
 	}
@@ -121,8 +125,9 @@ func (t *trip) send(ctx context.Context, m Message) error {
 	p := &t.progress
 	m.Key = card.Fingerprint(fmt.Sprint(t.delivery.ID, "#", p.Reposts))
 	m.Route, m.State, m.UnsureSince, m.Thread, m.Broadcast = t.delivery.Route, p.Surface, p.UnsureSince, p.Thread, p.Broadcast
+	found := !m.OnlyIfPosted
 	m.Save = func(ctx context.Context, state json.RawMessage) error {
-		p.Surface = state
+		p.Surface, found = state, true
 		return t.save(ctx)
 	}
 	p.Shown = ""
@@ -135,7 +140,7 @@ func (t *trip) send(ctx context.Context, m Message) error {
 	if err := t.surface.Show(ctx, m); err != nil {
 		return err
 	}
-	if p.UnsureSince = (time.Time{}); !m.OnlyIfPosted || p.Surface != nil {
+	if p.UnsureSince = (time.Time{}); found {
 		p.Posted, p.Shown = true, card.Fingerprint(m.Card)
 	}
 	return t.record()

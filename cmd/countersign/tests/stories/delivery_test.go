@@ -52,7 +52,7 @@ func lostReplyPostsNoSecondCard(w *world) {
 	w.restart()
 	testkit.Must(w.kit.Answer(w.Context(), w.ada.Actor, r.ID, review.Ballot{Choice: "yes"}))(w)
 	w.says(w.card().text, "Ada answered yes")
-	w.same("buttons", w.card().labels())
+	w.same("buttons", w.card().labels(), "Full view")
 }
 
 func lastingFailureIsReported(w *world) {
@@ -77,7 +77,7 @@ func deletedOpenCardComesBack(w *world) {
 
 	w.deleteMessage(card)
 	testkit.Must(w.kit.Withdraw(w.Context(), w.hermes.Actor, held.ReviewID))(w)
-	if messages := w.channel(); len(messages) > 0 {
+	if messages := withoutHeads(w.channel()); len(messages) > 0 {
 		w.Errorf("a closed card came back:\n%s", textOf(messages))
 	}
 }

@@ -60,6 +60,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "a deleted open card comes back", tell: deletedOpenCardComesBack},
 	}
 	stories = append(stories, correctingStories()...)
+	stories = append(stories, quietStories()...)
 	for _, over := range transports {
 		t.Run(over.name, func(t *testing.T) {
 			t.Parallel()
