@@ -38,7 +38,7 @@ func (b *Bot) visit(ctx context.Context, user identity.ChatUser, c card.Control)
 // Click handles a press on a Button.
 func (b *Bot) Click(ctx context.Context, user identity.ChatUser, pressed string) Reply {
 	reply, err := b.click(ctx, user, pressed)
-	return handBack(b.orRefusal(reply, err), reply.transcript, nil)
+	return handBack(b.orWayBack(reply, err, pressed), reply.transcript, nil)
 }
 
 func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (Reply, error) {

@@ -155,7 +155,7 @@ func TestCardsTellAutomaticFromManualApproval(t *testing.T) {
 		r.Submit("mkdir asked", "s1")
 		automatic := r.Latest()
 		r.Says(automatic, "Approved automatically by Auto Review", "The user asked for this folder.")
-		if len(automatic.Mentions) > 0 || len(bottest.Controls(automatic)) > 0 {
+		if offered := bottest.Controls(automatic); len(automatic.Mentions) > 0 || len(offered) != 1 || offered["Full view"] == "" {
 			r.Errorf("an automatic approval mentions %v and offers %v", automatic.Mentions, bottest.Controls(automatic))
 		}
 		r.Submit("mkdir other", "s1")

@@ -152,6 +152,10 @@ func TestAFailingDatabaseLosesNoEdit(t *testing.T) {
 		if r.Says(reply.Card, "can't complete this right now", "Goodbye."); len(reply.Problems) != 1 {
 			r.Errorf("the problems are %q, so the form closes", reply.Problems)
 		}
+
+		difference := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), filled).Card
+		failure := r.Bot.Click(gone, bottest.ChatUser(bottest.AdaID), bottest.Controls(difference)[confirm]).Card
+		r.Says(r.Press(failure, "Try again").Card, "Check your changes", "Goodbye.")
 	})
 }
 

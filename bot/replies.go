@@ -20,6 +20,15 @@ func (b *Bot) orRefusal(reply Reply, err error) Reply {
 	return Reply{Card: card.Refusal(refusal)}
 }
 
+// orWayBack is orRefusal for a control. A passing failure does not cut a person off from the form that they had begun.
+func (b *Bot) orWayBack(reply Reply, err error, control string) Reply {
+	reply = b.orRefusal(reply, err)
+	if c, ok := card.ParseControl(control); ok && c.Ticket != "" && refuse.CodeOf(err) == refuse.CodeUnavailable {
+		reply.Card.WayBack(c)
+	}
+	return reply
+}
+
 func confirmation(r *review.Review, ballot review.Ballot) Reply {
 	return Reply{Card: card.Confirmation(r), Done: !r.Open() && ballot.Grant == "", kept: true}
 }

@@ -17,7 +17,7 @@ func (b *Bot) Submit(ctx context.Context, user identity.ChatUser, s Submission) 
 	typed := card.Typed{}
 	maps.Copy(typed, s.Values)
 	handled, err := b.submit(ctx, user, s.Control, typed)
-	reply := b.orRefusal(handled, err)
+	reply := b.orWayBack(handled, err, s.Control)
 	switch refuse.CodeOf(err) {
 	case refuse.CodeCommentRequired:
 		reply.Problems = map[string]string{card.FieldComment: card.FieldProblem(err.Error())}

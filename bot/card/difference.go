@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/sheet"
@@ -45,7 +46,7 @@ func (s Steps) Difference(edited *review.Review, standing review.Standing, comme
 		d.body = append(d.body, before.site.draw(warnings)...)
 	}
 	d.whoDecides(before.Review, edited, standing)
-	d.body.text(Quote, whole, strings.TrimSpace(comment), words("Your comment"))
+	d.body.text(Quote, whole, mask.Text(strings.TrimSpace(comment)), words("Your comment"))
 	return d
 }
 

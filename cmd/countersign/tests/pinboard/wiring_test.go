@@ -11,10 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/cmd/countersign/cli"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/pinboard"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -139,6 +141,13 @@ func TestTheServerFollowsTheListOfPlatforms(t *testing.T) {
 	ada := identity.ChatUser{Platform: pinboard.Name, ID: "~ada", FullMember: true, Groups: []string{"+sre"}}
 	if reply := in.board.Conversation().Click(t.Context(), ada, "c:"+asked.ID+":1:0:"); !reply.Done {
 		t.Fatalf("a member of the team's circle got %+v", reply.Card)
+	}
+
+	held := testkit.Must(srv.Submit(t.Context(), hermes, review.ActionRequest{Action: action.Action{Kind: action.Shell, Command: "make all", Cwd: "/srv"}, Editable: []string{"command"}}))(t)
+	form := in.board.Conversation().Click(t.Context(), ada, "e:"+held.ReviewID+":1:0:").Form
+	difference := in.board.Conversation().Submit(t.Context(), ada, bot.Submission{Control: form.Control, Values: map[string][]string{form.Fields[0].ID: {"make docs"}}}).Card
+	if len(difference.Buttons) == 0 || !in.board.Conversation().Click(t.Context(), ada, difference.Buttons[0].Control).Done {
+		t.Fatalf("the server did not keep the edit between its steps: %+v", difference)
 	}
 
 	link := testkit.Must(srv.Identity().IssueLink(t.Context(), identity.Operator(), "Ada"))(t)
