@@ -72,4 +72,8 @@ func TestAttachmentsGetThroughUpToTheirLimit(t *testing.T) {
 	}
 	has(t, post(t.Context(), handler, key, call(attachment.MaxBytes)).Body.String(), `"size":10485760`)
 	equal(t, "the status of far more", post(t.Context(), handler, key, call(13<<20)).Code, http.StatusRequestEntityTooLarge)
+	overStdio(t, func(r *rig) {
+		refusal := r.refused("request_review", `{"question":"q","attachments":[{"name":"a","text":"`+strings.Repeat("a", 17<<20)+`"}]}`)
+		equal(r.t, "the refusal over stdio", refusal.Code, client.CodeTooLarge)
+	})
 }

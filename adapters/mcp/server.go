@@ -101,6 +101,9 @@ func hideGated(ctx context.Context, api *client.Client, list *sdk.ListToolsResul
 	}
 }
 
+// maxLineBytes is well above what the API takes. A call that is too large then gets its refusal, where a longer line ends the connection.
+const maxLineBytes = 4 * maxRequestBytes
+
 // ServeStdio serves one client until it disconnects or ctx ends.
 func ServeStdio(ctx context.Context, api *client.Client, o Options, stdin io.ReadCloser, stdout io.WriteCloser) error {
 	server := newServer(o, func(context.Context) caller { return caller{api: api, connected: ctx} })
@@ -115,7 +118,7 @@ func ServeStdio(ctx context.Context, api *client.Client, o Options, stdin io.Rea
 			return next(ctx, method, req)
 		}
 	})
-	err := server.Run(ctx, &sdk.IOTransport{Reader: stdin, Writer: stdout})
+	err := server.Run(ctx, &sdk.IOTransport{Reader: stdin, Writer: stdout, MaxLineLength: maxLineBytes})
 	if errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-// EditableAll, in ActionRequest.Editable, offers every field that can be edited.
+// EditableAll offers every field that can be edited, in ActionRequest.Editable.
 const EditableAll = "*"
 
 // Values are JSON values by the names of their fields. Numbers are kept digit for digit.

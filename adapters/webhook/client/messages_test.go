@@ -15,10 +15,13 @@ import (
 )
 
 // Programs written for earlier releases may compare these, so no field of them may be a slice or a map.
-var _ = [...]bool{
-	client.Verdict{} == client.Verdict{}, client.Answer{} == client.Answer{}, client.Vote{} == client.Vote{},
-	client.Event{} == client.Event{}, client.SheetEntry{} == client.SheetEntry{}, client.SessionInfo{} == client.SessionInfo{},
-}
+var _ map[struct {
+	client.Verdict
+	client.Answer
+	client.Vote
+	client.Event
+	client.SheetEntry
+}]bool
 
 var deployInSession = client.ActionRequest{Action: deploy.Action, Session: client.SessionInfo{ID: "s1"}}
 

@@ -81,13 +81,17 @@ func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, 
 	return version, c.confirm(ctx, "Approve, and grant this?")
 }
 
-// versionRead is the version that an answer stands for. Someone else's edit counts as read only if the
-// person is asked to confirm it: otherwise the server's refusal tells them to read it.
+// versionRead is the version that an answer stands for. Without one, the server's refusal tells the person to read the edit.
 func (c *answerCmd) versionRead(shown *client.Sheet) int {
-	if shown.Edited && (c.Yes || !atTerminal()) {
+	if c.editUnread(shown) {
 		return c.Seen
 	}
 	return cmp.Or(c.Seen, shown.Version)
+}
+
+// editUnread reports whether someone edited an action that this person is not asked to confirm.
+func (c *answerCmd) editUnread(shown *client.Sheet) bool {
+	return shown.Edited && (c.Yes || !atTerminal())
 }
 
 func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
@@ -110,6 +114,9 @@ func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
 		shown, err := api.Sheet(ctx, r.ID)
 		if err != nil {
 			return err
+		}
+		if c.editUnread(shown) && (r.ID != c.ID || c.Seen == 0) {
+			return fmt.Errorf("%s was edited while it waited: read it with `countersign get %[1]s`, and answer it by itself with --seen", r.ID)
 		}
 		fmt.Fprintln(os.Stderr, describe(shown))
 		approvals.Reviews = append(approvals.Reviews, client.Seen{ID: r.ID, Version: r.Version})

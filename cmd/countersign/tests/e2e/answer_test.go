@@ -48,10 +48,12 @@ func TestAnAttachmentIsReadAndSavedAtTheCommandLine(t *testing.T) {
 	cliEnded(t, d.hermes.Try("ask", "q", "--attach", d.site.File("big.txt", strings.Repeat("a", 10<<20)), "--attach", plan), 2, "", "limit of 10 MiB")
 }
 
+const refundsNeedTwo = "default: ask\nrules:\n  - {name: refunds, match: {tool: refund}, effect: ask, approvers: {team: finance, count: 2}}\n"
+
 func TestAnEditShowsItsDifferenceAndMustBeReadByTheNextApprover(t *testing.T) {
 	d := newCLIDesk(t, "")
 	bob, cy := d.node.As(d.site.Person("bob", "--team", "finance")), d.node.As(d.site.Person("cy", "--team", "finance"))
-	d.ada.Run("policy", "apply", d.site.File("policy.yaml", "default: ask\nrules:\n  - {name: refunds, match: {tool: refund}, effect: ask, approvers: {team: finance, count: 2}}\n"))
+	d.ada.Run("policy", "apply", d.site.File("policy.yaml", refundsNeedTwo))
 	agent := d.node.Client(d.site.Key("support", "--owner", "ada"))
 	refund := client.ActionRequest{
 		Action:   client.Action{Kind: client.ActionTool, Tool: "refund", Input: json.RawMessage(`{"cents":12900,"note":"Sorry","order":"A-1"}`)},
@@ -68,4 +70,16 @@ func TestAnEditShowsItsDifferenceAndMustBeReadByTheNextApprover(t *testing.T) {
 	cliHas(t, cy.Run("get", id), "(version 2)", "12900", "10000")
 	cy.Run("answer", id, "approve", "--seen", "2")
 	cliHas(t, string(testkit.Must(agent.Act(t.Context(), refund, 0))(t).ToRun(refund.Action).Input), `{"cents":10000,"note":"","order":"A-1"}`)
+}
+
+func TestAnUnattendedApproveAllStopsAtAnEditedAction(t *testing.T) {
+	d := newCLIDesk(t, "")
+	bob, cy := d.node.As(d.site.Person("bob", "--team", "finance")), d.node.As(d.site.Person("cy", "--team", "finance"))
+	d.ada.Run("policy", "apply", d.site.File("policy.yaml", refundsNeedTwo))
+	id := testkit.Must(d.node.Client(d.site.Key("support", "--owner", "ada")).Act(t.Context(), client.ActionRequest{
+		Action:   client.Action{Kind: client.ActionTool, Tool: "refund", Input: json.RawMessage(`{"cents":100}`)},
+		Editable: []string{"cents"}, Session: client.SessionInfo{ID: "s1", Turn: "1"},
+	}, 0))(t).ReviewID
+	bob.Run("answer", id, "approve", "--edit", "cents=900")
+	cliEnded(t, cy.Try("answer", id, "approve", "--all"), 2, "", "was edited while it waited")
 }
