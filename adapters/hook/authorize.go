@@ -26,7 +26,7 @@ const (
 // authorize submits an action and sees it through.
 func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
 	c.memory.share(c.api)
-	request := client.ActionRequest{Action: action, Session: c.session, CallID: c.callID(tool)}
+	request := client.ActionRequest{Action: action, Session: c.session, CallID: c.callID(tool), Editable: c.editable(tool)}
 	request.Action.Explanation = clip.Prose(cmp.Or(c.event.agentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
 	if c.memory.recall(noteLostPrompt) != "" {
 		request.Session.Intent = lostIntent
@@ -37,6 +37,7 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 	}
 	for waits(verdict) {
 		held := verdict
+		c.waited = true
 		var final *answer
 		if verdict, final, err = c.waitAndRetry(ctx, tool, request, held); final != nil {
 			return *final, nil
@@ -48,13 +49,21 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 			return answer{}, err
 		}
 	}
-	return c.settle(verdict, request.CallID)
+	return c.settle(verdict)
 }
 
 func waits(v *client.Verdict) bool { return v.Decision == client.DecisionPending && v.ReviewID != "" }
 
 func (c *carrier) submit(ctx context.Context, request client.ActionRequest) (*client.Verdict, error) {
-	return promptly(ctx, func(ctx context.Context) (*client.Verdict, error) { return c.api.Act(ctx, request, 0) })
+	return promptly(ctx, func(ctx context.Context) (*client.Verdict, error) {
+		verdict, err := c.api.Act(ctx, request, 0)
+		if err != nil {
+			c.keepMessages(client.MessagesIn(err))
+			return nil, err
+		}
+		c.keepMessages(verdict.Messages.All())
+		return verdict, nil
+	})
 }
 
 // waitAndRetry waits on the review and not on the action, so that a permit is spent only after the
@@ -136,18 +145,11 @@ func promptly[T any](ctx context.Context, request func(context.Context) (T, erro
 	return reply, err
 }
 
-func (c *carrier) settle(v *client.Verdict, callID string) (answer, error) {
+func (c *carrier) settle(v *client.Verdict) (answer, error) {
 	switch v.Decision {
 	case client.DecisionAllow:
 		a := allow(strings.TrimSpace("Countersign allowed this call. " + v.Reason))
 		a.verdict = v
-		if v.Comment != "" {
-			a.note = "Countersign: this call was approved with a comment: " + v.Comment
-			if !c.host.takesNotes || c.event.Name == permissionRequest {
-				// This reply has no place for a note to the model, so the event after the call delivers it.
-				c.memory.keep(noteComment+callID, a.note)
-			}
-		}
 		return a, nil
 	case client.DecisionDeny:
 		return answer{reason: v.Denial() + c.planAdvice(v)}, nil

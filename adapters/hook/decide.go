@@ -61,24 +61,30 @@ func (c *carrier) decideAction(ctx context.Context, tool call) (answer, error) {
 	case c.draftsPlan(action):
 		return answer{allow: true, abstain: true}, nil
 	}
-	authorize := c.authorize
-	if c.sandboxed() && c.event.command() != "" {
-		authorize = c.authorizeSandboxed
+	a, err := c.authorize(ctx, tool, action)
+	if err == nil && a.allow && a.verdict.Action != nil {
+		a, err = c.applyEdit(ctx, tool, a)
 	}
-	a, err := authorize(ctx, tool, action)
+	if err == nil && a.allow {
+		a = c.passNoteOn(ctx, tool, a)
+	}
+	if err == nil && a.allow && c.opensSandbox(a.verdict) {
+		a, err = c.host.sandbox.letOut(ctx, c, a)
+	}
 	if err != nil || !a.allow {
 		return a, err
 	}
-	// In plan mode the host refuses all but reading. An explicit allow would override that, so we only abstain.
-	a.abstain = c.event.PermissionMode == "plan" && !fitsPlanMode(tool)
+	a.abstain = c.abstains(tool)
 	if a.input == nil {
 		a.input, err = c.inSession(tool)
 	}
 	return a, err
 }
 
-func fitsPlanMode(tool call) bool {
-	return tool.server == ownServer || tool.server == "" && slices.Contains([]string{"Read", "Glob", "Grep"}, tool.tool)
+// abstains reports whether an allow has to be silent. In plan mode the host refuses all but reading, and an explicit allow would override that.
+func (c *carrier) abstains(tool call) bool {
+	reads := tool.server == ownServer || tool.server == "" && slices.Contains([]string{"Read", "Glob", "Grep"}, tool.tool)
+	return c.event.PermissionMode == "plan" && !reads
 }
 
 // touchesKey catches a call that names the key's file. It does not stop a program that opens it.

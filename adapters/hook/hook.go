@@ -152,7 +152,15 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 	if r.process.Transport != nil {
 		c.api.HTTP.Transport = r.process.Transport
 	}
-	switch e.stage {
+	a, err := c.carry(ctx)
+	if err != nil {
+		a = r.failed(err)
+	}
+	return c.tell(ctx, a), nil
+}
+
+func (c *carrier) carry(ctx context.Context) (answer, error) {
+	switch c.event.stage {
 	case beforeCall:
 		return c.decide(ctx)
 	case afterCall:
@@ -180,4 +188,8 @@ type carrier struct {
 	home  string
 	// disk says that the agent's files are on this machine.
 	disk bool
+	// waited says that people had yet to decide when the call came.
+	waited bool
+	// unsaved is what waits for the model, and found no place in memory.
+	unsaved []string
 }

@@ -58,6 +58,11 @@ type Host struct {
 	modelRole string
 	// takesNotes says that the model reads a note that comes with an allow. Otherwise the note waits for the call's end.
 	takesNotes bool
+	// dropsNote reports whether the host ignores a note on this event, which follows a call or a prompt.
+	dropsNote func(e *event) bool
+	// runsEdited reports whether the host runs the input that our allow gives, in place of the model's.
+	// Set it only on proof: a host that ignored ours would run what nobody approved.
+	runsEdited func(e *event, tool call) bool
 	// promptsMeanwhile says that the user gets the host's own prompt while a PermissionRequest hook waits, and the first answer wins.
 	promptsMeanwhile bool
 	// echoesDenials says that the host may report a call that we denied as ended, with our own words as the cause.
@@ -77,6 +82,8 @@ type sandboxDialect struct {
 	// leaves reports whether a command would run outside, though its input does not say so.
 	// It fails if the project has switched the sandbox off.
 	leaves func(c *carrier, command string) (bool, error)
+	// exempts is leaves for a command that people edited. It is nil where the command's text makes no difference.
+	exempts func(c *carrier, command string) (bool, error)
 	// letOut turns an allow that names needs into the answer that gets the command outside.
 	letOut func(ctx context.Context, c *carrier, allowed answer) (answer, error)
 	// exitPrefix is what letOut puts before a command, if anything.

@@ -33,13 +33,14 @@ func claudeCode() *Host {
 			"Write": writeTool, "NotebookEdit": notebookTool, "Edit": lineReplaceTool, "MultiEdit": multiReplaceTool,
 		},
 		reply: replyAsUsual, outcome: claudeOutcome, takesNotes: true, promptsMeanwhile: true, echoesDenials: true,
+		runsEdited: runsAnyEdited, dropsNote: func(e *event) bool { return e.Name == "PermissionDenied" },
 		// The event's cwd changes when the agent runs cd, so it is only the fallback.
 		workspace: func(e *event, p Process) string { return cmp.Or(p.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd) },
 		userTools: map[string]func(*carrier, context.Context, call) (answer, error){
 			planTool: (*carrier).reviewPlan, questionTool: (*carrier).askQuestions,
 		},
 		planFolder: claudePlanFolder, planAdvice: "Or enter plan mode and call " + planTool + ".",
-		sandbox: &sandboxDialect{leaves: claudeProjectExempts, letOut: claudeLetOut},
+		sandbox: &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, letOut: claudeLetOut},
 
 		Setup: Setup{
 			Folder: ".claude", File: "settings.json", FolderVariable: "CLAUDE_CONFIG_DIR", StrictJSON: true,
@@ -167,9 +168,10 @@ func claudeLetOut(ctx context.Context, c *carrier, allowed answer) (answer, erro
 	if c.event.Tool == "Monitor" {
 		return c.sendBack(ctx, allowed, "with the Bash tool, which can leave it"), nil
 	}
+	input, command := c.toRun(allowed)
 	var err error
-	allowed.input, err = unsandboxed(c.event.Input)
-	return allowed, errors.Join(err, c.issuePass(atPrompt, c.event.command()))
+	allowed.input, err = unsandboxed(input)
+	return allowed, errors.Join(err, c.issuePass(atPrompt, command))
 }
 
 func claudeRegister(s *settings.JSON, r Registration) error {

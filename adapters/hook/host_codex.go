@@ -44,7 +44,7 @@ func codex() *Host {
 			"PreToolUse": beforeCall, permissionRequest: beforeCall, "UserPromptSubmit": prompted, "SessionEnd": ended, "PostToolUse": afterCall,
 		},
 		tools: map[string]toolKind{"Bash": shellTool, "apply_patch": patchTool},
-		reply: codexReply, workspace: codexWorkspace, outcome: codexOutcome,
+		reply: codexReply, workspace: codexWorkspace, outcome: codexOutcome, runsEdited: codexRunsEdited,
 		sandbox: &sandboxDialect{leaves: codexLeaves, letOut: codexLetOut, exitPrefix: codexExitPrefix},
 
 		Setup: Setup{
@@ -70,6 +70,11 @@ func codexReply(e *event, a answer) ([]byte, error) {
 		return nil, nil
 	}
 	return replyAsUsual(e, a)
+}
+
+// codexRunsEdited leaves out Codex's other tools, which each have their own way with new input. A PermissionRequest takes none.
+func codexRunsEdited(e *event, tool call) bool {
+	return e.Name != permissionRequest && (tool.tool == "Bash" || tool.server != "")
 }
 
 // codexWorkspace is where Codex started the hook. The event's cwd is whatever folder the model names for that call.
@@ -107,11 +112,11 @@ func codexLeaves(c *carrier, command string) (bool, error) {
 }
 
 func codexLetOut(ctx context.Context, c *carrier, allowed answer) (answer, error) {
-	command := c.event.command()
+	_, command := c.toRun(allowed)
 	var err error
 	switch asked, known := codexEscalation(c.event); {
 	case known && !asked:
-		return c.sendBack(ctx, allowed, `with "sandbox_permissions": "`+codexEscalated+`"`), c.issuePass(atRetry, command)
+		return c.sendBack(ctx, allowed, `with "sandbox_permissions": "`+codexEscalated+`"`), c.issuePass(atRetry, c.event.command())
 	case asked:
 		command = codexExitPrefix + command
 		allowed.input, err = json.Marshal(shellInput{Command: command})

@@ -34,6 +34,7 @@ func cursor() *Host {
 		tools: map[string]toolKind{"Shell": shellTool, "Write": writeTool, "StrReplace": replaceTool, "Delete": deleteTool},
 		reply: cursorReply, read: cursorRead, workspace: cursorWorkspace, checkForeign: cursorCheckForeign,
 		precheck: cursorSkipUnnamedMCP, outcome: cursorOutcome, echoesDenials: true,
+		dropsNote: func(e *event) bool { return e.Name != "postToolUse" },
 
 		Setup: Setup{
 			Folder: ".cursor", File: "hooks.json",

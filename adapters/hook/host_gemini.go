@@ -26,6 +26,7 @@ func gemini() *Host {
 		events: map[string]stage{"BeforeTool": beforeCall, "AfterTool": afterCall, "BeforeAgent": prompted, "SessionEnd": ended},
 		tools:  map[string]toolKind{"run_shell_command": shellTool, "write_file": writeTool, "replace": guessingReplaceTool},
 		reply:  geminiReply, read: geminiRead, precheck: geminiCheckPaths, modelRole: "gemini",
+		runsEdited: runsAnyEdited, dropsNote: geminiToolFailed,
 
 		Setup: Setup{
 			Folder: ".gemini", File: "settings.json", HomeVariable: "GEMINI_CLI_HOME",
@@ -57,6 +58,14 @@ func geminiRead(e *event) error {
 		e.server, e.Tool = own.MCP.Server, cmp.Or(own.MCP.Tool, e.Tool)
 	}
 	return err
+}
+
+// geminiToolFailed reports whether the model gets the tool's error in place of its output, to which a note is added.
+func geminiToolFailed(e *event) bool {
+	var response struct {
+		Error jsontext.Value `json:"error"`
+	}
+	return json.Unmarshal(e.Response, &response, jsontext.AllowInvalidUTF8(true)) == nil && response.Error.Kind() == '{'
 }
 
 // geminiCheckPaths refuses a path that Gemini CLI would read as another: it drops a leading @ and

@@ -2,8 +2,11 @@ package hook
 
 import (
 	"bytes"
+	"crypto/rand"
+	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
@@ -42,16 +45,49 @@ func (m memory) recall(name string) string {
 	return string(note)
 }
 
-func (m memory) keep(name, note string) {
-	if m.folder != "" && os.MkdirAll(m.folder, 0o700) == nil {
-		_ = os.WriteFile(filepath.Join(m.folder, digest(name)), []byte(note), 0o600)
+func (m memory) keep(name, note string) (kept bool) {
+	return m.folder != "" && os.MkdirAll(m.folder, 0o700) == nil && os.WriteFile(filepath.Join(m.folder, digest(name)), []byte(note), 0o600) == nil
+}
+
+// take recalls a note and forgets it.
+func (m memory) take(name string) string {
+	note := m.recall(name)
+	if note != "" {
+		m.forget(name)
 	}
+	return note
 }
 
 func (m memory) forget(name string) {
 	if m.folder != "" {
 		_ = os.Remove(filepath.Join(m.folder, digest(name)))
 	}
+}
+
+const untoldFolder = "untold"
+
+// keepUntold stores a text for the next reply that the model reads. The file is renamed into place, so that a hook
+// that runs beside this one never takes half of it.
+func (m memory) keepUntold(note string) (kept bool) {
+	name := fmt.Sprintf("%020d-%s", time.Now().UnixNano(), rand.Text())
+	folder := filepath.Join(m.folder, untoldFolder)
+	return m.keep(name, note) && os.MkdirAll(folder, 0o700) == nil && os.Rename(filepath.Join(m.folder, digest(name)), filepath.Join(folder, name)) == nil
+}
+
+// takeUntold gives each text to one caller alone, the oldest first.
+func (m memory) takeUntold() (notes []string) {
+	if m.folder == "" {
+		return nil
+	}
+	folder := filepath.Join(m.folder, untoldFolder)
+	files, _ := os.ReadDir(folder) // There is none until someone writes.
+	for _, file := range files {
+		path := filepath.Join(folder, file.Name())
+		if note, err := os.ReadFile(path); err == nil && os.Remove(path) == nil {
+			notes = append(notes, string(note))
+		}
+	}
+	return notes
 }
 
 // denials is the folder for the texts of the session's denials.
@@ -82,6 +118,7 @@ func (m memory) recallDenials() (starts []string) {
 func (m memory) tidy() {
 	if m.folder != "" {
 		_ = os.RemoveAll(m.denials().folder)
+		_ = os.Remove(filepath.Join(m.folder, untoldFolder))
 		_ = os.Remove(m.folder)
 	}
 }

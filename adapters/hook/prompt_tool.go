@@ -44,7 +44,7 @@ func (c *carrier) prompt(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		a = failure(err)
 	}
-	if a.input == nil {
+	if a = c.tell(context.WithoutCancel(ctx), a); a.input == nil {
 		a.input = c.event.Input
 	}
 	a.reason = visible.Text(a.reason)

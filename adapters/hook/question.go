@@ -36,17 +36,14 @@ type question struct {
 
 // request turns a question into a review. It cuts nothing, since the model takes an answer as
 // consent to the whole option. The server refuses one that is too long.
-func (q question) request() client.ReviewRequest {
+func (q question) request() (client.ReviewRequest, error) {
 	r := client.ReviewRequest{Question: q.Question, Context: q.Header}
-	if len(q.Options) == 0 || q.MultiSelect {
+	switch {
+	case len(q.Options) == 0:
 		r.Kind = client.KindClarification
-		if len(q.Options) > 0 {
-			r.Context = paragraphs(q.Header, "Name any of these, separated by commas:")
-		}
-		for _, option := range q.Options {
-			r.Context += "\n- " + option.Label + ": " + paragraphs(option.Description, option.Preview)
-		}
-		return r
+		return r, nil
+	case q.MultiSelect:
+		return q.formRequest()
 	}
 	r.ChoiceNotes, r.ChoicePreviews = map[string]string{otherChoice: "Type your own answer."}, map[string]string{}
 	r.ChoiceOutcomes = map[string]string{otherChoice: client.OutcomeChangesRequested}
@@ -68,7 +65,7 @@ func (q question) request() client.ReviewRequest {
 		}
 	}
 	r.Choices = append(r.Choices, otherChoice)
-	return r
+	return r, nil
 }
 
 func paragraphs(texts ...string) string {
@@ -89,7 +86,10 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 	}
 	requests := make([]client.ReviewRequest, len(in.Questions))
 	for i, q := range in.Questions {
-		requests[i] = q.request()
+		var err error
+		if requests[i], err = q.request(); err != nil {
+			return answer{}, err
+		}
 	}
 	reviews, refusal, err := c.consult(ctx, requests...)
 	if reviews == nil {
@@ -99,10 +99,12 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 	answers := map[string]string{}
 	for i, review := range reviews {
 		asked := in.Questions[i].Question
-		answers[asked] = review.AnswerChoice
-		if review.AnswerChoice == "" || review.AnswerChoice == otherChoice {
-			answers[asked] = review.AnswerComment
-		} else if review.AnswerComment != "" {
+		picked, err := pickedIn(review)
+		if err != nil {
+			return answer{}, err
+		}
+		answers[asked] = cmp.Or(picked, review.AnswerComment, nonePicked)
+		if picked != "" && review.AnswerComment != "" {
 			a.note += review.AnsweredBy + " added, on \"" + asked + "\": " + review.AnswerComment + "\n"
 		}
 	}
@@ -155,5 +157,6 @@ func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest)
 	for _, note := range notes {
 		c.memory.forget(note)
 	}
+	c.collectMessages(ctx)
 	return reviews, answer{}, nil
 }

@@ -23,7 +23,6 @@ const (
 	recordLimit    = 5 * time.Second
 	maxIntentRunes = 32000
 
-	noteComment    = "comment "
 	noteLostPrompt = "lost prompt"
 	// lostIntent replaces an intent that the user may have taken back since.
 	lostIntent = "(The user's latest prompt could not be recorded.)"
@@ -66,7 +65,7 @@ func (c *carrier) endSession(ctx context.Context) error {
 	return nil
 }
 
-// reportOutcome records how a call ended, and hands the model any comment that came with its approval.
+// reportOutcome records how a call ended, and hands the model the note that came with its approval.
 func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	tool, err := c.toolCall()
 	if err != nil || c.userTool(tool) != nil {
@@ -86,18 +85,17 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	report := client.CallReport{
 		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.fingerprint(tool), Outcome: outcome, Detail: clip.Prose(detail, maxAccountRunes),
 	}
-	var a answer
-	for _, id := range []string{report.AskedAs, report.CallID} {
-		if note := c.memory.recall(noteComment + id); note != "" {
-			a.note = note
-			c.memory.forget(noteComment + id)
-		}
+	ranOriginal := c.traceEdit(&report)
+	a := answer{note: cmp.Or(c.memory.take(noteForModel+report.CallID), c.memory.take(noteForModel+report.AskedAs))}
+	if ranOriginal {
+		a.warning = "Countersign: an approver edited this call, but " + c.host.Title + " ran the original, which nobody approved."
+		a.note = a.warning + " Stop, and tell the user."
 	}
 	ctx, cancel := context.WithTimeout(ctx, recordLimit)
 	defer cancel()
 	c.memory.share(c.api)
 	if err := c.api.ReportCall(ctx, report); err != nil {
-		a.warning = "Countersign could not record this call's outcome: " + err.Error()
+		a.warning = paragraphs(a.warning, "Countersign could not record this call's outcome: "+err.Error())
 	}
 	return a, nil
 }

@@ -63,13 +63,17 @@ func (c *carrier) declareExit() error {
 	return err
 }
 
-// authorizeSandboxed is authorize, and lets a call out of the sandbox if its allow names needs.
-func (c *carrier) authorizeSandboxed(ctx context.Context, tool call, action client.Action) (answer, error) {
-	a, err := c.authorize(ctx, tool, action)
-	if err != nil || !a.allow || a.verdict == nil || a.verdict.Needs == "" || c.event.PermissionMode == "plan" {
-		return a, err
+// opensSandbox reports whether an allow lets its command out of the sandbox, which it does if it names needs.
+func (c *carrier) opensSandbox(v *client.Verdict) bool {
+	return c.sandboxed() && c.event.command() != "" && v.Needs != "" && c.event.PermissionMode != "plan"
+}
+
+// toRun is the input and the command that an allow is for. They are the event's, unless people edited them.
+func (c *carrier) toRun(allowed answer) (input jsontext.Value, command string) {
+	if allowed.verdict.Action != nil {
+		return allowed.input, allowed.verdict.Action.Command
 	}
-	return c.host.sandbox.letOut(ctx, c, a)
+	return c.event.Input, c.event.command()
 }
 
 // sendBack stops a call that can't leave the sandbox as it was sent, and would fail part of the way.

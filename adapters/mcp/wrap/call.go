@@ -28,11 +28,14 @@ type openCall struct {
 	method            string
 	request           client.ActionRequest
 	stop              context.CancelFunc
+	// line is what the server gets, and note what the model is told with its reply.
+	line []byte
+	note string
 	// Both are guarded by the relay's lock.
 	running, canceled bool
 }
 
-// hold has a tool call judged. If it is allowed, the server gets the very line that was read.
+// hold has a tool call judged. If it is allowed, the server gets the very line that was read, with any edit of its arguments.
 func (r *relay) hold(ctx, connected context.Context, m message, line []byte) error {
 	params, err := parseCall(m)
 	if err != nil {
@@ -49,22 +52,25 @@ func (r *relay) hold(ctx, connected context.Context, m message, line []byte) err
 		return fmt.Errorf("%d tool calls are open already", maxOpenCalls)
 	}
 	ctx, stop := context.WithTimeout(ctx, r.options.Wait)
-	call := &openCall{id: m.id, method: m.method, progressToken: params.progressToken, stop: stop, request: client.ActionRequest{
+	call := &openCall{id: m.id, method: m.method, progressToken: params.progressToken, stop: stop, line: line, request: client.ActionRequest{
 		Session: r.options.Session, CallID: rand.Text(),
 		Action: client.Action{
 			Kind: client.ActionTool, Server: r.name, Tool: params.name, Input: []byte(params.arguments),
 			ReadOnlyHint: r.readOnly[params.name] || m.method == methodRead,
 		},
 	}}
+	if m.method == methodCall {
+		call.request.Editable = []string{client.EditableAll}
+	}
 	r.calls[key(m.id)] = call
 	r.judging.Go(func() {
 		defer stop()
 		refusal := r.judge(ctx, connected, call)
 		switch run, canceled := r.release(call, refusal == ""); {
 		case run:
-			r.toServer.write(line)
+			r.toServer.write(call.line)
 		case !canceled:
-			send(r.toClient, notRun(call, visible.Text(refusal)))
+			r.refuse(call, refusal)
 		case refusal == "":
 			r.report(ctx, call, client.CallError, "The client canceled the call before it ran.")
 		}
@@ -96,6 +102,14 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 		r.tellWaiting(call, beats, verdict.URL)
 	}
 	verdict, err := r.authorize(ctx, call.request, pending)
+	if err == nil {
+		r.keepUntold(client.MessagesNote(verdict.Messages.All()))
+		err = r.accept(ctx, call, verdict)
+	}
+	r.keepUntold(client.MessagesNote(client.MessagesIn(err)))
+	if unfit, ok := errors.AsType[*client.UnfitEditError](err); ok {
+		return unfit.Advice()
+	}
 	var left *client.Review
 	if err != nil && held != nil {
 		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordLimit)
@@ -104,6 +118,9 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 	}
 	switch {
 	case err != nil && held != nil && ctx.Err() != nil:
+		if r.options.ToldToRetry != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			r.options.ToldToRetry()
+		}
 		return client.RetryAdvice(left, held.URL)
 	case err != nil:
 		return client.FailureAdvice(err)
@@ -111,6 +128,18 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 		return ""
 	}
 	return verdict.Denial() + verdict.PlanAdvice(r.options.Session.ID)
+}
+
+// accept readies an allowed call for the server. If an edit makes that impossible, the approval goes back.
+func (r *relay) accept(ctx context.Context, call *openCall, v *client.Verdict) error {
+	if call.note = noteOn(v); !v.Allowed() || v.Action == nil {
+		return nil
+	}
+	err := call.applyEdit(v)
+	if err != nil {
+		r.api.GiveBack(ctx, v)
+	}
+	return err
 }
 
 func (r *relay) authorize(ctx context.Context, request client.ActionRequest, pending func(*client.Verdict)) (*client.Verdict, error) {
@@ -142,12 +171,12 @@ func (r *relay) cancelHeld(m message) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	call := r.calls[key(params.RequestID)]
-	if call == nil || call.running {
+	if call == nil {
 		return false
 	}
 	call.canceled = true
 	call.stop()
-	return true
+	return !call.running
 }
 
 func outcomeOf(m serverMessage) (outcome, detail string) {
@@ -195,7 +224,7 @@ func (r *relay) abandonRunning(ctx context.Context) {
 	for _, call := range r.calls {
 		r.reporting.Go(func() {
 			r.report(ctx, call, client.CallError, "The server exited without a reply.")
-			send(r.toClient, notRun(call, "The MCP server exited without a reply. The call may have been carried out."))
+			r.refuse(call, paragraphs("The MCP server exited without a reply. The call may have been carried out.", call.note))
 		})
 	}
 }

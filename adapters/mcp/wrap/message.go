@@ -15,6 +15,7 @@ import (
 
 const (
 	methodCall   = "tools/call"
+	methodList   = "tools/list"
 	methodRead   = "resources/read"
 	methodCancel = "notifications/cancelled"
 )

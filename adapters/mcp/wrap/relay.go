@@ -30,6 +30,10 @@ type relay struct {
 	// name is the server's, and readOnly holds the tools for which it claims that.
 	name     string
 	readOnly map[string]bool
+	// closedOutput holds the tools whose structured results can't take a note.
+	closedOutput map[string]bool
+	// untold is what waits for the next reply that a model reads.
+	untold []string
 	// calls are the open tool calls, and asked the methods of other open requests, by the key of their ID.
 	calls map[string]*openCall
 	asked map[string]string
@@ -41,7 +45,7 @@ func newRelay(api *client.Client, o Options, name string, toServer io.WriteClose
 	return &relay{
 		api: api, options: o, name: name,
 		toClient: &lineWriter{to: o.Stdout}, toServer: &lineWriter{to: toServer}, serverInput: toServer,
-		readOnly: map[string]bool{}, calls: map[string]*openCall{}, asked: map[string]string{},
+		readOnly: map[string]bool{}, closedOutput: map[string]bool{}, calls: map[string]*openCall{}, asked: map[string]string{},
 	}
 }
 
@@ -58,6 +62,7 @@ func (r *relay) run(ctx context.Context, fromServer io.Reader) {
 	r.judging.Wait()
 	r.abandonRunning(ctx)
 	r.reporting.Wait()
+	r.reportUntold()
 }
 
 func (r *relay) readClient(ctx context.Context) {
@@ -162,7 +167,7 @@ type serverMessage struct {
 
 // loose reads a server's message as its client is likely to. Nothing runs because of it.
 func loose[T any](data []byte, into *T) error {
-	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return json.Unmarshal(data, into, lenient()...)
 }
 
 func (r *relay) readServer(ctx context.Context, from io.Reader) {
@@ -180,12 +185,15 @@ func (r *relay) readServer(ctx context.Context, from io.Reader) {
 func (r *relay) fromServer(ctx context.Context, line []byte) {
 	var m serverMessage
 	if loose(line, &m) == nil {
-		if call := r.note(m); call != nil {
+		switch call, answers := r.note(m); {
+		case answers == methodList:
+			line = r.withRoomForNotes(line)
+		case call != nil:
 			// The outcome is recorded first: a client may end us as soon as it has its reply.
 			r.reporting.Go(func() {
 				outcome, detail := outcomeOf(m)
 				r.report(ctx, call, outcome, detail)
-				r.toClient.write(line)
+				r.toClient.write(r.withNotes(call, line))
 			})
 			return
 		}
@@ -193,27 +201,27 @@ func (r *relay) fromServer(ctx context.Context, line []byte) {
 	r.toClient.write(line)
 }
 
-// note learns what it can from a message, and returns the tool call that it ends, if any.
-func (r *relay) note(m serverMessage) *openCall {
+// note learns what it can from a message. It returns the tool call that it ends, or the method of the other request that it answers.
+func (r *relay) note(m serverMessage) (ends *openCall, answers string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if m.Method == "notifications/tools/list_changed" {
 		clear(r.readOnly)
 	}
 	if m.Method != "" || m.ID == nil {
-		return nil
+		return nil, ""
 	}
 	id := key(m.ID)
 	if call := r.calls[id]; call != nil && call.running {
 		delete(r.calls, id)
-		return call
+		return call, ""
 	}
-	switch r.asked[id] {
-	case "initialize", "server/discover", "tools/list":
+	switch answers = r.asked[id]; answers {
+	case "initialize", "server/discover", methodList:
 		r.learn(m.Result)
 	}
 	delete(r.asked, id)
-	return nil
+	return nil, answers
 }
 
 func (r *relay) learn(result jsontext.Value) {

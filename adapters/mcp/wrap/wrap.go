@@ -1,5 +1,5 @@
 // Package wrap stands between an MCP client and a stdio server. Each tool call meets the rules
-// before the server sees it, and all else passes through as it came.
+// before the server sees it, and all else passes through as it came, but for what people tell the model.
 package wrap
 
 import (
@@ -31,6 +31,8 @@ type Options struct {
 	Wait time.Duration
 	// Survey, if set, looks at the files that a call names.
 	Survey client.Surveyor
+	// ToldToRetry, if set, is called whenever Wait runs out on a call. Calls are judged side by side.
+	ToldToRetry func()
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

@@ -42,6 +42,7 @@ type Surveyor func(ctx context.Context, api *Client, a Action, workspace string)
 
 // AuthorizeOnDisk is Authorize for an action on this machine's files, under idempotency keys of its own.
 // If those have changed by the time that it is allowed after a wait, it submits the action anew.
+// If people edit it so that it reaches files that they were not shown, the error is an *UnfitEditError.
 func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Surveyor, pending func(*Verdict)) (*Verdict, error) {
 	unsurveyed, mail := r.Action, new(mailbox)
 	disk, err := survey(ctx, c, unsurveyed, r.Session.Workspace)
@@ -52,6 +53,12 @@ func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Su
 			break
 		}
 		verdict, failure := t.await(ctx, pending)
+		if failure == nil {
+			if err = c.surveyEdit(ctx, verdict, survey, r.Session.Workspace); err != nil {
+				t.giveBack(ctx)
+				break
+			}
+		}
 		if failure != nil || !verdict.Allowed() || t.wait == 0 {
 			return t.end(ctx, verdict, failure)
 		}

@@ -14,6 +14,14 @@ func (v *Verdict) Denial() string {
 	return "Countersign denied this call. " + v.Reason
 }
 
+// CommentNote gives a model what its approvers wrote with an allow. It is empty if they wrote nothing.
+func (v *Verdict) CommentNote() string {
+	if !v.Allowed() || v.Comment == "" {
+		return ""
+	}
+	return "Countersign: this call was approved with a comment: " + v.Comment
+}
+
 // PlanAdvice tells a model with Countersign's MCP tools how to submit the plan that its session lacks.
 // It starts with a space, to follow Denial, and is empty for any other verdict.
 func (v *Verdict) PlanAdvice(sessionID string) string {

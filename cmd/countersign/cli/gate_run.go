@@ -127,7 +127,9 @@ func sessionRegistrar(ctx context.Context) (*client.Client, error) {
 func endSession(ctx context.Context, api *client.Client, id string) {
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
 	defer cancel()
-	if err := api.EndSession(ending, id); err != nil {
+	// An agent such as `git push` exits when its request is held, and is run again once that is approved. One that we were told to stop is not.
+	comesBack := func(client.Review) bool { return ctx.Err() == nil }
+	if err := closeSession(ending, api, id, comesBack); err != nil {
 		remark("The session %s was not ended, so its grants may still be live: %s", id, err)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
@@ -24,8 +26,8 @@ type mcpCmd struct {
 	Wrap  mcpWrapCmd  `cmd:"" help:"Stand in front of a stdio MCP server, and put each tool call to the rules."`
 }
 
-// inSession runs serve with the agent's key. A session that began here also ends here, and its grants with it.
-func (c *mcpCmd) inSession(ctx context.Context, startedAs string, serve func(*client.Client, client.SessionInfo) error) error {
+// inSession runs serve with the agent's key. A session that began here also ends here, as closeSession describes.
+func (c *mcpCmd) inSession(ctx context.Context, startedAs string, comesBack func(client.Review) bool, serve func(*client.Client, client.SessionInfo) error) error {
 	api, err := carrierClient()
 	if err != nil {
 		return err
@@ -39,7 +41,7 @@ func (c *mcpCmd) inSession(ctx context.Context, startedAs string, serve func(*cl
 	if c.Session == "" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
-		_ = api.EndSession(ctx, session.ID) // The server knows no session that made no call.
+		_ = closeSession(ctx, api, session.ID, comesBack) // Nobody is left to tell, and no later process has this ID.
 	}
 	return err
 }
@@ -47,7 +49,11 @@ func (c *mcpCmd) inSession(ctx context.Context, startedAs string, serve func(*cl
 type mcpServeCmd struct{}
 
 func (mcpServeCmd) Run(ctx context.Context, cli *commands, parent *mcpCmd) error {
-	return parent.inSession(ctx, "countersign mcp", func(api *client.Client, session client.SessionInfo) error {
+	// The prompt tool leaves the review that it gives up on. request_action does not: it tells the model to call again.
+	comesBack := func(r client.Review) bool {
+		return slices.ContainsFunc(r.Hold.Waiters, func(w client.Waiter) bool { return !w.Left })
+	}
+	return parent.inSession(ctx, "countersign mcp", comesBack, func(api *client.Client, session client.SessionInfo) error {
 		return mcp.ServeStdio(ctx, api, mcp.Options{Version: cli.release, Prompt: hook.PromptOnDisk, Session: session}, os.Stdin, os.Stdout)
 	})
 }
@@ -62,10 +68,12 @@ func (c *mcpWrapCmd) Run(ctx context.Context, parent *mcpCmd) error {
 	if c.Wait <= 0 {
 		return errors.New("--wait must be more than 0")
 	}
-	err := parent.inSession(ctx, "countersign mcp wrap -- "+c.Server[0], func(api *client.Client, session client.SessionInfo) error {
+	var toldToRetry atomic.Bool
+	comesBack := func(client.Review) bool { return toldToRetry.Load() }
+	err := parent.inSession(ctx, "countersign mcp wrap -- "+c.Server[0], comesBack, func(api *client.Client, session client.SessionInfo) error {
 		return wrap.Run(ctx, api, wrap.Options{
 			Command: c.Server, Env: childEnvironment("", ""), Name: c.Name, Session: session, Wait: c.Wait, Survey: hook.Survey,
-			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+			ToldToRetry: func() { toldToRetry.Store(true) }, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})
 	})
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {

@@ -34,6 +34,8 @@ type runCmd struct {
 	Explain      string        `placeholder:"TEXT" help:"Why the command is needed, shown as the agent's own account."`
 	Need         []string      `sep:"none" placeholder:"NEED" help:"host or network:NAME, beyond what the command shows."`
 	Timeout      time.Duration `placeholder:"D" help:"Stop waiting after this long. The review stays open: the same command joins it again."`
+	Editable     bool          `help:"Let approvers change the command. A changed one is run by bash, as they saw it."`
+	attachFlags  `embed:""`
 	sessionFlags `embed:""`
 	Workspace    string `group:"Session" type:"path" placeholder:"DIR" help:"The folder that the agent works in. By default, the current one."`
 	Intent       string `group:"Session" placeholder:"TEXT" help:"What the user asked for. It counts for Auto Review only under a harness key."`
@@ -53,9 +55,10 @@ func (a *rawArgs) Decode(ctx *kong.DecodeContext) error {
 }
 
 func (*runCmd) Help() string {
-	return `Submits the command to the rules, waits for people if it is held, and runs it once if it is allowed. Input, output, signals and the exit status pass through. No shell is involved: for a pipeline, run sh -c '...'. Needs COUNTERSIGN_KEY.
+	return `Submits the command to the rules, waits for people if it is held, and runs it once if it is allowed. Input, output, signals and the exit status pass through. No shell is involved: for a pipeline, run sh -c '...'. What people write to the session is printed on standard error. Needs COUNTERSIGN_KEY.
 
     countersign run -- terraform apply
+    countersign run --attach plan.txt --editable -- terraform apply tfplan
 
 If the command did not run, the exit status is 124 (no decision yet), 125 (error), 126 (denied or expired) or 127 (no such program).`
 }
@@ -85,24 +88,40 @@ func (c *runCmd) run(ctx context.Context) error {
 	request, requestErr := c.request()
 	// Nobody is asked about a program that is not there.
 	program, programErr := exec.LookPath(c.Command[0])
-	if err := cmp.Or(checkTimeout(c.Timeout), apiErr, requestErr, programErr); err != nil {
+	bash, bashErr := c.shellForEdits()
+	if err := cmp.Or(checkTimeout(c.Timeout), apiErr, requestErr, programErr, bashErr); err != nil {
 		return err
 	}
 	me, err := api.Me(ctx)
 	if err != nil {
 		return err
 	}
-	if err := c.authorize(ctx, api, request); err != nil {
+	verdict, err := c.authorize(ctx, api, request)
+	if err != nil {
 		return err
 	}
-
-	result := supervise(ctx, &exec.Cmd{
-		Path: program, Args: c.Command, Env: commandEnvironment(me.Harness), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-	})
+	child := &exec.Cmd{Path: program, Args: c.Command, Env: commandEnvironment(me.Harness), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if verdict.Action != nil {
+		request.Action = *verdict.Action
+		child.Path, child.Args = bash, []string{"bash", "-c", "--", verdict.Action.Command}
+	}
+	result := supervise(ctx, child)
 	if me.Harness {
 		reportRun(ctx, api, request, result)
 	}
 	return result
+}
+
+// shellForEdits finds what runs an edited command. That is a line of text, which people and the rules have read as bash would.
+func (c *runCmd) shellForEdits() (string, error) {
+	if !c.Editable {
+		return "", nil
+	}
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		return "", fmt.Errorf("--editable needs bash, to run a command that people have changed: %w", err)
+	}
+	return bash, nil
 }
 
 // carrierClient is agentClient with a state folder, so that a rerun can collect an approval whose reply this run lost.
@@ -139,10 +158,15 @@ func (c *runCmd) request() (client.ActionRequest, error) {
 	if account, err := user.Current(); err == nil {
 		session.OSUser = account.Username
 	}
-	return client.ActionRequest{
+	files, filesErr := c.attachments()
+	request := client.ActionRequest{
 		Action:  client.Action{Kind: client.ActionShell, Command: line, Cwd: cwd, Explanation: c.Explain, Needs: c.Need},
-		Session: session, CallID: rand.Text(),
-	}, cmp.Or(lineErr, cwdErr, deviceErr)
+		Session: session, CallID: rand.Text(), Attachments: files,
+	}
+	if c.Editable {
+		request.Editable = []string{"command"}
+	}
+	return request, cmp.Or(lineErr, cwdErr, deviceErr, filesErr)
 }
 
 // commandLine writes arguments so that a shell, and so the rules, would read back exactly these.
@@ -164,8 +188,8 @@ func commandLine(args []string) (string, error) {
 
 const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 
-// authorize returns nil only if the command may run now.
-func (c *runCmd) authorize(ctx context.Context, api *client.Client, request client.ActionRequest) error {
+// authorize returns a verdict only if the command may run now.
+func (c *runCmd) authorize(ctx context.Context, api *client.Client, request client.ActionRequest) (*client.Verdict, error) {
 	waiting, cancel := within(ctx, c.Timeout)
 	defer cancel()
 	// A terminal that closes ends the wait as Ctrl-C does, unless we run under nohup.
@@ -183,22 +207,37 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 		}
 		held = pending.ReviewID
 	})
-	switch {
+	if err != nil {
+		remarkLines(client.MessagesNote(client.MessagesIn(err)))
+	} else {
+		defer remarkLines(verdict.Notes())
+	}
+	switch unfit, isUnfit := errors.AsType[*client.UnfitEditError](err); {
+	case isUnfit:
+		remark("Nothing was run: the edited command %s.", unfit.Why)
+		remarkLines(unfit.Verdict.EditNote())
+		return nil, exitStatus(exitRunDenied)
 	case err != nil && waiting.Err() != nil && held != "":
 		stopWaiting(ctx, api, held, request.Session)
-		return exitStatus(exitRunUndecided)
+		return nil, exitStatus(exitRunUndecided)
 	case err != nil && waiting.Err() != nil:
 		remark("Nothing was run: the server had not replied when the wait ended. Run the same command again: it collects any approval.")
-		return exitStatus(exitRunUndecided)
+		return nil, exitStatus(exitRunUndecided)
 	case err != nil:
-		return err
+		return nil, err
 	case !verdict.Allowed():
-		remark("Nothing was run (%s). %s", verdict.Code, verdict.Denial())
-		return exitStatus(exitRunDenied)
+		remark("Nothing was run (%s). %s", verdict.Code, verdict.Reason)
+		return nil, exitStatus(exitRunDenied)
 	case verdict.ReviewID != "":
 		remark("%s", verdict.Reason)
 	}
-	return nil
+	return verdict, nil
+}
+
+func remarkLines(text string) {
+	for line := range strings.Lines(text) {
+		remark("%s", strings.TrimSuffix(line, "\n"))
+	}
 }
 
 // stopWaiting leaves the review open, because other sessions may have joined it.

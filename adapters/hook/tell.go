@@ -1,0 +1,109 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+)
+
+// noteForModel, before a call's ID, holds what the model is to be told once that call has ended.
+const noteForModel = "comment "
+
+// keepMessages stores people's messages as soon as they arrive. The server gives each once, and this start
+// of the hook may be killed, or end with a reply that the model does not read.
+func (c *carrier) keepMessages(messages []client.Message) {
+	if len(messages) > 0 {
+		c.keepUntold(client.MessagesNote(messages))
+	}
+}
+
+func (c *carrier) keepUntold(note string) {
+	if !c.memory.keepUntold(note) {
+		c.unsaved = append(c.unsaved, note)
+	}
+}
+
+// collectMessages is for a call that people answer in a review, since no verdict brings messages then.
+func (c *carrier) collectMessages(ctx context.Context) {
+	if c.session.ID == "" || c.event.Name == permissionRequest {
+		return // That reply could not carry them, so they wait for a verdict.
+	}
+	ctx, cancel := context.WithTimeout(ctx, recordLimit)
+	defer cancel()
+	messages, _ := c.api.CollectMessages(ctx, c.session.ID) // If this fails, they come with the next verdict.
+	c.keepMessages(messages)
+}
+
+// modelReads reports whether the host shows the model the text of this answer.
+func (c *carrier) modelReads(a answer) bool {
+	switch e := c.event; {
+	case e.stage != beforeCall:
+		return e.stage != ended && (c.host.dropsNote == nil || !c.host.dropsNote(e))
+	case a.allow:
+		return c.host.takesNotes && e.Name != permissionRequest
+	}
+	return true
+}
+
+// tell adds all that waits for the model to an answer that the model will read. Otherwise it goes on waiting.
+func (c *carrier) tell(ctx context.Context, a answer) answer {
+	// A host that ends the hook no longer reads its reply.
+	if errors.Is(ctx.Err(), context.Canceled) || !c.modelReads(a) {
+		// The note on a verdict already waits for the end of its call.
+		if a.note != "" && a.verdict == nil {
+			c.keepUntold("About your earlier call of " + c.event.Tool + ":\n" + a.note)
+			a.note = ""
+		}
+		return a
+	}
+	untold := paragraphs(append(c.memory.takeUntold(), c.unsaved...)...)
+	if untold != "" && c.event.AgentID != "" {
+		untold += "\n\nThe agent that started you won't see this, so repeat it in your report."
+	}
+	if c.event.stage == beforeCall && !a.allow {
+		a.reason = paragraphs(a.reason, untold)
+	} else {
+		a.note = paragraphs(a.note, untold)
+	}
+	return a
+}
+
+// passNoteOn sees to it that the model learns what people changed in an allowed call, and what they wrote.
+// Where the allow has no place for that, the event after the call delivers it. Where nothing can be left for such
+// an event, as with the prompt tool, only a denial reaches the model, so the call is held back once.
+func (c *carrier) passNoteOn(ctx context.Context, tool call, allowed answer) answer {
+	v := allowed.verdict
+	allowed.note = paragraphs(v.EditNote(), v.CommentNote())
+	if c.event.ToolUseID == "" && v.Action == nil {
+		// An earlier call of this name may have been edited, and never have run.
+		c.memory.forget(noteOriginal + c.callID(tool))
+		c.memory.forget(noteForModel + c.callID(tool))
+	}
+	if c.modelReads(allowed) {
+		return allowed
+	}
+	kept := allowed.note != "" && c.memory.keep(noteForModel+c.callID(tool), allowed.note)
+	if len(c.unsaved) == 0 && (kept || v.Action == nil || c.toldOfEdit(ctx, v)) {
+		return allowed
+	}
+	c.api.GiveBack(ctx, v)
+	again := "send the same call again"
+	if v.Action != nil {
+		again = "send it again with the changes"
+	}
+	return deny("%s", paragraphs("Countersign allowed this call, but has not run it yet, so that you read this first. "+
+		"If you still mean to go on, "+again+": any approval of it still holds.", allowed.note))
+}
+
+// toldOfEdit reports whether an edited call has been held back already. An edit is told to whoever waits when it is
+// approved. So it has been told if this try did not have to wait, and the one before it did not leave early.
+func (c *carrier) toldOfEdit(ctx context.Context, v *client.Verdict) bool {
+	if c.waited {
+		return false
+	}
+	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, v.ReviewID, 0) })
+	return err == nil && review.Hold != nil &&
+		slices.ContainsFunc(review.Hold.Waiters, func(w client.Waiter) bool { return w.Session == c.session.ID && !w.Left })
+}
