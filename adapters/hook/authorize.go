@@ -37,7 +37,6 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 	}
 	for waits(verdict) {
 		held := verdict
-		c.waited = true
 		var final *answer
 		if verdict, final, err = c.waitAndRetry(ctx, tool, request, held); final != nil {
 			return *final, nil
@@ -155,6 +154,11 @@ func (c *carrier) settle(v *client.Verdict) (answer, error) {
 		return answer{reason: v.Denial() + c.planAdvice(v)}, nil
 	}
 	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
+}
+
+// giveBack returns an approval that will not be run. The messages that came with it go with the denial.
+func (c *carrier) giveBack(ctx context.Context, v *client.Verdict) {
+	c.keepMessages(c.api.GiveBackButMessages(ctx, v, c.session))
 }
 
 // leave tells the server that the agent no longer waits. It returns the review as it stands, or nil if the server did not say.

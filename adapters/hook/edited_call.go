@@ -42,20 +42,31 @@ func (c *carrier) applyEdit(ctx context.Context, tool call, allowed answer) (ans
 	if err == nil {
 		err = c.checkEdited(ctx, edited, allowed.verdict)
 	}
+	if err == nil {
+		err = c.rememberEdit(tool, edited)
+	}
 	if err != nil {
-		c.api.GiveBack(ctx, allowed.verdict)
+		c.giveBack(ctx, allowed.verdict)
 		if unfit, ok := errors.AsType[*client.UnfitEditError](err); ok {
 			return deny("%s", unfit.Advice()), nil
 		}
 		return answer{}, err
 	}
-	id := c.callID(tool)
-	c.memory.keep(noteOriginal+id, c.fingerprint(tool))
-	if c.event.ToolUseID == "" {
-		c.memory.keep(noteEditedFrom+c.fingerprint(edited), id)
-	}
 	allowed.input = edited.input
 	return allowed, nil
+}
+
+// rememberEdit leaves what traceEdit needs. No event follows the prompt tool.
+func (c *carrier) rememberEdit(original, edited call) error {
+	id := c.callID(original)
+	kept := c.memory.keep(noteOriginal+id, c.fingerprint(original))
+	if c.event.ToolUseID == "" {
+		kept = kept && c.memory.keep(noteEditedFrom+c.fingerprint(edited), id)
+	}
+	if !kept && !c.event.headless {
+		return errors.New("it was edited, and the hook can't keep its note of that. A person has to give the hook a --state-dir that it can write")
+	}
+	return nil
 }
 
 // editedCall puts an edited action back into the host's own form.

@@ -188,8 +188,6 @@ type carrier struct {
 	home  string
 	// disk says that the agent's files are on this machine.
 	disk bool
-	// waited says that people had yet to decide when the call came.
-	waited bool
 	// unsaved is what waits for the model, and found no place in memory.
 	unsaved []string
 }

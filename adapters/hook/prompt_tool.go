@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -49,6 +50,18 @@ func (c *carrier) prompt(ctx context.Context) ([]byte, error) {
 	}
 	a.reason = visible.Text(a.reason)
 	return json.Marshal(a.permission())
+}
+
+// heldBackEdits has the reviews whose edit this process has told to a model, and whose call has yet to come again.
+// A retry that reaches another node is told once more, which does no harm.
+var heldBackEdits sync.Map
+
+func firstToTell(reviewID string) bool {
+	if _, told := heldBackEdits.LoadAndDelete(reviewID); told {
+		return false
+	}
+	heldBackEdits.Store(reviewID, true)
+	return true
 }
 
 // yieldToHook keeps people from being asked twice. When the hook lets a command out of the sandbox,

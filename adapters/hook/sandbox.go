@@ -79,7 +79,7 @@ func (c *carrier) toRun(allowed answer) (input jsontext.Value, command string) {
 // sendBack stops a call that can't leave the sandbox as it was sent, and would fail part of the way.
 // The approval goes back to the server, so that the retry meets the rules and the votes as they stand then.
 func (c *carrier) sendBack(ctx context.Context, allowed answer, how string) answer {
-	c.api.GiveBack(ctx, allowed.verdict)
+	c.giveBack(ctx, allowed.verdict)
 	return deny("Countersign allowed this command, but it needs more than the sandbox gives, so it has not run. "+
 		"Send the same command again %s. An approval of it still holds.", how)
 }

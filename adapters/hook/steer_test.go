@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 const needsPlan = "planning: review_required\n" + rules
@@ -152,11 +153,12 @@ func TestAskUserQuestionAsksPeople(t *testing.T) {
 				r.answer(review.ID, "Something else", "NATS")
 			default:
 				equal(r.t, "that the options are listed", strings.Contains(review.Context, "Redis: Fast."), true)
-				r.answer(review.ID, "", "Redis, SQS")
+				values := client.Values{"picks": json.RawMessage(`["Redis","SQS"]`), "other": json.RawMessage(`"NATS"`)}
+				testkit.Must(r.ada.Answer(r.t.Context(), review.ID, client.Answer{Values: &values}))(r.t)
 			}
 		}
 		h := r.wantAllowed(<-done)
-		equal(r.t, "the input", string(h.Specific.UpdatedInput), `{"answers":{"And else?":"NATS","Any?":"Redis, SQS","Which?":"SQS"},"questions":`+questions+`}`)
+		equal(r.t, "the input", string(h.Specific.UpdatedInput), `{"answers":{"And else?":"NATS","Any?":"Redis, SQS, NATS","Which?":"SQS"},"questions":`+questions+`}`)
 		equal(r.t, "that the comment is passed on", strings.Contains(h.Specific.Context, "In eu-west."), true)
 
 		// Asked again, the same words are a new question.
@@ -174,6 +176,21 @@ func TestAnOptionsPreviewAndLongDescriptionAreShown(t *testing.T) {
 			r.t.Errorf("the previews (-want +got):\n%s", diff)
 		}
 		r.wantDenied(r.run(r.before("AskUserQuestion", `{"questions":[{"question":"Any?","multiSelect":true,`+options+`}]}`)), "Shorten it")
+	})
+}
+
+func TestSeveralPicksKeepTheirPreviewsAndMayBeNone(t *testing.T) {
+	withRig(t, hook.ClaudeCode, func(r *rig) {
+		const preview = "+--+\n```\n|A |"
+		done := r.start(r.before("AskUserQuestion", `{"questions":[{"question":"Any?","multiSelect":true,"options":[`+
+			`{"label":"A","description":"Fast.","preview":`+js(preview)+`},{"label":"B"}]}]}`))
+		asked := r.theOpenReview()
+		equal(r.t, "the context", asked.Context, "A: Fast.\n\n``````\n"+preview+"\n``````")
+		r.write("Be quick.")
+		testkit.Must(r.ada.Answer(r.t.Context(), asked.ID, client.Answer{Values: &client.Values{}}))(r.t)
+		h := r.wantAllowed(<-done)
+		wantIn(r.t, string(h.Specific.UpdatedInput), `"Any?":"None of these"`)
+		wantIn(r.t, h.Specific.Context, "> Be quick.")
 	})
 }
 

@@ -3,7 +3,6 @@ package hook
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
@@ -84,26 +83,18 @@ func (c *carrier) passNoteOn(ctx context.Context, tool call, allowed answer) ans
 	if c.modelReads(allowed) {
 		return allowed
 	}
-	kept := allowed.note != "" && c.memory.keep(noteForModel+c.callID(tool), allowed.note)
-	if len(c.unsaved) == 0 && (kept || v.Action == nil || c.toldOfEdit(ctx, v)) {
+	if allowed.note != "" {
+		c.memory.keep(noteForModel+c.callID(tool), allowed.note)
+	}
+	tellsEdit := c.event.headless && v.Action != nil && firstToTell(v.ReviewID)
+	if !tellsEdit && len(c.unsaved) == 0 {
 		return allowed
 	}
-	c.api.GiveBack(ctx, v)
-	again := "send the same call again"
+	c.giveBack(ctx, v)
+	changes := ""
 	if v.Action != nil {
-		again = "send it again with the changes"
+		changes = v.Editor() + " edited it. Send it as you did before, and it runs with these changes:\n" + v.ChangeList()
 	}
 	return deny("%s", paragraphs("Countersign allowed this call, but has not run it yet, so that you read this first. "+
-		"If you still mean to go on, "+again+": any approval of it still holds.", allowed.note))
-}
-
-// toldOfEdit reports whether an edited call has been held back already. An edit is told to whoever waits when it is
-// approved. So it has been told if this try did not have to wait, and the one before it did not leave early.
-func (c *carrier) toldOfEdit(ctx context.Context, v *client.Verdict) bool {
-	if c.waited {
-		return false
-	}
-	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, v.ReviewID, 0) })
-	return err == nil && review.Hold != nil &&
-		slices.ContainsFunc(review.Hold.Waiters, func(w client.Waiter) bool { return w.Session == c.session.ID && !w.Left })
+		"If you still mean to go on, send the same call again: any approval of it still holds.", changes, v.CommentNote()))
 }

@@ -137,7 +137,7 @@ func (r *relay) accept(ctx context.Context, call *openCall, v *client.Verdict) e
 	}
 	err := call.applyEdit(v)
 	if err != nil {
-		r.api.GiveBack(ctx, v)
+		r.keepUntold(client.MessagesNote(r.api.GiveBackButMessages(ctx, v, r.options.Session)))
 	}
 	return err
 }

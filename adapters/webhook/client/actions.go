@@ -55,7 +55,7 @@ func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Su
 		verdict, failure := t.await(ctx, pending)
 		if failure == nil {
 			if err = c.surveyEdit(ctx, verdict, survey, r.Session.Workspace); err != nil {
-				t.giveBack(ctx)
+				t.giveBackButMessages(ctx)
 				break
 			}
 		}

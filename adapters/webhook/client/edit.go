@@ -61,15 +61,21 @@ func (v *Verdict) EditNote() string {
 	if !v.Allowed() || v.Action == nil {
 		return ""
 	}
+	return v.Editor() + " edited this call in Countersign. It is approved only with these changes, so don't try again with the old values:\n" + v.ChangeList()
+}
+
+// Editor names who made the last edit, on one line.
+func (v *Verdict) Editor() string { return visible.Line(cmp.Or(v.EditedBy, "An approver")) }
+
+// ChangeList has a line for each field that was edited.
+func (v *Verdict) ChangeList() string {
 	// The agent knows what it sent, so the old value can be cut short sooner than the new one.
 	const oldRunes, newRunes = 200, 4000
-	var note strings.Builder
-	fmt.Fprintf(&note, "%s edited this call in Countersign. It is approved only with these changes, so don't try again with the old values:",
-		visible.Line(cmp.Or(v.EditedBy, "An approver")))
+	var lines []string
 	for _, change := range v.Changes.All() {
-		fmt.Fprintf(&note, "\n- %s: from %s to %s", visible.Line(change.Field), shown(change.From, oldRunes), shown(change.To, newRunes))
+		lines = append(lines, fmt.Sprintf("- %s: from %s to %s", visible.Line(change.Field), shown(change.From, oldRunes), shown(change.To, newRunes)))
 	}
-	return note.String()
+	return strings.Join(lines, "\n")
 }
 
 func shown(value json.RawMessage, limit int) string {

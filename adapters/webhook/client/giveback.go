@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -73,6 +74,18 @@ func (c *Client) GiveBack(ctx context.Context, v *Verdict) {
 	if v.wonBy != "" {
 		c.giveBackSoon(ctx, v.wonBy)
 	}
+}
+
+// GiveBackButMessages is GiveBack for a caller that passes the verdict's messages on all the same, so that they don't come again.
+// It returns any that the session has been sent since, which have to be passed on too.
+func (c *Client) GiveBackButMessages(ctx context.Context, v *Verdict, session SessionInfo) []Message {
+	if v.wonBy == "" {
+		return nil
+	}
+	had := v.Messages.All()
+	t := try{client: c, request: request{idempotencyKey: v.wonBy}, sent: ActionRequest{Session: session}, mail: &mailbox{slices.Clone(had)}}
+	t.giveBackButMessages(ctx)
+	return t.mail.messages[len(had):]
 }
 
 func (c *Client) giveBackSoon(ctx context.Context, key string) {

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -40,6 +42,41 @@ func TestRunPassesEverythingThroughOnce(t *testing.T) {
 	if log := string(testkit.Must(os.ReadFile(filepath.Join(d.site.Home, "log")))(t)); log != "ran\n" {
 		t.Errorf("the command left %q", log)
 	}
+}
+
+func TestRunTakesEditsOnlyIfItOffersThem(t *testing.T) {
+	d := newCLIDesk(t, runPolicy)
+	ada := d.node.Client(d.site.Run("person", "token", "ada"))
+	edit := func(id, command string) error {
+		quoted := testkit.Must(json.Marshal(command))(t)
+		_, err := ada.Answer(t.Context(), id, client.Answer{Choice: "approve", Edits: &client.Values{"command": quoted}})
+		return err
+	}
+	plain := d.waiting("run", "--session", "s1", "--", "mkdir", "a")
+	if err := edit(plain.id, "mkdir b"); client.CodeOf(err) != client.CodeInvalidRequest {
+		t.Errorf("an edit that was not offered gave %v", err)
+	}
+	testkit.Must(ada.SendMessage(t.Context(), "", "s1", "Use b.\nThanks."))(t)
+	testkit.Must(ada.Answer(t.Context(), plain.id, client.Answer{Choice: "deny"}))(t)
+	cliEnded(t, plain.result(), 126, "", "Nothing was run (DENIED_BY_PERSON). This was denied by ada", "ada wrote to you", "> Use b.\n> Thanks.\n")
+
+	offered := d.waiting("run", "--editable", "--attach", d.site.File("plan.txt", "1 to add"), "--", "printf", "129")
+	if plan := testkit.Must(ada.Attachment(t.Context(), offered.id, 0))(t); string(plan) != "1 to add" {
+		t.Errorf("the attachment is %q", plan)
+	}
+	if err := edit(offered.id, "printf '%s' 'one hundred' | cat; exit 7"); err != nil {
+		t.Fatal(err)
+	}
+	cliEnded(t, offered.result(), 7, "one hundred", "ada edited this call")
+
+	if err := os.Symlink(d.site.File("ledger.csv", "kept"), filepath.Join(d.site.Home, "notes")); err != nil {
+		t.Fatal(err)
+	}
+	unseen := d.waiting("run", "--editable", "--", "touch", "draft")
+	if err := edit(unseen.id, "cat ./notes"); err != nil {
+		t.Fatal(err)
+	}
+	cliEnded(t, unseen.result(), 126, "", "files that nobody was shown", "cat ./notes")
 }
 
 func TestRunWithoutADecisionRunsNothing(t *testing.T) {

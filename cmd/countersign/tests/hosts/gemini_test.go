@@ -15,6 +15,13 @@ import (
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
+const geminiSettings = `{"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": true}},
+"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}, "privacy": {"usageStatisticsEnabled": false}}`
+
+func geminiEnvironment(model *model) []string {
+	return []string{"GOOGLE_GEMINI_BASE_URL=" + model.url, "GEMINI_API_KEY=scripted", "GEMINI_CLI_NO_RELAUNCH=true", "TERM=xterm"}
+}
+
 // gemini runs on a terminal, since without one it refuses an untrusted folder.
 func gemini(ctx context.Context, m *machine, model *model) *exec.Cmd {
 	ctx, hangUp := context.WithCancel(ctx)
@@ -27,15 +34,14 @@ func gemini(ctx context.Context, m *machine, model *model) *exec.Cmd {
 	}()
 	installed(m.t, ".bin/gemini")
 	cmd := m.command(ctx, "script", "--quiet", "--command", "stty rows 40 cols 120; exec gemini --model gemini-2.5-flash --prompt-interactive Read.", os.DevNull)
-	cmd.Env = slices.Concat(cmd.Env, []string{"GOOGLE_GEMINI_BASE_URL=" + model.url, "GEMINI_API_KEY=scripted", "GEMINI_CLI_NO_RELAUNCH=true", "TERM=xterm"})
+	cmd.Env = slices.Concat(cmd.Env, geminiEnvironment(model))
 	testkit.Must(cmd.StdinPipe())(m.t)
 	return cmd
 }
 
 func TestGeminiRunsTheHookOnceInAnyFolder(t *testing.T) {
 	m := newMachine(t)
-	m.write(".gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": true}},
-"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}, "privacy": {"usageStatisticsEnabled": false}}`)
+	m.write(".gemini/settings.json", geminiSettings)
 	m.installer.Run("hook", "install", "gemini", "--no-sandbox")
 	testkit.Must(m.ada.ApplyPolicy(t.Context(), "default: deny\n"))(t)
 	read := func(trust string) string {

@@ -30,6 +30,12 @@ type machine struct {
 	env       []string
 	installer *harness.Site
 	ada       *client.Client
+	// harnessEnv is for a carrier that is set up by hand.
+	harnessEnv []string
+	// decide gives ada's answer to a review. By default she approves.
+	decide func(client.Review) client.Answer
+	// conversation is all that the model had been sent by the end of the last session.
+	conversation string
 }
 
 func newMachine(t *testing.T) *machine {
@@ -42,7 +48,10 @@ func newMachine(t *testing.T) *machine {
 	site.Home = home
 	node := site.Serve()
 	token := site.Person("ada", "--admin")
-	m.ada, m.installer = node.Client(token), node.As(site.Key("coder", "--owner", "ada", "--harness"))
+	harnessKey := site.Key("coder", "--owner", "ada", "--harness")
+	m.ada, m.installer = node.Client(token), node.As(harnessKey)
+	m.harnessEnv = []string{"COUNTERSIGN_URL=" + node.URL, "COUNTERSIGN_KEY=" + harnessKey}
+	m.decide = func(client.Review) client.Answer { return client.Answer{Choice: "approve"} }
 	exports := []string{"COUNTERSIGN_URL=" + node.URL, "COUNTERSIGN_KEY=" + site.Key("instance", "--replace"), "COUNTERSIGN_TOKEN=" + token}
 	m.env = append([]string{path, "HOME=" + home, "SHELL=/bin/bash", "GOTOOLCHAIN=local", "GOPROXY=off"}, exports...)
 
@@ -87,7 +96,7 @@ func (m *machine) git(args ...string) string {
 type launcher func(ctx context.Context, m *machine, model *model) *exec.Cmd
 
 // session runs a host through a script, and returns what the model saw of each call, and what people
-// were asked. They approve everything. Nobody answers the host's own prompts.
+// were asked. Nobody answers the host's own prompts.
 func (m *machine) session(launch launcher, steps ...step) (results []string, asked []client.Review) {
 	m.t.Helper()
 	ctx, cancel := context.WithTimeout(m.t.Context(), patience)
@@ -101,7 +110,7 @@ func (m *machine) session(launch launcher, steps ...step) (results []string, ask
 	go func() { ended <- cmd.Run() }()
 	for poll := time.Tick(50 * time.Millisecond); len(ended) == 0; <-poll {
 		for _, open := range testkit.Must(m.ada.Reviews(m.t.Context(), client.ReviewFilter{Status: client.StatusOpen}))(m.t).Items {
-			asked = append(asked, *testkit.Must(m.ada.Answer(m.t.Context(), open.ID, client.Answer{Choice: "approve"}))(m.t))
+			asked = append(asked, *testkit.Must(m.ada.Answer(m.t.Context(), open.ID, m.decide(open)))(m.t))
 		}
 	}
 	select {
@@ -111,6 +120,7 @@ func (m *machine) session(launch launcher, steps ...step) (results []string, ask
 	}
 	model.mu.Lock()
 	defer model.mu.Unlock()
+	m.conversation = model.conversation
 	for i, result := range model.results {
 		m.t.Logf("%s %.90s\n  => %.900s", steps[i].tool, strings.ReplaceAll(steps[i].input, "\n", " "), result)
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// step is a tool call. Its input is a JSON object, or for Codex's exec a script.
+// step is a tool call. Its input is a JSON object, or for Codex's exec a script. Codex names an MCP tool as NAMESPACE/TOOL.
 type step struct{ tool, input string }
 
 // model makes its calls one after the other, in the protocol of any of the three hosts. It is also
@@ -27,6 +27,8 @@ type model struct {
 	mu      sync.Mutex
 	once    sync.Once
 	results []string
+	// conversation is the request that brought the last result.
+	conversation string
 }
 
 func newModel(t *testing.T, steps []step) *model {
@@ -80,11 +82,11 @@ func (r request) results() (all []string) {
 }
 
 // next is nil when the script has ended.
-func (m *model) next(results []string) *step {
+func (m *model) next(results []string, conversation []byte) *step {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(results) > len(m.results) {
-		m.results = results
+		m.results, m.conversation = results, string(conversation)
 	}
 	if len(results) < len(m.steps) {
 		return &m.steps[len(results)]
@@ -95,12 +97,13 @@ func (m *model) next(results []string) *step {
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var body request
-	if r.URL.IsAbs() || r.Method != http.MethodPost || json.NewDecoder(r.Body).Decode(&body) != nil {
+	data, _ := io.ReadAll(r.Body) // What breaks off is no JSON.
+	if r.URL.IsAbs() || r.Method != http.MethodPost || json.Unmarshal(data, &body) != nil {
 		http.Error(w, "This is a scripted model.", http.StatusForbidden)
 		return
 	}
 	results := body.results()
-	call, id := m.next(results), fmt.Sprintf("call_%d", len(results))
+	call, id := m.next(results, data), fmt.Sprintf("call_%d", len(results))
 	w.Header().Set("Content-Type", "text/event-stream")
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/responses"):
@@ -140,6 +143,9 @@ func replyToCodex(w io.Writer, call *step, id string) {
 	item := `{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done."}]}`
 	switch {
 	case call == nil:
+	case strings.Contains(call.tool, "/"):
+		namespace, name, _ := strings.Cut(call.tool, "/")
+		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"namespace":%q,"name":%q,"arguments":%s}`, id, namespace, name, js(call.input))
 	case strings.HasPrefix(call.input, "{"):
 		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%s}`, id, call.tool, js(call.input))
 	default:
