@@ -88,6 +88,8 @@ func wayToRecord(address string) Block {
 func waitingItems(waiting review.Waiting, sayWho bool) (items []Item) {
 	for _, r := range waiting.Oldest[:min(len(waiting.Oldest), WaitingShown)] {
 		item := entry(r)
+		// The channel sees this, where a green button under a command would look like its approval.
+		item.Label, item.Button.Style = line(words("Waits: "), literal(gist(r), maxEntry)), Plain
 		if !sayWho {
 			item.Note = nil
 		}

@@ -38,7 +38,10 @@ func Head(t review.Thread) Card {
 		head.Tone, head.Buttons = Waiting, []Button{session.as(VerbSessionQueue, 0).button(labelList)}
 	}
 	if t.Running {
-		head.Buttons = append(head.Buttons, session.as(VerbMessage, 0).button("Message the agent"))
+		head.Buttons = append(head.Buttons, session.as(VerbMessage, 0).button(labelMessage))
+	}
+	if t.Waiting.Count <= 1 {
+		head.Buttons, head.Menu = nil, head.Buttons // A head with little to do takes little room.
 	}
 	return head
 }

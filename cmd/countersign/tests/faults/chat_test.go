@@ -3,7 +3,9 @@ package faults_test
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -83,34 +85,46 @@ func (c *chat) addTeam(team string) string {
 func (c *chat) messages() []message {
 	var all []message
 	for _, m := range c.slack.Messages() {
-		var links []string
-		for _, link := range m.Links {
-			links = append(links, link.URL)
+		var controls string
+		for _, b := range m.Buttons {
+			controls += b.ActionID + " " + b.Value + " "
 		}
-		all = append(all, message{place{viaSlack, linkedReview(links)}, m.Text, m.Labels(), m.Thread != "", clickInSlack(m)})
+		all = append(all, message{place{viaSlack, reviewID.FindString(controls)}, m.Text, m.Labels(), m.Thread != "", clickInSlack(m)})
 	}
 	for _, channel := range c.channels {
 		for _, m := range c.discord.Messages(channel) {
-			all = append(all, message{place{viaDiscord, linkedReview(m.Links)}, m.Text, m.Labels(), m.ReplyTo != "", c.clickInDiscord(m)})
+			var controls string
+			for _, b := range m.Buttons {
+				controls += b.CustomID + " " + b.Option + " "
+			}
+			all = append(all, message{place{viaDiscord, reviewID.FindString(controls)}, m.Text, m.Labels(), m.ReplyTo != "", c.clickInDiscord(m)})
 		}
 	}
 	return all
 }
 
-func linkedReview(links []string) string {
-	for _, link := range links {
-		if id, found := strings.CutPrefix(link, publicURL+"/reviews/"); found {
-			return id
+var (
+	reviewID = regexp.MustCompile(`rev_\w+`)
+	// summaryOf finds how many cards a summary stands for.
+	summaryOf = regexp.MustCompile(`(\d+) asks? closed before a card could be posted`)
+)
+
+// summarized counts the reviews that one platform's summaries stand for.
+func (c *chat) summarized(platform string) (total int) {
+	for _, m := range c.messages() {
+		if found := summaryOf.FindStringSubmatch(m.text); found != nil && m.platform == platform {
+			n, _ := strconv.Atoi(found[1]) // The pattern admits digits alone.
+			total += n
 		}
 	}
-	return ""
+	return total
 }
 
-// cards sorts the messages that are not replies by their place.
+// cards sorts the messages that are neither replies nor summaries by their place.
 func (c *chat) cards() map[place][]message {
 	cards := map[place][]message{}
 	for _, m := range c.messages() {
-		if !m.reply {
+		if !m.reply && !summaryOf.MatchString(m.text) {
 			cards[m.place] = append(cards[m.place], m)
 		}
 	}

@@ -24,6 +24,7 @@ func (r *run) check() {
 	})
 	r.checkNoneLostOrDoubled(reviews)
 	cards, events := r.chat.cards(), r.eventsByReview(ctx, c)
+	cardless := map[string]int{}
 	for _, review := range reviews {
 		if r.count(reviewsAsked); review.Status == client.StatusAnswered {
 			r.count(decisions)
@@ -36,8 +37,17 @@ func (r *run) check() {
 		r.checkRecord(&review, events[review.ID])
 		for _, platform := range platforms {
 			at := place{platform, review.ID}
-			r.checkCard(&review, platform, cards[at])
+			if len(cards[at]) == 0 && review.Status == client.StatusAnswered {
+				cardless[platform]++
+			} else {
+				r.checkCard(&review, platform, cards[at])
+			}
 			delete(cards, at)
+		}
+	}
+	for platform, n := range cardless {
+		if summarized := r.chat.summarized(platform); summarized < n {
+			r.breach(promiseCards, "%d answered reviews have no card in %s, and its summaries stand for %d", n, platform, summarized)
 		}
 	}
 	for at, strays := range cards {
@@ -150,18 +160,18 @@ func (r *run) checkCard(review *client.Review, platform string, cards []message)
 	}
 	card, phrases := cards[0], phrasesOf(review)
 	lacks := func(phrase string) bool { return !strings.Contains(card.text, phrase) }
-	if slices.ContainsFunc(phrases, lacks) || review.Open() != (len(card.labels) > 0) {
+	if slices.ContainsFunc(phrases, lacks) || review.Open() == slices.Equal(card.labels, []string{"Full view"}) {
 		r.breach(promiseCards, "the card of %s in %s should say %q, and has the buttons %q under:\n%s", review.ID, platform, phrases, card.labels, card.text)
 	}
 }
 
 func phrasesOf(review *client.Review) []string {
 	phrases := []string{review.Question}
-	for _, vote := range review.Votes[:max(len(review.Votes)-1, 0)] {
-		phrases = append(phrases, vote.By+" approved")
-	}
 	switch {
 	case review.Open():
+		for _, vote := range review.Votes {
+			phrases = append(phrases, vote.By+" approved")
+		}
 		return phrases
 	case review.Status == client.StatusWithdrawn:
 		return append(phrases, "Withdrawn")

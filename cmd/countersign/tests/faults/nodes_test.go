@@ -150,25 +150,21 @@ func (c *cluster) warnsOnce(t *testing.T) {
 	for _, r := range atOnce(9, func(i int) (*client.Review, error) { return c.agent(i).Ask(ctx, request) }) {
 		id = testkit.Must(r.value, r.err)(t).ID
 	}
-	warnings := func() int {
+	// On a slow machine both thresholds pass before the first is announced, and the last then stands for both.
+	const first, last = "after 2 seconds", "after 3 seconds"
+	warnings := func(title string) int {
 		stored := testkit.Must(c.person(0).Notifications(ctx, client.Paging{}))(t).Items
-		return len(slices.DeleteFunc(stored, func(n client.Notification) bool { return n.ReviewID != id }))
+		return len(slices.DeleteFunc(stored, func(n client.Notification) bool { return n.ReviewID != id || !strings.Contains(n.Title, title) }))
 	}
-	harness.Eventually(t, "both warnings", func() bool { return warnings() >= 2 })
+	harness.Eventually(t, "the last warning", func() bool { return warnings(last) > 0 })
 	awaitDeliveries(t, c.site)
+	if warnings(first) > 1 || warnings(last) != 1 {
+		t.Errorf("%d and %d warnings are stored", warnings(first), warnings(last))
+	}
 	for _, platform := range platforms {
-		var cards, replies int
-		for _, m := range c.chat.messages() {
-			switch {
-			case m.platform != platform || !strings.Contains(m.text, request.Question):
-			case m.reply:
-				replies++
-			default:
-				cards++
-			}
-		}
-		if cards != 1 || replies != 2 || warnings() != 2 {
-			t.Errorf("%s has %d cards and %d warnings, and %d are stored", platform, cards, replies, warnings())
+		cards, early, late := len(c.chat.cards()[place{platform, id}]), c.chat.saying(platform, first), c.chat.saying(platform, last)
+		if cards != 1 || early > 1 || late != 1 {
+			t.Errorf("%s has %d cards, and %d and %d warnings", platform, cards, early, late)
 		}
 	}
 	testkit.Must(c.agent(0).Withdraw(ctx, id))(t)

@@ -56,7 +56,10 @@ func (r *run) work(ctx, stop context.Context, a agent, d dice) {
 		}
 		for _, platform := range platforms {
 			if previous != "" {
-				r.chat.awaitCard(stop, place{platform, previous})
+				// A summary may stand for it, and then it never comes.
+				looking, stopLooking := context.WithTimeout(stop, 10*chatPatience)
+				r.chat.awaitCard(looking, place{platform, previous})
+				stopLooking()
 			}
 		}
 		if previous = j.id; j.withdrawing {

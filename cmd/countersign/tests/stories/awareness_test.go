@@ -37,14 +37,14 @@ func escalationsReplyUnderTheCard(w *world) {
 
 func notificationsAndDigestsArrive(w *world) {
 	testkit.Must(w.kit.Notify(w.Context(), w.hermes.Actor, review.Notice{Title: "Disk at 90% @everyone", Level: review.LevelWarning}))(w)
-	digest := review.Notice{Title: "Today's work", Body: strings.Repeat("Ж", 5000), Digest: true}
+	digest := review.Notice{Title: "Today's work", Body: strings.Repeat("ЖЖЖЖЖ ", 1000), Digest: true}
 	testkit.Must(w.kit.Notify(w.Context(), w.hermes.Actor, digest))(w)
 
 	notice := w.cardWith("Disk at 90%")
 	w.says(notice.text, "hermes warns")
 	w.pinged(notice)
 	card := w.cardWith("Today's work")
-	w.says(card.text, "3,000 more characters")
+	w.says(card.text, "more characters are in the full view")
 	pages, _ := w.readThrough(w.ada.id, w.private(w.press(w.ada.id, card, "Full view")))
 	if got := strings.Count(textOf(pages), "Ж"); got != 5000 {
 		w.Errorf("the full view holds %d of 5000 letters", got)

@@ -14,25 +14,16 @@ import (
 
 func quietStories() []story {
 	return []story{
-		{name: "a session has one thread", tell: threaded(sessionHasOneThread)},
-		{name: "five sessions make five messages", tell: threaded(fiveSessionsMakeFiveMessages)},
-		{name: "a card in a thread is not lost", tell: threaded(cardInAThreadIsNotLost)},
-		{name: "a head is posted once and comes back", tell: threaded(headIsPostedOnceAndComesBack)},
-		{name: "old permissions still carry a session", tell: threaded(oldPermissionsStillCarryASession)},
-		{name: "attachments go with their card", tell: threaded(attachmentsGoWithTheirCard)},
+		{name: "a session has one thread", tell: sessionHasOneThread},
+		{name: "five sessions make five messages", tell: fiveSessionsMakeFiveMessages},
+		{name: "a card in a thread is not lost", tell: cardInAThreadIsNotLost},
+		{name: "a head is posted once and comes back", tell: headIsPostedOnceAndComesBack},
+		{name: "old permissions still carry a session", tell: oldPermissionsStillCarryASession},
+		{name: "attachments go with their card", tell: attachmentsGoWithTheirCard},
 		{name: "an agent has its own channel", tell: agentHasItsOwnChannel},
 		{name: "what closed in an outage is one summary", tell: whatClosedInAnOutageIsOneSummary},
 		{name: "a burst is one message", tell: burstIsOneMessage},
 		{name: "missed escalations make one warning", tell: missedEscalationsMakeOneWarning},
-	}
-}
-
-// threaded leaves a story to the platforms that have threads and files.
-func threaded(tell func(*world)) func(*world) {
-	return func(w *world) {
-		if _, has := w.driver.(filler); has {
-			tell(w)
-		}
 	}
 }
 
@@ -175,7 +166,7 @@ func withPlan(question string) review.Request {
 }
 
 func oldPermissionsStillCarryASession(w *world) {
-	w.driver.(filler).withOldPermissions()
+	w.withOldPermissions()
 	r := w.askIn("s1", "Ship it?")
 	w.pinged(w.card(), w.ada.id)
 	w.says(w.onlyHead().text, "1 ask waits")
