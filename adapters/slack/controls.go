@@ -43,18 +43,21 @@ func beside(text *slack.TextBlockObject, control slack.BlockElement) slack.Block
 func besideLastLine(c card.Card) (block slack.Block, rest card.Card, ok bool) {
 	var control slack.BlockElement
 	switch {
-	case len(c.Items) > 0, slices.ContainsFunc(slices.Concat(c.Buttons, c.Menu), overlong):
+	case slices.ContainsFunc(slices.Concat(c.Buttons, c.Menu), overlong):
 		return nil, c, false
 	case len(c.Buttons) == 0 && len(c.Menu) > 0:
 		control = drawMenu(c.Menu)
-	case len(c.Buttons) == 1 && len(c.Menu) == 0 && c.Buttons[0].Style == card.Plain:
+	case len(c.Buttons) == 1 && len(c.Menu)+len(c.Items) == 0 && c.Buttons[0].Style == card.Plain:
 		control = drawButton(c.Buttons[0])
 	default:
 		return nil, c, false
 	}
 	line, rest := c.Footer, c
-	if last := len(c.Blocks) - 1; len(line) == 0 && last >= 0 && (c.Blocks[last].Kind == card.Paragraph || c.Blocks[last].Kind == card.SmallPrint) {
-		line, rest.Blocks = c.Blocks[last].Line, c.Blocks[:last]
+	if last := len(c.Blocks) - 1; len(line) == 0 && last >= 0 {
+		// Small print may move below the items. A paragraph may be what they answer.
+		if kind := c.Blocks[last].Kind; kind == card.SmallPrint || kind == card.Paragraph && len(c.Items) == 0 {
+			line, rest.Blocks = c.Blocks[last].Line, c.Blocks[:last]
+		}
 	}
 	text := faithfulText(line)
 	if len(line) == 0 || text == nil {

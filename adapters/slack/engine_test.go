@@ -107,7 +107,7 @@ func TestAnswerFromTheHomeTab(t *testing.T) {
 	home := testkit.Must(l.ada.WaitHome(l.ctx, "Waiting for you", "Ship it?"))(t)
 	l.press(l.ada, l.press(l.ada, home.Screen, "Ship it?").Modal.Screen, "yes")
 	testkit.Must(l.ada.WaitHome(l.ctx, "Nothing waits", "Ship it?", "yes"))(t)
-	l.must(l.fake.Wait(l.ctx, func() bool { return len(l.fake.Messages()[0].Buttons) == 0 }))
+	l.must(l.fake.Wait(l.ctx, func() bool { return !slices.Contains(l.fake.Messages()[0].Labels(), "yes") }))
 }
 
 func TestLongDiffIsReadWholeInTheModalAndApprovedThere(t *testing.T) {

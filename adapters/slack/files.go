@@ -112,8 +112,8 @@ func (a *attempt) completeFiles(ctx context.Context) error {
 	for i, id := range files.IDs {
 		request.Files = append(request.Files, slack.FileSummary{ID: id, Title: a.Card.Attachments[i].Name})
 	}
-	// Another card can land between the files and theirs.
-	request.Blocks.BlockSet = []slack.Block{paragraphs(card.Line{{Text: "Files for: "}, {Kind: card.Untrusted, Text: a.Card.Summary}})}
+	// The summary says which card is meant, since another can land in between.
+	request.Blocks.BlockSet = []slack.Block{drawBlock(card.Block{Kind: card.Quote, Line: card.Line{{Text: "Files for the card below"}}, Text: a.Card.Summary}, 0)}
 	err = a.inThread(ctx, func() error {
 		request.ThreadTimestamp = a.state.Thread
 		_, err := a.api.CompleteUploadExternalContext(ctx, request)

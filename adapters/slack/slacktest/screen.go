@@ -242,7 +242,11 @@ func (p *painter) mrkdwn(source string, verbatim bool) string {
 		}
 	}
 	source = strings.TrimPrefix(source, "&gt; ") // It starts a quote, escaped or not.
-	return strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">").Replace(p.applyMarkup(source))
+	return unescape(p.applyMarkup(source))
+}
+
+func unescape(text string) string {
+	return strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">").Replace(text)
 }
 
 func (p *painter) applyMarkup(source string) string {
