@@ -14,14 +14,14 @@ import (
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
-// Programs written for earlier releases may compare these, so no field of them may be a slice or a map.
-var _ map[struct {
-	client.Verdict
-	client.Answer
-	client.Vote
-	client.Event
-	client.SheetEntry
-}]bool
+// Programs written for earlier releases may compare these or use them as keys, so no field of them may be a slice or a map.
+var (
+	_ map[client.Verdict]bool
+	_ map[client.Answer]bool
+	_ map[client.Vote]bool
+	_ map[client.Event]bool
+	_ map[client.SheetEntry]bool
+)
 
 var deployInSession = client.ActionRequest{Action: deploy.Action, Session: client.SessionInfo{ID: "s1"}}
 
