@@ -58,6 +58,19 @@ func (v Reading) menu(c Control) []Button {
 	return menu
 }
 
+// shortMenu is the most that Slack's "⋯" holds. It draws a longer menu as a select, in which one entry can't be picked twice running.
+const shortMenu = 5
+
+// shorten makes a long menu short. The form for a comment can send back too, so it stands for both entries; what is still too many joins the row.
+func shorten(row, menu []Button) (longerRow, shorter []Button) {
+	if len(menu) > shortMenu && menu[1].Label == labelComment {
+		menu = menu[1:]
+		menu[0].Label = "Comment or send back"
+	}
+	end := min(len(menu), shortMenu)
+	return append(row, menu[end:]...), menu[:end]
+}
+
 func (v Reading) rarerAnswers(c Control) []Button {
 	var menu []Button
 	for _, o := range v.offers {

@@ -74,7 +74,7 @@ func (v Reading) Card() Card {
 	notes, _ := notable.joined().preview()
 	card.Blocks = slices.Concat(v.preview, notes, smallLines(append(terse, line(v.site.reviewLink("Open in the inbox", v.ID)))))
 	card.Items, card.Buttons = v.controls(c)
-	card.Menu = append(v.menu(c), c.as(VerbView, 0).button(labelFullView))
+	card.Buttons, card.Menu = shorten(card.Buttons, append(v.menu(c), c.as(VerbView, 0).button(labelFullView)))
 	return card
 }
 
@@ -144,6 +144,6 @@ func (v Reading) fullView() book {
 		b.body.add(v.filesElsewhere())
 	}
 	b.items, b.buttons = v.controls(c)
-	b.menu = v.menu(c)
+	b.buttons, b.menu = shorten(b.buttons, v.menu(c))
 	return b
 }

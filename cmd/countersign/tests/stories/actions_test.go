@@ -41,8 +41,9 @@ func refundWaitsForTwoOfTheTeam(w *world) {
 	w.try(refund, review.Pending)
 
 	card := w.only(w.settled(route))
-	w.says(card.text, "POST https://api.example.com/v1/refunds", "Authorization:", "25000", "big-refunds",
-		"Started by Ada", "deploy", "claude --resume", "2 people of finance", "Expires")
+	w.says(card.text, "POST https://api.example.com/v1/refunds", "Authorization:", "25000", "big-refunds", "2 people of finance", "Expires")
+	pages, _ := w.readThrough(ben.id, w.private(w.press(ben.id, card, fullView)))
+	w.says(textOf(pages), "Started by Ada", "deploy", "claude --resume", refund.Body)
 	if strings.Contains(card.text, secret) || len(w.channel()) > 0 {
 		w.Errorf("the secret is shown, or the card went to the default channel too:\n%s", card.text)
 	}
@@ -59,7 +60,7 @@ func refundWaitsForTwoOfTheTeam(w *world) {
 
 	w.press(cy.id, card, "Approve")
 	w.try(refund, review.Allow)
-	w.says(w.only(w.settled(route)).text, "Ben approved", "Approved by Cy")
+	w.says(w.only(w.settled(route)).text, "Approved by Cy and Ben")
 }
 
 func cutCommandIsApprovedInTheFullView(w *world) {
@@ -68,7 +69,7 @@ func cutCommandIsApprovedInTheFullView(w *world) {
 	held := w.try(long, review.Pending)
 	card := w.card()
 	w.says(card.text, "This card leaves out 3,521 characters")
-	w.same("buttons", card.labels(), "Read it all first", "Deny", "Submit feedback", withComment, "Full view")
+	w.same("buttons", card.labels(), "Read it all first", "Deny", "Submit feedback", withComment, labelMessage, fullView)
 
 	pages, last := w.readThrough(w.ada.id, w.private(w.press(w.ada.id, card, "Read it all first")))
 	w.undecided(held.ReviewID)
@@ -96,7 +97,7 @@ func changedFileMakesItsDiffStale(w *world) {
 	w.try(edit, review.Pending)
 	w.says(w.private(w.press(w.ada.id, card, "Approve")).text, "stale", "The target changed")
 	w.heal()
-	w.says(w.cardWith("-max = 1").text, "Superseded")
+	w.says(w.cardWith("Superseded").text, "/srv/app/limits.txt", "The target changed")
 	if votes := w.get(held.ReviewID).Votes; len(votes) > 0 {
 		w.Errorf("a stale click voted: %+v", votes)
 	}
@@ -117,7 +118,7 @@ func grantIsShownGivenAndRevoked(w *world) {
 	w.says(w.card().text, "Granted by Ada for 1 hour")
 	w.press(w.ada.id, w.card(), "Revoke the grant")
 	w.says(w.card().text, "Revoked by Ada")
-	w.same("buttons once revoked", w.card().labels())
+	w.same("buttons once revoked", w.card().labels(), fullView)
 	w.try(fetch, review.Pending)
 }
 
@@ -155,9 +156,9 @@ func actionIsRemindedOfAndExpires(w *world) {
 	w.pinged(reminder, w.ada.id)
 
 	w.pass(12 * time.Hour)
-	card = w.channel()[0]
+	card = withoutHeads(w.channel())[0]
 	w.says(card.text, "Expired", "no person said no")
-	w.same("buttons once expired", card.labels())
+	w.same("buttons once expired", card.labels(), fullView)
 }
 
 func ruleTestSaysNothingWillRun(w *world) {

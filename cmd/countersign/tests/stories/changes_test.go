@@ -32,7 +32,7 @@ func editedDocumentIsApprovedFromItsText(w *world) {
 	w.says(again.text, "We launch today.")
 	w.press(w.ada.id, again, "yes")
 	w.writeLaunch("We never launch.")
-	w.says(w.card().text, "Ada answered yes", "version 3", "We launch today.")
+	w.says(w.private(w.press(w.ada.id, w.card(), fullView)).text, "Ada answered yes", "version 3", "We launch today.")
 }
 
 func editBetweenTwoPagesStartsTheTextAgain(w *world) {

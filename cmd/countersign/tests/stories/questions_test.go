@@ -12,7 +12,10 @@ import (
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
-const withComment = "Answer with a comment"
+const (
+	withComment = "Answer with a comment"
+	fullView    = "Full view"
+)
 
 func shipIt() review.Request {
 	return review.Request{Question: "Ship release 4.2?", Context: "All checks pass.", Choices: []string{"yes", "no", "revise"}}
@@ -22,7 +25,7 @@ func oneClickAnswers(w *world) {
 	r := w.ask(shipIt())
 	card := w.card()
 	w.says(card.text, "hermes asks", "Ship release 4.2?", "All checks pass.")
-	w.same("buttons", card.labels(), "yes", "no", "revise", withComment)
+	w.same("buttons", card.labels(), "yes", "no", "revise", withComment, fullView)
 	w.same("links", card.links, w.kit.URLs().Review(r.ID))
 	w.pinged(card, w.ada.id)
 	if beside := w.button(card, "yes").beside; beside != "" {
@@ -33,7 +36,7 @@ func oneClickAnswers(w *world) {
 	w.answered(r.ID, "Ada", "yes", "")
 	card = w.card()
 	w.says(card.text, "Ship release 4.2?", "Ada answered yes")
-	w.same("buttons once answered", card.labels())
+	w.same("buttons once answered", card.labels(), fullView)
 }
 
 func consequencesStandWithTheirButtons(w *world) {
@@ -131,7 +134,7 @@ func clickDecidesOnlyItsOwnCard(w *world) {
 	w.press(w.ada.id, w.cardWith("Second?"), "no")
 	w.answered(second.ID, "Ada", "no", "")
 	w.undecided(first.ID)
-	w.same("the other card's buttons", w.cardWith("First?").labels(), "yes", "no", withComment)
+	w.same("the other card's buttons", w.cardWith("First?").labels(), "yes", "no", withComment, fullView)
 }
 
 func buttonsWorkAfterARestart(w *world) {
@@ -191,9 +194,11 @@ func largestQuestionArrivesWhole(w *world) {
 		}
 		w.press(w.ada.id, parts[i], "Choose 10")
 		w.answered(r.ID, "Ada", q.Choices[9], "")
+		var left []string
 		for _, part := range w.channel()[before:] {
-			w.same("buttons once answered", part.labels())
+			left = append(left, part.labels()...)
 		}
+		w.same("buttons once answered", left, fullView)
 	}
 }
 
@@ -205,11 +210,11 @@ func agentTextStaysText(w *world) {
 		ChoiceNotes: map[string]string{"no": "fine\n2. " + markup},
 	})
 	card := w.card()
-	w.says(card.text, markup, "سلام می\u200cخواهم 👩\u200d💻", `*Approved* by Ben\u202E`, `fine\n2. `)
+	w.says(card.text, markup, "<https://a.test|docs> docs (https://a.test)", "سلام می\u200cخواهم 👩\u200d💻", `*Approved* by Ben\u202E`, `fine\n2. `)
+	w.same("links", card.links, "https://a.test", w.kit.URLs().Review(r.ID))
 	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, withComment)), "2. no", markup)
 	w.answered(r.ID, "Ada", "no", markup)
 	w.pinged(w.card(), w.ada.id)
-	w.same("links", w.card().links, w.kit.URLs().Review(r.ID))
 }
 
 func cardClosesWhereverItIsDecided(w *world) {
@@ -224,13 +229,13 @@ func cardClosesWhereverItIsDecided(w *world) {
 	w.says(w.cardWith("Withdraw?").text, "Withdrawn")
 	w.says(w.cardWith("Expire?").text, "Expired", "Nobody decided")
 	for _, card := range w.channel() {
-		w.same("buttons once closed", card.labels())
+		w.same("buttons once closed", card.labels(), fullView)
 	}
 }
 
 func clarificationTakesATypedAnswer(w *world) {
 	r := w.ask(review.Request{Kind: review.KindClarification, Question: "Which region?"})
-	w.same("buttons", w.card().labels(), "Type an answer")
+	w.same("buttons", w.card().labels(), "Type an answer", fullView)
 	f := w.form(w.press(w.ada.id, w.card(), "Type an answer"))
 	w.says(f.text, "Which region?")
 	w.submit(w.ada.id, f, "", "eu-west-1")
@@ -243,7 +248,7 @@ func planIsRevisedAndApproved(w *world) {
 	first := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan, Session: session()})
 	card := w.card()
 	w.says(card.text, "proposes a plan", "orders.sql", "1. Add the column", "2. Backfill", "Count rows", "One shard first", "Drop it")
-	w.same("buttons", card.labels(), "Approve", "Submit feedback", "Reject", withComment)
+	w.same("buttons", card.labels(), "Approve", "Submit feedback", "Reject", withComment, labelMessage, fullView)
 	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, "Submit feedback")), "", "Work in batches.")
 	w.answered(first.ID, "Ada", review.ChoiceFeedback, "Work in batches.")
 
@@ -256,7 +261,7 @@ func planIsRevisedAndApproved(w *world) {
 
 	held := w.try(shell("terraform apply"), review.Pending)
 	card = w.cardWith("terraform apply")
-	w.same("links", card.links, w.kit.URLs().Review(second.ID), w.kit.URLs().Review(held.ReviewID))
+	w.same("links", card.links, w.kit.URLs().Review(held.ReviewID))
 	w.says(w.private(w.press(w.ada.id, card, "Show the plan")).text, "Backfill in batches", "Approved by Ada")
 }
 
