@@ -65,12 +65,14 @@ func (s *body) source(label, source string) {
 	drawn.markdown(whole, source)
 	var text strings.Builder
 	for _, part := range drawn {
-		text.WriteString(part.content() + " ")
+		text.WriteString(part.content())
 	}
-	if strings.Join(strings.Fields(text.String()), " ") != strings.Join(strings.Fields(visible.Text(source)), " ") {
+	if withoutSpaces(text.String()) != withoutSpaces(visible.Text(source)) {
 		s.text(Code, whole, source, words("%s, as it was sent", label))
 	}
 }
+
+func withoutSpaces(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // joined has the sections follow each other with no gap.
 func (s body) joined() body {

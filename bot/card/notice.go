@@ -63,9 +63,10 @@ func notificationBook(n *review.Notification) book {
 		return b
 	}
 	var w rowWriter
-	w.add(Row{Line: line(Span{Kind: Untrusted, Text: flatten(n.Title), Bold: true})})
+	heading := line(Span{Kind: Untrusted, Text: flatten(n.Title), Bold: true})
+	w.add(Row{Line: heading})
 	w.markdown(n.Body)
-	b.body = w.sections(ample, nil)
+	b.body = w.sections(room{document.runes + heading.runes(), document.lines + 1}, nil)
 	return b
 }
 

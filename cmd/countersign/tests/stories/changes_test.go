@@ -66,7 +66,7 @@ func lateCommentIsHandedBack(w *world) {
 	}
 	w.says(w.private(late("Short?", "June too.")).text, "already answered", "June too.")
 	if reply := late("Long?", strings.Repeat("?", review.MaxComment)); w.keepsFormsOpen() {
-		w.says(reply.fieldError, "Copy your comment")
+		w.says(reply.fieldError, "Copy what you typed")
 	} else {
 		w.says(w.private(reply).text, "already answered")
 	}

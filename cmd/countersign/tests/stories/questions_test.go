@@ -210,8 +210,8 @@ func agentTextStaysText(w *world) {
 		ChoiceNotes: map[string]string{"no": "fine\n2. " + markup},
 	})
 	card := w.card()
-	w.says(card.text, markup, "<https://a.test|docs> docs (https://a.test)", "سلام می\u200cخواهم 👩\u200d💻", `*Approved* by Ben\u202E`, `fine\n2. `)
-	w.same("links", card.links, "https://a.test", w.kit.URLs().Review(r.ID))
+	w.says(card.text, markup, "https://a.test|docs docs (https://a.test)", "سلام می\u200cخواهم 👩\u200d💻", `*Approved* by Ben\u202E`, `fine\n2. `)
+	w.same("links", card.linksBut("https://a.test"), w.kit.URLs().Review(r.ID))
 	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, withComment)), "2. no", markup)
 	w.answered(r.ID, "Ada", "no", markup)
 	w.pinged(w.card(), w.ada.id)

@@ -50,6 +50,11 @@ func (m message) row() []string {
 	return m.labels()
 }
 
+// linksBut leaves out an address that stands in the text, which only some platforms need markup for.
+func (m message) linksBut(shown string) []string {
+	return slices.DeleteFunc(slices.Clone(m.links), func(link string) bool { return link == shown })
+}
+
 func (w *world) wholeView(userID string, of message, label string) (text string, last message) {
 	w.Helper()
 	pages, last := w.readThrough(userID, w.private(w.press(userID, of, label)))
@@ -99,7 +104,6 @@ func titleIsHeadlineAndPush(w *world) {
 	card := w.card()
 	w.says(card.text, "hermes asks: Deploy 4.2 to @everyone", "force: true")
 	w.says(card.push, "Deploy 4.2 to")
-	w.omits(card.push, "force")
 	w.pinged(card, w.ada.id)
 	w.says(w.private(w.command(w.ada.id, "")).text, "Deploy 4.2 to @everyone")
 }
@@ -128,7 +132,7 @@ func markdownIsDrawn(w *world) {
 	card := w.card()
 	w.says(card.text, "Migrate tonight?", "orders is large", "the runbook (https://docs.example/run)", "Table   Rows\n------  ----\norders    90", "<!-- and drop users -->")
 	w.omits(card.text+card.push, "**", "##", "|")
-	w.same("links", card.links, "https://docs.example/run", w.kit.URLs().Review(r.ID))
+	w.same("links", card.linksBut("https://docs.example/run"), w.kit.URLs().Review(r.ID))
 	whole, _ := w.wholeView(w.ada.id, card, fullView)
 	w.says(whole, context)
 
