@@ -43,9 +43,10 @@ func showActivity(v *visit) error {
 type sessionPage struct {
 	ID, Agent string
 	// Status is nil for a deleted session, whose timeline stays.
-	Status *review.SessionStatus
-	Events []ledger.Event
-	Pager  pager
+	Status  *review.SessionStatus
+	Events  []ledger.Event
+	Pager   pager
+	Mailbox mailbox
 }
 
 func showSession(v *visit) error {
@@ -65,6 +66,9 @@ func showSession(v *visit) error {
 		return statusErr
 	}
 	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
+	if page.Mailbox, err = v.mailbox(page.Status, sessionPath(page.Agent, page.ID)); err != nil {
+		return err
+	}
 	// The session also waits on reviews that another one opened.
 	shown := interest{subject: []topic{topicSession(page.ID)}, paced: topicReviewsOf(page.Agent)}
 	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Interest: shown, Page: page})

@@ -1,11 +1,14 @@
 package web
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -33,6 +36,9 @@ func answerReview(v *visit) error {
 	if v.r.PostForm.Has("withdraw") {
 		return withdrawReview(v)
 	}
+	if v.r.PostForm.Has("edit") {
+		return showEditor(v) // A comment that was typed goes along.
+	}
 	ballot, err := v.ballot(r)
 	if err != nil {
 		return v.retry(err, showReview)
@@ -43,28 +49,57 @@ func answerReview(v *visit) error {
 	if r, err = v.engine.Answer(v.ctx, v.actor, r.ID, ballot); err != nil && !v.repeats(r, ballot) {
 		return v.retry(err, showReview)
 	}
-	if r.Open() {
+	return v.answered(r)
+}
+
+func (v *visit) answered(r *review.Review) error {
+	switch voted := slices.ContainsFunc(r.StandingVotes(), func(vote review.Vote) bool { return vote.By.ID == v.actor.Person.ID }); {
+	case !r.Open():
+		return v.done(reviewPath(r.ID), "Your answer is on record.")
+	case voted:
 		return v.done(reviewPath(r.ID), "You approved. It still waits for more people.")
 	}
-	return v.done(reviewPath(r.ID), "Your answer is on record.")
+	return v.done(reviewPath(r.ID), "Your edit is on record. It waits for those who may approve it.")
 }
 
 // repeats reports whether this very answer is on record already, as it is after a double click.
 func (v *visit) repeats(r *review.Review, b review.Ballot) bool {
 	return r != nil && b.Grant == "" && slices.ContainsFunc(r.StandingVotes(), func(vote review.Vote) bool {
 		return vote.By.ID == v.actor.Person.ID && vote.Via == identity.ViaWeb && vote.Version == b.Version &&
-			vote.Choice == b.Choice && vote.Comment == strings.TrimSpace(b.Comment)
+			vote.Choice == b.Choice && vote.Comment == strings.TrimSpace(b.Comment) && sameValues(r.Form, vote.Values, b.Values)
 	})
+}
+
+func sameValues(f *form.Form, stored, given form.Values) bool {
+	if f == nil {
+		return true
+	}
+	checked, err := f.Check(given)
+	return err == nil && maps.EqualFunc(stored, checked, action.SameJSON)
+}
+
+func (v *visit) seenVersion() (int, error) {
+	version, err := strconv.Atoi(v.posted("version"))
+	if err != nil || version < 1 {
+		return 0, errUnreadableAnswer
+	}
+	return version, nil
 }
 
 // ballot reads the form. A choice comes as its position, since a form would alter line breaks in a label.
 func (v *visit) ballot(r *review.Review) (review.Ballot, error) {
 	ballot := review.Ballot{Comment: v.typedComments(), Grant: review.GrantSpan(v.posted("grant"))}
 	var err error
-	if ballot.Version, err = strconv.Atoi(v.posted("version")); err != nil || ballot.Version < 1 {
-		return ballot, errUnreadableAnswer
+	if ballot.Version, err = v.seenVersion(); err != nil {
+		return ballot, err
 	}
 	switch {
+	case r.Form != nil && r.Open():
+		var problems form.Problems
+		ballot.Values, problems = readInputs(v.inputs(r.Form))
+		return ballot, problems.Refusal()
+	case r.Form != nil:
+		ballot.Values, _ = readInputs(v.inputs(r.Form)) // That it has closed matters more than what does not fit.
 	case r.Kind == review.KindClarification:
 	case ballot.Grant != "" || v.r.PostForm.Has("all"):
 		ballot.Choice = review.ChoiceApprove
@@ -104,7 +139,7 @@ func withdrawReview(v *visit) error {
 	if err != nil {
 		return v.retry(err, showReview)
 	}
-	if v.typedComments() != "" {
+	if v.typedAnswer() != "" {
 		return showReview(v) // A withdrawal takes no comment, and the page hands it back.
 	}
 	return v.done(reviewPath(r.ID), "You withdrew it.")

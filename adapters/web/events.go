@@ -36,7 +36,11 @@ func (s *site) describeEvent(e ledger.Event) eventView {
 		view.Aside = sheet.Channel(identity.Via(e.Via), s.platforms())
 	case ledger.EventCallReturned:
 		view.Who, view.Exact = e.Agent, true
-	case ledger.EventActionHeld:
+	case ledger.EventMessageSent:
+		if view.Summary == view.Detail {
+			view.Detail = ""
+		}
+	case ledger.EventActionHeld, ledger.EventEdited:
 		view.Exact = true
 	case ledger.EventCallAllowed, ledger.EventCallDenied, ledger.EventCallFinished:
 		view.Who, view.Exact = e.Agent, true
@@ -116,6 +120,7 @@ var eventMarks = map[ledger.EventType]mark{
 	ledger.EventRuleTested:      {"tested a rule", "shield", toneNeutral},
 	ledger.EventUpdated:         {"updated", "info", toneNeutral},
 	ledger.EventEscalated:       {"still waiting", "alert", toneWarn},
+	ledger.EventEdited:          {"edited the action", "edit", toneWarn},
 	ledger.EventRefused:         {"could not answer", "shield", toneNeutral},
 	ledger.EventAutoApproved:    {"approved automatically", "spark", toneGood},
 	ledger.EventWithdrawn:       {"withdrew", "dot", toneNeutral},
@@ -134,6 +139,8 @@ var eventMarks = map[ledger.EventType]mark{
 	ledger.EventArtifactEdited:  {"edited", "edit", toneNeutral},
 	ledger.EventSessionChanged:  {"reported its session", "activity", toneNeutral},
 	ledger.EventSessionEnded:    {"ended the session", "activity", toneNeutral},
+	ledger.EventMessageSent:     {"wrote to the agent", "comment", toneAccent},
+	ledger.EventMessageRead:     {"read what people wrote", "comment", toneNeutral},
 	ledger.EventGranted:         {"gave a grant", "key", toneGood},
 	ledger.EventGrantEnded:      {"ended", "key", toneNeutral},
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/microcosm-cc/bluemonday"
+
+	parsed "github.com/countersign-bot/countersign/review/markdown"
 )
 
 func referenceSanitizer() *bluemonday.Policy {
@@ -38,7 +40,8 @@ func TestTheAllowlistDrawsMarkdownAsBluemondayDoes(t *testing.T) {
 		"[a](http://%zz)", " <https://example.com> ", " <ann@example.com> ", " www.example.com ", " ftp://example.com ",
 	) {
 		var rendered bytes.Buffer
-		if err := markdownParser().Convert([]byte(document), &rendered); err != nil {
+		tree, _ := parsed.Parse([]byte(document))
+		if err := renderTree(&rendered, []byte(document), tree); err != nil {
 			t.Fatal(err)
 		}
 		if want, got := reference.Sanitize(rendered.String()), keepAllowed(&rendered); got != want {

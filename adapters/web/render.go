@@ -34,6 +34,8 @@ type frame struct {
 	Source string
 	// Interest is what those regions show.
 	Interest interest
+	// Still marks a page that follows no changes.
+	Still bool
 	// Live says that only those regions will be used, so bulky parts can be left out.
 	Live    bool
 	Flash   string
@@ -71,7 +73,7 @@ func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": s.assets.url,
 		"text":  visible.Text, "line": visible.Line, "code": visible.Code,
-		"sentence": sentence, "markdown": markdown, "clip": clip.Runes, "join": strings.Join,
+		"sentence": sentence, "markdown": markdown, "chatText": chatText, "marked": marked, "gist": gist, "clip": clip.Runes, "join": strings.Join,
 		"initial": initial, "counted": plural.Count[int], "size": size, "duration": duration, "title": capitalized,
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
 		"date": func(t time.Time) template.HTML { return timeElement(t, " data-exact", exactTime(t)) },
@@ -95,8 +97,8 @@ func (v *visit) show(name string, f frame) error {
 		return err
 	}
 	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(mine), badgeCount(unread), v.live()
-	f.Returned, f.DrawnFor = v.typedComments() != "" || v.r.PostForm.Has("source"), v.drawnFor()
-	if f.Source == "" {
+	f.Returned, f.DrawnFor = v.typedAnswer() != "" || v.posted(messageField) != "" || v.r.PostForm.Has("source"), v.drawnFor()
+	if f.Source == "" && !f.Still {
 		f.Source = v.r.URL.RequestURI()
 	}
 	if !f.Live {

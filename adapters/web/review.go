@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
+	"html/template"
 	"slices"
 	"unicode/utf8"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/sheet"
+	"github.com/countersign-bot/countersign/review/visible"
 )
 
 const (
@@ -32,9 +35,11 @@ type reviewPage struct {
 	// Comment is the optional comment of a refused answer, and Unsent all that was typed for it.
 	Comment, Unsent string
 	Spans           []option
+	Inputs          []inputView
 	// Batch holds the other actions that approve-all covers.
 	Batch       []subjectView
 	CanWithdraw bool
+	Mailbox     mailbox
 
 	// WaitsFor are the first few who are asked, and OthersAsked counts the rest.
 	WaitsFor    []*identity.Person
@@ -56,12 +61,29 @@ type offer struct {
 	Unfolded bool
 }
 
-// Headline is the page's title. An action's own text stands below it, whole.
-func (p *reviewPage) Headline() string {
-	if p.Held == nil {
-		return p.Question
+// Headline is the page's title. An action's own text stands below it, whole, and so does a question of more than a paragraph.
+func (p *reviewPage) Headline() template.HTML {
+	text := p.sheet.Headline.String()
+	if p.Change != nil {
+		text = p.Question
 	}
-	return p.sheet.Headline.String()
+	return cmp.Or(headingOf(p.Review), template.HTML(template.HTMLEscapeString(visible.Text(text))))
+}
+
+// headingOf is a review's question, if that is drawn as Markdown and fits a heading.
+func headingOf(r *review.Review) template.HTML {
+	if r.Held != nil || r.Change != nil {
+		return ""
+	}
+	return paragraph(r.Question)
+}
+
+// gist names a review in a list.
+func gist(r *review.Review) string {
+	if r.Held != nil || r.Change != nil {
+		return sheet.Gist(r)
+	}
+	return unmarked(clip.Runes(r.Question, 300))
 }
 
 // Part is one part of the sheet, by its name.
@@ -79,7 +101,13 @@ func (p *reviewPage) Verdict() []block {
 // GrantOffer is what a grant would cover.
 func (p *reviewPage) GrantOffer() []block { return blocksOf(p.Review, sheet.GrantOffer(p.Review)) }
 
-func (p *reviewPage) Long() bool { return utf8.RuneCountInString(p.Headline()) > longQuestion }
+func (p *reviewPage) Long() bool {
+	return (p.Change != nil || headingOf(p.Review) != "") && utf8.RuneCountInString(p.Question) > longQuestion
+}
+
+func (p *reviewPage) CanEdit() bool {
+	return p.Standing.CanApprove && p.Held != nil && len(p.Held.Editable) > 0
+}
 
 func (p *reviewPage) CanAnswer() bool { return p.Standing.CanApprove || p.Standing.CanRefuse }
 
@@ -93,13 +121,13 @@ func showReview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := &reviewPage{Review: r, Comment: v.posted("comment"), Unsent: v.typedComments()}
-	loaders := []func(*visit) error{page.readOffers, page.readAudience, page.readGrant, page.readRevisions, page.readBefore}
+	page := &reviewPage{Review: r, Comment: v.posted("comment"), Unsent: v.typedAnswer()}
+	loaders := []func(*visit) error{page.readOffers, page.readAudience, page.readGrant, page.readRevisions, page.readBefore, page.readMailbox}
 	if v.live() {
 		page.sheet = sheet.Changing(r, v.platforms())
 	} else {
 		page.sheet = sheet.Of(r, v.platforms())
-		page.Subject, loaders = subjectOf(r, page.sheet), append(loaders, page.readBatch)
+		loaders = append(loaders, page.readSubject, page.readExcerpts, page.readBatch)
 	}
 	for _, load := range loaders {
 		if err := load(v); err != nil {
@@ -115,7 +143,23 @@ func showReview(v *visit) error {
 	if r.Kind == review.KindPlan {
 		shown.paced = append(shown.paced, topicReviewsOf(r.Agent)...)
 	}
-	return v.show("review", frame{Title: clip.Runes(r.Question, 60), Section: section, Source: reviewPath(r.ID), Interest: shown, Page: page})
+	// The session's next call collects the messages that wait.
+	if len(page.Mailbox.Waiting) > 0 {
+		shown.paced = append(shown.paced, topicSession(r.Session.ID))
+	}
+	return v.show("review", frame{Title: clip.Runes(gist(r), 60), Section: section, Source: reviewPath(r.ID), Interest: shown, Page: page})
+}
+
+// readSubject does not list a form's fields above its own inputs.
+func (p *reviewPage) readSubject(v *visit) error {
+	s := p.sheet
+	if p.Form != nil && p.CanAnswer() {
+		bare := *p.Review
+		bare.Form = nil
+		s = sheet.Of(&bare, v.platforms())
+	}
+	p.Subject = subjectOf(p.Review, s)
+	return nil
 }
 
 func (p *reviewPage) readOffers(v *visit) (err error) {
@@ -135,6 +179,12 @@ func (p *reviewPage) readOffers(v *visit) (err error) {
 	if p.Standing.CanApprove && p.Held != nil && p.Held.Scope != nil {
 		for _, span := range review.GrantSpans() {
 			p.Spans = append(p.Spans, option{string(span), span.String()})
+		}
+	}
+	if p.Form != nil {
+		p.Inputs = v.inputs(p.Form)
+		for i, in := range p.Inputs {
+			p.Inputs[i].Draft = p.ID + " " + in.Key
 		}
 	}
 	p.CanWithdraw = p.Open() && p.SentBy(v.actor.Person)

@@ -3,6 +3,7 @@ package web
 import (
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
@@ -11,12 +12,14 @@ import (
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
-// block is an entry of a review's sheet, ready to draw. Facts that follow each other make one block.
+// block is an entry of a review's sheet, ready to draw. Facts that follow each other make one block, and so do the fields of a group.
 type block struct {
 	sheet.Entry
-	Href  string
-	Facts []block
-	Diff  *diffView
+	Href    string
+	Facts   []block
+	Fields  []block
+	Diff    *diffView
+	Excerpt *excerpt
 }
 
 // Mark is the icon and colour of an entry that has a tone.
@@ -35,9 +38,16 @@ func (b block) Caption() string { return strings.TrimSuffix(b.Label, ":") }
 
 func blocksOf(r *review.Review, entries []sheet.Entry) []block {
 	var blocks []block
+	diffs := 0
 	for _, e := range entries {
 		b, last := block{Entry: e, Href: hrefOf(r, e.Ref)}, len(blocks)-1
 		switch {
+		case e.Ref.Attachment != nil:
+		case e.Form == sheet.Field && last >= 0 && blocks[last].Fields != nil && blocks[last].Label == e.Label:
+			blocks[last].Fields = append(blocks[last].Fields, b)
+			continue
+		case e.Form == sheet.Field:
+			b.Fields = []block{b}
 		case e.Form == sheet.Fact && last >= 0 && blocks[last].Facts != nil:
 			blocks[last].Facts = append(blocks[last].Facts, b)
 			continue
@@ -45,7 +55,10 @@ func blocksOf(r *review.Review, entries []sheet.Entry) []block {
 			b.Facts = []block{b}
 		case e.Form == sheet.Diff:
 			b.Diff = newDiffView(e.Text)
-			b.Diff.Title, b.Diff.Fullscreen = e.Label, reviewPath(r.ID)+"/diff"
+			b.Diff.Title, b.Diff.Fullscreen = strings.TrimSpace(e.Name+" "+e.Label), reviewPath(r.ID)+"/diff"
+			if diffs++; diffs > 1 {
+				b.Diff.Fullscreen += "?nth=" + strconv.Itoa(diffs)
+			}
 		}
 		blocks = append(blocks, b)
 	}
@@ -56,6 +69,8 @@ func hrefOf(r *review.Review, ref sheet.Ref) string {
 	switch {
 	case ref.Review != "" && ref.Review != r.ID:
 		return reviewPath(ref.Review)
+	case ref.Attachment != nil:
+		return attachmentPath(r.ID, ref.Attachment.Position)
 	case ref.Artifact != nil:
 		return artifactPath(ref.Artifact.Type, ref.Artifact.ID)
 	case ref.Agent != "":
@@ -75,8 +90,17 @@ type subjectView struct {
 }
 
 func subjectOf(r *review.Review, s sheet.Sheet) subjectView {
-	// The question is the page's heading.
-	entries := slices.DeleteFunc(s.In(sheet.Subject, sheet.Background), func(e sheet.Entry) bool { return e.Lead && e.Form == sheet.Prose })
+	entries := s.In(sheet.Subject, sheet.Background)
+	i := slices.IndexFunc(entries, func(e sheet.Entry) bool {
+		return e.Lead && e.Text == r.Question && (e.Form == sheet.Prose || e.Form == sheet.Markdown)
+	})
+	// The page's heading holds the question. Only its source is left to offer, if that differs.
+	switch inHeading := i >= 0 && (r.Change != nil || headingOf(r) != ""); {
+	case inHeading && r.Change == nil && marked(r.Question):
+		entries[i].Form, entries[i].Label = sheet.File, "Source of the heading"
+	case inHeading:
+		entries = slices.Delete(entries, i, i+1)
+	}
 	return subjectView{Review: r, Blocks: blocksOf(r, entries)}
 }
 
@@ -93,7 +117,7 @@ func showDiff(v *visit) error {
 	page := diffPage{Review: r, Diff: &diffView{}}
 	if !v.live() {
 		blocks := subjectOf(r, sheet.Of(r, v.platforms())).Blocks
-		i := slices.IndexFunc(blocks, func(b block) bool { return b.Diff != nil })
+		i := slices.IndexFunc(blocks, func(b block) bool { return b.Diff != nil && b.Diff.Fullscreen == v.r.URL.RequestURI() })
 		if i < 0 {
 			return refusal(refuse.CodeNotFound, "This review has no diff.")
 		}

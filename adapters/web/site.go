@@ -80,6 +80,7 @@ func isWebAddress(u *url.URL) bool {
 func (s *site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /assets/{name}", s.assets)
+	mux.Handle("GET /reviews/{id}/attachments/{position}", s.serve(signedIn(showAttachment)))
 	for pattern, h := range map[string]handler{
 		"/":                    notFound,
 		"GET /signin":          showSignIn,
@@ -96,9 +97,13 @@ func (s *site) routes() http.Handler {
 		"GET /reviews/{id}/diff":         signedIn(showDiff),
 		"POST /reviews/{id}":             signedIn(answerReview),
 		"POST /reviews/{id}/withdraw":    signedIn(withdrawReview),
+		"POST /reviews/{id}/message":     signedIn(messageFromReview),
+		"GET /reviews/{id}/edit":         signedIn(showEditor),
+		"POST /reviews/{id}/edit":        signedIn(submitEdit),
 		"POST /grants/{id}/revoke":       signedIn(revokeGrant),
 		"GET /activity":                  signedIn(showActivity),
 		"GET /sessions/{id...}":          signedIn(showSession),
+		"POST /sessions/{id...}":         signedIn(messageFromSession),
 		"GET /notifications":             signedIn(showNotifications),
 		"POST /notifications/read":       signedIn(markRead),
 		"GET /artifacts":                 signedIn(showArtifacts),

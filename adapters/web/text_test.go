@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -35,6 +37,11 @@ func fillWithHostileText(w *world) {
 	w.ask(review.Request{Kind: review.KindPlan, Question: hostile, Revises: first, Plan: &review.Plan{
 		Targets: []string{hostile}, Steps: []string{hostile}, Validation: hostile, Rollout: hostile, Rollback: hostile,
 	}})
+	w.ask(review.Request{
+		Kind: review.KindClarification, Question: "# " + hostile + "\n\n" + hostile, Attachments: []attachment.File{{Name: hostile, Data: []byte(hostile)}},
+		Form: fmt.Appendf(nil, `{"properties": {%s: {"type": "string", "title": %[1]s, "description": %[1]s}, "b": {"oneOf": [{"const": "x", "title": %[1]s}]}}}`, testkit.Got(json.Marshal(hostile))),
+	})
+	testkit.Must(w.SendMessage(ctx, w.ana.Actor, "hermes", hostile, hostile))(t)
 	pairs := map[string]string{hostile: hostile}
 	for i, a := range []action.Action{
 		{Kind: action.Tool, Tool: hostile, Server: hostile, Input: testkit.Must(json.Marshal(pairs))(t)},
@@ -51,14 +58,14 @@ func fillWithHostileText(w *world) {
 	}
 }
 
-// crawl visits every page that links lead to.
+// crawl visits every page that links lead to. An attachment is no page.
 func crawl(b browser, visit func(page)) {
 	paths := []string{"/"}
 	for i := 0; i < len(paths); i++ {
 		p := b.get(paths[i]).expect(http.StatusOK)
 		visit(p)
 		for _, link := range elements(p.root, "a") {
-			if path, _, _ := strings.Cut(value(link, "href"), "#"); strings.HasPrefix(path, "/") && !slices.Contains(paths, path) {
+			if path, _, _ := strings.Cut(value(link, "href"), "#"); strings.HasPrefix(path, "/") && !strings.Contains(path, "/attachments/") && !slices.Contains(paths, path) {
 				paths = append(paths, path)
 			}
 		}
@@ -139,7 +146,7 @@ func TestTangledMarkdownIsShownAsPlainText(t *testing.T) {
 		}
 	}
 	section := "## Part\n\nSome **bold** text, `code` and [a link](https://example.com).\n\n- one\n  - two\n\n" + strings.Repeat("-", 80) + "\n\n|a|b|\n|-|-|\n|1|2|\n\n"
-	if tangled(strings.Repeat(section, review.MaxArtifactBody/len(section))) {
+	if drawn := testkit.Must(markdown(strings.Repeat(section, review.MaxArtifactBody/len(section))))(t); strings.HasPrefix(string(drawn), "<pre>") {
 		t.Error("an ordinary document of the largest size counts as tangled")
 	}
 }

@@ -20,7 +20,8 @@ var typedFields = []option{
 }
 
 func (v *visit) typed() []typedText {
-	all := []typedText{{"Comment", v.typedComments()}}
+	all := []typedText{{"Comment", v.typedComments()}, {"Message", v.posted(messageField)}}
+	all = append(all, v.typedInputs()...)
 	for _, field := range typedFields {
 		all = append(all, typedText{field.Label, v.posted(field.Value)})
 	}
@@ -41,6 +42,15 @@ func (v *visit) typedComments() string {
 	return paragraphs(append(typed, v.posted("comment"))...)
 }
 
+// typedAnswer is all that was typed under a review, as one text to copy.
+func (v *visit) typedAnswer() string {
+	var lines []string
+	for _, typed := range v.typedInputs() {
+		lines = append(lines, typed.Label+": "+typed.Text)
+	}
+	return paragraphs(strings.Join(lines, "\n"), v.typedComments())
+}
+
 // resumable is the typed text and where it belongs, without the button that was pressed. Sent again,
 // it brings back the editor or the review with the text in place, and decides nothing.
 func (v *visit) resumable() url.Values {
@@ -49,7 +59,8 @@ func (v *visit) resumable() url.Values {
 	}
 	fields := maps.Clone(v.r.PostForm)
 	maps.DeleteFunc(fields, func(name string, _ []string) bool {
-		return !slices.Contains([]string{drawnForField, "source", "base", "comment"}, name) && !strings.HasPrefix(name, commentPrefix)
+		prefixed := slices.ContainsFunc([]string{commentPrefix, inputPrefix, initialPrefix}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		return !prefixed && !slices.Contains([]string{drawnForField, "source", "base", "comment", messageField}, name)
 	})
 	return fields
 }
@@ -80,8 +91,13 @@ func (v *visit) checkSignIn() error {
 
 // formPage is the page that a form was sent from, as far as its address tells.
 func (v *visit) formPage() string {
-	if id := v.r.PathValue("id"); strings.HasPrefix(v.r.URL.Path, "/reviews/") {
+	switch id := v.r.PathValue("id"); {
+	case v.editing():
+		return reviewPath(id) + editSuffix
+	case strings.HasPrefix(v.r.URL.Path, "/reviews/"):
 		return reviewPath(id)
+	case strings.HasPrefix(v.r.URL.Path, "/sessions/"):
+		return sessionPath(v.query("agent"), id)
 	}
 	for _, path := range []string{policyPath, peoplePath, keysPath} {
 		if strings.HasPrefix(v.r.URL.Path, path) {

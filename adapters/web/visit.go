@@ -91,8 +91,11 @@ func (v *visit) background() bool { return v.live() || v.r.URL.Path == "/events"
 
 func (v *visit) readForm() error {
 	limit := int64(maxFormBytes)
-	if v.r.URL.Path == "/settings/policy" {
+	switch v.r.Pattern {
+	case "POST /settings/policy":
 		limit = maxPolicyFormBytes
+	case "POST /reviews/{id}/edit":
+		limit = maxEditFormBytes
 	}
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
 	err := v.r.ParseForm()
@@ -197,6 +200,8 @@ func statusOf(code refuse.Code) int {
 
 type problemPage struct {
 	Unsent []typedText
+	// Review leads back from an edit that can't go on.
+	Review string
 	// FormPage is set when the session has ended, and Resume then holds what can be taken back there.
 	FormPage string
 	Resume   url.Values
@@ -217,6 +222,8 @@ func (v *visit) fail(err error) {
 	page := problemPage{Unsent: v.typed()}
 	if v.refused.Code == refuse.CodeUnauthorized {
 		page.FormPage, page.Resume = v.formPage(), v.resumable()
+	} else if v.editing() && v.refused.Code != refuse.CodeNotFound {
+		page.Review = reviewPath(v.r.PathValue("id"))
 	}
 	if err := v.draw("problem", frame{Title: title, Page: page}); err != nil {
 		v.log.Error("the web error page failed", "error", err)

@@ -22,6 +22,8 @@ const testPolicy = `default: ask
 rules:
   - {name: reads, match: {read_only: true}, effect: allow}
   - {name: deploys, match: {kind: shell, command: "kubectl *"}, effect: ask}
+  - {name: payouts, match: {tool: payout}, effect: ask, approvers: {team: finance, count: 2}, self_approval: true, title: "Pay out {action.input.cents} cents"}
+  - {name: no-huge-payouts, match: {tool: payout}, when: action.input.cents > 50000, effect: deny}
   - {name: refunds, match: {kind: http, host: api.example.com}, effect: ask, approvers: {team: finance, count: 2}}
 `
 
@@ -265,10 +267,14 @@ func formValues(form *html.Node) url.Values {
 			fields.Add(name, strings.ReplaceAll(rawText(n), "\n", "\r\n"))
 		case n.Data == "option" && selected:
 			fields.Add(value(n.Parent, "name"), value(n, "value"))
-		case n.Data == "input" && value(n, "type") != "checkbox":
+		case n.Data == "input" && value(n, "type") != "checkbox" && value(n, "type") != "radio":
 			fields.Add(name, value(n, "value"))
 		case n.Data == "input" && checked:
-			fields.Add(name, "on")
+			given, has := attribute(n, "value")
+			if !has {
+				given = "on"
+			}
+			fields.Add(name, given)
 		}
 	}
 	return fields

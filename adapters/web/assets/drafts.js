@@ -39,7 +39,7 @@ function restoreDraft(field) {
 function showUnsent() {
   const box = byId("unsent");
   if (!box) return;
-  const fields = all("textarea[data-draft]").map(draftKey);
+  const fields = all("[data-draft]").map(draftKey);
   const orphans = storedKeys(`${draftPrefix}${box.dataset.review} `).filter((key) => !fields.includes(key));
   if (orphans.length === 0) return;
   box.hidden = false;
@@ -53,16 +53,16 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("submit", ({ target, defaultPrevented }) => {
   if (defaultPrevented) return;
   if (target.matches("[action='/signout']")) return forgetDrafts(storedKeys("draft "));
-  sessionStorage.setItem(sendingKey, JSON.stringify(all("textarea[data-draft]", target).map(draftKey)));
+  sessionStorage.setItem(sendingKey, JSON.stringify(all("[data-draft]", target).map(draftKey)));
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-discard]")) forgetDrafts(all("textarea[data-draft]", target.closest("form")).map(draftKey));
+  if (target.matches("[data-discard]")) forgetDrafts(all("[data-draft]", target.closest("form")).map(draftKey));
 });
 
 if (document.body.dataset.person) {
   tidyDrafts();
-  all("textarea[data-draft]").forEach(restoreDraft);
+  all("[data-draft]").forEach(restoreDraft);
   showUnsent();
 }
 sessionStorage.removeItem(sendingKey);
