@@ -24,7 +24,7 @@ const (
 )
 
 // maxLineInput is the length beyond which a text is easier to read in a box than on one line.
-const maxLineInput = 60
+const maxLineInput = 40
 
 // The IDs of fields start with one of these.
 const (

@@ -1,8 +1,10 @@
 package card
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
@@ -74,9 +76,9 @@ func commentField(label string, required bool) Field {
 // recall stands at the top of a form, and says what is being answered.
 func (v Reading) recall() Block {
 	if v.Kind == review.KindClarification {
-		return Block{Kind: Quote, Line: headline(v.Review), Text: clip.To(visible.Text(v.Question), maxFormWeight/2, Weight)}
+		return Block{Kind: Quote, Line: headline(v.Review), Text: clip.To(visible.Text(cmp.Or(strings.TrimSpace(flatten(v.Question)), v.Question)), maxFormWeight/2, Weight)}
 	}
-	return Block{Kind: Quote, Line: whoWants(v.Review), Text: gist(v.Review)}
+	return Block{Kind: Quote, Line: whoWants(v.Review), Text: cmp.Or(gist(v.Review), summary(v.Question))}
 }
 
 func (v Reading) form(title string, c Control, fields ...Field) *Form {

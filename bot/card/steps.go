@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/phrase"
@@ -66,8 +67,9 @@ func (s *Steps) add(a asked) {
 		s.unfit, a.value.Default = append(s.unfit, a.Label), nil
 	}
 	if s.Editing() {
-		// A text opens on one line only if it is no command or prose, which may want more.
-		if text := strings.Join(a.Initial, ""); a.value.Type == form.Text && text != "" && len(text) <= maxLineInput && !strings.ContainsAny(text, " \t\n") {
+		// A short text opens on one line, unless it is a command, which may grow.
+		text, ofTool := strings.Join(a.Initial, ""), s.review.Held.Action.Kind == action.Tool
+		if ofTool && a.value.Type == form.Text && text != "" && len(text) <= maxLineInput && !strings.ContainsAny(text, "\t\n") {
 			a.Input = LineInput
 		}
 	} else {

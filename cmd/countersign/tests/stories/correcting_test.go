@@ -317,7 +317,7 @@ func unsentEditExpires(w *world) {
 
 func (w *world) askForm(schema string) *review.Review {
 	w.Helper()
-	return w.ask(review.Request{Kind: review.KindClarification, Question: "How shall I set it up?", Form: json.RawMessage(schema)})
+	return w.ask(review.Request{Kind: review.KindClarification, Question: "How shall I **set it up**?", Form: json.RawMessage(schema)})
 }
 
 func (w *world) openForm(userID string) response {
