@@ -15,8 +15,8 @@ import (
 
 const (
 	editSuffix = "/edit"
-	// maxEditFormBytes holds the largest input, indented and percent-encoded.
-	maxEditFormBytes = 8 * action.MaxBytes
+	// maxEditFormBytes holds the largest input, percent-encoded.
+	maxEditFormBytes = 4 * action.MaxBytes
 )
 
 var errNothingEdited = refusal(refuse.CodeInvalidRequest, "Nothing is changed yet. Change a value, or go back to the review and approve it as it is.")

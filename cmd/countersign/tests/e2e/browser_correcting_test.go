@@ -23,7 +23,7 @@ func TestBrowserEditsARefundAndWritesToItsAgent(t *testing.T) {
 	}
 	d.asAna().open(testkit.Must(d.hermes.Act(ctx, refund, 0))(t).URL).sees("Refund 12900 cents for A-1")
 	d.click("Message the agent").types("[name=message]", "Check the order first.").click("Send message").sees("not yet collected").inspect("fields")
-	testkit.Equal(t, "messages", len(testkit.Must(d.hermes.Act(ctx, refund, 0))(t).Messages), 1)
+	testkit.Equal(t, "messages", len(testkit.Must(d.hermes.Act(ctx, refund, 0))(t).Messages.All()), 1)
 
 	d.click("Edit, then approve").types("[name=field-cents]", "1,").click("Show the difference").sees("A comma").inspect("edit-refused")
 	browserEval[bool](d.browserTab, `document.querySelector("[name=field-cents]").value = "10000"; true`)
@@ -31,7 +31,7 @@ func TestBrowserEditsARefundAndWritesToItsAgent(t *testing.T) {
 	d.click("Approve as edited").sees("Approved by Ana").inspect("edited")
 
 	var changed []string
-	for _, change := range testkit.Must(d.hermes.Act(ctx, refund, 0))(t).Changes {
+	for _, change := range testkit.Must(d.hermes.Act(ctx, refund, 0))(t).Changes.All() {
 		changed = append(changed, change.Field)
 	}
 	testkit.Equal(t, "the fields that changed", string(testkit.Got(json.Marshal(changed))), `["cents","email"]`)
