@@ -122,7 +122,7 @@ func decidedCardRecallsItsEdit(w *world) {
 func formShowsItsAnswer(w *world) {
 	w.askForm(`{"type":"object","required":["region"],"properties":{"region":{"type":"string","title":"Region","enum":["eu","us"]}}}`)
 	w.says(w.card().text, "Region: eu, us")
-	w.enter(w.ada.id, w.form(w.press(w.ada.id, w.card(), "Fill in the form")), typed{"Region": {"us"}})
+	w.fill(w.ada.id, w.form(w.press(w.ada.id, w.card(), "Fill in the form")), typed{"Region": {"us"}})
 	w.says(w.card().text, "Answered by Ada", "Region: us")
 }
 
@@ -205,7 +205,7 @@ func attachmentsComeWithTheirCard(w *world) {
 }
 
 func textIsReadWithNoUpload(w *world) {
-	w.driver.(filler).withOldPermissions()
+	w.withOldPermissions()
 	id, card := w.holdWith(planFile())
 	w.cantApprove(card)
 	whole, last := w.wholeView(w.ada.id, card, "Read it all first")
@@ -216,7 +216,7 @@ func textIsReadWithNoUpload(w *world) {
 }
 
 func unseenImageBarsApproval(w *world) {
-	w.driver.(filler).withOldPermissions()
+	w.withOldPermissions()
 	id, card := w.holdWith(w.screenshot())
 	w.says(card.text, "page.png", "The images can't be shown here", "see them in the inbox")
 	w.same("the row", card.row(), "Deny")
