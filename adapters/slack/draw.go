@@ -51,13 +51,18 @@ func split(c card.Card, key string, size int) [][]slack.Block {
 	for i, group := range groups {
 		part := c
 		if len(groups) > 1 {
-			part.Title = append(slices.Clone(c.Title), card.Span{Text: fmt.Sprintf(" (%d/%d of card %.6s)", i+1, len(groups), key)})
+			part.Title = append(slices.Clone(c.Title), card.Span{Text: fmt.Sprintf(" (%d/%d of %s)", i+1, len(groups), cardName(key))})
+		} else if len(c.Attachments) > 0 {
+			part.Title = append(slices.Clone(c.Title), card.Span{Text: " (" + cardName(key) + ")"})
 		}
 		parts = append(parts, flatten([]slack.Block{heading(part)}, group...))
 		c.Mentions = nil
 	}
 	return parts
 }
+
+// cardName ties together the messages of one card.
+func cardName(key string) string { return fmt.Sprintf("card %.6s", key) }
 
 // flatten appends the pieces to blocks.
 func flatten(blocks []slack.Block, pieces ...piece) []slack.Block {

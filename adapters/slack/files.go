@@ -112,8 +112,8 @@ func (a *attempt) completeFiles(ctx context.Context) error {
 	for i, id := range files.IDs {
 		request.Files = append(request.Files, slack.FileSummary{ID: id, Title: a.Card.Attachments[i].Name})
 	}
-	// The summary says which card is meant, since another can land in between.
-	request.Blocks.BlockSet = []slack.Block{drawBlock(card.Block{Kind: card.Quote, Line: card.Line{{Text: "Files for the card below"}}, Text: a.Card.Summary}, 0)}
+	// Another card can land in between, hence the key. Slack can't be told to preview no link here, so no text of the agent's goes in.
+	request.Blocks.BlockSet = []slack.Block{paragraphs(card.Line{{Text: "Files for " + cardName(a.Key) + ", below"}})}
 	err = a.inThread(ctx, func() error {
 		request.ThreadTimestamp = a.state.Thread
 		_, err := a.api.CompleteUploadExternalContext(ctx, request)

@@ -28,7 +28,7 @@ func twoFiles() []slacktest.File {
 
 func withFiles() *delivery.Message {
 	m, files := messageOf(question("Ship it?", "yes")), twoFiles()
-	m.Card.Summary, m.UnsureSince = "hermes asks: <!channel> *Ship* it?", time.Now()
+	m.Card.Summary, m.UnsureSince = "hermes asks: GET https://example.com/delete", time.Now()
 	for _, f := range files {
 		m.Card.Attachments = append(m.Card.Attachments, attachment.Info{Name: f.Name, Size: len(f.Data)})
 	}
@@ -36,10 +36,10 @@ func withFiles() *delivery.Message {
 	return m
 }
 
-// filesThenCard checks that the messages are the files, once, and then the card in the same place.
+// filesThenCard checks that the messages are the files, once, with none of the agent's text, and then the card in the same place.
 func (r *rig) filesThenCard(got []slacktest.Message) {
 	r.Helper()
-	if len(got) != 2 || !cmp.Equal(got[0].Files, twoFiles()) || len(got[0].Pinged) > 0 || !got[0].Has("<!channel> *Ship* it?") ||
+	if len(got) != 2 || !cmp.Equal(got[0].Files, twoFiles()) || got[0].Text != "Files for card key012, below" || !got[1].Has("card key012") ||
 		len(got[1].Buttons) != 1 || got[0].Channel != got[1].Channel || got[0].Thread != got[1].Thread {
 		r.Fatalf("want the files and then the card, got %+v", got)
 	}
@@ -110,7 +110,7 @@ func TestFilesAreSharedOnceAfterACrashAtAnyStep(t *testing.T) {
 func TestUploadsThatLapsedAreMadeAgain(t *testing.T) {
 	r, m := newRig(t), withFiles()
 	r.fake.Inject(slacktest.Fault{Method: completeUpload, Times: 1, Hangup: true})
-	r.failToShow(m)
+	_ = r.failToShow(m)
 	r.fake.DiscardUploads()
 	if f := r.failToShow(m); f.NoFiles {
 		t.Fatalf("got %#v", f)

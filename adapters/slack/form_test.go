@@ -2,6 +2,7 @@ package slack_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -89,4 +90,15 @@ func TestCardWithButtonsTakesAFormsPlace(t *testing.T) {
 			r.Errorf("after %+v Ada sees %+v", difference, got)
 		}
 	})
+}
+
+func TestReplyThatNoAcknowledgementCanCarryDoesNotPassForSuccess(t *testing.T) {
+	r, c := socketRig(t), question("Check your changes", "Confirm")
+	c.Blocks = []card.Block{{Line: slices.Repeat(card.Line{{Kind: card.Untrusted, Struck: true, Bold: true, Text: "<"}}, 300)}}
+	r.replies["sent"] = bot.Reply{Card: &c}
+	r.open(card.Field{ID: "cents", Input: card.IntegerInput})
+	r.must(r.ada.Submit())
+	if modal, open := r.ada.Modal(); !open || !modal.Has("too large") || len(modal.Buttons) > 0 {
+		t.Errorf("open = %v, modal = %.200q", open, modal.Text)
+	}
 }

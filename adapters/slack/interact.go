@@ -111,7 +111,11 @@ func replaceForm(c card.Card, callbackID string) json.RawMessage {
 	if body := update(c); body != nil {
 		return body
 	}
-	return update(unstyled(c))
+	if body := update(unstyled(c)); body != nil {
+		return body
+	}
+	// With no body, the dialog would close as if all were done.
+	return update(card.Card{Title: card.Line{{Text: "The reply is too large for this dialog. Check the card, or use the web inbox."}}})
 }
 
 // onCommand never replies in the acknowledgement: over HTTP, that would hand a sign-in link to

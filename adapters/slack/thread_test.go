@@ -87,7 +87,7 @@ func TestLostPostIsFoundInTheThreadThatItWasSentTo(t *testing.T) {
 	r, m := newRig(t), messageOf(question("Ship it?", "yes"))
 	m.Thread, _ = r.head()
 	r.fake.Inject(slacktest.Fault{Method: "chat.postMessage", Times: 1, Stored: true, Hangup: true})
-	r.failToShow(m)
+	_ = r.failToShow(m)
 	m.Thread, m.UnsureSince, m.OnlyIfPosted, m.Card = nil, time.Now(), true, *remark("Withdrawn")
 	if got := r.show(m); len(got) != 2 || got[1].Text != "Withdrawn" {
 		t.Errorf("got:\n%s", together(got).Text)
@@ -99,7 +99,7 @@ func TestCardThatWasNeverPostedStaysSo(t *testing.T) {
 	m.Thread, _ = r.head()
 	m.OnlyIfPosted = true
 	r.fake.Inject(slacktest.Fault{Method: "conversations.", Times: 1, Status: http.StatusServiceUnavailable})
-	r.failToShow(m)
+	_ = r.failToShow(m)
 	r.show(m)
 	r.fake.RemoveScopes("channels:history")
 	if got := r.show(m); len(got) != 1 || m.State != nil || r.fake.Calls(getUploadURL) > 0 {

@@ -3,6 +3,7 @@ package slacktest_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -41,20 +42,41 @@ func section(kind, text string) string {
 	return `{"type":"section","text":{"type":"` + kind + `","text":"` + text + `"}}`
 }
 
+func input(element string) string {
+	return `{"type":"input","label":{"type":"plain_text","text":"L"},"element":{` + element + `}}`
+}
+
+func options(count int) string {
+	var list []string
+	for i := range count {
+		list = append(list, fmt.Sprintf(`{"text":{"type":"plain_text","text":"a"},"value":"%d"}`, i))
+	}
+	return "[" + strings.Join(list, ",") + "]"
+}
+
 func TestRefusesInvalidBlocks(t *testing.T) {
 	s := slacktest.New(t)
 	s.LiftRateLimits()
 	for name, blocks := range map[string]string{
-		"3001 characters":   section("mrkdwn", strings.Repeat("a", 3001)),
-		"3001 once escaped": section("plain_text", strings.Repeat("&", 600)+"a"),
-		"empty text":        section("plain_text", ""),
-		"emoji on mrkdwn":   `{"type":"section","text":{"type":"mrkdwn","text":"a","emoji":false}}`,
-		"verbatim on plain": `{"type":"section","text":{"type":"plain_text","text":"a","verbatim":true}}`,
-		"51 blocks":         strings.Repeat(`{"type":"divider"},`, 50) + `{"type":"divider"}`,
-		"same action ID":    `{"type":"actions","elements":[` + button + "," + button + `]}`,
-		"long label":        `{"type":"actions","elements":[` + strings.Replace(button, "Go", strings.Repeat("a", 76), 1) + `]}`,
-		"empty rich text":   `{"type":"rich_text","elements":[]}`,
-		"untyped code":      `{"type":"rich_text","elements":[{"type":"","elements":[{"type":"text","text":"a"}]}]}`,
+		"3001 characters":      section("mrkdwn", strings.Repeat("a", 3001)),
+		"3001 once escaped":    section("plain_text", strings.Repeat("&", 600)+"a"),
+		"empty text":           section("plain_text", ""),
+		"emoji on mrkdwn":      `{"type":"section","text":{"type":"mrkdwn","text":"a","emoji":false}}`,
+		"verbatim on plain":    `{"type":"section","text":{"type":"plain_text","text":"a","verbatim":true}}`,
+		"51 blocks":            strings.Repeat(`{"type":"divider"},`, 50) + `{"type":"divider"}`,
+		"same action ID":       `{"type":"actions","elements":[` + button + "," + button + `]}`,
+		"long label":           `{"type":"actions","elements":[` + strings.Replace(button, "Go", strings.Repeat("a", 76), 1) + `]}`,
+		"six in an overflow":   `{"type":"actions","elements":[{"type":"overflow","options":` + options(6) + `}]}`,
+		"eleven checkboxes":    input(`"type":"checkboxes","options":` + options(11)),
+		"none picked at first": input(`"type":"checkboxes","initial_options":[],"options":` + options(2)),
+		"picked but no option": input(`"type":"multi_static_select","initial_options":` + options(3) + `,"options":` + options(2)),
+		"decimals unstated":    input(`"type":"number_input"`),
+		"decimal integer":      input(`"type":"number_input","is_decimal_allowed":false,"initial_value":"1.5"`),
+		"no date":              input(`"type":"datepicker","initial_date":"2026-02-30"`),
+		"over its max_length":  input(`"type":"plain_text_input","max_length":1,"initial_value":"ab"`),
+		"list with no style":   `{"type":"rich_text","elements":[{"type":"rich_text_list","elements":[{"type":"rich_text_section","elements":[{"type":"text","text":"a"}]}]}]}`,
+		"empty rich text":      `{"type":"rich_text","elements":[]}`,
+		"untyped code":         `{"type":"rich_text","elements":[{"type":"","elements":[{"type":"text","text":"a"}]}]}`,
 	} {
 		if got := call(t, s, "chat.postMessage", "blocks", "["+blocks+"]"); got.Error != "invalid_blocks" || len(s.Violations()) != 1 {
 			t.Errorf("%s: got %+v", name, got)
