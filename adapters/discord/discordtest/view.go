@@ -25,6 +25,7 @@ type Message struct {
 	Lead      string   // The first text, which is all that a preview can draw on.
 	Edits     int      // How often its content was replaced.
 
+	sent   body
 	stored *stored
 }
 
@@ -69,7 +70,7 @@ func (s *Server) view(m *stored) Message {
 		return *m.seen
 	}
 	v := Message{ID: m.id, ChannelID: m.channel.id, ReplyTo: m.replyTo, Private: m.flags&flagEphemeral != 0,
-		Markup: m.markup(), Pinged: slices.Clone(m.pinged), Edits: m.edits, stored: m}
+		Markup: m.markup(), Pinged: slices.Clone(m.pinged), Edits: m.edits, sent: m.body, stored: m}
 	if m.channel.parent != nil {
 		v.Thread = m.channel.id
 	}
