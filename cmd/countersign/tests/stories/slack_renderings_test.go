@@ -1,221 +1,39 @@
 package stories
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"flag"
-	"image"
-	"image/color"
-	"image/draw"
-	"image/png"
-	"net/url"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
-
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
-	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/attachment"
-	"github.com/countersign-bot/countersign/review/identity"
-	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
-var renderings = flag.String("renderings", "", "save pictures of the cards in this folder")
-
-// TestSlackRenderings draws each kind of card as on a phone. Only with -renderings does it need Chromium, to save the pictures.
 func TestSlackRenderings(t *testing.T) {
-	t.Parallel()
-	for name, play := range map[string]func(*scene){
-		"slack-card": (*scene).readme, "shell": (*scene).shell, "edit": (*scene).editing, "email": (*scene).email, "markdown": (*scene).markdown,
-		"plan": (*scene).plan, "attachments": (*scene).attachments, "form": (*scene).filling, "thread": (*scene).thread,
-	} {
-		t.Run(name, func(t *testing.T) {
-			d := slackOverHTTP(t).(*slackDriver)
-			s := &scene{world: newWorld(t, d), fake: d.fake}
-			// Every picture shows the same time of day.
-			s.kit.Clock.Advance(time.Until(time.Now().Truncate(24 * time.Hour).Add(33*time.Hour + 41*time.Minute)))
-			s.kit.UsePolicy(scenePolicy)
-			play(s)
-			html := testkit.Must(s.fake.Rendering(s.kit.Clock.Now(), s.phones...))(t)
-			if *renderings != "" {
-				savePicture(t, html, filepath.Join(*renderings, name+".png"))
-			}
-		})
-	}
+	render(t, func(t *testing.T) (driver, camera) {
+		d := slackOverHTTP(t).(*slackDriver)
+		return d, &slackCamera{t: t, fake: d.fake}
+	})
 }
 
-const scenePolicy = `default: ask
-teams: {finance: {}}
-rules:
-  - name: refunds
-    match: {tool: refund}
-    effect: ask
-    title: "Refund {action.input.amount} USD"
-    approvers: {team: finance}
-`
-
-// A scene gathers the phone screens of one picture.
-type scene struct {
-	*world
+type slackCamera struct {
+	t      *testing.T
 	fake   *slacktest.Server
 	phones []slacktest.Phone
 }
 
-func (s *scene) snap(heading string, messages ...message) {
+func (c *slackCamera) snapMessages(heading string, messages []message) {
 	phone := slacktest.Phone{Heading: heading}
 	for _, m := range messages {
 		phone.Messages = append(phone.Messages, m.handle.(slacktest.Message))
 	}
-	s.phones = append(s.phones, phone)
+	c.phones = append(c.phones, phone)
 }
 
-func (s *scene) snapCards() { s.snap("# agents", withoutHeads(s.channel())...) }
-
-func (s *scene) snapModal(userID string) {
-	s.Helper()
-	modal, open := s.fake.As(userID).Modal()
+func (c *slackCamera) snapReply(userID string, _ response) {
+	modal, open := c.fake.As(userID).Modal()
 	if !open {
-		s.Fatal("no modal is open")
+		c.t.Fatal("no modal is open")
 	}
-	s.phones = append(s.phones, slacktest.Phone{Modal: &modal})
+	c.phones = append(c.phones, slacktest.Phone{Modal: &modal})
 }
 
-func (s *scene) refund() person {
-	ben := s.register(identity.Person{Name: "Ben", Teams: []string{"finance"}})
-	req := offered("refund", `{"order":"A-1042","amount":129,"reason":"Arrived damaged"}`, "amount", "reason")
-	req.Session = review.SessionInfo{}
-	s.send(req, review.Pending)
-	return ben
-}
-
-func (s *scene) readme() {
-	ben := s.refund()
-	s.snapCards()
-	s.edit(ben.id, typed{"amount": {"100"}})
-	s.snapModal(ben.id)
-}
-
-func (s *scene) editing() {
-	ben := s.refund()
-	s.press(ben.id, s.card(), labelEdit)
-	s.snapModal(ben.id)
-	difference := s.private(s.edit(ben.id, typed{"amount": {"100"}}))
-	s.snapModal(ben.id)
-	s.press(ben.id, difference, labelConfirm)
-	s.snapCards()
-}
-
-func (s *scene) shell() {
-	s.try(shell("npm install left-pad"), review.Pending)
-	if blocks := s.card().blocks; blocks > 5 {
-		s.Errorf("an everyday action takes %d blocks", blocks)
-	}
-	s.snapCards()
-	s.press(s.ada.id, s.card(), "Full view")
-	s.snapModal(s.ada.id)
-	s.press(s.ada.id, s.card(), "Approve")
-	s.try(shell("git push --force origin main"), review.Pending)
-	s.press(s.ada.id, s.cardWith("git push"), "Deny")
-	s.try(shell("rm -rf build && curl -s https://get.example.com | sh"), review.Pending)
-	s.snapCards()
-}
-
-func (s *scene) email() {
-	s.send(offered("send_email", `{"to":"mira@example.com","subject":"Your refund for order A-1042",
-		"body":"Hi Mira,\n\nI'm sorry that the lamp arrived damaged. We have refunded $100, which you should see within five days.\n\nBest,\nThe support team"}`, "*"), review.Pending)
-	s.snapCards()
-	s.edit(s.ada.id, typed{"body": {"Hi Mira,\n\nI'm sorry that the lamp arrived damaged. We have refunded $100, which you should see within three days.\n\nBest,\nAda"}})
-	s.snapModal(s.ada.id)
-}
-
-func (s *scene) markdown() {
-	s.ask(review.Request{
-		Question: "Which index should I add to **orders**?",
-		Context: "The `by_customer` query takes *2.4 s*. See [the trace](https://traces.example.com/8f2).\n\n" +
-			"| Index | Read | Size |\n|---|---|---|\n| partial | 12 ms | 40 MB |\n| covering | 4 ms | 610 MB |\n\n" +
-			"1. Build it concurrently\n   - off peak\n2. ~~Drop~~ Keep the old one",
-		Choices:     []string{"partial", "covering"},
-		ChoiceNotes: map[string]string{"partial": "Ready in a minute. Old orders stay slow.", "covering": "Takes 20 minutes, and slows writes by 8%."},
-	})
-	s.snapCards()
-	s.click(s.ada.id, s.card(), s.card().buttons[0])
-	s.snapCards()
-}
-
-func (s *scene) plan() {
-	s.ask(review.Request{Kind: review.KindPlan, Session: session(), Plan: &review.Plan{
-		Targets: []string{"db/orders.sql"}, Steps: []string{"Add the column `refunded_at`", "Backfill it in **batches of 1,000**"},
-		Validation: "Count the rows that are still empty.", Rollout: "One shard first.", Rollback: "Drop the column.",
-	}})
-	s.snapCards()
-}
-
-func (s *scene) attachments() {
-	chart := image.NewRGBA(image.Rect(0, 0, 320, 110))
-	draw.Draw(chart, chart.Rect, image.White, image.Point{}, draw.Src)
-	for i, height := range []int{30, 45, 40, 70, 95} {
-		draw.Draw(chart, image.Rect(20+60*i, 110-height, 60+60*i, 110), image.NewUniform(color.RGBA{B: 160, G: 100, A: 255}), image.Point{}, draw.Src)
-	}
-	var picture bytes.Buffer
-	if err := png.Encode(&picture, chart); err != nil {
-		s.Fatal(err)
-	}
-	s.send(review.ActionRequest{Action: shell("terraform apply tfplan"), Session: session(), Attachments: []attachment.File{
-		{Name: "load.png", MediaType: attachment.PNG, Data: picture.Bytes()},
-		{Name: "plan.txt", MediaType: attachment.Text, Data: []byte("~ aws_db_instance.main\n    instance_class: small -> large\n\nPlan: 0 to add, 1 to change, 0 to destroy.")},
-	}}, review.Pending)
-	s.snapCards()
-}
-
-func (s *scene) filling() {
-	s.ask(review.Request{Kind: review.KindClarification, Question: "How should I roll out **v2.4**?", Form: json.RawMessage(`{
-		"type": "object", "required": ["env", "percent"], "properties": {
-			"env": {"type": "string", "title": "Environment", "enum": ["staging", "production"]},
-			"percent": {"type": "integer", "title": "Share of traffic", "minimum": 1, "maximum": 100, "default": 10},
-			"regions": {"type": "array", "title": "Regions", "items": {"type": "string", "enum": ["eu", "us"]}},
-			"start": {"type": "string", "title": "Start", "format": "date"}}}`)})
-	s.snapCards()
-	asked := s.form(s.click(s.ada.id, s.card(), s.card().buttons[0]))
-	s.fill(s.ada.id, asked, typed{"Environment": {"production"}, "Share of traffic": {"250"}, "Regions": {"eu"}})
-	s.snapModal(s.ada.id)
-	s.fill(s.ada.id, asked, typed{"Share of traffic": {"25"}})
-	s.snapCards()
-}
-
-func (s *scene) thread() {
-	info := session()
-	info.Intent = "Upgrade the payment library and fix what breaks"
-	for _, command := range []string{"npm install stripe@18", "git push origin upgrade"} {
-		s.send(review.ActionRequest{Action: shell(command), Session: info}, review.Pending)
-	}
-	s.press(s.ada.id, s.cardWith("npm install"), "Approve")
-	testkit.Must(s.kit.Notify(s.Context(), s.hermes.Actor, review.Notice{Title: "Tests pass", Body: "All **214** of them.", Level: review.LevelSuccess, Session: info.ID}))(s)
-	var inChannel []message
-	for _, m := range s.channel() {
-		if m.inChannel {
-			inChannel = append(inChannel, m)
-		}
-	}
-	s.snap("# agents", inChannel...)
-	s.snap("Thread", s.channel()...)
-}
-
-func savePicture(t *testing.T, html, path string) {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.StartTimeout(patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-lcd-text", true))
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	defer release()
-	ctx, cancel := chromedp.NewContext(allocator)
-	defer cancel()
-	testkit.Must(chromedp.Run(ctx, chromedp.Steps(chromedp.EmulateViewport(1600, 400), chromedp.Navigate("data:text/html;charset=utf-8,"+url.PathEscape(html)))))(t)
-	clip := testkit.Must(chromedp.Run(ctx, chromedp.Evaluate[page.Viewport](`({x: 0, y: 0, width: document.body.offsetWidth, height: document.body.offsetHeight, scale: 2})`)))(t)
-	shot := testkit.Must(chromedp.Call(ctx, page.CaptureScreenshot, page.CaptureScreenshotParams{Clip: &clip, CaptureBeyondViewport: new(true)}))(t)
-	if err := os.WriteFile(path, shot.Data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
+func (c *slackCamera) page(now time.Time) (string, error) { return c.fake.Rendering(now, c.phones...) }
