@@ -182,7 +182,7 @@ func (d *discordDriver) interact(act func(context.Context) (*discordtest.Interac
 }
 
 func discordForm(m *discordtest.Modal) *form {
-	seen := &form{text: m.Text, options: m.Options, commentRequired: m.Required, handle: m}
+	seen := &form{text: m.Text, handle: m}
 	for _, f := range m.Fields {
 		seen.fields = append(seen.fields, field{label: f.Label, hint: f.Hint, required: f.Required, options: f.Options, initial: f.Initial})
 	}

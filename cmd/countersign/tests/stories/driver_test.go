@@ -93,11 +93,9 @@ type field struct {
 }
 
 type form struct {
-	text            string
-	options         []string
-	commentRequired bool
-	fields          []field
-	handle          any
+	text   string
+	fields []field
+	handle any
 }
 
 // A response is what only the user who acted gets to see. It is empty after a bare acknowledgement.

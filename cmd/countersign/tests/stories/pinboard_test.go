@@ -133,12 +133,7 @@ func readForm(f *card.Form) *form {
 		if input.Options == nil {
 			shown.initial = input.Initial
 		}
-		switch seen.fields = append(seen.fields, shown); input.ID {
-		case card.FieldChoice:
-			seen.options = shown.options
-		case card.FieldComment:
-			seen.commentRequired = input.Required
-		}
+		seen.fields = append(seen.fields, shown)
 	}
 	return seen
 }

@@ -59,7 +59,7 @@ func consequencesStandWithTheirButtons(w *world) {
 func sendingBackTakesAComment(w *world) {
 	r := w.ask(shipIt())
 	f := w.form(w.press(w.ada.id, w.card(), "revise"))
-	if !f.commentRequired {
+	if !f.fields[0].required {
 		w.Error("the comment is optional")
 	}
 	// The platform's own check passes this, as it is not empty.
@@ -80,7 +80,7 @@ func sendingBackTakesAComment(w *world) {
 func anyChoiceCanCarryAComment(w *world) {
 	r := w.ask(shipIt())
 	f := w.form(w.press(w.ada.id, w.card(), withComment))
-	w.same("options", f.options, "yes", "no", "revise")
+	w.same("options", f.fields[0].options, "yes", "no", "revise")
 	w.submit(w.ada.id, f, "no", "Not on a Friday.")
 	w.answered(r.ID, "Ada", "no", "Not on a Friday.")
 }

@@ -75,7 +75,7 @@ func everydayActionIsSmall(w *world) {
 	w.same("the menu", card.labels()[3:], "Comment or send back", "Approve for a while", "Approve all for this turn", labelMessage, fullView)
 
 	f := w.form(w.press(w.ada.id, card, "Comment or send back"))
-	w.same("the answers", f.options, "Approve", "Deny", "Submit feedback")
+	w.same("the answers", f.fields[0].options, "Approve", "Deny", "Submit feedback")
 	w.submit(w.ada.id, f, "Approve", "Pin it\nnext time.")
 	card = w.card()
 	w.small(card, 3)
@@ -221,7 +221,7 @@ func unseenImageBarsApproval(w *world) {
 	w.says(card.text, "page.png", "The images can't be shown here", "see them in the inbox")
 	w.same("the row", card.row(), "Deny")
 	w.cantApprove(card)
-	w.same("the answers", w.form(w.press(w.ada.id, card, withComment)).options, "Deny", "Submit feedback")
+	w.same("the answers", w.form(w.press(w.ada.id, card, withComment)).fields[0].options, "Deny", "Submit feedback")
 	_, last := w.wholeView(w.ada.id, card, fullView)
 	w.cantApprove(last)
 	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, "Submit feedback")), "", "Describe it.")

@@ -145,11 +145,6 @@ func slackModal(modal slacktest.View) response {
 	shown := &form{text: modal.Title + "\n" + modal.Text}
 	for _, input := range modal.Inputs {
 		shown.fields = append(shown.fields, field{label: input.Label, hint: input.Hint, required: !input.Optional, options: input.Options, initial: input.Values})
-		if len(input.Options) == 0 {
-			shown.commentRequired = !input.Optional
-		} else if shown.options == nil {
-			shown.options = input.Options
-		}
 	}
 	return response{form: shown}
 }
