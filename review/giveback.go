@@ -23,7 +23,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotency
 	if err != nil {
 		return err
 	}
-	key := e.keys.Hash("spend", idempotencyKey)
+	key := e.tryKey(idempotencyKey)
 	return e.write(ctx, actor, func(c *commit) error {
 		if err := c.lockAgent(); err != nil {
 			return err
@@ -31,7 +31,7 @@ func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotency
 		if _, err := c.firstWithTry(key); err != nil {
 			return err
 		}
-		if _, err := c.firstToSettle(key); err != nil {
+		if _, err := c.Claims().Claim(c.givenBack(key), c.now.Add(callMemory)); err != nil {
 			return err
 		}
 		won, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))
@@ -81,4 +81,15 @@ func (c *commit) claimTry(key string) error {
 
 func (c *commit) firstWithTry(key string) (bool, error) {
 	return c.Claims().Claim("try/"+c.actor.Key.Agent+"/"+key, c.now.Add(tryMemory))
+}
+
+// givenBack is the name that is claimed when a try is given back.
+func (c *commit) givenBack(key string) string { return "given-back/" + c.actor.Key.Agent + "/" + key }
+
+// tryKey is an idempotency key as it is stored, or empty for none.
+func (e *Engine) tryKey(idempotencyKey string) string {
+	if idempotencyKey == "" {
+		return ""
+	}
+	return e.keys.Hash("spend", idempotencyKey)
 }

@@ -110,12 +110,12 @@ func steers(tx Reader, v voter, s *Session) (bool, error) {
 	}), err
 }
 
-// CollectMessages hands an agent the messages that wait for its session, once.
-func (e *Engine) CollectMessages(ctx context.Context, actor identity.Actor, sessionID string) ([]Message, error) {
-	if err := cmp.Or(actor.MustBeAgent(), input.Identifier("session.id", sessionID)); err != nil {
+// CollectMessages hands an agent the messages that wait for its session, once. A repeat of the idempotency key gets them again.
+func (e *Engine) CollectMessages(ctx context.Context, actor identity.Actor, sessionID, idempotencyKey string) ([]Message, error) {
+	if err := cmp.Or(actor.MustBeAgent(), input.Identifier("session.id", sessionID), input.Identifier("Idempotency-Key", idempotencyKey)); err != nil {
 		return nil, err
 	}
-	return e.collectMessages(ctx, actor, sessionID, "")
+	return e.collectMessages(ctx, actor, sessionID, e.tryKey(idempotencyKey))
 }
 
 func (e *Engine) collectMessages(ctx context.Context, actor identity.Actor, sessionID, try string) ([]Message, error) {
@@ -151,8 +151,8 @@ func (c *commit) handOver(s *Session, try string) ([]Message, error) {
 	if last := s.HandedOver; last != nil {
 		lost := last.Try == try
 		if !lost {
-			first, err := c.firstToSettle(last.Try)
-			if lost = !first; err != nil {
+			var err error
+			if lost, err = c.Claims().Claimed(c.givenBack(last.Try)); err != nil {
 				return nil, err
 			}
 		}
@@ -165,9 +165,4 @@ func (c *commit) handOver(s *Session, try string) ([]Message, error) {
 		s.HandedOver = &HandedOver{Try: try, Messages: messages[max(0, len(messages)-2*MaxWaitingMessages):]}
 	}
 	return messages, c.Sessions().Save(s)
-}
-
-// firstToSettle is claimed by giving a try back, and by the try after it. So the later one learns whether its reply was used.
-func (c *commit) firstToSettle(try string) (bool, error) {
-	return c.Claims().Claim("reply/"+c.actor.Key.Agent+"/"+try, c.now.Add(callMemory))
 }

@@ -45,7 +45,8 @@ func TestAMessageArrivesOnceAndApprovesNothing(t *testing.T) {
 			equal(t, text, text == "" || strings.HasPrefix(text, "ana: Approved, go ahead|di: Use password=__MASKED_"), true)
 		}
 		r.ok(r.tell(r.ana, "Stop"))
-		equal(t, "without a verdict", len(must(r.CollectMessages(t.Context(), r.hermes, laptop.ID))), 1)
+		equal(t, "without a verdict", len(must(r.CollectMessages(t.Context(), r.hermes, laptop.ID, "k"))), 1)
+		equal(t, "its repeat", len(must(r.CollectMessages(t.Context(), r.hermes, laptop.ID, "k"))), 1)
 		equal(t, "afterwards", heard(r.expect(shell("ls"), review.Allow, "")), "")
 	})
 }
@@ -81,6 +82,8 @@ func TestALostReplyLosesNoMessage(t *testing.T) {
 		r.ok(r.GiveBack(t.Context(), r.hermes, "1"))
 		equal(t, "after it was given back", try("2"), "ana: one")
 		equal(t, "later tries", try("3")+try("4"), "")
+		r.ok(r.tell(r.ana, "two"))
+		equal(t, "a try that polls on beside others", try("2")+try("5"), "ana: two")
 	})
 }
 

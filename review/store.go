@@ -203,5 +203,6 @@ type ArtifactStore interface {
 type ClaimStore interface {
 	// Claim reports whether this caller is the first.
 	Claim(name string, until time.Time) (bool, error)
+	Claimed(name string) (bool, error)
 	DeleteExpired(now time.Time) error
 }

@@ -107,9 +107,7 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	if target, version := req.Action.Target(); target != nil {
 		s.target, s.targetVersion = e.keys.Hash("target", agent, device, workspace, string(target)), e.keys.Hash("version", string(version))
 	}
-	if req.IdempotencyKey != "" {
-		s.idempotencyKey = e.keys.Hash("spend", req.IdempotencyKey)
-	}
+	s.idempotencyKey = e.tryKey(req.IdempotencyKey)
 	if rules := e.rulebook.compiled.Load(); rules != nil && s.decide(rules).Effect == policy.Ask {
 		s.masked()
 	}

@@ -48,6 +48,10 @@ func (s claims) Claim(name string, until time.Time) (bool, error) {
 	return n == 1, err
 }
 
+func (s claims) Claimed(name string) (bool, error) {
+	return one(s.tx, value[bool], `SELECT count(*) > 0 FROM claims WHERE name = ?`, name)
+}
+
 func (s claims) DeleteExpired(now time.Time) error {
 	return s.exec(`DELETE FROM claims WHERE expires_at <= ?`, now)
 }

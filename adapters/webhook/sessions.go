@@ -73,8 +73,13 @@ func (a *API) sendMessage(ctx context.Context, actor identity.Actor, p *sessionP
 	return one(wireMessage)(a.engine.SendMessage(ctx, actor, p.Agent, p.ID, b.Text))
 }
 
-func (a *API) collectMessages(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Collected, error) {
-	messages, err := a.engine.CollectMessages(ctx, actor, p.ID)
+type collectParams struct {
+	ID             string `path:"id"`
+	IdempotencyKey string `header:"Idempotency-Key" doc:"A repeat of the key gets the same messages, so that a dropped response loses none."`
+}
+
+func (a *API) collectMessages(ctx context.Context, actor identity.Actor, p *collectParams, _ *none) (*client.Collected, error) {
+	messages, err := a.engine.CollectMessages(ctx, actor, p.ID, p.IdempotencyKey)
 	return &client.Collected{Messages: each(messages, wireMessage)}, err
 }
 

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -40,7 +41,7 @@ func (c *Client) SendMessage(ctx context.Context, agent, sessionID, text string)
 // CollectMessages takes the messages that wait for one of the agent's sessions. It is for agents that
 // only ask questions, since a Verdict brings them by itself.
 func (c *Client) CollectMessages(ctx context.Context, sessionID string) ([]Message, error) {
-	collected, err := post[Collected](ctx, c, v1("sessions", sessionID, "messages", "collect"), nil)
+	collected, err := deliver[Collected](ctx, c, request{method: http.MethodPost, path: v1("sessions", sessionID, "messages", "collect"), idempotencyKey: rand.Text()})
 	if err != nil {
 		return nil, err
 	}

@@ -20,12 +20,12 @@ type wrappedShop struct {
 	input io.WriteCloser
 }
 
-func startWrappedShop(d *cliDesk, agent *harness.Site, flags ...string) wrappedShop {
+func startWrappedShop(t *testing.T, agent *harness.Site, flags ...string) wrappedShop {
 	const server = `while read -r call; do printf '%s\n' "$call" >> calls; echo '{"jsonrpc":"2.0","id":1,"result":{"content":[]}}'; done`
 	cmd := agent.Command(append(append([]string{"mcp", "wrap", "--name", "shop"}, flags...), "--", "sh", "-c", server)...)
-	input := testkit.Must(cmd.StdinPipe())(d.t)
-	shop := wrappedShop{cliStart(d.t, cmd), input}
-	testkit.Must(io.WriteString(input, wrappedRefund+"\n"))(d.t)
+	input := testkit.Must(cmd.StdinPipe())(t)
+	shop := wrappedShop{cliStart(t, cmd), input}
+	testkit.Must(io.WriteString(input, wrappedRefund+"\n"))(t)
 	return shop
 }
 
@@ -40,13 +40,13 @@ func (s wrappedShop) replies(parts ...string) {
 func TestAWrappedToolRunsOnceWithTheEditedValue(t *testing.T) {
 	d := newCLIDesk(t, "default: ask\n")
 	ada, agent := d.node.Client(d.site.Run("person", "token", "ada")), d.node.As(d.site.Key("hermes", "--harness"))
-	shop := startWrappedShop(d, agent)
+	shop := startWrappedShop(t, agent)
 	held := nextOpenReview(t, ada)
 	testkit.Must(ada.SendMessage(t.Context(), "", held.Session.ID, "Tell the customer."))(t)
 	testkit.Must(ada.Answer(t.Context(), held.ID, client.Answer{Choice: "approve", Edits: &client.Values{"cents": json.RawMessage("10000")}}))(t)
 	shop.replies("ada edited this call", "cents: from 12900 to 10000", "Tell the customer.")
 
-	again := startWrappedShop(d, agent)
+	again := startWrappedShop(t, agent)
 	testkit.Must(ada.Answer(t.Context(), nextOpenReview(t, ada).ID, client.Answer{Choice: "deny"}))(t)
 	again.replies("denied by ada")
 	const edited = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"refund","arguments":{"order":"A-1","cents":10000}}}` + "\n"
@@ -62,7 +62,7 @@ func TestAWrappedToolRunsOnceWithTheEditedValue(t *testing.T) {
 func TestAWrapperLeavesOpenOnlyWhatItsClientWasToldToRetry(t *testing.T) {
 	d := newCLIDesk(t, "default: ask\n")
 	ada := d.node.Client(d.site.Run("person", "token", "ada"))
-	gone := startWrappedShop(d, d.hermes)
+	gone := startWrappedShop(t, d.hermes)
 	id := nextOpenReview(t, ada).ID
 	_ = gone.input.Close()
 	gone.result()
@@ -70,7 +70,7 @@ func TestAWrapperLeavesOpenOnlyWhatItsClientWasToldToRetry(t *testing.T) {
 		t.Errorf("with its client gone, the review is %s", status)
 	}
 
-	startWrappedShop(d, d.hermes, "--wait", "3s").replies("retry the same call")
+	startWrappedShop(t, d.hermes, "--wait", "3s").replies("retry the same call")
 	testkit.Must(ada.Answer(t.Context(), nextOpenReview(t, ada).ID, client.Answer{Choice: "approve"}))(t)
-	startWrappedShop(d, d.hermes).replies(`"result":{"content":[]}`)
+	startWrappedShop(t, d.hermes).replies(`"result":{"content":[]}`)
 }
