@@ -90,7 +90,7 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 	case err != nil:
 		return err
 	case runtime.GOOS == "windows":
-		return errors.New("the installer writes commands for a POSIX shell. On Windows, add the hook by hand as docs/agents.md shows")
+		return errors.New("the installer writes commands for a POSIX shell. On Windows, add the hook by hand as docs/hook.md shows")
 	case o.Wait < time.Second || o.Wait > maxWait:
 		return errors.New("--wait must be between 1s and 168h")
 	}
