@@ -75,11 +75,11 @@ func TestAnEditedCommandRunsAndTheModelIsToldOnce(t *testing.T) {
 		input := r.wantAllowed(before).input()
 		equal(r.t, "the input", input, `{"command":"deploy staging","timeout":5}`)
 		after := r.after(r.shellTool(), input)
-		told := after.stdout
+		told, silent := after.stdout, before.stdout
 		if r.host == hook.ClaudeCode {
-			told = before.stdout
-			equal(r.t, "the reply after the call", after.stdout, "")
+			told, silent = silent, told
 		}
+		equal(r.t, "that the other reply tells it too", strings.Contains(silent, "additionalContext"), false)
 		wantIn(r.t, told, `"additionalContext":"ada edited this call`, `to \"deploy staging\"`)
 		last := r.lastCallEvent()
 		equal(r.t, "the record", last.Outcome+" "+last.Summary, "ok deploy staging")

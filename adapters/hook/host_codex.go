@@ -64,6 +64,9 @@ func codex() *Host {
 
 // codexReply allows by silence: Codex takes an explicit allow for a broken hook, unless it brings new input.
 func codexReply(e *event, a answer) ([]byte, error) {
+	if e.stage == beforeCall {
+		a.note = "" // It comes after the call, since a silent allow could not carry it.
+	}
 	if e.Name == permissionRequest {
 		a.input = nil
 	} else if e.stage == beforeCall && a.allow && a.input == nil {

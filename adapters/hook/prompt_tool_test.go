@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
@@ -38,5 +39,17 @@ func TestThePromptToolFollowsLinksOnItsOwnMachine(t *testing.T) {
 		if got := r.promptTool("Bash", `{"command":"cat notes"}`, time.Minute); !strings.Contains(got, "Closed.") {
 			t.Errorf("it replied %s", got)
 		}
+	})
+}
+
+func TestThePromptToolPutsACommentInTheAnswer(t *testing.T) {
+	withRig(t, hook.ClaudeCode, func(r *rig) {
+		reply := make(chan string)
+		go func() {
+			reply <- r.promptTool("AskUserQuestion", `{"questions":[{"question":"Which?","options":[{"label":"Redis"},{"label":"SQS"}]}]}`, time.Minute)
+		}()
+		synctest.Wait()
+		r.answer(r.theOpenReview().ID, "SQS", "In eu-west.")
+		wantIn(t, <-reply, `"Which?":"SQS (ada added: In eu-west.)"`)
 	})
 }

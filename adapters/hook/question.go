@@ -104,7 +104,11 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 			return answer{}, err
 		}
 		answers[asked] = cmp.Or(picked, review.AnswerComment, nonePicked)
-		if picked != "" && review.AnswerComment != "" {
+		switch {
+		case picked == "" || review.AnswerComment == "":
+		case c.event.headless: // The prompt tool's allow has no place for a note.
+			answers[asked] += " (" + review.AnsweredBy + " added: " + review.AnswerComment + ")"
+		default:
 			a.note += review.AnsweredBy + " added, on \"" + asked + "\": " + review.AnswerComment + "\n"
 		}
 	}

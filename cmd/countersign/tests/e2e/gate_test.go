@@ -228,6 +228,27 @@ func TestGateRunKeepsSecretsAndEndsItsSession(t *testing.T) {
 	}
 }
 
+func TestGateRunLeavesAHeldRequestOpenUnlessItIsStopped(t *testing.T) {
+	d := newGateDesk(t, gateEcho, "curl")
+	// Each agent has a request held, waits for a line of input, and then has another held.
+	start := func(name string) (agent *cliWaiting, input io.Closer, held string) {
+		cmd := d.hermes.Command("gate", "run", "--", "sh", "-c", `curl -sSd 1 "$0" >&2; echo ready >&2; read line; curl -sS -X DELETE "$0/2"`, d.upstream+"/"+name)
+		input = testkit.Must(cmd.StdinPipe())(t)
+		agent = cliStart(t, cmd)
+		agent.says(`ready\n`)
+		return agent, input, d.held(agent.stderr.String())
+	}
+	exits, input, first := start("exits")
+	d.ada.Run("answer", first, "approve", "--grant", "1h")
+	_ = input.Close()
+	cliHas(t, d.ada.Run("get", d.held(exits.result().Stdout)), "Waiting")
+	cliHas(t, d.ada.Run("grant", "list"), "No grant is live")
+
+	stopped, _, held := start("stopped")
+	stopped.signal(syscall.SIGTERM).result()
+	cliHas(t, d.ada.Run("get", held), "Its session ended")
+}
+
 func TestGateSettingsAreChecked(t *testing.T) {
 	for _, setting := range []string{"COUNTERSIGN_GATE_LISTEN=8485", "COUNTERSIGN_GATE_ALLOW_PRIVATE=intranet", "COUNTERSIGN_GATE_WAIT=1h"} {
 		name, _, _ := strings.Cut(setting, "=")

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	adasWords  = "Mind the invoices."
+	adasWords  = "Mind the invoices"
 	refundCall = `{"order":"A-1","cents":12900}`
 )
 
