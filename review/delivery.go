@@ -116,6 +116,9 @@ func HeadID(agent, session string, route Route) string {
 	return DeliveryID(DeliverHead, agent+"/"+session, route)
 }
 
+// Lane is where the route's deliveries queue.
+func (r Route) Lane() Lane { return Lane{r.Surface, r.Destination()} }
+
 // Lane is one destination of one surface. Lanes are served independently.
 type Lane struct{ Surface, Destination string }
 
@@ -125,6 +128,8 @@ type Outbox interface {
 	DueLanes(ctx context.Context, now time.Time) ([]Lane, error)
 	// Claim leases the due delivery whose turn it is in a lane, until the given time. It returns refuse.ErrNoRow when there is none.
 	Claim(ctx context.Context, lane Lane, now, until time.Time) (*Delivery, error)
+	// HasDue reports whether a lane has a delivery of some priority due and unclaimed.
+	HasDue(ctx context.Context, lane Lane, priority Priority, now time.Time) (bool, error)
 	// Seize adds a head unless it exists, and leases it ahead of its turn. It returns refuse.ErrNoRow while another worker holds it.
 	Seize(ctx context.Context, head Delivery, now, until time.Time) (*Delivery, error)
 	// Touch makes a head or a gathering due again, and returns it. It returns refuse.ErrNoRow where there is none.
@@ -144,7 +149,7 @@ type Outbox interface {
 
 // DeliveryReader reads deliveries.
 type DeliveryReader interface {
-	// OfReview lists a review's cards, notices and callback.
+	// OfReview lists a review's cards, notices and callback, and the gatherings that stand for any of them.
 	OfReview(reviewID string) ([]Delivery, error)
 	// WaitingUnder counts the open reviews that a head or a gathering stands for, and lists the oldest of them as List does.
 	WaitingUnder(d *Delivery, limit int) (Waiting, error)

@@ -205,7 +205,7 @@ func (c *commit) gatherGroup(g Delivery, members []Delivery) (id string, err err
 		g.Tally.add(d.Review)
 	}
 	g.ReviewID = members[len(members)-1].ReviewID
-	c.lanes = append(c.lanes, Lane{g.Route.Surface, g.Route.Destination()})
+	c.lanes = append(c.lanes, g.Route.Lane())
 	return g.ID, c.Deliveries().Gather(g, memberIDs, c.now)
 }
 

@@ -88,6 +88,6 @@ func (c *commit) want(d Delivery) error {
 	}
 	d.ID = DeliveryID(d.Kind, subject, d.Route)
 	d.CreatedAt, d.WantedAt, d.NextAt = c.now, c.now, cmp.Or(d.NextAt, c.now)
-	c.lanes = append(c.lanes, Lane{d.Route.Surface, d.Route.Destination()})
+	c.lanes = append(c.lanes, d.Route.Lane())
 	return c.Deliveries().Want(d)
 }

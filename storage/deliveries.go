@@ -93,8 +93,11 @@ func (s deliveries) HastenWarnings(now time.Time) error {
 		now, string(review.DeliverNotice), int(review.PriorityWaiting), now)
 }
 
+const ofReview = `SELECT ` + deliveryColumns + ` FROM deliveries WHERE review_id = ? AND NOT (` + standsForOthers + `)
+	UNION ALL SELECT ` + deliveryColumns + ` FROM deliveries WHERE id IN (SELECT gathered_in FROM deliveries WHERE review_id = ?) ORDER BY id`
+
 func (s deliveries) OfReview(reviewID string) ([]review.Delivery, error) {
-	return shared(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE review_id = ? AND NOT (`+standsForOthers+`) ORDER BY id`, reviewID)
+	return shared(s.tx, scanDelivery, ofReview, reviewID, reviewID)
 }
 
 func (s deliveries) Failing(limit int) ([]review.Delivery, error) {

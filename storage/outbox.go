@@ -35,6 +35,13 @@ func scanLane(row scanner) (lane review.Lane, err error) {
 	return lane, err
 }
 
+// HasDue implements review.Outbox.
+func (db *DB) HasDue(ctx context.Context, lane review.Lane, priority review.Priority, now time.Time) (bool, error) {
+	found, err := few(db.reader(ctx), value[int], `SELECT 1 `+owed+` AND surface = ? AND destination = ? AND priority = ?
+		AND next_at <= ? AND leased_until <= ? ORDER BY turn LIMIT 1`, lane.Surface, lane.Destination, int(priority), now, now)
+	return len(found) > 0, err
+}
+
 // Claim implements review.Outbox.
 func (db *DB) Claim(ctx context.Context, lane review.Lane, now, until time.Time) (*review.Delivery, error) {
 	var d review.Delivery

@@ -42,6 +42,7 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		{plan(stored.selecting(listedColumns, review.Query{Revises: "r"})), "reviews_by_revises"},
 		{plan(stored.audiencesQuery(), []any{"[]"}), "reviews_by_audience (audience>? AND audience<?)"},
 		{plan(dueLanes, []any{0, 0}), "deliveries_due (surface=? AND destination>?)"},
+		{plan(ofReview[:strings.Index(ofReview, "ORDER BY")], []any{"r", "r"}), "sqlite_autoindex_deliveries_1 (id=?)"},
 		{plan(touchHeads, []any{0, 0, 0, 0, "head", "a", "s"}), "deliveries_for_others (kind=? AND agent=? AND session_id=?)"},
 		{plan(newestGathering, []any{"burst", "a", "s", "slack", ""}), "deliveries_for_others"},
 		{plan(countGatherable, append(gatherableLike(&review.Delivery{}), 9)), "deliveries_due (surface=? AND destination=? AND priority=?)"},

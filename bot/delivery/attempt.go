@@ -34,7 +34,7 @@ const (
 	Failed      Result = "failed"
 	// Stuck is a failure that needs an operator.
 	Stuck Result = "stuck"
-	// postponed is a notice that waits for its card, or a card for its head, which is no attempt yet.
+	// postponed is a delivery that waits for another, such as a notice for its card, which is no attempt yet.
 	postponed Result = "postponed"
 )
 

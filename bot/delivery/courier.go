@@ -26,6 +26,9 @@ func (c chatCourier) carry(ctx context.Context, job *lease) (Result, error) {
 	if t.progress, err = progressOf(job.delivery); err != nil {
 		return Failed, err
 	}
+	if err := t.giveWay(ctx); err != nil {
+		return Failed, err
+	}
 	switch t.delivery.Kind {
 	case review.DeliverNotice:
 		return t.carryNotice(ctx)

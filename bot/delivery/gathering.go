@@ -39,7 +39,7 @@ func (t *trip) gathered(ctx context.Context, r *review.Review) (bool, error) {
 }
 
 func (t *trip) carrySummary(ctx context.Context) (Result, error) {
-	return t.showForOthers(ctx, showing{Message: Message{Card: card.ClosedUnposted(t.delivery.Tally, t.recordURL())}, needed: true})
+	return t.showCounts(ctx, showing{Message: Message{Card: card.ClosedUnposted(t.delivery.Tally, t.recordURL())}, needed: true})
 }
 
 func (t *trip) carryWarnings(ctx context.Context) (Result, error) {
@@ -51,7 +51,7 @@ func (t *trip) carryWarnings(ctx context.Context) (Result, error) {
 	if warning.Mentions, err = t.mentionsOfAll(ctx, waiting, everyoneEligible); err != nil {
 		return Failed, err
 	}
-	return t.showForOthers(ctx, showing{Message: Message{Card: warning}, needed: true})
+	return t.showCounts(ctx, showing{Message: Message{Card: warning}, needed: true})
 }
 
 func (t *trip) carryBurst(ctx context.Context) (Result, error) {
@@ -66,7 +66,7 @@ func (t *trip) carryBurst(ctx context.Context) (Result, error) {
 	}
 	// If most of it closed before it could be posted, as in an outage, cards and a summary serve better.
 	needed := waiting.Count > review.FewToGather
-	result, err := t.showForOthers(ctx, showing{Message: Message{Card: burst}, needed: needed, thread: waitingIn(d.Session, burst)})
+	result, err := t.showCounts(ctx, showing{Message: Message{Card: burst}, needed: needed, thread: waitingIn(d.Session, burst)})
 	if err != nil || t.progress.Posted || t.progress.Reposts > 0 && waiting.Count == 0 {
 		return result, err
 	}

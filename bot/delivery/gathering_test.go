@@ -236,3 +236,15 @@ func TestAnOutageThatOutlastsTwoWarningsMakesOne(t *testing.T) {
 		r.Says(&last(r.Calls(2)).Card, "72 hours")
 	})
 }
+
+func TestAnAgentHearsThatItsBurstCannotBePosted(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		r.Chat.FailWith(&delivery.Failure{Problem: "No access.", Lasting: true})
+		ids := askMany(r, 31, "")
+		r.Run(r.Bot, nil)
+		bottest.Elapse(5 * time.Second)
+		if got := r.Get(ids[7]).Deliveries; !slices.ContainsFunc(got, func(d review.Delivery) bool { return d.Error == "No access." }) {
+			r.Errorf("the agent reads %+v", got)
+		}
+	})
+}

@@ -25,6 +25,8 @@ type progress struct {
 	UnsureSince time.Time `json:"unsure_since,omitzero"`
 	// NoFiles says that the card goes without its attachments, since the bot may not upload them.
 	NoFiles bool `json:"no_files,omitempty"`
+	// CountedAt is when a head or a gathering last took a call.
+	CountedAt time.Time `json:"counted_at,omitzero"`
 	placement
 }
 

@@ -72,8 +72,7 @@ func (t *trip) place(ctx context.Context, in threading) (placement, error) {
 
 // passedOver reports whether a failing head can be left to its own next try: a card has lately gone out without it, so the platform is up.
 func (t *trip) passedOver(head *review.Delivery) bool {
-	now := t.engine.Now()
-	return head != nil && head.Attempts > 0 && now.Before(head.NextAt) && now.Sub(head.SurfacedAt) < longestChatPause
+	return head != nil && head.Attempts > 0 && t.engine.Now().Sub(head.SurfacedAt) < longestChatPause
 }
 
 // postHead makes an attempt at a head. It postpones this delivery if that is worth waiting for.
@@ -118,17 +117,5 @@ func (t *trip) carryHead(ctx context.Context) (Result, error) {
 		return skippedIfRemoved(err)
 	}
 	head := Message{Card: card.Head(thread), ThreadName: card.ThreadName(thread)}
-	return t.showForOthers(ctx, showing{Message: head, needed: t.job.precedes || thread.Waiting.Count > 0})
-}
-
-// showForOthers is show for a head or a gathering, which keeps the time at which it was posted.
-func (t *trip) showForOthers(ctx context.Context, s showing) (Result, error) {
-	before := t.progress
-	result, err := t.show(ctx, s)
-	fresh := !before.Posted || before.Reposts != t.progress.Reposts || t.delivery.SurfacedAt.IsZero()
-	if err != nil || !t.progress.Posted || !fresh {
-		return result, err
-	}
-	t.delivery.SurfacedAt = t.engine.Now()
-	return result, t.engine.Outbox().Surfaced(ctx, t.delivery.ID, t.delivery.SurfacedAt)
+	return t.showCounts(ctx, showing{Message: head, needed: t.job.precedes || thread.Waiting.Count > 0})
 }

@@ -181,3 +181,19 @@ func TestAHeadFollowsItsSession(t *testing.T) {
 		r.Says(head(), "· 1 ask waits", "Tidy up.")
 	})
 }
+
+func TestHeadEditsLeaveRoomForClosedCards(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		r.Run(r.Bot, nil)
+		// A post and an edit for each ask leave a fifth of the channel's room.
+		previous := askIn(r, "s1", "Number 0?").ID
+		for i := 1; i <= 40; i++ {
+			bottest.Elapse(2500 * time.Millisecond)
+			r.Answer(previous, "yes")
+			previous = askIn(r, "s1", fmt.Sprint("Number ", i, "?")).ID
+		}
+		if closed, edits := len(titled(r.Chat.Seen(), "answered")), len(heads(r.Chat.Seen())); closed < 37 || edits < 4 {
+			r.Errorf("%d of 40 cards show their answer, and the head took %d calls", closed, edits)
+		}
+	})
+}

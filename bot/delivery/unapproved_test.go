@@ -1,6 +1,7 @@
 package delivery_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,33 @@ func TestApproversHearOfACallThatRanWithoutThem(t *testing.T) {
 			if i < 0 || command == "deploy" && len(calls[i].Card.Mentions) != 1 {
 				r.Errorf("no notice of %s to its approvers in %+v", command, calls)
 			}
+		}
+	})
+}
+
+func TestWhatRanWithoutApprovalIsNeverGathered(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		r.Kit.UsePolicy("default: ask")
+		host := r.Kit.Key(identity.KeySpec{Agent: "hermes", Harness: true}).Actor
+		deploy := func(i int) action.Action { return action.Action{Kind: action.Shell, Command: fmt.Sprint("deploy ", i)} }
+		run := func(i int) {
+			if err := r.Kit.ReportCall(r.Context(), host, review.CallReport{Action: deploy(i), Outcome: ledger.CallOK}); err != nil {
+				r.Fatal(err)
+			}
+		}
+		for i := range 40 {
+			testkit.Must(r.Kit.Submit(r.Context(), host, review.ActionRequest{Action: deploy(i)}))(r)
+		}
+		for i := range 7 {
+			run(i)
+		}
+		r.Run(r.Bot, nil)
+		bottest.Elapse(time.Minute)
+		run(20) // A burst stands for this one.
+		bottest.Elapse(time.Minute)
+		calls := posts(r.Chat.Seen())
+		if cards, alarms := titled(calls, "Ran without approval"), titled(calls, "This ran without"); len(cards) != 8 || len(alarms) != 8 || len(calls) != 17 {
+			r.Errorf("%d cards and %d alarms among %d posts, want 8 of each and the burst", len(cards), len(alarms), len(calls))
 		}
 	})
 }
