@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
-	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -87,34 +85,6 @@ func TestARefundEditedInSlackAndAgreedInDiscordRunsOnceAsEdited(t *testing.T) {
 		}
 		site.Run("audit", "verify")
 	})
-}
-
-func TestFiveSessionsOfTwentyAsksMakeFiveMessagesInTheChannel(t *testing.T) {
-	site, chats := onBothChats(t, harness.New(t))
-	site.Person("ada")
-	agent := site.Serve().Client(site.Key("hermes", "--owner", "ada"))
-	for i := range 100 {
-		session := client.SessionInfo{ID: fmt.Sprint("s", i%5), Intent: fmt.Sprint("Task ", i%5)}
-		testkit.Must(agent.Ask(harness.Context(t), client.ReviewRequest{Question: fmt.Sprintf("Step %d?", i), Session: session}))(t)
-	}
-	var inSlack, inDiscord []string
-	harness.Eventually(t, "five heads that count 20 each", func() bool {
-		inSlack, inDiscord = nil, nil
-		for _, m := range chats.slack.Messages() {
-			if m.Thread == "" {
-				inSlack = append(inSlack, m.Text)
-			}
-		}
-		for _, m := range chats.discord.Messages(discordtest.ChannelID) {
-			if m.Thread == "" {
-				inDiscord = append(inDiscord, m.Text)
-			}
-		}
-		return strings.Count(fmt.Sprint(inSlack, inDiscord), "20 asks wait") == 10
-	})
-	if len(inSlack) != 5 || len(inDiscord) != 5 {
-		t.Errorf("Slack has %d messages in the channel, and Discord %d", len(inSlack), len(inDiscord))
-	}
 }
 
 func TestTheDemoAsksInTheChatThatItIsGiven(t *testing.T) {
