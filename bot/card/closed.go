@@ -11,46 +11,49 @@ import (
 
 // What a closed card keeps of each text, and how many fields it names.
 const (
-	maxRecalled    = 100
-	maxCommentKept = 160
+	maxRecalled    = 60
+	maxValueKept   = 40
+	maxCommentKept = 140
 	maxFieldsKept  = 3
 )
 
-// closedCard says who decided what, in a line or two. The rest is in the full view.
+// closedCard says who decided what in its title, and the little that goes with it in small print. The rest is in the full view.
 func (v Reading) closedCard() Card {
 	r := v.Review
 	after := onCard(v.sheet.In(sheet.Outcome, sheet.Aftermath))
-	title := titleOf(r)
+	verdict := line(words("%s", v.sheet.State))
 	if sheet.Overtaken(r) {
 		void := slices.DeleteFunc(onCard(v.sheet.In(sheet.Answers)), func(e sheet.Entry) bool { return e.Tone != sheet.Warning })
 		after = append(after, void...)
 	} else {
-		title, after = dotted(v.verdict(after[0]), headline(r)), after[1:]
+		verdict, after = v.verdict(after[0]), after[1:]
 	}
+	card := Card{Tone: toneOf(r), Title: dotted(verdict, recalled(r))}
+	card.Summary = summary(card.Title.String())
 
-	var s body
-	if r.Held == nil {
-		s.text(Quote, whole, clip.Runes(gist(r), maxRecalled))
-	} else {
-		s.add(paragraph(dotted(line(literal(r.Question, maxRecalled)), v.place)...))
-	}
+	lines := []Line{v.asker()}
 	if edits := sheet.Edits(r); len(edits) > 1 {
-		s.add(paragraph(dotted(caption(edits[0], false), recalled(edits[1:]))...))
+		lines = append(lines, dotted(caption(edits[0], false), firstFields(edits[1:])))
 	}
-	s.add(paragraph(recalled(slices.DeleteFunc(slices.Clone(after), func(e sheet.Entry) bool { return e.Form != sheet.Field }))...))
+	lines = append(lines, firstFields(slices.DeleteFunc(slices.Clone(after), func(e sheet.Entry) bool { return e.Form != sheet.Field })))
+	// What people wrote comes last, so that it can't pass for a line of ours.
+	var written []Line
+	var warnings body
 	for _, e := range after {
-		switch e.Text = clip.Line(e.Text, maxCommentKept); e.Form {
-		case sheet.Prose:
-			s.add(paragraph(words("%s: ", e.Label), remark(e.Text)))
-		case sheet.Note:
-			s.add(paragraph(slices.Concat(caption(e, e.Tone != ""), spaced(remark(e.Text)))...))
+		text := remark(clip.Line(e.Text, maxCommentKept))
+		switch {
+		case e.Form == sheet.Prose:
+			written = append(written, line(words("%s: ", e.Label), text))
+		case e.Form == sheet.Note && e.Tone != "":
+			warnings.add(paragraph(slices.Concat(caption(e, true), spaced(text))...))
+		case e.Form == sheet.Note:
+			lines = append(lines, slices.Concat(caption(e, false), spaced(text)))
 		}
 	}
-
-	card := Card{Summary: notificationText(title, r), Tone: toneOf(r), Title: title}
-	card.Blocks, _ = s.joined().preview()
+	card.Blocks, _ = warnings.joined().preview()
+	card.Blocks = append(card.Blocks, smallLines(append(lines, written...))...)
 	_, card.Buttons = v.controls(controlOf(VerbChoose, r))
-	card.Buttons = append(card.Buttons, controlOf(VerbView, r).button(labelFullView))
+	card.Menu = []Button{controlOf(VerbView, r).button(labelFullView)}
 	return card
 }
 
@@ -66,14 +69,42 @@ func (v Reading) verdict(e sheet.Entry) Line {
 	return slices.Concat(caption(e, false), spaced(untrusted(e.Text, maxLabelShown)))
 }
 
-// recalled names the first few fields, each with its value if that is one line.
-func recalled(fields []sheet.Entry) Line {
+// recalled says what was decided. An agent's words stand in a fixed font or between quotes, which they can't close.
+func recalled(r *review.Review) Line {
+	switch h := r.Held; {
+	case h != nil && len(h.Title) > 0:
+		return ruleTitle(h.Title)
+	case h != nil:
+		return line(literal(gist(r), maxRecalled))
+	}
+	question := strings.NewReplacer("“", "'", "”", "'", `"`, "'").Replace(gist(r))
+	return line(words("“"), untrusted(question, maxRecalled), words("”"))
+}
+
+// asker says who asked, and on which device.
+func (v Reading) asker() Line {
+	h := v.sheet.Headline
+	if h.Who == "" {
+		return line(words("%s", h.Deed))
+	}
+	if v.Held == nil {
+		return headline(v.Review)
+	}
+	if v.Session.Device == "" {
+		return line(name(h.Who))
+	}
+	return line(name(h.Who), words(" on "), literal(v.Session.Device, maxName))
+}
+
+// firstFields names the first few fields, each with the start of its value.
+func firstFields(fields []sheet.Entry) Line {
 	var all []Line
 	for _, e := range fields[:min(len(fields), maxFieldsKept)] {
+		field := line(untrusted(e.Name, maxValueKept))
 		if e.Form == sheet.Field {
-			e.Name += ": " + e.Text
+			field = append(field, words(": "), literal(e.Text, maxValueKept))
 		}
-		all = append(all, line(literal(e.Name, maxRecalled)))
+		all = append(all, field)
 	}
 	if more := len(fields) - maxFieldsKept; more > 0 {
 		all = append(all, line(words("and %d more", more)))

@@ -1,7 +1,9 @@
 package card
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
@@ -29,7 +31,7 @@ func headline(r *review.Review) Line {
 	return append(append(who, words(": ")), ruleTitle(h.Title)...)
 }
 
-// ruleTitle has the action's values in a fixed font, so that they can't pass for the rule's words.
+// ruleTitle has the action's values in a fixed font where they are more than a word, so that they can't pass for the rule's own.
 func ruleTitle(parts []policy.TitlePart) Line {
 	var title Line
 	left := maxTitle
@@ -38,12 +40,24 @@ func ruleTitle(parts []policy.TitlePart) Line {
 			return append(title, words(clip.Mark))
 		}
 		span := untrusted(part.Text, left)
-		if part.Value {
+		if part.Value && strings.ContainsFunc(part.Text, endsWord) {
 			span = literal(part.Text, min(left, maxName))
 		}
 		title, left = append(title, line(span)...), left-utf8.RuneCountInString(span.Text)
 	}
 	return title
+}
+
+func endsWord(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.,", r)
+}
+
+// placed is a card's title: the headline, and where the agent works.
+func placed(r *review.Review, place Line) Line {
+	if h := r.Held; h != nil && len(h.Title) == 0 && !h.Test() && len(place) > 0 {
+		return slices.Concat(headline(r), Line{words(" ")}, place)
+	}
+	return dotted(headline(r), place)
 }
 
 func titleOf(r *review.Review) Line {
@@ -59,7 +73,7 @@ func fitsTitle(e sheet.Entry) bool {
 	return e.Place != "" && utf8.RuneCountInString(text) <= maxName && text == strings.TrimSpace(text)
 }
 
-// gist names a review in one untrusted line: by its rule's title, or by its question without the marks.
+// gist names a review in one untrusted line: as sheet.Gist does, and without Markdown's marks.
 func gist(r *review.Review) string {
 	if r.Held != nil || r.Change != nil {
 		return summary(sheet.Gist(r))
@@ -67,8 +81,9 @@ func gist(r *review.Review) string {
 	return summary(flatten(r.Question))
 }
 
-// notificationText is what a phone shows of a card. A rule's title stands for the action.
-func notificationText(title Line, r *review.Review) string {
+// notificationText is what a phone shows of an open card. A rule's title stands for the action.
+func notificationText(r *review.Review) string {
+	title := headline(r)
 	if r.Held != nil && len(r.Held.Title) > 0 {
 		return summary(title.String())
 	}

@@ -11,11 +11,7 @@ func Escalation(n *review.Notification, r *review.Review) Card {
 		title = line(words("Reminder: this expires "), when(r.ExpiresAt), words(", and then counts as denied"))
 	}
 	var s body
-	about := gist(r)
-	if r.Held != nil {
-		about = r.Question // The headline has a rule's title already.
-	}
-	s.text(Quote, whole, about, headline(r)...)
+	s.text(Quote, whole, gist(r), whoWants(r)...)
 	blocks, _ := s.preview()
 	return Card{
 		Summary: summary(n.Title + ": " + gist(r)), Tone: Warning, Title: title, Blocks: blocks,

@@ -62,7 +62,7 @@ func (v Reading) Card() Card {
 	if !v.Open() {
 		return v.closedCard()
 	}
-	card := Card{Summary: notificationText(headline(v.Review), v.Review), Tone: toneOf(v.Review), Title: dotted(headline(v.Review), v.place)}
+	card := Card{Summary: notificationText(v.Review), Tone: toneOf(v.Review), Title: placed(v.Review, v.place)}
 	c := controlOf(VerbChoose, v.Review)
 	if len(v.Attachments) > 0 && !v.files.refused {
 		card.Attachments, c.Seen = v.Attachments, v.filesProof()
@@ -108,7 +108,7 @@ func (v Reading) GrantOffer(c Control) *Card {
 		c.Version, page = v.Version, 0
 	}
 	offer := book{title: line(words("Approve this, and grant its scope")), tone: Waiting, turn: c}
-	offer.body.text(Code, whole, v.Question, headline(v.Review)...)
+	offer.body.text(Code, whole, gist(v.Review), headline(v.Review)...)
 	offer.body = append(offer.body, v.site.draw(sheet.GrantOffer(v.Review))...)
 	for i, span := range review.GrantSpans() {
 		offer.buttons = append(offer.buttons, c.as(VerbGrant, i).button("For "+span.String()))

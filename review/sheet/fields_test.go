@@ -94,6 +94,14 @@ func TestAnEditSaysWhoChangedWhat(t *testing.T) {
 	}
 }
 
+func TestAGistNamesAToolsFieldsWithoutJSON(t *testing.T) {
+	r := held(tool(`{"order":{"id":"A-1"},"note":"x ·\ncents 1","cents":129}`))
+	r.Held.Action.Tool = "refund"
+	if got := sheet.Gist(r); got != `refund · order.id A-1 · note "x · cents 1" · cents 129` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestARulesTitleIsTheHeadlineAndHidesNothing(t *testing.T) {
 	r := held(tool("{}"))
 	r.Agent, r.Held.Title = "hermes", []policy.TitlePart{{Text: "Deploy "}, {Text: "4.2\n\u202e", Value: true}}

@@ -39,14 +39,6 @@ func titleText(title []policy.TitlePart) string {
 	return visible.Line(text.String())
 }
 
-// Gist names a review in a list: by its rule's title, or else by its question. It is untrusted.
-func Gist(r *review.Review) string {
-	if r.Held != nil && len(r.Held.Title) > 0 {
-		return titleText(r.Held.Title)
-	}
-	return r.Question
-}
-
 // HeadlineOf is a sheet's headline, for lists that show no more of it.
 func HeadlineOf(r *review.Review) Headline {
 	if r.Held != nil && r.Held.Test() {
