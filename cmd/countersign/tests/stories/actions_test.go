@@ -145,18 +145,20 @@ func approveAllCoversWhatItListed(w *world) {
 
 func actionIsRemindedOfAndExpires(w *world) {
 	held := w.try(shell("terraform apply"), review.Pending)
-	card := w.card()
+	w.card()
 	testkit.Must(w.kit.StopWaiting(w.Context(), w.hermes.Actor, held.ReviewID, session().ID))(w)
 	w.says(w.card().text, "The agent no longer waits.")
 
 	w.pass(13 * time.Hour)
 	reminder := w.cardWith("Reminder")
 	w.says(reminder.text, "terraform apply", "counts as denied")
-	w.same("the reminder's place", []string{reminder.replyTo}, card.id)
+	if !reminder.inChannel {
+		w.Error("the reminder shows only in the thread")
+	}
 	w.pinged(reminder, w.ada.id)
 
 	w.pass(12 * time.Hour)
-	card = withoutHeads(w.channel())[0]
+	card := withoutHeads(w.channel())[0]
 	w.says(card.text, "Expired", "no person said no")
 	w.same("buttons once expired", card.labels(), fullView)
 }

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -182,7 +185,7 @@ func (w *world) cantApprove(m message) {
 }
 
 func attachmentsComeWithTheirCard(w *world) {
-	sent := []attachment.File{planFile(), w.screenshot()}
+	sent := []attachment.File{w.screenshot(), planFile()}
 	id, card := w.holdWith(sent...)
 	w.says(card.text, "plan.txt", "43 bytes", "page.png", "PNG")
 	var uploaded []file
@@ -204,8 +207,16 @@ func attachmentsComeWithTheirCard(w *world) {
 	w.answered(id, "Ada", "approve", "")
 }
 
-func textIsReadWithNoUpload(w *world) {
+// withoutUploads takes away the right to upload, which the first release asked for on Discord alone.
+func (w *world) withoutUploads() {
 	w.withOldPermissions()
+	if d, ok := w.driver.(*discordDriver); ok {
+		d.fake.Grant(discordtest.WithoutThreads &^ discordgo.PermissionAttachFiles)
+	}
+}
+
+func textIsReadWithNoUpload(w *world) {
+	w.withoutUploads()
 	id, card := w.holdWith(planFile())
 	w.cantApprove(card)
 	whole, last := w.wholeView(w.ada.id, card, "Read it all first")
@@ -216,7 +227,7 @@ func textIsReadWithNoUpload(w *world) {
 }
 
 func unseenImageBarsApproval(w *world) {
-	w.withOldPermissions()
+	w.withoutUploads()
 	id, card := w.holdWith(w.screenshot())
 	w.says(card.text, "page.png", "The images can't be shown here", "see them in the inbox")
 	w.same("the row", card.row(), "Deny")
