@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 
+	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
 )
 
@@ -16,6 +17,7 @@ func (s feedStore) Reader(ctx context.Context) feed.Reader { return feedView{s.d
 type feedView struct{ tx *tx }
 
 func (v feedView) Reviews() feed.ReviewReader             { return reviews{v.tx} }
+func (v feedView) Sessions() review.SessionReader         { return sessions{v.tx} }
 func (v feedView) Events() feed.EventReader               { return events{v.tx} }
 func (v feedView) Notifications() feed.NotificationReader { return notifications{v.tx} }
 func (v feedView) Artifacts() feed.ArtifactReader         { return artifacts{v.tx} }

@@ -66,7 +66,7 @@ func showSession(v *visit) error {
 		return statusErr
 	}
 	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
-	if page.Mailbox, err = v.mailbox(page.Status, sessionPath(page.Agent, page.ID)); err != nil {
+	if page.Mailbox, err = v.mailbox(page.Agent, page.ID, sessionPath(page.Agent, page.ID)); err != nil {
 		return err
 	}
 	// The session also waits on reviews that another one opened.

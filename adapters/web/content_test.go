@@ -71,7 +71,7 @@ func TestAMessageShowsUntilTheAgentCollectsIt(t *testing.T) {
 		press("Send message", "message", "Then stop.").in("waiting-messages").shows("Ask <b>first</b>.", "Then stop.")
 
 	testkit.Equal(t, "messages with the verdict", len(w.Expect(w.hermes.Actor, payout, review.Pending, "").Messages), 2)
-	open := ana.get(session).lacks("not yet collected").shows("Ben wrote to the agent", "hermes read what people wrote")
+	open := ana.get(session).lacks("not yet collected").shows("Ben wrote to the agent", "hermes got what people wrote")
 	w.Person(identity.Person{Name: "Dee"})
 	w.as("Dee").get(session).lacks("Message the agent")
 	w.OK(w.EndSession(t.Context(), w.hermes.Actor, "", testSession.ID))

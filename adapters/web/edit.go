@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,6 +71,7 @@ func showEditor(v *visit) error {
 
 func (v *visit) showEdit(r *review.Review, preview *editPreview) error {
 	page := editPage{Review: r, Inputs: v.inputs(r.EditForm()), Comment: v.posted("comment"), Preview: preview}
+	v.markProblems(page.Inputs)
 	page.Earlier = subjectView{Review: r, Blocks: blocksOf(r, sheet.Edits(r))}
 	for i := range page.Inputs {
 		page.Inputs[i].Exact = true
@@ -142,9 +144,13 @@ func (v *visit) previewEdit(r *review.Review, ballot review.Ballot) error {
 	if err != nil {
 		return v.retry(err, showEditor)
 	}
+	// The difference comes first here, so the action below is drawn without it.
+	difference := blocksOf(edited, slices.DeleteFunc(sheet.Edits(edited), func(e sheet.Entry) bool { return e.Form == sheet.Note }))
+	edited.Held.Edit = nil
 	s := sheet.Of(edited, v.platforms())
 	preview := &editPreview{Headline: s.Headline.String(), Subject: subjectOf(edited, s), Terms: blocksOf(edited, s.In(sheet.Reasons, sheet.Answers)), Approves: standing.CanApprove}
-	for _, b := range preview.Subject.Blocks {
+	preview.Subject.Blocks = append(difference, preview.Subject.Blocks...)
+	for _, b := range difference {
 		if b.Diff != nil {
 			b.Diff.Fullscreen = "" // That page knows only what is stored.
 		}

@@ -140,7 +140,7 @@ var eventMarks = map[ledger.EventType]mark{
 	ledger.EventSessionChanged:  {"reported its session", "activity", toneNeutral},
 	ledger.EventSessionEnded:    {"ended the session", "activity", toneNeutral},
 	ledger.EventMessageSent:     {"wrote to the agent", "comment", toneAccent},
-	ledger.EventMessageRead:     {"read what people wrote", "comment", toneNeutral},
+	ledger.EventMessageRead:     {"got what people wrote", "comment", toneNeutral},
 	ledger.EventGranted:         {"gave a grant", "key", toneGood},
 	ledger.EventGrantEnded:      {"ended", "key", toneNeutral},
 }

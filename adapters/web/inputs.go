@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/form"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -29,7 +31,7 @@ type inputView struct {
 	Problem string
 	// Draft names what is kept of it in the browser's tab, if anything is.
 	Draft string
-	// Exact asks for a fixed font and no help with spelling.
+	// Exact is for an action's own values: in a fixed font, and with no help with spelling.
 	Exact bool
 }
 
@@ -42,12 +44,25 @@ func (v *visit) inputs(f *form.Form) []inputView {
 		if posted, was := v.r.PostForm[inputPrefix+in.Key], v.posted(initialPrefix+in.Key); was != "" && was != fingerprint(posted) {
 			in.Typed = posted
 		}
-		if v.refused != nil {
-			in.Problem = v.refused.Fields[field.Name]
-		}
 		views = append(views, in)
 	}
 	return views
+}
+
+// markProblems puts each problem at its input. If all have one, the refusal above the form only points to them.
+func (v *visit) markProblems(inputs []inputView) {
+	if v.refused == nil || len(v.refused.Fields) == 0 {
+		return
+	}
+	marked := 0
+	for i, in := range inputs {
+		if inputs[i].Problem = v.refused.Fields[in.Name]; inputs[i].Problem != "" {
+			marked++
+		}
+	}
+	if marked == len(v.refused.Fields) {
+		v.refused = refuse.With(v.refused.Code, "Nothing was sent. Check the %s.", strings.TrimPrefix(plural.Count(marked, "marked field"), "1 "))
+	}
 }
 
 // fingerprint overlooks what a browser does to a text by itself.
@@ -122,7 +137,10 @@ func (in inputView) Keyboard() string {
 
 // Picks are the options to choose from.
 func (in inputView) Picks() []form.Option {
-	if in.Type == form.Boolean {
+	switch {
+	case in.Type == form.Boolean && in.Exact:
+		return []form.Option{{Value: "true"}, {Value: "false"}}
+	case in.Type == form.Boolean:
 		return []form.Option{{Value: "true", Title: "Yes"}, {Value: "false", Title: "No"}}
 	}
 	return in.Options

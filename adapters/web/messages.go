@@ -17,17 +17,17 @@ type mailbox struct {
 	Typed string
 }
 
-func (v *visit) mailbox(status *review.SessionStatus, target string) (mailbox, error) {
-	m := mailbox{Typed: v.posted(messageField)}
-	if status == nil {
+func (v *visit) mailbox(agent, session, target string) (m mailbox, err error) {
+	m = mailbox{Agent: agent, Session: session, Typed: v.posted(messageField)}
+	if session == "" {
 		return m, nil
 	}
-	m.Agent, m.Session, m.Waiting = status.Agent, status.ID, status.Messages
-	if v.live() {
-		return m, nil // The form is never replaced.
+	// A live update never replaces the form.
+	if m.Waiting, err = v.feed.WaitingMessages(v.ctx, v.actor, agent, session); err != nil || v.live() {
+		return m, err
 	}
-	switch err := v.engine.MayMessage(v.ctx, v.actor, m.Agent, m.Session); refuse.CodeOf(err) {
-	case "":
+	switch err := v.engine.MayMessage(v.ctx, v.actor, agent, session); refuse.CodeOf(err) {
+	case "", refuse.CodeRateLimited:
 		m.Target = target
 	case refuse.CodeUnavailable:
 		return m, err
@@ -36,13 +36,7 @@ func (v *visit) mailbox(status *review.SessionStatus, target string) (mailbox, e
 }
 
 func (p *reviewPage) readMailbox(v *visit) (err error) {
-	var status *review.SessionStatus
-	if p.Session.ID != "" {
-		if status, err = v.engine.Session(v.ctx, v.actor, p.Agent, p.Session.ID); err != nil && refuse.CodeOf(err) != refuse.CodeNotFound {
-			return err
-		}
-	}
-	p.Mailbox, err = v.mailbox(status, reviewPath(p.ID)+"/message#decision")
+	p.Mailbox, err = v.mailbox(p.Agent, p.Session.ID, reviewPath(p.ID)+"/message#decision")
 	return err
 }
 

@@ -183,6 +183,7 @@ func (p *reviewPage) readOffers(v *visit) (err error) {
 	}
 	if p.Form != nil {
 		p.Inputs = v.inputs(p.Form)
+		v.markProblems(p.Inputs)
 		for i, in := range p.Inputs {
 			p.Inputs[i].Draft = p.ID + " " + in.Key
 		}

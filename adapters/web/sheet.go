@@ -95,11 +95,10 @@ func subjectOf(r *review.Review, s sheet.Sheet) subjectView {
 		return e.Lead && e.Text == r.Question && (e.Form == sheet.Prose || e.Form == sheet.Markdown)
 	})
 	// The page's heading holds the question. Only its source is left to offer, if that differs.
-	switch inHeading := i >= 0 && (r.Change != nil || headingOf(r) != ""); {
-	case inHeading && r.Change == nil && marked(r.Question):
-		entries[i].Form, entries[i].Label = sheet.File, "Source of the heading"
-	case inHeading:
-		entries = slices.Delete(entries, i, i+1)
+	if i >= 0 && (r.Change != nil || headingOf(r) != "") {
+		if entries = slices.Delete(entries, i, i+1); r.Change == nil && marked(r.Question) {
+			entries = append(entries, sheet.Entry{Form: sheet.File, Label: "Source of the heading", Text: r.Question})
+		}
 	}
 	return subjectView{Review: r, Blocks: blocksOf(r, entries)}
 }

@@ -17,6 +17,7 @@ type Store interface {
 type Reader interface {
 	Reviews() ReviewReader
 	Events() EventReader
+	Sessions() review.SessionReader
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
 	Policies() PolicyReader
