@@ -225,7 +225,8 @@ func (s Steps) Refused(c Control, typed Typed, reason string, problems map[strin
 	if s.Editing() {
 		title, label = "Nothing was changed or approved.", labelChangeAgain
 	}
-	refused, step, inStep := say(Warning, title), c.Index, map[string]string{}
+	refused, inStep := say(Warning, title), map[string]string{}
+	var step int
 	if first := slices.IndexFunc(s.asked, func(a asked) bool { return problems[a.ID] != "" }); first >= 0 {
 		step = first / s.perStep
 		for _, a := range s.at(step) {
