@@ -39,7 +39,7 @@ func (c *mcpCmd) inSession(ctx context.Context, startedAs string, comesBack func
 	}
 	err = serve(api, session)
 	if c.Session == "" {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
 		defer cancel()
 		_ = closeSession(ctx, api, session.ID, comesBack) // Nobody is left to tell, and no later process has this ID.
 	}

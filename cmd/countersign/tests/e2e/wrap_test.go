@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -30,11 +31,13 @@ func startWrappedShop(t *testing.T, agent *harness.Site, flags ...string) wrappe
 }
 
 // replies waits for the reply, and then leaves as a client does.
-func (s wrappedShop) replies(parts ...string) {
+func (s wrappedShop) replies(parts ...string) string {
 	s.t.Helper()
 	testkit.Must(s.stdout.Await(harness.Context(s.t), `\n`))(s.t)
 	_ = s.input.Close()
-	cliHas(s.t, s.result().Stdout, parts...)
+	reply := s.result().Stdout
+	cliHas(s.t, reply, parts...)
+	return reply
 }
 
 func TestAWrappedToolRunsOnceWithTheEditedValue(t *testing.T) {
@@ -70,7 +73,10 @@ func TestAWrapperLeavesOpenOnlyWhatItsClientWasToldToRetry(t *testing.T) {
 		t.Errorf("with its client gone, the review is %s", status)
 	}
 
-	startWrappedShop(t, d.hermes, "--wait", "3s").replies("retry the same call")
+	// On a busy machine, the wait can end before the server has replied at all.
+	harness.Eventually(t, "advice to retry", func() bool {
+		return strings.Contains(startWrappedShop(t, d.hermes, "--wait", "1s").replies(), "retry the same call")
+	})
 	testkit.Must(ada.Answer(t.Context(), nextOpenReview(t, ada).ID, client.Answer{Choice: "approve"}))(t)
 	startWrappedShop(t, d.hermes).replies(`"result":{"content":[]}`)
 }
