@@ -38,6 +38,9 @@ func hasButton(c component) bool { return c.Type == typeSection || c.Type == typ
 
 // pieces are the card's top-level components, none of which is larger than a message.
 func pieces(c card.Card) []component {
+	if len(c.Menu) == 1 { // A button takes less room than a menu.
+		c = menuAsButtons(c)
+	}
 	var all []component
 	for _, t := range body(heading(c), c.Blocks) {
 		all = append(all, texts(t.markup)...)
@@ -90,7 +93,7 @@ func heading(c card.Card) text {
 		title[i].Bold = true
 	}
 	drawn := drawLine(title)
-	return text{markup: lines(drawn.markup, strings.Join(mentions, " ")), spans: drawn.spans + len(mentions)}
+	return text{markup: strings.TrimSpace(drawn.markup + " " + strings.Join(mentions, " ")), spans: drawn.spans + len(mentions)}
 }
 
 // mentionsOf skips an ID that is mistyped or repeated, for which Discord would refuse the whole card.

@@ -28,7 +28,7 @@ func TestEverydayCardIsOneSmallMessage(t *testing.T) {
 		{Text: " · "}, {Kind: card.Link, Text: "Open", URL: "https://example.com/r/1"}}
 	shown := r.show(r.delivery(c))
 	same(t, "messages", len(shown), 1)
-	same(t, "markup", shown[0].Markup, "**hermes asks**\n<@"+r.ada.ID+">\n>>> Deploy?\n-# Expires <t:1800000000:f> · [Open](https://example.com/r/1)")
+	same(t, "markup", shown[0].Markup, "**hermes asks** <@"+r.ada.ID+">\n>>> Deploy?\n-# Expires <t:1800000000:f> · [Open](https://example.com/r/1)")
 	same(t, "buttons", shown[0].Buttons, []discordtest.Button{{Label: "yes", Style: 3, CustomID: "r1:0"}, {Label: "no", Style: 4, CustomID: "r1:1"}})
 	same(t, "requests", r.fake.Requests(), []string{discordtest.RoutePost})
 }

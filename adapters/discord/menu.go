@@ -19,7 +19,7 @@ func menu(entries []card.Button) component {
 	return c
 }
 
-// menuAsButtons is for a private card, which has the room, and whose menu could not be cleared after it opened a form.
+// menuAsButtons puts the menu's entries after the buttons.
 func menuAsButtons(c card.Card) card.Card {
 	c.Buttons = slices.Clone(c.Buttons)
 	for _, entry := range c.Menu {

@@ -46,7 +46,7 @@ func TestAFullFormOpensAndComesBackFilledIn(t *testing.T) {
 				{ID: "d", Input: card.TextInput, Label: "Why?", MaxLength: 2000},
 			},
 		})
-		same(t, "inputs and one text", len(form.Fields)+1, Adapter().Platform.FormInputs)
+		same(t, "inputs and one text", len(form.Fields)+1, Adapter().FormInputs)
 		same(t, "form", form.Text, "Answer\nDeploy *now*?\nOr later?\nb\nc\nRegion\nChecks\nCents\nAt most 12900\nWhy?")
 		_, unpicked := form.Fill(r.ctx, nil)
 		same(t, "refused in the form", errors.Is(unpicked, discordtest.ErrRequired), true)

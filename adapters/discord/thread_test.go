@@ -173,7 +173,7 @@ func TestALostAnswerIsFoundInTheThreadOrTheChannel(t *testing.T) {
 			m := inside(everyday())
 			r.fake.Deny(discordtest.ChannelID, c.denied)
 			r.fake.Inject(discordtest.Fault{Kind: discordtest.StoreThenFail, After: c.posts, Times: 1})
-			r.showFails(m)
+			same(t, "lasting", r.showFails(m).Lasting, false)
 			r.fake.Deny(discordtest.ChannelID, 0)
 			c.then(r, m)
 			m.UnsureSince, m.Card = time.Now(), decided()
@@ -223,7 +223,7 @@ func TestARoleTooLargeForAThreadIsCalledInTheChannel(t *testing.T) {
 	m := inside(everyday())
 	m.Card.Mentions = []card.Mention{{ID: r.ada.ID}, {ID: team, Group: true}}
 	r.fake.Inject(discordtest.Fault{Kind: discordtest.Outage, After: 1, Times: 1})
-	r.showFails(m)
+	same(t, "lasting", r.showFails(m).Lasting, false)
 	r.show(m)
 	r.fake.Advance(time.Hour)
 	shown := r.show(m)

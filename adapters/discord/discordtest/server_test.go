@@ -68,6 +68,9 @@ func TestRefusesWhatDiscordRefuses(t *testing.T) {
 		"buttons in a row":           v2(row(six...)),
 		"needs an accessory":         v2(`{"type":9,"components":[` + text("x") + `]}`),
 		"ATTACHMENT_NOT_FOUND":       v2(`{"type":13,"file":{"url":"attachment://a"}}`),
+		"gallery items":              v2(`{"type":12,"items":[]}`),
+		"a gallery can't show":       v2(`{"type":12,"items":[{"media":{"url":"attachment://a.txt"}}]}`),
+		"type 21 is not allowed":     v2(row(`{"type":21,"custom_id":"r","options":[]}`)),
 		"nonce length":               `{"content":"x","nonce":"` + strings.Repeat("n", 26) + `"}`,
 		"parse must be a list":       `{"content":"x","allowed_mentions":{"parse":null}}`,
 		"both in parse":              `{"content":"x","allowed_mentions":{"parse":["users"],"users":["1"]}}`,
@@ -77,6 +80,30 @@ func TestRefusesWhatDiscordRefuses(t *testing.T) {
 		_, code := call(t, s, http.MethodPost, messagesPath, body)
 		if violations := s.TakeViolations(); code != 50035 || len(violations) != 1 || !strings.Contains(violations[0], reason) {
 			t.Errorf("%s: code %d, violations %q", reason, code, violations)
+		}
+	}
+}
+
+func TestRefusesInputsPastTheirLimits(t *testing.T) {
+	options := func(n int) string {
+		var all []string
+		for i := range n {
+			all = append(all, fmt.Sprintf(`{"label":"o","value":"%d"}`, i))
+		}
+		return `"options":[` + strings.Join(all, ",") + `]`
+	}
+	for reason, input := range map[string]string{
+		"between 2 and 10, not 1":  `"type":21,` + options(1),
+		"between 1 and 10, not 11": `"type":22,` + options(11),
+		"between 1 and 25, not 26": `"type":3,` + options(26),
+		"max_values":               `"type":3,"max_values":3,` + options(2),
+		"can't be 0":               `"type":22,"min_values":0,` + options(2),
+		"disabled":                 `"type":3,"disabled":true,` + options(2),
+		"value length":             `"type":4,"style":1,"max_length":2,"value":"abc"`,
+	} {
+		_, err := decodeModal([]byte(`{"custom_id":"m","title":"t","components":[{"type":18,"label":"l","component":{"custom_id":"i",` + input + `}}]}`))
+		if err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("%s: got %v", reason, err)
 		}
 	}
 }
