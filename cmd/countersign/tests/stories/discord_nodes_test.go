@@ -53,7 +53,7 @@ func TestDiscordNodesShareTheGateway(t *testing.T) {
 			clicks = append(clicks, testkit.Must(ada.Click(ctx, cards()[n], "yes"))(t))
 		}
 		wait(func() bool {
-			return !slices.ContainsFunc(cards(), func(card discordtest.Message) bool { return len(card.Buttons) > 0 })
+			return !slices.ContainsFunc(cards(), func(card discordtest.Message) bool { return slices.Contains(card.Labels(), "yes") })
 		})
 		stop()
 
