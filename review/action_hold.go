@@ -99,7 +99,7 @@ func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, err
 		return c.judge(s)
 	}
 	h := r.Held
-	i := slices.IndexFunc(h.Waiters, func(w Waiter) bool { return w.Session == s.session.ID })
+	i := h.waiterOf(s.session.ID)
 	switch {
 	case i >= 0 && h.Waiters[i].Left:
 		h.Waiters[i].Left = false

@@ -50,7 +50,7 @@ type Held struct {
 	PlanID string `json:"plan_id,omitempty"`
 	// ReturnedBecause is set when Auto Review returned the action to manual review.
 	ReturnedBecause string `json:"returned_because,omitempty"`
-	// Contested says that a person refused this very action before, so that only people settle it.
+	// Contested says that a person refused or edited this very action before, so that only people settle it.
 	Contested bool `json:"contested,omitempty"`
 	// Why is a model's summary of the agent's own account, which can be wrong.
 	Why string `json:"why,omitempty"`

@@ -60,6 +60,8 @@ func (b Ballot) cleaned() (Ballot, error) {
 	b.Comment = mask.Text(strings.TrimSpace(b.Comment))
 	switch {
 	case len(b.Edits) == 0:
+	case len(b.Edits) > MaxEditable:
+		return b, refuse.Invalid("edits has %d fields, and the limit is %d. Send only those that you change.", len(b.Edits), MaxEditable)
 	case b.Choice != ChoiceApprove:
 		return b, refuse.Invalid("edits go with the choice approve, on an action. Leave them out, or say what to change in the comment.")
 	case b.Grant != "":

@@ -138,6 +138,9 @@ func (e *Engine) addExplanation(ctx context.Context, reviewID string, masked act
 	}
 	return e.write(ctx, server, func(c *commit) error {
 		return c.ifOpen(reviewID, func(r *Review) error {
+			if r.Held.Edit != nil {
+				return nil // The summary is of the action before the edit.
+			}
 			r.Held.Why = clip.Line(mask.Text(why), maxModelText)
 			return c.amend(r, "A summary of the agent's own account was added.")
 		})

@@ -74,15 +74,14 @@ func (e *Engine) PreviewEdit(ctx context.Context, actor identity.Actor, id strin
 	return nil, err
 }
 
-// edit makes a new action of a review's, and reports whether any value differs. It changes nothing if it refuses.
+// edit puts a person's new values into a held action, and reports whether any value differs. It changes nothing if it refuses.
 // The caller stores the review.
 func (c *commit) edit(r *Review, edits form.Values) (changed bool, err error) {
 	if len(edits) == 0 {
 		return false, nil
 	}
 	h := r.Held
-	edited, err := h.edited(edits)
-	changes := changesTo(h.Action, edits)
+	edited, changes, err := h.edited(edits)
 	if err != nil || len(changes) == 0 {
 		return false, err
 	}
@@ -115,7 +114,7 @@ func (c *commit) edit(r *Review, edits form.Values) (changed bool, err error) {
 	return true, c.tally(r)
 }
 
-// decisionOnEdit is what people have to do for an edited action, or the refusal of one that may not run.
+// decisionOnEdit says whose approval an edited action needs, or refuses one that may not run.
 // Only its masked form is at hand; the raw one meets the rules when the agent comes back.
 func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyInForce) (policy.Decision, error) {
 	d := rules.Decide(policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: edited})
@@ -131,13 +130,23 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 	} else if reason != "" {
 		return d, refuse.With(refuse.CodeEditDenied, "The edited action could not run, so nothing was changed. %s", reason)
 	}
+	keys, err := identity.LiveKeys(c.Keys(), r.Agent)
+	if err != nil {
+		return d, err
+	}
+	for _, key := range keys {
+		if reason := unknownStarter(key, d); reason != "" {
+			return d, refuse.With(refuse.CodeEditDenied, "The edited action could not run, so nothing was changed. %s", reason)
+		}
+	}
+	// A masked secret may be what put the original on the boundary, and the rules can't see it here.
 	if bytes.Contains(edited.Canonical(), []byte(maskMark)) {
 		d = r.keepingBoundary(d)
 	}
 	switch {
 	case d.Effect == policy.Allow && d.Boundary == "":
 		d.Approvers = []policy.Approvers{{Count: 1, SelfApproval: true}} // The editor's own approval will do.
-	case d.Effect == policy.Allow:
+	case d.Effect == policy.Allow: // The raw action may yet be held, so it needs the people that the original did.
 		d.Approvers, d.WebOnly = r.Held.Approvers, r.Held.WebOnly
 	}
 	return d, nil

@@ -11,9 +11,6 @@ import (
 
 // asEdited is the submission with the changes that people made to its review. It keeps its digest, which names that review.
 func (c *commit) asEdited(s *submission, r *Review) (*submission, error) {
-	if !r.Edited() {
-		return s, nil
-	}
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return nil, err
@@ -24,8 +21,10 @@ func (c *commit) asEdited(s *submission, r *Review) (*submission, error) {
 	}
 	edited.unedited = c.keys.Hash("unedited", valuesOf(s.Action))
 	edited.identity = permit.Digest(s.agent, s.Session.Device, s.Session.Workspace, edited.Action)
-	// The review's copy is masked as the original was, which the new values could no longer bring about.
-	edited.forEvent, edited.policyVersion = forEvent(r.Held.Action), 0
+	// Events get the review's copy: an edit may have changed the very field that marked another as a secret.
+	edited.forEvent = forEvent(r.Held.Action)
+	edited.policyVersion = 0 // Drops the decision on the original.
+	// Where the rules ask for nobody, the approvals that the review asked for still have to stand.
 	if edited.decide(rules).Effect == policy.Allow {
 		edited.decision.Approvers, edited.decision.WebOnly, edited.decision.Boundary = r.Held.Approvers, r.Held.WebOnly, r.Held.Boundary
 	}
@@ -44,12 +43,8 @@ func (c *commit) followEdit(s *submission, session *Session, r *Review) (Verdict
 	if err != nil {
 		return Verdict{}, err
 	}
-	if d := edited.decision; d.Effect != policy.Allow && d.Effect != policy.Ask {
-		reason := "The policy denies the action as it was edited. " + d.Reason
-		return c.deny(edited, ledger.ByRule, Verdict{Reason: reason}), c.retire(r, reason)
-	}
-	if by, reason, err := c.sessionGate(session, edited.decision); err != nil || reason != "" {
-		return c.deny(edited, by, Verdict{Reason: reason}), err
+	if verdict, err := c.denyEdited(edited, session, r); verdict.Decision != "" || err != nil {
+		return verdict, err
 	}
 	switch {
 	case r.Open():
@@ -60,7 +55,23 @@ func (c *commit) followEdit(s *submission, session *Session, r *Review) (Verdict
 	return c.spend(edited, r)
 }
 
-// takes reports whether the caller offered every field that was edited. Any other would run its original.
+// denyEdited puts an edited action to the checks that its original has passed. It returns the zero Verdict if it passes too.
+func (c *commit) denyEdited(edited *submission, session *Session, r *Review) (Verdict, error) {
+	d := edited.decision
+	if d.Effect != policy.Allow && d.Effect != policy.Ask {
+		reason := "The policy denies the action as it was edited. " + d.Reason
+		return c.deny(edited, ledger.ByRule, Verdict{Reason: reason}), c.retire(r, reason)
+	}
+	if by, reason, err := c.sessionGate(session, d); err != nil || reason != "" {
+		return c.deny(edited, by, Verdict{Reason: reason}), err
+	}
+	if reason := unknownStarter(c.actor.Key, d); reason != "" {
+		return c.deny(edited, ledger.ByRule, Verdict{Reason: reason}), nil
+	}
+	return Verdict{}, nil
+}
+
+// takes reports whether the caller offered every field that was edited. A caller that did not would ignore the edit, and run its original.
 func (s *submission) takes(r *Review) bool {
 	return !r.Edited() || !slices.ContainsFunc(r.Held.Edit.Changes, func(change action.Change) bool { return !s.offers(change.Field) })
 }

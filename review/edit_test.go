@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 const refundRules = `
@@ -194,4 +195,98 @@ func TestAnEditedApprovalCanBeGivenBack(t *testing.T) {
 	r.expect(req, review.Allow, "")
 	r.ok(r.GiveBack(t.Context(), r.hermes, "try-1"))
 	equal(t, "the changes", fmt.Sprint(r.expect(refundOf(12900, "cents"), review.Allow, "").Changes), "[cents: 12900 → 500]")
+}
+
+func TestAnEditCannotReachARuleThatBarsAnUnknownStarter(t *testing.T) {
+	r := newRig(t)
+	const open = "rules:\n  - {name: refunds, match: {tool: refund}, effect: ask}\n"
+	const barring = open + `  - {name: odd, match: {tool: refund}, when: "action.input.cents == 7", effect: ask, approvers: {team: finance}}`
+	r.UsePolicy(barring)
+	stray, req := r.Agent("stray", "").Actor, refundOf(12900, "cents")
+	id := r.Hold(stray, req)
+	refused(t, errOf(r.Answer(t.Context(), r.ben, id, editing("cents", "7"))), refuse.CodeEditDenied, "has no owner")
+
+	r.UsePolicy(open)
+	r.vote(r.ben, id, editing("cents", "7"))
+	r.UsePolicy(barring)
+	r.Expect(stray, req, review.Deny, "has no owner")
+}
+
+func TestAnOriginalThatPeopleCorrectedStaysWithPeople(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(askAlways)
+		req := shell("curl https://example.org/all")
+		req.Editable = []string{"command"}
+		r.vote(r.ana, r.hold(req), editing("command", `"curl https://example.org/one"`))
+		r.expect(req, review.Allow, "edited it")
+		r.vote(r.ana, r.hold(shell("curl https://example.org/other")), review.Ballot{Choice: "approve", Grant: review.GrantThread})
+		r.expect(shell("curl https://example.org/third"), review.Allow, "grant")
+		equal(t, "a poll joins, and no grant covers it", r.hold(req), r.hold(req))
+	})
+}
+
+func TestARuleThatComesToAllowTheOriginalDoesNotUndoItsEdit(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(refundRules)
+		approved, waiting := refundOf(12900, "cents"), refundOf(14000, "cents")
+		r.vote(r.ben, r.hold(approved), editing("cents", "500"))
+		id := r.vote(r.ben, r.hold(waiting), editing("cents", "10000")).ID
+		r.UsePolicy("default: allow\n")
+		equal(t, "what may run", fmt.Sprint(r.expect(approved, review.Allow, "").Changes), "[cents: 12900 → 500]")
+		equal(t, "the edit still waits", r.hold(waiting), id)
+		r.expect(approved, review.Allow, "by default")
+	})
+}
+
+func TestARepeatedTryMeetsTheRulesAsEdited(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(refundRules)
+	req := refundOf(12900, "cents")
+	req.IdempotencyKey = "try-1"
+	r.vote(r.ben, r.hold(req), editing("cents", "500"))
+	r.expect(req, review.Allow, "")
+	r.UsePolicy(strings.Replace(refundRules, "effect: allow", "effect: deny", 1))
+	r.expect(req, review.Deny, "as it was edited")
+}
+
+func TestTooManyEditsAreRefusedAtOnce(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(refundRules)
+	b := editing("cents", "500")
+	for i := range review.MaxEditable {
+		b.Edits[fmt.Sprint(i)] = json.RawMessage("1")
+	}
+	refused(t, errOf(r.Answer(t.Context(), r.ben, r.hold(refundOf(12900, "cents")), b)), refuse.CodeInvalidRequest, "the limit is 100")
+}
+
+func TestOfTwoEditorsOneWins(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(refundRules)
+		id, editors := r.hold(refundOf(12900, "cents")), []identity.Actor{r.ben, r.cy}
+		codes := together(r, 2, func(node *testkit.Kit, i int) refuse.Code {
+			return refuse.CodeOf(errOf(node.Answer(t.Context(), editors[i], id, editing("cents", fmt.Sprint(5000+i)))))
+		})
+		equal(t, "refusals", fmt.Sprint(codes), fmt.Sprint(map[refuse.Code]int{"": 1, refuse.CodeStale: 1}))
+		equal(t, "approvals still needed", r.get(id).Held.StillNeeded, 1)
+		finds(t, r.Keeper, "")
+	})
+}
+
+func TestAnEditThatRacesWithRetriesRunsOnceAsEdited(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(refundRules)
+		req := refundOf(12900, "cents")
+		id := r.hold(req)
+		retry := func(node *testkit.Kit) string {
+			v := must(node.Submit(t.Context(), r.hermes, req))
+			return fmt.Sprintf("%s%v", v.Decision, v.Changes)
+		}
+		replies := together(r, 8, func(node *testkit.Kit, i int) string {
+			if i == 0 {
+				node.Vote(r.ben, id, editing("cents", "500"))
+			}
+			return retry(node)
+		})
+		equal(t, fmt.Sprint(replies), replies["allow[cents: 12900 → 500]"] == 1 && replies["pending[]"] == 7, true)
+	})
 }

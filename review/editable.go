@@ -53,12 +53,16 @@ func (s *submission) editable() (names []string) {
 	}
 	shown := byField(s.masked())
 	for _, v := range s.Action.Values() {
-		whole := action.SameJSON(v.JSON, shown[v.Field]) && !bytes.Contains(v.JSON, []byte(maskMark))
-		if s.offers(v.Field) && whole && action.TypeOf(v.JSON) != "null" && len(names) < MaxEditable {
+		if len(names) < MaxEditable && s.offers(v.Field) && action.TypeOf(v.JSON) != "null" && unmasked(v.JSON, shown[v.Field]) {
 			names = append(names, v.Field)
 		}
 	}
 	return names
+}
+
+// unmasked reports whether a value is shown as it is, and holds nothing that passes for a mask.
+func unmasked(value, shown json.RawMessage) bool {
+	return action.SameJSON(value, shown) && !bytes.Contains(value, []byte(maskMark))
 }
 
 func byField(a action.Action) form.Values {
@@ -85,10 +89,10 @@ func (r *Review) EditForm() *form.Form {
 	return f
 }
 
-// edited is the action with a person's new values. Its refusal names each field that can't take its value.
-func (h *Held) edited(edits form.Values) (action.Action, error) {
+// edited is the action with a person's new values, and those that differ. Its refusal names each field that can't take its value.
+func (h *Held) edited(edits form.Values) (action.Action, []action.Change, error) {
 	if len(h.Editable) == 0 {
-		return h.Action, refuse.Invalid("This action can't be edited: its agent offered no field, or only ones that hold a secret. Send it back with feedback instead.")
+		return h.Action, nil, refuse.Invalid("This action can't be edited: its agent offered no field, or only ones that hold a secret. Send it back with feedback instead.")
 	}
 	now, problems := byField(h.Action), map[string]string{}
 	for name, value := range edits {
@@ -97,26 +101,26 @@ func (h *Held) edited(edits form.Values) (action.Action, error) {
 		}
 	}
 	if len(problems) > 0 {
-		return h.Action, errBadEdit(problems)
+		return h.Action, nil, errBadEdit(problems)
 	}
 	changes := changesTo(h.Action, edits)
 	edited, err := h.Action.With(changes)
 	if problem, ok := errors.AsType[*action.InvalidError](err); ok {
-		return h.Action, errBadEdit(map[string]string{problem.Field: "It " + problem.Problem + "."})
+		return h.Action, nil, errBadEdit(map[string]string{problem.Field: "It " + problem.Problem + "."})
 	} else if err != nil {
-		return h.Action, err
+		return h.Action, nil, err
 	}
 	// What is approved has to be stored and shown as it will run, which a secret can't be.
 	masked := byField(mask.Action(edited))
 	for _, change := range changes {
-		if !action.SameJSON(change.To, masked[change.Field]) || bytes.Contains(change.To, []byte(maskMark)) {
+		if !unmasked(change.To, masked[change.Field]) {
 			problems[change.Field] = "It seems to hold a secret, which can't be stored. Leave that out."
 		}
 	}
 	if len(problems) > 0 {
-		return h.Action, errBadEdit(problems)
+		return h.Action, nil, errBadEdit(problems)
 	}
-	return edited, nil
+	return edited, changes, nil
 }
 
 func (h *Held) editProblem(name string, now, value json.RawMessage) string {

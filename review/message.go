@@ -19,6 +19,9 @@ import (
 // MaxWaitingMessages bounds the messages that a session has not collected.
 const MaxWaitingMessages = 20
 
+// maxHandedOver bounds the tries whose messages a session keeps. Each costs its calls one lookup.
+const maxHandedOver = 5
+
 // Message is what a person wrote to a running session.
 type Message struct {
 	ID   string    `json:"id"`
@@ -27,10 +30,11 @@ type Message struct {
 	At   time.Time `json:"at"`
 }
 
-// HandedOver is the messages that a session's last try was given. They are kept in case that reply is lost.
+// HandedOver is the messages that one try was given. They are kept for tryMemory, in case its reply is lost.
 type HandedOver struct {
 	// Try is the keyed hash of its idempotency key.
 	Try      string    `json:"try"`
+	At       time.Time `json:"at"`
 	Messages []Message `json:"messages"`
 }
 
@@ -123,7 +127,7 @@ func (e *Engine) collectMessages(ctx context.Context, actor identity.Actor, sess
 		return nil, nil
 	}
 	s, err := refuse.OrNil(e.store.Reader(ctx).Sessions().Get(actor.Key.Agent, sessionID))
-	if s == nil || len(s.Messages) == 0 && s.HandedOver == nil {
+	if s == nil || len(s.Messages)+len(s.HandedOver) == 0 {
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) ([]Message, error) {
@@ -138,31 +142,38 @@ func (e *Engine) collectMessages(ctx context.Context, actor identity.Actor, sess
 	})
 }
 
-// handOver takes a session's messages for one try. Those of the try before come again if this repeats it, or if it was given back.
+// handOver takes a session's messages for one try. Those that an earlier try was given come again
+// if this repeats that try, or if that try was given back.
 func (c *commit) handOver(s *Session, try string) ([]Message, error) {
-	// The gate's replies are those of the other side, which have no place for a message.
-	if len(s.Messages) == 0 && s.HandedOver == nil || c.actor.Via == identity.ViaGate {
+	// The gate passes on the upstream server's reply, which has no place for a message.
+	if c.actor.Via == identity.ViaGate {
 		return nil, nil
 	}
-	messages := s.Messages
-	if len(messages) > 0 {
-		c.record(ledger.Event{Type: ledger.EventMessageRead, Agent: s.Agent, Session: s.ID, Summary: "Collected " + plural.Count(len(messages), "message")})
-	}
-	if last := s.HandedOver; last != nil {
-		lost := last.Try == try
-		if !lost {
-			var err error
-			if lost, err = c.Claims().Claimed(c.givenBack(last.Try)); err != nil {
-				return nil, err
-			}
-		}
-		if lost {
-			messages = slices.Concat(last.Messages, messages)
+	var messages []Message
+	var kept []HandedOver
+	for _, earlier := range s.HandedOver {
+		switch givenBack, err := c.Claims().Claimed(c.givenBack(earlier.Try)); {
+		case err != nil:
+			return nil, err
+		case givenBack || earlier.Try == try:
+			messages = append(messages, earlier.Messages...)
+		case c.now.Sub(earlier.At) < tryMemory:
+			kept = append(kept, earlier)
 		}
 	}
-	s.Messages, s.HandedOver = nil, nil
+	if len(s.Messages) == 0 && len(kept) == len(s.HandedOver) {
+		return nil, nil
+	}
+	if len(s.Messages) > 0 {
+		c.record(ledger.Event{Type: ledger.EventMessageRead, Agent: s.Agent, Session: s.ID, Summary: "Collected " + plural.Count(len(s.Messages), "message")})
+	}
+	slices.SortStableFunc(messages, func(a, b Message) int { return a.At.Compare(b.At) })
+	messages = append(messages, s.Messages...)
 	if try != "" && len(messages) > 0 {
-		s.HandedOver = &HandedOver{Try: try, Messages: messages[max(0, len(messages)-2*MaxWaitingMessages):]}
+		kept = append(kept, HandedOver{Try: try, At: c.now, Messages: newest(messages, 2*MaxWaitingMessages)})
 	}
+	s.Messages, s.HandedOver = nil, newest(kept, maxHandedOver)
 	return messages, c.Sessions().Save(s)
 }
+
+func newest[T any](oldestFirst []T, most int) []T { return oldestFirst[max(0, len(oldestFirst)-most):] }

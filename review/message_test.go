@@ -83,7 +83,7 @@ func TestALostReplyLosesNoMessage(t *testing.T) {
 		equal(t, "after it was given back", try("2"), "ana: one")
 		equal(t, "later tries", try("3")+try("4"), "")
 		r.ok(r.tell(r.ana, "two"))
-		equal(t, "a try that polls on beside others", try("2")+try("5"), "ana: two")
+		equal(t, "a try that polls on beside others", try("2")+try("5"), "ana: one|ana: two")
 	})
 }
 
@@ -119,5 +119,43 @@ func TestASessionsEndClosesTheActionsThatOnlyItWaitsFor(t *testing.T) {
 		r.ok(r.EndSession(t.Context(), r.hermes, "", "s2"))
 		equal(t, "after both", states(), "withdrawn withdrawn open true\n")
 		finds(t, r.Keeper, "")
+	})
+}
+
+func TestAnotherTryOfTheSessionCostsALostReplyNoMessage(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		try := func(key string) string {
+			req := shell("ls")
+			req.IdempotencyKey = key
+			return heard(r.expect(req, review.Allow, ""))
+		}
+		try("0")
+		r.ok(r.tell(r.ana, "one"))
+		try("1")
+		r.ok(r.tell(r.ana, "two"))
+		equal(t, "a try beside it", try("2")+try("3")+try(""), "ana: two")
+		equal(t, "the first one's repeat", try("1"), "ana: one")
+		r.ok(r.GiveBack(t.Context(), r.hermes, "1"))
+		r.ok(r.GiveBack(t.Context(), r.hermes, "2"))
+		equal(t, "after both were given back", try("4")+try("5"), "ana: one|ana: two")
+	})
+}
+
+func TestASessionsEndClosesLargeActionsToo(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.UsePolicy(askAlways)
+		large := func(name, session string) string {
+			req := shell("make " + name + strings.Repeat(" target", 2000))
+			req.Session.ID = session
+			return r.hold(req)
+		}
+		own, shared, others := large("own", "a"), large("shared", "a"), large("others", "c")
+		large("shared", "b")
+		large("others", "d")
+		states := func() string { return fmt.Sprintln(r.get(own).Status, r.get(shared).Status, r.get(others).Status) }
+		r.ok(r.EndSession(t.Context(), r.hermes, "", "a"))
+		equal(t, "after the first", states(), "withdrawn open open\n")
+		r.ok(r.EndSession(t.Context(), r.hermes, "", "b"))
+		equal(t, "after both", states(), "withdrawn withdrawn open\n")
 	})
 }

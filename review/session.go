@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
@@ -67,10 +66,10 @@ type Session struct {
 	// Carried says that a harness key has reported on it.
 	Carried bool `json:"carried,omitempty"`
 	// Messages wait for its next verdict.
-	Messages   []Message   `json:"messages,omitempty"`
-	HandedOver *HandedOver `json:"handed_over,omitempty"`
-	CreatedAt  time.Time   `json:"created_at"`
-	EndedAt    time.Time   `json:"ended_at,omitzero"`
+	Messages   []Message    `json:"messages,omitempty"`
+	HandedOver []HandedOver `json:"handed_over,omitempty"`
+	CreatedAt  time.Time    `json:"created_at"`
+	EndedAt    time.Time    `json:"ended_at,omitzero"`
 }
 
 // merge takes in what a request says. Only a harness key vouches for intent, loosens the mode, or changes what one reported.
@@ -197,7 +196,7 @@ func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id st
 		if err != nil {
 			return nil, err
 		}
-		joined := r.Held != nil && slices.ContainsFunc(r.Held.Waiters, func(w Waiter) bool { return w.Session == id })
+		joined := r.Held != nil && r.Held.waiterOf(id) >= 0
 		if (joined || r.Session.ID == id) && !r.overdue(e.Now()) {
 			status.State, status.Pending = StateActionRequired, append(status.Pending, r)
 		}

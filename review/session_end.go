@@ -55,10 +55,9 @@ func (e *Engine) closeSession(ctx context.Context, actor identity.Actor, agent, 
 
 // leaveActions withdraws the actions that waited for this session alone, so that nobody decides for an agent that has gone.
 func (c *commit) leaveActions(s *Session) error {
-	sentIt := func(w Waiter) bool { return w.Session == s.ID }
 	for listed, err := range AllReviews(c.Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}, Agent: s.Agent}) {
-		if err == nil && slices.ContainsFunc(listed.Held.Waiters, sentIt) {
-			err = c.ifOpen(listed.ID, func(r *Review) error { return c.leave(r, slices.IndexFunc(r.Held.Waiters, sentIt)) })
+		if err == nil && listed.Held.waiterOf(s.ID) >= 0 {
+			err = c.ifOpen(listed.ID, func(r *Review) error { return c.leave(r, s.ID) })
 		}
 		if err != nil {
 			return err
@@ -67,8 +66,15 @@ func (c *commit) leaveActions(s *Session) error {
 	return nil
 }
 
-func (c *commit) leave(r *Review, waiter int) error {
+// waiterOf is a session's place among the waiters, or -1.
+func (h *Held) waiterOf(sessionID string) int {
+	return slices.IndexFunc(h.Waiters, func(w Waiter) bool { return w.Session == sessionID })
+}
+
+// leave takes an ended session off an action, and withdraws that unless a running session has sent it too.
+func (c *commit) leave(r *Review, sessionID string) error {
 	h := r.Held
+	waiter := h.waiterOf(sessionID)
 	wanted := h.MoreWaiters
 	for i, w := range h.Waiters {
 		if i == waiter || wanted {

@@ -70,18 +70,24 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 }
 
 // replay answers a repeat of the request that spent an approval, so that a lost response does not cost the permit.
-func (c *commit) replay(s *submission, r *Review) (Verdict, error) {
+func (c *commit) replay(s *submission, session *Session, r *Review) (Verdict, error) {
 	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
 		return c.deny(s, ledger.ByExpiry, Verdict{ReviewID: r.ID, Reason: "The permit that this Idempotency-Key won has expired. Send the action with a new key to ask again."}), nil
+	}
+	if !r.Edited() {
+		return c.engine.approval(s, r)
 	}
 	if !s.takes(r) {
 		return c.deny(s, ledger.ByPerson, notTaken(r)), nil
 	}
-	s, err := c.asEdited(s, r)
+	edited, err := c.asEdited(s, r)
 	if err != nil {
 		return Verdict{}, err
 	}
-	return c.engine.approval(s, r)
+	if verdict, err := c.denyEdited(edited, session, r); verdict.Decision != "" || err != nil {
+		return verdict, err
+	}
+	return c.engine.approval(edited, r)
 }
 
 // approval is the reply that carries a permit. Signing is deterministic, so no permit need be stored.

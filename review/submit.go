@@ -30,12 +30,13 @@ type submission struct {
 	// identity is the digest that permits carry. The rest are keyed hashes, fit to store.
 	identity, digest, target, targetVersion, idempotencyKey, callName string
 
-	// unedited is set on the submission that asEdited makes.
+	// unedited is a keyed hash of the values that the agent sent. Only asEdited sets it.
 	unedited string
 
 	files accepted
-	// waits says that a pending verdict is not the reply yet. stored is the session as the last try left it.
-	waits  bool
+	// waits says that Submit will wait on a pending verdict, and not return it.
+	waits bool
+	// stored is the session as judge left it.
 	stored *Session
 
 	forEvent action.Action
@@ -197,7 +198,15 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 	if won, err := c.repeated(s.idempotencyKey, s.digest); err != nil {
 		return Verdict{}, err
 	} else if won != nil {
-		return c.replay(s, won)
+		return c.replay(s, session, won)
+	}
+	if err := c.retireIfChanged(s, prior); err != nil {
+		return Verdict{}, err
+	}
+	if prior.Edited() && (prior.Open() || prior.Spendable()) {
+		if verdict, err := c.followEdit(s, session, prior); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
 	}
 	if d.Effect == policy.Allow {
 		return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now allows this action.")
@@ -240,30 +249,39 @@ func (c *commit) latestReview(s *submission) (*Review, error) {
 	return c.lockIfKept(id)
 }
 
-// askAbout handles an action that the rules leave to people, a grant, a level or the model.
-func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
-	key, d := c.actor.Key, s.decision
+// retireIfChanged ends a review that was asked under another owner of the agent, or with other attachments.
+func (c *commit) retireIfChanged(s *submission, prior *Review) error {
+	if prior == nil {
+		return nil
+	}
+	if prior.Starter.ID != c.actor.Key.OwnerID {
+		if err := c.followOwner(prior); err != nil {
+			return err
+		}
+	}
+	if len(s.files.infos) > 0 && !slices.Equal(s.files.infos, prior.Attachments) {
+		return c.retire(prior, "The agent sent it again with other attachments.")
+	}
+	return nil
+}
+
+// unknownStarter says why a decision's bar on self-approval can't be kept for this key. It is empty if it can.
+func unknownStarter(key *identity.Key, d policy.Decision) string {
 	for _, needed := range d.Approvers {
 		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
-			return c.deny(s, ledger.ByRule, Verdict{Reason: fmt.Sprintf(
+			return fmt.Sprintf(
 				"The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it. Give it one with `countersign key edit %[2]s --owner PERSON`, or mark it with --service.",
-				needed.Rule, key.Agent)}), nil
+				needed.Rule, key.Agent)
 		}
 	}
-	if prior != nil && prior.Starter.ID != key.OwnerID {
-		if err := c.followOwner(prior); err != nil {
-			return Verdict{}, err
-		}
-	}
-	if prior != nil && len(s.files.infos) > 0 && !slices.Equal(s.files.infos, prior.Attachments) {
-		if err := c.retire(prior, "The agent sent it again with other attachments."); err != nil {
-			return Verdict{}, err
-		}
-	}
-	if prior.Edited() && (prior.Open() || prior.Spendable()) {
-		if verdict, err := c.followEdit(s, session, prior); verdict.Decision != "" || err != nil {
-			return verdict, err
-		}
+	return ""
+}
+
+// askAbout handles an action that the rules leave to people, a grant, a level or the model.
+func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
+	d := s.decision
+	if reason := unknownStarter(c.actor.Key, d); reason != "" {
+		return c.deny(s, ledger.ByRule, Verdict{Reason: reason}), nil
 	}
 	if prior != nil && !prior.Open() {
 		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
@@ -272,8 +290,8 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 	}
 	// What a person refused or corrected goes back to people, whatever else might settle it.
 	refused := prior != nil && prior.Answer != nil && prior.Outcome() != Approved
-	contested := refused || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
-	settleable := !contested && !prior.Edited() && settleable(d)
+	contested := refused || prior.Edited() || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
+	settleable := !contested && settleable(d)
 	if settleable {
 		if verdict, err := c.settle(s, session); err != nil {
 			return Verdict{}, err

@@ -89,12 +89,12 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 	const clean, want = "+ password = \"hunter2hunter2\"\n- café\n", "+ password = \"__MASKED__\"\n- café\n"
 	windows := strings.ReplaceAll(clean, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
-	for _, text := range []string{clean, "\uFEFF" + windows, utf16, "\x1b[32m+\x1b[0m \x1b[1mpassword\x1b[0m = \"hunter2hunter2\"\n- café\x1b[K\n"} {
+	for _, text := range []string{clean, "\uFEFF" + windows, strings.ReplaceAll(clean, "\n", "\r"), utf16, "\x1b[32m+\x1b[0m \x1b[1mpassword\x1b[0m = \"hunter2hunter2\"\n- café\x1b[K\n"} {
 		if got := accept(t, attachment.File{Name: "plan.txt", Data: []byte(text)})[0].Data; string(got) != want {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
-	if got := accept(t, attachment.File{Data: []byte("destroy\r\x1b[2Akeep\u202E")})[0].Data; string(got) != `destroy\r\x1B[2Akeep\u202E` {
+	if got := accept(t, attachment.File{Data: []byte("plan\ndestroy\r\x1b[2Akeep\u202E")})[0].Data; string(got) != "plan\n"+`destroy\r\x1B[2Akeep\u202E` {
 		t.Errorf("what could hide text became %q", got)
 	}
 }

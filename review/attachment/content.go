@@ -103,6 +103,10 @@ func readable(name string, data []byte) ([]byte, error) {
 	}
 	// Colours go first, as they could part a secret from its name.
 	text := strings.ReplaceAll(colourCodes().ReplaceAllLiteralString(string(data), ""), "\r\n", "\n")
+	// Beside line feeds, a lone CR overwrites its line in a terminal, and is shown. Without any, it is the line end.
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	if input.Blank(text) {
 		return nil, refuse.Invalid("is empty. Leave it out.")
 	}

@@ -19,7 +19,7 @@ func reasons(s *entries, r *review.Review) {
 	}
 	s.text(Entry{Form: Prose, Tone: Warning, Label: "Returned to manual review", Text: h.ReturnedBecause})
 	if h.Contested {
-		s.note(Entry{Tone: Warning, Label: "A person refused this very action before."})
+		s.note(Entry{Tone: Warning, Label: "A person refused or changed this very action before."})
 	}
 	s.text(Entry{Form: Prose, Label: "Why the agent asks · a summary of its own account, which can be wrong", Text: h.Why})
 	s.text(Entry{Form: Prose, Label: "The agent's own account, which can be wrong", Text: h.Action.Explanation, Aside: h.Why != ""})

@@ -255,7 +255,7 @@ func TestApproveAllShowsEachActionsWarnings(t *testing.T) {
 	w.try(shell("mkdir refused"), review.Pending)
 	id := w.try(shell("mkdir plain"), review.Pending).ReviewID
 
-	const warning = "A person refused this very action before."
+	const warning = "A person refused or changed this very action before."
 	w.says(w.private(w.press(w.ada.id, w.cardWith("mkdir plain"), "Approve all for this turn")).text, warning)
 	w.says(w.read(w.browser.Get(w.kit.URLs().Review(id))), warning)
 	w.says(w.terminal.Try("answer", id, "approve", "--all").Stderr, warning)
