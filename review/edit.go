@@ -39,6 +39,14 @@ func (r *Review) Edited() bool {
 	return r != nil && r.Held != nil && r.Held.Edit != nil && len(r.Held.Edit.Changes) > 0
 }
 
+// editClause tells an agent that a decision was about the edited action. It is empty if there is no edit.
+func (r *Review) editClause() string {
+	if !r.Edited() {
+		return ""
+	}
+	return ", as " + r.Held.Edit.By.Name + " edited it (" + wordChanges(r.Held.Edit.Changes) + ")"
+}
+
 func wordChanges(changes []action.Change) string {
 	var all []string
 	for _, change := range changes {

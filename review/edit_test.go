@@ -290,3 +290,12 @@ func TestAnEditThatRacesWithRetriesRunsOnceAsEdited(t *testing.T) {
 		equal(t, fmt.Sprint(replies), replies["allow[cents: 12900 → 500]"] == 1 && replies["pending[]"] == 7, true)
 	})
 }
+
+func TestFeedbackOnAnEditedActionSaysWhatItIsAbout(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(refundRules)
+	req := refundOf(12900, "cents")
+	id := r.vote(r.ben, r.hold(req), editing("cents", "10000")).ID
+	r.vote(r.cy, id, review.Ballot{Choice: "feedback", Comment: "Half of that."})
+	r.expect(req, review.Deny, "cy sent this back with feedback, as ben edited it (cents: 12900 → 10000): Half of that.")
+}

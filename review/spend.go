@@ -43,6 +43,7 @@ func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	if r.Outcome() == ChangesRequested {
 		reason = r.Answer.By + " sent this back with feedback"
 	}
+	reason += r.editClause()
 	if r.Answer.Comment != "" {
 		reason += ": " + r.Answer.Comment
 	}
@@ -92,10 +93,7 @@ func (c *commit) replay(s *submission, session *Session, r *Review) (Verdict, er
 
 // approval is the reply that carries a permit. Signing is deterministic, so no permit need be stored.
 func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
-	approvers, reason := r.Approvers(), "Approved by "+phrase.List(r.Approvers())
-	if r.Edited() {
-		reason += ", as " + r.Held.Edit.By.Name + " edited it (" + wordChanges(r.Held.Edit.Changes) + ")"
-	}
+	approvers, reason := r.Approvers(), "Approved by "+phrase.List(r.Approvers())+r.editClause()
 	var comments []string
 	for _, vote := range r.StandingVotes() {
 		if vote.Comment != "" {

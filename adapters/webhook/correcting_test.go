@@ -78,6 +78,7 @@ func TestAFormIsCheckedAndReadBack(t *testing.T) {
 	if schema := string(asked.fields["form"]); !strings.Contains(schema, `"properties":{"zones"`) {
 		t.Errorf("the form lost its order: %s", schema)
 	}
+	s.send(s.hermes, "POST reviews", `{"question": "Ship?", "form": null, "attachments": null}`).is(http.StatusCreated, "form", "")
 	answer := "POST reviews/" + asked.text("id") + "/answer"
 	var unfit map[string]string
 	refusal := s.send(s.ada, answer, `{"values": {"zones": ["c"], "rate": 1}}`).refused(http.StatusUnprocessableEntity, client.CodeInvalidRequest)

@@ -42,6 +42,9 @@ func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *cl
 	if err != nil {
 		return nil, err
 	}
+	if string(q.Form) == "null" {
+		q.Form = nil // As for any other field, null leaves it out.
+	}
 	outcomes := make(map[string]review.Outcome, len(q.ChoiceOutcomes))
 	for label, outcome := range q.ChoiceOutcomes {
 		outcomes[label] = review.Outcome(outcome)

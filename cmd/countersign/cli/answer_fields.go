@@ -109,8 +109,16 @@ func (c *answerCmd) confirmEdit(ctx context.Context, api *client.Client, answer 
 	if err != nil {
 		return err
 	}
+	if preview.Version == shown.Version {
+		c.Edit = nil // The result is then worded as a plain approval.
+		fmt.Fprintln(os.Stderr, describe(shown)+"\nIt has these values already.\n")
+		return c.confirm(ctx, "Approve it as it stands?")
+	}
 	var difference layout
 	difference.edit(preview.Hold)
+	if len(preview.Votes) > 0 {
+		difference.WriteString("Earlier approvals will no longer count.\n")
+	}
 	fmt.Fprintln(os.Stderr, describe(shown)+difference.String())
 	return c.confirm(ctx, "Approve it with these changes?")
 }
@@ -121,7 +129,7 @@ func (s *layout) edit(hold *client.Hold) {
 		s.WriteString("\nYour edit leaves the action as its agent sent it.\n")
 		return
 	}
-	s.WriteString("\nWith your edit:\n")
+	s.WriteString("\nWith your edit, it differs from what its agent sent:\n")
 	for _, change := range hold.Edit.Changes {
 		s.line("Field", change.Field)
 		s.add("  was", visible.Code(visible.CompactJSON(change.From)))
@@ -131,5 +139,8 @@ func (s *layout) edit(hold *client.Hold) {
 	s.line("Warning", hold.Boundary)
 	for _, needed := range hold.Approvers {
 		s.approvers(needed)
+	}
+	if hold.WebOnly {
+		s.WriteString(webOnly + "\n")
 	}
 }

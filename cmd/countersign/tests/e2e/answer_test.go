@@ -68,7 +68,7 @@ func TestAnEditShowsItsDifferenceAndMustBeReadByTheNextApprover(t *testing.T) {
 	cliEnded(t, cy.Try("answer", id, "approve"), 2, "", "edited")
 	cliEnded(t, cy.Try("answer", id, "approve", "--edit", "note=Hi"), 2, "", "edited")
 	cliHas(t, cy.Run("get", id), "(version 2)", "12900", "10000")
-	cy.Run("answer", id, "approve", "--seen", "2")
+	cliEnded(t, cy.Try("answer", id, "approve", "--seen", "2", "--edit", "cents=10000"), 0, "You answered \"approve\".\n", "It has these values already.")
 	cliHas(t, string(testkit.Must(agent.Act(t.Context(), refund, 0))(t).ToRun(refund.Action).Input), `{"cents":10000,"note":"","order":"A-1"}`)
 }
 
