@@ -151,7 +151,7 @@ func (c *cluster) warnsOnce(t *testing.T) {
 		id = testkit.Must(r.value, r.err)(t).ID
 	}
 	// On a slow machine both thresholds pass before the first is announced, and the last then stands for both.
-	const first, last = "after 2 seconds", "after 3 seconds"
+	const first, last = "after 2s", "after 3s"
 	warnings := func(title string) int {
 		stored := testkit.Must(c.person(0).Notifications(ctx, client.Paging{}))(t).Items
 		return len(slices.DeleteFunc(stored, func(n client.Notification) bool { return n.ReviewID != id || !strings.Contains(n.Title, title) }))
