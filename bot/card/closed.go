@@ -35,7 +35,7 @@ func (v Reading) closedCard() Card {
 	if edits := sheet.Edits(r); len(edits) > 1 {
 		lines = append(lines, dotted(caption(edits[0], false), firstFields(edits[1:])))
 	}
-	lines = append(lines, firstFields(slices.DeleteFunc(slices.Clone(after), func(e sheet.Entry) bool { return e.Form != sheet.Field })))
+	lines = append(lines, firstFields(slices.DeleteFunc(v.sheet.In(sheet.Outcome), func(e sheet.Entry) bool { return e.Form != sheet.Field })))
 	// What people wrote comes last, so that it can't pass for a line of ours.
 	var written []Line
 	var warnings body

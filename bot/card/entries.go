@@ -197,7 +197,7 @@ func roomFor(e sheet.Entry) room {
 	return medium
 }
 
-// onCard leaves out what is for the full view.
+// onCard leaves out what is for the full view. That includes the values of an answer, which can be longer than a message.
 func onCard(entries []sheet.Entry) []sheet.Entry {
-	return slices.DeleteFunc(entries, func(e sheet.Entry) bool { return e.Aside })
+	return slices.DeleteFunc(entries, func(e sheet.Entry) bool { return e.Aside || e.Form == sheet.Field })
 }

@@ -2,6 +2,7 @@ package card
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/plural"
@@ -129,7 +130,7 @@ func (v Reading) fullView() book {
 		}
 	}
 	for _, file := range v.files.texts {
-		b.body.text(Code, whole, string(file.Data), bold(words("Attached: ")), literal(file.Name, 2*maxName))
+		b.body.text(Code, whole, strings.ReplaceAll(string(file.Data), "\r\n", "\n"), bold(words("Attached: ")), literal(file.Name, 2*maxName))
 	}
 	b.body = append(b.body, v.site.draw(v.sheet.After(sheet.Subject))...)
 	for _, e := range v.sheet.Entries {

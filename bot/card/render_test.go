@@ -12,6 +12,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/attachment"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/sheet"
@@ -66,11 +68,27 @@ func (g inventor) review() *review.Review {
 	for range g.IntN(8) {
 		r.Votes = append(r.Votes, review.Vote{By: identity.PersonRef{Name: g.text(100)}, Comment: g.text(2000), At: at})
 	}
+	if r.Kind == review.KindQuestion && len(r.Votes) > 0 {
+		r.Form, r.Votes[len(r.Votes)-1].Values = g.form()
+	}
+	for range g.IntN(2) * g.IntN(attachment.MaxFiles+1) {
+		r.Attachments = append(r.Attachments, attachment.Info{Name: g.text(100), MediaType: attachment.PNG})
+	}
 	if g.IntN(3) == 0 {
 		r.Status, r.ClosedAt = review.StatusAnswered, at
 		r.Answer = &review.Answer{By: g.text(100), Choice: r.Choices[0].Label, Comment: g.text(2000)}
 	}
 	return r
+}
+
+func (g inventor) form() (*form.Form, form.Values) {
+	f, values := &form.Form{}, form.Values{}
+	for i := range 1 + g.IntN(20) {
+		name := fmt.Sprint(i)
+		f.Fields = append(f.Fields, form.Field{Name: name, Type: form.Text, Title: g.text(200), Description: g.text(500)})
+		values[name], _ = json.Marshal(g.text(2000))
+	}
+	return f, values
 }
 
 func (g inventor) held() *review.Held {

@@ -77,7 +77,7 @@ func (s *entries) jsonFields(label string, raw []byte) bool {
 	}
 	for _, m := range members {
 		if nests(m.value) && len(m.value) > maxShortList && !emptied(m.value) {
-			s.text(Entry{Form: Code, Name: m.path, Label: "as JSON", Text: visible.JSON(m.value)})
+			s.text(Entry{Form: Code, Name: m.path, Label: "in the " + strings.ToLower(label) + ", as JSON", Text: visible.JSON(m.value)})
 		} else {
 			s.text(Entry{Form: Field, Name: m.path, Label: label, Text: fieldValue(m.value)})
 		}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bwmarrin/discordgo"
-
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/attachment"
@@ -211,7 +209,7 @@ func attachmentsComeWithTheirCard(w *world) {
 func (w *world) withoutUploads() {
 	w.withOldPermissions()
 	if d, ok := w.driver.(*discordDriver); ok {
-		d.fake.Grant(discordtest.WithoutThreads &^ discordgo.PermissionAttachFiles)
+		d.fake.Grant(discordtest.WithoutThreads &^ discordtest.AttachFiles)
 	}
 }
 
