@@ -100,8 +100,8 @@ type ActionRequest struct {
 	// The caller then has to run the action that the verdict gives, if it gives one.
 	Editable    []string
 	Attachments []attachment.File
-	// AttachmentsLeftOut marks a poll that omits the attachments sent before. It opens no review.
-	AttachmentsLeftOut bool
+	// AttachmentsOf is the review that has this request's attachments already. The request then opens no review, and follows no other.
+	AttachmentsOf string
 	// Wait is how long to wait for people, MaxWait at most.
 	Wait time.Duration
 }

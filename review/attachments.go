@@ -36,6 +36,10 @@ func accept(sent []attachment.File) (accepted, error) {
 	return a, err
 }
 
+func errAttachmentsWanted() error {
+	return refuse.With(refuse.CodeStale, "The review in attachments_of no longer stands for this action. Send the action again with its attachments.")
+}
+
 // attach stores the content of a new review's attachments.
 func (c *commit) attach(r *Review, a accepted) error {
 	r.Attachments = a.infos

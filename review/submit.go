@@ -200,6 +200,9 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 	} else if won != nil {
 		return c.replay(s, session, won)
 	}
+	if s.AttachmentsOf != "" && (prior == nil || prior.ID != s.AttachmentsOf) {
+		return Verdict{}, errAttachmentsWanted()
+	}
 	if err := c.retireIfChanged(s, prior); err != nil {
 		return Verdict{}, err
 	}
@@ -302,8 +305,8 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 	if prior != nil && prior.Open() {
 		return c.join(s, prior, d)
 	}
-	if s.AttachmentsLeftOut {
-		return Verdict{}, refuse.With(refuse.CodeStale, "No review of this action waits any more. Send it again with its attachments.")
+	if s.AttachmentsOf != "" {
+		return Verdict{}, errAttachmentsWanted()
 	}
 	r, err := c.draftHeld(s, session, prior)
 	if err != nil {

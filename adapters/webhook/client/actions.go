@@ -83,7 +83,7 @@ func (t *try) send(ctx context.Context, by func(context.Context, *Client, reques
 	}
 	if len(t.sent.Attachments) > 0 {
 		poll := t.sent
-		poll.Attachments, poll.AttachmentsLeftOut = nil, true
+		poll.Attachments, poll.AttachmentsOf = nil, verdict.ReviewID
 		t.body = poll
 	}
 	t.mail.keep(verdict.Messages.All())

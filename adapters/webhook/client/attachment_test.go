@@ -41,3 +41,20 @@ func TestAWaitUploadsItsAttachmentsOnceForEachReview(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitCollectsNoApprovalThatWasGivenOnOtherAttachments(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, mine, theirs, polls := newNetwork(t), deploy, deploy, 0
+		mine.Attachments = []client.Attachment{{Name: "plan.txt", Text: "9 to destroy"}}
+		theirs.Attachments = []client.Attachment{{Name: "plan.txt", Text: "1 to add"}}
+		v := testkit.Must(n.agent.Authorize(t.Context(), mine, func(pending *client.Verdict) {
+			if polls++; polls == 1 {
+				pending = testkit.Must(n.agent.Act(t.Context(), theirs, 0))(t)
+			}
+			n.answer(t, pending.ReviewID, "approve")
+		}))(t)
+		if shown := testkit.Must(n.agent.Attachment(t.Context(), v.ReviewID, 0))(t); !v.Allowed() || string(shown) != "9 to destroy" {
+			t.Errorf("%s, where people saw %q", v.Code, shown)
+		}
+	})
+}

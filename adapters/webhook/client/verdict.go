@@ -4,13 +4,13 @@ import "time"
 
 // ActionRequest submits an action to the rules.
 type ActionRequest struct {
-	Action             Action       `json:"action"`
-	Session            SessionInfo  `json:"session,omitzero"`
-	CallID             string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
-	CallbackURL        string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
-	Editable           []string     `json:"editable,omitempty" doc:"What approvers may change: top-level fields of a tool's input, command, or * for all. Offer it only if you can run the action that the verdict then gives."`
-	Attachments        []Attachment `json:"attachments,omitempty" doc:"Screenshots (PNG, JPEG) and text files for people to see: 5 files and 10 MiB in all at most."`
-	AttachmentsLeftOut bool         `json:"attachments_left_out,omitzero" doc:"Set it on a retry that does not send its attachments again. If a new review would need them, the reply is STALE: then send them."`
+	Action        Action       `json:"action"`
+	Session       SessionInfo  `json:"session,omitzero"`
+	CallID        string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
+	CallbackURL   string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
+	Editable      []string     `json:"editable,omitempty" doc:"What approvers may change: top-level fields of a tool's input, command, or * for all. Offer it only if you can run the action that the verdict then gives."`
+	Attachments   []Attachment `json:"attachments,omitempty" doc:"Screenshots (PNG, JPEG) and text files for people to see: 5 files and 10 MiB in all at most."`
+	AttachmentsOf string       `json:"attachments_of,omitempty" doc:"On a retry, the review_id of the last verdict, in place of the attachments. If the reply is STALE, send them again."`
 	// IdempotencyKey makes a repeat of the winning try get the same reply. By default it is random.
 	// Never use one for two runs.
 	IdempotencyKey string `json:"-"`
