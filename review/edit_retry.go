@@ -1,6 +1,7 @@
 package review
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/action"
@@ -40,7 +41,11 @@ func valuesOf(a action.Action) string {
 // It returns the zero Verdict if that approval no longer stands.
 func (c *commit) followEdit(s *submission, session *Session, r *Review) (Verdict, error) {
 	edited, err := c.asEdited(s, r)
-	if err != nil {
+	// The masked action was valid as edited, but the raw one can be larger.
+	if problem, ok := errors.AsType[*action.InvalidError](err); ok {
+		reason := "The action can't run as it was edited (" + wordChanges(r.Held.Edit.Changes) + "): its " + problem.Error() + "."
+		return c.deny(s, ledger.ByPerson, Verdict{Code: VerdictChangesRequested, ReviewID: r.ID, Reason: reason}), c.retire(r, reason)
+	} else if err != nil {
 		return Verdict{}, err
 	}
 	if verdict, err := c.denyEdited(edited, session, r); verdict.Decision != "" || err != nil {

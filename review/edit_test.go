@@ -299,3 +299,14 @@ func TestFeedbackOnAnEditedActionSaysWhatItIsAbout(t *testing.T) {
 	r.vote(r.cy, id, review.Ballot{Choice: "feedback", Comment: "Half of that."})
 	r.expect(req, review.Deny, "cy sent this back with feedback, as ben edited it (cents: 12900 → 10000): Half of that.")
 }
+
+func TestAnEditThatOutgrowsTheRawActionEndsItsApproval(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(askAlways)
+	in := fmt.Sprintf(`{"pad":%q,"note":"a","password":%q}`, strings.Repeat("a ", (action.MaxBytes-600)/2), strings.Repeat("Xy7k", 100))
+	req := review.ActionRequest{Action: action.Action{Kind: action.Tool, Tool: "save", Input: json.RawMessage(in)}, Editable: []string{"note"}}
+	id := r.hold(req)
+	r.vote(r.ana, id, editing("note", `"`+strings.Repeat("b ", 150)+`"`))
+	r.expect(req, review.Deny, "can't run as it was edited")
+	equal(t, "the approval can be spent", r.get(id).Spendable(), false)
+}

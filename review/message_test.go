@@ -159,3 +159,13 @@ func TestASessionsEndClosesLargeActionsToo(t *testing.T) {
 		equal(t, "after both", states(), "withdrawn withdrawn open\n")
 	})
 }
+
+func TestABystanderWhoEndsASessionStopsNoAction(t *testing.T) {
+	r := newRig(t)
+	r.UsePolicy(sreDecides)
+	id := r.hold(shell("deploy"))
+	r.ok(r.EndSession(t.Context(), r.ben, "", laptop.ID))
+	equal(t, "after a bystander", r.get(id).Status, review.StatusOpen)
+	r.ok(r.EndSession(t.Context(), r.di, "", laptop.ID))
+	equal(t, "after an approver", r.get(id).Status, review.StatusWithdrawn)
+}

@@ -73,6 +73,13 @@ func (h *Held) waiterOf(sessionID string) int {
 
 // leave takes an ended session off an action, and withdraws that unless a running session has sent it too.
 func (c *commit) leave(r *Review, sessionID string) error {
+	// Anyone may end a session, but that is no way for a bystander to stop an action.
+	if c.actor.Person != nil {
+		v, err := c.engine.voterOf(c.Reader(), c.actor)
+		if err != nil || !r.votedBy(v.ID) && r.barred(v, false) != nil {
+			return err
+		}
+	}
 	h := r.Held
 	waiter := h.waiterOf(sessionID)
 	wanted := h.MoreWaiters

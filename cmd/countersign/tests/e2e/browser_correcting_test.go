@@ -35,7 +35,7 @@ func TestBrowserEditsARefundAndWritesToItsAgent(t *testing.T) {
 		changed = append(changed, change.Field)
 	}
 	testkit.Equal(t, "the fields that changed", string(testkit.Got(json.Marshal(changed))), `["cents","email"]`)
-	d.open(d.node.URL + "/sessions/s1?agent=hermes").sees("Ana edited the action", "Ana wrote to the agent").inspect("session-messages")
+	d.open(d.node.URL+"/sessions/s1?agent=hermes").sees("Ana edited the action", "Ana wrote to the agent").inspect("session-messages")
 }
 
 func TestBrowserFillsInAFormBesideItsAttachments(t *testing.T) {
