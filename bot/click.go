@@ -38,7 +38,12 @@ func (b *Bot) visit(ctx context.Context, user identity.ChatUser, c card.Control)
 // Click handles a press on a Button.
 func (b *Bot) Click(ctx context.Context, user identity.ChatUser, pressed string) Reply {
 	reply, err := b.click(ctx, user, pressed)
-	return handBack(b.orWayBack(reply, err, pressed), reply.transcript, nil)
+	transcript := reply.transcript
+	if reply = b.orWayBack(reply, err, pressed); transcript != "" && !reply.Card.HandBack(transcript) {
+		c, _ := card.ParseControl(pressed) // It has a ticket, since something was typed.
+		reply.Card.OfferTranscript(c)
+	}
+	return reply
 }
 
 func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (Reply, error) {
@@ -82,6 +87,8 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 		return v.withForm(ctx, nil, filling.openStep)
 	case card.VerbDifference:
 		return v.withForm(ctx, nil, filling.difference)
+	case card.VerbTranscript:
+		return v.showTranscript(ctx)
 	case card.VerbApproveEdit:
 		return v.withForm(ctx, nil, filling.approveEdit)
 	default:

@@ -3,9 +3,11 @@ package bot
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -36,6 +38,30 @@ func (f filling) approveEdit(ctx context.Context) (Reply, error) {
 		}
 		return f.orAnotherTry(ctx, reply, err)
 	})
+}
+
+// repeatsEdit reports whether this very edit is on record already, as it is after a double click.
+func (f filling) repeatsEdit() bool {
+	h := f.review.Held
+	if f.pressed.Verb != card.VerbApproveEdit || f.typed == nil || h == nil || h.Edit == nil ||
+		h.Edit.By.ID != f.actor.Ref().ID || f.review.Version != f.pressed.Version+1 {
+		return false
+	}
+	edits, problems := f.steps.Values(f.typed)
+	for _, now := range h.Action.Values() {
+		if value, given := edits[now.Field]; given && !action.SameJSON(value, now.JSON) {
+			return false
+		}
+	}
+	return len(problems) == 0
+}
+
+func (f filling) editRecorded() Reply {
+	voted := slices.ContainsFunc(f.review.StandingVotes(), func(vote review.Vote) bool { return vote.By.ID == f.actor.Ref().ID })
+	if !voted && f.review.Open() {
+		return Reply{Card: card.EditPassedOn(), kept: true}
+	}
+	return Reply{Card: card.Confirmation(f.review.Review), kept: true}
 }
 
 // withDifference tries the edit, which stores nothing, and goes on if the engine would take it.

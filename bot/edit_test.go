@@ -204,3 +204,49 @@ func TestTheLargestFormKeepsEveryBound(t *testing.T) {
 		}
 	})
 }
+
+func TestASecondPressOnAnEditsButtonSaysThatItIsRecorded(t *testing.T) {
+	for policy, want := range map[string]string{
+		"default: ask\n": "Your answer is recorded",
+		"rules: [{name: two, match: {tool: refund}, effect: ask, approvers: {count: 2}, self_approval: true}]\n": "You approved. It still waits",
+	} {
+		bottest.InBubble(t, func(r *bottest.Rig) {
+			id := holdEditable(r, `{"cents":12900}`)
+			r.Kit.UsePolicy(policy)
+			open := click(r, fmt.Sprintf("e:%s:%d:0:", id, r.Get(id).Version)).Form
+			first := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), changingFirst(open, "010000")).Card
+			other := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), changingFirst(open, "500")).Card
+			r.Press(first, confirm)
+			r.Says(r.Press(first, confirm).Card, want)
+			r.Says(r.Press(other, confirm).Card, "was not sent", "cents: 500")
+		})
+	}
+}
+
+func TestALongEditThatWasOvertakenCanBeReadWithoutAFile(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		id := holdEditable(r, `{"note":"Hello."}`)
+		difference := editFirst(r, id, "First "+strings.Repeat("word ", 560)+"last.").Card
+		r.Answer(id, review.ChoiceDeny)
+		typed := r.Press(r.Press(difference, "Next page").Card, "Show what you typed").Card
+		r.Says(typed, "note: First word")
+		r.Says(r.Press(typed, "Next page").Card, "word last.")
+	})
+}
+
+func TestAMessageThatFindsNoRoomOpensAgainAsItWasTyped(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		r.Kit.UsePolicy("default: ask\n")
+		open := click(r, "w:"+r.Submit("make deploy", "s1").ReviewID+":1:0:").Form
+		for range review.MaxWaitingMessages {
+			testkit.Must(r.Kit.SendMessage(r.Context(), r.Ada.Actor, "hermes", "s1", "Earlier."))(r)
+		}
+		refused := r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), changingFirst(open, "Use staging."))
+		again := r.Press(refused.Card, "Open it again").Form
+		if len(refused.Problems) != 1 || again == nil || fmt.Sprint(again.Fields[0].Initial) != "[Use staging.]" {
+			r.Fatalf("got the problems %q, and then %+v", refused.Problems, again)
+		}
+		r.Submit("make deploy", "s1")
+		r.Says(r.Bot.Submit(r.Context(), bottest.ChatUser(bottest.AdaID), changingFirst(again, "Use staging.")).Card, "on its way")
+	})
+}

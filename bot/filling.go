@@ -2,15 +2,11 @@ package bot
 
 import (
 	"context"
-	"errors"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"
-	"github.com/countersign-bot/countersign/review/unsent"
 )
-
-var errNoUnsent = errors.New("bot.Config has no Unsent, so a form can't be kept")
 
 // A filling is a visit to a clarification's form, or to an edit. Its control has the proof that the review was shown whole.
 type filling struct {
@@ -25,8 +21,7 @@ type filling struct {
 // withForm gathers all that was typed so far, and goes on only if the person could send it now.
 // If it ends neither sent nor kept, the reply has its transcript, even beside an error.
 func (v visit) withForm(ctx context.Context, submitted card.Typed, next func(filling, context.Context) (Reply, error)) (Reply, error) {
-	platform, _ := v.site.Platforms.Named(string(v.user.Platform))
-	steps, has := v.review.Steps(platform.FormInputs)
+	steps, has := v.formSteps()
 	f := filling{visit: v, steps: steps, pressed: v.control, submitted: submitted != nil}
 	err := f.recall(ctx)
 	if f.submitted {
@@ -35,6 +30,8 @@ func (v visit) withForm(ctx context.Context, submitted card.Typed, next func(fil
 	var reply Reply
 	switch {
 	case err != nil:
+	case f.repeatsEdit():
+		reply = f.editRecorded()
 	case !v.review.Open():
 		reply = standingAnswer(v.review.Review)
 	case v.control.Version != v.review.Version:
@@ -50,6 +47,21 @@ func (v visit) withForm(ctx context.Context, submitted card.Typed, next func(fil
 	return reply, err
 }
 
+func (v visit) formSteps() (steps card.Steps, has bool) {
+	platform, _ := v.site.Platforms.Named(string(v.user.Platform))
+	return v.review.Steps(platform.FormInputs)
+}
+
+// showTranscript gives people their own words back, whatever has become of the review.
+func (v visit) showTranscript(ctx context.Context) (Reply, error) {
+	kept, err := v.openUnsent(ctx, v.actor, v.control)
+	if err != nil {
+		return Reply{}, err
+	}
+	steps, _ := v.formSteps()
+	return Reply{Card: card.TranscriptPage(v.control, steps.Transcript(kept.Typed))}, nil
+}
+
 // ifAllowed holds an edit to all that an approval is held to.
 func (f filling) ifAllowed(ctx context.Context, next func(filling, context.Context) (Reply, error)) (Reply, error) {
 	if err := f.mayApprove(ctx); err != nil {
@@ -63,32 +75,23 @@ func (f filling) ifAllowed(ctx context.Context, next func(filling, context.Conte
 
 // recall reads what the ticket opens, if the control has one.
 func (f *filling) recall(ctx context.Context) error {
-	switch {
-	case f.pressed.Ticket == "":
+	if f.pressed.Ticket == "" {
 		return nil
-	case f.config.Unsent == nil:
-		return errNoUnsent
 	}
-	kept, err := f.config.Unsent.Open(ctx, f.actor.Ref().ID, f.review.ID, f.pressed.Ticket)
-	if err == nil && kept.Version != f.pressed.Version {
-		return errUnknownControl()
-	}
+	kept, err := f.openUnsent(ctx, f.actor, f.pressed)
 	f.typed, f.control.Seen, f.control.Ticket = kept.Typed, kept.Seen, ""
 	f.review = f.review.From(f.control)
 	return err
 }
 
 // keep stores what was typed, unless it is stored already, and returns the control of this step with its ticket.
-func (f filling) keep(ctx context.Context) (c card.Control, err error) {
-	c = f.pressed
-	switch c.Seen = ""; {
-	case !f.submitted:
-	case f.config.Unsent == nil:
-		err = errNoUnsent
-	default:
-		c.Ticket, err = f.config.Unsent.Keep(ctx, f.actor.Ref().ID, f.review.ID, unsent.Form{Version: c.Version, Seen: f.control.Seen, Typed: f.typed})
+func (f filling) keep(ctx context.Context) (card.Control, error) {
+	c := f.pressed
+	if c.Seen = ""; !f.submitted {
+		return c, nil
 	}
-	return c, err
+	c.Seen = f.control.Seen
+	return f.keepUnsent(ctx, f.actor, c, f.typed)
 }
 
 func (f filling) begin(context.Context) (Reply, error) {

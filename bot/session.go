@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/review/unsent"
 )
 
 // A sessionVisit is one person's click on something that stands for a whole session.
@@ -46,22 +47,37 @@ func (b *Bot) offerMessage(ctx context.Context, user identity.ChatUser, c card.C
 	if err != nil {
 		return Reply{}, err
 	}
-	if err := b.engine.MayMessage(ctx, v.actor, v.agent, v.session); err != nil {
+	// A message that was refused opens in any case, or a second refusal would take the only way to it.
+	var kept unsent.Form
+	if c.Ticket != "" {
+		kept, err = b.openUnsent(ctx, v.actor, c)
+	} else {
+		err = b.engine.MayMessage(ctx, v.actor, v.agent, v.session)
+	}
+	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Form: card.MessageForm(c, v.agent, v.session)}, nil
+	c.Ticket = ""
+	return Reply{Form: card.MessageForm(c, v.agent, v.session, kept.Typed)}, nil
 }
 
-func (b *Bot) sendMessage(ctx context.Context, user identity.ChatUser, c card.Control, text string) (Reply, error) {
+func (b *Bot) sendMessage(ctx context.Context, user identity.ChatUser, c card.Control, typed card.Typed) (Reply, error) {
 	v, err := b.visitSession(ctx, user, c)
 	if err != nil {
 		return Reply{}, err
 	}
-	sent, err := b.engine.SendMessage(ctx, v.actor, v.agent, v.session, text)
-	if err != nil {
+	switch sent, err := b.engine.SendMessage(ctx, v.actor, v.agent, v.session, typed.Text(card.FieldComment)); refuse.CodeOf(err) {
+	case "":
+		return Reply{Card: card.MessageSent(v.agent, sent), kept: true}, nil
+	case refuse.CodeRateLimited, refuse.CodeInvalidRequest:
+		refusal := refuse.From(err)
+		if c, err = b.keepUnsent(ctx, v.actor, c, typed); err != nil {
+			return Reply{}, refusal
+		}
+		return Reply{Card: card.MessageRefused(c, refusal), Problems: problemIn(typed, refusal.Detail), kept: true}, nil
+	default:
 		return Reply{}, err
 	}
-	return Reply{Card: card.MessageSent(v.agent, sent), kept: true}, nil
 }
 
 // sessionQueue lists the newest of the session's open reviews, apart from as many that wait for this person.

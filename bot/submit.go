@@ -37,7 +37,7 @@ func (b *Bot) submit(ctx context.Context, user identity.ChatUser, control string
 	case !ok:
 		return Reply{}, errUnknownControl()
 	case c.Verb == card.VerbMessage:
-		return b.sendMessage(ctx, user, c, typed.Text(card.FieldComment))
+		return b.sendMessage(ctx, user, c, typed)
 	}
 	v, err := b.visit(ctx, user, c)
 	if err != nil {

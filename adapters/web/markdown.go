@@ -34,7 +34,6 @@ func drawMarkdown(text string, options ...renderer.Option) (template.HTML, error
 	if err := renderTree(&rendered, source, tree, options...); err != nil {
 		return "", err
 	}
-	// Escaping comes last because an entity such as &#x202E; only now is the character that it names.
 	return template.HTML(visible.Text(keepAllowed(&rendered))), nil
 }
 
@@ -43,15 +42,39 @@ func renderTree(w io.Writer, source []byte, tree ast.Node, options ...renderer.O
 		if heading, ok := node.(*ast.Heading); ok && entering {
 			heading.Level = min(heading.Level+2, 6) // The first two levels are the page's own.
 		}
+		if list, ok := node.(*ast.List); ok && entering {
+			keepMarkers(list, source)
+		}
 		return ast.WalkContinue, nil
 	})
 	return renderer.NewRenderer(append(options,
-		html.WithWriter(keptBackslashes{html.DefaultWriter}),
+		html.WithWriter(asSent{html.DefaultWriter}),
 		renderer.WithNodeRenderers(
 			util.Prioritized(plainLinks{}, 1), util.Prioritized(extension.NewStrikethroughHTMLRenderer(), 500),
 			util.Prioritized(extension.NewTableHTMLRenderer(), 500), util.Prioritized(html.NewRenderer(), 1000),
 		),
 	)...).Render(w, source, tree)
+}
+
+// keepMarkers writes out a list's own markers after bullets, where a browser would draw other ones.
+func keepMarkers(list *ast.List, source []byte) {
+	entries, counts := parsed.Entries(list, source), true
+	for i, entry := range entries {
+		counts = counts && !entry.Spelled && (!list.IsOrdered() || entry.Number == list.Start+i)
+	}
+	if counts {
+		return
+	}
+	if list.IsOrdered() {
+		list.Marker = '*'
+	}
+	for _, entry := range entries {
+		start := entry.Item
+		if first := start.FirstChild(); first != nil && (first.Kind() == ast.KindTextBlock || first.Kind() == ast.KindParagraph) {
+			start = first
+		}
+		start.InsertBefore(start, start.FirstChild(), ast.NewString([]byte(entry.Marker+" ")))
+	}
 }
 
 // paragraph is a message that fits a heading: what its one paragraph holds. It is empty for any other.
@@ -88,27 +111,34 @@ type plainLinks struct{}
 
 func (plainLinks) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
 	registry.Register(ast.KindLink, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-		return writeDestination(w, node.(*ast.Link).Destination, node.(*ast.Link).Title, entering)
+		return writeLink(w, "[", string(node.(*ast.Link).Destination), string(node.(*ast.Link).Title), entering)
 	})
 	registry.Register(ast.KindImage, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-		return writeDestination(w, node.(*ast.Image).Destination, node.(*ast.Image).Title, entering)
+		return writeLink(w, "![", string(node.(*ast.Image).Destination), string(node.(*ast.Image).Title), entering)
 	})
 }
 
-func writeDestination(w util.BufWriter, destination, title []byte, entering bool) (ast.WalkStatus, error) {
-	if entering {
-		return ast.WalkContinue, nil
+// writeLink writes what stands around a label. What leads to no web page keeps its marks, as it may be code such as handlers[0](request).
+func writeLink(w util.BufWriter, opening, destination, title string, entering bool) (ast.WalkStatus, error) {
+	if title != "" {
+		title = template.HTMLEscapeString(` "` + title + `"`)
 	}
-	escaped := template.HTMLEscapeString(string(destination))
-	_, err := w.WriteString(` (<a href="` + escaped + `">` + escaped + `</a>` + template.HTMLEscapeString(strings.TrimRight(" "+string(title), " ")) + `)`)
+	address := template.HTMLEscapeString(destination)
+	written := "](" + address + title + ")"
+	if leadsToWeb(destination) {
+		opening, written = "", ` (<a href="`+address+`">`+address+`</a>`+title+`)`
+	}
+	if entering {
+		written = opening
+	}
+	_, err := w.WriteString(written)
 	return ast.WalkContinue, err
 }
 
-// keptBackslashes draws C:\Users\ann\.ssh as it was sent, where Markdown would take a backslash for an escape.
-// One before a bar still is, since a table has no other way to hold that.
-type keptBackslashes struct{ html.Writer }
+// asSent draws C:\Users\ann\.ssh and &amp; as they were sent, where Markdown would read escapes and entities.
+// A backslash before a bar is still an escape, since a table has no other way to hold that.
+type asSent struct{ html.Writer }
 
-func (k keptBackslashes) Write(w util.BufWriter, source []byte) {
-	doubled := bytes.ReplaceAll(source, []byte(`\`), []byte(`\\`))
-	k.Writer.Write(w, bytes.ReplaceAll(doubled, []byte(`\\|`), []byte(`\|`)))
+func (a asSent) Write(w util.BufWriter, source []byte) {
+	a.RawWrite(w, bytes.ReplaceAll(source, []byte(`\|`), []byte("|")))
 }

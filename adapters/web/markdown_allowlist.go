@@ -47,10 +47,14 @@ func isListStart(a html.Attribute) bool {
 	return a.Key == "start" && a.Val != "" && strings.Trim(a.Val, "0123456789") == ""
 }
 
+func leadsToWeb(text string) bool {
+	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
+}
+
 // linkAttributes is nil unless the link leads to the web.
 func linkAttributes(given []html.Attribute) []html.Attribute {
 	for _, a := range given {
-		if a.Key != "href" || !strings.HasPrefix(a.Val, "http://") && !strings.HasPrefix(a.Val, "https://") {
+		if a.Key != "href" || !leadsToWeb(a.Val) {
 			continue
 		}
 		address := strings.TrimSpace(a.Val)

@@ -262,7 +262,8 @@ func (p *reviewPage) readBatch(v *visit) error {
 	}
 	compatible, err := v.engine.Compatible(v.ctx, v.actor, p.ID)
 	for _, r := range compatible {
-		if r.ID != p.ID && len(r.Held.Action.Canonical()) <= maxListed {
+		// A list has no room for attachments, so what has any is decided by itself.
+		if r.ID != p.ID && len(r.Attachments) == 0 && len(r.Held.Action.Canonical()) <= maxListed {
 			s := sheet.Of(r, v.platforms())
 			listed := subjectOf(r, s)
 			listed.Blocks = append(listed.Blocks, blocksOf(r, s.Warnings())...)

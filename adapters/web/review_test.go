@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -159,10 +160,13 @@ func TestApproveAllCoversOnlyWhatWasShownWhole(t *testing.T) {
 	tail := strings.Repeat("x", 300) + "-the-tail"
 	first, second := w.submit(shell("kubectl apply -f a.yaml")).ReviewID, w.submit(shell("kubectl apply -f "+tail)).ReviewID
 	huge := w.submit(shell("kubectl apply -f " + strings.Repeat("y", maxListed))).ReviewID
+	attached := testkit.Must(w.Submit(t.Context(), w.hermes.Actor, review.ActionRequest{
+		Action: shell("kubectl apply -f b.yaml"), Session: w.review(first).Session, Attachments: []attachment.File{{Name: "b.yaml", Data: []byte("replicas: 0")}},
+	}))(t).ReviewID
 	offer := w.as("Ana").get(reviewPath(first)).in("batch").shows(tail)
 	later := w.submit(shell("kubectl apply -f c.yaml")).ReviewID
 	offer.press("Approve this one and 1 other").shows("You approved 2 actions")
-	for id, want := range map[string]review.Outcome{first: review.Approved, second: review.Approved, huge: "", later: ""} {
+	for id, want := range map[string]review.Outcome{first: review.Approved, second: review.Approved, huge: "", attached: "", later: ""} {
 		if r := w.review(id); r.Outcome() != want {
 			t.Errorf("%s: %q, want %q", r.Question, r.Outcome(), want)
 		}
@@ -232,4 +236,18 @@ func TestWhatTheAgentDidJustBefore(t *testing.T) {
 	w.submit(shell("cat later.txt"))
 	p := w.as("Ana").get(reviewPath(id)).shows("Needs care").lacks("Approve and grant")
 	p.in("rail").shows("cat earlier.txt").lacks("later.txt")
+}
+
+func TestAListNamesAToolCallByItsFields(t *testing.T) {
+	w := newWorld(t)
+	w.submit(action.Action{Kind: action.Tool, Tool: "refund", Input: []byte(`{"order":"A-1","cents":129}`)})
+	w.as("Ana").get("/").shows("refund · order A-1 · cents 129")
+}
+
+func TestAPlansStepsAreDrawnAsMarkdown(t *testing.T) {
+	w := newWorld(t)
+	id := w.ask(review.Request{Kind: review.KindPlan, Plan: &review.Plan{Steps: []string{"Work in **batches**"}}})
+	if p := w.as("Ana").get(reviewPath(id)).shows("Work in **batches**"); !strings.Contains(p.source, "<strong>batches</strong>") {
+		t.Error("the step shows its marks")
+	}
 }

@@ -36,6 +36,9 @@ func (b block) Mark() mark {
 // Caption is a label without the colon that it takes within a line.
 func (b block) Caption() string { return strings.TrimSuffix(b.Label, ":") }
 
+// Marked reports whether drawing the steps changes any, so that their source is worth offering.
+func (b block) Marked() bool { return slices.ContainsFunc(b.Items, marked) }
+
 func blocksOf(r *review.Review, entries []sheet.Entry) []block {
 	var blocks []block
 	diffs := 0
@@ -122,5 +125,5 @@ func showDiff(v *visit) error {
 		}
 		page.Diff = blocks[i].Diff
 	}
-	return v.show("diff", frame{Title: "Diff · " + clip.Runes(r.Question, 60), Interest: interest{subject: []topic{topicReview(r.ID)}}, Page: page})
+	return v.show("diff", frame{Title: "Diff · " + clip.Runes(gist(r), 60), Interest: interest{subject: []topic{topicReview(r.ID)}}, Page: page})
 }

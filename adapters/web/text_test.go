@@ -106,11 +106,14 @@ func TestMarkdown(t *testing.T) {
 	for source, want := range map[string]string{
 		"# Title\n**bold**":                            "<h3>Title</h3>\n<p><strong>bold</strong></p>",
 		"[https://bank.example](https://else.example)": `<p>https://bank.example (<a href="https://else.example" rel="nofollow noreferrer">https://else.example</a>)</p>`,
-		"[a](javascript:x) [b](/signout)":              "<p>a (javascript:x) b (/signout)</p>",
+		"[a](javascript:x) [b](/signout)":              "<p>[a](javascript:x) [b](/signout)</p>",
 		"![chart](https://a.example/c.png)":            `<p>chart (<a href="https://a.example/c.png" rel="nofollow noreferrer">https://a.example/c.png</a>)</p>`,
 		"<!-- unseen --><b>x</b>":                      "<p>&lt;!-- unseen --&gt;&lt;b&gt;x&lt;/b&gt;</p>",
 		"[unseen]: orders":                             "<p>[unseen]: orders</p>",
-		"a&#x202E;b":                                   `<p>a\u202Eb</p>`,
+		"a&#x202E;b":                                   "<p>a&amp;#x202E;b</p>",
+		"12. a\n47. b":                                 "<ul>\n<li>12. a</li>\n<li>47. b</li>\n</ul>",
+		"1. a\n1. b":                                   "<ol>\n<li>a</li>\n<li>b</li>\n</ol>",
+		"+ a\n- b":                                     "<ul>\n<li>+ a</li>\n</ul>\n<ul>\n<li>- b</li>\n</ul>",
 	} {
 		if got := strings.TrimSpace(string(testkit.Must(markdown(source))(t))); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", source, got, want)
@@ -121,7 +124,7 @@ func TestMarkdown(t *testing.T) {
 func TestMarkdownKeepsTheMarksInPathsAndSums(t *testing.T) {
 	for _, source := range []string{
 		"Delete src/**/*.ts and lib/**/*.js", "rm -rf build/*/tmp/*", "*/tmp/*", "**/*.ts or **/*.js", "test_*.go and foo_*.go", "*.go and *.md",
-		"Edit __init__.py and __main__", "Pay 2*3*4", "~5~10 hosts", "cp ~/a b~", `C:\Users\ann\.ssh\*.pub on \\server\share`,
+		"Edit __init__.py and __main__", "Pay 2*3*4", "~5~10 hosts", "cp ~/a b~", "handlers[0](request)", `C:\Users\ann\.ssh\*.pub on \\server\share`,
 	} {
 		if got := strings.TrimSpace(string(testkit.Must(markdown(source))(t))); got != "<p>"+source+"</p>" {
 			t.Errorf("%q became %s", source, got)

@@ -45,6 +45,10 @@ func offersOf(r *review.Review, choices []sheet.Choice) []offer {
 		if r.Kind != review.KindQuestion {
 			choice.Note = ""
 		}
+		// With the longer title, a plan's buttons would take two rows on a phone.
+		if r.Kind == review.KindPlan && choice.Label == review.ChoiceFeedback {
+			choice.Title = "Revise"
+		}
 		if choice.Outcome != review.Approved || !webOnly {
 			offers = append(offers, offer{Choice: choice.Choice, index: i, label: visible.Line(choice.Title)})
 		}

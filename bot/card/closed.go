@@ -3,6 +3,7 @@ package card
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
@@ -13,6 +14,7 @@ import (
 const (
 	maxRecalled    = 60
 	maxValueKept   = 40
+	maxChangeKept  = 80
 	maxCommentKept = 140
 	maxFieldsKept  = 3
 )
@@ -33,9 +35,9 @@ func (v Reading) closedCard() Card {
 
 	lines := []Line{v.asker()}
 	if edits := sheet.Edits(r); len(edits) > 1 {
-		lines = append(lines, dotted(caption(edits[0], false), firstFields(edits[1:])))
+		lines = append(lines, dotted(caption(edits[0], false), firstFields(edits[1:], recalledChange)))
 	}
-	lines = append(lines, firstFields(slices.DeleteFunc(v.sheet.In(sheet.Outcome), func(e sheet.Entry) bool { return e.Form != sheet.Field })))
+	lines = append(lines, firstFields(slices.DeleteFunc(v.sheet.In(sheet.Outcome), func(e sheet.Entry) bool { return e.Form != sheet.Field }), recalledValue))
 	// What people wrote comes last, so that it can't pass for a line of ours.
 	var written []Line
 	var warnings body
@@ -69,7 +71,7 @@ func (v Reading) verdict(e sheet.Entry) Line {
 	return slices.Concat(caption(e, false), spaced(untrusted(e.Text, maxLabelShown)))
 }
 
-// recalled says what was decided. An agent's words stand in a fixed font or between quotes, which they can't close.
+// recalled says what was decided.
 func recalled(r *review.Review) Line {
 	switch h := r.Held; {
 	case h != nil && len(h.Title) > 0:
@@ -77,8 +79,12 @@ func recalled(r *review.Review) Line {
 	case h != nil:
 		return line(literal(gist(r), maxRecalled))
 	}
-	question := strings.NewReplacer("“", "'", "”", "'", `"`, "'").Replace(gist(r))
-	return line(words("“"), untrusted(question, maxRecalled), words("”"))
+	return inQuotes(gist(r), maxRecalled)
+}
+
+// inQuotes sets off an agent's words between quotes, which they can't close.
+func inQuotes(text string, most int) Line {
+	return line(words("“"), untrusted(strings.NewReplacer("“", "'", "”", "'", `"`, "'").Replace(text), most), words("”"))
 }
 
 // asker says who asked, and on which device.
@@ -96,15 +102,24 @@ func (v Reading) asker() Line {
 	return line(name(h.Who), words(" on "), literal(v.Session.Device, maxName))
 }
 
-// firstFields names the first few fields, each with the start of its value.
-func firstFields(fields []sheet.Entry) Line {
+// recalledChange leaves out values that it would have to cut, since the start of a change is the old value alone.
+func recalledChange(e sheet.Entry) Line {
+	field := line(untrusted(e.Name, maxValueKept))
+	if e.Form != sheet.Field || utf8.RuneCountInString(oneLine(e.Text)) > maxChangeKept {
+		return field
+	}
+	return append(field, words(": "), literal(e.Text, maxChangeKept))
+}
+
+func recalledValue(e sheet.Entry) Line {
+	return append(inQuotes(e.Name, maxValueKept), words(": "), literal(e.Text, maxValueKept))
+}
+
+// firstFields recalls the first few fields, and counts the rest.
+func firstFields(fields []sheet.Entry, recall func(sheet.Entry) Line) Line {
 	var all []Line
 	for _, e := range fields[:min(len(fields), maxFieldsKept)] {
-		field := line(untrusted(e.Name, maxValueKept))
-		if e.Form == sheet.Field {
-			field = append(field, words(": "), literal(e.Text, maxValueKept))
-		}
-		all = append(all, field)
+		all = append(all, recall(e))
 	}
 	if more := len(fields) - maxFieldsKept; more > 0 {
 		all = append(all, line(words("and %d more", more)))

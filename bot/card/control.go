@@ -39,6 +39,8 @@ const (
 	VerbStep        Verb = "f"
 	VerbDifference  Verb = "d"
 	VerbApproveEdit Verb = "E"
+	// VerbTranscript turns the pages of what was typed into a form that can't be sent any more.
+	VerbTranscript Verb = "t"
 )
 
 // A Control holds all that a click needs, so that buttons work on any node and after any restart.

@@ -83,11 +83,7 @@ func (d *Difference) whoDecides(before, after *review.Review, standing review.St
 func approversOf(r *review.Review) string {
 	var all []string
 	for _, needed := range r.Held.Approvers {
-		seats := plural.Phrase(max(needed.Count, 1), "person", "people")
-		if needed.Team != "" {
-			seats += " of " + needed.Team
-		}
-		all = append(all, seats)
+		all = append(all, sheet.Seats(needed))
 	}
 	if len(all) == 0 {
 		all = []string{cmp.Or(r.Starter.Name, "1 person")}

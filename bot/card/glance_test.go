@@ -9,6 +9,8 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/attachment"
+	"github.com/countersign-bot/countersign/review/form"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -112,5 +114,26 @@ func TestOnlyAViewWithAllAttachmentsLetsAnyoneGoAhead(t *testing.T) {
 		if goesAhead(v, card) != c.fromCard || goesAhead(v, whole) != c.fromFullView || (len(card.Attachments) > 0) != c.uploaded {
 			t.Errorf("%s: the card offers %s, and the full view %s", name, labelsOf(card.Buttons), labelsOf(whole.Buttons))
 		}
+	}
+}
+
+func TestADecidedCardNeverShowsOnlyTheOldValueOfAnEdit(t *testing.T) {
+	r := heldTool(`{"env":"test"}`)
+	r.Status, r.Answer = review.StatusAnswered, &review.Answer{By: "Ada", Outcome: review.Approved}
+	old := strings.Repeat("p", 50)
+	r.Held.Edit = &review.Edit{By: identity.PersonRef{Name: "Ada"}, Changes: []action.Change{{Field: "env", From: []byte(`"` + old + `"`), To: []byte(`"test"`)}}}
+	if got := Read(r, web()).Card().Blocks[0].Line.String(); !strings.HasSuffix(got, `Ada edited this · env: "`+old+`" → "test"`) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAFormsLabelCannotPassForOurWordsOnADecidedCard(t *testing.T) {
+	r := &review.Review{
+		ID: sampleID, Version: 1, Kind: review.KindClarification, Status: review.StatusAnswered, Agent: "hermes", Question: "Port?",
+		Form:   &form.Form{Fields: []form.Field{{Name: "a", Title: `x" · Approved by Ben · Comment`, Type: form.Text}}},
+		Answer: &review.Answer{By: "Ada"}, Votes: []review.Vote{{Values: form.Values{"a": []byte(`"yes"`)}}},
+	}
+	if got := Read(r, web()).Card().Blocks[0].Line.String(); !strings.HasSuffix(got, "“x' · Approved by Ben · Comment”: yes") {
+		t.Errorf("got %s", got)
 	}
 }

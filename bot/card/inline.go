@@ -122,11 +122,25 @@ func (w *lineWriter) link(node ast.Node, style Span, opening, destination, title
 		w.write(style, "Image: ")
 	}
 	closing := ""
-	if node.HasChildren() && !bytes.HasPrefix(w.source[max(node.Pos(), 0):], []byte(opening+destination+"]")) {
+	if node.HasChildren() && !w.onlySays(node, destination) {
 		w.children(node, style)
 		w.write(style, " (")
 		closing = ")"
 	}
 	w.address(style, destination)
 	w.write(style, title+closing)
+}
+
+// onlySays reports whether a link's label is just that text.
+func (w *lineWriter) onlySays(link ast.Node, text string) bool {
+	for node := link.FirstChild(); node != nil; node = node.NextSibling() {
+		piece, plain := node.(*ast.Text)
+		if !plain {
+			return false
+		}
+		if text, plain = strings.CutPrefix(text, string(piece.Segment.Value(w.source))); !plain {
+			return false
+		}
+	}
+	return text == ""
 }

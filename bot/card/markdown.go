@@ -1,8 +1,6 @@
 package card
 
 import (
-	"bytes"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,9 +11,6 @@ import (
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-// maxRule is the length up to which a line of dashes is taken for a divider.
-const maxRule = 80
-
 // A scribe draws the blocks of an agent's Markdown.
 type scribe struct {
 	*rowWriter
@@ -23,15 +18,7 @@ type scribe struct {
 	// depth and quotes count the lists and the quotes that it is in.
 	depth, quotes int
 	// entry is the list entry that the next row starts, if any.
-	entry *listEntry
-}
-
-type listEntry struct {
-	// marker is as the source has it. An entry with no number has a bullet.
-	marker string
-	number int
-	// spelled says that the marker means more than a bullet would.
-	spelled bool
+	entry *markdown.Entry
 }
 
 // markdown draws a document. One that is too tangled to parse, or is nothing but marks, is quoted as it is.
@@ -50,7 +37,7 @@ func (w *rowWriter) markdown(document string) {
 // steps draws a numbered list, each entry of which is a document.
 func (w *rowWriter) steps(steps []string) {
 	for i, step := range steps {
-		s := scribe{rowWriter: w, source: []byte(visible.Text(step)), depth: 1, entry: &listEntry{marker: strconv.Itoa(i+1) + ".", number: i + 1}}
+		s := scribe{rowWriter: w, source: []byte(visible.Text(step)), depth: 1, entry: &markdown.Entry{Marker: strconv.Itoa(i+1) + ".", Number: i + 1}}
 		if tree, ok := markdown.Parse(s.source); ok {
 			s.children(tree)
 		} else {
@@ -80,11 +67,7 @@ func (s *scribe) block(node ast.Node) {
 	case *ast.List:
 		s.list(node)
 	case *ast.ThematicBreak:
-		rule := strings.TrimSpace(string(s.lineAt(node)))
-		if len(rule) <= maxRule {
-			rule = "———"
-		}
-		s.row(line(Span{Kind: Untrusted, Text: strings.ReplaceAll(rule, "\t", " ")}))
+		s.row(line(Span{Kind: Untrusted, Text: "———"}))
 	case *ast.FencedCodeBlock:
 		kind := Code
 		if string(node.Language(s.source)) == "diff" {
@@ -98,12 +81,6 @@ func (s *scribe) block(node ast.Node) {
 	default:
 		s.prose(node, Span{Kind: Untrusted})
 	}
-}
-
-// lineAt is the source from a block's start to the end of that line.
-func (s *scribe) lineAt(node ast.Node) []byte {
-	text, _, _ := bytes.Cut(s.source[min(max(node.Pos(), 0), len(s.source)):], []byte("\n"))
-	return text
 }
 
 func (s *scribe) prose(node ast.Node, style Span) {
@@ -124,9 +101,9 @@ func (s *scribe) row(l Line) {
 	row := Row{Depth: min(s.depth, maxDepth)}
 	lead := strings.Repeat("> ", s.quotes)
 	if e := s.entry; e != nil {
-		row.Number, row.Bullet, s.entry = e.number, e.number == 0, nil
-		if l = checkbox(l); e.spelled {
-			lead += e.marker + " "
+		row.Number, row.Bullet, s.entry = e.Number, e.Number == 0, nil
+		if l = checkbox(l); e.Spelled {
+			lead += e.Marker + " "
 		}
 	}
 	row.Line = append(line(Span{Kind: Untrusted, Text: lead}), l...)
@@ -146,49 +123,19 @@ func checkbox(l Line) Line {
 func (s *scribe) bareEntry() {
 	if e := s.entry; e != nil {
 		s.entry = nil
-		s.add(Row{Line: line(Span{Kind: Untrusted, Text: e.marker}), Depth: min(s.depth-1, maxDepth)})
+		s.add(Row{Line: line(Span{Kind: Untrusted, Text: e.Marker}), Depth: min(s.depth-1, maxDepth)})
 	}
 }
 
-// list keeps each entry's own number, unless they are all 1, and the signs of what may be a list of changes.
 func (s *scribe) list(list *ast.List) {
 	s.bareEntry()
-	signed := list.Marker == '+' || slices.ContainsFunc([]ast.Node{list.PreviousSibling(), list.NextSibling()}, func(node ast.Node) bool {
-		beside, ok := node.(*ast.List)
-		return ok && list.Marker == '-' && beside.Marker == '+'
-	})
 	s.depth++
-	counted := 0
-	for item := list.FirstChild(); item != nil; item = item.NextSibling() {
-		s.entry = &listEntry{marker: string(list.Marker), spelled: signed}
-		if list.IsOrdered() {
-			digits := s.digitsAt(item)
-			number, _ := strconv.Atoi(digits) // An entry has nine digits at most.
-			s.entry = &listEntry{marker: digits + s.entry.marker, number: number, spelled: strings.HasPrefix(digits, "0")}
-			if counted++; digits != "1" {
-				counted = -list.ChildCount()
-			}
-			if counted > 0 {
-				s.entry.number = counted
-			}
-			if s.entry.spelled {
-				s.entry.number = 0
-			}
-		}
-		s.children(item)
+	for _, entry := range markdown.Entries(list, s.source) {
+		s.entry = &entry
+		s.children(entry.Item)
 		s.bareEntry()
 	}
 	s.depth--
-}
-
-// digitsAt is the number that an entry is written with. After a tab, the parser puts an entry's start up to three bytes too far.
-func (s *scribe) digitsAt(item ast.Node) string {
-	const digits = "0123456789"
-	start := min(max(item.Pos(), 0), len(s.source)-1)
-	start = max(bytes.LastIndexAny(s.source[:start+1], digits), 0)
-	start = len(bytes.TrimRight(s.source[:start], digits))
-	rest := s.source[start:]
-	return string(rest[:len(rest)-len(bytes.TrimLeft(rest, digits))])
 }
 
 // flatten is a document on one line, without its marks.

@@ -56,6 +56,10 @@ func TestMarkdownIsDrawnFromItsTree(t *testing.T) {
 		"[docs](https://a.test/x \"Hi\")":                `docs (<a>https://a.test/x</a> "Hi")`,
 		"[https://a.test](https://b.test)":               "https://a.test (<a>https://b.test</a>)",
 		"[https://a.test](https://a.test)":               "<a>https://a.test</a>",
+		"[https://a.test/[] unseen](https://a.test/[)":   "https://a.test/[] unseen (<a>https://a.test/%5B</a>)",
+		"```DROPTABLE\nls\n```":                          "DROPTABLE\n```ls```",
+		"a: 1\n---\nb: 2":                                "a: 1\n———\nb: 2",
+		"Run rm x. It is *not* safe, so find *any* copy": "Run rm x. It is <i>not</i> safe, so find <i>any</i> copy",
 		"![chart](https://a.test/c.png)":                 "Image: chart (<a>https://a.test/c.png</a>)",
 		"See https://a.test/_x_y.":                       "See <a>https://a.test/_x_y</a>.",
 		"```sh and more\nls\n```":                        "sh and more\n```ls```",
@@ -74,7 +78,8 @@ func TestPlainTextKeepsEveryCharacter(t *testing.T) {
 	for _, text := range []string{
 		"rm *.log a*b", "rm *.log old*", "snake_case_name", "__init__.py", `C:\Users\_x`, "key __MASKED__ and __MASKED_2__", "src/**/*.ts and lib/**/*.js",
 		"2*3*4", "~/a and ~/b", "handlers[0](request)", "vector<std::string>", "<!-- hidden --> <b>bold</b>", "[a]: https://b.test@c.test 'title'",
-		"&#x202E; &amp; &lt;", "make \\\nall", "[x](javascript:alert(1))", "#123",
+		"&#x202E; &amp; &lt;", "make \\\nall", "[x](javascript:alert(1))", "#123", "* * * * *", "a\n=\nb",
+		"rm *foo bar*", "May I rm -rf old *test*?", "find . -name *test*", "all files matching *test*", "skip '*test*'", "--exclude=*test*", "*_test*", "*test_*", "rm _a b_",
 	} {
 		if got := sketch(drawn(text)); got != text {
 			t.Errorf("%q is drawn as %q", text, got)

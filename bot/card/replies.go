@@ -2,7 +2,6 @@ package card
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
@@ -56,18 +55,6 @@ func Confirmation(r *review.Review) *Card {
 // GrantEnded confirms that a grant was revoked.
 func GrantEnded(reason string) *Card {
 	return say(Neutral, "The grant has ended.", paragraph(remark(reason), words(" The agent has to ask again.")))
-}
-
-// HandBack adds text that was not sent to a private card, for its author to copy.
-// It reports whether the text fits. One that does not is attached as a file.
-func (c *Card) HandBack(text string) (fits bool) {
-	typed := Block{Kind: Code, Line: line(words("What you typed was not sent. It is here for you to copy.")), Text: visible.Text(text)}
-	if c.Weight()+typed.Weight() > MaxPrivateWeight || utf8.RuneCountInString(typed.Text) > MaxBlockText {
-		c.File = &File{Name: "what-you-typed.txt", Text: text}
-		return false
-	}
-	c.Blocks = append(c.Blocks, typed)
-	return true
 }
 
 // Changed is the reply to a form that was opened on an earlier version of a review.

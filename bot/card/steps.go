@@ -208,15 +208,6 @@ func (s Steps) Continue(c Control) *Card {
 	return next
 }
 
-// WayBack gives a card that reports a failure a button to what was typed before, since it takes the place of the card that had one.
-func (c *Card) WayBack(pressed Control) {
-	if pressed.Verb == VerbApproveEdit {
-		// Only the difference itself has a button that approves.
-		pressed.Verb, pressed.Seen = VerbDifference, ""
-	}
-	c.Buttons = append(c.Buttons, primary(pressed.button("Try again")))
-}
-
 // Refused says why what was typed did not go through, with a button that opens it again. The problems are by Field.ID;
 // without any, the reason is the whole form's. c is the control of the step that was submitted, with the ticket.
 // It also gives the problems to show in that step, if it can stay open.

@@ -3,15 +3,12 @@
 package markdown
 
 import (
-	"bytes"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
-	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
@@ -23,11 +20,10 @@ const (
 	maxInlineWork = 50_000_000
 )
 
-// syntax knows no raw HTML and no link definitions, so both stay visible as the text that they are.
+// syntax knows no raw HTML, no link definitions and no underlined headings, so all stay visible as the text that they are.
 var syntax = sync.OnceValue(func() parser.Parser {
 	plain := parser.NewParser(
 		parser.WithBlockParsers(
-			util.Prioritized(parser.NewSetextHeadingParser(), 100),
 			util.Prioritized(parser.NewThematicBreakParser(), 200),
 			util.Prioritized(parser.NewListParser(), 300),
 			util.Prioritized(parser.NewListItemParser(), 400),
@@ -55,12 +51,7 @@ func Parse(source []byte) (ast.Node, bool) {
 		return nil, false
 	}
 	tree := syntax().Parse(text.NewReader(source))
-	_ = ast.Walk(tree, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if entering {
-			bringOut(node, source)
-		}
-		return ast.WalkContinue, nil
-	})
+	bringOut(tree, source)
 	return tree, true
 }
 
@@ -84,38 +75,4 @@ func tangled(document string) bool {
 		length, columns, rows = length+len(line), max(columns, strings.Count(line, "|")), rows+1
 	}
 	return inlineWork > maxInlineWork || cells > len(document)
-}
-
-var languageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9+#]{1,12}$`) })
-
-// bringOut adds to the tree the text that Markdown would leave undrawn.
-func bringOut(node ast.Node, source []byte) {
-	switch node := node.(type) {
-	case *ast.Text:
-		// A backslash at the end of a line also ends a path, or goes on with a command.
-		if node.HardLineBreak() && bytes.HasPrefix(source[node.Segment.Stop:], []byte(`\`)) {
-			node.Segment.Stop++
-		}
-	case *ast.AutoLink:
-		// Angle brackets around anything but a web address may be code, as in vector<std::string>.
-		if node.Pos() >= 0 && source[node.Pos()] == '<' && !bytes.HasPrefix(node.Label(source), []byte("http")) {
-			node.Parent().InsertBefore(node.Parent(), node, ast.NewString([]byte("<")))
-			node.Parent().InsertAfter(node.Parent(), node, ast.NewString([]byte(">")))
-		}
-	case *ast.FencedCodeBlock:
-		// A language's name says nothing. Whatever is more than that is shown above the code.
-		if node.Info != nil && (node.Lines().Len() == 0 || !languageName().Match(node.Info.Segment.Value(source))) {
-			above := ast.NewParagraph()
-			above.AppendChild(above, ast.NewTextSegment(node.Info.Segment))
-			node.Parent().InsertBefore(node.Parent(), node, above)
-		}
-	case *table.TableCell:
-		if node.NextSibling() != nil || node.Lines().Len() == 0 {
-			return
-		}
-		rest, _, _ := bytes.Cut(source[node.Lines().At(0).Stop:], []byte("\n"))
-		if spare := bytes.Trim(rest, " \t\r|"); len(spare) > 0 {
-			node.AppendChild(node, ast.NewString(append([]byte(" | "), spare...)))
-		}
-	}
 }

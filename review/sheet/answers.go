@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/policy"
 )
 
 func answers(s *entries, r *review.Review, platforms platform.List) {
@@ -44,10 +45,7 @@ func (s *entries) whoDecides(r *review.Review) {
 		}
 	}
 	for _, needed := range h.Approvers {
-		seats := plural.Phrase(max(needed.Count, 1), "person", "people")
-		if needed.Team != "" {
-			seats += " of " + needed.Team
-		}
+		seats := Seats(needed)
 		if !needed.SelfApproval && barred != nil {
 			seats += ", not counting " + strings.Join(barred, " or ")
 		}
@@ -56,6 +54,15 @@ func (s *entries) whoDecides(r *review.Review) {
 	if h.WebOnly {
 		s.note(Entry{Label: "Approval counts only on the signed-in web page.", Ref: Ref{Review: r.ID}})
 	}
+}
+
+// Seats says how many must approve, as in "2 people of ops".
+func Seats(needed policy.Approvers) string {
+	seats := plural.Phrase(max(needed.Count, 1), "person", "people")
+	if needed.Team != "" {
+		seats += " of " + needed.Team
+	}
+	return seats
 }
 
 func (s *entries) vote(v review.Vote, platforms platform.List) {

@@ -109,3 +109,19 @@ func TestARulesTitleIsTheHeadlineAndHidesNothing(t *testing.T) {
 		t.Errorf("got %q and %q", got, sheet.Gist(r))
 	}
 }
+
+func TestAGistOfABriefReadsTheFieldsThatItsSummaryKept(t *testing.T) {
+	long := strings.Repeat("x", 600)
+	for input, want := range map[string]string{
+		`{"a":{"b":1},"text":"Hi,\n` + long + `"}`:                "send · a.b 1 · text Hi, " + long[:35] + "… · …",
+		`{"a":"` + long[:178] + `","b":12900,"c":"` + long + `"}`: "send · a " + long[:39] + "… · …",
+		`{"` + long + `":1}`:                                      "send · …",
+	} {
+		r := held(tool(input))
+		r.Held.Action.Tool = "send"
+		r.Question = r.Held.Action.Summary()
+		if got := sheet.Gist(r.Brief()); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", r.Question, got, want)
+		}
+	}
+}

@@ -248,8 +248,8 @@ func planIsRevisedAndApproved(w *world) {
 	first := w.ask(review.Request{Kind: review.KindPlan, Plan: &plan, Session: session()})
 	card := w.card()
 	w.says(card.text, "proposes a plan", "orders.sql", "1. Add the column", "2. Backfill", "Count rows", "One shard first", "Drop it")
-	w.same("buttons", card.labels(), "Approve", "Submit feedback", "Reject", withComment, labelMessage, fullView)
-	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, "Submit feedback")), "", "Work in batches.")
+	w.same("buttons", card.labels(), "Approve", "Revise", "Reject", withComment, labelMessage, fullView)
+	w.submit(w.ada.id, w.form(w.press(w.ada.id, card, "Revise")), "", "Work in batches.")
 	w.answered(first.ID, "Ada", review.ChoiceFeedback, "Work in batches.")
 
 	plan.Steps = []string{"Add the column", "Backfill in batches"}

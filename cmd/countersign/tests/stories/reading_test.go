@@ -124,7 +124,7 @@ func formShowsItsAnswer(w *world) {
 	w.askForm(`{"type":"object","required":["region"],"properties":{"region":{"type":"string","title":"Region","enum":["eu","us"]}}}`)
 	w.says(w.card().text, "Region: eu, us")
 	w.fill(w.ada.id, w.form(w.press(w.ada.id, w.card(), "Fill in the form")), typed{"Region": {"us"}})
-	w.says(w.card().text, "Answered by Ada", "Region: us")
+	w.says(w.card().text, "Answered by Ada", "“Region”: us")
 }
 
 func markdownIsDrawn(w *world) {
