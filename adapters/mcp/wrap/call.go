@@ -31,8 +31,8 @@ type openCall struct {
 	// line is what the server gets, and note what the model is told with its reply.
 	line []byte
 	note string
-	// Both are guarded by the relay's lock.
-	running, canceled bool
+	// These are guarded by the relay's lock. An answered call stays open until its reply is passed on, since it can still be canceled.
+	running, answered, canceled bool
 }
 
 // hold has a tool call judged. If it is allowed, the server gets the very line that was read, with any edit of its arguments.
@@ -119,7 +119,7 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 	switch {
 	case err != nil && held != nil && ctx.Err() != nil:
 		if r.options.ToldToRetry != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			r.options.ToldToRetry()
+			r.options.ToldToRetry(held.ReviewID)
 		}
 		return client.RetryAdvice(left, held.URL)
 	case err != nil:
@@ -222,6 +222,9 @@ func (r *relay) abandonRunning(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, call := range r.calls {
+		if call.answered {
+			continue
+		}
 		r.reporting.Go(func() {
 			r.report(ctx, call, client.CallError, "The server exited without a reply.")
 			r.refuse(call, paragraphs("The MCP server exited without a reply. The call may have been carried out.", call.note))

@@ -9,7 +9,7 @@ import (
 // applyEdit has a call carry the arguments that people gave it, to the server and to the record.
 func (call *openCall) applyEdit(v *client.Verdict) error {
 	arguments := jsontext.Value(v.Action.Input).Clone()
-	err := arguments.Compact() // A line break would end the message.
+	err := arguments.Compact(jsontext.EscapeForJS(true)) // A line break would end the message, and so would U+2028 for some servers.
 	if err == nil {
 		err = checkTwins(arguments)
 	}

@@ -30,8 +30,8 @@ type relay struct {
 	// name is the server's, and readOnly holds the tools for which it claims that.
 	name     string
 	readOnly map[string]bool
-	// closedOutput holds the tools whose structured results can't take a note.
-	closedOutput map[string]bool
+	// takesNote holds the listed tools whose structured results have room for a note.
+	takesNote map[string]bool
 	// untold is what waits for the next reply that a model reads.
 	untold []string
 	// calls are the open tool calls, and asked the methods of other open requests, by the key of their ID.
@@ -45,7 +45,7 @@ func newRelay(api *client.Client, o Options, name string, toServer io.WriteClose
 	return &relay{
 		api: api, options: o, name: name,
 		toClient: &lineWriter{to: o.Stdout}, toServer: &lineWriter{to: toServer}, serverInput: toServer,
-		readOnly: map[string]bool{}, closedOutput: map[string]bool{}, calls: map[string]*openCall{}, asked: map[string]string{},
+		readOnly: map[string]bool{}, takesNote: map[string]bool{}, calls: map[string]*openCall{}, asked: map[string]string{},
 	}
 }
 
@@ -193,7 +193,7 @@ func (r *relay) fromServer(ctx context.Context, line []byte) {
 			r.reporting.Go(func() {
 				outcome, detail := outcomeOf(m)
 				r.report(ctx, call, outcome, detail)
-				r.toClient.write(r.withNotes(call, line))
+				r.toClient.write(r.finish(call, line))
 			})
 			return
 		}
@@ -212,8 +212,8 @@ func (r *relay) note(m serverMessage) (ends *openCall, answers string) {
 		return nil, ""
 	}
 	id := key(m.ID)
-	if call := r.calls[id]; call != nil && call.running {
-		delete(r.calls, id)
+	if call := r.calls[id]; call != nil && call.running && !call.answered {
+		call.answered = true
 		return call, ""
 	}
 	switch answers = r.asked[id]; answers {

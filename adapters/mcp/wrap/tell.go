@@ -12,9 +12,6 @@ import (
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-// noteField carries a note in a structured result. Claude Code and Codex show their model that result in place of the text.
-const noteField = "countersign_note"
-
 func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
@@ -47,16 +44,17 @@ func (r *relay) refuse(call *openCall, reason string) {
 	send(r.toClient, notRun(call, visible.Text(reason)))
 }
 
-// withNotes adds what waits for the model to the server's reply. If the reply has no place for that, it waits for the next.
-func (r *relay) withNotes(call *openCall, line []byte) []byte {
+// finish closes a call, and adds what waits for the model to the server's reply. If the reply has no place for that, it waits for the next.
+func (r *relay) finish(call *openCall, line []byte) []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	delete(r.calls, key(call.id))
 	if call.note == "" && len(r.untold) == 0 {
 		return line
 	}
 	if call.method == methodCall && !call.canceled {
 		note := visible.Text(paragraphs(slices.Concat([]string{call.note}, r.untold)...))
-		if noted := addNote(objectOf(line), note, !r.closedOutput[call.request.Action.Tool]); noted != nil {
+		if noted := addNote(objectOf(line), note, r.takesNote[call.request.Action.Tool]); noted != nil {
 			r.untold = nil
 			return noted
 		}
@@ -88,39 +86,6 @@ func addNote(reply object, note string, inStructure bool) jsontext.Value {
 		result = result.with("structuredContent", structured.with(noteField, quote(note)).encode())
 	}
 	return reply.with("result", result.encode()).encode()
-}
-
-// withRoomForNotes adds noteField to the output schemas in a list of tools that would refuse it, since clients check results against them.
-func (r *relay) withRoomForNotes(line []byte) []byte {
-	reply := objectOf(line)
-	result := objectOf(reply.get("result"))
-	var tools []jsontext.Value
-	if loose(result.get("tools"), &tools) != nil {
-		return line
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	changed := false
-	for i := range tools {
-		tool, name := objectOf(tools[i]), ""
-		_ = loose(tool.get("name"), &name) // A tool without one can't be called.
-		schema := objectOf(tool.get("outputSchema"))
-		// What these keywords demand can't be lifted by one more property.
-		r.closedOutput[name] = schema.hasAny("$ref", "allOf", "anyOf", "oneOf", "if", "not", "propertyNames", "patternProperties", "maxProperties")
-		if r.closedOutput[name] || !schema.hasAny("additionalProperties", "unevaluatedProperties") {
-			continue
-		}
-		properties := objectOf(schema.get("properties")).with(noteField, jsontext.Value(`{"type":"string"}`))
-		tools[i], changed = tool.with("outputSchema", schema.with("properties", properties.encode()).encode()).encode(), true
-	}
-	if !changed {
-		return line
-	}
-	return reply.with("result", result.with("tools", list(tools)).encode()).encode()
-}
-
-func (o object) hasAny(names ...string) bool {
-	return slices.ContainsFunc(o, func(m member) bool { return slices.Contains(names, m.name) })
 }
 
 // reportUntold leaves in the log what no reply could carry.

@@ -3,6 +3,7 @@ package wrap
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -91,19 +92,54 @@ func TestAMessageReachesTheModelOnceWithAnyReply(t *testing.T) {
 func TestAStructuredResultCarriesTheNoteWhereItsSchemaCanBeWidened(t *testing.T) {
 	withRelay(t, func(r *rig) {
 		const tools = `{"id":1,"result":{"tools":[{"name":"closed","outputSchema":{"properties":{"ok":{}%s},"additionalProperties":false}},` +
-			`{"name":"open","outputSchema":{"type":"object"}},{"name":"odd","outputSchema":{"$ref":"#/$defs/a"}}]}}`
+			`{"name":"open","outputSchema":{"type":"object"}},{"name":"odd","outputSchema":{"$ref":"#/$defs/a"}},` +
+			`{"name":"loose","outputSchema":{"additionalProperties":true}},{"name":"any","outputSchema":{"additionalProperties":{ }}},` +
+			`{"name":"fixed","outputSchema":{"enum":[{"ok":true}]}},{"name":"plain"}]}}`
 		r.client.say(`{"id":1,"method":"tools/list"}`)
 		r.server.say(fmt.Sprintf(tools, ""))
 		r.expect(r.client, fmt.Sprintf(tools, `,"countersign_note":{"type":"string"}`))
 		for tool, want := range map[string]string{
 			"closed": `{"ok":true,"countersign_note":"Countersign: this call was approved with a comment: Once."}`,
 			"open":   `{"ok":true,"countersign_note":`,
+			"loose":  `{"ok":true,"countersign_note":`,
+			"plain":  `{"ok":true,"countersign_note":`,
 			"odd":    `Once."}],"structuredContent":{"ok":true}}`,
+			"fixed":  `Once."}],"structuredContent":{"ok":true}}`,
+			// Its client may have kept a closed schema from an earlier run.
+			"unlisted": `Once."}],"structuredContent":{"ok":true}}`,
 		} {
 			r.client.say(call(2, tool))
 			r.answer("approve", "Once.")
 			r.server.say(`{"id":2,"result":{"content":[],"structuredContent":{"ok":true}}}`)
 			r.clientIsToldOnce(want)
 		}
+	})
+}
+
+func TestAnEditedCallStaysOneLineForEveryServer(t *testing.T) {
+	withRelay(t, func(r *rig) {
+		r.client.say(`{"id":1,"method":"tools/call","params":{"name":"mail","arguments":{"body":"a\u2028b","to":"x"}}}`)
+		r.edit("to", `"y\u2029"`)
+		r.expect(r.server, `{"id":1,"method":"tools/call","params":{"name":"mail","arguments":{"body":"a\u2028b","to":"y\u2029"}}}`)
+	})
+}
+
+func TestAMessageOutlivesACancelThatComesAsTheOutcomeIsRecorded(t *testing.T) {
+	withRelay(t, func(r *rig) {
+		r.client.say(call(1, "write"))
+		r.write("Keep the tables.")
+		r.answer("approve", "")
+		network := r.agent.HTTP.Transport
+		r.agent.HTTP.Transport = transport(func(req *http.Request) (*http.Response, error) {
+			time.Sleep(time.Second)
+			return network.RoundTrip(req)
+		})
+		r.server.say(`{"id":1,"result":{}}`)
+		r.client.say(`{"method":"` + methodCancel + `","params":{"requestId":1}}`)
+		time.Sleep(time.Minute)
+		r.expect(r.client, `{"id":1,"result":{}}`)
+		r.client.say(call(2, "wipe"))
+		time.Sleep(time.Minute)
+		r.clientIsToldOnce("Keep the tables.")
 	})
 }

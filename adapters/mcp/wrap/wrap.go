@@ -31,8 +31,8 @@ type Options struct {
 	Wait time.Duration
 	// Survey, if set, looks at the files that a call names.
 	Survey client.Surveyor
-	// ToldToRetry, if set, is called whenever Wait runs out on a call. Calls are judged side by side.
-	ToldToRetry func()
+	// ToldToRetry, if set, is called whenever Wait runs out on a call. It has to be safe for concurrent use.
+	ToldToRetry func(reviewID string)
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
@@ -49,7 +49,7 @@ func (c *mcpCmd) inSession(ctx context.Context, startedAs string, comesBack func
 type mcpServeCmd struct{}
 
 func (mcpServeCmd) Run(ctx context.Context, cli *commands, parent *mcpCmd) error {
-	// The prompt tool leaves the review that it gives up on. request_action does not: it tells the model to call again.
+	// After request_action, a session counts as waiting, since the model was told to call again. After a canceled prompt, it has left.
 	comesBack := func(r client.Review) bool {
 		return slices.ContainsFunc(r.Hold.Waiters, func(w client.Waiter) bool { return !w.Left })
 	}
@@ -68,12 +68,15 @@ func (c *mcpWrapCmd) Run(ctx context.Context, parent *mcpCmd) error {
 	if c.Wait <= 0 {
 		return errors.New("--wait must be more than 0")
 	}
-	var toldToRetry atomic.Bool
-	comesBack := func(client.Review) bool { return toldToRetry.Load() }
+	var toldToRetry sync.Map
+	comesBack := func(r client.Review) bool {
+		_, told := toldToRetry.Load(r.ID)
+		return told
+	}
 	err := parent.inSession(ctx, "countersign mcp wrap -- "+c.Server[0], comesBack, func(api *client.Client, session client.SessionInfo) error {
 		return wrap.Run(ctx, api, wrap.Options{
 			Command: c.Server, Env: childEnvironment("", ""), Name: c.Name, Session: session, Wait: c.Wait, Survey: hook.Survey,
-			ToldToRetry: func() { toldToRetry.Store(true) }, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+			ToldToRetry: func(id string) { toldToRetry.Store(id, true) }, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})
 	})
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {
