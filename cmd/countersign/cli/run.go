@@ -103,7 +103,8 @@ func (c *runCmd) run(ctx context.Context) error {
 	child := &exec.Cmd{Path: program, Args: c.Command, Env: commandEnvironment(me.Harness), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if verdict.Action != nil {
 		request.Action = *verdict.Action
-		child.Path, child.Args = bash, []string{"bash", "-c", "--", verdict.Action.Command}
+		// With --norc and -p, bash takes no start-up file, function or option from the environment. Nobody was shown those.
+		child.Path, child.Args = bash, []string{"bash", "--norc", "-p", "-c", "--", verdict.Action.Command}
 	}
 	result := supervise(ctx, child)
 	if me.Harness {

@@ -69,6 +69,15 @@ func TestRunTakesEditsOnlyIfItOffersThem(t *testing.T) {
 	}
 	cliEnded(t, offered.result(), 7, "one hundred", "ada edited this call")
 
+	// Nobody was shown what bash would take from the environment.
+	primed := *d
+	primed.hermes = d.hermes.With("BASH_ENV="+d.site.File("start.sh", "printf start-up"), "BASH_FUNC_printf%%=() { echo function; }")
+	bare := primed.waiting("run", "--editable", "--", "printf", "129")
+	if err := edit(bare.id, "printf 100"); err != nil {
+		t.Fatal(err)
+	}
+	cliEnded(t, bare.result(), 0, "100")
+
 	if err := os.Symlink(d.site.File("ledger.csv", "kept"), filepath.Join(d.site.Home, "notes")); err != nil {
 		t.Fatal(err)
 	}
