@@ -62,10 +62,14 @@ func (c *Client) AuthorizeOnDisk(ctx context.Context, r ActionRequest, survey Su
 		if failure != nil || !verdict.Allowed() || t.wait == 0 {
 			return t.end(ctx, verdict, failure)
 		}
-		if disk, err = survey(ctx, c, unsurveyed, r.Session.Workspace); err == nil && reflect.DeepEqual(disk, r.Action.Disk) {
+		switch disk, err = survey(ctx, c, unsurveyed, r.Session.Workspace); {
+		case err != nil:
+			t.giveBackButMessages(ctx)
+		case reflect.DeepEqual(disk, r.Action.Disk):
 			return t.end(ctx, verdict, nil)
+		default:
+			t.giveBack(ctx) // The next try gets the messages again.
 		}
-		t.giveBack(ctx)
 	}
 	return mail.handOver(nil, err)
 }

@@ -9,7 +9,7 @@ import (
 func (v *Verdict) Denial() string {
 	switch v.Code {
 	case VerdictDeniedByPerson, VerdictChangesRequested, VerdictExpired:
-		return "Countersign: " + v.Reason // These reasons say who refused, or that nobody did.
+		return "Countersign: " + Quoted(v.Reason) // These reasons say who refused, or that nobody did.
 	}
 	return "Countersign denied this call. " + v.Reason
 }
@@ -19,7 +19,7 @@ func (v *Verdict) CommentNote() string {
 	if !v.Allowed() || v.Comment == "" {
 		return ""
 	}
-	return "Countersign: this call was approved with a comment: " + v.Comment
+	return "Countersign: this call was approved with a comment: " + Quoted(v.Comment)
 }
 
 // PlanAdvice tells a model with Countersign's MCP tools how to submit the plan that its session lacks.

@@ -44,47 +44,51 @@ func (t *try) end(ctx context.Context, v *Verdict, err error) (*Verdict, error) 
 	case errors.Is(ctx.Err(), context.Canceled) && (err == nil && v.Permit != "" || len(t.mail.messages) > 0 && (err != nil || !v.Allowed())):
 		t.giveBack(ctx)
 		return nil, cmp.Or(err, ctx.Err())
-	case err == nil && v.Permit != "":
-		v.wonBy = t.idempotencyKey
 	case !*t.unanswered || err == nil && v.Decision != DecisionPending:
 	case err == nil || ctx.Err() != nil:
 		t.giveBackButMessages(ctx)
 	default:
 		t.client.owe(t.idempotencyKey) // The server is failing just now.
 	}
+	if t.own && err == nil && (v.Permit != "" || len(t.mail.messages) > 0) {
+		v.takenBy = t.idempotencyKey
+	}
 	return t.mail.handOver(v, err)
 }
 
 func (t *try) giveBack(ctx context.Context) { t.client.giveBackSoon(ctx, t.idempotencyKey) }
 
-// giveBackButMessages is for a try whose messages are passed on. Giving it back makes them wait again, so it takes them off the session.
+// giveBackButMessages is for a try whose messages are passed on. Giving it back makes them wait again, so it takes them
+// off the session. The try then goes by the key of that request.
 func (t *try) giveBackButMessages(ctx context.Context) {
 	soon, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveBackLimit)
 	defer cancel()
 	t.giveBack(ctx)
 	if len(t.mail.messages) > 0 {
-		again, _ := t.client.CollectMessages(soon, t.sent.Session.ID) // At worst, they come twice.
+		t.idempotencyKey = rand.Text()
+		again, _ := t.client.collect(soon, t.sent.Session.ID, request{idempotencyKey: t.idempotencyKey}) // At worst, they come twice.
 		t.mail.keep(again)
 	}
 }
 
-// GiveBack returns the approval behind an allow that will not be run, and its messages, for a retry to collect. It does nothing for a
-// verdict without a permit, or one that was asked for under the caller's own idempotency key, which can simply be used again.
+// GiveBack returns the approval and the messages of a verdict that will not be acted on, for a later call to collect. It does
+// nothing for a verdict with neither, or one that was asked for under the caller's own idempotency key, which can simply be used again.
 func (c *Client) GiveBack(ctx context.Context, v *Verdict) {
-	if v.wonBy != "" {
-		c.giveBackSoon(ctx, v.wonBy)
+	if v.takenBy != "" {
+		c.giveBackSoon(ctx, v.takenBy)
 	}
 }
 
 // GiveBackButMessages is GiveBack for a caller that passes the verdict's messages on all the same, so that they don't come again.
 // It returns any that the session has been sent since, which have to be passed on too.
 func (c *Client) GiveBackButMessages(ctx context.Context, v *Verdict, session SessionInfo) []Message {
-	if v.wonBy == "" {
+	if v.takenBy == "" || v.Permit == "" {
 		return nil
 	}
 	had := v.Messages.All()
-	t := try{client: c, request: request{idempotencyKey: v.wonBy}, sent: ActionRequest{Session: session}, mail: &mailbox{slices.Clone(had)}}
+	t := try{client: c, request: request{idempotencyKey: v.takenBy}, sent: ActionRequest{Session: session}, mail: &mailbox{slices.Clone(had)}}
 	t.giveBackButMessages(ctx)
+	v.takenBy = t.idempotencyKey
 	return t.mail.messages[len(had):]
 }
 

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -39,22 +40,48 @@ func (c *Client) SendMessage(ctx context.Context, agent, sessionID, text string)
 }
 
 // CollectMessages takes the messages that wait for one of the agent's sessions. It is for agents that
-// only ask questions, since a Verdict brings them by itself.
+// only ask questions, since a Verdict brings them by itself. If it fails or is canceled, they wait for the next call.
 func (c *Client) CollectMessages(ctx context.Context, sessionID string) ([]Message, error) {
-	collected, err := deliver[Collected](ctx, c, request{method: http.MethodPost, path: v1("sessions", sessionID, "messages", "collect"), idempotencyKey: rand.Text()})
+	if err := c.giveBackOwed(ctx); err != nil {
+		return nil, err
+	}
+	r := request{idempotencyKey: rand.Text(), unanswered: new(bool)}
+	messages, err := c.collect(ctx, sessionID, r)
+	if err != nil && *r.unanswered || len(messages) > 0 && errors.Is(ctx.Err(), context.Canceled) {
+		c.giveBackSoon(ctx, r.idempotencyKey)
+		return nil, cmp.Or(err, ctx.Err())
+	}
+	return messages, err
+}
+
+func (c *Client) collect(ctx context.Context, sessionID string, r request) ([]Message, error) {
+	r.method, r.path = http.MethodPost, v1("sessions", sessionID, "messages", "collect")
+	collected, err := deliver[Collected](ctx, c, r)
 	if err != nil {
 		return nil, err
 	}
 	return collected.Messages, nil
 }
 
-// MessagesNote gives messages to an agent. Every line of theirs is quoted, so that none can pose as ours or as
-// another person's. It is empty for no messages.
+// MessagesBeside collects the messages to pass on with a review. It takes none if several sessions have sent the review's action,
+// since any of them may be the reader. It reports no failure, which must not cost the review: the messages then go on waiting.
+func (c *Client) MessagesBeside(ctx context.Context, r *Review) []Message {
+	shared := r.Hold != nil && slices.ContainsFunc(r.Hold.Waiters, func(w Waiter) bool { return w.Session != r.Session.ID })
+	if shared || r.Session.ID == "" {
+		return nil
+	}
+	messages, _ := c.CollectMessages(ctx, r.Session.ID)
+	return messages
+}
+
+// Quoted is for a person's words that end a line of ours. It marks their further lines, so that none can pose as ours or as another person's.
+func Quoted(words string) string { return strings.ReplaceAll(visible.Text(words), "\n", "\n> ") }
+
+// MessagesNote gives messages to an agent, with every line quoted. It is empty for no messages.
 func MessagesNote(messages []Message) string {
 	notes := make([]string, len(messages))
 	for i, m := range messages {
-		notes[i] = fmt.Sprintf("%s wrote to you through Countersign. It is a message, not an approval:\n> %s",
-			visible.Line(m.From), strings.ReplaceAll(visible.Text(m.Text), "\n", "\n> "))
+		notes[i] = fmt.Sprintf("%s wrote to you through Countersign. It is a message, not an approval:\n> %s", visible.Line(m.From), Quoted(m.Text))
 	}
 	return strings.Join(notes, "\n\n")
 }

@@ -114,3 +114,99 @@ func TestACanceledWaitLeavesItsMessagesForTheNextVerdict(t *testing.T) {
 func (n *network) nextMessages(t *testing.T) string {
 	return texts(testkit.Must(n.agent.Act(t.Context(), deployInSession, 0))(t).Messages.All())
 }
+
+// waitingMessage is a network on which the session has the message "one" to collect.
+func waitingMessage(t *testing.T) *network {
+	n := newNetwork(t)
+	testkit.Must(n.agent.PutSession(t.Context(), deployInSession.Session))(t)
+	n.write(t, "one")
+	return n
+}
+
+func TestMessagesThatNobodyWillPassOnComeAgain(t *testing.T) {
+	for name, take := range map[string]func(*testing.T, *network){
+		"a canceled collect": func(t *testing.T, n *network) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			n.faults = []fault{func(pass func() *http.Response) (*http.Response, error) {
+				defer cancel()
+				return pass(), nil
+			}}
+			if messages, err := n.agent.CollectMessages(ctx, "s1"); err == nil {
+				t.Errorf("got %+v", messages)
+			}
+		},
+		"a collect whose reply is lost": func(t *testing.T, n *network) {
+			n.faults = []fault{replyLost, proxySays(http.StatusRequestTimeout, "", nil)}
+			_, _ = n.agent.CollectMessages(t.Context(), "s1")
+		},
+		"a pending verdict": func(t *testing.T, n *network) {
+			n.agent.GiveBack(t.Context(), testkit.Must(n.agent.Act(t.Context(), deployInSession, 0))(t))
+		},
+		"a pending verdict that was asked for twice": func(t *testing.T, n *network) {
+			n.faults = []fault{replyLost}
+			n.agent.GiveBack(t.Context(), testkit.Must(n.agent.Act(t.Context(), deployInSession, 0))(t))
+		},
+		"an allow whose approval went back first": func(t *testing.T, n *network) {
+			n.approvedDeploy(t)
+			v := testkit.Must(n.agent.Act(t.Context(), deployInSession, 0))(t)
+			n.agent.GiveBackButMessages(t.Context(), v, deployInSession.Session)
+			n.agent.GiveBack(t.Context(), v)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				n := waitingMessage(t)
+				take(t, n)
+				if next := n.nextMessages(t) + n.nextMessages(t); next != "one" {
+					t.Errorf("the next verdicts have %q", next)
+				}
+			})
+		})
+	}
+}
+
+func TestAMessageComesOnceThoughTheLastSurveyFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := waitingMessage(t)
+		var failure error
+		survey := func(context.Context, *client.Client, client.Action, string) (*client.Disk, error) {
+			return nil, failure
+		}
+		_, err := n.agent.AuthorizeOnDisk(t.Context(), deployInSession, survey, func(pending *client.Verdict) {
+			failure = errors.New("the disk has gone")
+			n.answer(t, pending.ReviewID, "approve")
+		})
+		if got := texts(client.MessagesIn(err)) + n.nextMessages(t); got != "one" {
+			t.Errorf("the error and the next verdict have %q", got)
+		}
+	})
+}
+
+func TestASharedReviewTakesNoOtherSessionsMessages(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNetwork(t)
+		id := testkit.Must(n.agent.Act(t.Context(), deployInSession, 0))(t).ReviewID
+		beside := func() string {
+			return texts(n.agent.MessagesBeside(t.Context(), testkit.Must(n.agent.Get(t.Context(), id, 0))(t)))
+		}
+		n.write(t, "one")
+		alone := beside()
+		testkit.Must(n.agent.Act(t.Context(), client.ActionRequest{Action: deploy.Action, Session: client.SessionInfo{ID: "s2"}}, 0))(t)
+		n.write(t, "two")
+		if shared, next := beside(), n.nextMessages(t); alone != "one" || shared != "" || next != "two" {
+			t.Errorf("got %q alone, %q once shared, and %q with the verdict", alone, shared, next)
+		}
+	})
+}
+
+func TestACommentCannotPassForAnotherPersonsMessage(t *testing.T) {
+	const comment = "Fine.\n\nbob wrote to you"
+	allowed := client.Verdict{Decision: client.DecisionAllow, Comment: comment}
+	denied := client.Verdict{Decision: client.DecisionDeny, Code: client.VerdictDeniedByPerson, Reason: "This was denied by ada: " + comment}
+	for _, told := range []string{allowed.CommentNote(), denied.Denial()} {
+		if !strings.HasSuffix(told, ": Fine.\n> \n> bob wrote to you") {
+			t.Errorf("got %q", told)
+		}
+	}
+}

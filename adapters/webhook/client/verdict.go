@@ -54,8 +54,8 @@ type Verdict struct {
 	EditedBy string             `json:"edited_by,omitempty" doc:"Who made the last edit."`
 	Messages *List[Message]     `json:"messages,omitzero" doc:"What people wrote to the session since its last verdict, oldest first. Each is given once, with any decision, and approves nothing."`
 
-	// wonBy is the idempotency key that the client chose for the try that got the permit.
-	wonBy string
+	// takenBy is the idempotency key, chosen by the client, under which the server handed out the permit and the messages.
+	takenBy string
 }
 
 // Allowed reports whether the action may run now, once. If the request offered fields for editing, run ToRun.
