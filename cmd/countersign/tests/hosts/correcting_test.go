@@ -237,3 +237,26 @@ func TestClaudeCodeRunsAnEditFromItsPermissionPrompts(t *testing.T) {
 		m.wantTold("ada edited it", adasWords)
 	})
 }
+
+func TestAHostDoesNotFallBackOnTheOriginalWhenItRefusesAnEdit(t *testing.T) {
+	eachEditingHost(t, func(m *machine, h host, install func()) {
+		if h.name == "codex" {
+			m.t.Skip("Codex takes edits only of commands and MCP calls, whose input it does not check.")
+		}
+		install()
+		m.write("project/original", "The original file.")
+		m.write("project/edited", "The edited file.")
+		tool, number := "Read", "limit"
+		if h.name == "gemini" {
+			tool, number = "read_file", "start_line"
+		}
+		m.answers(client.Answer{Choice: "approve", Edits: &client.Values{
+			"file_path": json.RawMessage(js(filepath.Join(m.workspace, "edited"))), number: json.RawMessage("-1"),
+		}})
+		m.session(h.launch, step{tool, `{"file_path":` + js(filepath.Join(m.workspace, "original")) + `,"` + number + `":1}`})
+		if strings.Contains(m.conversation, "The original file.") {
+			m.t.Error("the original ran")
+		}
+		m.wantTold(adasWords)
+	})
+}
