@@ -118,5 +118,13 @@ func (o Options) requestAction(ctx context.Context, api *client.Client, in actio
 		return nil, err
 	}
 	in.Session, in.IdempotencyKey = cmp.Or(in.Session, o.Session), in.Key
-	return guidedVerdict(api.Act(ctx, in.ActionRequest, wait))
+	v, err := api.Act(ctx, in.ActionRequest, wait)
+	if err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil { // No model will read this result.
+		api.GiveBack(ctx, v)
+		return nil, ctx.Err()
+	}
+	return guidedVerdict(v), nil
 }

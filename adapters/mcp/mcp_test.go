@@ -51,6 +51,7 @@ type rig struct {
 	t        *testing.T
 	kit      *testkit.Kit
 	ada      *client.Client
+	key      string
 	session  *sdk.ClientSession
 	progress atomic.Int32
 }
@@ -85,8 +86,8 @@ func overStdio(t *testing.T, test func(*rig), disabled ...string) {
 			}
 		})
 		api := apiOf(kit, disabled...)
-		r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(identity.Person{Name: "ada"}).Bearer)}
-		r.serveStdio(clientOf(api, kit.Agent("hermes", "").Bearer))
+		r := &rig{t: t, kit: kit, ada: clientOf(api, kit.Person(identity.Person{Name: "ada"}).Bearer), key: kit.Agent("hermes", "").Bearer}
+		r.serveStdio(clientOf(api, r.key))
 		test(r)
 	})
 }

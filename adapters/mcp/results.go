@@ -19,11 +19,7 @@ func guided(ctx context.Context, api *client.Client, r *client.Review, err error
 	if err != nil {
 		return nil, err
 	}
-	var messages []client.Message
-	if r.Session.ID != "" && ctx.Err() == nil {
-		// A failure must not cost the review. The messages then stay for the next call.
-		messages, _ = api.CollectMessages(ctx, r.Session.ID)
-	}
+	messages := api.MessagesBeside(ctx, r)
 	next := nextStep(r) + linkedVersion(r) + "\n\n" + client.MessagesNote(messages)
 	return &reviewResult{Review: *r, Messages: messages, Next: strings.TrimSpace(next)}, nil
 }
@@ -74,13 +70,10 @@ type verdictResult struct {
 	Next string `json:"next,omitempty" doc:"What people changed, and what they wrote to you."`
 }
 
-func guidedVerdict(v *client.Verdict, err error) (*verdictResult, error) {
-	if err != nil {
-		return nil, err
-	}
+func guidedVerdict(v *client.Verdict) *verdictResult {
 	next := v.Notes()
 	if v.Allowed() && v.Action != nil {
 		next = `Run the action in this result's field "action", once, and not the one that you sent.` + "\n\n" + next
 	}
-	return &verdictResult{Verdict: *v, Next: next}, nil
+	return &verdictResult{Verdict: *v, Next: next}
 }

@@ -2,13 +2,18 @@ package mcp_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"image"
 	"image/png"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/attachment"
@@ -75,5 +80,51 @@ func TestAttachmentsGetThroughUpToTheirLimit(t *testing.T) {
 	overStdio(t, func(r *rig) {
 		refusal := r.refused("request_review", `{"question":"q","attachments":[{"name":"a","text":"`+strings.Repeat("a", 17<<20)+`"}]}`)
 		equal(r.t, "the refusal over stdio", refusal.Code, client.CodeTooLarge)
+	})
+}
+
+func TestACanceledCallLeavesItsMessagesForTheNext(t *testing.T) {
+	for tool, arguments := range map[string]string{
+		"request_action": `{"action":{"kind":"shell","command":"ls"}}`,
+		"request_review": `{"question":"Again?"}`,
+	} {
+		t.Run(tool, func(t *testing.T) {
+			overStdio(t, func(r *rig) {
+				r.kit.UsePolicy("default: allow\n")
+				read := `{"id":"` + succeed[guidance](r, "request_review", `{"question":"Deploy?"}`).ID + `"}`
+				testkit.Must(r.ada.SendMessage(r.t.Context(), "", "stdio", "Mind the cost."))(r.t)
+
+				ctx, cancel := context.WithCancel(r.t.Context())
+				defer cancel()
+				api := client.New(client.DefaultURL, r.key)
+				api.HTTP.Transport = transport(func(req *http.Request) (*http.Response, error) {
+					reply := httptest.NewRecorder()
+					apiOf(r.kit).ServeHTTP(reply, req)
+					if ctx.Err() == nil && strings.Contains(reply.Body.String(), "Mind the cost.") {
+						cancel()
+						<-req.Context().Done()
+					}
+					return reply.Result(), nil
+				})
+				r.serveStdio(api)
+				if _, err := r.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)}); err == nil {
+					r.t.Fatal("the call was not canceled")
+				}
+				synctest.Wait()
+				equal(r.t, "the count of the next call's messages", len(succeed[guidance](r, "get_review", read).Messages), 1)
+			})
+		})
+	}
+}
+
+func TestASessionThatJoinsAReviewGetsNoneOfTheOthersMessages(t *testing.T) {
+	overStdio(t, func(r *rig) {
+		const deploy = `"action":{"kind":"shell","command":"deploy"}`
+		const first, second = `{` + deploy + `,"session":{"id":"first"}}`, `{` + deploy + `,"session":{"id":"second"}}`
+		succeed[client.Verdict](r, "request_action", first)
+		id := succeed[client.Verdict](r, "request_action", second).ReviewID
+		testkit.Must(r.ada.SendMessage(r.t.Context(), "", "first", "Mind the cost."))(r.t)
+		equal(r.t, "the count of the second's messages", len(succeed[guidance](r, "get_review", `{"id":"`+id+`"}`).Messages), 0)
+		equal(r.t, "the count of the first's", len(succeed[guidance](r, "request_action", first).Messages), 1)
 	})
 }

@@ -46,13 +46,9 @@ func (c *messageCmd) Run(ctx context.Context) error {
 
 // passOnMessages tells an agent what people wrote to a review's session, and returns that.
 func passOnMessages(ctx context.Context, api *client.Client, r *client.Review) []client.Message {
-	if r.Session.ID == "" {
-		return nil
-	}
 	collecting, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
 	defer cancel()
-	// A failure must not cost the answer. The messages then stay for the next call, and a person's token takes none.
-	messages, _ := api.CollectMessages(collecting, r.Session.ID)
+	messages := api.MessagesBeside(collecting, r)
 	if len(messages) > 0 {
 		fmt.Fprintln(os.Stderr, client.MessagesNote(messages))
 	}
