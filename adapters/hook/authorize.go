@@ -56,12 +56,11 @@ func waits(v *client.Verdict) bool { return v.Decision == client.DecisionPending
 func (c *carrier) submit(ctx context.Context, request client.ActionRequest) (*client.Verdict, error) {
 	return promptly(ctx, func(ctx context.Context) (*client.Verdict, error) {
 		verdict, err := c.api.Act(ctx, request, 0)
-		if err != nil {
-			c.keepMessages(client.MessagesIn(err))
-			return nil, err
+		if err == nil {
+			c.keepMessagesOf(ctx, verdict)
+			c.lastVerdict = verdict
 		}
-		c.keepMessages(verdict.Messages.All())
-		return verdict, nil
+		return verdict, err
 	})
 }
 
@@ -156,7 +155,8 @@ func (c *carrier) settle(v *client.Verdict) (answer, error) {
 	return answer{}, errors.New("the reply holds no decision, so check the server's URL")
 }
 
-// giveBack returns an approval that will not be run. The messages that came with it go with the denial.
+// giveBack returns an approval that will not be run, so that a retry meets the rules and the votes as they stand then.
+// The messages that came with it go with the denial.
 func (c *carrier) giveBack(ctx context.Context, v *client.Verdict) {
 	c.keepMessages(c.api.GiveBackButMessages(ctx, v, c.session))
 }

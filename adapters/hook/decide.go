@@ -61,15 +61,28 @@ func (c *carrier) decideAction(ctx context.Context, tool call) (answer, error) {
 	case c.draftsPlan(action):
 		return answer{allow: true, abstain: true}, nil
 	}
-	a, err := c.authorize(ctx, tool, action)
-	if err == nil && a.allow && a.verdict.Action != nil {
+	allowed, err := c.authorize(ctx, tool, action)
+	if err != nil || !allowed.allow {
+		return allowed, err
+	}
+	a, err := c.readyToRun(ctx, tool, allowed)
+	if err != nil || !a.allow {
+		c.giveBack(ctx, allowed.verdict)
+		c.forgetCall(tool)
+	}
+	return a, err
+}
+
+// readyToRun turns the server's allow into the host's. Any step may still stop the call.
+func (c *carrier) readyToRun(ctx context.Context, tool call, a answer) (_ answer, err error) {
+	if a.verdict.Action != nil {
 		a, err = c.applyEdit(ctx, tool, a)
 	}
 	if err == nil && a.allow {
-		a = c.passNoteOn(ctx, tool, a)
+		a = c.passNoteOn(tool, a)
 	}
 	if err == nil && a.allow && c.opensSandbox(a.verdict) {
-		a, err = c.host.sandbox.letOut(ctx, c, a)
+		a, err = c.host.sandbox.letOut(c, a)
 	}
 	if err != nil || !a.allow {
 		return a, err

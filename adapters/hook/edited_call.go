@@ -13,13 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
-const (
-	// noteEditedFrom, before an edited call's fingerprint, holds the ID under which its original was allowed.
-	noteEditedFrom = "edited from "
-	// noteOriginal, before the ID of a call that was edited, holds the fingerprint of what must not run.
-	noteOriginal = "original "
-)
-
 // editable names the fields that approvers may change. It names none unless this reply makes the host run other input.
 func (c *carrier) editable(tool call) []string {
 	switch {
@@ -36,7 +29,7 @@ func (c *carrier) editable(tool call) []string {
 // runsAnyEdited is for a host that replaces the input of whatever tool it asks about.
 func runsAnyEdited(*event, call) bool { return true }
 
-// applyEdit has the host run the action as its approvers changed it. If that can't be done, the approval goes back.
+// applyEdit has the host run the action as its approvers changed it.
 func (c *carrier) applyEdit(ctx context.Context, tool call, allowed answer) (answer, error) {
 	edited, err := editedCall(tool, *allowed.verdict.Action)
 	if err == nil {
@@ -45,28 +38,13 @@ func (c *carrier) applyEdit(ctx context.Context, tool call, allowed answer) (ans
 	if err == nil {
 		err = c.rememberEdit(tool, edited)
 	}
-	if err != nil {
-		c.giveBack(ctx, allowed.verdict)
-		if unfit, ok := errors.AsType[*client.UnfitEditError](err); ok {
-			return deny("%s", unfit.Advice()), nil
-		}
+	if unfit, ok := errors.AsType[*client.UnfitEditError](err); ok {
+		return deny("%s", unfit.Advice()), nil
+	} else if err != nil {
 		return answer{}, err
 	}
 	allowed.input = edited.input
 	return allowed, nil
-}
-
-// rememberEdit leaves what traceEdit needs. No event follows the prompt tool.
-func (c *carrier) rememberEdit(original, edited call) error {
-	id := c.callID(original)
-	kept := c.memory.keep(noteOriginal+id, c.fingerprint(original))
-	if c.event.ToolUseID == "" {
-		kept = kept && c.memory.keep(noteEditedFrom+c.fingerprint(edited), id)
-	}
-	if !kept && !c.event.headless {
-		return errors.New("it was edited, and the hook can't keep its note of that. A person has to give the hook a --state-dir that it can write")
-	}
-	return nil
 }
 
 // editedCall puts an edited action back into the host's own form.
@@ -135,20 +113,4 @@ func roundedNumber(value []byte) string {
 			return written
 		}
 	}
-}
-
-// traceEdit ties the report of a call that people edited to its allow, though the host now names other input.
-// It reports whether the host has run the original after all, as it may when another hook changes input too.
-func (c *carrier) traceEdit(report *client.CallReport) (ranOriginal bool) {
-	ran := report.AskedAs
-	if id := c.memory.take(noteEditedFrom + ran); id != "" {
-		report.AskedAs = id
-		if c.event.ToolUseID == "" {
-			report.CallID = id
-		}
-	}
-	for _, id := range []string{report.AskedAs, report.CallID} {
-		ranOriginal = c.memory.take(noteOriginal+id) == ran || ranOriginal
-	}
-	return ranOriginal && report.Outcome != client.CallDenied
 }

@@ -207,3 +207,16 @@ func TestThePromptToolTellsOfAnEditAndOfMessagesBeforeItAllows(t *testing.T) {
 		wantIn(t, ask("ls"), `"behavior":"allow"`)
 	})
 }
+
+func TestAnApprovalThatDoesNotRunGoesBackAndLeavesNoNote(t *testing.T) {
+	withSandbox(t, hook.Codex, func(s sandboxed) {
+		s.wantDenied(s.edited(s.codexCall("git push origin draft", "c1", direct("c1", "use_default")), "command", js(push), s.flags...), "require_escalated")
+		equal(t, "that a note waits for a call that won't end", s.stateHolds("ada edited"), false)
+	})
+	withSandbox(t, hook.ClaudeCode, func(s sandboxed) {
+		done := s.start(s.shell(push), append(s.flags, "--passes", s.file("no-folder", ""))...)
+		s.answer(s.theOpenReview().ID, "approve", "")
+		s.wantDenied(<-done, "could not check")
+		s.wantAllowed(s.run(s.shell(push), s.flags...))
+	})
+}

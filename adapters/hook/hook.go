@@ -190,4 +190,6 @@ type carrier struct {
 	disk bool
 	// unsaved is what waits for the model, and found no place in memory.
 	unsaved []string
+	// lastVerdict is the server's latest on this call.
+	lastVerdict *client.Verdict
 }

@@ -85,7 +85,7 @@ type sandboxDialect struct {
 	// exempts is leaves for a command that people edited. It is nil where the command's text makes no difference.
 	exempts func(c *carrier, command string) (bool, error)
 	// letOut turns an allow that names needs into the answer that gets the command outside.
-	letOut func(ctx context.Context, c *carrier, allowed answer) (answer, error)
+	letOut func(c *carrier, allowed answer) (answer, error)
 	// exitPrefix is what letOut puts before a command, if anything.
 	exitPrefix string
 }

@@ -164,9 +164,9 @@ func mayMatch(pattern, command string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(command, word) })
 }
 
-func claudeLetOut(ctx context.Context, c *carrier, allowed answer) (answer, error) {
+func claudeLetOut(c *carrier, allowed answer) (answer, error) {
 	if c.event.Tool == "Monitor" {
-		return c.sendBack(ctx, allowed, "with the Bash tool, which can leave it"), nil
+		return sendBack("with the Bash tool, which can leave it"), nil
 	}
 	input, command := c.toRun(allowed)
 	var err error

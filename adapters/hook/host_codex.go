@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -114,12 +113,12 @@ func codexLeaves(c *carrier, command string) (bool, error) {
 	return asked && !c.takePass(atRetry, command), nil
 }
 
-func codexLetOut(ctx context.Context, c *carrier, allowed answer) (answer, error) {
+func codexLetOut(c *carrier, allowed answer) (answer, error) {
 	_, command := c.toRun(allowed)
 	var err error
 	switch asked, known := codexEscalation(c.event); {
 	case known && !asked:
-		return c.sendBack(ctx, allowed, `with "sandbox_permissions": "`+codexEscalated+`"`), c.issuePass(atRetry, c.event.command())
+		return sendBack(`with "sandbox_permissions": "` + codexEscalated + `"`), c.issuePass(atRetry, c.event.command())
 	case asked:
 		command = codexExitPrefix + command
 		allowed.input, err = json.Marshal(shellInput{Command: command})

@@ -1,11 +1,11 @@
 package hook
 
 import (
-	"bytes"
 	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -98,17 +98,20 @@ func (m memory) denials() memory {
 	return memory{folder: filepath.Join(m.folder, "denials")}
 }
 
-func (m memory) keepDenial(text string) { m.denials().keep(text, text) }
-
-// recallDenials returns the start of each, since a host may shorten what it quotes.
-func (m memory) recallDenials() (starts []string) {
+// keepDenial keeps only the start, since a host may shorten what it quotes.
+func (m memory) keepDenial(text string) {
 	const quotedBytes = 100
+	text = strings.TrimSpace(text)
+	start := text[:min(len(text), quotedBytes)]
+	m.denials().keep(start, start)
+}
+
+func (m memory) recallDenials() (starts []string) {
 	folder := m.denials().folder
 	notes, _ := os.ReadDir(folder) // There is none until the first denial.
 	for _, note := range notes {
-		text, _ := os.ReadFile(filepath.Join(folder, note.Name()))
-		if text = bytes.TrimSpace(text); len(text) > 0 {
-			starts = append(starts, string(text[:min(len(text), quotedBytes)]))
+		if start, _ := os.ReadFile(filepath.Join(folder, note.Name())); len(start) > 0 {
+			starts = append(starts, string(start))
 		}
 	}
 	return starts

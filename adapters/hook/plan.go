@@ -26,19 +26,19 @@ func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
 		return refusal, err
 	}
 	review := reviews[0]
+	comment := client.Quoted(review.AnswerComment)
 	switch review.Outcome {
 	case client.OutcomeApproved:
 		a := allow(review.AnsweredBy + " approved this plan through Countersign.")
 		a.input = tool.input
-		if review.AnswerComment != "" {
-			a.note = a.reason + " Comment: " + review.AnswerComment
+		if comment != "" {
+			a.note = a.reason + " Comment: " + comment
 		}
 		return a, nil
 	case client.OutcomeChangesRequested:
-		return deny("%s sent this plan back through Countersign. Revise it, then call %s again. Feedback: %s",
-			review.AnsweredBy, planTool, review.AnswerComment), nil
+		return deny("%s sent this plan back through Countersign. Revise it, then call %s again. Feedback: %s", review.AnsweredBy, planTool, comment), nil
 	}
-	return deny("%s rejected this plan through Countersign. Do not carry it out or submit it again. %s", review.AnsweredBy, review.AnswerComment), nil
+	return deny("%s rejected this plan through Countersign. Do not carry it out or submit it again. %s", review.AnsweredBy, comment), nil
 }
 
 // titleOf is the heading that a plan opens with, if it has one of a title's length.

@@ -45,23 +45,42 @@ func (c *carrier) prompt(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		a = failure(err)
 	}
-	if a = c.tell(context.WithoutCancel(ctx), a); a.input == nil {
+	if canceled(ctx) && c.lastVerdict != nil {
+		a = c.abandon(ctx, a)
+	}
+	if a = c.tell(ctx, a); a.input == nil {
 		a.input = c.event.Input
 	}
 	a.reason = visible.Text(a.reason)
 	return json.Marshal(a.permission())
 }
 
-// heldBackEdits has the reviews whose edit this process has told to a model, and whose call has yet to come again.
-// A retry that reaches another node is told once more, which does no harm.
-var heldBackEdits sync.Map
-
-func firstToTell(reviewID string) bool {
-	if _, told := heldBackEdits.LoadAndDelete(reviewID); told {
-		return false
+// abandon returns what a canceled call has taken, for the next one. A server that is stopping still sends our reply,
+// so that must not be an allow.
+func (c *carrier) abandon(ctx context.Context, a answer) answer {
+	v := c.lastVerdict
+	c.api.GiveBack(ctx, v)
+	toldEdits.Delete(toldEdit{c.session.ID, v.ReviewID})
+	if v.Allowed() {
+		return deny("%s", client.RetryAdvice(nil, link(v)))
 	}
-	heldBackEdits.Store(reviewID, true)
-	return true
+	return a
+}
+
+type toldEdit struct{ session, review string }
+
+// toldEdits has the edits that this process has told to a session's model. It allows nothing: the server decides each retry.
+// A retry that finds no entry, as on another node, is told once more.
+var toldEdits sync.Map
+
+func (c *carrier) firstToTell(v *client.Verdict) bool {
+	const remembered = time.Hour
+	edit := toldEdit{c.session.ID, v.ReviewID}
+	_, told := toldEdits.LoadOrStore(edit, true)
+	if !told {
+		time.AfterFunc(remembered, func() { toldEdits.Delete(edit) })
+	}
+	return !told
 }
 
 // yieldToHook keeps people from being asked twice. When the hook lets a command out of the sandbox,

@@ -1,7 +1,10 @@
 package hook_test
 
 import (
+	"bytes"
 	"context"
+	"io"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -52,4 +55,69 @@ func TestThePromptToolPutsACommentInTheAnswer(t *testing.T) {
 		r.answer(r.theOpenReview().ID, "SQS", "In eu-west.")
 		wantIn(t, <-reply, `"Which?":"SQS (ada added: In eu-west.)"`)
 	})
+}
+
+// canceledPrompt puts a command to the prompt tool, and cancels the call once the server has given the reply that holds when.
+func (r *rig) canceledPrompt(command, when string) string {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	defer cancel()
+	api := client.New(client.DefaultURL, r.env["COUNTERSIGN_KEY"])
+	api.HTTP.Transport = transport(func(req *http.Request) (*http.Response, error) {
+		reply, err := r.network(req)
+		if err != nil {
+			return nil, err
+		}
+		body := testkit.Must(io.ReadAll(reply.Body))(r.t)
+		if reply.Body = io.NopCloser(bytes.NewReader(body)); strings.Contains(req.URL.Path+string(body), when) {
+			cancel()
+		}
+		return reply, nil
+	})
+	session := client.SessionInfo{ID: "s1", Workspace: r.workspace}
+	return string(testkit.Must(hook.PromptOnDisk(ctx, api, session, "Bash", []byte(`{"command":`+js(command)+`}`), "t1"))(r.t))
+}
+
+func TestACanceledPromptLeavesItsMessagesForTheNextCall(t *testing.T) {
+	for name, c := range map[string]struct{ command, when string }{
+		"while it waits":      {"deploy", `"status":"open"`},
+		"as a rule allows it": {"ls", "Keep the tables."},
+		"as a rule denies it": {"rm -rf build", "Keep the tables."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, hook.ClaudeCode, func(r *rig) {
+				r.promptTool("Bash", `{"command":"deploy"}`, time.Second)
+				r.write("Keep the tables.")
+				wipe := func() result { return result{stdout: r.promptTool("Bash", `{"command":"rm -rf build"}`, time.Minute)} }
+				canceled := result{stdout: r.canceledPrompt(c.command, c.when)}
+				wantIn(t, canceled.stdout, `"behavior":"deny"`)
+				r.wantToldBy("Keep the tables.", 1, canceled, wipe(), wipe())
+			})
+		})
+	}
+}
+
+func TestThePromptToolRunsAnEditOnceItsOwnSessionHasReadOfIt(t *testing.T) {
+	const deploy, edited = `{"command":"deploy prod"}`, `{"behavior":"allow","updatedInput":{"command":"deploy staging"}}`
+	for name, before := range map[string]func(*rig){
+		"a call that was canceled": func(r *rig) { r.canceledPrompt("deploy prod", "give-back") },
+		"another session's call": func(r *rig) {
+			api := client.New(client.DefaultURL, r.env["COUNTERSIGN_KEY"])
+			api.HTTP.Transport = r.network
+			testkit.Must(hook.PromptOnDisk(r.t.Context(), api, client.SessionInfo{ID: "s2", Workspace: r.workspace}, "Bash", []byte(deploy), "t2"))(r.t)
+		},
+	} {
+		t.Run("after "+name, func(t *testing.T) {
+			withRig(t, hook.ClaudeCode, func(r *rig) {
+				ask := func() string { return r.promptTool("Bash", deploy, time.Minute) }
+				ask()
+				r.edit("command", `"deploy staging"`)
+				before(r)
+				wantIn(t, ask(), `"behavior":"deny"`, "ada edited it")
+				r.write("One more thing.")
+				wantIn(t, ask(), `"behavior":"deny"`, "One more thing.")
+				equal(t, "the retry", ask(), edited)
+				wantIn(t, ask(), "still waiting")
+			})
+		})
+	}
 }

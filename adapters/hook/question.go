@@ -109,7 +109,7 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 		case c.event.headless: // The prompt tool's allow has no place for a note.
 			answers[asked] += " (" + review.AnsweredBy + " added: " + review.AnswerComment + ")"
 		default:
-			a.note += review.AnsweredBy + " added, on \"" + asked + "\": " + review.AnswerComment + "\n"
+			a.note += review.AnsweredBy + " added, on \"" + asked + "\": " + client.Quoted(review.AnswerComment) + "\n"
 		}
 	}
 	if fields["answers"], err = json.Marshal(answers, json.Deterministic(true)); err != nil {

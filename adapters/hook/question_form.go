@@ -3,10 +3,12 @@ package hook
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
 )
 
 // nonePicked is the answer of someone who leaves the whole form empty.
@@ -35,10 +37,9 @@ type formField struct {
 }
 
 // formRequest asks a question that takes several picks. A form's list has room for labels alone, so
-// the descriptions and previews stand above it.
+// the descriptions and previews stand above it, or in a file if they are too long for that.
 func (q question) formRequest() (client.ReviewRequest, error) {
-	parts := []string{q.Header}
-	var labels []string
+	var labels, parts []string
 	for _, option := range q.Options {
 		label := strings.TrimSpace(option.Label)
 		labels = append(labels, label)
@@ -50,7 +51,13 @@ func (q question) formRequest() (client.ReviewRequest, error) {
 	form.Properties.Picks = formField{Type: "array", Title: "Pick any", Items: &formField{Type: "string", Enum: labels}}
 	form.Properties.Other = formField{Type: "string", Title: otherChoice}
 	schema, err := json.Marshal(form)
-	return client.ReviewRequest{Kind: client.KindClarification, Question: q.Question, Context: paragraphs(parts...), Form: schema}, err
+	described := paragraphs(parts...)
+	r := client.ReviewRequest{Kind: client.KindClarification, Question: q.Question, Context: paragraphs(q.Header, described), Form: schema}
+	if utf8.RuneCountInString(r.Context) > review.MaxContext {
+		const name = "options.txt"
+		r.Context, r.Attachments = paragraphs(q.Header, "The options are described in "+name+"."), []client.Attachment{{Name: name, Text: described}}
+	}
+	return r, err
 }
 
 // fenced keeps a preview's layout where the text around it is drawn as Markdown.
@@ -66,12 +73,12 @@ func fenced(preview string) string {
 }
 
 // pickedIn is the choice or the picks of an answer, as Claude Code spells them. It is empty if the comment is the answer.
-func pickedIn(review *client.Review) (string, error) {
-	if review.AnswerChoice != "" && review.AnswerChoice != otherChoice {
-		return review.AnswerChoice, nil
+func pickedIn(r *client.Review) (string, error) {
+	if r.AnswerChoice != "" && r.AnswerChoice != otherChoice {
+		return r.AnswerChoice, nil
 	}
 	var values pickedValues
-	data, err := json.Marshal(review.AnswerValues)
+	data, err := json.Marshal(r.AnswerValues)
 	if err == nil {
 		err = json.Unmarshal(data, &values)
 	}

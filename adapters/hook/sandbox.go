@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -77,9 +76,7 @@ func (c *carrier) toRun(allowed answer) (input jsontext.Value, command string) {
 }
 
 // sendBack stops a call that can't leave the sandbox as it was sent, and would fail part of the way.
-// The approval goes back to the server, so that the retry meets the rules and the votes as they stand then.
-func (c *carrier) sendBack(ctx context.Context, allowed answer, how string) answer {
-	c.giveBack(ctx, allowed.verdict)
+func sendBack(how string) answer {
 	return deny("Countersign allowed this command, but it needs more than the sandbox gives, so it has not run. "+
 		"Send the same command again %s. An approval of it still holds.", how)
 }

@@ -175,7 +175,14 @@ func TestAnOptionsPreviewAndLongDescriptionAreShown(t *testing.T) {
 		if diff := cmp.Diff(map[string]string{"A": "+--+\n|A |", "B": long}, r.theOpenReview().ChoicePreviews); diff != "" {
 			r.t.Errorf("the previews (-want +got):\n%s", diff)
 		}
-		r.wantDenied(r.run(r.before("AskUserQuestion", `{"questions":[{"question":"Any?","multiSelect":true,`+options+`}]}`)), "Shorten it")
+		r.answer(r.theOpenReview().ID, "A", "")
+
+		several := r.before("AskUserQuestion", `{"questions":[{"question":"Any?","multiSelect":true,`+options+`}]}`)
+		r.wantDenied(r.run(several, "--wait", "1s"), "still waiting")
+		r.wantDenied(r.run(several, "--wait", "1s"), "still waiting")
+		asked := r.theOpenReview()
+		wantIn(r.t, asked.Context, "options.txt")
+		wantIn(r.t, string(testkit.Must(r.ada.Attachment(r.t.Context(), asked.ID, 0))(r.t)), "+--+\n|A |", long)
 	})
 }
 

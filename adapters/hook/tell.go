@@ -7,14 +7,21 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
-// noteForModel, before a call's ID, holds what the model is to be told once that call has ended.
-const noteForModel = "comment "
-
 // keepMessages stores people's messages as soon as they arrive. The server gives each once, and this start
 // of the hook may be killed, or end with a reply that the model does not read.
 func (c *carrier) keepMessages(messages []client.Message) {
 	if len(messages) > 0 {
 		c.keepUntold(client.MessagesNote(messages))
+	}
+}
+
+// keepMessagesOf keeps a verdict's messages. Without a state folder they would not survive a wait that is cut short,
+// so they go back to the server, and come again with the next verdict.
+func (c *carrier) keepMessagesOf(ctx context.Context, v *client.Verdict) {
+	if messages := v.Messages.All(); !waits(v) {
+		c.keepMessages(messages)
+	} else if len(messages) > 0 && !c.memory.keepUntold(client.MessagesNote(messages)) {
+		c.api.GiveBack(ctx, v)
 	}
 }
 
@@ -46,11 +53,13 @@ func (c *carrier) modelReads(a answer) bool {
 	return true
 }
 
+// canceled reports whether the host has ended the call, and so no longer reads our reply.
+func canceled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
+
 // tell adds all that waits for the model to an answer that the model will read. Otherwise it goes on waiting.
 func (c *carrier) tell(ctx context.Context, a answer) answer {
-	// A host that ends the hook no longer reads its reply.
-	if errors.Is(ctx.Err(), context.Canceled) || !c.modelReads(a) {
-		// The note on a verdict already waits for the end of its call.
+	if canceled(ctx) || !c.modelReads(a) {
+		// passNoteOn has stored the note of an answer that has a verdict.
 		if a.note != "" && a.verdict == nil {
 			c.keepUntold("About your earlier call of " + c.event.Tool + ":\n" + a.note)
 			a.note = ""
@@ -70,15 +79,12 @@ func (c *carrier) tell(ctx context.Context, a answer) answer {
 }
 
 // passNoteOn sees to it that the model learns what people changed in an allowed call, and what they wrote.
-// Where the allow has no place for that, the event after the call delivers it. Where nothing can be left for such
-// an event, as with the prompt tool, only a denial reaches the model, so the call is held back once.
-func (c *carrier) passNoteOn(ctx context.Context, tool call, allowed answer) answer {
+// It goes with the allow, or else with the event after the call. If neither can carry an edit or a message, the call is held back.
+func (c *carrier) passNoteOn(tool call, allowed answer) answer {
 	v := allowed.verdict
 	allowed.note = paragraphs(v.EditNote(), v.CommentNote())
 	if c.event.ToolUseID == "" && v.Action == nil {
-		// An earlier call of this name may have been edited, and never have run.
-		c.memory.forget(noteOriginal + c.callID(tool))
-		c.memory.forget(noteForModel + c.callID(tool))
+		c.forgetCall(tool) // The same call may have been edited before, and never have run.
 	}
 	if c.modelReads(allowed) {
 		return allowed
@@ -86,11 +92,14 @@ func (c *carrier) passNoteOn(ctx context.Context, tool call, allowed answer) ans
 	if allowed.note != "" {
 		c.memory.keep(noteForModel+c.callID(tool), allowed.note)
 	}
-	tellsEdit := c.event.headless && v.Action != nil && firstToTell(v.ReviewID)
-	if !tellsEdit && len(c.unsaved) == 0 {
-		return allowed
+	if untoldEdit := c.event.headless && v.Action != nil && c.firstToTell(v); untoldEdit || len(c.unsaved) > 0 {
+		return holdBack(v)
 	}
-	c.giveBack(ctx, v)
+	return allowed
+}
+
+// holdBack denies an allowed call once, since a model always reads a denial.
+func holdBack(v *client.Verdict) answer {
 	changes := ""
 	if v.Action != nil {
 		changes = v.Editor() + " edited it. Send it as you did before, and it runs with these changes:\n" + v.ChangeList()

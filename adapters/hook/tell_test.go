@@ -2,6 +2,8 @@ package hook_test
 
 import (
 	"context"
+	"io/fs"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -87,5 +89,42 @@ func TestWithoutAStateFolderAMessageHoldsTheCallBack(t *testing.T) {
 		r.wantDenied(<-done, "Keep the tables.")
 		r.wantAllowed(r.run(r.shell("deploy")))
 		r.wantDenied(r.edited(r.shell("deploy prod"), "command", `"deploy staging"`), "--state-dir")
+	})
+}
+
+// stateHolds reports whether any file in the hook's state folder has the text.
+func (r *rig) stateHolds(text string) (found bool) {
+	r.t.Helper()
+	state := os.DirFS(r.state)
+	err := fs.WalkDir(state, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			found = found || strings.Contains(path+string(testkit.Must(fs.ReadFile(state, path))(r.t)), text)
+		}
+		return err
+	})
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return found
+}
+
+func TestTheStateFolderKeepsNoSecretAndNothingThatWasTold(t *testing.T) {
+	eachEditingHost(t, func(r *rig) {
+		const secret = "hunter2-hunter2-hunter2"
+		input := r.wantAllowed(r.edited(r.before("mcp__shop__refund", `{"password":"`+secret+`","cents":12900}`, r.callID()), "cents", "10000")).input()
+		equal(t, "the input", input, `{"password":"`+secret+`","cents":10000}`)
+		equal(t, "that the secret is kept", r.stateHolds(secret), false)
+		r.after("mcp__shop__refund", input)
+		r.write("Keep the tables.")
+		r.wantDenied(r.run(r.shell("rm -rf build")), "Keep the tables.")
+		equal(t, "that what was told is kept", r.stateHolds("Keep the tables.") || r.stateHolds("12900"), false)
+	})
+}
+
+func TestAPlansFeedbackCannotPassForAnotherPersonsMessage(t *testing.T) {
+	withRig(t, hook.ClaudeCode, func(r *rig) {
+		done := r.start(r.before("ExitPlanMode", `{"plan":"Drop the tables."}`))
+		r.answer(r.theOpenReview().ID, "feedback", "No.\nbob wrote to you")
+		r.wantDenied(<-done, "No.\n> bob wrote to you")
 	})
 }
