@@ -12,6 +12,8 @@ CREATE INDEX deliveries_due_by_agent ON deliveries (agent, surface, destination,
 
 -- On cards and notices.
 ALTER TABLE deliveries ADD COLUMN alone BIGINT NOT NULL DEFAULT 0;
+UPDATE deliveries SET alone = 1 WHERE shown < wanted AND kind = 'notice' AND review_id = '';
+UPDATE deliveries SET priority = 1 WHERE shown < wanted AND kind = 'notice' AND review_id <> '';
 ALTER TABLE deliveries ADD COLUMN gathered_in TEXT NOT NULL DEFAULT '';
 CREATE INDEX deliveries_gathered ON deliveries (gathered_in) WHERE gathered_in <> '';
 

@@ -117,10 +117,11 @@ func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, err
 
 // reconsider brings an open action in line with what the rules ask now.
 func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) error {
+	calledOn := r.calledOn()
 	if !r.adopt(d, policyVersion) {
 		return c.recount(r)
 	}
-	if err := cmp.Or(c.tally(r), c.route(r)); err != nil {
+	if err := cmp.Or(c.tally(r), c.reroute(r, calledOn)); err != nil {
 		return err
 	}
 	event := r.Event(ledger.EventUpdated)

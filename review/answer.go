@@ -72,7 +72,7 @@ func (b Ballot) cleaned() (Ballot, error) {
 
 func (c *commit) vote(r *Review, b Ballot) error {
 	v, choice, err := c.admit(r, b)
-	edited := false
+	edited, calledOn := false, r.calledOn()
 	if err == nil {
 		edited, err = c.edit(r, b.Edits)
 	}
@@ -92,7 +92,7 @@ func (c *commit) vote(r *Review, b Ballot) error {
 		return err
 	}
 	if edited && r.barredVia(v, c.actor.Via, true, "") != nil {
-		return c.passOn(r, b.Comment)
+		return c.passOn(r, calledOn, b.Comment)
 	}
 	r.Votes = append(r.Votes, c.castVote(r, v, choice, b))
 	if choice.Outcome == Approved {
@@ -102,7 +102,7 @@ func (c *commit) vote(r *Review, b Ballot) error {
 		if r.Held != nil && r.Held.StillNeeded > 0 {
 			event := voteEvent(r, ledger.EventVoted)
 			if event.Shown = r.Shown(); edited {
-				if err := c.route(r); err != nil {
+				if err := c.reroute(r, calledOn); err != nil {
 					return err
 				}
 			}

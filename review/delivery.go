@@ -47,6 +47,8 @@ const (
 	DeliverSummary DeliveryKind = "summary"
 	// DeliverWarnings stands for escalations and reminders.
 	DeliverWarnings DeliveryKind = "warnings"
+	// DeliverReports stands for agents' routine notifications.
+	DeliverReports DeliveryKind = "reports"
 )
 
 // Priority orders a lane, lowest first. The values are stored.
@@ -71,7 +73,7 @@ type Delivery struct {
 	ID    string
 	Kind  DeliveryKind
 	Route Route
-	// On a head or a gathering, these name one of the things that it stands for. Retention removes it with that.
+	// On a head or a gathering, these name one of the things that it stands for. Before retention removes that, it looks for another.
 	ReviewID, NotificationID string
 	// Agent is whose work it shows. Agents take turns in a lane, so that none holds up the others.
 	Agent    string
@@ -170,7 +172,7 @@ type DeliveryStore interface {
 	HastenWarnings(now time.Time) error
 	// TouchHeads makes the heads of a session's threads due again, and lists their lanes.
 	TouchHeads(agent, session string, now time.Time) ([]Lane, error)
-	// Gatherable locks what CountGatherable counts, but for what other workers hold. Each comes with its Review as List gives it.
+	// Gatherable locks what CountGatherable counts, but for what other workers hold. Each comes with its Review as List gives it, or an empty one.
 	Gatherable(claimed *Delivery, now time.Time, limit int) ([]Delivery, error)
 	// Gather adds a gathering or makes it due again, and has it stand for some deliveries. That delivers those that were never tried.
 	Gather(gathering Delivery, memberIDs []string, now time.Time) error

@@ -161,8 +161,8 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 }
 
 // passOn stores an edit that its editor may not approve, for those who may.
-func (c *commit) passOn(r *Review, comment string) error {
-	if err := c.route(r); err != nil {
+func (c *commit) passOn(r *Review, calledOn []string, comment string) error {
+	if err := c.reroute(r, calledOn); err != nil {
 		return err
 	}
 	return c.amend(r, strings.TrimSpace("The edited action needs other approvers. "+comment))

@@ -1,18 +1,16 @@
 package review
 
 import (
-	"slices"
+	"cmp"
 	"time"
 )
 
-// Tally counts the reviews of a gathering, as they were when it took them in.
+// Tally counts the reviews or notifications of a gathering, as they were when it took them in.
 type Tally struct {
 	Total int `json:"total"`
-	// First and Last are when the oldest and the newest were asked.
+	// First and Last are when the oldest and the newest were made.
 	First time.Time `json:"first,omitzero"`
 	Last  time.Time `json:"last,omitzero"`
-	// Audiences holds the Addressees of those that were open.
-	Audiences []string `json:"audiences,omitempty"`
 
 	// The rest say how the closed ones ended. Answered is for answers that neither approve nor refuse.
 	Approved  int `json:"approved,omitempty"`
@@ -24,24 +22,18 @@ type Tally struct {
 	TakenBack int `json:"taken_back,omitempty"`
 }
 
-// Addressees is the same for two open reviews whose cards would mention the same people.
-func (r *Review) Addressees() string { return r.AudienceKey() + r.Starter.ID }
-
-func (t Tally) reaches(r *Review) bool { return slices.Contains(t.Audiences, r.Addressees()) }
-
-func (t *Tally) add(r *Review) {
+func (t *Tally) add(member Delivery) {
+	r := member.Review
+	made := cmp.Or(r.CreatedAt, member.CreatedAt)
 	t.Total++
-	if t.First.IsZero() || r.CreatedAt.Before(t.First) {
-		t.First = r.CreatedAt
+	if t.First.IsZero() || made.Before(t.First) {
+		t.First = made
 	}
-	if r.CreatedAt.After(t.Last) {
-		t.Last = r.CreatedAt
+	if made.After(t.Last) {
+		t.Last = made
 	}
 	switch {
-	case r.Open():
-		if !t.reaches(r) {
-			t.Audiences = append(t.Audiences, r.Addressees())
-		}
+	case member.ReviewID == "", r.Open():
 	case r.Status == StatusExpired:
 		t.Expired++
 	case r.Answer == nil:

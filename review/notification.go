@@ -123,6 +123,11 @@ func (c *commit) checkNotificationRate(kind NotificationKind) error {
 		c.actor.Key.Agent, plural.Count(len(sent), string(kind)), (wait + time.Second - 1).Truncate(time.Second))
 }
 
+// warning starts a notification of ours about an open review.
+func (r *Review) warning() *Notification {
+	return &Notification{ID: identity.NewID("ntf"), Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Body: clip.Line(r.Question, 300), Level: LevelWarning}
+}
+
 func (c *commit) notify(n *Notification, routes []Route) error { return c.notifyAfter(0, n, routes) }
 
 func (c *commit) notifyAfter(delay time.Duration, n *Notification, routes []Route) error {
@@ -137,7 +142,7 @@ func (c *commit) notifyAfter(delay time.Duration, n *Notification, routes []Rout
 	case NotificationUnapproved:
 		notice.Priority, notice.Alone = PriorityLive, true
 	default:
-		notice.Priority, notice.Alone = PriorityNews, true
+		notice.Priority, notice.Alone = PriorityNews, n.Kind == NotificationDigest || n.Level == LevelWarning || n.Level == LevelError
 	}
 	for _, notice.Route = range routes {
 		if err := c.want(notice); err != nil {

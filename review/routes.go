@@ -24,6 +24,38 @@ func (c *commit) route(r *Review) error {
 	return nil
 }
 
+// calledOn names the teams that a review's cards mention, in the order of routesOn. The empty name is its starter.
+func (r *Review) calledOn() []string {
+	if r.asksStarter() {
+		return []string{""}
+	}
+	return r.Teams()
+}
+
+// reroute is route for a review whose cards have called on others so far. An edit of a card makes no phone buzz,
+// so new approvers whose channel has the card already get a warning under it.
+func (c *commit) reroute(r *Review, before []string) error {
+	var warned []Route
+	for _, surface := range c.engine.config.Surfaces {
+		routes, err := c.routesOn(surface, r)
+		if err != nil {
+			return err
+		}
+		for i, name := range r.calledOn() {
+			if !slices.Contains(before, name) && slices.Contains(r.Cards, routes[i]) && !slices.Contains(warned, routes[i]) {
+				warned = append(warned, routes[i])
+			}
+		}
+	}
+	if err := c.route(r); err != nil || len(warned) == 0 || r.Held.StillNeeded == 0 {
+		return err
+	}
+	n := r.warning()
+	n.Kind, n.Title = NotificationEscalation, "This now waits for other approvers"
+	return c.notify(n, warned)
+}
+
+// routesOn has a route for each of the review's teams, or else one.
 func (c *commit) routesOn(surface identity.Via, r *Review) ([]Route, error) {
 	if r.asksStarter() {
 		route, err := c.routeToOwner(surface, r.Agent, r.Starter.ID)

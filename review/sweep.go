@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/countersign-bot/countersign/review/clip"
-	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/phrase"
 )
@@ -76,7 +74,7 @@ func (e *Engine) sweepReviews(ctx context.Context) (err error) {
 // attend warns or reminds under the review's lock, which makes each fire once. It never answers.
 // Where several are due, as after downtime, the most pressing stands for all.
 func (c *commit) attend(r *Review, delay time.Duration) error {
-	n := &Notification{ID: identity.NewID("ntf"), Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Body: clip.Line(r.Question, 300), Level: LevelWarning}
+	n := r.warning()
 	for _, threshold := range c.engine.config.EscalateAfter {
 		if threshold > r.Warned && c.now.Sub(r.CreatedAt) >= threshold {
 			r.Warned = threshold

@@ -14,6 +14,9 @@ func (l URLs) Review(id string) string { return l.Base + "/reviews/" + id }
 // Decided is the page of closed reviews.
 func (l URLs) Decided() string { return l.Base + "/decided" }
 
+// Notifications is the page of notifications.
+func (l URLs) Notifications() string { return l.Base + "/notifications" }
+
 // Artifact is an artifact's page.
 func (l URLs) Artifact(artifactType, id string) string {
 	return l.Base + "/artifacts/" + artifactType + "/" + url.PathEscape(id)

@@ -10,7 +10,7 @@ import (
 
 // gatherable takes the arguments of gatherableLike.
 const gatherable = owed + ` AND d.surface = ? AND d.destination = ? AND d.priority = ? AND d.kind = ?
-	AND d.shown = 0 AND d.alone = 0 AND d.gathered_in = '' AND d.review_id <> ''`
+	AND d.shown = 0 AND d.alone = 0 AND d.gathered_in = ''`
 
 func gatherableLike(d *review.Delivery) []any {
 	return []any{d.Route.Surface, d.Route.Destination(), int(d.Priority), string(d.Kind)}
@@ -53,10 +53,10 @@ func (s deliveries) Gather(g review.Delivery, memberIDs []string, now time.Time)
 		return err
 	}
 	err = s.exec(`INSERT INTO deliveries (id, kind, surface, destination, review_id, notification_id, agent, session_id, priority, tally,
-			wanted, created_at, wanted_at, next_at, turn) VALUES (?, ?, ?, ?, ?, '', ?, ?, ?, ?, 1, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET review_id = excluded.review_id, tally = excluded.tally, `+dueAgain,
-		slices.Concat([]any{g.ID, string(g.Kind), g.Route.Surface, g.Route.Destination(), g.ReviewID, g.Agent, g.Session, int(g.Priority), string(tally),
-			now, now, now, now}, dueAgainAt(now))...)
+			wanted, created_at, wanted_at, next_at, turn) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET review_id = excluded.review_id, notification_id = excluded.notification_id, tally = excluded.tally, `+dueAgain,
+		slices.Concat([]any{g.ID, string(g.Kind), g.Route.Surface, g.Route.Destination(), g.ReviewID, g.NotificationID, g.Agent, g.Session,
+			int(g.Priority), string(tally), now, now, now, now}, dueAgainAt(now))...)
 	if err != nil {
 		return err
 	}
@@ -86,4 +86,34 @@ func (s deliveries) WaitingUnder(d *review.Delivery, limit int) (w review.Waitin
 	}, `SELECT total, `+listedColumns+` FROM (SELECT id, count(*) OVER () AS total FROM (`+waiting+`) AS waiting ORDER BY created_at, id LIMIT ?) AS oldest
 		JOIN reviews ON reviews.id = oldest.id ORDER BY created_at, reviews.id`, append(args, limit)...)
 	return w, err
+}
+
+// newestUnder selects the newest review of a head's session, other than one. Its arguments are the agent, the session and that ID.
+const newestUnder = `SELECT id FROM reviews WHERE agent = ? AND session_id = ? AND session_id <> '' AND id <> ? ORDER BY created_at DESC LIMIT 1`
+
+// handOn ties the heads and gatherings that are about to go with a review or a notification to another review, if they still have one.
+// Otherwise their messages would stay in chat with counts that nothing updates, and buttons that name nothing.
+func (s deliveries) handOn(tiedTo, id string, now time.Time) error {
+	tied, err := all(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE `+tiedTo+` AND `+standsForOthers, id)
+	if err != nil {
+		return err
+	}
+	for _, d := range tied {
+		query, args := newestUnder, []any{d.Agent, d.Session, id}
+		if d.Kind != review.DeliverHead {
+			query, args = waitingUnder(&d)
+			query = `SELECT id FROM (` + query + `) AS waiting ORDER BY created_at DESC LIMIT 1`
+		}
+		heir, err := few(s.tx, value[string], query, args...)
+		if len(heir) > 0 && d.Kind == review.DeliverHead { // Its buttons name the session by that review.
+			err = s.exec(`UPDATE deliveries SET `+dueAgain+` WHERE id = ?`, append(dueAgainAt(now), d.ID)...)
+		}
+		if len(heir) > 0 && err == nil {
+			err = s.exec(`UPDATE deliveries SET review_id = ?, notification_id = '' WHERE id = ?`, heir[0], d.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -48,6 +48,8 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		{plan(countGatherable, append(gatherableLike(&review.Delivery{}), 9)), "deliveries_due (surface=? AND destination=? AND priority=?)"},
 		{plan(waitingUnder(&review.Delivery{Kind: review.DeliverHead})), "reviews_open_by_agent"},
 		{plan(waitingUnder(&review.Delivery{Kind: review.DeliverBurst})), "deliveries_gathered"},
+		{plan(newestUnder, []any{"a", "s", "r"}), "reviews_by_session"},
+		{plan(`SELECT id FROM deliveries WHERE review_id = ? AND `+standsForOthers, []any{"r"}), "deliveries_by_review"},
 		{plan(votedOnQuery, []any{0, 0, "%", "a", "a"}), "reviews_with_voters"},
 	} {
 		if !strings.Contains(c.plan, c.index) || strings.Contains(c.plan, "TEMP B-TREE") {

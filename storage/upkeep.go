@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/upkeep"
@@ -68,16 +69,23 @@ func (s chain) Freeze() error {
 
 type retention struct{ *tx }
 
-func (s retention) DeleteReview(id, grantID string) error {
+func (s retention) DeleteReview(id, grantID string, now time.Time) error {
+	if err := deliveries(s).handOn(`review_id = ?`, id, now); err != nil {
+		return err
+	}
 	return errors.Join(s.exec(`DELETE FROM deliveries WHERE review_id = ?`, id), s.exec(`DELETE FROM review_documents WHERE id = ?`, id),
 		s.exec(`DELETE FROM attachments WHERE review_id = ?`, id), s.exec(`DELETE FROM grants WHERE id = ?`, grantID),
 		s.execOne(`DELETE FROM reviews WHERE id = ?`, id))
 }
 
-func (s retention) DeleteNotification(id string) (bool, error) {
-	const ofIt = `FROM deliveries WHERE notification_id = ? AND notification_id <> ''`
+func (s retention) DeleteNotification(id string, now time.Time) (bool, error) {
+	const isIt = `notification_id = ? AND notification_id <> ''`
+	const ofIt = `FROM deliveries WHERE ` + isIt
 	n, err := s.changed(`DELETE FROM notifications WHERE id = ? AND NOT EXISTS (SELECT 1 `+ofIt+` AND shown < wanted)`, id, id)
 	if n == 0 || err != nil {
+		return false, err
+	}
+	if err := deliveries(s).handOn(isIt, id, now); err != nil {
 		return false, err
 	}
 	return true, s.exec(`DELETE `+ofIt, id)

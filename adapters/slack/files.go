@@ -18,8 +18,6 @@ const (
 	uploadTimeout = 30 * time.Second
 	// shareLooks is how often one attempt looks for files that Slack is still scanning.
 	shareLooks = 5
-	// maxMisses is how many attempts may fail to get the files across, before the card goes without them.
-	maxMisses = 3
 )
 
 // sharing records how far a card's attachments have come.
@@ -31,7 +29,6 @@ type sharing struct {
 	// Accepted says that it did not, and Shown that the files have since been seen.
 	Accepted bool `json:"accepted,omitempty"`
 	Shown    bool `json:"shown,omitempty"`
-	Misses   int  `json:"misses,omitempty"`
 }
 
 // shareFiles puts the attachments in a message of their own, where the card is about to go. An image
@@ -80,10 +77,6 @@ func (a *attempt) uploadFiles(ctx context.Context) error {
 			return ownError{err}
 		}
 		if err := a.uploader.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: place.UploadURL, Filename: info.Name, Reader: bytes.NewReader(data)}); err != nil {
-			if passing(err) && ctx.Err() == nil {
-				// Uploads go to a host of their own, which a firewall may block for good.
-				return a.miss(ctx, failure(err, a.channel()))
-			}
 			return err
 		}
 		files.IDs = append(files.IDs, place.FileID)
@@ -147,22 +140,15 @@ func (a *attempt) awaitFiles(ctx context.Context) error {
 			return a.save(ctx)
 		case err != nil, look == shareLooks:
 			if !files.Accepted {
-				*files = sharing{Misses: files.Misses} // The uploads have lapsed.
+				*files = sharing{} // The uploads have lapsed.
+				if err := a.save(ctx); err != nil {
+					return err
+				}
 			}
-			return a.miss(ctx, &delivery.Failure{Problem: "Slack has not shown the card's files yet."})
+			return &delivery.Failure{Problem: "Slack has not shown the card's files yet."}
 		}
 		if err := backoff.Sleep(ctx, pauses.After(look)); err != nil {
 			return ownError{err}
 		}
 	}
-}
-
-// miss counts an attempt that did not get the files across.
-func (a *attempt) miss(ctx context.Context, f *delivery.Failure) error {
-	a.state.Files.Misses++
-	if err := a.save(ctx); err != nil {
-		return err
-	}
-	f.NoFiles = a.state.Files.Misses >= maxMisses
-	return f
 }

@@ -118,23 +118,44 @@ func TestUploadsThatLapsedAreMadeAgain(t *testing.T) {
 	r.filesThenCard(r.show(m))
 }
 
-func TestCardWaitsForSlowFilesButNotForever(t *testing.T) {
-	t.Run("slow", func(t *testing.T) {
-		r, m := newRig(t), withFiles()
-		r.fake.SetScanLooks(8)
-		if f := r.failToShow(m); f.NoFiles || len(r.fake.Messages()) > 0 {
-			t.Fatalf("got %#v", f)
-		}
-		r.filesThenCard(r.show(m))
-	})
-	t.Run("never", func(t *testing.T) {
-		r, m := newRig(t), withFiles()
-		r.fake.SetScanLooks(1000)
-		got := []bool{r.failToShow(m).NoFiles, r.failToShow(m).NoFiles, r.failToShow(m).NoFiles}
-		if !cmp.Equal(got, []bool{false, false, true}) || len(r.fake.Messages()) > 0 || r.fake.Calls("upload") != 2 {
-			t.Errorf("NoFiles = %v after %d uploads", got, r.fake.Calls("upload"))
-		}
-	})
+func TestCardWaitsForSlowFiles(t *testing.T) {
+	r, m := newRig(t), withFiles()
+	r.fake.SetScanLooks(8)
+	if f := r.failToShow(m); f.NoFiles || len(r.fake.Messages()) > 0 {
+		t.Fatalf("got %#v", f)
+	}
+	r.filesThenCard(r.show(m))
+}
+
+// The worker tries a card without its files after a few failures that look as if they would pass.
+func TestCardCanGoWithoutFilesThatNeverGetThrough(t *testing.T) {
+	for name, spoil := range map[string]func(*rig){
+		"a firewall":      func(r *rig) { r.fake.Inject(slacktest.Fault{Method: "upload", Hangup: true}) },
+		"an endless scan": func(r *rig) { r.fake.SetScanLooks(1000) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, m := newRig(t), withFiles()
+			spoil(r)
+			if f := r.failToShow(m); f.Lasting || f.RetryAfter > 0 || len(r.fake.Messages()) > 0 {
+				t.Fatalf("got %#v and %d messages", f, len(r.fake.Messages()))
+			}
+			m.Card.Attachments = nil
+			if got := r.show(m); len(got) != 1 {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
+// A crash can come between the adapter's record of a post and the worker's.
+func TestLookingForARecordedCardSaysThatItIsPosted(t *testing.T) {
+	r, m := newRig(t), withFiles()
+	r.show(m)
+	saved := false
+	m.OnlyIfPosted, m.Save = true, func(context.Context, json.RawMessage) error { saved = true; return nil }
+	if r.show(m); !saved {
+		t.Error("nothing was saved, so the worker takes the card for unposted")
+	}
 }
 
 func TestFilesNeedNoHistoryScope(t *testing.T) {
@@ -170,15 +191,6 @@ func TestCardGoesWithoutFilesThatSlackWillNotTake(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 		})
-	}
-}
-
-// A firewall that lets only the API through looks like a passing fault, and never passes.
-func TestCardGoesWithoutFilesThatNeverGetThrough(t *testing.T) {
-	r, m := newRig(t), withFiles()
-	r.fake.Inject(slacktest.Fault{Method: "upload", Hangup: true})
-	if got := []bool{r.failToShow(m).NoFiles, r.failToShow(m).NoFiles, r.failToShow(m).NoFiles}; !cmp.Equal(got, []bool{false, false, true}) {
-		t.Errorf("NoFiles = %v", got)
 	}
 }
 

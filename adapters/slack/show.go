@@ -67,8 +67,13 @@ func (a *attempt) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if a.OnlyIfPosted && len(a.state.Parts) == 0 {
-		return nil
+	if a.OnlyIfPosted {
+		if len(a.state.Parts) == 0 {
+			return nil
+		}
+		if err := a.save(ctx); err != nil {
+			return err
+		}
 	}
 	if err := a.shareFiles(ctx); err != nil {
 		return err

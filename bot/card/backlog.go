@@ -77,11 +77,28 @@ func ClosedUnposted(tally review.Tally, record string) Card {
 	}
 }
 
+// UnpostedReports stands for routine notifications that piled up. page is the address of their list, or empty.
+func UnpostedReports(tally review.Tally, page string) Card {
+	title := plural.Count(tally.Total, "notification") + " came faster than they could be posted"
+	return Card{
+		Summary: title, Title: line(words("%s", title)),
+		Blocks: []Block{
+			paragraph(words("They were sent between "), when(tally.First), words(" and "), when(tally.Last), words(". None is a warning or an error.")),
+			wayTo("Read them", page, "countersign activity --kind notification"),
+		},
+	}
+}
+
 func wayToRecord(address string) Block {
-	if page := link("See each decision", address); page.Text != "" {
+	return wayTo("See each decision", address, "countersign inbox --decided")
+}
+
+// wayTo links to a page or, where there is none, names the command that shows the same.
+func wayTo(label, address, command string) Block {
+	if page := link(label, address); page.Text != "" {
 		return smallPrint(page)
 	}
-	return smallPrint(words("To see each decision, run "), literal("countersign inbox --decided", maxName))
+	return smallPrint(words("%s with ", label), literal(command, maxName))
 }
 
 // waitingItems offers the oldest waiting reviews. Within a thread it goes without saying who asks.

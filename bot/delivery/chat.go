@@ -36,7 +36,8 @@ type Message struct {
 	// does not record, because it crashed or failed. Look for that part before posting it again.
 	UnsureSince time.Time
 	// OnlyIfPosted asks to go on as usual only if State records a part, or the look that UnsureSince calls for finds one.
-	// Otherwise, or if the bot may not look, post and save nothing and return nil. If looking fails, return that failure.
+	// Then call Save at least once, which tells the worker so. Otherwise, or if the bot may not look, post and save nothing and return nil.
+	// If looking fails, return that failure.
 	OnlyIfPosted bool
 	// Under is the State of a card on the same route, under which this one is a reply. It is nil
 	// for a card that stands alone. If that card is gone, post this one alone.

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/card"
@@ -40,58 +39,11 @@ func (c chatCourier) carry(ctx context.Context, job *lease) (Result, error) {
 		return t.carrySummary(ctx)
 	case review.DeliverWarnings:
 		return t.carryWarnings(ctx)
+	case review.DeliverReports:
+		return t.carryReports(ctx)
 	default:
 		return t.carryCard(ctx)
 	}
-}
-
-func (t *trip) carryCard(ctx context.Context) (Result, error) {
-	r, err := t.engine.Subject(ctx, t.delivery)
-	if err != nil {
-		return skippedIfRemoved(err)
-	}
-	// A closed card that someone deleted stays away. One that was taken back is never posted, or a looping agent could flood the channel.
-	needed := r.Open() || !t.progress.Posted && t.progress.Reposts == 0 && !r.TakenBack()
-	if needed || t.delivery.GatheredIn != "" {
-		gathered, err := t.gathered(ctx, r)
-		if err != nil {
-			return Failed, err
-		}
-		needed = needed && (!gathered || r.NeedsOwnCard())
-	}
-	if err := t.touchHead(ctx, r.Session.ID); err != nil {
-		return Failed, err
-	}
-	if !needed && !t.progress.Posted && !t.progress.mayBePosted() {
-		return Skipped, nil
-	}
-	audience, err := t.engine.Audience(ctx, r)
-	if err != nil {
-		return Failed, err
-	}
-	result, err := t.show(ctx, t.cardOf(r, audience, needed))
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.NoFiles && !t.progress.NoFiles {
-		t.progress.NoFiles = true
-		return t.show(ctx, t.cardOf(r, audience, needed))
-	}
-	return result, err
-}
-
-func (t *trip) cardOf(r *review.Review, audience review.Audience, needed bool) showing {
-	reading := card.Read(r, t.site)
-	if t.progress.NoFiles {
-		reading = reading.WithoutFiles()
-	}
-	s := showing{Message: Message{Card: reading.Card()}, needed: needed, thread: threading{session: r.Session.ID}}
-	s.Attachment = func(ctx context.Context, i int) ([]byte, error) {
-		file, err := t.engine.Attachment(ctx, identity.Operator(), r.ID, i)
-		return file.Data, err
-	}
-	if r.Open() {
-		s.Card.Mentions = mentions(t.delivery.Route, audience.Teams, asked(audience))
-		s.thread = waitingIn(r.Session.ID, s.Card)
-	}
-	return s
 }
 
 // skippedIfRemoved ends a delivery whose subject is no longer kept.

@@ -20,7 +20,7 @@ const (
 	maxRead = 1000
 )
 
-// gathered reports whether another message stands for a card or a warning about r, after gathering the lane's backlog if it is long.
+// gathered reports whether another message stands for a card or a notice about r, which is nil for a notification, after gathering the lane's backlog if it is long.
 func (t *trip) gathered(ctx context.Context, r *review.Review) (bool, error) {
 	d := t.delivery
 	if d.GatheredIn == "" {
@@ -39,7 +39,13 @@ func (t *trip) gathered(ctx context.Context, r *review.Review) (bool, error) {
 }
 
 func (t *trip) carrySummary(ctx context.Context) (Result, error) {
-	return t.showCounts(ctx, showing{Message: Message{Card: card.ClosedUnposted(t.delivery.Tally, t.recordURL())}, needed: true})
+	summary := card.ClosedUnposted(t.delivery.Tally, t.onWeb(t.engine.URLs().Decided()))
+	return t.showCounts(ctx, showing{Message: Message{Card: summary}, needed: true, thread: threading{session: t.delivery.Session}})
+}
+
+func (t *trip) carryReports(ctx context.Context) (Result, error) {
+	reports := card.UnpostedReports(t.delivery.Tally, t.onWeb(t.engine.URLs().Notifications()))
+	return t.showCounts(ctx, showing{Message: Message{Card: reports}, needed: true})
 }
 
 func (t *trip) carryWarnings(ctx context.Context) (Result, error) {
@@ -60,7 +66,7 @@ func (t *trip) carryBurst(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Failed, err
 	}
-	burst := card.Burst(d.Tally, waiting, d.Session != "", t.recordURL())
+	burst := card.Burst(d.Tally, waiting, d.Session != "", t.onWeb(t.engine.URLs().Decided()))
 	if burst.Mentions, err = t.mentionsOfAll(ctx, waiting, asked); err != nil {
 		return Failed, err
 	}
@@ -92,10 +98,10 @@ func (t *trip) mentionsOfAll(ctx context.Context, waiting review.Waiting, whom f
 	return mentions(t.delivery.Route, teams, people), nil
 }
 
-// recordURL is empty where the web inbox is withheld.
-func (t *trip) recordURL() string {
+// onWeb is a page's address, or empty where the web inbox is withheld.
+func (t *trip) onWeb(address string) string {
 	if !t.engine.Enabled(review.FeatureWeb) {
 		return ""
 	}
-	return t.engine.URLs().Decided()
+	return address
 }

@@ -248,3 +248,107 @@ func TestAnAgentHearsThatItsBurstCannotBePosted(t *testing.T) {
 		}
 	})
 }
+
+func inChannel(calls []bottest.Call) []bottest.Call {
+	return slices.DeleteFunc(posts(calls), func(c bottest.Call) bool { return c.Thread != nil && !c.Broadcast })
+}
+
+func TestFiveSessionsThatAreAnsweredFasterThanCardsGoOutMakeFiveMessages(t *testing.T) {
+	for _, pause := range []time.Duration{0, 100 * time.Millisecond, 600 * time.Millisecond} {
+		t.Run(pause.String(), func(t *testing.T) {
+			bottest.InBubble(t, func(r *bottest.Rig) {
+				r.Run(r.Bot, nil)
+				for i := range 100 {
+					id := askIn(r, fmt.Sprint("s", i%5), "Go?").ID
+					bottest.Elapse(pause)
+					r.Answer(id, "yes")
+				}
+				bottest.Elapse(5 * time.Minute)
+				if top := inChannel(r.Chat.Seen()); len(top) != 5 || len(heads(top)) != 5 {
+					r.Errorf("%d messages in the channel, of which %d are heads", len(top), len(heads(top)))
+				}
+				wantNothingOwed(r)
+			})
+		})
+	}
+}
+
+func TestWhatManySessionsAskedInAnOutageIsOneSummary(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		for i := range 12 {
+			answerAll(r, askMany(r, 2, fmt.Sprint("s", i)), "yes")
+		}
+		r.Run(r.Bot, nil)
+		bottest.Elapse(time.Minute)
+		r.Says(&r.Calls(1)[0].Card, "24 asks closed")
+	})
+}
+
+func TestABurstForManyPeopleMentionsThemAll(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		const owners = 35
+		for i := range owners {
+			name := fmt.Sprint("owner", i)
+			r.Kit.Person(identity.Person{Name: name, Accounts: platform.IDs{bottest.Name: name}})
+			r.Kit.Asked(r.Kit.Agent(fmt.Sprint("agent", i), name).Actor, bottest.Question("Go?"))
+		}
+		r.Run(r.Bot, nil)
+		bottest.Elapse(time.Minute)
+		mentioned, messages := map[string]bool{}, posts(r.Chat.Seen())
+		for _, c := range messages {
+			for _, m := range c.Card.Mentions {
+				mentioned[m.ID] = true
+			}
+		}
+		if len(mentioned) != owners || len(messages) > 4 {
+			r.Errorf("%d messages mention %d of %d people", len(messages), len(mentioned), owners)
+		}
+	})
+}
+
+func TestABurstThatMayBePostedTakesInNobodyNew(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		r.Kit.Person(identity.Person{Name: "Ben", Accounts: platform.IDs{bottest.Name: "BEN"}})
+		bens := r.Kit.Agent("iris", "Ben").Actor
+		r.Chat.FailWith(&delivery.Failure{Problem: "The answer was lost.", Lasting: true})
+		askMany(r, 31, "")
+		stop := r.Run(r.Bot, nil)
+		bottest.Elapse(5 * time.Second)
+		stop()
+		doubtful := r.Calls(1)[0].Key
+		for range 31 {
+			r.Kit.Asked(bens, bottest.Question("For Ben?"))
+		}
+		r.Chat.On(nil)
+		r.Run(r.Bot, nil)
+		bottest.Elapse(5 * time.Minute)
+		if !slices.ContainsFunc(posts(r.Chat.Seen()), func(c bottest.Call) bool { return c.Key != doubtful && c.Card.Mentions[0].ID == "BEN" }) {
+			r.Error("Ben is mentioned only in what may be an edit")
+		}
+	})
+}
+
+func TestRoutineNotificationsOwedAfterAnOutageAreOneMessage(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		notify := func(n review.Notice) {
+			testkit.Must(r.Kit.Notify(r.Context(), r.Hermes.Actor, n))(r)
+			r.Kit.Clock.Advance(time.Minute)
+		}
+		for i := range 200 {
+			notify(review.Notice{Title: fmt.Sprint("Step ", i)})
+		}
+		notify(review.Notice{Title: "Disk full", Level: review.LevelError})
+		notify(review.Notice{Title: "All done", Digest: true})
+		r.Run(r.Bot, nil)
+		bottest.Elapse(10 * time.Second)
+		wantNothingOwed(r)
+		r.Calls(3)
+		r.Says(&last(titled(r.Chat.Seen(), "notifications")).Card, "200 notifications", "Read them")
+
+		for range 9 {
+			notify(review.Notice{Title: "One of a few"})
+		}
+		bottest.Elapse(time.Minute)
+		r.Calls(12)
+	})
+}

@@ -39,6 +39,9 @@ func (t *trip) carryNotice(ctx context.Context) (Result, error) {
 
 // carryNotification mentions the agent's owner where it goes in a thread, since nobody would notice it there otherwise.
 func (t *trip) carryNotification(ctx context.Context, n *review.Notification) (Result, error) {
+	if gathered, err := t.gathered(ctx, nil); gathered || err != nil {
+		return Skipped, err
+	}
 	s := showing{Message: Message{Card: card.Notification(n)}, needed: true, thread: threading{session: n.Session, alarm: n.Kind == review.NotificationUnapproved}}
 	if n.Session == "" {
 		return t.show(ctx, s)

@@ -23,7 +23,7 @@ type progress struct {
 	// Reposts counts how often the card was found deleted.
 	Reposts     int       `json:"reposts,omitempty"`
 	UnsureSince time.Time `json:"unsure_since,omitzero"`
-	// NoFiles says that the card goes without its attachments, since the bot may not upload them.
+	// NoFiles says that the card goes without its attachments, since they could not be uploaded.
 	NoFiles bool `json:"no_files,omitempty"`
 	// CountedAt is when a head or a gathering last took a call.
 	CountedAt time.Time `json:"counted_at,omitzero"`

@@ -169,7 +169,7 @@ func (p *pruning) sweepReview(ending ledger.Event) error {
 		return nil
 	}
 	p.removed.Reviews++
-	return p.Retention().DeleteReview(r.ID, cmp.Or(r.Held, &review.Held{}).GrantID)
+	return p.Retention().DeleteReview(r.ID, cmp.Or(r.Held, &review.Held{}).GrantID, p.config.Now())
 }
 
 func (p *pruning) sweepSession(ended ledger.Event) error {
@@ -195,7 +195,7 @@ func (k *Keeper) pruneNotifications(ctx context.Context, cutoff time.Time) (tota
 		var removed int
 		err := k.store.Write(ctx, func(tx Tx) (err error) {
 			if batch, err = tx.Retention().NotificationsBefore(before, pruneBatch); err == nil {
-				removed, err = removeNotifications(tx, batch)
+				removed, err = removeNotifications(tx, batch, k.config.Now())
 			}
 			return err
 		})
@@ -207,12 +207,12 @@ func (k *Keeper) pruneNotifications(ctx context.Context, cutoff time.Time) (tota
 	}
 }
 
-func removeNotifications(tx Tx, batch []*review.Notification) (removed int, err error) {
+func removeNotifications(tx Tx, batch []*review.Notification, now time.Time) (removed int, err error) {
 	for _, n := range batch {
 		about, err := tx.Reviews().Count(review.Query{IDs: []string{n.ReviewID}, Limit: 1})
 		deleted := false
 		if about == 0 && err == nil {
-			deleted, err = tx.Retention().DeleteNotification(n.ID)
+			deleted, err = tx.Retention().DeleteNotification(n.ID, now)
 		}
 		if err != nil {
 			return 0, err

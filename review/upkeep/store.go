@@ -92,9 +92,10 @@ type AuditReader interface {
 // RetentionStore removes what has outlived its use.
 type RetentionStore interface {
 	// DeleteReview also deletes its deliveries and attachments, and the grant if one is named.
-	DeleteReview(id, grantID string) error
+	// Both deletions keep a head or a gathering that still stands for another review.
+	DeleteReview(id, grantID string, now time.Time) error
 	// DeleteNotification also deletes its deliveries. It does nothing while one of them is due.
-	DeleteNotification(id string) (deleted bool, err error)
+	DeleteNotification(id string, now time.Time) (deleted bool, err error)
 	// NotificationsBefore is newest first.
 	NotificationsBefore(before review.Position, limit int) ([]*review.Notification, error)
 	DeleteEventsThrough(seq int64) error

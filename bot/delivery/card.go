@@ -1,0 +1,91 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+)
+
+const (
+	// fileTries is how often a card may fail with its attachments before it is tried without them.
+	fileTries = 3
+	// lastUploadTimeout leaves the rest of an attempt for that.
+	lastUploadTimeout = attemptTimeout - 15*time.Second
+)
+
+func (t *trip) carryCard(ctx context.Context) (Result, error) {
+	r, err := t.engine.Subject(ctx, t.delivery)
+	if err != nil {
+		return skippedIfRemoved(err)
+	}
+	// A closed card that someone deleted stays away. One that was taken back is never posted, or a looping agent could flood the channel.
+	needed := r.Open() || !t.progress.Posted && t.progress.Reposts == 0 && !r.TakenBack()
+	if needed || t.delivery.GatheredIn != "" {
+		gathered, err := t.gathered(ctx, r)
+		if err != nil {
+			return Failed, err
+		}
+		needed = needed && (!gathered || r.NeedsOwnCard())
+	}
+	if err := t.touchHead(ctx, r.Session.ID); err != nil {
+		return Failed, err
+	}
+	if !needed && !t.progress.Posted && !t.progress.mayBePosted() {
+		return Skipped, nil
+	}
+	audience, err := t.engine.Audience(ctx, r)
+	if err != nil {
+		return Failed, err
+	}
+	if len(r.Attachments) == 0 || t.progress.NoFiles {
+		return t.show(ctx, t.cardOf(r, audience, needed, t.progress.NoFiles))
+	}
+	return t.showWithFiles(ctx, t.cardOf(r, audience, needed, false), t.cardOf(r, audience, needed, true))
+}
+
+// showWithFiles shows the bare card if the files are refused, or keep failing. An outage fails that too, so it costs no files.
+func (t *trip) showWithFiles(ctx context.Context, whole, bare showing) (Result, error) {
+	overdue, uploading := !t.progress.Posted && t.delivery.Attempts+1 >= fileTries, ctx
+	if overdue {
+		var cancel context.CancelFunc
+		uploading, cancel = context.WithTimeout(ctx, lastUploadTimeout)
+		defer cancel()
+	}
+	result, err := t.show(uploading, whole)
+	failure, explained := errors.AsType[*Failure](err)
+	_, waits := errors.AsType[postponement](err)
+	switch {
+	case explained && failure.NoFiles:
+		t.progress.NoFiles = true
+		return t.show(ctx, bare)
+	case err == nil, !overdue, waits, t.progress.Posted, explained && (failure.Lasting || failure.RetryAfter > 0):
+		return result, err
+	}
+	if result, err = t.show(ctx, bare); err != nil {
+		return result, err
+	}
+	t.progress.NoFiles = true
+	return result, t.record()
+}
+
+func (t *trip) cardOf(r *review.Review, audience review.Audience, needed, noFiles bool) showing {
+	reading := card.Read(r, t.site)
+	if noFiles {
+		reading = reading.WithoutFiles()
+	}
+	s := showing{Message: Message{Card: reading.Card()}, needed: needed, thread: threading{session: r.Session.ID}}
+	s.Attachment = func(ctx context.Context, i int) ([]byte, error) {
+		file, err := t.engine.Attachment(ctx, identity.Operator(), r.ID, i)
+		return file.Data, err
+	}
+	if r.Open() {
+		s.Card.Mentions = mentions(t.delivery.Route, audience.Teams, asked(audience))
+		s.thread = waitingIn(r.Session.ID, s.Card)
+	}
+	return s
+}
+
