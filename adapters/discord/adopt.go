@@ -29,6 +29,15 @@ func (a *attempt) mark() uint32 {
 	return binary.BigEndian.Uint32(sum[:])>>2 | 1<<30
 }
 
+// isMarked recognises the next message to be posted, as a card or as its announcement.
+func (a *attempt) isMarked(m received) bool {
+	if len(m.Components) != 1 {
+		return false
+	}
+	top := m.Components[0]
+	return top.ID == a.mark() || top.Type == typeRow && len(top.Components) == 1 && top.Components[0].CustomID == a.nonce()
+}
+
 // adoptUnrecorded records the message that an earlier attempt posted without hearing back. A card that belongs in a
 // thread may have gone to the channel instead, so it looks in both.
 func (a *attempt) adoptUnrecorded(ctx context.Context) error {
@@ -52,7 +61,7 @@ func (a *attempt) adoptUnrecorded(ctx context.Context) error {
 }
 
 func (a *attempt) findMarked(ctx context.Context, channel string) (*received, error) {
-	list, mark := route(http.MethodGet, "channels", channel, "messages"), a.mark()
+	list := route(http.MethodGet, "channels", channel, "messages")
 	list.query = url.Values{"limit": {strconv.Itoa(historyPage)}}
 	for range historyPages {
 		page, err := fetch[[]received](ctx, a.api, list)
@@ -60,7 +69,7 @@ func (a *attempt) findMarked(ctx context.Context, channel string) (*received, er
 			return nil, err
 		}
 		for _, m := range slices.Backward(page) {
-			if len(m.Components) == 1 && m.Components[0].ID == mark {
+			if a.isMarked(m) {
 				return &m, nil
 			}
 		}

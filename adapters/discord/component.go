@@ -3,6 +3,7 @@ package discord
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 
 	"github.com/bwmarrin/discordgo"
@@ -33,6 +34,7 @@ const (
 	// flagRolesUnheard is set by Discord on a message in a thread that mentions a role too large to add to it.
 	flagRolesUnheard = 1 << 8
 	flagEphemeral    = 1 << 6
+	flagNoEmbeds     = 1 << 2
 	flagV2           = 1 << 15
 )
 
@@ -46,6 +48,7 @@ type component struct {
 	Placeholder string        `json:"placeholder,omitempty"`
 	CustomID    string        `json:"custom_id,omitempty"`
 	Style       int           `json:"style,omitempty"`
+	Disabled    bool          `json:"disabled,omitempty"`
 	AccentColor int           `json:"accent_color,omitempty"`
 	Components  []component   `json:"components,omitempty"`
 	Accessory   *component    `json:"accessory,omitempty"`
@@ -124,6 +127,8 @@ func (c component) digest() string {
 // message is the body of a post, an edit or a reply.
 type message struct {
 	Flags        int             `json:"flags"`
+	Content      json.RawMessage `json:"content,omitempty"`
+	Embeds       json.RawMessage `json:"embeds,omitempty"`
 	Components   []component     `json:"components"`
 	Mentions     allowedMentions `json:"allowed_mentions"`
 	Attachments  []listedFile    `json:"attachments"`

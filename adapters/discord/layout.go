@@ -80,6 +80,15 @@ func lines(markups ...string) string {
 }
 
 func heading(c card.Card) text {
+	title := slices.Clone(c.Title)
+	for i := range title {
+		title[i].Bold = true
+	}
+	return mentioning(drawLine(title), c)
+}
+
+// mentioning ends a line with the card's mentions.
+func mentioning(drawn text, c card.Card) text {
 	var mentions []string
 	allowed := mentionsOf(c)
 	for _, id := range allowed.Users {
@@ -88,11 +97,6 @@ func heading(c card.Card) text {
 	for _, id := range allowed.Roles {
 		mentions = append(mentions, "<@&"+id+">")
 	}
-	title := slices.Clone(c.Title)
-	for i := range title {
-		title[i].Bold = true
-	}
-	drawn := drawLine(title)
 	return text{markup: strings.TrimSpace(drawn.markup + " " + strings.Join(mentions, " ")), spans: drawn.spans + len(mentions)}
 }
 

@@ -30,7 +30,7 @@ func TestEverydayCardIsOneSmallMessage(t *testing.T) {
 	same(t, "messages", len(shown), 1)
 	same(t, "markup", shown[0].Markup, "**hermes asks** <@"+r.ada.ID+">\n>>> Deploy?\n-# Expires <t:1800000000:f> · [Open](https://example.com/r/1)")
 	same(t, "buttons", shown[0].Buttons, []discordtest.Button{{Label: "yes", Style: 3, CustomID: "r1:0"}, {Label: "no", Style: 4, CustomID: "r1:1"}})
-	same(t, "requests", r.fake.Requests(), []string{discordtest.RoutePost})
+	same(t, "requests", r.fake.Requests(), []string{discordtest.RoutePost, "PATCH /channels/{channel}/messages/{message}"})
 }
 
 func TestOnlyTheCardsOwnMentionsPing(t *testing.T) {

@@ -90,6 +90,11 @@ func (a *attempt) reconcile(ctx context.Context) error {
 	if err := a.adoptUnrecorded(ctx); err != nil || a.message.OnlyIfPosted && len(a.state.Parts) == 0 {
 		return err
 	}
+	if a.message.OnlyIfPosted {
+		if err := a.save(ctx); err != nil {
+			return err
+		}
+	}
 	wanted := layOut(a.card())
 	for i, container := range wanted {
 		var err error
@@ -130,25 +135,22 @@ func (a *attempt) post(ctx context.Context, container component) error {
 	container.ID = a.mark()
 	got, err := a.postInPlace(ctx, container)
 	if err != nil {
-		return orNoFiles(err, len(container.files()) > 0)
+		return orNoFiles(err, len(container.files()) > 0 && !a.announces())
 	}
 	if err := a.record(ctx, got); err != nil {
 		return err
 	}
-	// For a nonce that it knows, Discord returns the earlier message, which may show an older card.
+	// It may be an announcement or, for a nonce that Discord knows, an earlier message with an older card.
 	return a.edit(ctx, len(a.state.Parts)-1, container, false)
 }
 
 func (a *attempt) postIn(ctx context.Context, channel string, container component) (received, error) {
 	send := func(replyTo *reference) (received, error) {
-		m, err := a.withFiles(ctx, container, nil)
+		m, err := a.opening(ctx, container)
 		if err != nil {
 			return received{}, err
 		}
 		m.Nonce, m.EnforceNonce, m.Reference = a.nonce(), true, replyTo
-		if len(a.state.Parts) == 0 {
-			m.Mentions = mentionsOf(a.message.Card)
-		}
 		return fetch[received](ctx, a.api, m.as(route(http.MethodPost, "channels", channel, "messages")))
 	}
 	got, err := send(a.replyTo(channel))
@@ -156,6 +158,18 @@ func (a *attempt) postIn(ctx context.Context, channel string, container componen
 		return send(nil)
 	}
 	return got, err
+}
+
+// opening is what the next message is posted as. Only a card's first mentions anyone.
+func (a *attempt) opening(ctx context.Context, container component) (message, error) {
+	if a.announces() {
+		return a.announcement(), nil
+	}
+	m, err := a.withFiles(ctx, container, nil)
+	if len(a.state.Parts) == 0 {
+		m.Mentions = mentionsOf(a.message.Card)
+	}
+	return m, err
 }
 
 // replyTo ties a later part to the first, since other cards may stand between them, and a first part to the card above it.
@@ -207,7 +221,7 @@ func (a *attempt) edit(ctx context.Context, i int, container component, only boo
 			return err
 		}
 	}
-	didUpload, err := a.patch(ctx, p, container)
+	didUpload, err := a.patch(ctx, i, container)
 	if err != nil || only && !didUpload {
 		return err
 	}
@@ -215,11 +229,16 @@ func (a *attempt) edit(ctx context.Context, i int, container component, only boo
 	return a.save(ctx)
 }
 
-func (a *attempt) patch(ctx context.Context, p *part, container component) (didUpload bool, err error) {
+func (a *attempt) patch(ctx context.Context, i int, container component) (didUpload bool, err error) {
+	p := &a.state.Parts[i]
 	uploads := len(container.files()) > len(p.Files)
 	var got received
 	err = a.reopening(ctx, func() error {
 		m, err := a.withFiles(ctx, container, p.Files)
+		if i == 0 {
+			m = m.replacingAnnouncement()
+			m.Mentions = mentionsOf(a.message.Card) // An edit notifies nobody, but it does settle whom the message highlights.
+		}
 		if err == nil {
 			got, err = fetch[received](ctx, a.api, m.as(a.messages(http.MethodPatch, p.ID)))
 		}
@@ -227,7 +246,7 @@ func (a *attempt) patch(ctx context.Context, p *part, container component) (didU
 	})
 	if len(p.Files) > 0 && refusedWith(err, discordgo.ErrCodeInvalidFormBody) {
 		p.Files = nil // Discord no longer has one of them, as when a moderator removed it.
-		return a.patch(ctx, p, container)
+		return a.patch(ctx, i, container)
 	}
 	if err == nil && uploads {
 		p.Files = component{Components: got.Components}.files()

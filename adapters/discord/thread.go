@@ -155,12 +155,11 @@ func (a *attempt) callUnheard(ctx context.Context) error {
 	if !a.state.Unheard {
 		return nil
 	}
-	call := card.Card{Tone: a.message.Card.Tone, Title: card.Line{{Kind: card.Untrusted, Text: a.message.Card.Summary}},
-		Mentions: slices.DeleteFunc(slices.Clone(a.message.Card.Mentions), func(m card.Mention) bool { return !m.Group }),
-		Footer:   place{Thread: a.state.Channel, Message: a.state.Parts[0].ID}.link(a.config.Guild)}
+	call := a.message.Card
+	call.Mentions = slices.DeleteFunc(slices.Clone(call.Mentions), func(m card.Mention) bool { return !m.Group })
 	if len(call.Mentions) > 0 {
-		m := newMessage(layOut(call)[0])
-		m.Mentions, m.Nonce, m.EnforceNonce = mentionsOf(call), a.message.Key+"call", true
+		m := plainMessage(call, place{Thread: a.state.Channel, Message: a.state.Parts[0].ID}.link(a.config.Guild))
+		m.Nonce, m.EnforceNonce = a.message.Key+"call", true
 		if _, err := a.api.do(ctx, m.as(route(http.MethodPost, "channels", a.state.Parent, "messages"))); err != nil {
 			return err
 		}

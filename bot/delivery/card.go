@@ -88,4 +88,3 @@ func (t *trip) cardOf(r *review.Review, audience review.Audience, needed, noFile
 	}
 	return s
 }
-

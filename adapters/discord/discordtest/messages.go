@@ -19,6 +19,8 @@ type stored struct {
 	channel  *channel
 	replyTo  string
 	pinged   []string
+	mentions []string // whom it highlights now
+	push     string   // the content that it was created with
 	created  time.Time
 	edits    int
 	selected map[*User]string // what each person's client shows in the menu
@@ -106,7 +108,8 @@ func (s *Server) createMessage(r request, c *channel) reply {
 
 func (s *Server) store(c *channel, shown body, allowed *allowedMentions) *stored {
 	m := &stored{body: shown, id: s.newID(), channel: c, created: s.now(), selected: map[*User]string{}}
-	s.ping(m, allowed)
+	s.mention(m, allowed)
+	m.pinged, m.push = slices.Clone(m.mentions), shown.content
 	s.messages[m.id] = m
 	if m.flags&flagEphemeral == 0 {
 		c.messages = append(c.messages, m)
@@ -148,8 +151,11 @@ func (s *Server) edit(m *stored, data []byte, uploads map[string]File) reply {
 	clear(m.selected)
 	if p.Content != nil || p.Components != nil || p.Attachments != nil {
 		m.edits++
+		s.mention(m, p.Mentions)
 	}
-	s.ping(m, p.Mentions)
+	if p.Mentions == nil || len(*p.Mentions.Parse) > 0 { // An edit notifies nobody, but a client that lets Discord parse should be found out.
+		m.pinged = slices.Concat(m.pinged, slices.DeleteFunc(slices.Clone(m.mentions), func(id string) bool { return slices.Contains(m.pinged, id) }))
+	}
 	return ok(m.wire())
 }
 
@@ -193,9 +199,10 @@ func (s *Server) listMessages(r request, c *channel) reply {
 
 var mentionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<@[!&]?(\d+)>|@(everyone|here)`) })
 
-// ping records whom the message notifies. It reads the raw markup, so neither a backslash nor a code block saves a
+// mention records whom the message mentions. It reads the raw markup, so neither a backslash nor a code block saves a
 // client that lets Discord parse mentions.
-func (s *Server) ping(m *stored, allowed *allowedMentions) {
+func (s *Server) mention(m *stored, allowed *allowedMentions) {
+	m.mentions = nil
 	if allowed == nil {
 		allowed = &allowedMentions{Parse: &[]string{"users", "roles", "everyone"}}
 	}
@@ -212,8 +219,8 @@ func (s *Server) ping(m *stored, allowed *allowedMentions) {
 		default:
 			pings = slices.Contains(*allowed.Parse, "users") || slices.Contains(allowed.Users, target)
 		}
-		if pings && !slices.Contains(m.pinged, target) {
-			m.pinged = append(m.pinged, target)
+		if pings && !slices.Contains(m.mentions, target) {
+			m.mentions = append(m.mentions, target)
 		}
 	}
 }

@@ -23,14 +23,14 @@ const (
 	maxFileBytes    = 10 << 20
 	maxRequestBytes = 25 << 20
 
-	// Embeds are left out: a viewer can have them hidden while the buttons under them still show.
-	editKeys   = "content components flags allowed_mentions attachments"
+	editKeys   = "content embeds components flags allowed_mentions attachments"
 	createKeys = editKeys + " nonce enforce_nonce message_reference"
 )
 
 // payload is the body of a create, an edit or a reply. In an edit, nil leaves a field as it is.
 type payload struct {
-	Content      *string          `json:"content"`
+	Content      json.RawMessage  `json:"content"`
+	Embeds       []struct{}       `json:"embeds"`
 	Components   *[]component     `json:"components"`
 	Flags        int              `json:"flags"`
 	Mentions     *allowedMentions `json:"allowed_mentions"`
@@ -129,6 +129,9 @@ func decodePayload(data json.RawMessage, keys string) (payload, error) {
 	if p.Flags&^(flagSuppressEmbeds|flagEphemeral|flagSilent|flagV2) != 0 {
 		return p, fmt.Errorf("flags %d can't be set", p.Flags)
 	}
+	if len(p.Embeds) > 0 {
+		return p, errors.New("a viewer can have embeds hidden while the buttons under them still show, so none may be sent")
+	}
 	return p, within("nonce length", length(p.Nonce), 0, 25)
 }
 
@@ -142,9 +145,15 @@ type body struct {
 
 // apply returns the body after a create or an edit, or why Discord would refuse it.
 func (s *Server) apply(b body, p payload, uploads map[string]File) (body, error) {
+	if p.Flags&^b.flags&flagV2 != 0 && b.content != "" && string(p.Content) != "null" {
+		return b, errors.New("an edit that sets the V2 flag must set content to null")
+	}
 	b.flags |= p.Flags
 	if p.Content != nil {
-		b.content = *p.Content
+		b.content = ""
+		if err := json.Unmarshal(p.Content, &b.content); err != nil {
+			return b, fmt.Errorf("content: %w", err)
+		}
 	}
 	if p.Components != nil {
 		b.components = *p.Components

@@ -22,7 +22,8 @@ type Message struct {
 	Styled    []string // The text of every heading, small print, bold span, spoiler and rendered mention.
 	Unquoted  string   // The text that stands outside every quote and code block.
 	Blocks    int      // How many components its container holds.
-	Lead      string   // The first text, which is all that a preview can draw on.
+	Push      string   // What a phone's notification said: the content that it was created with, which a V2 message lacks.
+	Mentions  []string // Whom it highlights now.
 	Edits     int      // How often its content was replaced.
 
 	sent   body
@@ -103,9 +104,7 @@ func (s *Server) view(m *stored) Message {
 		}
 	})
 	v.Text = strings.Join(lines, "\n")
-	if len(lines) > 0 {
-		v.Lead = lines[0]
-	}
+	v.Push, v.Mentions = s.render(m.push).text, slices.Clone(m.mentions)
 	m.seen = &v
 	return v
 }

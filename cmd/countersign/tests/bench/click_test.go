@@ -3,6 +3,7 @@ package bench_test
 import (
 	"fmt"
 	"strings"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -41,6 +42,7 @@ func BenchmarkClick(b *testing.B) {
 			for _, channel := range discordChannels {
 				discordCards = append(discordCards, discord.Messages(channel)...)
 			}
+			discordCards = slices.DeleteFunc(discordCards, func(m discordtest.Message) bool { return len(m.Labels()) == 0 })
 			return len(discordCards)+len(slack.Messages()) == 2*channels*cardsEach
 		})
 		slackCards := slack.Messages()

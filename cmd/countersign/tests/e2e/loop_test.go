@@ -46,7 +46,9 @@ func (c bothChats) read() (inSlack, inDiscord string, buttons int) {
 		inSlack, buttons = inSlack+m.Text, buttons+len(m.Labels())
 	}
 	for _, m := range c.discord.Messages(discordtest.ChannelID) {
-		inDiscord, buttons = inDiscord+m.Text, buttons+len(m.Labels())
+		if m.Blocks > 0 { // Not an announcement, which is yet to become its card.
+			inDiscord, buttons = inDiscord+m.Text, buttons+len(m.Labels())
+		}
 	}
 	return inSlack, inDiscord, buttons
 }

@@ -62,7 +62,8 @@ func TestARefundWaitsForTwoPeopleAndRunsOnce(t *testing.T) {
 		}
 		slackCard := testkit.Must(slack.WaitMessage(ctx, "api.example.com", "2531700", "big-refunds"))(t)
 		harness.Eventually(t, "both platforms", func() bool {
-			return slack.Sockets() > 0 && discord.Connections() > 0 && len(discord.Messages(discordtest.ChannelID)) > 0
+			posted := discord.Messages(discordtest.ChannelID)
+			return slack.Sockets() > 0 && discord.Connections() > 0 && len(posted) > 0 && len(posted[0].Labels()) > 0
 		})
 		discordCard := discord.Messages(discordtest.ChannelID)[0]
 		var heard []string

@@ -49,7 +49,7 @@ func TestDiscordNodesShareTheGateway(t *testing.T) {
 		var clicks []*discordtest.Interaction
 		for n := range 5 {
 			testkit.Must(kit.Ask(ctx, agent.Actor, review.Request{Question: "Deploy?"}))(t)
-			wait(func() bool { return len(cards()) > n })
+			wait(func() bool { return len(cards()) > n && len(cards()[n].Labels()) > 0 })
 			clicks = append(clicks, testkit.Must(ada.Click(ctx, cards()[n], "yes"))(t))
 		}
 		wait(func() bool {

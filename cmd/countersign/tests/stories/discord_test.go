@@ -108,7 +108,7 @@ var discordCardLink = regexp.MustCompile(`https://discord\.com/channels/\d+/\d+/
 
 func discordMessage(m discordtest.Message) message {
 	seen := message{id: m.ID, text: m.Text, pinged: m.Pinged, links: m.Links, replyTo: m.ReplyTo, edits: m.Edits,
-		blocks: m.Blocks, push: m.Lead, thread: m.Thread, inChannel: !m.Private && m.Thread == "", handle: m}
+		blocks: m.Blocks, push: m.Push, thread: m.Thread, inChannel: !m.Private && m.Thread == "", handle: m}
 	// A reply can't cross from a channel into a thread, so a link stands in for it.
 	if link := discordCardLink.FindStringSubmatch(m.Text); link != nil && m.ReplyTo == "" {
 		seen.replyTo = link[1]
