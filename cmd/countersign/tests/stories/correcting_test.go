@@ -194,7 +194,9 @@ func editSaysWhoHasToApproveIt(w *world) {
 	w.says(difference.text, "needs other approvers: 1 person of leads", "You can't approve it as edited")
 	w.says(w.private(w.press(ben.id, difference, "Pass on these changes")).text, "waits for those who may approve it")
 	w.undecided(id)
-	w.approveWhole(lee.id, w.cardWith("60000"))
+	called := w.cardWith("now waits for other approvers")
+	w.pinged(called, lee.id)
+	w.approveWhole(lee.id, w.private(w.press(lee.id, called, "Open")))
 	w.mayRun(refundOf129(), `{"order":"A-1","cents":60000}`)
 }
 
