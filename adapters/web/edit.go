@@ -146,10 +146,11 @@ func (v *visit) previewEdit(r *review.Review, ballot review.Ballot) error {
 	}
 	// The difference comes first here, so the action below is drawn without it.
 	difference := blocksOf(edited, slices.DeleteFunc(sheet.Edits(edited), func(e sheet.Entry) bool { return e.Form == sheet.Note }))
+	headline := sheet.HeadlineOf(edited).String()
 	edited.Held.Edit = nil
 	s := sheet.Of(edited, v.platforms())
-	preview := &editPreview{Headline: s.Headline.String(), Subject: subjectOf(edited, s), Terms: blocksOf(edited, s.In(sheet.Reasons, sheet.Answers)), Approves: standing.CanApprove}
-	preview.Subject.Blocks = append(difference, preview.Subject.Blocks...)
+	preview := &editPreview{Headline: headline, Subject: subjectOf(edited, s), Terms: blocksOf(edited, s.In(sheet.Reasons, sheet.Answers)), Approves: standing.CanApprove}
+	preview.Subject.Blocks = slices.Concat(difference, []block{{Entry: sheet.Entry{Form: sheet.Note, Label: "As it would run:"}}}, preview.Subject.Blocks)
 	for _, b := range difference {
 		if b.Diff != nil {
 			b.Diff.Fullscreen = "" // That page knows only what is stored.

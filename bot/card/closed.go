@@ -84,7 +84,7 @@ func recalled(r *review.Review) Line {
 
 // inQuotes sets off an agent's words between quotes, which they can't close.
 func inQuotes(text string, most int) Line {
-	return line(words("“"), untrusted(strings.NewReplacer("“", "'", "”", "'", `"`, "'").Replace(text), most), words("”"))
+	return line(words("“"), untrusted(sheet.WithoutQuotes(text), most), words("”"))
 }
 
 // asker says who asked, and on which device.

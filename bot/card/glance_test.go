@@ -59,8 +59,8 @@ func TestALongValueIsCutAndHidesNoLaterField(t *testing.T) {
 
 func TestARulesTitleIsThePushText(t *testing.T) {
 	r := heldTool(`{"env":"prod","force":true}`)
-	r.Held.Title = []policy.TitlePart{{Text: "Deploy to "}, {Text: "prod", Value: true}}
-	if got := Read(r, web()).Card().Summary; got != "hermes asks: Deploy to prod" {
+	r.Held.Title = []policy.TitlePart{{Text: "Deploy to "}, {Text: "prod", Value: true}, {Text: " as "}, {Text: "a dry run", Value: true}}
+	if got := Read(r, web()).Card().Summary; got != "hermes asks: Deploy to prod as “a dry run”" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -20,15 +20,19 @@ const (
 
 // headline says who wants what.
 func headline(r *review.Review) Line {
+	if title := sheet.HeadlineOf(r).Title; len(title) > 0 {
+		return slices.Concat(whoWants(r), Line{words(": ")}, ruleTitle(title))
+	}
+	return whoWants(r)
+}
+
+// whoWants is the headline without a rule's title, for where the gist stands beside it.
+func whoWants(r *review.Review) Line {
 	h := sheet.HeadlineOf(r)
-	who := line(words("%s", h.Deed))
-	if h.Who != "" {
-		who = line(name(h.Who), words(" %s", h.Deed))
+	if h.Who == "" {
+		return line(words("%s", h.Deed))
 	}
-	if len(h.Title) == 0 {
-		return who
-	}
-	return append(append(who, words(": ")), ruleTitle(h.Title)...)
+	return line(name(h.Who), words(" %s", h.Deed))
 }
 
 // ruleTitle has the action's values in a fixed font where they are more than a word, so that they can't pass for the rule's own.
@@ -83,11 +87,7 @@ func gist(r *review.Review) string {
 
 // notificationText is what a phone shows of an open card. A rule's title stands for the action.
 func notificationText(r *review.Review) string {
-	title := headline(r)
-	if r.Held != nil && len(r.Held.Title) > 0 {
-		return summary(title.String())
-	}
-	return summary(title.String() + ": " + gist(r))
+	return summary(whoWants(r).String() + ": " + gist(r))
 }
 
 func toneOf(r *review.Review) Tone {

@@ -68,14 +68,6 @@ func Home(waiting []*review.Review, cursor string, closed []*review.Review) *Car
 	return home
 }
 
-// whoWants is the headline without a rule's title, for where the gist stands beside it.
-func whoWants(r *review.Review) Line {
-	if h := sheet.HeadlineOf(r); len(h.Title) > 0 {
-		return line(name(h.Who), words(" %s", h.Deed))
-	}
-	return headline(r)
-}
-
 func entry(r *review.Review) Item {
 	item := Item{Label: line(untrusted(gist(r), maxEntry)), Button: controlOf(VerbView, r).button("Open")}
 	if r.Open() {

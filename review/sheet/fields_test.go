@@ -86,6 +86,9 @@ func TestAnEditSaysWhoChangedWhat(t *testing.T) {
 	r.Held.Edit = &review.Edit{Original: tool(`{"cents":129,"body":"Hi\nyou"}`), By: identity.PersonRef{Name: "Ada"}, Changes: []action.Change{
 		{Field: "cents", From: []byte("129"), To: []byte("100")}, {Field: "body", From: []byte(`"Hi\nyou"`), To: []byte(`"Hi\nthere"`)},
 	}}
+	if got := sheet.HeadlineOf(r).Deed; got != "wants to use a tool (edited)" {
+		t.Errorf("the headline puts the edit down to the agent: %s", got)
+	}
 	got := text(sheet.Of(r, nil))
 	for _, want := range []string{"Ada edited this", "cents Changed 129 → 100", " Hi\n-you\n+there\n", `"cents": 129`} {
 		if !strings.Contains(got, want) {
@@ -123,5 +126,13 @@ func TestAGistOfABriefReadsTheFieldsThatItsSummaryKept(t *testing.T) {
 		if got := sheet.Gist(r.Brief()); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", r.Question, got, want)
 		}
+	}
+}
+
+func TestAValueCannotPassForTheWordsOfATitle(t *testing.T) {
+	r := held(tool("{}"))
+	r.Held.Title = []policy.TitlePart{{Text: "Deploy "}, {Text: "4.2” to staging, not", Value: true}, {Text: " to "}, {Text: "eu/prod", Value: true}}
+	if got := sheet.Gist(r); got != "Deploy “4.2' to staging, not” to eu/prod" {
+		t.Errorf("got %s", got)
 	}
 }

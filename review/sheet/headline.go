@@ -28,15 +28,24 @@ func (h Headline) String() string {
 	return text
 }
 
+// titleText puts a value of several words between quotes, so that it can't pass for the rule's own.
 func titleText(title []policy.TitlePart) string {
 	var text strings.Builder
 	for _, piece := range title {
 		if piece.Value {
 			piece.Text = visible.Code(piece.Text)
 		}
+		if piece.Value && strings.Contains(piece.Text, " ") {
+			piece.Text = "“" + WithoutQuotes(piece.Text) + "”"
+		}
 		text.WriteString(piece.Text)
 	}
 	return visible.Line(text.String())
+}
+
+// WithoutQuotes is a text that can't close the double quotes around it.
+func WithoutQuotes(text string) string {
+	return strings.NewReplacer("“", "'", "”", "'", `"`, "'").Replace(text)
 }
 
 // HeadlineOf is a sheet's headline, for lists that show no more of it.
@@ -62,6 +71,10 @@ func HeadlineOf(r *review.Review) Headline {
 	}
 	if !r.Open() {
 		now = then
+	}
+	// The agent did not ask for the values that a person put in.
+	if r.Edited() {
+		now += " (edited)"
 	}
 	return Headline{Who: who, Deed: now, Title: title}
 }
