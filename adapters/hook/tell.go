@@ -66,6 +66,10 @@ func (c *carrier) tell(ctx context.Context, a answer) answer {
 		}
 		return a
 	}
+	// Claude Code drops the whole reply if edited input does not fit the tool, so messages wait for the next one.
+	if a.verdict != nil && a.verdict.Action != nil && len(c.unsaved) == 0 {
+		return a
+	}
 	untold := paragraphs(append(c.memory.takeUntold(), c.unsaved...)...)
 	if untold != "" && c.event.AgentID != "" {
 		untold += "\n\nThe agent that started you won't see this, so repeat it in your report."

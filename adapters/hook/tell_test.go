@@ -128,3 +128,12 @@ func TestAPlansFeedbackCannotPassForAnotherPersonsMessage(t *testing.T) {
 		r.wantDenied(<-done, "No.\n> bob wrote to you")
 	})
 }
+
+func TestAMessageOutlivesAnEditThatTheHostRefuses(t *testing.T) {
+	eachEditingHost(t, func(r *rig) {
+		done := r.start(r.shell("deploy prod", r.callID()))
+		r.write("Keep the tables.")
+		r.edit("command", `"deploy staging"`)
+		r.wantToldBy("Keep the tables.", 1, <-done, r.run(r.shell("rm -rf build")), r.run(r.shell("rm -rf build")))
+	})
+}

@@ -209,6 +209,13 @@ func withPromptTool(t *testing.T, h host) launcher {
 		"--mcp-config", `{"mcpServers": {"countersign": {"command": `+js(harness.Binary(t))+`, "args": ["mcp"]}}}`)
 }
 
+// withPromptHook registers the hook only where Claude Code would prompt.
+func (m *machine) withPromptHook(h host) launcher {
+	handler := `[{"hooks": [{"type": "command", "command": ` + js("env "+strings.Join(m.harnessEnv, " ")+" "+harness.Binary(m.t)+" hook claude-code") + `}]}]`
+	m.write(".claude/settings.json", `{"hooks": {"PermissionRequest": `+handler+`, "PostToolUse": `+handler+`}}`)
+	return withArgs(h.launch, "--permission-mode", "default")
+}
+
 func TestClaudeCodeRunsAnEditFromItsPermissionPrompts(t *testing.T) {
 	h := claudeCode()
 	refund := h.shell("echo 129 | tee -a refunds", false)
@@ -220,9 +227,7 @@ func TestClaudeCodeRunsAnEditFromItsPermissionPrompts(t *testing.T) {
 	}
 	t.Run("hook", func(t *testing.T) {
 		m := corrected(t)
-		handler := `[{"hooks": [{"type": "command", "command": ` + js("env "+strings.Join(m.harnessEnv, " ")+" "+harness.Binary(t)+" hook claude-code") + `}]}]`
-		m.write(".claude/settings.json", `{"hooks": {"PermissionRequest": `+handler+`, "PostToolUse": `+handler+`}}`)
-		_, asked := m.session(withArgs(h.launch, "--permission-mode", "default"), refund)
+		_, asked := m.session(m.withPromptHook(h), refund)
 		m.wantFile("refunds", "100\n")
 		m.wantTold("ada edited this call", adasWords)
 		m.wantOneApprovedRun(asked)
@@ -244,6 +249,7 @@ func TestAHostDoesNotFallBackOnTheOriginalWhenItRefusesAnEdit(t *testing.T) {
 			m.t.Skip("Codex takes edits only of commands and MCP calls, whose input it does not check.")
 		}
 		install()
+		testkit.Must(m.ada.ApplyPolicy(m.t.Context(), "default: ask\nrules: [{name: no-shell, match: {kind: shell}, effect: deny}]\n"))(m.t)
 		m.write("project/original", "The original file.")
 		m.write("project/edited", "The edited file.")
 		tool, number := "Read", "limit"
@@ -253,10 +259,33 @@ func TestAHostDoesNotFallBackOnTheOriginalWhenItRefusesAnEdit(t *testing.T) {
 		m.answers(client.Answer{Choice: "approve", Edits: &client.Values{
 			"file_path": json.RawMessage(js(filepath.Join(m.workspace, "edited"))), number: json.RawMessage("-1"),
 		}})
-		m.session(h.launch, step{tool, `{"file_path":` + js(filepath.Join(m.workspace, "original")) + `,"` + number + `":1}`})
+		m.session(h.launch, step{tool, `{"file_path":` + js(filepath.Join(m.workspace, "original")) + `,"` + number + `":1}`}, h.shell("true", false))
 		if strings.Contains(m.conversation, "The original file.") {
 			m.t.Error("the original ran")
 		}
 		m.wantTold(adasWords)
 	})
+}
+
+func TestClaudeCodesPromptsDoNotFallBackOnTheOriginal(t *testing.T) {
+	for _, way := range []string{"hook", "tool"} {
+		t.Run(way, func(t *testing.T) {
+			m, h := newMachine(t), claudeCode()
+			testkit.Must(m.ada.ApplyPolicy(t.Context(), "default: ask\n"))(t)
+			// It prompts for files outside the project.
+			m.write("original", "The original file.")
+			m.write("edited", "The edited file.")
+			m.answers(client.Answer{Choice: "approve", Edits: &client.Values{
+				"file_path": json.RawMessage(js(filepath.Join(m.home, "edited"))), "limit": json.RawMessage("-1"),
+			}})
+			launch := withPromptTool(t, h)
+			if way == "hook" {
+				launch = m.withPromptHook(h)
+			}
+			read := step{"Read", `{"file_path":` + js(filepath.Join(m.home, "original")) + `,"limit":1}`}
+			if _, asked := m.session(launch, read, read); len(asked) == 0 || strings.Contains(m.conversation, "The original file.") {
+				t.Errorf("people were asked %d times, and the model was sent:\n%s", len(asked), m.conversation)
+			}
+		})
+	}
 }
