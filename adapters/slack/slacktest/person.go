@@ -39,6 +39,8 @@ func (p *Person) Press(b Button) error {
 type Reaction struct {
 	Private *Message
 	Modal   *View
+	// Untied marks a Private that came by chat.postEphemeral, and so may answer an earlier press in the same place.
+	Untied bool
 }
 
 // PressAndWait presses a button and waits for the reaction to that very press.
@@ -67,7 +69,8 @@ func (p *Person) PressAndWait(ctx context.Context, b Button) (Reaction, error) {
 		case response != nil && response.shown != nil:
 			reaction.Private = new(response.shown.Message)
 		case response != nil:
-			reaction.Private = s.claimWhisper(whispers, p.ID)
+			reaction.Private = s.claimWhisper(whispers, p.ID, b.message.Message)
+			reaction.Untied = reaction.Private != nil
 		}
 		return reaction != Reaction{}
 	})
@@ -77,10 +80,10 @@ func (p *Person) PressAndWait(ctx context.Context, b Button) (Reaction, error) {
 	return reaction, nil
 }
 
-// claimWhisper takes the next message that chat.postEphemeral showed a user. Nothing ties one to its press.
-func (s *Server) claimWhisper(from int, user string) *Message {
+// claimWhisper takes the next message that chat.postEphemeral showed a user where they pressed. Nothing else ties one to its press.
+func (s *Server) claimWhisper(from int, user string, pressed Message) *Message {
 	for i := from; i < len(s.whispers); i++ {
-		if m := s.whispers[i]; m != nil && m.only == user {
+		if m := s.whispers[i]; m != nil && m.only == user && m.Channel == pressed.Channel && m.Thread == pressed.Thread {
 			s.whispers[i] = nil
 			return new(m.Message)
 		}

@@ -34,6 +34,9 @@ type chat struct {
 	// channels are Discord's, which lists messages by channel.
 	channels []string
 
+	// unanswered has each person, channel and thread where a click in Slack got no reply. A later click there may get that one.
+	unanswered sync.Map
+
 	mu     sync.Mutex
 	readAt time.Time
 	recent map[place][]message
@@ -45,9 +48,10 @@ type place struct{ platform, reviewID string }
 // message is a message of either platform.
 type message struct {
 	place
-	text   string
-	labels []string
-	reply  bool
+	// thread is the id of the message in whose thread it is.
+	id, thread string
+	text       string
+	labels     []string
 	// click presses a button, and returns what the person is told.
 	click func(ctx context.Context, p *person, label string) (string, error)
 }
@@ -89,7 +93,7 @@ func (c *chat) messages() []message {
 		for _, b := range m.Buttons {
 			controls += b.ActionID + " " + b.Value + " "
 		}
-		all = append(all, message{place{viaSlack, reviewID.FindString(controls)}, m.Text, m.Labels(), m.Thread != "", clickInSlack(m)})
+		all = append(all, message{place{viaSlack, reviewID.FindString(controls)}, m.TS, m.Thread, m.Text, m.Labels(), c.clickInSlack(m)})
 	}
 	for _, channel := range c.channels {
 		for _, m := range c.discord.Messages(channel) {
@@ -97,7 +101,7 @@ func (c *chat) messages() []message {
 			for _, b := range m.Buttons {
 				controls += b.CustomID + " " + b.Option + " "
 			}
-			all = append(all, message{place{viaDiscord, reviewID.FindString(controls)}, m.Text, m.Labels(), m.ReplyTo != "", c.clickInDiscord(m)})
+			all = append(all, message{place{viaDiscord, reviewID.FindString(controls)}, m.ID, m.Thread, m.Text, m.Labels(), c.clickInDiscord(m)})
 		}
 	}
 	return all
@@ -107,6 +111,8 @@ var (
 	reviewID = regexp.MustCompile(`rev_\w+`)
 	// summaryOf finds how many cards a summary stands for.
 	summaryOf = regexp.MustCompile(`(\d+) asks? closed before a card could be posted`)
+	// headOf finds what a head says of its session, and that session's ID.
+	headOf = regexp.MustCompile(`(?s)Session of \S+ · ([^\n]*).*\b(agent\d+-session\d+)`)
 )
 
 // summarized counts the reviews that one platform's summaries stand for.
@@ -120,11 +126,11 @@ func (c *chat) summarized(platform string) (total int) {
 	return total
 }
 
-// cards sorts the messages that are neither replies nor summaries by their place.
+// cards sorts the messages that are no heads, warnings or summaries by their place.
 func (c *chat) cards() map[place][]message {
 	cards := map[place][]message{}
 	for _, m := range c.messages() {
-		if !m.reply && !summaryOf.MatchString(m.text) {
+		if !headOf.MatchString(m.text) && !strings.Contains(m.text, "Still waiting for an answer") && !summaryOf.MatchString(m.text) {
 			cards[m.place] = append(cards[m.place], m)
 		}
 	}
@@ -155,15 +161,20 @@ func (c *chat) saying(platform, text string) int {
 	return len(slices.DeleteFunc(c.messages(), func(m message) bool { return m.platform != platform || !strings.Contains(m.text, text) }))
 }
 
-func clickInSlack(m slacktest.Message) func(context.Context, *person, string) (string, error) {
+func (c *chat) clickInSlack(m slacktest.Message) func(context.Context, *person, string) (string, error) {
 	return func(ctx context.Context, p *person, label string) (string, error) {
 		button, err := m.Button(label)
 		if err != nil {
 			return "", err
 		}
 		reaction, err := p.slack.PressAndWait(ctx, button)
+		at := [3]string{p.name, m.Channel, m.Thread}
 		if reaction.Private == nil {
+			c.unanswered.Store(at, true)
 			return "", err
+		}
+		if _, doubtful := c.unanswered.Load(at); doubtful && reaction.Untied {
+			return "", nil
 		}
 		return reaction.Private.Text, nil
 	}

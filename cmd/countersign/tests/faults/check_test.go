@@ -23,6 +23,7 @@ func (r *run) check() {
 		return c.Reviews(ctx, client.ReviewFilter{Paging: p})
 	})
 	r.checkNoneLostOrDoubled(reviews)
+	r.checkThreads(reviews)
 	cards, events := r.chat.cards(), r.eventsByReview(ctx, c)
 	cardless := map[string]int{}
 	for _, review := range reviews {

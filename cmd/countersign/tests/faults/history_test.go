@@ -29,6 +29,8 @@ const (
 	lateVotes    measure = "votes refused as late"
 	stepsChecked measure = "steps checked"
 	cardsChecked measure = "cards checked"
+	headsChecked measure = "heads checked"
+	inThreads    measure = "cards in threads"
 )
 
 func votesVia(surface string) measure { return measure("votes confirmed via " + surface) }
@@ -41,6 +43,7 @@ const (
 	promiseKept    promise = "nothing lost"
 	promisePermits promise = "permits"
 	promiseCards   promise = "cards"
+	promiseThreads promise = "threads"
 	promiseRecord  promise = "record"
 	promiseReplies promise = "expected replies"
 	promiseWork    promise = "enough work"

@@ -102,7 +102,7 @@ func newRun(t *testing.T, site *harness.Site, nodes int) *run {
 	var memberships []string
 	for i := range agentCount {
 		name := fmt.Sprintf("agent%02d", i)
-		r.agents = append(r.agents, agent{name, r.site.Key(name, "--service")})
+		r.agents = append(r.agents, agent{name, r.site.Key(name, "--service"), i%2 == 0})
 		teams += r.chat.addTeam(name)
 		rules += fmt.Sprintf("  - {name: %s, match: {agent: %[1]s}, effect: ask, approvers: {team: %[1]s, count: %d}}\n", name, quorum)
 		memberships = append(memberships, "--team", name)

@@ -17,7 +17,8 @@ const (
 	// poll is how long one request waits.
 	poll = 700 * time.Millisecond
 	// chatPatience is how long a person looks for a card, or for the reply to a click.
-	chatPatience = 2 * time.Second
+	chatPatience   = 2 * time.Second
+	jobsPerSession = 4
 )
 
 // dice are one goroutine's share of the seed.
@@ -32,7 +33,10 @@ func (d dice) upTo(most time.Duration) time.Duration { return time.Duration(d.In
 func pick[T any](d dice, among []T) T { return among[d.IntN(len(among))] }
 
 // agent has a team, and so a channel, of its own.
-type agent struct{ name, key string }
+type agent struct {
+	name, key   string
+	hasSessions bool
+}
 
 // A job is one question or action, from its first request until everyone involved knows how it ended.
 type job struct {
@@ -40,6 +44,8 @@ type job struct {
 	agent agent
 	name  string
 	id    string
+	// session is empty for every other agent.
+	session client.SessionInfo
 	// withdrawing says that the agent may take it back, perhaps before it has a card.
 	withdrawing bool
 }
@@ -49,6 +55,9 @@ func (r *run) work(ctx, stop context.Context, a agent, d dice) {
 	var previous string
 	for n := 0; stop.Err() == nil; n++ {
 		j, own := &job{run: r, agent: a, name: fmt.Sprintf("%s-job%d", a.name, n)}, d.split()
+		if a.hasSessions {
+			j.session.ID = fmt.Sprintf("%s-session%d", a.name, n/jobsPerSession)
+		}
 		if d.oneIn(2) {
 			j.question(ctx, own)
 		} else {
@@ -104,7 +113,7 @@ func insist[T any](ctx context.Context, j *job, d dice, request func(*client.Cli
 }
 
 func (j *job) question(ctx context.Context, d dice) {
-	request := client.ReviewRequest{Question: j.name, Choices: []string{"left", "right"}, Team: j.agent.name, IdempotencyKey: j.name}
+	request := client.ReviewRequest{Question: j.name, Choices: []string{"left", "right"}, Team: j.agent.name, Session: j.session, IdempotencyKey: j.name}
 	ask := func(c *client.Client) (*client.Review, error) { return c.Ask(ctx, request) }
 	var twin sync.WaitGroup
 	defer twin.Wait()
@@ -184,7 +193,7 @@ func (j *job) action(ctx context.Context, d dice) {
 func (j *job) try(ctx context.Context, d dice, key string, wait time.Duration) *client.Verdict {
 	began := j.now()
 	v := insist(ctx, j, d, func(c *client.Client) (*client.Verdict, error) {
-		return c.Act(ctx, client.ActionRequest{Action: j.shell(), IdempotencyKey: key}, wait)
+		return c.Act(ctx, client.ActionRequest{Action: j.shell(), Session: j.session, IdempotencyKey: key}, wait)
 	})
 	if v != nil {
 		j.add(v.ReviewID, step{verb: verbAct, who: key, result: result(v.Decision)}, began)
