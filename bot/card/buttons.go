@@ -58,7 +58,7 @@ func (v Reading) menu(c Control) []Button {
 	return menu
 }
 
-// shortMenu is the most that Slack's "⋯" holds. It draws a longer menu as a select, in which one entry can't be picked twice running.
+// shortMenu is the most that a platform's "⋯" is known to hold. A longer menu becomes a select, in which one entry can't be picked twice running.
 const shortMenu = 5
 
 // shorten makes a long menu short. The form for a comment can send back too, so it stands for both entries; what is still too many joins the row.

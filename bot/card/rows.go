@@ -8,7 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-// The bounds of one Document block. It fits a page with its caption, and keeps well within Discord's limit on formatted spans.
+// The bounds of one Document block. It fits a page with its caption, and keeps well within the 100 formatted spans that some clients draw.
 const (
 	maxRows           = 30
 	maxDocumentWeight = 1700

@@ -250,7 +250,7 @@ func TestBrowserPlaysTheDemo(t *testing.T) {
 	b.click("Stop the double charges").sees("As you asked: Tell support first.").click("Approve").sees("Approved by Sam")
 	b.click("Inbox").click("38 customers").click("Refund all now").sees("Answered by Sam")
 	prints(`answer_choice="Refund all now".*answered_by="Sam"`)
-	b.click("Inbox").click("kubectl scale").click("Approve").sees("used this approval")
+	b.click("Inbox").click("Change the production cluster").sees("kubectl scale").click("Approve").sees("used this approval")
 	prints(`command +decision=allow .*permit=`)
 	b.click("Inbox").click("Edit /srv/billing/charge.go").click("Deny").sees("Denied by Sam")
 	prints(`(?s)edit +decision=deny .*denied by Sam.*press Ctrl-C`)

@@ -19,7 +19,9 @@ func largestQuestion() client.ReviewRequest {
 	fill := func(start string, length int) string {
 		return string([]rune(start + strings.Repeat("é語&*`", length))[:length-1]) + "."
 	}
-	q := client.ReviewRequest{Question: fill("Question:", 2000), Context: fill("Context:", 2000), ChoiceNotes: map[string]string{}}
+	// The question and its context are read as Markdown.
+	prose := strings.NewReplacer("*", "<", "`", ">").Replace
+	q := client.ReviewRequest{Question: prose(fill("Question:", 2000)), Context: prose(fill("Context:", 2000)), ChoiceNotes: map[string]string{}}
 	for i := range 10 {
 		label := fill(fmt.Sprintf("Choice%d:", i), 120)
 		q.Choices, q.ChoiceNotes[label] = append(q.Choices, label), fill(fmt.Sprintf("Consequence%d:", i), 200)
@@ -40,14 +42,17 @@ func onBothChats(t *testing.T, site *harness.Site) (*harness.Site, bothChats) {
 	return site.With(chats.slack.SocketEnv()...).With(chats.discord.Env()...), chats
 }
 
-// read gives all that each platform shows, and how many buttons they show between them.
+// read gives all that each platform shows, and how many buttons they show between them but "Full view", which a closed card keeps.
 func (c bothChats) read() (inSlack, inDiscord string, buttons int) {
+	count := func(labels []string) int {
+		return len(slices.DeleteFunc(labels, func(label string) bool { return label == "Full view" }))
+	}
 	for _, m := range c.slack.Messages() {
-		inSlack, buttons = inSlack+m.Text, buttons+len(m.Labels())
+		inSlack, buttons = inSlack+m.Text, buttons+count(m.Labels())
 	}
 	for _, m := range c.discord.Messages(discordtest.ChannelID) {
 		if m.Blocks > 0 { // Not an announcement, which is yet to become its card.
-			inDiscord, buttons = inDiscord+m.Text, buttons+len(m.Labels())
+			inDiscord, buttons = inDiscord+m.Text, buttons+count(m.Labels())
 		}
 	}
 	return inSlack, inDiscord, buttons
@@ -104,7 +109,7 @@ func TestTheLargestQuestionOutlivesAKillAndIsSentBackFromItsOldCard(t *testing.T
 			answered.AnsweredBy != "ada" || !answered.AnsweredAt.After(asked.CreatedAt) {
 			t.Fatalf("the agent got %+v", answered)
 		}
-		chats.show(t, false, "ada", "Split it in two.", q.Choices[6])
+		chats.show(t, false, "ada", "Split it in two.", "Choice6:")
 		if got := len(chats.slack.Messages()); got > slackParts {
 			t.Errorf("the Slack card had %d parts before the kill, and has %d", slackParts, got)
 		}
