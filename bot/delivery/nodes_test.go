@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/platform"
+	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -75,7 +76,7 @@ func TestNodesThatRacePostEachHeadAndGatheringOnce(t *testing.T) {
 		posted("Session of", 3)
 		posted("closed before", 1)
 
-		ask(120, "busy")
+		busy := ask(120, "busy")
 		drain(t, kit, chat)
 		posted("Session of", 4)
 		posted("came at once", 1)
@@ -97,6 +98,19 @@ func TestNodesThatRacePostEachHeadAndGatheringOnce(t *testing.T) {
 		}
 		drain(t, kit, chat)
 		posted("Still waiting for an answer: ", 1)
+
+		// Retention removes the reviews that the heads and the gatherings were made for, but for one that still waits.
+		for _, id := range slices.Concat(busy[:60], busy[61:]) {
+			kit.Vote(ada, id, review.Ballot{Choice: "yes"})
+		}
+		drain(t, kit, chat)
+		kit.Clock.Advance(upkeep.MinRetention + time.Hour)
+		testkit.Must(kit.Prune(t.Context(), upkeep.MinRetention))(t)
+		kit.Vote(ada, busy[60], review.Ballot{Choice: "yes"})
+		drain(t, kit, chat)
+		if len(titled(chat.Seen(), "none waits any more")) == 0 {
+			t.Error("the burst was not kept current")
+		}
 	}, func(c *review.Config) {
 		c.Platforms, c.Surfaces = platform.List{{Name: bottest.Name, Title: "Chat"}}, []identity.Via{bottest.Name}
 	})
