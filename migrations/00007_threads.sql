@@ -10,9 +10,9 @@ DROP INDEX deliveries_due_by_agent;
 CREATE INDEX deliveries_due ON deliveries (surface, destination, priority, turn, id) WHERE shown < wanted;
 CREATE INDEX deliveries_due_by_agent ON deliveries (agent, surface, destination, priority, turn) WHERE shown < wanted;
 
--- On cards and notices.
-ALTER TABLE deliveries ADD COLUMN alone BIGINT NOT NULL DEFAULT 0;
-UPDATE deliveries SET alone = 1 WHERE shown < wanted AND kind = 'notice' AND review_id = '';
+-- On cards and notices. An older backup's rows take the default, which gathers none: one of them may be an alarm.
+ALTER TABLE deliveries ADD COLUMN alone BIGINT NOT NULL DEFAULT 1;
+UPDATE deliveries SET alone = 0 WHERE shown < wanted AND review_id <> '';
 UPDATE deliveries SET priority = 1 WHERE shown < wanted AND kind = 'notice' AND review_id <> '';
 ALTER TABLE deliveries ADD COLUMN gathered_in TEXT NOT NULL DEFAULT '';
 CREATE INDEX deliveries_gathered ON deliveries (gathered_in) WHERE gathered_in <> '';

@@ -122,6 +122,11 @@ func useFixture(t *testing.T, database storage.Config) {
 	equal(t, "the document", must(kit.Artifact(ctx, ana, "document", "design")).State, review.ArtifactApproved)
 	equal(t, "the plan", must(kit.Session(ctx, ana, "hermes", "s1")).Plan.Plan.Steps[0], "measure")
 	open := must(kit.List(ctx, ana, review.Filter{Status: review.StatusOpen, Text: "Ship it"})).Items[0]
+	for _, n := range must(kit.Notifications(ctx, ana, "", review.Paging{})).Items {
+		if n.ReviewID == "" { // Nothing says whether it is routine, so it must not be gathered.
+			equal(t, "whether it goes alone: "+n.Title, must(kit.Outbox().Delivery(ctx, review.DeliveryID(review.DeliverNotice, n.ID, open.Cards[0]))).Alone, true)
+		}
+	}
 	equal(t, "the answer", must(kit.Answer(ctx, ana, open.ID, review.Ballot{Choice: "yes"})).Outcome(), review.Approved)
 	equal(t, "its timeline", len(must(kit.Activity(ctx, ana, feed.ActivityFilter{ReviewID: open.ID})).Items), 2)
 	finds(t, kit.Keeper, "")
