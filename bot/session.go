@@ -87,12 +87,12 @@ func (b *Bot) sessionQueue(ctx context.Context, user identity.ChatUser, c card.C
 		return Reply{}, err
 	}
 	filter := review.Filter{Agent: v.agent, Session: v.session, Status: review.StatusOpen, Paging: review.Paging{Limit: review.MaxPageSize}}
-	all, err := b.engine.List(ctx, v.actor, filter)
+	all, err := b.listWithJoined(ctx, v.actor, filter)
 	if err != nil {
 		return Reply{}, err
 	}
 	filter.ForMe = true
-	mine, err := b.engine.List(ctx, v.actor, filter)
+	mine, err := b.listWithJoined(ctx, v.actor, filter)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -102,4 +102,17 @@ func (b *Bot) sessionQueue(ctx context.Context, user identity.ChatUser, c card.C
 	}
 	others := slices.DeleteFunc(all.Items, func(r *review.Review) bool { return isMine[r.ID] })
 	return Reply{Card: card.SessionQueue(c, mine.Items, others, all.Next != "")}, nil
+}
+
+// listWithJoined lists a session's reviews, and then the actions of other sessions that it joined.
+func (b *Bot) listWithJoined(ctx context.Context, actor identity.Actor, filter review.Filter) (review.Page[*review.Review], error) {
+	own, err := b.engine.List(ctx, actor, filter)
+	if err != nil {
+		return own, err
+	}
+	session := filter.Session
+	filter.Session, filter.Kinds = "", []review.Kind{review.KindAction}
+	actions, err := b.engine.List(ctx, actor, filter)
+	own.Items = append(own.Items, slices.DeleteFunc(actions.Items, func(r *review.Review) bool { return !r.JoinedBy(session) })...)
+	return own, err
 }

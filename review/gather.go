@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -118,10 +117,15 @@ func (c *commit) gather(claimed *Delivery, rule folding) (into string, err error
 
 // touchHeadsOf does for gathered cards what the worker does for each that it carries. It locks heads in a fixed order, against deadlock.
 func (c *commit) touchHeadsOf(backlog []Delivery) error {
-	sessions := slices.DeleteFunc(bySession(backlog), group.inChannel)
-	slices.SortFunc(sessions, func(a, b group) int { return cmp.Or(cmp.Compare(a.agent, b.agent), cmp.Compare(a.session, b.session)) })
-	for _, g := range sessions {
-		if err := c.touchHeads(g.agent, g.session); err != nil {
+	var heads [][2]string
+	for _, d := range backlog {
+		for _, session := range d.Review.Sessions() {
+			heads = append(heads, [2]string{d.Agent, session})
+		}
+	}
+	slices.SortFunc(heads, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	for _, head := range slices.Compact(heads) {
+		if err := c.touchHeads(head[0], head[1]); err != nil {
 			return err
 		}
 	}

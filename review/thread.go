@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -61,8 +62,38 @@ func (e *Engine) Thread(ctx context.Context, head *Delivery, limit int) (Thread,
 	if s != nil {
 		t.Session, t.Running, t.Ended = s.SessionInfo, s.EndedAt.IsZero(), !s.EndedAt.IsZero()
 	}
-	t.Waiting, err = e.WaitingUnder(ctx, head, limit)
-	return t, err
+	if t.Waiting, err = e.WaitingUnder(ctx, head, limit); err != nil {
+		return t, err
+	}
+	// The card of an action that the session joined is in another's thread, but the session waits for it all the same.
+	for r, err := range AllReviews(tx.Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}, Agent: head.Agent}) {
+		if err != nil {
+			return t, err
+		}
+		if r.JoinedBy(head.Session) && slices.Contains(r.Cards, head.Route) {
+			t.Waiting.Count, t.Waiting.Oldest = t.Waiting.Count+1, append(t.Waiting.Oldest, r)
+		}
+	}
+	slices.SortStableFunc(t.Waiting.Oldest, func(a, b *Review) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	t.Waiting.Oldest = t.Waiting.Oldest[:min(len(t.Waiting.Oldest), limit)]
+	return t, nil
+}
+
+// Sessions lists the sessions whose heads count a review: its own, and those that joined it.
+func (r *Review) Sessions() []string {
+	sessions := []string{r.Session.ID}
+	if r.Held != nil {
+		for _, w := range r.Held.Waiters {
+			sessions = append(sessions, w.Session)
+		}
+	}
+	slices.Sort(sessions)
+	return slices.DeleteFunc(slices.Compact(sessions), func(id string) bool { return id == "" })
+}
+
+// JoinedBy reports whether a session asked for an action that another had put to people already.
+func (r *Review) JoinedBy(session string) bool {
+	return r.Held != nil && r.Session.ID != session && r.Held.waiterOf(session) >= 0
 }
 
 // WaitingUnder counts the open reviews that a head or a gathering stands for, and lists up to limit of them. It is for the worker.

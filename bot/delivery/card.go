@@ -31,7 +31,7 @@ func (t *trip) carryCard(ctx context.Context) (Result, error) {
 		}
 		needed = needed && (!gathered || r.NeedsOwnCard())
 	}
-	if err := t.touchHead(ctx, r.Session.ID); err != nil {
+	if err := t.touchHeads(ctx, r.Sessions()...); err != nil {
 		return Failed, err
 	}
 	if !needed && !t.progress.Posted && !t.progress.mayBePosted() {

@@ -10,7 +10,8 @@ import (
 // recountEvery is how often a head or a gathering is edited while closed cards or notifications wait behind it.
 const recountEvery = 30 * time.Second
 
-// giveWay postpones such an edit. Every card changes a count, so in a busy channel these edits would take all the room that is left.
+// giveWay postpones the edit of a count that is fresher than that. Every card changes a count, so in a busy channel
+// these edits would otherwise starve closed cards and notifications.
 func (t *trip) giveWay(ctx context.Context) error {
 	now := t.engine.Now()
 	if t.delivery.Priority != review.PriorityCounts || !t.progress.Posted || t.job.precedes || now.Sub(t.progress.CountedAt) >= recountEvery {

@@ -56,7 +56,7 @@ func (t *trip) carryNotification(ctx context.Context, n *review.Notification) (R
 	if len(s.Card.Mentions) == 0 {
 		s.thread.resurfaceAfter = unnoticedAfter
 	}
-	if err := t.touchHead(ctx, n.Session); err != nil {
+	if err := t.touchHeads(ctx, n.Session); err != nil {
 		return Failed, err
 	}
 	return t.show(ctx, s)

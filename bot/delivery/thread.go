@@ -70,7 +70,7 @@ func (t *trip) place(ctx context.Context, in threading) (placement, error) {
 	return placement{Thread: p.Surface, Broadcast: in.alarm || outOfSight}, nil
 }
 
-// passedOver reports whether a failing head can be left to its own next try: a card has lately gone out without it, so the platform is up.
+// passedOver reports whether cards should skip a failing head. If one has lately gone out without it, the fault is the head's alone.
 func (t *trip) passedOver(head *review.Delivery) bool {
 	return head != nil && head.Attempts > 0 && t.engine.Now().Sub(head.SurfacedAt) < longestChatPause
 }
@@ -101,14 +101,15 @@ func (t *trip) noteSurfaced(ctx context.Context, in threading) error {
 	return t.engine.Outbox().Surfaced(ctx, t.headID(in.session), t.engine.Now())
 }
 
-// touchHead has a session's head brought up to date, if it has one. The worker does this, and not each change
+// touchHeads has the heads of sessions brought up to date, where they have one. The worker does this, and not each change
 // to a review, so that a session's changes never wait for each other on the head's row.
-func (t *trip) touchHead(ctx context.Context, session string) error {
-	if session == "" {
-		return nil
+func (t *trip) touchHeads(ctx context.Context, sessions ...string) error {
+	for _, session := range sessions {
+		if _, err := refuse.OrNil(t.engine.Outbox().Touch(ctx, t.headID(session), t.engine.Now())); err != nil {
+			return err
+		}
 	}
-	_, err := refuse.OrNil(t.engine.Outbox().Touch(ctx, t.headID(session), t.engine.Now()))
-	return err
+	return nil
 }
 
 func (t *trip) carryHead(ctx context.Context) (Result, error) {

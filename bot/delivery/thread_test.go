@@ -197,3 +197,22 @@ func TestHeadEditsLeaveRoomForClosedCards(t *testing.T) {
 		}
 	})
 }
+
+func TestAHeadCountsAnActionThatItsSessionJoined(t *testing.T) {
+	bottest.InBubble(t, func(r *bottest.Rig) {
+		second := func() *card.Card {
+			bottest.Elapse(time.Minute)
+			return &last(slices.DeleteFunc(heads(r.Chat.Seen()), func(c bottest.Call) bool { return c.Key != heads(r.Chat.Seen())[0].Key })).Card
+		}
+		r.Run(r.Bot, nil)
+		r.Answer(askIn(r, "s2", "Done already?").ID, "yes")
+		r.Says(second(), "nothing waits")
+		id := r.Submit("terraform apply", "s1").ReviewID
+		bottest.Elapse(time.Minute)
+		r.Submit("terraform apply", "s2")
+		r.Says(second(), "1 ask waits", "terraform apply")
+		r.Says(r.Press(second(), "List what waits").Card, "terraform apply")
+		r.Answer(id, "deny")
+		r.Says(second(), "nothing waits")
+	})
+}
