@@ -1,0 +1,211 @@
+package review
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+// judge applies the controls in order. None of the later ones can lift an earlier refusal.
+func (c *commit) judge(s *submission) (Verdict, error) {
+	if err := c.lockAgent(); err != nil {
+		return Verdict{}, err
+	}
+	if err := c.Expect(Needs{Agent: s.agent, Session: s.session.ID, Digest: s.digest, Call: s.callName}); err != nil {
+		return Verdict{}, err
+	}
+	session, err := c.touchSession(s.session)
+	if err != nil {
+		return Verdict{}, err
+	}
+	s.stored = session
+	if err := c.retireOutdated(s); err != nil {
+		return Verdict{}, err
+	}
+	prior, err := c.latestReview(s)
+	if err != nil {
+		return Verdict{}, err
+	}
+	// The policy is read under the review's lock, or it could be older than the one that the review follows.
+	rules, err := c.engine.rulebook.inForce(c.Reader())
+	if err != nil {
+		return Verdict{}, err
+	}
+	d := s.decide(rules)
+	if d.Effect != policy.Allow && d.Effect != policy.Ask {
+		return c.deny(s, ledger.ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
+	}
+	if by, reason, err := c.sessionGate(session, d); err != nil {
+		return Verdict{}, err
+	} else if reason != "" {
+		return c.deny(s, by, Verdict{Reason: reason}), nil
+	}
+	if won, err := c.repeated(s.idempotencyKey, s.digest); err != nil {
+		return Verdict{}, err
+	} else if won != nil {
+		return c.replay(s, session, won)
+	}
+	if s.AttachmentsOf != "" && (prior == nil || prior.ID != s.AttachmentsOf) {
+		return Verdict{}, errAttachmentsWanted()
+	}
+	if err := c.retireIfChanged(s, prior); err != nil {
+		return Verdict{}, err
+	}
+	if prior.Edited() && (prior.Open() || prior.Spendable()) {
+		if verdict, err := c.followEdit(s, session, prior); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
+	}
+	if d.Effect == policy.Allow {
+		return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now allows this action.")
+	}
+	return c.askAbout(s, session, prior)
+}
+
+// sessionGate says why the session's mode or its lack of a plan stops an action.
+func (c *commit) sessionGate(session *Session, d policy.Decision) (ledger.SettledBy, string, error) {
+	if d.ReadOnly {
+		return "", "", nil
+	}
+	if session.Mode == ModeInvestigate {
+		return ledger.ByMode, "This session is in investigate mode, which refuses whatever is not read-only. Report what you found, or ask the user to switch to execute.", nil
+	}
+	if !d.PlanRequired {
+		return "", "", nil
+	}
+	if plan, err := session.ApprovedPlan(c.Reviews()); plan != nil || err != nil {
+		return "", "", err
+	}
+	return ledger.ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
+}
+
+func (c *commit) latestReview(s *submission) (*Review, error) {
+	id, err := c.Actions().Latest(s.digest)
+	// A person's refusal outlasts a rotation of the secret. Nothing else from before one is open or spendable.
+	if errors.Is(err, refuse.ErrNoRow) {
+		for _, digest := range c.keys.FormerHashes("action", s.identity) {
+			if id, err = c.Actions().Latest(digest); !errors.Is(err, refuse.ErrNoRow) {
+				break
+			}
+		}
+	}
+	if errors.Is(err, refuse.ErrNoRow) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return c.lockIfKept(id)
+}
+
+// retireIfChanged ends a review that was asked under another owner of the agent, or with other attachments.
+func (c *commit) retireIfChanged(s *submission, prior *Review) error {
+	if prior == nil {
+		return nil
+	}
+	if prior.Starter.ID != c.actor.Key.OwnerID {
+		if err := c.followOwner(prior); err != nil {
+			return err
+		}
+	}
+	if len(s.files.infos) > 0 && !slices.Equal(s.files.infos, prior.Attachments) {
+		return c.retire(prior, "The agent sent it again with other attachments.")
+	}
+	return nil
+}
+
+// unknownStarter says why a decision's bar on self-approval can't be kept for this key. It is empty if it can.
+func unknownStarter(key *identity.Key, d policy.Decision) string {
+	for _, needed := range d.Approvers {
+		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
+			return fmt.Sprintf(
+				"The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it. Give it one with `countersign key edit %[2]s --owner PERSON`, or mark it with --service.",
+				needed.Rule, key.Agent)
+		}
+	}
+	return ""
+}
+
+// askAbout handles an action that the rules leave to people, a grant, a level or the model.
+func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
+	d := s.decision
+	if reason := unknownStarter(c.actor.Key, d); reason != "" {
+		return c.deny(s, ledger.ByRule, Verdict{Reason: reason}), nil
+	}
+	if prior != nil && !prior.Open() {
+		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
+	}
+	// What a person refused or corrected goes back to people, whatever else might settle it.
+	refused := prior != nil && prior.Answer != nil && prior.Outcome() != Approved
+	contested := refused || prior.Edited() || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
+	settleable := !contested && settleable(d)
+	if settleable {
+		if verdict, err := c.settle(s, session); err != nil {
+			return Verdict{}, err
+		} else if verdict.Decision != "" {
+			return verdict, c.retire(prior, "No longer needed. "+verdict.Reason)
+		}
+	}
+	if prior != nil && prior.Open() {
+		return c.join(s, prior, d)
+	}
+	if s.AttachmentsOf != "" {
+		return Verdict{}, errAttachmentsWanted()
+	}
+	r, err := c.draftHeld(s, session, prior)
+	if err != nil {
+		return Verdict{}, err
+	}
+	r.Held.Contested = contested
+	if settleable && d.Settle == policy.ByModel {
+		return c.autoReview(s, session, r)
+	}
+	return c.hold(r)
+}
+
+// settleable reports whether a grant, a level or the model may stand in for people.
+func settleable(d policy.Decision) bool {
+	return len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == ""
+}
+
+// settle allows an action under its permission level or a grant. It returns the zero Verdict if neither applies.
+func (c *commit) settle(s *submission, session *Session) (Verdict, error) {
+	if s.decision.Settle == policy.ByLevel {
+		return c.allow(s, ledger.Call{SettledBy: ledger.ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."}), nil
+	}
+	grant, err := c.coveringGrant(s, session)
+	if grant == nil || err != nil {
+		return Verdict{}, err
+	}
+	return c.allow(s, ledger.Call{SettledBy: ledger.ByGrant, GrantID: grant.ID}, Verdict{Reason: fmt.Sprintf("Covered by a grant from %s: %s.", grant.By.Name, grant.Scope)}), nil
+}
+
+func (c *commit) allow(s *submission, call ledger.Call, v Verdict) Verdict {
+	v.Decision, v.Code = Allow, VerdictAllowed
+	return c.recordCall(s, ledger.Event{Type: ledger.EventCallAllowed}, call, v)
+}
+
+func (c *commit) deny(s *submission, by ledger.SettledBy, v Verdict) Verdict {
+	v.Decision, v.Code = Deny, cmp.Or(v.Code, denialCode(by))
+	return c.recordCall(s, ledger.Event{Type: ledger.EventCallDenied, Outcome: string(ledger.CallDenied)}, ledger.Call{SettledBy: by}, v)
+}
+
+func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call, v Verdict) Verdict {
+	if call.SettledBy != ledger.ByMode && call.SettledBy != ledger.ByPlanning {
+		v.Rule = strings.Join(s.decision.Rules, ", ")
+	}
+	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.forEvent, s.session.Workspace, v.Rule
+	event.Agent, event.Session, event.ReviewID = s.agent, s.session.ID, v.ReviewID
+	event.Summary, event.Detail, event.Call = s.forEvent.Summary(), mask.Text(v.Reason), &call
+	c.record(event)
+	return v
+}
