@@ -152,8 +152,8 @@ func TestSocketsComeBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := socketRig(t)
+			r.healthWhen(bot.Check.OK) // Before any post, so that the first check of the bot token is over.
 			card := r.post(question("Ship it?", "yes"))
-			r.healthWhen(bot.Check.OK)
 			heal := c.spoil(r.fake)
 			r.healthWhen(func(check bot.Check) bool { return strings.Contains(check.Problem+check.Fix, c.says) })
 			heal()
