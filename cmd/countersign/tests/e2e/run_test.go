@@ -112,6 +112,8 @@ func TestRunWithoutADecisionRunsNothing(t *testing.T) {
 }
 
 func TestRunPassesSignalsOn(t *testing.T) {
+	// The shell idles in wait, because dash can miss a signal that arrives just as read starts.
+	const idle = "exec 3<&0; cat <&3 >/dev/null 2>&1 & echo ready; wait"
 	d := newCLIDesk(t, "default: ask\n")
 	for _, c := range []struct {
 		signal syscall.Signal
@@ -121,8 +123,8 @@ func TestRunPassesSignalsOn(t *testing.T) {
 		{syscall.SIGTERM, "trap 'exit 41' TERM", 41}, {syscall.SIGINT, "trap 'exit 42' INT", 42},
 		{syscall.SIGUSR1, "trap 'exit 43' USR1", 43}, {syscall.SIGTERM, "true", 128 + int(syscall.SIGTERM)},
 	} {
-		cmd := d.hermes.Command("run", "--", "sh", "-c", c.trap+"; echo ready; read line")
-		// The shell waits on this pipe, which closes when the command ends.
+		cmd := d.hermes.Command("run", "--", "sh", "-c", c.trap+"; "+idle)
+		// cat waits on this pipe, which closes when the command ends.
 		testkit.Must(cmd.StdinPipe())(t)
 		running := cliStart(t, cmd)
 		d.ada.Run("answer", running.says(`(rev_\w+)`)[1], "approve")
