@@ -161,7 +161,7 @@ func (e *evaluation) tryAllow(i int, part *facts.Part, v *verdict) {
 		return
 	}
 	v.usual = true
-	if m.broad() && (part.Boundary != "" || e.facts.Reaches(part)) {
+	if m.broad() && (part.Boundary != "" || m.leavesNeeds(e.facts, part)) {
 		return
 	}
 	if part.Boundary != "" && !rule.pastBoundary && !m.spells(part, e.action) {

@@ -17,7 +17,7 @@ type match struct {
 	hosts                   []string
 	paths                   []place.Pattern
 
-	readOnly, readOnlyHint, inWorkspace, ordinary *bool
+	readOnly, readOnlyHint, inWorkspace, ordinary, statusRead *bool
 }
 
 // foreignKey returns a key that no action of the rule's kinds has, if there is one.
@@ -28,6 +28,8 @@ func (m *match) foreignKey() (key, kinds string) {
 	switch {
 	case m.commands != nil && lacks("shell"):
 		key = "command"
+	case m.statusRead != nil && *m.statusRead && lacks("shell"):
+		key = "status_read"
 	case m.forTools() && lacks("tool"):
 		key = "tool, server or read_only_hint"
 	case (m.hosts != nil || m.methods != nil) && lacks("http", "shell", "tool"):
@@ -41,7 +43,7 @@ func (m *match) forTools() bool { return m.tools != nil || m.servers != nil || m
 // broad says that the rule picks actions by our classification alone. Whoever wrote it did not
 // have any one credential or host in mind, so it lifts neither the boundary nor a need.
 func (m *match) broad() bool {
-	classified := m.readOnly != nil || m.inWorkspace != nil || m.ordinary != nil || m.readOnlyHint != nil
+	classified := m.readOnly != nil || m.inWorkspace != nil || m.ordinary != nil || m.readOnlyHint != nil || m.statusRead != nil
 	return classified && m.commands == nil && m.tools == nil && m.hosts == nil && m.paths == nil
 }
 
@@ -62,7 +64,17 @@ func (m *match) applies(agent string, part *facts.Part) bool {
 }
 
 func (m *match) classifies(part *facts.Part) bool {
-	return is(m.readOnly, part.ReadOnly) && is(m.inWorkspace, part.InWorkspace) && is(m.ordinary, part.Ordinary)
+	return is(m.readOnly, part.ReadOnly) && is(m.inWorkspace, part.InWorkspace) && is(m.ordinary, part.Ordinary) &&
+		is(m.statusRead, part.StatusRead)
+}
+
+// leavesNeeds reports whether a broad rule leaves some need of the part uncovered. Every status read
+// has needs, so a rule for those covers the part's own, but none that the agent declared.
+func (m *match) leavesNeeds(f *facts.Facts, part *facts.Part) bool {
+	if m.statusRead != nil && *m.statusRead {
+		return f.DeclaresNeeds()
+	}
+	return f.Reaches(part)
 }
 
 func is(want *bool, have bool) bool { return want == nil || *want == have }

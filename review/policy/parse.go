@@ -280,6 +280,7 @@ func (r *reader) match(n *yaml.Node) match {
 		"read_only_hint": func(n *yaml.Node) { m.readOnlyHint = r.flag(n, "read_only_hint") },
 		"in_workspace":   func(n *yaml.Node) { m.inWorkspace = r.flag(n, "in_workspace") },
 		"ordinary":       func(n *yaml.Node) { m.ordinary = r.flag(n, "ordinary") },
+		"status_read":    func(n *yaml.Node) { m.statusRead = r.flag(n, "status_read") },
 	})
 	return m
 }

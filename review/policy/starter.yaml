@@ -13,6 +13,10 @@ rules:
     match: {ordinary: true, in_workspace: true}
     effect: allow
 
+  - name: status-reads
+    match: {status_read: true}
+    effect: allow
+
   - name: countersign-commands
     match:
       command:

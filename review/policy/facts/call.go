@@ -107,6 +107,7 @@ func (c *call) finish() {
 	c.PathsKnown = known && (c.ReadOnly || c.writes)
 	c.InWorkspace = c.startsInside() && !c.Vague && !c.Unreadable && c.Needs == nil && allInside(c.Paths)
 	c.Ordinary = (c.Ordinary && known && !anyStartup(c.Paths) || c.ReadOnly) && c.InWorkspace && c.Boundary == ""
+	c.StatusRead = c.StatusRead && known && !outside && c.staysWithProject()
 	if !known || outside || c.Operations == nil && !c.Fetch {
 		c.Operations = []string{c.exactOperation()}
 	}

@@ -76,6 +76,9 @@ type Part struct {
 	InWorkspace bool
 	// Ordinary marks everyday work on a project: building, testing, editing, committing.
 	Ordinary bool
+	// StatusRead marks a read of the project's own remotes or forge, or of the state of containers, clusters
+	// and services. It has needs, so it is neither ReadOnly nor Ordinary.
+	StatusRead bool
 	// Fetch marks a request that goes to Hosts and nowhere else.
 	Fetch bool
 
@@ -163,6 +166,9 @@ func (f *Facts) Reaches(p *Part) bool {
 	}
 	return len(p.Needs) > 0 || len(f.declared) > 0
 }
+
+// DeclaresNeeds reports whether the agent asked for needs, beside those that were found.
+func (f *Facts) DeclaresNeeds() bool { return len(f.declared) > 0 }
 
 // Routine reports whether a grant for the part's needs is enough, with no operation named.
 func (p *Part) Routine() bool {
