@@ -237,7 +237,9 @@ func (e *evaluation) ask(d *Decision) {
 		d.WebOnly = d.WebOnly || rule.WebOnly
 	}
 	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
-	if len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == "" {
-		d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
+	if !d.Settleable() {
+		return
 	}
+	d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
+	d.MayStand = e.policy.mayStand(e.agent) && !slices.ContainsFunc(e.asks, func(i int) bool { return e.policy.rules[i].noStandingGrants })
 }

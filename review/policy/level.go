@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/platform"
@@ -36,12 +35,20 @@ type settings struct {
 	permission   string
 	planning     string
 	capabilities map[string]string
+	// standingGrants is nil where it is unsaid.
+	standingGrants *bool
 	// channels are only an agent's.
 	channels platform.IDs
 }
 
 func (p *Policy) planRequired(agent string) bool {
 	return cmp.Or(p.agents[agent].planning, p.settings.planning) == reviewRequired
+}
+
+// mayStand reports whether the agent's settings leave room for standing grants.
+func (p *Policy) mayStand(agent string) bool {
+	said := cmp.Or(p.agents[agent].standingGrants, p.settings.standingGrants)
+	return said == nil || *said
 }
 
 // settle returns the strictest answer among the capabilities that an action uses.
@@ -67,38 +74,4 @@ func (p *Policy) level(agent, capability string) Settle {
 	default:
 		return ByPeople
 	}
-}
-
-// Scope is what a grant covers, or what an action would need one to cover.
-type Scope struct {
-	// Needs holds "host" and "network:NAME".
-	Needs []string `json:"needs,omitempty"`
-	// Operations names whatever asks for another reason than reaching the network.
-	Operations []string `json:"operations,omitempty"`
-	// Rules are the ask rules that matched.
-	Rules []string `json:"rules,omitempty"`
-}
-
-// Covers reports whether a grant of s leaves nothing of o to ask about.
-func (s Scope) Covers(o Scope) bool {
-	return containsAll(s.Needs, o.Needs) && containsAll(s.Operations, o.Operations) && containsAll(s.Rules, o.Rules)
-}
-
-func containsAll(have, want []string) bool {
-	return !slices.ContainsFunc(want, func(w string) bool { return !slices.Contains(have, w) })
-}
-
-// String describes the scope to the person who is about to grant it.
-func (s Scope) String() string {
-	var clauses []string
-	if len(s.Needs) > 0 {
-		clauses = append(clauses, strings.Join(s.Needs, ", "))
-	}
-	if len(s.Operations) > 0 {
-		clauses = append(clauses, "operations: "+strings.Join(s.Operations, ", "))
-	}
-	if len(s.Rules) > 0 {
-		clauses = append(clauses, "rules: "+strings.Join(s.Rules, ", "))
-	}
-	return cmp.Or(strings.Join(clauses, "; "), "this action only")
 }

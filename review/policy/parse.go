@@ -67,9 +67,10 @@ func (r *reader) settingsFields(s *settings) fields {
 		capabilities[name] = func(n *yaml.Node) { s.capabilities[name] = level(n, name) }
 	}
 	return fields{
-		"permission":   func(n *yaml.Node) { s.permission = level(n, "permission") },
-		"planning":     func(n *yaml.Node) { s.planning = r.choice(n, "planning", "standard", reviewRequired) },
-		"capabilities": func(n *yaml.Node) { r.fields(n, "capabilities", capabilities) },
+		"permission":      func(n *yaml.Node) { s.permission = level(n, "permission") },
+		"planning":        func(n *yaml.Node) { s.planning = r.choice(n, "planning", "standard", reviewRequired) },
+		"capabilities":    func(n *yaml.Node) { r.fields(n, "capabilities", capabilities) },
+		"standing_grants": func(n *yaml.Node) { s.standingGrants = r.flag(n, "standing_grants") },
 	}
 }
 
@@ -163,17 +164,18 @@ func (r *reader) rule(n *yaml.Node) Rule {
 	var hasMatch bool
 	before := len(r.problems)
 	r.fields(n, "a rule", fields{
-		"name":          func(n *yaml.Node) { rule.Name = r.text(n, "name") },
-		"match":         func(n *yaml.Node) { rule.match, hasMatch = r.match(n), true },
-		"when":          func(n *yaml.Node) { rule.when = r.condition(n) },
-		"effect":        func(n *yaml.Node) { rule.Effect = r.effect(n, "effect") },
-		"reason":        func(n *yaml.Node) { rule.reason = sentence(r.text(n, "reason")) },
-		"title":         func(n *yaml.Node) { rule.title = r.title(n) },
-		"approvers":     func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
-		"self_approval": func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
-		"expires":       func(n *yaml.Node) { rule.Expires = r.duration(n) },
-		"web_only":      func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
-		"past_boundary": func(n *yaml.Node) { rule.pastBoundary = *r.flag(n, "past_boundary") },
+		"name":            func(n *yaml.Node) { rule.Name = r.text(n, "name") },
+		"match":           func(n *yaml.Node) { rule.match, hasMatch = r.match(n), true },
+		"when":            func(n *yaml.Node) { rule.when = r.condition(n) },
+		"effect":          func(n *yaml.Node) { rule.Effect = r.effect(n, "effect") },
+		"reason":          func(n *yaml.Node) { rule.reason = sentence(r.text(n, "reason")) },
+		"title":           func(n *yaml.Node) { rule.title = r.title(n) },
+		"approvers":       func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
+		"self_approval":   func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
+		"expires":         func(n *yaml.Node) { rule.Expires = r.duration(n) },
+		"web_only":        func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
+		"standing_grants": func(n *yaml.Node) { rule.noStandingGrants = !*r.flag(n, "standing_grants") },
+		"past_boundary":   func(n *yaml.Node) { rule.pastBoundary = *r.flag(n, "past_boundary") },
 		"instead_of": func(n *yaml.Node) {
 			r.list(n, "instead_of", func(name string, _ *yaml.Node) { rule.insteadOf = append(rule.insteadOf, strings.ToLower(name)) })
 		},
@@ -207,6 +209,8 @@ func (r *reader) checkRule(rule Rule, hasMatch bool) {
 		r.problem(rule.Line, "Make it `effect: ask`, or remove approvers, self_approval, expires and web_only", "rule %q says how to ask, but its effect is %s", rule.Name, rule.Effect)
 	case rule.Effect != Ask && rule.title != "":
 		r.problem(rule.Line, "Make it `effect: ask`, or remove title", "rule %q has a title for its card, but its effect is %s", rule.Name, rule.Effect)
+	case rule.Effect != Ask && rule.noStandingGrants:
+		r.problem(rule.Line, "Make it `effect: ask`, or remove standing_grants", "rule %q forbids standing grants, but its effect is %s", rule.Name, rule.Effect)
 	case rule.Effect != Allow && (rule.pastBoundary || rule.insteadOf != nil):
 		r.problem(rule.Line, "Make it `effect: allow`, or remove past_boundary and instead_of", "rule %q says what to allow, but its effect is %s", rule.Name, rule.Effect)
 	case rule.pastBoundary && rule.match.broad():

@@ -57,6 +57,8 @@ type Rule struct {
 	pastBoundary bool
 	// insteadOf names, in lower case, the ask rules to which an allow rule is an exception.
 	insteadOf []string
+	// noStandingGrants keeps standing grants from what an ask rule holds.
+	noStandingGrants bool
 }
 
 // Approvers are the people that one rule demands.
@@ -98,10 +100,21 @@ type Decision struct {
 	Boundary string
 	// Settle says who may answer an Ask.
 	Settle Settle
-	// Scope is what a grant would have to cover.
+	// Scope is what one exact grant would have to cover.
 	Scope Scope
+	// Asked is the same part by part, for Covering. It is nil where only one exact grant can cover the action.
+	Asked []AskedPart
+	// Wide is the wide grant on offer, or nil.
+	Wide *WideScope
+	// MayStand says that a standing grant may be given for the action, and may cover it.
+	MayStand bool
 	// PlanRequired says that planning is review_required for this agent.
 	PlanRequired bool
+}
+
+// Settleable reports whether a grant, a level or the model may stand in for people.
+func (d Decision) Settleable() bool {
+	return d.Effect == Ask && len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == ""
 }
 
 // Teams returns the teams that the policy describes, in the file's order.
