@@ -45,5 +45,6 @@ func (c *call) classify(guess bool) {
 	default:
 		c.builds()
 		c.operates(guess)
+		c.StatusRead = c.readsStatus()
 	}
 }
