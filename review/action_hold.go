@@ -29,7 +29,7 @@ func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	}
 	r.Session.Intent, r.Session.IntentVouched, r.Session.Mode = session.Intent, session.IntentVouched, session.Mode
 	r.Held = &Held{Action: s.masked(), Digest: s.digest, Target: s.target, TargetVersion: s.targetVersion, Waiters: []Waiter{s.waiter(c.now)}}
-	r.Held.Editable = s.editable()
+	r.Held.Editable, r.Held.Sandboxed = s.editable(), s.Sandboxed
 	if err := c.attach(r, s.files); err != nil {
 		return nil, err
 	}
@@ -92,6 +92,7 @@ func pending(e *Engine, r *Review) Verdict {
 
 // join adds a retry to the review that waits already, for whose action the rules now ask d.
 func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, error) {
+	r.Held.Sandboxed = s.Sandboxed
 	if err := c.reconsider(r, d, s.policyVersion); err != nil {
 		return Verdict{}, err
 	}
@@ -167,9 +168,9 @@ func (r *Review) decisionUnder(rules *policyInForce) policy.Decision {
 	return rules.Decide(r.PolicyInput())
 }
 
-// PolicyInput is a held action as the rules see it, in its masked form.
+// PolicyInput is a held action as the rules see it, in its masked form. Nobody has vouched for an edited one.
 func (r *Review) PolicyInput() policy.Input {
-	return policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action}
+	return policy.Input{Agent: r.Agent, Workspace: r.Session.Workspace, Action: r.Held.Action, Sandboxed: r.Held.Sandboxed && !r.Edited()}
 }
 
 // retire supersedes an open action, or voids its unspent approval.

@@ -17,6 +17,8 @@ type Held struct {
 	Digest        string `json:"digest,omitempty"`
 	Target        string `json:"target,omitempty"`
 	TargetVersion string `json:"target_version,omitempty"`
+	// Sandboxed says that a harness key vouched for the sandbox when the action was last sent.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Editable names the fields that people may change, and Edit is set once someone has.
 	Editable []string `json:"editable,omitempty"`
 	Edit     *Edit    `json:"edit,omitempty"`
@@ -96,6 +98,8 @@ type ActionRequest struct {
 	CallbackURL    string
 	// CallID is the carrier's own name for this call. It ties the reported outcome to the decision.
 	CallID string
+	// Sandboxed vouches that the host's sandbox confines the call to the workspace. It counts only from a harness key.
+	Sandboxed bool
 	// Editable offers fields for people to change: top-level ones of a tool's input, "command", or "*" for all.
 	// The caller then has to run the action that the verdict gives, if it gives one.
 	Editable    []string

@@ -26,6 +26,7 @@ func (c *commit) asEdited(s *submission, r *Review) (*submission, error) {
 	edited.forEvent = forEvent(r.Held.Action)
 	edited.policyVersion = 0 // Drops the decision on the original.
 	// Where the rules ask for nobody, the approvals that the review asked for still have to stand.
+	edited.Sandboxed = false // The vouch was for another command.
 	if edited.decide(rules).Effect == policy.Allow {
 		edited.decision.Approvers, edited.decision.WebOnly, edited.decision.Boundary = r.Held.Approvers, r.Held.WebOnly, r.Held.Boundary
 	}

@@ -107,7 +107,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 		for _, event := range events {
 			// Calls with a review were counted above.
 			if q.BeforeSeq = event.Seq; event.ReviewID == "" && event.Call != nil && event.Call.Action != nil {
-				tally.add(policy.Input{Agent: event.Agent, Workspace: event.Call.Workspace, Action: *event.Call.Action}, false)
+				tally.add(policy.Input{Agent: event.Agent, Workspace: event.Call.Workspace, Action: *event.Call.Action, Sandboxed: event.Call.Confined}, false)
 			}
 		}
 		if len(events) < q.Limit {

@@ -204,6 +204,7 @@ func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call,
 		v.Rule = strings.Join(s.decision.Rules, ", ")
 	}
 	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.forEvent, s.session.Workspace, v.Rule
+	call.Confined = v.Decision == Allow && s.decision.ConfinedWork
 	event.Agent, event.Session, event.ReviewID = s.agent, s.session.ID, v.ReviewID
 	event.Summary, event.Detail, event.Call = s.forEvent.Summary(), mask.Text(v.Reason), &call
 	c.record(event)

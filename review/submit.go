@@ -93,7 +93,7 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	if err != nil {
 		return nil, err
 	}
-	req.Attachments = nil
+	req.Attachments, req.Sandboxed = nil, req.Sandboxed && actor.Key.Harness
 	agent, device, workspace := actor.Key.Agent, req.Session.Device, req.Session.Workspace
 	s := &submission{
 		ActionRequest: req, agent: agent, files: files, session: req.Session.masked(), forEvent: forEvent(req.Action),
@@ -132,7 +132,7 @@ func forEvent(a action.Action) action.Action {
 func (s *submission) decide(rules *policyInForce) policy.Decision {
 	if s.policyVersion != rules.version {
 		s.policyVersion = rules.version
-		s.decision = rules.Decide(policy.Input{Agent: s.agent, Workspace: s.Session.Workspace, Action: s.Action})
+		s.decision = rules.Decide(policy.Input{Agent: s.agent, Workspace: s.Session.Workspace, Action: s.Action, Sandboxed: s.Sandboxed})
 	}
 	return s.decision
 }
@@ -152,7 +152,7 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 		if err == nil && verdict.opened {
 			e.explain(verdict.ReviewID, s)
 		}
-		if verdict.Decision == Allow && verdict.Action == nil && (verdict.byPeople || !s.decision.Confined) {
+		if verdict.Decision == Allow && verdict.Action == nil && (verdict.byPeople || !s.decision.StaysInside) {
 			verdict.Needs = strings.Join(s.decision.Needs, ",")
 		}
 		return verdict, err

@@ -105,7 +105,7 @@ func wireEvent(e ledger.Event) client.Event {
 	if c := e.Call; c != nil {
 		out.Call = &client.Call{
 			ID: c.ID, Action: wireAction(c.Action), Workspace: c.Workspace, Rule: c.Rule,
-			SettledBy: string(c.SettledBy), GrantID: c.GrantID, HostReported: c.HostReported,
+			SettledBy: string(c.SettledBy), GrantID: c.GrantID, Confined: c.Confined, HostReported: c.HostReported,
 		}
 	}
 	return out

@@ -147,6 +147,8 @@ type Call struct {
 	Rule      string         `json:"rule,omitempty"`
 	SettledBy SettledBy      `json:"settled_by,omitempty"`
 	GrantID   string         `json:"grant_id,omitempty"`
+	// Confined marks a call that passed as ordinary work because a harness key vouched for the host's sandbox.
+	Confined bool `json:"confined,omitempty"`
 	// HostReported marks an outcome that came from a harness key. Otherwise the server saw it itself.
 	HostReported bool `json:"host_reported,omitempty"`
 }

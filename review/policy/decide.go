@@ -24,7 +24,7 @@ func (p *Policy) Decide(in Input) Decision {
 	if e.boundary == "" && e.mayPassUnseen() {
 		e.boundary = e.facts.SendsPrivateData()
 	}
-	d.Confined = e.confine()
+	d.StaysInside = e.staysInside()
 	switch {
 	case len(e.denies) > 0:
 		d.Effect = Deny

@@ -75,6 +75,8 @@ type Input struct {
 	Agent     string
 	Workspace string
 	Action    action.Action
+	// Sandboxed says that a harness key vouches that the host's sandbox confines the call to the workspace.
+	Sandboxed bool
 }
 
 // Decision is what a policy makes of an Input.
@@ -94,8 +96,10 @@ type Decision struct {
 	ReadOnly bool
 	// Needs are the derived and the declared needs, sorted.
 	Needs []string
-	// Confined says that the agent's sandbox opens for those needs only if people approve this very action.
-	Confined bool
+	// StaysInside says that the agent's sandbox opens for those needs only if people approve this very action.
+	StaysInside bool
+	// ConfinedWork says that some part is allowed only because the call is sandboxed. Such a call has no needs.
+	ConfinedWork bool
 	// Boundary is empty, or says why only a person or an allow rule settles the action.
 	Boundary string
 	// Settle says who may answer an Ask.

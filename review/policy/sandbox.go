@@ -10,11 +10,11 @@ import (
 
 const leavesSandbox = "It asks for the whole host, outside any sandbox, and what it would do there can't be seen."
 
-// confine says whether a command line stays in the agent's sandbox unless people approve that very
+// staysInside says whether a command line stays in the agent's sandbox unless people approve that very
 // line. A sandbox opens for all of a line or none of it, so a grant that covers curl and a rule that
 // covers tests must not add up to a test that runs outside. If such a line asks for the host itself,
 // it lies on the boundary.
-func (e *evaluation) confine() bool {
+func (e *evaluation) staysInside() bool {
 	if e.action.Kind != action.Shell || len(e.facts.Needs) == 0 || e.mayLeave() {
 		return false
 	}

@@ -33,6 +33,7 @@ type Call struct {
 	Rule         string  `json:"rule,omitempty"`
 	SettledBy    string  `json:"settled_by,omitempty" doc:"Such as rule, level, grant, auto_review or person."`
 	GrantID      string  `json:"grant_id,omitempty"`
+	Confined     bool    `json:"confined,omitzero" doc:"It passed as ordinary work because a harness key vouched for the host's sandbox."`
 	HostReported bool    `json:"host_reported,omitzero" doc:"The outcome came from a harness key. Otherwise the server saw it itself."`
 }
 

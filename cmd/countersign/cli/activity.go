@@ -59,6 +59,8 @@ func eventResult(e client.Event) string {
 		return cmp.Or(e.Choice, e.Outcome)
 	case e.Call.HostReported:
 		return e.Outcome + " (host-reported)"
+	case e.Call.Confined:
+		return "by " + e.Call.SettledBy + " (confined)"
 	case e.Call.SettledBy != "":
 		return "by " + e.Call.SettledBy
 	}
