@@ -69,6 +69,8 @@ type Held struct {
 	Void string `json:"void,omitempty"`
 	// RanUnapprovedAt is when the agent's host reported that it ran the action without an allow.
 	RanUnapprovedAt time.Time `json:"ran_unapproved_at,omitzero"`
+	// HostRefusedAt is when that host reported that it would not run the action, though it had the approval.
+	HostRefusedAt time.Time `json:"host_refused_at,omitzero"`
 }
 
 // Test reports whether this is a rule test.

@@ -23,6 +23,8 @@ type CallReport struct {
 	// AskedAs is a second ID under which it may have been submitted, by a host that had not named the call yet.
 	AskedAs string
 	Outcome ledger.CallOutcome
+	// Prompted says that the host asked its user about this call, so the outcome tells their answer.
+	Prompted bool
 	// Detail is a short account, such as an exit status. It is cut to 500 characters.
 	Detail string
 }

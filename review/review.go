@@ -78,6 +78,8 @@ type Answer struct {
 	By string `json:"by"`
 	// Automatic marks an approval by Auto Review. Comment then holds its explanation.
 	Automatic bool `json:"automatic,omitempty"`
+	// HostReported marks an answer at the agent's terminal, which has no vote behind it. By then names that terminal.
+	HostReported bool `json:"host_reported,omitempty"`
 }
 
 // Review is something that an agent waits on and people decide. Secrets in its text are masked;

@@ -14,7 +14,7 @@ import (
 
 // Spendable reports whether the review holds an approval that was neither spent nor voided. Its time may be up.
 func (r *Review) Spendable() bool {
-	return r.Held != nil && !r.Held.Test() && r.Outcome() == Approved && r.Held.CollectedAt.IsZero() && r.Held.Void == ""
+	return r.Held != nil && !r.Held.Test() && r.Outcome() == Approved && !r.HostReported() && r.Held.CollectedAt.IsZero() && r.Held.Void == ""
 }
 
 // PermitExpiry is when the approval of an action lapses if it is not spent.
@@ -24,6 +24,8 @@ func (c Config) PermitExpiry(r *Review) time.Time { return r.ClosedAt.Add(c.Perm
 // when that review has nothing more to say.
 func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	switch {
+	case r.HostReported(): // The host has told its model already.
+		return Verdict{}, nil
 	case r.Outcome() == Approved:
 		return c.spend(s, r)
 	case r.Status != StatusAnswered && r.Status != StatusExpired:

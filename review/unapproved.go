@@ -25,9 +25,21 @@ func (c *commit) checkOutcome(report CallReport, plainDigest string, event *ledg
 	}
 	c.followReport(call, report, event)
 	ran := report.Outcome != ledger.CallDenied
+	allowed, atHost := call.Allows > 0 && (ran || !call.refused()), false
+	if !allowed && call.Refusal.ReviewID != "" {
+		if atHost, err = c.settledAtHost(call.Refusal.ReviewID, report); err != nil {
+			return err
+		}
+	}
 	switch {
-	case call.Allows > 0 && (ran || !call.refused()):
-		call.Allows--
+	case allowed:
+		if call.Allows--; !ran && call.Approval != "" {
+			if err := c.noteHostRefusal(call.Approval); err != nil {
+				return err
+			}
+		}
+	case atHost:
+		event.ReviewID, call.Refusal = call.Refusal.ReviewID, CallRefusal{}
 	case !ran || !call.refused():
 		return nil
 	case call.Refusal.Flagged && call.ID != report.CallID:

@@ -15,6 +15,8 @@ func (a *API) routeActions() {
 		who: agents}, a.giveBack)
 	handle(a, route{pattern: "POST /reviews/{id}/stop-waiting", id: "stopWaiting", summary: "Say that a session no longer waits for a held action",
 		who: agents, optionalBody: true}, a.stopWaiting)
+	handle(a, route{pattern: "POST /reviews/{id}/host-answer", id: "answerAtHost", summary: "Record an answer that was given at the agent's terminal",
+		who: harness}, a.answerAtHost)
 	handle(a, route{pattern: "POST /calls", id: "reportCall", summary: "Record how a call ended", who: harness, bodyLimit: maxLargeBody}, a.reportCall)
 }
 
@@ -64,9 +66,13 @@ func (a *API) stopWaiting(ctx context.Context, actor identity.Actor, p *byID, b 
 	return one(a.wire.review)(a.engine.StopWaiting(ctx, actor, p.ID, b.Session.ID))
 }
 
+func (a *API) answerAtHost(ctx context.Context, actor identity.Actor, p *byID, b *client.HostAnswer) (*client.Review, error) {
+	return one(a.wire.review)(a.engine.AnswerAtHost(ctx, actor, p.ID, review.HostAnswer{Session: b.Session.ID, Choice: b.Choice, Comment: b.Comment}))
+}
+
 func (a *API) reportCall(ctx context.Context, actor identity.Actor, _ *none, b *client.CallReport) (*none, error) {
 	return nil, a.engine.ReportCall(ctx, actor, review.CallReport{
 		Action: engineAction(b.Action), Session: engineSessionInfo(b.Session), CallID: b.CallID, AskedAs: b.AskedAs,
-		Outcome: ledger.CallOutcome(b.Outcome), Detail: b.Detail,
+		Outcome: ledger.CallOutcome(b.Outcome), Detail: b.Detail, Prompted: b.Prompted,
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // wire turns the engine's records into wire types. It names every field that may leave, so that
@@ -43,6 +44,7 @@ func (w wire) review(r *review.Review) client.Review {
 		Attachments: each(r.Attachments, wireAttachment), AnswerValues: client.Values(r.AnswerValues()),
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), ClosedAt: r.ClosedAt.UTC(),
 	}
+	out.OwnerDecides, out.WaitsFor, out.HostReported = r.Open() && r.OwnerDecides(), sheet.WaitsFor(r), r.HostReported()
 	wireChoices(&out, r)
 	if !r.ExpiresAt.IsZero() {
 		out.ExpiresIn = shortDuration(r.ExpiresAt.Sub(r.CreatedAt))
@@ -53,7 +55,7 @@ func (w wire) review(r *review.Review) client.Review {
 	}
 	if r.Form != nil {
 		out.Form = r.Form.Schema()
-		if r.Answer != nil && out.AnswerValues == nil {
+		if r.Answer != nil && !r.HostReported() && out.AnswerValues == nil {
 			out.AnswerValues = client.Values{} // Every field was left empty.
 		}
 	}
@@ -136,7 +138,7 @@ func wireHold(h *review.Held) *client.Hold {
 		Rules: h.Rules, Reason: h.Reason, PolicyVersion: h.PolicyVersion, StillNeeded: h.StillNeeded, WebOnly: h.WebOnly,
 		Boundary: h.Boundary, GrantID: h.GrantID, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Why: h.Why,
 		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void, Needs: h.Needs, RanUnapprovedAt: h.RanUnapprovedAt.UTC(),
-		Editable: h.Editable,
+		Editable: h.Editable, HostRefusedAt: h.HostRefusedAt.UTC(),
 	}
 	for _, part := range h.Title {
 		out.Title += part.Text

@@ -15,6 +15,8 @@ const (
 	ViaGate     Via = "gate"
 	ViaOperator Via = "operator"
 	ViaServer   Via = "server"
+	// ViaTerminal is no way in. It marks the event of an answer that an agent's host reported.
+	ViaTerminal Via = "terminal"
 )
 
 // Actor is who calls the engine. Get one from a Directory, or from Operator.

@@ -125,12 +125,14 @@ func endedAs(r *review.Review, e *ledger.Event) bool {
 	case r.Answer == nil:
 		return true
 	}
-	answer := review.Answer{Choice: e.Choice, Outcome: review.Outcome(e.Outcome), Comment: e.Detail, By: e.Actor}
+	answer := review.Answer{Choice: e.Choice, Outcome: review.Outcome(e.Outcome), Comment: e.Detail, By: e.Actor, HostReported: hostReported(e.Via)}
 	if e.Type == ledger.EventAutoApproved {
 		answer.Choice, answer.Automatic = review.ChoiceApprove, true
 	}
 	return *r.Answer == answer && canonical(r.AnswerValues()) == canonical(valuesOf(*e))
 }
+
+func hostReported(via string) bool { return identity.Via(via) == identity.ViaTerminal }
 
 // votesMatch compares sets, since the vote that decides after a change of the rules is on record twice.
 func (h History) votesMatch() bool {
@@ -147,7 +149,7 @@ func (h History) votesMatch() bool {
 		stored[cast{v.By.Name, v.Choice, string(v.Outcome), v.Comment, canonical(v.Values), v.Via}] = true
 	}
 	for _, e := range h.Events {
-		if e.Type == ledger.EventVoted || e.Type == ledger.EventAnswered {
+		if e.Type == ledger.EventVoted || e.Type == ledger.EventAnswered && !hostReported(e.Via) {
 			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, canonical(valuesOf(e)), identity.Via(e.Via)}] = true
 		}
 		if voidsVote(e) {

@@ -73,6 +73,9 @@ type Review struct {
 	Version int    `json:"version" doc:"Counts changes to what is being decided. Send it with an answer."`
 	Agent   string `json:"agent,omitempty" doc:"Absent for admin changes and rule tests."`
 	Starter string `json:"starter,omitempty" doc:"The owner of the agent's key, or the admin who proposed a change."`
+	// OwnerDecides and WaitsFor are set only while the review is open.
+	OwnerDecides bool   `json:"owner_decides,omitzero" doc:"The agent's owner is enough to decide, so a host may ask at its terminal too."`
+	WaitsFor     string `json:"waits_for,omitempty" doc:"Who must decide, in words, such as 2 people of ops."`
 	// Abridged is never set on a review that was read by its ID.
 	Abridged bool `json:"abridged,omitzero" doc:"Set in a list that left out a large review's action, plan, change and other long texts. Read it by its ID before you decide."`
 
@@ -109,6 +112,7 @@ type Review struct {
 	AnsweredBy    string    `json:"answered_by,omitempty" nullable:"true" doc:"The name of the person whose vote decided."`
 	AnsweredAt    time.Time `json:"answered_at,omitzero" nullable:"true"`
 	Automatic     bool      `json:"automatic,omitzero" doc:"Approved by Auto Review, not by a person."`
+	HostReported  bool      `json:"host_reported,omitzero" doc:"Answered at the agent's terminal, as its host reported. It has no vote, and carries no permit."`
 	Votes         []Vote    `json:"votes"`
 	Reason        string    `json:"reason,omitempty" doc:"Why it was withdrawn, expired or superseded."`
 

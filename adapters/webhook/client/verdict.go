@@ -85,6 +85,7 @@ type Hold struct {
 	Void            string      `json:"void,omitempty" doc:"Why the approval can no longer be spent."`
 	Needs           []string    `json:"needs,omitempty" doc:"What the action needs beyond the workspace, derived and declared."`
 	RanUnapprovedAt time.Time   `json:"ran_unapproved_at,omitzero" doc:"When the agent's host reported that it ran the action without an allow."`
+	HostRefusedAt   time.Time   `json:"host_refused_at,omitzero" doc:"When that host reported that it would not run the action, though it was approved."`
 }
 
 // Approvers is how many people of which team a rule asks for.
@@ -114,12 +115,13 @@ const (
 
 // CallReport is how a call ended, as the hook or wrapper that carried it saw.
 type CallReport struct {
-	Session SessionInfo `json:"session,omitzero"`
-	Action  Action      `json:"action"`
-	CallID  string      `json:"call_id,omitempty" doc:"As sent with the action."`
-	AskedAs string      `json:"asked_as,omitempty" doc:"A second call_id under which the action may have been sent, before its host had named the call."`
-	Outcome string      `json:"outcome" enum:"ok,error,denied"`
-	Detail  string      `json:"detail,omitempty" doc:"Such as the exit status or the error."`
+	Session  SessionInfo `json:"session,omitzero"`
+	Action   Action      `json:"action"`
+	CallID   string      `json:"call_id,omitempty" doc:"As sent with the action."`
+	AskedAs  string      `json:"asked_as,omitempty" doc:"A second call_id under which the action may have been sent, before its host had named the call."`
+	Outcome  string      `json:"outcome" enum:"ok,error,denied"`
+	Detail   string      `json:"detail,omitempty" doc:"Such as the exit status or the error."`
+	Prompted bool        `json:"prompted,omitzero" doc:"The host asked its user about this call. If its review is still open and owner_decides, the outcome closes it as host_reported."`
 }
 
 // Departure names the session that no longer waits for a held action.
