@@ -54,21 +54,16 @@ func (s *submission) waiter(now time.Time) Waiter {
 // adopt copies what a decision requires (rules, approvers, scope) onto a held action, and reports whether that changed.
 func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	h := r.Held
-	var scope *Scope
-	if settleable(d) && r.Session.ID != "" && h.Edit == nil {
-		own := scopeOf(d, h.Digest, r.Question)
-		scope = &own
-	}
-	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.equal(*h.Scope))
+	newOffer := r.offer(d)
 	title := d.Title.Fill(h.Action)
-	changed := !sameScope || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
+	changed := newOffer || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
 		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
-	if r.Revision > 0 && (!sameScope && scope != nil || h.Boundary == "" && d.Boundary != "") {
+	if r.Revision > 0 && (newOffer && h.Scope != nil || h.Boundary == "" && d.Boundary != "") {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
 	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers
 	h.Needs, h.Title = mapped(d.Needs, mask.Text), title
-	h.WebOnly, h.Boundary, h.Scope = d.WebOnly, mask.Text(d.Boundary), scope
+	h.WebOnly, h.Boundary = d.WebOnly, mask.Text(d.Boundary)
 	return changed
 }
 
@@ -103,7 +98,7 @@ func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, err
 	i := h.waiterOf(s.session.ID)
 	switch {
 	case i >= 0 && h.Waiters[i].Left:
-		h.Waiters[i].Left = false
+		h.Waiters[i].Left, h.Waiters[i].Released = false, false
 	case i < 0 && len(h.Waiters) < maxWaiters:
 		h.Waiters = append(h.Waiters, s.waiter(c.now))
 	case i < 0 && !h.MoreWaiters:

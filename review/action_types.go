@@ -41,11 +41,21 @@ type Held struct {
 	Boundary string `json:"boundary,omitempty"`
 	// Needs are what the action needs beyond the workspace, derived and declared.
 	Needs []string `json:"needs,omitempty"`
-	// Scope is what a grant would cover. It is nil when the action can't be granted.
+	// Scope is what an exact grant would cover. It is nil when the action can't be granted.
 	Scope *Scope `json:"scope,omitempty"`
+	// WideScope is what a wide grant would cover, if one is on offer too.
+	WideScope *policy.WideScope `json:"wide_scope,omitempty"`
+	// MayStand says that the agent's owner may make either a standing grant.
+	MayStand bool `json:"may_stand,omitempty"`
+	// Uncovered is what grants have to cover to release it, and ReleasedBy lists those that did.
+	Uncovered  *Uncovered       `json:"uncovered,omitempty"`
+	ReleasedBy []ReleasingGrant `json:"released_by,omitempty"`
 	// GrantID names the grant that was given with the approval, and GrantNote says how it stands.
 	GrantID   string `json:"grant_id,omitempty"`
 	GrantNote string `json:"grant_note,omitempty"`
+	// GrantSpan and GrantWide say which grant that was. A review from before wide grants has neither.
+	GrantSpan GrantSpan `json:"grant_span,omitempty"`
+	GrantWide bool      `json:"grant_wide,omitempty"`
 	// GrantEnded is set once that grant no longer holds.
 	GrantEnded bool `json:"grant_ended,omitempty"`
 	// PlanID is the session's approved plan.
@@ -90,6 +100,8 @@ type Waiter struct {
 	Since     time.Time `json:"since"`
 	// Left says that the agent no longer waits. It can still come back for the answer.
 	Left bool `json:"left,omitempty"`
+	// Released says that it left because a grant covers the action for it, and not for all who wait.
+	Released bool `json:"released,omitempty"`
 }
 
 // ActionRequest is an action as an agent submits it.

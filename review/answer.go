@@ -20,8 +20,9 @@ type Ballot struct {
 	Comment string
 	// Version is the one that they saw, or 0 if unknown.
 	Version int
-	// Grant, with approve, also grants the action's scope.
+	// Grant, with approve, also grants the action's scope: the exact one or, with Wide, the wide one.
 	Grant GrantSpan
+	Wide  bool
 	// Edits, with approve, are new values for fields of the action that its agent offered.
 	Edits form.Values
 	// Values fill in a clarification's form.
@@ -43,6 +44,9 @@ func (e *Engine) Answer(ctx context.Context, actor identity.Actor, id string, b 
 		}
 		return r, c.vote(r, b)
 	})
+	if err == nil && b.Grant != "" {
+		r = e.releaseAfterGrant(ctx, r)
+	}
 	if r != nil && !mayRead(actor, r) {
 		r = nil
 	}
@@ -59,6 +63,8 @@ func (b Ballot) cleaned() (Ballot, error) {
 	}
 	b.Comment = mask.Text(strings.TrimSpace(b.Comment))
 	switch {
+	case b.Wide && b.Grant == "":
+		return b, refuse.Invalid("scope goes with grant, which says for how long. Add a grant, such as thread, or leave scope out to approve once.")
 	case len(b.Edits) == 0:
 	case len(b.Edits) > MaxEditable:
 		return b, refuse.Invalid("edits has %d fields, and the limit is %d. Send only those that you change.", len(b.Edits), MaxEditable)
@@ -96,7 +102,7 @@ func (c *commit) vote(r *Review, b Ballot) error {
 	}
 	r.Votes = append(r.Votes, c.castVote(r, v, choice, b))
 	if choice.Outcome == Approved {
-		if err := c.approved(r, b.Grant); err != nil {
+		if err := c.approved(r, b); err != nil {
 			return err
 		}
 		if r.Held != nil && r.Held.StillNeeded > 0 {
@@ -148,8 +154,8 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	if err == nil && len(b.Edits) > 0 && r.Held == nil {
 		err = refuse.Invalid("Only an action can be edited. Leave edits out, or say what to change in the comment.")
 	}
-	if err == nil && b.Grant != "" && (choice.Outcome != Approved || r.Held == nil || r.Held.Scope == nil) {
-		err = refuse.Invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
+	if err == nil {
+		err = r.checkGrant(b, choice)
 	}
 	return v, choice, err
 }
@@ -173,14 +179,14 @@ func (c *commit) refresh(r *Review) error {
 	return c.followLink(r)
 }
 
-func (c *commit) approved(r *Review, grant GrantSpan) error {
+func (c *commit) approved(r *Review, b Ballot) error {
 	if r.Held == nil {
 		return nil
 	}
-	if err := c.tally(r); err != nil || grant == "" {
+	if err := c.tally(r); err != nil || b.Grant == "" {
 		return err
 	}
-	return c.grant(r, grant)
+	return c.grant(r, b)
 }
 
 // decide makes the last vote the answer.

@@ -71,7 +71,8 @@ func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict
 func (c *commit) approveAutomatically(s *submission, r *Review) (Verdict, error) {
 	r.Status, r.ClosedAt, r.Held.CollectedAt = StatusAnswered, c.now, c.now
 	r.Answer = &Answer{Choice: ChoiceApprove, Outcome: Approved, Comment: s.assessed.Explanation, By: identity.AutoReviewer, Automatic: true}
-	r.IdempotencyKey, r.Fingerprint, r.Held.Scope = s.idempotencyKey, s.digest, nil
+	r.IdempotencyKey, r.Fingerprint = s.idempotencyKey, s.digest
+	r.Held.withdrawOffer()
 	if err := c.open(r, ledger.EventAutoApproved); err != nil {
 		return Verdict{}, err
 	}

@@ -48,6 +48,11 @@ func (h *Held) brief() *Held {
 		b.Action.Input, _ = json.Marshal(h.Action.Input) // It was validated as JSON.
 	}
 	b.Action, b.Needs, b.Scope, b.Waiters = b.Action.Outline(briefLimit), nil, nil, nil
+	b.WideScope, b.Uncovered, b.ReleasedBy = nil, nil, nil
+	for _, g := range h.ReleasedBy {
+		g.Scope = clip.Line(g.Scope, briefLimit)
+		b.ReleasedBy = append(b.ReleasedBy, g)
+	}
 	if b.Editable = nil; h.Edit != nil {
 		b.Edit = &Edit{By: h.Edit.By, At: h.Edit.At}
 		for _, change := range h.Edit.Changes {
@@ -58,7 +63,7 @@ func (h *Held) brief() *Held {
 		*reason = clip.Line(*reason, briefLimit)
 	}
 	for _, w := range h.Waiters {
-		b.Waiters = append(b.Waiters, Waiter{Session: w.Session, Since: w.Since, Left: w.Left})
+		b.Waiters = append(b.Waiters, Waiter{Session: w.Session, Since: w.Since, Left: w.Left, Released: w.Released})
 	}
 	return &b
 }

@@ -138,6 +138,8 @@ func (r *Review) barredVia(v voter, via identity.Via, approving bool, pageURL st
 type Standing struct {
 	// CanApprove covers the choices whose outcome is Approved; CanRefuse covers all others.
 	CanApprove, CanRefuse bool
+	// CanGrantAlways says that their approval may come with a standing grant.
+	CanGrantAlways bool
 	// Why says why they can't approve.
 	Why string
 }
@@ -165,6 +167,7 @@ func (e *Engine) Standing(ctx context.Context, actor identity.Actor, r *Review) 
 	if why := r.barredVia(v, actor.Via, true, e.URLs().Review(r.ID)); why != nil {
 		s.CanApprove, s.Why = false, why.Error()
 	}
+	s.CanGrantAlways = s.CanApprove && r.Held != nil && r.Held.MayStand
 	return s, nil
 }
 

@@ -116,6 +116,7 @@ type Engine struct {
 	backfilled    atomic.Bool
 	policySwept   atomic.Int64
 	standingSwept atomic.Bool
+	releasesSwept atomic.Bool
 	changedKeys   changedKeys
 }
 

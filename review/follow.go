@@ -80,7 +80,7 @@ func (e *Engine) follow(ctx context.Context) error {
 func (e *Engine) heard(event ledger.Event) {
 	e.followed = event.Seq
 	switch event.Type {
-	case ledger.EventAnswered, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded:
+	case ledger.EventReleased, ledger.EventWaiterReleased, ledger.EventAnswered, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded:
 		e.hub.wake(event.ReviewID, nil)
 	case ledger.EventKeyRevoked:
 		e.keyRevoked(event.Agent)

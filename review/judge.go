@@ -147,12 +147,15 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 	// What a person refused or corrected goes back to people, whatever else might settle it.
 	refused := prior != nil && prior.Answer != nil && prior.Outcome() != Approved
 	contested := refused || prior.Edited() || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
-	settleable := !contested && settleable(d)
+	settleable := !contested && d.Settleable()
 	if settleable {
-		if verdict, err := c.settle(s, session); err != nil {
+		if verdict, err := c.settle(s, session, prior); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
+	}
+	if prior.awaitsCollection(s.session.ID) {
+		if err := c.retire(prior, noLongerCovered); err != nil {
 			return Verdict{}, err
-		} else if verdict.Decision != "" {
-			return verdict, c.retire(prior, "No longer needed. "+verdict.Reason)
 		}
 	}
 	if prior != nil && prior.Open() {
@@ -172,21 +175,13 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 	return c.hold(r)
 }
 
-// settleable reports whether a grant, a level or the model may stand in for people.
-func settleable(d policy.Decision) bool {
-	return len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == ""
-}
-
-// settle allows an action under its permission level or a grant. It returns the zero Verdict if neither applies.
-func (c *commit) settle(s *submission, session *Session) (Verdict, error) {
-	if s.decision.Settle == policy.ByLevel {
-		return c.allow(s, ledger.Call{SettledBy: ledger.ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."}), nil
+// settle allows an action under its permission level or grants. It returns the zero Verdict if neither applies.
+func (c *commit) settle(s *submission, session *Session, prior *Review) (Verdict, error) {
+	if s.decision.Settle != policy.ByLevel {
+		return c.allowByGrant(s, session, prior)
 	}
-	grant, err := c.coveringGrant(s, session)
-	if grant == nil || err != nil {
-		return Verdict{}, err
-	}
-	return c.allow(s, ledger.Call{SettledBy: ledger.ByGrant, GrantID: grant.ID}, Verdict{Reason: fmt.Sprintf("Covered by a grant from %s: %s.", grant.By.Name, grant.Scope)}), nil
+	verdict := c.allow(s, ledger.Call{SettledBy: ledger.ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."})
+	return verdict, c.retire(prior, "No longer needed. "+verdict.Reason)
 }
 
 func (c *commit) allow(s *submission, call ledger.Call, v Verdict) Verdict {

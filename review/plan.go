@@ -96,8 +96,8 @@ func (p *Plan) masked() *Plan {
 	}
 }
 
-func mapped(items []string, fn func(string) string) []string {
-	var all []string
+func mapped[From, To any](items []From, fn func(From) To) []To {
+	var all []To
 	for _, item := range items {
 		all = append(all, fn(item))
 	}

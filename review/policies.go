@@ -33,7 +33,7 @@ func (c *commit) installStarterPolicy() error {
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
 }
 
-// enact stores a new version and ends all grants. The waiting actions meet it once that has committed.
+// enact stores a new version and ends the grants of sessions. Standing grants and waiting actions meet it once that has committed.
 func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	newest, err := c.Policies().Newest()
 	if err != nil {
@@ -50,8 +50,9 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 		return nil, err
 	}
 	c.record(ledger.Event{Type: ledger.EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: ledger.Digest(v.Source)})
+	c.afterwards(func(ctx context.Context) error { return c.engine.sweepGrants(ctx, c.actor) })
 	c.afterwards(func(ctx context.Context) error { return c.engine.putNewestToPolicy(ctx, c.actor, v.Version) })
-	return v, c.endGrants("", "", everyGrant, "The policy changed.")
+	return v, c.endGrants("", "", func(g *Grant) bool { return !g.Standing() }, "The policy changed.")
 }
 
 // PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.

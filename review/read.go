@@ -55,7 +55,7 @@ func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
 // withLinkedText copies a review, and fills in its linked text and when its approval lapses.
 func (e *Engine) withLinkedText(ctx context.Context, r *Review) (*Review, error) {
 	own := *r
-	if r.Spendable() {
+	if r.Spendable() && !r.Released() {
 		own.LapsesAt = e.config.PermitExpiry(r)
 		own.Lapsed = !e.Now().Before(own.LapsesAt)
 	}
@@ -78,6 +78,8 @@ func (e *Engine) withLinkedText(ctx context.Context, r *Review) (*Review, error)
 // Ending says in a sentence how a closed review ended.
 func (r *Review) Ending() string {
 	switch a := r.StandingAnswer(); {
+	case r.Released():
+		return fmt.Sprintf("A grant from %s already released this, at %s.", a.By, r.ClosedAt.Format(time.RFC3339))
 	case a != nil && a.By == "":
 		return "This was answered already, and the approval is void. The agent has to ask again."
 	case a != nil && a.Choice == "":

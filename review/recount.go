@@ -141,13 +141,17 @@ func (c *commit) reviewVotes(id string) error {
 	if err := cmp.Or(rulesErr, keysErr); err != nil || len(keys) == 0 {
 		return err
 	}
-	switch d := c.decisionOn(r, rules); d.Effect {
-	case policy.Allow:
-		return c.recheck(r, r.Held.demands(), keys[0].OwnerID)
-	case policy.Ask:
-		return c.recheck(r, d, keys[0].OwnerID)
-	default:
+	switch d := c.decisionOn(r, rules); {
+	case d.Effect != policy.Allow && d.Effect != policy.Ask:
 		return c.retire(r, "The policy now denies this action. "+d.Reason)
+	case r.Released() && d.Effect == policy.Ask && !d.Settleable():
+		return c.retire(r, noLongerCovered)
+	case r.Released():
+		return nil
+	case d.Effect == policy.Allow:
+		return c.recheck(r, r.Held.demands(), keys[0].OwnerID)
+	default:
+		return c.recheck(r, d, keys[0].OwnerID)
 	}
 }
 

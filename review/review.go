@@ -74,7 +74,7 @@ type Answer struct {
 	Choice  string  `json:"choice,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
 	Comment string  `json:"comment,omitempty"`
-	// By is the name of the person whose vote decided, or AutoReviewer.
+	// By is the name of the person whose vote decided or whose grant released it, or AutoReviewer.
 	By string `json:"by"`
 	// Automatic marks an approval by Auto Review. Comment then holds its explanation.
 	Automatic bool `json:"automatic,omitempty"`
@@ -121,7 +121,7 @@ type Review struct {
 
 	Votes  []Vote  `json:"votes,omitempty"`
 	Answer *Answer `json:"answer,omitempty"`
-	// Reason says why a review was withdrawn, expired or superseded.
+	// Reason says why a review was withdrawn, expired, superseded or released.
 	Reason string `json:"reason,omitempty"`
 
 	CreatedAt time.Time `json:"created_at"`
@@ -141,6 +141,8 @@ type Review struct {
 
 	// Omitted is set where a list gave only the Brief of a large review. It is the size of the whole one, in bytes.
 	Omitted int `json:"-"`
+	// ReleasedOthers is set only by Engine.Answer: how many waiting actions the grant that it gave has released.
+	ReleasedOthers int `json:"-"`
 
 	// Only Engine.Get and Engine.Wait fill the rest. Deliveries is the state of its cards and callback.
 	Deliveries []Delivery `json:"-"`

@@ -47,6 +47,19 @@ func (b *Rulebook) inForce(tx Reader) (*policyInForce, error) {
 	if writing && c.compiled != nil && c.compiled.version == version {
 		return c.compiled, nil
 	}
+	loaded, err := b.compile(tx, version)
+	if err != nil {
+		return nil, err
+	}
+	if writing {
+		c.compiled = loaded
+	} else {
+		b.compiled.Store(loaded)
+	}
+	return loaded, nil
+}
+
+func (b *Rulebook) compile(tx Reader, version int) (*policyInForce, error) {
 	stored, err := tx.Policies().Get(version)
 	if err != nil {
 		return nil, fmt.Errorf("read policy version %d: %w", version, err)
@@ -55,13 +68,7 @@ func (b *Rulebook) inForce(tx Reader) (*policyInForce, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compile policy version %d: %w", version, err)
 	}
-	loaded := &policyInForce{Policy: parsed, version: version, source: stored.Source}
-	if writing {
-		c.compiled = loaded
-	} else {
-		b.compiled.Store(loaded)
-	}
-	return loaded, nil
+	return &policyInForce{Policy: parsed, version: version, source: stored.Source}, nil
 }
 
 // Rules lists the rules in force, for people and the operator.

@@ -84,7 +84,7 @@ func (c *commit) leave(r *Review, sessionID string) error {
 	waiter := h.waiterOf(sessionID)
 	wanted := h.MoreWaiters
 	for i, w := range h.Waiters {
-		if i == waiter || wanted {
+		if i == waiter || wanted || w.Released {
 			continue
 		}
 		other, err := refuse.OrNil(c.Sessions().Get(r.Agent, w.Session))

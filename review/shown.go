@@ -54,6 +54,11 @@ type terms struct {
 	Why             string             `json:"why,omitempty"`
 	Title           []policy.TitlePart `json:"title,omitempty"`
 	Edit            *editTerms         `json:"edit,omitempty"`
+	WideScope       *policy.WideScope  `json:"wide_scope,omitempty"`
+	MayStand        bool               `json:"may_stand,omitempty"`
+	ReleasedBy      []ReleasingGrant   `json:"released_by,omitempty"`
+	GrantSpan       GrantSpan          `json:"grant_span,omitempty"`
+	GrantWide       bool               `json:"grant_wide,omitempty"`
 }
 
 // editTerms is an action as people have edited it. The content stays that of the original.
@@ -79,6 +84,7 @@ func (r *Review) Shown() string {
 		t = terms{
 			Rules: h.Rules, Reason: h.Reason, Boundary: h.Boundary, Needs: h.Needs, Approvers: h.Approvers, WebOnly: h.WebOnly,
 			Scope: h.Scope, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Contested: h.Contested, Why: h.Why, Title: h.Title,
+			WideScope: h.WideScope, MayStand: h.MayStand, ReleasedBy: h.ReleasedBy, GrantSpan: h.GrantSpan, GrantWide: h.GrantWide,
 		}
 		if e := h.Edit; e != nil {
 			c.Action, c.Question = &e.Original, e.Summary

@@ -26,6 +26,8 @@ func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	switch {
 	case r.HostReported(): // The host has told its model already.
 		return Verdict{}, nil
+	case r.Released(): // The grants have to cover it still.
+		return Verdict{}, nil
 	case r.Outcome() == Approved:
 		return c.spend(s, r)
 	case r.Status != StatusAnswered && r.Status != StatusExpired:

@@ -167,12 +167,16 @@ type GrantReader interface {
 	Get(id string) (*Grant, error)
 	// Unended lists grants that nothing has ended, though their time may be up. Empty arguments don't restrict.
 	Unended(agent, session string) ([]*Grant, error)
+	// InReach is Unended for an agent's standing grants, followed by those of one session, if it is given.
+	InReach(agent, session string) ([]*Grant, error)
 }
 
 // GrantStore keeps grants.
 type GrantStore interface {
 	GrantReader
 	Save(g *Grant) error
+	// GetLocked also keeps other transactions from using or ending the grant.
+	GetLocked(id string) (*Grant, error)
 }
 
 // NotificationReader reads notifications.

@@ -13,12 +13,10 @@ import (
 // Sweep does what time has made due: it expires reviews and grants, sends warnings and reminders, and puts waiting
 // actions to a new policy and to who holds keys. Any number of nodes may sweep at once; each thing happens once.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.write(ctx, server, func(c *commit) error {
-		if err := errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls()); err != nil {
-			return err
-		}
-		return c.endGrants("", "", func(g *Grant) bool { return !g.live(c.now) }, "Its time was up.")
-	}))
+	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.sweepGrants(ctx, server), e.sweepReleases(ctx),
+		e.write(ctx, server, func(c *commit) error {
+			return errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls())
+		}))
 }
 
 // sweepStanding catches up with revoked keys and new owners. Once per start, it also looks at all keys and votes, whatever wrote them.

@@ -27,13 +27,18 @@ type wakesKey struct{}
 // Wait is Get that returns as soon as the review is no longer open, or still open after the wait.
 // It holds no database connection, and fails with CodeUnauthorized once the agent's key is revoked.
 func (e *Engine) Wait(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, error) {
+	return e.WaitAs(ctx, actor, id, "", wait)
+}
+
+// WaitAs is Wait that also returns once a grant has released a held action for one of the sessions that wait on it.
+func (e *Engine) WaitAs(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, error) {
 	if err := checkWait(wait); err != nil {
 		return nil, err
 	}
 	if wait == 0 {
 		return e.Get(ctx, actor, id)
 	}
-	r, _, err := e.await(ctx, actor, id, min(wait, MaxWait))
+	r, _, err := e.await(ctx, actor, id, sessionID, min(wait, MaxWait))
 	if err != nil {
 		return nil, err
 	}
@@ -49,15 +54,15 @@ func checkWait(wait time.Duration) error {
 
 // await waits for a review, and returns it with the actor as it then stands. It checks the key again before handing
 // over a closed review, because this node may not have heard yet that the key was revoked.
-func (e *Engine) await(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, identity.Actor, error) {
-	r, err := e.untilClosed(ctx, actor, id, wait)
-	if err == nil && !r.Open() && actor.Key != nil {
+func (e *Engine) await(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, identity.Actor, error) {
+	r, err := e.untilClosed(ctx, actor, id, sessionID, wait)
+	if err == nil && r.overFor(sessionID) && actor.Key != nil {
 		actor, err = e.identity.Reauthenticate(ctx, actor)
 	}
 	return r, actor, err
 }
 
-func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, error) {
+func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, error) {
 	// Join before reading, so that no answer falls between the two.
 	who := "person/" + actor.Name()
 	if actor.Key != nil {
@@ -85,7 +90,7 @@ func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id strin
 			}
 		}
 		pause := time.Until(deadline)
-		if !r.Open() || pause <= 0 {
+		if r.overFor(sessionID) || pause <= 0 {
 			return r, nil
 		}
 		if !r.ExpiresAt.IsZero() {

@@ -33,9 +33,9 @@ type batches struct {
 // member is one request's part in a batch.
 type member struct {
 	args []any
-	// reviews are those that it locks. No two members of a batch share one.
-	reviews []string
-	scan    func(scanner) error
+	// rows are the reviews and grants that it locks. No two members of a batch share one.
+	rows []string
+	scan func(scanner) error
 
 	// Before called is closed, a member gets either the batch that it leads, or its result.
 	called chan struct{}
@@ -118,7 +118,7 @@ func (b *batches) callNext(query string) {
 	defer b.mu.Unlock()
 	var batch, rest []*member
 	for _, m := range b.waiting[query] {
-		if len(batch) < maxBatch && !slices.ContainsFunc(batch, m.sharesReview) {
+		if len(batch) < maxBatch && !slices.ContainsFunc(batch, m.sharesRow) {
 			batch = append(batch, m)
 		} else {
 			rest = append(rest, m)
@@ -132,8 +132,8 @@ func (b *batches) callNext(query string) {
 	close(batch[0].called)
 }
 
-func (m *member) sharesReview(other *member) bool {
-	return slices.ContainsFunc(m.reviews, func(id string) bool { return slices.Contains(other.reviews, id) })
+func (m *member) sharesRow(other *member) bool {
+	return slices.ContainsFunc(m.rows, func(id string) bool { return slices.Contains(other.rows, id) })
 }
 
 func fail(batch []*member, err error) {

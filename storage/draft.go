@@ -18,8 +18,8 @@ var errNeedsLocks = errors.New("this change needs a transaction")
 type draft struct {
 	facts  facts
 	guards []statement
-	// reviews are the IDs of those that it guards.
-	reviews []string
+	// rows are the IDs of the reviews and grants that it guards.
+	rows []string
 	// line is the one that this draft stands at the front of, if any.
 	line *agentLine
 	// abandoned is set once the change did what a draft can't do, whatever became of that error.
@@ -69,7 +69,7 @@ func (t *tx) commitDraft() error {
 	stale.query = `(` + strings.Join(conditions, " AND ") + `) IS NOT TRUE`
 	held := t.held
 	whole := t.withHeld(statement{`SELECT refuse_stale_write() WHERE ` + stale.query, stale.args})
-	return t.pool.batches.join(whole.query, &member{args: whole.args, reviews: t.draft.reviews},
+	return t.pool.batches.join(whole.query, &member{args: whole.args, rows: t.draft.rows},
 		func() error { return t.pool.sendOnce(t.ctx, whole) },
 		func(batch []*member) { t.pool.commitTogether(whole.query, held, stale.query, batch) })
 }

@@ -11,11 +11,11 @@ import (
 // errOutOfOrder ends a transaction that would have to wait out of order. It runs again, and takes its locks first.
 var errOutOfOrder = errors.New("a lock was taken out of order")
 
-// lock is a name or a review. Transactions wait for locks in one order, names before reviews, so none can wait for another in a circle.
-type lock struct{ reviewID, name string }
+// lock is a name, a review or a grant. Transactions wait for locks in that order, so none can wait for another in a circle.
+type lock struct{ grantID, reviewID, name string }
 
 func (l lock) compare(other lock) int {
-	return cmp.Or(cmp.Compare(l.reviewID, other.reviewID), cmp.Compare(l.name, other.name))
+	return cmp.Or(cmp.Compare(l.grantID, other.grantID), cmp.Compare(l.reviewID, other.reviewID), cmp.Compare(l.name, other.name))
 }
 
 // locks is what one transaction holds on PostgreSQL. SQLite has one writer, and needs none.
@@ -71,10 +71,33 @@ func (t *tx) lockReview(id string) (string, error) {
 		return t.look(doc)
 	case t.draft != nil:
 		return t.guardReview(id)
-	case t.locks.add(lock{reviewID: id}):
-		return one(t, value[string], unlessFrozen+doc.query+` FOR UPDATE`, id)
 	}
-	text, err := one(t, value[string], unlessFrozen+doc.query+` FOR UPDATE SKIP LOCKED`, id)
+	return t.lockRow(lock{reviewID: id}, doc)
+}
+
+// lockGrant is lockReview for a grant. Its doc changes with each use, and so serves as its version.
+func (t *tx) lockGrant(id string) (string, error) {
+	doc := grantDoc(id)
+	switch {
+	case !t.pool.postgres:
+		return t.look(doc)
+	case t.draft == nil:
+		return t.lockRow(lock{grantID: id}, doc)
+	}
+	if err := t.load(doc); err != nil {
+		return "", err
+	}
+	t.draft.rows = append(t.draft.rows, id)
+	t.draft.guard(`(`+unlessFrozen+doc.query+` FOR UPDATE SKIP LOCKED) IS NOT DISTINCT FROM ?`, id, t.draft.facts.find(doc).text)
+	return t.look(doc)
+}
+
+// lockRow locks the row of a doc in a transaction.
+func (t *tx) lockRow(row lock, doc lookup) (string, error) {
+	if t.locks.add(row) {
+		return one(t, value[string], unlessFrozen+doc.query+` FOR UPDATE`, doc.args...)
+	}
+	text, err := one(t, value[string], unlessFrozen+doc.query+` FOR UPDATE SKIP LOCKED`, doc.args...)
 	if errors.Is(err, refuse.ErrNoRow) {
 		return "", t.locks.miss()
 	}
@@ -94,7 +117,7 @@ func (t *tx) guardReview(id string) (string, error) {
 	if err := t.load(version, doc); err != nil {
 		return "", err
 	}
-	t.draft.reviews = append(t.draft.reviews, id)
+	t.draft.rows = append(t.draft.rows, id)
 	t.draft.guard(`(`+unlessFrozen+version.query+` FOR UPDATE SKIP LOCKED) IS NOT DISTINCT FROM ?`, id, t.draft.facts.find(version).text)
 	return t.look(doc)
 }
@@ -103,9 +126,13 @@ func (t *tx) guardReview(id string) (string, error) {
 func (t *tx) retake(wanted []lock) error {
 	for _, l := range wanted {
 		var err error
-		if l.reviewID == "" {
+		switch {
+		case l.name != "":
 			err = t.Lock(l.name)
-		} else if t.locks.add(l) {
+		case !t.locks.add(l):
+		case l.grantID != "":
+			err = t.exec(unlessFrozen+`SELECT 1 FROM grants WHERE id = ? FOR UPDATE`, l.grantID)
+		default:
 			err = t.exec(unlessFrozen+`SELECT 1 FROM reviews WHERE id = ? FOR UPDATE`, l.reviewID)
 		}
 		if err != nil {

@@ -23,22 +23,3 @@ func sessionOf(agent, id string) lookup {
 func (s sessions) Delete(agent, id string) error {
 	return s.execOne(`DELETE FROM sessions WHERE id = ? AND agent = ?`, id, agent)
 }
-
-type grants struct{ *tx }
-
-func (s grants) Save(g *review.Grant) error {
-	return save(s.tx, g, `INSERT INTO grants (id, agent, session_id, ended_at, doc) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, doc = excluded.doc`, g.ID, g.Agent, g.Session, g.EndedAt)
-}
-
-func (s grants) Get(id string) (*review.Grant, error) {
-	return one(s.tx, doc[review.Grant], `SELECT doc FROM grants WHERE id = ?`, id)
-}
-
-func (s grants) Unended(agent, session string) ([]*review.Grant, error) {
-	var w where
-	w.add(true, `ended_at = 0`)
-	w.add(agent != "", `agent = ?`, agent)
-	w.add(session != "", `session_id = ?`, session)
-	return all(s.tx, doc[review.Grant], `SELECT doc FROM grants`+w.String()+` ORDER BY agent, session_id, id`, w.args...)
-}

@@ -34,6 +34,8 @@ func nextStep(r *client.Review) string {
 		return "The answer is in answer_values. Heed any answer_comment too."
 	case r.Kind == client.KindClarification:
 		return "The answer is in answer_comment."
+	case r.Approved() && r.Hold != nil && len(r.Hold.ReleasedBy) > 0:
+		return "A grant covers this. Send the same action to request_action again, in the same session, and run it only on allow."
 	case r.Approved() && r.Hold != nil && r.Hold.Edit != nil && len(r.Hold.Edit.Changes) > 0:
 		return "Approved with the changes in hold.edit. Send your original action to request_action again, with the same editable, and on allow run the action that it returns."
 	case r.Kind == client.KindAction && r.Approved():

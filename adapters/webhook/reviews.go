@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -89,8 +90,9 @@ func (a *API) listReviews(ctx context.Context, actor identity.Actor, p *reviewFi
 }
 
 type waitParams struct {
-	ID   string `path:"id"`
-	Wait string `query:"wait" doc:"Such as 30s, and 5m at most. The reply comes as soon as the review is no longer open."`
+	ID      string `path:"id"`
+	Wait    string `query:"wait" doc:"Such as 30s, and 5m at most. The reply comes as soon as the review is no longer open."`
+	Session string `query:"session" doc:"The reply also comes once a grant has released a held action for this session, while others still wait."`
 }
 
 func (a *API) getReview(ctx context.Context, actor identity.Actor, p *waitParams, _ *none) (*client.Review, error) {
@@ -98,7 +100,7 @@ func (a *API) getReview(ctx context.Context, actor identity.Actor, p *waitParams
 	if err != nil {
 		return nil, err
 	}
-	return one(a.wire.review)(a.engine.Wait(ctx, actor, p.ID, wait))
+	return one(a.wire.review)(a.engine.WaitAs(ctx, actor, p.ID, p.Session, wait))
 }
 
 func (a *API) withdraw(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Review, error) {
@@ -106,8 +108,11 @@ func (a *API) withdraw(ctx context.Context, actor identity.Actor, p *byID, _ *no
 }
 
 func (a *API) answer(ctx context.Context, actor identity.Actor, p *byID, b *client.Answer) (*client.Review, error) {
+	if b.Scope != "" && b.Scope != client.ScopeExact && b.Scope != client.ScopeWide {
+		return nil, refuse.Invalid("scope is %q. Use exact or wide, or leave it out.", clip.Line(b.Scope, 40))
+	}
 	ballot := review.Ballot{
-		Choice: b.Choice, Comment: b.Comment, Version: b.Version, Grant: review.GrantSpan(b.Grant),
+		Choice: b.Choice, Comment: b.Comment, Version: b.Version, Grant: review.GrantSpan(b.Grant), Wide: b.Scope == client.ScopeWide,
 		Edits: form.Values(b.Edits.All()), Values: form.Values(b.Values.All()),
 	}
 	return one(a.wire.review)(a.engine.Answer(ctx, actor, p.ID, ballot))

@@ -101,7 +101,7 @@ func (w wire) session(s *review.SessionStatus) client.Session {
 
 type grantFilter struct {
 	Agent   string `query:"agent" doc:"For people: one agent's alone."`
-	Session string `query:"session"`
+	Session string `query:"session" doc:"Those given for this session, and the standing ones of its device and workspace."`
 	Paging
 }
 
@@ -120,7 +120,8 @@ func (a *API) revokeGrant(ctx context.Context, actor identity.Actor, p *byID, _ 
 func wireGrant(g *review.Grant) client.Grant {
 	return client.Grant{
 		ID: g.ID, Agent: g.Agent, Session: g.Session, Device: g.Device, Workspace: g.Workspace,
-		Scope: g.Scope.String(), Span: string(g.Span), By: g.By.Name, ReviewID: g.ReviewID,
+		Scope: g.Covers(), Wide: g.Wide != nil, Span: string(g.Span), By: g.By.Name, ReviewID: g.ReviewID,
+		Uses: g.Uses, LastUsedAt: g.LastUsedAt.UTC(), LapsesAt: g.LapsesAt().UTC(),
 		CreatedAt: g.CreatedAt.UTC(), ExpiresAt: g.ExpiresAt.UTC(), EndedAt: g.EndedAt.UTC(), EndReason: g.EndReason,
 	}
 }

@@ -61,6 +61,7 @@ func (w wire) review(r *review.Review) client.Review {
 	}
 	if r.Held != nil {
 		out.Action, out.Hold = wireAction(&r.Held.Action), wireHold(r.Held)
+		out.Hold.ReleasedOthers = r.ReleasedOthers
 	}
 	if r.Change != nil {
 		out.Change = new(wireChange(r.Change))
@@ -139,6 +140,7 @@ func wireHold(h *review.Held) *client.Hold {
 		Boundary: h.Boundary, GrantID: h.GrantID, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Why: h.Why,
 		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void, Needs: h.Needs, RanUnapprovedAt: h.RanUnapprovedAt.UTC(),
 		Editable: h.Editable, HostRefusedAt: h.HostRefusedAt.UTC(),
+		MayStand: h.MayStand, GrantSpan: string(h.GrantSpan), GrantWide: h.GrantWide,
 	}
 	for _, part := range h.Title {
 		out.Title += part.Text
@@ -154,6 +156,12 @@ func wireHold(h *review.Held) *client.Hold {
 	}
 	if h.Scope != nil {
 		out.GrantScope = h.Scope.String()
+	}
+	if h.WideScope != nil {
+		out.WideScope = h.WideScope.String()
+	}
+	for _, g := range h.ReleasedBy {
+		out.ReleasedBy = append(out.ReleasedBy, client.ReleasingGrant{ID: g.ID, By: g.By, Scope: g.Scope, Span: string(g.Span), ReviewID: g.ReviewID})
 	}
 	return out
 }

@@ -61,7 +61,9 @@ type suggestion struct {
 	unsafe             bool
 }
 
-func decidedByPeople(r *review.Review) bool { return r.Answer != nil && !r.Answer.Automatic }
+func decidedByPeople(r *review.Review) bool {
+	return r.Answer != nil && !r.Answer.Automatic && !r.Released()
+}
 
 // asSent is the action that the agent sent, before any edit.
 func asSent(r *review.Review) policy.Input {

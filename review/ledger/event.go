@@ -23,6 +23,8 @@ const (
 	EventRefused         EventType = "review.refused"
 	EventAnswered        EventType = "review.answered"
 	EventAutoApproved    EventType = "review.auto_approved"
+	EventReleased        EventType = "review.released"
+	EventWaiterReleased  EventType = "review.waiter_released"
 	EventWithdrawn       EventType = "review.withdrawn"
 	EventExpired         EventType = "review.expired"
 	EventSuperseded      EventType = "review.superseded"
@@ -77,7 +79,7 @@ func (t EventType) Kind() EventKind {
 	switch t {
 	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventEscalated, EventWithdrawn, EventExpired, EventSuperseded:
 		return EventsQuestion
-	case EventVoted, EventEdited, EventRefused, EventAnswered, EventAutoApproved:
+	case EventVoted, EventEdited, EventRefused, EventAnswered, EventAutoApproved, EventReleased, EventWaiterReleased:
 		return EventsAnswer
 	case EventCallAllowed, EventCallDenied, EventCallReturned, EventCallFinished:
 		return EventsToolCall

@@ -20,7 +20,7 @@ func opens(t ledger.EventType) bool {
 // closesAs is the status in which this type of event leaves a review, if it closes one.
 func closesAs(t ledger.EventType) review.Status {
 	switch t {
-	case ledger.EventAnswered, ledger.EventAutoApproved:
+	case ledger.EventReleased, ledger.EventAnswered, ledger.EventAutoApproved:
 		return review.StatusAnswered
 	case ledger.EventWithdrawn:
 		return review.StatusWithdrawn
@@ -128,6 +128,9 @@ func endedAs(r *review.Review, e *ledger.Event) bool {
 	answer := review.Answer{Choice: e.Choice, Outcome: review.Outcome(e.Outcome), Comment: e.Detail, By: e.Actor, HostReported: hostReported(e.Via)}
 	if e.Type == ledger.EventAutoApproved {
 		answer.Choice, answer.Automatic = review.ChoiceApprove, true
+	}
+	if e.Type == ledger.EventReleased {
+		answer.Comment = "" // The event says which grants covered it, and nobody wrote that.
 	}
 	return *r.Answer == answer && canonical(r.AnswerValues()) == canonical(valuesOf(*e))
 }

@@ -14,6 +14,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -158,7 +159,9 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 		return nil, fmt.Errorf("the server's URL is not valid: write it like %s", DefaultURL)
 	}
 	if r.wait > 0 {
-		r.query = params("wait", r.wait.String())
+		query := params("wait", r.wait.String())
+		maps.Copy(query, r.query)
+		r.query = query
 	}
 	req.URL.RawQuery = r.query.Encode()
 	if body != nil {

@@ -109,12 +109,12 @@ type Review struct {
 	AnswerChoice  string    `json:"answer_choice,omitempty" nullable:"true"`
 	AnswerComment string    `json:"answer_comment,omitempty" nullable:"true" doc:"For a clarification without a form, the answer itself."`
 	AnswerValues  Values    `json:"answer_values,omitzero" doc:"The filled-in form, by the names of its fields. A field that was left empty is absent."`
-	AnsweredBy    string    `json:"answered_by,omitempty" nullable:"true" doc:"The name of the person whose vote decided."`
+	AnsweredBy    string    `json:"answered_by,omitempty" nullable:"true" doc:"The name of the person whose vote decided, or whose grant released it."`
 	AnsweredAt    time.Time `json:"answered_at,omitzero" nullable:"true"`
 	Automatic     bool      `json:"automatic,omitzero" doc:"Approved by Auto Review, not by a person."`
 	HostReported  bool      `json:"host_reported,omitzero" doc:"Answered at the agent's terminal, as its host reported. It has no vote, and carries no permit."`
 	Votes         []Vote    `json:"votes"`
-	Reason        string    `json:"reason,omitempty" doc:"Why it was withdrawn, expired or superseded."`
+	Reason        string    `json:"reason,omitempty" doc:"Why it was withdrawn, expired, superseded, or released by a grant."`
 
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero" nullable:"true"`
@@ -163,7 +163,8 @@ type Answer struct {
 	Choice  string  `json:"choice,omitempty" doc:"One of the review's choices. A clarification takes the comment, or values, in its place."`
 	Comment string  `json:"comment,omitempty" doc:"Needed for a choice that requests changes."`
 	Version int     `json:"version,omitzero" doc:"The version that was seen. If the review has changed since, the answer is refused as STALE."`
-	Grant   string  `json:"grant,omitempty" enum:"15m,1h,8h,24h,thread" doc:"With the approval of an action, also grants its scope for this long."`
+	Grant   string  `json:"grant,omitempty" enum:"15m,1h,8h,24h,thread,always" doc:"With the approval of an action, also grants its scope for this long. Only the agent's owner can give always, where hold.may_stand is set."`
+	Scope   string  `json:"scope,omitempty" enum:"exact,wide" doc:"Which scope to grant: hold.grant_scope, which is the default, or hold.wide_scope."`
 	Edits   *Values `json:"edits,omitzero" doc:"With the approval of an action: new values for fields that hold.editable names."`
 	Values  *Values `json:"values,omitzero" doc:"Fills in a clarification's form."`
 }

@@ -64,28 +64,34 @@ func (v *Verdict) Allowed() bool { return v.Decision == DecisionAllow }
 
 // Hold says why an action waits, and for whom.
 type Hold struct {
-	Title           string      `json:"title,omitempty" doc:"The headline that a rule gives it, with the action's values filled in."`
-	Editable        []string    `json:"editable,omitempty" doc:"The fields that an approver can change."`
-	Edit            *Edit       `json:"edit,omitzero" doc:"Set once someone has. The review's action is then the edited one."`
-	Rules           []string    `json:"rules,omitempty" doc:"Absent when the policy's default asked."`
-	Reason          string      `json:"reason,omitempty"`
-	PolicyVersion   int         `json:"policy_version"`
-	Approvers       []Approvers `json:"approvers,omitempty" doc:"All are needed, as distinct people."`
-	StillNeeded     int         `json:"still_needed" doc:"How many more approvals it takes."`
-	WebOnly         bool        `json:"web_only,omitzero" doc:"Approval must be given on the signed-in web page."`
-	Boundary        string      `json:"boundary,omitempty" doc:"Why no level, grant or model may settle the action."`
-	GrantScope      string      `json:"grant_scope,omitempty" doc:"What a grant would cover. Absent if the action can't be granted."`
-	GrantID         string      `json:"grant_id,omitempty" doc:"The grant that was given with the approval."`
-	PlanID          string      `json:"plan_id,omitempty" doc:"The session's approved plan."`
-	ReturnedBecause string      `json:"returned_because,omitempty" doc:"Why Auto Review returned it to manual review."`
-	Why             string      `json:"why,omitempty" doc:"A model's summary of the agent's own account, which can be wrong."`
-	TestBy          string      `json:"test_by,omitempty" doc:"The admin who sent this as a rule test. Nothing will run."`
-	Waiters         []Waiter    `json:"waiters,omitempty"`
-	CollectedAt     time.Time   `json:"collected_at,omitzero" doc:"When the agent spent the permit, or first learned of a refusal."`
-	Void            string      `json:"void,omitempty" doc:"Why the approval can no longer be spent."`
-	Needs           []string    `json:"needs,omitempty" doc:"What the action needs beyond the workspace, derived and declared."`
-	RanUnapprovedAt time.Time   `json:"ran_unapproved_at,omitzero" doc:"When the agent's host reported that it ran the action without an allow."`
-	HostRefusedAt   time.Time   `json:"host_refused_at,omitzero" doc:"When that host reported that it would not run the action, though it was approved."`
+	Title           string           `json:"title,omitempty" doc:"The headline that a rule gives it, with the action's values filled in."`
+	Editable        []string         `json:"editable,omitempty" doc:"The fields that an approver can change."`
+	Edit            *Edit            `json:"edit,omitzero" doc:"Set once someone has. The review's action is then the edited one."`
+	Rules           []string         `json:"rules,omitempty" doc:"Absent when the policy's default asked."`
+	Reason          string           `json:"reason,omitempty"`
+	PolicyVersion   int              `json:"policy_version"`
+	Approvers       []Approvers      `json:"approvers,omitempty" doc:"All are needed, as distinct people."`
+	StillNeeded     int              `json:"still_needed" doc:"How many more approvals it takes."`
+	WebOnly         bool             `json:"web_only,omitzero" doc:"Approval must be given on the signed-in web page."`
+	Boundary        string           `json:"boundary,omitempty" doc:"Why no level, grant or model may settle the action."`
+	GrantScope      string           `json:"grant_scope,omitempty" doc:"What an exact grant would cover. Absent if the action can't be granted."`
+	WideScope       string           `json:"wide_scope,omitempty" doc:"What a wide grant would cover. Absent if none is on offer."`
+	MayStand        bool             `json:"may_stand,omitzero" doc:"The agent's owner can grant either scope always."`
+	GrantID         string           `json:"grant_id,omitempty" doc:"The grant that was given with the approval."`
+	GrantSpan       string           `json:"grant_span,omitempty" enum:"15m,1h,8h,24h,thread,always" doc:"For how long it was given."`
+	GrantWide       bool             `json:"grant_wide,omitzero" doc:"It was given for wide_scope."`
+	ReleasedOthers  int              `json:"released_others,omitzero" doc:"Only in the reply to that approval: how many waiting actions the grant released."`
+	ReleasedBy      []ReleasingGrant `json:"released_by,omitempty" doc:"The grants that closed this review as approved, with no vote. Send the action again for its allow."`
+	PlanID          string           `json:"plan_id,omitempty" doc:"The session's approved plan."`
+	ReturnedBecause string           `json:"returned_because,omitempty" doc:"Why Auto Review returned it to manual review."`
+	Why             string           `json:"why,omitempty" doc:"A model's summary of the agent's own account, which can be wrong."`
+	TestBy          string           `json:"test_by,omitempty" doc:"The admin who sent this as a rule test. Nothing will run."`
+	Waiters         []Waiter         `json:"waiters,omitempty"`
+	CollectedAt     time.Time        `json:"collected_at,omitzero" doc:"When the agent spent the permit, or first learned of a refusal."`
+	Void            string           `json:"void,omitempty" doc:"Why the approval can no longer be spent."`
+	Needs           []string         `json:"needs,omitempty" doc:"What the action needs beyond the workspace, derived and declared."`
+	RanUnapprovedAt time.Time        `json:"ran_unapproved_at,omitzero" doc:"When the agent's host reported that it ran the action without an allow."`
+	HostRefusedAt   time.Time        `json:"host_refused_at,omitzero" doc:"When that host reported that it would not run the action, though it was approved."`
 }
 
 // Approvers is how many people of which team a rule asks for.
@@ -104,6 +110,7 @@ type Waiter struct {
 	StartedAs string    `json:"started_as,omitempty"`
 	Since     time.Time `json:"since"`
 	Left      bool      `json:"left,omitzero" doc:"The agent no longer waits. It can still come back for the answer."`
+	Released  bool      `json:"released,omitzero" doc:"A grant covers the action for this session, and the review stays open for others."`
 }
 
 // The outcomes of a call.

@@ -1,0 +1,143 @@
+package review
+
+import (
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+// MaxGrants bounds the live grants of one session, and the standing grants of one agent. Each held call reads both.
+const MaxGrants = 500
+
+// offer sets the grants that may be given on a held action, and what others must cover to release it.
+// It reports whether the offer changed.
+func (r *Review) offer(d policy.Decision) (changed bool) {
+	h := r.Held
+	scope, wide, mayStand := h.Scope, h.WideScope, h.MayStand
+	h.withdrawOffer()
+	if d.Settleable() && h.Edit == nil && !h.Test() {
+		h.Uncovered = uncoveredBy(d, h.Digest)
+		if r.Session.ID != "" {
+			h.Scope, h.WideScope, h.MayStand = new(d.ExactScope(h.Digest, r.Question)), d.Wide, d.MayStand && r.Starter.ID != ""
+		}
+	}
+	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.Equal(*h.Scope))
+	return !sameScope || !wide.Equal(h.WideScope) || mayStand != h.MayStand
+}
+
+func (h *Held) withdrawOffer() { h.Scope, h.WideScope, h.MayStand, h.Uncovered = nil, nil, false, nil }
+
+// GrantedScope words the scope of the grant that was given with the approval. It is empty if none was.
+func (h *Held) GrantedScope() string {
+	switch {
+	case h.GrantID == "" || h.Scope == nil:
+		return ""
+	case h.GrantWide:
+		return h.WideScope.String()
+	}
+	return h.Scope.String()
+}
+
+// checkGrant refuses a grant that the review does not offer. The voter may approve it, and so owns the agent if anyone does.
+func (r *Review) checkGrant(b Ballot, choice Choice) error {
+	switch h := r.Held; {
+	case b.Grant == "":
+	case choice.Outcome != Approved || h == nil || h.Scope == nil:
+		return refuse.Invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
+	case b.Wide && h.WideScope == nil:
+		return refuse.Invalid("scope is wide, and this action offers no wide grant. Leave scope out to grant its exact scope.")
+	case b.Grant == GrantAlways && r.Starter.ID == "":
+		return refuse.With(refuse.CodeNotEligible, "Only an agent's owner can always allow, and %s has none. Grant it for the thread, or give it one with `countersign key edit %[1]s --owner PERSON`.", r.Agent)
+	case b.Grant == GrantAlways && !h.MayStand:
+		return refuse.Invalid("grant is always, and no standing grant is on offer for this action: the policy can forbid them with standing_grants. Grant it for the thread instead.")
+	}
+	return nil
+}
+
+// grant gives the scope of an action that the actor has just approved.
+func (c *commit) grant(r *Review, b Ballot) error {
+	// Under this lock, an action is either held before the grant is given, and so released, or meets it.
+	if err := c.lockAgentNamed(r.Agent); err != nil {
+		return err
+	}
+	rules, err := c.engine.rulebook.inForce(c.Reader())
+	if err != nil {
+		return err
+	}
+	h := r.Held
+	g := &Grant{
+		ID: identity.NewID("grt"), Agent: r.Agent, Device: r.Session.Device, Workspace: r.Session.Workspace,
+		Scope: *h.Scope, Span: b.Grant, By: c.actor.Ref(), ReviewID: r.ID, PolicyVersion: rules.version, CreatedAt: c.now,
+	}
+	if b.Wide {
+		g.Scope, g.Wide = Scope{}, h.WideScope
+	}
+	if g.Standing() {
+		err = stillOffered(g, r, rules)
+	} else {
+		err = c.bindToSession(g, r.Session.ID)
+	}
+	if err == nil {
+		err = c.makeRoom(g)
+	}
+	if err != nil {
+		return err
+	}
+	h.GrantID, h.GrantSpan, h.GrantWide, h.GrantNote = g.ID, g.Span, b.Wide, "Granted by "+g.By.Name+" for "+g.Span.String()+"."
+	given := g.event(ledger.EventGranted, h.GrantNote)
+	given.Session = r.Session.ID
+	c.record(given)
+	return c.Grants().Save(g)
+}
+
+// stillOffered matters where a newer policy allows the action: its review then keeps the offer of the older one.
+func stillOffered(g *Grant, r *Review, rules *policyInForce) error {
+	if r.Held.PolicyVersion != rules.version && !g.offeredBy(rules.Policy, r) {
+		return refuse.Invalid("The policy has changed, and no longer asks about this action, so there is nothing to always allow. Approve once instead.")
+	}
+	return nil
+}
+
+func (c *commit) bindToSession(g *Grant, id string) error {
+	session, err := refuse.OrNil(c.Sessions().Get(g.Agent, id))
+	if err != nil {
+		return err
+	}
+	if session == nil || !session.EndedAt.IsZero() {
+		return refuse.Invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
+	}
+	g.Session, g.Connection = id, session.Connection
+	if d := g.Span.duration(); d > 0 {
+		g.ExpiresAt = c.now.Add(d)
+	}
+	return nil
+}
+
+// makeRoom ends the grant that a new one replaces, and refuses one too many.
+func (c *commit) makeRoom(g *Grant) error {
+	grants, err := c.Grants().InReach(g.Agent, g.Session)
+	if err != nil {
+		return err
+	}
+	others := 0
+	for _, old := range grants {
+		switch {
+		case old.Session != g.Session:
+		case old.Device == g.Device && old.Workspace == g.Workspace && old.Scope.Equal(g.Scope) && old.Wide.Equal(g.Wide):
+			if _, err := c.endGrant(old, "A newer grant replaced it."); err != nil {
+				return err
+			}
+		case old.live(c.now):
+			others++
+		}
+	}
+	if others < MaxGrants {
+		return nil
+	}
+	which := "grants in this session"
+	if g.Standing() {
+		which = "standing grants"
+	}
+	return refuse.Invalid("%s already has %d %s, which is the limit. Revoke some with `countersign grant revoke`, or approve once.", g.Agent, MaxGrants, which)
+}
