@@ -88,6 +88,7 @@ type evaluation struct {
 	readOnly             bool
 	boundary             string
 	operations           []string
+	open                 map[*facts.Part]openPart
 }
 
 func (p *Policy) evaluate(in Input) (*evaluation, error) {
@@ -117,6 +118,7 @@ type verdict struct {
 
 func (e *evaluation) judge(part *facts.Part) {
 	var v verdict
+	earlierAsks := len(e.asks)
 	candidates := e.policy.index.candidates(e.agent, part)
 	for _, i := range candidates {
 		if e.policy.rules[i].Effect == Allow {
@@ -133,19 +135,22 @@ func (e *evaluation) judge(part *facts.Part) {
 	if v.asked || v.doubted || unsettled {
 		e.askedOf = append(e.askedOf, v.askedBy)
 	}
+	held := v.asked || v.doubted
+	var operations []string
+	if (held || !v.allowed && !v.usual) && !part.Routine() && !part.Carried {
+		operations = part.Operations
+	}
+	e.noteOpen(part, v, e.asks[earlierAsks:], operations)
 	if part.Carried {
 		return
 	}
 	e.readOnly = e.readOnly && (part.ReadOnly || v.hinted)
 	e.unmatched = e.unmatched || !v.allowed && !v.asked
 	e.sendsAnywhere = e.sendsAnywhere || !v.addressed && (part.Hosts != nil || part.Tool != nil)
-	held := v.asked || v.doubted
 	if !v.allowed || held {
 		e.boundary = cmp.Or(e.boundary, part.Boundary)
 	}
-	if (held || !v.allowed && !v.usual) && !part.Routine() {
-		e.operations = append(e.operations, part.Operations...)
-	}
+	e.operations = append(e.operations, operations...)
 }
 
 func (e *evaluation) tryAllow(i int, part *facts.Part, v *verdict) {
@@ -242,4 +247,5 @@ func (e *evaluation) ask(d *Decision) {
 	}
 	d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
 	d.MayStand = e.policy.mayStand(e.agent) && !slices.ContainsFunc(e.asks, func(i int) bool { return e.policy.rules[i].noStandingGrants })
+	e.offer(d)
 }

@@ -57,16 +57,32 @@ func isAlphanumeric(r rune) bool {
 	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
 }
 
+const exactMark = " (exactly as shown, "
+
 // exactly names an operation that a grant covers only with the very same words. It shows a digest
 // of them, because scopes are stored and the words may hold a secret.
 func exactly(name string, words ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(words, "\x00")))
-	return name + " (exactly as shown, " + hex.EncodeToString(sum[:10]) + ")"
+	return name + exactMark + hex.EncodeToString(sum[:10]) + ")"
 }
+
+// Outermost returns the part of the action itself that carries p, or else p.
+func (p *Part) Outermost() *Part {
+	for p.carrier != nil {
+		p = p.carrier
+	}
+	return p
+}
+
+// IsExact reports whether only the very same words repeat an operation.
+func IsExact(operation string) bool { return strings.Contains(operation, exactMark) }
 
 // carry counts what the inner parts need and risk as p's own.
 func (p *Part) carry(inner []*Part) {
 	for _, q := range inner {
+		if !q.Carried {
+			q.carrier, q.ownNeeds, p.carried = p, q.Needs, append(p.carried, q)
+		}
 		q.Carried = true
 		p.Needs = append(p.Needs, q.Needs...)
 		q.Needs = nil

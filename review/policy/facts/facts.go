@@ -87,6 +87,11 @@ type Part struct {
 	// Operations name the part in a grant's scope.
 	Operations []string
 
+	call     *call    // how a command was read; nil for other parts
+	carrier  *Part    // the part that runs it, if it is Carried
+	carried  []*Part  // the parts that it runs itself
+	ownNeeds []string // its needs, before its carrier took them on
+
 	listing bool     // it sees only the names of its files, not what they hold
 	linked  []string // where the links among its paths and folders lead
 }
@@ -169,6 +174,9 @@ func (f *Facts) Reaches(p *Part) bool {
 
 // DeclaresNeeds reports whether the agent asked for needs, beside those that were found.
 func (f *Facts) DeclaresNeeds() bool { return len(f.declared) > 0 }
+
+// Declared returns the needs that the agent asked for.
+func (f *Facts) Declared() []string { return f.declared }
 
 // Routine reports whether a grant for the part's needs is enough, with no operation named.
 func (p *Part) Routine() bool {

@@ -99,6 +99,7 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 		return p
 	}
 	c := &call{Part: p, script: s, source: source, depth: depth}
+	p.call = c
 	if len(source.Words) > 0 {
 		c.split()
 		if name := source.Words[0]; name.Open || name.Glob {

@@ -217,6 +217,7 @@ func (t tail) part() *Part {
 	seen.split()
 	p := *t.carrier
 	p.Kind, p.Command, p.Words, p.Carried, p.Needs = string(action.Shell), seen.Command, seen.Words, true, nil
+	p.carrier = t.carrier
 	return &p
 }
 

@@ -1,0 +1,142 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy/facts"
+	"github.com/countersign-bot/countersign/review/policy/place"
+)
+
+const (
+	// A wide scope is read on a phone. A line that takes more to describe gets an exact grant alone.
+	maxWideEntries = 6
+	maxWideText    = 500
+	// maxAskedParts bounds what a review stores for Covering.
+	maxAskedParts = 50
+)
+
+// openPart is how the rules leave a part that asks.
+type openPart struct {
+	rules      []int // the ask rules that may match it
+	operations []string
+	// onlyForDeclared says that it would pass, but for the needs that the agent declared.
+	onlyForDeclared bool
+}
+
+// noteOpen keeps what offer needs of a part's verdict.
+func (e *evaluation) noteOpen(part *facts.Part, v verdict, rules []int, operations []string) {
+	if len(rules) == 0 && (part.Carried || v.allowed || e.policy.fallback == Allow) {
+		return
+	}
+	if e.open == nil {
+		e.open = map[*facts.Part]openPart{}
+	}
+	// A carrier answers for what an ask rule holds within it.
+	part = part.Outermost()
+	o := e.open[part]
+	o.rules, o.operations = append(o.rules, rules...), append(o.operations, operations...)
+	o.onlyForDeclared = v.usual && o.rules == nil && part.Needs == nil
+	e.open[part] = o
+}
+
+// offer works out what grants would have to cover of an action that they may settle, and the wide grant to offer.
+func (e *evaluation) offer(d *Decision) {
+	parts := e.askingParts()
+	if len(parts) > maxAskedParts {
+		return
+	}
+	var asked []AskedPart
+	wide, whole, wider := &WideScope{}, true, false
+	for _, part := range parts {
+		outcome := e.open[part]
+		exact := Scope{Needs: e.withDeclared(part.Needs), Operations: sortedSet(slices.Clone(outcome.operations)), Rules: e.ruleNames(outcome.rules)}
+		entries := e.wideEntries(part, exact)
+		asked, whole = append(asked, AskedPart{Exact: exact, Wide: entries}), whole && entries != nil
+		for _, entry := range entries {
+			wide.add(entry)
+			wider = wider || entry.Kind != repeatsOperation && (len(d.Needs) == 0 || !entry.isOperationOf(part))
+		}
+	}
+	if e.namesSecret(asked) {
+		return
+	}
+	if d.Asked = asked; whole && wider && len(wide.Entries) <= maxWideEntries && len(wide.String()) <= maxWideText {
+		d.Wide = wide
+	}
+}
+
+// namesSecret reports whether the parts could be stored only masked, or were read from an action that is masked already.
+func (e *evaluation) namesSecret(asked []AskedPart) bool {
+	var texts []string
+	for _, part := range asked {
+		texts = append(append(texts, part.Exact.Needs...), part.Exact.Operations...)
+		for _, entry := range part.Wide {
+			texts = append(texts, strings.TrimSpace(entry.With+" "+entry.Name))
+		}
+	}
+	text := strings.Join(texts, "\n")
+	line := action.Action{Kind: action.Shell, Command: e.action.Command}
+	return strings.Contains(text, mask.Mark) || mask.Beside(line, text) != text
+}
+
+func (e *evaluation) askingParts() []*facts.Part {
+	asking := slices.DeleteFunc(slices.Clone(e.facts.Parts), func(p *facts.Part) bool { _, open := e.open[p]; return !open })
+	// Each part that is left answers for the declared needs.
+	if own := slices.DeleteFunc(slices.Clone(asking), func(p *facts.Part) bool { return e.open[p].onlyForDeclared }); len(own) > 0 {
+		return own
+	}
+	return asking
+}
+
+// wideEntries returns what wide grants have to cover of a part, or nil if none can.
+func (e *evaluation) wideEntries(part *facts.Part, exact Scope) []WideEntry {
+	// What an ask rule holds is named in full, whichever of its steps the rule is about.
+	settled := func(step *facts.Part) bool { return exact.Rules == nil && e.wouldAllow(step) }
+	var found WideScope
+	for _, work := range e.facts.Work(part, settled) {
+		found.add(WideEntry{Kind: work.Kind, Name: work.Name, With: work.With, Needs: e.withDeclared(work.Needs), Rules: exact.Rules})
+		if len(found.Entries) > maxWideEntries {
+			return nil
+		}
+	}
+	if found.Entries == nil && len(part.Operations) == 1 && part.Command != nil && !part.Fetch {
+		found.add(WideEntry{Kind: repeatsOperation, Name: part.Operations[0], Needs: exact.Needs, Rules: exact.Rules})
+	}
+	if slices.ContainsFunc(exact.Needs, func(need string) bool { return !facts.IsPlainName(need) }) {
+		return nil
+	}
+	return found.Entries
+}
+
+// wouldAllow reports whether the rules let a step within a part pass, were it a part by itself.
+func (e *evaluation) wouldAllow(step *facts.Part) bool {
+	trial := &evaluation{policy: e.policy, agent: e.agent, action: e.action, facts: e.facts, variables: e.variables, conditions: e.conditions}
+	trial.judge(step)
+	e.variables, e.conditions = trial.variables, trial.conditions
+	outcome, open := trial.open[step]
+	return trial.denies == nil && (!open || outcome.onlyForDeclared)
+}
+
+// isOperationOf reports whether an exact grant for the part, if the action has needs, covers as much as the entry.
+func (e WideEntry) isOperationOf(part *facts.Part) bool {
+	name := e.Name
+	if e.Kind == facts.EditsFile {
+		name = "edit " + place.Path{Text: name}.String()
+	}
+	return e.With == "" && slices.Contains(part.Operations, name)
+}
+
+func (e *evaluation) withDeclared(needs []string) []string {
+	return sortedSet(slices.Concat(needs, e.facts.Declared()))
+}
+
+func (e *evaluation) ruleNames(positions []int) []string {
+	var names []string
+	for _, i := range e.byName(positions) {
+		names = append(names, e.policy.rules[i].Name)
+	}
+	return names
+}
