@@ -91,6 +91,9 @@ func (e *eventView) describeCall() {
 		if call.Rule == "" {
 			e.Aside = "by the policy's default"
 		}
+		if call.Confined {
+			e.Aside += ", as confined work"
+		}
 		if e.Type == ledger.EventCallAllowed {
 			e.Detail = "" // It would only name the rule again.
 		}

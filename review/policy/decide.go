@@ -24,7 +24,7 @@ func (p *Policy) Decide(in Input) Decision {
 	if e.boundary == "" && e.mayPassUnseen() {
 		e.boundary = e.facts.SendsPrivateData()
 	}
-	d.StaysInside = e.staysInside()
+	d.StaysInside, d.ConfinedWork = e.staysInside(), e.confinedWork && len(e.denies) == 0
 	switch {
 	case len(e.denies) > 0:
 		d.Effect = Deny
@@ -38,6 +38,9 @@ func (p *Policy) Decide(in Input) Decision {
 	default:
 		d.Effect = Allow
 		d.Rules, d.Reason = e.explain(e.allows, "allows", "allow")
+		if d.ConfinedWork {
+			d.Reason += " " + passesConfined
+		}
 		return d
 	}
 	d.Reason = strings.Join(append([]string{d.Reason}, e.remarks(d.Effect)...), " ")
@@ -47,7 +50,7 @@ func (p *Policy) Decide(in Input) Decision {
 // mayPassUnseen reports whether the default, a level, a grant, approve-all or a rule for any
 // recipient could let the action through.
 func (e *evaluation) mayPassUnseen() bool {
-	return len(e.denies) == 0 && (e.unmatched || len(e.asks) > 0 || e.sendsAnywhere)
+	return len(e.denies) == 0 && (e.unmatched || len(e.asks) > 0 || e.sendsAnywhere || e.confinedWork)
 }
 
 // VolatileHeaders returns the lower-case names that the rules matching an HTTP request declare
@@ -73,6 +76,8 @@ type evaluation struct {
 	agent  string
 	action action.Action
 	facts  *facts.Facts
+	// sandboxed is the vouch, and confinedWork says that some part is allowed only on it.
+	sandboxed, confinedWork bool
 
 	variables  map[string]any
 	conditions map[int]finding
@@ -92,7 +97,7 @@ type evaluation struct {
 }
 
 func (p *Policy) evaluate(in Input) (*evaluation, error) {
-	e := &evaluation{policy: p, agent: strings.ToLower(in.Agent), action: in.Action, readOnly: true}
+	e := &evaluation{policy: p, agent: strings.ToLower(in.Agent), action: in.Action, sandboxed: in.Sandboxed, readOnly: true}
 	var err error
 	if e.facts, err = facts.Of(in.Action, in.Workspace); err != nil {
 		return e, err
@@ -131,6 +136,7 @@ func (e *evaluation) judge(part *facts.Part) {
 			e.tryHold(i, part, &v)
 		}
 	}
+	e.judgeConfined(part, &v)
 	unsettled := !v.allowed && !part.Carried && (part.Boundary != "" || !v.usual && !part.Routine() && e.policy.fallback != Allow)
 	if v.asked || v.doubted || unsettled {
 		e.askedOf = append(e.askedOf, v.askedBy)
