@@ -203,8 +203,8 @@ func TestGrantsCoverNoMoreThanWasShown(t *testing.T) {
 				"curl https://x.test > a", "curl -o ~/.bashrc https://x.test", "curl -o .git/hooks/a https://x.test", "./curl https://x.test", "curl https://x.test/admin", "git push https://x.test/r"),
 				needing(sh("./anything"), "network:x.test"), needing(tool("pay", `{}`), "network:x.test"), needing(edit(".git/config"), "network:x.test")),
 		},
-		{sh("git push origin a"), commands("git push origin b"), commands("git pull", "git push --receive-pack=./x origin")},
-		{sh("kubectl -n a get pods"), commands("kubectl -n a get pods"), commands("kubectl -n a apply -f x")},
+		{sh("git push origin a"), commands("git push origin b"), commands("git pull --rebase", "git push --receive-pack=./x origin")},
+		{sh("kubectl -n a describe pods"), commands("kubectl -n a describe pods"), commands("kubectl -n a apply -f x")},
 		{sh("sudo cp a /etc/a"), nil, commands("sudo cp a /etc/b", "cp a /etc/a")},
 		{needing(sh("python -c 'a()'"), "host"), nil, []action.Action{needing(sh("python -c 'b()'"), "host")}},
 	} {

@@ -32,6 +32,12 @@ type visit struct {
 
 func (s *surveyor) sweep(n facts.Named, spelled string) {
 	w := &walk{surveyor: s, named: n, how: *n.Sweep, root: folder{path.Clean(spelled), s.real(spelled)}, watched: map[string]bool{}}
+	if w.how.Itself {
+		if exists(w.root.real) {
+			s.report(&s.disk.Reached, n.Path, n.Path)
+		}
+		return
+	}
 	if w.how.OrRevision && !exists(w.root.real) {
 		w.root = folder{n.Dir, s.real(n.Dir)}
 	}

@@ -103,6 +103,9 @@ func (f *Facts) doubtDisk() {
 // Advice tells the agent how to keep a search from the files that it was found to reach. It is
 // empty for other actions.
 func (f *Facts) Advice() string {
+	if f.checksOutFile {
+		return "A file or folder has that name, and git checkout would discard its changes. To change the branch, use git switch."
+	}
 	if d := f.action.Disk; d == nil || len(d.Reached) == 0 && !d.Unfinished {
 		return ""
 	}

@@ -41,6 +41,8 @@ type Facts struct {
 	named     []Named
 	findings  map[string]*findings
 	checkouts []string
+	// checksOutFile says that what git checkout names like a branch was found on the disk.
+	checksOutFile bool
 }
 
 // Part is one command of a shell line, or the whole of any other action.

@@ -9,12 +9,13 @@ import (
 
 const (
 	gitReads wordSet = `status diff log show blame annotate shortlog describe rev-parse rev-list ls-files ls-tree cat-file grep
-		merge-base name-rev show-ref for-each-ref diff-tree check-ignore count-objects whatchanged version`
+		merge-base name-rev show-ref for-each-ref diff-tree check-ignore count-objects whatchanged version
+		cherry show-branch check-attr check-ref-format merge-tree`
 	gitRemote  wordSet = "push pull fetch clone ls-remote submodule"
 	gitChanges wordSet = `add am apply bisect branch checkout cherry-pick clean commit config format-patch gc init merge mv prune rebase reflog
 		checkout-index update-index remote reset restore revert rm stash switch tag worktree archive sparse-checkout range-diff difftool mergetool`
 	gitListings wordSet = `-a -r -v -l -n --all --remotes --list --verbose --show-current --contains --merged --no-merged
-		--sort --format --points-at --no-color`
+		--sort --format --points-at --no-color --no-abbrev --no-contains --column --no-column -i --ignore-case`
 )
 
 func (c *call) git() {
@@ -40,9 +41,11 @@ func (c *call) git() {
 		c.Ordinary = sub == "branch" && len(rest.flags) == 0
 	case sub == "remote":
 		c.ReadOnly = first == "" || first == "get-url"
-	case sub == "config":
-		c.ReadOnly = len(rest.args) > 0 && wordSet("--get --get-all --list -l get list").has(rest.args[0]) && len(rest.flags) <= 1 ||
-			len(rest.operands) == 1 && first == rest.args[len(rest.args)-1] && strings.Contains(first, ".") && only("--global --local") && c.Command.Globs == nil
+		if wordSet("show update prune").has(first) {
+			c.reachesRemote("git-remote", rest.operands)
+		}
+	case gitLooks(sub, rest.args) && (c.Command.Globs == nil || sub != "config" && sub != "symbolic-ref" && !c.mayGainFlags()):
+		c.ReadOnly = true
 	case sub == "stash" || sub == "worktree" || sub == "reflog":
 		c.ReadOnly = (first == "list" || first == "show" || sub == "reflog" && first == "") && !rest.has("--output --ext-diff")
 		c.Ordinary = sub == "stash" && (first == "" || wordSet("push pop apply").has(first))
@@ -65,8 +68,7 @@ func (c *call) git() {
 		// git expands a quoted wildcard itself, to hidden names too.
 		c.Ordinary = only("--cached -q") && !strings.ContainsAny(strings.Join(rest.args, ""), `*?[:\`)
 	case sub == "checkout":
-		// Without -b, a name could be a file whose changes would be lost.
-		c.Ordinary = len(rest.args) > 0 && rest.args[0] == "-b" || len(rest.args) == 1 && wordSet("main master develop -").has(rest.args[0])
+		c.Ordinary = len(rest.args) > 0 && rest.args[0] == "-b"
 	case sub == "reset":
 		c.Ordinary = len(rest.args) == 0 || len(rest.flags) == 0 && first == "HEAD" || rest.args[0] == "--"
 	case sub == "restore":
@@ -76,6 +78,8 @@ func (c *call) git() {
 	case gitRemote.has(sub):
 		c.reachesRemote("git-remote", rest.operands)
 	}
+	c.Ordinary = c.Ordinary || !c.ReadOnly && c.gitKeepsWork(sub, rest)
+	c.StatusRead = readsOwnRemote(sub, rest.args) && !c.mayGainFlags() && c.startsInside()
 	rehearses := len(rest.args) == 1 && asksForHelp(rest.args) || wordSet("push clean rm prune").has(sub) && isDryRun(rest.args)
 	if !c.ReadOnly && !rehearses && rest.gitDestroys(strings.ToLower(sub)) {
 		c.flag(rewritesGit)
@@ -98,7 +102,7 @@ func (c *call) git() {
 		}
 	}
 	if !plain || rest.has("--upload-pack --receive-pack --exec") {
-		c.ReadOnly, c.Ordinary = false, false
+		c.ReadOnly, c.Ordinary, c.StatusRead = false, false, false
 	} else if isPlainWord(sub) && sub != "config" {
 		c.Operations = []string{"git " + sub}
 	}
@@ -118,9 +122,11 @@ func (c *call) gitSubcommand() (sub string, rest *call, plain bool) {
 			c.dropFile(words[0].Text)
 			c.files = append(c.files, shell.Word{Text: "."})
 			c.source.Dirs = c.source.Dirs.Enter(words[0])
+		case flag == "-c" && len(words) > 1 && changesLooksOnly(words[1].Text):
+			words = words[1:]
 		case wordSet("-c --git-dir --work-tree --namespace --config-env").has(flag) && len(words) > 1:
 			words, plain = words[1:], false
-			if key, value, _ := strings.Cut(words[0].Text, "="); flag == "-c" && !strings.HasPrefix(key, "user.") && !strings.HasPrefix(key, "color.") {
+			if key, value, _ := strings.Cut(words[0].Text, "="); flag == "-c" && !strings.HasPrefix(key, "user.") {
 				// Aliases, pagers and many other settings are commands.
 				c.unreadable()
 				c.runsScript(strings.TrimPrefix(value, "!"))
@@ -141,6 +147,13 @@ func (c *call) gitSubcommand() (sub string, rest *call, plain bool) {
 		}
 	}
 	return words[0].Text, rest, plain
+}
+
+// changesLooksOnly reports whether a setting of git -c affects nothing but how output is shown.
+func changesLooksOnly(setting string) bool {
+	key, _, _ := strings.Cut(strings.ToLower(setting), "=")
+	return strings.HasPrefix(key, "color.") || strings.HasPrefix(key, "advice.") || key == "core.quotepath" ||
+		wordSet("core.pager=cat core.editor=true").has(setting)
 }
 
 func (c *call) gitDestroys(sub string) bool {

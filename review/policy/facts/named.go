@@ -54,6 +54,8 @@ type Sweep struct {
 	OrRevision bool
 	// Unopened says that it moves or removes files without reading them.
 	Unopened bool
+	// Itself takes the path alone, whatever it holds, if it exists.
+	Itself bool
 }
 
 // Filter is one pattern that includes or excludes files. One with a slash starts at Named.Dir.

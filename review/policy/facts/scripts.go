@@ -23,12 +23,14 @@ type scripted struct {
 	environment func() *regexp.Regexp
 }
 
+var jqEnvironment = lazyPattern(`\$\s*ENV\b|(^|[^.\w"/]|//)(env|strenv|envsubst)\b`)
+
 var scriptedPrograms = [...]scripted{
 	{names: "sed gsed", values: "-l --line-length", inline: "-e --expression", fromFile: "-f --file"},
 	{names: "awk gawk mawk nawk", values: "-F -v --field-separator --assign", inline: "-e --source", fromFile: "-f -E --file --exec",
 		environment: lazyPattern(`\bENVIRON\b`)},
 	{names: "jq gojq jaq yq xq tomlq", values: "-L --indent -o -p -I", pairs: "--arg --argjson --slurpfile --rawfile", fromFile: "-f --from-file",
-		environment: lazyPattern(`\$\s*ENV\b|(^|[^.\w"/]|//)(env|strenv|envsubst)\b`),
+		environment: jqEnvironment,
 		loads:       lazyPattern(`\b(import|include)\s*"|\bload\w*\(`)},
 	{names: shells + " " + interpreters, inline: "-c -e -E -p -r --eval --print", runsFiles: true},
 }
