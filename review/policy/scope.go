@@ -54,7 +54,7 @@ type ExactScope struct {
 // ExactScope returns the exact grant on offer for the action with this digest and summary.
 func (d Decision) ExactScope(digest, summary string) ExactScope {
 	// A scope that held a secret could be stored only masked, and would then cover more than was shown.
-	if len(d.Needs) == 0 || slices.ContainsFunc(d.Scope.Operations, holdsSecret) {
+	if len(d.Needs) == 0 || slices.ContainsFunc(slices.Concat(d.Scope.Needs, d.Scope.Operations), holdsSecret) {
 		return ExactScope{Digest: digest, Summary: summary}
 	}
 	return ExactScope{Scope: d.Scope}

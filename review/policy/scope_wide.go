@@ -113,7 +113,7 @@ func (e WideEntry) reached() []string {
 		switch name, network := strings.CutPrefix(need, needNetwork+":"); {
 		case !network:
 			words = append(words, "the host machine")
-		case e.Kind != facts.RunsProgram || name != program || strings.Contains(name, "."):
+		case e.Kind != facts.RunsProgram || strings.TrimSuffix(name, "-remote") != program || strings.Contains(name, "."):
 			words = append(words, cmp.Or(name, "the network"))
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	blindLaunchers wordSet = `doas pkexec chroot busybox strace ltrace nsenter unshare systemd-run runuser xvfb-run proxychains direnv dotenv
 		cross-env nix-shell screen`
 	// passingLaunchers run the command that follows them as it is, with the project's own tools.
-	passingLaunchers = "uv run,poetry run,pipenv run,pdm run,bundle exec,mise exec,mise x,asdf exec,rtk proxy,rtk test,rtk err,rtk"
+	passingLaunchers = "uv run,poetry run,pipenv run,pdm run,bundle exec,mise exec,mise x,asdf exec,corepack,rtk proxy,rtk test,rtk err,rtk"
 )
 
 var languages = map[string]string{
@@ -68,15 +68,27 @@ func (c *call) work(needs []string, with string, settled func(*Part) bool) []Wor
 
 // edits returns each file that the command may write, as an edit of its own.
 func (c *call) edits() []*Part {
+	if !c.writes || c.uploads() {
+		return nil
+	}
 	var edits []*Part
 	for _, file := range c.Paths {
-		if c.writes && file.IsFile() {
+		if file.IsFile() {
 			edit := &Part{Kind: string(action.Edit), Paths: []place.Path{file}}
 			c.script.edits(edit)
 			edits = append(edits, edit)
 		}
 	}
 	return edits
+}
+
+// uploads reports whether the command copies files to a remote host, and so only reads those of this one.
+func (c *call) uploads() bool {
+	if c.program != "scp" && c.program != "rsync" || len(c.args) < 2 || c.has("--log-file --write-batch") {
+		return false
+	}
+	host, _, remote := strings.Cut(c.args[len(c.args)-1], ":")
+	return remote && isHostName(strings.Replace(host, "@", "", 1)) && !isFlag(c.args[len(c.args)-2])
 }
 
 // passesOn returns what the command carries, if it does nothing but run that.
@@ -87,7 +99,7 @@ func (c *call) passesOn() []*Part {
 	case isWrapper(c.program), shells.has(c.program) && (len(c.args) == 0 || len(c.args) == 2 && wordSet("-c -lc -ec -euc").has(c.args[0])):
 		return c.carried
 	}
-	if rest := c.launched(); len(rest) > 0 {
+	if rest := c.launched(); len(rest) > 0 && path.Ext(rest[0]) != ".py" {
 		if at := slices.IndexFunc(c.carried, func(p *Part) bool { return slices.Equal(p.Words, rest) }); at >= 0 {
 			return c.carried[at : at+1]
 		}
@@ -102,14 +114,20 @@ func (c *call) launched() []string {
 	}
 	for launcher := range strings.SplitSeq(passingLaunchers, ",") {
 		if c.startsWith(launcher) {
-			rest := c.Words[strings.Count(launcher, " ")+1:]
-			for len(rest) > 0 && wordSet("-- -q --quiet --no-sync --frozen --locked --offline").has(rest[0]) {
-				rest = rest[1:]
-			}
-			return rest
+			return afterLauncherFlags(c.Words[strings.Count(launcher, " ")+1:])
 		}
 	}
 	return nil
+}
+
+func afterLauncherFlags(words []string) []string {
+	switch {
+	case len(words) > 1 && (words[0] == "--python" && unversioned(words[1]) == "" || words[0] == "--extra" || words[0] == "--group"):
+		return afterLauncherFlags(words[2:])
+	case len(words) > 0 && wordSet("-- -q --quiet --no-sync --no-project --frozen --locked --offline").has(words[0]):
+		return afterLauncherFlags(words[1:])
+	}
+	return words
 }
 
 func (c *call) startsWith(command string) bool {
@@ -131,7 +149,9 @@ func (c *call) byName() bool {
 func (c *call) ownWork(needs []string) []Work {
 	language := languages[unversioned(c.program)]
 	switch {
-	case isWrapper(c.program) || blindLaunchers.has(c.program) || c.launched() != nil && c.carried != nil:
+	case c.byName() && c.startsWith("uv run") && len(c.launched()) > 0 && path.Ext(c.launched()[0]) == ".py":
+		return namedWork(RunsCode, languages["python"], needs)
+	case isWrapper(c.program) || blindLaunchers.has(c.program) || c.launched() != nil || c.program == "find" && c.carried != nil:
 		return nil
 	case shells.has(c.program):
 		return c.scriptWork(needs)
@@ -139,7 +159,7 @@ func (c *call) ownWork(needs []string) []Work {
 	case c.program == "curl" || c.program == "wget":
 		return c.requestWork(needs)
 	case c.program == "ssh":
-		return c.remoteWork(needs)
+		return c.remoteWork()
 	case language != "" && c.runsLanguage():
 		return namedWork(RunsCode, language, needs)
 	}
@@ -207,7 +227,7 @@ func (c *call) runsLanguage() bool {
 }
 
 // remoteWork names the host of an ssh command, unless a flag could lead elsewhere, or open a tunnel.
-func (c *call) remoteWork(needs []string) []Work {
+func (c *call) remoteWork() []Work {
 	const settings wordSet = "batchmode connecttimeout stricthostkeychecking serveraliveinterval serveralivecountmax loglevel identitiesonly"
 	args := c.args
 	for ; len(args) > 1 && strings.HasPrefix(args[0], "-"); args = args[1:] {
@@ -222,6 +242,6 @@ func (c *call) remoteWork(needs []string) []Work {
 	if len(args) == 0 || isFlag(args[0]) || len(args) > 1 && isFlag(args[1]) && args[1] != "--" || !isHostName(strings.Replace(args[0], "@", "", 1)) {
 		return nil
 	}
-	own := needNetwork + place.Host(args[0][strings.IndexByte(args[0], '@')+1:])
-	return namedWork(RunsRemote, args[0], slices.DeleteFunc(slices.Clone(needs), func(need string) bool { return need == own }))
+	// What the remote command needs, it needs on that host.
+	return namedWork(RunsRemote, args[0], nil)
 }

@@ -3,11 +3,13 @@ package facts
 import (
 	"slices"
 	"strings"
+
+	"github.com/countersign-bot/countersign/review/policy/shell"
 )
 
 const (
 	// toolboxes, like the cloud, container, package and service tools, have subcommands that do very different things.
-	toolboxes wordSet = `git hg svn jj tmux dotnet swift mix bazel zig rustup deno corepack nvm pyenv rbenv pdm pipenv snap pacman port
+	toolboxes wordSet = `git hg svn jj tmux dotnet swift mix bazel zig rustup deno nvm pyenv rbenv pdm pipenv snap pacman port
 		kind minikube k3d colima argocd flux istioctl nomad consul packer tailscale defaults openssl gpg xcrun adb countersign`
 	// packageRunners run a package that they may first download, so the package is what they do.
 	packageRunners = "npx,bunx,uvx,npm exec,npm x,pnpm exec,pnpm dlx,yarn exec,yarn dlx,bun x,pipx run,go tool,uv tool run"
@@ -42,8 +44,7 @@ func (c *call) purpose() ([]string, bool) {
 		// Every word is a task, and a flag or a variable could make it another.
 		return c.args, len(c.flags) == 0 && len(c.args) > 0 && len(c.args) <= 4 && !strings.Contains(c.Command.Text, "=")
 	}
-	runsPackage := slices.ContainsFunc(strings.Split(packageRunners, ","), func(runner string) bool { return runner == p })
-	if !runsPackage && !toolboxes.has(p) && !launchers.has(p) && (!c.knowsSubcommands() || databaseTools.has(p)) {
+	if !isPackageRunner(p) && !toolboxes.has(p) && !launchers.has(p) && (!c.knowsSubcommands() || databaseTools.has(p)) {
 		return nil, true
 	}
 	var words []string
@@ -52,11 +53,32 @@ func (c *call) purpose() ([]string, bool) {
 			// A group by itself, such as git stash, has a meaning of its own, which no name could tell from the group's.
 			return nil, false
 		}
-		words = append(words, args[0])
+		isPackage := isPackageRunner(append([]string{p}, words...)...)
+		if words = append(words, args[0]); isPackage {
+			return packagePurpose(words, args)
+		}
 		if !c.leadsOn(words, args[1:]) {
 			return words, !c.launchesUnnamed(words)
 		}
 	}
+}
+
+func isPackageRunner(words ...string) bool {
+	return slices.Contains(strings.Split(packageRunners, ","), strings.Join(words, " "))
+}
+
+// packagePurpose adds the subcommand of the package that is run, where that matters.
+func packagePurpose(words, command []string) ([]string, bool) {
+	tool := &call{Part: &Part{Command: &Command{}}}
+	for _, word := range command {
+		tool.source.Words = append(tool.source.Words, shell.Word{Text: word})
+	}
+	tool.split()
+	if isPackageRunner(tool.program) || packageManagers.has(tool.program) {
+		return nil, false
+	}
+	own, ok := tool.purpose()
+	return append(words, own...), ok
 }
 
 func (c *call) afterLeadingFlags(args []string) []string {
@@ -78,7 +100,7 @@ func (c *call) afterLeadingFlags(args []string) []string {
 func (c *call) leadsOn(words, rest []string) bool {
 	p, last := c.program, words[len(words)-1]
 	switch {
-	case slices.Contains(strings.Split(packageRunners, ","), p+" "+strings.Join(words, " ")):
+	case isPackageRunner(append([]string{p}, words...)...):
 		return true
 	case len(words) > 1:
 		return false
@@ -88,7 +110,7 @@ func (c *call) leadsOn(words, rest []string) bool {
 		// Their flags may stand before the verb.
 		return last != "api" && len(rest) > 0 && (weightyVerbs.has(rest[0]) || isFlag(rest[0]))
 	}
-	return commandGroups.has(last) && !wordSet("npx bunx uvx").has(p)
+	return commandGroups.has(last)
 }
 
 // launchesUnnamed reports whether the subcommand can run any command on this machine, now or later.
@@ -96,8 +118,8 @@ func (c *call) launchesUnnamed(words []string) bool {
 	switch name := c.program + " " + strings.Join(words, " "); {
 	case c.program == "git":
 		return words[0] == "config" || c.carried != nil && gitChanges.has(words[0]) || name == "git submodule foreach"
-	case launchers.has(c.program) || c.program == "countersign":
-		return c.carried != nil && !strings.HasPrefix(name, "pipx run ")
+	case launchers.has(c.program) || c.program == "tmux" || c.program == "countersign":
+		return c.carried != nil
 	}
-	return c.launched() != nil
+	return false
 }
