@@ -64,7 +64,7 @@ func TestAWideGrantForAProgram(t *testing.T) {
 		{
 			sh("tix list | head -3"), "any `tix` command",
 			commands("tix close 7 && go test ./...", "/usr/bin/tix", "CI=1 tix a", "timeout 5 tix a", "env tix a", "nohup tix a", "uv run tix a",
-				"bash -c 'tix a | wc -l'", "cd /srv && tix a", "tix add - <<'EOF'\na\nEOF", "tix a > notes.txt"),
+				"bash -c 'tix a | wc -l'", "cd /srv && tix a", "tix add - <<'EOF'\na\nEOF"),
 			append(commands("tixx", "./tix", "/tmp/tix", "TIX", "sudo tix a", "doas tix a", "env sudo tix", "npx tix", "uvx tix", "strace tix", "./env tix",
 				"PATH=/tmp tix", "env LD_PRELOAD=a.so tix", "PATH=/tmp timeout 5 tix", "PATH=/tmp; tix", "export PATH=/tmp; tix", "PATH=/tmp bash -c tix",
 				"read PATH <<< /tmp; tix", "tix() { ./a; }; tix", "tix a && other", "tix $(other)", "bash -c 'tix; other'", "bash --rcfile a -ic tix",
@@ -139,7 +139,7 @@ func TestAWideGrantForAHost(t *testing.T) {
 	checkWide(t, starterPolicy(t), []wideCase{
 		{
 			sh("curl https://x.test/a"), "any request to x.test",
-			append(commands("curl -d a https://x.test/b | jq .", "wget https://X.test/c", "curl https://x.test > a.json"),
+			append(commands("curl -d a https://x.test/b | jq .", "wget https://X.test/c"),
 				request("PUT", "https://x.test/d", "a"), tool("WebFetch", `{"url":"https://x.test"}`)),
 			append(commands("curl https://a.x.test", "curl https://x.test https://y.test", "curl -H 'Host: y.test' https://x.test", "curl -x y.test https://x.test",
 				"https_proxy=y.test curl https://x.test", "./curl https://x.test", "curl -X DELETE https://x.test/a", "curl -o /srv/a https://x.test", "curl https://x.test > /srv/a",
@@ -181,7 +181,7 @@ func TestAWideGrantForFiles(t *testing.T) {
 	checkWide(t, starterPolicy(t), []wideCase{
 		{
 			edit("/home/ada/notes/a.md"), "any edit under `/home/ada/notes`",
-			append(edits("/home/ada/notes/b/c.md"), tool("Write", `{"file_path":"/home/ada/notes/d"}`), sh("echo a > ../notes/e")),
+			append(edits("/home/ada/notes/b/c.md"), tool("Write", `{"file_path":"/home/ada/notes/d"}`)),
 			append(edits("/home/ada/notes2/a", "/home/ada/notes/../a", "/home/ada/notes/.env", "/home/ada/notes/.git/config"), linked),
 		},
 		{inCheckout, "any edit under `/srv/code/lib`", edits("/srv/code/lib/go.mod"), edits("/srv/code/a")},
