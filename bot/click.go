@@ -61,6 +61,8 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 		return b.offerMessage(ctx, user, c)
 	case c.Verb == card.VerbSessionQueue:
 		return b.sessionQueue(ctx, user, c)
+	case c.Verb == card.VerbGrants, c.Verb == card.VerbRevokeListed:
+		return b.clickInGrants(ctx, user, c)
 	}
 	v, err := b.visit(ctx, user, c)
 	if err != nil {
@@ -73,9 +75,9 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 		return v.offerComment(ctx)
 	case card.VerbView:
 		return v.turnPage(ctx)
-	case card.VerbOfferGrant:
+	case card.VerbOfferGrant, card.VerbOfferWide:
 		return v.offerGrant(ctx)
-	case card.VerbGrant:
+	case card.VerbGrant, card.VerbGrantWide:
 		return v.grant(ctx)
 	case card.VerbRevoke:
 		return v.revoke(ctx)

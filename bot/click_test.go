@@ -28,7 +28,7 @@ func TestNoControlApprovesACutActionWithoutTheFullView(t *testing.T) {
 		r.Kit.UsePolicy("default: ask\n")
 		r.Run(r.Bot, nil)
 		id := r.Submit("mkdir"+strings.Repeat(" folder", 300), "s1").ReviewID
-		for _, verb := range []string{"c", "m", "g", "G", "a", "A"} {
+		for _, verb := range []string{"c", "m", "g", "G", "o", "O", "a", "A"} {
 			for _, seen := range []string{"", "0123456789abcdef0123"} {
 				control := fmt.Sprintf("%s:%s:1:0:%s", verb, id, seen)
 				r.Bot.Click(r.Context(), bottest.ChatUser(bottest.AdaID), control)

@@ -31,6 +31,8 @@ func (b *Bot) command(ctx context.Context, user identity.ChatUser, text, cursor 
 	switch text {
 	case "", "queue":
 		return b.queue(ctx, actor, cursor)
+	case "grants":
+		return b.grants(ctx, actor, 0, "")
 	case "login":
 		return b.login(ctx, actor)
 	case "dm":

@@ -65,6 +65,7 @@ const CommandName = "countersign"
 func Subcommands() []Subcommand {
 	return []Subcommand{
 		{Name: "queue", Description: "List what waits for you"},
+		{Name: "grants", Description: "List the live grants, and revoke any"},
 		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox"},
 		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}},
 		{Name: "help", Description: "Show what Countersign can do here"},

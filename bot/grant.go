@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -14,34 +15,40 @@ func approval() review.Choice {
 
 // mayApprove refuses, with the reason, someone who could not approve the open review now.
 func (v visit) mayApprove(ctx context.Context) error {
-	standing, err := v.engine.Standing(ctx, v.actor, v.review.Review)
-	if err == nil && !standing.CanApprove {
-		return &refuse.Error{Code: refuse.CodeNotEligible, Detail: standing.Why}
-	}
+	_, err := v.approverStanding(ctx)
 	return err
 }
 
-// offerGrant shows the exact scope, and only below it the buttons that grant it.
+func (v visit) approverStanding(ctx context.Context) (review.Standing, error) {
+	standing, err := v.engine.Standing(ctx, v.actor, v.review.Review)
+	if err == nil && !standing.CanApprove {
+		err = &refuse.Error{Code: refuse.CodeNotEligible, Detail: standing.Why}
+	}
+	return standing, err
+}
+
+// offerGrant shows a scope, and only below it the buttons that grant it.
 func (v visit) offerGrant(ctx context.Context) (Reply, error) {
 	r := v.review.Review
 	if !r.Open() {
 		return standingAnswer(r), nil
 	}
-	if err := v.mayApprove(ctx); err != nil {
+	standing, err := v.approverStanding(ctx)
+	if err != nil {
 		return Reply{}, err
 	}
 	if r.Held == nil || r.Held.Scope == nil {
 		return v.show(ctx, 0, "This can only be approved once, with no grant.")
 	}
-	return Reply{Card: v.review.GrantOffer(v.control)}, nil
+	return Reply{Card: v.review.GrantOffer(v.control, standing)}, nil
 }
 
 func (v visit) grant(ctx context.Context) (Reply, error) {
-	spans := review.GrantSpans()
+	spans := card.GrantSpans()
 	if v.control.Index >= len(spans) {
 		return Reply{}, errUnknownControl()
 	}
-	return v.answer(ctx, approval(), review.Ballot{Grant: spans[v.control.Index]})
+	return v.answer(ctx, approval(), review.Ballot{Grant: spans[v.control.Index], Wide: v.control.Verb == card.VerbGrantWide})
 }
 
 func (v visit) revoke(ctx context.Context) (Reply, error) {
@@ -54,4 +61,28 @@ func (v visit) revoke(ctx context.Context) (Reply, error) {
 		return Reply{}, err
 	}
 	return Reply{Card: card.GrantEnded(grant.EndReason)}, nil
+}
+
+// clickInGrants turns a page of the list of grants, or revokes one and shows that page again.
+func (b *Bot) clickInGrants(ctx context.Context, user identity.ChatUser, c card.Control) (Reply, error) {
+	actor, err := b.engine.Identify(ctx, user, "")
+	if err != nil {
+		return Reply{}, err
+	}
+	var notice string
+	if c.Verb == card.VerbRevokeListed {
+		if _, err := b.engine.RevokeGrant(ctx, actor, c.ID); err != nil {
+			return Reply{}, err
+		}
+		notice = "That grant has ended."
+	}
+	return b.grants(ctx, actor, c.Index, notice)
+}
+
+func (b *Bot) grants(ctx context.Context, actor identity.Actor, page int, notice string) (Reply, error) {
+	grants, err := b.engine.Grants(ctx, actor, "", "")
+	if err != nil {
+		return Reply{}, err
+	}
+	return Reply{Card: card.Grants(grants, actor.Ref().ID, page, notice)}, nil
 }

@@ -67,7 +67,7 @@ func TestTheCommandRunsBareOrWithAWord(t *testing.T) {
 	onBothTransports(t, func(t *testing.T, r *rig) {
 		r.script.reply = func(call heard) bot.Reply { return say("[" + call.Command + "]") }
 		r.listen(r.surface())
-		for _, text := range []string{"", "queue", "login", "dm on", "dm off", "help"} {
+		for _, text := range []string{"", "queue", "grants", "login", "dm on", "dm off", "help"} {
 			i, err := r.ada.Command(r.ctx, discordtest.ChannelID, strings.TrimSpace("/countersign "+text))
 			r.must(err)
 			same(t, "reply", r.onlyReply(i).Text, "["+text+"]")

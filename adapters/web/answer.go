@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 var errUnreadableAnswer = refusal(refuse.CodeInvalidRequest, "This answer does not say what you saw and chose. Read the review again, and press one of its buttons.")
@@ -55,7 +56,7 @@ func answerReview(v *visit) error {
 func (v *visit) answered(r *review.Review) error {
 	switch voted := slices.ContainsFunc(r.StandingVotes(), func(vote review.Vote) bool { return vote.By.ID == v.actor.Person.ID }); {
 	case !r.Open():
-		return v.done(reviewPath(r.ID), "Your answer is on record.")
+		return v.done(reviewPath(r.ID), strings.TrimSpace("Your answer is on record. "+sheet.ReleasedOthers(r)))
 	case voted:
 		return v.done(reviewPath(r.ID), "You approved. It still waits for more people.")
 	}
@@ -89,6 +90,8 @@ func (v *visit) seenVersion() (int, error) {
 // ballot reads the form. A choice comes as its position, since a form would alter line breaks in a label.
 func (v *visit) ballot(r *review.Review) (review.Ballot, error) {
 	ballot := review.Ballot{Comment: v.typedComments(), Grant: review.GrantSpan(v.posted("grant"))}
+	// The scope is sent with every button, and means something only with a grant.
+	ballot.Wide = ballot.Grant != "" && v.posted("scope") == "wide"
 	var err error
 	if ballot.Version, err = v.seenVersion(); err != nil {
 		return ballot, err
@@ -143,11 +146,4 @@ func withdrawReview(v *visit) error {
 		return showReview(v) // A withdrawal takes no comment, and the page hands it back.
 	}
 	return v.done(reviewPath(r.ID), "You withdrew it.")
-}
-
-func revokeGrant(v *visit) error {
-	if _, err := v.engine.RevokeGrant(v.ctx, v.actor, v.r.PathValue("id")); err != nil {
-		return err
-	}
-	return v.done(localPath(v.posted("back")), "The grant has ended.")
 }

@@ -30,6 +30,10 @@ func (s *site) describeEvent(e ledger.Event) eventView {
 		view.Who = "Review"
 	case ledger.EventGrantEnded:
 		view.Who = "Grant"
+	case ledger.EventReleased:
+		view.Who, view.Exact = "A grant from "+e.Actor, true
+	case ledger.EventWaiterReleased:
+		view.Who, view.Exact = "A grant", true
 	case ledger.EventAutoApproved:
 		view.Who = identity.AutoReviewer
 	case ledger.EventVoted, ledger.EventAnswered:
@@ -126,6 +130,8 @@ var eventMarks = map[ledger.EventType]mark{
 	ledger.EventEdited:          {"edited the action", "edit", toneWarn},
 	ledger.EventRefused:         {"could not answer", "shield", toneNeutral},
 	ledger.EventAutoApproved:    {"approved automatically", "spark", toneGood},
+	ledger.EventReleased:        {"released", "key", toneGood},
+	ledger.EventWaiterReleased:  {"let one session go on", "key", toneGood},
 	ledger.EventWithdrawn:       {"withdrew", "dot", toneNeutral},
 	ledger.EventExpired:         {"expired", "clock", toneNeutral},
 	ledger.EventSuperseded:      {"superseded", "dot", toneNeutral},

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// rowsPerPage is for the lists in the settings.
+// rowsPerPage is for the grants and the lists in the settings.
 const rowsPerPage = 50
 
 // namedPeople is how many people a sentence names before it counts the rest.

@@ -67,6 +67,10 @@ func stateMark(r *review.Review) stateView {
 		m.Tone = toneNeutral
 	case r.Answer.Automatic:
 		m.Icon = "spark"
+	case r.Released():
+		m.Icon = "key"
+	case r.HostReported():
+		m.Icon = "shell"
 	case r.Outcome() == "":
 		m.Icon = "comment"
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -77,7 +78,7 @@ func (s *site) functions() template.FuncMap {
 		"initial": initial, "counted": plural.Count[int], "size": size, "duration": duration, "title": capitalized,
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
 		"date": func(t time.Time) template.HTML { return timeElement(t, " data-exact", exactTime(t)) },
-		"kind": kindMark, "state": stateMark,
+		"kind": kindMark, "listed": sheet.ListedGrant, "state": stateMark,
 		"artifactState": artifactMark, "level": levelMark, "event": s.describeEvent,
 		"platforms": s.platforms, "surface": func(name string) string { return capitalized(s.platforms().Title(name)) },
 		"artifactPath": artifactPath, "sessionPath": sessionPath,

@@ -34,7 +34,7 @@ type reviewPage struct {
 	Offers   []offer
 	// Comment is the optional comment of a refused answer, and Unsent all that was typed for it.
 	Comment, Unsent string
-	Spans           []option
+	GrantOffer      *grantOffer
 	Inputs          []inputView
 	// Batch holds the other actions that approve-all covers.
 	Batch       []subjectView
@@ -98,9 +98,6 @@ func (p *reviewPage) Verdict() []block {
 	return outcome[1:]
 }
 
-// GrantOffer is what a grant would cover.
-func (p *reviewPage) GrantOffer() []block { return blocksOf(p.Review, sheet.GrantOffer(p.Review)) }
-
 func (p *reviewPage) Long() bool {
 	return (p.Change != nil || headingOf(p.Review) != "") && utf8.RuneCountInString(p.Question) > longQuestion
 }
@@ -113,7 +110,7 @@ func (p *reviewPage) CanAnswer() bool { return p.Standing.CanApprove || p.Standi
 
 // State changes whenever the choices or the verdict that were drawn no longer stand.
 func (p *reviewPage) State() string {
-	return fmt.Sprint(p.sheet.State, " ", sheet.Deciders(p.Review), " ", p.Version, p.Standing.CanApprove, p.Standing.CanRefuse, p.Spans != nil)
+	return fmt.Sprint(p.sheet.State, " ", sheet.Deciders(p.Review), " ", p.Version, p.Standing.CanApprove, p.Standing.CanRefuse, p.GrantOffer != nil, p.Standing.CanGrantAlways)
 }
 
 func showReview(v *visit) error {
@@ -147,6 +144,10 @@ func showReview(v *visit) error {
 	if len(page.Mailbox.Waiting) > 0 {
 		shown.paced = append(shown.paced, topicSession(r.Session.ID))
 	}
+	// Each call may be a use of the grant.
+	if page.Grant != nil {
+		shown.paced = append(shown.paced, topicKinds(r.Agent, ledger.EventsToolCall)...)
+	}
 	return v.show("review", frame{Title: clip.Runes(gist(r), 60), Section: section, Source: reviewPath(r.ID), Interest: shown, Page: page})
 }
 
@@ -176,11 +177,7 @@ func (p *reviewPage) readOffers(v *visit) (err error) {
 		o.Unfolded = o.Comment != "" || v.posted("choice") == fmt.Sprint(i)
 		p.Offers = append(p.Offers, o)
 	}
-	if p.Standing.CanApprove && p.Held != nil && p.Held.Scope != nil {
-		for _, span := range review.GrantSpans() {
-			p.Spans = append(p.Spans, option{string(span), span.String()})
-		}
-	}
+	p.GrantOffer = grantOfferOf(p.Review, p.Standing)
 	if p.Form != nil {
 		p.Inputs = v.inputs(p.Form)
 		v.markProblems(p.Inputs)
@@ -206,7 +203,11 @@ func (p *reviewPage) readGrant(v *visit) error {
 	if p.Held == nil || p.Held.GrantID == "" {
 		return nil
 	}
-	grants, err := v.engine.Grants(v.ctx, v.actor, p.Agent, p.Session.ID)
+	session := p.Session.ID
+	if p.Held.GrantSpan == review.GrantAlways {
+		session = "" // It outlives the session, and holds where that no longer works.
+	}
+	grants, err := v.engine.Grants(v.ctx, v.actor, p.Agent, session)
 	if i := slices.IndexFunc(grants, func(g *review.Grant) bool { return g.ID == p.Held.GrantID }); i >= 0 {
 		p.Grant = grants[i]
 	}

@@ -8,11 +8,8 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
-	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
-
-const grantsPath = "/settings/grants"
 
 // settingsPage is one tab of the settings.
 type settingsPage[T any] struct {
@@ -22,17 +19,16 @@ type settingsPage[T any] struct {
 
 func showSettings[T any](v *visit, name, title, path string, content T) error {
 	tabs := []tab{
-		{Label: "Keys", Href: keysPath}, {Label: "People", Href: peoplePath}, {Label: "Grants", Href: grantsPath},
+		{Label: "Keys", Href: keysPath}, {Label: "People", Href: peoplePath},
 		{Label: "Policy", Href: policyPath}, {Label: "Surfaces", Href: "/settings/surfaces"},
 	}
 	for i := range tabs {
 		tabs[i].Current = tabs[i].Href == path
 	}
-	shown := map[string]interest{
-		"grants": {paced: topicKinds("", ledger.EventsSession)},
-		// A delivery follows each of these, and may fail.
-		"surfaces": {paced: topicReviewsOf("")},
-	}[name]
+	var shown interest
+	if name == "surfaces" {
+		shown.paced = topicReviewsOf("") // A delivery follows each of these, and may fail.
+	}
 	return v.show(name, frame{Title: title, Section: "settings", Source: v.place().At(path), Interest: shown, Page: settingsPage[T]{tabs, content}})
 }
 
@@ -45,25 +41,6 @@ func (v *visit) applied(a review.Applied, path, message string) error {
 		message = "There was nothing to change."
 	}
 	return v.done(path, strings.Join(append([]string{message}, a.Warnings...), " "))
-}
-
-type grantsTab struct {
-	Grants []*review.Grant
-	List   listing
-}
-
-func showGrants(v *visit) error {
-	grants, err := v.engine.Grants(v.ctx, v.actor, "", "")
-	if err != nil {
-		return err
-	}
-	rows := make([]row[*review.Grant], len(grants))
-	for i, g := range grants {
-		rows[i] = row[*review.Grant]{g, g.Agent + " " + g.ID, []string{g.Agent, g.Session, g.Device, g.Workspace, g.By.Name}}
-	}
-	var t grantsTab
-	t.Grants, t.List = browse(v, grantsPath, rows)
-	return showSettings(v, "grants", "Grants", grantsPath, t)
 }
 
 // surfaceView counts a surface as well only if it is connected and its cards arrive.

@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -12,18 +13,33 @@ import (
 )
 
 func (a *API) getSheet(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Sheet, error) {
-	return one(a.wire.sheet)(a.engine.Get(ctx, actor, p.ID))
+	r, err := a.engine.Get(ctx, actor, p.ID)
+	if err != nil {
+		return nil, err
+	}
+	standing, err := a.engine.Standing(ctx, actor, r)
+	if err != nil {
+		return nil, err
+	}
+	return new(a.wire.sheet(r, standing)), nil
 }
 
-func (w wire) sheet(r *review.Review) client.Sheet {
+func (w wire) sheet(r *review.Review, standing review.Standing) client.Sheet {
 	s := sheet.Of(r, w.engine.Identity().Platforms())
 	out := client.Sheet{
 		ID: r.ID, URL: w.engine.URLs().Review(r.ID), Version: r.Version, Headline: s.Headline.String(), State: s.State,
-		Entries: w.entries(r, s.Entries), GrantOffer: w.entries(r, sheet.GrantOffer(r)),
+		Entries: w.entries(r, s.Entries),
 		Choices: each(s.Choices, func(c sheet.Choice) client.SheetChoice {
 			return client.SheetChoice{Label: c.Label, Note: c.Note, Outcome: string(c.Outcome)}
 		}),
 		Edited: r.Held != nil && r.Held.Edit != nil,
+	}
+	if offer := sheet.GrantOffer(r, standing); offer.Exact != nil {
+		g := client.SheetGrants{
+			Exact: w.entries(r, offer.Exact), Wide: w.entries(r, offer.Wide), Bounds: w.entries(r, offer.Bounds),
+			Timed: w.entries(r, offer.Timed), Always: w.entries(r, offer.Always),
+		}
+		out.Grants, out.GrantOffer = &g, slices.Concat(g.Exact, g.Bounds, g.Timed)
 	}
 	if r.Open() {
 		out.FormFields, out.Editable = wireFields(r.Form), wireFields(r.EditForm())

@@ -85,7 +85,7 @@ func (v Reading) rarerAnswers(c Control) []Button {
 		return menu
 	}
 	if v.Held.Scope != nil {
-		menu = append(menu, c.as(VerbOfferGrant, 0).button("Approve for a while"))
+		menu = append(menu, c.as(VerbOfferGrant, 0).button(labelGrant))
 	}
 	if v.listable() && v.Held.Boundary == "" && v.Session.ID != "" && v.Session.Turn != "" {
 		menu = append(menu, controlOf(VerbListAll, v.Review).button("Approve all for this turn"))

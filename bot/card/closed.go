@@ -16,6 +16,7 @@ const (
 	maxValueKept   = 40
 	maxChangeKept  = 80
 	maxCommentKept = 140
+	maxScopeKept   = 200
 	maxFieldsKept  = 3
 )
 
@@ -46,6 +47,8 @@ func (v Reading) closedCard() Card {
 		switch {
 		case e.Form == sheet.Prose:
 			written = append(written, line(words("%s: ", e.Label), text))
+		case e.Form == sheet.Code:
+			lines = append(lines, slices.Concat(caption(e, false), spaced(literal(e.Text, maxScopeKept))))
 		case e.Form == sheet.Note && e.Tone != "":
 			warnings.add(paragraph(slices.Concat(caption(e, true), spaced(text))...))
 		case e.Form == sheet.Note:

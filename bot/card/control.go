@@ -26,6 +26,12 @@ const (
 	VerbApproveAll  Verb = "A"
 	VerbQueue       Verb = "q"
 	VerbReadMessage Verb = "n"
+	// VerbOfferWide and VerbGrantWide are VerbOfferGrant and VerbGrant for the wide scope.
+	VerbOfferWide Verb = "o"
+	VerbGrantWide Verb = "O"
+	// VerbGrants turns the pages of the live grants, and VerbRevokeListed ends one of them.
+	VerbGrants       Verb = "k"
+	VerbRevokeListed Verb = "R"
 	// VerbEdit opens the form that changes an action's fields.
 	VerbEdit Verb = "e"
 	// VerbMessage opens the form that writes to the session of a review, or of a notification.
@@ -47,7 +53,7 @@ const (
 // It grants nothing: every click is checked against the record.
 type Control struct {
 	Verb Verb
-	// ID names a review or a notification, or is a list's cursor.
+	// ID names a review, a notification or a grant, or is a list's cursor.
 	ID string
 	// Version is the one shown. For approve-all, it is the length of the list.
 	Version int

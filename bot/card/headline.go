@@ -91,12 +91,12 @@ func notificationText(r *review.Review) string {
 }
 
 func toneOf(r *review.Review) Tone {
-	switch h := r.Held; {
+	switch {
 	case r.RanUnapproved():
 		return Bad
 	case r.Open():
 		return Waiting
-	case h != nil && h.Void != "", r.Outcome() == review.ChangesRequested:
+	case sheet.Overtaken(r), r.Outcome() == review.ChangesRequested:
 		return Warning
 	case r.Outcome() == review.Approved:
 		return Good

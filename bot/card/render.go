@@ -102,21 +102,6 @@ func (v Reading) FullView(page int, notice string, standing review.Standing) *Ca
 	return view.page(page, notice)
 }
 
-// GrantOffer is one page of a grant's exact scope. The buttons that grant it come only after that.
-func (v Reading) GrantOffer(c Control) *Card {
-	page := c.Index
-	if c.Version != v.Version {
-		c.Version, page = v.Version, 0
-	}
-	offer := book{title: line(words("Approve this, and grant its scope")), tone: Waiting, turn: c}
-	offer.body.text(Code, whole, gist(v.Review), headline(v.Review)...)
-	offer.body = append(offer.body, v.site.draw(sheet.GrantOffer(v.Review))...)
-	for i, span := range review.GrantSpans() {
-		offer.buttons = append(offer.buttons, c.as(VerbGrant, i).button("For "+span.String()))
-	}
-	return offer.page(page, "")
-}
-
 func (v Reading) fullView() book {
 	b := book{title: titleOf(v.Review), tone: toneOf(v.Review), turn: controlOf(VerbView, v.Review), fileName: v.ID + ".txt"}
 	if v.files.seen {

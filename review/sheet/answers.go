@@ -85,6 +85,8 @@ func Channel(via identity.Via, platforms platform.List) string {
 		return "on the web"
 	case identity.ViaAPI:
 		return "through the API"
+	case identity.ViaTerminal:
+		return "at the terminal, as the agent's host reported"
 	default:
 		return ""
 	}
@@ -112,6 +114,10 @@ func (s *entries) answer(r *review.Review) {
 		tone = ""
 	}
 	switch i := slices.Index(r.Labels(), a.Choice); {
+	case r.Released():
+		s.released(r, tone)
+	case r.HostReported():
+		s.answeredAtHost(r, tone)
 	case r.Kind == review.KindQuestion && i >= 0:
 		s.note(Entry{Tone: tone, Name: a.By, Label: "answered", Text: a.Choice, At: r.ClosedAt})
 		s.text(Entry{Form: Note, Label: "Its consequence:", Text: r.Choices[i].Note, Aside: true})
@@ -124,10 +130,24 @@ func (s *entries) answer(r *review.Review) {
 	s.text(Entry{Form: Prose, Label: "Comment", Text: a.Comment, Lead: true})
 }
 
+// answeredAtHost names nobody: we know only what the host said, and not who sat at that terminal.
+func (s *entries) answeredAtHost(r *review.Review, tone Tone) {
+	answer, caveat := Entry{Tone: tone, Label: ending(r), At: r.ClosedAt}, "The agent's host reported this. It is no vote."
+	switch r.Kind {
+	case review.KindQuestion:
+		answer.Label, answer.Text = answer.Label+":", r.Answer.Choice
+	case review.KindAction:
+		caveat = "The agent's host reported this. It is no vote, and gives no permit or grant."
+	default:
+	}
+	s.note(answer)
+	s.note(Entry{Label: caveat})
+}
+
 // Deciders names the people whose votes put a review in its state, leaving out void ones.
 func Deciders(r *review.Review) string {
 	switch {
-	case r.Answer == nil || r.Answer.Automatic || Overtaken(r):
+	case r.Answer == nil || r.Answer.Automatic || r.HostReported() || r.Released() || Overtaken(r):
 		return ""
 	case r.Outcome() == review.Approved:
 		return strings.Join(r.Approvers(), ", ")
@@ -136,12 +156,9 @@ func Deciders(r *review.Review) string {
 }
 
 func aftermath(s *entries, r *review.Review) {
-	if h := r.Held; h != nil {
+	if r.Held != nil {
 		s.permit(r)
-		if h.GrantNote != "" && h.Scope != nil {
-			s.note(Entry{Label: "Grant:", Text: h.GrantNote})
-			s.text(Entry{Form: Code, Label: "Its scope", Text: h.Scope.String(), Aside: true})
-		}
+		s.granted(r)
 	}
 	for _, d := range r.Deliveries {
 		if d.Error != "" && !d.Delivered() {
@@ -156,6 +173,11 @@ func (s *entries) permit(r *review.Review) {
 		s.note(Entry{Tone: Bad, Label: "It ran without approval, as the agent's host reported.", At: h.RanUnapprovedAt})
 	case h.Void != "":
 		s.note(Entry{Tone: Warning, Label: "The approval is void.", Text: h.Void})
+	case !h.HostRefusedAt.IsZero():
+		s.note(Entry{Tone: Warning, Label: "The agent's host reported that it refused to run this, though it was approved.", At: h.HostRefusedAt})
+	case r.HostReported():
+	case r.Released() && !h.CollectedAt.IsZero():
+		s.note(Entry{Label: "The agent used the grant", At: h.CollectedAt, Aside: true})
 	case r.Lapsed:
 		s.note(Entry{Label: "The agent did not come back for this approval in time, so it lapsed.", Aside: true})
 	case !r.LapsesAt.IsZero():

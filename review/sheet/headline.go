@@ -99,13 +99,15 @@ func State(r *review.Review) string {
 		return ending(r)
 	case r.RanUnapproved():
 		return "Ran without approval"
+	case r.Held.Void == "":
+		return "Refused by the host"
 	}
 	return "Approval void"
 }
 
 // Overtaken reports whether a review's state is no longer its outcome, but what has happened since.
 func Overtaken(r *review.Review) bool {
-	return r.RanUnapproved() || r.Held != nil && r.Held.Void != ""
+	return r.RanUnapproved() || r.Held != nil && (r.Held.Void != "" || !r.Held.HostRefusedAt.IsZero())
 }
 
 // ending says what became of the review itself.
@@ -121,6 +123,17 @@ func ending(r *review.Review) string {
 		return "Superseded"
 	case r.Answer.Automatic:
 		return "Approved automatically"
+	case r.Released():
+		return "Covered by a grant"
+	case r.HostReported():
+		return verdict(r) + " at the terminal"
+	}
+	return verdict(r)
+}
+
+// verdict is an answer in a word or two.
+func verdict(r *review.Review) string {
+	switch {
 	case r.Kind == review.KindQuestion || r.Kind == review.KindClarification:
 		return "Answered"
 	case r.Outcome() == review.Approved:

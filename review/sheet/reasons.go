@@ -64,7 +64,10 @@ func (s *entries) waiters(h *review.Held, open bool) {
 	var all []string
 	for _, w := range h.Waiters {
 		report := []string{"Session " + cmp.Or(w.Session, "with no name")}
-		if w.Left && open {
+		switch {
+		case w.Released:
+			report[0] = "(covered by a grant) " + report[0]
+		case w.Left && open:
 			report[0] = "(no longer waits) " + report[0]
 		}
 		if w.OSUser != "" {
@@ -103,9 +106,7 @@ func details(s *entries, r *review.Review, platforms platform.List) {
 	if r.Answer != nil && len(r.Votes) > 0 {
 		s.note(Entry{Label: strings.TrimSpace("Decided " + Channel(r.Votes[len(r.Votes)-1].Via, platforms)), At: r.ClosedAt})
 	}
-	if r.Open() && r.Held != nil && r.Held.Scope != nil {
-		s.text(Entry{Form: Prose, Label: "A grant would cover", Text: r.Held.Scope.String()})
-	}
+	s.offers(r)
 	label := "What it was asked to do, by the agent's own account"
 	if session.IntentVouched {
 		label = "What the user asked for, as the host reported it"

@@ -15,11 +15,21 @@ type Sheet struct {
 	State    string        `json:"state" doc:"How the review stands, in a word or two."`
 	Entries  []SheetEntry  `json:"entries" doc:"Its facts and warnings, in order."`
 	Choices  []SheetChoice `json:"choices"`
-	// GrantOffer is empty unless an approval can come with a grant.
-	GrantOffer []SheetEntry `json:"grant_offer,omitempty" doc:"What a grant would cover. Show it to whoever gives one."`
+	// GrantOffer and Grants are empty unless an approval can come with a grant.
+	GrantOffer []SheetEntry `json:"grant_offer,omitempty" doc:"What an exact grant for a while would cover. Show it to whoever gives one."`
+	Grants     *SheetGrants `json:"grants,omitzero" doc:"Every grant on offer to you, in parts."`
 	FormFields []SheetField `json:"form_fields,omitempty" doc:"What there is to fill in while it is open."`
 	Editable   []SheetField `json:"editable,omitempty" doc:"What an approver can change while it is open."`
 	Edited     bool         `json:"edited,omitzero" doc:"Someone has edited the action, so an approval has to name the version."`
+}
+
+// SheetGrants is what someone reads before giving a grant: one scope, the bounds, and the terms of the span that they pick.
+type SheetGrants struct {
+	Exact  []SheetEntry `json:"exact" doc:"The exact scope."`
+	Wide   []SheetEntry `json:"wide,omitempty" doc:"The wide scope. Absent if none is on offer."`
+	Bounds []SheetEntry `json:"bounds" doc:"What holds for each of these grants."`
+	Timed  []SheetEntry `json:"timed" doc:"The terms of a grant for a while, or for the thread."`
+	Always []SheetEntry `json:"always,omitempty" doc:"The terms of a standing grant. Absent unless you may give one."`
 }
 
 // SheetField is a value that a person can give: a field of a form, or an editable one of an action.

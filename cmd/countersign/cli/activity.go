@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
 )
 
 type activityCmd struct {
@@ -55,6 +58,10 @@ func (c *activityCmd) Run(ctx context.Context) error {
 
 func eventResult(e client.Event) string {
 	switch {
+	case e.Via == string(identity.ViaTerminal):
+		return strings.TrimSpace(e.Choice + " (host-reported)")
+	case e.Type == string(ledger.EventReleased):
+		return "by grant"
 	case e.Call == nil:
 		return cmp.Or(e.Choice, e.Outcome)
 	case e.Call.HostReported:

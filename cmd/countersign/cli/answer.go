@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -16,7 +17,8 @@ type answerCmd struct {
 	Choice  string   `arg:"" optional:"" help:"One of its choices, exactly as offered. A clarification takes --comment or --value in its place."`
 	Comment string   `placeholder:"TEXT" help:"Goes on record and to the agent. A choice that sends work back needs one."`
 	Seen    int      `placeholder:"VERSION" help:"The version that you read. If the review has changed since, the answer is refused."`
-	Grant   string   `xor:"reach" placeholder:"SPAN" help:"With approve, also grant the action's scope to its session: 15m, 1h, 8h, 24h or thread."`
+	Grant   string   `xor:"reach" placeholder:"SPAN" help:"With approve, also grant the action's scope: 15m, 1h, 8h, 24h or thread for its session, or always for every session in that workspace on that device."`
+	Scope   string   `placeholder:"SCOPE" help:"With --grant, which scope: exact, which is the default, or wide. 'countersign get ID' shows both."`
 	All     bool     `xor:"reach" help:"With approve, also approve the compatible actions: those of the same session, turn and rule."`
 	Edit    []string `xor:"reach" sep:"none" placeholder:"NAME=VALUE" help:"With approve, change a field that the agent offered. Repeat it for each."`
 	Value   []string `xor:"reach" sep:"none" placeholder:"NAME=VALUE" help:"Fill in a field of a form. Repeat it for each field, and for each pick from a list."`
@@ -30,8 +32,19 @@ func (*answerCmd) Help() string {
     countersign answer ID yes
     countersign answer ID feedback --comment "Use the staging bucket."
     countersign answer ID approve --grant 1h
+    countersign answer ID approve --grant always --scope wide
     countersign answer ID approve --edit cents=10000
     countersign answer ID --value region=eu --value zones=a --value zones=b`
+}
+
+func (c *answerCmd) Validate() error {
+	switch {
+	case c.Scope != "" && c.Scope != client.ScopeExact && c.Scope != client.ScopeWide:
+		return fmt.Errorf("--scope is %q: use exact or wide", c.Scope)
+	case c.Scope != "" && c.Grant == "":
+		return errors.New("--scope goes with --grant, which says for how long: add one such as --grant thread")
+	}
+	return c.reviewArg.Validate()
 }
 
 func (c *answerCmd) Run(ctx context.Context) error {
@@ -42,7 +55,7 @@ func (c *answerCmd) Run(ctx context.Context) error {
 	if c.All {
 		return withFix(c.approveAll(ctx, api))
 	}
-	answer := client.Answer{Choice: c.Choice, Comment: c.Comment, Version: c.Seen, Grant: c.Grant}
+	answer := client.Answer{Choice: c.Choice, Comment: c.Comment, Version: c.Seen, Grant: c.Grant, Scope: c.Scope}
 	switch {
 	case c.Grant != "":
 		answer.Version, err = c.confirmGrant(ctx, api)
@@ -64,21 +77,41 @@ func (c *answerCmd) Run(ctx context.Context) error {
 	return printLine("%s", c.voted(r))
 }
 
-// confirmGrant shows the action and the exact scope first, and returns the version that they belong to.
+// confirmGrant shows the action and the terms of the grant first, and returns the version that they belong to.
 func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, error) {
 	shown, err := api.Sheet(ctx, c.ID)
 	if err != nil {
 		return 0, err
 	}
 	version := c.versionRead(shown)
-	if len(shown.GrantOffer) == 0 {
-		// No grant is on offer. Send the answer anyway, so that the server's refusal explains why.
+	terms := c.grantTerms(shown)
+	if len(terms) == 0 {
+		// This grant is not on offer. Send the answer anyway, so that the server's refusal explains why.
 		return version, nil
 	}
 	var offer layout
-	offer.entries(shown.GrantOffer)
+	offer.entries(terms)
 	fmt.Fprintln(os.Stderr, describe(shown)+offer.String())
 	return version, c.confirm(ctx, "Approve, and grant this?")
+}
+
+// grantTerms is empty unless the grant that the flags ask for is on offer.
+func (c *answerCmd) grantTerms(shown *client.Sheet) []client.SheetEntry {
+	offer := shown.Grants
+	if offer == nil {
+		return shown.GrantOffer // A server from before wide grants sends only this.
+	}
+	scope, span := offer.Exact, offer.Timed
+	if c.Scope == client.ScopeWide {
+		scope = offer.Wide
+	}
+	if c.Grant == client.GrantAlways {
+		span = offer.Always
+	}
+	if len(scope) == 0 || len(span) == 0 {
+		return nil
+	}
+	return slices.Concat(scope, offer.Bounds, span)
 }
 
 // versionRead is the version that an answer stands for. Without one, the server's refusal tells the person to read the edit.
@@ -157,7 +190,7 @@ func (c *answerCmd) voted(r *client.Review) string {
 	case r.Open():
 		return "You approved. It still waits for more people."
 	case r.Hold != nil && r.Hold.GrantID != "":
-		return "You approved, and gave a grant. End it with: countersign grant revoke " + r.Hold.GrantID
+		return grantGiven(r.Hold, review.GrantSpan(c.Grant))
 	case r.AnswerChoice == "":
 		return "You answered."
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -57,7 +58,33 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 	for _, r := range page.Items {
 		rows = append(rows, inboxRow(&r))
 	}
+	if !c.Decided {
+		rows = withGrants(rows, page.Items, filter.ForMe)
+	}
 	return printList(rows, page.Next())
+}
+
+// withGrants adds a column for the grants on offer, if there are any. Always is the owner's to give, so it shows only in their own list.
+func withGrants(rows [][]string, reviews []client.Review, forMe bool) [][]string {
+	if !slices.ContainsFunc(reviews, func(r client.Review) bool { return r.Hold != nil && r.Hold.GrantScope != "" }) {
+		return rows
+	}
+	last := len(rows[0]) - 1
+	rows[0] = slices.Insert(rows[0], last, "GRANTS")
+	for i, r := range reviews {
+		var offers []string
+		if h := r.Hold; h != nil && h.GrantScope != "" {
+			offers = []string{client.ScopeExact}
+			if h.WideScope != "" {
+				offers = append(offers, client.ScopeWide)
+			}
+			if h.MayStand && forMe {
+				offers = append(offers, client.GrantAlways)
+			}
+		}
+		rows[i+1] = slices.Insert(rows[i+1], last, strings.Join(offers, ", "))
+	}
+	return rows
 }
 
 func inboxRow(r *client.Review) []string {
@@ -82,6 +109,12 @@ func choicesOrResult(r *client.Review) string {
 		return "ran without approval"
 	case h != nil && h.Void != "":
 		return "approval void"
+	case h != nil && !h.HostRefusedAt.IsZero():
+		return "refused by the host"
+	case h != nil && len(h.ReleasedBy) > 0:
+		return "covered by a grant from " + r.AnsweredBy
+	case r.HostReported:
+		return "host-reported: " + cmp.Or(r.AnswerChoice, r.Status)
 	case r.Open():
 		return strings.Join(r.Choices, " / ")
 	case r.Status == client.StatusAnswered:

@@ -43,6 +43,9 @@ func describe(shown *client.Sheet) string {
 		s.line("Choice", choice.Label+" ("+cmp.Or(choice.Outcome, "neutral")+")")
 		s.add("  then", visible.Text(choice.Note))
 	}
+	if shown.Grants != nil {
+		s.line("To grant", grantFlags(shown.Grants))
+	}
 	for _, field := range shown.Editable {
 		s.line("To change", "--edit "+usage(field))
 	}
@@ -144,6 +147,8 @@ func result(r *client.Review) string {
 		return strings.TrimSpace(fmt.Sprintf("No answer: %s is %s. %s", r.ID, r.Status, r.Reason))
 	case r.Hold != nil && r.Hold.Void != "":
 		return fmt.Sprintf("The approval of %s is void. %s", r.ID, r.Hold.Void)
+	case r.Hold != nil && len(r.Hold.ReleasedBy) > 0:
+		return fmt.Sprintf("A grant from %s covers it.", r.AnsweredBy)
 	case r.Form != nil && r.AnswerComment != "":
 		return fmt.Sprintf("%s answered: %s", r.AnsweredBy, r.AnswerComment)
 	case r.Kind == client.KindClarification:
