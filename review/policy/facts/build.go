@@ -14,24 +14,33 @@ const (
 	checkers wordSet = `gofmt goimports gofumpt golangci-lint staticcheck pytest unittest mypy pyright ruff black isort flake8 pylint
 		tsc eslint prettier biome jest vitest mocha rspec rubocop phpunit rustfmt shellcheck shfmt clang-format ctest`
 	taskRunners wordSet = "make gmake just task gradle gradlew mvn mvnw rake ninja"
-	// A task is ordinary when its name starts with one of these and holds none of riskyTasks.
-	ordinaryTasks wordSet = `all build compile test tests check lint fmt format vet typecheck type types generate gen bench cover
-		coverage verify clean docs assemble package unit`
-	riskyTasks wordSet = "deploy publish release push upload install migrate prod production destroy drop reset seed db"
+	// A launcher downloads a tool that the project lacks, so each of these counts only in its own registry.
+	nodeCheckers   wordSet = `oxlint oxfmt stylelint markdownlint markdownlint-cli2 svelte-check vue-tsc knip ava cspell dprint publint`
+	nodeBuilders   wordSet = "playwright nx turbo lerna vite next nuxt nuxi astro"
+	pythonCheckers wordSet = "ty basedpyright pyrefly yamllint codespell bandit pycodestyle pydocstyle vulture"
+	pythonRunners  wordSet = "tox nox pre-commit"
+	otherCheckers  wordSet = `actionlint hadolint golines revive errcheck phpstan psalm pest pint php-cs-fixer phpcs phpcbf swiftlint swiftformat
+		swift-format ktlint detekt standardrb stylua luacheck bats clang-tidy cppcheck typos`
 )
+
+func isChecker(name string) bool {
+	return checkers.has(name) || nodeCheckers.has(name) || pythonCheckers.has(name) || otherCheckers.has(name)
+}
+
+func isNodeTool(name string) bool {
+	return checkers.has(name) || nodeCheckers.has(name) || nodeBuilders.has(name)
+}
 
 // builds recognises building, testing and formatting. These run the project's own code, which is
 // the work that the agent was given; flags that make them run something else are not ordinary.
 func (c *call) builds() {
 	sub := c.operand(0)
-	if len(c.args) == 1 && (c.args[0] == "--version" || c.program == "go" && sub == "version" || c.program == "npm" && c.args[0] == "-v") &&
-		(checkers.has(c.program) || wordSet("go cargo rustc npm pnpm yarn pip make java gcc clang uv").has(c.program)) {
-		c.ReadOnly = true
-		return
-	}
 	switch p := c.program; {
 	case checkers.has(p):
 		c.Ordinary = true
+	case isChecker(p):
+		c.Ordinary = arePlainArguments(c.args)
+		c.readsByMeaning(p, c.source.Words[1:])
 	case taskRunners.has(p):
 		c.Ordinary = areOrdinaryTasks(c.tasks()) && !c.has("-f -E -I --file --makefile --eval --command --shell --init-script --execute") &&
 			(p != "just" && p != "rake" || len(c.flags) == 0)
@@ -43,7 +52,7 @@ func (c *call) builds() {
 		c.goTool(sub)
 	case wordSet("cargo dotnet swift mix bazel zig").has(p):
 		c.Ordinary = wordSet("build test check clippy fmt format doc bench tree compile nextest metadata").has(sub) &&
-			c.args[0] == sub && !c.has("--config -Z --run_under")
+			(c.args[0] == sub || wordSet("+stable +nightly").has(c.args[0]) && c.args[1] == sub) && !c.has("--config -Z --run_under")
 	case wordSet("npm pnpm yarn bun").has(p):
 		c.packageScript()
 	case p == "npx" || p == "bunx" || p == "uvx":
@@ -74,13 +83,6 @@ func (c *call) tasks() []string {
 	return tasks
 }
 
-func areOrdinaryTasks(tasks []string) bool {
-	return !slices.ContainsFunc(tasks, func(task string) bool {
-		words := nameWords(task)
-		return len(words) == 0 || !ordinaryTasks.has(words[0]) || riskyTasks.hasAny(words) || nameBoundary(words) != "" || strings.ContainsAny(task, "=*?[")
-	})
-}
-
 func (c *call) goTool(sub string) {
 	for _, arg := range c.args {
 		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
@@ -94,49 +96,83 @@ func (c *call) goTool(sub string) {
 		sub == "mod" && wordSet("tidy verify why graph").has(c.operand(1)) || sub == "tool" && c.operand(1) == "cover"
 }
 
+const quietScripts wordSet = "-s -r --silent --if-present --workspaces --run --coverage"
+
+// scriptOptions pick the packages whose script runs.
+var scriptOptions = map[string]options{
+	"npm":  {quietScripts + " -ws --json --all --depth --include-workspace-root", "-w --workspace --prefix"},
+	"pnpm": {quietScripts + " -w --recursive --workspace-root --parallel --stream --no-bail", "-F -C --filter --dir"},
+	"yarn": {quietScripts, "--cwd"},
+	"bun":  {quietScripts + " --bun", "-F --filter --cwd"},
+}
+
 func (c *call) packageScript() {
-	const quiet wordSet = "-s -r --silent --if-present --workspaces --run --coverage"
-	words := c.source.Words[1:]
-	for len(words) > 0 && strings.HasPrefix(words[0].Text, "-") {
-		if flag := words[0].Text; flag == "--filter" && c.program == "pnpm" && len(words) > 1 {
-			words = words[1:]
-		} else if !quiet.has(flag) && !strings.HasPrefix(flag, "--filter=") {
-			if at := slices.IndexFunc(words, func(w shell.Word) bool { return w.Text == "exec" || w.Text == "dlx" }); at >= 0 {
-				c.mayRun(words[at+1:])
-			}
-			return
-		}
-		words = words[1:]
+	known, args := scriptOptions[c.program], c.args
+	if c.program == "yarn" && len(args) > 2 && args[0] == "workspace" {
+		args = args[2:]
 	}
-	if len(words) == 0 {
+	p, ok := known.leading(args)
+	if !ok || p.operand(0) == "--" {
+		if at := slices.IndexFunc(args, wordSet("exec dlx").has); at >= 0 {
+			c.mayRun(c.lastWords(len(args) - at - 1))
+		}
 		return
 	}
-	plain := true
-	var operands []string
-	for _, word := range words[1:] {
-		if word.Text == "--" {
-			break
-		} else if strings.HasPrefix(word.Text, "-") {
-			plain = plain && quiet.has(word.Text)
-		} else {
-			operands = append(operands, word.Text)
-		}
+	if len(p.operands) == 0 {
+		return
 	}
-	switch sub := words[0].Text; {
+	for _, dir := range p.values("-C --dir --cwd --prefix") {
+		c.movesTo(shell.Word{Text: dir, Open: c.Command.Open, Glob: slices.Contains(c.Command.Globs, dir)})
+	}
+	words, rest := c.lastWords(len(p.operands)), p.operands[1:]
+	switch sub := p.operands[0]; {
 	case sub == "run" || sub == "run-script":
-		c.Ordinary = plain && operands != nil && areOrdinaryTasks(operands[:1])
+		script, ok := known.leading(rest)
+		c.Ordinary = ok && isOrdinaryTask(script.operand(0)) && c.handsOnPlainly(script.operands[1:])
 	case wordSet("exec dlx x").has(sub):
 		c.runsProjectTool(words[1:])
-	case wordSet("ls list why").has(sub) || areOrdinaryTasks([]string{sub}):
-		c.Ordinary = plain
-	case c.program != "npm" && (checkers.has(sub) || operands != nil && sub != "rm" && sub != "store" && !packageVerbs.has(sub)):
+	case c.program != "npm" && (isChecker(sub) || nodeBuilders.has(sub)):
 		// The others take the name of a project's tool for a subcommand.
+		c.runsProjectTool(words)
+	case wordSet("ls list why").has(sub) || isOrdinaryTask(sub) && !packageVerbs.has(sub):
+		c.Ordinary = c.handsOnPlainly(rest)
+	case c.program != "npm" && sub != "rm" && sub != "store" && !packageVerbs.has(sub) && !every(beforeDashes(rest), isFlag):
 		c.runsProjectTool(words)
 	}
 }
 
+func (c *call) lastWords(n int) []shell.Word { return c.source.Words[len(c.source.Words)-n:] }
+
+func beforeDashes(args []string) []string {
+	before, _ := cutAt(args, "--")
+	return before
+}
+
+// movesTo notes a flag that makes the program work in another folder.
+func (c *call) movesTo(dir shell.Word) {
+	c.dropFile(dir.Text)
+	c.files = append(c.files, shell.Word{Text: "."})
+	c.source.Dirs = c.source.Dirs.Enter(dir)
+}
+
+// handsOnPlainly reads the words after a script's name. npm takes their flags for its own, and the others hand them on.
+func (c *call) handsOnPlainly(args []string) bool {
+	own := beforeDashes(args)
+	if scriptOptions[c.program].accepts(own) {
+		return true
+	}
+	if c.program == "npm" || !arePlainArguments(own) {
+		return false
+	}
+	c.readsByMeaning(c.program, c.source.Words[1:])
+	return true
+}
+
 // runsProjectTool handles npx, uv run, python -m and the like, which are as ordinary as their tool.
 func (c *call) runsProjectTool(words []shell.Word) {
+	for len(words) > 1 && wordSet("--no-install --offline -y --yes --").has(words[0].Text) && wordSet("npx bunx npm pnpm").has(c.program) && isNodeTool(words[1].Text) {
+		words = words[1:]
+	}
 	if len(words) == 0 || strings.HasPrefix(words[0].Text, "-") {
 		c.mayRun(words)
 		return
@@ -144,6 +180,10 @@ func (c *call) runsProjectTool(words []shell.Word) {
 	tool := c.runs(words, c.source.Dirs)
 	name := words[0].Text
 	// These launchers download a tool that the project lacks, so only well-known names pass.
-	c.Ordinary = tool.Ordinary && (checkers.has(name) || name == "playwright" ||
-		name == "python" && c.program != "npx" && c.program != "bunx")
+	switch {
+	case wordSet("npx bunx npm pnpm yarn bun").has(c.program):
+		c.Ordinary = tool.Ordinary && isNodeTool(name)
+	default:
+		c.Ordinary = tool.Ordinary && (checkers.has(name) || pythonCheckers.has(name) || pythonRunners.has(name) || name == "playwright" || name == "python")
+	}
 }

@@ -119,9 +119,7 @@ func (c *call) gitSubcommand() (sub string, rest *call, plain bool) {
 		case flag == "--no-pager" || flag == "-P" || flag == "--no-optional-locks":
 		case flag == "-C" && len(words) > 1:
 			words = words[1:]
-			c.dropFile(words[0].Text)
-			c.files = append(c.files, shell.Word{Text: "."})
-			c.source.Dirs = c.source.Dirs.Enter(words[0])
+			c.movesTo(words[0])
 		case flag == "-c" && len(words) > 1 && changesLooksOnly(words[1].Text):
 			words = words[1:]
 		case wordSet("-c --git-dir --work-tree --namespace --config-env").has(flag) && len(words) > 1:

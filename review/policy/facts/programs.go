@@ -25,7 +25,13 @@ func (c *call) classify(guess bool) {
 		}
 	}
 	switch {
-	case c.reads(), c.wraps(), c.interprets():
+	case c.describesItself():
+		c.ReadOnly, c.Needs = true, nil
+	case c.checksSyntax():
+		c.ReadOnly = true
+	case c.reads(), c.passesOn(), c.wraps():
+	case c.interprets():
+		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()
 	case c.program == "git":
 		c.git()
 	case c.program == "curl" || c.program == "wget":
@@ -45,6 +51,7 @@ func (c *call) classify(guess bool) {
 	default:
 		c.builds()
 		c.operates(guess)
+		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()
 		c.StatusRead = c.readsStatus()
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	// These take no file, and nothing in their arguments makes them change anything.
-	printers wordSet = "echo true false : pwd whoami id uname sleep seq basename dirname nproc uptime which type tr expr free pgrep"
+	printers wordSet = "echo true false : pwd whoami id uname sleep seq basename dirname nproc uptime which type tr expr free pgrep arch sw_vers vm_stat lscpu groups"
 	// These see the names and sizes of files.
 	listers wordSet = "ls stat du df realpath readlink cd pushd popd"
 	// These read files, and have no flag that writes or runs anything.
@@ -51,6 +51,8 @@ func (c *call) reads() bool {
 		if c.ReadOnly = true; strings.Contains(c.operand(0), "e") && !c.has("-o") || c.has("-E") {
 			c.flag(privateOutput)
 		}
+	case p == "lsof" || p == "ss" || p == "netstat":
+		c.ReadOnly, c.listing = c.listsSockets(), true
 	case p == "printenv" || (p == "set" && len(c.args) == 0) || (p == "export" || p == "declare") && len(c.operands) == 0:
 		c.flag(privateOutput)
 	case readers.has(p):

@@ -141,3 +141,11 @@ func (c *call) looksUpPackage() bool {
 func (c *call) staysWithProject() bool {
 	return c.Boundary == "" && !c.Vague && c.Hosts == nil && (c.source.Writes == nil || c.startsInside() && !anyStartup(c.Paths))
 }
+
+// listsSockets reports whether lsof, ss or netstat only lists. ss can also close sockets, and "@" makes lsof look up a host.
+func (c *call) listsSockets() bool {
+	if c.program == "lsof" {
+		return !strings.Contains(c.Command.Text, "@") && !slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "-D") })
+	}
+	return c.operands == nil && options{switches: "-a -e -H -i -l -n -o -p -r -s -t -u -v -w -x -4 -6"}.accepts(c.args)
+}

@@ -1,0 +1,36 @@
+package facts
+
+import "strings"
+
+const (
+	// wellKnownTools print their version or usage when asked to. A program that we don't know may ignore the flag.
+	wellKnownTools wordSet = `go cargo rustc rustup npm npx pnpm yarn bun deno corepack pip pip3 pipx uv uvx poetry pdm hatch pixi conda tox nox gem
+		bundle composer java javac kotlinc mvn gradle dotnet swift zig dart flutter gcc g++ cc clang cmake make ninja bazel just task mise nx turbo
+		pre-commit lefthook rg fd jq yq tmux curl wget sqlite3 psql mysql redis-cli protoc buf ffmpeg playwright brew fnm rtk claude codex gemini
+		gh glab docker podman docker-compose kubectl helm terraform tofu aws gcloud az wrangler vercel`
+	// guidedTools also explain a subcommand, and don't run it.
+	guidedTools wordSet = "gh glab docker podman kubectl helm cargo uv pip pip3 claude codex"
+)
+
+// describesItself reports whether a well-known program only prints its version or usage.
+func (c *call) describesItself() bool {
+	last := len(c.args) - 1
+	switch {
+	case last < 0 || !wellKnownTools.has(c.program) && !isChecker(c.program):
+		return false
+	case last == 0:
+		return wordSet("--version --help").has(c.args[0]) || c.args[0] == "-v" && wordSet("npm pnpm yarn bun").has(c.program) ||
+			c.args[0] == "-version" && wordSet("java javac ffmpeg").has(c.program) ||
+			c.args[0] == "version" && wordSet("go gh glab terraform tofu golangci-lint zig").has(c.program)
+	}
+	// Beneath these, --help would go to another program.
+	return c.args[last] == "--help" && last <= 2 && guidedTools.has(c.program) && every(c.args[:last], isPlainWord) &&
+		!wordSet("run r exec x debug tool extension ext alias plugin codespace cs sandbox").hasAny(c.args)
+}
+
+// checksSyntax reports whether an interpreter only parses files.
+func (c *call) checksSyntax() bool {
+	flags := map[string]wordSet{"sh": "-n", "bash": "-n", "dash": "-n", "zsh": "-n", "node": "--check -c", "ruby": "-c", "php": "-l"}
+	return len(c.args) > 1 && flags[c.program].has(c.args[0]) && !c.mayGainFlags() &&
+		every(c.args[1:], func(file string) bool { return !strings.HasPrefix(file, "-") && !strings.HasPrefix(file, "+") })
+}
