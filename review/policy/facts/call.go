@@ -33,6 +33,7 @@ type call struct {
 	swept    []swept      // how it does so; nil for a program that takes in all of them
 	moves    []move       // the files and folders that it moves, or copies whole
 	writes   bool
+	standsIn bool // it does nothing but run the command that it carries
 	harmless bool // no argument can make it do harm
 }
 

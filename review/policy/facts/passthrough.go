@@ -29,8 +29,8 @@ var environments = [...]environment{
 	{programs: "fnm", verbs: "exec", options: options{valued: "--using"}},
 }
 
-// passesOn handles the programs that are as ordinary as the command that they run.
-func (c *call) passesOn() bool {
+// runsAsGiven handles the programs that are as ordinary as the command that they run.
+func (c *call) runsAsGiven() bool {
 	words := c.source.Words[1:]
 	switch p, form := c.program, strings.Join(c.args[:min(3, len(c.args))], " ")+" "; {
 	case len(words) == 0:
@@ -54,12 +54,15 @@ func (c *call) passesOn() bool {
 	if p.operand(0) == "--" {
 		command = command[1:]
 	}
-	// pixi and devbox hand their words to a shell.
-	if !ok || wordSet("pixi devbox hatch").has(c.program) && !every(command, survivesShell) || !c.standsFor(words[len(words)-len(command):], false) {
+	if !ok || len(command) == 0 {
 		return false
 	}
-	c.Ordinary = c.Ordinary || environments[at].hasTasks && isOrdinaryTask(command[0]) && isOneWord(command[0]) && arePlainArguments(command[1:])
-	return true
+	isTask := isOrdinaryTask(command[0]) && !isChecker(command[0]) || riskyTasks.hasAny(nameWords(command[0]))
+	// Those that have tasks may hand their words to a shell.
+	if environments[at].hasTasks && (isTask || !every(command, survivesShell)) {
+		return false
+	}
+	return c.standsFor(c.lastWords(len(command)), false)
 }
 
 func survivesShell(word string) bool { return isMadeOf(word, "-_./:=,@+") }
@@ -85,6 +88,7 @@ func (c *call) standsFor(words []shell.Word, unchanged bool) bool {
 	}
 	c.Ordinary, c.ReadOnly, c.StatusRead, c.listing, c.files = ordinary, reads, status && !reads, listing && unchanged, nil
 	c.carry(inner)
+	c.standsIn = true
 	return true
 }
 

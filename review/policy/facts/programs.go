@@ -29,7 +29,7 @@ func (c *call) classify(guess bool) {
 		c.ReadOnly, c.Needs = true, nil
 	case c.checksSyntax():
 		c.ReadOnly = true
-	case c.reads(), c.passesOn(), c.wraps():
+	case c.reads(), c.runsAsGiven(), c.wraps():
 	case c.interprets():
 		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()
 	case c.program == "git":

@@ -33,7 +33,9 @@ func isOrdinaryTask(task string) bool {
 func arePlainArguments(args []string) bool {
 	return every(args, func(arg string) bool {
 		name, value, _ := strings.Cut(arg, "=")
-		if isURL(arg) || isFlag(arg) && (codeFlags.hasAny(nameWords(name)) || arg == "-g") {
+		// Some runners hand their arguments to a shell.
+		isCode := strings.ContainsAny(arg, ";&<>`\n") || strings.Contains(arg, "$(") || strings.Contains(arg, "|") && strings.Contains(arg, " ") || arg == "|"
+		if isCode || isURL(arg) || isFlag(arg) && (codeFlags.hasAny(nameWords(name)) || arg == "-g") {
 			return false
 		}
 		return every([]string{name, value}, func(word string) bool {
@@ -62,6 +64,7 @@ var runners = [...]runner{
 	{programs: "lerna", verbs: "run", many: true, options: options{"--stream --parallel --no-bail --since", "--scope --ignore --concurrency"}},
 	{programs: "deno", verbs: "task", options: options{"-q -r --quiet --recursive", "-f --filter"}},
 	{programs: "composer", verbs: "run run-script", bare: true, options: options{switches: "-q -n --quiet --no-interaction"}},
+	{programs: "pdm pipenv rye hatch pixi devbox", verbs: "run"},
 	{programs: "poe", bare: true, options: options{switches: "-q -v"}},
 	{programs: "cargo", verbs: "make xtask", many: true},
 	{programs: "invoke inv mage sbt lein", bare: true, many: true, options: options{switches: "-v"}},
@@ -90,6 +93,8 @@ func (c *call) runsOrdinaryTask() bool {
 		return true
 	case p == "node":
 		return len(c.args) > 1 && c.args[0] == "--run" && isOrdinaryTask(c.args[1]) && (len(c.args) == 2 || c.args[2] == "--") && arePlainArguments(c.args[2:])
+	case p == "php" || unversioned(p) == "python":
+		return len(c.args) > 1 && wordSet("artisan manage.py").has(c.args[0]) && wordSet("test check").has(c.args[1]) && arePlainArguments(c.args[2:])
 	case p == "nx" || p == "moon":
 		return runsTargets(c.args)
 	case p == "tox" || p == "nox":
@@ -107,7 +112,7 @@ func (r runner) runsOrdinary(args []string) bool {
 	switch first := p.operand(0); {
 	case ok && r.verbs.has(first):
 		args = p.operands[1:]
-	case !ok || !r.bare || r.verbs != "" && wordSet("gen generate").has(first): // That is the runner's own command.
+	case !ok || !r.bare || r.verbs != "" && wordSet("gen generate test-tool").has(first): // That is the runner's own command.
 		return false
 	}
 	if r.many {

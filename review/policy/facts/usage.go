@@ -10,6 +10,9 @@ const (
 		gh glab docker podman docker-compose kubectl helm terraform tofu aws gcloud az wrangler vercel`
 	// guidedTools also explain a subcommand, and don't run it.
 	guidedTools wordSet = "gh glab docker podman kubectl helm cargo uv pip pip3 claude codex"
+	// ownSubcommands are theirs. Another may be an alias or a plugin, or start a program that gets the flag.
+	ownSubcommands wordSet = `pr mr ci issue repo release workflow api auth search label project compose image container volume network build
+		get describe logs apply rollout config install add sync lock list test check mcp`
 )
 
 // describesItself reports whether a well-known program only prints its version or usage.
@@ -23,9 +26,8 @@ func (c *call) describesItself() bool {
 			c.args[0] == "-version" && wordSet("java javac ffmpeg").has(c.program) ||
 			c.args[0] == "version" && wordSet("go gh glab terraform tofu golangci-lint zig").has(c.program)
 	}
-	// Beneath these, --help would go to another program.
 	return c.args[last] == "--help" && last <= 2 && guidedTools.has(c.program) && every(c.args[:last], isPlainWord) &&
-		!wordSet("run r exec x debug tool extension ext alias plugin codespace cs sandbox").hasAny(c.args)
+		(ownSubcommands.has(c.args[0]) || last == 1 && wordSet("run exec").has(c.args[0]) && c.program != "cargo" || c.program == "gh" && c.args[0] == "run")
 }
 
 // checksSyntax reports whether an interpreter only parses files.

@@ -96,7 +96,7 @@ func (c *call) passesOn() []*Part {
 	switch {
 	case !c.byName() || blindLaunchers.has(c.program) || c.program == "sudo" && len(c.args) > 0 && isFlag(c.args[0]):
 		return nil
-	case isWrapper(c.program), shells.has(c.program) && (len(c.args) == 0 || len(c.args) == 2 && wordSet("-c -lc -ec -euc").has(c.args[0])):
+	case c.standsIn, isWrapper(c.program), shells.has(c.program) && (len(c.args) == 0 || len(c.args) == 2 && wordSet("-c -lc -ec -euc").has(c.args[0])):
 		return c.carried
 	}
 	if rest := c.launched(); len(rest) > 0 && path.Ext(rest[0]) != ".py" {
