@@ -143,6 +143,19 @@ func (c *commit) releaseIfOpen(agent, id string) (closed bool, err error) {
 	return closed, err
 }
 
+// releaseOnRetry deals with an open review whose action grants cover for the session that has just sent it.
+func (c *commit) releaseOnRetry(s *submission, r *Review) error {
+	if r.Held.Edit != nil { // It was edited back to what it was.
+		return c.supersede(r, "No longer needed. A grant covers it.")
+	}
+	r.Held.Sandboxed = s.Sandboxed
+	if err := c.reconsider(r, s.decision, s.policyVersion); err != nil {
+		return err
+	}
+	_, err := c.release(r)
+	return err
+}
+
 // release lets the sessions that wait on an action go on, where grants cover it for them.
 // It closes the review only if that leaves nobody else who may still need an answer.
 func (c *commit) release(r *Review) (closed bool, err error) {

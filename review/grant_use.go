@@ -93,14 +93,10 @@ func (c *commit) allowByGrant(s *submission, session *Session, prior *Review) (V
 		return Verdict{}, err
 	}
 	if prior != nil && prior.Open() {
-		// Its release has not come yet. Others may wait on it too.
-		prior.Held.Sandboxed = s.Sandboxed
-		if err := c.reconsider(prior, s.decision, s.policyVersion); err != nil {
+		if err := c.releaseOnRetry(s, prior); err != nil {
 			return Verdict{}, err
 		}
-		if _, err := c.release(prior); err != nil {
-			return Verdict{}, err
-		}
+		// That may have counted a use of them.
 		if grants, err = c.coveringGrants(k); grants == nil || err != nil {
 			return Verdict{}, err
 		}
