@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -133,7 +134,7 @@ func (c *commit) carryOver(g *Grant) error {
 				return err
 			}
 		}
-		if !g.offeredBy(rules.Policy, r) {
+		if offer := g.offerOf(rules, r); offer == nil || !sameScope(*offer, *cmp.Or(g.AsMasked, new(g.granted()))) {
 			_, err := c.endGrant(g, "The policy changed, and no longer offers it.")
 			return err
 		}
@@ -142,15 +143,17 @@ func (c *commit) carryOver(g *Grant) error {
 	return c.Grants().Save(g)
 }
 
-// offeredBy reports whether a policy would offer this standing grant on the review that it was given on.
-func (g *Grant) offeredBy(rules *policy.Policy, r *Review) bool {
-	d := rules.Decide(r.PolicyInput())
-	switch {
+// offerOf is the standing grant of g's width that a policy offers on the review that g was given on, or nil.
+// It comes from the masked action, so it can differ from the grant's own scope.
+func (g *Grant) offerOf(rules *policyInForce, r *Review) *policy.Granted {
+	switch d := rules.Decide(r.PolicyInput()); {
 	case !d.Settleable() || !d.MayStand || d.Settle == policy.ByLevel:
-		return false
+		return nil
 	case g.Wide != nil:
-		return g.Wide.Equal(d.Wide)
+		return &policy.Granted{Wide: d.Wide}
+	default:
+		return &policy.Granted{Exact: d.ExactScope(r.Held.Digest, "")}
 	}
-	// An action whose secret left it with exact repeats alone would seem to offer more in its masked form.
-	return g.Scope.Digest != "" || g.Scope.Equal(d.ExactScope(r.Held.Digest, ""))
 }
+
+func sameScope(a, b policy.Granted) bool { return a.Exact.Equal(b.Exact) && a.Wide.Equal(b.Wide) }

@@ -22,8 +22,8 @@ func (r *Review) offer(d policy.Decision) (changed bool) {
 			h.Scope, h.WideScope, h.MayStand = new(d.ExactScope(h.Digest, r.Question)), d.Wide, d.MayStand && r.Starter.ID != ""
 		}
 	}
-	sameScope := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.Equal(*h.Scope))
-	return !sameScope || !wide.Equal(h.WideScope) || mayStand != h.MayStand
+	sameExact := (scope == nil) == (h.Scope == nil) && (scope == nil || scope.Equal(*h.Scope))
+	return !sameExact || !wide.Equal(h.WideScope) || mayStand != h.MayStand
 }
 
 func (h *Held) withdrawOffer() { h.Scope, h.WideScope, h.MayStand, h.Uncovered = nil, nil, false, nil }
@@ -74,7 +74,7 @@ func (c *commit) grant(r *Review, b Ballot) error {
 		g.Scope, g.Wide = Scope{}, h.WideScope
 	}
 	if g.Standing() {
-		err = stillOffered(g, r, rules)
+		err = g.bindToPolicy(rules, r)
 	} else {
 		err = c.bindToSession(g, r.Session.ID)
 	}
@@ -91,10 +91,14 @@ func (c *commit) grant(r *Review, b Ballot) error {
 	return c.Grants().Save(g)
 }
 
-// stillOffered matters where a newer policy allows the action: its review then keeps the offer of the older one.
-func stillOffered(g *Grant, r *Review, rules *policyInForce) error {
-	if r.Held.PolicyVersion != rules.version && !g.offeredBy(rules.Policy, r) {
+// bindToPolicy notes what a later policy has to offer for a standing grant to outlive the change.
+func (g *Grant) bindToPolicy(rules *policyInForce, r *Review) error {
+	offer := g.offerOf(rules, r)
+	switch {
+	case offer == nil && r.Held.PolicyVersion != rules.version: // The review has kept an older policy's offer.
 		return refuse.Invalid("The policy has changed, and no longer asks about this action, so there is nothing to always allow. Approve once instead.")
+	case offer != nil && !sameScope(*offer, g.granted()):
+		g.AsMasked = offer
 	}
 	return nil
 }
@@ -124,7 +128,7 @@ func (c *commit) makeRoom(g *Grant) error {
 	for _, old := range grants {
 		switch {
 		case old.Session != g.Session:
-		case old.Device == g.Device && old.Workspace == g.Workspace && old.Scope.Equal(g.Scope) && old.Wide.Equal(g.Wide):
+		case old.Device == g.Device && old.Workspace == g.Workspace && sameScope(old.granted(), g.granted()):
 			if _, err := c.endGrant(old, "A newer grant replaced it."); err != nil {
 				return err
 			}

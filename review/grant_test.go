@@ -55,7 +55,7 @@ func TestAGrantThatIsNotOnOfferIsRefusedWithItsVote(t *testing.T) {
 	r := newRig(t)
 	r.UsePolicy(`rules:
   - {name: once, match: {command: "deployer *"}, effect: ask, standing_grants: false}
-  - {name: team, match: {command: "payer *"}, effect: ask, approvers: {team: finance, count: 1, self_approval: true}}`)
+  - {name: team, match: {command: "payer *"}, effect: ask, approvers: {team: finance, count: 1}, self_approval: true}`)
 	always := review.Ballot{Choice: "approve", Grant: review.GrantAlways}
 	for _, c := range []struct {
 		req    review.ActionRequest
@@ -224,7 +224,9 @@ func TestAStandingGrantForAnActionWithASecretOutlivesAPolicy(t *testing.T) {
 	r.grant(req, review.GrantAlways)
 	r.expect(req, review.Allow, "Approved by")
 	r.UsePolicy("planning: standard")
-	r.expect(req, review.Allow, "exactly this action")
+	r.expect(req, review.Allow, "standing grant")
+	r.UsePolicy(`rules: [{name: r, match: {command: "curl *"}, effect: ask}]`)
+	equal(t, "the grants once another rule asks", len(r.grants()), 0)
 }
 
 func TestGrantsAreCapped(t *testing.T) {

@@ -12,8 +12,8 @@ type AskedPart struct {
 
 // Granted is the scope of one grant. Exact counts only where Wide is nil.
 type Granted struct {
-	Exact ExactScope
-	Wide  *WideScope
+	Exact ExactScope `json:"exact,omitzero"`
+	Wide  *WideScope `json:"wide,omitempty"`
 }
 
 // Covering returns the positions of the grants that together cover an action, in order, or nil if
