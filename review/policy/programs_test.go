@@ -65,7 +65,7 @@ func TestStatusReadsOfServicesPass(t *testing.T) {
 		docker compose ps ¦ docker compose -f deploy/dev.yml ps -a ¦ docker-compose ps ¦ docker stats --no-stream ¦ helm list -A ¦ systemctl status nginx
 		kubectl get pods ¦ kubectl -n shop get deploy,svc -o wide ¦ kubectl get pod/web -oname ¦ kubectl get pods -o 'jsonpath={.items[*].metadata.name}'
 		kubectl rollout status deploy/web ¦ kubectl top nodes ¦ kubectl config current-context ¦ kubectl cluster-info ¦ systemctl --user is-active a
-		tmux ls ¦ tmux list-panes -a -F '#{pane_id} #S' ¦ npm view @shop/cart@2 version --json ¦ npm outdated ¦ brew list ¦ cd /srv && docker ps`)...)
+		tmux ls ¦ tmux list-panes -a -F '#{pane_id} #S' ¦ npm view @shop/cart@2 version --json ¦ npm outdated ¦ brew info jq ¦ cd /srv && docker ps`)...)
 	p := starterPolicy(t)
 	wantEffect(t, p, Allow, lines(`lsof -iTCP:3000 -sTCP:LISTEN ¦ ss -tlnp ¦ netstat -an`)...)
 	wantEffect(t, p, Ask, lines(`
@@ -77,7 +77,7 @@ func TestStatusReadsOfServicesPass(t *testing.T) {
 		kubectl get pods -s https://a.test ¦ kubectl get pods --kubeconfig a ¦ kubectl get pods --as admin ¦ kubectl get -f a.yaml ¦ kubectl logs web
 		kubectl -n get delete pods ¦ kubectl cluster-info dump ¦ kubectl config view ¦ kubectl rollout restart deploy/a ¦ helm get values a ¦ helm status a
 		systemctl show a ¦ systemctl cat a ¦ systemctl show-environment ¦ systemctl -H a.test status ¦ systemctl restart a ¦ ss -K ¦ lsof -i@a.test
-		tmux ls -F '#(./x)' ¦ tmux ls -F '#{HOME}' ¦ tmux ls ';' kill-server ¦ tmux show-environment ¦ tmux capture-pane -p ¦ pm2 env 0 ¦ brew install a
+		tmux ls -F '#(./x)' ¦ tmux ls -F '#{HOME}' ¦ tmux ls ';' kill-server ¦ tmux show-environment ¦ tmux capture-pane -p ¦ pm2 env 0 ¦ brew info a/b/c
 		npm view https://a.test/a.tgz ¦ npm view a/b ¦ npm view a@git+ssh:a.test ¦ npm view a --registry=https://a.test ¦ npm install ¦ docker ps > /etc/a`)...)
 }
 
@@ -171,7 +171,7 @@ func TestWrappersAreAsOrdinaryAsTheirCommands(t *testing.T) {
 		wantBoundary(t, "destructive", around(`rm -rf a ¦ git reset --hard ¦ acme projects delete a`)...)
 		wantBoundary(t, "private data", around(`cat .env ¦ printenv`)...)
 	}
-	wantEffect(t, p, Allow, lines(`rtk git commit -m 'Load .env' ¦ rtk git fetch ¦ rtk gh pr list ¦ rtk read a.go ¦ rtk lint ¦ rtk ls ~/.ssh ¦ corepack pnpm test`)...)
+	wantEffect(t, p, Allow, lines(`rtk git commit -m 'Load .env' ¦ rtk git fetch ¦ rtk gh pr list ¦ rtk read a.go ¦ rtk lint ¦ rtk ls ~/.ssh ¦ corepack pnpm node --run check`)...)
 	wantEffect(t, p, Ask, lines(`
 		rtk test echo 'a; ./x' ¦ rtk env ¦ rtk init -g ¦ rtk lint cowsay ¦ rtk lint make ¦ rtk read .env ¦ rtk grep KEY ~ ¦ ./rtk git status ¦ A=b rtk git status
 		uv run --with a pytest ¦ uv run --env-file .env pytest ¦ uv run git fetch ¦ mise exec node@22 -- npm test ¦ nix develop github:a/b -c make
@@ -181,12 +181,15 @@ func TestWrappersAreAsOrdinaryAsTheirCommands(t *testing.T) {
 
 func TestSyntaxChecksAndUsageOnlyRead(t *testing.T) {
 	p := starterPolicy(t)
-	for _, a := range lines(`bash -n a.sh ¦ node --check a.js ¦ ruby -c a.rb ¦ php -l a.php ¦ gh --version ¦ docker --help ¦ gh pr merge --help ¦ java -version`) {
+	for _, a := range lines(`
+		bash -n a.sh ¦ node --check a.js ¦ ruby -c a.rb ¦ php -l a.php ¦ gh --version ¦ docker --help ¦ gh pr merge --help ¦ java -version
+		tar -tzf a.tgz ¦ unzip -l a.zip ¦ yq -o json .jobs ci.yml`) {
 		if d := decide(p, a); d.Effect != Allow || !d.ReadOnly {
 			t.Errorf("%q: got %+v", a.Command, d)
 		}
 	}
 	wantEffect(t, p, Ask, lines(`
 		bash -n +n a.sh ¦ bash -n -i a.sh ¦ bash a.sh -n ¦ bash -n .env ¦ node --check -r ./x a.js ¦ perl -c a.pl ¦ acme --help ¦ ./gh --version
-		docker run a --help ¦ uv run acme --help ¦ gh pr create --title --help ¦ yarn ship --help ¦ make ship --help ¦ gh ship --help`)...)
+		docker run a --help ¦ uv run acme --help ¦ gh pr create --title --help ¦ yarn ship --help ¦ make ship --help ¦ gh ship --help
+		tar -xzf a.tgz ¦ tar -tf a.test:a.tar ¦ yq -i .a=1 ci.yml ¦ yq -s .a ci.yml ¦ yq -n env ¦ yq 'load("a")' ¦ yq . secrets.yaml`)...)
 }

@@ -51,7 +51,7 @@ func (c *call) readsForge() bool {
 	case c.program == "glab" && noun == "repo" && c.has("-F --output"): // A project's JSON holds its runners' token.
 		return false
 	}
-	return f.staysHome(c.args, noun == "repo")
+	return f.staysHome(c.args, noun)
 }
 
 // filtersSafely holds a --jq filter that reads the environment.
@@ -87,9 +87,9 @@ func endsInShortFlag(arg string, letter byte) bool {
 }
 
 // staysHome reports whether no argument points the client at another host, as a URL or as HOST/OWNER/REPO.
-func (f forge) staysHome(args []string, takesRepository bool) bool {
+func (f forge) staysHome(args []string, noun string) bool {
 	for i, arg := range args {
-		before, value, isRepository := "", arg, takesRepository && !isFlag(arg)
+		before, value, isRepository := "", arg, noun == "repo" && !isFlag(arg)
 		if i > 0 {
 			before = args[i-1]
 		}
@@ -103,7 +103,7 @@ func (f forge) staysHome(args []string, takesRepository bool) bool {
 			if !f.ownsRepository(value) {
 				return false
 			}
-		case strings.Contains(arg, "://") && !strings.HasPrefix(arg, "https://"+f.host+"/"):
+		case isURL(arg) && noun != "search" && !strings.HasPrefix(arg, "https://"+f.host+"/"):
 			return false
 		}
 	}
@@ -167,7 +167,7 @@ const (
 func (c *call) readsEndpoint(endpoint string) bool {
 	address, _, _ := strings.Cut(strings.TrimPrefix(endpoint, "/"), "?")
 	plain, err := url.PathUnescape(address)
-	if err != nil || strings.Contains(endpoint, "://") || strings.ContainsAny(plain, `#%\`) || slices.Contains(strings.Split(plain, "/"), "..") {
+	if err != nil || isURL(endpoint) || strings.ContainsAny(plain, `#%\`) || slices.Contains(strings.Split(plain, "/"), "..") {
 		return false
 	}
 	segments := parsed{operands: strings.Split(address, "/")}

@@ -37,7 +37,8 @@ func (c *call) runsAsGiven() bool {
 		return false
 	case p == "rtk":
 		return c.condenses(words)
-	case p == "corepack" && wordSet("npm npx pnpm yarn").has(c.args[0]), p == "fvm" && wordSet("flutter dart").has(c.args[0]):
+	case p == "corepack" && wordSet("npm npx pnpm yarn").has(c.args[0]), p == "fvm" && wordSet("flutter dart").has(c.args[0]),
+		(p == "pnpm" || p == "yarn") && strings.HasPrefix(form, "node --run "):
 		return c.standsFor(words, false)
 	case p == "mise" && (strings.HasPrefix(form, "exec -- ") || strings.HasPrefix(form, "x -- ")),
 		p == "nix" && (strings.HasPrefix(form, "develop -c ") || strings.HasPrefix(form, "develop --command ")):

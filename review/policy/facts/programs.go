@@ -29,6 +29,8 @@ func (c *call) classify(guess bool) {
 		c.ReadOnly, c.Needs = true, nil
 	case c.checksSyntax():
 		c.ReadOnly = true
+	case c.listsArchive():
+		c.ReadOnly, c.listing = true, true
 	case c.reads(), c.runsAsGiven(), c.wraps():
 	case c.interprets():
 		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()

@@ -71,6 +71,10 @@ func (c *call) reads() bool {
 		c.awk()
 	case p == "jq":
 		c.jq()
+	case p == "yq":
+		c.jq()
+		c.ReadOnly = c.ReadOnly && options{"-r -e -P -N -M --raw-output --exit-status --no-doc", "-o -p -I --output-format --input-format --indent"}.accepts(c.args) &&
+			!strings.Contains(c.Command.Text, "system") && !strings.Contains(c.Command.Text, "eval(")
 	case p == "sort":
 		c.ReadOnly = !c.has("-o --output --compress-program -T --temporary-directory --files0-from")
 	case p == "uniq" || p == "xxd":
@@ -113,3 +117,11 @@ func (c *call) dropFile(text string) {
 		c.files = slices.Delete(c.files, i, i+1)
 	}
 }
+
+// listsArchive reports whether tar or unzip only prints the names in a file. With a colon, tar takes it from another host.
+func (c *call) listsArchive() bool {
+	lists := len(c.args) == 2 && (c.program == "tar" && tarListing().MatchString(c.args[0]) || c.program == "unzip" && c.args[0] == "-l")
+	return lists && !isFlag(c.args[1]) && !strings.Contains(c.args[1], ":") && c.Command.Globs == nil
+}
+
+var tarListing = lazyPattern(`^-?[vzjJ]*t[vzjJ]*f$`)

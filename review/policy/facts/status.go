@@ -57,6 +57,8 @@ func (c *call) readsStatus() bool {
 		return listsTerminals(c.args)
 	case p == "npm":
 		return c.looksUpPackage()
+	case p == "brew" && wordSet("info search").has(c.args[0]):
+		return every(c.args, packageName().MatchString) // A name with a slash would fetch that tap.
 	case p == "service":
 		return len(c.args) == 2 && isMadeOf(c.args[0], "-_.") && c.args[1] == "status"
 	}
