@@ -19,6 +19,10 @@ rules:
     match: {ordinary: true, in_workspace: true}
     effect: allow
 
+  - name: status-reads
+    match: {status_read: true}
+    effect: allow
+
   - name: documentation
     match: {method: GET, host: [docs.example.com, "*.docs.example.com"]}
     effect: allow

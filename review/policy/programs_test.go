@@ -191,5 +191,5 @@ func TestSyntaxChecksAndUsageOnlyRead(t *testing.T) {
 	wantEffect(t, p, Ask, lines(`
 		bash -n +n a.sh ¦ bash -n -i a.sh ¦ bash a.sh -n ¦ bash -n .env ¦ node --check -r ./x a.js ¦ perl -c a.pl ¦ acme --help ¦ ./gh --version
 		docker run a --help ¦ uv run acme --help ¦ gh pr create --title --help ¦ yarn ship --help ¦ make ship --help ¦ gh ship --help
-		tar -xzf a.tgz ¦ tar -tf a.test:a.tar ¦ yq -i .a=1 ci.yml ¦ yq -s .a ci.yml ¦ yq -n env ¦ yq 'load("a")' ¦ yq . secrets.yaml`)...)
+		tar -xzf a.tgz ¦ tar -tf a.test:a.tar ¦ yq -i .a=1 ci.yml ¦ yq -s .a ci.yml ¦ yq -n env ¦ yq 'load("a")' ¦ yq secrets.yaml`)...)
 }

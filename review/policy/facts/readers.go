@@ -72,9 +72,8 @@ func (c *call) reads() bool {
 	case p == "jq":
 		c.jq()
 	case p == "yq":
-		c.jq()
-		c.ReadOnly = c.ReadOnly && options{"-r -e -P -N -M --raw-output --exit-status --no-doc", "-o -p -I --output-format --input-format --indent"}.accepts(c.args) &&
-			!strings.Contains(c.Command.Text, "system") && !strings.Contains(c.Command.Text, "eval(")
+		// Its script stays among its files, since yq reads it as one if there is a file of that name.
+		c.ReadOnly = yqOptions.accepts(c.args) && !strings.Contains(c.Command.Text, "system") && !strings.Contains(c.Command.Text, "eval(")
 	case p == "sort":
 		c.ReadOnly = !c.has("-o --output --compress-program -T --temporary-directory --files0-from")
 	case p == "uniq" || p == "xxd":
@@ -125,3 +124,5 @@ func (c *call) listsArchive() bool {
 }
 
 var tarListing = lazyPattern(`^-?[vzjJ]*t[vzjJ]*f$`)
+
+var yqOptions = options{"-r -e -P -N -M --raw-output --exit-status --no-doc", "-o -p -I --output-format --input-format --indent"}
