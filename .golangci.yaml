@@ -20,9 +20,17 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review/feed, desc: nothing in review imports feed}
+            - {pkg: github.com/countersign-bot/countersign/review/replay, desc: nothing in review imports replay}
             - {pkg: github.com/countersign-bot/countersign/review/sheet, desc: nothing in review imports sheet}
             - {pkg: github.com/countersign-bot/countersign/review/survey, desc: nothing in review imports survey}
             - {pkg: github.com/countersign-bot/countersign/review/upkeep, desc: nothing in review imports upkeep}
+        replay:
+          files: ["**/review/replay/**", "**/adapters/hook/history/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: net/http, desc: a replay is offline}
+            - {pkg: os/exec, desc: a replay runs nothing}
+            - {pkg: github.com/countersign-bot/countersign/review/survey, desc: a replay does not look at today's disk}
         below-the-core:
           files: ["**/review/*/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
           list-mode: lax

@@ -117,7 +117,7 @@ func (c *carrier) touchesKey(a client.Action) bool {
 // draftsPlan reports whether the model is writing the file that ExitPlanMode will submit.
 // That has to be possible before any plan is approved.
 func (c *carrier) draftsPlan(a client.Action) bool {
-	if c.plans == "" || c.event.PermissionMode != "plan" || a.Kind != client.ActionEdit || filepath.Ext(a.Path) != ".md" {
+	if c.plans == "" || c.event.PermissionMode != "plan" || !isPlanDraft(a) {
 		return false
 	}
 	config, err := realpath.Strict(filepath.Dir(c.plans))

@@ -35,6 +35,7 @@ rules:
         - countersign model *
         - countersign policy history *
         - countersign policy apply *
+        - countersign policy replay *
         - countersign policy show *
         - countersign policy test *
         - countersign hook *

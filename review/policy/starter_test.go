@@ -83,6 +83,7 @@ func TestStarterAsksForTheRest(t *testing.T) {
 func TestStarterProtectsCountersignItself(t *testing.T) {
 	p := starterPolicy(t)
 	wantEffect(t, p, Deny, commands("countersign key create x", "countersign serve", "countersign --env-file x.env person token ada",
+		"countersign policy replay", "countersign policy replay ~/.codex --json",
 		"countersign --env-file=x policy apply p.yaml", "countersign policy --env-file x apply p.yaml", "./bin/countersign answer 1 approve", "sudo -E countersign backup", "countersign hook install codex",
 		"countersign run -- countersign inbox", "cat /var/lib/countersign/secret", "cd /var/lib && sqlite3 countersign/db", "cat ../../../var/lib//countersign/./secret",
 		"cat $HOME/.config/countersign/hooks/codex.key", "echo {} > .claude/settings.local.json", "tee ~/.claude/settings.json", "mv .claude x",

@@ -19,6 +19,7 @@ type policyCmd struct {
 	Show    policyShowCmd    `cmd:"" help:"Print the policy in force."`
 	History policyHistoryCmd `cmd:"" help:"List the versions of the policy."`
 	Check   policyCheckCmd   `cmd:"" help:"Check a policy file offline, and explain which rule a sample action meets."`
+	Replay  policyReplayCmd  `cmd:"" help:"Measure offline how often a policy would ask, on your own Claude Code and Codex transcripts."`
 	Apply   policyApplyCmd   `cmd:"" help:"Put a policy file in force. With two or more admins, it waits for a second one."`
 	Test    policyTestCmd    `cmd:"" help:"Send a rule's approvers a test card, for which nothing will run."`
 }

@@ -30,6 +30,7 @@ type policyCheckCmd struct {
 	Action    string `group:"Sample action" xor:"sample" placeholder:"JSON" help:"Any action, as the API takes it."`
 	Agent     string `group:"Sample action" placeholder:"NAME" help:"The agent that takes it."`
 	Workspace string `group:"Sample action" type:"path" placeholder:"DIR" help:"Where that agent works. By default, the current folder."`
+	Sandboxed bool   `group:"Sample action" help:"Judge it as a command that the host's sandbox confines."`
 }
 
 func (*policyCheckCmd) Help() string {
@@ -65,7 +66,7 @@ func (c *policyCheckCmd) Run(ctx context.Context) error {
 
 func (c *policyCheckCmd) sample() (policy.Input, error) {
 	cwd, err := os.Getwd()
-	in := policy.Input{Agent: strings.ToLower(strings.TrimSpace(c.Agent)), Workspace: cmp.Or(c.Workspace, cwd)}
+	in := policy.Input{Agent: strings.ToLower(strings.TrimSpace(c.Agent)), Workspace: cmp.Or(c.Workspace, cwd), Sandboxed: c.Sandboxed}
 	a := &in.Action
 	a.Body, a.Input = c.Body, []byte(c.Input)
 	switch {

@@ -90,3 +90,9 @@ func (p *Part) carry(inner []*Part) {
 		p.Literal = p.Literal && !q.Unreadable
 	}
 }
+
+// OperationName returns an operation without the digest that an exact one has.
+func OperationName(operation string) string {
+	name, _, _ := strings.Cut(operation, exactMark)
+	return name
+}

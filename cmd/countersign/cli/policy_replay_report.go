@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/replay"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// These keep a row of causes on one line of a wide terminal.
+const (
+	causeRunes   = 62
+	exampleRunes = 48
+)
+
+func (c *policyReplayCmd) print(r replayResult) error {
+	under := cmp.Or(c.Policy, "the starter policy")
+	if c.Sandboxed {
+		under += ", in the sandbox"
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Replayed %s of %s, from %s, under %s.\n\n",
+		plural.Count(r.Calls, "call"), plural.Count(r.Threads, "thread"), plural.Count(r.Files, "file"), visible.Line(under))
+	for _, row := range []struct {
+		label string
+		replay.Share
+	}{
+		{"Would ask or be denied", r.Stopped}, {"  on the boundary", r.OnBoundary}, {"  denied", r.Denied},
+		{"With the exact grant for each thread", r.WithExactGrants}, {"With the widest grant for each thread", r.WithWidestGrants},
+	} {
+		fmt.Fprintf(&text, "%-38s %6s %*d\n", row.label, percent(row.Calls, r.Calls), len(strconv.Itoa(r.Calls))+1, row.Calls)
+	}
+	if err := printText(text.String()); err != nil {
+		return err
+	}
+	if len(r.Causes) > 0 {
+		if err := cmp.Or(printText("\n"), printTable(causeRows(r.Causes, c.Top)), printText(rulesText(r.Report))); err != nil {
+			return err
+		}
+	}
+	if len(r.LeftOut) == 0 {
+		return nil
+	}
+	return printText("\n" + leftOutText(r.LeftOut))
+}
+
+func percent(part, whole int) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole)) }
+
+func causeRows(causes []replay.Cause, most int) [][]string {
+	labels := map[replay.CauseKind]string{replay.Denied: "Denied: ", replay.AskRule: "Rule asks: ", replay.NoRule: "No rule: "}
+	// A boundary's sentence starts with its kind.
+	shorter := strings.NewReplacer("This is destructive", "Destructive", "This involves private data", "Private", "Its effect is uncertain", "Uncertain")
+	rows, rest := [][]string{{"CALLS", "CAUSE", "EXAMPLE"}}, 0
+	for i, cause := range causes {
+		if i >= most {
+			rest += cause.Calls
+			continue
+		}
+		name := labels[cause.Kind] + strings.TrimSuffix(shorter.Replace(cause.Name), ".")
+		rows = append(rows, []string{strconv.Itoa(cause.Calls), clip.Runes(name, causeRunes), clip.Runes(cause.Example, exampleRunes)})
+	}
+	if rest > 0 {
+		rows = append(rows, []string{strconv.Itoa(rest), plural.Count(len(causes)-most, "other cause"), "Raise --top to see them."})
+	}
+	return rows
+}
+
+func rulesText(r replay.Report) string {
+	if len(r.Rules) == 0 {
+		return "\nNo safe rule would remove more than one prompt.\n"
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nThese rules would remove %s, and leave %s. Read them, then paste them under `rules:` in your policy.\n\n",
+		plural.Count(r.Stopped.Calls-r.WithRules.Calls, "prompt"), percent(r.WithRules.Calls, r.Calls))
+	for _, rule := range r.Rules {
+		fmt.Fprintf(&text, "  # removes %d\n  %s\n", rule.Removes, visible.Line(rule.YAML))
+	}
+	if r.Untried > 0 {
+		fmt.Fprintf(&text, "\nThere was no room to try them on %s, so they may remove more.\n", plural.Count(r.Untried, "later prompt"))
+	}
+	return text.String()
+}
+
+func leftOutText(omissions replay.Omissions) string {
+	kinds := []struct {
+		why       replay.Omission
+		one, many string
+		faulty    bool
+	}{
+		{replay.Repeat, "call that is recorded twice", "calls that are recorded twice", false},
+		{replay.QuestionOrPlan, "question or plan", "questions and plans", false},
+		{replay.NotForHooks, "call that Codex shows to no hook", "calls that Codex shows to no hook", false},
+		{replay.ComputedCall, "call that a script works out as it runs", "calls that scripts work out as they run", true},
+		{replay.InvalidCall, "call that is no valid action", "calls that are no valid actions", true},
+		{replay.BrokenLine, "line that is not one whole JSON value", "lines that are not one whole JSON value", true},
+		{replay.ForeignLine, "line of another format", "lines of another format", true},
+		{replay.LongLine, "line of more than 16 MiB", "lines of more than 16 MiB", true},
+		{replay.UnreadableFile, "file that can't be read to its end", "files that can't be read to their end", true},
+	}
+	var text strings.Builder
+	for _, kind := range kinds {
+		for _, omitted := range omissions {
+			if omitted.Why != kind.why {
+				continue
+			}
+			text.WriteString("Left out: " + plural.Phrase(omitted.Count, kind.one, kind.many))
+			if kind.faulty {
+				text.WriteString(" (first: " + visible.Line(omitted.First) + ")")
+			}
+			text.WriteString("\n")
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,124 @@
+package policy
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy/facts"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// SafeRulesFor returns entries for a policy's rules that together should allow an action which only the default holds.
+// Unlike an Allowance, nobody has approved it, so they cover only looking, checking and local work. It returns nil if
+// some part has no such rule. An ask rule is somebody's decision, and gets no exception.
+func (p *Policy) SafeRulesFor(in Input) []string {
+	d := p.Decide(in)
+	if !d.Settleable() || len(d.Rules) > 0 || len(in.Action.Needs) > 0 {
+		return nil
+	}
+	e, err := p.evaluate(in)
+	if err != nil {
+		return nil
+	}
+	var entries []string
+	for _, part := range e.askingParts() {
+		rule := e.safeRule(part)
+		if rule.match == "" || len(rule.match+rule.when) > maxExactBytes {
+			return nil
+		}
+		entries = append(entries, rule.entry())
+	}
+	text := strings.Join(entries, " ")
+	if strings.Contains(text, strings.TrimRight(mask.Mark, "_")) || visible.Code(text) != text || mask.Beside(in.Action, text) != text {
+		return nil
+	}
+	return sortedSet(entries)
+}
+
+type safeRule struct{ about, match, when string }
+
+func (e *evaluation) safeRule(part *facts.Part) safeRule {
+	// A rule that names its action would also let it have whatever the agent says that it needs.
+	needs := "action.needs == " + quotedList(sortedSet(slices.Clone(part.Needs)))
+	switch {
+	case !part.Literal:
+	case part.StatusRead:
+		return safeRule{"status reads", "status_read: true", ""}
+	case part.ReadOnly && part.Needs == nil:
+		return safeRule{"reads", "read_only: true", ""}
+	case part.Ordinary && part.InWorkspace:
+		return safeRule{"workspace work", "ordinary: true, in_workspace: true", ""}
+	case part.Fetch && part.ReadOnly && len(part.Hosts) == 1 && len(part.Needs) == 1 && isOrdinaryHost(part.Hosts[0]):
+		return safeRule{"read " + part.Hosts[0], fmt.Sprintf("host: %+q, method: GET, read_only: true", part.Hosts[0]), needs}
+	case part.Tool != nil:
+		return e.safeToolRule(part, needs)
+	case part.Command != nil:
+		return e.safeCommandRule(part)
+	}
+	return safeRule{}
+}
+
+// isOrdinaryHost leaves out addresses and inner names, where a cloud's metadata service may answer.
+func isOrdinaryHost(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
+	}
+	last := host[strings.LastIndexByte(host, '.')+1:]
+	return host == "localhost" || last != host && last != "internal" && last >= "a" && facts.IsPlainName(host)
+}
+
+func (e *evaluation) safeToolRule(part *facts.Part, needs string) safeRule {
+	if tool := part.Tool; tool.Server == "" && part.ReadOnly && !part.Fetch {
+		return safeRule{tool.Name, fmt.Sprintf("tool: %+q, read_only: true", tool.Name), needs}
+	}
+	// A rule for a whole tool would let private data go to it, so this one holds for one input.
+	var exact Allowance
+	value, ok := exact.describe(e.action, part)
+	if !ok || !e.facts.Inquires(part) {
+		return safeRule{}
+	}
+	return safeRule{part.Tool.Name, "kind: tool" + exact.match, needs + exact.when + " && " + byInput + " == " + value}
+}
+
+// safeCommandRule needs no condition: in_workspace leaves out a command with needs, and it would stay in its sandbox.
+func (e *evaluation) safeCommandRule(part *facts.Part) safeRule {
+	words, rest := e.facts.Inquiry(part), " *"
+	if words == nil || !asksByItself(words) {
+		if words, rest = part.Words, ""; !e.facts.StaysLocal(part) {
+			return safeRule{}
+		}
+	}
+	// Any other word could turn into a pattern.
+	if slices.ContainsFunc(words, func(word string) bool { return !facts.IsPlainName(word) }) {
+		return safeRule{}
+	}
+	command := strings.Join(words, " ")
+	return safeRule{strings.Join(words[:min(len(words), 3)], " "), "command: " + strconv.QuoteToASCII(command+rest) + ", in_workspace: true", ""}
+}
+
+// asksByItself reports whether a command's first words are neither risky nor known to be harmless. Where they
+// are known, as in `git diff`, it was a later word that made the command ask, and a wildcard would cover that.
+func asksByItself(start []string) bool {
+	f, err := facts.Of(action.Action{Kind: action.Shell, Command: strings.Join(start, " ")}, SampleWorkspace)
+	return err == nil && !slices.ContainsFunc(f.Parts, func(p *facts.Part) bool {
+		return !p.IsTail() && (p.Boundary != "" || p.ReadOnly || p.Ordinary || p.StatusRead)
+	})
+}
+
+// entry ends the name with a hash of the rule, so that it is unlike those that the policy has.
+func (r safeRule) entry() string {
+	rest := "match: {" + r.match + "}"
+	if r.when != "" {
+		rest += ", when: '" + strings.ReplaceAll(r.when, "'", "''") + "'"
+	}
+	words := strings.FieldsFunc(strings.ToLower(r.about), func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') })
+	name, sum := cmp.Or(strings.Join(words, "-"), "safe"), sha256.Sum256([]byte(rest))
+	return fmt.Sprintf("- {name: %.40s-%x, %s, effect: allow}", name, sum[:2], rest)
+}

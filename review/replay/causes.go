@@ -1,0 +1,107 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/policy/facts"
+	"github.com/countersign-bot/countersign/review/policy/place"
+)
+
+const (
+	maxCauseRunes = 120
+	// shortExample is the size of a call that shows its cause at a glance.
+	shortExample = 48
+)
+
+// CauseKind says what stopped a call. Its values are printed as JSON.
+type CauseKind string
+
+// The kinds of cause.
+const (
+	Denied   CauseKind = "denied"
+	Boundary CauseKind = "boundary"
+	AskRule  CauseKind = "ask_rule"
+	NoRule   CauseKind = "no_rule"
+)
+
+// Cause is one reason for which calls were stopped.
+type Cause struct {
+	Kind CauseKind `json:"kind"`
+	// Name is the rule, what is risky, or the work that no rule allows.
+	Name    string `json:"name"`
+	Calls   int    `json:"calls"`
+	Example string `json:"example"`
+
+	exampleSize int
+}
+
+type causeKey struct {
+	kind CauseKind
+	name string
+}
+
+type causes map[causeKey]*Cause
+
+// add keeps the first short call as the example, or else the shortest.
+func (c causes) add(d policy.Decision, a action.Action) {
+	a = a.WithoutContents(action.MaxBytes)
+	kind, name := causeOf(d, a)
+	key := causeKey{kind, clip.Runes(mask.Beside(a, name), maxCauseRunes)}
+	if c[key] == nil {
+		c[key] = &Cause{Kind: key.kind, Name: key.name}
+	}
+	cause, size := c[key], len(a.Command)+len(a.Input)+len(a.URL)+len(a.Path)
+	if cause.Calls++; cause.Calls == 1 || cause.exampleSize > max(size, shortExample) {
+		cause.Example, cause.exampleSize = mask.Action(a).Summary(), size
+	}
+}
+
+func (c causes) ranked() []Cause {
+	ranked := make([]Cause, 0, len(c))
+	for _, cause := range c {
+		ranked = append(ranked, *cause)
+	}
+	slices.SortFunc(ranked, func(a, b Cause) int {
+		return cmp.Or(b.Calls-a.Calls, cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	return ranked
+}
+
+func causeOf(d policy.Decision, a action.Action) (CauseKind, string) {
+	rules := strings.Join(d.Rules, ", ")
+	switch {
+	case d.Effect == policy.Deny:
+		return Denied, cmp.Or(rules, d.Reason)
+	case d.Boundary != "":
+		return Boundary, d.Boundary
+	case rules != "":
+		return AskRule, rules
+	case len(d.Asked) > 0 && len(d.Asked[0].Wide) > 0:
+		return NoRule, workName(d.Asked[0].Wide[0])
+	case len(d.Asked) > 0 && len(d.Asked[0].Exact.Operations) > 0:
+		return NoRule, workName(policy.WideEntry{Name: d.Asked[0].Exact.Operations[0]})
+	}
+	return NoRule, cmp.Or(a.Tool, "other "+string(a.Kind)+" calls")
+}
+
+func workName(work policy.WideEntry) string {
+	switch work.Kind {
+	case facts.RunsCode:
+		return work.Name + " code"
+	case facts.RunsRemote:
+		return "ssh " + work.Name
+	case facts.Requests:
+		return "requests to " + work.Name
+	case facts.CallsServer:
+		return "MCP server " + work.Name
+	case facts.EditsFolder, facts.EditsFile:
+		return "edits of " + place.Path{Text: work.Name}.String()
+	}
+	return facts.OperationName(work.Name)
+}
