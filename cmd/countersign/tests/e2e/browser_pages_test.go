@@ -41,6 +41,8 @@ func (pages browserPages) addEveryday(d *browserDesk) {
 	}
 	granted := d.act(shell("curl https://status.example.com"), session)
 	answer(d.ana, granted.ReviewID, client.Answer{Choice: "approve", Comment: "It only reads.", Grant: "1h"})
+	standing, released := d.act(shell("tracker list --open"), session), d.act(shell("tracker show 41"), session)
+	answer(d.ana, standing.ReviewID, client.Answer{Choice: "approve", Grant: client.GrantAlways, Scope: client.ScopeWide})
 	d.act(shell("git status"), session)
 	if err := d.hermes.ReportCall(ctx, client.CallReport{Session: session, Action: shell("git status"), Outcome: client.CallOK}); err != nil {
 		t.Fatal(err)
@@ -70,6 +72,7 @@ func (pages browserPages) addEveryday(d *browserDesk) {
 	answered := d.ask(question)
 	answer(d.ana, answered.ID, client.Answer{Choice: "Hold", Comment: "Wait for Monday."})
 	maps.Copy(pages, browserPages{
+		"standing": standing.URL, "released": released.URL, "wide-offer": d.act(shell("ledger sync --all"), session).URL,
 		"granted": granted.URL, "quorum": refund.URL, "plan": d.ask(plan).URL, "question": d.ask(question).URL, "answered": answered.URL,
 		"command": d.act(shell("npm install pg"), session).URL, "boundary": d.act(shell("rm -rf /var/data"), session).URL,
 		"clarification": d.ask(client.ReviewRequest{Kind: client.KindClarification, Question: "في أي منطقة أنشئ قاعدة البيانات؟"}).URL,
@@ -154,7 +157,7 @@ func TestBrowserPagesAreAccessibleAndHoldHostileText(t *testing.T) {
 	ana := d.node.As(d.site.Run("person", "token", "Ana"))
 	ana.Run("policy", "apply", d.site.File("policy.yaml", browserPolicy))
 	pages := browserPages{"inbox": home + "/?tab=everyone"}
-	for _, path := range []string{"decided", "activity", "notifications", "artifacts", "insights", "account", "settings", "settings/people", "settings/grants", "settings/policy", "settings/policy/2", "settings/surfaces"} {
+	for _, path := range []string{"decided", "activity", "notifications", "artifacts", "insights", "account", "settings", "settings/people", "grants", "settings/policy", "settings/policy/2", "settings/surfaces"} {
 		pages[strings.ReplaceAll(path, "/", "-")] = home + "/" + path
 	}
 	pages.addEveryday(d)

@@ -60,6 +60,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "a deleted open card comes back", tell: deletedOpenCardComesBack},
 	}
 	stories = append(stories, correctingStories()...)
+	stories = append(stories, grantStories()...)
 	stories = append(stories, quietStories()...)
 	stories = append(stories, readingStories()...)
 	for _, over := range transports {
