@@ -29,7 +29,7 @@ func TestAStandingGrantIsGivenListedAndRevoked(t *testing.T) {
 	wide := w.review(id).Held.WideScope.String()
 	ben.get(reviewPath(id)).lacks("Approve and grant", "Always")
 	ana.get(reviewPath(id)).in("grant").shows("every session of this agent", "30 days unused", "names no device").press("Always", "scope", "wide").
-		shows("The grant also released 1 waiting action.", "Its wide scope "+wide, "A grant is live", "Always · Wide")
+		shows("The grant also released 1 waiting action.", "Its wide scope", wide, "A grant is live", "Always · Wide")
 	ana.get(reviewPath(waiting)).in("decision").shows("Covered by a grant", "Ana granted for all sessions", wide).lacks("Approved").
 		follow("That grant was given").shows("tracker list")
 
@@ -53,7 +53,7 @@ func TestAlwaysIsNotOfferedWhereThePolicyForbidsIt(t *testing.T) {
 
 func TestWhatTheHostReportedIsShownAsNoVote(t *testing.T) {
 	w := newWorld(t)
-	ana, host := w.as("Ana"), w.Key(identity.KeySpec{Agent: "hermes", Owner: "Ana", Harness: true})
+	ana, host := w.as("Ana"), w.Key(identity.KeySpec{Agent: "hermes", Ownership: identity.Ownership{Owner: "Ana"}, Harness: true})
 	id := w.submit(shell("tracker list")).ReviewID
 	testkit.Must(w.AnswerAtHost(t.Context(), host.Actor, id, review.HostAnswer{Session: testSession.ID, Choice: review.ChoiceDeny}))(t)
 	ana.get(reviewPath(id)).in("decision").shows("Denied at the terminal", "host reported this. It is no vote").lacks("Ana")

@@ -48,7 +48,7 @@ func (v Reading) closedCard() Card {
 		case e.Form == sheet.Prose:
 			written = append(written, line(words("%s: ", e.Label), text))
 		case e.Form == sheet.Code:
-			lines = append(lines, slices.Concat(caption(e, false), spaced(literal(e.Text, maxScopeKept))))
+			lines = append(lines, append(caption(e, false), words(": "), literal(e.Text, maxScopeKept)))
 		case e.Form == sheet.Note && e.Tone != "":
 			warnings.add(paragraph(slices.Concat(caption(e, true), spaced(text))...))
 		case e.Form == sheet.Note:

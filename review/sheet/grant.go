@@ -43,12 +43,12 @@ func grantBounds(s *entries, r *review.Review) {
 }
 
 func timedTerms(s *entries, r *review.Review) {
-	s.fact("For a while, in the session", r.Session.ID)
-	s.note(Entry{Label: "It ends early if it is revoked, the session ends or the policy changes. A fork does not inherit it."})
+	s.fact("For a while, only in the session", r.Session.ID)
+	s.note(Entry{Label: "It ends early with that session, or a change of policy."})
 }
 
 func standingTerms(s *entries, r *review.Review) {
-	s.note(Entry{Label: "“Always” holds in every session of this agent, on this device and in this workspace. " + standsUntil()})
+	s.note(Entry{Label: "“Always” holds in every session of this agent, on this device and in this workspace. " + lapses()})
 	if r.Session.Device == "" {
 		s.note(Entry{Tone: Warning, Label: "The agent names no device, so “Always” holds on any machine where it names none."})
 	}
@@ -57,8 +57,8 @@ func standingTerms(s *entries, r *review.Review) {
 	}
 }
 
-func standsUntil() string {
-	return "It lasts until it is revoked or the policy no longer offers it, and lapses after " + phrase.Span(review.StandingGrantLapse) + " unused."
+func lapses() string {
+	return "It lapses after " + phrase.Span(review.StandingGrantLapse) + " unused."
 }
 
 // SpanTitle is a span as people pick it.
@@ -98,7 +98,7 @@ func (s *entries) granted(r *review.Review) {
 	}
 	s.text(Entry{Form: Code, Label: label, Text: h.GrantedScope()})
 	if h.GrantSpan == review.GrantAlways && !h.GrantEnded {
-		s.note(Entry{Label: standsUntil(), Aside: true})
+		s.note(Entry{Label: "It holds until it is revoked, or the policy no longer offers it. " + lapses(), Aside: true})
 	}
 	if released := ReleasedOthers(r); released != "" {
 		s.note(Entry{Label: released})

@@ -12,7 +12,7 @@ func TestAWideStandingGrantFromTheCommandLine(t *testing.T) {
 	d := newCLIDesk(t, "default: ask\n")
 	ben, agent := d.node.As(d.site.Person("ben")), d.node.Client(d.site.Key("coder", "--owner", "ada"))
 	submit := func(session, command string) *client.Verdict {
-		return testkit.Must(agent.Submit(t.Context(), client.ActionRequest{
+		return testkit.Must(agent.Act(t.Context(), client.ActionRequest{
 			Action:  client.Action{Kind: client.ActionShell, Command: command},
 			Session: client.SessionInfo{ID: session, Device: "laptop\x1b[2J", Workspace: "/srv/app"},
 		}, 0))(t)

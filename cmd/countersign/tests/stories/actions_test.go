@@ -109,7 +109,7 @@ func grantIsShownGivenAndRevoked(w *world) {
 	held := w.try(fetch, review.Pending)
 	offer := w.private(w.press(w.ada.id, w.card(), "Approve for a while"))
 	w.says(offer.text, w.get(held.ReviewID).Held.Scope.String(), "registry.example", "hermes", "s1", "laptop", "/srv/app")
-	w.same("spans", offer.labels(), "For 15 minutes", "For 1 hour", "For 8 hours", "For 24 hours", "For the whole thread", "Always")
+	w.same("spans", offer.labels(), "For 15 minutes", "For 1 hour", "For 8 hours", "For 24 hours", "For the whole thread", "Always", labelWide)
 	w.undecided(held.ReviewID)
 
 	w.press(w.ada.id, offer, "For 1 hour")

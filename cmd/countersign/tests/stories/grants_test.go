@@ -157,7 +157,7 @@ func manyLongGrantsAreListedAndRevoked(w *world) {
 
 func answerAtTheTerminalClosesTheCard(w *world) {
 	w.kit.UsePolicy(askAlways)
-	host := w.kit.Key(identity.KeySpec{Agent: "hermes", Owner: "Ada", Harness: true})
+	host := w.kit.Key(identity.KeySpec{Agent: "hermes", Ownership: identity.Ownership{Owner: "Ada"}, Harness: true})
 	answer := func(id string, a review.HostAnswer) {
 		a.Session = session().ID
 		testkit.Must(w.kit.AnswerAtHost(w.Context(), host.Actor, id, a))(w)
