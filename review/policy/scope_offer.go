@@ -14,8 +14,9 @@ const (
 	// A wide scope is read on a phone. A line that takes more to describe gets an exact grant alone.
 	maxWideEntries = 6
 	maxWideText    = 500
-	// maxAskedParts bounds what a review stores for Covering.
+	// These bound what a review stores for Covering.
 	maxAskedParts = 50
+	maxAskedNeeds = 20
 )
 
 // openPart is how the rules leave a part that asks.
@@ -45,7 +46,7 @@ func (e *evaluation) noteOpen(part *facts.Part, v verdict, rules []int, operatio
 // offer works out what grants would have to cover of an action that they may settle, and the wide grant to offer.
 func (e *evaluation) offer(d *Decision) {
 	parts := e.askingParts()
-	if len(parts) > maxAskedParts {
+	if len(parts) > maxAskedParts || len(d.Needs) > maxAskedNeeds {
 		return
 	}
 	var asked []AskedPart

@@ -116,6 +116,7 @@ func TestAWideGrantForASubcommand(t *testing.T) {
 			commands("docker compose up -d"), commands("docker compose -f up build", "docker run a"),
 		},
 		{sh("npm run storybook"), "any `npm run storybook` command", commands("npm run storybook -- --port 1"), commands("npm run deploy", "npm run storybook --script-shell=./a")},
+		{sh("go run ./cmd/a"), "any `go run` command", commands("go run b.go", "rtk go run ./cmd/b"), commands("go run x.test/a@v1", "go install ./cmd/a")},
 		{sh("make serve"), "any `make serve` command", commands("make serve | tail"), commands("make serve deploy", "make serve SHELL=./a", "make -f other serve")},
 		{sh("npx -y mkdoc a"), "any `npx mkdoc` command", commands("npx mkdoc b"), commands("npx other", "npx mkdoc@2", "npx -p other mkdoc", "mkdoc")},
 		{sh("npx wrangler dev"), "any `npx wrangler dev` command, with access to wrangler", commands("npx wrangler dev -p 1"), commands("npx wrangler deploy")},
@@ -224,7 +225,7 @@ func TestNoWideGrantIsOffered(t *testing.T) {
 	for why, actions := range map[string][]action.Action{
 		"the exact grant is as wide": append(commands("git push", "npm install a && go test"), tool("WebSearch", `{"query":"a"}`)),
 		"it could run anything": commands("git config core.pager a", "sudo python a.py", "op run -- tix", "tmux new-window tix", "find . -name a -ok tix ';'",
-			"make -f a serve", "docker --host a run b"),
+			"make -f a serve", "uv run --with a b", "mise exec node@20 -- a", "docker --host a run b"),
 		"a name is not plain": append(commands("'ti`x' a", "'tix, only once' a", "ti\u202ex", "A='b c' tix", "npm run 'a b'", strings.Repeat("a", 200)),
 			action.Action{Kind: action.Tool, Server: "a; nothing else", Tool: "b"}, edit("/srv/a*b*/c"), needing(sh("tix"), "network:<b>")),
 		"it holds a secret":      commands("API_TOKEN=a8Fk2LmQ9zXw tix a", "API_TOKEN=__MASKED__ tix a"),

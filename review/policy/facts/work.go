@@ -25,7 +25,11 @@ const (
 	EditsFile   WorkKind = "file"    // a resolved file
 )
 
-const maxWorkName = 160
+const (
+	maxWorkName = 160
+	// maxWorkNeeds is far more than a person reads, and keeps the work of comparing needs small.
+	maxWorkNeeds = 50
+)
 
 // Work is one thing that a part does, named as widely as a grant may name it.
 type Work struct {
@@ -40,6 +44,9 @@ type Work struct {
 // Work returns all that a part does, or nil if some of that has no name wider than its very words.
 // It leaves out the steps within the part that settled accepts, such as the reads in the script of sh -c.
 func (f *Facts) Work(p *Part, settled func(*Part) bool) []Work {
+	if len(p.Needs) > maxWorkNeeds {
+		return nil
+	}
 	return f.work(p, p.Needs, "", func(step *Part) bool {
 		alone := *step
 		alone.Carried, alone.carrier, alone.Needs = false, nil, slices.Concat(step.Needs, step.ownNeeds)

@@ -16,8 +16,6 @@ const (
 	// blindLaunchers run a command that we can only guess at, or run it as someone or somewhere else.
 	blindLaunchers wordSet = `doas pkexec chroot busybox strace ltrace nsenter unshare systemd-run runuser xvfb-run proxychains direnv dotenv
 		cross-env nix-shell screen`
-	// passingLaunchers run the command that follows them as it is, with the project's own tools.
-	passingLaunchers = "uv run,poetry run,pipenv run,pdm run,bundle exec,mise exec,mise x,asdf exec,corepack,rtk proxy,rtk test,rtk err,rtk"
 )
 
 var languages = map[string]string{
@@ -94,40 +92,30 @@ func (c *call) uploads() bool {
 // passesOn returns what the command carries, if it does nothing but run that.
 func (c *call) passesOn() []*Part {
 	switch {
-	case !c.byName() || blindLaunchers.has(c.program) || c.program == "sudo" && len(c.args) > 0 && isFlag(c.args[0]):
+	case !c.byName() || blindLaunchers.has(c.program) || c.program == "sudo" && len(c.args) > 0 && isFlag(c.args[0]) || c.runsPythonFile():
 		return nil
-	case c.standsIn, isWrapper(c.program), shells.has(c.program) && (len(c.args) == 0 || len(c.args) == 2 && wordSet("-c -lc -ec -euc").has(c.args[0])):
+	case c.standsIn, isWrapper(c.program), c.runsPackageManager(),
+		shells.has(c.program) && (len(c.args) == 0 || len(c.args) == 2 && wordSet("-c -lc -ec -euc").has(c.args[0])):
 		return c.carried
 	}
-	if rest := c.launched(); len(rest) > 0 && path.Ext(rest[0]) != ".py" {
-		if at := slices.IndexFunc(c.carried, func(p *Part) bool { return slices.Equal(p.Words, rest) }); at >= 0 {
-			return c.carried[at : at+1]
-		}
-	}
 	return nil
 }
 
-// launched returns the words after a passing launcher, or nil.
-func (c *call) launched() []string {
-	if unversioned(c.program) == "python" && len(c.args) > 1 && c.args[0] == "-m" && packageManagers.has(c.args[1]) {
-		return c.args[1:]
-	}
-	for launcher := range strings.SplitSeq(passingLaunchers, ",") {
-		if c.startsWith(launcher) {
-			return afterLauncherFlags(c.Words[strings.Count(launcher, " ")+1:])
-		}
-	}
-	return nil
+// runsPackageManager recognises python -m pip.
+func (c *call) runsPackageManager() bool {
+	return unversioned(c.program) == "python" && len(c.args) > 1 && c.args[0] == "-m" && packageManagers.has(c.args[1])
 }
 
-func afterLauncherFlags(words []string) []string {
-	switch {
-	case len(words) > 1 && (words[0] == "--python" && unversioned(words[1]) == "" || words[0] == "--extra" || words[0] == "--group"):
-		return afterLauncherFlags(words[2:])
-	case len(words) > 0 && wordSet("-- -q --quiet --no-sync --no-project --frozen --locked --offline").has(words[0]):
-		return afterLauncherFlags(words[1:])
+// runsPythonFile recognises uv run FILE.py, which may ask for a version of Python.
+func (c *call) runsPythonFile() bool {
+	if !c.startsWith("uv run") {
+		return false
 	}
-	return words
+	rest := c.args[1:]
+	if len(rest) > 2 && rest[0] == "--python" && unversioned(rest[1]) == "" {
+		rest = rest[2:]
+	}
+	return len(rest) > 0 && !isFlag(rest[0]) && path.Ext(rest[0]) == ".py"
 }
 
 func (c *call) startsWith(command string) bool {
@@ -149,9 +137,9 @@ func (c *call) byName() bool {
 func (c *call) ownWork(needs []string) []Work {
 	language := languages[unversioned(c.program)]
 	switch {
-	case c.byName() && c.startsWith("uv run") && len(c.launched()) > 0 && path.Ext(c.launched()[0]) == ".py":
+	case c.byName() && c.runsPythonFile():
 		return namedWork(RunsCode, languages["python"], needs)
-	case isWrapper(c.program) || blindLaunchers.has(c.program) || c.launched() != nil || c.program == "find" && c.carried != nil:
+	case c.standsIn || isWrapper(c.program) || blindLaunchers.has(c.program) || c.program == "find" && c.carried != nil:
 		return nil
 	case shells.has(c.program):
 		return c.scriptWork(needs)

@@ -9,8 +9,9 @@ import (
 
 const (
 	// toolboxes, like the cloud, container, package and service tools, have subcommands that do very different things.
-	toolboxes wordSet = `git hg svn jj tmux dotnet swift mix bazel zig rustup deno nvm pyenv rbenv pdm pipenv snap pacman port
-		kind minikube k3d colima argocd flux istioctl nomad consul packer tailscale defaults openssl gpg xcrun adb countersign`
+	toolboxes wordSet = `git hg svn jj tmux dotnet swift mix bazel zig rustup deno nvm snap pacman port
+		kind minikube k3d colima argocd flux istioctl nomad consul packer tailscale defaults openssl gpg xcrun adb countersign
+		rtk corepack fvm`
 	// packageRunners run a package that they may first download, so the package is what they do.
 	packageRunners = "npx,bunx,uvx,npm exec,npm x,pnpm exec,pnpm dlx,yarn exec,yarn dlx,bun x,pipx run,go tool,uv tool run"
 	// commandGroups are subcommands that only lead to others.
@@ -44,7 +45,7 @@ func (c *call) purpose() ([]string, bool) {
 		// Every word is a task, and a flag or a variable could make it another.
 		return c.args, len(c.flags) == 0 && len(c.args) > 0 && len(c.args) <= 4 && !strings.Contains(c.Command.Text, "=")
 	}
-	if !isPackageRunner(p) && !toolboxes.has(p) && !launchers.has(p) && (!c.knowsSubcommands() || databaseTools.has(p)) {
+	if !isPackageRunner(p) && !toolboxes.has(p) && !launchers.has(p) && !c.hasEnvironment() && (!c.knowsSubcommands() || databaseTools.has(p)) {
 		return nil, true
 	}
 	var words []string
@@ -118,8 +119,14 @@ func (c *call) launchesUnnamed(words []string) bool {
 	switch name := c.program + " " + strings.Join(words, " "); {
 	case c.program == "git":
 		return words[0] == "config" || c.carried != nil && gitChanges.has(words[0]) || name == "git submodule foreach"
+	case name == "go run":
+		return strings.Contains(c.Command.Text, "@") // With a version, it downloads what it runs.
 	case launchers.has(c.program) || c.program == "tmux" || c.program == "countersign":
 		return c.carried != nil
 	}
-	return false
+	return c.hasEnvironment() && wordSet("run exec shell").has(words[0])
+}
+
+func (c *call) hasEnvironment() bool {
+	return slices.ContainsFunc(environments[:], func(e environment) bool { return e.programs.has(c.program) })
 }
