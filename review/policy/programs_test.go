@@ -55,7 +55,7 @@ func TestReadsOfTheForgePass(t *testing.T) {
 		glab variable list ¦ glab api projects/7 ¦ glab api projects/7/variables ¦ glab api projects/7/pipelines/1/variables ¦ glab repo view -F json`)...)
 	wantBoundary(t, "private data", lines(`
 		gh auth token ¦ gh auth status --show-token ¦ gh secret list ¦ gh pr list --json id --jq env.GH_TOKEN ¦ gh api user -q '$ENV' ¦ gh api user --jq=env
-		gh api user -qenv ¦ gh api 'repos/a/b/contents/.env?ref=main' ¦ gh api repos/a/b/contents/%2Eenv
+		gh api user -qenv ¦ gh api user -q 1/env.A ¦ jq -n --arg a b 1/env.A ¦ gh api 'repos/a/b/contents/.env?ref=main' ¦ gh api repos/a/b/contents/%2Eenv
 		gh api graphql -f query='{ repository(owner: "a", name: "b") { object(expression: "HEAD:.env") { id } } }'`)...)
 }
 
@@ -67,7 +67,7 @@ func TestStatusReadsOfServicesPass(t *testing.T) {
 		kubectl rollout status deploy/web ¦ kubectl top nodes ¦ kubectl config current-context ¦ kubectl cluster-info ¦ systemctl --user is-active a
 		tmux ls ¦ tmux list-panes -a -F '#{pane_id} #S' ¦ npm view @shop/cart@2 version --json ¦ npm outdated ¦ brew info jq ¦ cd /srv && docker ps`)...)
 	p := starterPolicy(t)
-	wantEffect(t, p, Allow, lines(`lsof -iTCP:3000 -sTCP:LISTEN ¦ ss -tlnp ¦ netstat -an`)...)
+	wantEffect(t, p, Allow, lines(`lsof -iTCP:3000 -sTCP:LISTEN ¦ ss -tlnp ¦ jq --slurpfile a conf/env.json .a conf/env.json ¦ netstat -an`)...)
 	wantEffect(t, p, Ask, lines(`
 		docker inspect web ¦ docker container inspect web ¦ docker logs web ¦ docker top web ¦ docker history a ¦ docker ps --no-trunc ¦ docker exec web ps
 		docker -H a.test ps ¦ docker ps -H a.test ¦ docker --config . ps ¦ docker -l ps run a ¦ DOCKER_HOST=a.test docker ps ¦ docker run ps ¦ sudo docker ps
@@ -192,4 +192,13 @@ func TestSyntaxChecksAndUsageOnlyRead(t *testing.T) {
 		bash -n +n a.sh ¦ bash -n -i a.sh ¦ bash a.sh -n ¦ bash -n .env ¦ node --check -r ./x a.js ¦ perl -c a.pl ¦ acme --help ¦ ./gh --version
 		docker run a --help ¦ uv run acme --help ¦ gh pr create --title --help ¦ yarn ship --help ¦ make ship --help ¦ gh ship --help
 		tar -xzf a.tgz ¦ tar -tf a.test:a.tar ¦ yq -i .a=1 ci.yml ¦ yq -s .a ci.yml ¦ yq -n env ¦ yq 'load("a")' ¦ yq secrets.yaml`)...)
+}
+
+func TestASandboxMakesNoRiskyTaskOrdinary(t *testing.T) {
+	p := starterPolicy(t)
+	for line, want := range map[string]Effect{"mise run storybook": Allow, "mise run deploy": Ask, "turbo release": Ask, "nx run web:publish": Ask} {
+		if d := p.Decide(Input{Agent: "hermes", Workspace: workspace, Action: sh(line), Sandboxed: true}); d.Effect != want {
+			t.Errorf("%q: got %s, want %s", line, d.Effect, want)
+		}
+	}
 }

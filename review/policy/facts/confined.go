@@ -32,6 +32,8 @@ func (c *call) runsUnknownCode() bool {
 	case packageManagers.has(p):
 		runs := wordSet("run run-script exec x start test build generate vet tool").has(c.operand(0)) || wordSet("bun pnpm yarn").has(p)
 		return runs && !namesRiskyTask(c.operands[:min(2, len(c.operands))])
+	case hasTasks(p):
+		return !namesRiskyTask(c.operands[:min(2, len(c.operands))])
 	default:
 		return wordSet("npx bunx uvx xargs").has(p) || !isKnownProgram(p) && p != "apply_patch"
 	}

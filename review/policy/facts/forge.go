@@ -54,6 +54,8 @@ func (c *call) readsForge() bool {
 	return f.staysHome(c.args, noun)
 }
 
+var filterEnvironment = lazyPattern(`\$\s*ENV\b|(^|[^.\w"])env\b`)
+
 // filtersSafely holds a --jq filter that reads the environment.
 func (c *call) filtersSafely() bool {
 	for i, arg := range c.args {
@@ -64,7 +66,7 @@ func (c *call) filtersSafely() bool {
 		if !joined && (i == 0 || c.args[i-1] != "--jq" && !endsInShortFlag(c.args[i-1], 'q')) {
 			continue
 		}
-		if c.dropFile(filter); jqEnvironment().MatchString(filter) {
+		if c.dropFile(filter); filterEnvironment().MatchString(filter) {
 			c.flag(privateOutput)
 		}
 		if slices.Contains(c.Command.Globs, arg) && !isLiteralFilter(filter) {

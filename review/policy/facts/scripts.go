@@ -23,14 +23,12 @@ type scripted struct {
 	environment func() *regexp.Regexp
 }
 
-var jqEnvironment = lazyPattern(`\$\s*ENV\b|(^|[^.\w"/]|//)(env|strenv|envsubst)\b`)
-
 var scriptedPrograms = [...]scripted{
 	{names: "sed gsed", values: "-l --line-length", inline: "-e --expression", fromFile: "-f --file"},
 	{names: "awk gawk mawk nawk", values: "-F -v --field-separator --assign", inline: "-e --source", fromFile: "-f -E --file --exec",
 		environment: lazyPattern(`\bENVIRON\b`)},
 	{names: "jq gojq jaq yq xq tomlq", values: "-L --indent -o -p -I", pairs: "--arg --argjson --slurpfile --rawfile", fromFile: "-f --from-file",
-		environment: jqEnvironment,
+		environment: lazyPattern(`\$\s*ENV\b|(^|[^.\w"/]|//)(env|strenv|envsubst)\b`),
 		loads:       lazyPattern(`\b(import|include)\s*"|\bload\w*\(`)},
 	{names: shells + " " + interpreters, inline: "-c -e -E -p -r --eval --print", runsFiles: true},
 }
@@ -49,7 +47,9 @@ func (c *call) checkScript() {
 		}
 	}
 	code := strings.Join(c.operands, " ")
-	if s.environment != nil && s.environment().MatchString(code) {
+	// In a file's name a slash comes before env harmlessly. In the script it divides, and the error prints the value.
+	divides := s.pairs != "" && filterEnvironment().MatchString(s.firstOperand(c.args))
+	if divides || s.environment != nil && s.environment().MatchString(code) {
 		c.flag(privateOutput)
 	}
 	if s.loads != nil && s.loads().MatchString(code) {
@@ -57,6 +57,23 @@ func (c *call) checkScript() {
 		c.scanCode(code)
 	}
 }
+
+// firstOperand returns the first word that is neither a flag nor a flag's value.
+func (s scripted) firstOperand(args []string) string {
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case s.values.has(arg):
+			i++
+		case s.pairs.has(arg):
+			i += 2
+		case !isJQFlag().MatchString(arg) && !wordSet("e ea eval eval-all").has(arg):
+			return arg
+		}
+	}
+	return ""
+}
+
+var isJQFlag = lazyPattern(`^--?[a-zA-Z0-9=-]*$`)
 
 // scriptWords returns the script and all that comes before it: a wildcard there becomes file names,
 // any of which could end up as the script.

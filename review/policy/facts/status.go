@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// statusQuery is a way to ask a program for the state of what it runs. None prints logs, an environment
-// or settings, and none of its options picks a server.
+// statusQuery is a way to ask a program for the state of what it runs. None prints an environment
+// or a secret, and none of its options picks a server.
 type statusQuery struct {
 	programs wordSet
 	// verbs are its subcommands, with a colon between two words, or after one that nothing may follow.
@@ -40,7 +40,7 @@ var (
 		{"k3d", "cluster:list node:list", options{}},
 		{"pm2", "list ls status", options{}},
 		{"ollama", "list ls ps", options{}},
-		{"brew", "list ls outdated leaves services:list", options{switches: "-1 --versions --formula --cask"}},
+		{"brew", "list ls leaves services:list", options{switches: "-1 --versions --formula --cask"}},
 	}
 )
 
@@ -73,15 +73,10 @@ func (q statusQuery) matches(args []string) bool {
 	}
 	p, ok := q.parse(args)
 	return ok && (q.verbs.has(p.operand(0)) && !strings.Contains(p.operand(0), ":") || q.verbs.has(p.operand(0)+":"+p.operand(1))) &&
-		every(p.values("--format"), showsStateOnly) && !slices.ContainsFunc(args, isURL)
+		!slices.ContainsFunc(args, isURL)
 }
 
 func isURL(word string) bool { return strings.Contains(word, "://") }
-
-// showsStateOnly reports whether a Go template leaves out what a container was started with.
-func showsStateOnly(format string) bool {
-	return !strings.Contains(format, "Env") && !strings.Contains(format, "Proxy")
-}
 
 // listsServices reads docker compose, which loads the project's files. One of those may come from a URL.
 func (c *call) listsServices(args []string) bool {

@@ -107,6 +107,10 @@ func (c *call) runsOrdinaryTask() bool {
 	return slices.ContainsFunc(runners[:], func(r runner) bool { return r.programs.has(c.program) && r.runsOrdinary(c.args) })
 }
 
+func hasTasks(program string) bool {
+	return wordSet("nx moon tox nox").has(program) || slices.ContainsFunc(runners[:], func(r runner) bool { return r.programs.has(program) })
+}
+
 func (r runner) runsOrdinary(args []string) bool {
 	p, ok := r.leading(args)
 	switch first := p.operand(0); {

@@ -32,7 +32,7 @@ func (c *call) describesItself() bool {
 
 // checksSyntax reports whether an interpreter only parses files.
 func (c *call) checksSyntax() bool {
-	flags := map[string]wordSet{"sh": "-n", "bash": "-n", "dash": "-n", "zsh": "-n", "node": "--check -c", "ruby": "-c", "php": "-l"}
-	return len(c.args) > 1 && flags[c.program].has(c.args[0]) && !c.mayGainFlags() &&
+	const checks wordSet = "sh:-n bash:-n dash:-n zsh:-n node:--check node:-c ruby:-c php:-l"
+	return len(c.args) > 1 && checks.has(c.program+":"+c.args[0]) && !c.mayGainFlags() &&
 		every(c.args[1:], func(file string) bool { return !strings.HasPrefix(file, "-") && !strings.HasPrefix(file, "+") })
 }
