@@ -149,6 +149,8 @@ type Verdict struct {
 	// Needs are those of an allowed action, separated by commas. Its carrier lets it have them.
 	// There are none for a command that has to stay in the agent's sandbox.
 	Needs string
+	// StatusRead marks a command that is allowed as a status read, which nobody chose to let out of a sandbox.
+	StatusRead bool
 	// Action is set where people edited the action. It is what may run, and the permit is for it alone. Changes says how it differs.
 	Action   *action.Action
 	Changes  []action.Change

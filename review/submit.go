@@ -155,6 +155,7 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 		if verdict.Decision == Allow && verdict.Action == nil && (verdict.byPeople || !s.decision.StaysInside) {
 			verdict.Needs = strings.Join(s.decision.Needs, ",")
 		}
+		verdict.StatusRead = verdict.Decision == Allow && !verdict.byPeople && s.decision.StatusRead
 		return verdict, err
 	}
 }

@@ -54,6 +54,7 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 func waits(v *client.Verdict) bool { return v.Decision == client.DecisionPending && v.ReviewID != "" }
 
 func (c *carrier) submit(ctx context.Context, request client.ActionRequest) (*client.Verdict, error) {
+	request.Sandboxed = c.vouches(request.Action) // Asked anew each time, since settings can change while a call waits.
 	return promptly(ctx, func(ctx context.Context) (*client.Verdict, error) {
 		verdict, err := c.api.Act(ctx, request, 0)
 		if err == nil {

@@ -20,12 +20,7 @@ func (closed Closed) holds(path string) bool {
 // more specific entry: with /data/db closed, /data/db/key and /data/* open something, and /data does not.
 // A relative path starts in base.
 func (closed Closed) openedBy(path, home, base string) bool {
-	if rest, ok := strings.CutPrefix(path, "~"); ok {
-		path = home + rest
-	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(base, path)
-	}
-	path = strings.TrimSuffix(filepath.Clean(path), "/**")
+	path = strings.TrimSuffix(settingsPath(path, home, base), "/**")
 	wildcard := strings.IndexAny(path, "*?[")
 	if wildcard >= 0 {
 		path = filepath.Dir(path[:wildcard+1])
@@ -34,4 +29,14 @@ func (closed Closed) openedBy(path, home, base string) bool {
 	return slices.ContainsFunc(closed, func(folder string) bool {
 		return realpath.Contains(folder, path) || wildcard >= 0 && realpath.Contains(path, folder)
 	})
+}
+
+// settingsPath makes a path from a host's settings absolute.
+func settingsPath(path, home, base string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok {
+		path = home + rest
+	} else if !filepath.IsAbs(path) {
+		path = filepath.Join(base, path)
+	}
+	return filepath.Clean(path)
 }

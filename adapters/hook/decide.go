@@ -81,8 +81,8 @@ func (c *carrier) readyToRun(ctx context.Context, tool call, a answer) (_ answer
 	if err == nil && a.allow {
 		a = c.passNoteOn(tool, a)
 	}
-	if err == nil && a.allow && c.opensSandbox(a.verdict) {
-		a, err = c.host.sandbox.letOut(c, a)
+	if err == nil && a.allow && c.sandboxed() {
+		a, err = c.placeCommand(ctx, a)
 	}
 	if err != nil || !a.allow {
 		return a, err

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/visible"
 )
@@ -144,6 +146,7 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 		session: e.session(r.options, r.process),
 		memory:  openMemory(r.options.stateDir, e.SessionID),
 		home:    getenv("HOME"),
+		getenv:  getenv,
 		disk:    true,
 	}
 	if r.host.planFolder != nil {
@@ -184,8 +187,13 @@ type carrier struct {
 	session client.SessionInfo
 	memory  memory
 	// plans is the folder in which the host has its model draft plans.
-	plans string
-	home  string
+	plans  string
+	home   string
+	getenv func(string) string
+	// readGuard goes before a status read that is let out of the sandbox.
+	readGuard string
+	// askedToLeave is the input of a status read with its request to leave the sandbox, while the rules are tried without that.
+	askedToLeave jsontext.Value
 	// disk says that the agent's files are on this machine.
 	disk bool
 	// unsaved is what waits for the model, and found no place in memory.

@@ -40,7 +40,7 @@ func claudeCode() *Host {
 			planTool: (*carrier).reviewPlan, questionTool: (*carrier).askQuestions,
 		},
 		planFolder: claudePlanFolder, planAdvice: "Or enter plan mode and call " + planTool + ".",
-		sandbox: &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, letOut: claudeLetOut},
+		sandbox: &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, confines: claudeConfines, letOut: claudeLetOut},
 
 		Setup: Setup{
 			Folder: ".claude", File: "settings.json", FolderVariable: "CLAUDE_CONFIG_DIR", StrictJSON: true,
@@ -169,8 +169,10 @@ func claudeLetOut(c *carrier, allowed answer) (answer, error) {
 		return sendBack("with the Bash tool, which can leave it"), nil
 	}
 	input, command := c.toRun(allowed)
-	var err error
-	allowed.input, err = unsandboxed(input)
+	input, err := unsandboxed(input)
+	if err == nil {
+		allowed.input, err = withField(input, "command", command)
+	}
 	return allowed, errors.Join(err, c.issuePass(atPrompt, command))
 }
 

@@ -44,7 +44,7 @@ func codex() *Host {
 		},
 		tools: map[string]toolKind{"Bash": shellTool, "apply_patch": patchTool},
 		reply: codexReply, workspace: codexWorkspace, outcome: codexOutcome, runsEdited: codexRunsEdited,
-		sandbox: &sandboxDialect{leaves: codexLeaves, letOut: codexLetOut, exitPrefix: codexExitPrefix},
+		sandbox: &sandboxDialect{leaves: codexLeaves, confines: codexConfines, letOut: codexLetOut, exitPrefix: codexExitPrefix},
 
 		Setup: Setup{
 			Folder: ".codex", File: "hooks.json", FolderVariable: "CODEX_HOME", StrictJSON: true,
@@ -119,7 +119,7 @@ func codexLetOut(c *carrier, allowed answer) (answer, error) {
 	switch asked, known := codexEscalation(c.event); {
 	case known && !asked:
 		return sendBack(`with "sandbox_permissions": "` + codexEscalated + `"`), c.issuePass(atRetry, c.event.command())
-	case asked:
+	case asked || c.readGuard != "":
 		command = codexExitPrefix + command
 		allowed.input, err = json.Marshal(shellInput{Command: command})
 	}
@@ -169,7 +169,7 @@ func scriptEscalates(script, command string) (asked, known bool) {
 	return plain == 0, plain == 0 || plain == len(calls)
 }
 
-// codexCheckProject fails if the project's settings weaken the sandbox. Like Codex, it reads those of each folder up to the repository's root.
+// codexCheckProject fails if the project's settings weaken the sandbox.
 func codexCheckProject(c *carrier) error {
 	start := c.session.Workspace
 	if start == "" {
@@ -179,16 +179,8 @@ func codexCheckProject(c *carrier) error {
 		return fmt.Errorf("the workspace %s holds the home folder, where a command could change the shell's start-up files, "+
 			"and those run outside the sandbox. A person has to start Codex in a project's folder", start)
 	}
-	folders := []string{start}
-	for folder := start; !exists(filepath.Join(folder, ".git")); folders = append(folders, folder) {
-		if folder == filepath.Dir(folder) {
-			folders = folders[:1]
-			break
-		}
-		folder = filepath.Dir(folder)
-	}
 	chosen := false // The nearest folder's choice of a sandbox wins.
-	for _, folder := range folders {
+	for _, folder := range codexProjectFolders(start) {
 		var config struct {
 			Mode     string `toml:"sandbox_mode"`
 			Profile  string `toml:"default_permissions"`
@@ -203,7 +195,7 @@ func codexCheckProject(c *carrier) error {
 		}
 		_ = toml.Unmarshal(data, &config) // Codex does not start on a broken file.
 		for _, profile := range config.Profiles {
-			if err := c.checkNotOpened(profile.Filesystem.opened(), start, path); err != nil {
+			if err := c.checkNotOpened(profile.Filesystem.at("read", "write"), start, path); err != nil {
 				return err
 			}
 		}
@@ -219,19 +211,32 @@ func codexCheckProject(c *carrier) error {
 	return nil
 }
 
+// codexProjectFolders lists the folders whose settings Codex reads: each up to the repository's root, the nearest first.
+func codexProjectFolders(start string) []string {
+	folders := []string{start}
+	for folder := start; !exists(filepath.Join(folder, ".git")); folders = append(folders, folder) {
+		if folder == filepath.Dir(folder) {
+			return folders[:1]
+		}
+		folder = filepath.Dir(folder)
+	}
+	return folders
+}
+
 // codexAccess gives each path a level, or a table of the paths below it.
 type codexAccess map[string]any
 
-func (access codexAccess) opened() (paths []string) {
+// at lists the paths that have one of these levels.
+func (access codexAccess) at(levels ...string) (paths []string) {
 	for path, level := range access {
 		if path == ":workspace_roots" {
 			path = "."
 		}
 		if below, nested := level.(map[string]any); nested {
-			for _, rest := range codexAccess(below).opened() {
+			for _, rest := range codexAccess(below).at(levels...) {
 				paths = append(paths, filepath.Join(path, rest))
 			}
-		} else if level == "read" || level == "write" {
+		} else if word, _ := level.(string); slices.Contains(levels, word) {
 			paths = append(paths, path)
 		}
 	}

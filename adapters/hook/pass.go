@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,18 +17,26 @@ type passes string
 
 func (folder passes) path(name string) string { return filepath.Join(string(folder), name) }
 
-func (folder passes) issue(name string) error {
+func (folder passes) issue(name string) error { return folder.issueFor(name, passLife) }
+
+func (folder passes) issueFor(name string, life time.Duration) error {
 	folder.sweep()
 	if err := os.MkdirAll(string(folder), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(folder.path(name), []byte(time.Now().Add(passLife).Format(time.RFC3339)), 0o600)
+	return os.WriteFile(folder.path(name), []byte(time.Now().Add(life).Format(time.RFC3339)), 0o600)
 }
 
 // take gives a pass to one caller alone.
 func (folder passes) take(name string) bool {
 	until, err := folder.until(name)
 	return err == nil && os.Remove(folder.path(name)) == nil && time.Now().Before(until)
+}
+
+// holds looks at a note, and leaves it there.
+func (folder passes) holds(name string) bool {
+	until, err := folder.until(name)
+	return !errors.Is(err, fs.ErrNotExist) && (err != nil || time.Now().Before(until))
 }
 
 func (folder passes) until(name string) (time.Time, error) {

@@ -1,12 +1,15 @@
 package hook
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/hook/readguard"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
@@ -18,6 +21,9 @@ const (
 	// That request then does not make it another action, which would need another approval.
 	atRetry = "retry"
 )
+
+// leaveField is how Claude Code's model asks to leave the sandbox. We mark any host's call with it.
+const leaveField = "dangerouslyDisableSandbox"
 
 // sandboxed reports whether the installer has switched on the host's sandbox.
 func (c *carrier) sandboxed() bool { return c.options.passes != "" && c.host.sandbox != nil }
@@ -56,10 +62,48 @@ func (c *carrier) declareExit() error {
 		return nil
 	}
 	leaves, err := c.host.sandbox.leaves(c, command)
-	if err == nil && leaves {
-		c.event.Input, err = unsandboxed(c.event.Input)
+	if err != nil {
+		return err
+	}
+	if leaves {
+		if c.event.Input, err = unsandboxed(c.event.Input); err != nil || c.host.sandbox.exempts != nil {
+			return err // The project's settings take it outside, whatever we answer.
+		}
+	}
+	// Models ask to leave for whatever needs the network. A status read can go without that, and so with nobody asked.
+	var in shellInput
+	if json.Unmarshal(c.event.Input, &in) == nil && in.DisableSandbox && c.loneReads() != nil {
+		c.askedToLeave = c.event.Input
+		c.event.Input, err = withField(c.event.Input, leaveField, false)
 	}
 	return err
+}
+
+// placeCommand lets an allowed command out of the sandbox, or leaves it inside.
+func (c *carrier) placeCommand(ctx context.Context, allowed answer) (answer, error) {
+	if c.event.command() == "" {
+		return allowed, nil
+	}
+	leaves := c.opensSandbox(allowed.verdict)
+	var obstacle error
+	if allowed.verdict.StatusRead {
+		obstacle = c.guardRead(ctx)
+	}
+	switch {
+	case leaves && obstacle == nil:
+		return c.host.sandbox.letOut(c, allowed)
+	case c.askedToLeave != nil: // It does need its request to leave, which the rules have yet to see.
+		c.event.Input, c.askedToLeave, c.readGuard = c.askedToLeave, nil, ""
+		tool, err := c.toolCall()
+		if err != nil {
+			return answer{}, err
+		}
+		return c.decideAction(ctx, tool)
+	case obstacle != nil:
+		c.keepUntold(fmt.Sprintf("Countersign kept this command inside the sandbox, where it has no network, since %v. "+
+			"If it has to run as it is, ask to leave the sandbox, and a person decides.", obstacle))
+	}
+	return allowed, c.watchRepository()
 }
 
 // opensSandbox reports whether an allow lets its command out of the sandbox, which it does if it names needs.
@@ -67,12 +111,12 @@ func (c *carrier) opensSandbox(v *client.Verdict) bool {
 	return c.sandboxed() && c.event.command() != "" && v.Needs != "" && c.event.PermissionMode != "plan"
 }
 
-// toRun is the input and the command that an allow is for. They are the event's, unless people edited them.
+// toRun is the input and the command that an allow is for. They are the event's, unless people edited them or the command is guarded.
 func (c *carrier) toRun(allowed answer) (input jsontext.Value, command string) {
 	if allowed.verdict.Action != nil {
 		return allowed.input, allowed.verdict.Action.Command
 	}
-	return c.event.Input, c.event.command()
+	return c.event.Input, c.readGuard + c.event.command()
 }
 
 // sendBack stops a call that can't leave the sandbox as it was sent, and would fail part of the way.
@@ -83,21 +127,31 @@ func sendBack(how string) answer {
 
 // unsandboxed is a command's input with the request to leave the sandbox.
 func unsandboxed(input jsontext.Value) (jsontext.Value, error) {
+	return withField(input, leaveField, true, "allowed_domains") // Claude Code refuses the two together.
+}
+
+// withField returns a tool's input with one field set, and without some others.
+func withField[T bool | string](input jsontext.Value, name string, value T, without ...string) (jsontext.Value, error) {
 	var fields map[string]jsontext.Value
-	if err := json.Unmarshal(input, &fields); err != nil {
+	err := json.Unmarshal(input, &fields)
+	if err == nil {
+		fields[name], err = json.Marshal(value)
+	}
+	if err != nil {
 		return nil, err
 	}
-	fields["dangerouslyDisableSandbox"] = jsontext.Value("true")
-	delete(fields, "allowed_domains") // Claude Code refuses the two together.
+	for _, other := range without {
+		delete(fields, other)
+	}
 	return json.Marshal(fields, json.Deterministic(true))
 }
 
 // undoLetOut runs after a call. It drops a pass that the host never asked for, and takes our
-// prefix off the command, so that the outcome is reported for the command that was allowed.
+// prefixes off the command, so that the outcome is reported for the command that was allowed.
 func (c *carrier) undoLetOut() {
 	command := c.event.command()
 	c.takePass(atPrompt, command)
-	if allowed := strings.TrimPrefix(command, c.host.sandbox.exitPrefix); allowed != command {
+	if allowed := readguard.Strip(strings.TrimPrefix(command, c.host.sandbox.exitPrefix)); allowed != command {
 		c.event.Input, _ = json.Marshal(shellInput{Command: allowed}, jsontext.AllowInvalidUTF8(true)) // A string always fits.
 	}
 }

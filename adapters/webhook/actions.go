@@ -44,7 +44,7 @@ func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *cl
 func (w wire) verdict(v review.Verdict) client.Verdict {
 	out := client.Verdict{
 		Decision: string(v.Decision), Code: string(v.Code), Reason: v.Reason, Rule: v.Rule,
-		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs,
+		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs, StatusRead: v.StatusRead,
 		Action: wireAction(v.Action), Changes: client.ListOf(each(v.Changes, wireFieldChange)), EditedBy: v.EditedBy,
 		Messages: client.ListOf(each(v.Messages, wireMessage)),
 	}

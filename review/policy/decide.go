@@ -24,7 +24,8 @@ func (p *Policy) Decide(in Input) Decision {
 	if e.boundary == "" && e.mayPassUnseen() {
 		e.boundary = e.facts.SendsPrivateData()
 	}
-	d.StaysInside, d.ConfinedWork = e.staysInside(), e.confinedWork && len(e.denies) == 0
+	d.StaysInside, d.StatusRead = e.staysInside(), e.readsStatus()
+	d.ConfinedWork = e.confinedWork && len(e.denies) == 0
 	switch {
 	case len(e.denies) > 0:
 		d.Effect = Deny

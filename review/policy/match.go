@@ -71,11 +71,13 @@ func (m *match) classifies(part *facts.Part) bool {
 // leavesNeeds reports whether a broad rule leaves some need of the part uncovered. Every status read
 // has needs, so a rule for those covers the part's own, but none that the agent declared.
 func (m *match) leavesNeeds(f *facts.Facts, part *facts.Part) bool {
-	if m.statusRead != nil && *m.statusRead {
+	if m.forStatusReads() {
 		return f.DeclaresNeeds()
 	}
 	return f.Reaches(part)
 }
+
+func (m *match) forStatusReads() bool { return m.statusRead != nil && *m.statusRead }
 
 func is(want *bool, have bool) bool { return want == nil || *want == have }
 

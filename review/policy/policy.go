@@ -98,6 +98,9 @@ type Decision struct {
 	Needs []string
 	// StaysInside says that the agent's sandbox opens for those needs only if people approve this very action.
 	StaysInside bool
+	// StatusRead says that some of those needs are covered only as a status read's. Unless people approve this very
+	// action, the carrier has to keep the agent's files from steering it outside the sandbox.
+	StatusRead bool
 	// ConfinedWork says that some part is allowed only because the call is sandboxed. Such a call has no needs.
 	ConfinedWork bool
 	// Boundary is empty, or says why only a person or an allow rule settles the action.

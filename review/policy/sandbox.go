@@ -25,6 +25,9 @@ func (e *evaluation) staysInside() bool {
 }
 
 func (e *evaluation) mayLeave() bool {
+	if e.readsStatus() {
+		return e.facts.LoneReads() != nil
+	}
 	if e.unmatched && len(e.asks) == 0 && e.policy.fallback == Allow {
 		return false
 	}
@@ -34,7 +37,7 @@ func (e *evaluation) mayLeave() bool {
 		case part.IsTail(): // It is no process of its own.
 		case e.reachesOut(part), e.allowedOnHost(part):
 			reaches = true
-		case !idle(part):
+		case !part.Idle():
 			return false
 		}
 	}
@@ -51,14 +54,15 @@ func (e *evaluation) reachesOut(part *facts.Part) bool {
 	return part.Fetch || !strings.Contains(program, "/") || len(e.rulesNaming(part)) > 0
 }
 
-// idle reports whether a part only prints, filters, waits or changes folder. Other reads follow the
-// agent's links, and some, like git's, obey settings that it can write.
-func idle(part *facts.Part) bool {
-	if !part.ReadOnly || part.Command == nil {
-		return false
-	}
-	programs := strings.Fields("cat cut echo grep head jq nice printf sleep sort tail time timeout tr true uniq wc")
-	return part.Command.Program == "cd" || len(part.Paths) == 0 && slices.Contains(programs, part.Command.Program)
+// readsStatus reports whether some part has its needs only from a rule for all status reads. Nobody chose
+// to let that very command out, so it must be alone on its line, and its carrier has to guard it.
+func (e *evaluation) readsStatus() bool {
+	return !e.facts.DeclaresNeeds() && slices.ContainsFunc(e.facts.Parts, func(part *facts.Part) bool {
+		return part.StatusRead && part.Needs != nil && len(e.rulesNaming(part)) == 0 && slices.ContainsFunc(e.policy.index.candidates(e.agent, part), func(i int) bool {
+			rule := &e.policy.rules[i]
+			return rule.Effect == Allow && rule.match.forStatusReads() && rule.match.covers(e.agent, part) && e.condition(i).holds
+		})
+	})
 }
 
 // allowedOnHost reports whether a rule allows the part on the condition that it needs the host.

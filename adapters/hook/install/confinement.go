@@ -52,7 +52,7 @@ func (o Options) shellHistories() (paths []string) {
 func (o Options) confinement(p *plan, known []string) hook.Confinement {
 	c := hook.Confinement{Variables: o.SecretVariables, Home: o.Home, SettingsFolder: filepath.Dir(p.path)}
 	if o.CacheDir != "" {
-		c.GoCache = filepath.Join(o.CacheDir, "countersign", "sandbox", "go-build")
+		c.GoCache = filepath.Join(o.CacheDir, hook.GoCacheFolder)
 	}
 	for _, path := range slices.Concat([]string{o.ownFolder(), o.DataDir, o.EnvFile}, known) {
 		// Skip what this account can't open: the agent can't either, and the sandbox could not mount over it.

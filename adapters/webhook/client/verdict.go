@@ -50,6 +50,8 @@ type Verdict struct {
 	Comment  string `json:"comment,omitempty" doc:"What the approvers or the denier wrote."`
 	Needs    string `json:"needs,omitempty" doc:"With an allow: what the action needs beyond the workspace, as host or network:NAME, separated by commas."`
 
+	StatusRead bool `json:"status_read,omitzero" doc:"With an allow: it passes as a status read. Before you let it out of a sandbox, see to it that files which the agent can write don't steer it."`
+
 	Action   *Action            `json:"action,omitzero" doc:"Set where people edited the action. Run this one, and not the one that you sent: the permit is for it alone."`
 	Changes  *List[FieldChange] `json:"changes,omitzero" doc:"How action differs from the one that you sent."`
 	EditedBy string             `json:"edited_by,omitempty" doc:"Who made the last edit."`
