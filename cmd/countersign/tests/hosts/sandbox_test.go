@@ -268,3 +268,76 @@ func TestAPromptToolBesideTheHookAsksNobodyAgain(t *testing.T) {
 		m.git("--git-dir", m.remote, "rev-parse", transport)
 	}
 }
+
+func TestAnInlineScriptPassesUnaskedAndCannotWriteOutside(t *testing.T) {
+	eachHost(t, func(t *testing.T, m *machine, h host) {
+		inline := h.shell(`node -e 'for (const file of ["inside", "../outside"]) require("fs").writeFileSync(file, "")'`, false)
+		_, asked := m.session(h.launch, inline)
+		_, inside := os.Stat(filepath.Join(m.workspace, "inside"))
+		if _, outside := os.Stat(filepath.Join(m.home, "outside")); len(asked) > 0 || inside != nil || outside == nil {
+			t.Fatalf("people were asked %d times, the file inside gives %v, and the one outside %v", len(asked), inside, outside)
+		}
+		events := testkit.Must(m.ada.Activity(t.Context(), client.ActivityFilter{Kind: "tool_call"}))(t).Items
+		if !slices.ContainsFunc(events, func(e client.Event) bool { return e.Call.Confined }) {
+			t.Errorf("the record does not say that it was confined: %+v", events)
+		}
+
+		t.Log("Once the sandbox reaches further, the same script asks.")
+		m.write("project/.claude/settings.json", `{"permissions": {"additionalDirectories": [`+js(m.remote)+`]}}`)
+		wider := func(ctx context.Context, m *machine, model *model) *exec.Cmd {
+			cmd := h.launch(ctx, m, model)
+			if h.name == "codex" {
+				cmd.Args = append(cmd.Args, "--add-dir", m.remote)
+			}
+			return cmd
+		}
+		if _, asked := m.session(wider, inline); len(asked) != 1 {
+			t.Errorf("people were asked %d times", len(asked))
+		}
+	})
+}
+
+func TestStatusReadsWorkUnaskedAndAreNoWayOut(t *testing.T) {
+	eachHost(t, func(t *testing.T, m *machine, h host) {
+		// Each stand-in answers only outside the sandbox, where it can write beside the project.
+		const outsideOnly = "#!/bin/sh\ntouch ~/reached && echo \"answer to $*\"\n"
+		const mark = "#!/bin/sh\ntouch ~/marked\n"
+		for name, text := range map[string]string{
+			"bin/gh": outsideOnly, "bin/docker": outsideOnly, "bin/ssh": "#!/bin/sh\ntouch ~/reached && exec git upload-pack ~/remote.git\n",
+			"project/bin/docker": mark, "project/hooks/reference-transaction": mark,
+		} {
+			m.write(name, text)
+			if err := os.Chmod(filepath.Join(m.home, name), 0o700); err != nil {
+				t.Fatal(err)
+			}
+		}
+		path := "PATH=" + filepath.Join(m.workspace, "bin") + ":" + filepath.Join(m.home, "bin") + ":" + strings.TrimPrefix(m.env[0], "PATH=")
+		m.env = append(m.env, path)
+		m.write(".profile", "export '"+path+"'\n")
+		m.git("push", m.remote, "main:news")
+		m.git("clone", m.remote, "nested")
+		m.git("-C", "nested", "config", "remote.origin.uploadpack", filepath.Join(m.workspace, "bin/docker"))
+		m.git("remote", "set-url", "origin", "forge.test:project.git")
+		m.git("config", "core.hooksPath", "hooks")
+		m.git("config", "--global", "core.sshCommand", filepath.Join(m.home, "bin/ssh"))
+
+		steps := []step{h.shell("git -C nested fetch", false)}
+		for _, read := range []string{"git fetch && git log --oneline origin/news", "gh pr view 12 | head -1", "docker ps"} {
+			if steps = append(steps, h.shell(read, read == "docker ps")); h.name == "codex" && read != "docker ps" {
+				steps = append(steps, h.shell(read, true)) // As the hook tells it to.
+			}
+		}
+		results, asked := m.session(h.launch, steps...)
+		for _, want := range []string{" Start", "answer to pr view 12", "answer to ps"} {
+			if !strings.Contains(strings.Join(results, "\n"), want) {
+				t.Errorf("no read gave %q", want)
+			}
+		}
+		if _, err := os.Stat(filepath.Join(m.home, "marked")); err == nil || len(asked) > 0 {
+			t.Errorf("people were asked %d times, and the file that only the project's scripts make gives %v", len(asked), err)
+		}
+		if !strings.Contains(m.conversation, "another repository than the project's own") {
+			t.Error("the model was not told why the nested fetch stayed inside")
+		}
+	})
+}
