@@ -56,7 +56,7 @@ func TestWhatTheHostReportedIsShownAsNoVote(t *testing.T) {
 	ana, host := w.as("Ana"), w.Key(identity.KeySpec{Agent: "hermes", Ownership: identity.Ownership{Owner: "Ana"}, Harness: true})
 	id := w.submit(shell("tracker list")).ReviewID
 	testkit.Must(w.AnswerAtHost(t.Context(), host.Actor, id, review.HostAnswer{Session: testSession.ID, Choice: review.ChoiceDeny}))(t)
-	ana.get(reviewPath(id)).in("decision").shows("Denied at the terminal", "host reported this. It is no vote").lacks("Ana")
+	ana.get(reviewPath(id)).in("decision").shows("Denied at the agent's terminal", "host reported this. It is no vote").lacks("Ana")
 	ana.get("/activity").shows("Ana's terminal denied", "as the agent's host reported")
 
 	call := review.ActionRequest{Action: shell("ledger sync"), Session: testSession, CallID: "c1"}

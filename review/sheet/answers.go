@@ -132,12 +132,12 @@ func (s *entries) answer(r *review.Review) {
 
 // answeredAtHost names nobody: we know only what the host said, and not who sat at that terminal.
 func (s *entries) answeredAtHost(r *review.Review, tone Tone) {
-	answer, caveat := Entry{Tone: tone, Label: ending(r), At: r.ClosedAt}, "The agent's host reported this. It is no vote."
+	answer, caveat := Entry{Tone: tone, Label: ending(r), At: r.ClosedAt}, "Its host reported this. It is no vote."
 	switch r.Kind {
 	case review.KindQuestion:
 		answer.Label, answer.Text = answer.Label+":", r.Answer.Choice
 	case review.KindAction:
-		caveat = "The agent's host reported this. It is no vote, and gives no permit or grant."
+		caveat = "Its host reported this. It is no vote, and gives no permit or grant."
 	default:
 	}
 	s.note(answer)

@@ -43,8 +43,8 @@ func grantBounds(s *entries, r *review.Review) {
 }
 
 func timedTerms(s *entries, r *review.Review) {
-	s.fact("For a while, only in the session", r.Session.ID)
-	s.note(Entry{Label: "It ends early with that session, or a change of policy."})
+	s.fact("Session", r.Session.ID)
+	s.note(Entry{Label: "A grant for a while holds only in that session, and ends early with it or a change of policy."})
 }
 
 func standingTerms(s *entries, r *review.Review) {

@@ -126,7 +126,7 @@ func ending(r *review.Review) string {
 	case r.Released():
 		return "Covered by a grant"
 	case r.HostReported():
-		return verdict(r) + " at the terminal"
+		return verdict(r) + " at the agent's terminal"
 	}
 	return verdict(r)
 }

@@ -166,15 +166,18 @@ func answerAtTheTerminalClosesTheCard(w *world) {
 	open := w.card()
 	w.fail(outage) // The card keeps its buttons meanwhile.
 	answer(held.ReviewID, review.HostAnswer{Choice: review.ChoiceApprove})
-	w.says(w.private(w.press(w.ada.id, open, "Deny")).text, "already answered", "Approved at the terminal")
+	w.says(w.private(w.press(w.ada.id, open, "Deny")).text, "already answered", "Approved at the agent's terminal")
 	w.heal()
 	closed := w.card()
-	w.says(closed.text, "Approved at the terminal", "The agent's host reported this. It is no vote, and gives no permit or grant.")
+	w.says(closed.text, "Approved at the agent's terminal", "Its host reported this. It is no vote, and gives no permit or grant.")
 	w.saysNot(closed.text, "Ada")
 	w.same("buttons once answered", closed.labels(), fullView)
 
 	answer(w.ask(review.Request{Question: "Ship it?", Session: session()}).ID, review.HostAnswer{Choice: "no", Comment: "After lunch."})
-	w.says(w.cardWith("Ship it?").text, "Answered at the terminal: no", "It is no vote.", "After lunch.")
+	w.says(w.cardWith("Ship it?").text, "Answered at the agent's terminal: no", "It is no vote.", "After lunch.")
+	form := []byte(`{"type": "object", "properties": {"region": {"type": "string"}}}`)
+	answer(w.ask(review.Request{Kind: review.KindClarification, Question: "Where?", Form: form, Session: session()}).ID, review.HostAnswer{Comment: "In Europe."})
+	w.says(w.cardWith("Where?").text, "Answered at the agent's terminal", "In Europe.")
 }
 
 func (s *scene) granting() {
