@@ -19,6 +19,7 @@ func (p *plan) sandboxReport() string {
 		"Closed: " + strings.Join(c.Closed, ", "),
 		"Read-only: " + strings.Join(c.ReadOnly, ", "),
 		"Commands write only in the workspace and temporary folders, and reach no network, unless your own settings allow more. Those that are approved for the host or the network run outside.",
+		"While your settings allow no more, scripts and unknown programs count as ordinary work. Status reads, such as git fetch, run outside under a guard.",
 	}
 	if len(c.OtherHosts) > 0 {
 		items[1] += ", and in each workspace " + strings.Join(c.OtherHosts, ", ")
