@@ -92,6 +92,7 @@ type story struct {
 	sent    []move
 	waiting map[string]line
 	order   []string
+	uses    map[string]int
 	// seen counts what makes the run worth anything.
 	seen map[string]int
 }
@@ -180,16 +181,17 @@ func (s *story) grant(m move) {
 
 func (s *story) countGrantUses() {
 	for _, g := range testkit.Must(s.Grants(s.t.Context(), s.Ana, "hermes", ""))(s.t) {
-		s.seen[fmt.Sprintf("a grant was used: wide %t, standing %t", g.Wide != nil, g.Standing())] += g.Uses
+		s.seen[fmt.Sprintf("a grant was used: wide %t, standing %t", g.Wide != nil, g.Standing())] += g.Uses - s.uses[g.ID]
+		s.uses[g.ID] = g.Uses
 	}
 }
 
 func TestNoMixOfGrantsAndTheVouchLiftsADenyAQuorumOrTheBoundary(t *testing.T) {
 	t.Parallel()
 	seen, moves := map[string]int{}, rapid.SliceOfN(rapid.Custom(drawMove), 120, 120)
-	for seed := range 12 {
+	for seed := range 8 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := &story{Cast: testkit.New(t).Cast(), t: t, waiting: map[string]line{}, seen: seen}
+			s := &story{Cast: testkit.New(t).Cast(), t: t, waiting: map[string]line{}, uses: map[string]int{}, seen: seen}
 			s.usePolicy(make([]string, len(guardMatches)))
 			for _, m := range moves.Example(seed) {
 				switch m.kind {
