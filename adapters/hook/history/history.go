@@ -220,6 +220,6 @@ func (f *file) take(call replay.Call, encoded jsontext.Value) {
 		return
 	}
 	call.Workspace = cmp.Or(call.Workspace, f.Workspace, call.Action.Cwd, f.Cwd)
-	call.Sandboxed = call.Sandboxed || f.Sandboxed && call.Action.Kind == action.Shell
+	call.Sandboxed = call.Sandboxed || f.Sandboxed && call.Action.Kind == action.Shell && len(call.Action.Needs) == 0
 	f.Take(call)
 }

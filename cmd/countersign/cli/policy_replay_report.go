@@ -3,19 +3,16 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/replay"
 	"github.com/countersign-bot/countersign/review/visible"
-)
-
-// These keep a row of causes on one line of a wide terminal.
-const (
-	causeRunes   = 62
-	exampleRunes = 48
 )
 
 func (c *policyReplayCmd) print(r replayResult) error {
@@ -24,7 +21,7 @@ func (c *policyReplayCmd) print(r replayResult) error {
 		under += ", in the sandbox"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Replayed %s of %s, from %s, under %s.\n\n",
+	fmt.Fprintf(&text, "Replayed %s in %s, from %s, under %s.\n\n",
 		plural.Count(r.Calls, "call"), plural.Count(r.Threads, "thread"), plural.Count(r.Files, "file"), visible.Line(under))
 	for _, row := range []struct {
 		label string
@@ -55,6 +52,7 @@ func causeRows(causes []replay.Cause, most int) [][]string {
 	labels := map[replay.CauseKind]string{replay.Denied: "Denied: ", replay.AskRule: "Rule asks: ", replay.NoRule: "No rule: "}
 	// A boundary's sentence starts with its kind.
 	shorter := strings.NewReplacer("This is destructive", "Destructive", "This involves private data", "Private", "Its effect is uncertain", "Uncertain")
+	causeRunes, exampleRunes := causeColumns()
 	rows, rest := [][]string{{"CALLS", "CAUSE", "EXAMPLE"}}, 0
 	for i, cause := range causes {
 		if i >= most {
@@ -68,6 +66,18 @@ func causeRows(causes []replay.Cause, most int) [][]string {
 		rows = append(rows, []string{strconv.Itoa(rest), plural.Count(len(causes)-most, "other cause"), "Raise --top to see them."})
 	}
 	return rows
+}
+
+// causeColumns keeps each row on one line of the terminal.
+func causeColumns() (cause, example int) {
+	const counts, longestCause, narrowest, inPipes = 11, 64, 60, 160
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		width = inPipes
+	}
+	room := max(width, narrowest) - counts
+	cause = min(room/2, longestCause)
+	return cause, room - cause
 }
 
 func rulesText(r replay.Report) string {

@@ -54,8 +54,8 @@ func TestPolicyReplayFindsTheUsersOwnTranscripts(t *testing.T) {
 		}
 		site.File(filepath.Join(folder, name), string(sample))
 	}
-	cliHas(t, site.Run("policy", "replay"), "4 calls of 1 thread")
-	cliHas(t, site.With("CODEX_HOME="+filepath.Join(site.Home, "moved")).Run("policy", "replay"), "15 calls of 2 threads, from 2 files")
+	cliHas(t, site.Run("policy", "replay"), "4 calls in 1 thread")
+	cliHas(t, site.With("CODEX_HOME="+filepath.Join(site.Home, "moved")).Run("policy", "replay"), "15 calls in 2 threads, from 2 files")
 }
 
 func TestPolicyReplaySaysWhyThereIsNothingToMeasure(t *testing.T) {
