@@ -25,7 +25,7 @@ type grants struct {
 }
 
 func digestOf(in policy.Input) string {
-	return string(permit.Digest(in.Agent, "", in.Workspace, in.Action))
+	return permit.Digest(in.Agent, "", in.Workspace, in.Action)
 }
 
 // asks reports whether a call is stopped in spite of the grants. If so, it takes the grant on offer.
