@@ -122,6 +122,16 @@ func (b *Rulebook) VolatileHeaders(ctx context.Context, in policy.Input) ([]stri
 	return rules.VolatileHeaders(in), nil
 }
 
+// AsksByDefault reports whether an action would go to people only because no rule speaks of it.
+func (b *Rulebook) AsksByDefault(ctx context.Context, in policy.Input) (bool, error) {
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return false, err
+	}
+	d := rules.Decide(in)
+	return d.Effect == policy.Ask && len(d.Rules) == 0 && d.Settle == policy.ByPeople, nil
+}
+
 // GuardedPaths tells an agent's carrier which files to look out for on its disk. It gives no more
 // of the policy away than the patterns.
 func (b *Rulebook) GuardedPaths(ctx context.Context, actor identity.Actor) ([]policy.Guarded, error) {

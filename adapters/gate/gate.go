@@ -201,6 +201,9 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	if err != nil {
 		return err
 	}
+	if err := g.skipAudit(r.Context(), who, req, submitted.Action); err != nil {
+		return err
+	}
 	verdict, err := g.decide(ticket.Attach(r.Context()), who, submitted)
 	if refuse.CodeOf(err) == refuse.CodeUnavailable {
 		g.outcomes.unsent(who, submitted) // A commit that was cut short may have spent an approval.

@@ -16,7 +16,7 @@ rules:
     effect: allow
 
   - name: workspace-work
-    match: {ordinary: true, in_workspace: true}
+    match: {ordinary: true}
     effect: allow
 
   - name: status-reads

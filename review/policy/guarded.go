@@ -17,7 +17,7 @@ type Guarded struct {
 }
 
 // hookSettings are closed so that no agent changes them. They lie in most projects and are no
-// secret, so a search may pass through them.
+// secret, so they may be listed, and a search may pass through them.
 var hookSettings = sync.OnceValue(func() []place.Pattern {
 	p, err := Parse(Starter(""), nil)
 	if err != nil {
@@ -25,6 +25,10 @@ var hookSettings = sync.OnceValue(func() []place.Pattern {
 	}
 	return p.rules[slices.IndexFunc(p.rules, func(r Rule) bool { return r.Name == "hook-settings" })].match.paths
 })
+
+func isHookSetting(pattern place.Pattern) bool {
+	return slices.ContainsFunc(hookSettings(), func(s place.Pattern) bool { return s.String() == pattern.String() })
+}
 
 // GuardedPaths returns the file patterns of the deny and ask rules that hold for an agent, sorted.
 func (p *Policy) GuardedPaths(agent string) []Guarded {
@@ -38,8 +42,7 @@ func (p *Policy) GuardedPaths(agent string) []Guarded {
 		}
 		for _, pattern := range m.paths {
 			text := pattern.String()
-			isSetting := slices.ContainsFunc(hookSettings(), func(s place.Pattern) bool { return s.String() == text })
-			searched[text] = searched[text] || runs && !isSetting
+			searched[text] = searched[text] || runs && !isHookSetting(pattern)
 		}
 	}
 	guarded := make([]Guarded, 0, len(searched))

@@ -139,16 +139,20 @@ func (m *match) touchesAsWritten(part *facts.Part) place.Match {
 		result = min(result, max(unseen, place.Sure(anyPair(m.methods, part.Methods, glob.matches))))
 	}
 	if result != place.No && m.paths != nil {
-		result = min(result, max(unseen, min(place.Maybe, place.Sure(part.Unchecked)), m.touchesPaths(part.Paths)))
+		result = min(result, max(unseen, min(place.Maybe, place.Sure(part.Unchecked)), m.touchesPaths(part)))
 	}
 	return result
 }
 
-func (m *match) touchesPaths(paths []place.Path) place.Match {
+func (m *match) touchesPaths(part *facts.Part) place.Match {
 	result := place.No
 	for _, pattern := range m.paths {
-		for _, p := range paths {
-			if result = max(result, pattern.Touches(p)); result == place.Yes {
+		for _, p := range part.Paths {
+			touch := pattern.Touches(p)
+			if touch != place.No && part.NamesOnly && isHookSetting(pattern) {
+				break
+			}
+			if result = max(result, touch); result == place.Yes {
 				return result
 			}
 		}

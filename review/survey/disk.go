@@ -32,7 +32,17 @@ func native(name string) string {
 	return filepath.FromSlash(name)
 }
 
-func (s *surveyor) outOfHome(name string) string { return moved(name, anyHome, s.home) }
+// outOfHome fills in the stand-ins for the home folder and for $TMPDIR.
+func (s *surveyor) outOfHome(name string) string {
+	if !place.Within(place.Temporary, name) {
+		return moved(name, anyHome, s.home)
+	}
+	folder := place.Resolve("", s.getenv("TMPDIR"))
+	if path.IsAbs(folder) {
+		return moved(name, place.Temporary, folder)
+	}
+	return moved(name, place.Temporary, "/tmp")
+}
 
 // moved returns name as it would be if the folder from, in which it may lie, were to.
 func moved(name, from, to string) string {

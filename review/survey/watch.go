@@ -69,7 +69,7 @@ func (s *surveyor) watchers(name string, changing, searching bool) []int {
 	if facts.IsPrivate(file) {
 		found = append(found, private)
 	}
-	if changing && slices.ContainsFunc(s.watch.startup, holds) {
+	if changing && facts.IsStartup(file) {
 		found = append(found, startup)
 	}
 	return found

@@ -117,5 +117,6 @@ func (g foundGate) environment(session, key, bundle string) []string {
 	}
 	set(net.JoinHostPort(g.server.Hostname(), port), "NO_PROXY no_proxy")
 	set(bundle, "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS AWS_CA_BUNDLE PIP_CERT CARGO_HTTP_CAINFO DENO_CERT")
+	set(bundle, "npm_config_cafile") // A cafile in any .npmrc would beat NODE_EXTRA_CA_CERTS.
 	return append(env, "NODE_USE_ENV_PROXY=1", "GIT_HTTP_PROXY_AUTHMETHOD=basic", urlVariable+"="+g.server.String(), keyVariable+"="+key)
 }

@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// harmlessVariables change how a program reports or what it builds, never what it runs.
-	harmlessVariables wordSet = `CI NO_COLOR FORCE_COLOR TERM LANG LC_ALL TZ DEBUG CGO_ENABLED GOOS GOARCH GOMAXPROCS NODE_ENV
-		RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE`
 	systemFolders wordSet = "/bin /usr/bin /usr/local/bin /opt/homebrew/bin /usr/local/go/bin"
 )
 
@@ -34,6 +31,7 @@ type call struct {
 	moves    []move       // the files and folders that it moves, or copies whole
 	writes   bool
 	standsIn bool // it does nothing but run the command that it carries
+	mayEdit  bool // it writes into its files, though perhaps among other things
 	harmless bool // no argument can make it do harm
 }
 
@@ -87,9 +85,8 @@ func (c *call) finish() {
 	outside = outside || c.script.leavesWorkspace(c.Paths[named:])
 	c.nameFiles(source.Reads, false)
 	for _, assign := range source.Assigns {
-		name, value, _ := strings.Cut(assign.Text, "=")
-		c.Literal = c.Literal && harmlessVariables.has(name) && !assign.Open && len(source.Words) > 0
-		if strings.ContainsAny(value, "/.") {
+		c.Literal = c.Literal && (source.Inert || len(source.Words) > 0 && c.isHarmless(assign))
+		if _, value, _ := strings.Cut(assign.Text, "="); strings.ContainsAny(value, "/.") {
 			c.nameFiles([]shell.Word{{Text: value}}, false)
 		}
 	}
@@ -102,12 +99,18 @@ func (c *call) finish() {
 	c.doubt()
 
 	c.Literal = c.Literal && source.Writes == nil && source.Reads == nil
-	known := c.Literal && c.trusted()
+	known := c.Literal && (source.Inert || c.trusted())
+	if source.Inert {
+		c.ReadOnly, c.listing = true, true
+	}
+	c.Edits = c.mayEdit && c.Ordinary && known
 	c.ReadOnly = c.ReadOnly && known
 	c.Fetch = c.Fetch && known
 	c.PathsKnown = known && (c.ReadOnly || c.writes)
 	c.InWorkspace = c.startsInside() && !c.Vague && !c.Unreadable && c.Needs == nil && allInside(c.Paths)
-	c.Ordinary = (c.Ordinary && known && !anyStartup(c.Paths) || c.ReadOnly) && c.InWorkspace && c.Boundary == ""
+	stages := c.Ordinary && known && c.program == "git" && slices.Equal(c.Operations, []string{"git add"})
+	c.NamesOnly = stages || c.ReadOnly && c.listing && !wordSet("cd pushd popd").has(c.program)
+	c.Ordinary = (c.Ordinary && known && (stages || !anyStartup(c.Paths)) || c.ReadOnly) && c.Boundary == "" && (c.InWorkspace || c.usesScratch())
 	c.StatusRead = c.StatusRead && known && !outside && c.staysWithProject()
 	if !known || outside || c.Operations == nil && !c.Fetch {
 		c.Operations = []string{c.exactOperation()}
@@ -122,11 +125,12 @@ func (c *call) doubt() {
 	}
 	redirected := slices.Concat(source.Reads, source.Writes)
 	openInput := source.Input != nil && source.Input.Open
-	if c.Command.Open || openInput {
+	openWords := c.Command.Open && !c.takesAnyValue()
+	if openWords || openInput {
 		c.Literal = false
 	}
-	if (c.Command.Open || openInput) && !c.harmless || slices.ContainsFunc(redirected, open) || slices.ContainsFunc(redirected, socket) ||
-		source.Dirs.Lost && !c.harmless && !source.Syntax {
+	if (openWords || openInput) && !c.harmless || slices.ContainsFunc(redirected, open) || slices.ContainsFunc(redirected, socket) ||
+		source.Dirs.Lost && !c.harmless && !source.Syntax && !source.Inert {
 		c.Literal, c.Vague = false, true
 		c.flag(unknownWords)
 	}

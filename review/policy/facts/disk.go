@@ -68,6 +68,13 @@ func (f *Facts) found(resolved string) findings {
 func (f *Facts) withFindings(p *Part, resolved string, glob bool) []place.Path {
 	found := f.found(resolved)
 	files := []place.Path{place.File(resolved, f.Workspace, glob).InCheckouts(f.checkouts)}
+	// TMPDIR is most often /tmp, or not set.
+	if rest, ok := strings.CutPrefix(resolved, place.Temporary); ok {
+		files[0].Others = append(files[0].Others, place.File("/tmp"+rest, f.Workspace, glob))
+		if strings.HasPrefix(rest, "/") {
+			files[0].Others = append(files[0].Others, place.File(rest, f.Workspace, glob))
+		}
+	}
 	for _, target := range found.links {
 		if target != resolved {
 			files = append(files, place.File(target, f.Workspace, glob).InCheckouts(f.checkouts))

@@ -76,11 +76,13 @@ type Part struct {
 
 	ReadOnly    bool
 	InWorkspace bool
-	// Ordinary marks everyday work on a project: building, testing, editing, committing.
+	// Ordinary marks everyday work on a project: building, testing, editing, committing. It may use temporary folders.
 	Ordinary bool
 	// StatusRead marks a read of the project's own remotes or forge, or of the state of containers, clusters
 	// and services. It has needs, so it is neither ReadOnly nor Ordinary.
 	StatusRead bool
+	// NamesOnly says that it neither changes its files nor shows what they hold.
+	NamesOnly bool
 	// Fetch marks a request that goes to Hosts and nowhere else.
 	Fetch bool
 
@@ -185,7 +187,7 @@ func (p *Part) Routine() bool {
 	if !p.Literal || p.Boundary != "" {
 		return false
 	}
-	if p.Kind == string(action.Shell) && p.InWorkspace && (p.Ordinary || p.ReadOnly) {
+	if p.Kind == string(action.Shell) && (p.Ordinary || p.InWorkspace && p.ReadOnly) {
 		return true
 	}
 	return p.Fetch && len(p.Operations) == 0
@@ -217,7 +219,7 @@ func (f *Facts) leavesWorkspace(paths []place.Path) bool {
 
 func isTemporary(file string) bool {
 	file = strings.TrimPrefix(file, "/private") // macOS
-	return place.Within("/tmp", file) || place.Within("/var/folders", file)
+	return place.Within("/tmp", file) || place.Within("/var/folders", file) || place.Within(place.Temporary, file)
 }
 
 func (f *Facts) readEdit() {
@@ -231,11 +233,12 @@ func (f *Facts) readEdit() {
 func (f *Facts) edits(p *Part) {
 	p.Literal, p.PathsKnown = true, true
 	p.InWorkspace = len(p.Paths) > 0 && allInside(p.Paths)
-	p.Ordinary = p.InWorkspace && !anyStartup(p.Paths)
+	memories := f.areMemories(p.Paths)
+	p.Ordinary = memories || len(p.Paths) > 0 && f.allInsideOrScratch(p.Paths) && !anyStartup(p.Paths)
 	if anyPrivate(p.Paths) {
 		p.flag(privateFiles)
 	}
-	if f.leavesWorkspace(p.Paths) {
+	if f.leavesWorkspace(p.Paths) && !memories {
 		p.Needs = append(p.Needs, needHost)
 	}
 	for _, file := range p.Paths {

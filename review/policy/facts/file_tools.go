@@ -27,7 +27,7 @@ func isPathKey(key string) bool {
 func (f *Facts) readingTool(p *Part) {
 	name, dir := p.Tool.Name, f.startDir()
 	deep := searchTools.has(name)
-	p.ReadOnly, p.PathsKnown = true, true
+	p.ReadOnly, p.PathsKnown, p.NamesOnly = true, true, listTools.has(name)
 	var roots, filters []string
 	eachString("", f.document.value, func(key, text string) {
 		switch {

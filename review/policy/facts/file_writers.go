@@ -22,10 +22,12 @@ func (c *call) changesFiles() {
 		c.Ordinary = len(c.Command.Globs) == 0
 	case "cp", "mv":
 		// A link could lead a later edit out of the workspace.
-		c.Ordinary = !c.has("-s -l --symbolic-link --link")
+		c.Ordinary = !c.has("-s -l --symbolic-link --link") && !c.takesTemporaryFolder()
 		c.transfers(c, Sweep{Unopened: c.program == "mv", FollowsLinks: c.has("-L --dereference")})
 	case "mkdir", "touch", "rmdir":
 		c.Ordinary = true
+	case "tee":
+		c.Ordinary, c.mayEdit = !slices.ContainsFunc(c.Command.Globs, mayBecomeFlag), len(c.files) > 0
 	case "chmod":
 		c.Ordinary = len(c.args) > 1 && (c.args[0] == "+x" || c.args[0] == "u+x") && !c.deep
 	}

@@ -1,34 +1,9 @@
 package facts
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
-
-// printingSed matches the scripts that only select, print and substitute: no w, e or r.
-var printingSed = sync.OnceValue(func() *regexp.Regexp {
-	// Brackets may hide the delimiter from some versions of sed, so none with one in it is accepted.
-	const text = `(?:[^/\\\n\[]|\\[^\n]|\[\^?[^/\\\n\[\]^][^/\\\n\[\]]*\])*`
-	const address = `(?:\d+|\$|/` + text + `/)`
-	const slashed = `s/` + text + `/` + text + `/`
-	substitution := `(?:` + slashed + `|` + strings.ReplaceAll(slashed, "/", `\|`) + `|` + strings.ReplaceAll(slashed, "/", "#") + `)[gpiI\d]*`
-	command := `\s*(?:` + address + `(?:,\+?` + address + `)?)?!?\s*(?:[pdq=]|` + substitution + `)\s*`
-	return regexp.MustCompile(`^` + command + `(?:;` + command + `)*;?$`)
-})
-
-func (c *call) sed() {
-	const quiet wordSet = "-n -E -r -s -u -z --quiet --silent --regexp-extended"
-	script := c.operand(0)
-	safe := printingSed().MatchString(script) && !c.has("-e -f --expression --file")
-	c.ReadOnly = safe && !slices.ContainsFunc(c.flags, func(flag string) bool { return !quiet.has(flag) })
-	if safe {
-		c.dropFile(script)
-	} else {
-		c.scanCode(strings.Join(c.args, " "))
-	}
-}
 
 func (c *call) awk() {
 	args := c.args

@@ -22,7 +22,7 @@ func (p *Part) Idle() bool {
 	if !p.ReadOnly || p.Command == nil {
 		return false
 	}
-	return p.Command.Program == "cd" || len(p.Paths) == 0 && idlePrograms.has(p.Command.Program)
+	return p.Command.Program == "cd" || p.isInert() || len(p.Paths) == 0 && idlePrograms.has(p.Command.Program)
 }
 
 // LoneReads is a line of status reads that is fit to run outside a sandbox, as far as its text can tell.

@@ -12,14 +12,14 @@ import (
 
 type move struct{ from, to string }
 
-// noteMoves keeps what a command moves within the workspace.
+// noteMoves keeps what a command moves within the workspace and the temporary folders.
 func (s *script) noteMoves(c *call) {
 	var resolved []move
 	for _, m := range c.moves {
 		for _, dir := range c.source.Dirs.Known {
 			from, to := place.Resolve(dir, m.from), place.Resolve(dir, m.to)
 			for _, origin := range append(s.earlierNames(from), from) {
-				if s.inside(origin) && s.segments <= maxPathSegments {
+				if s.mayWorkIn(origin) && s.segments <= maxPathSegments {
 					s.segments++
 					resolved = append(resolved, move{origin, to})
 				}
@@ -32,10 +32,12 @@ func (s *script) noteMoves(c *call) {
 	s.moves = append(s.moves, resolved...)
 }
 
+func (s *script) mayWorkIn(resolved string) bool { return s.inside(resolved) || isTemporary(resolved) }
+
 // earlierNames returns where a resolved path lies before the line runs, if that is elsewhere.
 func (s *script) earlierNames(resolved string) []string {
 	var names []string
-	for above := resolved; s.moves != nil && s.inside(above) && s.segments <= maxPathSegments; above = path.Dir(above) {
+	for above := resolved; s.moves != nil && s.mayWorkIn(above) && s.segments <= maxPathSegments; above = path.Dir(above) {
 		for _, origin := range s.origins[above] {
 			s.segments++
 			names = append(names, origin+resolved[len(above):])

@@ -101,9 +101,13 @@ func (f *Facts) sweep(p *Part, dir, name string, glob bool, sweep Sweep) {
 // enter reports whether a command that runs in dir runs in the workspace.
 func (f *Facts) enter(p *Part, dir string) bool {
 	f.named = append(f.named, Named{Path: dir, Entered: true, part: p})
-	links := f.found(dir).links
-	p.linked = append(p.linked, links...)
-	return f.inside(dir) && !slices.ContainsFunc(links, func(target string) bool { return !f.inside(target) })
+	p.linked = append(p.linked, f.found(dir).links...)
+	return f.leadsInside(dir)
+}
+
+// leadsInside reports whether a resolved path lies in the workspace, and so does what it links to.
+func (f *Facts) leadsInside(resolved string) bool {
+	return f.inside(resolved) && !slices.ContainsFunc(f.found(resolved).links, func(target string) bool { return !f.inside(target) })
 }
 
 func climbing(dir, name string) string {

@@ -75,10 +75,20 @@ var startupFiles = patterns(`**/.git/** **/.husky/** **/.githooks/** **/.gitconf
 	**/.bash_aliases **/.zlogin **/.config/fish/** ~/Library/LaunchAgents/**
 	~/bin/** ~/go/bin/** ~/.*/bin/** ~/.*/shims/** /usr/local/bin/** /opt/homebrew/bin/**`)
 
-func anyStartup(paths []place.Path) bool {
-	return slices.ContainsFunc(paths, func(file place.Path) bool {
-		return slices.ContainsFunc(startupFiles(), func(p place.Pattern) bool { return p.Touches(file) != place.No })
-	})
+// claudeWorktrees holds checkouts of the project, and none of Claude Code's settings but theirs.
+const claudeWorktrees = "/.claude/worktrees/"
+
+func anyStartup(paths []place.Path) bool { return slices.ContainsFunc(paths, IsStartup) }
+
+// IsStartup reports whether a file makes other programs run code later, going by its names.
+func IsStartup(file place.Path) bool {
+	others := file.Others
+	if file.IsFile() && strings.Contains(file.Text, claudeWorktrees) {
+		file = place.File(strings.ReplaceAll(file.Text, claudeWorktrees, "/worktrees/"), "", file.Glob)
+	} else {
+		file.Others = nil
+	}
+	return slices.ContainsFunc(startupFiles(), func(p place.Pattern) bool { return p.Touches(file) != place.No }) || anyStartup(others)
 }
 
 // IsPrivateName reports whether a file of this name, in lower case, is private wherever it lies.

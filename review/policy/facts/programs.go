@@ -31,7 +31,7 @@ func (c *call) classify(guess bool) {
 		c.ReadOnly = true
 	case c.listsArchive():
 		c.ReadOnly, c.listing = true, true
-	case c.reads(), c.runsAsGiven(), c.wraps():
+	case c.servesScript(), c.reads(), c.runsAsGiven(), c.wraps(), c.perlSubstitutes():
 	case c.interprets():
 		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()
 	case c.program == "git":

@@ -34,8 +34,11 @@ func (f *Facts) readRequest() error {
 		eachString("", f.document.value, p.query)
 		p.deeds(f.document.value)
 	}
+	if p.finishRequest(); p.Boundary == "" && f.auditsPackages(p) {
+		p.ReadOnly, p.Operations = true, nil
+	}
 	// A rule for reads would let the body of a GET pass unsearched.
-	if p.finishRequest(); p.ReadOnly {
+	if p.ReadOnly {
 		p.sendsToken(a.Body)
 	}
 	f.Parts = append(f.Parts, p)

@@ -19,6 +19,7 @@ const (
 type script struct {
 	*Facts
 	words, bytes int
+	derived      int // the parts that are no commands of their own
 	// What is only guessed to be a command has limits of its own. Past them it is uncertain, not refused.
 	tailWords, guessedBytes int
 	downloads               []string            // the base names of what earlier commands fetched
@@ -75,7 +76,12 @@ func (s *script) parse(source string, dirs shell.Dirs, piped bool, depth int) []
 		return nil
 	}
 	var commands []shell.Command
-	commands, s.err = shell.Parse(source, dirs, piped)
+	// What a wrapper or a tool runs may have another environment, or be on another machine.
+	if depth == 0 && s.action.Kind == action.Shell {
+		commands, s.err = shell.Expand(source, dirs)
+	} else {
+		commands, s.err = shell.Parse(source, dirs, piped)
+	}
 	var parts []*Part
 	for _, c := range commands {
 		parts = append(parts, s.command(c, depth))
@@ -92,7 +98,7 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	p := &Part{Kind: string(action.Shell), Command: &Command{}, Literal: !source.Syntax}
 	s.Parts = append(s.Parts, p)
 	s.words += len(source.Words) + len(source.Assigns)
-	if s.err == nil && (depth > maxWrappers || s.words > maxWords || len(s.Parts) > shell.MaxCommands) {
+	if s.err == nil && (depth > maxWrappers || s.words > maxWords || len(s.Parts)-s.derived > shell.MaxCommands) {
 		s.err = fmt.Errorf("%w: it has over %d parts, %d words or %d wrappers; split it up", shell.ErrTooLarge, shell.MaxCommands, maxWords, maxWrappers)
 	}
 	if s.err != nil {
@@ -109,17 +115,19 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 			c.classify(guess)
 		}
 	}
+	redirections := c.splitRedirections(source)
 	c.finish()
 	c.harmsMachine()
 	p.Ordinary = p.Ordinary && p.Boundary == ""
-	s.notePrinted(c)
+	c.addRedirections(redirections)
+	s.notePrinted(c, source.Writes)
 	s.noteMoves(c)
 	return p
 }
 
 // notePrinted keeps the text that a command puts out, for a later one that reads or runs it.
-func (s *script) notePrinted(c *call) {
-	files := wordTexts(c.source.Writes)
+func (s *script) notePrinted(c *call, writes []shell.Word) {
+	files := wordTexts(writes)
 	switch c.program {
 	case "echo", "printf":
 		words := slices.DeleteFunc(slices.Clone(c.args), wordSet(`-n -e %s %s\n`).has)

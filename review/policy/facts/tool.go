@@ -12,11 +12,6 @@ import (
 
 // The coding hosts' own tools, in lower case: Claude Code, Codex, Gemini CLI and Cursor.
 const (
-	// What a sub-agent does comes through the hook call by call, so starting one changes nothing.
-	bookkeepingTools wordSet = `todowrite todoread todo_write write_todos update_plan task agent taskcreate taskupdate
-		tasklist taskget taskoutput taskstop bashoutput killshell toolsearch enterplanmode enter_plan_mode exitplanmode askuserquestion
-		ask_user request_user_input skill activate_skill exit_plan_mode update_topic get_internal_docs invoke_agent
-		complete_task listmcpresourcestool list_mcp_resources`
 	fetchTools     wordSet = "webfetch web_fetch"
 	webSearchTools wordSet = "websearch web_search google_web_search"
 
@@ -58,9 +53,11 @@ func (f *Facts) readTool() error {
 		return nil
 	}
 	switch own := server == ""; {
-	case own && (bookkeepingTools.has(t.Name) || strings.HasPrefix(t.Name, "tracker_")), t.Server == "countersign" && ownTools.has(t.Name),
+	case own && isBookkeeping(t.Name), t.Server == "countersign" && ownTools.has(t.Name),
 		own && ownTools.has(strings.TrimPrefix(t.Name, "mcp_countersign_")) && strings.HasPrefix(t.Name, "mcp_"):
 		p.ReadOnly, p.InWorkspace = true, true
+	case own && f.switchesWorktree(t.Name):
+		p.Ordinary, p.InWorkspace = true, true
 	case own && (readTools.has(t.Name) || searchTools.has(t.Name) || listTools.has(t.Name)):
 		f.readingTool(p)
 	case own && (fetchTools.has(t.Name) || webSearchTools.has(t.Name)):

@@ -11,6 +11,9 @@ import (
 // home stands in for "~", so that "~/.." climbs the way it would on a real disk.
 const home = "/home/~"
 
+// Temporary stands in for $TMPDIR. It lies at the root, so that no ".." ends in a folder that seems temporary too.
+const Temporary = "/$TMPDIR"
+
 // Path is a normalised file or URL path.
 type Path struct {
 	// Text is clean, and absolute unless the folder that it starts from is unknown.
@@ -161,6 +164,14 @@ func mayClimb(segments []string) bool {
 		}
 	}
 	return false
+}
+
+// Home returns the home folder that the path lies in, or "".
+func (p Path) Home() string {
+	if p.belowHome < 0 {
+		return ""
+	}
+	return "/" + strings.Join(p.segments[:p.belowHome], "/")
 }
 
 // IsFile tells a file's path from a URL's.

@@ -1,5 +1,5 @@
 // Package shell takes a Bash command line apart into the simple commands that it could run. It
-// knows the grammar, and nothing of what any program does but cd.
+// knows the grammar, and of what commands do only how the shell's own change its folder and variables.
 package shell
 
 import (
@@ -20,6 +20,8 @@ const (
 	MaxCommands = 1000
 	maxFrames   = 2000 // of the parser's stack: some 200 levels of nesting
 	maxDirs     = 8
+	// maxAdded bounds the bytes that values and loops add to a line. Past it, they count as unknown.
+	maxAdded = 32 << 10
 )
 
 // ErrTooLarge marks a command line past one of the limits.
@@ -40,6 +42,10 @@ type Command struct {
 	Dirs  Dirs
 	// Syntax marks a loop, a condition, a declaration or the like.
 	Syntax bool
+	// Inert marks a loop, a condition, a group or an assignment that does nothing by itself, but for its redirections.
+	Inert bool
+	// Steady says that the line changes its variables and the shell's options only in ways that were followed.
+	Steady bool
 	// Unreadable marks what does not parse, or changes what later commands mean.
 	Unreadable bool
 }
@@ -79,6 +85,14 @@ func (d Dirs) Enter(target Word) Dirs {
 // Parse returns every command that source could run when it starts in dirs. A shell runs the lines
 // before a syntax error, so those are returned too, followed by an unreadable command.
 func Parse(source string, dirs Dirs, piped bool) ([]Command, error) {
+	return parse(source, dirs, piped, false)
+}
+
+// Expand is Parse for a line that starts a shell with the user's own environment. It fills in the
+// variables whose values are known, and returns a loop's commands once for each item.
+func Expand(source string, dirs Dirs) ([]Command, error) { return parse(source, dirs, false, true) }
+
+func parse(source string, dirs Dirs, piped, expand bool) ([]Command, error) {
 	if len(source) > MaxBytes {
 		return nil, fmt.Errorf("%w: it has over %d bytes; put it in a file", ErrTooLarge, MaxBytes)
 	}
@@ -94,13 +108,21 @@ func Parse(source string, dirs Dirs, piped bool) ([]Command, error) {
 	if in.tooDeep {
 		return nil, fmt.Errorf("%w: it is nested too deeply; put it in a file", ErrTooLarge)
 	}
-	w := walker{piped: piped}
-	w.list(statements, dirs)
+	// The parser drops these two characters, where a shell would not.
+	failed = failed || strings.ContainsAny(source, "\x00\r")
+	w := walker{piped: piped, source: source}
+	if expand && !failed {
+		w.assigned, w.steady = findAssignments(statements)
+	}
+	w.list(statements, state{Dirs: dirs})
+	if w.steady && (w.gaveUp || w.added > 0 && (w.steps > 2*MaxCommands || len(w.commands) > MaxCommands/2)) {
+		w = walker{piped: piped}
+		w.list(statements, state{Dirs: dirs})
+	}
 	if w.steps > 4*MaxCommands || len(w.commands) > MaxCommands {
 		return nil, fmt.Errorf("%w: it has over %d parts; split it up", ErrTooLarge, MaxCommands)
 	}
-	// The parser drops these two characters, where a shell would not.
-	if failed || strings.ContainsAny(source, "\x00\r") {
+	if failed {
 		c := Command{Unreadable: true, Dirs: dirs}
 		for _, field := range strings.Fields(source) {
 			c.Words = append(c.Words, Word{Text: strings.Trim(field, `"'`)})

@@ -12,68 +12,97 @@ type walker struct {
 	piped    bool
 	steps    int
 	cds      int
+
+	// steady says that variables are followed. The fields below count only then.
+	steady   bool
+	source   string
+	assigned []*syntax.Lit
+	// added is the bytes that values and further rounds of loops have added to the line.
+	added    int
+	readsPWD bool
+	// gaveUp says that the line has to be walked again, without its values.
+	gaveUp bool
+}
+
+func (w *walker) spend(bytes int) bool {
+	w.added += bytes
+	w.gaveUp = w.gaveUp || w.added > maxAdded
+	return !w.gaveUp
 }
 
 // outcome is where the shell might stand after a statement succeeded, and after it failed.
-type outcome struct{ ok, failed Dirs }
+type outcome struct{ ok, failed state }
 
-func (o outcome) either() Dirs { return o.ok.or(o.failed) }
+func (o outcome) either() state { return o.ok.or(o.failed) }
 
-func (w *walker) list(statements []*syntax.Stmt, dirs Dirs) outcome {
-	last := outcome{dirs, dirs}
+func (w *walker) list(statements []*syntax.Stmt, at state) outcome {
+	last := outcome{at, at}
 	for _, s := range statements {
 		last = w.statement(s, last.either())
 	}
 	return last
 }
 
-func (w *walker) statement(s *syntax.Stmt, dirs Dirs) outcome {
+func (w *walker) statement(s *syntax.Stmt, at state) outcome {
 	if w.steps++; s == nil || w.steps > 4*MaxCommands {
-		return outcome{dirs, dirs}
+		return outcome{at, at}
 	}
-	c := Command{Dirs: dirs, Piped: w.piped}
+	call, isCall := s.Cmd.(*syntax.CallExpr)
+	if isCall && (len(call.Args) > 0 || len(s.Redirs) > 0) {
+		// Shells differ on whether the rest of the statement, and what follows it, see the new value.
+		for _, a := range call.Assigns {
+			at = at.without(a.Name.Value)
+		}
+	}
+	c := Command{Dirs: at.Dirs, Piped: w.piped}
 	for _, r := range s.Redirs {
-		w.redirect(&c, r)
+		w.redirect(&c, r, at)
 	}
 	var after outcome
-	if call, ok := s.Cmd.(*syntax.CallExpr); ok {
-		after = w.call(c, call)
+	if isCall {
+		after = w.call(c, call, at, len(s.Redirs) > 0)
 	} else {
 		if c.Reads != nil || c.Writes != nil || c.Input != nil || c.Syntax {
+			c.Inert = w.steady && s.Cmd != nil
 			w.commands = append(w.commands, c)
 		}
 		piped := w.piped
 		w.piped = c.Piped || c.Input != nil
-		after = w.compound(s.Cmd, dirs)
+		after = w.compound(s.Cmd, at)
 		w.piped = piped
+		if len(s.Redirs) > 0 {
+			after.failed = after.failed.or(at) // If a redirection fails, nothing runs.
+		}
 	}
 	if s.Negated || s.Background {
-		all := after.either().or(dirs)
+		all := after.either().or(at)
 		return outcome{all, all}
 	}
 	return after
 }
 
-func (w *walker) compound(command syntax.Command, dirs Dirs) outcome {
+func (w *walker) compound(command syntax.Command, at state) outcome {
 	switch c := command.(type) {
 	case nil:
 	case *syntax.BinaryCmd:
-		return w.binary(c, dirs)
+		return w.binary(c, at)
 	case *syntax.Block:
-		return w.list(c.Stmts, dirs)
+		return w.list(c.Stmts, at)
 	case *syntax.TimeClause:
-		return w.statement(c.Stmt, dirs)
+		return w.statement(c.Stmt, at)
 	case *syntax.Subshell:
-		w.list(c.Stmts, dirs)
+		cds := w.cds
+		w.list(c.Stmts, at)
+		w.cds = cds
 	default:
-		after := w.other(c, dirs)
+		after := w.other(c, at)
 		return outcome{after, after}
 	}
-	return outcome{dirs, dirs}
+	return outcome{at, at}
 }
 
-func (w *walker) binary(c *syntax.BinaryCmd, dirs Dirs) outcome {
-	x := w.statement(c.X, dirs)
+func (w *walker) binary(c *syntax.BinaryCmd, at state) outcome {
+	x := w.statement(c.X, at)
 	switch c.Op {
 	case syntax.AndStmt:
 		y := w.statement(c.Y, x.ok)
@@ -84,63 +113,86 @@ func (w *walker) binary(c *syntax.BinaryCmd, dirs Dirs) outcome {
 	default:
 		w.piped = true
 		// Some shells run the end of a pipeline in the current process.
-		after := dirs.or(w.statement(c.Y, dirs).either())
+		after := at.or(w.statement(c.Y, at).either())
 		return outcome{after, after}
 	}
 }
 
 // other handles loops, conditions, functions and declarations: any statement in them may run.
-func (w *walker) other(command syntax.Command, dirs Dirs) Dirs {
-	c := Command{Syntax: true, Dirs: dirs}
+func (w *walker) other(command syntax.Command, at state) state {
+	if w.steady {
+		if after, ok := w.flow(command, at); ok {
+			return after
+		}
+	}
+	c := Command{Syntax: true, Dirs: at.Dirs}
 	_, c.Unreadable = command.(*syntax.FuncDecl)
 	if decl, ok := command.(*syntax.DeclClause); ok {
 		c.Words = []Word{{Text: decl.Variant.Value}}
 		for _, a := range decl.Args {
-			c.Words = append(c.Words, w.assignment(a, dirs))
+			if w.steady {
+				at = at.without(a.Name.Value)
+			}
+			c.Words = append(c.Words, w.assignment(a, at))
 		}
+		c.Steady = w.steady
 		w.commands = append(w.commands, c)
-		return dirs
+		return at
 	}
-	at, cds := len(w.commands), w.cds
+	first, cds := len(w.commands), w.cds
 	w.commands = append(w.commands, c)
-	dirs = w.nested(command, dirs)
+	at = w.nested(command, at)
 	if w.cds > cds {
-		// A loop can repeat its cd any number of times.
-		dirs.Lost = true
-		for i := at; i < len(w.commands); i++ {
-			w.commands[i].Dirs.Lost = true
-		}
+		at.Lost = true
+		w.loseDirs(first)
 	}
-	return dirs
+	return at
+}
+
+// loseDirs is for the commands of a loop, which can repeat its cd any number of times.
+func (w *walker) loseDirs(first int) {
+	for i := first; i < len(w.commands); i++ {
+		w.commands[i].Dirs.Lost = true
+	}
 }
 
 // nested walks the statements anywhere beneath node.
-func (w *walker) nested(node syntax.Node, dirs Dirs) Dirs {
+func (w *walker) nested(node syntax.Node, at state) state {
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Stmt:
-			dirs = dirs.or(w.statement(n, dirs).either())
+			at = at.or(w.statement(n, at).either())
 			return false
 		case *syntax.ExtGlob:
 			// The parser leaves a substitution in here unparsed.
 			if strings.ContainsAny(n.Pattern.Value, "$`<>") {
-				w.commands = append(w.commands, Command{Unreadable: true, Dirs: dirs})
+				w.commands = append(w.commands, Command{Unreadable: true, Dirs: at.Dirs})
 			}
 		}
 		return true
 	})
-	return dirs
+	return at
 }
 
-func (w *walker) call(c Command, call *syntax.CallExpr) outcome {
+func (w *walker) call(c Command, call *syntax.CallExpr, at state, redirected bool) outcome {
+	sets := w.steady && len(call.Args) == 0 && !redirected
+	c.Inert, c.Steady = sets, w.steady
 	for _, a := range call.Assigns {
-		c.Assigns = append(c.Assigns, w.assignment(a, c.Dirs))
+		word := w.assignment(a, at)
+		if c.Assigns = append(c.Assigns, word); sets {
+			c.Inert = c.Inert && (!word.Open || word.Made)
+			// Its wildcards are mere text, unless they came from a loop over files.
+			if word.Text = word.Text[len(a.Name.Value)+1:]; word.Glob && !word.Open {
+				word = made
+			}
+			at = at.with(a.Name.Value, asValue(word))
+		}
 	}
 	for _, arg := range call.Args {
-		c.Words = append(c.Words, w.expand(arg, c.Dirs)...)
+		c.Words = append(c.Words, w.expand(arg, at)...)
 	}
 	w.commands = append(w.commands, c)
-	return outcome{w.changeDir(c), c.Dirs}
+	return outcome{state{w.changeDir(c), at.variables}, at}
 }
 
 func (w *walker) changeDir(c Command) Dirs {
@@ -163,18 +215,18 @@ func (w *walker) changeDir(c Command) Dirs {
 	}
 }
 
-func (w *walker) assignment(a *syntax.Assign, dirs Dirs) Word {
+func (w *walker) assignment(a *syntax.Assign, at state) Word {
 	var word Word
 	if a.Value != nil {
-		word = w.word(a.Value, dirs)
+		word = w.word(a.Value, at)
 	}
 	if a.Index != nil {
 		word.Open = true
-		w.nested(a.Index, dirs)
+		w.nested(a.Index, at)
 	}
 	if a.Array != nil {
 		word.Open = true
-		w.nested(a.Array, dirs)
+		w.nested(a.Array, at)
 	}
 	if a.Name != nil {
 		word.Text = a.Name.Value + "=" + word.Text
@@ -182,22 +234,30 @@ func (w *walker) assignment(a *syntax.Assign, dirs Dirs) Word {
 	return word
 }
 
-func (w *walker) redirect(c *Command, r *syntax.Redirect) {
+func (w *walker) redirect(c *Command, r *syntax.Redirect, at state) {
 	c.Syntax = c.Syntax || r.N != nil && strings.HasPrefix(r.N.Value, "{")
 	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
-		c.Input = new(w.hereDocument(r, c.Dirs))
+		c.Input = new(w.hereDocument(r, at))
 		return
 	}
-	for _, target := range w.expand(r.Word, c.Dirs) {
+	targets := w.expand(r.Word, at)
+	if len(targets) == 0 {
+		targets = []Word{{Open: true}}
+	}
+	for _, target := range targets {
 		switch {
 		case r.Op == syntax.WordHdoc:
 			c.Input = &target
+			continue
 		case !target.Open && isStream(r.Op, target.Text):
+			continue
 		case r.Op == syntax.RdrIn || r.Op == syntax.DplIn:
 			c.Reads, c.Piped = append(c.Reads, target), true
 		default:
 			c.Writes = append(c.Writes, target)
 		}
+		// With other descriptors, a file that is opened for reading can be written by way of /dev/stdout.
+		c.Syntax = c.Syntax || len(targets) > 1 || r.Op == syntax.DplIn || r.Op == syntax.DplOut || r.Op == syntax.RdrIn && r.N != nil
 	}
 }
 

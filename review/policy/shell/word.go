@@ -19,38 +19,65 @@ type Word struct {
 	Glob bool
 	// Open says that it depends on a variable or on another command, and so could be any words.
 	Open bool
+	// Made says that all that is open in it comes from the line's own commands, and none from the environment.
+	Made bool
+	// Splits says that what is open in a made word may become several words, or none.
+	Splits bool
 }
 
+var (
+	numberRange = pattern(`^\{\d+\.\.\d+\}$`)
+	programPath = pattern(`^=\w`)
+)
+
 // expand returns the words that one word becomes once its braces are written out.
-func (w *walker) expand(word *syntax.Word, dirs Dirs) []Word {
+func (w *walker) expand(word *syntax.Word, at state) []Word {
 	// Substitutions are walked here, once, however often the braces repeat them.
-	whole := w.word(word, dirs)
+	whole := w.word(word, at)
 	split := *word
+	if !whole.Open && whole.Text == "" && !slices.ContainsFunc(word.Parts, isQuotes) {
+		return nil
+	}
 	if whole.Open || !strings.Contains(whole.Text, "{") {
+		// Braces can put a variable's name together.
+		whole.Made = whole.Made && !slices.ContainsFunc(word.Parts, opensBrace)
+		whole.Splits = whole.Splits || whole.Open && whole.Glob
 		return []Word{whole}
 	}
 	if len(whole.Text) > 4096 {
-		whole.Open = slices.ContainsFunc(word.Parts, func(p syntax.WordPart) bool {
-			lit, ok := p.(*syntax.Lit)
-			return ok && strings.Contains(lit.Value, "{")
-		})
+		whole.Open = slices.ContainsFunc(word.Parts, opensBrace)
 		return []Word{whole}
 	}
 	syntax.SplitBraces(&split)
 	variants, ok := braces(split.Parts)
-	if !ok {
-		whole.Open = true
+	if !ok || slices.ContainsFunc(word.Parts, opensBrace) && slices.ContainsFunc(word.Parts, holdsDollar) {
+		whole.Open, whole.Made, whole.Splits = true, w.steady && numberRange().MatchString(word.Lit()), true
 		return []Word{whole}
 	}
 	var words []Word
 	for _, parts := range variants {
 		// A shell drops an alternative that is empty and unquoted.
-		if !slices.ContainsFunc(parts, func(p syntax.WordPart) bool { lit, ok := p.(*syntax.Lit); return !ok || lit.Value != "" }) {
-			continue
+		if one := w.word(&syntax.Word{Parts: parts}, at); one.Text != "" || slices.ContainsFunc(parts, isQuotes) {
+			words = append(words, one)
 		}
-		words = append(words, w.word(&syntax.Word{Parts: parts}, dirs))
 	}
 	return words
+}
+
+func isQuotes(part syntax.WordPart) bool {
+	_, single := part.(*syntax.SglQuoted)
+	_, double := part.(*syntax.DblQuoted)
+	return single || double
+}
+
+func opensBrace(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Contains(lit.Value, "{")
+}
+
+func holdsDollar(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Contains(lit.Value, "$")
 }
 
 func braces(parts []syntax.WordPart) ([][]syntax.WordPart, bool) {
@@ -81,27 +108,40 @@ func braces(parts []syntax.WordPart) ([][]syntax.WordPart, bool) {
 	return variants, true
 }
 
-func (w *walker) word(word *syntax.Word, dirs Dirs) Word {
-	b := builder{walker: w, dirs: dirs}
+func (w *walker) word(word *syntax.Word, at state) Word {
+	b := builder{walker: w, at: at}
 	b.parts(word.Parts, false)
 	b.word.Text = b.text.String()
 	if b.word.Text == "~+" || b.word.Text == "~-" || strings.HasPrefix(b.word.Text, "~+/") || strings.HasPrefix(b.word.Text, "~-/") {
-		b.word.Text, b.word.Open = "."+b.word.Text[2:], true
+		b.word.Text, b.word.Open, b.foreign = "."+b.word.Text[2:], true, true
 	}
+	// zsh turns =name into the path of that program.
+	if len(word.Parts) > 0 && !isQuotes(word.Parts[0]) && programPath().MatchString(b.word.Text) || !b.valuesFit() {
+		b.word.Open = true
+	}
+	b.word.Glob = b.word.Glob || b.matches != nil
+	b.word.Made = w.steady && b.word.Open && !b.foreign
 	return b.word
 }
 
 type builder struct {
 	walker *walker
-	dirs   Dirs
+	at     state
 	text   strings.Builder
 	word   Word
 	// searched is how much of text is known to open no bracket.
 	searched int
+	// foreign says that something open in it may come from the environment, and number that the last value is a number.
+	foreign, number bool
+	// folders is where stand-ins start in text, and matches are the values that stand for each file of a wildcard.
+	folders []int
+	matches []string
+	// mayLackTemporary says that it has a $TMPDIR with no default.
+	mayLackTemporary bool
 }
 
 func (b *builder) parts(parts []syntax.WordPart, quoted bool) {
-	for _, part := range parts {
+	for i, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
 			b.literal(p.Value, quoted)
@@ -110,7 +150,9 @@ func (b *builder) parts(parts []syntax.WordPart, quoted bool) {
 			if p.Dollar {
 				// Agents write a message's line ends so. Shells differ on the other escapes.
 				text = strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(text)
-				b.word.Open = b.word.Open || strings.Contains(text, `\`)
+				if strings.Contains(text, `\`) {
+					b.word.Open, b.foreign = true, true
+				}
 			}
 			b.text.WriteString(text)
 		case *syntax.DblQuoted:
@@ -120,9 +162,14 @@ func (b *builder) parts(parts []syntax.WordPart, quoted bool) {
 				b.text.WriteString(text)
 				continue
 			}
-			b.word.Open = true
-			b.text.WriteString(usualValue(part))
-			b.walker.nested(part, b.dirs)
+			if !b.walker.steady || !b.substitute(b.value(part, parts[i+1:]), quoted) {
+				b.word.Open = true
+				b.text.WriteString(usualValue(part))
+			}
+			cds := b.walker.cds
+			if b.walker.nested(part, b.at); b.walker.steady {
+				b.walker.cds = cds // It ran in a subshell.
+			}
 		}
 	}
 }
@@ -171,7 +218,7 @@ func quotedText(part syntax.WordPart) (string, bool) {
 	}
 	text := r.Hdoc.Lit()
 	// Bash ends the document early at a line such as "EOF)", and runs what follows.
-	delimiter := new(walker).word(r.Word, Dirs{}).Text
+	delimiter := new(walker).word(r.Word, state{}).Text
 	if strings.HasPrefix(text, delimiter) || strings.Contains(text, "\n"+delimiter) {
 		return "", false
 	}
@@ -182,12 +229,12 @@ func isQuoted(delimiter *syntax.Word) bool {
 	return delimiter.Lit() == "" || strings.Contains(delimiter.Lit(), `\`)
 }
 
-func (w *walker) hereDocument(r *syntax.Redirect, dirs Dirs) Word {
+func (w *walker) hereDocument(r *syntax.Redirect, at state) Word {
 	if r.Hdoc == nil {
 		return Word{}
 	}
 	if text := r.Hdoc.Lit(); text != "" && isQuoted(r.Word) {
 		return Word{Text: text}
 	}
-	return w.word(&syntax.Word{Parts: []syntax.WordPart{&syntax.DblQuoted{Parts: r.Hdoc.Parts}}}, dirs)
+	return w.word(&syntax.Word{Parts: []syntax.WordPart{&syntax.DblQuoted{Parts: r.Hdoc.Parts}}}, at)
 }

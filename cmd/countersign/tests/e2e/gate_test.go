@@ -53,7 +53,18 @@ func newGateDesk(t *testing.T, serve http.Handler, programs ...string) *gateDesk
 		}
 	}
 	d := &gateDesk{}
-	upstream := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	upstream := httptest.NewTLSServer(d.noting(t, serve))
+	t.Cleanup(upstream.Close)
+	roots := harness.New(t).File("roots.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw})))
+	d.upstream, d.cliDesk = upstream.URL, newCLIDesk(t, gatePolicy,
+		"COUNTERSIGN_GATE_LISTEN=127.0.0.1:0", "COUNTERSIGN_GATE_ALLOW_PRIVATE=127.0.0.1/32", "COUNTERSIGN_GATE_WAIT=1ms", "SSL_CERT_FILE="+roots)
+	d.hermes = d.hermes.With("SSL_CERT_FILE=")
+	return d
+}
+
+// noting is serve, and keeps each arrival.
+func (d *gateDesk) noting(t *testing.T, serve http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Countersign-Gate") == "" {
 			t.Errorf("%s went round the gate", r.URL)
 		}
@@ -61,13 +72,7 @@ func newGateDesk(t *testing.T, serve http.Handler, programs ...string) *gateDesk
 		d.arrivals = append(d.arrivals, strings.TrimSpace(r.Method+" "+r.URL.Path+" "+r.Header.Get("Content-Encoding")))
 		d.mu.Unlock()
 		serve.ServeHTTP(w, r)
-	}))
-	t.Cleanup(upstream.Close)
-	roots := harness.New(t).File("roots.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw})))
-	d.upstream, d.cliDesk = upstream.URL, newCLIDesk(t, gatePolicy,
-		"COUNTERSIGN_GATE_LISTEN=127.0.0.1:0", "COUNTERSIGN_GATE_ALLOW_PRIVATE=127.0.0.1/32", "COUNTERSIGN_GATE_WAIT=1ms", "SSL_CERT_FILE="+roots)
-	d.hermes = d.hermes.With("SSL_CERT_FILE=")
-	return d
+	})
 }
 
 func (d *gateDesk) agent(command ...string) harness.Result {

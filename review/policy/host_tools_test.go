@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"testing"
+
+	"github.com/countersign-bot/countersign/review/action"
+)
+
+func TestAHostsHarmlessToolsPassOnlyAsItsOwn(t *testing.T) {
+	p := starterPolicy(t)
+	for _, name := range []string{"StructuredOutput", "ListAgents", "CronList", "ReportFindings", "clockcurr_time", "clocksleep", "spawn_agent", "wait_agent",
+		"close_agent", "collaborationspawn_agent", "collaborationlist_agents", "collaborationsend_message", "multi_agent_v1close_agent", "list_agent_models",
+		"list_mcp_resource_templates", "send_message_to_user_async", "request_user_input_async", "read_background_output"} {
+		if d := decide(p, tool(name, `{"message":"delete the old tests"}`)); d.Effect != Allow || !d.ReadOnly {
+			t.Errorf("%s: got %+v", name, d)
+		}
+		served := tool(name, `{}`)
+		served.Server = "acme"
+		wantEffect(t, p, Ask, served, tool("mcp__acme__"+name, `{}`))
+	}
+	wantEffect(t, p, Allow, tool("EnterWorktree", `{"name":"a"}`), tool("ExitWorktree", `{"action":"keep"}`))
+	wantEffect(t, p, Ask, tool("send_message", `{}`), tool("clockin", `{}`), tool("CronCreate", `{}`), tool("RemoteTrigger", `{}`), tool("write_stdin", `{}`),
+		tool("WebSearch", `{"query":"a"}`), tool("ExitWorktree", `{"action":"remove"}`), tool("EnterWorktree", `{"path":"/srv/a"}`))
+}
+
+func TestOnlyThisProjectsMemoryFilesAreOrdinary(t *testing.T) {
+	const memory = "/.claude/projects/-home-ada-shop/memory/"
+	p := starterPolicy(t)
+	wantEffect(t, p, Allow, edit("/home/ada"+memory+"MEMORY.md"), tool("Write", `{"file_path":"/home/ada`+memory+`notes/a.md"}`))
+	wantEffect(t, p, Ask, edit("/home/bob"+memory+"a.md"), edit("/home/ada"+memory+"a.sh"), edit("/home/ada"+memory+"../a.md"), edit("/srv"+memory+"a.md"),
+		edit("/home/ada/.claude/projects/-home-ada-bank/memory/a.md"), edit("/home/ada/.claude/CLAUDE.md"))
+	linked := edit("/home/ada" + memory + "a.md")
+	linked.Disk = &action.Disk{Links: []action.Finding{{Path: linked.Path, File: "/home/ada/.claude/CLAUDE.md"}}}
+	wantEffect(t, p, Ask, linked)
+}
+
+func TestHookSettingsMayBeListedButNotChanged(t *testing.T) {
+	p := starterPolicy(t)
+	wantEffect(t, p, Allow, lines(`
+		ls .claude ¦ ls -la .claude/ ~/.codex ¦ ls .claude/* ¦ find .claude -name '*.json' ¦ tree .gemini ¦ test -f .claude/settings.json ¦ du -sh .cursor
+		rg --files .claude ¦ git status .claude ¦ git add .claude/commands/a.md ¦ git add .claude`)...)
+	wantEffect(t, p, Allow, tool("Glob", `{"pattern":"**/*","path":".claude"}`), tool("list_directory", `{"dir_path":".gemini"}`))
+	wantEffect(t, p, Deny, lines(`
+		rm -r .claude ¦ rmdir .claude ¦ mv .claude a ¦ mv a .claude ¦ cp -r a .claude ¦ ln -s a .claude ¦ git rm -r .claude ¦ git mv .claude a ¦ git checkout .claude
+		find .claude -delete ¦ find .claude -exec rm {} + ¦ tree -o .claude/settings.json ¦ ls > .claude/settings.json ¦ cd .claude && unzip ../a.zip
+		grep -r key ~/.codex ¦ ./ls .claude ¦ ls /var/lib/countersign ¦ git add /var/lib/countersign`)...)
+	wantEffect(t, mustParse(t, `{default: allow, rules: [{name: closed, match: {path: "vault/**"}, effect: deny}]}`), Deny, sh("ls vault"), sh("git add vault"))
+}
+
+func TestWorkInClaudeCodesWorktreesIsOrdinary(t *testing.T) {
+	const tree = ".claude/worktrees/a"
+	p := starterPolicy(t)
+	wantEffect(t, p, Allow, edit(tree+"/main.go"), sh("cd "+tree+" && go test ./... && touch b.go"), sh("git -C "+tree+" commit -m a"))
+	wantEffect(t, p, Deny, edit(tree+"/.claude/settings.json"), sh("mv "+tree+"/.claude b"), edit(tree+"/../../settings.json"))
+	wantEffect(t, p, Ask, edit(tree+"/.git"), edit(tree+"/.claude/hooks/a.sh"), edit(tree+"/.mcp.json"), edit(tree+"/.env"), edit(tree+"/../../agents/a.md"),
+		edit(".claude/skills/"+tree+"/SKILL.md"), sh("rm -r "+tree))
+	if d := p.Decide(Input{Workspace: workspace + "/" + tree, Action: edit("main.go")}); d.Effect != Allow {
+		t.Errorf("an agent that started in the worktree got %+v", d)
+	}
+}
+
+func TestAnAuditIsAReadOnlyAtATrustedRegistry(t *testing.T) {
+	const bulk, versions, tree = "/-/npm/v1/security/advisories/bulk", `{"left-pad":["1.3.0"]}`, `{"name":"shop","dependencies":{}}`
+	const npm = "https://registry.npmjs.org"
+	p := starterPolicy(t)
+	wantEffect(t, p, Allow, request("POST", npm+bulk, versions), request("POST", npm+"/-/npm/v1/security/audits/quick", tree),
+		request("POST", "https://registry.yarnpkg.com/-/npm/v1/security/audits", tree), request("POST", "http://localhost:4873"+bulk, versions))
+	elsewhere, overridden := request("POST", npm+bulk, versions), request("POST", npm+bulk, versions)
+	elsewhere.Headers, overridden.Headers = map[string]string{"Host": "a.test"}, map[string]string{"X-HTTP-Method-Override": "PUT"}
+	wantEffect(t, p, Ask, elsewhere, overridden, request("POST", "https://a.test"+bulk, versions), request("POST", npm+".a.test"+bulk, versions),
+		request("PUT", npm+bulk, versions), request("POST", npm+"/a"+bulk, versions), request("POST", npm+bulk+"?a=b", versions),
+		request("POST", npm+bulk, `{"note":"hello"}`), request("POST", npm+bulk, "hello"), request("POST", npm+bulk, `{"a":["`+madeUpToken+`"]}`))
+}
