@@ -125,6 +125,12 @@ func (s *surveyor) spend(entries int) bool {
 }
 
 func (s *surveyor) look(n facts.Named) {
+	// With no TMPDIR, $TMPDIR/app is /app.
+	if rest, ok := strings.CutPrefix(n.Path, place.Temporary+"/"); ok && s.getenv("TMPDIR") == "" {
+		if top, _, _ := strings.Cut(rest, "/"); exists("/" + top) {
+			s.report(&s.disk.Links, n.Path, s.real("/"+rest))
+		}
+	}
 	spellings := []string{n.Path}
 	if n.Climbing != "" && len(n.Climbing) <= maxPath {
 		spellings = append(spellings, n.Climbing)

@@ -20,7 +20,8 @@ const (
 	cacheVariables wordSet = "GOCACHE GOTMPDIR GOLANGCI_LINT_CACHE CARGO_TARGET_DIR UV_CACHE_DIR RUFF_CACHE_DIR MYPY_CACHE_DIR PYTHONPYCACHEPREFIX"
 )
 
-var heapLimit = lazyPattern(`^NODE_OPTIONS=--max[-_]old[-_]space[-_]size=\d+$`)
+// tuningSetting matches a limit on time or memory, and how much is logged.
+var tuningSetting = lazyPattern(`^(NODE_OPTIONS=--max[-_]old[-_]space[-_]size=\d+|\w*TIMEOUT=\d+m?s?|\w*LOG_LEVEL=[a-zA-Z]+)$`)
 
 // isHarmless reports whether a variable that is set for a command leaves it what its words say.
 func (c *call) isHarmless(assign shell.Word) bool {
@@ -28,7 +29,7 @@ func (c *call) isHarmless(assign shell.Word) bool {
 	switch {
 	case assign.Open:
 		return false
-	case harmlessVariables.has(name), harmlessSettings.has(assign.Text), heapLimit().MatchString(assign.Text):
+	case harmlessVariables.has(name), harmlessSettings.has(assign.Text), tuningSetting().MatchString(assign.Text):
 		return true
 	case !c.Ordinary || c.writes || c.program == "git" || strings.Contains(value, ":"):
 		return false
@@ -36,7 +37,10 @@ func (c *call) isHarmless(assign shell.Word) bool {
 	// A build or a test runs the project's code anyway.
 	return !slices.ContainsFunc(c.source.Dirs.Known, func(dir string) bool {
 		folder := place.File(place.Resolve(dir, value), c.script.Workspace, false)
-		return !(cacheVariables.has(name) && (folder.Inside || c.script.isScratch(folder)) || name == "PYTHONPATH" && folder.Inside)
+		if name == "PYTHONPATH" {
+			return !folder.Inside
+		}
+		return !cacheVariables.has(name) || !folder.Inside && !c.script.isScratch(folder)
 	})
 }
 
@@ -45,6 +49,8 @@ func (c *call) servesScript() bool {
 	switch p := c.program; {
 	case p == "mktemp" && !slices.ContainsFunc(c.flags, func(flag string) bool { return !wordSet("-d -t -q").has(flag) }) && c.Command.Globs == nil:
 		c.Ordinary, c.writes = true, true
+	case p == "xargs" && c.args == nil: // It prints its input, trimmed.
+		c.ReadOnly = true
 	case !c.source.Steady:
 		return false
 	case wordSet("set exit break continue wait").has(p): // In a steady line, their arguments are harmless.

@@ -130,7 +130,7 @@ func (c *call) doubt() {
 		c.Literal = false
 	}
 	if (openWords || openInput) && !c.harmless || slices.ContainsFunc(redirected, open) || slices.ContainsFunc(redirected, socket) ||
-		source.Dirs.Lost && !c.harmless && !source.Syntax && !source.Inert {
+		source.Dirs.Lost && (redirected != nil || !c.harmless && !source.Syntax && !source.Inert) {
 		c.Literal, c.Vague = false, true
 		c.flag(unknownWords)
 	}

@@ -14,7 +14,9 @@ import (
 // the command covers neither file. source is the command as the shell sees it, before any git -C.
 func (c *call) splitRedirections(source shell.Command) []*Part {
 	targets := slices.Concat(source.Reads, source.Writes)
-	if targets == nil || source.Syntax || source.Dirs.Lost || source.Words == nil && !source.Inert ||
+	// A grant to read from a host is not one to put its bytes anywhere.
+	saves := c.Fetch && source.Writes != nil
+	if targets == nil || saves || source.Syntax || source.Dirs.Lost || source.Words == nil && !source.Inert ||
 		slices.ContainsFunc(targets, func(w shell.Word) bool { return !isPlainFile(w, source.Dirs) }) {
 		c.mayEdit = c.mayEdit || source.Writes != nil
 		c.Ordinary = c.Ordinary && source.Writes == nil

@@ -70,7 +70,9 @@ func (w *walker) forEach(c *syntax.ForClause, each *syntax.WordIter, at state) s
 			if i > 0 && !w.spend(int(c.DonePos.Offset()-c.DoPos.Offset())) {
 				break
 			}
+			w.repeats += i
 			end = end.or(w.list(c.Do, start.with(each.Name.Value, asValue(item))).either())
+			w.repeats -= i
 		}
 		return end
 	})

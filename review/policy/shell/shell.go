@@ -110,7 +110,7 @@ func parse(source string, dirs Dirs, piped, expand bool) ([]Command, error) {
 	}
 	// The parser drops these two characters, where a shell would not.
 	failed = failed || strings.ContainsAny(source, "\x00\r")
-	w := walker{piped: piped, source: source}
+	w := walker{piped: piped}
 	if expand && !failed {
 		w.assigned, w.steady = findAssignments(statements)
 	}

@@ -24,7 +24,7 @@ const (
 	// already be exported, and then a new value would steer the programs that follow.
 	scriptWords = `BASE BODY BRANCH CODE COMMIT COUNT CURRENT DATE DEST DIFF DIR DOC DOCS DST END EPOCH EXIT FILE FILES FIRST FOLDER HEAD
 		ID INPUT ISSUE LAST LINE LIST LOG MESSAGE MOD MSG NAME NEW NUM NUMBER OLD OUT OUTPUT OWNER PATCH PATTERN PKG PLAN PR RC REF REPO
-		REPORT RESULT ROOT RUN SHA SRC START STATUS TARGET TEMP TEXT TITLE TMP TODO TOTAL WORK WORKTREE WT`
+		REPORT RESULT ROOT RUN SHA SRC START STATUS TARGET TEMP TEXT TITLE TMP TODO TOTAL VERSION WORK WORKTREE WT`
 
 	maxAssignments = 128
 )
@@ -129,7 +129,7 @@ func isSteadyCall(words []*syntax.Word) bool {
 		return strictMode().MatchString(flags.String())
 	case name == "printf" && len(args) > 0:
 		format, ok := fixedText(args[0].Parts)
-		return ok && args[0].Lit() == "" && !strings.HasPrefix(format, "-") && textFormat().MatchString(format)
+		return ok && len(args[0].Parts) == 1 && isQuotes(args[0].Parts[0]) && !strings.HasPrefix(format, "-") && textFormat().MatchString(format)
 	case wordlist.Has("exit return break continue wait", name):
 		// zsh takes the argument for arithmetic.
 		return len(args) == 0 || len(args) == 1 && isNumber(args[0])

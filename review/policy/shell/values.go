@@ -28,10 +28,10 @@ var (
 func (b *builder) value(part syntax.WordPart, rest []syntax.WordPart) Word {
 	switch p := part.(type) {
 	case *syntax.CmdSubst:
-		switch text := b.walker.source[p.Pos().Offset():min(int(p.End().Offset()), len(b.walker.source))]; {
+		switch text := shortSource(p); {
 		case text == "$(pwd)":
 			return b.variable("PWD")
-		case len(text) < 128 && plainMktemp().MatchString(text):
+		case plainMktemp().MatchString(text):
 			return Word{Text: place.Temporary + "/tmp." + strconv.Itoa(int(p.Pos().Offset()))}
 		}
 		return made
@@ -45,6 +45,15 @@ func (b *builder) value(part syntax.WordPart, rest []syntax.WordPart) Word {
 		return b.variable(p.Param.Value)
 	}
 	return Word{Open: true}
+}
+
+// shortSource returns the text of a substitution that is short enough to be one that we know, or else "".
+func shortSource(p *syntax.CmdSubst) string {
+	var text strings.Builder
+	if p.End().Offset()-p.Pos().Offset() > 128 || len(p.Stmts) != 1 || len(p.Stmts[0].Redirs) > 0 || syntax.NewPrinter().Print(&text, p) != nil {
+		return ""
+	}
+	return text.String()
 }
 
 func leadingText(parts []syntax.WordPart) string {

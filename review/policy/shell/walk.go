@@ -15,10 +15,11 @@ type walker struct {
 
 	// steady says that variables are followed. The fields below count only then.
 	steady   bool
-	source   string
 	assigned []*syntax.Lit
 	// added is the bytes that values and further rounds of loops have added to the line.
-	added    int
+	added int
+	// repeats is above 0 in a further round of a loop.
+	repeats  int
 	readsPWD bool
 	// gaveUp says that the line has to be walked again, without its values.
 	gaveUp bool
@@ -238,6 +239,9 @@ func (w *walker) redirect(c *Command, r *syntax.Redirect, at state) {
 	c.Syntax = c.Syntax || r.N != nil && strings.HasPrefix(r.N.Value, "{")
 	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
 		c.Input = new(w.hereDocument(r, at))
+		if w.repeats > 0 {
+			w.spend(len(c.Input.Text)) // Its text may come after the loop's end.
+		}
 		return
 	}
 	targets := w.expand(r.Word, at)

@@ -56,8 +56,14 @@ func (w *walker) expand(word *syntax.Word, at state) []Word {
 	}
 	var words []Word
 	for _, parts := range variants {
+		one := w.word(&syntax.Word{Parts: parts}, at)
+		empty := one.Text == "" && !slices.ContainsFunc(parts, isQuotes)
+		// zsh writes braces out once the values are in, so it finds ranges in them, and keeps an empty one.
+		if slices.ContainsFunc(parts, isExpansion) && (empty || slices.ContainsFunc(parts, opensBrace)) {
+			one.Open, one.Made = true, false
+		}
 		// A shell drops an alternative that is empty and unquoted.
-		if one := w.word(&syntax.Word{Parts: parts}, at); one.Text != "" || slices.ContainsFunc(parts, isQuotes) {
+		if one.Open || !empty {
 			words = append(words, one)
 		}
 	}
@@ -68,6 +74,11 @@ func isQuotes(part syntax.WordPart) bool {
 	_, single := part.(*syntax.SglQuoted)
 	_, double := part.(*syntax.DblQuoted)
 	return single || double
+}
+
+func isExpansion(part syntax.WordPart) bool {
+	_, fixed := fixedText([]syntax.WordPart{part})
+	return !fixed
 }
 
 func opensBrace(part syntax.WordPart) bool {
