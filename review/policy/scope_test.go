@@ -64,10 +64,10 @@ func TestAWideGrantForAProgram(t *testing.T) {
 		{
 			sh("tix list | head -3"), "any `tix` command",
 			commands("tix close 7 && go test ./...", "/usr/bin/tix", "CI=1 tix a", "timeout 5 tix a", "env tix a", "nohup tix a", "uv run tix a",
-				"bash -c 'tix a | wc -l'", "cd /srv && tix a", "tix add - <<'EOF'\na\nEOF"),
+				"bash -c 'tix a | wc -l'", "cd /srv && tix a", "tix add - <<'EOF'\na\nEOF", "tix a > notes.txt", "tix add < /tmp/a", "for n in 1 2; do tix close $n; done"),
 			append(commands("tixx", "./tix", "/tmp/tix", "TIX", "sudo tix a", "doas tix a", "env sudo tix", "npx tix", "uvx tix", "strace tix", "./env tix",
 				"PATH=/tmp tix", "env LD_PRELOAD=a.so tix", "PATH=/tmp timeout 5 tix", "PATH=/tmp; tix", "export PATH=/tmp; tix", "PATH=/tmp bash -c tix",
-				"read PATH <<< /tmp; tix", "tix() { ./a; }; tix", "tix a && other", "tix $(other)", "bash -c 'tix; other'", "bash --rcfile a -ic tix",
+				"read PATH <<< /tmp; tix", "for PATH in /tmp; do tix; done", "export LD_PRELOAD=a.so && tix", "export STAGE=prod; tix", "HOME=/tmp; tix", "tix() { ./a; }; tix", "tix a && other", "tix $(other)", "bash -c 'tix; other'", "bash --rcfile a -ic tix",
 				"uv run --with other tix", "tix a > /srv/a", "tix a > .git/hooks/pre-commit", "bash -c 'tix > /srv/a'", "tix push https://x.test",
 				"tix purge", "tix add .env", "ssh box tix", "docker exec box tix", "tix run -- sudo a"),
 				needing(sh("tix a"), "host"), needing(sh("tix a"), "network:x.test"), tool("tix", `{}`)),
@@ -140,12 +140,13 @@ func TestAWideGrantForAHost(t *testing.T) {
 	checkWide(t, starterPolicy(t), []wideCase{
 		{
 			sh("curl https://x.test/a"), "any request to x.test",
-			append(commands("curl -d a https://x.test/b | jq .", "wget https://X.test/c"),
+			append(commands("curl -d a https://x.test/b | jq .", "wget https://X.test/c", "curl https://x.test > a.json"),
 				request("PUT", "https://x.test/d", "a"), tool("WebFetch", `{"url":"https://x.test"}`)),
 			append(commands("curl https://a.x.test", "curl https://x.test https://y.test", "curl -H 'Host: y.test' https://x.test", "curl -x y.test https://x.test",
-				"https_proxy=y.test curl https://x.test", "./curl https://x.test", "curl -X DELETE https://x.test/a", "curl -o /srv/a https://x.test", "curl https://x.test > /srv/a",
+				"https_proxy=y.test curl https://x.test", "./curl https://x.test", "curl -X DELETE https://x.test/a", "curl -o /srv/a https://x.test", "curl https://x.test > /srv/a", "curl https://x.test > .git/hooks/a",
 				"curl -T a https://x.test", "ssh x.test ls", "git push https://x.test/a"), needing(request("POST", "https://x.test", ""), "network:y.test")),
 		},
+		{sh("curl -d a https://x.test"), "any request to x.test", nil, commands("https_proxy=y.test; curl https://x.test", "export CURL_HOME=.; curl https://x.test")},
 		{
 			sh("ssh deploy@box uptime"), "any command on deploy@box over ssh",
 			commands("ssh -o BatchMode=yes deploy@box 'docker ps && curl localhost'"),
@@ -182,7 +183,7 @@ func TestAWideGrantForFiles(t *testing.T) {
 	checkWide(t, starterPolicy(t), []wideCase{
 		{
 			edit("/home/ada/notes/a.md"), "any edit under `/home/ada/notes`",
-			append(edits("/home/ada/notes/b/c.md"), tool("Write", `{"file_path":"/home/ada/notes/d"}`)),
+			append(edits("/home/ada/notes/b/c.md"), tool("Write", `{"file_path":"/home/ada/notes/d"}`), sh("echo a > ../notes/e")),
 			append(edits("/home/ada/notes2/a", "/home/ada/notes/../a", "/home/ada/notes/.env", "/home/ada/notes/.git/config"), linked),
 		},
 		{inCheckout, "any edit under `/srv/code/lib`", edits("/srv/code/lib/go.mod"), edits("/srv/code/a")},
@@ -203,12 +204,14 @@ func TestAWideGrantKeepsToItsRules(t *testing.T) {
   - {name: audits, match: {command: "tix audit *"}, effect: ask, approvers: {count: 2}}
   - {name: signs, match: {command: "tix sign *"}, effect: ask, web_only: true}
   - {name: lints, match: {command: "eslint *"}, effect: ask}
+  - {name: dumps, match: {command: "tix dump *", path: out/**}, effect: ask}
   - {name: ledger, match: {path: books/**}, effect: ask}
 `)
 	checkWide(t, p, []wideCase{
-		{sh("tix list"), "any `tix` command", nil, commands("tix ship a", "bash -c 'tix ship a'", "tix exec tix ship a", "tix a; eslint .", "tix a > books/a", "tix audit a")},
+		{sh("tix list"), "any `tix` command", nil, commands("tix ship a", "bash -c 'tix ship a'", "tix exec tix ship a", "tix a; eslint .", "tix a > books/a", "tix dump a > out/a", "tix audit a")},
 		{sh("tix ship a"), "any `tix` command (rules: ships)", commands("env tix ship b", "tix list"), commands("tix bill a", "tix ship a && tix bill a", "tix sign a")},
 		{sh("tix list && tix ship a && other"), "any `tix` command (rules: ships); any `other` command", nil, commands("other tix ship a")},
+		{sh("tix dump a > out/a"), "any `tix` command (rules: dumps)", commands("tix dump b > out/b"), commands("sudo tix dump a > out/a")},
 		{edit("books/a"), "any edit under `/home/ada/shop` (rules: ledger)", []action.Action{edit("books/b")}, []action.Action{edit(".git/config")}},
 	})
 	for _, a := range commands("tix audit a", "tix sign a", "tix purge", "tix a && cat .env", "tix a && countersign key list") {

@@ -80,6 +80,7 @@ func (c *call) addRedirections(parts []*Part) {
 	whole, command := *c.Part, *c.Command
 	command.Tail = true
 	whole.Command, whole.Carried, whole.Needs, whole.Edits = &command, true, nil, c.mayEdit && !c.Edits
+	whole.carrier = c.Part
 	if whole.Paths = slices.Clone(c.Paths); c.NamesOnly {
 		whole.Paths, whole.NamesOnly = nil, false
 	}

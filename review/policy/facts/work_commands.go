@@ -33,7 +33,11 @@ func (c *call) work(needs []string, with string, settled func(*Part) bool) []Wor
 			return nil
 		}
 	}
-	if c.source.Syntax || c.source.Words == nil || c.source.Writes != nil || steeringBuiltins.has(c.program) {
+	if c.source.Syntax || c.source.Words == nil || steeringBuiltins.has(c.program) {
+		return nil
+	}
+	// Other redirections to plain files are parts of their own by now.
+	if c.source.Writes != nil && !c.downloads() {
 		return nil
 	}
 	if inner := c.passesOn(); inner != nil {
@@ -66,7 +70,7 @@ func (c *call) work(needs []string, with string, settled func(*Part) bool) []Wor
 
 // edits returns each file that the command may write, as an edit of its own.
 func (c *call) edits() []*Part {
-	if !c.writes || c.uploads() {
+	if !c.writes && c.source.Writes == nil || c.uploads() {
 		return nil
 	}
 	var edits []*Part
@@ -79,6 +83,8 @@ func (c *call) edits() []*Part {
 	}
 	return edits
 }
+
+func (c *call) downloads() bool { return c.program == "curl" || c.program == "wget" }
 
 // uploads reports whether the command copies files to a remote host, and so only reads those of this one.
 func (c *call) uploads() bool {
@@ -144,7 +150,7 @@ func (c *call) ownWork(needs []string) []Work {
 	case shells.has(c.program):
 		return c.scriptWork(needs)
 	case !c.byName():
-	case c.program == "curl" || c.program == "wget":
+	case c.downloads():
 		return c.requestWork(needs)
 	case c.program == "ssh":
 		return c.remoteWork()
