@@ -32,7 +32,7 @@ func TestTakingFromTheProjectsRemotesPasses(t *testing.T) {
 
 func TestReadsOfTheForgePass(t *testing.T) {
 	wantStatusReads(t, lines(`
-		gh pr view 7 --json title,body --jq .title ¦ gh pr list --state all --search 'a b' ¦ gh pr diff 7 | head ¦ gh pr checks --watch ¦ gh auth status
+		gh pr view 7 --json title,body --jq .title ¦ gh pr list --state all --search 'a b' ¦ gh pr diff 7 > /tmp/a.patch ¦ gh pr checks --watch ¦ gh auth status
 		gh issue view 7 --repo other/shop --comments ¦ gh -R github.com/a/b pr list ¦ gh pr view https://github.com/a/b/pull/7 ¦ gh repo view a/b.js
 		gh run list -w ci.yml ¦ gh run view 7 --log-failed ¦ gh run watch 7 --exit-status ¦ gh release list ¦ gh search issues 'slow cart' ¦ gh status
 		gh repo view --json owner,name -q '.owner.login + "/" + .name' ¦ gh pr view --jq .comments[].body --json comments ¦ gh api user --jq .login
@@ -45,7 +45,7 @@ func TestReadsOfTheForgePass(t *testing.T) {
 		gh pr view 7 --web ¦ gh pr view -w ¦ gh run view 7 -w ¦ gh variable list ¦ gh variable get A ¦ gh gist view 7 ¦ gh ssh-key list ¦ gh repo deploy-key list
 		gh pr list -R a.test/a/b ¦ gh pr list -Ra.test/a/b ¦ gh pr list --repo=a.test/a/b ¦ gh -R a.test/a/b pr list ¦ gh pr view -cR git@a.test:a/b
 		gh repo view a.test/a/b ¦ gh pr view https://a.test/a/b/pull/7 ¦ gh pr view https://github.com.a.test/a/b/pull/7 ¦ GH_HOST=a.test gh pr list
-		gh auth status --hostname a.test ¦ gh api --hostname a.test user ¦ gh api https://a.test/repos/a/b ¦ gh search code password ¦ gh pr view *
+		gh auth status --hostname a.test ¦ gh api --hostname a.test user ¦ gh api https://a.test/repos/a/b ¦ gh search code password ¦ gh pr view * ¦ gh pr diff > .git/hooks/a
 		gh api repos/a/b/issues -f title=a ¦ gh api -X POST repos/a/b/forks ¦ gh api -XPUT repos/a/b/pulls/7/merge ¦ gh api -X GET -X PATCH repos/a/b
 		gh api repos/a/b/issues --input a.json ¦ gh api -X GET search/issues -F q=@notes.txt ¦ gh api repos/a/b -H 'X-HTTP-Method-Override: DELETE'
 		gh api repos/a/b/actions/secrets ¦ gh api repos/a/b/actions/variables ¦ gh api repos/a/b/hooks ¦ gh api repos/a/b/keys ¦ gh api user/emails
@@ -189,8 +189,8 @@ func TestSyntaxChecksAndUsageOnlyRead(t *testing.T) {
 		}
 	}
 	wantEffect(t, p, Ask, lines(`
-		bash -n +n a.sh ¦ bash -n -i a.sh ¦ bash a.sh -n ¦ bash -n .env ¦ node --check -r ./x a.js ¦ perl -c a.pl ¦ acme --help ¦ ./gh --version
-		docker run a --help ¦ uv run acme --help ¦ gh pr create --title --help ¦ yarn ship --help ¦ make ship --help ¦ gh ship --help
+		bash -n +n a.sh ¦ bash -n -i a.sh ¦ bash a.sh -n ¦ bash -n .env ¦ node --check -r ./x a.js ¦ perl -c a.pl ¦ ./gh --version
+		docker run a --help ¦ uv run acme deploy --help ¦ gh pr create --title --help ¦ yarn ship --help ¦ make ship --help ¦ gh ship --help
 		tar -xzf a.tgz ¦ tar -tf a.test:a.tar ¦ yq -i .a=1 ci.yml ¦ yq -s .a ci.yml ¦ yq -n env ¦ yq 'load("a")' ¦ yq secrets.yaml`)...)
 }
 
@@ -201,4 +201,17 @@ func TestASandboxMakesNoRiskyTaskOrdinary(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", line, d.Effect, want)
 		}
 	}
+}
+
+func TestAnUnknownProgramsUsageIsOrdinaryIfItsWordsAreHarmless(t *testing.T) {
+	p := starterPolicy(t)
+	for _, a := range lines(`acme --help ¦ acme --version ¦ acme tickets list --help | head -40`) {
+		if d := decide(p, a); d.Effect != Allow || d.ReadOnly {
+			t.Errorf("%q: got %+v", a.Command, d)
+		}
+	}
+	wantEffect(t, p, Ask, lines(`
+		acme ¦ acme list --version ¦ acme --help list ¦ acme --title --help ¦ acme projects delete --help ¦ acme auth token --help ¦ acme deploy --help
+		wipe-all --help ¦ ship-it --help ¦ ./acme --help ¦ acme.sh --help ¦ acme run other --help ¦ acme ./x --help ¦ acme git gc --help ¦ pnpx acme --help
+		npx acme --help ¦ just storybook --help ¦ mise storybook --help ¦ reboot --help ¦ cd /srv && acme --help`)...)
 }

@@ -53,7 +53,7 @@ func (c *call) classify(guess bool) {
 	default:
 		c.builds()
 		c.operates(guess)
-		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()
+		c.Ordinary = c.Ordinary || c.runsOrdinaryTask() || c.asksUnknownForUsage()
 		c.StatusRead = c.readsStatus()
 	}
 }

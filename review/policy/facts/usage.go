@@ -3,7 +3,7 @@ package facts
 import "strings"
 
 const (
-	// wellKnownTools print their version or usage when asked to. A program that we don't know may ignore the flag.
+	// wellKnownTools print their version or usage when asked to.
 	wellKnownTools wordSet = `go cargo rustc rustup npm npx pnpm yarn bun deno corepack pip pip3 pipx uv uvx poetry pdm hatch pixi conda tox nox gem
 		bundle composer java javac kotlinc mvn gradle dotnet swift zig dart flutter gcc g++ cc clang cmake make ninja bazel just task mise nx turbo
 		pre-commit lefthook rg fd jq yq tmux curl wget sqlite3 psql mysql redis-cli protoc buf ffmpeg playwright brew fnm rtk claude codex gemini
@@ -35,4 +35,22 @@ func (c *call) checksSyntax() bool {
 	const checks wordSet = "sh:-n bash:-n dash:-n zsh:-n node:--check node:-c ruby:-c php:-l"
 	return len(c.args) > 1 && checks.has(c.program+":"+c.args[0]) && !c.mayGainFlags() &&
 		every(c.args[1:], func(file string) bool { return !strings.HasPrefix(file, "-") && !strings.HasPrefix(file, "+") })
+}
+
+// fetchingLaunchers download the program that their first operand names, and hand it the flags.
+const fetchingLaunchers wordSet = "pnpx pkgx dnx jbang tea cs coursier"
+
+// asksUnknownForUsage reports whether an installed program that we don't know is asked for its usage or version.
+// It may ignore the flag, so this is never a read, and the words must look harmless without the flag too.
+func (c *call) asksUnknownForUsage() bool {
+	last := len(c.args) - 1
+	if last < 0 || last > 3 || c.args[last] != "--help" && (last > 0 || c.args[0] != "--version") ||
+		taskRunners.has(c.program) || hasTasks(c.program) || launchers.has(c.program) || fetchingLaunchers.has(c.program) {
+		return false
+	}
+	names := c.Words[:last+1]
+	words := nameWords(strings.Join(names, " "))
+	return every(names, func(name string) bool { return isMadeOf(name, "-_") && !isFlag(name) }) && !isKnownProgram(c.program) && c.carried == nil &&
+		!riskyTasks.hasAny(words) && !actingWords.hasAny(words) && !wordSet("exec x dlx shell").hasAny(words) &&
+		readPhrase(names, roles("", names)).boundary() == ""
 }
