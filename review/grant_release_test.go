@@ -140,6 +140,7 @@ func TestAWaitResumesWithAnAllowWhileAnotherSessionStillWaits(t *testing.T) {
 		r.expect(fetch("c"), review.Allow, "grant from ana")
 		synctest.Wait()
 		equal(t, "the other session's wait and review", fmt.Sprint(len(uncovered), r.get(shared).Open(), r.count(shared, ledger.EventWaiterReleased)), "0 true 1")
+		equal(t, "the covered session's state", must(r.Session(t.Context(), r.ana, "hermes", laptop.ID)).State, review.StateRunning)
 
 		r.grant(in("s2", fetch("d")), review.GrantThread)
 		equal(t, "its decision under a grant of its own", (<-uncovered).Decision, review.Allow)

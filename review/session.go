@@ -197,7 +197,7 @@ func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id st
 			return nil, err
 		}
 		joined := r.Held != nil && r.Held.waiterOf(id) >= 0
-		if (joined || r.Session.ID == id) && !r.overdue(e.Now()) {
+		if (joined || r.Session.ID == id) && !r.overFor(id) && !r.overdue(e.Now()) {
 			status.State, status.Pending = StateActionRequired, append(status.Pending, r)
 		}
 	}
