@@ -92,7 +92,7 @@ func (a *API) listReviews(ctx context.Context, actor identity.Actor, p *reviewFi
 type waitParams struct {
 	ID      string `path:"id"`
 	Wait    string `query:"wait" doc:"Such as 30s, and 5m at most. The reply comes as soon as the review is no longer open."`
-	Session string `query:"session" doc:"The reply also comes once a grant has released a held action for this session, while others still wait."`
+	Session string `header:"Countersign-Session" doc:"The reply also comes once a grant has released a held action for this session, while others still wait."`
 }
 
 func (a *API) getReview(ctx context.Context, actor identity.Actor, p *waitParams, _ *none) (*client.Review, error) {

@@ -14,7 +14,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -65,6 +64,8 @@ type request struct {
 	body           any
 	idempotencyKey string
 	wait           time.Duration
+	// session is the one that waits.
+	session string
 	// unanswered, if not nil, is set once an attempt has ended that the server may have carried out.
 	unanswered *bool
 }
@@ -159,9 +160,7 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 		return nil, fmt.Errorf("the server's URL is not valid: write it like %s", DefaultURL)
 	}
 	if r.wait > 0 {
-		query := params("wait", r.wait.String())
-		maps.Copy(query, r.query)
-		r.query = query
+		r.query = params("wait", r.wait.String())
 	}
 	req.URL.RawQuery = r.query.Encode()
 	if body != nil {
@@ -172,6 +171,9 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 	}
 	if r.idempotencyKey != "" {
 		req.Header.Set("Idempotency-Key", r.idempotencyKey)
+	}
+	if r.session != "" {
+		req.Header.Set("Countersign-Session", r.session)
 	}
 	return req, nil
 }

@@ -82,7 +82,7 @@ func (c *Client) wait(ctx context.Context, id, session string, stillOpen func(*R
 	released := func(w Waiter) bool { return w.Released && w.Session == session && session != "" }
 	for {
 		asked := time.Now()
-		review, err := persist[Review](ctx, c, request{method: http.MethodGet, path: v1("reviews", id), query: params("session", session), wait: pollWait})
+		review, err := persist[Review](ctx, c, request{method: http.MethodGet, path: v1("reviews", id), session: session, wait: pollWait})
 		if err != nil || !review.Open() || review.Hold != nil && slices.ContainsFunc(review.Hold.Waiters, released) {
 			return review, err
 		}
