@@ -111,7 +111,7 @@ func (c *call) finish() {
 	stages := c.Ordinary && known && c.program == "git" && slices.Equal(c.Operations, []string{"git add"})
 	c.NamesOnly = stages || c.ReadOnly && c.listing && !wordSet("cd pushd popd").has(c.program)
 	c.Ordinary = (c.Ordinary && known && (stages || !anyStartup(c.Paths)) || c.ReadOnly) && c.Boundary == "" && (c.InWorkspace || c.usesScratch())
-	c.StatusRead = c.StatusRead && known && !outside && c.staysWithProject()
+	c.StatusRead = c.StatusRead && known && !outside && c.Boundary == "" && c.Hosts == nil
 	if !known || outside || c.Operations == nil && !c.Fetch {
 		c.Operations = []string{c.exactOperation()}
 	}

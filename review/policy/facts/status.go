@@ -134,11 +134,6 @@ func (c *call) looksUpPackage() bool {
 	return ok && wordSet("view info show outdated").has(p.operand(0)) && every(p.operands, packageName().MatchString) && c.startsInside()
 }
 
-// staysWithProject reports whether a status read names no host of its own, and saves its output nowhere that matters.
-func (c *call) staysWithProject() bool {
-	return c.Boundary == "" && !c.Vague && c.Hosts == nil && (c.source.Writes == nil || c.startsInside() && !anyStartup(c.Paths))
-}
-
 // listsSockets reports whether lsof, ss or netstat only lists. ss can also close sockets, and "@" makes lsof look up a host.
 func (c *call) listsSockets() bool {
 	if c.program == "lsof" {
