@@ -25,7 +25,7 @@ const unguarded = -1
 
 var (
 	guardMatches = []string{`command: "tickets close *"`, `command: "python3 ledger.py *"`, `path: "**/billing/**"`, `host: pay.test`, `server: bank, tool: pay`}
-	guardEffects = []string{"", "", "ask", "deny", "ask, approvers: {team: sre, count: 2}", "ask, web_only: true"}
+	guardEffects = []string{"", "ask", "ask", "deny", "ask, approvers: {team: sre, count: 2}", "ask, web_only: true"}
 
 	// Each guarded piece has a harmless one beside it, whose wide grant would take it in.
 	pieces = []piece{
@@ -92,6 +92,7 @@ type story struct {
 	sent    []move
 	waiting map[string]line
 	order   []string
+	granted []line
 	uses    map[string]int
 	// seen counts what makes the run worth anything.
 	seen map[string]int
@@ -170,6 +171,7 @@ func (s *story) grant(m move) {
 	for _, person := range []identity.Actor{s.Ana, s.Di} {
 		if answered, err := s.Answer(s.t.Context(), person, id, m.ballot); err == nil {
 			s.seen["a grant released a waiting action"] += answered.ReleasedOthers
+			s.granted = append(s.granted, s.waiting[id])
 		}
 	}
 	for _, before := range protected {
@@ -192,7 +194,7 @@ func TestNoMixOfGrantsAndTheVouchLiftsADenyAQuorumOrTheBoundary(t *testing.T) {
 	for seed := range 8 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := &story{Cast: testkit.New(t).Cast(), t: t, waiting: map[string]line{}, uses: map[string]int{}, seen: seen}
-			s.usePolicy(make([]string, len(guardMatches)))
+			s.usePolicy(slices.Repeat(guardEffects[seed%2:][:1], len(guardMatches)))
 			for _, m := range moves.Example(seed) {
 				switch m.kind {
 				case "send":
@@ -207,6 +209,9 @@ func TestNoMixOfGrantsAndTheVouchLiftsADenyAQuorumOrTheBoundary(t *testing.T) {
 				case "policy":
 					s.countGrantUses()
 					s.usePolicy(m.effects)
+					for _, m.line = range s.granted[max(0, len(s.granted)-5):] {
+						s.send(m)
+					}
 				case "wait":
 					s.Clock.Advance(time.Duration(m.pick) * time.Minute)
 				}
