@@ -59,7 +59,7 @@ func TestAStatusReadLeavesTheSandboxOnlyAlone(t *testing.T) {
 	for _, line := range []string{
 		"git fetch", "cd web && git fetch -q origin main 2>&1 | tail -3", "git fetch origin && git log --oneline -20 HEAD..origin/main",
 		"git ls-remote origin; git rev-parse HEAD", "gh pr view 12 --json title | jq .title", "sleep 30; gh run list", "docker ps | grep db",
-		"timeout 5 kubectl get pods",
+		"timeout 5 kubectl get pods", "gh api repos/a/b/readme --jq .content | base64 -d",
 	} {
 		if d := decide(p, sh(line)); d.Effect != Allow || !d.StatusRead || d.StaysInside {
 			t.Errorf("%s does not leave as a status read: %+v", line, d)

@@ -3,7 +3,7 @@ package facts
 import "slices"
 
 const (
-	idlePrograms wordSet = "cat cut echo grep head jq nice printf sleep sort tail time timeout tr true uniq wc"
+	idlePrograms wordSet = "base64 cat cut echo grep head jq nice printf sleep sort tail time timeout tr true uniq wc"
 	// detachedPrograms take no orders from the project's files, but for git's settings. Others do: npm obeys
 	// .npmrc, and supervisorctl a file in the current folder.
 	detachedPrograms wordSet = "git gh glab docker podman nerdctl kubectl oc helm systemctl"
