@@ -9,7 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
-// GoCacheFolder, in the user's cache folder, is the one place that the installer opens to commands.
+// GoCacheFolder is the one place that the installer opens to commands. It lies in the user's cache folder.
 const GoCacheFolder = "countersign/sandbox/go-build"
 
 // vouches reports whether the host's sandbox confines an action to the workspace. In any doubt it does not.
