@@ -17,7 +17,11 @@ type answer struct {
 	allow   bool
 	// abstain, with allow, says that we don't object. The host's own permissions then decide, as if it had no hook.
 	abstain bool
-	reason  string
+	// ask, without allow, has the host prompt its user.
+	ask    bool
+	reason string
+	// notice is for the user, with a deny.
+	notice string
 	// note is for the model, on a call that goes ahead.
 	note string
 	// input replaces the tool's input.
@@ -36,6 +40,9 @@ func (a answer) decision() string {
 	if a.allow {
 		return "allow"
 	}
+	if a.ask {
+		return "ask"
+	}
 	return "deny"
 }
 
@@ -45,6 +52,7 @@ func (h *Host) write(stdout io.Writer, e *event, a answer) error {
 		e = &event{Name: h.Setup.Gates[0], stage: beforeCall}
 	}
 	a.reason, a.note, a.warning = visible.Text(a.reason), visible.Text(a.note), visible.Text(a.warning)
+	a.notice = visible.Text(a.notice)
 	line, err := h.reply(e, a)
 	if line == nil || err != nil {
 		return err

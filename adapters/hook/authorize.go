@@ -35,6 +35,11 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 	if err != nil {
 		return answer{}, err
 	}
+	if waits(verdict) {
+		if a := c.heldAtTerminal(ctx, verdict); a != nil {
+			return *a, nil
+		}
+	}
 	for waits(verdict) {
 		held := verdict
 		var final *answer
@@ -73,7 +78,7 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	}
 	round, cancel := context.WithTimeout(ctx, lookAgain)
 	defer cancel()
-	review, err := c.api.Wait(round, held.ReviewID, nil)
+	review, err := c.api.WaitAs(round, held.ReviewID, c.session.ID)
 	switch {
 	case err != nil && (round.Err() == nil || ctx.Err() != nil):
 		return nil, nil, err
@@ -82,7 +87,7 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	}
 	changed := false
 	// Read the target again before an approval is spent. After a refusal, its state does not matter.
-	if review == nil || review.Approved() {
+	if review == nil || review.Open() || review.Approved() {
 		now, err := c.action(ctx, tool)
 		if outage(err) {
 			return held, nil, backoff.Sleep(ctx, outagePause)

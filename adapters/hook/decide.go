@@ -25,10 +25,21 @@ func (c *carrier) translator() translator {
 
 // decide answers the host's question whether a tool call may run.
 func (c *carrier) decide(ctx context.Context) (answer, error) {
-	if c.sandboxed() {
-		if c.event.Name == permissionRequest {
-			return c.answerPrompt(), nil
+	if c.event.Name == permissionRequest {
+		if a, err := c.answerHostPrompt(ctx); a != nil {
+			return *a, err
 		}
+	}
+	a, err := c.judge(ctx)
+	if err == nil {
+		c.noteAllowed(a)
+	}
+	return a, err
+}
+
+// judge puts the call to the rules, and to people.
+func (c *carrier) judge(ctx context.Context) (answer, error) {
+	if c.sandboxed() {
 		if err := c.declareExit(); err != nil {
 			return answer{}, err
 		}
@@ -59,7 +70,7 @@ func (c *carrier) decideAction(ctx context.Context, tool call) (answer, error) {
 		keyDenial := client.Verdict{Reason: "It names the hook's key, which is not for the agent."}
 		return answer{reason: keyDenial.Denial()}, nil
 	case c.draftsPlan(action):
-		return answer{allow: true, abstain: true}, nil
+		return leaveToHost(), nil
 	}
 	allowed, err := c.authorize(ctx, tool, action)
 	if err != nil || !allowed.allow {

@@ -23,6 +23,8 @@ type stage int
 const (
 	beforeCall stage = iota + 1
 	afterCall
+	// afterBatch follows all the calls that the model made at once, whether or not they ran.
+	afterBatch
 	prompted
 	ended
 )

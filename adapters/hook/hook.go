@@ -62,7 +62,7 @@ func Run(ctx context.Context, p Process) int {
 		_, _ = fmt.Fprintln(p.Stderr, visible.Text(answer.warning))
 	}
 	e := r.event.Load()
-	if host.echoesDenials && e != nil && e.stage == beforeCall && !answer.allow {
+	if host.echoesDenials && e != nil && e.stage == beforeCall && !answer.allow && !answer.ask {
 		openMemory(r.options.stateDir, e.SessionID).keepDenial(visible.Text(answer.reason))
 	}
 	if err := host.write(p.Stdout, e, answer); err != nil {
@@ -171,10 +171,14 @@ func (c *carrier) carry(ctx context.Context) (answer, error) {
 			c.undoLetOut()
 		}
 		return c.reportOutcome(ctx)
+	case afterBatch:
+		return answer{}, c.closeBatch(ctx)
 	case prompted:
-		return answer{}, c.recordPrompt(ctx)
+		return answer{}, errors.Join(c.recordPrompt(ctx), c.closeLeftovers(ctx))
 	default:
-		return answer{}, c.endSession(ctx)
+		err := c.closeLeftovers(ctx)
+		c.calls().remove()
+		return answer{}, errors.Join(err, c.endSession(ctx))
 	}
 }
 
@@ -200,4 +204,8 @@ type carrier struct {
 	unsaved []string
 	// lastVerdict is the server's latest on this call.
 	lastVerdict *client.Verdict
+	// questions are the notes in memory by which a retry joins this call's questions or plan.
+	questions []string
+	// besidePrompt says that the host shows its prompt, while the hook collects what people decided elsewhere.
+	besidePrompt bool
 }

@@ -75,6 +75,8 @@ type Host struct {
 	planAdvice string
 	// sandbox is set where Setup.Sandbox is.
 	sandbox *sandboxDialect
+	// terminal is nil where we can't tell that a person is watching.
+	terminal *terminalDialect
 }
 
 // sandboxDialect is how commands get out of a host's sandbox.

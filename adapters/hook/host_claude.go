@@ -26,30 +26,31 @@ func claudeCode() *Host {
 		Name: ClaudeCode, Title: "Claude Code", defaultWait: 570 * time.Second,
 		events: map[string]stage{
 			"PreToolUse": beforeCall, permissionRequest: beforeCall, "UserPromptSubmit": prompted, "SessionEnd": ended,
-			"PostToolUse": afterCall, "PostToolUseFailure": afterCall, "PermissionDenied": afterCall,
+			"PostToolUse": afterCall, "PostToolUseFailure": afterCall, "PermissionDenied": afterCall, claudeBatchEvent: afterBatch,
 		},
 		tools: map[string]toolKind{
 			"Bash": shellTool, "Monitor": monitorTool, "Agent": describedTool, "Task": describedTool, "PowerShell": describedTool,
 			"Write": writeTool, "NotebookEdit": notebookTool, "Edit": lineReplaceTool, "MultiEdit": multiReplaceTool,
 		},
 		reply: replyAsUsual, outcome: claudeOutcome, takesNotes: true, promptsMeanwhile: true, echoesDenials: true,
-		runsEdited: runsAnyEdited, dropsNote: func(e *event) bool { return e.Name == "PermissionDenied" },
+		runsEdited: runsAnyEdited, dropsNote: func(e *event) bool { return e.Name == "PermissionDenied" || e.Name == claudeBatchEvent },
 		// The event's cwd changes when the agent runs cd, so it is only the fallback.
 		workspace: func(e *event, p Process) string { return cmp.Or(p.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd) },
 		userTools: map[string]func(*carrier, context.Context, call) (answer, error){
 			planTool: (*carrier).reviewPlan, questionTool: (*carrier).askQuestions,
 		},
-		planFolder: claudePlanFolder, planAdvice: "Or enter plan mode and call " + planTool + ".",
-		sandbox: &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, confines: claudeConfines, letOut: claudeLetOut},
+		sandbox:  &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, confines: claudeConfines, letOut: claudeLetOut},
+		terminal: claudeTerminal(), planFolder: claudePlanFolder, planAdvice: "Or enter plan mode and call " + planTool + ".",
 
 		Setup: Setup{
 			Folder: ".claude", File: "settings.json", FolderVariable: "CLAUDE_CONFIG_DIR", StrictJSON: true,
-			Gates:    []string{"PreToolUse"},
-			Notices:  []string{"UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionDenied", "SessionEnd"},
+			Gates:    []string{"PreToolUse", permissionRequest},
+			Notices:  []string{"UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionDenied", claudeBatchEvent, "SessionEnd"},
+			Flags:    []string{"--terminal"},
 			Register: claudeRegister, GuardKey: claudeGuardKey, SwitchedOff: claudeSwitchedOff,
 			Sample:  `{"hook_event_name":"PreToolUse","session_id":"self-test","tool_name":"Bash","tool_input":{"command":"true"}}`,
 			Denies:  deniesAsUsual,
-			Sandbox: &Sandbox{PromptEvent: permissionRequest, Confine: claudeConfine, LinuxProbes: []Probe{{Program: "socat", Args: []string{"-V"}}}},
+			Sandbox: &Sandbox{Confine: claudeConfine, LinuxProbes: []Probe{{Program: "socat", Args: []string{"-V"}}}},
 			Gaps:    claudeGaps, Next: "Restart Claude Code, and see that /hooks lists the hook.",
 		},
 	}
@@ -71,15 +72,23 @@ func claudeOutcome(e *event) (outcome, detail string) {
 	return e.responseOutcome()
 }
 
-func claudePlanFolder(getenv func(string) string) string {
+// claudeFolder holds the user's settings. It is empty if there is no home folder.
+func claudeFolder(getenv func(string) string) string {
 	if config := getenv("CLAUDE_CONFIG_DIR"); config != "" {
-		return filepath.Join(config, "plans")
+		return config
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(home, ".claude", "plans")
+	return filepath.Join(home, ".claude")
+}
+
+func claudePlanFolder(getenv func(string) string) string {
+	if folder := claudeFolder(getenv); folder != "" {
+		return filepath.Join(folder, "plans")
+	}
+	return ""
 }
 
 // The settings by which a command could get at the closed files. The installer looks for them in
@@ -180,11 +189,12 @@ func claudeRegister(s *settings.JSON, r Registration) error {
 	handler := struct {
 		commandHandler
 		OnFailure string `json:"onFailure,omitempty"`
-	}{commandHandler: r.handler(time.Second)}
+		Status    string `json:"statusMessage,omitempty"`
+	}{commandHandler: r.handler(time.Second), Status: r.Status}
 	if r.Gate {
 		handler.OnFailure = "block"
 	}
-	return registerInGroup(s, r.Event, handler)
+	return registerInGroup(s, r, handler)
 }
 
 // claudeDenyRules keep Claude Code's own tools, which run outside its sandbox, from a file or a folder.

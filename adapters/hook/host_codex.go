@@ -252,7 +252,7 @@ func codexRegister(s *settings.JSON, r Registration) error {
 	if r.Event == "SessionEnd" {
 		r.Timeout = 3 * time.Second // Codex warns of a longer one at each start.
 	}
-	return registerInGroup(s, r.Event, r.handler(time.Second))
+	return registerInGroup(s, r, r.handler(time.Second))
 }
 
 // codexProbe has Codex try the bubblewrap that it brings along. A Codex that is too old for profiles fails it.

@@ -117,7 +117,7 @@ func geminiDenies(stdout []byte) bool {
 }
 
 func geminiRegister(s *settings.JSON, r Registration) error {
-	return registerInGroup(s, r.Event, struct {
+	return registerInGroup(s, r, struct {
 		Name string `json:"name"`
 		commandHandler
 	}{geminiHookName, r.handler(time.Millisecond)})

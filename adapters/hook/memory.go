@@ -90,12 +90,15 @@ func (m memory) takeUntold() (notes []string) {
 	return notes
 }
 
-// denials is the folder for the texts of the session's denials.
-func (m memory) denials() memory {
+// denials is the folder for the texts of the session's denials, and announced for the reviews that its terminal has been told of.
+func (m memory) denials() memory   { return m.part("denials") }
+func (m memory) announced() memory { return m.part("announced") }
+
+func (m memory) part(name string) memory {
 	if m.folder == "" {
 		return m
 	}
-	return memory{folder: filepath.Join(m.folder, "denials")}
+	return memory{folder: filepath.Join(m.folder, name)}
 }
 
 // keepDenial keeps only the start, since a host may shorten what it quotes.
@@ -121,6 +124,7 @@ func (m memory) recallDenials() (starts []string) {
 func (m memory) tidy() {
 	if m.folder != "" {
 		_ = os.RemoveAll(m.denials().folder)
+		_ = os.RemoveAll(m.announced().folder)
 		_ = os.Remove(filepath.Join(m.folder, untoldFolder))
 		_ = os.Remove(m.folder)
 	}

@@ -20,7 +20,7 @@ type options struct {
 	ownServer, stateDir     string
 	passes                  string
 	closed                  Closed
-	splitMCP                bool
+	splitMCP, terminal      bool
 }
 
 func (o *options) flags(wait time.Duration) *flag.FlagSet {
@@ -40,6 +40,7 @@ func (o *options) flags(wait time.Duration) *flag.FlagSet {
 		o.closed = append(o.closed, path)
 		return nil
 	})
+	set.BoolVar(&o.terminal, "terminal", false, "Bring waiting calls to the terminal. On Claude Code, register PermissionRequest and PostToolBatch too.")
 	set.BoolVar(&o.splitMCP, "split-mcp", false, "Cursor: leave MCP calls to beforeMCPExecution, which names their server.")
 	return set
 }

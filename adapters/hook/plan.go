@@ -10,18 +10,24 @@ import (
 
 const planTool = "ExitPlanMode"
 
+type planInput struct {
+	Plan string `json:"plan"`
+}
+
+func (in planInput) request() client.ReviewRequest {
+	return client.ReviewRequest{Kind: client.KindPlan, Question: titleOf(in.Plan), Plan: &client.Plan{Markdown: in.Plan}}
+}
+
 // reviewPlan has people review the plan with which the model wants to leave plan mode.
 func (c *carrier) reviewPlan(ctx context.Context, tool call) (answer, error) {
-	var in struct {
-		Plan string `json:"plan"`
-	}
+	var in planInput
 	if err := tool.decode(&in); err != nil {
 		return answer{}, err
 	}
 	if strings.TrimSpace(in.Plan) == "" {
 		return answer{}, errors.New(planTool + " came with no plan. Write the plan file first")
 	}
-	reviews, refusal, err := c.consult(ctx, client.ReviewRequest{Kind: client.KindPlan, Question: titleOf(in.Plan), Plan: &client.Plan{Markdown: in.Plan}})
+	reviews, refusal, err := c.consult(ctx, in.request())
 	if reviews == nil {
 		return refusal, err
 	}

@@ -23,6 +23,10 @@ const (
 	noteAsked    = "asked "
 )
 
+type questionsInput struct {
+	Questions []question `json:"questions"`
+}
+
 type question struct {
 	Question string `json:"question"`
 	Header   string `json:"header"`
@@ -74,9 +78,7 @@ func paragraphs(texts ...string) string {
 
 // askQuestions puts all of a call's questions to people at once, and fills in their answers.
 func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
-	var in struct {
-		Questions []question `json:"questions"`
-	}
+	var in questionsInput
 	var fields map[string]jsontext.Value
 	if err := cmp.Or(tool.decode(&in), tool.decode(&fields)); err != nil {
 		return answer{}, err
@@ -122,7 +124,7 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 }
 
 // consult opens reviews and returns them once all are answered. Otherwise it returns none, and the
-// refusal for the host. A retry joins the same reviews until their answers have been handed over;
+// answer for the host. A retry joins the same reviews until their answers have been handed over;
 // after that, the same words are a new question.
 func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest) ([]*client.Review, answer, error) {
 	reviews := make([]*client.Review, len(requests))
@@ -145,6 +147,10 @@ func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest)
 			}
 			return nil, answer{}, err
 		}
+	}
+	c.questions = notes
+	if a := c.turnToTerminal(ctx, reviews...); a != nil {
+		return nil, *a, nil
 	}
 	for i, opened := range reviews {
 		review, err := c.api.Wait(ctx, opened.ID, nil)

@@ -67,37 +67,55 @@ func (c *carrier) endSession(ctx context.Context) error {
 
 // reportOutcome records how a call ended, and hands the model the note that came with its approval.
 func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, recordLimit)
+	defer cancel()
+	open := c.calls().take(c.event.ToolUseID)
+	prompted := open != nil && open.Reviews != nil
 	tool, err := c.toolCall()
-	if err != nil || c.userTool(tool) != nil {
-		return answer{}, err
-	}
-	outcome, detail := c.event.outcome()
-	if c.isOwnDenial(outcome, detail) {
-		return answer{}, nil // Our own denial is on record already.
-	}
-	// The call has already changed the file, so describe it from its input alone, without reading the disk.
-	t := c.translator()
-	t.disk = false
-	action, err := t.action(tool)
 	if err != nil {
 		return answer{}, err
 	}
-	report := client.CallReport{
-		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.fingerprint(tool), Outcome: outcome, Detail: clip.Prose(detail, maxAccountRunes),
+	var end ending
+	end.Outcome, end.Detail = c.event.outcome()
+	switch {
+	case c.isOwnDenial(end.Outcome, end.Detail):
+		return answer{}, nil // Our own denial is on record already.
+	case c.userTool(tool) != nil && open != nil:
+		end.Response = c.event.Response
+		defer c.collectMessages(ctx)
+		return answer{}, c.about(open).closeCall(ctx, open, end)
+	case c.userTool(tool) != nil:
+		return answer{}, nil
+	case prompted && !end.answered():
+		return answer{}, c.about(open).closeCall(ctx, open, end)
 	}
+	report, err := c.callReport(tool, end)
+	if err != nil {
+		return answer{}, err
+	}
+	report.Prompted = prompted
 	ranOriginal := c.traceEdit(&report)
 	a := answer{note: cmp.Or(c.memory.take(noteForModel+report.CallID), c.memory.take(noteForModel+report.AskedAs))}
 	if ranOriginal {
 		a.warning = "Countersign: an approver edited this call, but " + c.host.Title + " ran the original, which nobody approved."
 		a.note = a.warning + " Stop, and tell the user."
 	}
-	ctx, cancel := context.WithTimeout(ctx, recordLimit)
-	defer cancel()
 	c.memory.share(c.api)
 	if err := c.api.ReportCall(ctx, report); err != nil {
+		c.retryLater(open, end, err)
 		a.warning = paragraphs(a.warning, "Countersign could not record this call's outcome: "+err.Error())
 	}
 	return a, nil
+}
+
+// callReport describes a call from its input alone, without reading the disk, since it may have changed its file by now.
+func (c *carrier) callReport(tool call, end ending) (client.CallReport, error) {
+	t := c.translator()
+	t.disk = false
+	action, err := t.action(tool)
+	return client.CallReport{
+		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.fingerprint(tool), Outcome: end.Outcome, Detail: clip.Prose(end.Detail, maxAccountRunes),
+	}, err
 }
 
 // isOwnDenial reports whether the host is only handing back a denial that the hook gave in this session.

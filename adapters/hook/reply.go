@@ -48,7 +48,7 @@ func replyAsUsual(e *event, a answer) ([]byte, error) {
 	case a.abstain:
 		return replyWithoutDecision(e, a)
 	}
-	return json.Marshal(usualReply{Specific: eventReply{
+	return json.Marshal(usualReply{SystemMessage: a.notice, Specific: eventReply{
 		EventName: e.Name, Decision: a.decision(), Reason: a.reason, UpdatedInput: a.input, AdditionalContext: a.note,
 	}})
 }

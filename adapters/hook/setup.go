@@ -48,6 +48,8 @@ type Registration struct {
 	// Gate is set if the event can stop a call.
 	Gate    bool
 	Timeout time.Duration
+	// Status is for a host to show while the hook runs.
+	Status string
 }
 
 // Installed is how an install turned out.
@@ -66,7 +68,7 @@ type Extension struct {
 
 // Sandbox says how a host's sandbox is switched on.
 type Sandbox struct {
-	// PromptEvent is how the host asks whether a call may leave it.
+	// PromptEvent is how the host asks whether a call may leave it, unless that is one of its gates.
 	PromptEvent string
 	// Config names a TOML file beside the settings, if the sandbox is set there. ConfigTable is the table that we add to it.
 	Config      string
@@ -104,15 +106,15 @@ type Confinement struct {
 
 // registerInGroup adds a handler in the layout that Claude Code introduced and others follow:
 // each event has groups of handlers, and a group with no matcher applies to every tool.
-func registerInGroup[Handler any](s *settings.JSON, event string, handler Handler) error {
+func registerInGroup[Handler any](s *settings.JSON, r Registration, handler Handler) error {
 	group := struct {
 		Matcher string    `json:"matcher,omitempty"`
 		Hooks   []Handler `json:"hooks"`
 	}{Hooks: []Handler{handler}}
-	if event == permissionRequest {
+	if r.Event == permissionRequest && !r.Gate {
 		group.Matcher = "Bash|apply_patch"
 	}
-	return settings.AddHook(s, event, group)
+	return settings.AddHook(s, r.Event, group)
 }
 
 // commandHandler holds the fields that every handler in a group has.

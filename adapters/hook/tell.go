@@ -47,6 +47,8 @@ func (c *carrier) modelReads(a answer) bool {
 	switch e := c.event; {
 	case e.stage != beforeCall:
 		return e.stage != ended && (c.host.dropsNote == nil || !c.host.dropsNote(e))
+	case a.ask:
+		return false // It reads nothing if the user refuses.
 	case a.allow:
 		return c.host.takesNotes && e.Name != permissionRequest
 	}

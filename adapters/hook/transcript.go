@@ -37,6 +37,10 @@ type entry struct {
 		ExitCode *int   `json:"exit_code"`
 	} `json:"item"`
 
+	// Claude Code marks the result of a call that was denied or stopped.
+	DenialKind string `json:"toolDenialKind"`
+	CallEnded  string `json:"toolCallEnded"`
+
 	// Codex logs a tool call with its arguments as JSON in a string, or as a script.
 	Name      string `json:"name"`
 	CallID    string `json:"call_id"`

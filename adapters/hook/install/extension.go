@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook/settings"
 )
@@ -17,14 +16,14 @@ func (p *plan) extensionFolder() string {
 	return filepath.Join(filepath.Dir(p.path), p.host.Setup.Extension.Folder)
 }
 
-func (p *plan) writeExtension(wait time.Duration) error {
+func (p *plan) writeExtension(o Options) error {
 	folder, extension := p.extensionFolder(), p.host.Setup.Extension
 	if folder == "" {
 		return nil
 	}
 	hooks, err := settings.ParseJSON(nil)
 	if err == nil {
-		err = addHooks(hooks, p.host, p.command, wait, false)
+		err = addHooks(hooks, p.host, p.command, o.URL, o.Wait, false)
 	}
 	if err != nil {
 		return err

@@ -24,15 +24,18 @@ func gateCommand(h *hook.Host, command string) string {
 }
 
 // addHooks registers the command for each event that the hook needs.
-func addHooks(s *settings.JSON, h *hook.Host, command string, wait time.Duration, sandboxed bool) error {
+func addHooks(s *settings.JSON, h *hook.Host, command, url string, wait time.Duration, sandboxed bool) error {
 	events := slices.Concat(h.Setup.Gates, h.Setup.Notices)
-	if sandboxed {
+	if sandboxed && h.Setup.Sandbox.PromptEvent != "" {
 		events = append(events, h.Setup.Sandbox.PromptEvent)
 	}
 	for _, event := range events {
 		r := hook.Registration{Event: event, Command: command, Timeout: noticeTimeout}
 		if slices.Contains(h.Setup.Gates, event) {
 			r.Gate, r.Command, r.Timeout = true, gateCommand(h, command), wait+headroom
+		}
+		if event == h.Setup.Gates[0] {
+			r.Status = "Countersign: calls that wait are at " + url
 		}
 		if err := h.Setup.Register(s, r); err != nil {
 			return err

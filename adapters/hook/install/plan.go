@@ -125,7 +125,7 @@ func (p *plan) addHook(o Options) (err error) {
 		err = h.Setup.GuardKey(p.edited, p.keyFile)
 	}
 	if err == nil {
-		err = addHooks(p.edited, h, p.command, o.Wait, sandboxed)
+		err = addHooks(p.edited, h, p.command, o.URL, o.Wait, sandboxed)
 	}
 	if err != nil {
 		return p.settings.unchanged(err)
@@ -147,7 +147,7 @@ func (p *plan) install(o Options, key string) error {
 		err = os.MkdirAll(p.confinement.GoCache, 0o700) // A sandbox opens only what exists.
 	}
 	if err == nil {
-		err = p.writeExtension(o.Wait)
+		err = p.writeExtension(o)
 	}
 	if err != nil {
 		return err

@@ -1,0 +1,153 @@
+package hook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/visible"
+)
+
+// A hook that waits can show nothing. So where a person watches the terminal, it does not wait at once:
+// it has the host prompt them if they may decide, and otherwise denies once, to say who decides and where.
+
+const maxShownRunes = 300
+
+// terminalDialect is how a host deals with the person at its terminal.
+type terminalDialect struct {
+	// watched reports whether a person sees our messages on this call, in a mode in which the host asks them things.
+	watched func(e *event, getenv func(string) string) bool
+
+	// The rest is set only for a host that is sure to prompt when we ask it to, and lets a hook answer that prompt too.
+
+	// status says whether the host shows a prompt now.
+	status func(e *event, getenv func(string) string) promptStatus
+	// ending says how a call ended of which no event tells. It is nil while that is not known.
+	ending func(e *event) *ending
+	// batch gives the endings of a batch's calls by their IDs, as if none had run.
+	batch func(e *event) map[string]ending
+}
+
+func (c *carrier) watched() bool {
+	return c.options.terminal && c.host.terminal != nil && c.host.terminal.watched(c.event, c.getenv)
+}
+
+// tracksCalls reports whether the host tells us of each call's end, even if it never ran.
+func (c *carrier) tracksCalls() bool {
+	return c.options.terminal && c.host.terminal != nil && c.host.terminal.batch != nil
+}
+
+// turnToTerminal returns the answer that brings waiting reviews to the terminal. It is nil if the hook has to wait for them.
+func (c *carrier) turnToTerminal(ctx context.Context, reviews ...*client.Review) *answer {
+	open := slices.DeleteFunc(slices.Clone(reviews), func(r *client.Review) bool { return !r.Open() })
+	if len(open) == 0 || c.event.Name == permissionRequest || !c.watched() {
+		return nil
+	}
+	if !slices.ContainsFunc(open, func(r *client.Review) bool { return !r.OwnerDecides }) {
+		if asked := c.askHost(ctx, reviews); asked != nil {
+			return asked
+		}
+	}
+	return c.announce(ctx, open)
+}
+
+// heldAtTerminal is turnToTerminal for an action.
+func (c *carrier) heldAtTerminal(ctx context.Context, held *client.Verdict) *answer {
+	switch {
+	case c.besidePrompt:
+		// The prompt is for the review that has just ended. It must not stand for this one.
+		c.leave(ctx, held.ReviewID)
+		return new(deny("Countersign did not run this: no approval holds for it as things are now. It waits as a fresh proposal: %s. "+
+			"If it is still what you mean, retry the same call.", link(held)))
+	case !c.watched():
+		return nil
+	}
+	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, held.ReviewID, 0) })
+	if err != nil {
+		return nil // The wait rides out an outage.
+	}
+	return c.turnToTerminal(ctx, review)
+}
+
+// askHost has the host show its own prompt. It is nil unless the answer there will reach the record.
+func (c *carrier) askHost(ctx context.Context, reviews []*client.Review) *answer {
+	if !c.tracksCalls() {
+		return nil
+	}
+	if me, err := promptly(ctx, c.api.Me); err != nil || !me.Harness {
+		return nil
+	}
+	a := answer{ask: true, reason: "Answer here, or at " + reviews[0].URL}
+	if hold := reviews[0].Hold; hold != nil {
+		a.reason = holdSummary(hold) + "\n" + a.reason
+		if !c.fitCommand(&a, reviews[0]) {
+			return nil
+		}
+	}
+	asked := c.openCall(a)
+	for _, r := range reviews {
+		asked.Reviews = append(asked.Reviews, r.ID)
+	}
+	asked.Questions = c.questions
+	if !c.calls().keep(asked) {
+		return nil
+	}
+	return &a
+}
+
+// holdSummary says why people are asked. Parts of it come from the agent's call, so each is kept to one short line.
+func holdSummary(hold *client.Hold) string {
+	lines := []string{"Countersign holds this call."}
+	for _, fact := range [][2]string{{"Why", hold.Reason}, {"Take care", hold.Boundary}, {"Needs", strings.Join(hold.Needs, ", ")}} {
+		if fact[1] != "" {
+			lines = append(lines, fact[0]+": "+shownLine(fact[1]))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func shownLine(text string) string { return visible.Line(clip.Line(text, maxShownRunes)) }
+
+// fitCommand has the prompt offer a command as an approval would run it. It reports false if the prompt can't.
+func (c *carrier) fitCommand(a *answer, r *client.Review) bool {
+	leaves := c.opensSandbox(&client.Verdict{Needs: strings.Join(r.Hold.Needs, ",")})
+	if c.event.toolKind() != shellTool {
+		return !leaves
+	}
+	var fields map[string]jsontext.Value
+	err := json.Unmarshal(c.event.Input, &fields)
+	if err == nil {
+		// The host shows the description even where it puts a reason of its own in place of ours.
+		fields["description"], _ = json.Marshal("Countersign: " + r.URL)
+		a.input, err = json.Marshal(fields, json.Deterministic(true))
+	}
+	if err == nil && leaves {
+		a.input, err = unsandboxed(a.input)
+	}
+	return err == nil
+}
+
+// announce denies a call once, since only then does the host show a message. The retry waits.
+func (c *carrier) announce(ctx context.Context, open []*client.Review) *answer {
+	var lines []string
+	for _, r := range open {
+		if told := c.memory.announced(); told.recall(r.ID) == "" && told.keep(r.ID, "yes") {
+			lines = append(lines, fmt.Sprintf("Countersign waits for %s: %s", shownLine(r.WaitsFor), r.URL))
+			if r.Kind == client.KindAction {
+				c.leave(ctx, r.ID)
+			}
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	notice := strings.Join(lines, "\n")
+	return &answer{notice: notice, reason: notice + "\nNobody has refused this call, and the user now has that link. " +
+		"Send the same call again now: it then waits for the decision."}
+}
