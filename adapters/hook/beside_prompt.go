@@ -49,7 +49,7 @@ func (c *carrier) noteAllowed(a answer) {
 // answerHostPrompt answers a PermissionRequest for a call that the rules have seen already. It is nil for any other.
 func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 	call := c.calls().shownAs(c.shownName(c.event.Input))
-	if call != nil && call.Reviews != nil {
+	if call.prompted() {
 		a, err := c.about(call).waitBesidePrompt(ctx, call)
 		if !a.allow {
 			call.Denied = true
@@ -157,7 +157,7 @@ func (c *carrier) promptCanceled(ctx context.Context, call *openCall) {
 func (c *carrier) promptClosed(ctx context.Context, call *openCall) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	if tool, err := c.toolCall(); err == nil && call.Reviews != nil && c.userTool(tool) == nil && c.host.terminal.ending(c.event) == nil {
+	if tool, err := c.toolCall(); err == nil && call.prompted() && c.userTool(tool) == nil && c.host.terminal.ending(c.event) == nil {
 		_ = c.answerAtHost(ctx, call.Reviews[0], client.HostAnswer{Choice: review.ChoiceApprove})
 	}
 }
@@ -242,9 +242,16 @@ func (c *carrier) collect(ctx context.Context, call *openCall) (answer, error) {
 	if !c.calls().update(call) && c.calls().has(call.ID) {
 		return answer{}, errors.New("the hook can't write its note of this call beside its key")
 	}
-	// The prompt may offer more than this allow gives, such as a way out of the sandbox.
-	if a.abstain = false; a.input == nil {
-		a.input = c.event.Input
+	a.abstain = false
+	if c.event.toolKind() == shellTool {
+		// The prompt may offer a way out of the sandbox that this allow does not give. If the two agree, we
+		// send no input, since the host would check it as new, and ask again.
+		if a.input == nil {
+			a.input = c.event.Input
+		}
+		if c.shownName(a.input) == call.Shown {
+			a.input = nil
+		}
 	}
 	return a, nil
 }

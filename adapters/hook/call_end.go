@@ -74,7 +74,7 @@ func (c *carrier) closeCall(ctx context.Context, call *openCall, end ending) err
 	case err != nil:
 	case c.userTool(tool) == nil:
 		err = c.closeAction(ctx, call, tool, end)
-	case call.Reviews == nil:
+	case !call.prompted():
 	case tool.tool == planTool:
 		err = c.closePlan(ctx, call.Reviews[0], tool, end)
 	default:
@@ -89,7 +89,7 @@ func (c *carrier) closeCall(ctx context.Context, call *openCall, end ending) err
 
 // retryLater keeps an answer from the terminal through an outage of the server.
 func (c *carrier) retryLater(call *openCall, end ending, err error) {
-	if call != nil && call.Reviews != nil && (outage(err) || errors.Is(err, context.DeadlineExceeded)) {
+	if call.prompted() && (outage(err) || errors.Is(err, context.DeadlineExceeded)) {
 		call.Ending, call.Questions = &end, nil
 		c.calls().keep(call)
 	}
@@ -97,9 +97,9 @@ func (c *carrier) retryLater(call *openCall, end ending, err error) {
 
 func (c *carrier) closeAction(ctx context.Context, call *openCall, tool call, end ending) error {
 	report, err := c.callReport(tool, end)
-	report.Prompted = call.Reviews != nil && end.answered()
+	report.Prompted = call.prompted() && end.answered()
 	switch {
-	case err != nil || call.Reviews == nil:
+	case err != nil || !call.prompted():
 	case end.Refused:
 		err = c.answerAtHost(ctx, call.Reviews[0], client.HostAnswer{Choice: review.ChoiceDeny, Comment: end.Words})
 	case !end.answered():

@@ -35,6 +35,9 @@ type openCall struct {
 	Ending *ending
 }
 
+// prompted reports whether the host asks its user about this call in our place.
+func (call *openCall) prompted() bool { return call != nil && len(call.Reviews) > 0 }
+
 // openCalls is the folder of a session's open calls. A note in it can lead to an allow, so it lies beside the
 // key and has the key's name in its own: whatever keeps the agent from the one keeps it from the other.
 // The zero value keeps nothing.

@@ -70,7 +70,6 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, recordLimit)
 	defer cancel()
 	open := c.calls().take(c.event.ToolUseID)
-	prompted := open != nil && open.Reviews != nil
 	tool, err := c.toolCall()
 	if err != nil {
 		return answer{}, err
@@ -86,14 +85,14 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 		return answer{}, c.about(open).closeCall(ctx, open, end)
 	case c.userTool(tool) != nil:
 		return answer{}, nil
-	case prompted && !end.answered():
+	case open.prompted() && !end.answered():
 		return answer{}, c.about(open).closeCall(ctx, open, end)
 	}
 	report, err := c.callReport(tool, end)
 	if err != nil {
 		return answer{}, err
 	}
-	report.Prompted = prompted
+	report.Prompted = open.prompted()
 	ranOriginal := c.traceEdit(&report)
 	a := answer{note: cmp.Or(c.memory.take(noteForModel+report.CallID), c.memory.take(noteForModel+report.AskedAs))}
 	if ranOriginal {

@@ -98,7 +98,9 @@ func (c *carrier) passNoteOn(tool call, allowed answer) answer {
 	if allowed.note != "" {
 		c.memory.keep(noteForModel+c.callID(tool), allowed.note)
 	}
-	if untoldEdit := c.event.headless && v.Action != nil && c.firstToTell(v); untoldEdit || len(c.unsaved) > 0 {
+	// At its prompt, the host would ask again whether the edited command may leave the sandbox.
+	askedAgain := c.besidePrompt && v.Action != nil && c.opensSandbox(v)
+	if untoldEdit := c.event.headless && v.Action != nil && c.firstToTell(v); untoldEdit || askedAgain || len(c.unsaved) > 0 {
 		return holdBack(v)
 	}
 	return allowed

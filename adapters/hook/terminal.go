@@ -86,7 +86,7 @@ func (c *carrier) askHost(ctx context.Context, reviews []*client.Review) *answer
 	a := answer{ask: true, reason: "Answer here, or at " + reviews[0].URL}
 	if hold := reviews[0].Hold; hold != nil {
 		a.reason = holdSummary(hold) + "\n" + a.reason
-		if !c.fitCommand(&a, reviews[0]) {
+		if !c.fitInput(&a, reviews[0]) {
 			return nil
 		}
 	}
@@ -114,15 +114,16 @@ func holdSummary(hold *client.Hold) string {
 
 func shownLine(text string) string { return visible.Line(clip.Line(text, maxShownRunes)) }
 
-// fitCommand has the prompt offer a command as an approval would run it. It reports false if the prompt can't.
-func (c *carrier) fitCommand(a *answer, r *client.Review) bool {
+// fitInput has the prompt offer a call as an approval would run it. It reports false if the prompt can't.
+func (c *carrier) fitInput(a *answer, r *client.Review) bool {
 	leaves := c.opensSandbox(&client.Verdict{Needs: strings.Join(r.Hold.Needs, ",")})
-	if c.event.toolKind() != shellTool {
-		return !leaves
+	tool, err := c.toolCall()
+	if err == nil && tool.kind != shellTool {
+		a.input, err = c.inSession(tool)
+		return err == nil && !leaves
 	}
 	var fields map[string]jsontext.Value
-	err := json.Unmarshal(c.event.Input, &fields)
-	if err == nil {
+	if err = tool.decode(&fields); err == nil {
 		// The host shows the description even where it puts a reason of its own in place of ours.
 		fields["description"], _ = json.Marshal("Countersign: " + r.URL)
 		a.input, err = json.Marshal(fields, json.Deterministic(true))

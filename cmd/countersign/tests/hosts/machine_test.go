@@ -22,12 +22,16 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // patience leaves time to compile Go's library into an empty cache.
 const patience = 8 * time.Minute
 
+const adaInSlack = "U0ADA"
+
 // machine is an account after the README's set-up, with a project and a remote beside it.
 type machine struct {
 	t                       *testing.T
 	home, workspace, remote string
 	// env is all that a host inherits. It has what the first start tells people to export.
 	env       []string
+	site      *harness.Site
+	node      *harness.Node
 	installer *harness.Site
 	ada       *client.Client
 	// harnessEnv is for a carrier that is set up by hand.
@@ -38,7 +42,8 @@ type machine struct {
 	conversation string
 }
 
-func newMachine(t *testing.T) *machine {
+// newMachine starts the server with these further settings.
+func newMachine(t *testing.T, settings ...string) *machine {
 	// Sandboxes let commands write in /tmp, where a push would need no approval to succeed.
 	home := testkit.Must(os.MkdirTemp("/var/tmp", "countersign-hosts-"))(t)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
@@ -46,9 +51,10 @@ func newMachine(t *testing.T) *machine {
 	path := "PATH=" + testkit.Must(filepath.Abs("testdata/node_modules/.bin"))(t) + ":" + os.Getenv("PATH")
 	site := harness.New(t).With(path, "HOME="+home, "COUNTERSIGN_DATA_DIR=")
 	site.Home = home
-	node := site.Serve()
-	token := site.Person("ada", "--admin")
+	node := site.With(settings...).Serve()
+	token := site.Person("ada", "--admin", "--slack", adaInSlack)
 	harnessKey := site.Key("coder", "--owner", "ada", "--harness")
+	m.site, m.node = site, node
 	m.ada, m.installer = node.Client(token), node.As(harnessKey)
 	m.harnessEnv = []string{"COUNTERSIGN_URL=" + node.URL, "COUNTERSIGN_KEY=" + harnessKey}
 	m.decide = func(client.Review) client.Answer { return client.Answer{Choice: "approve"} }
@@ -103,7 +109,7 @@ func (m *machine) session(launch launcher, steps ...step) (results []string, ask
 	defer cancel()
 	model := newModel(m.t, steps)
 	cmd := launch(ctx, m, model)
-	cmd.Env = slices.Concat(cmd.Env, []string{"HTTP_PROXY=" + model.url, "HTTPS_PROXY=" + model.url, "NO_PROXY=127.0.0.1"})
+	cmd.Env = slices.Concat(cmd.Env, model.asProxy())
 	var output harness.Output
 	cmd.Stdout, cmd.Stderr = &output, &output
 	ended := make(chan error, 1)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +16,11 @@ import (
 
 // step is a tool call. Its input is a JSON object, or for Codex's exec a script. Codex names an MCP tool as NAMESPACE/TOOL.
 type step struct{ tool, input string }
+
+// planFile, in a step, stands for the file in which Claude Code tells the model to draft its plan.
+const planFile = "PLAN_FILE"
+
+var planPath = regexp.MustCompile(`/[\w/.-]+/plans/[\w-]+\.md`)
 
 // model makes its calls one after the other, in the protocol of any of the three hosts. It is also
 // their proxy, and refuses all that is not for it, so that nothing leaves the machine.
@@ -37,6 +43,11 @@ func newModel(t *testing.T, steps []step) *model {
 	t.Cleanup(server.Close)
 	m.url = server.URL
 	return m
+}
+
+// asProxy is the environment that sends all of a host's other requests to the model.
+func (m *model) asProxy() []string {
+	return []string{"HTTP_PROXY=" + m.url, "HTTPS_PROXY=" + m.url, "NO_PROXY=127.0.0.1"}
 }
 
 func js[T any](value T) string {
@@ -89,7 +100,9 @@ func (m *model) next(results []string, conversation []byte) *step {
 		m.results, m.conversation = results, string(conversation)
 	}
 	if len(results) < len(m.steps) {
-		return &m.steps[len(results)]
+		call := m.steps[len(results)]
+		call.input = strings.ReplaceAll(call.input, planFile, string(planPath.Find(conversation)))
+		return &call
 	}
 	m.once.Do(func() { close(m.finished) })
 	return nil
