@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/backoff"
 )
 
@@ -38,10 +37,13 @@ func leaveToHost() answer { return answer{allow: true, abstain: true} }
 
 // noteAllowed keeps what later events need to know of a call that we allow.
 func (c *carrier) noteAllowed(a answer) {
-	approved := !a.abstain && a.verdict != nil && a.verdict.ReviewID != ""
-	if a.allow && c.event.Name != permissionRequest && (approved || c.tracksCalls()) {
+	approval := ""
+	if a.verdict != nil {
+		approval = a.verdict.ReviewID
+	}
+	if a.allow && c.event.Name != permissionRequest && (approval != "" || c.tracksCalls()) {
 		call := c.openCall(a)
-		call.Approved = approved
+		call.Approval, call.Pass = approval, approval != "" && !a.abstain
 		c.calls().keep(call) // Without the note, the host's own prompt is left to its user.
 	}
 }
@@ -50,7 +52,7 @@ func (c *carrier) noteAllowed(a answer) {
 func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 	call := c.calls().shownAs(c.shownName(c.event.Input))
 	if call.prompted() {
-		a, err := c.about(call).waitBesidePrompt(ctx, call)
+		a, err := c.waitBesidePrompt(ctx, call)
 		if !a.allow {
 			call.Denied = true
 			c.calls().update(call)
@@ -62,11 +64,12 @@ func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 		a = c.answerPrompt()
 	}
 	switch {
-	case call != nil && call.Approved && time.Since(call.Since) < passLife:
-		call.Approved = false
+	case call != nil && call.Pass && time.Since(call.Since) < passLife:
+		call.Pass = false
 		a.abstain = a.abstain && !c.calls().update(call)
 	case call != nil && a.abstain && c.tracksCalls() && c.watched():
-		c.about(call).watchPrompt(ctx, call, nil) // The host asks on its own account. Stay, to record a refusal.
+		c.event.ToolUseID = call.ID
+		c.watchPrompt(ctx, call, nil) // The host asks on its own account. Stay, to record a refusal.
 	case !c.sandboxed() && !c.tracksCalls():
 		return nil, nil
 	}
@@ -75,12 +78,13 @@ func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 
 // waitBesidePrompt answers the prompt if people decide elsewhere first.
 func (c *carrier) waitBesidePrompt(ctx context.Context, call *openCall) (answer, error) {
+	err := c.resume(call)
+	if err != nil {
+		return answer{}, err
+	}
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var (
-		early *answer
-		err   error
-	)
+	var early *answer
 	decided := make(chan struct{})
 	go func() {
 		defer close(decided)
@@ -140,25 +144,25 @@ func (c *carrier) watchPrompt(ctx context.Context, call *openCall, decided <-cha
 func (c *carrier) promptCanceled(ctx context.Context, call *openCall) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	end := c.host.terminal.ending(c.event)
+	end := c.host.terminal.ending(c.event, call.ID)
 	// The host writes its transcript a moment later.
-	for until := time.Now().Add(farewell / 2); end == nil && time.Now().Before(until); end = c.host.terminal.ending(c.event) {
+	for until := time.Now().Add(farewell / 2); end == nil && time.Now().Before(until); end = c.host.terminal.ending(c.event, call.ID) {
 		_ = backoff.Sleep(ctx, glance/4)
 	}
 	if end == nil {
 		// Nobody can say what was answered, so the review must not go on offering the call.
-		_ = c.withdraw(ctx, call.Reviews...)
+		_ = c.sendAnswers(ctx, unanswered(call))
 	} else if call = c.calls().take(call.ID); call != nil {
 		_ = c.closeCall(ctx, call, *end)
 	}
 }
 
-// promptClosed closes the card of a call that is running, which may take long to end. If this fails, that end closes it.
+// promptClosed closes the card of a call that is running, which may take long to end.
 func (c *carrier) promptClosed(ctx context.Context, call *openCall) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	if tool, err := c.toolCall(); err == nil && call.prompted() && c.userTool(tool) == nil && c.host.terminal.ending(c.event) == nil {
-		_ = c.answerAtHost(ctx, call.Reviews[0], client.HostAnswer{Choice: review.ChoiceApprove})
+	if c.host.userTools[call.Tool] == nil && c.host.terminal.ending(c.event, call.ID) == nil && c.calls().has(call.ID) {
+		_ = c.sendAnswers(ctx, actionAnswers(call, ending{outcome: client.CallOK}))
 	}
 }
 
@@ -238,7 +242,9 @@ func (c *carrier) collect(ctx context.Context, call *openCall) (answer, error) {
 	if err != nil || !a.allow {
 		return a, err
 	}
-	call.Reviews = nil
+	if call.Reviews = nil; a.verdict != nil {
+		call.Approval = a.verdict.ReviewID
+	}
 	if !c.calls().update(call) && c.calls().has(call.ID) {
 		return answer{}, errors.New("the hook can't write its note of this call beside its key")
 	}

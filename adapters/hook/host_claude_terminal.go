@@ -46,45 +46,46 @@ func claudePromptStatus(e *event, getenv func(string) string) promptStatus {
 }
 
 // claudeEnding finds a call in the transcript that was refused, or stopped while it ran.
-func claudeEnding(e *event) *ending {
+func claudeEnding(e *event, callID string) *ending {
 	for line := range entries(e.TranscriptPath) {
 		var results []struct {
 			Call    string         `json:"tool_use_id"`
 			Content jsontext.Value `json:"content"`
 		}
 		if line.DenialKind == "" || json.Unmarshal(line.inner().Content, &results, jsontext.AllowInvalidUTF8(true)) != nil ||
-			len(results) != 1 || results[0].Call != e.ToolUseID {
+			len(results) != 1 || results[0].Call != callID {
 			continue
 		}
 		if line.CallEnded == "stopped_during_run" {
-			return &ending{Outcome: client.CallError, Detail: "The user stopped it while it ran."}
+			return &ending{outcome: client.CallError, detail: "The user stopped it while it ran."}
 		}
 		return new(claudeNotRun(textOf(results[0].Content)))
 	}
 	return nil
 }
 
-func claudeBatch(e *event) map[string]ending {
+func claudeBatch(e *event) (calls []batchCall) {
 	var own struct {
 		Calls []struct {
 			ID       string         `json:"tool_use_id"`
+			Tool     string         `json:"tool_name"`
+			Input    jsontext.Value `json:"tool_input"`
 			Response jsontext.Value `json:"tool_response"`
 		} `json:"tool_calls"`
 	}
 	_ = e.decode(&own) // If this fails, the calls stay open.
-	endings := map[string]ending{}
 	for _, call := range own.Calls {
-		endings[call.ID] = claudeNotRun(textOf(call.Response))
+		calls = append(calls, batchCall{call.ID, call.Tool, call.Input, claudeNotRun(textOf(call.Response))})
 	}
-	return endings
+	return calls
 }
 
 // claudeNotRun reads what the model is told of a call that did not run.
 func claudeNotRun(result string) ending {
 	if !strings.HasPrefix(result, "The user doesn't want to proceed with this tool use.") {
-		return ending{Outcome: client.CallDenied, Detail: result}
+		return ending{outcome: client.CallDenied, detail: result}
 	}
 	_, words, _ := strings.Cut(result, "the user said:\n")
 	words = strings.TrimSpace(words)
-	return ending{Outcome: client.CallDenied, Detail: strings.TrimSpace("The user refused it at the terminal. " + words), Refused: true, Words: words}
+	return ending{outcome: client.CallDenied, detail: strings.TrimSpace("The user refused it at the terminal. " + words), refused: true, words: words}
 }

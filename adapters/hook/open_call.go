@@ -15,24 +15,24 @@ import (
 // openCallLife is longer than any wait. Only a host that crashed leaves a note for so long.
 const openCallLife = 8 * 24 * time.Hour
 
-// openCall is a call that we have left to the host, and whose end is not on record yet.
+// openCall is a call that we have left to the host, and whose end is not on record yet. It holds none of the call's input.
 type openCall struct {
-	ID, Agent, Cwd string
-	Tool, Server   string
-	// Input is the model's, as the rules saw it.
-	Input jsontext.Value
+	ID, Tool string
 	// Shown is the name by which the host's prompt is matched to it, since that event has no ID.
 	Shown string
 	Since time.Time
+	// LetOut says that the request to leave the sandbox is ours, and not the model's.
+	LetOut bool
 
 	// Reviews wait while the host prompts. Questions are the notes in memory by which a retry would join them.
 	Reviews, Questions []string
-	// Approved has the hook say yes if the host asks about it again.
-	Approved bool
-	// Denied says that the hook has answered the host's prompt with a no.
+	// Denied says that the hook has answered that prompt with a no.
 	Denied bool
-	// Ending is set if the server could not be told of it.
-	Ending *ending
+	// Approval is the review that approved the call. With Pass, the hook says yes if the host asks about it again.
+	Approval string
+	Pass     bool
+	// Unsent are answers from the terminal that the server could not be told of. A note with these has no other use.
+	Unsent []terminalAnswer
 }
 
 // prompted reports whether the host asks its user about this call in our place.
@@ -58,8 +58,7 @@ func (c *carrier) openCall(a answer) *openCall {
 		shown = a.input
 	}
 	return &openCall{
-		ID: e.ToolUseID, Agent: e.AgentID, Cwd: e.Cwd, Tool: e.Tool, Server: e.MCPServer.Name, Input: e.Input,
-		Shown: c.shownName(shown), Since: time.Now(),
+		ID: e.ToolUseID, Tool: e.Tool, Shown: c.shownName(shown), Since: time.Now(), LetOut: asksToLeave(shown) && !asksToLeave(e.Input),
 	}
 }
 
@@ -67,17 +66,21 @@ func (c *carrier) openCall(a answer) *openCall {
 func (c *carrier) shownName(input jsontext.Value) string {
 	tool, _ := c.toolCall() // A call that can't be read is refused elsewhere.
 	tool.input = input
-	var shell shellInput
-	_ = json.Unmarshal(input, &shell)
-	return digest(c.event.AgentID, c.event.Cwd, c.event.Tool, c.fingerprint(tool), strconv.FormatBool(shell.leavesSandbox()))
+	return digest(c.event.AgentID, c.event.Cwd, c.event.Tool, c.fingerprint(tool), strconv.FormatBool(asksToLeave(input)))
 }
 
-// about makes the event one about this call.
-func (c *carrier) about(call *openCall) *carrier {
-	e := *c.event
-	e.ToolUseID, e.AgentID, e.Cwd, e.Tool, e.MCPServer.Name, e.Input = call.ID, call.Agent, call.Cwd, call.Tool, call.Server, call.Input
-	c.event = &e
-	return c
+func asksToLeave(input jsontext.Value) bool {
+	var shell shellInput
+	return json.Unmarshal(input, &shell) == nil && shell.leavesSandbox()
+}
+
+// resume makes the event of a prompt that of its call, without what we added for the prompt.
+func (c *carrier) resume(call *openCall) (err error) {
+	c.event.ToolUseID = call.ID
+	if c.event.toolKind() == shellTool {
+		c.event.Input, err = withField(c.event.Input, leaveField, asksToLeave(c.event.Input) && !call.LetOut, "description")
+	}
+	return err
 }
 
 func (folder openCalls) path(id string) string { return filepath.Join(string(folder), digest(id)) }
@@ -125,7 +128,7 @@ func (folder openCalls) all() (calls []*openCall) {
 // shownAs finds the call that a prompt is about.
 func (folder openCalls) shownAs(name string) *openCall {
 	for _, call := range folder.all() {
-		if call.Shown == name && call.Ending == nil && !call.Denied {
+		if call.Shown == name && !call.Denied {
 			return call
 		}
 	}

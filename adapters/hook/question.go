@@ -123,6 +123,12 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 	return a, err
 }
 
+// askedName names the note by which a retry of this request joins its review.
+func (c *carrier) askedName(request client.ReviewRequest) (string, error) {
+	content, err := json.Marshal(request, json.Deterministic(true))
+	return noteAsked + digest(c.session.Subagent, string(content)), err
+}
+
 // consult opens reviews and returns them once all are answered. Otherwise it returns none, and the
 // answer for the host. A retry joins the same reviews until their answers have been handed over;
 // after that, the same words are a new question.
@@ -130,11 +136,10 @@ func (c *carrier) consult(ctx context.Context, requests ...client.ReviewRequest)
 	reviews := make([]*client.Review, len(requests))
 	notes := make([]string, len(requests))
 	for i, request := range requests {
-		content, err := json.Marshal(request, json.Deterministic(true))
-		if err != nil {
+		var err error
+		if notes[i], err = c.askedName(request); err != nil {
 			return nil, answer{}, err
 		}
-		notes[i] = noteAsked + c.session.Subagent + string(content)
 		// A retry may come in a later turn, and must be the same request.
 		request.Session = c.session
 		request.Session.Turn = ""

@@ -75,18 +75,17 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	var end ending
-	end.Outcome, end.Detail = c.event.outcome()
+	end.outcome, end.detail = c.event.outcome()
 	switch {
-	case c.isOwnDenial(end.Outcome, end.Detail):
+	case c.isOwnDenial(end.outcome, end.detail):
 		return answer{}, nil // Our own denial is on record already.
 	case c.userTool(tool) != nil && open != nil:
-		end.Response = c.event.Response
 		defer c.collectMessages(ctx)
-		return answer{}, c.about(open).closeCall(ctx, open, end)
+		return answer{}, c.closeCall(ctx, open, end)
 	case c.userTool(tool) != nil:
 		return answer{}, nil
 	case open.prompted() && !end.answered():
-		return answer{}, c.about(open).closeCall(ctx, open, end)
+		return answer{}, c.closeCall(ctx, open, end)
 	}
 	report, err := c.callReport(tool, end)
 	if err != nil {
@@ -101,7 +100,7 @@ func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	}
 	c.memory.share(c.api)
 	if err := c.api.ReportCall(ctx, report); err != nil {
-		c.retryLater(open, end, err)
+		c.keepUnsent(actionAnswers(open, end), err)
 		a.warning = paragraphs(a.warning, "Countersign could not record this call's outcome: "+err.Error())
 	}
 	return a, nil
@@ -113,7 +112,7 @@ func (c *carrier) callReport(tool call, end ending) (client.CallReport, error) {
 	t.disk = false
 	action, err := t.action(tool)
 	return client.CallReport{
-		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.fingerprint(tool), Outcome: end.Outcome, Detail: clip.Prose(end.Detail, maxAccountRunes),
+		Session: c.session, Action: action, CallID: c.callID(tool), AskedAs: c.fingerprint(tool), Outcome: end.outcome, Detail: clip.Prose(end.detail, maxAccountRunes),
 	}, err
 }
 

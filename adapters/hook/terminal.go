@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/visible"
@@ -29,9 +26,9 @@ type terminalDialect struct {
 	// status says whether the host shows a prompt now.
 	status func(e *event, getenv func(string) string) promptStatus
 	// ending says how a call ended of which no event tells. It is nil while that is not known.
-	ending func(e *event) *ending
-	// batch gives the endings of a batch's calls by their IDs, as if none had run.
-	batch func(e *event) map[string]ending
+	ending func(e *event, callID string) *ending
+	// batch lists the calls of an event that follows a batch.
+	batch func(e *event) []batchCall
 }
 
 func (c *carrier) watched() bool {
@@ -116,18 +113,19 @@ func shownLine(text string) string { return visible.Line(clip.Line(text, maxShow
 
 // fitInput has the prompt offer a call as an approval would run it. It reports false if the prompt can't.
 func (c *carrier) fitInput(a *answer, r *client.Review) bool {
-	leaves := c.opensSandbox(&client.Verdict{Needs: strings.Join(r.Hold.Needs, ",")})
 	tool, err := c.toolCall()
-	if err == nil && tool.kind != shellTool {
+	leaves := c.opensSandbox(&client.Verdict{Needs: strings.Join(r.Hold.Needs, ",")})
+	switch {
+	case err != nil, leaves && tool.kind != shellTool, !leaves && c.askedToLeave != nil:
+		return false
+	case !leaves && c.sandboxed() && c.event.command() != "" && c.watchRepository() != nil:
+		return false
+	case tool.kind != shellTool:
 		a.input, err = c.inSession(tool)
-		return err == nil && !leaves
+		return err == nil
 	}
-	var fields map[string]jsontext.Value
-	if err = tool.decode(&fields); err == nil {
-		// The host shows the description even where it puts a reason of its own in place of ours.
-		fields["description"], _ = json.Marshal("Countersign: " + r.URL)
-		a.input, err = json.Marshal(fields, json.Deterministic(true))
-	}
+	// The host shows the description even where it puts a reason of its own in place of ours.
+	a.input, err = withField(tool.input, "description", "Countersign: "+r.URL)
 	if err == nil && leaves {
 		a.input, err = unsandboxed(a.input)
 	}
