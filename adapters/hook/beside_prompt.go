@@ -44,6 +44,9 @@ func (c *carrier) noteAllowed(a answer) {
 	if a.allow && c.event.Name != permissionRequest && (approval != "" || c.tracksCalls()) {
 		call := c.openCall(a)
 		call.Approval, call.Pass = approval, approval != "" && !a.abstain
+		if call.Pass && c.host.terminal.hidesExit {
+			call.Pass = !c.sandboxed() && a.verdict.Needs != "" // Under our own sandbox, placeCommand decides that.
+		}
 		c.calls().keep(call) // Without the note, the host's own prompt is left to its user.
 	}
 }
@@ -70,7 +73,7 @@ func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 	case call != nil && a.abstain && c.tracksCalls() && c.watched():
 		c.event.ToolUseID = call.ID
 		c.watchPrompt(ctx, call, nil) // The host asks on its own account. Stay, to record a refusal.
-	case !c.sandboxed() && !c.tracksCalls():
+	case call == nil && !c.sandboxed() && !c.options.terminal:
 		return nil, nil
 	}
 	return &a, nil
@@ -144,9 +147,9 @@ func (c *carrier) watchPrompt(ctx context.Context, call *openCall, decided <-cha
 func (c *carrier) promptCanceled(ctx context.Context, call *openCall) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	end := c.host.terminal.ending(c.event, call.ID)
+	end := c.host.terminal.ending(c, call.ID)
 	// The host writes its transcript a moment later.
-	for until := time.Now().Add(farewell / 2); end == nil && time.Now().Before(until); end = c.host.terminal.ending(c.event, call.ID) {
+	for until := time.Now().Add(farewell / 2); end == nil && time.Now().Before(until); end = c.host.terminal.ending(c, call.ID) {
 		_ = backoff.Sleep(ctx, glance/4)
 	}
 	if end == nil {
@@ -161,7 +164,7 @@ func (c *carrier) promptCanceled(ctx context.Context, call *openCall) {
 func (c *carrier) promptClosed(ctx context.Context, call *openCall) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
-	if c.host.userTools[call.Tool] == nil && c.host.terminal.ending(c.event, call.ID) == nil && c.calls().has(call.ID) {
+	if c.host.userTools[call.Tool] == nil && c.host.terminal.ending(c, call.ID) == nil && c.calls().has(call.ID) {
 		_ = c.sendAnswers(ctx, actionAnswers(call, ending{outcome: client.CallOK}))
 	}
 }

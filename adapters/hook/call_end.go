@@ -9,6 +9,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
+const refusedAtTerminal = "The user refused it at the terminal."
+
 // ending is how an open call ended.
 type ending struct {
 	outcome, detail string
@@ -46,14 +48,14 @@ func (c *carrier) closeBatch(ctx context.Context) (err error) {
 
 // closeLeftovers records the calls that the user refused in a way that ended the turn, where no hook was waiting.
 func (c *carrier) closeLeftovers(ctx context.Context) (err error) {
-	if !c.tracksCalls() {
+	if c.host.terminal.ending == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, recordLimit)
 	defer cancel()
 	err = c.resendAnswers(ctx)
 	for _, call := range c.calls().all() {
-		if end := c.host.terminal.ending(c.event, call.ID); end != nil && c.calls().take(call.ID) != nil {
+		if end := c.host.terminal.ending(c, call.ID); end != nil && c.calls().take(call.ID) != nil {
 			c.event.ToolUseID, c.event.Tool = call.ID, call.Tool
 			err = errors.Join(err, c.closeCall(ctx, call, *end))
 		}

@@ -43,6 +43,8 @@ type Process struct {
 	Getwd func() (string, error)
 	// LoadEnv readies the environment, with the variables of --env-file if that is not empty.
 	LoadEnv func(file string) error
+	// OpenTerminal, if set, opens the controlling terminal for writing.
+	OpenTerminal func() (io.WriteCloser, error)
 	// Transport, if set, replaces the network.
 	Transport http.RoundTripper
 }
@@ -148,6 +150,8 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 		home:    getenv("HOME"),
 		getenv:  getenv,
 		disk:    true,
+
+		openTerminal: r.process.OpenTerminal,
 	}
 	if r.host.planFolder != nil {
 		c.plans = r.host.planFolder(getenv)
@@ -194,6 +198,8 @@ type carrier struct {
 	plans  string
 	home   string
 	getenv func(string) string
+	// openTerminal may be nil.
+	openTerminal func() (io.WriteCloser, error)
 	// readGuard goes before a status read that is let out of the sandbox.
 	readGuard string
 	// askedToLeave is the input of a status read with its request to leave the sandbox, while the rules are tried without that.

@@ -74,9 +74,8 @@ type Host struct {
 	// planAdvice names the host's own way to submit a plan.
 	planAdvice string
 	// sandbox is set where Setup.Sandbox is.
-	sandbox *sandboxDialect
-	// terminal is nil where we can't tell that a person is watching.
-	terminal *terminalDialect
+	sandbox  *sandboxDialect
+	terminal terminalDialect
 }
 
 // sandboxDialect is how commands get out of a host's sandbox.

@@ -17,8 +17,8 @@ import (
 
 const claudeBatchEvent = "PostToolBatch"
 
-func claudeTerminal() *terminalDialect {
-	return &terminalDialect{watched: claudeWatched, status: claudePromptStatus, ending: claudeEnding, batch: claudeBatch}
+func claudeTerminal() terminalDialect {
+	return terminalDialect{watched: claudeWatched, status: claudePromptStatus, ending: claudeEnding, batch: claudeBatch}
 }
 
 // claudeWatched leaves out subagents: their messages are not shown, and their prompts only once the hook has ended.
@@ -46,8 +46,8 @@ func claudePromptStatus(e *event, getenv func(string) string) promptStatus {
 }
 
 // claudeEnding finds a call in the transcript that was refused, or stopped while it ran.
-func claudeEnding(e *event, callID string) *ending {
-	for line := range entries(e.TranscriptPath) {
+func claudeEnding(c *carrier, callID string) *ending {
+	for line := range entries(c.event.TranscriptPath) {
 		var results []struct {
 			Call    string         `json:"tool_use_id"`
 			Content jsontext.Value `json:"content"`
@@ -87,5 +87,5 @@ func claudeNotRun(result string) ending {
 	}
 	_, words, _ := strings.Cut(result, "the user said:\n")
 	words = strings.TrimSpace(words)
-	return ending{outcome: client.CallDenied, detail: strings.TrimSpace("The user refused it at the terminal. " + words), refused: true, words: words}
+	return ending{outcome: client.CallDenied, detail: strings.TrimSpace(refusedAtTerminal + " " + words), refused: true, words: words}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -44,16 +45,18 @@ func codex() *Host {
 		},
 		tools: map[string]toolKind{"Bash": shellTool, "apply_patch": patchTool},
 		reply: codexReply, workspace: codexWorkspace, outcome: codexOutcome, runsEdited: codexRunsEdited,
-		sandbox: &sandboxDialect{leaves: codexLeaves, confines: codexConfines, letOut: codexLetOut, exitPrefix: codexExitPrefix},
+		sandbox:  &sandboxDialect{leaves: codexLeaves, confines: codexConfines, letOut: codexLetOut, exitPrefix: codexExitPrefix},
+		terminal: terminalDialect{watched: codexWatched, hidesExit: true, ending: codexEnding},
 
 		Setup: Setup{
 			Folder: ".codex", File: "hooks.json", FolderVariable: "CODEX_HOME", StrictJSON: true,
-			Gates: []string{"PreToolUse"}, Notices: []string{"UserPromptSubmit", "PostToolUse", "SessionEnd"},
+			Gates: []string{"PreToolUse"}, Notices: []string{permissionRequest, "UserPromptSubmit", "PostToolUse", "SessionEnd"},
+			Flags:    []string{"--terminal"},
 			Register: codexRegister,
 			Sample:   `{"hook_event_name":"PreToolUse","session_id":"self-test","tool_name":"Bash","tool_input":{"command":"true"}}`,
 			Denies:   deniesAsUsual,
 			Sandbox: &Sandbox{
-				PromptEvent: permissionRequest, Config: "config.toml", ConfigTable: codexProfileTable(), Confine: codexConfine, OwnProbe: codexProbe,
+				Config: "config.toml", ConfigTable: codexProfileTable(), Confine: codexConfine, OwnProbe: codexProbe,
 			},
 			Gaps: codexGaps,
 			Next: "Start Codex and trust the hook in /hooks. Until you do, Codex skips it, and again after each change to it.",
@@ -64,7 +67,8 @@ func codex() *Host {
 // codexReply allows by silence: Codex takes an explicit allow for a broken hook, unless it brings new input.
 func codexReply(e *event, a answer) ([]byte, error) {
 	if e.stage == beforeCall {
-		a.note = "" // It comes after the call, since a silent allow could not carry it.
+		a.note = ""   // It comes after the call, since a silent allow could not carry it.
+		a.notice = "" // The user sees a denial's reason.
 	}
 	if e.Name == permissionRequest {
 		a.input = nil
@@ -72,6 +76,32 @@ func codexReply(e *event, a answer) ([]byte, error) {
 		return nil, nil
 	}
 	return replyAsUsual(e, a)
+}
+
+// codexWatched reads from the transcript's first line which of Codex's front ends runs the session.
+func codexWatched(e *event, _ func(string) string) bool {
+	file, err := openRegular(e.TranscriptPath)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	var first struct {
+		Payload struct {
+			Originator string `json:"originator"`
+		} `json:"payload"`
+	}
+	err = json.UnmarshalDecode(jsontext.NewDecoder(io.LimitReader(file, maxShownBytes)), &first)
+	return err == nil && first.Payload.Originator == "codex-tui" && e.PermissionMode == "default" && e.AgentID == ""
+}
+
+// codexEnding finds a call that Codex says was rejected. Of one that was aborted, it does not say whether it had started.
+func codexEnding(c *carrier, callID string) *ending {
+	for line := range entries(c.event.TranscriptPath) {
+		if call := line.inner(); call.CallID == callID && strings.Contains(textOf(call.Output), "rejected by user") {
+			return &ending{outcome: client.CallDenied, detail: refusedAtTerminal}
+		}
+	}
+	return nil
 }
 
 // codexRunsEdited leaves out Codex's other tools, which each have their own way with new input. A PermissionRequest takes none.

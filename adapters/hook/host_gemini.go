@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/hook/settings"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
 // Gemini is the name of Google's Gemini CLI.
@@ -27,11 +28,12 @@ func gemini() *Host {
 		tools:  map[string]toolKind{"run_shell_command": shellTool, "write_file": writeTool, "replace": guessingReplaceTool},
 		reply:  geminiReply, read: geminiRead, precheck: geminiCheckPaths, modelRole: "gemini",
 		runsEdited: runsAnyEdited, dropsNote: geminiToolFailed,
+		terminal: terminalDialect{sharesTerminal: true, ending: geminiEnding},
 
 		Setup: Setup{
 			Folder: ".gemini", File: "settings.json", HomeVariable: "GEMINI_CLI_HOME",
 			Gates: []string{"BeforeTool"}, Notices: []string{"BeforeAgent", "AfterTool", "SessionEnd"},
-			Register: geminiRegister, SwitchedOff: geminiSwitchedOff,
+			Flags: []string{"--terminal"}, Register: geminiRegister, SwitchedOff: geminiSwitchedOff,
 			// In a folder that the user does not trust, Gemini CLI skips the hooks of all settings files, but
 			// runs those of extensions. Where it finds the same hook in both, it runs it once.
 			Extension: &Extension{
@@ -66,6 +68,22 @@ func geminiToolFailed(e *event) bool {
 		Error jsontext.Value `json:"error"`
 	}
 	return json.Unmarshal(e.Response, &response, jsontext.AllowInvalidUTF8(true)) == nil && response.Error.Kind() == '{'
+}
+
+// geminiEnding finds the latest call with this fingerprint, if the user refused it at Gemini CLI's own prompt.
+func geminiEnding(c *carrier, fingerprint string) *ending {
+	for line := range entries(c.event.TranscriptPath) {
+		for _, made := range line.ToolCalls {
+			if c.fingerprint(call{tool: made.Name, kind: c.host.tools[made.Name], input: made.Args}) != fingerprint {
+				continue
+			}
+			if made.Status != "cancelled" || !strings.Contains(string(made.Result), "User denied execution") { //nolint:misspell // It is the host's word.
+				return nil
+			}
+			return &ending{outcome: client.CallDenied, detail: refusedAtTerminal}
+		}
+	}
+	return nil
 }
 
 // geminiCheckPaths refuses a path that Gemini CLI would read as another: it drops a leading @ and

@@ -44,7 +44,7 @@ func (call *openCall) prompted() bool { return call != nil && len(call.Reviews) 
 type openCalls string
 
 func (c *carrier) calls() openCalls {
-	if c.options.keyFile == "" || c.session.ID == "" || !c.host.promptsMeanwhile {
+	if c.options.keyFile == "" || c.session.ID == "" {
 		return ""
 	}
 	return openCalls(filepath.Join(c.options.keyFile+".calls", digest(c.session.ID)))
@@ -53,12 +53,13 @@ func (c *carrier) calls() openCalls {
 // openCall describes the event's call, as this answer leaves it to the host.
 func (c *carrier) openCall(a answer) *openCall {
 	e := c.event
+	tool, _ := c.toolCall() // It has been read before.
 	shown := e.Input
 	if a.input != nil {
 		shown = a.input
 	}
 	return &openCall{
-		ID: e.ToolUseID, Tool: e.Tool, Shown: c.shownName(shown), Since: time.Now(), LetOut: asksToLeave(shown) && !asksToLeave(e.Input),
+		ID: c.callID(tool), Tool: e.Tool, Shown: c.shownName(shown), Since: time.Now(), LetOut: asksToLeave(shown) && !asksToLeave(e.Input),
 	}
 }
 
@@ -88,7 +89,7 @@ func (folder openCalls) path(id string) string { return filepath.Join(string(fol
 // keep renames the note into place, so that a hook that runs beside this one never reads half of it.
 func (folder openCalls) keep(call *openCall) (kept bool) {
 	data, err := json.Marshal(call, jsontext.AllowInvalidUTF8(true))
-	if folder == "" || call.ID == "" || err != nil || os.MkdirAll(string(folder), 0o700) != nil {
+	if folder == "" || err != nil || os.MkdirAll(string(folder), 0o700) != nil {
 		return false
 	}
 	draft := filepath.Join(filepath.Dir(string(folder)), rand.Text())

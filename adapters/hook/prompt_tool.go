@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -83,12 +84,15 @@ func (c *carrier) firstToTell(v *client.Verdict) bool {
 	return !told
 }
 
-// yieldToHook keeps people from being asked twice. When the hook lets a command out of the sandbox,
-// Claude Code asks the hook and the prompt tool at once, and cancels the slower of the two.
+// yieldToHook keeps people from being asked twice. When the hook lets a command out of the sandbox, or allows a write to
+// one of the hidden files that Claude Code holds sensitive, that asks the hook and the prompt tool at once, and cancels the slower.
 func (c *carrier) yieldToHook(ctx context.Context) error {
 	const headStart = 3 * time.Second
-	var in shellInput
-	if json.Unmarshal(c.event.Input, &in) == nil && in.DisableSandbox {
+	var in struct {
+		Path string `json:"file_path"`
+	}
+	hidden := c.event.toolKind() != 0 && json.Unmarshal(c.event.Input, &in) == nil && strings.Contains(in.Path, "/.")
+	if hidden || asksToLeave(c.event.Input) {
 		return backoff.Sleep(ctx, headStart)
 	}
 	return nil

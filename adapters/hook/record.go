@@ -69,11 +69,11 @@ func (c *carrier) endSession(ctx context.Context) error {
 func (c *carrier) reportOutcome(ctx context.Context) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, recordLimit)
 	defer cancel()
-	open := c.calls().take(c.event.ToolUseID)
 	tool, err := c.toolCall()
 	if err != nil {
 		return answer{}, err
 	}
+	open := c.calls().take(c.callID(tool))
 	var end ending
 	end.outcome, end.detail = c.event.outcome()
 	switch {

@@ -62,7 +62,13 @@ type rig struct {
 	workspace, state string
 	// root is where the host starts the hook.
 	root string
+	// screen is what the hook has written to the terminal.
+	screen screen
 }
+
+type screen struct{ bytes.Buffer }
+
+func (*screen) Close() error { return nil }
 
 func withRig(t *testing.T, host string, test func(*rig)) {
 	t.Helper()
@@ -102,7 +108,8 @@ func (r *rig) runWith(ctx context.Context, stdin io.Reader, flags ...string) res
 	code := hook.Run(ctx, hook.Process{
 		Args: append([]string{r.host, "--state-dir", r.state}, flags...), Stdin: stdin, Stdout: &stdout, Stderr: &stderr,
 		Getenv: func(name string) string { return r.env[name] }, Transport: r.network,
-		Getwd: func() (string, error) { return r.root, nil },
+		OpenTerminal: func() (io.WriteCloser, error) { return &r.screen, nil },
+		Getwd:        func() (string, error) { return r.root, nil },
 		LoadEnv: func(file string) error {
 			if file == "" {
 				return nil

@@ -68,8 +68,6 @@ type Extension struct {
 
 // Sandbox says how a host's sandbox is switched on.
 type Sandbox struct {
-	// PromptEvent is how the host asks whether a call may leave it, unless that is one of its gates.
-	PromptEvent string
 	// Config names a TOML file beside the settings, if the sandbox is set there. ConfigTable is the table that we add to it.
 	Config      string
 	ConfigTable []string

@@ -2,7 +2,7 @@ package hook
 
 import (
 	"context"
-	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -20,24 +20,28 @@ const maxShownRunes = 300
 type terminalDialect struct {
 	// watched reports whether a person sees our messages on this call, in a mode in which the host asks them things.
 	watched func(e *event, getenv func(string) string) bool
+	// sharesTerminal is for a host that does not say whether it is watched, but lets its hooks write to its terminal.
+	sharesTerminal bool
+	// hidesExit says that the host's own prompt may be about leaving a sandbox, of which the call gave no sign.
+	hidesExit bool
+	// ending says how a call ended of which no event tells. It is nil while that is not known.
+	ending func(c *carrier, callID string) *ending
 
 	// The rest is set only for a host that is sure to prompt when we ask it to, and lets a hook answer that prompt too.
 
 	// status says whether the host shows a prompt now.
 	status func(e *event, getenv func(string) string) promptStatus
-	// ending says how a call ended of which no event tells. It is nil while that is not known.
-	ending func(e *event, callID string) *ending
 	// batch lists the calls of an event that follows a batch.
 	batch func(e *event) []batchCall
 }
 
 func (c *carrier) watched() bool {
-	return c.options.terminal && c.host.terminal != nil && c.host.terminal.watched(c.event, c.getenv)
+	return c.options.terminal && c.host.terminal.watched != nil && c.host.terminal.watched(c.event, c.getenv)
 }
 
 // tracksCalls reports whether the host tells us of each call's end, even if it never ran.
 func (c *carrier) tracksCalls() bool {
-	return c.options.terminal && c.host.terminal != nil && c.host.terminal.batch != nil
+	return c.options.terminal && c.host.terminal.batch != nil
 }
 
 // turnToTerminal returns the answer that brings waiting reviews to the terminal. It is nil if the hook has to wait for them.
@@ -62,19 +66,39 @@ func (c *carrier) heldAtTerminal(ctx context.Context, held *client.Verdict) *ans
 		c.leave(ctx, held.ReviewID)
 		return new(deny("Countersign did not run this: no approval holds for it as things are now. It waits as a fresh proposal: %s. "+
 			"If it is still what you mean, retry the same call.", link(held)))
-	case !c.watched():
+	case !c.watched() && !c.writesToTerminal():
 		return nil
 	}
 	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, held.ReviewID, 0) })
 	if err != nil {
 		return nil // The wait rides out an outage.
 	}
+	if c.writesToTerminal() && review.Open() {
+		c.writeBanner(review)
+	}
 	return c.turnToTerminal(ctx, review)
+}
+
+func (c *carrier) writesToTerminal() bool {
+	return c.options.terminal && c.host.terminal.sharesTerminal && c.openTerminal != nil
+}
+
+// writeBanner writes over the screen's top line, since the host keeps drawing over all that is near the cursor.
+func (c *carrier) writeBanner(r *client.Review) {
+	const toTopLine, andBack = "\x1b7\x1b[H\x1b[2K\x1b[7m", "\x1b[0m\x1b8"
+	if screen, err := c.openTerminal(); err == nil {
+		_, _ = io.WriteString(screen, toTopLine+waitsFor(r)+andBack)
+		_ = screen.Close()
+	}
+}
+
+func waitsFor(r *client.Review) string {
+	return "Countersign waits for " + shownLine(r.WaitsFor) + ": " + visible.Line(r.URL)
 }
 
 // askHost has the host show its own prompt. It is nil unless the answer there will reach the record.
 func (c *carrier) askHost(ctx context.Context, reviews []*client.Review) *answer {
-	if !c.tracksCalls() {
+	if !c.tracksCalls() || c.event.ToolUseID == "" {
 		return nil
 	}
 	if me, err := promptly(ctx, c.api.Me); err != nil || !me.Harness {
@@ -137,7 +161,7 @@ func (c *carrier) announce(ctx context.Context, open []*client.Review) *answer {
 	var lines []string
 	for _, r := range open {
 		if told := c.memory.announced(); told.recall(r.ID) == "" && told.keep(r.ID, "yes") {
-			lines = append(lines, fmt.Sprintf("Countersign waits for %s: %s", shownLine(r.WaitsFor), r.URL))
+			lines = append(lines, waitsFor(r))
 			if r.Kind == client.KindAction {
 				c.leave(ctx, r.ID)
 			}

@@ -42,10 +42,19 @@ type entry struct {
 	CallEnded  string `json:"toolCallEnded"`
 
 	// Codex logs a tool call with its arguments as JSON in a string, or as a script.
-	Name      string `json:"name"`
-	CallID    string `json:"call_id"`
-	Arguments string `json:"arguments"`
-	Script    string `json:"input"`
+	Name      string         `json:"name"`
+	CallID    string         `json:"call_id"`
+	Arguments string         `json:"arguments"`
+	Script    string         `json:"input"`
+	Output    jsontext.Value `json:"output"`
+
+	// Gemini CLI logs calls with their results.
+	ToolCalls []struct {
+		Name   string         `json:"name"`
+		Args   jsontext.Value `json:"args"`
+		Status string         `json:"status"`
+		Result jsontext.Value `json:"result"`
+	} `json:"toolCalls"`
 }
 
 func (e *entry) inner() *entry { return cmp.Or(e.Message, e.Payload, e) }

@@ -23,7 +23,7 @@ func (p *plan) writeExtension(o Options) error {
 	}
 	hooks, err := settings.ParseJSON(nil)
 	if err == nil {
-		err = addHooks(hooks, p.host, p.command, o.URL, o.Wait, false)
+		err = addHooks(hooks, p.host, p.command, o.URL, o.Wait)
 	}
 	if err != nil {
 		return err

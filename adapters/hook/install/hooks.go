@@ -24,12 +24,8 @@ func gateCommand(h *hook.Host, command string) string {
 }
 
 // addHooks registers the command for each event that the hook needs.
-func addHooks(s *settings.JSON, h *hook.Host, command, url string, wait time.Duration, sandboxed bool) error {
-	events := slices.Concat(h.Setup.Gates, h.Setup.Notices)
-	if sandboxed && h.Setup.Sandbox.PromptEvent != "" {
-		events = append(events, h.Setup.Sandbox.PromptEvent)
-	}
-	for _, event := range events {
+func addHooks(s *settings.JSON, h *hook.Host, command, url string, wait time.Duration) error {
+	for _, event := range slices.Concat(h.Setup.Gates, h.Setup.Notices) {
 		r := hook.Registration{Event: event, Command: command, Timeout: noticeTimeout}
 		if slices.Contains(h.Setup.Gates, event) {
 			r.Gate, r.Command, r.Timeout = true, gateCommand(h, command), wait+headroom

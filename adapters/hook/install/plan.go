@@ -125,7 +125,7 @@ func (p *plan) addHook(o Options) (err error) {
 		err = h.Setup.GuardKey(p.edited, p.keyFile)
 	}
 	if err == nil {
-		err = addHooks(p.edited, h, p.command, o.URL, o.Wait, sandboxed)
+		err = addHooks(p.edited, h, p.command, o.URL, o.Wait)
 	}
 	if err != nil {
 		return p.settings.unchanged(err)

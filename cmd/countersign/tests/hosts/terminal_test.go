@@ -3,7 +3,9 @@
 package hosts
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -262,10 +264,18 @@ func TestOneApprovalIsEnoughForAFileThatTheHostHoldsSensitive(t *testing.T) {
 			m, h := newMachine(t), claudeCode()
 			m.installer.Run(append([]string{"hook", "install", h.name}, flags...)...)
 			testkit.Must(m.ada.ApplyPolicy(t.Context(), "default: ask\n"))(t)
-			path := filepath.Join(m.workspace, ".vscode/launch.json")
-			_, asked := m.session(h.launch, h.write(path, "{}"))
-			if _, err := os.Stat(path); err != nil || len(asked) != 1 {
-				t.Errorf("the file gives %v, after %d reviews", err, len(asked))
+			withPromptTool := func(ctx context.Context, m *machine, model *model) *exec.Cmd {
+				cmd := h.launch(ctx, m, model)
+				cmd.Args = append(cmd.Args, "--permission-prompt-tool", "mcp__countersign__permission_prompt",
+					"--mcp-config", `{"mcpServers": {"countersign": {"command": `+js(harness.Binary(t))+`, "args": ["mcp"]}}}`)
+				return cmd
+			}
+			for file, launch := range map[string]launcher{".vscode/launch.json": h.launch, ".npmrc": withPromptTool} {
+				path := filepath.Join(m.workspace, file)
+				_, asked := m.session(launch, h.write(path, "{}"))
+				if _, err := os.Stat(path); err != nil || len(asked) != 1 {
+					t.Errorf("%s gives %v, after %d reviews", file, err, len(asked))
+				}
 			}
 		})
 	}
