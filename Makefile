@@ -18,7 +18,7 @@ test: ## Run every test; those that need a missing program are skipped, and name
 	@log=$$(mktemp) && { COUNTERSIGN_TEST_SKIPS=$$log go test -count=1 -timeout 30m ./...; status=$$?; \
 		sort $$log | uniq -c | sed -E 's/^ *([0-9]+) /Skipped \1 tests: /'; rm -f $$log; exit $$status; }
 
-hosts: ## Install Claude Code, Codex and Gemini CLI from npm, and run them under the hook (Linux, with bubblewrap and socat)
+hosts: ## Install Claude Code, Codex and Gemini CLI from npm, and run them under the hook (Linux, with bubblewrap, socat and tmux)
 	cd $(HOSTS)/testdata && npm ci --ignore-scripts --no-audit --no-fund
 	go test -count=1 -timeout 30m -v -tags hosts ./$(HOSTS)
 

@@ -39,6 +39,7 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 		if a := c.heldAtTerminal(ctx, verdict); a != nil {
 			return *a, nil
 		}
+		defer c.memory.unseen().forget(verdict.ReviewID)
 	}
 	for waits(verdict) {
 		held := verdict

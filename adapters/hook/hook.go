@@ -163,7 +163,7 @@ func (r *run) handle(ctx context.Context) (answer, error) {
 	if err != nil {
 		a = r.failed(err)
 	}
-	return c.tell(ctx, a), nil
+	return c.showUnseen(c.tell(ctx, a)), nil
 }
 
 func (c *carrier) carry(ctx context.Context) (answer, error) {

@@ -276,6 +276,7 @@ func claudeClose(s *settings.JSON, c Confinement) error {
 func claudeGaps(Installed) []string {
 	return []string{
 		"Claude Code before 2.1.295 ignores onFailure: there, a call runs if the hook is still stuck at the host's time-out.",
+		"Whoever can answer Claude Code's prompt can pass a call that the agent's owner alone decides. Named approvers and web_only prevent that.",
 		"disableAllHooks, in any settings file, switches the hook off. Managed settings prevent that.",
 		"Claude Code skips a settings file that has any mistake in it, and under -p says nothing. Look at /hooks after each change.",
 	}

@@ -75,14 +75,12 @@ func (m memory) keepUntold(note string) (kept bool) {
 }
 
 // takeUntold gives each text to one caller alone, the oldest first.
-func (m memory) takeUntold() (notes []string) {
-	if m.folder == "" {
-		return nil
-	}
-	folder := filepath.Join(m.folder, untoldFolder)
-	files, _ := os.ReadDir(folder) // There is none until someone writes.
+func (m memory) takeUntold() []string { return m.part(untoldFolder).takeAll() }
+
+func (m memory) takeAll() (notes []string) {
+	files, _ := os.ReadDir(m.folder) // There is none until someone writes.
 	for _, file := range files {
-		path := filepath.Join(folder, file.Name())
+		path := filepath.Join(m.folder, file.Name())
 		if note, err := os.ReadFile(path); err == nil && os.Remove(path) == nil {
 			notes = append(notes, string(note))
 		}
@@ -90,9 +88,12 @@ func (m memory) takeUntold() (notes []string) {
 	return notes
 }
 
-// denials is the folder for the texts of the session's denials, and announced for the reviews that its terminal has been told of.
-func (m memory) denials() memory   { return m.part("denials") }
+// denials is the folder for the texts of the session's denials.
+func (m memory) denials() memory { return m.part("denials") }
+
+// announced has the waiting reviews that the terminal has been told of, and unseen those that it has yet to be.
 func (m memory) announced() memory { return m.part("announced") }
+func (m memory) unseen() memory    { return m.part("unseen") }
 
 func (m memory) part(name string) memory {
 	if m.folder == "" {
@@ -123,8 +124,9 @@ func (m memory) recallDenials() (starts []string) {
 // tidy removes the session's folder unless a note in it still waits for the session to resume.
 func (m memory) tidy() {
 	if m.folder != "" {
-		_ = os.RemoveAll(m.denials().folder)
-		_ = os.RemoveAll(m.announced().folder)
+		for _, part := range []memory{m.denials(), m.announced(), m.unseen()} {
+			_ = os.RemoveAll(part.folder)
+		}
 		_ = os.Remove(filepath.Join(m.folder, untoldFolder))
 		_ = os.Remove(m.folder)
 	}

@@ -66,7 +66,7 @@ func (c *carrier) heldAtTerminal(ctx context.Context, held *client.Verdict) *ans
 		c.leave(ctx, held.ReviewID)
 		return new(deny("Countersign did not run this: no approval holds for it as things are now. It waits as a fresh proposal: %s. "+
 			"If it is still what you mean, retry the same call.", link(held)))
-	case !c.watched() && !c.writesToTerminal():
+	case !c.watched() && !c.writesToTerminal() && !c.heldUnseen():
 		return nil
 	}
 	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, held.ReviewID, 0) })
@@ -76,7 +76,21 @@ func (c *carrier) heldAtTerminal(ctx context.Context, held *client.Verdict) *ans
 	if c.writesToTerminal() && review.Open() {
 		c.writeBanner(review)
 	}
+	if c.heldUnseen() && review.Open() {
+		c.memory.unseen().keep(review.ID, waitsFor(review))
+	}
 	return c.turnToTerminal(ctx, review)
+}
+
+// heldUnseen reports whether the call is a subagent's, of which the terminal shows nothing.
+func (c *carrier) heldUnseen() bool { return c.tracksCalls() && c.event.AgentID != "" }
+
+// showUnseen has an event of the main agent tell the user of the subagents' calls that wait.
+func (c *carrier) showUnseen(a answer) answer {
+	if e := c.event; c.tracksCalls() && e.AgentID == "" && (e.stage == afterCall || e.stage == prompted) {
+		a.warning = paragraphs(append(c.memory.unseen().takeAll(), a.warning)...)
+	}
+	return a
 }
 
 func (c *carrier) writesToTerminal() bool {

@@ -224,6 +224,21 @@ func TestWhereTheKeyboardCannotDecideTheTerminalSaysWhoAndWhere(t *testing.T) {
 	}
 }
 
+func TestASubagentsWaitingCallIsShownWithTheMainAgentsNextEvent(t *testing.T) {
+	withDesk(t, func(d *desk) {
+		next := func() string { return d.run(d.fields("UserPromptSubmit", `"prompt":"Well?"`), d.flags...).stdout }
+		for _, looks := range []bool{true, false} {
+			done := d.start(d.call("Bash", deploy).before(`"agent_id":"a1"`), d.flags...)
+			if looks {
+				wantIn(d.t, next(), `"systemMessage":"Countersign waits for ada: `+d.theOpenReview().URL)
+			}
+			d.answer(d.theOpenReview().ID, "approve", "")
+			d.wantAllowed(<-done)
+			equal(d.t, "the reply once nothing waits", next(), "")
+		}
+	})
+}
+
 func TestThePromptLetsACommandOutExactlyWhenAnApprovalWould(t *testing.T) {
 	withDesk(t, func(d *desk) {
 		d.withSandbox()

@@ -60,7 +60,9 @@ func js[T any](value T) string {
 
 // request holds what the three protocols say of tools' results.
 type request struct {
-	Tools    []json.RawMessage
+	Tools []json.RawMessage
+	// Text has a format where Codex asks for the session's title, beside the script.
+	Text     struct{ Format json.RawMessage }
 	Messages []struct{ Content json.RawMessage }
 	Input    []struct{ Output json.RawMessage }
 	Contents []struct {
@@ -116,6 +118,10 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	results := body.results()
+	if body.Text.Format != nil {
+		replyToCodex(w, nil, "title")
+		return
+	}
 	call, id := m.next(results, data), fmt.Sprintf("call_%d", len(results))
 	w.Header().Set("Content-Type", "text/event-stream")
 	switch {

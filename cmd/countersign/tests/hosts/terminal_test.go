@@ -101,25 +101,38 @@ func wantFromTerminal(t *testing.T, r client.Review, choice string) {
 }
 
 func TestTheOwnerAnswersAtTheTerminalAndTheCardCloses(t *testing.T) {
-	for _, mode := range []string{"default", "acceptEdits"} {
-		t.Run(mode, func(t *testing.T) {
-			d := newDesk(t)
-			// The push does not end until the test lets it, and only works outside the sandbox.
-			d.write("remote.git/hooks/pre-receive", "#!/bin/sh\nfor i in $(seq 1200); do [ -e go-on ] && exit; sleep 0.1; done\n")
-			if err := os.Chmod(filepath.Join(d.remote, "hooks/pre-receive"), 0o700); err != nil {
-				t.Fatal(err)
-			}
-			term := d.open(claudeAtTerminal(mode), push("one"))
-			term.shows(hostPrompt, "unsandboxed", term.review(client.StatusOpen).URL)
-			d.card(term, "main:one", true)
-			term.press("Enter")
+	d := newDesk(t)
+	// The push does not end until the test lets it, and only works outside the sandbox.
+	d.write("remote.git/hooks/pre-receive", "#!/bin/sh\nfor i in $(seq 1200); do [ -e go-on ] && exit; sleep 0.1; done\n")
+	if err := os.Chmod(filepath.Join(d.remote, "hooks/pre-receive"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	term := d.open(claudeAtTerminal("default"), push("one"))
+	term.shows(hostPrompt, "unsandboxed", term.review(client.StatusOpen).URL)
+	d.card(term, "main:one", true)
+	term.press("Enter")
 
-			d.card(term, "at the terminal", false)
-			wantFromTerminal(t, term.review(client.StatusAnswered), "approve")
-			d.write("remote.git/go-on", "")
-			term.finish()
-			if term.wantOutcomes(client.CallOK); !d.pushed("one") || len(d.reviews()) != 1 {
-				t.Errorf("pushed is %t, after %d reviews", d.pushed("one"), len(d.reviews()))
+	d.card(term, "at the terminal", false)
+	wantFromTerminal(t, term.review(client.StatusAnswered), "approve")
+	d.write("remote.git/go-on", "")
+	term.finish()
+	if term.wantOutcomes(client.CallOK); !d.pushed("one") || len(d.reviews()) != 1 {
+		t.Errorf("pushed is %t, after %d reviews", d.pushed("one"), len(d.reviews()))
+	}
+}
+
+// Claude Code saves such a rule when its user says "don't ask again".
+func TestTheHostsOwnAllowRulesDoNotSkipThePrompt(t *testing.T) {
+	for _, mode := range []string{"acceptEdits", "auto"} {
+		t.Run(mode, func(t *testing.T) {
+			m, h := newMachine(t), claudeCode()
+			m.write(h.settings, `{"permissions": {"allow": ["Bash(touch:*)"]}}`)
+			m.installer.Run("hook", "install", h.name)
+			testkit.Must(m.ada.ApplyPolicy(t.Context(), "default: ask\n"))(t)
+			term := m.open(claudeAtTerminal(mode), h.shell("touch a", false))
+			term.shows(hostPrompt, "Countersign holds this call", term.review(client.StatusOpen).URL)
+			if _, err := os.Stat(filepath.Join(m.workspace, "a")); err == nil {
+				t.Error("it ran unasked")
 			}
 		})
 	}

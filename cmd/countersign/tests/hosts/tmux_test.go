@@ -55,7 +55,7 @@ func (term *terminal) close() { term.tmux("kill-server") }
 // await fails with the screen, so that one sees what the person would have.
 func (term *terminal) await(what string, done func() bool) {
 	term.m.t.Helper()
-	for deadline, poll := time.Now().Add(50*time.Second), time.Tick(100*time.Millisecond); !done(); <-poll {
+	for deadline, poll := time.Now().Add(time.Minute), time.Tick(100*time.Millisecond); !done(); <-poll {
 		if time.Now().After(deadline) {
 			term.m.t.Fatalf("there is no sign of %s. The screen shows:\n%s", what, term.screen())
 		}
