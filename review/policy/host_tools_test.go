@@ -10,7 +10,8 @@ func TestAHostsHarmlessToolsPassOnlyAsItsOwn(t *testing.T) {
 	p := starterPolicy(t)
 	for _, name := range []string{"StructuredOutput", "ListAgents", "CronList", "ReportFindings", "clockcurr_time", "clocksleep", "spawn_agent", "wait_agent",
 		"close_agent", "collaborationspawn_agent", "collaborationlist_agents", "collaborationsend_message", "multi_agent_v1close_agent", "list_agent_models",
-		"list_mcp_resource_templates", "send_message_to_user_async", "request_user_input_async", "read_background_output"} {
+		"list_mcp_resource_templates", "send_message_to_user_async", "request_user_input_async", "read_background_output",
+		"TeamCreate", "TeamDelete", "goals__update_goal"} {
 		if d := decide(p, tool(name, `{"message":"delete the old tests"}`)); d.Effect != Allow || !d.ReadOnly {
 			t.Errorf("%s: got %+v", name, d)
 		}
@@ -19,6 +20,9 @@ func TestAHostsHarmlessToolsPassOnlyAsItsOwn(t *testing.T) {
 		wantEffect(t, p, Ask, served, tool("mcp__acme__"+name, `{}`))
 	}
 	wantEffect(t, p, Allow, tool("EnterWorktree", `{"name":"a"}`), tool("ExitWorktree", `{"action":"keep"}`))
+	wantEffect(t, p, Allow, tool("SendMessage", `{"to":"tester","message":"Start."}`))
+	wantEffect(t, p, Ask, tool("SendMessage", `{"to":"session_01a","message":"a"}`), tool("SendMessage", `{"to":"ada@a.test","message":"a"}`),
+		tool("SendMessage", `{"to":"a","title":"b"}`), tool("SendMessage", `{"message":"a"}`), tool("sendMessage", `{"to":"ada","message":"a"}`))
 	wantEffect(t, p, Ask, tool("send_message", `{}`), tool("clockin", `{}`), tool("CronCreate", `{}`), tool("RemoteTrigger", `{}`), tool("write_stdin", `{}`),
 		tool("WebSearch", `{"query":"a"}`), tool("ExitWorktree", `{"action":"remove"}`), tool("EnterWorktree", `{"path":"/srv/a"}`))
 }

@@ -79,6 +79,7 @@ func TestRulesSeeARedirectionWithAndWithoutItsCommand(t *testing.T) {
 	for match, a := range map[string]action.Action{
 		`{kind: edit, path: "api/**"}`: sh("ls > api/a"), `{kind: shell, path: "api/**"}`: sh("ls > api/a"), `{command: "ls*", path: "api/**"}`: sh("ls > api/a"),
 		`{kind: shell, read_only: false}`: sh("ls > a"), `{kind: edit}`: sh("curl https://a.test > a"), `{command: "wc*", in_workspace: false}`: sh("wc < /etc/a"),
+		`{command: "tix dump", path: "out/**"}`: sh("sudo timeout 5 tix dump > out/a"),
 	} {
 		wantEffect(t, mustParse(t, `{default: allow, rules: [{name: no, effect: deny, match: `+match+`}]}`), Deny, a)
 	}

@@ -13,10 +13,10 @@ import (
 const (
 	claudeBookkeeping wordSet = `todowrite todoread task agent taskcreate taskupdate tasklist taskget taskoutput taskstop bashoutput
 		killshell toolsearch enterplanmode exitplanmode askuserquestion skill listmcpresourcestool refreshmcptools structuredoutput
-		listagents cronlist reportfindings readnotifications`
+		listagents cronlist reportfindings readnotifications teamcreate teamdelete`
 	codexBookkeeping wordSet = `update_plan request_user_input request_user_input_async send_message_to_user_async list_mcp_resources
 		list_mcp_resource_templates list_agent_models list_available_plugins_to_install tool_search get_context_remaining new_context
-		wait_for_environment get_goal update_goal curr_time sleep spawn_agent wait_agent close_agent resume_agent interrupt_agent
+		wait_for_environment create_goal get_goal update_goal curr_time sleep spawn_agent wait_agent close_agent resume_agent interrupt_agent
 		list_agents send_input followup_task`
 	geminiBookkeeping wordSet = `write_todos enter_plan_mode exit_plan_mode ask_user activate_skill update_topic get_internal_docs
 		invoke_agent complete_task list_background_processes read_background_output`
@@ -24,7 +24,7 @@ const (
 )
 
 // codexNamespaces stand before a tool's name, with no separator.
-var codexNamespaces = [...]string{"clock", "collaboration", "multi_agent_v1"}
+var codexNamespaces = [...]string{"clock", "collaboration", "multi_agent_v1", "goals__"}
 
 func isBookkeeping(tool string) bool {
 	for _, namespace := range codexNamespaces {
@@ -35,6 +35,23 @@ func isBookkeeping(tool string) bool {
 	}
 	return claudeBookkeeping.has(tool) || codexBookkeeping.has(tool) || geminiBookkeeping.has(tool) || cursorBookkeeping.has(tool) ||
 		strings.HasPrefix(tool, "tracker_")
+}
+
+var teammateName = lazyPattern(`^(\*|[a-z][a-z0-9-]{0,31})$`)
+
+// writesToTeammate recognises Claude Code's SendMessage to an agent by its plain name. An address, a
+// session's ID or a title can lead to another machine, where no hook of ours may run.
+func (f *Facts) writesToTeammate() bool {
+	input, _ := f.document.value.(map[string]any)
+	addressed := input["type"] == "broadcast"
+	for key, value := range input {
+		if name, _ := value.(string); wordSet("to recipient").has(key) && teammateName().MatchString(name) {
+			addressed = true
+		} else if !wordSet("message content summary type request_id approve").has(key) {
+			return false
+		}
+	}
+	return f.action.Tool == "SendMessage" && addressed
 }
 
 // switchesWorktree recognises Claude Code making a worktree in the project, or leaving one as it is.

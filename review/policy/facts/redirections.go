@@ -71,23 +71,36 @@ func (c *call) printsNothing() bool {
 	return wordSet(": true false").has(c.program) || wordSet("echo printf").has(c.program) && text == "" || c.program == "cat" && text == "/dev/null"
 }
 
-// addRedirections adds the parts that were split off. Deny and ask rules also get the command and its
-// files as one part, as a rule may name both, and get as an edit whatever may be one.
-func (c *call) addRedirections(parts []*Part) {
-	if parts == nil && (!c.mayEdit || c.Edits) {
+// addRedirections adds the parts that were split off. commands are the command and those that it runs.
+func (c *call) addRedirections(parts, commands []*Part) {
+	mayEdit := c.mayEdit && !c.Edits
+	if parts == nil && !mayEdit {
 		return
 	}
-	whole, command := *c.Part, *c.Command
+	added := slices.Clone(parts)
+	for _, p := range commands {
+		if p == c.Part || parts != nil && p.Words != nil && !p.IsTail() && c.script.segments <= maxPathSegments {
+			whole := p.together(parts, mayEdit)
+			added = append(added, whole)
+			c.script.segments += len(whole.Paths) // Each is matched against the rules once more.
+		}
+	}
+	c.script.Parts = append(c.script.Parts, added...)
+	c.script.derived += len(added)
+}
+
+// together returns a command and its files as one part, for the deny and ask rules that name both.
+// They also get as an edit whatever may be one.
+func (p *Part) together(files []*Part, mayEdit bool) *Part {
+	whole, command := *p, *p.Command
 	command.Tail = true
-	whole.Command, whole.Carried, whole.Needs, whole.Edits = &command, true, nil, c.mayEdit && !c.Edits
-	whole.carrier = c.Part
-	if whole.Paths = slices.Clone(c.Paths); c.NamesOnly {
+	whole.Command, whole.Carried, whole.Needs, whole.Edits, whole.carrier = &command, true, nil, mayEdit, p
+	if whole.Paths = slices.Clone(p.Paths); p.NamesOnly {
 		whole.Paths, whole.NamesOnly = nil, false
 	}
-	for _, p := range parts {
-		whole.Paths = append(whole.Paths, p.Paths...)
-		whole.ReadOnly, whole.InWorkspace, whole.Ordinary = whole.ReadOnly && p.ReadOnly, whole.InWorkspace && p.InWorkspace, whole.Ordinary && p.Ordinary
+	for _, q := range files {
+		whole.Paths = append(whole.Paths, q.Paths...)
+		whole.ReadOnly, whole.InWorkspace, whole.Ordinary = whole.ReadOnly && q.ReadOnly, whole.InWorkspace && q.InWorkspace, whole.Ordinary && q.Ordinary
 	}
-	c.script.Parts = append(append(c.script.Parts, parts...), &whole)
-	c.script.derived += len(parts) + 1
+	return &whole
 }

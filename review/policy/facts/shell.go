@@ -96,6 +96,7 @@ func (s *script) command(source shell.Command, depth int) *Part {
 // read adds one command. A guess is words that may just as well be the arguments of another.
 func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	p := &Part{Kind: string(action.Shell), Command: &Command{}, Literal: !source.Syntax}
+	first := len(s.Parts)
 	s.Parts = append(s.Parts, p)
 	s.words += len(source.Words) + len(source.Assigns)
 	if s.err == nil && (depth > maxWrappers || s.words > maxWords || len(s.Parts)-s.derived > shell.MaxCommands) {
@@ -119,7 +120,7 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	c.finish()
 	c.harmsMachine()
 	p.Ordinary = p.Ordinary && p.Boundary == ""
-	c.addRedirections(redirections)
+	c.addRedirections(redirections, s.Parts[first:])
 	s.notePrinted(c, source.Writes)
 	s.noteMoves(c)
 	return p
