@@ -78,9 +78,6 @@ type Grant struct {
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	EndReason string    `json:"end_reason,omitempty"`
 
-	// AsMasked is what the masked action offers in place of a standing grant's scope, where a secret makes the two differ.
-	AsMasked *policy.Granted `json:"as_masked,omitempty"`
-
 	// Uses counts the actions that it has allowed or released. The one that it was given on is not among them.
 	Uses       int       `json:"uses,omitempty"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -134,7 +133,7 @@ func (c *commit) carryOver(g *Grant) error {
 				return err
 			}
 		}
-		if offer := g.offerOf(rules, r); offer == nil || !sameScope(*offer, *cmp.Or(g.AsMasked, new(g.granted()))) {
+		if !g.offeredUnder(rules, r) {
 			_, err := c.endGrant(g, "The policy changed, and no longer offers it.")
 			return err
 		}
@@ -143,16 +142,15 @@ func (c *commit) carryOver(g *Grant) error {
 	return c.Grants().Save(g)
 }
 
-// offerOf is the standing grant of g's width that a policy offers on the review that g was given on, or nil.
-// It comes from the masked action, so it can differ from the grant's own scope.
-func (g *Grant) offerOf(rules *policyInForce, r *Review) *policy.Granted {
+// offeredUnder reports whether a policy offers g as a standing grant, on the masked action that it was given on.
+func (g *Grant) offeredUnder(rules *policyInForce, r *Review) bool {
 	switch d := rules.Decide(r.PolicyInput()); {
 	case !d.Settleable() || !d.MayStand || d.Settle == policy.ByLevel:
-		return nil
+		return false
 	case g.Wide != nil:
-		return &policy.Granted{Wide: d.Wide}
+		return g.Wide.Equal(d.Wide)
 	default:
-		return &policy.Granted{Exact: d.ExactScope(r.Held.Digest, "")}
+		return g.Scope.Equal(d.ExactScope(r.Held.Digest, ""))
 	}
 }
 

@@ -73,10 +73,11 @@ func (c *commit) grant(r *Review, b Ballot) error {
 	if b.Wide {
 		g.Scope, g.Wide = Scope{}, h.WideScope
 	}
-	if g.Standing() {
-		err = g.bindToPolicy(rules, r)
-	} else {
+	switch {
+	case !g.Standing():
 		err = c.bindToSession(g, r.Session.ID)
+	case h.PolicyVersion != rules.version && !g.offeredUnder(rules, r): // The review has kept an older policy's offer.
+		err = refuse.Invalid("The policy has changed, and no longer asks about this action, so there is nothing to always allow. Approve once instead.")
 	}
 	if err == nil {
 		err = c.makeRoom(g)
@@ -89,18 +90,6 @@ func (c *commit) grant(r *Review, b Ballot) error {
 	given.Session = r.Session.ID
 	c.record(given)
 	return c.Grants().Save(g)
-}
-
-// bindToPolicy notes what a later policy has to offer for a standing grant to outlive the change.
-func (g *Grant) bindToPolicy(rules *policyInForce, r *Review) error {
-	offer := g.offerOf(rules, r)
-	switch {
-	case offer == nil && r.Held.PolicyVersion != rules.version: // The review has kept an older policy's offer.
-		return refuse.Invalid("The policy has changed, and no longer asks about this action, so there is nothing to always allow. Approve once instead.")
-	case offer != nil && !sameScope(*offer, g.granted()):
-		g.AsMasked = offer
-	}
-	return nil
 }
 
 func (c *commit) bindToSession(g *Grant, id string) error {

@@ -222,11 +222,12 @@ func TestAStandingGrantForAnActionWithASecretOutlivesAPolicy(t *testing.T) {
 	req := shell("curl -X POST -H 'Authorization: Bearer " + strings.Repeat("k7Qz", 8) + "' https://pkg.example.com/a && ./notify --token=" + strings.Repeat("p3Wx", 8))
 	r.UsePolicy(askAlways)
 	r.grant(req, review.GrantAlways)
+	equal(t, "whether only the keyed digest names it", r.grants()[0].Scope.Digest != "" && r.grants()[0].Scope.Operations == nil, true)
 	r.expect(req, review.Allow, "Approved by")
 	r.UsePolicy("planning: standard")
 	r.expect(req, review.Allow, "standing grant")
-	r.UsePolicy(`rules: [{name: r, match: {command: "curl *"}, effect: ask}]`)
-	equal(t, "the grants once another rule asks", len(r.grants()), 0)
+	r.UsePolicy(`rules: [{name: r, match: {command: "curl *"}, effect: ask, standing_grants: false}]`)
+	equal(t, "the grants once a rule forbids them", len(r.grants()), 0)
 }
 
 func TestGrantsAreCapped(t *testing.T) {

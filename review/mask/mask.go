@@ -34,6 +34,9 @@ func Text(s string) string {
 	return numberingChanges(masker{}, func(m masker) string { return m.text(s) }, s)
 }
 
+// Marked reports whether a secret was masked in a text.
+func Marked(text string) bool { return strings.Contains(text, markPrefix) }
+
 // Field is Text for a value whose name may tell that it is a secret, as db_password does.
 func Field(name, value string) string { return masker{}.field(classify(name), value) }
 

@@ -60,7 +60,7 @@ func (p *Policy) AllowanceFor(in Input) (a Allowance, value string, ok bool) {
 	}
 	value, ok = a.describe(in.Action, f.Parts[0])
 	text := a.match + a.when + value
-	return a, value, ok && len(value) <= maxExactBytes && !strings.Contains(text, strings.TrimRight(mask.Mark, "_")) && visible.Code(text) == text
+	return a, value, ok && len(value) <= maxExactBytes && !mask.Marked(text) && visible.Code(text) == text
 }
 
 func isOwnPart(part *facts.Part) bool { return !part.IsTail() }

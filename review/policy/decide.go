@@ -249,10 +249,14 @@ func (e *evaluation) ask(d *Decision) {
 		d.WebOnly = d.WebOnly || rule.WebOnly
 	}
 	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
+	secrets := secretsOf(e.action, e.facts.Workspace)
+	if secrets.givenAwayBy(slices.Concat(d.Scope.Needs, d.Scope.Operations)) {
+		d.Scope = Scope{}
+	}
 	if !d.Settleable() {
 		return
 	}
 	d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
 	d.MayStand = e.policy.mayStand(e.agent) && !slices.ContainsFunc(e.asks, func(i int) bool { return e.policy.rules[i].noStandingGrants })
-	e.offer(d)
+	e.offer(d, secrets)
 }

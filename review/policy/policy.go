@@ -107,7 +107,7 @@ type Decision struct {
 	Boundary string
 	// Settle says who may answer an Ask.
 	Settle Settle
-	// Scope is what one exact grant would have to cover.
+	// Scope is what one exact grant would have to cover. It is zero where it would give away a secret.
 	Scope Scope
 	// Asked is the same part by part, for Covering. It is nil where only one exact grant can cover the action.
 	Asked []AskedPart

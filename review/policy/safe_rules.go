@@ -36,7 +36,7 @@ func (p *Policy) SafeRulesFor(in Input) []string {
 		entries = append(entries, rule.entry())
 	}
 	text := strings.Join(entries, " ")
-	if strings.Contains(text, strings.TrimRight(mask.Mark, "_")) || visible.Code(text) != text || mask.Beside(in.Action, text) != text {
+	if mask.Marked(text) || visible.Code(text) != text || mask.Beside(in.Action, text) != text {
 		return nil
 	}
 	return sortedSet(entries)

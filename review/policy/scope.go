@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/countersign-bot/countersign/review/mask"
 )
 
 // Scope is what a grant covers, or what an action would need one to cover.
@@ -42,7 +40,7 @@ func (s Scope) String() string {
 	return cmp.Or(strings.Join(clauses, "; "), "this action only")
 }
 
-// ExactScope is what an exact grant covers: what an action needs or, where it needs nothing, that very action.
+// ExactScope is what an exact grant covers: what an action needs or, where it needs nothing or that would give away a secret, that very action.
 // Its JSON is stored and hashed.
 type ExactScope struct {
 	Scope
@@ -53,14 +51,11 @@ type ExactScope struct {
 
 // ExactScope returns the exact grant on offer for the action with this digest and summary.
 func (d Decision) ExactScope(digest, summary string) ExactScope {
-	// A scope that held a secret could be stored only masked, and would then cover more than was shown.
-	if len(d.Needs) == 0 || slices.ContainsFunc(slices.Concat(d.Scope.Needs, d.Scope.Operations), holdsSecret) {
+	if len(d.Scope.Needs) == 0 {
 		return ExactScope{Digest: digest, Summary: summary}
 	}
 	return ExactScope{Scope: d.Scope}
 }
-
-func holdsSecret(text string) bool { return mask.Text(text) != text }
 
 // String words the scope for the approver.
 func (s ExactScope) String() string {

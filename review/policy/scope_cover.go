@@ -4,8 +4,8 @@ import "slices"
 
 // AskedPart is a part of an action that the rules leave unsettled, as grants see it. Its JSON is stored.
 type AskedPart struct {
-	// Exact is what an exact grant has to cover of it.
-	Exact Scope `json:"exact"`
+	// Exact is what an exact grant has to cover of it. It is zero where the action's exact scope is its digest.
+	Exact Scope `json:"exact,omitzero"`
 	// Wide is what wide grants have to cover instead, every entry of it.
 	Wide []WideEntry `json:"wide,omitempty"`
 }

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-bot/countersign/review/action"
-	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy/facts"
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
@@ -44,7 +42,7 @@ func (e *evaluation) noteOpen(part *facts.Part, v verdict, rules []int, operatio
 }
 
 // offer works out what grants would have to cover of an action that they may settle, and the wide grant to offer.
-func (e *evaluation) offer(d *Decision) {
+func (e *evaluation) offer(d *Decision, secrets secrets) {
 	parts := e.askingParts()
 	if len(parts) > maxAskedParts || len(d.Needs) > maxAskedNeeds {
 		return
@@ -55,13 +53,16 @@ func (e *evaluation) offer(d *Decision) {
 		outcome := e.open[part]
 		exact := Scope{Needs: e.withDeclared(part.Needs), Operations: sortedSet(slices.Clone(outcome.operations)), Rules: e.ruleNames(outcome.rules)}
 		entries := e.wideEntries(part, exact)
+		if len(d.Scope.Needs) == 0 { // An exact grant covers the whole action, or none of it.
+			exact = Scope{}
+		}
 		asked, whole = append(asked, AskedPart{Exact: exact, Wide: entries}), whole && entries != nil
 		for _, entry := range entries {
 			wide.add(entry)
 			wider = wider || entry.Kind != repeatsOperation && (len(d.Needs) == 0 || !entry.isOperationOf(part))
 		}
 	}
-	if e.namesSecret(asked) {
+	if secrets.givenAwayBy(namesIn(asked)) {
 		return
 	}
 	if d.Asked = asked; whole && wider && len(wide.Entries) <= maxWideEntries && len(wide.String()) <= maxWideText {
@@ -69,18 +70,16 @@ func (e *evaluation) offer(d *Decision) {
 	}
 }
 
-// namesSecret reports whether the parts could be stored only masked, or were read from an action that is masked already.
-func (e *evaluation) namesSecret(asked []AskedPart) bool {
-	var texts []string
+// namesIn lists the texts of an agent's that the parts would store.
+func namesIn(asked []AskedPart) []string {
+	var names []string
 	for _, part := range asked {
-		texts = append(append(texts, part.Exact.Needs...), part.Exact.Operations...)
+		names = append(append(names, part.Exact.Needs...), part.Exact.Operations...)
 		for _, entry := range part.Wide {
-			texts = append(texts, strings.TrimSpace(entry.With+" "+entry.Name))
+			names = append(append(names, strings.TrimSpace(entry.With+" "+entry.Name)), entry.Needs...)
 		}
 	}
-	text := strings.Join(texts, "\n")
-	line := action.Action{Kind: action.Shell, Command: e.action.Command}
-	return strings.Contains(text, mask.Mark) || mask.Beside(line, text) != text
+	return names
 }
 
 func (e *evaluation) askingParts() []*facts.Part {

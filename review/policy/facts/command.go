@@ -60,7 +60,7 @@ func isAlphanumeric(r rune) bool {
 const exactMark = " (exactly as shown, "
 
 // exactly names an operation that a grant covers only with the very same words. It shows a digest
-// of them, because scopes are stored and the words may hold a secret.
+// of them. That has no key, so it must not be stored for an action that holds a secret.
 func exactly(name string, words ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(words, "\x00")))
 	return name + exactMark + hex.EncodeToString(sum[:10]) + ")"
