@@ -66,7 +66,7 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 			insights.Days[i].Automatic++
 		default:
 			insights.Days[i].Prompts++
-			if r.Answer != nil {
+			if decidedByPeople(r) {
 				waits[i] = append(waits[i], r.ClosedAt.Sub(r.CreatedAt))
 			}
 			tallyRules(rules, r)
@@ -129,10 +129,12 @@ func tallyRules(rules map[string]*RuleInsight, r *review.Review) {
 		}
 		rule := rules[name]
 		rule.Asked++
-		if r.Outcome() == review.Approved {
-			rule.Approved++
-		} else if r.Answer != nil {
+		switch {
+		case !decidedByPeople(r):
+		case wasRefused(r):
 			rule.Refused++
+		default:
+			rule.Approved++
 		}
 	}
 }

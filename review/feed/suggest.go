@@ -61,9 +61,13 @@ type suggestion struct {
 	unsafe             bool
 }
 
+// decidedByPeople reports whether votes closed the review. A grant's release has none, and nor has what a host reports from its terminal.
 func decidedByPeople(r *review.Review) bool {
-	return r.Answer != nil && !r.Answer.Automatic && !r.Released()
+	return r.Answer != nil && !r.Answer.Automatic && !r.Released() && !r.HostReported()
 }
+
+// wasRefused also holds for a refusal at the terminal: it is no vote, but reason enough to suggest nothing.
+func wasRefused(r *review.Review) bool { return r.Answer != nil && r.Outcome() != review.Approved }
 
 // asSent is the action that the agent sent, before any edit.
 func asSent(r *review.Review) policy.Input {
@@ -77,12 +81,12 @@ func asSent(r *review.Review) policy.Input {
 // mustStayWithPeople reports whether no suggested rule may allow the action. One that people edited was not good enough as it was sent.
 func mustStayWithPeople(r *review.Review) bool {
 	h := r.Held
-	return decidedByPeople(r) && r.Outcome() != review.Approved || r.Edited() || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
+	return wasRefused(r) || r.Edited() || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
 }
 
 func (s *suggester) add(r *review.Review) {
 	// No rule is suggested from a large action, of which only the Brief was read. suggestions checks those that people refused.
-	if r.Held == nil || r.Omitted > 0 || !decidedByPeople(r) {
+	if r.Held == nil || r.Omitted > 0 || !decidedByPeople(r) && !wasRefused(r) {
 		return
 	}
 	allowance, value, ok := s.inForce.AllowanceFor(asSent(r))

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/form"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -143,6 +144,33 @@ func TestInsightsSuggestOnlyWhatPeopleAlwaysApprove(t *testing.T) {
 	r.UsePolicy("rules:\n" + insights.Rules[0].Suggestions[0])
 	r.Expect(r.Hermes, testkit.Shell("make docs"), review.Allow, "")
 	r.Hold(r.Hermes, testkit.Shell("make deploy"))
+}
+
+func TestInsightsCountOnlyVotesAsDecisions(t *testing.T) {
+	r := testkit.New(t).Cast()
+	r.UsePolicy("default: ask")
+	host := r.Key(identity.KeySpec{Agent: "hermes", Harness: true, Replace: true}).Actor
+	r.Hermes = host
+	atTerminal := func(command, choice string) {
+		id := r.Hold(host, testkit.Shell(command))
+		r.Clock.Advance(time.Hour)
+		testkit.Got(r.AnswerAtHost(t.Context(), host, id, review.HostAnswer{Session: testkit.Laptop.ID, Choice: choice}))
+	}
+	for i := range 5 {
+		atTerminal("make docs", review.ChoiceApprove)
+		r.Hold(r.Hermes, testkit.Shell(fmt.Sprint("tracker show ", i)))
+	}
+	r.Clock.Advance(time.Hour)
+	r.Vote(r.Ana, r.Hold(r.Hermes, testkit.Shell("tracker list")), review.Ballot{Choice: review.ChoiceApprove, Grant: "1h", Wide: true})
+	insights := testkit.Got(r.Insights(t.Context(), r.Ben))
+	testkit.Equal(t, "the slowest decisions", insights.P90.Round(time.Minute), 0)
+	rule := insights.Rules[0]
+	testkit.Equal(t, "asked, approved and suggested", fmt.Sprint(rule.Asked, rule.Approved, len(rule.Suggestions)), "11 1 0")
+
+	approveFive(r, func(int) review.ActionRequest { return testkit.Shell("make site") })
+	testkit.Equal(t, "suggestions", len(suggested(t, r)), 1)
+	atTerminal("make site", review.ChoiceDeny)
+	testkit.Equal(t, "suggestions after a refusal at the terminal", len(suggested(t, r)), 0)
 }
 
 func TestARefusalOfALargeEditCountsHoweverManyAreNewer(t *testing.T) {
