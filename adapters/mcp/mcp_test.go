@@ -175,6 +175,16 @@ func TestTheToolsAreTheContracts(t *testing.T) {
 	})
 }
 
+func TestNoToolOffersTheVouchOfAHarness(t *testing.T) {
+	overStdio(t, func(r *rig) {
+		for _, tool := range testkit.Must(r.session.ListTools(r.t.Context(), nil))(r.t).Tools {
+			if schema := string(testkit.Must(json.Marshal(tool.InputSchema))(r.t)); strings.Contains(schema, `"sandboxed"`) {
+				r.t.Errorf("%s takes %s", tool.Name, schema)
+			}
+		}
+	})
+}
+
 func TestWithheldToolsAreHiddenAndRefused(t *testing.T) {
 	arguments := map[string]string{
 		"notify": `{"title":"t"}`, "create_digest": `{"title":"t"}`, "request_review": `{"question":"q"}`, "ask_clarification": `{"question":"q"}`,
