@@ -59,7 +59,7 @@ func pieces(c card.Card) []component {
 		all = append(all, row)
 	}
 	if len(c.Menu) > 0 {
-		all = append(all, component{Type: typeRow, Components: []component{menu(c.Menu)}})
+		all = append(all, component{Type: typeRow, Components: []component{menu(c.Menu, c.MenuPrompt)}})
 	}
 	return append(all, texts(smallPrint(c.Footer).markup)...)
 }

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -11,16 +12,19 @@ import (
 )
 
 // menu is a string select, whose entries carry their own controls. A phone opens it as a sheet over the card.
-func menu(entries []card.Button) component {
-	c := component{Type: typeSelect, CustomID: "menu", Placeholder: "More…"}
+func menu(entries []card.Button, prompt string) component {
+	c := component{Type: typeSelect, CustomID: "menu", Placeholder: cmp.Or(prompt, "More…")}
 	for _, entry := range entries {
 		c.Options = append(c.Options, option{Label: entry.Label, Value: entry.Control})
 	}
 	return c
 }
 
-// menuAsButtons puts the menu's entries after the buttons.
+// menuAsButtons puts the menu's entries after the buttons, unless it has to stay a menu.
 func menuAsButtons(c card.Card) card.Card {
+	if c.MenuPrompt != "" {
+		return c
+	}
 	c.Buttons = slices.Clone(c.Buttons)
 	for _, entry := range c.Menu {
 		c.Buttons = append(c.Buttons, card.Button{Label: entry.Label, Control: entry.Control})

@@ -62,7 +62,7 @@ func (s *Surface) respond(ctx context.Context, e exchange) {
 	if err != nil && !refusedWith(err, discordgo.ErrCodeInteractionHasAlreadyBeenAcknowledged) {
 		s.log.Warn("Could not reply to a person; what they decided is stored", "interaction", e.in.ID, "error", err)
 	}
-	if reply != nil && e.in.fromMenu() {
+	if reply != nil && e.in.fromMenu() && !e.in.inPrivateCard() { // The reply has replaced a private card.
 		if err := e.clearMenu(ctx); err != nil {
 			s.log.Debug("Could not clear a card's menu", "interaction", e.in.ID, "error", err)
 		}

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ func besideLastLine(c card.Card) (block slack.Block, rest card.Card, ok bool) {
 	case slices.ContainsFunc(slices.Concat(c.Buttons, c.Menu), overlong):
 		return nil, c, false
 	case len(c.Buttons) == 0 && len(c.Menu) > 0:
-		control = drawMenu(c.Menu)
+		control = drawMenu(c.Menu, c.MenuPrompt)
 	case len(c.Buttons) == 1 && len(c.Menu)+len(c.Items) == 0 && c.Buttons[0].Style == card.Plain:
 		control = drawButton(c.Buttons[0])
 	default:
@@ -70,7 +71,7 @@ func besideLastLine(c card.Card) (block slack.Block, rest card.Card, ok bool) {
 func overlong(button card.Button) bool { return storedSize(button.Label) > maxLabelBytes }
 
 // drawControls makes one row that ends in the menu. A label that is too long for its place leaves for a section of its own.
-func drawControls(buttons, menu []card.Button) []slack.Block {
+func drawControls(c card.Card) []slack.Block {
 	var blocks []slack.Block
 	var row *slack.ActionBlock
 	add := func(control slack.BlockElement) {
@@ -81,18 +82,18 @@ func drawControls(buttons, menu []card.Button) []slack.Block {
 		row.Elements.ElementSet = append(row.Elements.ElementSet, control)
 	}
 	var entries []card.Button
-	for i, button := range slices.Concat(buttons, menu) {
+	for i, button := range slices.Concat(c.Buttons, c.Menu) {
 		switch {
 		case overlong(button):
 			blocks, row = append(blocks, drawItem(card.Item{Label: card.Line{{Kind: card.Untrusted, Text: button.Label}}, Button: button})...), nil
-		case i < len(buttons):
+		case i < len(c.Buttons):
 			add(drawButton(button))
 		default:
 			entries = append(entries, button)
 		}
 	}
 	if len(entries) > 0 {
-		add(drawMenu(entries))
+		add(drawMenu(entries, c.MenuPrompt))
 	}
 	return blocks
 }
@@ -108,13 +109,13 @@ func drawButton(button card.Button) *slack.ButtonBlockElement {
 	return drawn
 }
 
-func drawMenu(entries []card.Button) slack.BlockElement {
+func drawMenu(entries []card.Button, prompt string) slack.BlockElement {
 	var options []*slack.OptionBlockObject
 	for _, entry := range entries {
 		options = append(options, slack.NewOptionBlockObject(entry.Control, plainText(entry.Label), nil))
 	}
-	if len(options) <= maxOverflow {
+	if len(options) <= maxOverflow && prompt == "" {
 		return slack.NewOverflowBlockElement(menuID, options...)
 	}
-	return slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, plainText("More"), menuID, options...)
+	return slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, plainText(cmp.Or(prompt, "More")), menuID, options...)
 }

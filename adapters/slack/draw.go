@@ -134,10 +134,10 @@ func heading(c card.Card) slack.Block {
 }
 
 func body(c card.Card) []piece {
-	end := piece{weight: card.Card{Buttons: slices.Concat(c.Buttons, c.Menu), Footer: c.Footer}.Weight()}
+	end := piece{weight: card.Card{Buttons: slices.Concat(c.Buttons, c.Menu), MenuPrompt: c.MenuPrompt, Footer: c.Footer}.Weight()}
 	if beside, rest, ok := besideLastLine(c); ok {
 		end.blocks, end.weight, c = []slack.Block{beside}, c.Weight()-rest.Weight(), rest
-	} else if end.blocks = drawControls(c.Buttons, c.Menu); len(c.Footer) > 0 {
+	} else if end.blocks = drawControls(c); len(c.Footer) > 0 {
 		end.blocks = append(end.blocks, smallPrint(c.Footer))
 	}
 	pieces := drawBlocks(c.Blocks)

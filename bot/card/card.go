@@ -63,6 +63,8 @@ type Card struct {
 	Buttons []Button
 	// Menu holds the rarer choices, behind one control at the end of the buttons. Their style does not show.
 	Menu []Button
+	// MenuPrompt, if set, says what to pick from the Menu. Its entries must then never be drawn as buttons, and none opens a form.
+	MenuPrompt string
 	// Footer is small print. It may be empty.
 	Footer Line
 	// File, on a private card, holds the whole of a paged text. A platform may leave it out.

@@ -17,7 +17,7 @@ const labelGrant = "Approve for a while"
 func GrantSpans() []review.GrantSpan { return append(review.GrantSpans(), review.GrantAlways) }
 
 // GrantOffer is one page of a grant's scope: the wide one if c asks for it and there is one, and else the exact one.
-// The buttons that grant it come only after all of that scope, and grant no other.
+// The controls that grant it come only after all of that scope, and grant no other.
 func (v Reading) GrantOffer(c Control, standing review.Standing) *Card {
 	page, terms := c.Index, sheet.GrantOffer(v.Review, standing)
 	if c.Version != v.Version {
@@ -41,6 +41,10 @@ func (v Reading) GrantOffer(c Control, standing review.Standing) *Card {
 	}
 	if terms.Wide != nil {
 		offer.buttons = append(offer.buttons, other)
+	}
+	// This view takes the place of the button that opened it, where a double tap would land. A menu needs a pick as well.
+	if wide {
+		offer.buttons, offer.menu, offer.menuPrompt = nil, offer.buttons, "Approve and grant…"
 	}
 	return offer.page(page, "")
 }

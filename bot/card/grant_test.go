@@ -57,10 +57,10 @@ func TestAWideScopeIsGrantedOnlyAfterItsLastPage(t *testing.T) {
 		for _, block := range page.Blocks {
 			letters += strings.Count(block.Text, "Ж")
 		}
-		c, _ = ParseControl(page.Buttons[0].Control)
-		if more = c.Verb == VerbOfferWide; len(flaws(*page, true)) > 0 || more && len(page.Buttons) > 3 {
+		if more = page.Menu == nil; len(flaws(*page, true)) > 0 || len(page.Buttons) > 3 {
 			t.Fatalf("the page has the flaws %q and the buttons %+v", flaws(*page, true), page.Buttons)
 		}
+		c, _ = ParseControl(slices.Concat(page.Menu, page.Buttons)[0].Control)
 	}
 	if letters != 6000 || c.Verb != VerbGrantWide {
 		t.Errorf("%d letters came before the button %+v", letters, c)

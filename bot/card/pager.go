@@ -19,12 +19,13 @@ const (
 
 // A book is a private view that may take several pages. Its items and buttons come after all its text.
 type book struct {
-	title   Line
-	tone    Tone
-	body    body
-	items   []Item
-	buttons []Button
-	menu    []Button
+	title      Line
+	tone       Tone
+	body       body
+	items      []Item
+	buttons    []Button
+	menu       []Button
+	menuPrompt string
 	// turn is the control of the paging buttons, each of which sets its own page number.
 	turn Control
 	// fileName, if set, has the whole text attached to the first of several pages.
@@ -73,8 +74,8 @@ func (b book) layout() []Card {
 		page := l.take(Card{Items: []Item{item}}.Weight(), len(l.current().Items) == PageItems)
 		page.Items = append(page.Items, item)
 	}
-	last := l.take(Card{Buttons: b.buttons, Menu: b.menu}.Weight(), false)
-	last.Buttons, last.Menu = slices.Clone(b.buttons), b.menu
+	last := l.take(Card{Buttons: b.buttons, Menu: b.menu, MenuPrompt: b.menuPrompt}.Weight(), false)
+	last.Buttons, last.Menu, last.MenuPrompt = slices.Clone(b.buttons), b.menu, b.menuPrompt
 	return l.pages
 }
 

@@ -150,7 +150,7 @@ func flaws(c Card, private bool) (found []string) {
 		check(block.Text == visible.Text(block.Text), "the block %q misleads", block.Text)
 	}
 	buttons, controls := slices.Concat(c.Buttons, c.Menu), map[string]bool{}
-	check(len(c.Menu) <= shortMenu && !slices.ContainsFunc(c.Menu, func(b Button) bool { return len(b.Control) > MaxMenuControl }), "bad menu %+v", c.Menu)
+	check((len(c.Menu) <= shortMenu || c.MenuPrompt != "" && len(c.Menu) <= MaxMenu) && !slices.ContainsFunc(c.Menu, func(b Button) bool { return len(b.Control) > MaxMenuControl }), "bad menu %+v", c.Menu)
 	check(len(c.Blocks) == 0 || !c.Blocks[0].Joined, "the first block is joined to nothing")
 	for _, item := range c.Items {
 		checkLine(slices.Concat(item.Label, item.Note))

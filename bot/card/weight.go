@@ -76,5 +76,5 @@ func (c Card) Weight() int {
 	for _, button := range slices.Concat(c.Buttons, c.Menu) {
 		total += Weight(button.Label)
 	}
-	return total
+	return total + Weight(c.MenuPrompt)
 }

@@ -58,6 +58,9 @@ func wideGrantReleasesWhatWaits(w *world) {
 	w.saysNot(exact.text, h.WideScope.String())
 	wide := w.private(w.press(w.ada.id, exact, labelWide))
 	w.says(wide.text, h.WideScope.String(), "hermes", "laptop", "/srv/app", "s1")
+	if slices.ContainsFunc(wide.buttons, func(b button) bool { return !b.inMenu }) {
+		w.Errorf("a double tap on %q could press one of %q", labelWide, wide.labels())
+	}
 	w.says(w.private(w.press(w.ada.id, wide, "Back to the exact grant")).text, h.Scope.String())
 	w.undecided(first.ReviewID)
 
