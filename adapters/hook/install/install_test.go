@@ -115,6 +115,21 @@ func TestEachHostGetsAHookThatWorks(t *testing.T) {
 	}
 }
 
+func TestClaudeCodeIsSetUpToAskAtItsTerminal(t *testing.T) {
+	o, _ := setUp(t, hook.ClaudeCode)
+	o.NoSandbox = true
+	testkit.Must(run(t, o))(t)
+	text := read(t, filepath.Join(o.Home, ".claude/settings.json"))
+	var settings struct{ Hooks map[string][]entry }
+	if err := json.Unmarshal([]byte(text), &settings); err != nil {
+		t.Fatal(err)
+	}
+	beside := settings.Hooks["PermissionRequest"][0].Hooks[0]
+	if beside.Timeout != 43260 || !strings.Contains(beside.Command, "--terminal") || strings.Contains(text, "matcher") || len(settings.Hooks["PostToolBatch"]) != 1 {
+		t.Errorf("the hook can't wait beside every prompt, or learn how it ended:\n%s", text)
+	}
+}
+
 func TestSettingsSurvive(t *testing.T) {
 	const theirs = `{
 	// Keep me.
