@@ -50,8 +50,8 @@ func codex() *Host {
 
 		Setup: Setup{
 			Folder: ".codex", File: "hooks.json", FolderVariable: "CODEX_HOME", StrictJSON: true,
-			Gates: []string{"PreToolUse"}, Notices: []string{permissionRequest, "UserPromptSubmit", "PostToolUse", "SessionEnd"},
-			Flags:    []string{"--terminal"},
+			Gates: []string{"PreToolUse"}, Notices: []string{"UserPromptSubmit", "PostToolUse", "SessionEnd"},
+			PromptEvent: permissionRequest, Flags: []string{"--terminal"},
 			Register: codexRegister,
 			Sample:   `{"hook_event_name":"PreToolUse","session_id":"self-test","tool_name":"Bash","tool_input":{"command":"true"}}`,
 			Denies:   deniesAsUsual,

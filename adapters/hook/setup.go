@@ -30,6 +30,8 @@ type Setup struct {
 
 	// The rest is optional.
 
+	// PromptEvent is how the host asks whether a command may leave its sandbox, unless that is one of its gates.
+	PromptEvent string
 	// Flags are added to the hook's command line.
 	Flags []string
 	// FailsClosed says that the host itself blocks a call whose hook is missing or gets killed.

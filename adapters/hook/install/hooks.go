@@ -25,7 +25,11 @@ func gateCommand(h *hook.Host, command string) string {
 
 // addHooks registers the command for each event that the hook needs.
 func addHooks(s *settings.JSON, h *hook.Host, command, url string, wait time.Duration) error {
-	for _, event := range slices.Concat(h.Setup.Gates, h.Setup.Notices) {
+	events := slices.Concat(h.Setup.Gates, h.Setup.Notices)
+	if h.Setup.PromptEvent != "" {
+		events = append(events, h.Setup.PromptEvent)
+	}
+	for _, event := range events {
 		r := hook.Registration{Event: event, Command: command, Timeout: noticeTimeout}
 		if slices.Contains(h.Setup.Gates, event) {
 			r.Gate, r.Command, r.Timeout = true, gateCommand(h, command), wait+headroom

@@ -112,7 +112,7 @@ func TestTheOwnerAnswersAtTheTerminalAndTheCardCloses(t *testing.T) {
 	d.card(term, "main:one", true)
 	term.press("Enter")
 
-	d.card(term, "at the terminal", false)
+	d.card(term, "at the agent's terminal", false)
 	wantFromTerminal(t, term.review(client.StatusAnswered), "approve")
 	d.write("remote.git/go-on", "")
 	term.finish()
