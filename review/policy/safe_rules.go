@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,8 @@ import (
 )
 
 // SafeRulesFor returns entries for a policy's rules that together should allow an action which only the default holds.
-// Unlike an Allowance, nobody has approved it, so they cover only looking, checking and local work. It returns nil if
-// some part has no such rule. An ask rule is somebody's decision, and gets no exception.
+// Unlike an Allowance, nobody has approved it, so they cover only looking, checking and the starter policy's work. It returns
+// nil if some part has no such rule. An ask rule is somebody's decision, and gets no exception.
 func (p *Policy) SafeRulesFor(in Input) []string {
 	d := p.Decide(in)
 	if !d.Settleable() || len(d.Rules) > 0 || len(in.Action.Needs) > 0 {
@@ -65,42 +66,39 @@ func (e *evaluation) safeRule(part *facts.Part) safeRule {
 	return safeRule{}
 }
 
-// isOrdinaryHost leaves out addresses and inner names, where a cloud's metadata service may answer.
+// innerHost matches the endings of a private network's names, and names that spell an address, as 10.0.0.1.nip.io does.
+var innerHost = regexp.MustCompile(`\.(internal|local|localdomain|lan|home|corp|intranet|svc|arpa)$|(\d+[.-]){3}\d+`)
+
+// isOrdinaryHost leaves out other machines of a private network, where a router or a cloud's metadata service may answer.
 func isOrdinaryHost(host string) bool {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address.IsLoopback()
 	}
 	last := host[strings.LastIndexByte(host, '.')+1:]
-	return host == "localhost" || last != host && last != "internal" && last >= "a" && facts.IsPlainName(host)
+	return host == "localhost" || last != host && last >= "a" && !innerHost.MatchString(host) && facts.IsPlainName(host)
 }
 
 func (e *evaluation) safeToolRule(part *facts.Part, needs string) safeRule {
 	if tool := part.Tool; tool.Server == "" && part.ReadOnly && !part.Fetch {
 		return safeRule{tool.Name, fmt.Sprintf("tool: %+q, read_only: true", tool.Name), needs}
 	}
-	// A rule for a whole tool would let private data go to it, so this one holds for one input.
-	var exact Allowance
-	value, ok := exact.describe(e.action, part)
-	if !ok || !e.facts.Inquires(part) {
+	if !e.facts.Inquires(part) {
 		return safeRule{}
 	}
-	return safeRule{part.Tool.Name, "kind: tool" + exact.match, needs + exact.when + " && " + byInput + " == " + value}
+	// Named under match, the tool could be sent private data. Named in the condition, it can't.
+	fields := e.facts.Fields()
+	return safeRule{part.Tool.Name, "kind: tool", fmt.Sprintf("action.server == %+q && action.tool == %+q && %s", fields["server"], fields["tool"], needs)}
 }
 
 // safeCommandRule needs no condition: in_workspace leaves out a command with needs, and it would stay in its sandbox.
 func (e *evaluation) safeCommandRule(part *facts.Part) safeRule {
-	words, rest := e.facts.Inquiry(part), " *"
-	if words == nil || !asksByItself(words) {
-		if words, rest = part.Words, ""; !e.facts.StaysLocal(part) {
-			return safeRule{}
-		}
-	}
-	// Any other word could turn into a pattern.
-	if slices.ContainsFunc(words, func(word string) bool { return !facts.IsPlainName(word) }) {
+	words := e.facts.Inquiry(part)
+	// Any word but a plain one could turn into a pattern.
+	if words == nil || !asksByItself(words) || slices.ContainsFunc(words, func(word string) bool { return !facts.IsPlainName(word) }) {
 		return safeRule{}
 	}
 	command := strings.Join(words, " ")
-	return safeRule{strings.Join(words[:min(len(words), 3)], " "), "command: " + strconv.QuoteToASCII(command+rest) + ", in_workspace: true", ""}
+	return safeRule{command, "command: " + strconv.QuoteToASCII(command+" *") + ", in_workspace: true", ""}
 }
 
 // asksByItself reports whether a command's first words are neither risky nor known to be harmless. Where they

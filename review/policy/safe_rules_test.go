@@ -25,9 +25,9 @@ func TestASafeRuleAllowsItsKindOfCallAndNoMore(t *testing.T) {
 	}, {
 		sh("acme --json show 7"), commands("acme --json show 8"), commands("acme --json close 8"),
 	}, {
-		sh("acme set status done"), nil, commands("acme set status lost", "acme set status done --all"),
+		sh("acme search deploy"), commands("acme search config"), commands("acme deploy search"),
 	}, {
-		sh("acme --stage test wake"), nil, commands("acme --stage test sleep"),
+		sh("acme --json status"), commands("acme --json status -v"), commands("acme --json rotate status"),
 	}, {
 		page("https://docs.example.com/a"),
 		[]action.Action{page("https://docs.example.com/b"), sh("curl -s https://docs.example.com/c")},
@@ -39,8 +39,16 @@ func TestASafeRuleAllowsItsKindOfCallAndNoMore(t *testing.T) {
 		[]action.Action{tool("WebSearch", `{"query": "yaml"}`)},
 		[]action.Action{tool("WebSearch", `{"query": "`+token+`"}`), tool("mcp__other__WebSearch", `{}`)},
 	}, {
-		tool("mcp__desk__list_tickets", `{"state": "it's open"}`), nil,
-		[]action.Action{tool("mcp__desk__list_tickets", `{"state": "ada@example.com"}`), tool("mcp__bank__list_tickets", `{"state": "it's open"}`)},
+		tool("mcp__desk__list_tickets", `{"state": "it's open"}`),
+		[]action.Action{tool("mcp__desk__list_tickets", `{"state": "closed"}`)},
+		[]action.Action{
+			tool("mcp__desk__list_tickets", `{"state": "ada@example.com"}`), tool("mcp__desk__list_tickets", `{"state": "`+token+`"}`),
+			tool("mcp__desk__list_tickets", `{"path": "~/.ssh/id_rsa"}`), tool("mcp__desk__list_tickets", `{"command": "rm -rf /"}`),
+			tool("mcp__desk__list_tickets", `{"url": "https://other.example.com/"}`), needing(tool("mcp__desk__list_tickets", `{}`), "host"),
+			tool("mcp__bank__list_tickets", `{}`), tool("mcp__desk__close_tickets", `{}`), tool("list_tickets", `{}`),
+		},
+	}, {
+		tool("mcp__Desk__jira_getIssue", `{"id": 1}`), []action.Action{tool("mcp__Desk__jira_getIssue", `{"id": 2}`)}, nil,
 	}} {
 		p := starterPolicy(t)
 		entries := safeRulesFor(p, c.from)
@@ -68,6 +76,25 @@ func TestNoSafeRuleOpensWhatRunsSendsOrDestroys(t *testing.T) {
 		tool("mcp__desk__set_status", `{}`), tool("mcp__os__check", `{"command": "acme wake"}`)) {
 		if entries := safeRulesFor(p, a); entries != nil {
 			t.Errorf("%q: got %q", describe(a), entries)
+		}
+	}
+}
+
+func TestOnlyAWordThatSaysLookingEarnsASafeRule(t *testing.T) {
+	p := starterPolicy(t)
+	for kind, actions := range map[string][]action.Action{
+		"no word tells": commands("svn commit -m a", "railway up", "ngrok http 3000", "sops a.yaml", "pbpaste", "claude -p hi", "acme ban bob"),
+		"an object": append(commands("acme rotate logs", "acme set status done", "acme --stage test wake", "acme share view", "acme list send all"),
+			tool("mcp__board__archive_list", `{}`), tool("mcp__board__reorder_list", `{}`), tool("mcp__social__tweet_status", `{}`)),
+		"it may change or run": append(commands("npm version patch", "acme snapshot", "gdb test"), tool("mcp__books__log_expense", `{}`)),
+		"a private subject": append(commands("pip config list", "acme env list", "acme get config", "acme message list", "defaults read"),
+			tool("mcp__os__get_clipboard", `{}`), tool("mcp__vault__get_item", `{}`), tool("mcp__gmail__search_threads", `{}`)),
+		"an inner host": commands("curl http://router.local/", "curl http://10.0.0.1.nip.io/", "curl http://10-0-0-1.sslip.io/", "curl http://db.shop.svc/"),
+	} {
+		for _, a := range actions {
+			if entries := safeRulesFor(p, a); entries != nil {
+				t.Errorf("%s in %q: got %q", kind, describe(a), entries)
+			}
 		}
 	}
 }
