@@ -49,9 +49,9 @@ type causeKey struct {
 type causes map[causeKey]*Cause
 
 // add keeps the first short call as the example, or else the shortest.
-func (c causes) add(d policy.Decision, a action.Action) {
-	a = a.WithoutContents(action.MaxBytes)
-	kind, name := causeOf(d, a)
+func (c causes) add(d policy.Decision, in policy.Input) {
+	a := in.Action.WithoutContents(action.MaxBytes)
+	kind, name := causeOf(d, in)
 	key := causeKey{kind, clip.Runes(mask.Beside(a, name), maxCauseRunes)}
 	if c[key] == nil {
 		c[key] = &Cause{Kind: key.kind, Name: key.name}
@@ -73,7 +73,7 @@ func (c causes) ranked() []Cause {
 	return ranked
 }
 
-func causeOf(d policy.Decision, a action.Action) (CauseKind, string) {
+func causeOf(d policy.Decision, in policy.Input) (CauseKind, string) {
 	rules := strings.Join(d.Rules, ", ")
 	switch {
 	case d.Effect == policy.Deny:
@@ -82,15 +82,38 @@ func causeOf(d policy.Decision, a action.Action) (CauseKind, string) {
 		return Boundary, d.Boundary
 	case rules != "":
 		return AskRule, rules
-	case len(d.Asked) > 0 && len(d.Asked[0].Wide) > 0:
-		return NoRule, workName(d.Asked[0].Wide[0])
-	case len(d.Asked) > 0 && len(d.Asked[0].Exact.Operations) > 0:
-		return NoRule, workName(policy.WideEntry{Name: d.Asked[0].Exact.Operations[0]})
+	case len(d.Asked) == 0 || d.Asked[0].Wide == nil && d.Asked[0].Exact.Operations == nil:
+		return NoRule, cmp.Or(in.Action.Tool, "other "+string(in.Action.Kind)+" calls")
+	case d.Asked[0].Exact.Operations == nil && in.Action.Needs != nil && in.Action.Kind == action.Shell:
+		return NoRule, "commands that ask for more access"
+	case worksOutside(in, d.Asked[0]):
+		return NoRule, "everyday work outside the workspace"
+	case d.Asked[0].Wide == nil:
+		return NoRule, facts.OperationName(d.Asked[0].Exact.Operations[0])
 	}
-	return NoRule, cmp.Or(a.Tool, "other "+string(a.Kind)+" calls")
+	return NoRule, workName(d.Asked[0].Wide[0], in.Workspace) + startedWith(d.Asked[0].Wide[0].With)
 }
 
-func workName(work policy.WideEntry) string {
+// worksOutside reports whether a command such as `git add` asks for where it runs, and not for what it does.
+func worksOutside(in policy.Input, asked policy.AskedPart) bool {
+	f, err := facts.Of(in.Action, in.Workspace)
+	return err == nil && slices.ContainsFunc(f.Parts, func(part *facts.Part) bool {
+		return slices.Equal(part.Operations, asked.Exact.Operations) && part.OrdinaryElsewhere()
+	})
+}
+
+func startedWith(with string) string {
+	switch {
+	case with == "":
+		return ""
+	case with == "sudo" || strings.HasPrefix(with, "sudo "):
+		return " with sudo"
+	}
+	variable, _, _ := strings.Cut(with, "=")
+	return " with " + variable + " set"
+}
+
+func workName(work policy.WideEntry, workspace string) string {
 	switch work.Kind {
 	case facts.RunsCode:
 		return work.Name + " code"
@@ -101,7 +124,17 @@ func workName(work policy.WideEntry) string {
 	case facts.CallsServer:
 		return "MCP server " + work.Name
 	case facts.EditsFolder, facts.EditsFile:
-		return "edits of " + place.Path{Text: work.Name}.String()
+		return editName(work, place.Workspace(workspace))
 	}
 	return facts.OperationName(work.Name)
+}
+
+func editName(work policy.WideEntry, workspace string) string {
+	switch {
+	case !place.Within(workspace, work.Name):
+		return "edits outside the workspace"
+	case work.Kind == facts.EditsFile:
+		return "edits of " + strings.TrimPrefix(work.Name, workspace+"/")
+	}
+	return "edits in the workspace"
 }

@@ -85,8 +85,8 @@ func (r *Replay) Add(c Call) {
 	if widest.asks(d, digest, d.Wide) {
 		r.widest++
 	}
-	r.causes.add(d, c.Action)
-	r.trials.add(r.policy, in, d, digest)
+	r.causes.add(d, in)
+	r.trials.add(r.policy, in, digest)
 }
 
 // passes counts what Auto Review might settle as a prompt, since no model is asked.

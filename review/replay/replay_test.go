@@ -71,6 +71,31 @@ func TestCausesAreRankedAndMasked(t *testing.T) {
 	}
 }
 
+func TestACauseNamesWhatMadeTheCallAsk(t *testing.T) {
+	reaching := shell("a", "go test ./...")
+	reaching[0].Action.Needs = []string{"network"}
+	edit := func(path string) []Call {
+		return []Call{{Workspace: "/work/shop", Action: action.Action{Kind: action.Edit, Path: path, Proposed: "a"}}}
+	}
+	for want, calls := range map[string][]Call{
+		"everyday work outside the workspace": shell("a", "cd /work/other && git add a.go", "cd /work/other && go test ./..."),
+		"go test with GIT_CONFIG_GLOBAL set":  shell("a", "GIT_CONFIG_GLOBAL=a go test ./...", "GIT_CONFIG_GLOBAL=b go test ./..."),
+		"acme with sudo":                      shell("a", "sudo acme wake"),
+		"commands that ask for more access":   reaching,
+		"edits outside the workspace":         slices.Concat(edit("/work/other/a.go"), edit("/srv/site/b.go")),
+	} {
+		if got := replayed(t, starter, calls).Causes; len(got) != 1 || got[0].Name != want || got[0].Calls != len(calls) {
+			t.Errorf("got %+v, want %q", got, want)
+		}
+	}
+}
+
+func TestNoRuleIsSuggestedThatTheHistoryShowsToDoMore(t *testing.T) {
+	if r := replayed(t, starter, shell("a", "acme list", "acme list", "acme list send all")); len(r.Rules) > 0 {
+		t.Errorf("got %+v", r.Rules)
+	}
+}
+
 func TestPastedRulesRemoveAsManyPromptsAsTheySay(t *testing.T) {
 	calls := shell("a", "acme list", "acme list --all", "acme list", "acme list .env", "zeta status", "zeta status -v",
 		"acme list && zeta status", "acme list && git push", "once show", "git push", "git push", "python3 a.py", "python3 a.py")

@@ -39,7 +39,7 @@ type keptKey struct {
 // trials keeps the stopped calls that rules are tried on.
 type trials struct {
 	kept map[keptKey]*keptCall
-	// wanted lists the calls that each safe rule would help, and protected those that no rule may let pass.
+	// wanted lists the calls that each safe rule would help, and protected those that have none and must stay stopped.
 	wanted         map[string][]*keptCall
 	protected      []*keptCall
 	bytes, untried int
@@ -49,20 +49,17 @@ func newTrials() trials {
 	return trials{kept: map[keptKey]*keptCall{}, wanted: map[string][]*keptCall{}}
 }
 
-func (t *trials) add(p *policy.Policy, in policy.Input, d policy.Decision, digest string) {
+func (t *trials) add(p *policy.Policy, in policy.Input, digest string) {
 	key := keptKey{digest, in.Sandboxed}
 	if known := t.kept[key]; known != nil {
 		known.times++
 		return
 	}
 	rules := p.SafeRulesFor(in)
-	if d.Settleable() && rules == nil {
-		return
-	}
 	const overhead = 512
 	in.Action.Explanation = ""
 	size := len(in.Action.Canonical()) + overhead
-	// Rules lift no deny and no boundary by their very form. That check must not crowd out the calls that they would help.
+	// Protected calls get half of the room at most, so that they can't crowd out those that rules would help.
 	if rules == nil && t.bytes+size > keptBytes/2 {
 		return
 	} else if t.bytes+size > keptBytes {
