@@ -26,6 +26,8 @@ const maxLineBytes = 16 << 20
 // lenient lets broken text pass, since hosts cut a tool's output anywhere, even inside a character.
 var lenient = jsontext.AllowInvalidUTF8(true)
 
+var errArray = errors.New("it starts like a JSON array. Put each item on a line of its own, with jq -c '.[]'")
+
 // Reader gives each call in some files to Take, once however often it is recorded.
 type Reader struct {
 	Take func(replay.Call)
@@ -91,13 +93,17 @@ func (r *Reader) ReadAll(files []File) {
 
 func (f *file) read(text io.Reader) error {
 	lines := bufio.NewReaderSize(text, 64<<10)
-	for {
+	for started := false; ; {
 		f.line++
 		line, size, err := f.nextLine(lines)
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); size > maxLineBytes {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		if !started && bytes.HasPrefix(line, []byte("[")) {
+			return errArray
+		}
+		if started = started || len(line) > 0; size > maxLineBytes {
 			f.leaveOut(replay.LongLine, nil)
-		} else if len(line) > 0 {
-			f.readRecord(line)
+		} else {
+			f.readLine(line)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -118,6 +124,15 @@ func (r *Reader) nextLine(lines *bufio.Reader) (line []byte, size int, err error
 		}
 	}
 	return r.buffer, size, err
+}
+
+// readLine also takes records that end in a bare CR, or in the comma of the array that they were copied from.
+func (f *file) readLine(line []byte) {
+	for record := range bytes.SplitSeq(line, []byte("\r")) {
+		if record = bytes.TrimSuffix(bytes.TrimSpace(record), []byte(",")); len(record) > 0 {
+			f.readRecord(record)
+		}
+	}
 }
 
 func (f *file) readRecord(line []byte) {

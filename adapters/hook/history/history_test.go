@@ -127,6 +127,7 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 		for _, saved := range []string{
 			"\uFEFF" + strings.ReplaceAll(text, "\n", " \r\n") + "\r\n\r\n",
 			strings.TrimSpace(text),
+			strings.ReplaceAll(text, "\n", ",\n"),
 			testkit.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))(t),
 		} {
 			want(t, read(t, Reader{}, save(t, t.TempDir(), name, saved)), plain...)
@@ -135,6 +136,14 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	folder := t.TempDir()
 	save(t, folder, "codex.jsonl.zst", string(testkit.Must(zstd.NewWriter(nil))(t).EncodeAll([]byte(sample(t, "codex.jsonl")), nil)))
 	want(t, read(t, Reader{}, folder)[:11], read(t, Reader{}, "testdata/codex.jsonl")[:11]...)
+}
+
+func TestBareCRsEndRecordsAndAnArrayIsRefusedWhole(t *testing.T) {
+	const ls, pwd = `{"kind":"shell","command":"ls"}`, `{"kind":"shell","command":"pwd"}`
+	want(t, read(t, Reader{}, save(t, t.TempDir(), "a.jsonl", ls+"\r"+pwd+"\r")), "a.jsonl /here [] ls", "a.jsonl /here [] pwd")
+	for _, array := range []string{"[" + ls + "," + pwd + "]", "\n[\n" + ls + ",\n" + pwd + "\n]\n"} {
+		want(t, read(t, Reader{}, save(t, t.TempDir(), "a.json", array)), "1 unreadable_file a.json: "+errArray.Error())
+	}
 }
 
 func TestWhatCannotBeReadIsCountedAndTheRestGoesOn(t *testing.T) {
