@@ -70,7 +70,7 @@ func (c *policyReplayCmd) Run() error {
 	case result.Calls == 0:
 		fmt.Fprint(os.Stderr, leftOutText(result.LeftOut))
 		return fmt.Errorf("there are no tool calls to judge in %s. Give transcripts of Claude Code or Codex, "+
-			`or a file with one action on each line, such as {"kind": "shell", "command": "ls"}. Split a JSON array with jq -c '.[]'`, filesName(files))
+			`or a file with one action on each line, such as {"kind": "shell", "command": "ls"}`, filesName(files))
 	case c.JSON:
 		return printJSON(&result)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/countersign-bot/countersign/adapters/hook/history"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/replay"
@@ -27,65 +28,60 @@ func (c *policyReplayCmd) print(r replayResult) error {
 		label string
 		replay.Share
 	}{
-		{"Would ask or be denied", r.Stopped}, {"  on the boundary", r.OnBoundary}, {"  denied", r.Denied},
+		{"Would ask or be denied", r.Stopped}, {"  risky (on the boundary)", r.OnBoundary}, {"  denied", r.Denied},
 		{"With the exact grant for each thread", r.WithExactGrants}, {"With the widest grant for each thread", r.WithWidestGrants},
 	} {
 		fmt.Fprintf(&text, "%-38s %6s %*d\n", row.label, percent(row.Calls, r.Calls), len(strconv.Itoa(r.Calls))+1, row.Calls)
 	}
-	if err := printText(text.String()); err != nil {
-		return err
-	}
-	if len(r.Causes) > 0 {
-		if err := cmp.Or(printText("\n"), printTable(causeRows(r.Causes, c.Top)), printText(rulesText(r.Report))); err != nil {
-			return err
+	if r.Stopped.Calls > 0 {
+		text.WriteString("\nA grant is an approval that also covers later calls. None covers a risky one.\n")
+		if !c.Sandboxed {
+			text.WriteString("In the host's sandbox, fewer scripts ask. To measure that, add --sandboxed.\n")
 		}
+		text.WriteString(causesText(r.Causes, c.Top) + rulesText(r.Report, c.Policy))
 	}
-	if len(r.LeftOut) == 0 {
-		return nil
+	if len(r.LeftOut) > 0 {
+		text.WriteString("\n" + leftOutText(r.LeftOut))
 	}
-	return printText("\n" + leftOutText(r.LeftOut))
+	return printText(text.String())
 }
 
 func percent(part, whole int) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole)) }
 
-func causeRows(causes []replay.Cause, most int) [][]string {
+// causesText gives each example a line of its own, so that a narrow terminal cuts no cause short.
+func causesText(causes []replay.Cause, most int) string {
+	const indent, narrowest, inPipes = "         ", 40, 160
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		width = inPipes
+	}
 	labels := map[replay.CauseKind]string{replay.Denied: "Denied: ", replay.AskRule: "Rule asks: ", replay.NoRule: "No rule: "}
 	// A boundary's sentence starts with its kind.
 	shorter := strings.NewReplacer("This is destructive", "Destructive", "This involves private data", "Private", "Its effect is uncertain", "Uncertain")
-	causeRunes, exampleRunes := causeColumns()
-	rows, rest := [][]string{{"CALLS", "CAUSE", "EXAMPLE"}}, 0
+	var text strings.Builder
+	text.WriteString("\nCALLS  CAUSE, AND AN EXAMPLE\n")
+	rest := 0
 	for i, cause := range causes {
 		if i >= most {
 			rest += cause.Calls
 			continue
 		}
 		name := labels[cause.Kind] + strings.TrimSuffix(shorter.Replace(cause.Name), ".")
-		rows = append(rows, []string{strconv.Itoa(cause.Calls), clip.Runes(name, causeRunes), clip.Runes(cause.Example, exampleRunes)})
+		example := clip.Runes(visible.Line(cause.Example), max(width, narrowest)-len(indent))
+		fmt.Fprintf(&text, "%5d  %s\n%s%s\n", cause.Calls, visible.Line(name), indent, example)
 	}
 	if rest > 0 {
-		rows = append(rows, []string{strconv.Itoa(rest), plural.Count(len(causes)-most, "other cause"), "Raise --top to see them."})
+		fmt.Fprintf(&text, "%5d  %s. Raise --top to see them.\n", rest, plural.Count(len(causes)-most, "other cause"))
 	}
-	return rows
+	return text.String()
 }
 
-// causeColumns keeps each row on one line of the terminal.
-func causeColumns() (cause, example int) {
-	const counts, longestCause, narrowest, inPipes = 11, 64, 60, 160
-	width, _, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil {
-		width = inPipes
-	}
-	room := max(width, narrowest) - counts
-	cause = min(room/2, longestCause)
-	return cause, room - cause
-}
-
-func rulesText(r replay.Report) string {
+func rulesText(r replay.Report, file string) string {
 	if len(r.Rules) == 0 {
 		return "\nNo safe rule would remove more than one prompt.\n"
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "\nThese rules would remove %s, and leave %s. Read them, then paste them under `rules:` in your policy.\n\n",
+	fmt.Fprintf(&text, "\nThese rules would remove %s, and leave %s:\n\n",
 		plural.Count(r.Stopped.Calls-r.WithRules.Calls, "prompt"), percent(r.WithRules.Calls, r.Calls))
 	for _, rule := range r.Rules {
 		fmt.Fprintf(&text, "  # removes %d\n  %s\n", rule.Removes, visible.Line(rule.YAML))
@@ -93,6 +89,12 @@ func rulesText(r replay.Report) string {
 	if r.Untried > 0 {
 		fmt.Fprintf(&text, "\nThere was no room to try them on %s, so they may remove more.\n", plural.Count(r.Untried, "later prompt"))
 	}
+	text.WriteString("\nRead them first: Countersign knows your own tools only by their names.\nThen paste them under `rules:` in your policy, and apply it:\n\n")
+	if file == "" || file == history.Stdin {
+		file = "policy.yaml"
+		text.WriteString("  countersign policy show > policy.yaml   # then paste them\n")
+	}
+	text.WriteString("  countersign policy apply " + visible.Line(file) + "\n")
 	return text.String()
 }
 
@@ -110,7 +112,7 @@ func leftOutText(omissions replay.Omissions) string {
 		{replay.BrokenLine, "line that is not one whole JSON value", "lines that are not one whole JSON value", true},
 		{replay.ForeignLine, "line of another format", "lines of another format", true},
 		{replay.LongLine, "line of more than 16 MiB", "lines of more than 16 MiB", true},
-		{replay.UnreadableFile, "file that can't be read to its end", "files that can't be read to their end", true},
+		{replay.UnreadableFile, "file that can't be read whole", "files that can't be read whole", true},
 	}
 	var text strings.Builder
 	for _, kind := range kinds {

@@ -27,7 +27,7 @@ func TestPolicyReplayMeasuresAndItsRulesCanBePasted(t *testing.T) {
 	report := site.Try("policy", "replay", file)
 	cliHas(t, regexp.MustCompile(` +`).ReplaceAllString(report.Stdout, " "),
 		"6 calls", "Would ask or be denied 83.3% 5", "exact grant for each thread 66.7% 4", "widest grant for each thread 50.0% 3",
-		"3 No rule: acme acme list", `zeta \x1B[2J --password=__MASKED__`, "# removes 3", "calls.jsonl, line 7")
+		"3 No rule: acme\n acme list", `zeta \x1B[2J --password=__MASKED__`, "# removes 3", "calls.jsonl, line 7")
 	if report.Code != 0 || report.Stderr != "" {
 		t.Errorf("exit %d, and in a pipe it wrote %q", report.Code, report.Stderr)
 	}
