@@ -82,23 +82,30 @@ func causeOf(d policy.Decision, in policy.Input) (CauseKind, string) {
 		return Boundary, d.Boundary
 	case rules != "":
 		return AskRule, rules
-	case len(d.Asked) == 0 || d.Asked[0].Wide == nil && d.Asked[0].Exact.Operations == nil:
-		return NoRule, cmp.Or(in.Action.Tool, "other "+string(in.Action.Kind)+" calls")
-	case d.Asked[0].Exact.Operations == nil && in.Action.Needs != nil && in.Action.Kind == action.Shell:
-		return NoRule, "commands that ask for more access"
-	case worksOutside(in, d.Asked[0]):
-		return NoRule, "everyday work outside the workspace"
-	case d.Asked[0].Wide == nil:
-		return NoRule, facts.OperationName(d.Asked[0].Exact.Operations[0])
 	}
-	return NoRule, workName(d.Asked[0].Wide[0], in.Workspace) + startedWith(d.Asked[0].Wide[0].With)
+	return NoRule, unruledWork(d, in)
+}
+
+func unruledWork(d policy.Decision, in policy.Input) string {
+	operations := d.Scope.Operations
+	switch {
+	case in.Action.Kind == action.Shell && len(in.Action.Needs) > 0 && len(operations) == 0:
+		return "commands that ask for more access"
+	case worksOutside(in, operations):
+		return "everyday work outside the workspace"
+	case len(d.Asked) > 0 && len(d.Asked[0].Wide) > 0:
+		return workName(d.Asked[0].Wide[0], in.Workspace) + startedWith(d.Asked[0].Wide[0].With)
+	case len(operations) > 0:
+		return facts.OperationName(operations[0])
+	}
+	return cmp.Or(in.Action.Tool, "other "+string(in.Action.Kind)+" calls")
 }
 
 // worksOutside reports whether a command such as `git add` asks for where it runs, and not for what it does.
-func worksOutside(in policy.Input, asked policy.AskedPart) bool {
+func worksOutside(in policy.Input, asked []string) bool {
 	f, err := facts.Of(in.Action, in.Workspace)
 	return err == nil && slices.ContainsFunc(f.Parts, func(part *facts.Part) bool {
-		return slices.Equal(part.Operations, asked.Exact.Operations) && part.OrdinaryElsewhere()
+		return len(part.Operations) > 0 && slices.Contains(asked, part.Operations[0]) && part.OrdinaryElsewhere()
 	})
 }
 
