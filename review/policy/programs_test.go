@@ -105,7 +105,7 @@ func TestARuleForStatusReadsCoversOnlyTheirOwnNeeds(t *testing.T) {
 func TestGitThatLosesNoWorkPasses(t *testing.T) {
 	p := starterPolicy(t)
 	wantEffect(t, p, Allow, lines(`
-		git checkout fix/total ¦ git checkout -q ada/new-cart ¦ git checkout new-cart ¦ git checkout v1.2.0 ¦ git checkout 1a2b3c4 ¦ git checkout release/1.x
+		git checkout fix/total ¦ git checkout -q ada/fix-cart ¦ git checkout cart-feature ¦ git checkout v1.2.0 ¦ git checkout 1a2b3c4 ¦ git checkout release/1.x
 		git checkout --track origin/a ¦ git checkout - ¦ git merge --no-ff fix/total -m 'Load .env' ¦ git merge --continue ¦ git cherry-pick -x 1a2b3c4
 		git revert --no-edit HEAD ¦ git rebase --continue ¦ git tag -a v1 -m one ¦ git branch -d old ¦ git branch -m a b ¦ git branch -u origin/a ¦ git init
 		git worktree add .worktrees/a -b a main ¦ git reset -q cart.go ¦ git bisect good ¦ git clean -nd ¦ git apply --check a.patch ¦ git cherry -v main

@@ -10,9 +10,15 @@ import (
 const (
 	// projectFolders hold a project's own copies of its build tools.
 	projectFolders wordSet = "./node_modules/.bin node_modules/.bin .venv/bin ./.venv/bin venv/bin ./venv/bin vendor/bin ./vendor/bin"
+	// projectLaunchers are the scripts by which a project starts its build tool.
+	projectLaunchers wordSet = "./gradlew ./mvnw bin/rails ./bin/rails bin/rspec ./bin/rspec bin/rubocop ./bin/rubocop"
 
-	checkers wordSet = `gofmt goimports gofumpt golangci-lint staticcheck pytest unittest mypy pyright ruff black isort flake8 pylint
-		tsc eslint prettier biome jest vitest mocha rspec rubocop phpunit rustfmt shellcheck shfmt clang-format ctest`
+	// checkers are ordinary with any arguments.
+	checkers = commonNodeCheckers + " " + commonPythonCheckers +
+		" gofmt goimports gofumpt golangci-lint staticcheck unittest rspec rubocop phpunit rustfmt shellcheck shfmt clang-format ctest"
+	commonNodeCheckers   wordSet = "tsc eslint prettier biome jest vitest mocha pyright"
+	commonPythonCheckers wordSet = "pytest mypy pyright ruff black isort flake8 pylint"
+
 	taskRunners wordSet = "make gmake just task gradle gradlew mvn mvnw rake ninja"
 	// A launcher downloads a tool that the project lacks, so each of these counts only in its own registry.
 	nodeCheckers   wordSet = `oxlint oxfmt stylelint markdownlint markdownlint-cli2 svelte-check vue-tsc knip ava cspell dprint publint`
@@ -28,7 +34,7 @@ func isChecker(name string) bool {
 }
 
 func isNodeTool(name string) bool {
-	return checkers.has(name) || nodeCheckers.has(name) || nodeBuilders.has(name)
+	return commonNodeCheckers.has(name) || nodeCheckers.has(name) || nodeBuilders.has(name)
 }
 
 // builds recognises building, testing and formatting. These run the project's own code, which is
@@ -53,6 +59,11 @@ func (c *call) builds() {
 	case wordSet("cargo dotnet swift mix bazel zig").has(p):
 		c.Ordinary = wordSet("build test check clippy fmt format doc bench tree compile nextest metadata").has(sub) &&
 			(c.args[0] == sub || wordSet("+stable +nightly").has(c.args[0]) && c.args[1] == sub) && !c.has("--config -Z --run_under")
+		if p == "bazel" {
+			c.files = slices.DeleteFunc(c.files, func(w shell.Word) bool {
+				return bazelLabel().MatchString(w.Text) && slices.Contains(c.operands, w.Text)
+			})
+		}
 	case wordSet("npm pnpm yarn bun").has(p):
 		c.packageScript()
 	case p == "npx" || p == "bunx" || p == "uvx":
@@ -61,6 +72,9 @@ func (c *call) builds() {
 		c.runsProjectTool(c.source.Words[2:])
 	}
 }
+
+// bazelLabel matches targets of the workspace, which only look like absolute paths.
+var bazelLabel = lazyPattern(`^//([\w/-]*\.\.\.(:all)?|[\w/-]*:[\w-]+)$`)
 
 // tasks returns the operands, but for the values of flags, and without a Gradle project's name.
 func (c *call) tasks() []string {
@@ -184,6 +198,10 @@ func (c *call) runsProjectTool(words []shell.Word) {
 	case wordSet("npx bunx npm pnpm yarn bun").has(c.program):
 		c.Ordinary = tool.Ordinary && isNodeTool(name)
 	default:
-		c.Ordinary = tool.Ordinary && (checkers.has(name) || pythonCheckers.has(name) || pythonRunners.has(name) || name == "playwright" || name == "python")
+		known := checkers
+		if c.program == "uvx" {
+			known = commonPythonCheckers
+		}
+		c.Ordinary = tool.Ordinary && (known.has(name) || pythonCheckers.has(name) || pythonRunners.has(name) || name == "playwright" || name == "python")
 	}
 }

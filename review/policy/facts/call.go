@@ -32,6 +32,7 @@ type call struct {
 	writes   bool
 	standsIn bool // it does nothing but run the command that it carries
 	mayEdit  bool // it writes into its files, though perhaps among other things
+	stages   bool // it only adds its files to git's index
 	harmless bool // no argument can make it do harm
 }
 
@@ -108,7 +109,7 @@ func (c *call) finish() {
 	c.Fetch = c.Fetch && known
 	c.PathsKnown = known && (c.ReadOnly || c.writes)
 	c.InWorkspace = c.startsInside() && !c.Vague && !c.Unreadable && c.Needs == nil && allInside(c.Paths)
-	stages := c.Ordinary && known && c.program == "git" && slices.Equal(c.Operations, []string{"git add"})
+	stages := c.stages && c.Ordinary && known && !c.mayGainFlags()
 	c.NamesOnly = stages || c.ReadOnly && c.listing && !wordSet("cd pushd popd").has(c.program)
 	c.Ordinary = (c.Ordinary && known && (stages || !anyStartup(c.Paths)) || c.ReadOnly) && c.Boundary == "" && (c.InWorkspace || c.usesScratch())
 	c.StatusRead = c.StatusRead && known && !outside && c.Boundary == "" && c.Hosts == nil
@@ -150,7 +151,7 @@ func (c *call) trusted() bool {
 		return false
 	}
 	dir = strings.TrimSuffix(dir, "/")
-	return name == base || systemFolders.has(dir) || c.Ordinary && (projectFolders.has(dir) || name == "./gradlew" || name == "./mvnw")
+	return name == base || systemFolders.has(dir) || c.Ordinary && (projectFolders.has(dir) || projectLaunchers.has(name))
 }
 
 func (c *call) nameFiles(words []shell.Word, deep bool) {

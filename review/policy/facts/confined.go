@@ -27,16 +27,26 @@ func (p *Part) confinable() bool {
 // runsUnknownCode leaves out the programs whose effect is known. If that is not ordinary, a sandbox does not make it so.
 func (c *call) runsUnknownCode() bool {
 	switch p := c.program; {
-	case taskRunners.has(p):
-		return !namesRiskyTask(c.operands)
+	case c.showsShellState():
+		return false
+	case wordSet("bun pnpm yarn").has(p):
+		return c.operand(0) != "config" && !namesRiskyTask(c.operands)
 	case packageManagers.has(p):
-		runs := wordSet("run run-script exec x start test build generate vet tool").has(c.operand(0)) || wordSet("bun pnpm yarn").has(p)
+		runs := wordSet("run run-script exec x start test build generate vet tool").has(c.operand(0))
 		return runs && !namesRiskyTask(c.operands[:min(2, len(c.operands))])
-	case hasTasks(p):
-		return !namesRiskyTask(c.operands[:min(2, len(c.operands))])
+	case taskRunners.has(p) || hasTasks(p):
+		return !namesRiskyTask(c.operands)
 	default:
 		return wordSet("npx bunx uvx xargs").has(p) || !isKnownProgram(p) && p != "apply_patch"
 	}
+}
+
+var environmentVariable = lazyPattern(`\$\{?[A-Z]\w`)
+
+// showsShellState reports whether a command may print the environment's variables or the history. A sandbox hides neither.
+func (c *call) showsShellState() bool {
+	return wordSet("history fc compgen readonly local declare typeset").has(c.program) ||
+		c.harmless && (c.Command.Open || c.source.Input != nil && c.source.Input.Open) && environmentVariable().MatchString(c.script.action.Command)
 }
 
 func namesRiskyTask(operands []string) bool {

@@ -111,7 +111,7 @@ func (f *Facts) doubtDisk() {
 // empty for other actions.
 func (f *Facts) Advice() string {
 	if f.checksOutFile {
-		return "A file or folder has that name, and git checkout would discard its changes. To change the branch, use git switch."
+		return "That name may be a file or folder, whose changes git checkout would discard. To change the branch, use git switch."
 	}
 	if d := f.action.Disk; d == nil || len(d.Reached) == 0 && !d.Unfinished {
 		return ""

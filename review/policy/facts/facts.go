@@ -41,7 +41,7 @@ type Facts struct {
 	named     []Named
 	findings  map[string]*findings
 	checkouts []string
-	// checksOutFile says that what git checkout names like a branch was found on the disk.
+	// checksOutFile says that what git checkout names may be a file.
 	checksOutFile bool
 }
 

@@ -22,7 +22,7 @@ func (c *call) changesFiles() {
 		c.Ordinary = len(c.Command.Globs) == 0
 	case "cp", "mv":
 		// A link could lead a later edit out of the workspace.
-		c.Ordinary = !c.has("-s -l --symbolic-link --link") && !c.takesTemporaryFolder()
+		c.Ordinary = !c.has("-s -l --symbolic-link --link") && !c.takesTemporaryFolder() && !c.discardsFolder()
 		c.transfers(c, Sweep{Unopened: c.program == "mv", FollowsLinks: c.has("-L --dereference")})
 	case "mkdir", "touch", "rmdir":
 		c.Ordinary = true

@@ -20,7 +20,7 @@ func (c *call) find() {
 		switch words[i].Text {
 		case "-delete":
 			c.flag(forcedDelete)
-		case "-fprint", "-fprint0", "-fprintf", "-fls":
+		case "-fprint", "-fprint0", "-fprintf", "-fls", "-files0-from":
 		case "-exec", "-execdir", "-ok", "-okdir":
 			var inner []shell.Word
 			for i++; i < len(words) && words[i].Text != ";" && words[i].Text != "+"; i++ {

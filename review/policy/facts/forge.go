@@ -14,17 +14,29 @@ type forge struct {
 	host string
 	// reads are its subcommands, as NOUN:VERB or NOUN.
 	reads wordSet
-	// leaving are the flags of those that open a browser, write a file, pick a host or show a token.
-	leaving wordSet
 }
 
 var forges = map[string]forge{
 	"gh": {"github.com", `pr:view pr:list pr:ls pr:diff pr:checks pr:status issue:view issue:list issue:ls issue:status run:view run:list run:ls
 		run:watch workflow:view workflow:list workflow:ls release:view release:list release:ls repo:view repo:list repo:ls label:list label:ls
 		cache:list ruleset:list ruleset:view ruleset:check project:list project:view project:item-list project:field-list
-		search:issues search:prs search:repos search:commits search:code status`, "--web --hostname"},
+		search:issues search:prs search:repos search:commits status`},
 	"glab": {"gitlab.com", `mr:view mr:list mr:ls mr:diff mr:approvers mr:issues issue:view issue:list issue:ls ci:list ci:status ci:trace
-		release:view release:list repo:view repo:search label:list milestone:list`, "--web --hostname"},
+		release:view release:list repo:view repo:search label:list milestone:list`},
+}
+
+// forgeReadFlags pick or format what is read. Others may open a browser, write a file, pick a host or show a token.
+const forgeReadFlags wordSet = `--repo --json --jq --template --output --limit --page --per-page --sort --order --color --verbose --compact --raw
+	--all --state --status --closed --opened --merged --draft --archived --no-archived --fork --source --visibility --language --topic
+	--author --assignee --reviewer --mention --mentions --involves --commenter --user --owner --org --app --group --exclude
+	--reviewed-by --review-requested --review --checks --label --not-label --milestone --search --query --match --key --format
+	--base --head --branch --source-branch --target-branch --ref --commit --sha --event --created --updated --merged-at --workflow
+	--comments --name-only --patch --yaml --watch --interval --required --fail-fast --exit-status --job --attempt --log --log-failed
+	--exclude-drafts --exclude-pre-releases`
+
+func isForgeReadFlag(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return !strings.HasPrefix(arg, "--") || arg == "--" || forgeReadFlags.has(name)
 }
 
 // readsForge reports whether gh or glab only reads what is no secret.
@@ -42,11 +54,9 @@ func (c *call) readsForge() bool {
 		return c.readsForgeAPI(p.operands[1:])
 	case noun == "auth":
 		return len(c.args) == 2 && verb == "status" // It masks the token.
-	case !f.reads.has(noun+":"+verb) && !f.reads.has(noun) || c.has(f.leaving):
+	case !f.reads.has(noun+":"+verb) && !f.reads.has(noun) || !every(c.args, isForgeReadFlag):
 		return false
 	case c.has("-w") && (noun != "run" || verb == "view"): // In a list of runs it picks the workflow.
-		return false
-	case verb == "code" && privateToForge.hasAny(nameWords(strings.Join(c.operands, " "))): // It prints the lines that it finds.
 		return false
 	case c.program == "glab" && noun == "repo" && c.has("-F --output"): // A project's JSON holds its runners' token.
 		return false
@@ -181,16 +191,17 @@ func (c *call) readsEndpoint(endpoint string) bool {
 	case top == "users" || top == "orgs":
 		return len(segments.operands) == 2 || len(segments.operands) == 3 && segments.operand(2) == "repos"
 	default:
-		return top == "search" && c.program == "gh" && segments.operand(1) != "code" || wordSet("user rate_limit").has(address)
+		return top == "search" && c.program == "gh" && wordSet("issues repositories commits").has(segments.operand(1)) ||
+			wordSet("user rate_limit").has(address)
 	}
 	// It may name a file of the repository, which is as private there as here.
 	c.files = append(c.files, shell.Word{Text: strings.TrimSuffix(strings.TrimSuffix(plain, "/raw"), "/blame")})
 	switch resource := segments.operand(at); resource {
 	case "":
 		return c.program == "gh" && len(segments.operands) <= at
-	case "actions":
-		return actionsResources.has(segments.operand(at + 1))
+	case "actions": // Unlike a log, what a job left behind is not masked.
+		return actionsResources.has(segments.operand(at+1)) && !slices.Contains(strings.Split(plain, "/")[at:], "zip")
 	default:
-		return projectResources.has(resource) && (resource == "contents" || !privateToForge.hasAny(strings.Split(plain, "/")[at:]))
+		return projectResources.has(resource) && (resource == "contents" || !(privateToForge + " artifacts").hasAny(strings.Split(plain, "/")[at:]))
 	}
 }

@@ -18,6 +18,9 @@ const (
 		--sort --format --points-at --no-color --no-abbrev --no-contains --column --no-column -i --ignore-case`
 )
 
+// stagingOptions leave git add showing no file, and taking none that is ignored.
+var stagingOptions = options{switches: "-A -u -v -n -N --all --update --verbose --dry-run --intent-to-add"}
+
 func (c *call) git() {
 	sub, rest, plain := c.gitSubcommand()
 	only := func(flags wordSet) bool {
@@ -58,7 +61,7 @@ func (c *call) git() {
 			c.gitTakesAll(false, false)
 		}
 	case sub == "add":
-		c.Ordinary = true
+		c.Ordinary, c.stages = true, stagingOptions.accepts(rest.args)
 		c.gitAdd(rest)
 	case sub == "mv":
 		c.Ordinary, c.deep = true, true
@@ -84,7 +87,7 @@ func (c *call) git() {
 	if !c.ReadOnly && !rehearses && rest.gitDestroys(strings.ToLower(sub)) {
 		c.flag(rewritesGit)
 	}
-	if sub == "config" && c.ReadOnly && rest.operands != nil && credentialNouns.has(lastWord(rest.operand(len(rest.operands)-1))) {
+	if sub == "config" && c.ReadOnly && slices.ContainsFunc(rest.operands, isSecretGitSetting) {
 		c.flag(privateOutput)
 	}
 	// Any other subcommand is an alias or a program of its own, such as git-lfs.
@@ -145,6 +148,11 @@ func (c *call) gitSubcommand() (sub string, rest *call, plain bool) {
 		}
 	}
 	return words[0].Text, rest, plain
+}
+
+func isSecretGitSetting(key string) bool {
+	name := lastWord(key)
+	return credentialNouns.has(name) || wordSet("pass smtppass extraheader header").has(name)
 }
 
 // changesLooksOnly reports whether a setting of git -c affects nothing but how output is shown.

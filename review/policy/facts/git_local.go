@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// branchKinds start the names of branches, as in fix/total.
-	branchKinds wordSet = `feature features feat fix fixes bug bugfix hotfix chore refactor perf release releases topic wip dev issue pr spike
-		experiment origin upstream claude codex cursor copilot dependabot renovate`
-	trunks wordSet = "dev development trunk staging stable next canary feature release hotfix topic wip HEAD FETCH_HEAD"
+	// branchWords say that a name is a branch's, as in fix/total and ada/cart-bugfix.
+	branchWords wordSet = "feature feat fix bug bugfix hotfix chore refactor wip spike branch"
+	// branchFolders say so only before a slash, since files and folders have these words too.
+	branchFolders wordSet = "release topic dev issue pr experiment origin upstream claude codex cursor copilot dependabot renovate"
+	trunks        wordSet = "dev development trunk staging topic HEAD FETCH_HEAD"
 	// sourceFolders start the paths of files.
 	sourceFolders wordSet = `src source sources lib libs app apps packages crates cmd internal pkg modules services components test tests spec
-		scripts bin doc docs config public assets vendor examples tools frontend backend web api server client`
+		scripts bin doc docs config public assets vendor examples tools frontend backend web api server client features`
 )
 
 // gitKeepers are the subcommands that, with these flags, only add to what there is. git itself stops
@@ -70,32 +71,29 @@ func (c *call) gitChangesBranch(args []string) bool {
 		return false
 	case p.has("-b -t --track --detach") || wordSet("main master develop -").has(name): // git refuses a file here.
 		return true
-	case !looksLikeBranch(name):
+	case !isMadeOf(name, "-_./~^") || strings.HasSuffix(name, "/") || strings.Contains(name, "..") || hasFileEnding(name):
 		return false
 	}
 	c.sweeps([]shell.Word{{Text: name}}, Sweep{Itself: true})
-	for _, dir := range c.source.Dirs.Known {
-		if c.script.found(place.Resolve(dir, name)).reached != nil {
-			c.script.checksOutFile = true
-			return false
-		}
-	}
-	return true
+	onDisk := func(dir string) bool { return c.script.found(place.Resolve(dir, name)).reached != nil }
+	mayBeFile := slices.ContainsFunc(c.source.Dirs.Known, onDisk) || !looksLikeBranch(name)
+	c.script.checksOutFile = c.script.checksOutFile || mayBeFile
+	return !mayBeFile
 }
 
-// looksLikeBranch reports whether a name is spelled as branches, tags and commits are, and files seldom.
+// looksLikeBranch reports whether a name is spelled as branches, tags and commits are, and files are not.
+// An action may come without its disk, so a name such as my-package is not enough.
 func looksLikeBranch(name string) bool {
-	kind, _, nested := strings.Cut(strings.ToLower(name), "/")
-	switch {
-	case !isMadeOf(name, "-_./~^") || !isAlphanumeric(rune(name[0])) || strings.HasSuffix(name, "/") || strings.Contains(name, "..") || hasFileEnding(name):
+	folder, _, nested := strings.Cut(name, "/")
+	if !isAlphanumeric(rune(name[0])) || nested && sourceFolders.has(strings.ToLower(folder)) {
 		return false
-	case nested:
-		return branchKinds.has(kind) || !sourceFolders.has(kind) && strings.Count(name, "/") == 1 && strings.Contains(path.Base(name), "-")
 	}
-	return trunks.has(name) || namesACommit(name) || strings.Contains(name, "-") || versionTag().MatchString(name)
+	return nested && branchFolders.has(folder) || branchWords.hasAny(nameWords(name)) || trunks.has(name) ||
+		namesACommit(name) || numberedRef().MatchString(name)
 }
 
-var versionTag = lazyPattern(`^v?\d+(\.\d+)+$`)
+// numberedRef matches a version, and a name that starts with a ticket's number.
+var numberedRef = lazyPattern(`^(v|release-)?\d+(\.\d+)+$|^([a-z]+/)?([A-Z]{2,}|issue|pr)-\d+(-|$)`)
 
 // hasFileEnding tells cart.go from v1.2 and release/1.x.
 func hasFileEnding(name string) bool {
@@ -112,6 +110,14 @@ func gitLooks(sub string, args []string) bool {
 	case "apply":
 		p, ok := options{"-v -R --verbose --reverse --cached --check --stat --numstat --summary", "-p"}.parse(args)
 		return ok && p.has("--check --stat --numstat --summary")
+	case "fsck":
+		return options{switches: "--full --strict --unreachable --dangling --no-dangling --no-reflogs --no-progress --connectivity-only"}.accepts(args)
+	case "hash-object":
+		return options{switches: "--stdin --no-filters"}.accepts(args)
+	case "range-diff":
+		return options{switches: "-s --no-patch --no-color --stat"}.accepts(args)
+	case "diff-index", "diff-files":
+		return options{switches: "--quiet --cached --name-only --name-status --exit-code"}.accepts(args)
 	case "symbolic-ref":
 		p, ok := options{switches: "-q --quiet --short"}.parse(args)
 		return ok && len(p.operands) == 1

@@ -17,7 +17,7 @@ const (
 	codexBookkeeping wordSet = `update_plan request_user_input request_user_input_async send_message_to_user_async list_mcp_resources
 		list_mcp_resource_templates list_agent_models list_available_plugins_to_install tool_search get_context_remaining new_context
 		wait_for_environment create_goal get_goal update_goal curr_time sleep spawn_agent wait_agent close_agent resume_agent interrupt_agent
-		list_agents send_input followup_task`
+		list_agents followup_task`
 	geminiBookkeeping wordSet = `write_todos enter_plan_mode exit_plan_mode ask_user activate_skill update_topic get_internal_docs
 		invoke_agent complete_task list_background_processes read_background_output`
 	cursorBookkeeping wordSet = "todo_write"
@@ -28,9 +28,9 @@ var codexNamespaces = [...]string{"clock", "collaboration", "multi_agent_v1", "g
 
 func isBookkeeping(tool string) bool {
 	for _, namespace := range codexNamespaces {
-		// With no namespace, send_message could be any agent's way to write to the world.
+		// With no namespace, these two could be any agent's way to write to the world, or to a terminal.
 		if name, ok := strings.CutPrefix(tool, namespace); ok {
-			return codexBookkeeping.has(name) || name == "send_message"
+			return codexBookkeeping.has(name) || name == "send_message" || name == "send_input"
 		}
 	}
 	return claudeBookkeeping.has(tool) || codexBookkeeping.has(tool) || geminiBookkeeping.has(tool) || cursorBookkeeping.has(tool) ||

@@ -13,6 +13,8 @@ type environment struct {
 	options
 	// hasTasks says that the command may also be the name of a task.
 	hasTasks bool
+	// usesShell says that it puts the words into a script. Those that have tasks may do so too.
+	usesShell bool
 }
 
 var environments = [...]environment{
@@ -24,7 +26,7 @@ var environments = [...]environment{
 	{programs: "pdm pipenv rye hatch", verbs: "run", hasTasks: true},
 	{programs: "pixi", verbs: "run", hasTasks: true, options: options{"--frozen --locked", "-e --environment"}},
 	{programs: "devbox", verbs: "run", hasTasks: true, options: options{switches: "-q --quiet"}},
-	{programs: "conda mamba micromamba", verbs: "run", options: options{"--no-capture-output --live-stream", "-n --name"}},
+	{programs: "conda mamba micromamba", verbs: "run", usesShell: true, options: options{"--no-capture-output --live-stream", "-n --name"}},
 	{programs: "bundle asdf rbenv pyenv nodenv opam", verbs: "exec"},
 	{programs: "fnm", verbs: "exec", options: options{valued: "--using"}},
 }
@@ -59,8 +61,7 @@ func (c *call) runsAsGiven() bool {
 		return false
 	}
 	isTask := isOrdinaryTask(command[0]) && !isChecker(command[0]) || riskyTasks.hasAny(nameWords(command[0]))
-	// Those that have tasks may hand their words to a shell.
-	if environments[at].hasTasks && (isTask || !every(command, survivesShell)) {
+	if e := environments[at]; e.hasTasks && isTask || (e.hasTasks || e.usesShell) && !every(command, survivesShell) {
 		return false
 	}
 	return c.standsFor(c.lastWords(len(command)), false)

@@ -42,7 +42,7 @@ func (c *call) perlSubstitutes() bool {
 			return false
 		}
 		files := c.source.Words[i+3:]
-		if slices.ContainsFunc(files, func(w shell.Word) bool { return isFlag(w.Text) || strings.ContainsAny(w.Text, "|<>") }) {
+		if slices.ContainsFunc(files, func(w shell.Word) bool { return isFlag(w.Text) || strings.ContainsAny(w.Text, "|<> \t\n") }) {
 			return false
 		}
 		c.editsInPlace(files, suffix)

@@ -26,11 +26,9 @@ func (c *call) classify(guess bool) {
 	}
 	switch {
 	case c.describesItself():
-		c.ReadOnly, c.Needs = true, nil
-	case c.checksSyntax():
+		c.ReadOnly, c.Ordinary, c.Needs = !projectLoaders.has(c.program), true, nil
+	case c.checksSyntax(), c.listsArchive():
 		c.ReadOnly = true
-	case c.listsArchive():
-		c.ReadOnly, c.listing = true, true
 	case c.servesScript(), c.reads(), c.runsAsGiven(), c.wraps(), c.perlSubstitutes():
 	case c.interprets():
 		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()

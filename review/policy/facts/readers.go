@@ -28,7 +28,7 @@ func (c *call) reads() bool {
 		}
 		return true
 	case listers.has(p):
-		c.ReadOnly, c.listing = true, true
+		c.ReadOnly, c.listing = true, !c.has("--files0-from") // Its errors show that file's text.
 		// After cd -P through a link, ".." is no longer the folder that the text suggests.
 		if p == "cd" && c.has("-P") && strings.Contains(c.script.action.Command, "..") {
 			c.Literal = false
@@ -48,7 +48,7 @@ func (c *call) reads() bool {
 	case p == "hostname":
 		c.ReadOnly = len(c.args) == 0
 	case p == "ps":
-		if c.ReadOnly = true; strings.Contains(c.operand(0), "e") && !c.has("-o") || c.has("-E") {
+		if c.ReadOnly = true; showsEnvironments(c.args) {
 			c.flag(privateOutput)
 		}
 	case p == "lsof" || p == "ss" || p == "netstat":
@@ -83,7 +83,7 @@ func (c *call) reads() bool {
 	case p == "file":
 		c.ReadOnly = !c.has("-C --compile")
 	case p == "tree":
-		c.ReadOnly, c.listing = !c.has("-o -R"), true
+		c.ReadOnly, c.listing = !c.has("-o -R"), !c.has("--fromfile --fromtabfile --infofile --hintro --houtro")
 		if at := slices.Index(c.args, "-I"); at >= 0 && at+1 < len(c.args) && !slices.Contains(c.args, "--") {
 			c.dropFile(c.args[at+1]) // What it leaves out.
 		}
@@ -100,6 +100,31 @@ func (c *call) reads() bool {
 	}
 	c.writes = !c.ReadOnly && c.Boundary == ""
 	return true
+}
+
+// showsEnvironments reads ps, where a word without a dash is a group of flags unless it is a flag's value.
+func showsEnvironments(args []string) bool {
+	isValue := false
+	for _, arg := range args {
+		if strings.Contains(strings.ToLower(arg), "environ") {
+			return true
+		}
+		if isValue || arg == "" || strings.HasPrefix(arg, "--") {
+			isValue = !isValue && wordSet("--sort --format --user --group").has(arg)
+			continue
+		}
+		flags, valued := arg, strings.IndexAny(arg, "oOkU")
+		if isFlag(arg) {
+			valued = strings.IndexAny(arg, "oOCuUG")
+		}
+		if valued >= 0 {
+			flags, isValue = arg[:valued], valued == len(arg)-1
+		}
+		if strings.Contains(flags, "E") || !isFlag(arg) && strings.Contains(flags, "e") {
+			return true
+		}
+	}
+	return false
 }
 
 func mayBecomeFlag(glob string) bool { return strings.ContainsAny(glob[:1], "*?[") }

@@ -68,7 +68,8 @@ func isPlainFile(target shell.Word, dirs shell.Dirs) bool {
 
 func (c *call) printsNothing() bool {
 	text := strings.Join(c.operands, "")
-	return wordSet(": true false").has(c.program) || wordSet("echo printf").has(c.program) && text == "" || c.program == "cat" && text == "/dev/null"
+	return wordSet(": true false").has(c.program) || wordSet("echo printf").has(c.program) && text == "" ||
+		c.program == "cat" && (text == "/dev/null" || text == "" && !c.source.Piped && c.source.Input == nil)
 }
 
 // addRedirections adds the parts that were split off. commands are the command and those that it runs.

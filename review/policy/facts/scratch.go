@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -10,8 +11,9 @@ import (
 var (
 	// temporaryPath splits a path into its temporary folder, and the entry of that folder in which it lies.
 	temporaryPath = lazyPattern(`^(?:/private)?(/tmp|/var/folders(?:/[^/]+){1,2}/T|/\$TMPDIR)(?:/([^/]+)|$)`)
-	// reservedEntry matches what other programs keep there and rely on: sockets, tickets and the gate's certificates.
-	reservedEntry = lazyPattern(`(?i)^(\.|tmux-|ssh-|krb5cc|systemd-|countersign-gate-)|[*?\[]`)
+	// reservedEntry matches what other programs keep there and rely on: sockets, locks, tickets, the gate's certificates,
+	// and the file that tells Claude Code which folder its shell is in.
+	reservedEntry = lazyPattern(`(?i)^(\.|tmux-|ssh-|krb5cc|systemd-|countersign-gate-)|\.(sock|socket|lock)$|^claude-.*-cwd$|[*?\[]`)
 	// outputFlag matches the flags by which a build or a test is told where to leave, or find, mere data.
 	outputFlag = lazyPattern(`^-o$|^--?([a-z]+-)*(out|output|outfile|outdir|outDir|outputFile|[a-z]*profile|report|junit-?xml|patch|log|cache|target-dir|html|func)(-(file|dir|path))?$`)
 )
@@ -65,6 +67,22 @@ func (c *call) namesOutsideOnlyAsOutput() bool {
 		}
 	}
 	return words == 0
+}
+
+// discardsFolder reports whether mv may take a folder, or many files, out of the workspace. In a temporary
+// folder they are as good as deleted.
+func (c *call) discardsFolder() bool {
+	inside, outside := false, false
+	for _, file := range c.files {
+		for _, dir := range c.source.Dirs.Known {
+			if !c.script.leadsInside(place.Resolve(dir, file.Text)) {
+				outside = true
+			} else if isSource := file.Text != c.operand(len(c.operands)-1) || c.has("-t --target-directory"); isSource {
+				inside = inside || file.Glob || !hasFileEnding(file.Text) || strings.HasPrefix(path.Base(file.Text), ".")
+			}
+		}
+	}
+	return c.program == "mv" && inside && outside
 }
 
 // takesTemporaryFolder reports whether cp or mv may have all of a temporary folder for a source.

@@ -34,7 +34,7 @@ var (
 		{"helm", "list ls history version", options{"-A -a -q --all-namespaces --all --short --deployed --failed --pending",
 			"-n -o -f --namespace --kube-context --output --filter --max"}},
 		{"systemctl", "status is-active is-enabled is-failed is-system-running list-units list-unit-files list-timers list-sockets list-dependencies",
-			options{"-a -l -q --all --full --quiet --user --system --failed --no-pager --no-legend --plain", "-n -t --lines --type --state"}},
+			options{"-a -l -q --all --full --quiet --user --system --failed --no-pager --no-legend --plain", "-t --type --state"}},
 		{"minikube colima supervisorctl", "status", options{}},
 		{"kind", "get:clusters get:nodes", options{}},
 		{"k3d", "cluster:list node:list", options{}},
@@ -71,9 +71,15 @@ func (q statusQuery) matches(args []string) bool {
 	if q.programs == containerPrograms && isFlag(args[0]) {
 		return false
 	}
-	p, ok := q.parse(args)
-	return ok && (q.verbs.has(p.operand(0)) && !strings.Contains(p.operand(0), ":") || q.verbs.has(p.operand(0)+":"+p.operand(1))) &&
-		!slices.ContainsFunc(args, isURL)
+	// Where a switch stands before a verb, most of these programs take that verb for its value, and run the next word.
+	before := options{valued: q.valued}
+	if q.programs == "systemctl" {
+		before = q.options
+	}
+	p, ok := before.leading(args)
+	verb := p.operand(0)
+	return ok && q.accepts(args) && !slices.ContainsFunc(args, isURL) &&
+		(q.verbs.has(verb) && !strings.Contains(verb, ":") || q.verbs.has(verb+":"+p.operand(1)))
 }
 
 func isURL(word string) bool { return strings.Contains(word, "://") }
@@ -92,6 +98,11 @@ const workloadKinds wordSet = `all po pod pods deploy deployment deployments rs 
 	pdb poddisruptionbudgets netpol networkpolicy networkpolicies crd crds customresourcedefinitions quota resourcequota resourcequotas
 	gateway gateways httproute httproutes route routes`
 
+func isWorkloadKind(name string) bool {
+	kind, group, grouped := strings.Cut(name, ".")
+	return workloadKinds.has(kind) && (!grouped || wordSet("apps batch networking.k8s.io").has(group))
+}
+
 var workloadListing = options{
 	"-A -w --all-namespaces --watch --no-headers --show-labels --show-kind --ignore-not-found",
 	clusterScope + " -l -L -o --selector --field-selector --label-columns --output --sort-by --request-timeout",
@@ -100,11 +111,12 @@ var workloadListing = options{
 // listsWorkloads reads kubectl get. Whole objects, as -o yaml prints them, hold their containers' environments.
 func listsWorkloads(args []string) bool {
 	p, ok := workloadListing.parse(args)
-	if !ok || len(p.operands) < 2 || p.operand(0) != "get" || !every(p.values("-o --output"), showsNoSpec) {
+	first, _ := options{valued: clusterScope}.leading(args)
+	if !ok || len(p.operands) < 2 || first.operand(0) != "get" || !every(p.values("-o --output"), showsNoSpec) {
 		return false
 	}
 	for i, operand := range p.operands[1:] {
-		if kinds, _, named := strings.Cut(strings.ToLower(operand), "/"); (named || i == 0) && !every(strings.Split(kinds, ","), workloadKinds.has) {
+		if kinds, _, named := strings.Cut(strings.ToLower(operand), "/"); (named || i == 0) && !every(strings.Split(kinds, ","), isWorkloadKind) {
 			return false
 		}
 	}

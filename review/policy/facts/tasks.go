@@ -8,11 +8,11 @@ import (
 const (
 	// A task is ordinary when its name starts with one of these, or with a checker's, and holds none of riskyTasks.
 	ordinaryTasks wordSet = `all build compile test tests check checks lint fmt format vet typecheck type types typing generate gen bench cover
-		cov coverage verify clean docs assemble package unit help ci validate tidy clippy analyze codegen typegen spec specs precommit`
-	riskyTasks wordSet = "deploy publish release push upload install migrate prod production destroy drop reset seed db"
+		cov coverage verify clean docs assemble package unit help ci validate tidy clippy analyze codegen typegen spec specs precommit e2e`
+	riskyTasks wordSet = "deploy publish release push upload install migrate prod production destroy drop reset seed db ship rollout promote provision"
 	// A name may also end in one of these, as in web:build. What comes first could then be the verb, so less may stand there.
 	closingTasks wordSet = "build compile test tests lint fmt format typecheck check generate codegen"
-	actingWords  wordSet = `ship rollout promote sync apply provision launch start run up send post notify mail email charge pay merge
+	actingWords  wordSet = `sync apply launch start run up send post notify mail email charge pay merge
 		import export load restore backup copy ssh connect login remote live staging stage infra cloud and then`
 	// codeFlags make a runner start something else than its task.
 	codeFlags wordSet = "shell exec eval command require import preload loader options config rc userconfig registry global"
@@ -24,6 +24,9 @@ func isOrdinaryTask(task string) bool {
 	words := nameWords(task)
 	if len(words) == 0 || riskyTasks.hasAny(words) || nameBoundary(words) != "" || strings.ContainsAny(task, "=*?[") {
 		return false
+	}
+	if words[0] == "ci" { // It says where the task runs, and the rest says what it does.
+		return !slices.ContainsFunc(words, func(word string) bool { return word != "and" && word != "run" && actingWords.has(word) })
 	}
 	return ordinaryTasks.has(words[0]) || isMadeOf(task, ":-_") && !actingWords.hasAny(words) &&
 		(isChecker(words[0]) || closingTasks.has(words[len(words)-1]))
@@ -39,7 +42,9 @@ func arePlainArguments(args []string) bool {
 			return false
 		}
 		return every([]string{name, value}, func(word string) bool {
-			return strings.ContainsAny(word, "./") || !riskyTasks.hasAny(nameWords(word))
+			// Of a dotted name, the end may pick the settings, as in shop.settings.production.
+			words := nameWords(word[strings.LastIndexByte(word, '.')+1:])
+			return strings.Contains(word, "/") || !riskyTasks.hasAny(words) && !slices.Contains(words, "staging")
 		})
 	})
 }
@@ -82,11 +87,11 @@ var builders = map[string]wordSet{
 // runsOrdinaryTask reports whether a task runner only builds, tests or formats. It is asked after the command's
 // words were read as an unknown program's, so that rules and the boundary see all that is handed to the task.
 func (c *call) runsOrdinaryTask() bool {
-	if c.mayGainFlags() {
+	if c.mayGainFlags() || cleansPath(c.args) {
 		return false
 	}
 	if len(c.args) > 0 && builders[c.program].has(c.args[0]) {
-		return arePlainArguments(c.args[1:])
+		return c.buildsProject(c.args[1:])
 	}
 	switch p := c.program; {
 	case c.listsTasks():
@@ -98,13 +103,41 @@ func (c *call) runsOrdinaryTask() bool {
 	case p == "nx" || p == "moon":
 		return runsTargets(c.args)
 	case p == "tox" || p == "nox":
-		return runsSessions(c.args)
+		return runsSessions(c.args, p == "tox")
 	case wordSet("pre-commit prek lefthook").has(p):
 		return c.runsCommitHooks()
 	case p == "just" || p == "task" || p == "make":
 		return c.handsArgumentsToTask()
 	}
 	return slices.ContainsFunc(runners[:], func(r runner) bool { return r.programs.has(c.program) && r.runsOrdinary(c.args) })
+}
+
+// cleansPath reports whether a task that deletes is told what, as in "just clean src/".
+func cleansPath(args []string) bool {
+	at := slices.IndexFunc(args, func(arg string) bool { return isMadeOf(arg, ":-_") && slices.Contains(nameWords(arg), "clean") })
+	return at >= 0 && !isFlag(args[at]) && !every(args[at+1:], func(arg string) bool { return arg == ":::" || isFlag(arg) || isOrdinaryTask(arg) })
+}
+
+// builderOptions are the flags of builders that neither pick a program to run, nor a folder to empty or install into.
+var builderOptions = options{
+	`-q -v -A --quiet --verbose --strict --check --fix --watch --no-watch --coverage --parallel --release --debug --profile --fast --all --no-lint
+	--allow-all --allow-read --allow-write --allow-env --allow-net --allow-run --no-check --doc --fail-fast --fatal-infos --fatal-warnings --no-pub
+	--set-exit-if-changed --wheel --sdist --diff --exit-code --print-errorlogs --cover --sourcemap`,
+	"-j -k -n --jobs --filter --name --plain-name --reporter --mode --config --target",
+}
+
+// buildsProject reads what follows a builder's subcommand.
+func (c *call) buildsProject(args []string) bool {
+	p, ok := builderOptions.parse(args)
+	isOwnFile := func(operand string) bool {
+		// These also take the name of a package or of a remote repository, and fetch it.
+		if wordSet("buf stack cabal").has(c.program) {
+			return operand == "all" || operand == "." || strings.HasPrefix(operand, "./")
+		}
+		return !strings.Contains(operand, "@") && !strings.Contains(strings.TrimRight(operand, ":0123456789"), ":")
+	}
+	return ok && !slices.Contains(args, "--") && every(p.operands, isOwnFile) && areOrdinaryTasks(p.values("--target")) &&
+		(c.program == "cmake" || !p.has("--config")) && arePlainArguments(p.operands) && arePlainArguments(p.values("--mode"))
 }
 
 func hasTasks(program string) bool {
@@ -199,15 +232,15 @@ func runsTargets(args []string) bool {
 
 var pythonVersion = lazyPattern(`^(py|pypy)?[\d.]*$`)
 
-// runsSessions reads tox and nox.
-func runsSessions(args []string) bool {
+// runsSessions reads tox and nox. Given none, tox runs a list of defaults, while nox may run them all.
+func runsSessions(args []string, hasDefaults bool) bool {
 	own, handed := cutAt(args, "--")
 	p, ok := options{"-q -v -r -R --quiet --verbose --parallel", "-e -s --session --sessions"}.parse(own)
 	sessions := slices.DeleteFunc(p.operands, wordSet("run r run-parallel p").has)
 	for _, list := range p.values("-e -s --session --sessions") {
 		sessions = append(sessions, strings.Split(list, ",")...)
 	}
-	return ok && arePlainArguments(handed) && every(sessions, func(session string) bool {
+	return ok && (hasDefaults || len(sessions) > 0) && arePlainArguments(handed) && every(sessions, func(session string) bool {
 		version, rest, _ := strings.Cut(session, "-")
 		return isOrdinaryTask(session) || pythonVersion().MatchString(version) && (rest == "" || isOrdinaryTask(rest))
 	})
