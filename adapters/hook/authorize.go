@@ -49,7 +49,7 @@ func (c *carrier) authorize(ctx context.Context, tool call, action client.Action
 		}
 		if err != nil {
 			if left := c.leave(ctx, held.ReviewID); ctx.Err() != nil {
-				return deny("%s", client.RetryAdvice(left, link(held))), nil //nolint:nilerr // The wait is over, and a deny says so.
+				return deny("%s", client.RetryAdvice(left, link(held))), nil // The wait is over, and a deny says so.
 			}
 			return answer{}, err
 		}

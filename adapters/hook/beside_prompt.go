@@ -185,7 +185,9 @@ func (c *carrier) awaitReviews(ctx context.Context, ids []string) (*answer, erro
 		case err != nil:
 			return nil, err
 		case r.HostReported:
-			return new(leaveToHost()), nil
+			// If that was this terminal, watchPrompt has seen it, and the answer goes unused.
+			return new(deny("Countersign did not run this: the same call was answered at another prompt, which does not count for this one. " +
+				"If it is still what you mean, retry the same call.")), nil
 		case r.Kind == client.KindAction && slices.Contains([]string{client.StatusWithdrawn, client.StatusSuperseded}, r.Status):
 			return new(closed(r)), nil
 		case r.Status != client.StatusAnswered:

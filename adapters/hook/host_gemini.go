@@ -77,7 +77,7 @@ func geminiEnding(c *carrier, fingerprint string) *ending {
 			if c.fingerprint(call{tool: made.Name, kind: c.host.tools[made.Name], input: made.Args}) != fingerprint {
 				continue
 			}
-			if made.Status != "cancelled" || !strings.Contains(string(made.Result), "User denied execution") { //nolint:misspell // It is the host's word.
+			if made.Status != "cancelled" || !strings.Contains(string(made.Result), "User denied execution") {
 				return nil
 			}
 			return &ending{outcome: client.CallDenied, detail: refusedAtTerminal}

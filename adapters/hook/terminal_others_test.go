@@ -57,8 +57,8 @@ func TestGeminiGetsABannerAndItsRefusalIsRecorded(t *testing.T) {
 		d.wantAllowed(<-done)
 		wantIn(t, d.screen.String(), "Countersign waits for ada: "+held.URL)
 
-		for _, c := range []struct{ result, outcomes string }{{"Stopped.", ""}, {"[Operation Cancelled] Reason: User denied execution.", "denied"}} { //nolint:misspell // They are the host's words.
-			d.put(d.transcript(), `{"toolCalls":[{"name":"run_shell_command","args":`+deploy+`,"status":"cancelled","result":[`+js(c.result)+"]}]}\n") //nolint:misspell // Likewise.
+		for _, c := range []struct{ result, outcomes string }{{"Stopped.", ""}, {"[Operation Cancelled] Reason: User denied execution.", "denied"}} {
+			d.put(d.transcript(), `{"toolCalls":[{"name":"run_shell_command","args":`+deploy+`,"status":"cancelled","result":[`+js(c.result)+"]}]}\n")
 			d.run(d.fields("BeforeAgent", `"prompt":"Go on."`), d.flags...)
 			equal(t, "the outcomes", d.outcomes(), c.outcomes)
 		}

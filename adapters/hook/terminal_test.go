@@ -142,6 +142,15 @@ func TestAnApprovalInChatIsVoidOnceTheTerminalHasAnswered(t *testing.T) {
 	}
 }
 
+func TestAYesAtOnePromptDoesNotPassTheSameCallAtAnother(t *testing.T) {
+	withDesk(t, func(d *desk) {
+		first, second := d.prompts("Bash", deploy), d.prompts("Bash", deploy)
+		first.ran("{}")
+		first.wantReply("")
+		second.wantReply("deny", "another prompt")
+	})
+}
+
 func TestThePromptIsTakenAwayOnceAYesWouldNotDo(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*desk)
