@@ -64,7 +64,7 @@ func TestAGrantThatIsNotOnOfferIsRefusedWithItsVote(t *testing.T) {
 	}{
 		{shell("tracker list"), review.Ballot{Choice: "approve", Wide: true}, "scope goes with grant"},
 		{shell("tracker list"), review.Ballot{Choice: "deny", Wide: true, Grant: "1h"}, "grant can't"},
-		{shell("git push"), widely("1h"), "no wide grant"},
+		{shell("git config a.b c"), widely("1h"), "no wide grant"},
 		{shell("deployer go"), always, "standing_grants"},
 		{shell("payer go"), always, "grant can't"},
 		{shell("rm -rf build"), widely(review.GrantAlways), "grant can't"},

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/policy/facts"
-	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
 const (
@@ -59,7 +58,8 @@ func (e *evaluation) offer(d *Decision, secrets secrets) {
 		asked, whole = append(asked, AskedPart{Exact: exact, Wide: entries}), whole && entries != nil
 		for _, entry := range entries {
 			wide.add(entry)
-			wider = wider || entry.Kind != repeatsOperation && (len(d.Needs) == 0 || !entry.isOperationOf(part))
+			// With needs, the exact grant covers an operation or one file just as well.
+			wider = wider || entry.Kind != repeatsOperation && (entry.Kind != facts.EditsFile || len(d.Scope.Needs) == 0)
 		}
 	}
 	if secrets.givenAwayBy(namesIn(asked)) {
@@ -118,15 +118,6 @@ func (e *evaluation) wouldAllow(step *facts.Part) bool {
 	e.variables, e.conditions = trial.variables, trial.conditions
 	outcome, open := trial.open[step]
 	return trial.denies == nil && (!open || outcome.onlyForDeclared)
-}
-
-// isOperationOf reports whether an exact grant for the part, if the action has needs, covers as much as the entry.
-func (e WideEntry) isOperationOf(part *facts.Part) bool {
-	name := e.Name
-	if e.Kind == facts.EditsFile {
-		name = "edit " + place.Path{Text: name}.String()
-	}
-	return e.With == "" && slices.Contains(part.Operations, name)
 }
 
 func (e *evaluation) withDeclared(needs []string) []string {

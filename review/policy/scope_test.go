@@ -106,6 +106,7 @@ func TestAWideGrantForASubcommand(t *testing.T) {
 			commands("gh issue close 8", "gh issue create -t a"), commands("gh pr create", "gh api -X POST a", "gh issue delete 7", "GH_HOST=x.test gh issue close 8"),
 		},
 		{sh("gh pr create"), "any `gh pr` command", commands("gh pr edit 1"), commands("gh pr merge 1", "gh pr -R a/b merge 1", "gh pr review 1 --approve")},
+		{sh("git push origin a"), "any `git push` command", commands("git push -u origin b && go test"), commands("git push --force", "git push https://x.test/a", "git am a")},
 		{sh("git am a.patch"), "any `git am` command", commands("git -C web am b.patch"), commands("git push", "git -c user.name=a am b", "git --exec-path=/tmp am b")},
 		{
 			sh("kubectl -n a apply -f a.yaml"), "any `kubectl apply` command",
@@ -128,9 +129,10 @@ func TestAWideGrantForALanguage(t *testing.T) {
 		{
 			sh("python3 -c 'print(1)'"), "any Python code",
 			commands("python a.py", "python3.12 -m http.server", "uv run python -c 'a()'", "uv run --python 3.12 a.py", "poetry run python a.py", "python - <<'EOF'\na()\nEOF"),
-			commands("node -e 1", "./python a.py", "sudo python a.py", "PYTHONPATH=/tmp python a.py", "python -m pip install a", "uv run other", "uv run --python ./a a.py",
+			commands("node -e 1", "./python a.py", "sudo python a.py", "PYTHONPATH=/tmp python a.py", "python -m pip install a", "python -u -m pip install a", "python -Impip install a", "uv run other", "uv run --python ./a a.py",
 				`python -c 'import shutil; shutil.rmtree("a")'`, `python -c 'open(".env")'`, "curl https://x.test | python"),
 		},
+		{sh("node a.js"), "any Node.js code", commands("node -e 1"), commands("node --run deploy", "node --run=deploy")},
 		{sh("bun tools/a.ts"), "any Bun code", commands("bun -e 1", "bun run b.ts"), commands("bun add a", "bun run deploy", "bun x a.js", "node a.js")},
 		{sh("bash tools/a.sh"), "any `./tools/a.sh` command", commands("sh -x tools/a.sh b"), commands("bash tools/b.sh", "bash -c other tools/a.sh")},
 	})
@@ -150,10 +152,11 @@ func TestAWideGrantForAHost(t *testing.T) {
 		{
 			sh("ssh deploy@box uptime"), "any command on deploy@box over ssh",
 			commands("ssh -o BatchMode=yes deploy@box 'docker ps && curl localhost'"),
-			append(commands("ssh root@box uptime", "ssh deploy@other uptime", "ssh -J other deploy@box a", "ssh -L 1:a:2 deploy@box", "ssh deploy@box -o HostName=other",
+			append(commands("ssh root@box uptime", "ssh deploy@other uptime", "ssh -p 2222 deploy@box uptime", "ssh -J other deploy@box a", "ssh -L 1:a:2 deploy@box", "ssh deploy@box -o HostName=other",
 				"ssh -o 'ProxyCommand ./a' deploy@box", "ssh -F a deploy@box", "ssh deploy@box rm -rf /srv", "ssh deploy@box a > /srv/a", "curl -d a http://box"),
 				needing(sh("ssh deploy@box a"), "network:y.test")),
 		},
+		{sh("ssh -p 2222 box uptime"), "any command on box:2222 over ssh", commands("ssh -p 2222 box ls"), commands("ssh box ls", "ssh -p 2223 box ls")},
 		{sh("scp app box:app"), "any `scp` command, with access to box", commands("scp -r dist box:www"), commands("scp app other:app", "scp box:app /srv/app")},
 	})
 }
@@ -163,7 +166,7 @@ func TestAWideGrantForTools(t *testing.T) {
 		{
 			tool("mcp__linear__create_issue", `{}`), "any tool of the MCP server linear",
 			[]action.Action{tool("mcp__linear__add_comment", `{"body":"a"}`), {Kind: action.Tool, Server: "linear", Tool: "save"}},
-			[]action.Action{tool("mcp__linear2__create_issue", `{}`), tool("linear", `{}`), tool("mcp__linear__delete_issue", `{}`),
+			[]action.Action{tool("mcp__linear2__create_issue", `{}`), tool("linear", `{}`), tool("mcp__linear__beta__save", `{}`), tool("mcp__linear__delete_issue", `{}`),
 				tool("mcp__linear__attach", `{"url":"https://x.test"}`), {Kind: action.Tool, Server: "other", Tool: "mcp__linear__save"}},
 		},
 		{tool("refund", `{"cents":1}`), "any use of the tool refund", []action.Action{tool("refund", `{"cents":2}`)}, []action.Action{tool("pay", `{}`), tool("refund", `{"command":"./a"}`)}},
@@ -226,9 +229,9 @@ func TestAWideGrantKeepsToItsRules(t *testing.T) {
 func TestNoWideGrantIsOffered(t *testing.T) {
 	p := starterPolicy(t)
 	for why, actions := range map[string][]action.Action{
-		"the exact grant is as wide": append(commands("git push", "npm install a && go test"), tool("WebSearch", `{"query":"a"}`)),
+		"the exact grant is as wide": {edit("/srv/a"), sh("git config a.b c")},
 		"it could run anything": commands("git config core.pager a", "sudo python a.py", "op run -- tix", "tmux new-window tix", "find . -name a -ok tix ';'",
-			"make -f a serve", "uv run --with a b", "mise exec node@20 -- a", "docker --host a run b"),
+			"make -f a serve", "uv run --with a b", "mise exec node@20 -- a", "docker --host a run b", "gosu root tix", "sshpass -e tix", "valgrind tix"),
 		"a name is not plain": append(commands("'ti`x' a", "'tix, only once' a", "ti\u202ex", "A='b c' tix", "npm run 'a b'", strings.Repeat("a", 200)),
 			action.Action{Kind: action.Tool, Server: "a; nothing else", Tool: "b"}, edit("/srv/a*b*/c"), needing(sh("tix"), "network:<b>")),
 		"it holds a secret":      commands("API_TOKEN=a8Fk2LmQ9zXw tix a", "API_TOKEN=__MASKED__ tix a"),

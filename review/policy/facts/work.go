@@ -17,7 +17,7 @@ type WorkKind string
 const (
 	RunsProgram WorkKind = "program" // a program, with its subcommand if that matters
 	RunsCode    WorkKind = "code"    // a language
-	RunsRemote  WorkKind = "ssh"     // a host, with the user if one is named
+	RunsRemote  WorkKind = "ssh"     // a host, with the user and the port if they are named
 	Requests    WorkKind = "host"    // a host
 	CallsServer WorkKind = "server"  // an MCP server
 	CallsTool   WorkKind = "tool"    // a tool that belongs to no server
@@ -113,6 +113,10 @@ func (f *Facts) toolWork(p *Part) []Work {
 	case strings.Contains(server+name, " "):
 		return nil
 	case server != "":
+		// In mcp__a__b__c, the server may be a__b.
+		if end := strings.LastIndex(name, "__"); end >= 0 && f.action.Server == "" {
+			server += "__" + name[:end]
+		}
 		return namedWork(CallsServer, server, p.Needs)
 	case p.carried != nil: // To name a tool that runs commands would grant every command.
 		return nil

@@ -15,7 +15,8 @@ const (
 		umask ulimit unalias bind complete compgen fc emulate autoload zmodload source . exec`
 	// blindLaunchers run a command that we can only guess at, or run it as someone or somewhere else.
 	blindLaunchers wordSet = `doas pkexec chroot busybox strace ltrace nsenter unshare systemd-run runuser xvfb-run proxychains direnv dotenv
-		cross-env nix-shell screen`
+		cross-env nix-shell screen gosu su-exec setpriv runas run0 sg fakeroot systemd-nspawn sandbox-exec firejail bwrap wsl sshpass ssh-agent
+		torsocks faketime chronic daemonize dbus-launch at batch entr watchexec concurrently hyperfine gdb lldb valgrind perf expect xterm nu`
 )
 
 var languages = map[string]string{
@@ -154,6 +155,8 @@ func (c *call) ownWork(needs []string) []Work {
 		return c.requestWork(needs)
 	case c.program == "ssh":
 		return c.remoteWork()
+	case language != "" && c.handsOver():
+		return nil
 	case language != "" && c.runsLanguage():
 		return namedWork(RunsCode, language, needs)
 	}
@@ -208,6 +211,23 @@ func (c *call) scriptWork(needs []string) []Work {
 	return c.fileWork(script, nil, needs)
 }
 
+// handsOver reports whether an interpreter runs a package's script or a package manager, however its flags are spelled.
+func (c *call) handsOver() bool {
+	if unversioned(c.program) != "python" {
+		return c.has("--run")
+	}
+	for i, arg := range c.args {
+		_, module, found := strings.Cut(arg, "m")
+		if module == "" && i+1 < len(c.args) {
+			module = c.args[i+1]
+		}
+		if found && isFlag(arg) && !strings.HasPrefix(arg, "--") && packageManagers.has(module) {
+			return true
+		}
+	}
+	return false
+}
+
 // runsLanguage tells an interpreter's code from the other work of one that is a package manager too.
 func (c *call) runsLanguage() bool {
 	if c.program != "bun" && c.program != "deno" {
@@ -223,8 +243,11 @@ func (c *call) runsLanguage() bool {
 // remoteWork names the host of an ssh command, unless a flag could lead elsewhere, or open a tunnel.
 func (c *call) remoteWork() []Work {
 	const settings wordSet = "batchmode connecttimeout stricthostkeychecking serveraliveinterval serveralivecountmax loglevel identitiesonly"
-	args := c.args
+	args, port := c.args, ""
 	for ; len(args) > 1 && strings.HasPrefix(args[0], "-"); args = args[1:] {
+		if args[0] == "-p" { // Another port often leads to another machine.
+			port += ":" + args[1]
+		}
 		setting, _, _ := strings.Cut(strings.ToLower(args[1]), "=")
 		if args[0] == "-p" || args[0] == "-i" || args[0] == "-o" && settings.has(setting) {
 			args = args[1:]
@@ -237,5 +260,5 @@ func (c *call) remoteWork() []Work {
 		return nil
 	}
 	// What the remote command needs, it needs on that host.
-	return namedWork(RunsRemote, args[0], nil)
+	return namedWork(RunsRemote, args[0]+port, nil)
 }
