@@ -55,6 +55,8 @@ func (c *carrier) noteAllowed(a answer) {
 func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 	call := c.calls().shownAs(c.shownName(c.event.Input))
 	if call.prompted() {
+		call.Claimed = true
+		c.calls().update(call)
 		a, err := c.waitBesidePrompt(ctx, call)
 		if !a.allow {
 			call.Denied = true

@@ -26,8 +26,8 @@ type openCall struct {
 
 	// Reviews wait while the host prompts. Questions are the notes in memory by which a retry would join them.
 	Reviews, Questions []string
-	// Denied says that the hook has answered that prompt with a no.
-	Denied bool
+	// Claimed says that a hook waits beside that prompt, and Denied that it has answered with a no.
+	Claimed, Denied bool
 	// Approval is the review that approved the call. With Pass, the hook says yes if the host asks about it again.
 	Approval string
 	Pass     bool
@@ -126,10 +126,10 @@ func (folder openCalls) all() (calls []*openCall) {
 	return calls
 }
 
-// shownAs finds the call that a prompt is about.
+// shownAs finds the call that a prompt is about. The model may have made the same call twice at once.
 func (folder openCalls) shownAs(name string) *openCall {
 	for _, call := range folder.all() {
-		if call.Shown == name && !call.Denied {
+		if call.Shown == name && !call.Claimed {
 			return call
 		}
 	}
