@@ -17,6 +17,11 @@ func TestCheckoutOfWhatMayBeAFileAsksWithoutADisk(t *testing.T) {
 	}
 }
 
+func TestCheckoutOfAFileIsDestructive(t *testing.T) {
+	wantBoundary(t, "destructive", lines(`git checkout a.go ¦ git checkout src/ ¦ git checkout 'src/*' ¦ for f in *; do git checkout "$f"; done`)...)
+	wantEffect(t, starterPolicy(t), Allow, lines(`git checkout -b fix/a.go ¦ git checkout --track origin/next.js`)...)
+}
+
 func TestGitsOtherReadsPass(t *testing.T) {
 	p := starterPolicy(t)
 	wantEffect(t, p, Allow, lines(`git fsck --full ¦ git hash-object a.go ¦ git range-diff a...b ¦ git diff-index --quiet HEAD`)...)

@@ -46,7 +46,7 @@ var environmentVariable = lazyPattern(`\$\{?[A-Z]\w`)
 // showsShellState reports whether a command may print the environment's variables or the history. A sandbox hides neither.
 func (c *call) showsShellState() bool {
 	return wordSet("history fc compgen readonly local declare typeset").has(c.program) ||
-		c.harmless && (c.Command.Open || c.source.Input != nil && c.source.Input.Open) && environmentVariable().MatchString(c.script.action.Command)
+		c.harmless && (c.Command.Open || c.source.Input != nil && c.source.Input.Open) && c.script.mentions(environmentVariable())
 }
 
 func namesRiskyTask(operands []string) bool {

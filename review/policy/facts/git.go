@@ -179,7 +179,7 @@ func (c *call) gitDestroys(sub string) bool {
 		return c.has("-D -M -C -f --force") || sub == "tag" && c.has("-d --delete")
 	case "checkout", "switch":
 		return c.has("-f -B -C --pathspec-from-file --force --force-create --discard-changes") ||
-			sub == "checkout" && (wordSet("-- .").hasAny(c.args) || len(c.operands) > 1 && !c.has("-b"))
+			sub == "checkout" && (wordSet("-- .").hasAny(c.args) || (len(c.operands) > 1 || namesFiles(c.operand(0))) && !c.has("-b -t --track"))
 	case "restore":
 		return !c.onlyUnstages()
 	case "rm", "worktree", "mv":
@@ -199,6 +199,11 @@ func (c *call) gitDestroys(sub string) bool {
 func (c *call) onlyUnstages() bool {
 	at := slices.IndexFunc(c.args, wordSet("--staged -S --").has)
 	return at >= 0 && c.args[at] != "--" && !c.has("--worktree -W")
+}
+
+// namesFiles reports whether a word is plainly a file, a folder or a wildcard, rather than a revision.
+func namesFiles(word string) bool {
+	return hasFileEnding(word) && !strings.Contains(word, "...") || strings.HasSuffix(word, "/") || strings.ContainsAny(word, "*?[")
 }
 
 // namesACommit reports whether a word is plainly a revision rather than a file.

@@ -71,12 +71,16 @@ func (c *call) gitChangesBranch(args []string) bool {
 		return false
 	case p.has("-b -t --track --detach") || wordSet("main master develop -").has(name): // git refuses a file here.
 		return true
-	case !isMadeOf(name, "-_./~^") || strings.HasSuffix(name, "/") || strings.Contains(name, "..") || hasFileEnding(name):
+	case !isMadeOf(name, "-_./~^") || strings.Contains(name, "..") || namesFiles(name):
 		return false
 	}
 	c.sweeps([]shell.Word{{Text: name}}, Sweep{Itself: true})
 	onDisk := func(dir string) bool { return c.script.found(place.Resolve(dir, name)).reached != nil }
-	mayBeFile := slices.ContainsFunc(c.source.Dirs.Known, onDisk) || !looksLikeBranch(name)
+	isFile := slices.ContainsFunc(c.source.Dirs.Known, onDisk)
+	if isFile {
+		c.flag(rewritesGit)
+	}
+	mayBeFile := isFile || !looksLikeBranch(name)
 	c.script.checksOutFile = c.script.checksOutFile || mayBeFile
 	return !mayBeFile
 }

@@ -23,7 +23,7 @@ func (c *call) reads() bool {
 	switch p := c.program; {
 	case printers.has(p):
 		c.ReadOnly, c.harmless, c.files = true, true, nil
-		if c.Command.Open && c.mentionsSecretVariable() {
+		if c.Command.Open && c.script.mentions(secretVariable()) {
 			c.flag(privateOutput)
 		}
 		return true
@@ -128,10 +128,6 @@ func showsEnvironments(args []string) bool {
 }
 
 func mayBecomeFlag(glob string) bool { return strings.ContainsAny(glob[:1], "*?[") }
-
-func (c *call) mentionsSecretVariable() bool {
-	return secretVariable().MatchString(c.script.action.Command)
-}
 
 var secretVariable = lazyPattern(`(?i)\$\{?(!|\w*(key|token|secret|passw|credential|database_url))`)
 

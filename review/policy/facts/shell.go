@@ -3,6 +3,7 @@ package facts
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,12 +28,21 @@ type script struct {
 	written                 map[string][]string // what earlier commands put into files, by base name
 	moves                   []move              // what earlier commands moved, with resolved paths
 	origins                 map[string][]string // the same, by the place that they moved it to
+	mentioned               map[*regexp.Regexp]bool
 	tails                   []tail
 	err                     error
 }
 
 func newScript(f *Facts) *script {
-	return &script{Facts: f, written: map[string][]string{}, origins: map[string][]string{}}
+	return &script{Facts: f, written: map[string][]string{}, origins: map[string][]string{}, mentioned: map[*regexp.Regexp]bool{}}
+}
+
+// mentions searches the whole line, only once however many of its commands ask.
+func (s *script) mentions(pattern *regexp.Regexp) bool {
+	if _, searched := s.mentioned[pattern]; !searched {
+		s.mentioned[pattern] = pattern.MatchString(s.action.Command)
+	}
+	return s.mentioned[pattern]
 }
 
 // readShell adds the parts of a command line. Any of them is an error past the limits, as a deny
