@@ -96,6 +96,13 @@ func TestASandboxSparesNoLookAtTheEnvironmentNorALaterRiskyTask(t *testing.T) {
 	}
 }
 
+func TestRulesSeeAPythonModuleAfterAnyFlags(t *testing.T) {
+	p := mustParse(t, string(Starter(dataDir))+"  - {name: a, match: {command: 'pip install *'}, effect: deny}\n")
+	wantEffect(t, p, Deny, lines(`python -u -m pip install a ¦ python -mpip install a ¦ python3 -Im pip install a ¦ python -W ignore -Xutf8 -m pip install a`)...)
+	wantEffect(t, p, Allow, lines(`python -u -m pytest ¦ python -mjson.tool a.json`)...)
+	wantEffect(t, p, Ask, lines(`python -W a -m pytest ¦ python a.py -m pytest ¦ python -c a -m pytest ¦ python -i -m pytest ¦ python -m`)...)
+}
+
 func TestSendInputIsHarmlessOnlyInCodexsNamespace(t *testing.T) {
 	wantEffect(t, starterPolicy(t), Allow, tool("multi_agent_v1send_input", `{"target": "a", "message": "Go on."}`))
 	wantEffect(t, starterPolicy(t), Ask, tool("send_input", `{"text": "y"}`))

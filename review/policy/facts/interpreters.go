@@ -28,13 +28,15 @@ func (c *call) interprets() bool {
 	inline := !scriptFirst && (c.has("-c") || !isShell && c.has("-e -E -p -r --eval --print")) || language == "deno" && c.operand(0) == "eval"
 	fromInput := !inline && (len(c.operands) == 0 || !scriptFirst && c.has("-s -i") || wordSet("- /dev/stdin /dev/fd/0").hasAny(c.operands) ||
 		len(c.args) > 0 && c.args[0][:min(1, len(c.args[0]))] == "-" && c.source.Piped)
+	module, plain := c.pythonModule()
 	switch {
 	case len(c.args) == 1 && (wordSet("--version -V").has(c.args[0]) || language == "node" && c.args[0] == "-v"):
 		c.ReadOnly = true
-	case language == "python" && len(c.args) > 1 && c.args[0] == "-m" && wordSet("py_compile json.tool").has(c.args[1]):
-		c.Ordinary = true
-	case language == "python" && len(c.args) > 1 && c.args[0] == "-m":
-		c.runsProjectTool(c.source.Words[2:])
+	case module != nil && wordSet("py_compile json.tool").has(module[0].Text):
+		c.Ordinary = plain
+	case module != nil:
+		c.runsProjectTool(module)
+		c.Ordinary = c.Ordinary && plain
 	case language == "node" && len(c.args) > 0 && c.args[0] == "--test" && len(c.flags) == 1:
 		c.Ordinary = true
 	case wordSet("pwsh powershell cmd").has(language):
@@ -61,6 +63,33 @@ func (c *call) interprets() bool {
 		}
 	}
 	return true
+}
+
+// pythonFlags matches a group of switches, and the flag with a value that may end it.
+var pythonFlags = lazyPattern(`^-[bBdEIOPqRsSuvx]*(?:([mWX])(.*))?$`)
+
+// pythonModule returns the module that python -m runs, with its arguments. plain is false after -W or -X, which can load code.
+func (c *call) pythonModule() (module []shell.Word, plain bool) {
+	plain = true
+	for words := c.source.Words[1:]; unversioned(c.program) == "python" && len(words) > 0; words = words[1:] {
+		flag := pythonFlags().FindStringSubmatch(words[0].Text)
+		if flag == nil || flag[0] == "-" {
+			break
+		}
+		if flag[1] == "" {
+			continue
+		}
+		value := words[0]
+		if value.Text = flag[2]; value.Text == "" && len(words) > 1 {
+			words = words[1:]
+			value = words[0]
+		}
+		if flag[1] == "m" && value.Text != "" {
+			return append([]shell.Word{value}, words[1:]...), plain
+		}
+		plain = false
+	}
+	return nil, false
 }
 
 func (c *call) runsCode(isShell bool, code ...string) {
