@@ -79,11 +79,14 @@ func TestRulesSeeARedirectionWithAndWithoutItsCommand(t *testing.T) {
 	for match, a := range map[string]action.Action{
 		`{kind: edit, path: "api/**"}`: sh("ls > api/a"), `{kind: shell, path: "api/**"}`: sh("ls > api/a"), `{command: "ls*", path: "api/**"}`: sh("ls > api/a"),
 		`{kind: shell, read_only: false}`: sh("ls > a"), `{kind: edit}`: sh("curl https://a.test > a"), `{command: "wc*", in_workspace: false}`: sh("wc < /etc/a"),
-		`{command: "tix dump", path: "out/**"}`: sh("sudo timeout 5 tix dump > out/a"),
+		`{command: "tix dump", path: "out/**"}`:   sh("sudo timeout 5 tix dump > out/a"),
+		`{command: "tix list", path: "out/**"}`:   sh("{ date; sudo tix list; } > out/a"),
+		`{command: "tix show *", path: "out/**"}`: sh("for n in 1 2; do (tix show $n) 2> log; done >> out/a"),
 	} {
 		wantEffect(t, mustParse(t, `{default: allow, rules: [{name: no, effect: deny, match: `+match+`}]}`), Deny, a)
 	}
 	wantEffect(t, mustParse(t, `{default: allow, rules: [{name: no, effect: deny, match: {kind: edit, path: "api/**"}}]}`), Allow, sh("cat api/a > b"))
+	wantEffect(t, mustParse(t, `{default: allow, rules: [{name: no, effect: deny, match: {command: tix, path: "out/**"}}]}`), Allow, sh("{ date; } > out/a; tix"))
 	wantEffect(t, mustParse(t, `rules: [{name: all, effect: allow, match: {command: "*"}}]`), Ask, sh("git status > a"))
 
 	edits := mustParse(t, `rules: [{name: edits, effect: allow, match: {kind: edit}}]`)

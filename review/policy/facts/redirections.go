@@ -90,6 +90,16 @@ func (c *call) addRedirections(parts, commands []*Part) {
 	c.script.derived += len(added)
 }
 
+// redirectGroup does for each command of a group or a loop what addRedirections does for one.
+func (s *script) redirectGroup(files, commands []*Part) {
+	for _, p := range commands {
+		if p.Words != nil && !p.IsTail() && s.segments <= maxPathSegments {
+			whole := p.together(files, false)
+			s.Parts, s.derived, s.segments = append(s.Parts, whole), s.derived+1, s.segments+len(whole.Paths)
+		}
+	}
+}
+
 // together returns a command and its files as one part, for the deny and ask rules that name both.
 // They also get as an edit whatever may be one.
 func (p *Part) together(files []*Part, mayEdit bool) *Part {

@@ -93,8 +93,15 @@ func (s *script) parse(source string, dirs shell.Dirs, piped bool, depth int) []
 		commands, s.err = shell.Parse(source, dirs, piped)
 	}
 	var parts []*Part
+	starts := []int{len(s.Parts)}
 	for _, c := range commands {
 		parts = append(parts, s.command(c, depth))
+		starts = append(starts, len(s.Parts))
+	}
+	for i, c := range commands {
+		if c.Encloses > 0 && s.err == nil {
+			s.redirectGroup(s.Parts[starts[i]:starts[i+1]], s.Parts[starts[i+1]:starts[i+1+c.Encloses]])
+		}
 	}
 	return parts
 }

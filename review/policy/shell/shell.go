@@ -44,6 +44,8 @@ type Command struct {
 	Syntax bool
 	// Inert marks a loop, a condition, a group or an assignment that does nothing by itself, but for its redirections.
 	Inert bool
+	// Encloses is how many of the next commands lie in a group or a loop, whose redirections this one stands for.
+	Encloses int
 	// Steady says that the line changes its variables and the shell's options only in ways that were followed.
 	Steady bool
 	// Unreadable marks what does not parse, or changes what later commands mean.

@@ -63,7 +63,8 @@ func (w *walker) statement(s *syntax.Stmt, at state) outcome {
 	if isCall {
 		after = w.call(c, call, at, len(s.Redirs) > 0)
 	} else {
-		if c.Reads != nil || c.Writes != nil || c.Input != nil || c.Syntax {
+		own, redirected := len(w.commands), c.Reads != nil || c.Writes != nil
+		if redirected || c.Input != nil || c.Syntax {
 			c.Inert = w.steady && s.Cmd != nil
 			w.commands = append(w.commands, c)
 		}
@@ -71,6 +72,9 @@ func (w *walker) statement(s *syntax.Stmt, at state) outcome {
 		w.piped = c.Piped || c.Input != nil
 		after = w.compound(s.Cmd, at)
 		w.piped = piped
+		if redirected {
+			w.commands[own].Encloses = len(w.commands) - own - 1
+		}
 		if len(s.Redirs) > 0 {
 			after.failed = after.failed.or(at) // If a redirection fails, nothing runs.
 		}
