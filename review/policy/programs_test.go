@@ -109,7 +109,7 @@ func TestGitThatLosesNoWorkPasses(t *testing.T) {
 		git checkout --track origin/a ¦ git checkout - ¦ git merge --no-ff fix/total -m 'Load .env' ¦ git merge --continue ¦ git cherry-pick -x 1a2b3c4
 		git revert --no-edit HEAD ¦ git rebase --continue ¦ git tag -a v1 -m one ¦ git branch -d old ¦ git branch -m a b ¦ git branch -u origin/a ¦ git init
 		git worktree add .worktrees/a -b a main ¦ git reset -q cart.go ¦ git bisect good ¦ git clean -nd ¦ git apply --check a.patch ¦ git cherry -v main
-		git config --show-origin --get core.hooksPath ¦ git config --local --list ¦ git symbolic-ref --short HEAD ¦ git submodule status
+		git config --show-origin --get core.hooksPath ¦ git config --local --list --name-only ¦ git symbolic-ref --short HEAD ¦ git submodule status
 		git -c core.quotepath=off -c color.ui=never status`)...)
 	wantEffect(t, p, Ask, lines(`
 		git checkout Makefile ¦ git checkout src ¦ git checkout src/new-cart ¦ git checkout fix/a.go ¦ git checkout package-lock.json ¦ git checkout fix/
@@ -118,6 +118,7 @@ func TestGitThatLosesNoWorkPasses(t *testing.T) {
 		git worktree add ../a ¦ git worktree add -B main a ¦ git worktree add .git/a ¦ git worktree remove a ¦ git init --template=a ¦ git init /srv/a
 		git apply a.patch ¦ git apply --check --apply a.patch ¦ git symbolic-ref HEAD refs/heads/a ¦ git symbolic-ref -d HEAD ¦ git branch -dr origin/a
 		git config --local a.b c ¦ git config --unset a.b ¦ git config a.b --get ¦ git config --get -e ¦ git config set a.b c ¦ git config a.*
+		git config --global --list ¦ git config list --global ¦ git config --get-regexp .
 		git -c core.pager=./x log ¦ git -c core.hooksPath=a commit ¦ cd /srv/a && git merge a`)...)
 	wantBoundary(t, "destructive", lines(`
 		git checkout . ¦ git checkout -- fix/a ¦ git checkout main new-cart ¦ git checkout -f fix/a ¦ git checkout -B a ¦ git restore a ¦ git reset --hard

@@ -128,8 +128,12 @@ func gitLooks(sub string, args []string) bool {
 	case "config":
 		// A flag after the key is a value to set.
 		p, ok := gitConfigOptions.leading(args)
-		return ok && (p.has("-l --list --get --get-all --get-regexp") || len(p.operands) == 1 && strings.Contains(p.operand(0), ".") ||
-			wordSet("get list").has(p.operand(0))) && gitConfigOptions.accepts(args)
+		// Many settings at once may include a token that none of the words names.
+		if p.has("-l --list --get-regexp") || p.operand(0) == "list" {
+			return ok && gitConfigOptions.accepts(args) && (len(args) == 1 || slices.Contains(args, "--name-only"))
+		}
+		return ok && (p.has("--get --get-all") || len(p.operands) == 1 && strings.Contains(p.operand(0), ".") || p.operand(0) == "get") &&
+			gitConfigOptions.accepts(args)
 	case "submodule", "lfs", "sparse-checkout", "notes":
 		p, ok := options{switches: "--recursive --cached"}.parse(args)
 		return ok && len(args) > 0 && args[0] == p.operand(0) && wordSet("status list ls-files show").has(args[0])
