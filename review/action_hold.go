@@ -62,7 +62,7 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
 	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers
-	h.Needs, h.Title = mapped(d.Needs, mask.Text), title
+	h.Needs, h.Title = mapped(d.Needs, mask.Lowered), title
 	h.WebOnly, h.Boundary = d.WebOnly, mask.Text(d.Boundary)
 	return changed
 }

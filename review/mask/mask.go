@@ -34,6 +34,14 @@ func Text(s string) string {
 	return numberingChanges(masker{}, func(m masker) string { return m.text(s) }, s)
 }
 
+// Lowered is Text for a name that was put in lower case, such as a host. That hides a token of capitals from Text, but not from a reader.
+func Lowered(name string) string {
+	if capitals := strings.ToUpper(name); HoldsToken(capitals) {
+		return strings.ReplaceAll(strings.ToLower(Text(capitals)), strings.ToLower(Mark), Mark)
+	}
+	return Text(name)
+}
+
 // Marked reports whether a secret was masked in a text.
 func Marked(text string) bool { return strings.Contains(text, markPrefix) }
 

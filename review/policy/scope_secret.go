@@ -30,5 +30,5 @@ func secretsOf(a action.Action, workspace string) secrets {
 // givenAwayBy reports whether names hold a secret, or a digest against which one could be guessed.
 func (s secrets) givenAwayBy(names []string) bool {
 	masked := strings.ToUpper(mask.Beside(s.line, strings.Join(names, "\n"))) // A host is in lower case, with any mark in it.
-	return mask.Marked(masked) || slices.ContainsFunc(names, facts.IsExact) && s.inWords()
+	return mask.Marked(masked) || mask.HoldsToken(masked) || slices.ContainsFunc(names, facts.IsExact) && s.inWords()
 }

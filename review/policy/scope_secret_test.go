@@ -41,6 +41,9 @@ func TestNoScopeDependsOnASecret(t *testing.T) {
 		func(s string) action.Action {
 			return needing(sh("go test"), "network:ghp_"+strings.Repeat(s, 4)+".x.test")
 		},
+		func(s string) action.Action {
+			return needing(sh("go test"), "network:AKIA"+strings.ToUpper(s[:6])+"Q3ZT7XWPLM.x.test")
+		},
 	} {
 		a := with("summer19x")
 		got := offered(t, p, a)
