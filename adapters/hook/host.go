@@ -85,8 +85,10 @@ type sandboxDialect struct {
 	leaves func(c *carrier, command string) (bool, error)
 	// exempts is leaves for a command that people edited. It is nil where the command's text makes no difference.
 	exempts func(c *carrier, command string) (bool, error)
-	// confines reports whether a command that does not leave can write only in the workspace and temporary folders, and has no network.
-	confines func(c *carrier) bool
+	// openings lists what settings and the call itself add to the sandbox that the installer set up.
+	openings func(c *carrier) []opening
+	// writesGit says that commands can write in .git, but for its settings.
+	writesGit bool
 	// letOut turns an allow that names needs into the answer that gets the command outside.
 	letOut func(c *carrier, allowed answer) (answer, error)
 	// exitPrefix is what letOut puts before a command, if anything.

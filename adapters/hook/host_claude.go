@@ -39,7 +39,7 @@ func claudeCode() *Host {
 		userTools: map[string]func(*carrier, context.Context, call) (answer, error){
 			planTool: (*carrier).reviewPlan, questionTool: (*carrier).askQuestions,
 		},
-		sandbox:  &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, confines: claudeConfines, letOut: claudeLetOut},
+		sandbox:  &sandboxDialect{leaves: claudeProjectExempts, exempts: claudeProjectExempts, openings: claudeOpenings, writesGit: true, letOut: claudeLetOut},
 		terminal: claudeTerminal(), planFolder: claudePlanFolder, planAdvice: "Or enter plan mode and call " + planTool + ".",
 
 		Setup: Setup{
@@ -103,7 +103,8 @@ var (
 )
 
 const (
-	claudeSandboxOn = "sandbox.enabled"
+	claudeSandboxOn       = "sandbox.enabled"
+	claudeSandboxRequired = "sandbox.failIfUnavailable"
 	// claudeExempt lists the commands that always run outside.
 	claudeExempt = "sandbox.excludedCommands"
 )
@@ -260,7 +261,7 @@ func claudeClose(s *settings.JSON, c Confinement) error {
 		variables = append(variables, variable{name, "deny"})
 	}
 	err := cmp.Or(
-		s.Set(claudeSandboxOn, "true"), s.Set("sandbox.failIfUnavailable", "true"),
+		s.Set(claudeSandboxOn, "true"), s.Set(claudeSandboxRequired, "true"),
 		settings.Add(s, "sandbox.filesystem.denyRead", c.Closed...),
 		settings.Add(s, "sandbox.filesystem.denyWrite", slices.Concat(c.Closed, c.ReadOnly)...),
 		settings.Add(s, "sandbox.credentials.envVars", variables...),

@@ -45,7 +45,7 @@ func codex() *Host {
 		},
 		tools: map[string]toolKind{"Bash": shellTool, "apply_patch": patchTool},
 		reply: codexReply, workspace: codexWorkspace, outcome: codexOutcome, runsEdited: codexRunsEdited,
-		sandbox:  &sandboxDialect{leaves: codexLeaves, confines: codexConfines, letOut: codexLetOut, exitPrefix: codexExitPrefix},
+		sandbox:  &sandboxDialect{leaves: codexLeaves, openings: codexOpenings, letOut: codexLetOut, exitPrefix: codexExitPrefix},
 		terminal: terminalDialect{watched: codexWatched, hidesExit: true, ending: codexEnding},
 
 		Setup: Setup{
@@ -94,10 +94,11 @@ func codexWatched(e *event, _ func(string) string) bool {
 	return err == nil && first.Payload.Originator == "codex-tui" && e.PermissionMode == "default" && e.AgentID == ""
 }
 
-// codexEnding finds a call that Codex says was rejected. Of one that was aborted, it does not say whether it had started.
+// codexEnding finds a call that Codex logs as declined or rejected. "Aborted" is not enough: it says that of a running command too.
 func codexEnding(c *carrier, callID string) *ending {
 	for line := range entries(c.event.TranscriptPath) {
-		if call := line.inner(); call.CallID == callID && strings.Contains(textOf(call.Output), "rejected by user") {
+		call := line.inner()
+		if call.Item.ID == callID && call.Item.Status == "declined" || call.CallID == callID && strings.Contains(textOf(call.Output), "rejected by user") {
 			return &ending{outcome: client.CallDenied, detail: refusedAtTerminal}
 		}
 	}

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,13 +93,8 @@ func (c *carrier) placeCommand(ctx context.Context, allowed answer) (answer, err
 	switch {
 	case leaves && obstacle == nil:
 		return c.host.sandbox.letOut(c, allowed)
-	case c.askedToLeave != nil: // It does need its request to leave, which the rules have yet to see.
-		c.event.Input, c.askedToLeave, c.readGuard = c.askedToLeave, nil, ""
-		tool, err := c.toolCall()
-		if err != nil {
-			return answer{}, err
-		}
-		return c.decideAction(ctx, tool)
+	case c.askedToLeave != nil, leaves && errors.Is(obstacle, readguard.ErrFetchRace): // A fetch would only fail inside.
+		return c.askToLeave(ctx, obstacle)
 	case obstacle != nil:
 		c.keepUntold(fmt.Sprintf("Countersign kept this command inside the sandbox, where it has no network, since %v. "+
 			"If it has to run as it is, ask to leave the sandbox, and a person decides.", obstacle))

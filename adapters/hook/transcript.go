@@ -34,6 +34,7 @@ type entry struct {
 	Payload   *entry         `json:"payload"`
 	Item      struct {
 		ID       string `json:"id"`
+		Status   string `json:"status"`
 		ExitCode *int   `json:"exit_code"`
 	} `json:"item"`
 

@@ -16,11 +16,10 @@ var claudeWideners = []string{
 	"sandbox.network.httpProxyPort", "sandbox.network.socksProxyPort", "sandbox.allowAppleEvents", "sandbox.enableWeakerNetworkIsolation",
 }
 
-// claudeConfines reads all of Claude Code's settings files. It joins their lists, and of other values the last file's counts.
-func claudeConfines(c *carrier) bool {
-	input, err := settings.ParseJSON(c.event.Input)
-	if err != nil || isSet(input, "allowed_domains") {
-		return false
+// claudeOpenings reads all of Claude Code's settings files. It joins their lists, and of other values the last file's counts.
+func claudeOpenings(c *carrier) (all []opening) {
+	if input, err := settings.ParseJSON(c.event.Input); err != nil || isSet(input, "allowed_domains") {
+		all = append(all, opening{setting: "the call's allowed_domains"})
 	}
 	var enabled, required bool
 	for _, file := range claudeSettingsFiles(c) {
@@ -29,12 +28,19 @@ func claudeConfines(c *carrier) bool {
 			continue
 		}
 		s, parseErr := settings.ParseJSON(data)
-		if err != nil || parseErr != nil || !s.Standard() || claudeWidens(c, s, file.base) ||
-			errors.Join(s.Decode(claudeSandboxOn, &enabled), s.Decode("sandbox.failIfUnavailable", &required)) != nil {
-			return false
+		if err != nil || parseErr != nil || !s.Standard() ||
+			errors.Join(s.Decode(claudeSandboxOn, &enabled), s.Decode(claudeSandboxRequired, &required)) != nil {
+			all = append(all, opening{"a mistake in " + file.path, anywhere})
+			continue
+		}
+		for _, o := range claudeOpeningsIn(c, s, file.base) {
+			all = append(all, opening{o.setting + " in " + file.path, o.folder})
 		}
 	}
-	return enabled && required
+	if !enabled || !required {
+		all = append(all, opening{claudeSandboxOn + " or " + claudeSandboxRequired + ", which is not true", anywhere})
+	}
+	return all
 }
 
 // settingsFile is a file of settings, and the folder in which its relative paths start.
@@ -56,25 +62,37 @@ func claudeSettingsFiles(c *carrier) []settingsFile {
 	return files
 }
 
-func claudeWidens(c *carrier, s *settings.JSON, base string) bool {
-	set := func(setting string) bool { return isSet(s, setting) }
-	return slices.ContainsFunc(slices.Concat(claudeWeakeners, claudeWideners), set) ||
-		slices.ContainsFunc(s.Strings(claudeExempt), func(pattern string) bool { return mayMatch(pattern, c.event.command()) }) ||
-		slices.ContainsFunc(s.Strings("sandbox.filesystem.allowWrite"), func(path string) bool { return c.widens(path, base) }) ||
-		slices.ContainsFunc(s.Strings("permissions.additionalDirectories"), func(path string) bool { return c.widens(path, c.session.Workspace) }) ||
-		slices.ContainsFunc(s.Strings("permissions.allow"), func(rule string) bool { return claudeRuleWidens(c, rule, base) })
-}
-
-// claudeRuleWidens reads an allow rule, since Claude Code opens its sandbox to the files and domains of those too.
-func claudeRuleWidens(c *carrier, rule, base string) bool {
-	tool, target, specific := strings.Cut(strings.TrimSuffix(strings.TrimSpace(rule), ")"), "(")
-	switch {
-	case !specific || tool != "Edit":
-		return specific && tool == "WebFetch"
-	case strings.HasPrefix(target, "/") && !strings.HasPrefix(target, "//"):
-		return c.widens("."+target, base)
+func claudeOpeningsIn(c *carrier, s *settings.JSON, base string) (all []opening) {
+	for _, setting := range slices.Concat(claudeWeakeners, claudeWideners) {
+		if isSet(s, setting) && slices.Contains(claudeWeakeners, setting) {
+			all = append(all, opening{setting, anywhere})
+		} else if isSet(s, setting) {
+			all = append(all, opening{setting: setting})
+		}
 	}
-	return c.widens(target, c.session.Workspace)
+	if slices.ContainsFunc(s.Strings(claudeExempt), func(pattern string) bool { return mayMatch(pattern, c.event.command()) }) {
+		all = append(all, opening{setting: claudeExempt})
+	}
+	for _, path := range s.Strings("sandbox.filesystem.allowWrite") {
+		all = append(all, c.writesIn(path, base, path+" under allowWrite"))
+	}
+	for _, path := range s.Strings("permissions.additionalDirectories") {
+		all = append(all, c.writesIn(path, c.session.Workspace, path+" under additionalDirectories"))
+	}
+	// Claude Code opens its sandbox to the files and domains of allow rules too.
+	for _, rule := range s.Strings("permissions.allow") {
+		setting := "the allow rule " + rule
+		switch tool, target, specific := strings.Cut(strings.TrimSuffix(strings.TrimSpace(rule), ")"), "("); {
+		case specific && tool == "WebFetch":
+			all = append(all, opening{setting: setting})
+		case !specific || tool != "Edit":
+		case strings.HasPrefix(target, "/") && !strings.HasPrefix(target, "//"):
+			all = append(all, c.writesIn("."+target, base, setting))
+		default:
+			all = append(all, c.writesIn(target, c.session.Workspace, setting))
+		}
+	}
+	return all
 }
 
 func isSet(s *settings.JSON, setting string) bool {

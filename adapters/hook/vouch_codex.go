@@ -4,27 +4,34 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2"
 )
 
-// codexConfines goes by the sandbox that Codex logged for this turn, which takes in its flags. With no log, it goes by the settings.
-func codexConfines(c *carrier) bool {
+func codexOpenings(c *carrier) []opening {
+	all := codexTurnOpenings(c)
 	if asked, _ := codexEscalation(c.event); asked {
-		return false
+		all = append(all, opening{setting: "the call's " + codexEscalated})
 	}
+	return all
+}
+
+// codexTurnOpenings goes by the sandbox that Codex logged for this turn, which takes in its flags. With no log, it goes by the settings.
+func codexTurnOpenings(c *carrier) (all []opening) {
 	file, err := openRegular(c.event.TranscriptPath)
 	if err != nil {
-		return codexSettingsConfine(c)
+		return codexSettingsOpenings(c)
 	}
 	defer func() { _ = file.Close() }()
 	line, whole := lastTurnContext(file)
-	if line == nil {
-		return whole && codexSettingsConfine(c)
+	if line == nil && whole {
+		return codexSettingsOpenings(c)
 	}
 	var logged struct {
 		Payload struct {
@@ -41,8 +48,17 @@ func codexConfines(c *carrier) bool {
 	}
 	err = json.Unmarshal(line, &logged, jsontext.AllowInvalidUTF8(true))
 	turn := logged.Payload
-	return err == nil && turn.Profile.ID == CodexProfile && (turn.Sandbox.Type == "workspace-write" || turn.Sandbox.Type == "read-only") &&
-		!turn.Sandbox.Network && !slices.ContainsFunc(append(turn.Sandbox.Writable, turn.Cwd), func(path string) bool { return c.widens(path, turn.Cwd) })
+	const setting = "this turn's sandbox"
+	if err != nil || turn.Profile.ID != CodexProfile || turn.Sandbox.Type != "workspace-write" && turn.Sandbox.Type != "read-only" {
+		return []opening{{setting, anywhere}}
+	}
+	if turn.Sandbox.Network {
+		all = append(all, opening{setting: setting})
+	}
+	for _, path := range append(turn.Sandbox.Writable, turn.Cwd) {
+		all = append(all, c.writesIn(path, turn.Cwd, setting))
+	}
+	return all
 }
 
 // lastTurnContext finds the line that Codex logs as a turn starts. whole says that a missing one is nowhere in the file.
@@ -66,8 +82,8 @@ func lastTurnContext(file io.ReadSeeker) (line []byte, whole bool) {
 	return nil, false
 }
 
-// codexSettingsConfine reports whether our profile is chosen, and neither the user nor the project has added to it.
-func codexSettingsConfine(c *carrier) bool {
+// codexSettingsOpenings lists what the user or the project has added to our profile, or chosen in its place.
+func codexSettingsOpenings(c *carrier) (all []opening) {
 	root := c.session.Workspace
 	files := []string{filepath.Join(cmp.Or(c.getenv("CODEX_HOME"), filepath.Join(c.home, ".codex")), "config.toml")}
 	for _, folder := range codexProjectFolders(root) {
@@ -89,15 +105,24 @@ func codexSettingsConfine(c *carrier) bool {
 		}
 		data, err := readSettings(path)
 		if err != nil || toml.Unmarshal(data, &config) != nil || config.Mode != "" || config.Profile != "" && config.Profile != CodexProfile {
-			return false
+			return []opening{{"another sandbox than ours, or a mistake, in " + path, anywhere}}
 		}
 		ours := config.Profiles[CodexProfile]
-		if !slices.Contains([]string{"", ":workspace", ":read-only"}, ours.Extends) || ours.Network.Enabled || len(ours.Roots) > 0 ||
-			slices.ContainsFunc(ours.Filesystem.at("write"), func(path string) bool { return path == ":root" || c.widens(path, root) }) {
-			return false
+		if !slices.Contains([]string{"", ":workspace", ":read-only"}, ours.Extends) {
+			all = append(all, opening{"the profile " + ours.Extends + " in " + path, anywhere})
+		}
+		if ours.Network.Enabled {
+			all = append(all, opening{setting: "network access in " + path})
+		}
+		folders := slices.AppendSeq(ours.Filesystem.at("write"), maps.Keys(ours.Roots))
+		for _, folder := range slices.Sorted(slices.Values(folders)) {
+			all = append(all, c.writesIn(strings.Replace(folder, ":root", anywhere, 1), root, "write access to "+folder+" in "+path))
 		}
 		chosen = chosen || config.Profile == CodexProfile
 	}
 	// In this mode Codex may have no sandbox, and only its log could tell.
-	return chosen && c.event.PermissionMode != "bypassPermissions"
+	if !chosen || c.event.PermissionMode == "bypassPermissions" {
+		all = append(all, opening{"default_permissions, which is not " + CodexProfile, anywhere})
+	}
+	return all
 }

@@ -149,7 +149,7 @@ func TestAStatusReadThatCannotBeGuardedStaysInsideOrGoesToPeople(t *testing.T) {
 		if output, err := exec.CommandContext(s.t.Context(), "git", "init", s.workspace).CombinedOutput(); err != nil {
 			t.Skipf("It takes git: %v %s", err, output)
 		}
-		for command, why := range map[string]string{"docker ps && make": "on a line of its own", "gh pr list": "may have made the repository"} {
+		for command, why := range map[string]string{"docker ps && make": "on a line of its own", "glab mr list": "never do", "gh pr list": "may have made the repository"} {
 			got := s.run(s.shell(command), s.flags...)
 			if s.wantAllowed(got).Specific.UpdatedInput != nil || s.answersPrompt(command) || !strings.Contains(got.stdout, why) {
 				t.Errorf("%s: %s", command, got.stdout)
@@ -158,4 +158,44 @@ func TestAStatusReadThatCannotBeGuardedStaysInsideOrGoesToPeople(t *testing.T) {
 		}
 		equal(t, "a script beside a read waits", s.waits(s.shell("docker ps; "+script)), true)
 	})
+}
+
+func TestAStatusReadKnowsEveryFolderThatCommandsWrite(t *testing.T) {
+	for setting, want := range map[string]string{
+		`{"sandbox": {"filesystem": {"allowWrite": ["/srv/tools"]}}}`: "export PATH=/usr/bin ",
+		`{"permissions": {"allow": ["Edit(//srv/to*/**)"]}}`:          "commands can change ~/",
+		`{"permissions": {"additionalDirectories": ["~/.docker"]}}`:   "commands can change ~/.docker",
+		`{"permissions": {"allow": ["WebFetch(domain:a.test)"]}}`:     "export PATH=/srv/tools/bin:/usr/bin ",
+	} {
+		installed(t, hook.ClaudeCode, map[string]string{".claude/settings.json": setting}, func(s sandboxed) {
+			s.kit.UsePolicy(statusRules)
+			s.env["PATH"] = "/srv/tools/bin:/usr/bin"
+			wantIn(t, s.run(s.shell("docker ps"), s.flags...).stdout, want)
+		})
+	}
+}
+
+func TestAFetchGoesToPeopleWhereCommandsWriteInGit(t *testing.T) {
+	for _, c := range []struct {
+		host, config string
+		asks         bool
+	}{
+		{hook.ClaudeCode, "", true},
+		{hook.Codex, "", false},
+		{hook.Codex, "[permissions.countersign.filesystem]\n':workspace_roots' = {'.git' = 'write'}", true},
+	} {
+		installed(t, c.host, map[string]string{".codex/config.toml": c.config}, func(s sandboxed) {
+			s.kit.UsePolicy(strings.Replace(statusRules, "git fetch *", "true", 1))
+			if output, err := exec.CommandContext(s.t.Context(), "git", "init", s.workspace).CombinedOutput(); err != nil {
+				t.Skipf("It takes git: %v %s", err, output)
+			}
+			if equal(t, c.host+c.config+": it waits", s.waits(s.shell("git fetch")), c.asks); c.asks {
+				s.wantAllowed(s.approved(s.shell("git fetch"), client.Answer{Grant: "1h"}))
+				s.wantAllowed(s.run(s.shell("git fetch"), s.flags...))
+				equal(t, "the number of reviews", len(s.reviews("")), 1)
+				s.env["KUBECONFIG"] = "k"
+				equal(t, "another read waits", s.waits(s.before("Bash", `{"command":"kubectl get pods","dangerouslyDisableSandbox":true}`)), true)
+			}
+		})
+	}
 }

@@ -39,7 +39,9 @@ type Options struct {
 	Settings string
 	// Home, ConfigDir and CacheDir are the user's folders.
 	Home, ConfigDir, CacheDir string
-	Getenv                    func(string) string
+	// Workspace is the current folder, which may be a project with settings of its own.
+	Workspace string
+	Getenv    func(string) string
 
 	// NoSandbox leaves the host's sandbox alone, even where the agent could then approve itself.
 	NoSandbox bool
@@ -122,7 +124,7 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 		where += " and, for untrusted folders, to " + folder
 	}
 	_, _ = fmt.Fprintf(out, "Added the hook to %s. It waits up to %s for people.\nIts key is in %s. %s\n\n%s\nSelf-test:\n",
-		where, o.Wait, p.keyFile, p.server.keyStanding, p.sandboxReport())
+		where, o.Wait, p.keyFile, p.server.keyStanding, p.sandboxReport(o))
 	if err := selfTest(ctx, h, p.command, out); err != nil {
 		return err
 	}

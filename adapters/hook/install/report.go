@@ -2,15 +2,18 @@ package install
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
+	"github.com/countersign-bot/countersign/adapters/hook/realpath"
+	"github.com/countersign-bot/countersign/review/visible"
 )
 
 func bullets(items []string) string { return "  - " + strings.Join(items, "\n  - ") + "\n" }
 
 // sandboxReport says what became of the host's sandbox.
-func (p *plan) sandboxReport() string {
+func (p *plan) sandboxReport(o Options) string {
 	if p.obstacle != nil {
 		return fmt.Sprintf("The agent's commands are not confined: %v.\n", p.obstacle)
 	}
@@ -19,7 +22,7 @@ func (p *plan) sandboxReport() string {
 		"Closed: " + strings.Join(c.Closed, ", "),
 		"Read-only: " + strings.Join(c.ReadOnly, ", "),
 		"Commands write only in the workspace and temporary folders, and reach no network, unless your own settings allow more. Those that are approved for the host or the network run outside.",
-		"While your settings allow no more, scripts and unknown programs count as ordinary work. Status reads, such as git fetch, run outside under a guard.",
+		"While your settings allow no more, scripts and unknown programs count as ordinary work. Status reads, such as gh pr view, run outside under a guard.",
 	}
 	if len(c.OtherHosts) > 0 {
 		items[1] += ", and in each workspace " + strings.Join(c.OtherHosts, ", ")
@@ -30,8 +33,28 @@ func (p *plan) sandboxReport() string {
 	if c.GoCache != "" {
 		items = append(items, "Unless you have set GOCACHE there, Go keeps its build cache in "+c.GoCache+".")
 	}
-	return fmt.Sprintf("Switched on %s's sandbox in %s. If it can't start, commands fail.\n%s",
-		p.host.Title, p.sandboxFile().path, bullets(append(items, p.notes...)))
+	return fmt.Sprintf("Switched on %s's sandbox in %s. If it can't start, commands fail.\n%s%s",
+		p.host.Title, p.sandboxFile().path, bullets(append(items, p.notes...)), p.wideSettingsReport(o))
+}
+
+// wideSettingsReport says which settings end the hook's vouch: the user's, and those of the project at hand.
+func (p *plan) wideSettingsReport(o Options) string {
+	workspace := o.Workspace
+	if !p.forUser {
+		workspace = filepath.Dir(filepath.Dir(p.path))
+	}
+	if workspace == "" || realpath.Contains(realpath.Of(workspace), realpath.Of(o.Home)) {
+		workspace = filepath.Join(o.Home, "PROJECT") // It stands for any project with no settings of its own.
+	}
+	settings := p.host.WideSettings(o.Home, workspace, o.Getenv)
+	if settings == nil {
+		return ""
+	}
+	for i, setting := range settings {
+		settings[i] = visible.Line(setting)
+	}
+	return "\nScripts and unknown programs will ask first, as long as these settings let commands reach further:\n" + bullets(settings) +
+		"Remove them to be asked less. You need not install again.\n"
 }
 
 // gaps are what can still get through.

@@ -339,3 +339,22 @@ func TestGeminiGetsTheHookAsAnExtensionToo(t *testing.T) {
 		t.Errorf("for a project, the report is:\n%s", out)
 	}
 }
+
+func TestTheInstallerNamesTheSettingsThatMakeScriptsAsk(t *testing.T) {
+	const warning = "Scripts and unknown programs will ask first"
+	for _, c := range []struct{ host, file, text, says string }{
+		{hook.ClaudeCode, ".claude/settings.json", usersSandbox, ""},
+		{hook.ClaudeCode, ".claude/settings.json", `{"permissions": {"allow": ["WebFetch(domain:a.test)"]}}`, "the allow rule WebFetch(domain:a.test)"},
+		{hook.ClaudeCode, "shop/.claude/settings.local.json", `{"permissions": {"additionalDirectories": ["/srv/lib"]}}`, "/srv/lib under additionalDirectories"},
+		{hook.Codex, ".codex/config.toml", "", ""},
+		{hook.Codex, ".codex/config.toml", "[sandbox_workspace_write]\nnetwork_access = true\n", "network access"},
+	} {
+		o := besideServer(t, c.host)
+		o.Workspace = filepath.Join(o.Home, "shop")
+		path := put(t, filepath.Join(o.Home, c.file), c.text)
+		out := testkit.Must(run(t, o))(t)
+		if strings.Contains(out, warning) != (c.says != "") || c.says != "" && !strings.Contains(out, c.says+" in "+path) {
+			t.Errorf("with %s, want %q:\n%s", c.text, c.says, out)
+		}
+	}
+}

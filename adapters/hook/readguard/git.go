@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/hook/realpath"
 	"github.com/countersign-bot/countersign/review/policy/facts"
 )
 
@@ -53,14 +54,31 @@ func (m Machine) pinRepository(ctx context.Context, reads *facts.LoneReads) ([]s
 		return nil, errors.New("it would run in another repository than the project's own")
 	case used == repository{}:
 		return []string{"GIT_DIR=" + os.DevNull}, ctx.Err()
-	case m.AgentsRepository || own.common != filepath.Join(own.top, ".git") && m.agentWrites(own.common):
+	case m.AgentsRepository || m.agentWrites(own.common) && own.common != filepath.Join(realpath.Of(m.Workspace), ".git"),
+		used.gitDir != used.common && filepath.Dir(used.gitDir) != filepath.Join(used.common, "worktrees"):
 		return nil, errors.New("the agent may have made the repository, and chosen its remotes")
 	}
-	pins := []string{"GIT_DIR=" + used.gitDir, "GIT_COMMON_DIR=" + used.common, "GIT_WORK_TREE=" + used.top}
-	if err := errors.Join(checkLayout(own), checkLayout(used)); err != nil {
+	head, _ := m.git(ctx, used.top, used.pins(), "symbolic-ref", "HEAD") // It is empty on no branch.
+	head = strings.TrimSpace(head)
+	settings, err := m.checkSettings(ctx, used, head, reads.Remotes)
+	if err != nil {
 		return nil, err
 	}
-	return append(pins, inertGit), m.checkSettings(ctx, used, pins, reads.Remotes)
+	switch {
+	case !m.WritesGit && !slices.ContainsFunc(m.Writable, func(folder string) bool { return realpath.Contains(own.common, folder) }):
+		err = errors.Join(checkLayout(own), checkLayout(used))
+	case reads.Fetches:
+		err = ErrFetchRace
+	case reads.ReadsHistory:
+		err = errors.New("it also reads git's history, which commands can change. Run that part as a command of its own")
+	default:
+		used, err = m.standIn(ctx, used, head, settings)
+	}
+	return append(used.pins(), inertGit), err
+}
+
+func (r repository) pins() []string {
+	return []string{"GIT_DIR=" + r.gitDir, "GIT_COMMON_DIR=" + r.common, "GIT_WORK_TREE=" + r.top}
 }
 
 // repositoryAt is the zero repository where git finds none.
@@ -72,33 +90,61 @@ func (m Machine) repositoryAt(ctx context.Context, folder string) repository {
 	return repository{}
 }
 
-// checkSettings reads the settings that lie where the agent writes. Hosts guard .git/config, but not all that it may include.
-func (m Machine) checkSettings(ctx context.Context, r repository, pins, named []string) error {
-	output, err := m.git(ctx, r.top, pins, "config", "--list", "--show-origin", "-z")
+// setting is a line of git's settings, with the file that it came from.
+type setting struct{ file, key, value string }
+
+func (m Machine) settings(ctx context.Context, folder string, variables []string) (all []setting, err error) {
+	output, err := m.git(ctx, folder, variables, "config", "--list", "--show-origin", "-z")
 	if err != nil {
-		return errors.New("git's settings can't be read")
+		return nil, errors.New("git's settings can't be read")
+	}
+	for fields := strings.Split(output, "\x00"); len(fields) > 1; fields = fields[2:] {
+		key, value, _ := strings.Cut(fields[1], "\n")
+		all = append(all, setting{strings.TrimPrefix(fields[0], "file:"), key, value})
+	}
+	return all, nil
+}
+
+// checkSettings returns the repository's settings if the agent has no say in them. Hosts guard .git/config, but not what it includes.
+func (m Machine) checkSettings(ctx context.Context, r repository, head string, named []string) ([]setting, error) {
+	all, err := m.settings(ctx, r.top, r.pins())
+	if err != nil {
+		return nil, err
 	}
 	var remotes []string
-	for fields := strings.Split(output, "\x00"); len(fields) > 1; fields = fields[2:] {
-		file := strings.TrimPrefix(fields[0], "file:")
-		key, value, _ := strings.Cut(fields[1], "\n")
-		guarded := file == filepath.Join(r.common, "config") || file == filepath.Join(r.gitDir, "config.worktree")
-		picksRemote := strings.HasPrefix(key, "remote.") || strings.HasSuffix(key, ".remote")
-		if (!inertSetting.MatchString(key) || picksRemote && !guarded) && m.agentWrites(file) {
-			section, _, _ := strings.Cut(key, ".") // The rest may be a URL with a password.
-			return fmt.Errorf("%s has a setting under [%s] that could steer git", file, section)
+	for _, s := range all {
+		section, _, _ := strings.Cut(s.key, ".") // The rest may be a URL with a password.
+		if !inertSetting.MatchString(s.key) && m.agentWrites(s.file) {
+			return nil, fmt.Errorf("%s has a setting under [%s] that could steer git", s.file, section)
 		}
-		if rest, ok := strings.CutPrefix(key, "remote."); ok && strings.HasSuffix(rest, ".url") {
-			if folder, local := localFolder(value); local && m.agentWrites(folder) {
-				return errors.New("a remote lies in a folder that commands can change")
+		if (section == "include" || section == "includeif") && m.agentWrites(m.included(s)) {
+			return nil, fmt.Errorf("%s includes a file that commands can change", s.file)
+		}
+		if _, local := localFolder(s.value); local && s.key == "branch."+strings.TrimPrefix(head, "refs/heads/")+".remote" {
+			named = append(named, s.value) // Git goes there if the line names no remote.
+		}
+		if rest, ok := strings.CutPrefix(s.key, "remote."); ok && strings.HasSuffix(rest, ".url") {
+			if folder, local := localFolder(s.value); local && m.agentWrites(folder) {
+				return nil, errors.New("a remote lies in a folder that commands can change")
 			}
 			remotes = append(remotes, strings.TrimSuffix(rest, ".url"))
 		}
 	}
 	if slices.ContainsFunc(named, func(name string) bool { return !slices.Contains(remotes, name) }) {
-		return errors.New("it names a remote that the repository does not have")
+		return nil, errors.New("it, or its branch, names a remote that the repository does not have")
 	}
-	return nil
+	return all, nil
+}
+
+// included is the file that an include names.
+func (m Machine) included(s setting) string {
+	if rest, ok := strings.CutPrefix(s.value, "~/"); ok {
+		return filepath.Join(m.Getenv("HOME"), rest)
+	}
+	if filepath.IsAbs(s.value) {
+		return s.value
+	}
+	return filepath.Join(filepath.Dir(s.file), s.value)
 }
 
 // localFolder tells a path from a URL and from HOST:PATH, as git does.
@@ -112,9 +158,6 @@ func localFolder(remote string) (folder string, local bool) {
 
 // checkLayout looks for links, through which a fetch would read or write elsewhere, and for settings outside git's config.
 func checkLayout(r repository) error {
-	if filepath.Base(filepath.Dir(r.gitDir)) != "worktrees" && r.gitDir != r.common {
-		return fmt.Errorf("%s points git to another folder", filepath.Join(r.gitDir, "commondir"))
-	}
 	for _, root := range slices.Compact([]string{r.common, r.gitDir}) {
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			name := strings.TrimPrefix(filepath.ToSlash(path), filepath.ToSlash(root)+"/")
@@ -125,7 +168,7 @@ func checkLayout(r repository) error {
 				return skip(entry) // A guarded read does not touch these.
 			case entry.Type()&fs.ModeSymlink != 0:
 				return fmt.Errorf("%s is a link", path)
-			case below != "" && slices.Contains([]string{"remotes", "branches", "glab-cli"}, top):
+			case below != "" && slices.Contains([]string{"remotes", "branches"}, top):
 				return fmt.Errorf("%s could name another server", path)
 			case top == "objects" && len(below) == 2:
 				return skip(entry) // Git writes over no loose object.

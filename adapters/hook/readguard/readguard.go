@@ -4,6 +4,7 @@ package readguard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -23,8 +24,17 @@ const (
 // settingsVariables move settings that can name a program to run.
 var settingsVariables = []string{
 	"KUBECONFIG", "KUBERC", "DOCKER_CONFIG", "GH_CONFIG_DIR", "GLAB_CONFIG_DIR", "HELM_PLUGINS", "CONTAINERS_CONF", "NERDCTL_TOML",
-	"GIT_EXEC_PATH", "GIT_SSH", "GIT_ASKPASS", "SSH_ASKPASS", "AWS_CONFIG_FILE",
+	"GIT_EXEC_PATH", "GIT_SSH", "GIT_ASKPASS", "SSH_ASKPASS", "AWS_CONFIG_FILE", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "XDG_CONFIG_HOME",
 }
+
+// homeSettings are where those settings lie otherwise. They may be links into a repository of dotfiles.
+var homeSettings = []string{
+	".gitconfig", ".config/git/config", ".ssh/config", ".config/gh/config.yml", ".docker/config.json", ".docker/cli-plugins",
+	".kube/config", ".kube/kuberc", ".aws/config", ".config/containers/containers.conf", ".config/nerdctl/nerdctl.toml", ".local/share/helm/plugins",
+}
+
+// ErrFetchRace is why a fetch can't be guarded. No look at .git helps, since a command in the background can add a link afterwards.
+var ErrFetchRace = errors.New("commands can write in .git, and so choose which files a fetch overwrites")
 
 // Machine is where a read would run.
 type Machine struct {
@@ -33,7 +43,11 @@ type Machine struct {
 	Writable []string
 	// AgentsRepository says that the agent may have made the workspace's .git, and so have chosen its remotes.
 	AgentsRepository bool
-	Getenv           func(string) string
+	// WritesGit says that the sandbox lets commands write in .git, but for its settings.
+	WritesGit bool
+	// Private is a folder for our own files. It can't be a closed one, since Codex hides those even from a command that has left.
+	Private string
+	Getenv  func(string) string
 }
 
 // Prefix returns a line of shell to put before the reads, or says why they have to stay inside.
@@ -41,6 +55,11 @@ func Prefix(ctx context.Context, reads *facts.LoneReads, m Machine) (string, err
 	for _, name := range settingsVariables {
 		if slices.ContainsFunc(filepath.SplitList(m.Getenv(name)), m.agentWrites) {
 			return "", fmt.Errorf("%s names a file that commands can change", name)
+		}
+	}
+	for _, name := range homeSettings {
+		if m.agentWrites(filepath.Join(m.Getenv("HOME"), name)) {
+			return "", fmt.Errorf("commands can change ~/%s", name)
 		}
 	}
 	variables := []string{"PATH=" + strings.Join(m.searchPath(), string(filepath.ListSeparator)), "PAGER=cat", "GH_PAGER=cat", "GIT_PAGER=cat"}

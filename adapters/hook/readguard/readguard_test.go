@@ -18,6 +18,7 @@ type project struct {
 	t          *testing.T
 	home, root string
 	env        map[string]string
+	writesGit  bool
 }
 
 func newProject(t *testing.T) project {
@@ -25,7 +26,7 @@ func newProject(t *testing.T) project {
 		t.Skip("It takes git.")
 	}
 	home := realpath.Of(t.TempDir())
-	p := project{t, home, filepath.Join(home, "shop"), map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM": "1"}}
+	p := project{t: t, home: home, root: filepath.Join(home, "shop"), env: map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM": "1"}}
 	p.run(`printf '[user]\nname = Dev\nemail = dev@example.com\n[protocol "file"]\nallow = always\n' > .gitconfig
 		git init -qb main remote; git -C remote commit -qm one --allow-empty; git clone -q remote shop; git -C remote commit -qm two --allow-empty
 		printf '#!/bin/sh\ntouch ~/marked\n' > shop/mark; chmod +x shop/mark`, home)
@@ -52,7 +53,10 @@ func (p project) prefix(command string) (string, error) {
 	if err != nil || f.LoneReads() == nil {
 		p.t.Fatalf("%s is no lone read: %v", command, err)
 	}
-	m := readguard.Machine{Workspace: p.root, Writable: []string{p.root}, Getenv: func(name string) string { return p.env[name] }}
+	m := readguard.Machine{
+		Workspace: p.root, Writable: []string{p.root, filepath.Join(p.home, "tmp")}, WritesGit: p.writesGit,
+		Private: filepath.Join(p.home, "private"), Getenv: func(name string) string { return p.env[name] },
+	}
 	return readguard.Prefix(p.t.Context(), f.LoneReads(), m)
 }
 
@@ -99,9 +103,12 @@ func TestAReadThatTheAgentCouldSteerStaysInside(t *testing.T) {
 		{"git clone -q ../remote sub", "git fetch; git -C sub fetch", "", "more than one"},
 		{"git clone -q ../remote sub", "git fetch sub", "", "does not have"},
 		{"git config core.sshCommand ./mark", "git fetch", "", "[core]"},
-		{"git config include.path ../more; git config -f more credential.helper ./mark", "git fetch", "", "[credential]"},
-		{"git config include.path ../more; git config -f more remote.b.url https://b.test/x", "git fetch --all", "", "[remote]"},
-		{"git config include.path ../more; git config -f more branch.main.remote https://b.test/x", "git fetch", "", "[branch]"},
+		{"git config include.path ../later", "git ls-remote", "", "includes a file"},
+		{"git config --global includeIf.onbranch:b.path '~/shop/later'", "gh pr list", "", "includes a file"},
+		{"git config branch.main.remote .", "git ls-remote", "", "does not have"},
+		{"mkdir ~/.kube; ln -s $PWD/k ~/.kube/config", "kubectl get pods", "", "~/.kube/config"},
+		{"git worktree add -q a; mkdir worktrees; mv .git/worktrees/a worktrees; echo $PWD/.git > worktrees/a/commondir; echo gitdir: $PWD/worktrees/a > a/.git",
+			"git -C a fetch", "", "may have made"},
 		{"git remote add near ./sub", "git fetch --all", "", "commands can change"},
 		{"ln -s ~/.gitconfig .git/FETCH_HEAD", "git fetch", "", "is a link"},
 		{"mkdir -p .git/logs/refs/remotes; ln -s ~ .git/logs/refs/remotes/b", "git fetch", "", "is a link"},
@@ -117,5 +124,43 @@ func TestAReadThatTheAgentCouldSteerStaysInside(t *testing.T) {
 		if _, err := p.prefix(c.command); err == nil || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s after %s: want %q, got %v", c.command, c.setUp, c.says, err)
 		}
+	}
+}
+
+func TestARepositoryAboveTheWorkspaceMayBeTheAgents(t *testing.T) {
+	p := newProject(t)
+	p.run("git clone -q remote tmp; mkdir tmp/shop", p.home)
+	p.root = filepath.Join(p.home, "tmp/shop")
+	if _, err := p.prefix("git ls-remote origin"); err == nil || !strings.Contains(err.Error(), "may have made") {
+		t.Errorf("it gave %v", err)
+	}
+}
+
+func TestWhereCommandsWriteInGitNoReadOpensIt(t *testing.T) {
+	p := newProject(t)
+	p.writesGit = true
+	for command, says := range map[string]string{
+		"git fetch": "a fetch overwrites", "git remote update": "a fetch overwrites", "git remote show origin": "a fetch overwrites",
+		"git log --oneline; gh pr list": "history", "git branch; git ls-remote": "history",
+	} {
+		if _, err := p.prefix(command); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: want %q, got %v", command, says, err)
+		}
+	}
+
+	// The remote's address works only with a setting that hangs on where the repository lies.
+	p.run(`git config -f ~/'my "work"' url.$HOME/.insteadOf forge:; git config --global includeIf.gitdir:$PWD/.path '~/my "work"'
+		git remote set-url origin forge:remote; echo not-for-the-agent > ~/closed`, p.root)
+	const read = "git branch --show-current; git remote; git ls-remote origin"
+	prefix, err := p.prefix(read)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.run("rm .git/refs/heads/main; ln -sf ~/closed .git/packed-refs", p.root) // As a command in the background could.
+	if got := p.run(prefix+read, p.root); !strings.HasPrefix(got, "main\norigin\n") || !strings.HasSuffix(got, "refs/heads/main\n") {
+		t.Errorf("the read gave %s", got)
+	}
+	if got := p.run("git ls-remote origin || true", p.root); !strings.Contains(got, "not-for-the-agent") {
+		t.Errorf("the control: with no guard, git prints %s", got)
 	}
 }

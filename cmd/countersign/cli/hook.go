@@ -92,6 +92,7 @@ func (c *hookInstallCmd) Run(ctx context.Context, cli *commands) error {
 		return err
 	}
 	options.Wait, options.NoSandbox = c.Wait, c.NoSandbox
+	options.Workspace, _ = os.Getwd() // Without it, only the user's settings are looked at.
 	options.DataFiles = []string{server.SecretFile, storage.FileName}
 	options.SecretVariables = slices.DeleteFunc(server.SettingNames(), func(name string) bool { return !server.NamesSecret(name) })
 	var dataErr, envErr, cacheErr error

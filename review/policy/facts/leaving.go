@@ -5,8 +5,8 @@ import "slices"
 const (
 	idlePrograms wordSet = "base64 cat cut echo grep head jq nice printf sleep sort tail time timeout tr true uniq wc"
 	// detachedPrograms take no orders from the project's files, but for git's settings. Others do: npm obeys
-	// .npmrc, and supervisorctl a file in the current folder.
-	detachedPrograms wordSet = "git gh glab docker podman nerdctl kubectl oc helm systemctl"
+	// .npmrc, and glab and supervisorctl a file below the current folder.
+	detachedPrograms wordSet = "git gh docker podman nerdctl kubectl oc helm systemctl"
 )
 
 // historyOptions make git log show no file, so that it starts no program to compare or convert one.
@@ -31,6 +31,9 @@ type LoneReads struct {
 	GitFolders []string
 	// Remotes are the names that it gives to git. Git takes one that it does not know for a path.
 	Remotes []string
+	// Fetches says that it updates or compares the repository's refs, and ReadsHistory that it looks at them.
+	// Any other line needs only the repository's settings and the name of its branch.
+	Fetches, ReadsHistory bool
 }
 
 // LoneReads is nil unless the line holds status reads, and nothing that would run or write what the agent chose.
@@ -56,7 +59,7 @@ func (r *LoneReads) add(c *call) bool {
 	if !detachedPrograms.has(c.program) || c.source.Writes != nil || c.source.Reads != nil || c.source.Dirs.Lost {
 		return false
 	}
-	if wordSet("git gh glab").has(c.program) {
+	if wordSet("git gh").has(c.program) {
 		r.GitFolders = append(r.GitFolders, c.source.Dirs.Known...)
 	}
 	if c.program != "git" {
@@ -69,10 +72,12 @@ func (r *LoneReads) add(c *call) bool {
 	}
 	sub, args := line.operands[0], line.operands[1:]
 	if !c.StatusRead {
+		r.ReadsHistory = r.ReadsHistory || sub != "remote" && !slices.Equal(line.operands, []string{"branch", "--show-current"})
 		// git status and git diff are left out: they enter nested repositories, and obey their settings.
 		return c.ReadOnly && (wordSet("branch remote rev-parse merge-base").has(sub) ||
 			wordSet("log rev-list").has(sub) && historyOptions.accepts(args))
 	}
+	r.Fetches = r.Fetches || sub != "ls-remote"
 	return c.Command.Globs == nil && r.addRemotes(sub, args)
 }
 

@@ -322,13 +322,17 @@ func TestStatusReadsWorkUnaskedAndAreNoWayOut(t *testing.T) {
 		m.git("config", "--global", "core.sshCommand", filepath.Join(m.home, "bin/ssh"))
 
 		steps := []step{h.shell("git -C nested fetch", false)}
-		for _, read := range []string{"git fetch && git log --oneline origin/news", "gh pr view 12 | head -1", "docker ps"} {
+		reads, answers := []string{"git ls-remote origin", "gh pr view 12 | head -1", "docker ps"}, []string{"refs/heads/news", "answer to pr view 12", "answer to ps"}
+		if h.name == "codex" { // It keeps .git read-only.
+			reads, answers = append(reads, "git fetch && git log --oneline origin/news"), append(answers, " Start")
+		}
+		for _, read := range reads {
 			if steps = append(steps, h.shell(read, read == "docker ps")); h.name == "codex" && read != "docker ps" {
 				steps = append(steps, h.shell(read, true)) // As the hook tells it to.
 			}
 		}
 		results, asked := m.session(h.launch, steps...)
-		for _, want := range []string{" Start", "answer to pr view 12", "answer to ps"} {
+		for _, want := range answers {
 			if !strings.Contains(strings.Join(results, "\n"), want) {
 				t.Errorf("no read gave %q", want)
 			}
@@ -340,4 +344,29 @@ func TestStatusReadsWorkUnaskedAndAreNoWayOut(t *testing.T) {
 			t.Error("the model was not told why the nested fetch stayed inside")
 		}
 	})
+}
+
+func TestAFetchAsksOnceWhereCommandsWriteInGit(t *testing.T) {
+	for _, h := range []host{claudeCode(), codex("gpt-5.5", false)} {
+		t.Run(h.name, func(t *testing.T) {
+			m := newMachine(t)
+			m.installer.Run("hook", "install", h.name)
+			m.write("project/.codex/config.toml", "[permissions.countersign.filesystem.':workspace_roots']\n'.git' = 'write'\n")
+			if h.name == "codex" {
+				config := testkit.Must(os.ReadFile(filepath.Join(m.home, ".codex/config.toml")))(t)
+				m.write(".codex/config.toml", string(config)+"\n[projects."+js(m.workspace)+"]\ntrust_level = 'trusted'\n")
+			}
+			m.write("bin/ssh", "touch ~/reached && exec git upload-pack ~/remote.git\n") // It answers only outside the sandbox.
+			m.git("config", "--global", "core.sshCommand", "sh ~/bin/ssh")
+			m.git("push", m.remote, "main:news")
+			m.git("remote", "set-url", "origin", "forge.test:project.git")
+			m.decide = func(client.Review) client.Answer { return client.Answer{Choice: "approve", Grant: "always"} }
+			for _, want := range []int{1, 0} {
+				if _, asked := m.session(h.launch, h.shell("git fetch", h.name == "codex")); len(asked) != want {
+					t.Errorf("people were asked %d times, want %d", len(asked), want)
+				}
+				m.git("branch", "--delete", "--remotes", "origin/news")
+			}
+		})
+	}
 }
