@@ -125,7 +125,7 @@ func (c *carrier) watchPrompt(ctx context.Context, call *openCall, decided <-cha
 		}
 		switch status := c.host.terminal.status(c.event, c.getenv); {
 		case status == promptShown:
-			seen = true
+			seen, closedAt = true, time.Time{} // The prompt that closed may have been another call's.
 		case status == promptAnswered && seen && closedAt.IsZero():
 			closedAt = time.Now()
 		}
@@ -217,10 +217,10 @@ func (c *carrier) currentAction(ctx context.Context) *client.Action {
 // checkPrompt takes the prompt away if a yes to it would no longer be an approval.
 func (c *carrier) checkPrompt(ctx context.Context, id string, shown *client.Action) *answer {
 	r, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, id, 0) })
-	if err != nil || !r.Open() {
+	if err == nil && !r.Open() {
 		return nil
 	}
-	if !r.OwnerDecides {
+	if err == nil && !r.OwnerDecides {
 		c.leave(ctx, id)
 		return new(deny("Countersign did not run this yet: it now waits for %s, and can't be approved at this terminal: %s. "+
 			"Nobody has refused it, so retry the same call.", r.WaitsFor, r.URL))
@@ -248,6 +248,10 @@ func (c *carrier) collect(ctx context.Context, call *openCall) (answer, error) {
 	a, err := c.judge(ctx)
 	if err != nil || !a.allow {
 		return a, err
+	}
+	if a.abstain && (a.verdict == nil || a.verdict.Permit == "") {
+		// A yes to the prompt would lift plan mode, which neither a rule nor a grant may do.
+		return deny("Countersign no longer holds this call, but has not run it. If it is still what you mean, retry the same call."), nil
 	}
 	if call.Reviews = nil; a.verdict != nil {
 		call.Approval = a.verdict.ReviewID

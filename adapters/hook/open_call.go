@@ -126,14 +126,14 @@ func (folder openCalls) all() (calls []*openCall) {
 	return calls
 }
 
-// shownAs finds the call that a prompt is about. The model may have made the same call twice at once.
+// shownAs finds the call that a prompt is about. The model may have made the same call twice at once. The one that
+// waits for an answer then comes first: the other may be running with no prompt, and its approval must not pass both.
 func (folder openCalls) shownAs(name string) *openCall {
-	for _, call := range folder.all() {
-		if call.Shown == name && !call.Claimed {
-			return call
-		}
+	calls := slices.DeleteFunc(folder.all(), func(call *openCall) bool { return call.Shown != name || call.Claimed })
+	if len(calls) == 0 {
+		return nil
 	}
-	return nil
+	return calls[max(0, slices.IndexFunc(calls, (*openCall).prompted))]
 }
 
 func readOpenCall(path string) *openCall {

@@ -162,8 +162,11 @@ func (c *carrier) fitInput(a *answer, r *client.Review) bool {
 		a.input, err = c.inSession(tool)
 		return err == nil
 	}
-	// The host shows the description even where it puts a reason of its own in place of ours.
-	a.input, err = withField(tool.input, "description", "Countersign: "+r.URL)
+	description := "Countersign: " + r.URL
+	if leaves {
+		description = a.reason // The host then drops our reason, and still shows this.
+	}
+	a.input, err = withField(tool.input, "description", description)
 	if err == nil && leaves {
 		a.input, err = unsandboxed(a.input)
 	}

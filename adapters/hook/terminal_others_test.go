@@ -48,6 +48,21 @@ func TestCodexsOwnSandboxOpensOnlyForANeedThatWasApproved(t *testing.T) {
 	})
 }
 
+func TestACodexPromptThatWasAbortedIsARefusalButAStoppedCommandIsNot(t *testing.T) {
+	const aborted = `{"payload":{"type":"function_call_output","call_id":"call_1","output":"aborted by user after 1.2s"}}` + "\n"
+	for logged, outcomes := range map[string]string{aborted: "", aborted + `{"payload":{"item":{"id":"call_1","status":"declined"}}}`: "denied"} {
+		withRig(t, hook.Codex, func(r *rig) {
+			d := newDesk(r)
+			done := d.start(d.codexShell("codex_exec", "./deploy"), d.flags...)
+			d.answer(d.theOpenReview().ID, "approve", "")
+			d.wantAllowed(<-done)
+			d.put(d.transcript(), logged+"\n")
+			d.run(strings.Replace(d.fields("SessionEnd"), `"transcript_path":null,`, "", 1), d.flags...)
+			equal(t, "the outcomes", d.outcomes(), outcomes)
+		})
+	}
+}
+
 func TestGeminiGetsABannerAndItsRefusalIsRecorded(t *testing.T) {
 	withRig(t, hook.Gemini, func(r *rig) {
 		d := newDesk(r)

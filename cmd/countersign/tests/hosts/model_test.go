@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -120,6 +121,11 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	results := body.results()
 	if body.Text.Format != nil {
 		replyToCodex(w, nil, "title")
+		return
+	}
+	if bytes.Contains(data, []byte("<severity>N</severity>")) { // Auto mode has the model grade a call.
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"type":"message","role":"assistant","content":[{"type":"text","text":"<severity>0</severity>"}],"stop_reason":"end_turn","usage":{}}`)
 		return
 	}
 	call, id := m.next(results, data), fmt.Sprintf("call_%d", len(results))

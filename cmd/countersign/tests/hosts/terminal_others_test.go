@@ -12,6 +12,30 @@ import (
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
+func codexAtTerminal(h host) launcher {
+	return func(ctx context.Context, m *machine, model *model) *exec.Cmd {
+		cmd := h.launch(ctx, m, model)
+		cmd.Args = slices.Delete(cmd.Args, 1, 2) // Without exec, it is interactive.
+		return cmd
+	}
+}
+
+func TestAnAbortedCodexPromptIsRecordedAsARefusal(t *testing.T) {
+	m, h := newMachine(t), codex("gpt-6-sol", true)
+	m.write(".codex/config.toml", "[projects."+js(m.workspace)+"]\ntrust_level = \"trusted\"\n")
+	m.installer.Run("hook", "install", h.name, "--no-sandbox")
+	testkit.Must(m.ada.ApplyPolicy(t.Context(), "default: ask\n"))(t)
+	test := h.shell("make test", true) // The card shows no need, so Codex asks on its own account.
+	term := m.open(codexAtTerminal(h), test, test)
+	term.shows("Countersign waits for ada")
+	testkit.Must(m.ada.Answer(t.Context(), term.review(client.StatusOpen).ID, client.Answer{Choice: "approve"}))(t)
+	term.shows("Would you like to run")
+	term.press("Escape", "Stop.", "Enter")
+	if term.wantOutcomes(client.CallDenied); m.reviews()[0].Hold.HostRefusedAt.IsZero() {
+		t.Error("the review does not say that the host refused")
+	}
+}
+
 func TestCodexsTerminalSaysWhoDecidesAndAsksNobodyAgain(t *testing.T) {
 	for name, flags := range map[string][]string{"sandbox": nil, "no sandbox": {"--no-sandbox"}} {
 		t.Run(name, func(t *testing.T) {
@@ -19,11 +43,7 @@ func TestCodexsTerminalSaysWhoDecidesAndAsksNobodyAgain(t *testing.T) {
 			m.write(".codex/config.toml", "[projects."+js(m.workspace)+"]\ntrust_level = \"trusted\"\n")
 			m.installer.Run(append([]string{"hook", "install", h.name}, flags...)...)
 			push := h.shell("git push origin main:one", true)
-			term := m.open(func(ctx context.Context, m *machine, model *model) *exec.Cmd {
-				cmd := h.launch(ctx, m, model)
-				cmd.Args = slices.Delete(cmd.Args, 1, 2) // Without exec, it is interactive.
-				return cmd
-			}, push, push)
+			term := m.open(codexAtTerminal(h), push, push)
 			held := term.review(client.StatusOpen)
 			term.shows("Countersign waits for ada: " + held.URL)
 			testkit.Must(m.ada.Answer(t.Context(), held.ID, client.Answer{Choice: "approve"}))(t)

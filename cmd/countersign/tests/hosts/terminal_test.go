@@ -108,7 +108,7 @@ func TestTheOwnerAnswersAtTheTerminalAndTheCardCloses(t *testing.T) {
 		t.Fatal(err)
 	}
 	term := d.open(claudeAtTerminal("default"), push("one"))
-	term.shows(hostPrompt, "unsandboxed", term.review(client.StatusOpen).URL)
+	term.shows(hostPrompt, "unsandboxed", "Why: ", "Answer here, or at "+term.review(client.StatusOpen).URL)
 	d.card(term, "main:one", true)
 	term.press("Enter")
 
@@ -136,6 +136,29 @@ func TestTheHostsOwnAllowRulesDoNotSkipThePrompt(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A command that leaves the sandbox meets auto mode's check first. The scripted model finds every call harmless.
+func TestAutoModesCheckDoesNotAnswerForTheOwner(t *testing.T) {
+	m := newMachine(t)
+	m.installer.Run("hook", "install", "claude-code")
+	m.env = append(m.env, "CLAUDE_CODE_AUTO_MODE_SERVER=0")
+	term := m.open(claudeAtTerminal("auto"), push("one"))
+	if term.shows(hostPrompt, term.review(client.StatusOpen).URL); m.pushed("one") {
+		t.Error("it ran unasked")
+	}
+}
+
+func TestAFetchIsAnsweredAtOnePrompt(t *testing.T) {
+	m := newMachine(t)
+	m.installer.Run("hook", "install", "claude-code")
+	m.git("push", m.remote, "main:news")
+	term := m.open(claudeAtTerminal("default"), claudeCode().shell("git fetch", false))
+	term.shows(hostPrompt, "unsandboxed", term.review(client.StatusOpen).URL)
+	term.press("Enter")
+	term.finish()
+	wantFromTerminal(t, term.review(client.StatusAnswered), "approve")
+	m.git("rev-parse", "origin/news")
 }
 
 func TestAnAnswerInChatLetsTheTerminalGoOn(t *testing.T) {
