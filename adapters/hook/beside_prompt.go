@@ -173,7 +173,7 @@ func (c *carrier) promptClosed(ctx context.Context, call *openCall) {
 
 // awaitReviews returns once people have answered all the reviews, or else with the answer for the prompt.
 func (c *carrier) awaitReviews(ctx context.Context, ids []string) (*answer, error) {
-	shown := c.currentAction(ctx)
+	shown := c.currentAction(ctx, nil)
 	for len(ids) > 0 {
 		round, cancel := context.WithTimeout(ctx, recheck)
 		r, err := c.api.WaitAs(round, ids[0], c.session.ID)
@@ -202,14 +202,18 @@ func (c *carrier) awaitReviews(ctx context.Context, ids []string) (*answer, erro
 }
 
 // currentAction is the call with all that the disk shows of it. It is nil for a question or a plan, and if that can't be told.
-func (c *carrier) currentAction(ctx context.Context) *client.Action {
+// Links can't be followed while the server is down, so those of an earlier look then stand.
+func (c *carrier) currentAction(ctx context.Context, earlier *client.Action) *client.Action {
 	tool, err := c.toolCall()
 	if err != nil || c.userTool(tool) != nil {
 		return nil
 	}
 	action, err := c.action(ctx, tool)
-	if err != nil {
+	switch {
+	case err != nil && !outage(err):
 		return nil
+	case err != nil && earlier != nil:
+		action.Disk = earlier.Disk
 	}
 	return &action
 }
@@ -225,7 +229,7 @@ func (c *carrier) checkPrompt(ctx context.Context, id string, shown *client.Acti
 		return new(deny("Countersign did not run this yet: it now waits for %s, and can't be approved at this terminal: %s. "+
 			"Nobody has refused it, so retry the same call.", r.WaitsFor, r.URL))
 	}
-	if now := c.currentAction(ctx); shown != nil && now != nil && !reflect.DeepEqual(now, shown) {
+	if shown != nil && !reflect.DeepEqual(c.currentAction(ctx, shown), shown) {
 		c.leave(ctx, id)
 		return new(deny("Countersign did not run this: a file or link that it names changed while it waited. If it is still what you mean, retry the same call."))
 	}

@@ -93,3 +93,14 @@ func TestAYesToAReadThatCouldNotBeGuardedClosesItsCard(t *testing.T) {
 		d.wantFromTerminal(d.newest(), "approve", "")
 	})
 }
+
+func TestAChangedFileTakesThePromptAwayWhileTheServerIsDown(t *testing.T) {
+	withDesk(t, func(d *desk) {
+		call := d.prompts("Write", `{"file_path":`+js(d.file("a.txt", "old"))+`,"content":"new"}`)
+		d.down.Store(true)
+		time.Sleep(time.Minute)
+		equal(d.t, "whether the outage alone took it away", len(call.beside) > 0, false)
+		d.file("a.txt", "other")
+		call.wantReply("deny", "changed while it waited")
+	})
+}
