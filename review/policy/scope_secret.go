@@ -14,7 +14,7 @@ import (
 // it would cover more than was shown. An action that is masked already counts as the raw one does.
 type secrets struct {
 	line action.Action
-	// inWords reports whether the words of an exact operation may hold one. Few actions need to know.
+	// inWords reports whether the words of an exact operation may hold one. That takes long for a large edit, which need not know.
 	inWords func() bool
 }
 
@@ -29,6 +29,10 @@ func secretsOf(a action.Action, workspace string) secrets {
 
 // givenAwayBy reports whether names hold a secret, or a digest against which one could be guessed.
 func (s secrets) givenAwayBy(names []string) bool {
+	// A line's names come from its words, and masking those once is cheaper than masking each list.
+	if s.line.Command != "" && !s.inWords() {
+		return false
+	}
 	masked := strings.ToUpper(mask.Beside(s.line, strings.Join(names, "\n"))) // A host is in lower case, with any mark in it.
 	return mask.Marked(masked) || mask.HoldsToken(masked) || slices.ContainsFunc(names, facts.IsExact) && s.inWords()
 }
