@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (s *surveyor) checkoutAround(folder string) *checkout {
 	switch {
 	case known:
 		return c
-	case exists(child(folder, ".git")):
+	case isRepository(child(folder, ".git")):
 		c = &checkout{top: folder, own: child(folder, ".git")}
 		if pointer, ok := readFile(c.own, maxGitFile); ok {
 			c.own = place.Resolve(s.real(folder), strings.TrimSpace(strings.TrimPrefix(pointer, "gitdir:")))
@@ -39,6 +40,12 @@ func (s *surveyor) checkoutAround(folder string) *checkout {
 	}
 	s.checkouts[folder] = c
 	return c
+}
+
+// isRepository takes a folder of git's files, or a file that points to one. Git passes over an empty .git, such as sandboxes leave.
+func isRepository(dotGit string) bool {
+	info, err := os.Stat(native(dotGit))
+	return err == nil && (!info.IsDir() || exists(child(dotGit, "HEAD")))
 }
 
 // checkoutsOf returns the folders, other than the workspace, at which a rule's path starts for this file.

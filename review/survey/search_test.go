@@ -69,6 +69,13 @@ func TestGitGrepReachesWhatGitTracks(t *testing.T) {
 	}
 }
 
+func TestAnEmptyGitFolderHidesNoSecret(t *testing.T) {
+	m := newMachine(t, "web/.env.development")
+	m.git("init", "-q")
+	m.must(os.Mkdir(m.at("web/.git"), 0o700))
+	m.wantHeld("git add .")
+}
+
 func TestGitAddTakesInNoNewSecret(t *testing.T) {
 	m := newMachine(t, ".gitignore: /.env", ".env", "web/.env.development", "lib/.git/HEAD", "lib/.env.test")
 	m.want(policy.Allow, "git add .") // It fails outside a checkout.
