@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
@@ -67,7 +68,9 @@ func (e *evaluation) safeRule(part *facts.Part) safeRule {
 }
 
 // innerHost matches the endings of a private network's names, and names that spell an address, as 10.0.0.1.nip.io does.
-var innerHost = regexp.MustCompile(`\.(internal|local|localdomain|lan|home|corp|intranet|svc|arpa)$|(\d+[.-]){3}\d+`)
+var innerHost = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\.(internal|local|localdomain|lan|home|corp|intranet|svc|arpa)$|(\d+[.-]){3}\d+`)
+})
 
 // isOrdinaryHost leaves out other machines of a private network, where a router or a cloud's metadata service may answer.
 func isOrdinaryHost(host string) bool {
@@ -75,7 +78,7 @@ func isOrdinaryHost(host string) bool {
 		return address.IsLoopback()
 	}
 	last := host[strings.LastIndexByte(host, '.')+1:]
-	return host == "localhost" || last != host && last >= "a" && !innerHost.MatchString(host) && facts.IsPlainName(host)
+	return host == "localhost" || last != host && last >= "a" && !innerHost().MatchString(host) && facts.IsPlainName(host)
 }
 
 func (e *evaluation) safeToolRule(part *facts.Part, needs string) safeRule {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook/realpath"
@@ -25,12 +26,14 @@ const inertGit = "GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonit
 	"'submodule.recurse=false' 'maintenance.auto=false' 'gc.auto=0'"
 
 // inertSetting matches the settings that start no program in a guarded read, and send it nowhere else.
-var inertSetting = regexp.MustCompile(`^(` +
-	`(alias|branch|color|commit|diff|filter|gui|include|includeif|index|init|lfs|maintenance|merge|mergetool|pull|push|rebase|rerere|submodule|tag|user)\..*` +
-	`|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|editor|excludesfile` +
-	`|hookspath|fsmonitor|untrackedcache|sparsecheckout|sparsecheckoutcone|worktree)` +
-	`|extensions\.(worktreeconfig|objectformat|partialclone|refstorage|relativeworktrees)|fetch\.(prune|prunetags|recursesubmodules)` +
-	`|remote\.pushdefault|remote\..*\.(url|pushurl|fetch|push|prune|tagopt|promisor|partialclonefilter|gh-resolved|glab-resolved))$`)
+var inertSetting = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(` +
+		`(alias|branch|color|commit|diff|filter|gui|include|includeif|index|init|lfs|maintenance|merge|mergetool|pull|push|rebase|rerere|submodule|tag|user)\..*` +
+		`|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|editor|excludesfile` +
+		`|hookspath|fsmonitor|untrackedcache|sparsecheckout|sparsecheckoutcone|worktree)` +
+		`|extensions\.(worktreeconfig|objectformat|partialclone|refstorage|relativeworktrees)|fetch\.(prune|prunetags|recursesubmodules)` +
+		`|remote\.pushdefault|remote\..*\.(url|pushurl|fetch|push|prune|tagopt|promisor|partialclonefilter|gh-resolved|glab-resolved))$`)
+})
 
 // repository is a checkout. Its worktrees share common, and each has a gitDir and a top of its own.
 type repository struct{ gitDir, common, top string }
@@ -40,7 +43,10 @@ func (m Machine) pinRepository(ctx context.Context, reads *facts.LoneReads) ([]s
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
 	own := m.repositoryAt(ctx, m.Workspace)
-	used := m.repositoryAt(ctx, reads.GitFolders[0])
+	used := own
+	if first := reads.GitFolders[0]; first != m.Workspace {
+		used = m.repositoryAt(ctx, first)
+	}
 	for _, folder := range slices.Compact(slices.Clone(reads.GitFolders))[1:] {
 		if m.repositoryAt(ctx, folder) != used {
 			return nil, errors.New("it may run in more than one repository")
@@ -114,7 +120,7 @@ func (m Machine) checkSettings(ctx context.Context, r repository, head string, n
 	var remotes []string
 	for _, s := range all {
 		section, _, _ := strings.Cut(s.key, ".") // The rest may be a URL with a password.
-		if !inertSetting.MatchString(s.key) && m.agentWrites(s.file) {
+		if !inertSetting().MatchString(s.key) && m.agentWrites(s.file) {
 			return nil, fmt.Errorf("%s has a setting under [%s] that could steer git", s.file, section)
 		}
 		if (section == "include" || section == "includeif") && m.agentWrites(m.included(s)) {
