@@ -99,7 +99,7 @@ func (c *answerCmd) confirmGrant(ctx context.Context, api *client.Client) (int, 
 func (c *answerCmd) grantTerms(shown *client.Sheet) []client.SheetEntry {
 	offer := shown.Grants
 	if offer == nil {
-		return shown.GrantOffer // A server from before wide grants sends only this.
+		return nil
 	}
 	scope, span := offer.Exact, offer.Timed
 	if c.Scope == client.ScopeWide {
