@@ -28,7 +28,7 @@ func (m *match) foreignKey() (key, kinds string) {
 	switch {
 	case m.commands != nil && lacks("shell"):
 		key = "command"
-	case m.statusRead != nil && *m.statusRead && lacks("shell"):
+	case m.forStatusReads() && lacks("shell"):
 		key = "status_read"
 	case m.forTools() && lacks("tool"):
 		key = "tool, server or read_only_hint"

@@ -79,7 +79,7 @@ func (m *match) sampleCommand() string {
 	case m.hosts != nil || m.methods != nil:
 		request := m.sampleRequest()
 		return "curl -X " + request.Method + " " + request.URL
-	case m.statusRead != nil && *m.statusRead:
+	case m.forStatusReads():
 		return "docker ps"
 	case m.wantsRead():
 		return "cat " + m.samplePath()

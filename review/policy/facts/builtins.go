@@ -47,7 +47,7 @@ func (c *call) isHarmless(assign shell.Word) bool {
 // servesScript handles the commands that only hold a script together.
 func (c *call) servesScript() bool {
 	switch p := c.program; {
-	case p == "mktemp" && !slices.ContainsFunc(c.flags, func(flag string) bool { return !wordSet("-d -t -q").has(flag) }) && c.Command.Globs == nil:
+	case p == "mktemp" && every(c.flags, wordSet("-d -t -q").has) && c.Command.Globs == nil:
 		c.Ordinary, c.writes = true, true
 	case p == "xargs" && c.args == nil: // It prints its input, trimmed.
 		c.ReadOnly = true

@@ -56,8 +56,5 @@ func namesRiskyTask(operands []string) bool {
 }
 
 func (c *call) runsInside() bool {
-	outside := func(dir string) bool { return !c.script.inside(dir) }
-	return !c.source.Dirs.Lost && !slices.ContainsFunc(c.source.Dirs.Known, func(dir string) bool {
-		return outside(dir) || slices.ContainsFunc(c.script.found(dir).links, outside)
-	})
+	return !c.source.Dirs.Lost && every(c.source.Dirs.Known, c.script.leadsInside)
 }

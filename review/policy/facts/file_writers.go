@@ -16,7 +16,7 @@ func (c *call) changesFiles() {
 	}
 	switch c.program {
 	case "rm":
-		if c.has("-r -R -f --recursive --force") || slices.ContainsFunc(c.Command.Globs, mayBecomeFlag) {
+		if c.has("-r -R -f --recursive --force") || c.mayGainFlags() {
 			c.flag(forcedDelete)
 		}
 		c.Ordinary = len(c.Command.Globs) == 0
@@ -27,7 +27,7 @@ func (c *call) changesFiles() {
 	case "mkdir", "touch", "rmdir":
 		c.Ordinary = true
 	case "tee":
-		c.Ordinary, c.mayEdit = !slices.ContainsFunc(c.Command.Globs, mayBecomeFlag), len(c.files) > 0
+		c.Ordinary, c.mayEdit = !c.mayGainFlags(), len(c.files) > 0
 	case "chmod":
 		c.Ordinary = len(c.args) > 1 && (c.args[0] == "+x" || c.args[0] == "u+x") && !c.deep
 	}

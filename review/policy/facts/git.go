@@ -29,7 +29,7 @@ func (c *call) git() {
 	first := rest.operand(0)
 	switch {
 	case gitReads.has(sub):
-		c.ReadOnly = !rest.has("--output --ext-diff --open-files-in-pager -O") && !slices.ContainsFunc(c.Command.Globs, mayBecomeFlag)
+		c.ReadOnly = !rest.has("--output --ext-diff --open-files-in-pager -O") && !c.mayGainFlags()
 		c.listing = wordSet("status ls-files check-ignore").has(sub)
 		c.deep = rest.has("--no-index")
 		c.writes = !c.ReadOnly

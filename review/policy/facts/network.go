@@ -177,7 +177,7 @@ func (c *call) saves(name string) {
 	c.script.downloads = append(c.script.downloads, path.Base(name))
 	for _, dir := range c.source.Dirs.Known {
 		file := place.File(place.Resolve(dir, name), c.script.Workspace, false)
-		if c.script.Workspace != "" && !file.Inside && !c.script.isScratch(file) || anyStartup([]place.Path{file}) {
+		if c.script.Workspace != "" && !file.Inside && !c.script.isScratch(file) || IsStartup(file) {
 			c.Fetch = false
 		}
 	}

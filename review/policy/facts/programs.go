@@ -34,7 +34,7 @@ func (c *call) classify(guess bool) {
 		c.Ordinary = c.Ordinary || c.runsOrdinaryTask()
 	case c.program == "git":
 		c.git()
-	case c.program == "curl" || c.program == "wget":
+	case c.downloads():
 		c.download()
 	case c.program == "apply_patch":
 		c.appliesPatch()

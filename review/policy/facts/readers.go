@@ -95,7 +95,7 @@ func (c *call) reads() bool {
 		return false
 	}
 	// A file named like a flag could come out of a wildcard, and these programs have flags that act.
-	if slices.ContainsFunc(c.Command.Globs, mayBecomeFlag) && !strings.HasSuffix(c.program, "grep") {
+	if c.mayGainFlags() && !strings.HasSuffix(c.program, "grep") {
 		c.ReadOnly = false
 	}
 	c.writes = !c.ReadOnly && c.Boundary == ""

@@ -57,7 +57,7 @@ func (c *call) splitRedirections(source shell.Command) []*Part {
 
 // isPlainFile leaves out devices, sockets, and what zsh reads as >! FILE.
 func isPlainFile(target shell.Word, dirs shell.Dirs) bool {
-	if target.Open || target.Glob || target.Text == "" || target.Text[0] == '!' || strings.Contains(target.Text, "://") {
+	if target.Open || target.Glob || target.Text == "" || target.Text[0] == '!' || isURL(target.Text) {
 		return false
 	}
 	return !slices.ContainsFunc(dirs.Known, func(dir string) bool {
@@ -72,32 +72,36 @@ func (c *call) printsNothing() bool {
 		c.program == "cat" && (text == "/dev/null" || text == "" && !c.source.Piped && c.source.Input == nil)
 }
 
-// addRedirections adds the parts that were split off. commands are the command and those that it runs.
-func (c *call) addRedirections(parts, commands []*Part) {
+// addRedirections adds the parts that were split off. carried are the commands that this one runs.
+func (c *call) addRedirections(parts, carried []*Part) {
 	mayEdit := c.mayEdit && !c.Edits
 	if parts == nil && !mayEdit {
 		return
 	}
-	added := slices.Clone(parts)
-	for _, p := range commands {
-		if p == c.Part || parts != nil && p.Words != nil && !p.IsTail() && c.script.segments <= maxPathSegments {
-			whole := p.together(parts, mayEdit)
-			added = append(added, whole)
-			c.script.segments += len(whole.Paths) // Each is matched against the rules once more.
-		}
+	c.script.derive(parts...)
+	c.script.addTogether(c.Part, parts, mayEdit)
+	if parts != nil {
+		c.script.redirectAll(carried, parts, mayEdit)
 	}
-	c.script.Parts = append(c.script.Parts, added...)
-	c.script.derived += len(added)
 }
 
-// redirectGroup does for each command of a group or a loop what addRedirections does for one.
-func (s *script) redirectGroup(files, commands []*Part) {
+// redirectAll ties files to each of the commands that a wrapper, a group or a loop runs under its redirections.
+func (s *script) redirectAll(commands, files []*Part, mayEdit bool) {
 	for _, p := range commands {
 		if p.Words != nil && !p.IsTail() && s.segments <= maxPathSegments {
-			whole := p.together(files, false)
-			s.Parts, s.derived, s.segments = append(s.Parts, whole), s.derived+1, s.segments+len(whole.Paths)
+			s.addTogether(p, files, mayEdit)
 		}
 	}
+}
+
+func (s *script) addTogether(p *Part, files []*Part, mayEdit bool) {
+	whole := p.together(files, mayEdit)
+	s.derive(whole)
+	s.segments += len(whole.Paths) // Each is matched against the rules once more.
+}
+
+func (s *script) derive(parts ...*Part) {
+	s.Parts, s.derived = append(s.Parts, parts...), s.derived+len(parts)
 }
 
 // together returns a command and its files as one part, for the deny and ask rules that name both.

@@ -51,7 +51,7 @@ func (c *call) sed() {
 
 func (c *call) editsInPlace(files []shell.Word, backupSuffix string) {
 	c.mayEdit, c.writes, c.files = true, true, slices.Clone(files)
-	c.Ordinary = len(files) > 0 && !slices.ContainsFunc(c.Command.Globs, mayBecomeFlag)
+	c.Ordinary = len(files) > 0 && !c.mayGainFlags()
 	for _, file := range files {
 		if file.Text += backupSuffix; backupSuffix != "" {
 			c.files = append(c.files, file)

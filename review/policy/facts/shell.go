@@ -100,7 +100,7 @@ func (s *script) parse(source string, dirs shell.Dirs, piped bool, depth int) []
 	}
 	for i, c := range commands {
 		if c.Encloses > 0 && s.err == nil {
-			s.redirectGroup(s.Parts[starts[i]:starts[i+1]], s.Parts[starts[i+1]:starts[i+1+c.Encloses]])
+			s.redirectAll(s.Parts[starts[i+1]:starts[i+1+c.Encloses]], s.Parts[starts[i]:starts[i+1]], false)
 		}
 	}
 	return parts
@@ -137,7 +137,7 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	c.finish()
 	c.harmsMachine()
 	p.Ordinary = p.Ordinary && p.Boundary == ""
-	c.addRedirections(redirections, s.Parts[first:])
+	c.addRedirections(redirections, s.Parts[first+1:])
 	s.notePrinted(c, source.Writes)
 	s.noteMoves(c)
 	return p

@@ -130,7 +130,7 @@ func (f *Facts) editWork(files []place.Path) []Work {
 			return nil
 		}
 		// A file that makes other programs run code later is never one among many.
-		if folder := f.folderOf(file); folder != "" && !anyStartup([]place.Path{file}) {
+		if folder := f.folderOf(file); folder != "" && !IsStartup(file) {
 			return namedWork(EditsFolder, folder, nil)
 		}
 		return namedWork(EditsFile, file.Text, nil)
