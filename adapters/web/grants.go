@@ -58,9 +58,6 @@ func showGrants(v *visit) error {
 	return v.show("grants", frame{Title: "Grants", Section: "grants", Source: page.List.At(grantsPath), Interest: shown, Page: page})
 }
 
-// redirectToGrants serves bookmarks from when the list was among the settings.
-func redirectToGrants(v *visit) error { return v.done(v.place().At(grantsPath), "") }
-
 func revokeGrant(v *visit) error {
 	if _, err := v.engine.RevokeGrant(v.ctx, v.actor, v.r.PathValue("id")); err != nil {
 		return err

@@ -38,7 +38,7 @@ func TestAStandingGrantIsGivenListedAndRevoked(t *testing.T) {
 	w.Expect(w.hermes.Actor, later, review.Allow, "standing grant")
 	ana.get("/activity").shows("A grant from Ana released", "Covered by a standing grant from Ana", "1 waiting action released by a grant")
 	ana.get(sessionPath("hermes", "s2")).in("rail").shows("Live grants", wide)
-	ana.get("/settings/grants?q=always").shows(wide)
+	ana.get("/grants?q=always").shows(wide)
 	ben.get("/grants?q=ledger").shows("Nothing matches")
 	ben.get("/").follow("Grants").shows("hermes", "/srv/app", wide, "given by Ana", "2 uses, the last just now", "if unused, lapses").
 		press("Revoke").expect(http.StatusOK, "The grant has ended.", "No grant is live")

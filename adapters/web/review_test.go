@@ -147,7 +147,7 @@ func TestAGrantIsGivenSeenAndRevoked(t *testing.T) {
 	if verdict := w.submit(deploy); verdict.Decision != review.Allow {
 		t.Fatalf("under the grant: %+v", verdict)
 	}
-	ana.get("/settings/grants").shows("hermes in s/1")
+	ana.get("/grants").shows("hermes in s/1")
 	granted.follow("s/1").shows("Live grants", "under a grant", "Ana gave a grant")
 	granted.press("Revoke grant").shows("Revoked by Ana")
 	if verdict := w.submit(deploy); verdict.Decision != review.Pending {

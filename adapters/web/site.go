@@ -124,7 +124,6 @@ func (s *site) routes() http.Handler {
 		"POST /settings/people/edit":     forAdmins(editPerson),
 		"POST /settings/people/remove":   forAdmins(removePerson),
 		"POST /settings/people/signout":  forAdmins(signOutPerson),
-		"GET /settings/grants":           forAdmins(redirectToGrants),
 		"GET /settings/policy":           forAdmins(showPolicy),
 		"GET /settings/policy/{version}": forAdmins(showPolicyVersion),
 		"POST /settings/policy":          forAdmins(submitPolicy),

@@ -3,7 +3,6 @@ package webhook
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -35,11 +34,10 @@ func (w wire) sheet(r *review.Review, standing review.Standing) client.Sheet {
 		Edited: r.Held != nil && r.Held.Edit != nil,
 	}
 	if offer := sheet.GrantOffer(r, standing); offer.Exact != nil {
-		g := client.SheetGrants{
+		out.Grants = &client.SheetGrants{
 			Exact: w.entries(r, offer.Exact), Wide: w.entries(r, offer.Wide), Bounds: w.entries(r, offer.Bounds),
 			Timed: w.entries(r, offer.Timed), Always: w.entries(r, offer.Always),
 		}
-		out.Grants, out.GrantOffer = &g, slices.Concat(g.Exact, g.Bounds, g.Timed)
 	}
 	if r.Open() {
 		out.FormFields, out.Editable = wireFields(r.Form), wireFields(r.EditForm())

@@ -15,8 +15,7 @@ type Sheet struct {
 	State    string        `json:"state" doc:"How the review stands, in a word or two."`
 	Entries  []SheetEntry  `json:"entries" doc:"Its facts and warnings, in order."`
 	Choices  []SheetChoice `json:"choices"`
-	// GrantOffer and Grants are empty unless an approval can come with a grant.
-	GrantOffer []SheetEntry `json:"grant_offer,omitempty" doc:"What an exact grant for a while would cover. Show it to whoever gives one."`
+	// Grants is nil unless an approval can come with a grant.
 	Grants     *SheetGrants `json:"grants,omitzero" doc:"Every grant on offer to you, in parts."`
 	FormFields []SheetField `json:"form_fields,omitempty" doc:"What there is to fill in while it is open."`
 	Editable   []SheetField `json:"editable,omitempty" doc:"What an approver can change while it is open."`
