@@ -92,6 +92,8 @@ type Review struct {
 	Agent string `json:"agent,omitempty"`
 	// Starter is the key's owner, or the admin who proposed a change.
 	Starter identity.PersonRef `json:"starter,omitzero"`
+	// StandIn answers beside the starter, who is away. It is set only on a review that is put to the starter.
+	StandIn identity.PersonRef `json:"stand_in,omitzero"`
 	// Version counts changes to what is being decided. A vote on an older one is stale.
 	Version int `json:"version"`
 	// Revision counts every change that a card shows.
@@ -171,7 +173,7 @@ func (r *Review) Labels() []string {
 	return labels
 }
 
-// Teams lists the teams whose members are asked.
+// Teams lists every team whose members may answer now. A team that a later step will add is not among them yet.
 func (r *Review) Teams() []string {
 	if r.Team != "" {
 		return []string{r.Team}
