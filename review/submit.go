@@ -142,7 +142,7 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 	for {
 		verdict, err := produce(ctx, e, actor, func(c *commit) (Verdict, error) { return c.judgeCall(s) })
 		if wanted, ok := errors.AsType[assessmentWanted](err); ok {
-			_ = pauserOf(ctx).Pause() // Pause fails if too many wait. The model is asked all the same.
+			_ = turnOf(ctx).Yield() // Yield fails if too many wait. The model is asked all the same.
 			s.assessed = e.assess(ctx, s, wanted.basis)
 			if actor, err = e.identity.Reauthenticate(ctx, actor); err != nil {
 				return Verdict{}, err

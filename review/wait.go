@@ -89,26 +89,26 @@ func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id, sess
 				return nil, err
 			}
 		}
-		pause := time.Until(deadline)
-		if r.overFor(sessionID) || pause <= 0 {
+		left := time.Until(deadline)
+		if r.overFor(sessionID) || left <= 0 {
 			return r, nil
 		}
 		if !r.ExpiresAt.IsZero() {
-			pause = min(pause, r.ExpiresAt.Sub(e.Now()))
+			left = min(left, r.ExpiresAt.Sub(e.Now()))
 		}
-		if err := pauserOf(ctx).Pause(); err != nil {
+		if err := turnOf(ctx).Yield(); err != nil {
 			return nil, err
 		}
 		r = nil // A review can hold megabytes, which thousands of waits must not each keep.
 		select {
 		case r = <-w.wake:
-		case <-time.After(pause):
+		case <-time.After(left):
 		case <-e.hub.ending:
 			deadline = time.Now()
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if err := pauserOf(ctx).Resume(ctx); err != nil {
+		if err := turnOf(ctx).Reclaim(ctx); err != nil {
 			return nil, err
 		}
 	}

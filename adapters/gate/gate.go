@@ -214,7 +214,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	if verdict.Decision != review.Allow {
 		return g.notAllowed(verdict)
 	}
-	_ = ticket.Pause() // Pause fails if too many wait. An allowed request goes out all the same.
+	_ = ticket.Yield() // Yield fails if too many wait. An allowed request goes out all the same.
 	approved := verdict.ReviewID != ""
 	var result result
 	// Deferred, since a reply that breaks off ends the handler with a panic.

@@ -109,9 +109,9 @@ func (t *Ticket) Sending() (sent func()) {
 	return func() { t.budget.replies.release(&turn) }
 }
 
-// Attach returns a context with which the engine pauses the ticket during a wait, and from which TicketOf reads it.
+// Attach returns a context with which the engine yields the ticket during a wait, and from which TicketOf reads it.
 func (t *Ticket) Attach(ctx context.Context) context.Context {
-	return review.WithPauser(context.WithValue(ctx, ticketKey{}, t), t)
+	return review.WithTurn(context.WithValue(ctx, ticketKey{}, t), t)
 }
 
 // TicketOf gives a call in process the ticket of the request that it serves. It is nil if there is none.
@@ -136,7 +136,7 @@ func (t *Ticket) await(ctx context.Context, p *pool, c *claim, amount int64) err
 	return nil
 }
 
-// AwaitWork waits for the turn to work on a body of this size. The turn lasts until EndWork or Pause.
+// AwaitWork waits for the turn to work on a body of this size. The turn lasts until EndWork or Yield.
 func (t *Ticket) AwaitWork(ctx context.Context, size int) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -180,9 +180,9 @@ func (t *Ticket) awaitReply(ctx context.Context, longestQueue int) error {
 	return nil
 }
 
-// Pause frees the request's turns for others while it waits, and counts its body
+// Yield frees the request's turns for others while it waits, and counts its body
 // in the pool for waits. It fails if that pool is full.
-func (t *Ticket) Pause() error {
+func (t *Ticket) Yield() error {
 	t.replyMu.Lock()
 	defer t.replyMu.Unlock()
 	t.mu.Lock()
@@ -196,8 +196,8 @@ func (t *Ticket) Pause() error {
 	return nil
 }
 
-// Resume takes the turn to reply again, if the request had one. Any number of waits may end at once.
-func (t *Ticket) Resume(ctx context.Context) error {
+// Reclaim takes the turn to reply again, if the request had one. Any number of waits may end at once.
+func (t *Ticket) Reclaim(ctx context.Context) error {
 	t.replyMu.Lock()
 	defer t.replyMu.Unlock()
 	return t.awaitReply(ctx, math.MaxInt)

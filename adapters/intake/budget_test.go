@@ -149,7 +149,7 @@ func TestWaitsHoldNoTurnAndAreBoundedApart(t *testing.T) {
 			if waiting = append(waiting, ticket); err != nil {
 				t.Fatal(err)
 			}
-			if err := ticket.Pause(); errors.Is(err, errNoRoomToWait) {
+			if err := ticket.Yield(); errors.Is(err, errNoRoomToWait) {
 				break
 			}
 			if used := b.bodies.used() + b.work.used(); used != 0 || len(waiting) > 13 {
@@ -157,7 +157,7 @@ func TestWaitsHoldNoTurnAndAreBoundedApart(t *testing.T) {
 			}
 		}
 		other, _ := send(t, b, "iris", sized(4*mib))
-		if err := other.Pause(); err != nil || len(waiting) != 14 {
+		if err := other.Yield(); err != nil || len(waiting) != 14 {
 			t.Errorf("wait %d was refused, and another agent's got %v", len(waiting), err)
 		}
 		for _, ticket := range append(waiting, other) {
@@ -206,7 +206,7 @@ func TestACallKeepsItsTurnUntilItsReplyIsSent(t *testing.T) {
 	for i, call := range calls {
 		expect("at the start", int64(i+1), call.AwaitReply(t.Context()))
 	}
-	expect("while one waits", 3, calls[0].Pause())
+	expect("while one waits", 3, calls[0].Yield())
 	calls[1].EndCall()
 	sent := ticket.Sending()
 	expect("while a reply goes out", 3, nil)
@@ -215,7 +215,7 @@ func TestACallKeepsItsTurnUntilItsReplyIsSent(t *testing.T) {
 	calls[2].EndCall()
 	ticket.Close()
 	calls[3].EndCall()
-	expect("after the client has gone", 0, calls[0].Resume(t.Context()))
+	expect("after the client has gone", 0, calls[0].Reclaim(t.Context()))
 	b.mustBeIdle(t)
 }
 
