@@ -52,9 +52,9 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 	case !ok:
 		return Reply{}, errUnknownControl()
 	case c.Verb == card.VerbQueue && c.ID == card.QueueStart:
-		return b.command(ctx, user, "queue", "")
+		return b.turnQueue(ctx, user, "")
 	case c.Verb == card.VerbQueue:
-		return b.command(ctx, user, "queue", c.ID)
+		return b.turnQueue(ctx, user, c.ID)
 	case c.Verb == card.VerbReadMessage:
 		return b.readNotification(ctx, user, c)
 	case c.Verb == card.VerbMessage:

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/bot/card"
@@ -14,55 +15,122 @@ const (
 	homeRecent  = card.MaxItems - homeWaiting
 )
 
+// CommandName is the slash command, without its slash.
+const CommandName = "countersign"
+
+// Subcommand is a word that may follow the slash command.
+type Subcommand struct {
+	Name, Description string
+	// Values, if there are any, are the words of which one may follow Name.
+	Values []string
+	// Arguments are what else may follow, in this order. Each may be left out.
+	Arguments []Argument
+
+	// forAnyone lets those run it who are not registered. It then gets no actor, and takes no person as an argument.
+	forAnyone bool
+	run       func(*Bot, context.Context, invocation) (Reply, error)
+}
+
+// Subcommands is for a platform that has commands registered. The first is what no word at all means.
+func Subcommands() []Subcommand {
+	return []Subcommand{
+		{Name: "queue", Description: "List what waits for you", run: (*Bot).queueCommand},
+		{Name: "grants", Description: "List the live grants, and revoke any", run: (*Bot).grantsCommand},
+		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox", run: (*Bot).login},
+		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}, run: (*Bot).directMessages},
+		{Name: "help", Description: "Show what Countersign can do here", forAnyone: true, run: (*Bot).helpCommand},
+	}
+}
+
 // Command handles the slash command, given the text after its name.
-func (b *Bot) Command(ctx context.Context, user identity.ChatUser, text string) Reply {
-	reply, err := b.command(ctx, user, strings.Join(strings.Fields(strings.ToLower(text)), " "), "")
+func (b *Bot) Command(ctx context.Context, user identity.ChatUser, text string, options ...Option) Reply {
+	reply, err := b.command(ctx, user, text, options)
 	return b.orRefusal(reply, err)
 }
 
-func (b *Bot) command(ctx context.Context, user identity.ChatUser, text, cursor string) (Reply, error) {
-	if text == "help" {
-		return help("What Countersign can do here"), nil
+func (b *Bot) command(ctx context.Context, user identity.ChatUser, text string, options []Option) (reply Reply, err error) {
+	words, subcommands := strings.Fields(strings.TrimPrefix(text, "\ufeff")), Subcommands()
+	if len(words) == 0 {
+		words = []string{subcommands[0].Name}
 	}
-	actor, err := b.engine.Identify(ctx, user, "")
-	if err != nil {
+	at := slices.IndexFunc(subcommands, func(sub Subcommand) bool { return strings.EqualFold(sub.Name, words[0]) })
+	in := invocation{user: user}
+	if at < 0 || !subcommands[at].forAnyone {
+		if in.actor, err = b.engine.Identify(ctx, user, ""); err != nil {
+			return Reply{}, err
+		}
+	}
+	if at < 0 {
+		return help("That is no command of Countersign. These are:"), nil
+	}
+	sub := subcommands[at]
+	if slices.ContainsFunc(sub.Arguments, func(a Argument) bool { return a.Kind == ArgumentPerson }) {
+		if in.roster, err = b.engine.Identity().People(ctx, in.actor); err != nil {
+			return Reply{}, err
+		}
+	}
+	if err := in.read(sub, words[1:], options); err != nil {
 		return Reply{}, err
 	}
-	switch text {
-	case "", "queue":
-		return b.queue(ctx, actor, cursor)
-	case "grants":
-		return b.grants(ctx, actor, 0, "")
-	case "login":
-		return b.login(ctx, actor)
-	case "dm":
-		return directMessages(actor.Person.DirectMessages), nil
-	case "dm on", "dm off":
-		on := text == "dm on"
-		return directMessages(on), b.engine.Identity().SetDirectMessages(ctx, actor, on)
+	return sub.run(b, ctx, in)
+}
+
+// usage is the subcommand as people type it.
+func (sub Subcommand) usage() string {
+	parts := []string{"/" + CommandName, sub.Name}
+	for _, argument := range sub.Arguments {
+		parts = append(parts, "["+argument.Name+"]")
 	}
-	return help("That is no command of Countersign. These are:"), nil
+	if len(sub.Arguments) > 0 && len(sub.Values) > 0 {
+		parts = append(parts, "or", sub.Name)
+	}
+	return strings.TrimSpace(strings.Join(parts, " ") + " " + strings.Join(sub.Values, "|"))
+}
+
+func (*Bot) helpCommand(context.Context, invocation) (Reply, error) {
+	return help("What Countersign can do here"), nil
 }
 
 func help(title string) Reply {
 	var usages []card.Usage
 	for _, sub := range Subcommands() {
-		command := strings.TrimSpace("/" + CommandName + " " + sub.Name + " " + strings.Join(sub.Values, "|"))
-		usages = append(usages, card.Usage{Command: command, Description: sub.Description})
+		usages = append(usages, card.Usage{Command: sub.usage(), Description: sub.Description})
 	}
 	return Reply{Card: card.Help(title, usages)}
 }
 
-func (b *Bot) login(ctx context.Context, actor identity.Actor) (Reply, error) {
-	address, err := b.engine.Identity().IssueLink(ctx, actor, actor.Person.Name)
+func (b *Bot) queueCommand(ctx context.Context, in invocation) (Reply, error) {
+	return b.queue(ctx, in.actor, "")
+}
+
+func (b *Bot) grantsCommand(ctx context.Context, in invocation) (Reply, error) {
+	return b.grants(ctx, in.actor, 0, "")
+}
+
+func (b *Bot) login(ctx context.Context, in invocation) (Reply, error) {
+	address, err := b.engine.Identity().IssueLink(ctx, in.actor, in.actor.Person.Name)
 	if err != nil {
 		return Reply{}, err
 	}
 	return Reply{Card: card.SignIn(address, b.engine.Now().Add(identity.LinkTTL))}, nil
 }
 
-func directMessages(on bool) Reply {
-	return Reply{Card: card.DirectMessages(on, "/"+CommandName+" dm")}
+func (b *Bot) directMessages(ctx context.Context, in invocation) (reply Reply, err error) {
+	on := in.actor.Person.DirectMessages
+	if in.value != "" {
+		on = in.value == "on"
+		err = b.engine.Identity().SetDirectMessages(ctx, in.actor, on)
+	}
+	return Reply{Card: card.DirectMessages(on, "/"+CommandName+" dm")}, err
+}
+
+// turnQueue is the page of a user's queue that a button leads to.
+func (b *Bot) turnQueue(ctx context.Context, user identity.ChatUser, cursor string) (Reply, error) {
+	actor, err := b.engine.Identify(ctx, user, "")
+	if err != nil {
+		return Reply{}, err
+	}
+	return b.queue(ctx, actor, cursor)
 }
 
 // queue lists what waits for a person, newest first. It starts again if nothing is left past the cursor.

@@ -14,8 +14,9 @@ type Conversation interface {
 	Click(ctx context.Context, user identity.ChatUser, control string) Reply
 	// Submit handles a filled-in Form. Its reply is never another Form.
 	Submit(ctx context.Context, user identity.ChatUser, s Submission) Reply
-	// Command handles the slash command, given the text after its name. Its reply is never a Form.
-	Command(ctx context.Context, user identity.ChatUser, text string) Reply
+	// Command handles the slash command, given the text after its name, in which Mention stands for a user.
+	// A platform that has a field for each Argument passes those as options. The reply is never a Form.
+	Command(ctx context.Context, user identity.ChatUser, text string, options ...Option) Reply
 	// Home is the user's queue and recent answers, for a platform that has a page of the app's own.
 	// It may weigh twice as much as other private cards.
 	Home(ctx context.Context, user identity.ChatUser) card.Card
@@ -49,25 +50,4 @@ type Submission struct {
 	Control string
 	// Values holds, by Field.ID, the text of each input or the Values of the options that were picked.
 	Values map[string][]string
-}
-
-// Subcommand is a word that may follow the slash command.
-type Subcommand struct {
-	Name, Description string
-	// Values, if there are any, are the words of which one may follow Name.
-	Values []string
-}
-
-// CommandName is the slash command, without its slash.
-const CommandName = "countersign"
-
-// Subcommands is for a platform that has commands registered. The first is what no word at all means.
-func Subcommands() []Subcommand {
-	return []Subcommand{
-		{Name: "queue", Description: "List what waits for you"},
-		{Name: "grants", Description: "List the live grants, and revoke any"},
-		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox"},
-		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}},
-		{Name: "help", Description: "Show what Countersign can do here"},
-	}
 }

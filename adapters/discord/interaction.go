@@ -30,12 +30,10 @@ type interaction struct {
 	User      user                      `json:"user"`
 	Message   received                  `json:"message"`
 	Data      struct {
-		CustomID   string      `json:"custom_id"`
-		Values     []string    `json:"values"`
-		Components []component `json:"components"`
-		Options    []struct {
-			Value string `json:"value"`
-		} `json:"options"`
+		CustomID   string          `json:"custom_id"`
+		Values     []string        `json:"values"`
+		Components []component     `json:"components"`
+		Options    []commandOption `json:"options"`
 	} `json:"data"`
 }
 
@@ -81,11 +79,8 @@ func (s *Surface) converse(ctx context.Context, in interaction) *bot.Reply {
 	case discordgo.InteractionModalSubmit:
 		return new(s.conversation.Submit(ctx, who, in.submission()))
 	}
-	text := ""
-	if len(in.Data.Options) > 0 {
-		text = in.Data.Options[0].Value
-	}
-	return new(s.conversation.Command(ctx, who, text))
+	text, options := in.commandLine()
+	return new(s.conversation.Command(ctx, who, text, options...))
 }
 
 // identify believes roles only from our own server. The name is the unique one: anyone can take any nickname.

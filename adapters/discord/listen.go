@@ -9,7 +9,6 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review/backoff"
 )
@@ -96,35 +95,4 @@ func (s *Surface) registerCommand(ctx context.Context) *delivery.Failure {
 	}
 	s.note(&s.setUp, failure)
 	return failure
-}
-
-type command struct {
-	Type        int       `json:"type"`
-	Name        string    `json:"name"`
-	Description string    `json:"description"`
-	Options     []command `json:"options,omitempty"`
-	Choices     []choice  `json:"choices,omitempty"`
-}
-
-type choice struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-// slashCommand has one optional menu in place of subcommands, since a command with those can't be run bare.
-func slashCommand() command {
-	menu := command{Type: int(discordgo.ApplicationCommandOptionString), Name: "do", Description: "What to do, if not to list what waits for you"}
-	for _, sub := range bot.Subcommands() {
-		var texts []string
-		for _, value := range sub.Values {
-			texts = append(texts, sub.Name+" "+value)
-		}
-		if texts == nil {
-			texts = []string{sub.Name}
-		}
-		for _, text := range texts {
-			menu.Choices = append(menu.Choices, choice{Name: text + " · " + sub.Description, Value: text})
-		}
-	}
-	return command{Type: int(discordgo.ChatApplicationCommand), Name: bot.CommandName, Description: bot.Subcommands()[0].Description, Options: []command{menu}}
 }

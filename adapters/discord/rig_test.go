@@ -70,7 +70,7 @@ func (s *script) Submit(_ context.Context, user identity.ChatUser, submitted bot
 	return s.hear(heard{User: user, Submission: submitted})
 }
 
-func (s *script) Command(_ context.Context, user identity.ChatUser, text string) bot.Reply {
+func (s *script) Command(_ context.Context, user identity.ChatUser, text string, _ ...bot.Option) bot.Reply {
 	return s.hear(heard{User: user, Command: text})
 }
 

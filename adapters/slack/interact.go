@@ -121,7 +121,7 @@ func replaceForm(c card.Card, callbackID string) json.RawMessage {
 // onCommand never replies in the acknowledgement: over HTTP, that would hand a sign-in link to
 // whoever repeats a signed request within its 5 minutes.
 func (s *Surface) onCommand(ctx context.Context, command slack.SlashCommand, ack acknowledge) {
-	reply := s.conversation.Command(ctx, s.identify(ctx, command.UserID, command.UserName), command.Text)
+	reply := s.conversation.Command(ctx, s.identify(ctx, command.UserID, command.UserName), commandText(command.Text))
 	ack(nil)
 	s.whisper(ctx, recipient{command.ResponseURL, command.ChannelID, command.UserID}, privateMessage(*reply.Card))
 }

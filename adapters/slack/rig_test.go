@@ -55,7 +55,7 @@ func (s *script) Submit(_ context.Context, user identity.ChatUser, what bot.Subm
 	return s.hear(user, what)
 }
 
-func (s *script) Command(_ context.Context, user identity.ChatUser, text string) bot.Reply {
+func (s *script) Command(_ context.Context, user identity.ChatUser, text string, _ ...bot.Option) bot.Reply {
 	return s.hear(user, bot.Submission{Control: "/" + text})
 }
 

@@ -16,7 +16,7 @@ features:
       url: https://countersign.example.com/slack/commands
       description: See what waits for you
       usage_hint: "[queue | grants | login | dm on | dm off | help]"
-      should_escape: false
+      should_escape: true
 oauth_config:
   scopes:
     bot:

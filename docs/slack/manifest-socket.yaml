@@ -15,7 +15,7 @@ features:
     - command: /countersign
       description: See what waits for you
       usage_hint: "[queue | grants | login | dm on | dm off | help]"
-      should_escape: false
+      should_escape: true
 oauth_config:
   scopes:
     bot:

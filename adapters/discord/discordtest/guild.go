@@ -123,6 +123,7 @@ type choice struct {
 const (
 	optionSubcommand = 1
 	optionString     = 3
+	optionUser       = 6
 )
 
 func (c *command) UnmarshalJSON(data []byte) error {
@@ -132,6 +133,16 @@ func (c *command) UnmarshalJSON(data []byte) error {
 	}
 	if !regexp.MustCompile(`^[-_\p{Ll}\p{N}]{1,32}$`).MatchString(c.Name) {
 		return fmt.Errorf("command name %q is invalid", c.Name)
+	}
+	for i, o := range c.Options {
+		if slices.ContainsFunc(c.Options[:i], func(earlier command) bool { return earlier.Name == o.Name || o.Required && !earlier.Required }) {
+			return fmt.Errorf("option %q is there twice, or is required after an optional one", o.Name)
+		}
+	}
+	for _, choice := range c.Choices {
+		if err := errors.Join(filled("choice name", choice.Name, 100), filled("choice value", choice.Value, 100)); err != nil {
+			return err
+		}
 	}
 	return errors.Join(filled("command description", c.Description, 100), within("options", len(c.Options), 0, 25),
 		within("choices", len(c.Choices), 0, 25))

@@ -98,8 +98,8 @@ func (u *User) pick(ctx context.Context, m *stored, b Button) error {
 	return nil
 }
 
-// Command types a slash command, such as "/countersign login", in a channel. A word after the name picks a subcommand
-// or a choice of the first option.
+// Command types a slash command, such as "/countersign login", in a channel. Words after the name fill the first
+// option, and "name:" starts another, as in "/countersign pause agent:support reason:Too many refunds". A user is <@ID>.
 func (u *User) Command(ctx context.Context, channelID, line string) (*Interaction, error) {
 	unlock := u.server.read()
 	data, err := parseCommand(u.server.commands, line)
@@ -112,25 +112,44 @@ func (u *User) Command(ctx context.Context, channelID, line string) (*Interactio
 }
 
 func parseCommand(registered []command, line string) (wireData, error) {
-	name, word, _ := strings.Cut(strings.TrimPrefix(line, "/"), " ")
+	name, rest, _ := strings.Cut(strings.TrimPrefix(line, "/"), " ")
 	at := slices.IndexFunc(registered, func(c command) bool { return c.Name == name })
 	if at < 0 {
 		return wireData{}, fmt.Errorf("/%s is not registered", name)
 	}
 	data, options := wireData{Name: name, Type: 1}, registered[at].Options
 	// A command that has subcommands can't be run bare.
-	if word == "" && !slices.ContainsFunc(options, func(o command) bool { return o.Type == optionSubcommand || o.Required }) {
-		return data, nil
+	if rest == "" && slices.ContainsFunc(options, func(o command) bool { return o.Type == optionSubcommand || o.Required }) || rest != "" && len(options) == 0 {
+		return data, fmt.Errorf("the client would not send %q", line)
 	}
-	for _, o := range options {
-		if o.Type == optionSubcommand && o.Name == word {
-			data.Options = []wireOption{{Name: word, Type: optionSubcommand}}
-			return data, nil
+	for _, word := range strings.Fields(rest) {
+		label, value, labelled := strings.Cut(word, ":")
+		if at := slices.IndexFunc(options, func(o command) bool { return labelled && o.Name == label }); at >= 0 {
+			data.Options = append(data.Options, wireOption{Name: label, Type: options[at].Type, Value: value})
+			continue
 		}
-		if o.Type == optionString && (o.Choices == nil || slices.ContainsFunc(o.Choices, func(c choice) bool { return c.Value == word })) {
-			data.Options = []wireOption{{Name: o.Name, Type: optionString, Value: word}}
-			return data, nil
+		if data.Options == nil {
+			data.Options = []wireOption{{Name: options[0].Name, Type: options[0].Type}}
+		}
+		last := &data.Options[len(data.Options)-1]
+		last.Value = strings.TrimSpace(last.Value + " " + word)
+	}
+	for i := range data.Options {
+		given := &data.Options[i]
+		if !given.fits(options[slices.IndexFunc(options, func(o command) bool { return o.Name == given.Name })]) {
+			return data, fmt.Errorf("the client would not send %q", line)
 		}
 	}
-	return data, fmt.Errorf("the client would not send %q", line)
+	return data, nil
+}
+
+// fits checks a value as the client does, and turns a mention into the ID that is sent for it.
+func (given *wireOption) fits(o command) bool {
+	if o.Type == optionUser {
+		id, mentioned := strings.CutPrefix(given.Value, "<@")
+		given.Value = strings.TrimSuffix(id, ">")
+		return mentioned
+	}
+	return o.Type == optionString && given.Value != "" &&
+		(o.Choices == nil || slices.ContainsFunc(o.Choices, func(c choice) bool { return c.Value == given.Value }))
 }
