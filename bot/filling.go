@@ -131,7 +131,7 @@ func (f filling) finishStep(ctx context.Context) (Reply, error) {
 func (f filling) orAnotherTry(ctx context.Context, reply Reply, err error) (Reply, error) {
 	switch refuse.CodeOf(err) {
 	case refuse.CodeInvalidRequest, refuse.CodeEditDenied, refuse.CodeTooLarge, refuse.CodeCommentRequired:
-		refusal := refuse.From(err)
+		refusal := refuse.OnPage(err)
 		return f.refused(ctx, refusal.Detail, f.steps.Problems(refusal))
 	default:
 		return reply, err

@@ -13,7 +13,7 @@ func (b *Bot) orRefusal(reply Reply, err error) Reply {
 	if err == nil {
 		return reply
 	}
-	refusal := refuse.From(err)
+	refusal := refuse.OnPage(err)
 	if refusal.Code == refuse.CodeUnavailable {
 		b.config.Log.Error("can't handle a click or a command", "error", err)
 	}

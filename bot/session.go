@@ -70,7 +70,7 @@ func (b *Bot) sendMessage(ctx context.Context, user identity.ChatUser, c card.Co
 	case "":
 		return Reply{Card: card.MessageSent(v.agent, sent), kept: true}, nil
 	case refuse.CodeRateLimited, refuse.CodeInvalidRequest:
-		refusal := refuse.From(err)
+		refusal := refuse.OnPage(err)
 		if c, err = b.keepUnsent(ctx, v.actor, c, typed); err != nil {
 			return Reply{}, refusal
 		}

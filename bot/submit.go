@@ -20,10 +20,10 @@ func (b *Bot) Submit(ctx context.Context, user identity.ChatUser, s Submission) 
 	reply := b.orWayBack(handled, err, s.Control)
 	switch refuse.CodeOf(err) {
 	case refuse.CodeCommentRequired:
-		reply.Problems = map[string]string{card.FieldComment: card.FieldProblem(err.Error())}
+		reply.Problems = map[string]string{card.FieldComment: card.FieldProblem(refuse.OnPage(err).Detail)}
 	case refuse.CodeInvalidRequest, refuse.CodeRateLimited, refuse.CodeUnavailable:
 		// An open form keeps what was typed, for another try.
-		reply.Problems = problemIn(typed, refuse.From(err).Detail)
+		reply.Problems = problemIn(typed, refuse.OnPage(err).Detail)
 	}
 	if reply.kept {
 		return reply

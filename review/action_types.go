@@ -139,6 +139,8 @@ type Verdict struct {
 	Decision Decision
 	Code     VerdictCode
 	Reason   string
+	// pageReason goes on record in place of a Reason that names a command, since people read it on the page.
+	pageReason string
 	// Rule names the deciding rules, separated by commas.
 	Rule     string
 	ReviewID string

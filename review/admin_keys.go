@@ -41,7 +41,10 @@ func (c *commit) createKey(spec identity.KeySpec) (identity.NewKey, error) {
 	}
 	if i := slices.IndexFunc(earlier, func(k *identity.Key) bool { return !k.Revoked() && k.Harness == spec.Harness }); i >= 0 {
 		if !spec.Replace {
-			return identity.NewKey{}, refuse.Invalid("%s already has this key (%s…), and a key is shown only once. Replace it (--replace), which revokes it and makes a new one.", spec.Agent, earlier[i].Hint)
+			return identity.NewKey{}, refuse.Invalid("%s already has this key (%s…), and a key is shown only once.", spec.Agent, earlier[i].Hint).WithFix(refuse.Fix{
+				Terminal: "Replace it (--replace), which revokes it and makes a new one.",
+				Page:     "Tick “Replace the agent's present key”, which revokes it and makes a new one.",
+			})
 		}
 		if err := c.revoke(earlier[i]); err != nil {
 			return identity.NewKey{}, err
@@ -80,7 +83,10 @@ func (c *commit) ownershipOfNewKey(spec identity.KeySpec, earlier []*identity.Ke
 }
 
 func errNoKey(agent string) error {
-	return refuse.With(refuse.CodeNotFound, "No agent named %q has such a key. `countersign key list` shows them.", clip.Line(agent, 70))
+	return refuse.With(refuse.CodeNotFound, "No agent named %q has such a key.", clip.Line(agent, 70)).WithFix(refuse.Fix{
+		Terminal: "`countersign key list` shows them.",
+		Page:     "Settings → Keys lists them.",
+	})
 }
 
 // SetKeyOwner changes who starts an agent, as an admin change.

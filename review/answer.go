@@ -89,7 +89,7 @@ func (c *commit) vote(r *Review, b Ballot) error {
 	case "":
 	case refuse.CodeNotEligible, refuse.CodeNotOpen, refuse.CodeStale, refuse.CodeEditDenied:
 		event := r.Event(ledger.EventRefused)
-		if event.Detail = err.Error(); slices.Contains(r.Labels(), b.Choice) {
+		if event.Detail = refuse.OnPage(err).Detail; slices.Contains(r.Labels(), b.Choice) {
 			event.Choice = b.Choice
 		}
 		c.record(event)

@@ -35,7 +35,8 @@ func (e *Engine) ReportCall(ctx context.Context, actor identity.Actor, report Ca
 		return err
 	}
 	if !actor.Key.Harness && actor.Via != identity.ViaGate {
-		return refuse.With(refuse.CodeNotEligible, "Only a harness key can report an outcome, since agents are not believed. Make one with `countersign key create %s --harness`, and keep it from the model.", actor.Key.Agent)
+		return refuse.With(refuse.CodeNotEligible, "Only a harness key can report an outcome, since agents are not believed.").
+			WithFix(refuse.Fix{Terminal: "Make one with `countersign key create " + actor.Key.Agent + " --harness`, and keep it from the model."})
 	}
 	if report.Outcome != ledger.CallOK && report.Outcome != ledger.CallError && report.Outcome != ledger.CallDenied {
 		return refuse.Invalid("outcome is %q. Use ok, error or denied.", clip.Line(string(report.Outcome), 40))

@@ -143,8 +143,9 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 		return d, err
 	}
 	for _, key := range keys {
-		if reason := unknownStarter(key, d); reason != "" {
-			return d, refuse.With(refuse.CodeEditDenied, "The edited action could not run, so nothing was changed. %s", reason)
+		if why := unknownStarter(key, d); why != nil {
+			return d, refuse.With(refuse.CodeEditDenied, "The edited action could not run, so nothing was changed.").
+				WithFix(refuse.Fix{Terminal: why.Detail, Page: why.PageDetail})
 		}
 	}
 	// A masked secret may be what put the original on the boundary, and the rules can't see it here.

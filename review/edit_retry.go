@@ -71,8 +71,8 @@ func (c *commit) denyEdited(edited *submission, session *Session, r *Review) (Ve
 	if by, reason, err := c.sessionGate(session, d); err != nil || reason != "" {
 		return c.deny(edited, by, Verdict{Reason: reason}), err
 	}
-	if reason := unknownStarter(c.actor.Key, d); reason != "" {
-		return c.deny(edited, ledger.ByRule, Verdict{Reason: reason}), nil
+	if why := unknownStarter(c.actor.Key, d); why != nil {
+		return c.deny(edited, ledger.ByRule, Verdict{Reason: why.Detail, pageReason: why.PageDetail}), nil
 	}
 	return Verdict{}, nil
 }

@@ -37,7 +37,8 @@ func (e *Engine) voterOf(tx Reader, actor identity.Actor) (voter, error) {
 }
 
 func errKeyCannotAnswer() error {
-	return refuse.With(refuse.CodeNotEligible, "Only people decide: an agent's key can never answer. Use a person's token, from `countersign person token NAME`.")
+	return refuse.With(refuse.CodeNotEligible, "Only people decide: an agent's key can never answer.").
+		WithFix(refuse.Fix{Terminal: "Use a person's token, from `countersign person token NAME`."})
 }
 
 func (e *Engine) standing(tx Reader, personID string, via identity.Via, groups []string) (voter, error) {
@@ -140,7 +141,7 @@ type Standing struct {
 	CanApprove, CanRefuse bool
 	// CanGrantAlways says that their approval may come with a standing grant.
 	CanGrantAlways bool
-	// Why says why they can't approve.
+	// Why says why they can't approve, in words for the page and chat.
 	Why string
 }
 
@@ -151,7 +152,7 @@ func (e *Engine) Standing(ctx context.Context, actor identity.Actor, r *Review) 
 	}
 	v, err := e.voterOf(e.store.Reader(ctx), actor)
 	if refuse.CodeOf(err) == refuse.CodeNotEligible {
-		return Standing{Why: err.Error()}, nil
+		return Standing{Why: refuse.OnPage(err).Detail}, nil
 	} else if err != nil {
 		return Standing{}, err
 	}
@@ -165,7 +166,7 @@ func (e *Engine) Standing(ctx context.Context, actor identity.Actor, r *Review) 
 	}
 	s := Standing{CanApprove: true, CanRefuse: r.barred(v, false) == nil}
 	if why := r.barredVia(v, actor.Via, true, e.URLs().Review(r.ID)); why != nil {
-		s.CanApprove, s.Why = false, why.Error()
+		s.CanApprove, s.Why = false, refuse.OnPage(why).Detail
 	}
 	s.CanGrantAlways = s.CanApprove && r.Held != nil && r.Held.MayStand
 	return s, nil

@@ -23,8 +23,13 @@ func (e *Engine) RevokeGrant(ctx context.Context, actor identity.Actor, id strin
 		if err == nil && agent != "" && g.Agent != agent {
 			err = refuse.ErrNoRow
 		}
-		if err != nil {
-			return nil, refuse.OrNotFound(err, "There is no grant %q. `countersign grant list` shows the live ones.", clip.Line(id, 60))
+		if errors.Is(err, refuse.ErrNoRow) {
+			return nil, refuse.With(refuse.CodeNotFound, "There is no grant %q.", clip.Line(id, 60)).WithFix(refuse.Fix{
+				Terminal: "`countersign grant list` shows the live ones.",
+				Page:     "The Grants page shows the live ones.",
+			})
+		} else if err != nil {
+			return nil, err
 		}
 		return c.endGrant(g, "Revoked by "+actor.Name()+".")
 	})

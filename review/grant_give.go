@@ -48,7 +48,10 @@ func (r *Review) checkGrant(b Ballot, choice Choice) error {
 	case b.Wide && h.WideScope == nil:
 		return refuse.Invalid("scope is wide, and this action offers no wide grant. Leave scope out to grant its exact scope.")
 	case b.Grant == GrantAlways && r.Starter.ID == "":
-		return refuse.With(refuse.CodeNotEligible, "Only an agent's owner can always allow, and %s has none. Grant it for the thread, or give it one with `countersign key edit %[1]s --owner PERSON`.", r.Agent)
+		return refuse.With(refuse.CodeNotEligible, "Only an agent's owner can always allow, and %s has none.", r.Agent).WithFix(refuse.Fix{
+			Terminal: "Grant it for the thread, or give it one with `countersign key edit " + r.Agent + " --owner PERSON`.",
+			Page:     "Grant it for the thread, or have an admin give it one under Settings → Keys.",
+		})
 	case b.Grant == GrantAlways && !h.MayStand:
 		return refuse.Invalid("grant is always, and no standing grant is on offer for this action: the policy can forbid them with standing_grants. Grant it for the thread instead.")
 	}
@@ -132,5 +135,8 @@ func (c *commit) makeRoom(g *Grant) error {
 	if g.Standing() {
 		which = "standing grants"
 	}
-	return refuse.Invalid("%s already has %d %s, which is the limit. Revoke some with `countersign grant revoke`, or approve once.", g.Agent, MaxGrants, which)
+	return refuse.Invalid("%s already has %d %s, which is the limit.", g.Agent, MaxGrants, which).WithFix(refuse.Fix{
+		Terminal: "Revoke some with `countersign grant revoke`, or approve once.",
+		Page:     "Revoke some on the Grants page, or approve once.",
+	})
 }

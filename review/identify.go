@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
@@ -30,9 +31,10 @@ func (e *Engine) Identify(ctx context.Context, user identity.ChatUser, reviewID 
 
 func (e *Engine) stranger(ctx context.Context, user identity.ChatUser, reviewID string) (identity.Actor, error) {
 	visitor := user.Visitor()
-	refusal := refuse.With(refuse.CodeNotEligible,
-		"You are not registered with Countersign, so you can't answer. Your ID is %[2]s. An admin can add you with `countersign person add NAME --%[1]s %[2]s`, or link you with `countersign person edit NAME --%[1]s %[2]s`.",
-		user.Platform, user.ID)
+	refusal := refuse.With(refuse.CodeNotEligible, "You are not registered with Countersign, so you can't answer. Your ID is `%s`.", user.ID).WithFix(refuse.Fix{
+		Terminal: fmt.Sprintf("An admin can add you with `countersign person add NAME --%[1]s %[2]s`, or link you with `countersign person edit NAME --%[1]s %[2]s`.", user.Platform, user.ID),
+		Page:     "An admin can add you with it under Settings → People.",
+	})
 	if reviewID == "" {
 		return identity.Actor{}, refusal
 	}

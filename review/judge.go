@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -121,23 +120,24 @@ func (c *commit) retireIfChanged(s *submission, prior *Review) error {
 	return nil
 }
 
-// unknownStarter says why a decision's bar on self-approval can't be kept for this key. It is empty if it can.
-func unknownStarter(key *identity.Key, d policy.Decision) string {
+// unknownStarter says why a decision's bar on self-approval can't be kept for this key. It is nil if it can.
+func unknownStarter(key *identity.Key, d policy.Decision) *refuse.Error {
 	for _, needed := range d.Approvers {
 		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
-			return fmt.Sprintf(
-				"The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it. Give it one with `countersign key edit %[2]s --owner PERSON`, or mark it with --service.",
-				needed.Rule, key.Agent)
+			return refuse.Invalid("The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it.", needed.Rule, key.Agent).WithFix(refuse.Fix{
+				Terminal: "Give it one with `countersign key edit " + key.Agent + " --owner PERSON`, or mark it with --service.",
+				Page:     "An admin can give it one, or mark it as a service, under Settings → Keys.",
+			})
 		}
 	}
-	return ""
+	return nil
 }
 
 // askAbout handles an action that the rules leave to people, a grant, a level or the model.
 func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
 	d := s.decision
-	if reason := unknownStarter(c.actor.Key, d); reason != "" {
-		return c.deny(s, ledger.ByRule, Verdict{Reason: reason}), nil
+	if why := unknownStarter(c.actor.Key, d); why != nil {
+		return c.deny(s, ledger.ByRule, Verdict{Reason: why.Detail, pageReason: why.PageDetail}), nil
 	}
 	if prior != nil && !prior.Open() {
 		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
@@ -201,7 +201,7 @@ func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call,
 	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.forEvent, s.session.Workspace, v.Rule
 	call.Confined = v.Decision == Allow && s.decision.ConfinedWork
 	event.Agent, event.Session, event.ReviewID = s.agent, s.session.ID, v.ReviewID
-	event.Summary, event.Detail, event.Call = s.forEvent.Summary(), mask.Text(v.Reason), &call
+	event.Summary, event.Detail, event.Call = s.forEvent.Summary(), mask.Text(cmp.Or(v.pageReason, v.Reason)), &call
 	c.record(event)
 	return v
 }

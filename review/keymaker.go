@@ -43,8 +43,10 @@ func includes(people []identity.PersonRef, id string) bool {
 }
 
 func errMadeTheKey(agent string) error {
-	return refuse.With(refuse.CodeNotEligible, "You made a key of %s and saw its secret, so you count as having started it, and someone else has to approve. You can still deny it. "+
-		"To approve what it asks in future, have another admin or the operator replace that key (`countersign key create %[1]s --replace`).", agent)
+	return refuse.With(refuse.CodeNotEligible, "You made a key of %s and saw its secret, so you count as having started it, and someone else has to approve. You can still deny it.", agent).WithFix(refuse.Fix{
+		Terminal: "To approve what it asks in future, have another admin or the operator replace that key (`countersign key create " + agent + " --replace`).",
+		Page:     "To approve what it asks in future, have another admin replace that key under Settings → Keys.",
+	})
 }
 
 // findKeyMakers fills in, from the record, who made those of the keys that were stored without their maker. Each is looked up only once.

@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,8 +86,13 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source
 	return newChange(AdminChange{Summary: "Change the policy", Policy: text, Impact: impact, Warnings: warnings}, "policy.yaml", present.source, text), nil
 }
 
-func errBadPolicy(problems error) error {
-	return refuse.Invalid("The policy has errors, so the one in force stays.\n%s", mask.Text(problems.Error()))
+func errBadPolicy(err error) error {
+	const lead = "The policy has errors, so the one in force stays.\n"
+	refusal := refuse.Invalid(lead+"%s", mask.Text(err.Error()))
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		refusal.PageDetail = lead + mask.Text(problems.OnPage().Error())
+	}
+	return refusal
 }
 
 // ApplyPolicy puts a policy in force, as an admin change.
@@ -109,7 +115,10 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor identity.Actor, source
 		case base != 0 && base != inForce.version:
 			return nil, refuse.With(refuse.CodeStale, "Version %d was put in force while you were editing, so yours was not applied.", inForce.version)
 		case ledger.Digest(inForce.source) != wanted.Base:
-			return nil, refuse.With(refuse.CodeStale, "The policy changed a moment ago. Read it with `countersign policy show`, and apply yours again.")
+			return nil, refuse.With(refuse.CodeStale, "The policy changed a moment ago.").WithFix(refuse.Fix{
+				Terminal: "Read it with `countersign policy show`, and apply yours again.",
+				Page:     "Check the dry run, and press “Apply” again.",
+			})
 		}
 		return wanted, nil
 	})
@@ -127,11 +136,17 @@ func (e *Engine) TestRule(ctx context.Context, actor identity.Actor, name string
 		}
 		i := slices.IndexFunc(rules.Rules(), func(rule policy.Rule) bool { return strings.EqualFold(rule.Name, strings.TrimSpace(name)) })
 		if i < 0 {
-			return nil, refuse.With(refuse.CodeNotFound, "The policy in force has no rule named %q. `countersign policy show` lists them.", clip.Line(name, 70))
+			return nil, refuse.With(refuse.CodeNotFound, "The policy in force has no rule named %q.", clip.Line(name, 70)).WithFix(refuse.Fix{
+				Terminal: "`countersign policy show` lists them.",
+				Page:     "Pick one under “Rules in force”.",
+			})
 		}
 		rule := rules.Rules()[i]
 		if rule.Effect != policy.Ask {
-			return nil, refuse.Invalid("The rule %s asks nobody: its effect is %s. Test an ask rule, or try this one with `countersign policy check`.", rule.Name, rule.Effect)
+			return nil, refuse.Invalid("The rule %s asks nobody: its effect is %s.", rule.Name, rule.Effect).WithFix(refuse.Fix{
+				Terminal: "Test an ask rule, or try this one with `countersign policy check`.",
+				Page:     "Test an ask rule.",
+			})
 		}
 		return c.openTest(rule, mask.Action(rule.Sample()), rules.version)
 	})

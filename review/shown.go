@@ -2,6 +2,7 @@ package review
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
@@ -113,8 +114,10 @@ func (r *Review) unseenChange(b Ballot, choice Choice) error {
 	default:
 		return nil
 	}
-	return refuse.With(refuse.CodeStale, "%s Your answer has to say which version of the review you read. "+
-		"Read it again, and send version %d with your answer (`--seen %[2]d` on the command line).", what, r.Version)
+	return refuse.With(refuse.CodeStale, "%s Your answer has to say which version of the review you read.", what).WithFix(refuse.Fix{
+		Terminal: fmt.Sprintf("Read it again, and send version %d with your answer (`--seen %[1]d` on the command line).", r.Version),
+		Page:     "Open it again, and answer there.",
+	})
 }
 
 // ShownInFormat1 is the hash that events of the first storage format hold.

@@ -36,7 +36,7 @@ func TestAChatAccountAloneNeverMeetsWebOnly(t *testing.T) {
 		refused(t, r.try(browser, id, "approve"), refuse.CodeNotEligible, "/countersign login")
 		refused(t, errOf(r.ApproveAll(ctx, browser, id, []review.Seen{{ID: id}}, "")), refuse.CodeNotEligible, "/countersign login")
 		standing := must(r.Standing(ctx, browser, r.get(id)))
-		equal(t, "she may only refuse, and is told what to do", !standing.CanApprove && standing.CanRefuse && strings.Contains(standing.Why, "person link"), true)
+		equal(t, "she may only refuse, and is told what to do", !standing.CanApprove && standing.CanRefuse && strings.Contains(standing.Why, "ask the operator for a sign-in link"), true)
 		refused(t, errOf(r.IssueLink(ctx, browser, "ana")), refuse.CodeNotEligible, "")
 
 		token := must(r.Authenticate(ctx, must(r.IssueToken(ctx, browser, "ana"))))

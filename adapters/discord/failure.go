@@ -55,7 +55,7 @@ func explainCode(r *refusal, place string) *delivery.Failure {
 		return lasting("Discord "+place+" takes no direct messages from the bot.",
 			"They can allow direct messages in the server's privacy settings, or run /"+bot.CommandName+" dm off.")
 	case discordgo.ErrCodeUnknownUser, codeInvalidRecipient:
-		return lasting("Discord has no "+place+".", "Correct the ID with `countersign person edit NAME --discord ID`.")
+		return lasting("Discord has no "+place+".", "Correct that person's Discord ID, under Settings → People.")
 	case codeThreadArchived, codeThreadLocked:
 		return lasting("Discord "+place+" is a locked thread.", "Unlock it, or use a text channel.")
 	case discordgo.ErrCodeMaximumNumberOfEditsToMessagesOlderThanOneHourReached:

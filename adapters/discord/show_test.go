@@ -190,7 +190,7 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 		"can't send":   {deny(discordtest.SendMessages), "Send Messages", true, 0},
 		"no channel":   {func(_ *rig, m *delivery.Message) { m.Route.Channel = "42" }, "COUNTERSIGN_DISCORD_CHANNEL", true, 0},
 		"path as ID":   {func(_ *rig, m *delivery.Message) { m.Route.Channel = "../users/@me" }, "has no channel", true, 0},
-		"no such user": {func(_ *rig, m *delivery.Message) { m.Route.User = "42" }, "person edit", true, 0},
+		"no such user": {func(_ *rig, m *delivery.Message) { m.Route.User = "42" }, "Settings → People", true, 0},
 		"closed direct messages": {func(r *rig, m *delivery.Message) {
 			m.Route.User = r.fake.AddUser(discordtest.Profile{Name: "bo", ClosedDirect: true}).ID
 		}, "dm off", true, 0},

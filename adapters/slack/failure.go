@@ -92,11 +92,11 @@ func refusalFailure(refusal slack.SlackErrorResponse, channel string) *delivery.
 		return lasting("Slack does not let the bot write in "+channel+" ("+code+").", "Ask a workspace admin to let the app post and edit there.")
 	case "invalid_blocks", "invalid_arguments", "msg_blocks_too_long", "msg_too_long", "block_mismatch", "no_text", "view_too_large":
 		details := strings.Join(append([]string{code}, refusal.ResponseMetadata.Messages...), "; ")
-		return lasting("Slack refused the card ("+details+").", "Answer on the web page or with `countersign answer`, and report this as a bug.")
+		return lasting("Slack refused the card ("+details+").", "Answer on the web page, and report this as a bug.")
 	case "not_enabled":
 		return lasting("The Slack app has no Home tab.", "Turn it on on the app's App Home page.")
 	case "plan_upgrade_required":
-		return lasting("This Slack plan has no user groups.", "Take slack_group out of the policy, and use `countersign person edit NAME --team TEAM`.")
+		return lasting("This Slack plan has no user groups.", "Take slack_group out of the policy, and put its members on the team under Settings → People.")
 	}
 	return &delivery.Failure{Problem: "Slack answered with the error " + refusal.Err + "."}
 }

@@ -22,7 +22,7 @@ func TestThePageTellsABrowserSignedInThroughChatHowToMeetWebOnly(t *testing.T) {
 	id := w.submit(shell("kubectl apply")).ReviewID
 
 	approve := url.Values{"choice": {"0"}, "version": {"1"}}
-	if shown := b.get(reviewPath(id)).source; !strings.Contains(shown, "countersign person link NAME") || strings.Contains(shown, `name="choice" value="0"`) {
+	if shown := b.get(reviewPath(id)).source; !strings.Contains(shown, "ask the operator for a sign-in link") || strings.Contains(shown, `name="choice" value="0"`) {
 		t.Errorf("the page offers approval, or does not say how to sign in:\n%s", shown)
 	}
 	b.send(http.MethodPost, reviewPath(id), approve, nil).expect(http.StatusForbidden)

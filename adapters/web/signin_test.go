@@ -30,7 +30,7 @@ func TestAnExpiredLinkSaysHowToGetAnother(t *testing.T) {
 	w := newWorld(t)
 	link := w.link("Ben")
 	w.Clock.Advance(identity.LinkTTL)
-	w.stranger().get(link).expect(http.StatusUnauthorized, "expired", "countersign person link NAME")
+	w.stranger().get(link).expect(http.StatusUnauthorized, "expired", "from whoever sent you this one")
 }
 
 func TestAVisitorReturnsToTheReviewAfterSigningIn(t *testing.T) {

@@ -157,7 +157,7 @@ func (v *visit) done(path, message string) error {
 
 // retry shows a form's page again, with why it was refused and with what was typed.
 func (v *visit) retry(err error, show handler) error {
-	if v.refused = refuse.From(err); v.refused.Code == refuse.CodeUnavailable {
+	if v.refused = refuse.OnPage(err); v.refused.Code == refuse.CodeUnavailable {
 		v.log.Error("a web form failed", "route", v.r.Pattern, "error", err)
 	}
 	return show(v)
@@ -209,7 +209,7 @@ type problemPage struct {
 
 // fail draws a page that needs no database, and hands back whatever was typed into the request.
 func (v *visit) fail(err error) {
-	if v.refused = refuse.From(err); v.refused.Code == refuse.CodeUnavailable {
+	if v.refused = refuse.OnPage(err); v.refused.Code == refuse.CodeUnavailable {
 		// The pattern, since a path can hold a sign-in token.
 		v.log.Error("a web page failed", "route", v.r.Pattern, "error", err)
 	}

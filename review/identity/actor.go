@@ -79,7 +79,8 @@ func (a Actor) IsOperator() bool { return a.Via == ViaOperator && a.Key == nil &
 // MustBeAgent refuses anyone without a key.
 func (a Actor) MustBeAgent() error {
 	if a.Key == nil {
-		return refuse.With(refuse.CodeNotEligible, "This takes an agent's key. Make one with `countersign key create NAME`.")
+		return refuse.With(refuse.CodeNotEligible, "This takes an agent's key.").
+			WithFix(refuse.Fix{Terminal: "Make one with `countersign key create NAME`."})
 	}
 	return nil
 }
@@ -87,7 +88,8 @@ func (a Actor) MustBeAgent() error {
 // MustBePerson refuses all but registered people.
 func (a Actor) MustBePerson() error {
 	if a.Person == nil {
-		return refuse.With(refuse.CodeNotEligible, "Only a registered person may do this, never an agent's key. Get a token with `countersign person token NAME`.")
+		return refuse.With(refuse.CodeNotEligible, "Only a registered person may do this, never an agent's key.").
+			WithFix(refuse.Fix{Terminal: "Get a token with `countersign person token NAME`."})
 	}
 	return nil
 }
@@ -105,7 +107,10 @@ func (a Actor) MustBeAdmin() error {
 	if a.IsOperator() || a.Person != nil && a.Person.Admin {
 		return nil
 	}
-	return refuse.With(refuse.CodeNotEligible, "Only an admin may do this. Ask one, or run `countersign person edit NAME --admin` on the server.")
+	return refuse.With(refuse.CodeNotEligible, "Only an admin may do this.").WithFix(refuse.Fix{
+		Terminal: "Ask one, or run `countersign person edit NAME --admin` on the server.",
+		Page:     "Ask one to do it, or to make you an admin under Settings → People.",
+	})
 }
 
 // AgentScope is the agent whose records a call may touch: an agent's own, or the one a person asks for.

@@ -26,7 +26,8 @@ func (d *Directory) Authenticate(ctx context.Context, bearer string) (Actor, err
 // AuthenticateKey is Authenticate for agents alone. The gate passes ViaGate.
 func (d *Directory) AuthenticateKey(ctx context.Context, key string, via Via) (Actor, error) {
 	if !strings.HasPrefix(key, keyPrefix) {
-		return Actor{}, refuse.With(refuse.CodeUnauthorized, "Send `Authorization: Bearer` with an agent's key (%s…) or a person's token (%s…). `countersign key create NAME` makes a key.", keyPrefix, tokenPrefix)
+		return Actor{}, refuse.With(refuse.CodeUnauthorized, "Send `Authorization: Bearer` with an agent's key (%s…) or a person's token (%s…).", keyPrefix, tokenPrefix).
+			WithFix(refuse.Fix{Terminal: "`countersign key create NAME` makes a key."})
 	}
 	actor, err := d.agentByHash(ctx, ledger.Digest(key), via)
 	if err != nil {
@@ -52,7 +53,8 @@ func (d *Directory) agentByHash(ctx context.Context, hash string, via Via) (Acto
 	case err != nil:
 		return Actor{}, err
 	case key == nil:
-		return Actor{}, refuse.With(refuse.CodeUnauthorized, "This server does not know that key. Check that it was copied whole, or make one with `countersign key create NAME`.")
+		return Actor{}, refuse.With(refuse.CodeUnauthorized, "This server does not know that key.").
+			WithFix(refuse.Fix{Terminal: "Check that it was copied whole, or make one with `countersign key create NAME`."})
 	case key.Revoked():
 		return Actor{}, ErrKeyRevoked()
 	}

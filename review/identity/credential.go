@@ -81,7 +81,10 @@ func (d *Directory) issue(tx Tx, by Actor, p *Person, kind CredentialKind, label
 func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind CredentialKind, selfMay bool) (string, error) {
 	self := actor.Person != nil && input.FoldName(name) == input.FoldName(actor.Person.Name) && selfMay
 	if !self && !actor.IsOperator() {
-		return "", refuse.With(refuse.CodeNotEligible, "You can't make this %s here. The operator can, with `countersign person %[1]s NAME`.", kind)
+		return "", refuse.With(refuse.CodeNotEligible, "You can't make this %s here.", kind).WithFix(refuse.Fix{
+			Terminal: "The operator can, with `countersign person " + string(kind) + " NAME`.",
+			Page:     "Ask the operator for one.",
+		})
 	}
 	return produce(ctx, d.store, func(tx Tx) (string, error) {
 		p, err := personNamed(tx.People(), name)
@@ -121,11 +124,17 @@ func (d *Directory) credential(store CredentialReader, secret string, kind Crede
 func errBadCredential(kind CredentialKind) error {
 	switch kind {
 	case CredentialLink:
-		return refuse.With(refuse.CodeUnauthorized, "This sign-in link was used already or has expired. Get a new one with `/countersign login` in chat, or `countersign person link NAME`.")
+		return refuse.With(refuse.CodeUnauthorized, "This sign-in link was used already or has expired.").WithFix(refuse.Fix{
+			Terminal: "Get a new one with `/countersign login` in chat, or `countersign person link NAME`.",
+			Page:     "Get a new one with `/countersign login` in chat, or from whoever sent you this one.",
+		})
 	case CredentialSession:
 		return refuse.With(refuse.CodeUnauthorized, "You are not signed in.")
 	default:
-		return refuse.With(refuse.CodeUnauthorized, "This token is unknown or was revoked. Make one with `countersign person token NAME`.")
+		return refuse.With(refuse.CodeUnauthorized, "This token is unknown or was revoked.").WithFix(refuse.Fix{
+			Terminal: "Make one with `countersign person token NAME`.",
+			Page:     "Press “New token” on your account page.",
+		})
 	}
 }
 

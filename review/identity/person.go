@@ -106,7 +106,10 @@ func (p *Person) Check(others Roster, platforms platform.List) error {
 	}
 	for _, other := range others {
 		if what, value := p.sharesWith(other, platforms); other.ID != p.ID && what != "" {
-			return refuse.Invalid("%s already has the %s %s, and one person counts once. Change them with `countersign person edit`.", other.Name, what, value)
+			return refuse.Invalid("%s already has the %s %s, and one person counts once.", other.Name, what, value).WithFix(refuse.Fix{
+				Terminal: "Change them with `countersign person edit`.",
+				Page:     "Press “Edit” beside them under Settings → People.",
+			})
 		}
 	}
 	return nil

@@ -27,7 +27,10 @@ func (r Roster) Named(name string) (*Person, error) {
 	if p := r.Find(func(p *Person) bool { return input.FoldName(p.Name) == input.FoldName(name) }); p != nil {
 		return p, nil
 	}
-	return nil, refuse.With(refuse.CodeNotFound, "Nobody is named %q. `countersign person list` shows who is registered, and `countersign person add NAME` adds someone.", clip.Line(name, 70))
+	return nil, refuse.With(refuse.CodeNotFound, "Nobody is named %q.", clip.Line(name, 70)).WithFix(refuse.Fix{
+		Terminal: "`countersign person list` shows who is registered, and `countersign person add NAME` adds someone.",
+		Page:     "Check the name. An admin sees who is registered, and adds someone, under Settings → People.",
+	})
 }
 
 // NameOf is the name that goes with an ID. It is empty for someone who was removed.

@@ -45,7 +45,7 @@ func (d *Directory) SignInByEmail(ctx context.Context, email, browser string) (s
 		}
 		p := people.Find(func(p *Person) bool { return p.Email != "" && p.Email == input.FoldName(email) })
 		if p == nil {
-			return "", refuse.With(refuse.CodeNotEligible, "Nobody is registered with the email %s. An admin can add you with `countersign person add NAME --email EMAIL`.", clip.Line(email, 254))
+			return "", refuse.With(refuse.CodeNotEligible, "Nobody is registered with the email %s. An admin can add you under Settings → People.", clip.Line(email, 254))
 		}
 		actor := Actor{Person: p, Via: ViaWeb, origin: OriginProvider}
 		if p.EmailThroughChat {

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -171,9 +172,10 @@ func (p *Policy) CheckTeams(members map[string]int, people int) (Problems, []str
 		}
 		if a.Team != "" && !slices.Contains(known, a.Team) {
 			problems = append(problems, Problem{
-				Line:  r.approversLine,
-				Cause: fmt.Sprintf("rule %q names the unknown team %q", r.Name, a.Team),
-				Fix:   didYouMean(a.Team, known) + "Put someone on it with `countersign person add NAME --team " + a.Team + "`, or list it under teams",
+				Line:    r.approversLine,
+				Cause:   fmt.Sprintf("rule %q names the unknown team %q", r.Name, a.Team),
+				Fix:     didYouMean(a.Team, known) + "Put someone on it with `countersign person add NAME --team " + a.Team + "`, or list it under teams",
+				PageFix: didYouMean(a.Team, known) + "Put someone on it under Settings → People, or list it under teams",
 			})
 			continue
 		}
@@ -204,6 +206,8 @@ type Problem struct {
 	Line  int    `json:"line"`
 	Cause string `json:"cause"`
 	Fix   string `json:"fix"`
+	// PageFix takes the place of a Fix that names a command, on the web page.
+	PageFix string `json:"-"`
 }
 
 func (p Problem) String() string {
@@ -219,6 +223,15 @@ func (ps Problems) Error() string {
 		lines[i] = p.String()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// OnPage is the problems as the web page words them.
+func (ps Problems) OnPage() Problems {
+	worded := slices.Clone(ps)
+	for i, p := range ps {
+		worded[i].Fix = cmp.Or(p.PageFix, p.Fix)
+	}
+	return worded
 }
 
 func sentence(s string) string {

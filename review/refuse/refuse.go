@@ -38,6 +38,8 @@ type Error struct {
 	Code Code
 	// Detail names the cause and the fix. It may quote text from agents or people.
 	Detail string
+	// PageDetail takes its place on the web page and in chat, if the fix differs there. WithFix sets it.
+	PageDetail string
 	// Sent and Offered come with refusals about choices.
 	Sent, Offered []string
 	// Fields says what is wrong with each field of a form or an edit, by its name.

@@ -1,4 +1,4 @@
-// Package manual_test checks that every link into the manual leads somewhere.
+// Package manual_test checks that every link into the manual leads somewhere, and that errors name a fix that their reader can use.
 package manual_test
 
 import (

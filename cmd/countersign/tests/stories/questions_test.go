@@ -154,7 +154,7 @@ func strangerLearnsHowToBeAdded(w *world) {
 	r := w.ask(shipIt())
 	for _, label := range []string{"yes", "revise", withComment} {
 		reply := w.private(w.press(stranger, w.card(), label))
-		w.says(reply.text, fmt.Sprintf("countersign person add NAME --%s %s", w.platform().Name, stranger))
+		w.says(reply.text, stranger, "Settings → People")
 	}
 	w.undecided(r.ID)
 	if queue := w.private(w.command(stranger, "")); strings.Contains(queue.text, "Ship") {
