@@ -2,7 +2,6 @@ package sheet
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
@@ -54,8 +53,7 @@ func (s *entries) senders(r *review.Review) {
 	} else {
 		s.waiters(h, r.Open())
 	}
-	stillWaits := func(w review.Waiter) bool { return !w.Left }
-	if r.Open() && len(h.Waiters) > 0 && !h.MoreWaiters && !slices.ContainsFunc(h.Waiters, stillWaits) {
+	if abandoned(r) {
 		s.note(Entry{Tone: Warning, Label: "The agent no longer waits. It gets the answer if it tries again."})
 	}
 }
