@@ -25,7 +25,9 @@ func (r *rig) anaThroughChat() identity.Actor {
 }
 
 func (r *rig) singleSignOn(email string) identity.Actor {
-	return must(r.AuthenticateSession(r.t.Context(), must(r.SignInByEmail(r.t.Context(), email, ""))))
+	holder := must(r.People(r.t.Context(), operator)).Find(func(p *identity.Person) bool { return p.Email == email })
+	account := identity.ProviderIdentity{Issuer: "https://id.example.com", Subject: holder.Name, Email: email, EmailVerified: true}
+	return must(r.AuthenticateSession(r.t.Context(), must(r.SignInByProvider(r.t.Context(), account, ""))))
 }
 
 func TestAChatAccountAloneNeverMeetsWebOnly(t *testing.T) {

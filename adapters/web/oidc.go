@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+
+	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
@@ -21,7 +24,15 @@ const (
 )
 
 // OIDC names a provider for single sign-on. The zero value turns that off.
-type OIDC struct{ Issuer, ClientID, ClientSecret string }
+type OIDC struct {
+	Issuer, ClientID, ClientSecret string
+	// ExtraScopes are asked for beside the standard ones, and are separated by commas or spaces.
+	ExtraScopes string
+}
+
+func (o OIDC) scopes() []string {
+	return append([]string{oidc.ScopeOpenID, "email", "profile"}, strings.Fields(strings.ReplaceAll(o.ExtraScopes, ",", " "))...)
+}
 
 // Validate refuses settings that are half given. With none at all, single sign-on is off.
 func (o OIDC) Validate() error {
@@ -55,12 +66,11 @@ func parseAttempt(text string) (attempt, bool) {
 	return attempt{parts[0], parts[1], parts[2]}, true
 }
 
-var errUnverifiedEmail = errors.New("the provider did not vouch for an email address")
-
 // singleSignOn finds its provider on first use, so that the server starts while the provider is down.
 type singleSignOn struct {
 	settings    OIDC
 	redirectURL string
+	log         *slog.Logger
 	provider    atomic.Pointer[oidc.Provider]
 }
 
@@ -80,7 +90,7 @@ func (s *singleSignOn) connect(ctx context.Context) (context.Context, *oidc.Prov
 func (s *singleSignOn) client(provider *oidc.Provider) *oauth2.Config {
 	return &oauth2.Config{
 		ClientID: s.settings.ClientID, ClientSecret: s.settings.ClientSecret,
-		Endpoint: provider.Endpoint(), RedirectURL: s.redirectURL, Scopes: []string{oidc.ScopeOpenID, "email"},
+		Endpoint: provider.Endpoint(), RedirectURL: s.redirectURL, Scopes: s.settings.scopes(),
 	}
 }
 
@@ -92,38 +102,50 @@ func (s *singleSignOn) authorizationURL(ctx context.Context, a attempt) (string,
 	return s.client(provider).AuthCodeURL(a.state, oidc.Nonce(a.nonce), oauth2.S256ChallengeOption(a.verifier)), nil
 }
 
-// verifiedEmail trades the provider's code for the address that it vouches for.
-func (s *singleSignOn) verifiedEmail(ctx context.Context, a attempt, code string) (string, error) {
+// identify trades the provider's code for its word on who has signed in.
+func (s *singleSignOn) identify(ctx context.Context, a attempt, code string) (id identity.ProviderIdentity, err error) {
 	ctx, provider, err := s.connect(ctx)
 	if err != nil {
-		return "", err
+		return id, err
 	}
-	token, err := s.client(provider).Exchange(ctx, code, oauth2.VerifierOption(a.verifier))
+	tokens, err := s.client(provider).Exchange(ctx, code, oauth2.VerifierOption(a.verifier))
 	if err != nil {
-		return "", fmt.Errorf("exchange the code: %w", err)
+		return id, fmt.Errorf("exchange the code: %w", err)
 	}
-	signed, _ := token.Extra("id_token").(string)
-	identity, err := provider.Verifier(&oidc.Config{ClientID: s.settings.ClientID}).Verify(ctx, signed)
+	signed, _ := tokens.Extra("id_token").(string)
+	token, err := provider.Verifier(&oidc.Config{ClientID: s.settings.ClientID}).Verify(ctx, signed)
 	if err != nil {
-		return "", fmt.Errorf("verify the ID token: %w", err)
+		return id, fmt.Errorf("verify the ID token: %w", err)
 	}
-	if identity.Nonce != a.nonce {
-		return "", errors.New("the ID token was made for another sign-in")
+	if token.Nonce != a.nonce {
+		return id, errors.New("the ID token was made for another sign-in")
 	}
-	var claims oidc.UserInfo
-	if err := identity.Claims(&claims); err != nil {
-		return "", fmt.Errorf("read the ID token: %w", err)
+	var said claims
+	if err := token.Claims(&said); err != nil {
+		return id, fmt.Errorf("read the ID token: %w", err)
 	}
-	// The standard lets a provider give the email at its UserInfo endpoint alone, and some do.
-	if !claims.EmailVerified && provider.UserInfoEndpoint() != "" {
-		info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
-		if err != nil {
-			return "", fmt.Errorf("read the user's details: %w", err)
+	if said.Elsewhere.Groups != "" {
+		s.log.Warn("the provider left out the groups of someone who has too many; have it send only those assigned to the application", "subject", said.Subject)
+	}
+	if said.thin() && provider.UserInfoEndpoint() != "" {
+		// The ID token is enough for someone who is bound, and less can only let fewer people in.
+		if info, err := userInfo(ctx, provider, tokens, said.Subject); err != nil {
+			s.log.Warn("the provider's UserInfo can't be used, so the ID token alone counts", "subject", said.Subject, "error", err)
+		} else {
+			said = said.completedBy(info)
 		}
-		claims = *info
 	}
-	if !claims.EmailVerified || claims.Email == "" || claims.Subject != identity.Subject {
-		return "", errUnverifiedEmail
+	return said.identity(s.settings.Issuer), nil
+}
+
+func userInfo(ctx context.Context, provider *oidc.Provider, tokens *oauth2.Token, subject string) (said claims, err error) {
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil {
+		return said, errors.New(strings.ReplaceAll(err.Error(), tokens.AccessToken, "[token]"))
 	}
-	return claims.Email, nil
+	if info.Subject != subject {
+		return said, errors.New("it is about another subject")
+	}
+	err = info.Claims(&said)
+	return said, err
 }

@@ -127,7 +127,7 @@ func TestSingleSignOnMatchesByVerifiedEmail(t *testing.T) {
 		{"", true, http.StatusForbidden, "no verified email"},
 		{"dee@example.com", true, http.StatusForbidden, "Nobody is registered with the email dee@example.com"},
 	} {
-		provider.QueueUser(&mockoidc.MockUser{Subject: "1", Email: test.email, EmailVerified: test.verified})
+		provider.QueueUser(&mockoidc.MockUser{Subject: "of " + test.email, Email: test.email, EmailVerified: test.verified})
 		w.stranger().get("/").follow(singleSignOnLabel).press("Continue").expect(test.status, test.phrase)
 	}
 }

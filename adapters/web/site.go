@@ -54,7 +54,7 @@ func New(o Options) (http.Handler, error) {
 		if err := o.OIDC.Validate(); err != nil {
 			return nil, err
 		}
-		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.URLs().Base + "/oidc/callback"}
+		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.URLs().Base + "/oidc/callback", log: s.log}
 	}
 	if s.assets, err = loadAssets(); err != nil {
 		return nil, fmt.Errorf("load the web assets: %w", err)

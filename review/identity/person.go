@@ -28,6 +28,8 @@ type Person struct {
 	Email    string       `json:"email,omitempty"`
 	// EmailThroughChat says that Email was registered by admins who had signed in through chat. Signing in with it then counts as chat too.
 	EmailThroughChat bool `json:"email_through_chat,omitempty"`
+	// SignOn is their account at the identity provider.
+	SignOn Binding `json:"sign_on,omitzero"`
 	// DirectMessages has their own agents' cards sent to them instead of the channel.
 	DirectMessages bool `json:"direct_messages,omitempty"`
 	// Placeholder marks the admin made at the first start, whose place the first real person takes.
@@ -60,6 +62,8 @@ type PersonEdit struct {
 	Accounts       platform.IDs
 	Email          *string
 	DirectMessages *bool
+	// Disconnect clears SignOn. Nobody can set it for another.
+	Disconnect bool
 }
 
 func set[T any](field, value *T) {
@@ -74,6 +78,9 @@ func (p Person) Edited(edit PersonEdit, platforms platform.List) Person {
 	set(&p.Teams, edit.Teams)
 	set(&p.Email, edit.Email)
 	set(&p.DirectMessages, edit.DirectMessages)
+	if edit.Disconnect {
+		p.SignOn = Binding{}
+	}
 	var teams []string
 	for _, team := range p.Teams {
 		teams = append(teams, input.FoldName(team))
@@ -128,6 +135,9 @@ func (p *Person) sharesWith(other *Person, platforms platform.List) (what, value
 	if p.Email != "" && p.Email == other.Email {
 		return "email", p.Email
 	}
+	if p.SignOn.Is(other.SignOn) {
+		return "single sign-on account", p.SignOn.Subject
+	}
 	return "", ""
 }
 
@@ -159,7 +169,7 @@ func (p *Person) Describe(platforms platform.List) string {
 	for _, name := range listed.Names() {
 		fmt.Fprintf(&accounts, "%s: %s\n", name, listed[name])
 	}
-	return fmt.Sprintf("name: %s\nadmin: %t\nteams: %s\n%semail: %s\n", p.Name, p.Admin, strings.Join(p.Teams, ", "), &accounts, p.Email)
+	return fmt.Sprintf("name: %s\nadmin: %t\nteams: %s\n%semail: %s\n", p.Name, p.Admin, strings.Join(p.Teams, ", "), &accounts, p.Email) + p.SignOn.describe()
 }
 
 // People lists everyone by name, for people and the operator.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/countersign-bot/countersign/review/clip"
-	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -33,25 +31,6 @@ func (d *Directory) RedeemLink(ctx context.Context, token, browser string) (stri
 			return "", err
 		}
 		return d.issue(tx, Actor{Person: p, Via: ViaWeb, origin: link.Origin}, p, CredentialSession, browser)
-	})
-}
-
-// SignInByEmail starts a session for an address that the identity provider has verified, and returns its cookie value.
-func (d *Directory) SignInByEmail(ctx context.Context, email, browser string) (string, error) {
-	return produce(ctx, d.store, func(tx Tx) (string, error) {
-		people, err := tx.People().All()
-		if err != nil {
-			return "", err
-		}
-		p := people.Find(func(p *Person) bool { return p.Email != "" && p.Email == input.FoldName(email) })
-		if p == nil {
-			return "", refuse.With(refuse.CodeNotEligible, "Nobody is registered with the email %s. An admin can add you under Settings → People.", clip.Line(email, 254))
-		}
-		actor := Actor{Person: p, Via: ViaWeb, origin: OriginProvider}
-		if p.EmailThroughChat {
-			actor.origin = OriginChat
-		}
-		return d.issue(tx, actor, p, CredentialSession, browser)
 	})
 }
 

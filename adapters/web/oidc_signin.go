@@ -1,0 +1,82 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+func startSingleSignOn(v *visit) error {
+	if v.sso == nil {
+		return notFound(v)
+	}
+	a := newAttempt()
+	address, err := v.sso.authorizationURL(v.ctx, a)
+	if err != nil {
+		return v.providerFailed(err)
+	}
+	v.jar.set(v.w, attemptCookie, a.String(), attemptLifetime)
+	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+	return nil
+}
+
+// showCallback turns the provider's GET into a POST of our own, which the page sends at once.
+func showCallback(v *visit) error {
+	if _, err := v.attempt(v.query("state")); err != nil {
+		return v.retry(err, showSignIn)
+	}
+	if v.query("code") == "" {
+		v.logRefusal("the provider sent no code", "error", clip.Line(v.query("error"), 80), "description", clip.Line(v.query("error_description"), 400))
+		return v.retry(refusal(refuse.CodeUnauthorized, "Your identity provider did not sign you in ("+clip.Runes(v.query("error"), 80)+"). Try again, or ask an admin."), showSignIn)
+	}
+	return v.drawSignIn(signInPage{State: v.query("state"), Code: v.query("code")})
+}
+
+func finishSingleSignOn(v *visit) error {
+	if err := v.readForm(); err != nil {
+		return err
+	}
+	a, err := v.attempt(v.posted("state"))
+	if err != nil {
+		return v.retry(err, showSignIn)
+	}
+	v.jar.take(v.w, v.r, attemptCookie)
+	id, err := v.sso.identify(v.ctx, a, v.posted("code"))
+	if err != nil {
+		return v.providerFailed(err)
+	}
+	session, err := v.engine.Identity().SignInByProvider(v.ctx, id, v.r.UserAgent())
+	v.logRefusedAccount(id, err)
+	if unknown, ok := errors.AsType[*identity.UnknownAccountError](err); ok {
+		return v.retry(unknown, showSignIn)
+	}
+	return v.startSession(session, err)
+}
+
+func (v *visit) attempt(state string) (attempt, error) {
+	a, ok := parseAttempt(v.jar.get(v.r, attemptCookie))
+	if v.sso == nil || !ok || a.state != state {
+		v.logRefusal("the reply does not fit the browser's cookie; it came late, or the page was not opened at COUNTERSIGN_PUBLIC_URL", "has_cookie", ok)
+		return attempt{}, refusal(refuse.CodeUnauthorized, "This sign-in was begun in another browser, or too long ago. Start again from "+v.engine.URLs().Base+".")
+	}
+	return a, nil
+}
+
+func (v *visit) logRefusal(cause string, details ...any) {
+	v.log.Warn("single sign-on was refused", append([]any{"cause", cause}, details...)...)
+}
+
+func (v *visit) logRefusedAccount(id identity.ProviderIdentity, err error) {
+	if err != nil {
+		v.logRefusal(err.Error(), "subject", clip.Line(id.Subject, 255), "email", clip.Line(id.Email, 254), "email_verified", id.EmailVerified, "guest", id.Guest)
+	}
+}
+
+func (v *visit) providerFailed(err error) error {
+	v.log.Error("single sign-on failed; `countersign doctor` checks the COUNTERSIGN_OIDC_ settings", "error", err)
+	v.refused = &refuse.Error{Code: refuse.CodeUnavailable, Detail: "Single sign-on failed; the server's log has the cause. Try again, or use a sign-in link."}
+	return showSignIn(v)
+}
