@@ -2,6 +2,8 @@ package web
 
 import "github.com/countersign-bot/countersign/review/identity"
 
+const accountPath = "/account"
+
 type accountPage struct {
 	Credentials []credentialView
 	// Token is set on the one page that shows a new token.
@@ -25,7 +27,7 @@ func (v *visit) drawAccount(token string) error {
 	for _, c := range credentials {
 		page.Credentials = append(page.Credentials, credentialView{c, credentialTitle(c), c.Is(v.jar.get(v.r, sessionCookie))})
 	}
-	return v.show("account", frame{Title: "Your account", Section: "account", Source: "/account", Page: page})
+	return v.show("account", frame{Title: "Your account", Section: "account", Source: accountPath, Page: page})
 }
 
 func credentialTitle(c *identity.Credential) string {
@@ -51,12 +53,12 @@ func revokeCredential(v *visit) error {
 	if err := v.engine.Identity().RevokeCredentials(v.ctx, v.actor, v.actor.Person.Name, v.posted("id")); err != nil {
 		return v.retry(err, showAccount)
 	}
-	return v.done("/account", "Revoked.")
+	return v.done(accountPath, "Revoked.")
 }
 
 func setDirectMessages(v *visit) error {
 	if err := v.engine.Identity().SetDirectMessages(v.ctx, v.actor, v.posted("on") != ""); err != nil {
 		return v.retry(err, showAccount)
 	}
-	return v.done("/account", "Saved.")
+	return v.done(accountPath, "Saved.")
 }

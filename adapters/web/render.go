@@ -72,8 +72,8 @@ func (s *site) parsePages() (map[string]*template.Template, error) {
 
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
-		"asset": s.assets.url,
-		"text":  visible.Text, "line": visible.Line, "code": visible.Code,
+		"asset": s.assets.url, "formID": s.newFormID,
+		"text": visible.Text, "line": visible.Line, "code": visible.Code,
 		"sentence": sentence, "markdown": markdown, "chatText": chatText, "marked": marked, "gist": gist, "clip": clip.Runes, "join": strings.Join,
 		"initial": initial, "counted": plural.Count[int], "size": size, "duration": duration, "title": capitalized,
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
