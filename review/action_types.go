@@ -68,6 +68,8 @@ type Held struct {
 	Why string `json:"why,omitempty"`
 	// TestBy names the admin who sent this as a rule test. Nothing will run.
 	TestBy string `json:"test_by,omitempty"`
+	// TesterID is that admin's ID, where the rule is private.
+	TesterID string `json:"tester_id,omitempty"`
 
 	// Waiters are the sessions that sent the action. MoreWaiters says that the list is cut.
 	Waiters     []Waiter `json:"waiters,omitempty"`

@@ -38,7 +38,7 @@ func (e *Engine) Answer(ctx context.Context, actor identity.Actor, id string, b 
 		return nil, err
 	}
 	r, err := produce(ctx, e, actor, func(c *commit) (*Review, error) {
-		r, err := c.lockReview(id)
+		r, err := c.lockToAnswer(id)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +47,7 @@ func (e *Engine) Answer(ctx context.Context, actor identity.Actor, id string, b 
 	if err == nil && b.Grant != "" {
 		r = e.releaseAfterGrant(ctx, r)
 	}
-	if r != nil && !mayRead(actor, r) {
+	if r != nil && !inScope(actor, r) {
 		r = nil
 	}
 	// An agent gets the same refusal whether or not the review exists.
@@ -130,7 +130,7 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	if err != nil {
 		return v, Choice{}, err
 	}
-	if !mayRead(c.actor, r) {
+	if !inScope(c.actor, r) {
 		return v, Choice{}, r.barred(v, true)
 	}
 	if err := c.refresh(r); err != nil {

@@ -36,7 +36,7 @@ func (e *Engine) Compatible(ctx context.Context, actor identity.Actor, id string
 		return nil, err
 	}
 	covers := func(r *Review) bool {
-		return compatible(anchor, r) && !r.overdue(e.Now()) && r.barredVia(v, actor.Via, true, "") == nil
+		return compatible(anchor, r) && r.seenBy(v.viewer()) && !r.overdue(e.Now()) && r.barredVia(v, actor.Via, true, "") == nil
 	}
 	if !anchor.Open() || !covers(anchor) {
 		return nil, nil
@@ -79,11 +79,11 @@ func (e *Engine) ApproveAll(ctx context.Context, actor identity.Actor, id string
 	if err := actor.MustBePerson(); err != nil {
 		return nil, err
 	}
-	if err := e.checkSizes(ctx, id, seen); err != nil {
+	if err := e.checkSizes(ctx, actor, id, seen); err != nil {
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) ([]*Review, error) {
-		anchor, err := c.lockReview(id)
+		anchor, err := c.lockToAnswer(id)
 		if err != nil {
 			return nil, err
 		}
@@ -112,12 +112,16 @@ func (e *Engine) ApproveAll(ctx context.Context, actor identity.Actor, id string
 }
 
 // checkSizes refuses, from their rows alone, the reviews that Compatible leaves out as too large.
-func (e *Engine) checkSizes(ctx context.Context, anchorID string, seen []Seen) error {
+func (e *Engine) checkSizes(ctx context.Context, actor identity.Actor, anchorID string, seen []Seen) error {
 	ids := make([]string, len(seen))
 	for i, one := range seen {
 		ids[i] = one.ID
 	}
-	listed, err := e.store.Reader(ctx).Reviews().List(Query{IDs: ids, Limit: len(ids)})
+	viewer, err := e.Viewer(ctx, actor)
+	if err != nil {
+		return err
+	}
+	listed, err := e.store.Reader(ctx).Reviews().List(Query{For: &viewer, IDs: ids, Limit: len(ids)})
 	for _, r := range listed {
 		if r.ID != anchorID && r.Omitted > maxCompatibleBytes {
 			return refuse.With(refuse.CodeNotEligible, "Approve-all can't cover %s: it is larger than %d KB. Leave it out, and decide it by itself.", r.ID, maxCompatibleBytes>>10)
@@ -127,7 +131,7 @@ func (e *Engine) checkSizes(ctx context.Context, anchorID string, seen []Seen) e
 }
 
 func (c *commit) approveCompatible(anchor *Review, id string, b Ballot) (*Review, error) {
-	r, err := c.lockReview(id)
+	r, err := c.lockToAnswer(id)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -122,7 +123,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor identity.Actor, artifact
 				return nil, err
 			}
 		}
-		return a, a.ReadState(c.Reviews())
+		return a, a.ReadState(c.Reviews(), keyViewer(actor.Key))
 	})
 }
 
@@ -138,11 +139,11 @@ func (c *commit) saveArtifact(a *Artifact) error {
 	return c.Artifacts().Save(a)
 }
 
-// ReadState fills in State and ReviewID, from an open review or else from the last decision. An
+// ReadState fills in State and ReviewID, from an open review or else from the last decision that the viewer may read. An
 // approval or a denial counts only for the version that it was given on.
-func (a *Artifact) ReadState(reviews ReviewsReader) error {
+func (a *Artifact) ReadState(reviews ReviewsReader, viewer privacy.Viewer) error {
 	var last *Review
-	for r, err := range AllReviews(reviews, Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
+	for r, err := range AllReviews(reviews, Query{For: &viewer, Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
 		switch {
 		case err != nil:
 			return err

@@ -261,14 +261,6 @@ func (r *Review) SentBy(p *identity.Person) bool {
 	return p != nil && (r.Kind == KindAdminChange && r.Starter.ID == p.ID || r.Held != nil && r.Held.TestBy == p.Name)
 }
 
-func (c *commit) lockReadable(id string) (*Review, error) {
-	r, err := c.lockReview(id)
-	if err == nil && !mayRead(c.actor, r) {
-		return nil, reviewNotFound(refuse.ErrNoRow, id)
-	}
-	return r, err
-}
-
 // offersTo withholds reviews from agents alone, so that people can still clear the queue.
 func (e *Engine) offersTo(actor identity.Actor) error {
 	if actor.Key == nil {

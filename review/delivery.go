@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // SurfaceCallback is the surface of deliveries to a review's callback URL.
@@ -166,8 +168,8 @@ type DeliveryStore interface {
 	DeliveryReader
 	// Want adds a delivery, or raises Wanted on the one with its ID.
 	Want(d Delivery) error
-	// Resend makes an undelivered one due at once.
-	Resend(id string, now time.Time) error
+	// Resend makes an undelivered one due at once, if the viewer may see it.
+	Resend(viewer privacy.Viewer, id string, now time.Time) (Delivery, error)
 	// HastenWarnings makes the escalations and reminders that were queued for later due at once.
 	HastenWarnings(now time.Time) error
 	// TouchHeads makes the heads of a session's threads due again, and lists their lanes.

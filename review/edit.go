@@ -67,7 +67,7 @@ func (e *Engine) PreviewEdit(ctx context.Context, actor identity.Actor, id strin
 	}
 	var r *Review
 	err = e.write(ctx, actor, func(c *commit) (err error) {
-		if r, err = c.lockReview(id); err != nil {
+		if r, err = c.lockToAnswer(id); err != nil {
 			return err
 		}
 		if _, _, err := c.admit(r, b); err != nil {

@@ -69,7 +69,7 @@ func asVoter(p *identity.Person) voter {
 	return voter{PersonRef: p.Ref(), admin: p.Admin, teams: slices.Clone(p.Teams), emailThroughChat: p.EmailThroughChat}
 }
 
-func (r *Review) plainQuestion() bool { return r.Kind == KindQuestion && r.Team == "" }
+func (r *Review) plainQuestion() bool { return r.Kind == KindQuestion && !r.Private && r.Team == "" }
 
 // asksStarter reports whether the review goes to the key's owner, since nothing names anyone else.
 func (r *Review) asksStarter() bool {
@@ -204,7 +204,7 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		}
 	}
 	for _, p := range people {
-		if r.barred(asVoter(p), true) != nil {
+		if v := asVoter(p); r.barred(v, true) != nil || !r.seenBy(v.viewer()) {
 			continue
 		}
 		a.Eligible = append(a.Eligible, p)
@@ -232,15 +232,4 @@ func (r *Review) candidates(people identity.PersonReader) (identity.Roster, erro
 	}
 	starter, err := people.Having(r.Starter.ID)
 	return append(first, starter...), err
-}
-
-// mayRead reports whether an actor may see a review.
-func mayRead(a identity.Actor, r *Review) bool {
-	switch {
-	case a.Key != nil:
-		return r.Agent == a.Key.Agent
-	case a.IsVisitor():
-		return r.plainQuestion()
-	}
-	return a.MustOversee() == nil
 }

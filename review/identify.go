@@ -39,6 +39,9 @@ func (e *Engine) stranger(ctx context.Context, user identity.ChatUser, reviewID 
 		return identity.Actor{}, refusal
 	}
 	r, err := e.store.Reader(ctx).Reviews().Get(reviewID)
+	if err == nil && r.Private {
+		err = refuse.ErrNoRow
+	}
 	if err != nil {
 		return identity.Actor{}, reviewNotFound(err, reviewID)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // impactBatch bounds the events that one query reads.
@@ -83,8 +84,9 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 		return "", err
 	}
 	tx, since := e.store.Reader(ctx), e.Now().Add(-LookBack)
+	anyone := &privacy.Viewer{} // All who can read the change read this sentence too.
 	tally := &impactTally{present: present, proposed: proposed}
-	for r, err := range NewestWhole(tx.Reviews(), Query{Kinds: []Kind{KindAction}, Since: since}) {
+	for r, err := range NewestWhole(tx.Reviews(), Query{For: anyone, Kinds: []Kind{KindAction}, Since: since}) {
 		if err != nil {
 			return "", err
 		}
@@ -98,7 +100,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 			tally.outlined++
 		}
 	}
-	q := ledger.EventQuery{Kind: ledger.EventsToolCall, Since: since, Limit: impactBatch}
+	q := ledger.EventQuery{For: anyone, Kind: ledger.EventsToolCall, Since: since, Limit: impactBatch}
 	for range MaxLookedAt / impactBatch {
 		events, err := tx.Events().List(q)
 		if err != nil {

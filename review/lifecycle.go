@@ -11,7 +11,7 @@ import (
 
 // Event starts an event about a review.
 func (r *Review) Event(eventType ledger.EventType) ledger.Event {
-	return ledger.Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: clip.Line(r.Question, 200)}
+	return ledger.Event{Type: eventType, Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Summary: clip.Line(r.Question, 200), Private: r.Readers()}
 }
 
 // newReview makes a draft into a review by this commit's agent, or by no agent.
@@ -140,7 +140,7 @@ func (c *commit) lockIfKept(id string) (*Review, error) {
 }
 
 func reviewNotFound(err error, id string) error {
-	return refuse.OrNotFound(err, "There is no review %q. Check the ID; an agent sees only its own.", clip.Line(id, 60))
+	return refuse.OrNotFound(err, "There is no review %q. Check the ID; an agent sees only its own, and a private one is only for its approvers.", clip.Line(id, 60))
 }
 
 // eachOpen locks the open reviews that a query selects, and hands them over in turn.

@@ -81,7 +81,7 @@ func (f Filter) check() error {
 	return input.Fit(input.Text("the search text", f.Text, maxTitle))
 }
 
-// List gives people any reviews, and an agent its own.
+// List gives people the reviews that they may read, and an agent its own.
 func (e *Engine) List(ctx context.Context, actor identity.Actor, f Filter) (Page[*Review], error) {
 	tx := e.store.Reader(ctx)
 	q, me, err := e.queryFor(tx, actor, f)
@@ -161,10 +161,12 @@ func (e *Engine) queryFor(tx Reader, actor identity.Actor, f Filter) (q Query, m
 		Text: strings.TrimSpace(f.Text), LinkType: f.LinkType, LinkID: f.LinkID, Revises: f.Revises, Before: before, Limit: limit,
 	}
 	if !f.ForMe {
-		return q, me, nil
+		viewer, err := e.viewerOf(tx, actor)
+		q.For = &viewer
+		return q, me, err
 	}
 	if me, err = e.voterOf(tx, actor); err == nil {
-		q.Status, q.Closed = StatusOpen, false
+		q.Status, q.Closed, q.For = StatusOpen, false, new(me.viewer())
 		q.Audiences, err = me.audiences(tx.Reviews())
 	}
 	return q, me, err

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -59,6 +60,8 @@ type Notification struct {
 	Body      string           `json:"body,omitempty"`
 	Level     Level            `json:"level"`
 	CreatedAt time.Time        `json:"created_at"`
+	// Private lists who alone may read it. While its review is private, that review's readers count instead.
+	Private privacy.Circle `json:"private,omitempty"`
 	// Unread is filled by the feed, for the person who asks.
 	Unread bool `json:"-"`
 }
@@ -125,7 +128,7 @@ func (c *commit) checkNotificationRate(kind NotificationKind) error {
 
 // warning starts a notification of ours about an open review.
 func (r *Review) warning() *Notification {
-	return &Notification{ID: identity.NewID("ntf"), Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Body: clip.Line(r.Question, 300), Level: LevelWarning}
+	return &Notification{ID: identity.NewID("ntf"), Agent: r.Agent, Session: r.Session.ID, ReviewID: r.ID, Body: clip.Line(r.Question, 300), Level: LevelWarning, Private: r.Readers()}
 }
 
 func (c *commit) notify(n *Notification, routes []Route) error { return c.notifyAfter(0, n, routes) }
@@ -157,6 +160,16 @@ func (e *Engine) Notification(ctx context.Context, actor identity.Actor, id stri
 	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
-	n, err := e.store.Reader(ctx).Notifications().Get(id)
-	return n, refuse.OrNotFound(err, "There is no notification %q.", clip.Line(id, 60))
+	tx := e.store.Reader(ctx)
+	n, err := tx.Notifications().Get(id)
+	if err == nil && !actor.IsOperator() {
+		var readers privacy.Circle
+		if readers, err = readersOf(tx, n.ReviewID, n.ID); err == nil {
+			err = e.admitTo(tx, actor, readers, n.CreatedAt)
+		}
+	}
+	if err != nil {
+		return nil, refuse.OrNotFound(err, "There is no notification %q.", clip.Line(id, 60))
+	}
+	return n, nil
 }

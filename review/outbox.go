@@ -31,11 +31,17 @@ func (e *Engine) Resend(ctx context.Context, actor identity.Actor, deliveryID st
 		return err
 	}
 	return e.write(ctx, actor, func(c *commit) error {
-		if err := c.Deliveries().Resend(deliveryID, c.now); err != nil {
+		viewer, err := e.viewerOf(c.Reader(), actor)
+		if err != nil {
+			return err
+		}
+		d, err := c.Deliveries().Resend(viewer, deliveryID, c.now)
+		if err != nil {
 			return refuse.OrNotFound(err, "No delivery %q is waiting. It may have gone out meanwhile.", clip.Line(deliveryID, 120))
 		}
-		c.record(ledger.Event{Type: ledger.EventMaintenance, Subject: deliveryID, Summary: "Sent a delivery again"})
-		return nil
+		readers, err := readersOf(c.Reader(), d.ReviewID, d.NotificationID)
+		c.record(ledger.Event{Type: ledger.EventMaintenance, Subject: deliveryID, Summary: "Sent a delivery again", Private: readers})
+		return err
 	})
 }
 

@@ -6,10 +6,9 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
-	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// Get gives a person any review, and an agent its own, with the state of its deliveries.
+// Get gives a person any review that they may read, and an agent its own, with the state of its deliveries.
 func (e *Engine) Get(ctx context.Context, actor identity.Actor, id string) (*Review, error) {
 	r, err := e.read(ctx, actor, id)
 	if err != nil {
@@ -22,9 +21,10 @@ func (e *Engine) read(ctx context.Context, actor identity.Actor, id string) (*Re
 	if err := e.offersTo(actor); err != nil {
 		return nil, err
 	}
-	r, err := e.store.Reader(ctx).Reviews().Get(id)
-	if err == nil && !mayRead(actor, r) {
-		err = refuse.ErrNoRow
+	tx := e.store.Reader(ctx)
+	r, err := tx.Reviews().Get(id)
+	if err == nil {
+		err = e.admitReader(tx, actor, r)
 	}
 	if err != nil {
 		return nil, reviewNotFound(err, id)

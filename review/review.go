@@ -94,6 +94,8 @@ type Review struct {
 	Starter identity.PersonRef `json:"starter,omitzero"`
 	// StandIn answers beside the starter, who is away. It is set only on a review that is put to the starter.
 	StandIn identity.PersonRef `json:"stand_in,omitzero"`
+	// Private keeps it from all but its Readers. Once set, it stays.
+	Private bool `json:"private,omitempty"`
 	// Version counts changes to what is being decided. A vote on an older one is stale.
 	Version int `json:"version"`
 	// Revision counts every change that a card shows.

@@ -60,6 +60,7 @@ type terms struct {
 	ReleasedBy      []ReleasingGrant   `json:"released_by,omitempty"`
 	GrantSpan       GrantSpan          `json:"grant_span,omitempty"`
 	GrantWide       bool               `json:"grant_wide,omitempty"`
+	Private         bool               `json:"private,omitempty"`
 }
 
 // editTerms is an action as people have edited it. The content stays that of the original.
@@ -92,6 +93,7 @@ func (r *Review) Shown() string {
 			t.Edit = &editTerms{Question: r.Question, Action: h.Action, Changes: e.Changes, By: e.By, At: e.At.UnixMicro()}
 		}
 	}
+	t.Private = r.Private
 	if t.ExpiresAt = r.ExpiresAt.UnixMicro(); r.Link != nil {
 		t.Link = *r.Link
 		t.Link.Kept = "" // It is added after the answer, and Digest stands for it.

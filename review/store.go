@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // Store keeps the engine's records.
@@ -95,6 +96,10 @@ type Query struct {
 	Since, ClosedSince time.Time
 	// IDs selects those reviews, and Audiences the open ones with one of those values of Review.AudienceKey.
 	IDs, Audiences []string
+	// For leaves out the private reviews that a viewer may not read.
+	For *privacy.Viewer
+	// OnlyPrivate leaves out the public ones.
+	OnlyPrivate bool
 	// Before continues a list, which is newest first.
 	Before *Position
 	Limit  int

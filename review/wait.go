@@ -102,6 +102,9 @@ func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id, sess
 		r = nil // A review can hold megabytes, which thousands of waits must not each keep.
 		select {
 		case r = <-w.wake:
+			if r != nil && r.Private && actor.Key == nil {
+				r = nil // They may no longer be among its readers.
+			}
 		case <-time.After(left):
 		case <-e.hub.ending:
 			deadline = time.Now()

@@ -22,7 +22,7 @@ type watcher struct {
 	tell     func(event ledger.Event, mine bool)
 }
 
-// Watch tells a person of each event on any node, until stop is called. mine says that the event may change what
+// Watch tells a person of each event that they may read, on any node, until stop is called. mine says that the event may change what
 // waits for them, or who they are. tell must not block. The cost of an event does not grow with the watchers' queues.
 func (e *Engine) Watch(ctx context.Context, actor identity.Actor, tell func(event ledger.Event, mine bool)) (stop func(), err error) {
 	standing, err := e.voterOf(e.store.Reader(ctx), actor)
@@ -62,6 +62,9 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []ledger.Entry) {
 					w.standing = asVoter(p)
 					groups = w.standing.groups()
 				}
+			}
+			if event.Private != nil && !w.standing.viewer().Sees(event.Private, event.At) {
+				continue
 			}
 			// If the reviews could not be read, tell everyone that it may concern them, so that nobody misses a change.
 			w.tell(event, err != nil || concerns(event, queued[event.ReviewID], w.standing.ID, groups))

@@ -21,11 +21,12 @@ type audit struct{ *tx }
 
 func (s audit) After(seq int64, limit int) ([]upkeep.Filed, error) {
 	return all(s.tx, func(row scanner) (f upkeep.Filed, err error) {
-		i := &f.Index
-		err = row.Scan(&f.Event.Seq, &f.Hash, &f.MAC, &f.Body, instant{&f.OrderedAt}, &f.Nth, &i.Type, &i.Kind, &i.Agent, &i.Session, &i.ReviewID)
+		i, readers := &f.Index, ""
+		err = row.Scan(&f.Event.Seq, &f.Hash, &f.MAC, &f.Body, instant{&f.OrderedAt}, &f.Nth, &i.Type, &i.Kind, &i.Agent, &i.Session, &i.ReviewID, &readers)
 		_ = json.Unmarshal([]byte(f.Body), &f.Event) // A damaged body fails its hash.
+		i.Readers = strings.Join(strings.Fields(readers), " ")
 		return f, err
-	}, `SELECT seq, hash, mac, body, ordered_at, nth, type, kind, agent, session_id, review_id FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
+	}, `SELECT seq, hash, mac, body, ordered_at, nth, type, kind, agent, session_id, review_id, readers FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
 }
 
 func (s audit) Window(since, until time.Time) (from, below int64, err error) {
@@ -109,12 +110,12 @@ func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]st
 	err := s.each(func(row scanner) error {
 		var r reviewRow
 		err := row.Scan(&r.id, &r.kind, &r.agent, &r.status, &r.outcome, &r.digest, &r.session, &r.link, &r.revises, &r.rules, &r.target,
-			&r.createdAt, &r.expiresAt, &r.closedAt, &r.doc, &r.brief, &r.size, &r.audience, &r.voters)
+			&r.createdAt, &r.expiresAt, &r.closedAt, &r.doc, &r.brief, &r.size, &r.audience, &r.voters, &r.readers)
 		r.rules = withoutEmptyList(r.rules)
 		found[r.id] = storedHistory{row: &r}
 		return err
 	}, `SELECT id, kind, agent, status, outcome, digest, session_id, link, revises, rules, target,
-		created_at, expires_at, closed_at, doc, brief, size, audience, voters FROM reviews WHERE `+ofReviews, args...)
+		created_at, expires_at, closed_at, doc, brief, size, audience, voters, readers FROM reviews WHERE `+ofReviews, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // newest lists a table's records, or one agent's, by a time column.
-func newest[T any](t *tx, scan func(scanner) (*T, error), selection, column, agent string, before *review.Position, limit int) ([]*T, error) {
-	var w where
+func newest[T any](t *tx, scan func(scanner) (*T, error), w where, selection, column, agent string, before *review.Position, limit int) ([]*T, error) {
 	w.add(agent != "", `agent = ?`, agent)
 	query := `SELECT ` + selection + w.newestFirst(column, before, limit)
 	return all(t, scan, query, w.args...)
@@ -18,15 +18,18 @@ func newest[T any](t *tx, scan func(scanner) (*T, error), selection, column, age
 type notifications struct{ *tx }
 
 func (s notifications) Insert(n *review.Notification) error {
-	return save(s.tx, n, `INSERT INTO notifications (id, kind, agent, created_at, doc) VALUES (?, ?, ?, ?, ?)`, n.ID, string(n.Kind), n.Agent, n.CreatedAt)
+	return save(s.tx, n, `INSERT INTO notifications (id, kind, agent, created_at, review_id, readers, doc) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		n.ID, string(n.Kind), n.Agent, n.CreatedAt, n.ReviewID, readersColumn(n.Private))
 }
 
 func (s notifications) Get(id string) (*review.Notification, error) {
 	return one(s.tx, doc[review.Notification], `SELECT doc FROM notifications WHERE id = ?`, id)
 }
 
-func (s notifications) List(agent string, before *review.Position, limit int) ([]*review.Notification, error) {
-	return newest(s.tx, doc[review.Notification], "doc FROM notifications", "created_at", agent, before, limit)
+func (s notifications) List(viewer privacy.Viewer, agent string, before *review.Position, limit int) ([]*review.Notification, error) {
+	var w where
+	w.seenBy(&viewer, seesThroughReview, "notifications")
+	return newest(s.tx, doc[review.Notification], w, "doc FROM notifications", "created_at", agent, before, limit)
 }
 
 func (s notifications) SentSince(agent string, kind review.NotificationKind, since time.Time) ([]time.Time, error) {
@@ -36,8 +39,11 @@ func (s notifications) SentSince(agent string, kind review.NotificationKind, sin
 	}, `SELECT created_at FROM notifications WHERE agent = ? AND kind = ? AND created_at > ? ORDER BY created_at`, agent, string(kind), since)
 }
 
-func (s notifications) CountSince(since time.Time, most int) (int, error) {
-	return one(s.tx, value[int], `SELECT count(*) FROM (SELECT 1 FROM notifications WHERE created_at > ? LIMIT ?) AS recent`, since, most)
+func (s notifications) CountSince(viewer privacy.Viewer, since time.Time, most int) (int, error) {
+	var w where
+	w.add(true, `created_at > ?`, since)
+	w.seenBy(&viewer, seesThroughReview, "notifications")
+	return one(s.tx, value[int], `SELECT count(*) FROM (SELECT 1 FROM notifications`+w.String()+` LIMIT ?) AS recent`, append(w.args, most)...)
 }
 
 type artifacts struct{ *tx }
@@ -81,5 +87,5 @@ func (s artifacts) ByBadge(token string) (*review.Artifact, error) {
 }
 
 func (s artifacts) List(agent string, before *review.Position, limit int) ([]*review.Artifact, error) {
-	return newest(s.tx, scanListedArtifact, listedColumns+" FROM artifacts", "updated_at", agent, before, limit)
+	return newest(s.tx, scanListedArtifact, where{}, listedColumns+" FROM artifacts", "updated_at", agent, before, limit)
 }

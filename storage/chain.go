@@ -81,9 +81,9 @@ func (s chain) Append(entries []ledger.Entry) error {
 		e := entry.Event
 		orderedAt = max(orderedAt, e.At.UnixMicro())
 		nth[seriesOf(entry)]++
-		rows[i] = []any{e.Seq, orderedAt, string(e.Type), string(e.Type.Kind()), e.Agent, e.Session, e.ReviewID, nth[seriesOf(entry)], entry.Hash, entry.MAC, entry.Body}
+		rows[i] = []any{e.Seq, orderedAt, string(e.Type), string(e.Type.Kind()), e.Agent, e.Session, e.ReviewID, readersColumn(e.Private), nth[seriesOf(entry)], entry.Hash, entry.MAC, entry.Body}
 	}
-	return bulk(`INSERT INTO events (seq, ordered_at, type, kind, agent, session_id, review_id, nth, hash, mac, body) VALUES %s`, rows, s.exec)
+	return bulk(`INSERT INTO events (seq, ordered_at, type, kind, agent, session_id, review_id, readers, nth, hash, mac, body) VALUES %s`, rows, s.exec)
 }
 
 // extendSeries adds entries to the totals, and returns what those were before.

@@ -2,11 +2,13 @@ package storage
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 type deliveries struct{ *tx }
@@ -100,17 +102,26 @@ func (s deliveries) OfReview(reviewID string) ([]review.Delivery, error) {
 	return shared(s.tx, scanDelivery, ofReview, reviewID, reviewID)
 }
 
-func (s deliveries) Failing(limit int) ([]review.Delivery, error) {
-	return all(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE shown < wanted AND error <> '' ORDER BY created_at DESC LIMIT ?`, limit)
+func (s deliveries) Failing(viewer privacy.Viewer, limit int) ([]review.Delivery, error) {
+	w := undelivered(viewer)
+	return all(s.tx, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries`+w.String()+` AND error <> '' ORDER BY created_at DESC LIMIT ?`, append(w.args, limit)...)
 }
 
-func (s deliveries) Resend(id string, now time.Time) error {
-	return s.execOne(`UPDATE deliveries SET next_at = ? WHERE id = ? AND shown < wanted`, now, id)
+func undelivered(viewer privacy.Viewer) (w where) {
+	w.add(true, `shown < wanted`)
+	w.seenBy(&viewer, seesDelivery, "deliveries")
+	return w
 }
 
-func (s deliveries) Backlog() ([]feed.Backlog, error) {
+func (s deliveries) Resend(viewer privacy.Viewer, id string, now time.Time) (review.Delivery, error) {
+	w := undelivered(viewer)
+	return one(s.tx, scanDelivery, `UPDATE deliveries SET next_at = ?`+w.String()+` AND id = ? RETURNING `+deliveryColumns, slices.Concat([]any{now}, w.args, []any{id})...)
+}
+
+func (s deliveries) Backlog(viewer privacy.Viewer) ([]feed.Backlog, error) {
+	w := undelivered(viewer)
 	return all(s.tx, func(row scanner) (b feed.Backlog, err error) {
 		err = row.Scan(&b.Surface, &b.Waiting, &b.Failing, instant{&b.Oldest})
 		return b, err
-	}, `SELECT surface, count(*), count(nullif(error, '')), min(wanted_at) FROM deliveries WHERE shown < wanted GROUP BY surface ORDER BY surface`)
+	}, `SELECT surface, count(*), count(nullif(error, '')), min(wanted_at) FROM deliveries`+w.String()+` GROUP BY surface ORDER BY surface`, w.args...)
 }

@@ -12,7 +12,7 @@ func TestDenialsAreCountedFromAnIndexInOrder(t *testing.T) {
 	}
 	defer func() { _ = db.Close() }()
 	for agent, index := range map[string]string{"": "events_by_kind", "a": "events_by_type"} {
-		query, args := countDenials(agent, 1, 9)
+		query, args := countDenials(nil, agent, 1, 9)
 		steps, err := all(db.reader(t.Context()), func(row scanner) (step string, err error) {
 			err = row.Scan(new(int), new(int), new(int), &step)
 			return step, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -57,15 +58,22 @@ func listEvents(q ledger.EventQuery, from, below int64) (string, []any) {
 	w.add(q.Agent != "" && !narrow, `agent = ?`, q.Agent)
 	w.add(q.Kind != "", `kind = ?`, string(q.Kind))
 	w.add(q.SkipAdmin, `kind <> ?`, string(ledger.EventsAdmin))
+	w.seenBy(q.For, seesThroughReview, "events")
 	return `SELECT seq, hash, mac, body FROM events` + w.String() + ` ORDER BY seq DESC LIMIT ?`, append(w.args, q.Limit)
 }
 
-func (s events) Count(agent string, since, until time.Time) ([]ledger.EventCount, error) {
+func (s events) Count(viewer privacy.Viewer, agent string, since, until time.Time) ([]ledger.EventCount, error) {
 	from, below, err := s.window(since, until)
 	if err != nil {
 		return nil, err
 	}
 	query, args := countEvents(agent, from, below)
+	if restricts(&viewer) {
+		// One statement, so that no private event is sealed between the two counts.
+		hidden := countHidden(&viewer, agent, from, below)
+		query = `SELECT agent, type, CAST(sum(n) AS BIGINT) FROM (SELECT * FROM (` + query + `) AS series UNION ALL ` + hidden.query + `) AS counts GROUP BY agent, type ORDER BY agent, type`
+		args = append(args, hidden.args...)
+	}
 	var counts []ledger.EventCount
 	err = s.each(func(row scanner) error {
 		var c ledger.EventCount
@@ -78,13 +86,29 @@ func (s events) Count(agent string, since, until time.Time) ([]ledger.EventCount
 	if err != nil {
 		return nil, err
 	}
-	return counts, s.countDenials(counts, agent, from, below)
+	return counts, s.countDenials(counts, &viewer, agent, from, below)
+}
+
+// countHidden counts, below zero, the events that a viewer may not read: the private ones, and those from before their review became private.
+func countHidden(viewer *privacy.Viewer, agent string, from, below int64) statement {
+	const counted = `SELECT e.agent, e.type, -count(*) FROM `
+	hidden := func(among string, seen statement) statement {
+		var w where
+		w.add(true, among+` AND e.seq >= ? AND e.seq < ?`, from, below)
+		w.add(agent != "", `e.agent || '' = ?`, agent)
+		w.add(true, `NOT `+seen.query, seen.args...)
+		return statement{w.String() + ` GROUP BY e.agent, e.type`, w.args}
+	}
+	private := hidden(`e.readers <> ''`, seesThroughReview(viewer, "e"))
+	// CROSS JOIN has SQLite start from the private reviews, of which there may be none.
+	earlier := hidden(`r.readers <> '' AND e.review_id = r.id AND e.review_id <> '' AND e.readers = ''`, sees(viewer, "r"))
+	return statement{counted + `events e` + private.query + ` UNION ALL ` + counted + `reviews r CROSS JOIN events e` + earlier.query, append(private.args, earlier.args...)}
 }
 
 // answersExamined bounds the search for denials, which have no series of their own.
 const answersExamined = 1000
 
-func (s events) countDenials(counts []ledger.EventCount, agent string, from, below int64) error {
+func (s events) countDenials(counts []ledger.EventCount, viewer *privacy.Viewer, agent string, from, below int64) error {
 	answers := map[string]*ledger.EventCount{}
 	for i, c := range counts {
 		if c.Type == ledger.EventAnswered {
@@ -94,7 +118,7 @@ func (s events) countDenials(counts []ledger.EventCount, agent string, from, bel
 	if len(answers) == 0 {
 		return nil
 	}
-	query, args := countDenials(agent, from, below)
+	query, args := countDenials(viewer, agent, from, below)
 	return s.each(func(row scanner) error {
 		var found ledger.EventCount
 		err := row.Scan(&found.Agent, &found.Examined, &found.Denied)
@@ -106,7 +130,7 @@ func (s events) countDenials(counts []ledger.EventCount, agent string, from, bel
 }
 
 // countDenials can search the JSON as text, since quotes within its strings are escaped.
-func countDenials(agent string, from, below int64) (string, []any) {
+func countDenials(viewer *privacy.Viewer, agent string, from, below int64) (string, []any) {
 	w := where{args: []any{`%"outcome":"` + string(review.Denied) + `"%`}}
 	answered, order := string(ledger.EventAnswered), `seq DESC`
 	if agent == "" {
@@ -115,6 +139,7 @@ func countDenials(agent string, from, below int64) (string, []any) {
 		w.add(true, `agent = ? AND (type, seq) >= (?, ?) AND (type, seq) < (?, ?)`, agent, answered, from, answered, below)
 		order = `type DESC, seq DESC`
 	}
+	w.seenBy(viewer, seesThroughReview, "events")
 	return `SELECT agent, count(*), count(CASE WHEN body LIKE ? THEN 1 END) FROM (SELECT agent, body FROM events` + w.String() +
 		` ORDER BY ` + order + ` LIMIT ?) AS newest GROUP BY agent`, append(w.args, answersExamined)
 }
@@ -125,6 +150,6 @@ func countEvents(agent string, from, below int64) (string, []any) {
 	const edge = `(SELECT nth FROM events e WHERE e.agent = t.agent AND (e.type, seq) >= (t.type, ?) AND (e.type, seq) < (t.type, ?) ORDER BY `
 	w := where{args: []any{from, below, from, below}}
 	w.add(agent != "", `agent = ?`, agent)
-	return `SELECT agent, type, coalesce(` + edge + `e.type DESC, seq DESC LIMIT 1) - ` + edge + `e.type, seq LIMIT 1) + 1, 0) FROM event_totals t` +
+	return `SELECT agent, type, coalesce(` + edge + `e.type DESC, seq DESC LIMIT 1) - ` + edge + `e.type, seq LIMIT 1) + 1, 0) AS n FROM event_totals t` +
 		w.String() + ` ORDER BY agent, type`, w.args
 }

@@ -100,7 +100,7 @@ func (s reviews) refile(ids []string) error {
 		}
 		f, err := fileAs(&r, doc)
 		if err == nil && f != (filing{doc: doc}) {
-			err = s.exec(`UPDATE reviews SET doc = ?, brief = ?, size = ?, audience = ?, voters = ? WHERE id = ?`, append(f.values(), id)...)
+			err = s.exec(`UPDATE reviews SET doc = ?, brief = ?, size = ?, audience = ?, voters = ?, readers = ? WHERE id = ?`, append(f.values(), id)...)
 		}
 		if err == nil {
 			err = s.keepApart(id, f)

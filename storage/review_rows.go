@@ -12,16 +12,16 @@ import (
 // review_documents and leaves its Brief in the row, so that lists cost the same whatever agents send.
 const maxRowDocument = 8 << 10
 
-// filing is how a review is laid out for lists: the values of the columns doc, brief, size, audience and voters.
+// filing is how a review is laid out for lists: the values of the columns doc, brief, size, audience, voters and readers.
 type filing struct {
-	doc, brief       string
-	size             int
-	audience, voters string
+	doc, brief                string
+	size                      int
+	audience, voters, readers string
 	// apart is the document of a large review.
 	apart string
 }
 
-func (f filing) values() []any { return []any{f.doc, f.brief, f.size, f.audience, f.voters} }
+func (f filing) values() []any { return []any{f.doc, f.brief, f.size, f.audience, f.voters, f.readers} }
 
 func file(r *review.Review) (filing, error) {
 	if r.Omitted > 0 {
@@ -36,7 +36,7 @@ func file(r *review.Review) (filing, error) {
 
 // fileAs is file for a review whose document is at hand.
 func fileAs(r *review.Review, doc string) (f filing, err error) {
-	if r.Open() {
+	if f.readers = readersColumn(r.Readers()); r.Open() {
 		f.audience = r.AudienceKey()
 	}
 	if r.Held != nil && (r.Open() || r.Spendable()) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -55,7 +56,7 @@ func (s reviews) Update(r *review.Review) error {
 	return s.save(r, ` ON CONFLICT (id) DO UPDATE SET status = excluded.status, outcome = excluded.outcome, rules = excluded.rules,
 		target = excluded.target, idempotency_key = excluded.idempotency_key, closed_at = excluded.closed_at, remind_at = excluded.remind_at,
 		warned = excluded.warned, search = excluded.search, doc = excluded.doc, brief = excluded.brief, size = excluded.size,
-		audience = excluded.audience, voters = excluded.voters`)
+		audience = excluded.audience, voters = excluded.voters, readers = excluded.readers`)
 }
 
 func (s reviews) save(r *review.Review, onConflict string) error {
@@ -72,8 +73,8 @@ func (s reviews) save(r *review.Review, onConflict string) error {
 	}
 	fixed := []any{r.ID, string(r.Kind), r.Agent, r.Session.ID, linkColumn(r), r.Revises, digest, targetVersion, r.CreatedAt, r.ExpiresAt}
 	return s.hold(`INSERT INTO reviews (id, kind, agent, session_id, link, revises, digest, target_version, created_at, expires_at,
-		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc, brief, size, audience, voters)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`+onConflict, slices.Concat(fixed, changing(r), f.values())...)
+		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc, brief, size, audience, voters, readers)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`+onConflict, slices.Concat(fixed, changing(r), f.values())...)
 }
 
 // reviewDoc is empty for a large review.
@@ -185,6 +186,8 @@ func (s reviews) selecting(columns string, q review.Query) (string, []any) {
 	w.add(!q.Since.IsZero(), `created_at >= ?`, q.Since)
 	w.add(!q.ClosedSince.IsZero(), `closed_at >= ?`, q.ClosedSince)
 	w.add(len(q.IDs) > 0, `id IN (SELECT value FROM `+s.textList()+`)`, asList(q.IDs))
+	w.add(q.OnlyPrivate, `readers <> ''`)
+	w.seenBy(q.For, sees, "reviews")
 	order := "created_at"
 	switch {
 	case len(q.Audiences) > 0:
@@ -232,11 +235,14 @@ func (s reviews) Due(now time.Time, thresholds []time.Duration, limit int) ([]st
 	return all(s.tx, value[string], `SELECT id FROM reviews WHERE `+isOpen+` AND (`+due+`) ORDER BY created_at, id LIMIT ?`, append(args, limit)...)
 }
 
-func (s reviews) Queue() ([]feed.QueueCount, error) {
+func (s reviews) Queue(viewer privacy.Viewer) ([]feed.QueueCount, error) {
+	var w where
+	w.add(true, isOpen)
+	w.seenBy(&viewer, sees, "reviews")
 	return all(s.tx, func(row scanner) (q feed.QueueCount, err error) {
 		err = row.Scan(&q.Kind, &q.Count, instant{&q.Oldest})
 		return q, err
-	}, `SELECT kind, count(*), min(created_at) FROM reviews WHERE `+isOpen+` GROUP BY kind ORDER BY kind`)
+	}, `SELECT kind, count(*), min(created_at) FROM reviews`+w.String()+` GROUP BY kind ORDER BY kind`, w.args...)
 }
 
 func latestReview(digest string) lookup {

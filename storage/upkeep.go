@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
@@ -92,7 +93,7 @@ func (s retention) DeleteNotification(id string, now time.Time) (bool, error) {
 }
 
 func (s retention) NotificationsBefore(before review.Position, limit int) ([]*review.Notification, error) {
-	return notifications(s).List("", &before, limit)
+	return notifications(s).List(privacy.Viewer{All: true}, "", &before, limit)
 }
 
 func (s retention) DeleteEventsThrough(seq int64) error {

@@ -46,6 +46,11 @@ func (f *Feed) Activity(ctx context.Context, actor identity.Actor, filter Activi
 	if err = cmp.Or(actor.MustOversee(), err); err != nil {
 		return Activity{}, err
 	}
+	viewer, err := f.engine.Viewer(ctx, actor)
+	if err != nil {
+		return Activity{}, err
+	}
+	q.For = &viewer
 	// Only sealed events are listed, so seal first to include the newest. If that fails, list the rest.
 	if _, err := f.engine.Ledger().Seal(ctx); err != nil {
 		f.log.Debug("the newest events are not sealed", "error", err)
@@ -61,7 +66,7 @@ func (f *Feed) Activity(ctx context.Context, actor identity.Actor, filter Activi
 	if filter.timeline() {
 		return a, nil
 	}
-	if a.Counts, err = store.Count(q.Agent, q.Since, q.Until); err != nil {
+	if a.Counts, err = store.Count(viewer, q.Agent, q.Since, q.Until); err != nil {
 		return Activity{}, err
 	}
 	a.Counts = slices.DeleteFunc(a.Counts, func(c ledger.EventCount) bool { return !lists(q, c.Type.Kind()) })

@@ -7,13 +7,15 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // Artifact gives a person any artifact, and an agent its own.
 func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType, id string) (*review.Artifact, error) {
-	agent, err := actor.AgentScope("")
-	if err != nil {
+	agent, scopeErr := actor.AgentScope("")
+	viewer, viewerErr := f.engine.Viewer(ctx, actor)
+	if err := cmp.Or(scopeErr, viewerErr); err != nil {
 		return nil, err
 	}
 	tx := f.store.Reader(ctx)
@@ -24,7 +26,7 @@ func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType,
 	if err != nil {
 		return nil, refuse.OrNotFound(err, "No %s %q is registered. An agent registers one with PUT, and sees only its own.", clip.Line(artifactType, 20), clip.Line(id, 60))
 	}
-	return a, a.ReadState(tx.Reviews())
+	return a, a.ReadState(tx.Reviews(), viewer)
 }
 
 // Artifacts lists anyone's for people, and an agent's own for it, the last edited first. A long one comes as its
@@ -32,7 +34,8 @@ func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType,
 func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string, paging review.Paging, whole bool) (review.Page[*review.Artifact], error) {
 	agent, scopeErr := actor.AgentScope(agent)
 	before, limit, pageErr := paging.Parse()
-	if err := cmp.Or(scopeErr, pageErr); err != nil {
+	viewer, viewerErr := f.engine.Viewer(ctx, actor)
+	if err := cmp.Or(scopeErr, pageErr, viewerErr); err != nil {
 		return review.Page[*review.Artifact]{}, err
 	}
 	tx := f.store.Reader(ctx)
@@ -48,19 +51,19 @@ func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string
 			page.Items[i], err = tx.Artifacts().Get(a.Type, a.ID)
 		}
 		if err == nil {
-			err = page.Items[i].ReadState(tx.Reviews())
+			err = page.Items[i].ReadState(tx.Reviews(), viewer)
 		}
 	}
 	return page, err
 }
 
-// Badge gives the state behind a badge's token, to anyone who has it.
+// Badge gives the state behind a badge's token, to anyone who has it. Private reviews don't count in it.
 func (f *Feed) Badge(ctx context.Context, token string) (review.ArtifactState, error) {
 	tx := f.store.Reader(ctx)
 	a, err := tx.Artifacts().ByBadge(token)
 	if err != nil {
 		return "", refuse.OrNotFound(err, "There is no such badge.")
 	}
-	err = a.ReadState(tx.Reviews())
+	err = a.ReadState(tx.Reviews(), privacy.Viewer{})
 	return a.State, err
 }

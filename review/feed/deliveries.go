@@ -13,7 +13,11 @@ func (f *Feed) FailingDeliveries(ctx context.Context, actor identity.Actor) ([]r
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
-	return f.store.Reader(ctx).Deliveries().Failing(100)
+	viewer, err := f.engine.Viewer(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	return f.store.Reader(ctx).Deliveries().Failing(viewer, 100)
 }
 
 // Backlog says what each surface has yet to show, for admins and the operator.
@@ -21,7 +25,11 @@ func (f *Feed) Backlog(ctx context.Context, actor identity.Actor) ([]Backlog, er
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
 	}
-	return f.store.Reader(ctx).Deliveries().Backlog()
+	viewer, err := f.engine.Viewer(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	return f.store.Reader(ctx).Deliveries().Backlog(viewer)
 }
 
 // Backlog is what a surface has yet to show.

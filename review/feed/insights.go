@@ -45,6 +45,10 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 	if err := actor.MustOversee(); err != nil {
 		return Insights{}, err
 	}
+	viewer, err := f.engine.Viewer(ctx, actor)
+	if err != nil {
+		return Insights{}, err
+	}
 	const day = 24 * time.Hour
 	first := f.engine.Now().Truncate(day).Add(day - review.LookBack)
 	insights := Insights{Days: make([]DayInsight, review.LookBack/day)}
@@ -55,7 +59,7 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 	}
 	waits, rules := make([][]time.Duration, len(insights.Days)), map[string]*RuleInsight{}
 	suggester := suggester{inForce: inForce, seen: map[likeActions]map[string]answers{}}
-	for r, err := range insights.bounded(review.NewestWhole(tx.Reviews(), review.Query{Since: first})) {
+	for r, err := range insights.bounded(review.NewestWhole(tx.Reviews(), review.Query{For: &viewer, Since: first})) {
 		if err != nil {
 			return Insights{}, err
 		}
@@ -70,7 +74,10 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 				waits[i] = append(waits[i], r.ClosedAt.Sub(r.CreatedAt))
 			}
 			tallyRules(rules, r)
-			suggester.add(r)
+			// A suggestion ends up in the policy, which everyone can read.
+			if !r.Private {
+				suggester.add(r)
+			}
 		}
 	}
 	for i := range insights.Days {
@@ -79,7 +86,7 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 	}
 	all := slices.Concat(waits...)
 	insights.Median, insights.P90 = quantile(all, 50), quantile(all, 90)
-	suggestions, err := suggester.suggestions(tx.Reviews(), insights.bounded(review.NewestWhole(tx.Reviews(), review.Query{Kinds: []review.Kind{review.KindAction}, Since: first})))
+	suggestions, err := suggester.suggestions(tx.Reviews(), insights.bounded(review.NewestWhole(tx.Reviews(), review.Query{For: &viewer, Kinds: []review.Kind{review.KindAction}, Since: first})))
 	if err != nil {
 		return Insights{}, err
 	}

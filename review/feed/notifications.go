@@ -12,10 +12,11 @@ import (
 func (f *Feed) Notifications(ctx context.Context, actor identity.Actor, agent string, paging review.Paging) (review.Page[*review.Notification], error) {
 	agent, scopeErr := actor.AgentScope(agent)
 	before, limit, pageErr := paging.Parse()
-	if err := cmp.Or(scopeErr, pageErr); err != nil {
+	viewer, viewerErr := f.engine.Viewer(ctx, actor)
+	if err := cmp.Or(scopeErr, pageErr, viewerErr); err != nil {
 		return review.Page[*review.Notification]{}, err
 	}
-	items, err := f.store.Reader(ctx).Notifications().List(agent, before, limit+1)
+	items, err := f.store.Reader(ctx).Notifications().List(viewer, agent, before, limit+1)
 	for _, n := range items {
 		n.Unread = actor.Person != nil && n.CreatedAt.After(actor.Person.ReadUntil)
 	}
@@ -28,5 +29,9 @@ func (f *Feed) Unread(ctx context.Context, actor identity.Actor) (int, error) {
 	if err := actor.MustBePerson(); err != nil {
 		return 0, err
 	}
-	return f.store.Reader(ctx).Notifications().CountSince(actor.Person.ReadUntil, 100)
+	viewer, err := f.engine.Viewer(ctx, actor)
+	if err != nil {
+		return 0, err
+	}
+	return f.store.Reader(ctx).Notifications().CountSince(viewer, actor.Person.ReadUntil, 100)
 }

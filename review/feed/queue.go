@@ -13,7 +13,11 @@ func (f *Feed) Queue(ctx context.Context, actor identity.Actor) ([]QueueCount, e
 	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
-	return f.store.Reader(ctx).Reviews().Queue()
+	viewer, err := f.engine.Viewer(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	return f.store.Reader(ctx).Reviews().Queue(viewer)
 }
 
 // QueueCount is how many reviews of a kind wait, and since when.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // Store reads what has been committed.
@@ -28,22 +29,22 @@ type Reader interface {
 type ReviewReader interface {
 	review.ReviewsReader
 	// Queue counts the open reviews of each kind.
-	Queue() ([]QueueCount, error)
+	Queue(viewer privacy.Viewer) ([]QueueCount, error)
 }
 
 // EventReader lists and counts sealed events.
 type EventReader interface {
 	ledger.EventReader
-	// Count covers a whole window, in a time that does not grow with it.
-	Count(agent string, since, until time.Time) ([]ledger.EventCount, error)
+	// Count covers a whole window, in a time that grows only with what is private.
+	Count(viewer privacy.Viewer, agent string, since, until time.Time) ([]ledger.EventCount, error)
 }
 
 // NotificationReader lists and counts notifications.
 type NotificationReader interface {
 	// List is newest first. With no agent, it lists everyone's.
-	List(agent string, before *review.Position, limit int) ([]*review.Notification, error)
+	List(viewer privacy.Viewer, agent string, before *review.Position, limit int) ([]*review.Notification, error)
 	// CountSince stops counting when it reaches most.
-	CountSince(since time.Time, most int) (int, error)
+	CountSince(viewer privacy.Viewer, since time.Time, most int) (int, error)
 }
 
 // ArtifactReader finds artifacts.
@@ -65,6 +66,6 @@ type PolicyReader interface {
 // DeliveryReader finds the deliveries that have not gone out.
 type DeliveryReader interface {
 	// Failing lists those whose last attempt failed, newest first.
-	Failing(limit int) ([]review.Delivery, error)
-	Backlog() ([]Backlog, error)
+	Failing(viewer privacy.Viewer, limit int) ([]review.Delivery, error)
+	Backlog(viewer privacy.Viewer) ([]Backlog, error)
 }

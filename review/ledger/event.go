@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // EventType says what happened.
@@ -135,6 +136,8 @@ type Event struct {
 	Values string `json:"values,omitempty"`
 	// Reassigned marks an update after which the review may wait for other people than before.
 	Reassigned bool `json:"reassigned,omitempty"`
+	// Private lists who alone may read it. While its review is private and kept, that review's readers count instead.
+	Private privacy.Circle `json:"private,omitempty"`
 	// Carried is set for EventCarried: older events of the review, which retention has moved here.
 	Carried []Event `json:"carried,omitempty"`
 }

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"time"
+
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // Store keeps the chain.
@@ -75,6 +77,8 @@ type EventQuery struct {
 	Kind     EventKind
 	Session  string
 	ReviewID string
+	// For leaves out the private events that a viewer may not read.
+	For *privacy.Viewer
 	// SkipAdmin leaves out events of the kind EventsAdmin.
 	SkipAdmin bool
 	// The window holds Since but not Until.

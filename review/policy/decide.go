@@ -25,6 +25,7 @@ func (p *Policy) Decide(in Input) Decision {
 		e.boundary = e.facts.SendsPrivateData()
 	}
 	d.StaysInside, d.StatusRead = e.staysInside(), e.readsStatus()
+	d.Private = e.private()
 	d.ConfinedWork = e.confinedWork && len(e.denies) == 0
 	switch {
 	case len(e.denies) > 0:

@@ -174,6 +174,7 @@ func (r *reader) rule(n *yaml.Node) Rule {
 		"self_approval":   func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
 		"expires":         func(n *yaml.Node) { rule.Expires = r.duration(n) },
 		"web_only":        func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
+		"private":         func(n *yaml.Node) { rule.Private = *r.flag(n, "private") },
 		"standing_grants": func(n *yaml.Node) { rule.noStandingGrants = !*r.flag(n, "standing_grants") },
 		"past_boundary":   func(n *yaml.Node) { rule.pastBoundary = *r.flag(n, "past_boundary") },
 		"instead_of": func(n *yaml.Node) {

@@ -47,6 +47,8 @@ type Rule struct {
 	Approvers *Approvers
 	Expires   time.Duration
 	WebOnly   bool
+	// Private makes private each call that the rule allows, holds or denies.
+	Private bool
 
 	reason        string
 	title         Title
@@ -95,6 +97,8 @@ type Decision struct {
 	Expires  time.Duration
 	WebOnly  bool
 	ReadOnly bool
+	// Private says that a private rule speaks of the action, even if a stricter rule decides it.
+	Private bool
 	// Needs are the derived and the declared needs, sorted.
 	Needs []string
 	// StaysInside says that the agent's sandbox opens for those needs only if people approve this very action.

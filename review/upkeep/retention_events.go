@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // pruneEvents shortens the chain from its start. It leaves the last swept event, so that the chain always has a head.
@@ -36,6 +37,16 @@ func (p *pruning) pruneEvents() error {
 	return p.keys.SealNext(p, func() ([]ledger.Event, error) { return p.carry(evidence) })
 }
 
+// lastReaders is who could read a review at the last of its events that was private.
+func lastReaders(events []ledger.Event) (readers privacy.Circle) {
+	for _, e := range events {
+		if e.Private != nil {
+			readers = e.Private
+		}
+	}
+	return readers
+}
+
 // carry wraps the removed events that are still needed in one new event for each review. A review needs its
 // opening until it has closed, and its votes and edits for as long as its opening is on record.
 func (p *pruning) carry(evidence map[string][]ledger.Event) (carriers []ledger.Event, err error) {
@@ -48,7 +59,7 @@ func (p *pruning) carry(evidence map[string][]ledger.Event) (carriers []ledger.E
 		if hasOpening(removed) && !left.settled() || hasOpening(unwrapped(left.Events)) {
 			first := removed[0]
 			carriers = append(carriers, p.stamped(ledger.Event{
-				Type: ledger.EventCarried, Agent: first.Agent, Session: first.Session, ReviewID: id, Summary: first.Summary,
+				Type: ledger.EventCarried, Agent: first.Agent, Session: first.Session, ReviewID: id, Summary: first.Summary, Private: lastReaders(slices.Concat(removed, events)),
 				Detail: "Retention kept how it was asked and voted on, and removed its other old events.", Carried: removed,
 			}))
 		}

@@ -52,6 +52,8 @@ type EventIndex struct {
 	Type                     ledger.EventType
 	Kind                     ledger.EventKind
 	Agent, Session, ReviewID string
+	// Readers are the groups of a private event, with a space between them.
+	Readers string
 }
 
 // Link is a sealed entry with the hash of the one before it, which is empty if that is not stored.

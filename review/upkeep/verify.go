@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
@@ -177,7 +178,7 @@ func (w *walk) indexed(filed Filed) bool {
 		w.orderedAt = e.At
 	}
 	w.nth[key] = filed.Nth
-	return counted && filed.OrderedAt.Equal(w.orderedAt) && filed.Index == EventIndex{e.Type, e.Type.Kind(), e.Agent, e.Session, e.ReviewID}
+	return counted && filed.OrderedAt.Equal(w.orderedAt) && filed.Index == EventIndex{e.Type, e.Type.Kind(), e.Agent, e.Session, e.ReviewID, strings.Join(e.Private, " ")}
 }
 
 func (w *walk) policyOf(tx Reader, applied ledger.Event) error {

@@ -1,0 +1,136 @@
+package review
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/privacy"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+// Readers are those who alone may read a private review: its starter and their stand-in, the teams that it asks,
+// and whoever has had a hand in it. They are stored with the review, so that lists can select by them.
+func (r *Review) Readers() privacy.Circle {
+	if !r.Private {
+		return nil
+	}
+	people := []identity.PersonRef{r.StandIn}
+	for _, vote := range r.Votes {
+		people = append(people, vote.By)
+	}
+	if h := r.Held; h != nil {
+		if people = append(people, identity.PersonRef{ID: h.TesterID}); h.Edit != nil {
+			people = append(people, h.Edit.By)
+		}
+	}
+	groups := append(mapped(r.Teams(), privacy.Team), privacy.Person(r.Starter.ID))
+	for _, p := range people {
+		if p.ID != "" {
+			groups = append(groups, privacy.Person(p.ID))
+		}
+	}
+	return privacy.Of(groups...)
+}
+
+// readersOf gives the readers of a private review, or else those of a notification. Either ID may be empty.
+func readersOf(tx Reader, reviewID, notificationID string) (privacy.Circle, error) {
+	if reviewID != "" {
+		if found, err := tx.Reviews().List(Query{IDs: []string{reviewID}, OnlyPrivate: true, Limit: 1}); err != nil {
+			return nil, err
+		} else if len(found) > 0 {
+			return found[0].Readers(), nil
+		}
+	}
+	n, err := refuse.OrNil(tx.Notifications().Get(notificationID))
+	if n == nil {
+		return nil, err
+	}
+	return n.Private, nil
+}
+
+func (v voter) viewer() privacy.Viewer {
+	return privacy.Viewer{Groups: append(mapped(v.teams, privacy.Team), privacy.Person(v.ID))}
+}
+
+func keyViewer(key *identity.Key) privacy.Viewer {
+	return privacy.Viewer{Groups: ownerAlone(key.OwnerID), KeyMadeAt: key.CreatedAt}
+}
+
+func ownerAlone(ownerID string) privacy.Circle { return privacy.Of(privacy.Person(ownerID)) }
+
+func (r *Review) seenBy(v privacy.Viewer) bool { return v.Sees(r.Readers(), r.CreatedAt) }
+
+// Viewer says which private records an actor may read, for a query or for Viewer.Sees. Being an admin adds none.
+func (e *Engine) Viewer(ctx context.Context, actor identity.Actor) (privacy.Viewer, error) {
+	return e.viewerOf(e.store.Reader(ctx), actor)
+}
+
+func (e *Engine) viewerOf(tx Reader, actor identity.Actor) (privacy.Viewer, error) {
+	switch {
+	case actor.Key != nil:
+		return keyViewer(actor.Key), nil
+	case actor.Person == nil:
+		return privacy.Viewer{All: actor.IsOperator()}, nil
+	}
+	v, err := e.voterOf(tx, actor)
+	if refuse.CodeOf(err) == refuse.CodeNotEligible {
+		return privacy.Viewer{}, nil
+	}
+	return v.viewer(), err
+}
+
+// admitReader returns refuse.ErrNoRow unless the actor may see the review, so that it looks like one that does not exist.
+func (e *Engine) admitReader(tx Reader, actor identity.Actor, r *Review) error {
+	if !inScope(actor, r) {
+		return refuse.ErrNoRow
+	}
+	return e.admitTo(tx, actor, r.Readers(), r.CreatedAt)
+}
+
+// admitTo is admitReader for any record. It reads nothing for a public one.
+func (e *Engine) admitTo(tx Reader, actor identity.Actor, readers privacy.Circle, madeAt time.Time) error {
+	if len(readers) == 0 {
+		return nil
+	}
+	viewer, err := e.viewerOf(tx, actor)
+	if err == nil && !viewer.Sees(readers, madeAt) {
+		return refuse.ErrNoRow
+	}
+	return err
+}
+
+// inScope reports whether a review is of the sort that an actor may see: an agent its own, and a visitor plain questions.
+func inScope(a identity.Actor, r *Review) bool {
+	switch {
+	case a.Key != nil:
+		return r.Agent == a.Key.Agent
+	case a.IsVisitor():
+		return r.plainQuestion()
+	}
+	return a.MustOversee() == nil
+}
+
+// lockReadable is lockReview for a review that this commit's actor may see.
+func (c *commit) lockReadable(id string) (*Review, error) {
+	r, err := c.lockReview(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.engine.admitReader(c.Reader(), c.actor, r); err != nil {
+		return nil, reviewNotFound(err, id)
+	}
+	return r, nil
+}
+
+// lockToAnswer lets anyone try a public review, so that the refusal goes on record. An outsider's try at a private one leaves none.
+func (c *commit) lockToAnswer(id string) (*Review, error) {
+	r, err := c.lockReview(id)
+	if err != nil || !r.Private {
+		return r, err
+	}
+	if err := c.engine.admitReader(c.Reader(), c.actor, r); err != nil {
+		return nil, reviewNotFound(err, id)
+	}
+	return r, nil
+}
