@@ -5,6 +5,21 @@
 
 
 -- Budgets.
+CREATE TABLE budget_entries (
+    account TEXT NOT NULL,
+    charged_at BIGINT NOT NULL,
+    agent TEXT NOT NULL,
+    doc TEXT NOT NULL,
+    PRIMARY KEY (account, charged_at)
+);
+CREATE INDEX budget_entries_by_time ON budget_entries (charged_at);
+
+CREATE TABLE budget_receipts (
+    name TEXT PRIMARY KEY,
+    paid_at BIGINT NOT NULL,
+    doc TEXT NOT NULL
+);
+CREATE INDEX budget_receipts_by_time ON budget_receipts (paid_at);
 
 
 -- Private reviews.

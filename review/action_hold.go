@@ -57,12 +57,14 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	newOffer := r.offer(d)
 	title := d.Title.Fill(h.Action)
 	changed := newOffer || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
-		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers)
+		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers) ||
+		h.Counted != (d.Charges != nil) || !slices.Equal(h.Overruns, d.Overruns)
 	if r.Revision > 0 && (newOffer && h.Scope != nil || h.Boundary == "" && d.Boundary != "") {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
 	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers
 	h.Needs, h.Title = mapped(d.Needs, mask.Lowered), title
+	h.Counted, h.Overruns = d.Charges != nil, d.Overruns
 	h.WebOnly, h.Boundary = d.WebOnly, mask.Text(d.Boundary)
 	return changed
 }
@@ -79,6 +81,9 @@ func (c *commit) hold(r *Review) (Verdict, error) {
 func pending(e *Engine, r *Review) Verdict {
 	reason := fmt.Sprintf("%s It waits for %s at %s. Send the same action again to learn the outcome.",
 		r.Held.Reason, plural.Count(r.Held.StillNeeded, "approval"), e.URLs().Review(r.ID))
+	for _, over := range r.Held.Overruns {
+		reason += " " + over.String()
+	}
 	if r.Held.ReturnedBecause != "" {
 		reason += " Returned to manual review: " + r.Held.ReturnedBecause
 	}
@@ -113,7 +118,7 @@ func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, err
 
 // reconsider brings an open action in line with what the rules ask now.
 func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) error {
-	calledOn := r.calledOn()
+	calledOn, rules, overruns := r.calledOn(), r.Held.Rules, r.Held.Overruns
 	if !r.adopt(d, policyVersion) {
 		return c.recount(r)
 	}
@@ -122,6 +127,9 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	}
 	event := r.Event(ledger.EventUpdated)
 	event.Detail, event.Reassigned = "The rules for it changed.", true
+	if slices.Equal(rules, d.Rules) && !slices.Equal(overruns, d.Overruns) {
+		event.Detail = "Its budget changed."
+	}
 	if err := c.update(r, event); err != nil || r.Held.StillNeeded > 0 {
 		return err
 	}
@@ -160,7 +168,7 @@ func (r *Review) decisionUnder(rules *policyInForce) policy.Decision {
 	if rules.version == r.Held.PolicyVersion {
 		return r.Held.demands()
 	}
-	return rules.Decide(r.PolicyInput())
+	return r.keepingOverruns(rules.Decide(r.PolicyInput()))
 }
 
 // PolicyInput is a held action as the rules see it, in its masked form. Nobody has vouched for an edited one.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/attachment"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 )
@@ -39,6 +40,9 @@ type Held struct {
 	WebOnly bool `json:"web_only,omitempty"`
 	// Boundary says why no level, grant or model may settle the action.
 	Boundary string `json:"boundary,omitempty"`
+	// Counted says that the action counts toward a budget. Overruns are those that had no room for it when it was last sent.
+	Counted  bool             `json:"counted,omitempty"`
+	Overruns []budget.Overrun `json:"overruns,omitempty"`
 	// Needs are what the action needs beyond the workspace, derived and declared.
 	Needs []string `json:"needs,omitempty"`
 	// Scope is what an exact grant would cover. It is nil when the action can't be granted.
@@ -114,6 +118,8 @@ type ActionRequest struct {
 	CallbackURL    string
 	// CallID is the carrier's own name for this call. It ties the reported outcome to the decision.
 	CallID string
+	// SharedCallID says that identical calls have the same CallID, so that a repeat of it is no sign of a retry.
+	SharedCallID bool
 	// Sandboxed vouches that the host's sandbox confines the call to the workspace. It counts only from a harness key.
 	Sandboxed bool
 	// Editable offers fields for people to change: top-level ones of a tool's input, "command", or "*" for all.
@@ -155,6 +161,8 @@ type Verdict struct {
 	Needs string
 	// StatusRead marks a command that is allowed as a status read, which nobody chose to let out of a sandbox.
 	StatusRead bool
+	// Counted marks an allow that counts toward a budget.
+	Counted bool
 	// Action is set where people edited the action. It is what may run, and the permit is for it alone. Changes says how it differs.
 	Action   *action.Action
 	Changes  []action.Change
@@ -163,5 +171,6 @@ type Verdict struct {
 	Messages []Message
 
 	opened, byPeople bool
+	bill             *budget.Bill
 	edited           EditedCall
 }

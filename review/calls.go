@@ -76,6 +76,9 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	if err == nil && allowed && v.Permit != "" {
 		err = c.claimTry(s.idempotencyKey)
 	}
+	if err == nil {
+		err = c.pay(v.bill, v)
+	}
 	// The gate's verdicts need no record, since the gate itself sends only what was allowed.
 	if err != nil || c.actor.Via == identity.ViaGate || v.Decision == Allow && !allowed {
 		return v, err

@@ -148,6 +148,9 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 				WithFix(refuse.Fix{Terminal: why.Detail, Page: why.PageDetail})
 		}
 	}
+	if d, err = c.meetBudgetsAsEdited(r, d); err != nil {
+		return d, err
+	}
 	// A masked secret may be what put the original on the boundary, and the rules can't see it here.
 	if bytes.Contains(edited.Canonical(), []byte(maskMark)) {
 		d = r.keepingBoundary(d)

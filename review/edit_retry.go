@@ -30,7 +30,7 @@ func (c *commit) asEdited(s *submission, r *Review) (*submission, error) {
 	if edited.decide(rules).Effect == policy.Allow {
 		edited.decision.Approvers, edited.decision.WebOnly, edited.decision.Boundary = r.Held.Approvers, r.Held.WebOnly, r.Held.Boundary
 	}
-	return &edited, nil
+	return &edited, c.meetBudgets(&edited)
 }
 
 // valuesOf is the part of an action that people can edit, in one form however it was written.

@@ -17,7 +17,8 @@ const tryMemory = time.Hour
 
 // GiveBack says that the try with this idempotency key has ended, and that its action did not run
 // and will not. An approval that it won can be spent again, and a request of it that is still on its
-// way spends none. Messages that it was given come again. Only whoever made the try knows its key.
+// way spends none. Messages that it was given come again, and what it was charged pays for its retry.
+// Only whoever made the try knows its key.
 func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotencyKey string) error {
 	err := cmp.Or(actor.MustBeAgent(), input.Required(input.Text("Idempotency-Key", idempotencyKey, input.MaxID)), input.Identifier("Idempotency-Key", idempotencyKey))
 	if err != nil {
@@ -32,6 +33,9 @@ func (e *Engine) GiveBack(ctx context.Context, actor identity.Actor, idempotency
 			return err
 		}
 		if _, err := c.Claims().Claim(c.givenBack(key), c.now.Add(callMemory)); err != nil {
+			return err
+		}
+		if err := c.budgetBook().GiveBack(key); err != nil {
 			return err
 		}
 		won, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(actor.Key.Agent, key))
@@ -76,6 +80,10 @@ func (c *commit) claimTry(key string) error {
 	if first, err := c.firstWithTry(key); first || err != nil {
 		return err
 	}
+	return errTryGivenBack()
+}
+
+func errTryGivenBack() error {
 	return refuse.With(refuse.CodeIdempotencyConflict, "The try with this Idempotency-Key was given back. Send the action with a new key.")
 }
 

@@ -27,8 +27,9 @@ type HostAnswer struct {
 func (r *Review) HostReported() bool { return r.Answer != nil && r.Answer.HostReported }
 
 // OwnerDecides reports whether the agent's owner is enough to decide the review, on what its host would show them.
+// What a host runs on its own prompt can't be counted, so that rules out an action under a budget.
 func (r *Review) OwnerDecides() bool {
-	return r.Agent != "" && r.asksStarter() && r.Link == nil && !r.Edited() && (r.Held == nil || !r.Held.WebOnly)
+	return r.Agent != "" && r.asksStarter() && r.Link == nil && !r.Edited() && (r.Held == nil || !r.Held.WebOnly && !r.Held.Counted)
 }
 
 // AnswerAtHost closes a review that was answered at its agent's terminal. If people approved the

@@ -52,6 +52,12 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 	} else if won != nil {
 		return c.replay(s, session, won)
 	}
+	if err := c.meetBudgets(s); err != nil {
+		return Verdict{}, err
+	}
+	if d = s.decision; d.Effect == policy.Allow && s.bill.Repeats() {
+		return c.allowAgain(s)
+	}
 	if s.AttachmentsOf != "" && (prior == nil || prior.ID != s.AttachmentsOf) {
 		return Verdict{}, errAttachmentsWanted()
 	}
@@ -64,9 +70,23 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		}
 	}
 	if d.Effect == policy.Allow {
-		return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now allows this action.")
+		return c.allowByRule(s, prior)
 	}
 	return c.askAbout(s, session, prior)
+}
+
+func (c *commit) allowByRule(s *submission, prior *Review) (Verdict, error) {
+	why := "The policy now allows this action."
+	if prior.PastBudget() && s.bill != nil {
+		why = "Its budget has room for it now, so the rules allowed it."
+		// What people said stands, though room has come free since.
+		if prior.Answer != nil {
+			if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
+				return verdict, err
+			}
+		}
+	}
+	return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: s.decision.Reason}), c.retire(prior, why)
 }
 
 // sessionGate says why the session's mode or its lack of a plan stops an action.
@@ -185,7 +205,7 @@ func (c *commit) settle(s *submission, session *Session, prior *Review) (Verdict
 }
 
 func (c *commit) allow(s *submission, call ledger.Call, v Verdict) Verdict {
-	v.Decision, v.Code = Allow, VerdictAllowed
+	v.Decision, v.Code, v.bill, v.Counted = Allow, VerdictAllowed, s.bill, s.bill != nil
 	return c.recordCall(s, ledger.Event{Type: ledger.EventCallAllowed}, call, v)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/attachment"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
@@ -61,6 +62,7 @@ type terms struct {
 	GrantSpan       GrantSpan          `json:"grant_span,omitempty"`
 	GrantWide       bool               `json:"grant_wide,omitempty"`
 	Private         bool               `json:"private,omitempty"`
+	Overruns        []budget.Overrun   `json:"overruns,omitempty"`
 }
 
 // editTerms is an action as people have edited it. The content stays that of the original.
@@ -87,6 +89,7 @@ func (r *Review) Shown() string {
 			Rules: h.Rules, Reason: h.Reason, Boundary: h.Boundary, Needs: h.Needs, Approvers: h.Approvers, WebOnly: h.WebOnly,
 			Scope: h.Scope, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Contested: h.Contested, Why: h.Why, Title: h.Title,
 			WideScope: h.WideScope, MayStand: h.MayStand, ReleasedBy: h.ReleasedBy, GrantSpan: h.GrantSpan, GrantWide: h.GrantWide,
+			Overruns: h.Overruns,
 		}
 		if e := h.Edit; e != nil {
 			c.Action, c.Question = &e.Original, e.Summary

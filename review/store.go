@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/privacy"
@@ -36,6 +37,7 @@ type Reader interface {
 	Policies() PolicyReader
 	Sessions() SessionReader
 	Grants() GrantReader
+	Budgets() budget.Reader
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
 	Attachments() AttachmentReader
@@ -61,6 +63,7 @@ type Tx interface {
 	Policies() PolicyStore
 	Sessions() SessionStore
 	Grants() GrantStore
+	Budgets() budget.Store
 	Notifications() NotificationStore
 	Artifacts() ArtifactStore
 	Attachments() AttachmentStore

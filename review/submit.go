@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
@@ -41,8 +42,10 @@ type submission struct {
 	masked   func() action.Action
 
 	policyVersion int
-	decision      policy.Decision
-	assessed      *assessed
+	// ruled is what that version says, and decision is the same once the budgets have had their say.
+	ruled, decision policy.Decision
+	bill            *budget.Bill
+	assessed        *assessed
 }
 
 // Submit puts an agent's action to the rules, and to people where a rule holds it. Sending the same
@@ -132,8 +135,9 @@ func forEvent(a action.Action) action.Action {
 func (s *submission) decide(rules *policyInForce) policy.Decision {
 	if s.policyVersion != rules.version {
 		s.policyVersion = rules.version
-		s.decision = rules.Decide(policy.Input{Agent: s.agent, Workspace: s.Session.Workspace, Action: s.Action, Sandboxed: s.Sandboxed})
+		s.ruled = rules.Decide(policy.Input{Agent: s.agent, Workspace: s.Session.Workspace, Action: s.Action, Sandboxed: s.Sandboxed})
 	}
+	s.decision = s.ruled
 	return s.decision
 }
 

@@ -15,7 +15,7 @@ import (
 func (e *Engine) Sweep(ctx context.Context) error {
 	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.sweepGrants(ctx, server), e.sweepReleases(ctx),
 		e.write(ctx, server, func(c *commit) error {
-			return errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls())
+			return errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls(), c.forgetOldCharges())
 		}))
 }
 

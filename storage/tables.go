@@ -18,6 +18,7 @@ import (
 var tableNames = []string{
 	"settings", "people", "credentials", "agent_keys", "policies", "reviews", "review_documents", "sessions", "grants",
 	"notifications", "artifacts", "attachments", "unsent_forms", "deliveries", "claims", "calls", "events", "event_totals", "event_queue",
+	"budget_entries", "budget_receipts",
 }
 
 // tableLine comes before a table's rows, each of which is an array of strings and whole numbers.

@@ -37,14 +37,14 @@ func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *cl
 	return one(a.wire.verdict)(a.engine.Submit(ctx, actor, review.ActionRequest{
 		Action: engineAction(q.Action), Session: engineSessionInfo(q.Session),
 		IdempotencyKey: p.IdempotencyKey, CallbackURL: q.CallbackURL, CallID: q.CallID, Sandboxed: q.Sandboxed, Wait: wait,
-		Editable: q.Editable, Attachments: files, AttachmentsOf: q.AttachmentsOf,
+		Editable: q.Editable, Attachments: files, AttachmentsOf: q.AttachmentsOf, SharedCallID: q.SharedCallID,
 	}))
 }
 
 func (w wire) verdict(v review.Verdict) client.Verdict {
 	out := client.Verdict{
 		Decision: string(v.Decision), Code: string(v.Code), Reason: v.Reason, Rule: v.Rule,
-		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs, StatusRead: v.StatusRead,
+		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs, StatusRead: v.StatusRead, Counted: v.Counted,
 		Action: wireAction(v.Action), Changes: client.ListOf(each(v.Changes, wireFieldChange)), EditedBy: v.EditedBy,
 		Messages: client.ListOf(each(v.Messages, wireMessage)),
 	}

@@ -43,10 +43,10 @@ func (p *Policy) Decide(in Input) Decision {
 		if d.ConfinedWork {
 			d.Reason += " " + passesConfined
 		}
-		return d
+		return e.charge(d)
 	}
 	d.Reason = strings.Join(append([]string{d.Reason}, e.remarks(d.Effect)...), " ")
-	return d
+	return e.charge(d)
 }
 
 // mayPassUnseen reports whether the default, a level, a grant, approve-all or a rule for any

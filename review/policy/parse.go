@@ -33,6 +33,7 @@ func Parse(source []byte, platforms platform.List) (*Policy, error) {
 		known["teams"] = func(n *yaml.Node) { p.teams = r.teams(n, platforms) }
 		known["rules"] = func(n *yaml.Node) { p.rules = r.rules(n) }
 		r.fields(root, "the policy", known)
+		p.limited = r.limited(p.rules)
 	}
 	if len(r.problems) > 0 {
 		slices.SortStableFunc(r.problems, func(a, b Problem) int { return a.Line - b.Line })
@@ -173,6 +174,7 @@ func (r *reader) rule(n *yaml.Node) Rule {
 		"approvers":       func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
 		"self_approval":   func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
 		"expires":         func(n *yaml.Node) { rule.Expires = r.duration(n) },
+		"limit":           func(n *yaml.Node) { rule.Limit = r.limit(n) },
 		"web_only":        func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
 		"private":         func(n *yaml.Node) { rule.Private = *r.flag(n, "private") },
 		"standing_grants": func(n *yaml.Node) { rule.noStandingGrants = !*r.flag(n, "standing_grants") },

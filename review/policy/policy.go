@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/platform"
 )
 
@@ -31,6 +32,8 @@ type Policy struct {
 	teams    []Team
 	rules    []Rule
 	index    index
+	// limited holds the positions of the rules that have a limit.
+	limited []int
 }
 
 // Team says where a team's cards go, and which group or role adds people to it.
@@ -49,6 +52,8 @@ type Rule struct {
 	WebOnly   bool
 	// Private makes private each call that the rule allows, holds or denies.
 	Private bool
+	// Limit is nil for a rule with no budget.
+	Limit *budget.Limit
 
 	reason        string
 	title         Title
@@ -122,11 +127,16 @@ type Decision struct {
 	MayStand bool
 	// PlanRequired says that planning is review_required for this agent.
 	PlanRequired bool
+	// Charges are what the action costs under each limit that applies to it.
+	Charges []budget.Charge
+	// Overruns are the budgets that have no room for it. A policy knows no totals, so Decide finds only
+	// those that would have none if they were unused. PastBudget adds the others.
+	Overruns []budget.Overrun
 }
 
 // Settleable reports whether a grant, a level or the model may stand in for people.
 func (d Decision) Settleable() bool {
-	return d.Effect == Ask && len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == ""
+	return d.Effect == Ask && len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == "" && len(d.Overruns) == 0
 }
 
 // Teams returns the teams that the policy describes, in the file's order.

@@ -4,27 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/countersign-bot/countersign/review/action"
-	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/input"
-	"github.com/countersign-bot/countersign/review/policy/facts"
-	"github.com/countersign-bot/countersign/review/visible"
-	"github.com/countersign-bot/countersign/review/wordlist"
 )
 
 const (
 	maxTitleLength = 150
 	maxTitlePlaces = 8
-	maxPlaceLength = 60
-
-	// plainFields of an action hold one text, and the others hold values by name.
-	plainFields    = "command cwd host method path server tool url"
-	documentFields = "input json"
-	namedFields    = "form query"
 )
 
 // Title is a rule's headline, with places for an action's values, as in "Deploy {action.input.version}".
@@ -61,90 +49,37 @@ func (t Title) Fill(a action.Action) []TitlePart {
 	if len(parts) == 0 {
 		return nil
 	}
-	known, err := facts.Of(a, "")
-	if err != nil {
-		return nil
-	}
-	fields := known.Fields()
+	found := valuesOf(a)
 	for i, part := range parts {
 		if !part.Value {
 			continue
 		}
-		value := valueAt(a, fields, strings.Split(part.Text, ".")[1:])
+		value := textOf(found.at(part.Text))
 		if input.Blank(value) {
 			return nil
 		}
-		parts[i].Text = clip.Runes(visible.Line(visible.Code(clip.Runes(strings.TrimSpace(value), maxPlaceLength))), maxPlaceLength)
+		parts[i].Text = shortLine(value)
 	}
 	return parts
-}
-
-// valueAt reads what a condition would find there. It is empty where a condition would fail, as on JSON with two readings.
-func valueAt(a action.Action, fields map[string]any, path []string) string {
-	found, present := fields[path[0]]
-	switch {
-	case !present:
-		return ""
-	case wordlist.Has(documentFields, path[0]) && a.Kind == action.Tool:
-		return member(jsontext.Value(a.Input), path[1:])
-	case wordlist.Has(documentFields, path[0]):
-		return member(jsontext.Value(a.Body), path[1:])
-	case wordlist.Has(namedFields, path[0]):
-		values, _ := found.(map[string]any)
-		found = values[strings.Join(path[1:], ".")]
-	}
-	text, _ := found.(string)
-	return text
-}
-
-// member reads the document's own text, so that a number keeps its digits.
-func member(document jsontext.Value, path []string) string {
-	for _, name := range path {
-		var object map[string]jsontext.Value
-		if json.Unmarshal(document, &object) != nil {
-			return ""
-		}
-		document = object[name]
-	}
-	var text string
-	if json.Unmarshal(document, &text) == nil || document.Compact() != nil {
-		return text
-	}
-	return string(document)
 }
 
 func (r *reader) title(n *yaml.Node) Title {
 	title := Title(strings.Join(strings.Fields(r.text(n, "title")), " "))
 	parts, paired := title.parts()
-	places := slices.DeleteFunc(parts, func(p TitlePart) bool { return !p.Value })
+	named := slices.DeleteFunc(parts, func(p TitlePart) bool { return !p.Value })
 	switch {
 	case !paired:
 		r.problem(n.Line, "Write each place as {action.input.NAME}", "the braces in this title don't pair up")
-	case len([]rune(title)) > maxTitleLength || len(places) > maxTitlePlaces:
+	case len([]rune(title)) > maxTitleLength || len(named) > maxTitlePlaces:
 		r.problem(n.Line, "Shorten it, and put the rest in `reason:`", "a title has at most %d characters and %d places", maxTitleLength, maxTitlePlaces)
 	default:
-		for _, place := range places {
-			r.checkPlace(place.Text, n.Line)
+		for _, place := range named {
+			if !isPlace(place.Text) {
+				r.problem(n.Line, didYouMean(place.Text, places())+"The places are "+strings.Join(places(), ", "), "a title has no place {%s}", place.Text)
+			}
 		}
 	}
 	return title
-}
-
-func (r *reader) checkPlace(place string, line int) {
-	path := strings.Split(place, ".")
-	if path[0] == "action" && !slices.Contains(path, "") && !strings.ContainsAny(place, " []()") {
-		if len(path) == 2 && wordlist.Has(plainFields, path[1]) || len(path) > 2 && wordlist.Has(documentFields+" "+namedFields, path[1]) {
-			return
-		}
-	}
-	var known []string
-	for field := range strings.FieldsSeq(plainFields) {
-		known = append(known, "action."+field)
-	}
-	for field := range strings.FieldsSeq(documentFields + " " + namedFields) {
-		known = append(known, "action."+field+".NAME")
-	}
-	r.problem(line, didYouMean(place, known)+"The places are "+strings.Join(known, ", "), "a title has no place {%s}", place)
 }
 
 // title is that of the first rule in the file that surely matches each part that people are asked about.

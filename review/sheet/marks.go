@@ -26,6 +26,7 @@ func Marks(r *review.Review, together int) []Mark {
 	if h := r.Held; h != nil {
 		add(h.Test(), Warning, "TEST")
 		add(r.Open() && h.Boundary != "", Bad, "Needs care")
+		add(r.Open() && r.PastBudget(), Warning, "Over budget")
 		add(r.Edited(), Warning, "Edited")
 		add(abandoned(r), Warning, "No longer waits")
 		approvals := len(r.Approvers())

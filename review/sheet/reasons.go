@@ -16,6 +16,9 @@ func reasons(s *entries, r *review.Review) {
 	if h.Boundary != "" {
 		s.note(Entry{Tone: Bad, Label: "Needs care.", Text: h.Boundary})
 	}
+	for _, over := range h.Overruns {
+		s.note(Entry{Tone: Warning, Label: overrunLabel(over.Problem), Text: over.String()})
+	}
 	s.text(Entry{Form: Prose, Tone: Warning, Label: "Returned to manual review", Text: h.ReturnedBecause})
 	if h.Contested {
 		s.note(Entry{Tone: Warning, Label: "A person refused or changed this very action before."})
@@ -32,6 +35,13 @@ func reasons(s *entries, r *review.Review) {
 		s.note(Entry{Label: "The session has an approved plan, which does not approve this action.", Ref: Ref{Review: h.PlanID}, Aside: true})
 	}
 	s.senders(r)
+}
+
+func overrunLabel(problem string) string {
+	if problem != "" {
+		return "Outside its budget."
+	}
+	return "Over budget."
 }
 
 func (s *entries) senders(r *review.Review) {

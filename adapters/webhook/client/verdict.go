@@ -7,6 +7,7 @@ type ActionRequest struct {
 	Action        Action       `json:"action"`
 	Session       SessionInfo  `json:"session,omitzero"`
 	CallID        string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
+	SharedCallID  bool         `json:"shared_call_id,omitzero" doc:"Identical calls have the same call_id, so a budget counts each repeat of it."`
 	Sandboxed     bool         `json:"sandboxed,omitzero" doc:"Vouches that the host's sandbox confines this command to the workspace. It counts only from a harness key."`
 	CallbackURL   string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
 	Editable      []string     `json:"editable,omitempty" doc:"What approvers may change: top-level fields of a tool's input, command, or * for all. Offer it only if you can run the action that the verdict then gives."`
@@ -51,6 +52,7 @@ type Verdict struct {
 	Needs    string `json:"needs,omitempty" doc:"With an allow: what the action needs beyond the workspace, as host or network:NAME, separated by commas."`
 
 	StatusRead bool `json:"status_read,omitzero" doc:"With an allow: it passes as a status read. Before you let it out of a sandbox, see to it that files which the agent can write don't steer it."`
+	Counted    bool `json:"counted,omitzero" doc:"With an allow: it counts toward a budget."`
 
 	Action   *Action            `json:"action,omitzero" doc:"Set where people edited the action. Run this one, and not the one that you sent: the permit is for it alone."`
 	Changes  *List[FieldChange] `json:"changes,omitzero" doc:"How action differs from the one that you sent."`
@@ -76,6 +78,7 @@ type Hold struct {
 	StillNeeded     int              `json:"still_needed" doc:"How many more approvals it takes."`
 	WebOnly         bool             `json:"web_only,omitzero" doc:"Approval must be given on the signed-in web page."`
 	Boundary        string           `json:"boundary,omitempty" doc:"Why no level, grant or model may settle the action."`
+	Overruns        []Overrun        `json:"overruns,omitempty" doc:"The budgets that have no room for it. No level, grant or model may then settle it."`
 	GrantScope      string           `json:"grant_scope,omitempty" doc:"What an exact grant would cover. Absent if the action can't be granted."`
 	WideScope       string           `json:"wide_scope,omitempty" doc:"What a wide grant would cover. Absent if none is on offer."`
 	MayStand        bool             `json:"may_stand,omitzero" doc:"The agent's owner can grant either scope always."`

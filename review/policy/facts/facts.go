@@ -67,6 +67,8 @@ type Part struct {
 	// Carried marks a command that another part runs. Only deny and ask rules look at it; what it
 	// needs and risks is counted with its carrier.
 	Carried bool
+	// Repeats marks a part in a loop that may run it any number of times.
+	Repeats bool
 	// Vague says that it may name paths and hosts that cannot be seen.
 	Vague bool
 	// Unchecked says that it may reach files that its carrier did not get to look at.

@@ -138,6 +138,9 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	c.harmsMachine()
 	p.Ordinary = p.Ordinary && p.Boundary == ""
 	c.addRedirections(redirections, s.Parts[first+1:])
+	for _, part := range s.Parts[first:] {
+		part.Repeats = part.Repeats || source.Repeats
+	}
 	s.notePrinted(c, source.Writes)
 	s.noteMoves(c)
 	return p

@@ -14,6 +14,7 @@ func (w *walker) flow(command syntax.Command, at state) (after state, ok bool) {
 		return w.branches(c, at), true
 	case *syntax.WhileClause:
 		w.commands = append(w.commands, Command{Inert: true, Dirs: at.Dirs})
+		defer w.markRepeats(len(w.commands))
 		return w.loop(c, at, func(start state) state { return w.list(slices.Concat(c.Cond, c.Do), start).either() }), true
 	case *syntax.ForClause:
 		return w.forEach(c, c.Loop.(*syntax.WordIter), at), true // The other kind of loop is not steady.
@@ -63,6 +64,9 @@ func (w *walker) forEach(c *syntax.ForClause, each *syntax.WordIter, at state) s
 	w.commands = append(w.commands, Command{Inert: !foreign, Syntax: foreign, Dirs: at.Dirs})
 	if items == nil {
 		items = []Word{made} // Deny rules still see the body.
+	}
+	if c.Select || slices.ContainsFunc(items, func(item Word) bool { return item.Open || item.Glob }) {
+		defer w.markRepeats(len(w.commands))
 	}
 	return w.loop(c, at, func(start state) state {
 		end := start

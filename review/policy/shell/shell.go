@@ -46,6 +46,8 @@ type Command struct {
 	Inert bool
 	// Encloses is how many of the next commands lie in a group or a loop, whose redirections this one stands for.
 	Encloses int
+	// Repeats marks a command in a loop or a function that may run it any number of times.
+	Repeats bool
 	// Steady says that the line changes its variables and the shell's options only in ways that were followed.
 	Steady bool
 	// Unreadable marks what does not parse, or changes what later commands mean.

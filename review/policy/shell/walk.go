@@ -147,11 +147,21 @@ func (w *walker) other(command syntax.Command, at state) state {
 	first, cds := len(w.commands), w.cds
 	w.commands = append(w.commands, c)
 	at = w.nested(command, at)
+	switch command.(type) {
+	case *syntax.ForClause, *syntax.WhileClause, *syntax.FuncDecl:
+		w.markRepeats(first)
+	}
 	if w.cds > cds {
 		at.Lost = true
 		w.loseDirs(first)
 	}
 	return at
+}
+
+func (w *walker) markRepeats(first int) {
+	for i := first; i < len(w.commands); i++ {
+		w.commands[i].Repeats = true
+	}
 }
 
 // loseDirs is for the commands of a loop, which can repeat its cd any number of times.
