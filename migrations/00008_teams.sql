@@ -2,6 +2,10 @@
 
 -- +goose Up
 -- Pauses.
+-- An empty agent stands for all of them.
+CREATE TABLE pauses (agent TEXT NOT NULL, set_as TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (agent, set_as));
+-- The reviews that show a pause, so that its end finds them.
+CREATE TABLE pause_marks (review_id TEXT PRIMARY KEY);
 
 
 -- Budgets.

@@ -219,7 +219,7 @@ func (e *Engine) StopWaiting(ctx context.Context, actor identity.Actor, id, sess
 	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
 		r, err := c.lockReadable(id)
 		if err != nil || !r.Open() || r.Held == nil {
-			return r, err
+			return r.knownTo(actor), err
 		}
 		i := slices.IndexFunc(r.Held.Waiters, func(w Waiter) bool { return w.Session == sessionID && !w.Left })
 		if i < 0 {

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -162,7 +163,7 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 
 // refresh checks an open review against what may have changed since it was asked.
 func (c *commit) refresh(r *Review) error {
-	if err := c.followOwner(r); err != nil {
+	if err := cmp.Or(c.followOwner(r), c.followPause(r)); err != nil {
 		return err
 	}
 	switch {

@@ -73,7 +73,7 @@ func (e *Engine) Ask(ctx context.Context, actor identity.Actor, q Request) (*Rev
 		}
 		for i, key := range keys {
 			if first, err := c.repeated(key, fingerprints[i]); first != nil || err != nil {
-				return first, err
+				return first.knownTo(actor), err
 			}
 		}
 		return c.ask(draft, q.ExpiresIn, files)
@@ -176,7 +176,7 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 	if expiresIn > 0 {
 		r.ExpiresAt = c.now.Add(expiresIn).Truncate(time.Microsecond)
 	}
-	if err := cmp.Or(c.checkTeam(r.Team), c.attach(r, files)); err != nil {
+	if err := cmp.Or(c.checkTeam(r.Team), c.attach(r, files), c.markNew(r)); err != nil {
 		return nil, err
 	}
 	session, err := c.touchSession(r.Session)
@@ -249,6 +249,8 @@ func (e *Engine) Withdraw(ctx context.Context, actor identity.Actor, id string) 
 			return nil, refuse.With(refuse.CodeNotEligible, "Only whoever asked can withdraw a review. Answer it instead.")
 		case r.Status == StatusWithdrawn:
 			return r, nil
+		case r.Withheld():
+			return nil, refuse.With(refuse.CodeNotOpen, "This has an answer, which its agent gets once it is no longer paused. %s", r.Paused)
 		case !r.Open():
 			return r, recorded{refuse.With(refuse.CodeNotOpen, "%s", r.Ending())}
 		}

@@ -23,6 +23,7 @@ type commit struct {
 
 	events      []ledger.Event
 	closed      []*Review
+	marked      []string
 	lanes       []Lane
 	revocations []revocation
 	followUps   []func(context.Context) error
@@ -112,6 +113,9 @@ func (e *Engine) announce(c *commit) {
 		if e.config.OnClosed != nil {
 			e.config.OnClosed(r)
 		}
+	}
+	for _, id := range c.marked {
+		e.hub.wake(id, nil)
 	}
 	revoked := false
 	for _, event := range c.events {

@@ -82,6 +82,8 @@ func (e *Engine) heard(event ledger.Event) {
 	switch event.Type {
 	case ledger.EventReleased, ledger.EventWaiterReleased, ledger.EventAnswered, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded:
 		e.hub.wake(event.ReviewID, nil)
+	case ledger.EventReviewPaused, ledger.EventReviewResumed:
+		e.hub.wake(event.ReviewID, nil)
 	case ledger.EventKeyRevoked:
 		e.keyRevoked(event.Agent)
 	case ledger.EventKeyChanged:

@@ -45,7 +45,7 @@ func (r *Review) overFor(sessionID string) bool {
 // mayBeReleased needs no more than a Brief.
 func (r *Review) mayBeReleased() bool {
 	h := r.Held
-	return r.Open() && !h.Contested && h.Edit == nil && len(h.Approvers) == 0 && !h.WebOnly && h.Boundary == "" && !r.PastBudget()
+	return r.Open() && r.Paused == nil && !h.Contested && h.Edit == nil && len(h.Approvers) == 0 && !h.WebOnly && h.Boundary == "" && !r.PastBudget()
 }
 
 // uncovered is nil for an action that no grant settles. A review from before there were releases has only its scope.

@@ -27,8 +27,10 @@ type HostAnswer struct {
 func (r *Review) HostReported() bool { return r.Answer != nil && r.Answer.HostReported }
 
 // OwnerDecides reports whether the agent's owner is enough to decide the review, on what its host would show them.
-// What a host runs on its own prompt can't be counted, so that rules out an action under a budget.
-func (r *Review) OwnerDecides() bool {
+func (r *Review) OwnerDecides() bool { return r.Paused == nil && r.ownerIsEnough() }
+
+// ownerIsEnough is false for an action under a budget, since what a host runs on its own prompt can't be counted.
+func (r *Review) ownerIsEnough() bool {
 	return r.Agent != "" && r.asksStarter() && r.Link == nil && !r.Edited() && (r.Held == nil || !r.Held.WebOnly && !r.Held.Counted)
 }
 
@@ -56,7 +58,7 @@ func (e *Engine) AnswerAtHost(ctx context.Context, actor identity.Actor, id stri
 		switch {
 		case !r.askedBy(a.Session):
 			return r, c.refuseHost(r, refuse.With(refuse.CodeNotEligible, "Only the terminal of a session that asked can answer. Send that session's ID."))
-		case !r.OwnerDecides():
+		case !r.ownerIsEnough():
 			return r, c.refuseHost(r, refuse.With(refuse.CodeNotEligible, "This can't be answered at the agent's terminal. People decide it at %s.", e.URLs().Review(r.ID)))
 		case !r.Open():
 			return r, cmp.Or(c.retire(r, answeredAtHostFirst), c.refuseHost(r, refuse.With(refuse.CodeNotOpen, "%s", r.Ending())))
@@ -64,6 +66,9 @@ func (e *Engine) AnswerAtHost(ctx context.Context, actor identity.Actor, id stri
 		choice, err := r.choose(b)
 		if err != nil {
 			return nil, err
+		}
+		if r.Paused != nil && choice.Outcome == Approved {
+			return r, c.refuseHost(r, refuse.With(refuse.CodeNotEligible, "Nothing can be approved at the terminal of a paused agent. %s", r.Paused))
 		}
 		return r, c.closeAtHost(r, choice, b.Comment)
 	})
@@ -95,14 +100,14 @@ func (c *commit) settledAtHost(reviewID string, report CallReport) (bool, error)
 	if err != nil || r == nil {
 		return false, err
 	}
-	if err := c.refresh(r); err != nil || !r.OwnerDecides() {
+	if err := c.refresh(r); err != nil || !r.ownerIsEnough() {
 		return false, err
 	}
 	ran := report.Outcome != ledger.CallDenied
 	switch {
 	case r.HostReported():
 		return ran == (r.Outcome() == Approved), nil
-	case !report.Prompted:
+	case !report.Prompted, ran && r.Paused != nil:
 		return false, nil
 	case r.Open():
 		label := ChoiceDeny

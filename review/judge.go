@@ -39,6 +39,13 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		return Verdict{}, err
 	}
 	d := s.decide(rules)
+	if p, err := c.Pauses().ForemostLocked(s.agent); err != nil {
+		return Verdict{}, err
+	} else if err := c.mark(prior, p); err != nil {
+		return Verdict{}, err
+	} else if p != nil {
+		return c.denyPaused(s, prior, p), nil
+	}
 	if d.Effect != policy.Allow && d.Effect != policy.Ask {
 		return c.deny(s, ledger.ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
 	}
@@ -215,7 +222,7 @@ func (c *commit) deny(s *submission, by ledger.SettledBy, v Verdict) Verdict {
 }
 
 func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call, v Verdict) Verdict {
-	if call.SettledBy != ledger.ByMode && call.SettledBy != ledger.ByPlanning {
+	if call.SettledBy != ledger.ByPause && call.SettledBy != ledger.ByMode && call.SettledBy != ledger.ByPlanning {
 		v.Rule = strings.Join(s.decision.Rules, ", ")
 	}
 	call.ID, call.Action, call.Workspace, call.Rule = s.CallID, &s.forEvent, s.session.Workspace, v.Rule

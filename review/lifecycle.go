@@ -99,7 +99,7 @@ func (c *commit) finish(r *Review, status Status, event ledger.Event) error {
 }
 
 func (c *commit) wantCallback(r *Review) error {
-	if r.CallbackURL == "" {
+	if r.CallbackURL == "" || r.Withheld() {
 		return nil
 	}
 	// A lane for each agent, so that one dead receiver holds up no other agent's.

@@ -106,7 +106,7 @@ func (e *Engine) List(ctx context.Context, actor identity.Actor, f Filter) (Page
 		} else if err != nil {
 			return Page[*Review]{}, err
 		}
-		if q.Status == StatusOpen && !r.Open() {
+		if r = r.knownTo(actor); q.Status == StatusOpen && !r.Open() || r.Open() && (q.Closed || q.Status == StatusAnswered || q.Outcome != "") {
 			continue
 		}
 		if items = append(items, r); len(items) > limit {

@@ -29,6 +29,9 @@ const (
 	NotificationReminder   NotificationKind = "reminder"
 	// NotificationUnapproved is ours too: a call ran without an allow. Its Body quotes the call, and it has a ReviewID if people were asked.
 	NotificationUnapproved NotificationKind = "unapproved"
+	// NotificationPaused and NotificationResumed say who paused or resumed an agent, or all. Their Body is the reason.
+	NotificationPaused  NotificationKind = "paused"
+	NotificationResumed NotificationKind = "resumed"
 )
 
 // Level is how much attention a notification asks for.
@@ -142,7 +145,7 @@ func (c *commit) notifyAfter(delay time.Duration, n *Notification, routes []Rout
 	switch n.Kind {
 	case NotificationEscalation, NotificationReminder:
 		notice.Priority = PriorityWaiting
-	case NotificationUnapproved:
+	case NotificationUnapproved, NotificationPaused, NotificationResumed:
 		notice.Priority, notice.Alone = PriorityLive, true
 	default:
 		notice.Priority, notice.Alone = PriorityNews, n.Kind == NotificationDigest || n.Level == LevelWarning || n.Level == LevelError

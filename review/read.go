@@ -29,7 +29,7 @@ func (e *Engine) read(ctx context.Context, actor identity.Actor, id string) (*Re
 	if err != nil {
 		return nil, reviewNotFound(err, id)
 	}
-	return e.current(ctx, r)
+	return e.current(ctx, r.knownTo(actor))
 }
 
 // current expires a review whose time is up, so that nobody sees it open between sweeps.

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/pause"
 )
 
 // Kind is what a review asks of people.
@@ -122,6 +123,9 @@ type Review struct {
 
 	Held   *Held        `json:"held,omitempty"`
 	Change *AdminChange `json:"change,omitempty"`
+
+	// Paused is the pause that stops its agent, while one does.
+	Paused *pause.Pause `json:"paused,omitempty"`
 
 	Votes  []Vote  `json:"votes,omitempty"`
 	Answer *Answer `json:"answer,omitempty"`

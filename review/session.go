@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
@@ -10,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/pause"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -151,6 +153,8 @@ type SessionStatus struct {
 	// Plan is its approved plan, if any.
 	Plan   *Review
 	Grants []*Grant
+	// Paused is the pause that stops its agent, if any.
+	Paused *pause.Pause
 }
 
 // ReportSession registers an agent's session, or updates it.
@@ -205,6 +209,15 @@ func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id st
 		return nil, err
 	}
 	if status.Plan, err = s.ApprovedPlan(tx.Reviews()); err != nil {
+		return nil, err
+	}
+	if actor.Key != nil {
+		status.Decided = slices.DeleteFunc(status.Decided, (*Review).Withheld)
+		if status.Plan != nil && status.Plan.Withheld() {
+			status.Plan = nil
+		}
+	}
+	if status.Paused, err = tx.Pauses().Foremost(s.Agent); err != nil {
 		return nil, err
 	}
 	status.Grants, err = e.Grants(ctx, actor, s.Agent, id)

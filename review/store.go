@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/pause"
 	"github.com/countersign-bot/countersign/review/privacy"
 )
 
@@ -38,6 +39,7 @@ type Reader interface {
 	Sessions() SessionReader
 	Grants() GrantReader
 	Budgets() budget.Reader
+	Pauses() pause.Reader
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
 	Attachments() AttachmentReader
@@ -64,6 +66,7 @@ type Tx interface {
 	Sessions() SessionStore
 	Grants() GrantStore
 	Budgets() budget.Store
+	Pauses() pause.Store
 	Notifications() NotificationStore
 	Artifacts() ArtifactStore
 	Attachments() AttachmentStore

@@ -63,11 +63,11 @@ func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionReq
 			return verdict, err
 		}
 		var r *Review
-		r, actor, err = e.await(ctx, actor, verdict.ReviewID, s.session.ID, time.Until(deadline))
+		r, actor, err = e.await(ctx, actor, awaited{verdict.ReviewID, s.session.ID, true}, time.Until(deadline))
 		switch {
 		case err != nil:
 			return Verdict{}, err
-		case !r.overFor(s.session.ID):
+		case !r.overFor(s.session.ID) && !r.pausedAction():
 			verdict = pending(e, r)
 		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
 			verdict, err = produce(ctx, e, actor, func(c *commit) (Verdict, error) {

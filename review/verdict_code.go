@@ -17,6 +17,7 @@ const (
 	VerdictSuperseded       VerdictCode = "SUPERSEDED"
 	VerdictPlanRequired     VerdictCode = "PLAN_REQUIRED"
 	VerdictInvestigateMode  VerdictCode = "INVESTIGATE_MODE"
+	VerdictPaused           VerdictCode = "PAUSED"
 )
 
 // denialCode is the code of a denial that this control made.
@@ -28,6 +29,8 @@ func denialCode(by ledger.SettledBy) VerdictCode {
 		return VerdictExpired
 	case ledger.ByPlanning:
 		return VerdictPlanRequired
+	case ledger.ByPause:
+		return VerdictPaused
 	case ledger.ByMode:
 		return VerdictInvestigateMode
 	default:

@@ -30,7 +30,8 @@ func (e *Engine) Wait(ctx context.Context, actor identity.Actor, id string, wait
 	return e.WaitAs(ctx, actor, id, "", wait)
 }
 
-// WaitAs is Wait that also returns once a grant has released a held action for one of the sessions that wait on it.
+// WaitAs is Wait that also returns once a grant has released a held action for one of the sessions that wait on it,
+// or a pause stops that action. Without a session, only a pause that begins during the wait ends it, so that no loop spins.
 func (e *Engine) WaitAs(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, error) {
 	if err := checkWait(wait); err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (e *Engine) WaitAs(ctx context.Context, actor identity.Actor, id, sessionID
 	if wait == 0 {
 		return e.Get(ctx, actor, id)
 	}
-	r, _, err := e.await(ctx, actor, id, sessionID, min(wait, MaxWait))
+	r, _, err := e.await(ctx, actor, awaited{id, sessionID, sessionID != ""}, min(wait, MaxWait))
 	if err != nil {
 		return nil, err
 	}
@@ -52,17 +53,25 @@ func checkWait(wait time.Duration) error {
 	return nil
 }
 
+// awaited is what a wait is for.
+type awaited struct {
+	reviewID, sessionID string
+	// toRun says that the waiter means to run the action, and so has nothing to wait for while its agent is paused.
+	toRun bool
+}
+
 // await waits for a review, and returns it with the actor as it then stands. It checks the key again before handing
 // over a closed review, because this node may not have heard yet that the key was revoked.
-func (e *Engine) await(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, identity.Actor, error) {
-	r, err := e.untilClosed(ctx, actor, id, sessionID, wait)
-	if err == nil && r.overFor(sessionID) && actor.Key != nil {
+func (e *Engine) await(ctx context.Context, actor identity.Actor, what awaited, wait time.Duration) (*Review, identity.Actor, error) {
+	r, err := e.untilClosed(ctx, actor, what, wait)
+	if err == nil && (r.overFor(what.sessionID) || r.pausedAction()) && actor.Key != nil {
 		actor, err = e.identity.Reauthenticate(ctx, actor)
 	}
 	return r, actor, err
 }
 
-func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, error) {
+func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, what awaited, wait time.Duration) (*Review, error) {
+	id, endsOnPause := what.reviewID, what.toRun
 	// Join before reading, so that no answer falls between the two.
 	who := "person/" + actor.Name()
 	if actor.Key != nil {
@@ -90,9 +99,10 @@ func (e *Engine) untilClosed(ctx context.Context, actor identity.Actor, id, sess
 			}
 		}
 		left := time.Until(deadline)
-		if r.overFor(sessionID) || left <= 0 {
+		if r = r.knownTo(actor); r.overFor(what.sessionID) || endsOnPause && r.pausedAction() || left <= 0 {
 			return r, nil
 		}
+		endsOnPause = endsOnPause || actor.Key != nil && r.Paused == nil
 		if !r.ExpiresAt.IsZero() {
 			left = min(left, r.ExpiresAt.Sub(e.Now()))
 		}

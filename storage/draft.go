@@ -22,6 +22,8 @@ type draft struct {
 	rows []string
 	// line is the one that this draft stands at the front of, if any.
 	line *agentLine
+	// guardsPauses is set once the pauses are among its guards.
+	guardsPauses bool
 	// abandoned is set once the change did what a draft can't do, whatever became of that error.
 	abandoned bool
 }

@@ -53,6 +53,10 @@ func (t *tx) look(l lookup) (string, error) {
 			return f.result()
 		}
 	}
+	if f := t.ahead.find(l); f != nil {
+		f.query = "" // It serves once, since the transaction may go on to change it.
+		return f.result()
+	}
 	return one(t, value[string], l.query, l.args...)
 }
 
@@ -105,6 +109,20 @@ func (t *tx) load(lookups ...lookup) error {
 	return err
 }
 
+// readAhead has a transaction on PostgreSQL read some lookups in one statement. Its locks must keep them true.
+func (t *tx) readAhead(lookups ...lookup) error {
+	if !t.pool.postgres {
+		return nil
+	}
+	t.ahead = make(facts, len(lookups))
+	for i, l := range lookups {
+		t.ahead[i].lookup = l
+	}
+	columns := t.ahead.columns()
+	_, err := one(t, func(row scanner) (facts, error) { return nil, row.Scan(t.ahead.cells()...) }, `SELECT `+columns.query, columns.args...)
+	return err
+}
+
 // columns selects the facts, and cells scans them.
 func (all facts) columns() (s statement) {
 	queries := make([]string, len(all))
@@ -126,9 +144,9 @@ func (all facts) cells() []any {
 // Expect implements review.Tx.
 func (t *tx) Expect(needs review.Needs) error {
 	if t.draft == nil {
-		return nil
+		return t.readAhead(latestReview(needs.Digest), pausedNamesLocked)
 	}
-	lookups := []lookup{latestReview(needs.Digest), callNamed(needs.Call)}
+	lookups := []lookup{latestReview(needs.Digest), callNamed(needs.Call), pausedNames}
 	if needs.Session != "" {
 		lookups = append(lookups, sessionOf(needs.Agent, needs.Session))
 	}

@@ -48,6 +48,7 @@ type tx struct {
 	wrote, failed bool
 	// The rest is for changes on PostgreSQL.
 	draft *draft
+	ahead facts
 	held  []heldWrite
 	locks locks
 	turns []takenTurn

@@ -65,7 +65,7 @@ func (r *request) readKey(t *tx, hash string) (*identity.Key, error) {
 	} else {
 		var turn sql.NullInt64
 		var owner sql.NullString
-		loaded = facts{{lookup: newestPolicy, early: true}}
+		loaded = facts{{lookup: newestPolicy, early: true}, {lookup: pausedNames}}
 		err = t.readWith(loaded, `doc, last_used_at, (SELECT turn FROM agent_turns WHERE agent = k.agent),
 			(SELECT doc FROM people WHERE id = k.doc::json->>'owner_id')`, from, hash, append(cells, &turn, &owner)...)
 		if turn.Valid {
@@ -82,7 +82,7 @@ func (r *request) readKey(t *tx, hash string) (*identity.Key, error) {
 
 // readToken reads a person's credential with what their vote starts from.
 func (r *request) readToken(t *tx, hash string) (*identity.Credential, *identity.Person, error) {
-	c, loaded := &identity.Credential{}, append(r.review(), fact{lookup: newestPolicy, early: true})
+	c, loaded := &identity.Credential{}, append(r.review(), fact{lookup: newestPolicy, early: true}, fact{lookup: pausedNames})
 	var person string
 	err := t.readWith(loaded, `c.doc, p.doc`, credentialByHash, hash, document[identity.Credential]{c}, &person)
 	p, err := decoded[identity.Person](person, err)

@@ -19,6 +19,7 @@ var tableNames = []string{
 	"settings", "people", "credentials", "agent_keys", "policies", "reviews", "review_documents", "sessions", "grants",
 	"notifications", "artifacts", "attachments", "unsent_forms", "deliveries", "claims", "calls", "events", "event_totals", "event_queue",
 	"budget_entries", "budget_receipts",
+	"pauses", "pause_marks",
 }
 
 // tableLine comes before a table's rows, each of which is an array of strings and whole numbers.

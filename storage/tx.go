@@ -4,6 +4,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/pause"
 	"github.com/countersign-bot/countersign/review/upkeep"
 )
 
@@ -16,6 +17,7 @@ func (t *tx) Keys() identity.KeyStore                 { return keys{t} }
 func (t *tx) Credentials() identity.CredentialStore   { return credentials{t} }
 func (t *tx) Policies() review.PolicyStore            { return policies{t} }
 func (t *tx) Sessions() review.SessionStore           { return sessions{t} }
+func (t *tx) Pauses() pause.Store                     { return pauses{t} }
 func (t *tx) Grants() review.GrantStore               { return grants{t} }
 func (t *tx) Notifications() review.NotificationStore { return notifications{t} }
 func (t *tx) Artifacts() review.ArtifactStore         { return artifacts{t} }
@@ -39,6 +41,7 @@ func (v view) Keys() identity.KeyReader                 { return keys{v.tx} }
 func (v view) Credentials() identity.CredentialReader   { return credentials{v.tx} }
 func (v view) Policies() review.PolicyReader            { return policies{v.tx} }
 func (v view) Sessions() review.SessionReader           { return sessions{v.tx} }
+func (v view) Pauses() pause.Reader                     { return pauses{v.tx} }
 func (v view) Grants() review.GrantReader               { return grants{v.tx} }
 func (v view) Notifications() review.NotificationReader { return notifications{v.tx} }
 func (v view) Artifacts() review.ArtifactReader         { return artifacts{v.tx} }

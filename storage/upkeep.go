@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -71,7 +72,7 @@ func (s chain) Freeze() error {
 type retention struct{ *tx }
 
 func (s retention) DeleteReview(id, grantID string, now time.Time) error {
-	if err := deliveries(s).handOn(`review_id = ?`, id, now); err != nil {
+	if err := cmp.Or(deliveries(s).handOn(`review_id = ?`, id, now), pauses(s).Unmark(id)); err != nil {
 		return err
 	}
 	return errors.Join(s.exec(`DELETE FROM deliveries WHERE review_id = ?`, id), s.exec(`DELETE FROM review_documents WHERE id = ?`, id),

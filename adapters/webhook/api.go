@@ -76,6 +76,7 @@ func New(config Config) *API {
 	a.routeAttachments()
 	a.routeActions()
 	a.routeSessions()
+	a.routePauses()
 	a.routeAwareness()
 	a.routePolicy()
 	a.routePeople()

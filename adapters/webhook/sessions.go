@@ -93,6 +93,7 @@ func (w wire) session(s *review.SessionStatus) client.Session {
 		Pending: each(s.Pending, w.review), Decided: each(s.Decided, w.review), Grants: each(s.Grants, wireGrant),
 		Messages: each(s.Messages, wireMessage), CreatedAt: s.CreatedAt.UTC(), EndedAt: s.EndedAt.UTC(),
 	}
+	out.Paused = wirePaused(s.Paused)
 	if s.Plan != nil {
 		out.PlanID = s.Plan.ID
 	}

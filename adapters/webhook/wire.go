@@ -45,6 +45,7 @@ func (w wire) review(r *review.Review) client.Review {
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), ClosedAt: r.ClosedAt.UTC(),
 	}
 	out.OwnerDecides, out.WaitsFor, out.HostReported = r.Open() && r.OwnerDecides(), sheet.WaitsFor(r), r.HostReported()
+	out.Paused = wirePaused(r.Paused)
 	wireChoices(&out, r)
 	if !r.ExpiresAt.IsZero() {
 		out.ExpiresIn = shortDuration(r.ExpiresAt.Sub(r.CreatedAt))

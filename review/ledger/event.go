@@ -29,6 +29,8 @@ const (
 	EventWithdrawn       EventType = "review.withdrawn"
 	EventExpired         EventType = "review.expired"
 	EventSuperseded      EventType = "review.superseded"
+	EventReviewPaused    EventType = "review.paused"
+	EventReviewResumed   EventType = "review.resumed"
 	EventKept            EventType = "review.kept"
 	EventCarried         EventType = "review.carried"
 	EventCallAllowed     EventType = "call.allowed"
@@ -44,6 +46,8 @@ const (
 	EventSessionEnded    EventType = "session.ended"
 	EventMessageSent     EventType = "session.message_sent"
 	EventMessageRead     EventType = "session.message_delivered"
+	EventPaused          EventType = "agent.paused"
+	EventResumed         EventType = "agent.resumed"
 	EventGranted         EventType = "grant.given"
 	EventGrantEnded      EventType = "grant.ended"
 	EventKeyCreated      EventType = "key.created"
@@ -78,7 +82,7 @@ func EventKinds() []EventKind {
 // Kind is the group that the type belongs to.
 func (t EventType) Kind() EventKind {
 	switch t {
-	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventEscalated, EventWithdrawn, EventExpired, EventSuperseded:
+	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventReviewPaused, EventReviewResumed, EventEscalated, EventWithdrawn, EventExpired, EventSuperseded:
 		return EventsQuestion
 	case EventVoted, EventEdited, EventRefused, EventAnswered, EventAutoApproved, EventReleased, EventWaiterReleased:
 		return EventsAnswer
@@ -88,7 +92,7 @@ func (t EventType) Kind() EventKind {
 		return EventsNotification
 	case EventArtifactWritten, EventNoteWritten, EventArtifactEdited:
 		return EventsArtifact
-	case EventSessionChanged, EventMessageSent, EventMessageRead, EventSessionEnded, EventGranted, EventGrantEnded:
+	case EventSessionChanged, EventMessageSent, EventMessageRead, EventSessionEnded, EventGranted, EventGrantEnded, EventPaused, EventResumed:
 		return EventsSession
 	default:
 		return EventsAdmin
@@ -164,6 +168,7 @@ type SettledBy string
 // What can settle a call.
 const (
 	ByRule     SettledBy = "rule"
+	ByPause    SettledBy = "pause"
 	ByMode     SettledBy = "mode"
 	ByPlanning SettledBy = "planning"
 	ByLevel    SettledBy = "level"

@@ -16,7 +16,7 @@ type NotificationRequest struct {
 // Notification is a stored notification or digest.
 type Notification struct {
 	ID        string    `json:"id"`
-	Kind      string    `json:"kind" enum:"notification,digest,escalation,reminder,unapproved"`
+	Kind      string    `json:"kind" enum:"notification,digest,escalation,reminder,unapproved,paused,resumed"`
 	Agent     string    `json:"agent,omitempty"`
 	Session   string    `json:"session,omitempty"`
 	Title     string    `json:"title"`

@@ -76,6 +76,7 @@ type Review struct {
 	// OwnerDecides and WaitsFor are set only while the review is open.
 	OwnerDecides bool   `json:"owner_decides,omitzero" doc:"The agent's owner is enough to decide, so a host may ask at its terminal too."`
 	WaitsFor     string `json:"waits_for,omitempty" doc:"Who must decide, in words, such as 2 people of ops."`
+	Paused       *Pause `json:"paused,omitzero" doc:"Set while its agent is paused. Until that ends, no action runs, and the agent reads a question or plan as open unless it was refused."`
 	// Abridged is never set on a review that was read by its ID.
 	Abridged bool `json:"abridged,omitzero" doc:"Set in a list that left out a large review's action, plan, change and other long texts. Read it by its ID before you decide."`
 

@@ -42,6 +42,7 @@ type Session struct {
 	Decided       []Review  `json:"decided" doc:"Its most recently closed reviews."`
 	Grants        []Grant   `json:"grants" doc:"Its live grants."`
 	Messages      []Message `json:"messages,omitempty" doc:"What people wrote that it has yet to collect. Reading them here leaves them waiting."`
+	Paused        *Pause    `json:"paused,omitzero" doc:"Set while its agent is paused."`
 	IntentVouched bool      `json:"intent_vouched" doc:"The intent came with a harness key."`
 	CreatedAt     time.Time `json:"created_at"`
 	EndedAt       time.Time `json:"ended_at,omitzero"`

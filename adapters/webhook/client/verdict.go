@@ -37,12 +37,13 @@ const (
 	VerdictSuperseded       = "SUPERSEDED"
 	VerdictPlanRequired     = "PLAN_REQUIRED"
 	VerdictInvestigateMode  = "INVESTIGATE_MODE"
+	VerdictPaused           = "PAUSED"
 )
 
 // Verdict tells an agent whether to go ahead.
 type Verdict struct {
 	Decision string `json:"decision" enum:"allow,deny,pending"`
-	Code     string `json:"code" enum:"ALLOWED,PENDING,DENIED_BY_RULE,DENIED_BY_PERSON,CHANGES_REQUESTED,EXPIRED,WITHDRAWN,SUPERSEDED,PLAN_REQUIRED,INVESTIGATE_MODE" doc:"Why, for programs. Branch on this and never on the words of reason."`
+	Code     string `json:"code" enum:"ALLOWED,PENDING,DENIED_BY_RULE,DENIED_BY_PERSON,CHANGES_REQUESTED,EXPIRED,WITHDRAWN,SUPERSEDED,PLAN_REQUIRED,INVESTIGATE_MODE,PAUSED" doc:"Why, for programs. Branch on this and never on the words of reason."`
 	Reason   string `json:"reason"`
 	Rule     string `json:"rule,omitempty" nullable:"true" doc:"The deciding rules, separated by commas."`
 	ReviewID string `json:"review_id,omitempty" nullable:"true"`
