@@ -57,7 +57,7 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	newOffer := r.offer(d)
 	title := d.Title.Fill(h.Action)
 	changed := newOffer || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
-		!slices.Equal(h.Rules, d.Rules) || !slices.Equal(h.Approvers, d.Approvers) ||
+		!slices.Equal(h.Rules, d.Rules) || !slices.EqualFunc(h.Approvers, d.Approvers, policy.Approvers.Equal) || !slices.Equal(r.steps(), d.Escalate) ||
 		h.Counted != (d.Charges != nil) || !slices.Equal(h.Overruns, d.Overruns)
 	if r.Revision > 0 && (newOffer && h.Scope != nil || h.Boundary == "" && d.Boundary != "") {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
@@ -66,11 +66,12 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	h.Needs, h.Title = mapped(d.Needs, mask.Lowered), title
 	h.Counted, h.Overruns = d.Charges != nil, d.Overruns
 	h.WebOnly, h.Boundary = d.WebOnly, mask.Text(d.Boundary)
+	r.Further = r.scheduled(d.Escalate)
 	return changed
 }
 
 func (c *commit) hold(r *Review) (Verdict, error) {
-	if err := c.tally(r); err != nil {
+	if err := c.reassess(r); err != nil {
 		return Verdict{}, err
 	}
 	verdict := pending(c.engine, r)
@@ -122,7 +123,7 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	if !r.adopt(d, policyVersion) {
 		return c.recount(r)
 	}
-	if err := cmp.Or(c.tally(r), c.reroute(r, calledOn)); err != nil {
+	if err := cmp.Or(c.reassess(r), c.reroute(r, calledOn)); err != nil {
 		return err
 	}
 	event := r.Event(ledger.EventUpdated)
@@ -166,7 +167,7 @@ func (r *Review) keepingBoundary(d policy.Decision) policy.Decision {
 // the raw one meets the rules once more when the permit is spent.
 func (r *Review) decisionUnder(rules *policyInForce) policy.Decision {
 	if rules.version == r.Held.PolicyVersion {
-		return r.Held.demands()
+		return r.demands()
 	}
 	return r.keepingOverruns(rules.Decide(r.PolicyInput()))
 }

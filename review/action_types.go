@@ -92,9 +92,9 @@ type Held struct {
 // Test reports whether this is a rule test.
 func (h *Held) Test() bool { return h.TestBy != "" }
 
-// demands rebuilds the part of the action's last decision that votes are checked against: its approvers and web_only.
-func (h *Held) demands() policy.Decision {
-	return policy.Decision{Effect: policy.Ask, Approvers: h.Approvers, WebOnly: h.WebOnly}
+// demands rebuilds the part of the action's last decision that votes are checked against: its approvers, escalate and web_only.
+func (r *Review) demands() policy.Decision {
+	return policy.Decision{Effect: policy.Ask, Approvers: r.Held.Approvers, Escalate: r.steps(), WebOnly: r.Held.WebOnly}
 }
 
 // Waiter is a session that sent a held action, as that session reported itself.

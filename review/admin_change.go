@@ -132,6 +132,9 @@ func (c *commit) apply(wanted *AdminChange, by string) (Applied, error) {
 		return applied, err
 	}
 	c.recountAfter(wanted, people)
+	if wanted.Policy == "" && wanted.Diff != "" {
+		c.followPeople()
+	}
 	return applied, c.eachOpen(Query{Kinds: []Kind{KindAdminChange}}, c.retireIfStale)
 }
 
@@ -158,7 +161,7 @@ func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*ident
 	}
 	// Keep the preferences that the person set while the change waited for approval.
 	if present != nil && !present.Placeholder {
-		p.ReadUntil, p.DirectMessages = present.ReadUntil, present.DirectMessages
+		p.ReadUntil, p.DirectMessages, p.Away = present.ReadUntil, present.DirectMessages, present.Away
 		if wanted.DirectMessages != nil {
 			p.DirectMessages = *wanted.DirectMessages
 		}

@@ -156,7 +156,7 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 		err = refuse.Invalid("Only an action can be edited. Leave edits out, or say what to change in the comment.")
 	}
 	if err == nil {
-		err = r.checkGrant(b, choice)
+		err = r.checkGrant(v, b, choice)
 	}
 	return v, choice, err
 }
@@ -177,7 +177,10 @@ func (c *commit) refresh(r *Review) error {
 		}
 		return c.retireIfStale(r)
 	}
-	return c.followLink(r)
+	if err := c.followLink(r); err != nil || !r.Open() {
+		return err
+	}
+	return c.followReach(r)
 }
 
 func (c *commit) approved(r *Review, b Ballot) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -40,6 +41,8 @@ type Request struct {
 	// Form is a JSON Schema for the values that a clarification asks for.
 	Form        json.RawMessage   `json:",omitempty"`
 	Attachments []attachment.File `json:",omitempty"`
+	// Escalate lets further teams answer after a while.
+	Escalate []policy.Step `json:",omitempty"`
 
 	IdempotencyKey string
 }
@@ -100,6 +103,9 @@ func (e *Engine) draft(q Request) (Review, error) {
 	r := Review{
 		Kind: q.Kind, Question: mask.Text(q.Question), Context: mask.Text(q.Context),
 		Team: input.FoldName(q.Team), CallbackURL: q.CallbackURL, Session: q.Session.masked(), Plan: q.Plan.masked(), Revises: q.Revises,
+	}
+	if r.Further, err = q.escalation(); err != nil {
+		return Review{}, err
 	}
 	if q.Kind == KindQuestion {
 		if r.Choices, err = q.choices(); err != nil {
@@ -177,6 +183,15 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 		r.ExpiresAt = c.now.Add(expiresIn).Truncate(time.Microsecond)
 	}
 	if err := cmp.Or(c.checkTeam(r.Team), c.attach(r, files), c.markNew(r)); err != nil {
+		return nil, err
+	}
+	for _, further := range r.Further {
+		if err := c.checkTeam(further.Team); err != nil {
+			return nil, err
+		}
+	}
+	r.Further = r.scheduled(r.steps())
+	if err := c.reassess(r); err != nil {
 		return nil, err
 	}
 	session, err := c.touchSession(r.Session)

@@ -12,7 +12,7 @@ const (
 	forAdmins = "admins"
 	forPerson = "person:"
 	forTeam   = "team:"
-	// forSeveral stands before two or more teams.
+	// forSeveral stands before two or more groups.
 	forSeveral = "several"
 	except     = "-"
 )
@@ -36,16 +36,20 @@ func (r *Review) AudienceKey() string {
 
 // askedGroups lists the groups whose members a review is put to.
 func (r *Review) askedGroups() []string {
-	openToAll := r.Held != nil && slices.ContainsFunc(r.seats(), func(s seat) bool { return s.team == "" })
+	seats := r.seats()
 	switch {
 	case r.Kind == KindAdminChange:
 		return []string{forAdmins}
-	case r.asksStarter() && (r.Kind == KindAction || r.Kind == KindPlan):
-		return []string{forPerson + r.Starter.ID}
-	case openToAll || len(r.Teams()) == 0:
+	case slices.ContainsFunc(seats, seat.open):
 		return []string{forAnyone}
 	}
-	return mapped(r.Teams(), teamGroup)
+	groups := mapped(r.Teams(), teamGroup)
+	for _, id := range []string{seats[0].onlyID, seats[0].standInID} {
+		if id != "" {
+			groups = append(groups, forPerson+id)
+		}
+	}
+	return groups
 }
 
 func teamGroup(team string) string { return forTeam + url.QueryEscape(team) }
@@ -84,11 +88,7 @@ func (v voter) inAny(groups []string) bool {
 
 // audiences lists the keys of the open reviews that may wait for someone. It reads no review.
 func (v voter) audiences(store ReviewsReader) ([]string, error) {
-	firstWords := v.groups()
-	if len(v.teams) > 0 {
-		firstWords = append(firstWords, forSeveral)
-	}
-	keys, err := store.Audiences(firstWords)
+	keys, err := store.Audiences(append(v.groups(), forSeveral))
 	return slices.DeleteFunc(keys, func(key string) bool {
 		words := strings.Fields(key)
 		return !v.inAny(words) || slices.Contains(words, except+v.ID)

@@ -32,4 +32,7 @@ func (t directoryTx) Lock(name string) error { return t.lock(name) }
 func (t directoryTx) Record(by identity.Actor, event ledger.Event) {
 	t.actor = by
 	t.record(event)
+	if event.Type == ledger.EventAbsence && by.Person != nil {
+		t.followPeople()
+	}
 }

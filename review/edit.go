@@ -119,7 +119,7 @@ func (c *commit) edit(r *Review, edits form.Values) (changed bool, err error) {
 			c.voidVote(r, &r.Votes[i], "The action was edited after it.")
 		}
 	}
-	return true, c.tally(r)
+	return true, c.reassess(r)
 }
 
 // decisionOnEdit says whose approval an edited action needs, or refuses one that may not run.
@@ -159,13 +159,13 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 	case d.Effect == policy.Allow && d.Boundary == "":
 		d.Approvers = []policy.Approvers{{Count: 1, SelfApproval: true}} // The editor's own approval will do.
 	case d.Effect == policy.Allow: // The raw action may yet be held, so it needs the people that the original did.
-		d.Approvers, d.WebOnly = r.Held.Approvers, r.Held.WebOnly
+		d.Approvers, d.Escalate, d.WebOnly = r.Held.Approvers, r.steps(), r.Held.WebOnly
 	}
 	return d, nil
 }
 
 // passOn stores an edit that its editor may not approve, for those who may.
-func (c *commit) passOn(r *Review, calledOn []string, comment string) error {
+func (c *commit) passOn(r *Review, calledOn []callee, comment string) error {
 	if err := c.reroute(r, calledOn); err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ func (c *commit) asEdited(s *submission, r *Review) (*submission, error) {
 	edited.Sandboxed = false // The vouch was for another command.
 	if edited.decide(rules).Effect == policy.Allow {
 		edited.decision.Approvers, edited.decision.WebOnly, edited.decision.Boundary = r.Held.Approvers, r.Held.WebOnly, r.Held.Boundary
+		edited.decision.Escalate = r.steps()
 	}
 	return &edited, c.meetBudgets(&edited)
 }

@@ -3,11 +3,9 @@ package review
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/phrase"
-	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -16,12 +14,16 @@ type voter struct {
 	identity.PersonRef
 	admin bool
 	teams []string
+	// ballot is the number of their vote on the review at hand, from 1. It is 0 for a vote yet to come.
+	ballot int
 	// visitor is a member of the channel who is not registered.
 	visitor bool
 	// origin and restsOnChat describe the credential at hand.
 	origin                        identity.Origin
 	restsOnChat, emailThroughChat bool
 }
+
+func (v voter) on(team string) bool { return slices.Contains(v.teams, team) }
 
 // voterOf reads the actor's standing afresh.
 func (e *Engine) voterOf(tx Reader, actor identity.Actor) (voter, error) {
@@ -57,11 +59,7 @@ func (e *Engine) standing(tx Reader, personID string, via identity.Via, groups [
 	if err != nil {
 		return voter{}, err
 	}
-	for _, team := range rules.Teams() {
-		if group := team.Groups[string(via)]; group != "" && slices.Contains(groups, group) {
-			v.teams = append(v.teams, team.Name)
-		}
-	}
+	v.teams = append(v.teams, rules.teamsThrough(via, groups)...)
 	return v, nil
 }
 
@@ -90,16 +88,23 @@ func (r *Review) barred(v voter, approving bool) error {
 		return refuse.With(refuse.CodeNotEligible, "Only an admin can decide an admin change.")
 	case r.Kind == KindAdminChange && starter && approving:
 		return refuse.With(refuse.CodeNotEligible, "You proposed this change, so a second admin has to approve it.")
-	case r.Team != "" && !slices.Contains(v.teams, r.Team):
-		return refuse.With(refuse.CodeNotEligible, "You are not on the team %s, and only its members can answer this.", r.Team)
-	case r.Kind == KindPlan && r.asksStarter() && !starter:
+	case r.seats()[0].fits(v):
+		return nil
+	case r.asksStarter():
 		return r.onlyStarter()
 	}
-	return nil
+	return refuse.With(refuse.CodeNotEligible, "You are not on the team %s, and only its members can answer this.", phrase.Either(r.Teams()))
 }
 
 func (r *Review) onlyStarter() error {
-	return refuse.With(refuse.CodeNotEligible, "This is for %s to decide, who owns the agent %s.", r.Starter.Name, r.Agent)
+	others, also := mapped(r.Teams(), func(team string) string { return "the team " + team }), ""
+	if r.StandIn.ID != "" {
+		others = slices.Insert(others, 0, "their stand-in "+r.StandIn.Name)
+	}
+	if len(others) > 0 {
+		also = ", or for " + phrase.Either(others)
+	}
+	return refuse.With(refuse.CodeNotEligible, "This is for %s to decide, who owns the agent %s%s.", r.Starter.Name, r.Agent, also)
 }
 
 func (r *Review) barredFromAction(v voter, starter, approving bool) error {
@@ -115,7 +120,7 @@ func (r *Review) barredFromAction(v voter, starter, approving bool) error {
 	case r.asksStarter():
 		return r.onlyStarter()
 	}
-	return refuse.With(refuse.CodeNotEligible, "You are not on the team that decides this: it needs %s.", phrase.List(r.Teams()))
+	return refuse.With(refuse.CodeNotEligible, "You are not on the team that decides this: it needs %s.", teamsOf(seats))
 }
 
 // barredVia is barred, for a vote that arrives a certain way.
@@ -139,8 +144,8 @@ func (r *Review) barredVia(v voter, via identity.Via, approving bool, pageURL st
 type Standing struct {
 	// CanApprove covers the choices whose outcome is Approved; CanRefuse covers all others.
 	CanApprove, CanRefuse bool
-	// CanGrantAlways says that their approval may come with a standing grant.
-	CanGrantAlways bool
+	// CanGrant says that their approval may come with a grant, and CanGrantAlways with a standing one.
+	CanGrant, CanGrantAlways bool
 	// Why says why they can't approve, in words for the page and chat.
 	Why string
 }
@@ -168,68 +173,7 @@ func (e *Engine) Standing(ctx context.Context, actor identity.Actor, r *Review) 
 	if why := r.barredVia(v, actor.Via, true, e.URLs().Review(r.ID)); why != nil {
 		s.CanApprove, s.Why = false, refuse.OnPage(why).Detail
 	}
-	s.CanGrantAlways = s.CanApprove && r.Held != nil && r.Held.MayStand
+	s.CanGrant = s.CanApprove && r.Held != nil && r.Held.Scope != nil && r.mayGrant(v)
+	s.CanGrantAlways = s.CanGrant && r.Held.MayStand
 	return s, nil
-}
-
-// Audience is whom a review waits for.
-type Audience struct {
-	// Asked are those whom a new card mentions: the key's owner, the teams or the other admins.
-	// It is empty when the review is for anyone.
-	Asked []*identity.Person
-	// Eligible are the registered people who can still approve or answer. Where anyone can, they are only the first few by name.
-	Eligible []*identity.Person
-	// Teams are the teams asked, with any chat group or role that adds people to them.
-	Teams []policy.Team
-}
-
-// Audience finds whom a review waits for. A closed one waits for nobody.
-func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
-	var a Audience
-	if !r.Open() && !r.RanUnapproved() {
-		return a, nil
-	}
-	tx := e.store.Reader(ctx)
-	people, err := r.candidates(tx.People())
-	if err != nil {
-		return a, err
-	}
-	if teams := r.Teams(); len(teams) > 0 {
-		rules, err := e.rulebook.inForce(tx)
-		if err != nil {
-			return a, err
-		}
-		for _, name := range teams {
-			a.Teams = append(a.Teams, rules.team(name))
-		}
-	}
-	for _, p := range people {
-		if v := asVoter(p); r.barred(v, true) != nil || !r.seenBy(v.viewer()) {
-			continue
-		}
-		a.Eligible = append(a.Eligible, p)
-		if len(a.Teams) > 0 || r.Kind == KindAdminChange || p.ID == r.Starter.ID {
-			a.Asked = append(a.Asked, p)
-		}
-	}
-	return a, nil
-}
-
-// candidates reads the people whom a review may wait for, and few others.
-func (r *Review) candidates(people identity.PersonReader) (identity.Roster, error) {
-	const few = 50
-	switch groups := r.askedGroups(); {
-	case strings.HasPrefix(groups[0], forTeam):
-		return people.Having(r.Teams()...)
-	case strings.HasPrefix(groups[0], forPerson):
-		return people.Having(r.Starter.ID)
-	case groups[0] == forAdmins || len(r.Teams()) > 0:
-		return people.All()
-	}
-	first, err := people.First(few)
-	if err != nil || len(first) < few || r.Starter.ID == "" || first.ByID(r.Starter.ID) != nil {
-		return first, err
-	}
-	starter, err := people.Having(r.Starter.ID)
-	return append(first, starter...), err
 }

@@ -114,6 +114,7 @@ type Engine struct {
 	explaining    chan struct{}
 	background    sync.WaitGroup
 	backfilled    atomic.Bool
+	peopleSwept   atomic.Pointer[string]
 	policySwept   atomic.Int64
 	standingSwept atomic.Bool
 	releasesSwept atomic.Bool

@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -89,7 +90,9 @@ func withinMentions(groups []group) (split []group) {
 }
 
 // Addressees is the same for two open reviews whose cards would mention the same people.
-func (r *Review) Addressees() string { return r.AudienceKey() + r.Starter.ID }
+func (r *Review) Addressees() string {
+	return r.AudienceKey() + r.Starter.ID + r.StandIn.ID + strings.Join(r.addedTeams(), " ")
+}
 
 // audiencesOf is the set of Addressees that members wait for.
 func audiencesOf(members []Delivery) map[string]bool {

@@ -39,12 +39,17 @@ func (h *Held) GrantedScope() string {
 	return h.Scope.String()
 }
 
-// checkGrant refuses a grant that the review does not offer. The voter may approve it, and so owns the agent if anyone does.
-func (r *Review) checkGrant(b Ballot, choice Choice) error {
+// mayGrant is false for a stand-in and for a further team. They answer for the owner this once, and a grant would outlast that.
+func (r *Review) mayGrant(v voter) bool { return r.Starter.ID == "" || v.ID == r.Starter.ID }
+
+// checkGrant refuses a grant that the review does not offer to a voter who may approve it.
+func (r *Review) checkGrant(v voter, b Ballot, choice Choice) error {
 	switch h := r.Held; {
 	case b.Grant == "":
 	case choice.Outcome != Approved || h == nil || h.Scope == nil:
 		return refuse.Invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
+	case !r.mayGrant(v):
+		return refuse.With(refuse.CodeNotEligible, "Only %s, who owns %s, can give it a grant. Approve once instead.", r.Starter.Name, r.Agent)
 	case b.Wide && h.WideScope == nil:
 		return refuse.Invalid("scope is wide, and this action offers no wide grant. Leave scope out to grant its exact scope.")
 	case b.Grant == GrantAlways && r.Starter.ID == "":

@@ -115,7 +115,7 @@ func (c *commit) abandon(r *Review, status Status, event ledger.Event, reason st
 	return c.finish(r, status, event)
 }
 
-// lockReview reads a review for changing. It checks the deadline itself, so that a late sweep lets no late vote through.
+// lockReview reads a review for changing. It does what time has made due, so that a late sweep lets no late vote through.
 func (c *commit) lockReview(id string) (*Review, error) {
 	r, err := c.Reviews().GetLocked(id)
 	if err != nil {
@@ -126,6 +126,9 @@ func (c *commit) lockReview(id string) (*Review, error) {
 		event := r.Event(ledger.EventExpired)
 		event.Actor, event.Via = server.Name(), string(server.Via)
 		return r, c.abandon(r, StatusExpired, event, "Nobody decided before it expired.")
+	}
+	if r.lagsBehind(c.now) {
+		return r, c.refresh(r)
 	}
 	return r, nil
 }

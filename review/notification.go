@@ -65,6 +65,9 @@ type Notification struct {
 	CreatedAt time.Time        `json:"created_at"`
 	// Private lists who alone may read it. While its review is private, that review's readers count instead.
 	Private privacy.Circle `json:"private,omitempty"`
+	// ForTeams and ForPerson are set where a warning pings only those who have just been added to a review.
+	ForTeams  []string `json:"for_teams,omitempty"`
+	ForPerson string   `json:"for_person,omitempty"`
 	// Unread is filled by the feed, for the person who asks.
 	Unread bool `json:"-"`
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -62,6 +63,9 @@ func indented(text string) string { return strings.ReplaceAll(text, "\n", "\n   
 func (r *Review) planText() string {
 	head := labelled("Title", r.Question) + labelled("Context", r.Context) + labelled("Team", r.Team) +
 		labelled("Device", r.Session.Device) + labelled("Workspace", r.Session.Workspace)
+	for _, f := range r.Further {
+		head += labelled("Also for the team", f.Team+", after "+phrase.Span(f.After))
+	}
 	if l := r.Link; l != nil {
 		head += labelled("About", fmt.Sprintf("%s %s, version %d", l.Type, l.ID, l.Version))
 	}

@@ -70,14 +70,14 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source
 	if err != nil {
 		return nil, err
 	}
-	problems, warnings := parsed.CheckTeams(people.HeadCounts(), len(people))
-	if len(problems) > 0 {
-		return nil, errBadPolicy(problems)
-	}
 	present, err := e.rulebook.inForce(tx)
 	if err != nil {
 		return nil, err
 	}
+	if problems := parsed.CheckTeams(people.Teams(), present.Policy); len(problems) > 0 {
+		return nil, errBadPolicy(problems)
+	}
+	warnings := append(mapped(parsed.Gaps(people.Teams()), policy.Gap.String), parsed.LateSteps(e.config.ActionTTL)...)
 	impact, err := e.impact(ctx, present.Policy, parsed)
 	if err != nil {
 		return nil, err
@@ -160,11 +160,11 @@ func (c *commit) openTest(rule policy.Rule, sample action.Action, policyVersion 
 	for i := range r.Choices {
 		r.Choices[i].Note = "This is a test: nothing will run."
 	}
-	d := policy.Decision{Rules: []string{rule.Name}, Reason: "This is a test of the rule " + rule.Name + ".", WebOnly: rule.WebOnly}
+	d := policy.Decision{Rules: []string{rule.Name}, Reason: "This is a test of the rule " + rule.Name + ".", Escalate: rule.Escalate, WebOnly: rule.WebOnly}
 	if rule.Approvers != nil {
 		d.Approvers = []policy.Approvers{*rule.Approvers}
 	}
 	r.adopt(d, policyVersion)
 	c.setDeadline(r, rule.Expires)
-	return r, cmp.Or(c.tally(r), c.open(r, ledger.EventRuleTested))
+	return r, cmp.Or(c.reassess(r), c.open(r, ledger.EventRuleTested))
 }

@@ -7,19 +7,48 @@ import (
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
-// seat is one approval that an action needs. Empty fields don't restrict who gives it.
+// seat is one answer that a review needs. With neither teams nor onlyID, anyone can give it.
 type seat struct {
-	team, onlyID string
-	barred       []identity.PersonRef
+	rule   string
+	teams  []string
+	onlyID string
+	// standInID and further may take it too.
+	standInID string
+	further   []FurtherTeam
+	barred    []identity.PersonRef
 }
+
+func (s seat) open() bool { return len(s.teams) == 0 && s.onlyID == "" }
 
 func (s seat) bars(v voter) bool { return includes(s.barred, v.ID) }
 
 func (s seat) fits(v voter) bool {
-	return (s.team == "" || slices.Contains(v.teams, s.team)) && (s.onlyID == "" || v.ID == s.onlyID) && !s.bars(v)
+	added := func(f FurtherTeam) bool { return v.on(f.Team) && (v.ballot == 0 || v.ballot > f.VotesBefore) }
+	named := v.ID != "" && (v.ID == s.onlyID || v.ID == s.standInID)
+	return (s.open() || named || slices.ContainsFunc(s.teams, v.on) || slices.ContainsFunc(s.further, added)) && !s.bars(v)
 }
 
-func (r *Review) seats() []seat { return seatsFor(r.Held.Approvers, r.Starter.ID, r.Held.KeyMakers...) }
+// allTeams lists the teams whose members can take a seat that is not open.
+func (s seat) allTeams() []string {
+	if s.open() {
+		return nil
+	}
+	return withNew(slices.Clone(s.teams), mapped(s.further, func(f FurtherTeam) string { return f.Team })...)
+}
+
+// seats is never empty. Any review but an action has one.
+func (r *Review) seats() []seat {
+	var seats []seat
+	switch {
+	case r.Held != nil:
+		seats = seatsFor(r.Held.Approvers, r.Starter.ID, r.Held.KeyMakers...)
+	case r.Kind == KindPlan && r.asksStarter():
+		seats = seatsFor(nil, r.Starter.ID)
+	default:
+		seats = []seat{{teams: r.firstTeams()}}
+	}
+	return widened(seats, r.Further, r.StandIn.ID)
+}
 
 func seatsFor(approvers []policy.Approvers, starterID string, keyMakers ...identity.PersonRef) []seat {
 	if len(approvers) == 0 {
@@ -27,11 +56,27 @@ func seatsFor(approvers []policy.Approvers, starterID string, keyMakers ...ident
 	}
 	var seats []seat
 	for _, needed := range approvers {
-		s := seat{team: needed.Team}
+		s := seat{rule: needed.Rule, teams: needed.Teams()}
 		if !needed.SelfApproval {
 			s.barred = append([]identity.PersonRef{{ID: starterID}}, keyMakers...)
 		}
 		seats = append(seats, slices.Repeat([]seat{s}, max(needed.Count, 1))...)
+	}
+	return seats
+}
+
+// widened opens each rule's seats to the teams that the rule has added, and the starter's seat to those and to the stand-in.
+func widened(seats []seat, further []FurtherTeam, standInID string) []seat {
+	for i := range seats {
+		s := &seats[i]
+		if s.onlyID != "" {
+			s.standInID = standInID
+		}
+		for _, f := range further {
+			if f.Added && (f.Rule == s.rule || s.onlyID != "") {
+				s.further = append(s.further, f)
+			}
+		}
 	}
 	return seats
 }
@@ -56,6 +101,9 @@ func emptySeats(seats []seat, voters []voter) int {
 	}
 	empty := len(seats)
 	for i := range voters {
+		if empty == 0 {
+			break
+		}
 		if place(&voters[i], make([]bool, len(seats))) {
 			empty--
 		}

@@ -32,9 +32,9 @@ func (e *Engine) read(ctx context.Context, actor identity.Actor, id string) (*Re
 	return e.current(ctx, r.knownTo(actor))
 }
 
-// current expires a review whose time is up, so that nobody sees it open between sweeps.
+// current does what time has made due, so that nobody sees a review out of date between sweeps.
 func (e *Engine) current(ctx context.Context, r *Review) (*Review, error) {
-	if !r.overdue(e.Now()) {
+	if now := e.Now(); !r.overdue(now) && !r.lagsBehind(now) {
 		return r, nil
 	}
 	return produce(ctx, e, server, func(c *commit) (*Review, error) { return c.lockReview(r.ID) })

@@ -25,7 +25,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			continue
 		}
 		v, err := c.engine.standing(c.Reader(), vote.By.ID, vote.Via, vote.Groups)
-		switch {
+		switch v.ballot = i + 1; {
 		case refuse.CodeOf(err) == refuse.CodeNotEligible:
 			vote.Void = "They are no longer registered."
 		case err != nil:
@@ -55,44 +55,52 @@ func (c *commit) voidVote(r *Review, vote *Vote, why string) {
 
 // whyUnseated is empty for someone who fits a seat.
 func whyUnseated(v voter, seats []seat) string {
-	var teams []string
-	barred := false
-	for _, s := range seats {
-		if s.fits(v) {
-			return ""
-		}
-		if barred = barred || s.bars(v); s.team != "" && !slices.Contains(teams, s.team) {
-			teams = append(teams, s.team)
-		}
-	}
 	switch {
-	case barred:
+	case slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }):
+		return ""
+	case slices.ContainsFunc(seats, func(s seat) bool { return s.bars(v) }):
 		return "They own the agent or made its key, and the rule bars self-approval."
-	case len(teams) > 0:
-		return "They are no longer on a team that decides this: it needs " + phrase.List(teams) + "."
+	case seats[0].onlyID != "":
+		return "This is now for the agent's owner to decide."
 	}
-	return "This is now for the agent's owner to decide."
+	return "They are no longer on a team that decides this: it needs " + teamsOf(seats) + "."
 }
 
-// tally brings an open action's votes and StillNeeded up to date. The caller stores the review.
+// teamsOf words the teams that some seats need, as in "finance and sre or leads".
+func teamsOf(seats []seat) string {
+	var needs []string
+	for _, s := range seats {
+		if !s.open() {
+			needs = withNew(needs, phrase.Either(s.allTeams()))
+		}
+	}
+	return phrase.List(needs)
+}
+
+// tally brings an open action's votes, StillNeeded and Shortfall up to date. The caller stores the review.
 func (c *commit) tally(r *Review) (err error) {
 	h := r.Held
 	if h.KeyMakers, err = keyMakers(c.Reader(), r, h.Approvers); err != nil {
 		return err
 	}
-	h.StillNeeded, err = c.count(r, r.seats(), h.WebOnly)
-	return err
+	if h.StillNeeded, err = c.count(r, r.seats(), h.WebOnly); err != nil || h.StillNeeded == 0 {
+		return err
+	}
+	return c.noteShortfall(r)
 }
 
-// recount is tally that stores what changed, and decides an action whose approvals have become enough.
+// recount is reassess that stores what changed, and decides an action whose approvals have become enough.
 func (c *commit) recount(r *Review) error {
 	needed, standing, makers := r.Held.StillNeeded, len(r.StandingVotes()), len(r.Held.KeyMakers)
-	err := c.tally(r)
+	before := r.reach()
+	err := c.reassess(r)
 	switch {
 	case err != nil:
 		return err
 	case r.Held.StillNeeded == 0:
 		return c.decide(r)
+	case !before.equal(r.reach()):
+		return c.announceReach(r, before)
 	case len(r.StandingVotes()) != standing:
 		return c.revise(r)
 	case r.Held.StillNeeded != needed, len(r.Held.KeyMakers) != makers:
@@ -107,9 +115,14 @@ func (c *commit) recheck(r *Review, d policy.Decision, ownerID string) (err erro
 	if h.KeyMakers, err = keyMakers(c.Reader(), r, d.Approvers); err != nil {
 		return err
 	}
+	standIn, err := c.standInStill(r, d, ownerID)
+	if err != nil {
+		return err
+	}
+	further := addDue(r.scheduled(d.Escalate), r.Votes, r.ClosedAt)
 	// The key may have changed hands: neither its earlier nor its present owner approves their own agent.
 	for _, starterID := range slices.Compact([]string{r.Starter.ID, ownerID}) {
-		missing, err := c.count(r, seatsFor(d.Approvers, starterID, h.KeyMakers...), d.WebOnly)
+		missing, err := c.count(r, widened(seatsFor(d.Approvers, starterID, h.KeyMakers...), further, standIn.ID), d.WebOnly)
 		if err != nil {
 			return err
 		}
@@ -122,6 +135,16 @@ func (c *commit) recheck(r *Review, d policy.Decision, ownerID string) (err erro
 		return c.revise(r)
 	}
 	return nil
+}
+
+// standInStill is who stands in now, on an approved action that had a stand-in.
+func (c *commit) standInStill(r *Review, d policy.Decision, ownerID string) (identity.PersonRef, error) {
+	if r.StandIn.ID == "" || ownerID != r.Starter.ID {
+		return identity.PersonRef{}, nil
+	}
+	people, err := c.starterAndStandIn(r)
+	_, standIn := absenceOf(ownerID, people, d.WebOnly, c.now)
+	return standIn, err
 }
 
 // reviewVotes judges an action's votes by the policy, the people and the keys as they are now.
@@ -149,7 +172,7 @@ func (c *commit) reviewVotes(id string) error {
 	case r.Released():
 		return nil
 	case d.Effect == policy.Allow:
-		return c.recheck(r, r.Held.demands(), keys[0].OwnerID)
+		return c.recheck(r, r.demands(), keys[0].OwnerID)
 	default:
 		return c.recheck(r, d, keys[0].OwnerID)
 	}

@@ -4,7 +4,6 @@
 package review
 
 import (
-	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/attachment"
@@ -97,6 +96,12 @@ type Review struct {
 	StandIn identity.PersonRef `json:"stand_in,omitzero"`
 	// Private keeps it from all but its Readers. Once set, it stays.
 	Private bool `json:"private,omitempty"`
+	// AwayUntil is when the starter's absence ends, on such a review.
+	AwayUntil time.Time `json:"away_until,omitzero"`
+	// Further are the teams that escalate adds, or has added.
+	Further []FurtherTeam `json:"further,omitempty"`
+	// Shortfall means something only while the review is open.
+	Shortfall Shortfall `json:"shortfall,omitzero"`
 	// Version counts changes to what is being decided. A vote on an older one is stale.
 	Version int `json:"version"`
 	// Revision counts every change that a card shows.
@@ -137,7 +142,7 @@ type Review struct {
 	// ClosedAt is when it left the open status: for an answered review, the time of the answer.
 	ClosedAt time.Time `json:"closed_at,omitzero"`
 
-	// Warned is the last escalation threshold that was announced.
+	// Warned is the last threshold of EscalateAfter at which it caused a warning.
 	Warned time.Duration `json:"warned,omitempty"`
 	// RemindAt is when an action's one reminder is due. It is cleared once sent.
 	RemindAt time.Time `json:"remind_at,omitzero"`
@@ -180,16 +185,16 @@ func (r *Review) Labels() []string {
 }
 
 // Teams lists every team whose members may answer now. A team that a later step will add is not among them yet.
-func (r *Review) Teams() []string {
+func (r *Review) Teams() []string { return withNew(r.firstTeams(), r.addedTeams()...) }
+
+// firstTeams lists the teams that are asked from the start.
+func (r *Review) firstTeams() (teams []string) {
 	if r.Team != "" {
 		return []string{r.Team}
 	}
-	var teams []string
 	if r.Held != nil {
 		for _, needed := range r.Held.Approvers {
-			if needed.Team != "" && !slices.Contains(teams, needed.Team) {
-				teams = append(teams, needed.Team)
-			}
+			teams = withNew(teams, needed.Teams()...)
 		}
 	}
 	return teams

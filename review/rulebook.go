@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/countersign-bot/countersign/review/identity"
@@ -31,6 +32,16 @@ func (p *policyInForce) team(name string) policy.Team {
 		}
 	}
 	return policy.Team{Name: name}
+}
+
+// teamsThrough lists the teams that some groups on a platform add someone to.
+func (p *policyInForce) teamsThrough(via identity.Via, groups []string) (teams []string) {
+	for _, team := range p.Teams() {
+		if group := team.Groups[string(via)]; group != "" && slices.Contains(groups, group) {
+			teams = append(teams, team.Name)
+		}
+	}
+	return teams
 }
 
 // inForce is the policy that a transaction sees. Each version is compiled once.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/attachment"
@@ -61,8 +62,21 @@ type terms struct {
 	ReleasedBy      []ReleasingGrant   `json:"released_by,omitempty"`
 	GrantSpan       GrantSpan          `json:"grant_span,omitempty"`
 	GrantWide       bool               `json:"grant_wide,omitempty"`
+	Further         []furtherTerms     `json:"further,omitempty"`
+	StandIn         identity.PersonRef `json:"stand_in,omitzero"`
+	AwayUntil       time.Time          `json:"away_until,omitzero"`
+	Shortfall       Shortfall          `json:"shortfall,omitzero"`
 	Private         bool               `json:"private,omitempty"`
 	Overruns        []budget.Overrun   `json:"overruns,omitempty"`
+}
+
+// furtherTerms is a team that escalate adds.
+type furtherTerms struct {
+	Rule        string `json:"rule,omitempty"`
+	Team        string `json:"team"`
+	At          int64  `json:"at"`
+	Added       bool   `json:"added,omitempty"`
+	VotesBefore int    `json:"votes_before,omitempty"`
 }
 
 // editTerms is an action as people have edited it. The content stays that of the original.
@@ -97,6 +111,10 @@ func (r *Review) Shown() string {
 		}
 	}
 	t.Private = r.Private
+	t.StandIn, t.AwayUntil, t.Shortfall = r.StandIn, r.AwayUntil.UTC(), r.Shortfall
+	for _, f := range r.Further {
+		t.Further = append(t.Further, furtherTerms{Rule: f.Rule, Team: f.Team, At: f.At.UnixMicro(), Added: f.Added, VotesBefore: f.VotesBefore})
+	}
 	if t.ExpiresAt = r.ExpiresAt.UnixMicro(); r.Link != nil {
 		t.Link = *r.Link
 		t.Link.Kept = "" // It is added after the answer, and Digest stands for it.

@@ -101,12 +101,16 @@ func (e *Engine) WaitingUnder(ctx context.Context, d *Delivery, limit int) (Wait
 	return e.store.Reader(ctx).Deliveries().WaitingUnder(d, limit)
 }
 
-// OwnerOf is who owned the agent that sent a notification, or nil. It is for the worker.
+// OwnerOf is who owned the agent that sent a notification, or nil if nobody did or they are away. It is for the worker.
 func (e *Engine) OwnerOf(ctx context.Context, n *Notification) (*identity.Person, error) {
 	if n.OwnerID == "" {
 		return nil, nil
 	}
-	return refuse.OrNil(e.store.Reader(ctx).People().Get(n.OwnerID))
+	owner, err := refuse.OrNil(e.store.Reader(ctx).People().Get(n.OwnerID))
+	if owner == nil || owner.AwayAt(e.Now()) {
+		return nil, err
+	}
+	return owner, nil
 }
 
 // touchHeads has the heads of a session's threads brought up to date. It comes last in a change, since reviews are locked before heads.

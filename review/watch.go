@@ -99,7 +99,7 @@ func opensReview(t ledger.EventType) bool {
 }
 
 func changesOpenReview(t ledger.EventType) bool {
-	return slices.Contains([]ledger.EventType{ledger.EventUpdated, ledger.EventReviewPaused, ledger.EventReviewResumed, ledger.EventEscalated, ledger.EventVoted, ledger.EventAnswered, ledger.EventReleased, ledger.EventWaiterReleased, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, t)
+	return slices.Contains([]ledger.EventType{ledger.EventUpdated, ledger.EventReviewPaused, ledger.EventReviewResumed, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventVoted, ledger.EventAnswered, ledger.EventReleased, ledger.EventWaiterReleased, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, t)
 }
 
 // concerns reports whether an event may change a person's queue or standing.

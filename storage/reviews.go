@@ -47,7 +47,7 @@ func changing(r *review.Review) []any {
 		comment = r.Answer.Comment
 	}
 	search := strings.ToLower(r.Agent + "\n" + r.Question + "\n" + r.Context + "\n" + comment + otherNames(r.Held))
-	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.RemindAt, int64(r.Warned), search}
+	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.NextDue(), int64(r.Warned), search}
 }
 
 func (s reviews) Insert(r *review.Review) error { return s.save(r, "") }

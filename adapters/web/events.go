@@ -26,7 +26,7 @@ type eventView struct {
 func (s *site) describeEvent(e ledger.Event) eventView {
 	view := eventView{Event: e, mark: eventMark(e), Who: e.Actor}
 	switch e.Type {
-	case ledger.EventUpdated, ledger.EventEscalated, ledger.EventExpired, ledger.EventSuperseded:
+	case ledger.EventUpdated, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventExpired, ledger.EventSuperseded:
 		view.Who = "Review"
 	case ledger.EventGrantEnded:
 		view.Who = "Grant"
@@ -127,6 +127,7 @@ var eventMarks = map[ledger.EventType]mark{
 	ledger.EventRuleTested:      {"tested a rule", "shield", toneNeutral},
 	ledger.EventUpdated:         {"updated", "info", toneNeutral},
 	ledger.EventEscalated:       {"still waiting", "alert", toneWarn},
+	ledger.EventTeamAdded:       {"went to a further team", "alert", toneWarn},
 	ledger.EventEdited:          {"edited the action", "edit", toneWarn},
 	ledger.EventRefused:         {"could not answer", "shield", toneNeutral},
 	ledger.EventAutoApproved:    {"approved automatically", "spark", toneGood},

@@ -61,7 +61,7 @@ func topicsOf(event ledger.Event) []topic {
 	topics := slices.Concat(topicKinds("", kind), topicKinds(event.Agent, kind),
 		[]topic{topicReview(event.ReviewID), topicSession(event.Session), topicArtifact(event.Subject)})
 	switch {
-	case kind == ledger.EventsNotification, event.Type == ledger.EventEscalated, event.Outcome == string(ledger.CallUnapproved):
+	case kind == ledger.EventsNotification, event.Type == ledger.EventEscalated, event.Type == ledger.EventTeamAdded, event.Outcome == string(ledger.CallUnapproved):
 		topics = append(topics, topicNotified)
 	case slices.Contains([]ledger.EventType{ledger.EventAnswered, ledger.EventAutoApproved, ledger.EventReleased, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, event.Type):
 		topics = append(topics, topicClosed)

@@ -16,6 +16,7 @@ import (
 )
 
 func (a *API) routePeople() {
+	a.routeAbsence()
 	handle(a, route{pattern: "GET /me", id: "me", summary: "Say whom the key or token stands for", who: "Takes any key or token."}, a.me)
 	handle(a, route{pattern: "GET /people", id: "listPeople", summary: "List everyone, by name", who: people}, a.listPeople)
 	handle(a, route{pattern: "POST /people", id: "addPerson", summary: "Register someone, or propose that to a second admin", who: admins}, a.addPerson)
@@ -35,7 +36,7 @@ func (a *API) listPeople(ctx context.Context, actor identity.Actor, p *Paging, _
 	if err != nil {
 		return nil, err
 	}
-	return slice(each(everyone, wirePerson), *p, func(p client.Person) string { return p.Name })
+	return slice(each(everyone, a.wire.person), *p, func(p client.Person) string { return p.Name })
 }
 
 // PersonEdit changes the fields that are set. An empty identity removes it. huma describes only exported embedded structs.
@@ -104,9 +105,9 @@ func (a *API) removePerson(ctx context.Context, actor identity.Actor, p *byName,
 	return one(a.wire.applied)(a.engine.RemovePerson(ctx, actor, p.Name))
 }
 
-func wirePerson(p *identity.Person) client.Person {
+func (w wire) person(p *identity.Person) client.Person {
 	return client.Person{
 		Name: p.Name, Admin: p.Admin, Teams: p.Teams, Accounts: p.Accounts, Email: p.Email,
-		DirectMessages: p.DirectMessages, CreatedAt: p.CreatedAt.UTC(),
+		DirectMessages: p.DirectMessages, Absence: w.absence(p.Away), CreatedAt: p.CreatedAt.UTC(),
 	}
 }

@@ -81,7 +81,7 @@ func (w wire) applied(done review.Applied) client.Applied {
 		out.Policy = new(wirePolicy(done.Policy))
 	}
 	if done.Person != nil {
-		out.Person = new(wirePerson(done.Person))
+		out.Person = new(w.person(done.Person))
 	}
 	return out
 }

@@ -39,6 +39,10 @@ func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *cl
 	if expiresIn == 0 && q.ExpiresIn != "" {
 		return nil, refuse.With(refuse.CodeInvalidRequest, "expires_in is zero. Give a duration such as 90s or 24h, or leave it out for a review that never expires.")
 	}
+	steps, err := engineSteps(q.Escalate)
+	if err != nil {
+		return nil, err
+	}
 	files, err := engineAttachments(q.Attachments)
 	if err != nil {
 		return nil, err
@@ -55,7 +59,7 @@ func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *cl
 		Choices: q.Choices, ChoiceNotes: q.ChoiceNotes, ChoiceOutcomes: outcomes, ChoicePreviews: q.ChoicePreviews,
 		LinkedType: q.LinkedType, LinkedID: q.LinkedID, Team: q.Team, ExpiresIn: expiresIn, CallbackURL: q.CallbackURL,
 		Session: engineSessionInfo(q.Session), Plan: (*review.Plan)(q.Plan), Revises: q.Revises, IdempotencyKey: p.IdempotencyKey,
-		Form: q.Form, Attachments: files,
+		Escalate: steps, Form: q.Form, Attachments: files,
 	}))
 }
 

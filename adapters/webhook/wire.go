@@ -47,6 +47,7 @@ func (w wire) review(r *review.Review) client.Review {
 	out.OwnerDecides, out.WaitsFor, out.HostReported = r.Open() && r.OwnerDecides(), sheet.WaitsFor(r), r.HostReported()
 	out.Paused = wirePaused(r.Paused)
 	wireChoices(&out, r)
+	wireReach(&out, r)
 	if !r.ExpiresAt.IsZero() {
 		out.ExpiresIn = shortDuration(r.ExpiresAt.Sub(r.CreatedAt))
 	}
@@ -150,7 +151,7 @@ func wireHold(h *review.Held) *client.Hold {
 		out.Edit = &client.Edit{Original: *wireAction(&e.Original), Changes: each(e.Changes, wireFieldChange), By: e.By.Name, At: e.At.UTC()}
 	}
 	for _, needed := range h.Approvers {
-		out.Approvers = append(out.Approvers, client.Approvers(needed))
+		out.Approvers = append(out.Approvers, wireApprovers(needed))
 	}
 	for _, waiter := range h.Waiters {
 		out.Waiters = append(out.Waiters, client.Waiter(waiter))

@@ -83,6 +83,7 @@ func (t *trip) cardOf(r *review.Review, audience review.Audience, needed, noFile
 		return file.Data, err
 	}
 	if r.Open() {
+		audience = audience.OnCard(r, t.delivery.Route)
 		s.Card.Mentions = mentions(t.delivery.Route, audience.Teams, asked(audience))
 		s.thread = waitingIn(r.Session.ID, s.Card)
 	}

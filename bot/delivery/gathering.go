@@ -57,6 +57,9 @@ func (t *trip) carryWarnings(ctx context.Context) (Result, error) {
 	if warning.Mentions, err = t.mentionsOfAll(ctx, waiting, everyoneEligible); err != nil {
 		return Failed, err
 	}
+	if t.wouldDisturb(warning) && !t.progress.Posted {
+		return Skipped, nil
+	}
 	return t.showCounts(ctx, showing{Message: Message{Card: warning}, needed: true})
 }
 

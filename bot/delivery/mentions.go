@@ -39,3 +39,8 @@ func mentions(route review.Route, teams []policy.Team, people []*identity.Person
 	}
 	return all
 }
+
+// wouldDisturb reports whether a warning would go by direct message to someone who is away, or is no longer asked.
+func (t *trip) wouldDisturb(warning card.Card) bool {
+	return t.delivery.Route.User != "" && len(warning.Mentions) == 0
+}

@@ -27,7 +27,7 @@ func (t *trip) carryNotice(ctx context.Context) (Result, error) {
 		return skippedIfRemoved(err)
 	}
 	if n.Kind != review.NotificationUnapproved {
-		if !r.Open() || slices.ContainsFunc(r.Deliveries, t.isLaterWarning) {
+		if pingsNewcomers := n.ForTeams != nil || n.ForPerson != ""; !r.Open() || !pingsNewcomers && slices.ContainsFunc(r.Deliveries, t.isLaterWarning) {
 			return Skipped, nil
 		}
 		if gathered, err := t.gathered(ctx, r); gathered || err != nil {
@@ -78,7 +78,11 @@ func (t *trip) carryWarning(ctx context.Context, n *review.Notification, r *revi
 		return Failed, err
 	}
 	s := showing{Message: Message{Card: card.Escalation(n, r), Under: above.Surface}, needed: true}
+	audience = audience.Only(n.ForTeams, n.ForPerson)
 	s.Card.Mentions = mentions(t.delivery.Route, audience.Teams, everyoneEligible(audience))
+	if t.wouldDisturb(s.Card) && n.Kind != review.NotificationUnapproved {
+		return Skipped, nil
+	}
 	if cardInChannel := above.Posted && above.Thread == nil; !cardInChannel {
 		s.thread = threading{session: r.Session.ID, alarm: true}
 	}

@@ -40,7 +40,7 @@ var deeds = []deed{
 	{"had %s", "expired review", []ledger.EventType{ledger.EventExpired}},
 	{"had %s", "withdrawn review", []ledger.EventType{ledger.EventWithdrawn}},
 	{"had %s", "superseded review", []ledger.EventType{ledger.EventSuperseded}},
-	{"had %s", "review update", []ledger.EventType{ledger.EventUpdated, ledger.EventEscalated, ledger.EventWaiterReleased}},
+	{"had %s", "review update", []ledger.EventType{ledger.EventUpdated, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventWaiterReleased}},
 	{"got %s", "grant", []ledger.EventType{ledger.EventGranted}},
 	{"had %s", "ended grant", []ledger.EventType{ledger.EventGrantEnded}},
 	{"had %s", "session update", []ledger.EventType{ledger.EventSessionChanged, ledger.EventSessionEnded}},

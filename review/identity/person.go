@@ -32,6 +32,8 @@ type Person struct {
 	SignOn Binding `json:"sign_on,omitzero"`
 	// DirectMessages has their own agents' cards sent to them instead of the channel.
 	DirectMessages bool `json:"direct_messages,omitempty"`
+	// Away is their absence, which may have run out: ask AwayAt.
+	Away Absence `json:"away,omitzero"`
 	// Placeholder marks the admin made at the first start, whose place the first real person takes.
 	Placeholder bool `json:"placeholder,omitempty"`
 	// ReadUntil is the time up to which they have read the notifications.

@@ -58,6 +58,15 @@ func (r Roster) Admins() int {
 	return count
 }
 
+// Teams lists the teams of each person.
+func (r Roster) Teams() [][]string {
+	teams := make([][]string, len(r))
+	for i, p := range r {
+		teams[i] = p.Teams
+	}
+	return teams
+}
+
 // HeadCounts counts the members of each team.
 func (r Roster) HeadCounts() map[string]int {
 	counts := map[string]int{}

@@ -19,6 +19,7 @@ const (
 	EventRuleTested      EventType = "review.rule_tested"
 	EventUpdated         EventType = "review.updated"
 	EventEscalated       EventType = "review.escalated"
+	EventTeamAdded       EventType = "review.team_added"
 	EventVoted           EventType = "review.voted"
 	EventEdited          EventType = "review.edited"
 	EventRefused         EventType = "review.refused"
@@ -55,6 +56,7 @@ const (
 	EventKeyRevoked      EventType = "key.revoked"
 	EventPersonChanged   EventType = "person.changed"
 	EventPersonRemoved   EventType = "person.removed"
+	EventAbsence         EventType = "person.absence"
 	EventSignIn          EventType = "person.credential"
 	EventPolicyApplied   EventType = "policy.applied"
 	EventMaintenance     EventType = "server.maintenance"
@@ -82,7 +84,7 @@ func EventKinds() []EventKind {
 // Kind is the group that the type belongs to.
 func (t EventType) Kind() EventKind {
 	switch t {
-	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventReviewPaused, EventReviewResumed, EventEscalated, EventWithdrawn, EventExpired, EventSuperseded:
+	case EventAsked, EventPlanSubmitted, EventActionHeld, EventUpdated, EventReviewPaused, EventReviewResumed, EventEscalated, EventTeamAdded, EventWithdrawn, EventExpired, EventSuperseded:
 		return EventsQuestion
 	case EventVoted, EventEdited, EventRefused, EventAnswered, EventAutoApproved, EventReleased, EventWaiterReleased:
 		return EventsAnswer

@@ -9,11 +9,16 @@ import (
 )
 
 // List joins items as "a, b and c".
-func List(items []string) string {
+func List(items []string) string { return joined(items, " and ") }
+
+// Either joins items as "a, b or c".
+func Either(items []string) string { return joined(items, " or ") }
+
+func joined(items []string, last string) string {
 	if len(items) < 2 {
 		return strings.Join(items, "")
 	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+	return strings.Join(items[:len(items)-1], ", ") + last + items[len(items)-1]
 }
 
 // Span words a duration in its largest whole unit. Up to three days, it counts hours.

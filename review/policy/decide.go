@@ -249,6 +249,7 @@ func (e *evaluation) ask(d *Decision) {
 		}
 		d.WebOnly = d.WebOnly || rule.WebOnly
 	}
+	d.Escalate = e.stepsOf(d)
 	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
 	secrets := secretsOf(e.action, e.facts.Workspace)
 	if secrets.givenAwayBy(slices.Concat(d.Scope.Needs, d.Scope.Operations)) {

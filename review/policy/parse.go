@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -172,8 +171,9 @@ func (r *reader) rule(n *yaml.Node) Rule {
 		"reason":          func(n *yaml.Node) { rule.reason = sentence(r.text(n, "reason")) },
 		"title":           func(n *yaml.Node) { rule.title = r.title(n) },
 		"approvers":       func(n *yaml.Node) { rule.Approvers, rule.approversLine = r.approvers(n), n.Line },
+		"escalate":        func(n *yaml.Node) { rule.Escalate, rule.escalateLine = r.steps(n), n.Line },
 		"self_approval":   func(n *yaml.Node) { selfApproval = r.flag(n, "self_approval") },
-		"expires":         func(n *yaml.Node) { rule.Expires = r.duration(n) },
+		"expires":         func(n *yaml.Node) { rule.Expires = r.duration(n, "expires") },
 		"limit":           func(n *yaml.Node) { rule.Limit = r.limit(n) },
 		"web_only":        func(n *yaml.Node) { rule.WebOnly = *r.flag(n, "web_only") },
 		"private":         func(n *yaml.Node) { rule.Private = *r.flag(n, "private") },
@@ -191,9 +191,13 @@ func (r *reader) rule(n *yaml.Node) Rule {
 		rule.Approvers.Rule = rule.Name
 		rule.Approvers.SelfApproval = selfApproval != nil && *selfApproval
 	}
+	for i := range rule.Escalate {
+		rule.Escalate[i].Rule = rule.Name
+	}
 	// A misspelt key already explains why something is missing.
 	if len(r.problems) == before {
 		r.checkRule(rule, hasMatch)
+		r.checkSteps(rule)
 	}
 	return rule
 }
@@ -224,28 +228,10 @@ func (r *reader) checkRule(rule Rule, hasMatch bool) {
 	}
 }
 
-func (r *reader) approvers(n *yaml.Node) *Approvers {
-	a := &Approvers{Count: 1}
-	if isNull(n) {
-		r.problem(n.Line, "Write it as `approvers: {team: NAME, count: 1}`", "approvers is empty")
-	}
-	r.fields(n, "approvers", fields{
-		"team": func(n *yaml.Node) { a.Team = strings.ToLower(r.text(n, "team")) },
-		"count": func(n *yaml.Node) {
-			count, err := strconv.Atoi(strings.TrimSpace(n.Value))
-			if err != nil || count < 1 || count > 100 {
-				r.problem(n.Line, "Use a whole number from 1 to 100", "count cannot be %q", n.Value)
-			}
-			a.Count = count
-		},
-	})
-	return a
-}
-
-func (r *reader) duration(n *yaml.Node) time.Duration {
+func (r *reader) duration(n *yaml.Node, key string) time.Duration {
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(n.Value, " ", "")))
 	if err != nil || d <= 0 {
-		r.problem(n.Line, "Use a duration above zero, such as 90s, 30m or 48h", "expires cannot be %q", n.Value)
+		r.problem(n.Line, "Use a duration above zero, such as 90s, 30m or 48h", "%s cannot be %q", key, n.Value)
 	}
 	return d
 }

@@ -94,14 +94,16 @@ func TestTextPastedFromAPageNamesItsFix(t *testing.T) {
 
 func TestCheckTeams(t *testing.T) {
 	p := mustParse(t, refundRules)
-	if problems, _ := p.CheckTeams(map[string]int{"finances": 3}, 3); len(problems) != 1 || problems[0].Line != 8 || !strings.Contains(problems[0].Fix, `"finances"`) {
+	if problems := p.CheckTeams(Staff{{"finances"}}, nil); len(problems) != 1 || problems[0].Line != 8 || !strings.Contains(problems[0].Fix, `"finances"`) {
 		t.Errorf("an unknown team: %v", problems)
 	}
-	if problems, warnings := p.CheckTeams(map[string]int{"finance": 1}, 3); problems != nil || len(warnings) != 1 || !strings.Contains(warnings[0], "needs 2") {
-		t.Errorf("a small team: %v, %v", problems, warnings)
+	small := Staff{{"finance"}, nil, nil}
+	if problems, gaps := p.CheckTeams(small, nil), p.Gaps(small); problems != nil || len(gaps) != 1 || !strings.Contains(gaps[0].String(), "needs 2") {
+		t.Errorf("a small team: %v, %v", problems, gaps)
 	}
-	if problems, warnings := p.CheckTeams(map[string]int{"finance": 2}, 3); problems != nil || warnings != nil {
-		t.Errorf("a full team: %v, %v", problems, warnings)
+	full := Staff{{"finance"}, {"finance"}, nil}
+	if problems, gaps := p.CheckTeams(full, nil), p.Gaps(full); problems != nil || gaps != nil {
+		t.Errorf("a full team: %v, %v", problems, gaps)
 	}
 }
 

@@ -48,6 +48,7 @@ type Rule struct {
 	Line      int
 	Effect    Effect
 	Approvers *Approvers
+	Escalate  []Step
 	Expires   time.Duration
 	WebOnly   bool
 	// Private makes private each call that the rule allows, holds or denies.
@@ -61,21 +62,13 @@ type Rule struct {
 	when          *condition
 	ignoreHeaders []string
 	approversLine int
+	escalateLine  int
 	// pastBoundary lets an allow rule lift the boundary for what it does not spell.
 	pastBoundary bool
 	// insteadOf names, in lower case, the ask rules to which an allow rule is an exception.
 	insteadOf []string
 	// noStandingGrants keeps standing grants from what an ask rule holds.
 	noStandingGrants bool
-}
-
-// Approvers are the people that one rule demands.
-type Approvers struct {
-	Rule string `json:"rule"`
-	// Team is empty where any registered person will do.
-	Team         string `json:"team,omitempty"`
-	Count        int    `json:"count"`
-	SelfApproval bool   `json:"self_approval"`
 }
 
 // Input is an action, and who takes it where.
@@ -98,6 +91,8 @@ type Decision struct {
 	Title Title
 	// Approvers has an entry for each matching ask rule that names approvers or bars self-approval.
 	Approvers []Approvers
+	// Escalate has the steps that widen those approvers or, with none, the owner.
+	Escalate []Step
 	// Expires is the shortest expiry of the matching ask rules, or 0.
 	Expires  time.Duration
 	WebOnly  bool
@@ -161,59 +156,6 @@ func (p *Policy) Channels(platformName string) []string {
 
 // Rules returns the rules in the file's order.
 func (p *Policy) Rules() []Rule { return slices.Clone(p.rules) }
-
-// CheckTeams compares the rules with who is registered: members maps each lower-case team name to
-// its head count, and people counts everyone. Unknown teams are Problems. Quorums that are out of
-// reach are warnings, because people can still be added.
-func (p *Policy) CheckTeams(members map[string]int, people int) (Problems, []string) {
-	var known []string
-	for name := range members {
-		known = append(known, name)
-	}
-	openEnded := map[string]bool{}
-	for _, t := range p.teams {
-		known = append(known, t.Name)
-		openEnded[t.Name] = len(t.Groups) > 0
-	}
-	slices.Sort(known)
-
-	var problems Problems
-	var warnings []string
-	for _, r := range p.rules {
-		a := r.Approvers
-		if a == nil {
-			continue
-		}
-		if a.Team != "" && !slices.Contains(known, a.Team) {
-			problems = append(problems, Problem{
-				Line:    r.approversLine,
-				Cause:   fmt.Sprintf("rule %q names the unknown team %q", r.Name, a.Team),
-				Fix:     didYouMean(a.Team, known) + "Put someone on it with `countersign person add NAME --team " + a.Team + "`, or list it under teams",
-				PageFix: didYouMean(a.Team, known) + "Put someone on it under Settings → People, or list it under teams",
-			})
-			continue
-		}
-		if warning := a.shortfall(members, people, openEnded[a.Team]); warning != "" {
-			warnings = append(warnings, fmt.Sprintf("line %d: %s", r.approversLine, warning))
-		}
-	}
-	return problems, warnings
-}
-
-func (a Approvers) shortfall(members map[string]int, people int, openEnded bool) string {
-	have, who := people, "this installation"
-	if a.Team != "" {
-		have, who = members[a.Team], fmt.Sprintf("team %q", a.Team)
-	}
-	if have >= a.Count {
-		return ""
-	}
-	fix := "Add people or lower the count."
-	if openEnded {
-		fix = "Members of its group or role in chat are not counted here."
-	}
-	return fmt.Sprintf("rule %q needs %d to approve, but %s has only %d registered. %s", a.Rule, a.Count, who, have, fix)
-}
 
 // Problem is one fault in a policy file.
 type Problem struct {

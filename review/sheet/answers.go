@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -15,6 +16,8 @@ import (
 func answers(s *entries, r *review.Review, platforms platform.List) {
 	if r.Open() {
 		s.whoDecides(r)
+		s.whoElse(r)
+		s.shortfall(r)
 	}
 	for i, vote := range r.Votes {
 		// The vote that decided is told by the outcome.
@@ -59,8 +62,8 @@ func (s *entries) whoDecides(r *review.Review) {
 // Seats says how many must approve, as in "2 people of ops".
 func Seats(needed policy.Approvers) string {
 	seats := plural.Phrase(max(needed.Count, 1), "person", "people")
-	if needed.Team != "" {
-		seats += " of " + needed.Team
+	if teams := needed.Teams(); len(teams) > 0 {
+		seats += " of " + phrase.Either(teams)
 	}
 	return seats
 }

@@ -32,6 +32,9 @@ func Marks(r *review.Review, together int) []Mark {
 		approvals := len(r.Approvers())
 		add(r.Open() && approvals > 0, Good, fmt.Sprintf("%d approved, %d to go", approvals, h.StillNeeded))
 	}
+	add(r.Open() && r.Shortfall.Kind == review.TooFew, Warning, "Too few approvers")
+	add(r.Open() && r.StandIn.ID != "", "", "Owner away")
+	add(r.Open() && len(addedFor(r, "")) > 0, Warning, "Team added")
 	add(r.Open() && r.Warned > 0, Warning, "Waiting long")
 	add(together > 0, "", "Approve with "+plural.Count(together, "other"))
 	return marks

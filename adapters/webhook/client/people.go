@@ -20,6 +20,7 @@ type Person struct {
 	DiscordID      string    `json:"discord_id,omitempty"`
 	Email          string    `json:"email,omitempty"`
 	DirectMessages bool      `json:"direct_messages" doc:"Their own agents' cards come by direct message."`
+	Absence        Absence   `json:"absence,omitzero" doc:"Set while they are away."`
 	CreatedAt      time.Time `json:"created_at"`
 }
 

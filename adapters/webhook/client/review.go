@@ -42,6 +42,7 @@ type ReviewRequest struct {
 	LinkedType     string            `json:"linked_type,omitempty" enum:"note,document"`
 	LinkedID       string            `json:"linked_id,omitempty" doc:"The artifact that the review is about, registered or not."`
 	Team           string            `json:"team,omitempty" doc:"Only this team's members may answer."`
+	Escalate       []Step            `json:"escalate,omitempty" doc:"Further teams that may answer too if nobody has after a while. Each is pinged once. 5 at most."`
 	ExpiresIn      string            `json:"expires_in,omitempty" doc:"A duration such as 90s or 24h. Without one, the review never expires."`
 	CallbackURL    string            `json:"callback_url,omitempty" doc:"Gets the review's final state, if the operator allows the host."`
 	Session        SessionInfo       `json:"session,omitzero"`
@@ -74,9 +75,12 @@ type Review struct {
 	Agent   string `json:"agent,omitempty" doc:"Absent for admin changes and rule tests."`
 	Starter string `json:"starter,omitempty" doc:"The owner of the agent's key, or the admin who proposed a change."`
 	// OwnerDecides and WaitsFor are set only while the review is open.
-	OwnerDecides bool   `json:"owner_decides,omitzero" doc:"The agent's owner is enough to decide, so a host may ask at its terminal too."`
-	WaitsFor     string `json:"waits_for,omitempty" doc:"Who must decide, in words, such as 2 people of ops."`
-	Paused       *Pause `json:"paused,omitzero" doc:"Set while its agent is paused. Until that ends, no action runs, and the agent reads a question or plan as open unless it was refused."`
+	OwnerDecides bool          `json:"owner_decides,omitzero" doc:"The agent's owner is enough to decide, so a host may ask at its terminal too."`
+	WaitsFor     string        `json:"waits_for,omitempty" doc:"Who must decide, in words, such as 2 people of ops."`
+	Paused       *Pause        `json:"paused,omitzero" doc:"Set while its agent is paused. Until that ends, no action runs, and the agent reads a question or plan as open unless it was refused."`
+	StandIn      string        `json:"stand_in,omitempty" doc:"Who may answer beside the starter, who is away."`
+	Escalate     []FurtherTeam `json:"escalate,omitempty" doc:"The teams that the request or its rules add after a while."`
+	Shortfall    *Shortfall    `json:"shortfall,omitzero" doc:"Set while it is open and too few people can answer it."`
 	// Abridged is never set on a review that was read by its ID.
 	Abridged bool `json:"abridged,omitzero" doc:"Set in a list that left out a large review's action, plan, change and other long texts. Read it by its ID before you decide."`
 

@@ -102,10 +102,23 @@ type Hold struct {
 
 // Approvers is how many people of which team a rule asks for.
 type Approvers struct {
-	Rule         string `json:"rule"`
-	Team         string `json:"team,omitempty" doc:"Absent for any registered person."`
-	Count        int    `json:"count"`
-	SelfApproval bool   `json:"self_approval"`
+	Rule string `json:"rule"`
+	Team string `json:"team,omitempty" doc:"Absent with any_of, and for any registered person."`
+	// AnyOf is a pointer so that Approvers stays comparable.
+	AnyOf        *[]string `json:"any_of,omitzero" doc:"In place of team: the members of these teams make up the count, in any mix."`
+	Count        int       `json:"count"`
+	SelfApproval bool      `json:"self_approval"`
+}
+
+// Teams lists the teams whose members will do. It is empty where any registered person will.
+func (a Approvers) Teams() []string {
+	switch {
+	case a.AnyOf != nil:
+		return *a.AnyOf
+	case a.Team != "":
+		return []string{a.Team}
+	}
+	return nil
 }
 
 // Waiter is a session that sent a held action, as it reported itself.

@@ -138,7 +138,7 @@ func (s *layout) edit(hold *client.Hold) {
 	s.line("Held because", hold.Reason)
 	s.line("Warning", hold.Boundary)
 	for _, needed := range hold.Approvers {
-		s.approvers(needed)
+		s.approvers(needed.Count, needed.Teams(), needed.SelfApproval)
 	}
 	if hold.WebOnly {
 		s.WriteString(webOnly + "\n")

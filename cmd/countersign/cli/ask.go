@@ -17,6 +17,7 @@ const exitHelp = `Exit status: 0 approved, 1 denied or changes requested, 2 erro
 type askFlags struct {
 	Context        string        `placeholder:"TEXT" help:"Background for the person who decides."`
 	Team           string        `placeholder:"TEAM" help:"Only this team's members may answer."`
+	Escalate       []string      `placeholder:"AFTER=TEAM" help:"Let a further team answer too after a while, and ping it, such as 15m=managers. Repeatable."`
 	Link           string        `placeholder:"TYPE/ID" help:"The note or document that this is about, such as document/runbook."`
 	Timeout        time.Duration `xor:"wait" placeholder:"D" help:"Withdraw it if nobody has answered after this long, such as 10m."`
 	NoWait         bool          `xor:"wait" help:"Print the review's ID and exit 3 at once. Wait later with 'get ID --wait'."`
@@ -42,6 +43,13 @@ func (f askFlags) ask(ctx context.Context, request client.ReviewRequest) error {
 	request.Context, request.Team, request.Session = f.Context, f.Team, f.info()
 	request.CallbackURL, request.IdempotencyKey = f.CallbackURL, f.IdempotencyKey
 	request.LinkedType, request.LinkedID, _ = strings.Cut(f.Link, "/")
+	for _, step := range f.Escalate {
+		after, team, found := strings.Cut(step, "=")
+		if !found {
+			return fmt.Errorf("--escalate is %q. Give it as AFTER=TEAM, such as 15m=managers", step)
+		}
+		request.Escalate = append(request.Escalate, client.Step{After: strings.TrimSpace(after), Team: team})
+	}
 	if f.ExpiresIn != 0 {
 		request.ExpiresIn = f.ExpiresIn.String()
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/survey"
 )
@@ -115,7 +115,10 @@ func explain(p *policy.Policy, d policy.Decision) string {
 		policy.ByPeople: "people", policy.ByModel: "Auto Review, or else people", policy.ByLevel: "the permission level full_access: it passes unasked",
 	}[d.Settle])
 	for _, needed := range d.Approvers {
-		s.approvers(client.Approvers(needed))
+		s.approvers(needed.Count, needed.Teams(), needed.SelfApproval)
+	}
+	for _, step := range d.Escalate {
+		s.line("Escalate", fmt.Sprintf("after %s, also the team %s", phrase.Span(step.After), step.Team))
 	}
 	if d.WebOnly {
 		s.line("Web only", webOnly)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/form"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -119,9 +120,9 @@ func (s *layout) entry(e client.SheetEntry) {
 	s.add(label, text)
 }
 
-func (s *layout) approvers(needed client.Approvers) {
-	text := fmt.Sprintf("%d of %s", needed.Count, cmp.Or(needed.Team, "the registered people"))
-	if !needed.SelfApproval {
+func (s *layout) approvers(count int, teams []string, selfApproval bool) {
+	text := fmt.Sprintf("%d of %s", count, cmp.Or(phrase.Either(teams), "the registered people"))
+	if !selfApproval {
 		text += ", not counting whoever started the agent"
 	}
 	s.line("Approvers", text)
