@@ -37,8 +37,12 @@ func (v visit) offerGrant(ctx context.Context) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	if r.Held == nil || r.Held.Scope == nil {
-		return v.show(ctx, 0, "This can only be approved once, with no grant.")
+	if !standing.CanGrant {
+		why := "This can only be approved once, with no grant."
+		if r.Held != nil && r.Held.Scope != nil {
+			why = "Only the agent's owner can give a grant. You can approve this once."
+		}
+		return v.show(ctx, 0, why)
 	}
 	return Reply{Card: v.review.GrantOffer(v.control, standing)}, nil
 }

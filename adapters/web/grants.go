@@ -17,7 +17,7 @@ type grantOffer struct {
 // grantOfferOf is nil unless a reader of this standing can give a grant.
 func grantOfferOf(r *review.Review, standing review.Standing) *grantOffer {
 	terms := sheet.GrantOffer(r, standing)
-	if !standing.CanApprove || terms.Exact == nil {
+	if !standing.CanGrant {
 		return nil
 	}
 	offer := &grantOffer{

@@ -42,15 +42,15 @@ type Absence struct {
 
 // Absence reads that of the token's person.
 func (c *Client) Absence(ctx context.Context) (*Absence, error) {
-	return send[Absence](ctx, c, request{method: http.MethodGet, path: "/me/away"})
+	return call[Absence](ctx, c, request{method: http.MethodGet, path: v1("me", "away")})
 }
 
 // GoAway stops the pings of the token's person, and may name a stand-in.
 func (c *Client) GoAway(ctx context.Context, away AwayRequest) (*Absence, error) {
-	return send[Absence](ctx, c, request{method: http.MethodPut, path: "/me/away", body: away})
+	return call[Absence](ctx, c, request{method: http.MethodPut, path: v1("me", "away"), body: away})
 }
 
 // ComeBack ends the absence of the token's person.
 func (c *Client) ComeBack(ctx context.Context) (*Absence, error) {
-	return send[Absence](ctx, c, request{method: http.MethodDelete, path: "/me/away"})
+	return call[Absence](ctx, c, request{method: http.MethodDelete, path: v1("me", "away")})
 }
