@@ -41,7 +41,7 @@ func TestDenyAndAskRulesSeeThroughDisguises(t *testing.T) {
 			t.Errorf("%q: got %s (%s), want the rule's denial", line, d.Effect, d.Reason)
 		}
 		line = strings.Replace(disguise, "CMD", "git push origin", 1)
-		if d := decide(p, sh(line)); d.Effect != Ask || !slices.Contains(d.Approvers, Approvers{Rule: "pushes", Team: "sre", Count: 2}) {
+		if d := decide(p, sh(line)); d.Effect != Ask || !slices.ContainsFunc(d.Approvers, Approvers{Rule: "pushes", Team: "sre", Count: 2}.Equal) {
 			t.Errorf("%q: got %s with %v, want the approvers of pushes", line, d.Effect, d.Approvers)
 		}
 	}
