@@ -7,6 +7,9 @@ import (
 	"github.com/countersign-bot/countersign/review/platform"
 )
 
+// DefaultChannelSetting is the one of an Adapter's Settings that holds the ID of its default channel.
+const DefaultChannelSetting = "CHANNEL"
+
 // Adapter is all that the wiring needs of a chat platform.
 type Adapter struct {
 	platform.Platform

@@ -19,7 +19,7 @@ import (
 const maxWaiters = 50
 
 func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Review, error) {
-	r, err := c.newReview(Review{Kind: KindAction, Question: s.masked().Summary(), CallbackURL: s.CallbackURL, Session: s.session})
+	r, err := c.newReview(Review{Kind: KindAction, Question: s.masked().Summary(), CallbackURL: s.CallbackURL, Session: s.session, Private: s.private()})
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (c *commit) draftHeld(s *submission, session *Session, prior *Review) (*Rev
 	}
 	r.adopt(s.decision, s.policyVersion)
 	c.setDeadline(r, s.decision.Expires)
-	plan, err := session.ApprovedPlan(c.Reviews())
+	plan, err := session.planBeside(c.Reviews(), r)
 	if plan != nil {
 		r.Held.PlanID = plan.ID
 	}
@@ -58,7 +58,7 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	title := d.Title.Fill(h.Action)
 	changed := newOffer || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
 		!slices.Equal(h.Rules, d.Rules) || !slices.EqualFunc(h.Approvers, d.Approvers, policy.Approvers.Equal) || !slices.Equal(r.steps(), d.Escalate) ||
-		h.Counted != (d.Charges != nil) || !slices.Equal(h.Overruns, d.Overruns)
+		h.Counted != (d.Charges != nil) || !slices.Equal(h.Overruns, d.Overruns) || d.Private && !r.Private
 	if r.Revision > 0 && (newOffer && h.Scope != nil || h.Boundary == "" && d.Boundary != "") {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
@@ -67,6 +67,7 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	h.Counted, h.Overruns = d.Charges != nil, d.Overruns
 	h.WebOnly, h.Boundary = d.WebOnly, mask.Text(d.Boundary)
 	r.Further = r.scheduled(d.Escalate)
+	r.Private = r.Private || d.Private
 	return changed
 }
 
@@ -123,6 +124,9 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	if !r.adopt(d, policyVersion) {
 		return c.recount(r)
 	}
+	if why := nobodyToAsk(r.Starter.ID, d.Approvers); r.Private && why != "" {
+		return c.supersede(r, why)
+	}
 	if err := cmp.Or(c.reassess(r), c.reroute(r, calledOn)); err != nil {
 		return err
 	}
@@ -146,7 +150,13 @@ func (c *commit) followPolicy(r *Review) error {
 	if rules.version == r.Held.PolicyVersion || r.Held.Test() {
 		return c.recount(r)
 	}
-	switch d := c.decisionOn(r, rules); d.Effect {
+	d := c.decisionOn(r, rules)
+	if d.Private && !r.Private && d.Effect != policy.Ask {
+		if err := c.conceal(r); err != nil || !r.Open() {
+			return err
+		}
+	}
+	switch d.Effect {
 	case policy.Allow:
 		return c.recount(r)
 	case policy.Ask:

@@ -122,6 +122,8 @@ type ActionRequest struct {
 	SharedCallID bool
 	// Sandboxed vouches that the host's sandbox confines the call to the workspace. It counts only from a harness key.
 	Sandboxed bool
+	// Private keeps the call, and any review of it, to its approvers and the agent's owner.
+	Private bool
 	// Editable offers fields for people to change: top-level ones of a tool's input, "command", or "*" for all.
 	// The caller then has to run the action that the verdict gives, if it gives one.
 	Editable    []string
@@ -169,6 +171,9 @@ type Verdict struct {
 	EditedBy string
 	// Messages are what people wrote to the session since its last verdict, oldest first. They approve nothing.
 	Messages []Message
+
+	// Private says that the call is private. The gate passes that on with its outcome.
+	Private bool
 
 	opened, byPeople bool
 	bill             *budget.Bill

@@ -44,6 +44,9 @@ type Request struct {
 	// Escalate lets further teams answer after a while.
 	Escalate []policy.Step `json:",omitempty"`
 
+	// Private keeps the review to its team and the agent's owner.
+	Private bool `json:",omitempty"`
+
 	IdempotencyKey string
 }
 
@@ -103,6 +106,7 @@ func (e *Engine) draft(q Request) (Review, error) {
 	r := Review{
 		Kind: q.Kind, Question: mask.Text(q.Question), Context: mask.Text(q.Context),
 		Team: input.FoldName(q.Team), CallbackURL: q.CallbackURL, Session: q.Session.masked(), Plan: q.Plan.masked(), Revises: q.Revises,
+		Private: q.Private,
 	}
 	if r.Further, err = q.escalation(); err != nil {
 		return Review{}, err
@@ -182,7 +186,12 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 	if expiresIn > 0 {
 		r.ExpiresAt = c.now.Add(expiresIn).Truncate(time.Microsecond)
 	}
-	if err := cmp.Or(c.checkTeam(r.Team), c.attach(r, files), c.markNew(r)); err != nil {
+	earlier, err := c.findRevised(r)
+	if err != nil {
+		return nil, err
+	}
+	r.Private = r.Private || earlier != nil && earlier.Private
+	if err := cmp.Or(c.checkTeam(r.Team), r.checkReaders(), c.attach(r, files), c.markNew(r)); err != nil {
 		return nil, err
 	}
 	for _, further := range r.Further {
@@ -194,10 +203,11 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 	if err := c.reassess(r); err != nil {
 		return nil, err
 	}
-	session, err := c.touchSession(r.Session)
+	session, err := c.touchSession(r.Session, r.Private)
 	if err != nil {
 		return nil, err
 	}
+	session = session.asTold(r.Session, c.actor.Key.Harness)
 	r.Session.IntentVouched = session.IntentVouched && session.Intent == r.Session.Intent
 	if err := c.resolveLink(r); err != nil {
 		return nil, err
@@ -209,7 +219,7 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 	if r.CreatedAt.Before(session.CreatedAt) {
 		r.CreatedAt = session.CreatedAt
 	}
-	if err := c.linkRevision(r); err != nil {
+	if err := c.linkRevision(r, earlier); err != nil {
 		return nil, err
 	}
 	return r, c.open(r, ledger.EventPlanSubmitted)

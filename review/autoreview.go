@@ -39,7 +39,7 @@ type assessed struct {
 // autoReview approves a drafted action on the model's word, or holds it and says why.
 func (c *commit) autoReview(s *submission, session *Session, r *Review) (Verdict, error) {
 	now := basis{intent: session.Intent, policyVersion: s.policyVersion}
-	plan, err := session.ApprovedPlan(c.Reviews())
+	plan, err := session.planBeside(c.Reviews(), r)
 	if plan != nil {
 		plan, err = Whole(c.Reviews(), plan)
 	}

@@ -27,6 +27,8 @@ type CallReport struct {
 	Prompted bool
 	// Detail is a short account, such as an exit status. It is cut to 500 characters.
 	Detail string
+	// Private is the verdict's. Only the gate need pass it on, since its verdicts are not stored.
+	Private bool
 }
 
 // ReportCall records a call's outcome. Only what carried the call may: the gate, or a holder of the harness key.
@@ -56,12 +58,16 @@ func (e *Engine) ReportCall(ctx context.Context, actor identity.Actor, report Ca
 	return e.write(ctx, actor, func(c *commit) error {
 		event := event // The transaction may run again.
 		event.Call = new(*event.Call)
-		if event.Call.HostReported {
-			if err := c.checkOutcome(report, plainDigest, &event); err != nil {
-				return err
-			}
+		var err error
+		switch {
+		case event.Call.HostReported:
+			err = c.checkOutcome(report, plainDigest, &event)
+		case report.Private:
+			event.Private = ownerAlone(actor.Key.OwnerID)
+		case report.CallID == "": // The gate turned it away before it had a verdict.
+			event.Private, err = c.readersOfOutcome(report, nil)
 		}
 		c.record(event)
-		return nil
+		return err
 	})
 }

@@ -31,6 +31,7 @@ type DecidedCall struct {
 	// Allows counts the allows whose outcome has not been reported. Approval is the review that the last one spent.
 	Allows   int    `json:"allows,omitempty"`
 	Approval string `json:"approval,omitempty"`
+	Private  bool   `json:"private,omitempty"`
 	// Edited is set if the last allow was for an action that people had edited.
 	Edited EditedCall `json:"edited,omitzero"`
 	// Refusal is set while the last verdict is not an allow.
@@ -88,7 +89,7 @@ func (c *commit) judgeCall(s *submission) (Verdict, error) {
 		return v, err
 	}
 	call := *cmp.Or(stored, &DecidedCall{Name: s.callName, Session: s.session.ID, ID: s.CallID})
-	call.Digest = s.digest
+	call.Digest, call.Private = s.digest, call.Private || s.private()
 	switch {
 	case allowed:
 		call.Allows, call.Approval, call.Refusal = call.Allows+1, v.ReviewID, CallRefusal{}

@@ -151,6 +151,9 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 	if d, err = c.meetBudgetsAsEdited(r, d); err != nil {
 		return d, err
 	}
+	if why := nobodyToAsk(r.Starter.ID, d.Approvers); d.Effect == policy.Ask && (r.Private || d.Private) && why != "" {
+		return d, refuse.With(refuse.CodeEditDenied, "The edited action could not be approved, so nothing was changed. %s", why)
+	}
 	// A masked secret may be what put the original on the boundary, and the rules can't see it here.
 	if bytes.Contains(edited.Canonical(), []byte(maskMark)) {
 		d = r.keepingBoundary(d)

@@ -55,6 +55,8 @@ type Config struct {
 	// Platforms are all the chat platforms that people and policies may name. Surfaces are those that get cards.
 	Platforms platform.List
 	Surfaces  []identity.Via
+	// DefaultChannels names each surface's default channel, where nothing private goes even if the policy gives it to a team.
+	DefaultChannels platform.IDs
 	// EscalateAfter holds the ages at which an open review causes a warning.
 	EscalateAfter        []time.Duration
 	ActionTTL, PermitTTL time.Duration

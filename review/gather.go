@@ -21,7 +21,7 @@ const (
 )
 
 // NeedsOwnCard reports whether no other message may stand for a review's card.
-func (r *Review) NeedsOwnCard() bool { return len(r.Attachments) > 0 || r.RanUnapproved() }
+func (r *Review) NeedsOwnCard() bool { return len(r.Attachments) > 0 || r.RanUnapproved() || r.Private }
 
 // TakenBack reports whether a review ended with nothing for people to know. If its card is not out yet, it gets none.
 func (r *Review) TakenBack() bool {
@@ -45,7 +45,7 @@ func foldingFor(claimed *Delivery, r *Review, room int) folding {
 	case r == nil:
 		return folding{DeliverReports, PriorityNews, room, func(r *Review) bool { return r.ID == "" }, together}
 	case claimed.Kind == DeliverNotice:
-		return folding{DeliverWarnings, PriorityWaiting, FewToGather, (*Review).Open, together}
+		return folding{DeliverWarnings, PriorityWaiting, FewToGather, func(r *Review) bool { return r.Open() && !r.Private }, together}
 	case r.Open():
 		takes := func(r *Review) bool { return r.Open() && !r.NeedsOwnCard() }
 		return folding{DeliverBurst, PriorityLive, room, takes, func(backlog []Delivery) []group { return bursts(backlog, room) }}

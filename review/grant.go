@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -69,6 +70,8 @@ type Grant struct {
 	Span     GrantSpan          `json:"span"`
 	By       identity.PersonRef `json:"by"`
 	ReviewID string             `json:"review_id"`
+	// Private lists who alone may know of a grant that was given on a private review.
+	Private privacy.Circle `json:"private,omitempty"`
 	// Connection binds it to the session's present connection. PolicyVersion is the last that is known to offer it.
 	Connection    string    `json:"connection"`
 	PolicyVersion int       `json:"policy_version"`
@@ -124,7 +127,7 @@ func (g *Grant) holdsIn(where SessionInfo) bool {
 }
 
 func (g *Grant) event(eventType ledger.EventType, detail string) ledger.Event {
-	return ledger.Event{Type: eventType, Agent: g.Agent, Session: g.Session, ReviewID: g.ReviewID, Subject: g.ID, Summary: clip.Line(g.Covers(), 200), Detail: detail}
+	return ledger.Event{Type: eventType, Agent: g.Agent, Session: g.Session, ReviewID: g.ReviewID, Subject: g.ID, Summary: clip.Line(g.Covers(), 200), Detail: detail, Private: g.Private}
 }
 
 // Grants lists the live grants: for people, anyone's or one agent's; for an agent, its own.
@@ -135,17 +138,21 @@ func (e *Engine) Grants(ctx context.Context, actor identity.Actor, agent, sessio
 		return nil, err
 	}
 	tx, now := e.store.Reader(ctx), e.Now()
+	viewer, err := e.viewerOf(tx, actor)
+	if err != nil {
+		return nil, err
+	}
 	grants, err := tx.Grants().Unended(agent, session)
 	if err == nil && session != "" {
 		var standing []*Grant
-		standing, err = standingGrantsOf(tx, agent, session)
+		standing, err = e.standingGrantsOf(tx, actor, agent, session)
 		grants = append(standing, grants...)
 	}
-	return slices.DeleteFunc(grants, func(g *Grant) bool { return !g.live(now) }), err
+	return slices.DeleteFunc(grants, func(g *Grant) bool { return !g.live(now) || !viewer.Sees(g.Private, g.CreatedAt) }), err
 }
 
-func standingGrantsOf(tx Reader, agent, sessionID string) ([]*Grant, error) {
-	session, err := refuse.OrNil(tx.Sessions().Get(agent, sessionID))
+func (e *Engine) standingGrantsOf(tx Reader, actor identity.Actor, agent, sessionID string) ([]*Grant, error) {
+	session, err := refuse.OrNil(e.visibleSession(tx, actor, agent, sessionID))
 	if session == nil {
 		return nil, err
 	}

@@ -23,6 +23,9 @@ func (e *Engine) RevokeGrant(ctx context.Context, actor identity.Actor, id strin
 		if err == nil && agent != "" && g.Agent != agent {
 			err = refuse.ErrNoRow
 		}
+		if err == nil {
+			err = e.admitTo(c.Reader(), actor, g.Private, g.CreatedAt)
+		}
 		if errors.Is(err, refuse.ErrNoRow) {
 			return nil, refuse.With(refuse.CodeNotFound, "There is no grant %q.", clip.Line(id, 60)).WithFix(refuse.Fix{
 				Terminal: "`countersign grant list` shows the live ones.",

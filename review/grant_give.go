@@ -76,7 +76,7 @@ func (c *commit) grant(r *Review, b Ballot) error {
 	h := r.Held
 	g := &Grant{
 		ID: identity.NewID("grt"), Agent: r.Agent, Device: r.Session.Device, Workspace: r.Session.Workspace,
-		Scope: *h.Scope, Span: b.Grant, By: c.actor.Ref(), ReviewID: r.ID, PolicyVersion: rules.version, CreatedAt: c.now,
+		Scope: *h.Scope, Span: b.Grant, By: c.actor.Ref(), ReviewID: r.ID, PolicyVersion: rules.version, CreatedAt: c.now, Private: r.Readers(),
 	}
 	if b.Wide {
 		g.Scope, g.Wide = Scope{}, h.WideScope
@@ -125,7 +125,7 @@ func (c *commit) makeRoom(g *Grant) error {
 	for _, old := range grants {
 		switch {
 		case old.Session != g.Session:
-		case old.Device == g.Device && old.Workspace == g.Workspace && sameScope(old.granted(), g.granted()):
+		case old.Device == g.Device && old.Workspace == g.Workspace && (old.Private == nil) == (g.Private == nil) && sameScope(old.granted(), g.granted()):
 			if _, err := c.endGrant(old, "A newer grant replaced it."); err != nil {
 				return err
 			}

@@ -29,10 +29,15 @@ type claim struct {
 	// session has no ID where the action names none.
 	session       *Session
 	policyVersion int
+	private       bool
 }
 
 // reaches checks all that binds a grant, in case one that should have ended has not been marked so yet.
 func (k claim) reaches(g *Grant) bool {
+	// Across that line, a public grant's uses would count private calls, or a public call would quote a private scope.
+	if k.private != (g.Private != nil) {
+		return false
+	}
 	if g.Standing() {
 		return g.holdsIn(k.where) && k.MayStand && g.By.ID == k.ownerID
 	}
@@ -87,7 +92,7 @@ func (c *commit) lockIfUsable(g *Grant, k claim) (*Grant, error) {
 
 // allowByGrant allows an action that grants cover. It returns the zero Verdict if they do not.
 func (c *commit) allowByGrant(s *submission, session *Session, prior *Review) (Verdict, error) {
-	k := claim{Uncovered: uncoveredBy(s.decision, s.digest), agent: s.agent, ownerID: c.actor.Key.OwnerID, where: s.session, session: session, policyVersion: s.policyVersion}
+	k := claim{Uncovered: uncoveredBy(s.decision, s.digest), agent: s.agent, ownerID: c.actor.Key.OwnerID, where: s.session, session: session, policyVersion: s.policyVersion, private: s.private()}
 	grants, err := c.coveringGrants(k)
 	if grants == nil || err != nil {
 		return Verdict{}, err

@@ -21,11 +21,6 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 	if err := c.Expect(Needs{Agent: s.agent, Session: s.session.ID, Digest: s.digest, Call: s.callName}); err != nil {
 		return Verdict{}, err
 	}
-	session, err := c.touchSession(s.session)
-	if err != nil {
-		return Verdict{}, err
-	}
-	s.stored = session
 	if err := c.retireOutdated(s); err != nil {
 		return Verdict{}, err
 	}
@@ -39,6 +34,13 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		return Verdict{}, err
 	}
 	d := s.decide(rules)
+	if err := c.followPrivacy(s, prior); err != nil {
+		return Verdict{}, err
+	}
+	if s.stored, err = c.touchSession(s.session, s.private()); err != nil {
+		return Verdict{}, err
+	}
+	session := s.stored.asTold(s.session, c.actor.Key.Harness)
 	if p, err := c.Pauses().ForemostLocked(s.agent); err != nil {
 		return Verdict{}, err
 	} else if err := c.mark(prior, p); err != nil {
@@ -191,6 +193,9 @@ func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdi
 	if s.AttachmentsOf != "" {
 		return Verdict{}, errAttachmentsWanted()
 	}
+	if reason := nobodyToAsk(c.actor.Key.OwnerID, d.Approvers); s.private() && reason != "" {
+		return c.deny(s, ledger.ByRule, Verdict{Reason: reason}), nil
+	}
 	r, err := c.draftHeld(s, session, prior)
 	if err != nil {
 		return Verdict{}, err
@@ -229,6 +234,7 @@ func (c *commit) recordCall(s *submission, event ledger.Event, call ledger.Call,
 	call.Confined = v.Decision == Allow && s.decision.ConfinedWork
 	event.Agent, event.Session, event.ReviewID = s.agent, s.session.ID, v.ReviewID
 	event.Summary, event.Detail, event.Call = s.forEvent.Summary(), mask.Text(cmp.Or(v.pageReason, v.Reason)), &call
+	event.Private = c.readersOfCall(s, v)
 	c.record(event)
 	return v
 }

@@ -125,7 +125,7 @@ func (c *commit) endLeftBehind(r *Review, reason string) error {
 	// A plan counts only if it is no older than its session, so move the session's start past it. Deleting
 	// the session would end the plan too, but would also lift investigate mode.
 	session.CreatedAt, session.EndedAt = slices.MaxFunc([]time.Time{c.now, r.CreatedAt.Add(time.Microsecond)}, time.Time.Compare), c.now
-	c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: r.Agent, Session: session.ID, Summary: reason + " The session's approved plan no longer holds."})
+	c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: r.Agent, Session: session.ID, Summary: reason + " The session's approved plan no longer holds.", Private: r.Readers()})
 	return c.Sessions().Save(session)
 }
 

@@ -75,6 +75,12 @@ func (c *commit) update(r *Review, event ledger.Event) error {
 
 // revise is update for a change that is on record already.
 func (c *commit) revise(r *Review) error {
+	// A private card follows its readers, since they have no shared channel to find it in.
+	if r.Private && r.Open() {
+		if err := c.route(r); err != nil {
+			return err
+		}
+	}
 	r.Revision++
 	if err := c.Reviews().Update(r); err != nil {
 		return err

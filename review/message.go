@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -28,6 +29,8 @@ type Message struct {
 	From string    `json:"from"`
 	Text string    `json:"text"`
 	At   time.Time `json:"at"`
+	// Private lists who alone may read it, besides the agent.
+	Private privacy.Circle `json:"private,omitempty"`
 }
 
 // HandedOver is the messages that one try was given. They are kept for tryMemory, in case its reply is lost.
@@ -51,7 +54,7 @@ func (e *Engine) SendMessage(ctx context.Context, actor identity.Actor, agent, s
 	}
 	m := Message{ID: identity.NewID("msg"), From: actor.Name(), Text: mask.Text(strings.TrimSpace(text))}
 	return produce(ctx, e, actor, func(c *commit) (Message, error) {
-		s, err := findSession(c.Reader(), actor, agent, sessionID)
+		s, err := e.findSession(c.Reader(), actor, agent, sessionID)
 		if err != nil {
 			return m, err
 		}
@@ -61,9 +64,12 @@ func (e *Engine) SendMessage(ctx context.Context, actor identity.Actor, agent, s
 		if s, err = e.writableSession(c.Reader(), actor, s.Agent, sessionID); err != nil {
 			return m, err
 		}
+		if m.Private, err = c.readersOfMessage(s); err != nil {
+			return m, err
+		}
 		m.At = c.now
 		s.Messages = append(s.Messages, m)
-		c.record(ledger.Event{Type: ledger.EventMessageSent, Agent: s.Agent, Session: s.ID, Subject: m.ID, Summary: clip.Line(m.Text, 200), Detail: m.Text})
+		c.record(ledger.Event{Type: ledger.EventMessageSent, Agent: s.Agent, Session: s.ID, Subject: m.ID, Summary: clip.Line(m.Text, 200), Detail: m.Text, Private: m.Private})
 		return m, c.Sessions().Save(s)
 	})
 }
@@ -79,7 +85,7 @@ func (e *Engine) writableSession(tx Reader, actor identity.Actor, agent, id stri
 	if err := mustBeWriter(actor); err != nil {
 		return nil, err
 	}
-	s, err := findSession(tx, actor, agent, id)
+	s, err := e.findSession(tx, actor, agent, id)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +112,7 @@ func steers(tx Reader, v voter, s *Session) (bool, error) {
 	if err != nil || len(keys) > 0 && keys[0].OwnerID == v.ID {
 		return err == nil, err
 	}
-	latest, err := tx.Reviews().List(Query{Agent: s.Agent, Session: s.ID, Limit: MaxPageSize})
+	latest, err := tx.Reviews().List(Query{For: new(v.viewer()), Agent: s.Agent, Session: s.ID, Limit: MaxPageSize})
 	return slices.ContainsFunc(latest, func(r *Review) bool {
 		unvoted := *r
 		unvoted.Votes = nil
@@ -164,9 +170,9 @@ func (c *commit) handOver(s *Session, try string) ([]Message, error) {
 	if len(s.Messages) == 0 && len(kept) == len(s.HandedOver) {
 		return nil, nil
 	}
-	if len(s.Messages) > 0 {
-		c.record(ledger.Event{Type: ledger.EventMessageRead, Agent: s.Agent, Session: s.ID, Summary: "Collected " + plural.Count(len(s.Messages), "message")})
-	}
+	public := len(s.MessagesFor(privacy.Viewer{}))
+	c.recordCollected(s, public, nil)
+	c.recordCollected(s, len(s.Messages)-public, ownerAlone(c.actor.Key.OwnerID))
 	slices.SortStableFunc(messages, func(a, b Message) int { return a.At.Compare(b.At) })
 	messages = append(messages, s.Messages...)
 	if try != "" && len(messages) > 0 {
@@ -174,6 +180,12 @@ func (c *commit) handOver(s *Session, try string) ([]Message, error) {
 	}
 	s.Messages, s.HandedOver = nil, newest(kept, maxHandedOver)
 	return messages, c.Sessions().Save(s)
+}
+
+func (c *commit) recordCollected(s *Session, count int, readers privacy.Circle) {
+	if count > 0 {
+		c.record(ledger.Event{Type: ledger.EventMessageRead, Agent: s.Agent, Session: s.ID, Summary: "Collected " + plural.Count(count, "message"), Private: readers})
+	}
 }
 
 func newest[T any](oldestFirst []T, most int) []T { return oldestFirst[max(0, len(oldestFirst)-most):] }

@@ -105,6 +105,13 @@ func (e *Engine) Notify(ctx context.Context, actor identity.Actor, notice Notice
 		if err := c.checkNotificationRate(n.Kind); err != nil {
 			return nil, err
 		}
+		if n.Private, err = c.readersOfNotice(notice); err != nil {
+			return nil, err
+		}
+		c.record(ledger.Event{Type: eventType, Agent: n.Agent, Session: n.Session, Subject: n.ID, Summary: n.Title, Detail: clip.Line(n.Body, 500), Private: n.Private})
+		if n.Private != nil {
+			return n, c.notifyOwner(n)
+		}
 		var routes []Route
 		for _, surface := range e.config.Surfaces {
 			route, err := c.routeToOwner(surface, n.Agent, n.OwnerID)
@@ -113,7 +120,6 @@ func (e *Engine) Notify(ctx context.Context, actor identity.Actor, notice Notice
 			}
 			routes = append(routes, route)
 		}
-		c.record(ledger.Event{Type: eventType, Agent: n.Agent, Session: n.Session, Subject: n.ID, Summary: n.Title, Detail: clip.Line(n.Body, 500)})
 		return n, c.notify(n, routes)
 	})
 }
@@ -153,6 +159,7 @@ func (c *commit) notifyAfter(delay time.Duration, n *Notification, routes []Rout
 	default:
 		notice.Priority, notice.Alone = PriorityNews, n.Kind == NotificationDigest || n.Level == LevelWarning || n.Level == LevelError
 	}
+	notice.Alone = notice.Alone || n.Private != nil
 	for _, notice.Route = range routes {
 		if err := c.want(notice); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/phrase"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -108,28 +109,36 @@ func mapped[From, To any](items []From, fn func(From) To) []To {
 	return all
 }
 
-// linkRevision ties a plan to the one that it revises. A plan that follows feedback in the same session revises that one unasked.
-func (c *commit) linkRevision(r *Review) error {
-	if r.Revises == "" && r.Session.ID != "" {
-		last, err := c.Reviews().List(Query{Agent: r.Agent, Session: r.Session.ID, Kinds: []Kind{KindPlan}, Limit: 1})
+// findRevised locks the plan that r revises, if any. A plan that follows feedback in the same session revises that one unasked.
+func (c *commit) findRevised(r *Review) (*Review, error) {
+	if r.Kind == KindPlan && r.Revises == "" && r.Session.ID != "" {
+		last, err := c.Reviews().List(Query{For: new(keyViewer(c.actor.Key)), Agent: r.Agent, Session: r.Session.ID, Kinds: []Kind{KindPlan}, Limit: 1})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(last) == 1 && last[0].Outcome() == ChangesRequested {
 			r.Revises = last[0].ID
 		}
 	}
 	if r.Revises == "" {
-		return nil
+		return nil, nil
 	}
 	earlier, err := c.lockReadable(r.Revises)
 	switch {
 	case refuse.CodeOf(err) == refuse.CodeNotFound || err == nil && earlier.Kind != KindPlan:
-		return refuse.Invalid("revises names %q, which is no plan of this agent. Give the ID of the earlier plan, or leave it out.", r.Revises)
+		return nil, refuse.Invalid("revises names %q, which is no plan of this agent. Give the ID of the earlier plan, or leave it out.", r.Revises)
 	case err != nil:
-		return err
+		return nil, err
 	case earlier.Outcome() == Denied:
-		return refuse.Invalid("revises names a plan that %s rejected, which ends that path. Submit a different plan, without revises.", earlier.Answer.By)
+		return nil, refuse.Invalid("revises names a plan that %s rejected, which ends that path. Submit a different plan, without revises.", earlier.Answer.By)
+	}
+	return earlier, nil
+}
+
+// linkRevision ties a plan to the one that it revises, if there is one.
+func (c *commit) linkRevision(r, earlier *Review) error {
+	if earlier == nil {
+		return nil
 	}
 	r.PlanDiff = action.Diff("plan", earlier.planText(), r.planText())
 	if earlier.Open() {
@@ -140,10 +149,22 @@ func (c *commit) linkRevision(r *Review) error {
 
 // ApprovedPlan is the plan that people approved last since the session began, or nil. A large one comes as its Brief.
 func (s *Session) ApprovedPlan(reviews ReviewsReader) (*Review, error) {
+	return s.planFor(reviews, nil)
+}
+
+// planBeside is the approved plan that a held action may show, or be weighed against: a private one only if the action is private too.
+func (s *Session) planBeside(reviews ReviewsReader, r *Review) (*Review, error) {
+	if r.Private {
+		return s.ApprovedPlan(reviews)
+	}
+	return s.planFor(reviews, &privacy.Viewer{})
+}
+
+func (s *Session) planFor(reviews ReviewsReader, viewer *privacy.Viewer) (*Review, error) {
 	if s.ID == "" {
 		return nil, nil
 	}
-	plans, err := reviews.List(Query{Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
+	plans, err := reviews.List(Query{For: viewer, Agent: s.Agent, Session: s.ID, Kinds: []Kind{KindPlan}, Outcome: Approved, Since: s.CreatedAt, Limit: 1})
 	if err != nil || len(plans) == 0 {
 		return nil, err
 	}

@@ -165,6 +165,10 @@ func (c *commit) openTest(rule policy.Rule, sample action.Action, policyVersion 
 		d.Approvers = []policy.Approvers{*rule.Approvers}
 	}
 	r.adopt(d, policyVersion)
+	// With no team to ask, a test has no owner either, and shows nothing but the policy's own words.
+	if rule.Private && len(r.Teams()) > 0 {
+		r.Private, r.Held.TesterID = true, c.actor.Ref().ID
+	}
 	c.setDeadline(r, rule.Expires)
 	return r, cmp.Or(c.reassess(r), c.open(r, ledger.EventRuleTested))
 }

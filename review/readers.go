@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
@@ -15,22 +16,25 @@ func (r *Review) Readers() privacy.Circle {
 	if !r.Private {
 		return nil
 	}
-	people := []identity.PersonRef{r.StandIn}
-	for _, vote := range r.Votes {
-		people = append(people, vote.By)
+	groups := append(mapped(r.Teams(), privacy.Team), privacy.Person(r.Starter.ID))
+	for _, p := range r.NamedReaders() {
+		groups = append(groups, privacy.Person(p.ID))
 	}
+	return privacy.Of(groups...)
+}
+
+// NamedReaders are the people who read a private review whatever their teams. Some may come twice.
+func (r *Review) NamedReaders() []identity.PersonRef {
+	people := []identity.PersonRef{r.Starter, r.StandIn}
 	if h := r.Held; h != nil {
-		if people = append(people, identity.PersonRef{ID: h.TesterID}); h.Edit != nil {
+		if people = append(people, identity.PersonRef{ID: h.TesterID, Name: h.TestBy}); h.Edit != nil {
 			people = append(people, h.Edit.By)
 		}
 	}
-	groups := append(mapped(r.Teams(), privacy.Team), privacy.Person(r.Starter.ID))
-	for _, p := range people {
-		if p.ID != "" {
-			groups = append(groups, privacy.Person(p.ID))
-		}
+	for _, vote := range r.Votes {
+		people = append(people, vote.By)
 	}
-	return privacy.Of(groups...)
+	return slices.DeleteFunc(people, func(p identity.PersonRef) bool { return p.ID == "" })
 }
 
 // readersOf gives the readers of a private review, or else those of a notification. Either ID may be empty.
@@ -41,6 +45,9 @@ func readersOf(tx Reader, reviewID, notificationID string) (privacy.Circle, erro
 		} else if len(found) > 0 {
 			return found[0].Readers(), nil
 		}
+	}
+	if notificationID == "" {
+		return nil, nil
 	}
 	n, err := refuse.OrNil(tx.Notifications().Get(notificationID))
 	if n == nil {

@@ -96,6 +96,9 @@ func (c *commit) reroute(r *Review, before []callee) error {
 
 // routesTo has the routes by which a review reaches someone, on all surfaces.
 func (c *commit) routesTo(r *Review, to callee) (routes []Route, err error) {
+	if r.Private {
+		return c.privateRoutesTo(r, to)
+	}
 	for _, surface := range c.engine.config.Surfaces {
 		route, err := c.routeTo(surface, r, to)
 		if err != nil {

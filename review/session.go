@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/pause"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -67,6 +68,9 @@ type Session struct {
 	Connection string `json:"connection"`
 	// Carried says that a harness key has reported on it.
 	Carried bool `json:"carried,omitempty"`
+	// Private is set while only private requests have named it. HoldsPrivate says that any has.
+	Private      privacy.Circle `json:"private,omitempty"`
+	HoldsPrivate bool           `json:"holds_private,omitempty"`
 	// Messages wait for its next verdict.
 	Messages   []Message    `json:"messages,omitempty"`
 	HandedOver []HandedOver `json:"handed_over,omitempty"`
@@ -89,9 +93,14 @@ func (s *Session) merge(info SessionInfo, harness bool) {
 }
 
 // touchSession brings the agent's session up to date. Without an ID, it lasts for this request alone.
-func (c *commit) touchSession(info SessionInfo) (*Session, error) {
+func (c *commit) touchSession(info SessionInfo, private bool) (*Session, error) {
 	key := c.actor.Key
 	fresh := &Session{Agent: key.Agent, SessionInfo: SessionInfo{ID: info.ID, Mode: ModeExecute, ForkedFrom: info.ForkedFrom}, CreatedAt: c.now}
+	var readers privacy.Circle
+	if private {
+		readers = ownerAlone(key.OwnerID)
+	}
+	fresh.Private = readers
 	var stored *Session
 	var err error
 	if info.ID != "" {
@@ -109,19 +118,20 @@ func (c *commit) touchSession(info SessionInfo) (*Session, error) {
 	}
 	s := *cmp.Or(stored, fresh)
 	before := s
-	s.merge(info, key.Harness)
+	s.merge(s.admit(info, private), key.Harness)
 	if info.ID == "" {
 		return &s, nil
 	}
 	if s.Connection == "" || !s.EndedAt.IsZero() {
 		s.Connection, s.EndedAt = identity.NewID("con"), time.Time{}
 	}
-	if s.SessionInfo == before.SessionInfo && s.Connection == before.Connection && s.Carried == before.Carried {
+	if s.SessionInfo == before.SessionInfo && s.Connection == before.Connection && s.Carried == before.Carried &&
+		s.HoldsPrivate == before.HoldsPrivate && len(s.Private) == len(before.Private) {
 		return &s, nil
 	}
 	// The request's own event covers the rest of what it reported.
-	if s.Intent != before.Intent || s.Mode != before.Mode {
-		c.record(ledger.Event{Type: ledger.EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline(), Detail: s.Intent})
+	if s.Intent != before.Intent && s.Intent != "" || s.Mode != before.Mode {
+		c.record(ledger.Event{Type: ledger.EventSessionChanged, Agent: s.Agent, Session: s.ID, Summary: s.headline(), Detail: s.Intent, Private: readers})
 	}
 	return &s, c.Sessions().Save(&s)
 }
@@ -167,7 +177,7 @@ func (e *Engine) ReportSession(ctx context.Context, actor identity.Actor, info S
 		if err := c.lockAgent(); err != nil {
 			return nil, err
 		}
-		s, err := c.touchSession(info)
+		s, err := c.touchSession(info, false)
 		if err != nil {
 			return nil, err
 		}
@@ -178,25 +188,30 @@ func (e *Engine) ReportSession(ctx context.Context, actor identity.Actor, info S
 	})
 }
 
-func findSession(tx Reader, actor identity.Actor, agent, id string) (*Session, error) {
+func (e *Engine) findSession(tx Reader, actor identity.Actor, agent, id string) (*Session, error) {
 	agent, err := actor.AgentScope(agent)
 	if err != nil {
 		return nil, err
 	}
-	s, err := tx.Sessions().Get(agent, id)
+	s, err := e.visibleSession(tx, actor, agent, id)
 	return s, refuse.OrNotFound(err, "There is no session %q. It exists once a request has named it; an agent sees only its own.", clip.Line(id, 60))
 }
 
 // Session gives an agent its own session, and a person any. A person may name the agent; else the newest of that ID is meant.
 func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id string) (*SessionStatus, error) {
 	tx := e.store.Reader(ctx)
-	s, err := findSession(tx, actor, agent, id)
+	s, err := e.findSession(tx, actor, agent, id)
+	if err != nil {
+		return nil, err
+	}
+	viewer, err := e.viewerOf(tx, actor)
 	if err != nil {
 		return nil, err
 	}
 	status := &SessionStatus{Session: *s, State: StateRunning}
+	status.Messages = s.MessagesFor(viewer)
 	// A session also waits on the actions that it joined, which another session opened.
-	for r, err := range AllReviews(tx.Reviews(), Query{Status: StatusOpen, Agent: s.Agent}) {
+	for r, err := range AllReviews(tx.Reviews(), Query{For: &viewer, Status: StatusOpen, Agent: s.Agent}) {
 		if err != nil {
 			return nil, err
 		}
@@ -205,10 +220,10 @@ func (e *Engine) Session(ctx context.Context, actor identity.Actor, agent, id st
 			status.State, status.Pending = StateActionRequired, append(status.Pending, r)
 		}
 	}
-	if status.Decided, err = tx.Reviews().List(Query{Closed: true, Agent: s.Agent, Session: id, Limit: DefaultPageSize}); err != nil {
+	if status.Decided, err = tx.Reviews().List(Query{For: &viewer, Closed: true, Agent: s.Agent, Session: id, Limit: DefaultPageSize}); err != nil {
 		return nil, err
 	}
-	if status.Plan, err = s.ApprovedPlan(tx.Reviews()); err != nil {
+	if status.Plan, err = s.planFor(tx.Reviews(), &viewer); err != nil {
 		return nil, err
 	}
 	if actor.Key != nil {

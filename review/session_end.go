@@ -29,20 +29,20 @@ func (e *Engine) DeleteSession(ctx context.Context, actor identity.Actor, agent,
 
 func (e *Engine) closeSession(ctx context.Context, actor identity.Actor, agent, id, reason string, store func(*commit, *Session) error) error {
 	return e.write(ctx, actor, func(c *commit) error {
-		s, err := findSession(c.Reader(), actor, agent, id)
+		s, err := e.findSession(c.Reader(), actor, agent, id)
 		if err != nil {
 			return err
 		}
 		if err := c.lockAgentNamed(s.Agent); err != nil {
 			return err
 		}
-		if s, err = findSession(c.Reader(), actor, s.Agent, id); err != nil {
+		if s, err = e.findSession(c.Reader(), actor, s.Agent, id); err != nil {
 			return err
 		}
 		if err := store(c, s); err != nil {
 			return err
 		}
-		c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: s.Agent, Session: s.ID, Summary: reason})
+		c.record(ledger.Event{Type: ledger.EventSessionEnded, Agent: s.Agent, Session: s.ID, Summary: reason, Private: s.Private})
 		if err := c.leaveActions(s); err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (c *commit) leave(r *Review, sessionID string) error {
 	// Anyone may end a session, but that is no way for a bystander to stop an action.
 	if c.actor.Person != nil {
 		v, err := c.engine.voterOf(c.Reader(), c.actor)
-		if err != nil || !r.votedBy(v.ID) && r.barred(v, false) != nil {
+		if err != nil || !r.seenBy(v.viewer()) || !r.votedBy(v.ID) && r.barred(v, false) != nil {
 			return err
 		}
 	}

@@ -164,6 +164,8 @@ type PolicyStore interface {
 type SessionReader interface {
 	// Get with no agent returns the newest session of that ID.
 	Get(agent, id string) (*Session, error)
+	// Named lists the sessions of that ID, newest first. An empty agent does not restrict.
+	Named(agent, id string) ([]*Session, error)
 }
 
 // SessionStore keeps agents' sessions.

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/permit"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -37,6 +38,8 @@ type submission struct {
 	waits bool
 	// stored is the session as judge left it.
 	stored *Session
+	// reviewReaders is set if the action's last review is private.
+	reviewReaders privacy.Circle
 
 	forEvent action.Action
 	masked   func() action.Action
@@ -70,6 +73,7 @@ func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionReq
 		case !r.overFor(s.session.ID) && !r.pausedAction():
 			verdict = pending(e, r)
 		case r.Status == StatusWithdrawn || r.Status == StatusSuperseded:
+			s.reviewReaders = r.Readers()
 			verdict, err = produce(ctx, e, actor, func(c *commit) (Verdict, error) {
 				return c.deny(s, ledger.ByRule, Verdict{Code: r.denialCode(), Reason: r.Ending(), ReviewID: r.ID}), nil
 			})
@@ -159,6 +163,7 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 		if verdict.Decision == Allow && verdict.Action == nil && (verdict.byPeople || !s.decision.StaysInside) {
 			verdict.Needs = strings.Join(s.decision.Needs, ",")
 		}
+		verdict.Private = s.private()
 		verdict.StatusRead = verdict.Decision == Allow && !verdict.byPeople && s.decision.StatusRead
 		return verdict, err
 	}

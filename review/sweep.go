@@ -139,7 +139,9 @@ func (c *commit) backfill(r *Review) error {
 	if c.engine.shownEverywhere(r) {
 		return nil
 	}
-	if err := c.route(r); err != nil {
+	shown := len(r.Cards)
+	// A private review may have no reader on a surface.
+	if err := c.route(r); err != nil || len(r.Cards) == shown {
 		return err
 	}
 	return c.amend(r, "It is now shown in chat.")

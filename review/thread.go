@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -31,15 +32,19 @@ type Thread struct {
 // Thread reads what a head shows, with up to limit of the reviews that wait. It is for the worker.
 func (e *Engine) Thread(ctx context.Context, head *Delivery, limit int) (Thread, error) {
 	t := Thread{Agent: head.Agent, Session: SessionInfo{ID: head.Session}, SubjectID: head.ReviewID}
-	tx := e.store.Reader(ctx)
+	tx, anyone := e.store.Reader(ctx), &privacy.Viewer{}
 	if head.ReviewID != "" {
 		first, err := tx.Reviews().List(Query{IDs: []string{head.ReviewID}, Limit: 1})
+		if len(first) > 0 && first[0].Private { // It has become private, so the buttons need another to name the session by.
+			first, err = tx.Reviews().List(Query{For: anyone, Agent: head.Agent, Session: head.Session, Limit: 1})
+			t.SubjectID = ""
+		}
 		if err != nil {
 			return t, err
 		}
 		// A review registers its session, so one that is missing below was deleted.
 		if t.Ended = true; len(first) > 0 {
-			t.Owner = first[0].Starter.Name
+			t.Owner, t.SubjectID = first[0].Starter.Name, first[0].ID
 		}
 	} else {
 		t.SubjectID = head.NotificationID
@@ -59,14 +64,14 @@ func (e *Engine) Thread(ctx context.Context, head *Delivery, limit int) (Thread,
 	if err != nil {
 		return t, err
 	}
-	if s != nil {
+	if s != nil && s.Private == nil {
 		t.Session, t.Running, t.Ended = s.SessionInfo, s.EndedAt.IsZero(), !s.EndedAt.IsZero()
 	}
 	if t.Waiting, err = e.WaitingUnder(ctx, head, limit); err != nil {
 		return t, err
 	}
 	// The card of an action that the session joined is in another's thread, but the session waits for it all the same.
-	for r, err := range AllReviews(tx.Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}, Agent: head.Agent}) {
+	for r, err := range AllReviews(tx.Reviews(), Query{For: anyone, Status: StatusOpen, Kinds: []Kind{KindAction}, Agent: head.Agent}) {
 		if err != nil {
 			return t, err
 		}

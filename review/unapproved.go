@@ -20,6 +20,9 @@ func (c *commit) checkOutcome(report CallReport, plainDigest string, event *ledg
 		return err
 	}
 	call, err := c.reportedCall(report, plainDigest)
+	if err == nil {
+		event.Private, err = c.readersOfOutcome(report, call)
+	}
 	if call == nil || err != nil {
 		return err
 	}
@@ -79,11 +82,17 @@ func (c *commit) flag(refusal CallRefusal, event *ledger.Event) error {
 	event.Detail = ranUnapproved + " " + standing + " " + reported
 	n := &Notification{
 		ID: identity.NewID("ntf"), Kind: NotificationUnapproved, Agent: event.Agent, Session: event.Session, ReviewID: event.ReviewID,
-		Title: "This ran without an approval", Body: clip.Line(event.Summary, 300) + "\n\n" + standing, Level: LevelError,
+		Title: "This ran without an approval", Body: clip.Line(event.Summary, 300) + "\n\n" + standing, Level: LevelError, Private: event.Private,
 	}
 	event.Subject = n.ID
-	if r != nil {
+	switch {
+	case r != nil && (r.Private || n.Private == nil):
 		return cmp.Or(c.markRun(r), c.notify(n, r.Cards))
+	case r != nil: // The call is private, though its review closed in public.
+		n.ReviewID = ""
+		return cmp.Or(c.markRun(r), c.notifyOwner(n))
+	case n.Private != nil:
+		return c.notifyOwner(n)
 	}
 	// There is no card to reply to. Tell the default channel, since the owner may be the one who ran the call anyway.
 	var routes []Route

@@ -65,13 +65,13 @@ func (s deliveries) Gather(g review.Delivery, memberIDs []string, now time.Time)
 		g.ID, int(review.PriorityTidying), now, asList(memberIDs))
 }
 
-// waitingUnder selects from the open reviews that a head or a gathering stands for.
+// waitingUnder selects from the open public reviews that a head or a gathering stands for.
 func waitingUnder(d *review.Delivery) (string, []any) {
 	if d.Kind != review.DeliverHead {
-		return `SELECT id, created_at FROM reviews WHERE id IN (SELECT review_id FROM deliveries WHERE ` + gatheredIn + `) AND closed_at = 0`, []any{d.ID}
+		return `SELECT id, created_at FROM reviews WHERE id IN (SELECT review_id FROM deliveries WHERE ` + gatheredIn + `) AND closed_at = 0 AND readers = ''`, []any{d.ID}
 	}
 	// The || keeps the database from walking all of a long session's reviews, in place of the agent's open ones.
-	return `SELECT id, created_at FROM reviews WHERE agent = ? AND ` + isOpen + ` AND session_id || '' = ?
+	return `SELECT id, created_at FROM reviews WHERE agent = ? AND ` + isOpen + ` AND session_id || '' = ? AND readers = ''
 			AND EXISTS (SELECT 1 FROM deliveries d WHERE d.review_id = reviews.id AND d.kind = ? AND d.surface = ? AND d.destination = ?)`,
 		[]any{d.Agent, d.Session, string(review.DeliverCard), d.Route.Surface, d.Route.Destination()}
 }
@@ -89,7 +89,7 @@ func (s deliveries) WaitingUnder(d *review.Delivery, limit int) (w review.Waitin
 }
 
 // newestUnder selects the newest review of a head's session, other than one. Its arguments are the agent, the session and that ID.
-const newestUnder = `SELECT id FROM reviews WHERE agent = ? AND session_id = ? AND session_id <> '' AND id <> ? ORDER BY created_at DESC LIMIT 1`
+const newestUnder = `SELECT id FROM reviews WHERE agent = ? AND session_id = ? AND session_id <> '' AND id <> ? AND readers = '' ORDER BY created_at DESC LIMIT 1`
 
 // handOn ties the heads and gatherings that are about to go with a review or a notification to another review, if they still have one.
 // Otherwise their messages would stay in chat with counts that nothing updates, and buttons that name nothing.

@@ -16,6 +16,10 @@ func (s sessions) Get(agent, id string) (*review.Session, error) {
 	return lookDoc[review.Session](s.tx, sessionOf(agent, id))
 }
 
+func (s sessions) Named(agent, id string) ([]*review.Session, error) {
+	return all(s.tx, doc[review.Session], `SELECT doc FROM sessions WHERE id = ? AND (? = '' OR agent = ?) ORDER BY created_at DESC`, id, agent, agent)
+}
+
 func sessionOf(agent, id string) lookup {
 	return lookupOf(`SELECT doc FROM sessions WHERE id = ? AND agent = ?`, id, agent)
 }

@@ -216,6 +216,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	}
 	_ = ticket.Yield() // Yield fails if too many wait. An allowed request goes out all the same.
 	approved := verdict.ReviewID != ""
+	submitted.Private = verdict.Private
 	var result result
 	// Deferred, since a reply that breaks off ends the handler with a panic.
 	defer func() { g.outcomes.finished(who, submitted, result.report(r.Context()), approved) }()

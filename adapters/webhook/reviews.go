@@ -57,7 +57,7 @@ func (a *API) ask(ctx context.Context, actor identity.Actor, p *askParams, q *cl
 	return one(a.wire.review)(a.engine.Ask(ctx, actor, review.Request{
 		Kind: review.Kind(q.Kind), Question: q.Question, Context: q.Context,
 		Choices: q.Choices, ChoiceNotes: q.ChoiceNotes, ChoiceOutcomes: outcomes, ChoicePreviews: q.ChoicePreviews,
-		LinkedType: q.LinkedType, LinkedID: q.LinkedID, Team: q.Team, ExpiresIn: expiresIn, CallbackURL: q.CallbackURL,
+		LinkedType: q.LinkedType, LinkedID: q.LinkedID, Team: q.Team, Private: q.Private, ExpiresIn: expiresIn, CallbackURL: q.CallbackURL,
 		Session: engineSessionInfo(q.Session), Plan: (*review.Plan)(q.Plan), Revises: q.Revises, IdempotencyKey: p.IdempotencyKey,
 		Escalate: steps, Form: q.Form, Attachments: files,
 	}))

@@ -37,7 +37,7 @@ func pageOf[From, To any](page review.Page[From], convert func(From) To) *client
 func (w wire) review(r *review.Review) client.Review {
 	out := client.Review{
 		ID: r.ID, URL: w.engine.URLs().Review(r.ID), Kind: string(r.Kind), Status: string(r.Status), Version: r.Version,
-		Agent: r.Agent, Starter: r.Starter.Name, Question: r.Question, Context: r.Context, Team: r.Team,
+		Agent: r.Agent, Starter: r.Starter.Name, Question: r.Question, Context: r.Context, Team: r.Team, Private: r.Private,
 		CallbackURL: r.CallbackURL, Session: wireSessionInfo(r.Session),
 		Plan: (*client.Plan)(r.Plan.Outline()), Revises: r.Revises, PlanDiff: r.PlanDiff,
 		Votes: each(r.Votes, wireVote), Reason: r.Reason, DeliveryFailures: wireFailures(r.Deliveries),

@@ -19,6 +19,12 @@ func Escalation(n *review.Notification, r *review.Review) Card {
 	}
 }
 
+// Retracted takes the place of a card that its channel or person may no longer see.
+func Retracted() Card {
+	const text = "This is no longer shown here."
+	return Card{Summary: text, Title: line(words(text))}
+}
+
 // Notification is an agent's report as its channel sees it.
 func Notification(n *review.Notification) Card {
 	b := notificationBook(n)

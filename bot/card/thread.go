@@ -37,7 +37,7 @@ func Head(t review.Thread) Card {
 	if t.Waiting.Count > 0 {
 		head.Tone, head.Buttons = Waiting, []Button{session.as(VerbSessionQueue, 0).button(labelList)}
 	}
-	if t.Running {
+	if t.Running && t.SubjectID != "" {
 		head.Buttons = append(head.Buttons, session.as(VerbMessage, 0).button(labelMessage))
 	}
 	if t.Waiting.Count <= 1 {

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -21,6 +22,11 @@ func (t *trip) carryCard(ctx context.Context) (Result, error) {
 	r, err := t.engine.Subject(ctx, t.delivery)
 	if err != nil {
 		return skippedIfRemoved(err)
+	}
+	if may, err := t.engine.MayShow(ctx, r, t.delivery.Route); err != nil {
+		return Failed, err
+	} else if !may {
+		return t.retract(ctx, r)
 	}
 	// A closed card that someone deleted stays away. One that was taken back is never posted, or a looping agent could flood the channel.
 	needed := r.Open() || !t.progress.Posted && t.progress.Reposts == 0 && !r.TakenBack()
@@ -45,6 +51,27 @@ func (t *trip) carryCard(ctx context.Context) (Result, error) {
 		return t.show(ctx, t.cardOf(r, audience, needed, t.progress.NoFiles))
 	}
 	return t.showWithFiles(ctx, t.cardOf(r, audience, needed, false), t.cardOf(r, audience, needed, true))
+}
+
+// retract blanks a card that its route may no longer show, and takes it out of the counts there. It posts nothing new.
+func (t *trip) retract(ctx context.Context, r *review.Review) (Result, error) {
+	if t.delivery.GatheredIn != "" {
+		if _, err := refuse.OrNil(t.engine.Outbox().Touch(ctx, t.delivery.GatheredIn, t.engine.Now())); err != nil {
+			return Failed, err
+		}
+	}
+	if err := t.touchHeads(ctx, r.Sessions()...); err != nil {
+		return Failed, err
+	}
+	return t.show(ctx, showing{Message: Message{Card: card.Retracted()}})
+}
+
+// threadOf is the session in whose thread a review's messages go. A private one's stand alone.
+func threadOf(r *review.Review) string {
+	if r.Private {
+		return ""
+	}
+	return r.Session.ID
 }
 
 // showWithFiles shows the bare card if the files are refused, or keep failing. An outage fails that too, so it costs no files.
@@ -77,7 +104,7 @@ func (t *trip) cardOf(r *review.Review, audience review.Audience, needed, noFile
 	if noFiles {
 		reading = reading.WithoutFiles()
 	}
-	s := showing{Message: Message{Card: reading.Card()}, needed: needed, thread: threading{session: r.Session.ID}}
+	s := showing{Message: Message{Card: reading.Card()}, needed: needed, thread: threading{session: threadOf(r)}}
 	s.Attachment = func(ctx context.Context, i int) ([]byte, error) {
 		file, err := t.engine.Attachment(ctx, identity.Operator(), r.ID, i)
 		return file.Data, err
@@ -85,7 +112,7 @@ func (t *trip) cardOf(r *review.Review, audience review.Audience, needed, noFile
 	if r.Open() {
 		audience = audience.OnCard(r, t.delivery.Route)
 		s.Card.Mentions = mentions(t.delivery.Route, audience.Teams, asked(audience))
-		s.thread = waitingIn(r.Session.ID, s.Card)
+		s.thread = waitingIn(threadOf(r), s.Card)
 	}
 	return s
 }

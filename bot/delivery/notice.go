@@ -26,6 +26,9 @@ func (t *trip) carryNotice(ctx context.Context) (Result, error) {
 	if err != nil {
 		return skippedIfRemoved(err)
 	}
+	if may, err := t.engine.MayShow(ctx, r, t.delivery.Route); !may {
+		return Skipped, err
+	}
 	if n.Kind != review.NotificationUnapproved {
 		if pingsNewcomers := n.ForTeams != nil || n.ForPerson != ""; !r.Open() || !pingsNewcomers && slices.ContainsFunc(r.Deliveries, t.isLaterWarning) {
 			return Skipped, nil
@@ -43,7 +46,8 @@ func (t *trip) carryNotification(ctx context.Context, n *review.Notification) (R
 		return Skipped, err
 	}
 	s := showing{Message: Message{Card: card.Notification(n)}, needed: true, thread: threading{session: n.Session, alarm: n.Kind == review.NotificationUnapproved}}
-	if n.Session == "" {
+	if n.Session == "" || n.Private != nil {
+		s.thread = threading{}
 		return t.show(ctx, s)
 	}
 	owner, err := t.engine.OwnerOf(ctx, n)
@@ -84,7 +88,7 @@ func (t *trip) carryWarning(ctx context.Context, n *review.Notification, r *revi
 		return Skipped, nil
 	}
 	if cardInChannel := above.Posted && above.Thread == nil; !cardInChannel {
-		s.thread = threading{session: r.Session.ID, alarm: true}
+		s.thread = threading{session: threadOf(r), alarm: true}
 	}
 	return t.show(ctx, s)
 }

@@ -17,5 +17,6 @@ func (f *Feed) WaitingMessages(ctx context.Context, actor identity.Actor, agent,
 	if session == nil {
 		return nil, err
 	}
-	return session.Messages, nil
+	viewer, err := f.engine.Viewer(ctx, actor)
+	return session.MessagesFor(viewer), err
 }

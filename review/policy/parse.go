@@ -151,6 +151,8 @@ func (r *reader) checkExceptions(rules []Rule) {
 			switch other := named[name]; {
 			case other == nil || other.Effect != Ask:
 				r.problem(rule.Line, "Name an ask rule of this policy, or remove instead_of", "rule %q is an exception to %q, which is no ask rule", rule.Name, name)
+			case other.Private && !rule.Private:
+				r.problem(rule.Line, "Add `private: true` to it too", "rule %q is an exception to the private rule %q, and would show its calls to everyone", rule.Name, other.Name)
 			case other.Approvers != nil || other.WebOnly:
 				r.problem(rule.Line, "Narrow that rule instead", "rule %q is an exception to %q, which says who must approve or where", rule.Name, other.Name)
 			}
@@ -198,6 +200,7 @@ func (r *reader) rule(n *yaml.Node) Rule {
 	if len(r.problems) == before {
 		r.checkRule(rule, hasMatch)
 		r.checkSteps(rule)
+		r.checkPrivate(rule)
 	}
 	return rule
 }

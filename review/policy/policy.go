@@ -143,7 +143,10 @@ func (p *Policy) AgentChannels(agent string) platform.IDs {
 }
 
 // Channels lists, sorted, each channel on a platform that the policy gives to a team or an agent.
-func (p *Policy) Channels(platformName string) []string {
+func (p *Policy) Channels(platformName string) []string { return sortedSet(p.channels(platformName)) }
+
+// channels has each channel once for each team or agent that it is given to.
+func (p *Policy) channels(platformName string) []string {
 	var channels []string
 	for _, team := range p.teams {
 		channels = append(channels, team.Channels[platformName])
@@ -151,7 +154,7 @@ func (p *Policy) Channels(platformName string) []string {
 	for _, agent := range p.agents {
 		channels = append(channels, agent.channels[platformName])
 	}
-	return sortedSet(slices.DeleteFunc(channels, func(id string) bool { return id == "" }))
+	return slices.DeleteFunc(channels, func(id string) bool { return id == "" })
 }
 
 // Rules returns the rules in the file's order.

@@ -11,3 +11,16 @@ func (e *evaluation) private() bool {
 func (p *Policy) HasPrivateRules() bool {
 	return slices.ContainsFunc(p.rules, func(r Rule) bool { return r.Private })
 }
+
+// SharesChannel reports whether the policy gives a channel to more than one team or agent.
+func (p *Policy) SharesChannel(platformName, channel string) bool {
+	holders := p.channels(platformName)
+	return len(slices.DeleteFunc(holders, func(held string) bool { return held != channel })) > 1
+}
+
+// checkPrivate refuses a private rule that asks any registered person, since only a team's members could read what it holds.
+func (r *reader) checkPrivate(rule Rule) {
+	if a := rule.Approvers; rule.Private && a != nil && len(a.Teams()) == 0 && (a.Count > 1 || !a.SelfApproval) {
+		r.problem(rule.approversLine, "Name a team under approvers, or remove private", "rule %q is private, and asks any registered person, who could not read it", rule.Name)
+	}
+}

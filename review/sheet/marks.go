@@ -23,6 +23,7 @@ func Marks(r *review.Review, together int) []Mark {
 			marks = append(marks, Mark{Label: label, Tone: tone})
 		}
 	}
+	add(r.Private, Warning, "Private")
 	if h := r.Held; h != nil {
 		add(h.Test(), Warning, "TEST")
 		add(r.Open() && h.Boundary != "", Bad, "Needs care")

@@ -9,6 +9,7 @@ import (
 )
 
 func reasons(s *entries, r *review.Review) {
+	s.readers(r)
 	h := r.Held
 	if h == nil {
 		return

@@ -43,6 +43,7 @@ type ReviewRequest struct {
 	LinkedID       string            `json:"linked_id,omitempty" doc:"The artifact that the review is about, registered or not."`
 	Team           string            `json:"team,omitempty" doc:"Only this team's members may answer."`
 	Escalate       []Step            `json:"escalate,omitempty" doc:"Further teams that may answer too if nobody has after a while. Each is pinged once. 5 at most."`
+	Private        bool              `json:"private,omitzero" doc:"Only the team and the agent's owner can see it. Use it for matters of staff, pay, health or law."`
 	ExpiresIn      string            `json:"expires_in,omitempty" doc:"A duration such as 90s or 24h. Without one, the review never expires."`
 	CallbackURL    string            `json:"callback_url,omitempty" doc:"Gets the review's final state, if the operator allows the host."`
 	Session        SessionInfo       `json:"session,omitzero"`
@@ -74,6 +75,7 @@ type Review struct {
 	Version int    `json:"version" doc:"Counts changes to what is being decided. Send it with an answer."`
 	Agent   string `json:"agent,omitempty" doc:"Absent for admin changes and rule tests."`
 	Starter string `json:"starter,omitempty" doc:"The owner of the agent's key, or the admin who proposed a change."`
+	Private bool   `json:"private,omitzero" doc:"Only its approvers and its agent's owner can see it."`
 	// OwnerDecides and WaitsFor are set only while the review is open.
 	OwnerDecides bool          `json:"owner_decides,omitzero" doc:"The agent's owner is enough to decide, so a host may ask at its terminal too."`
 	WaitsFor     string        `json:"waits_for,omitempty" doc:"Who must decide, in words, such as 2 people of ops."`

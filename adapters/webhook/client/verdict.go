@@ -9,6 +9,7 @@ type ActionRequest struct {
 	CallID        string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
 	SharedCallID  bool         `json:"shared_call_id,omitzero" doc:"Identical calls have the same call_id, so a budget counts each repeat of it."`
 	Sandboxed     bool         `json:"sandboxed,omitzero" doc:"Vouches that the host's sandbox confines this command to the workspace. It counts only from a harness key."`
+	Private       bool         `json:"private,omitzero" doc:"Only its approvers and the agent's owner can see the call, and any review of it."`
 	CallbackURL   string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
 	Editable      []string     `json:"editable,omitempty" doc:"What approvers may change: top-level fields of a tool's input, command, or * for all. Offer it only if you can run the action that the verdict then gives."`
 	Attachments   []Attachment `json:"attachments,omitempty" doc:"Screenshots (PNG, JPEG) and text files for people to see: 5 files and 10 MiB in all at most."`

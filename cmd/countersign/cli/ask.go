@@ -18,6 +18,7 @@ type askFlags struct {
 	Context        string        `placeholder:"TEXT" help:"Background for the person who decides."`
 	Team           string        `placeholder:"TEAM" help:"Only this team's members may answer."`
 	Escalate       []string      `placeholder:"AFTER=TEAM" help:"Let a further team answer too after a while, and ping it, such as 15m=managers. Repeatable."`
+	Private        bool          `help:"Only the team and the agent's owner can see it."`
 	Link           string        `placeholder:"TYPE/ID" help:"The note or document that this is about, such as document/runbook."`
 	Timeout        time.Duration `xor:"wait" placeholder:"D" help:"Withdraw it if nobody has answered after this long, such as 10m."`
 	NoWait         bool          `xor:"wait" help:"Print the review's ID and exit 3 at once. Wait later with 'get ID --wait'."`
@@ -40,7 +41,7 @@ func (f askFlags) ask(ctx context.Context, request client.ReviewRequest) error {
 	if request.Attachments, err = f.attachments(); err != nil {
 		return err
 	}
-	request.Context, request.Team, request.Session = f.Context, f.Team, f.info()
+	request.Context, request.Team, request.Private, request.Session = f.Context, f.Team, f.Private, f.info()
 	request.CallbackURL, request.IdempotencyKey = f.CallbackURL, f.IdempotencyKey
 	request.LinkedType, request.LinkedID, _ = strings.Cut(f.Link, "/")
 	for _, step := range f.Escalate {

@@ -35,6 +35,7 @@ type runCmd struct {
 	Need         []string      `sep:"none" placeholder:"NEED" help:"host or network:NAME, beyond what the command shows."`
 	Timeout      time.Duration `placeholder:"D" help:"Stop waiting after this long. The review stays open: the same command joins it again."`
 	Editable     bool          `help:"Let approvers change the command. A changed one is run by bash, as they saw it."`
+	Private      bool          `help:"Only its approvers and the agent's owner can see the command."`
 	attachFlags  `embed:""`
 	sessionFlags `embed:""`
 	Workspace    string `group:"Session" type:"path" placeholder:"DIR" help:"The folder that the agent works in. By default, the current one."`
@@ -162,7 +163,7 @@ func (c *runCmd) request() (client.ActionRequest, error) {
 	files, filesErr := c.attachments()
 	request := client.ActionRequest{
 		Action:  client.Action{Kind: client.ActionShell, Command: line, Cwd: cwd, Explanation: c.Explain, Needs: c.Need},
-		Session: session, CallID: rand.Text(), Attachments: files,
+		Session: session, CallID: rand.Text(), Attachments: files, Private: c.Private,
 	}
 	if c.Editable {
 		request.Editable = []string{"command"}

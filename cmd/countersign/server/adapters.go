@@ -3,10 +3,12 @@ package server
 import (
 	"cmp"
 	"log/slog"
+	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/callback"
 	"github.com/countersign-bot/countersign/adapters/model"
 	"github.com/countersign-bot/countersign/adapters/web"
+	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 )
@@ -32,6 +34,7 @@ func (s Settings) serverConfig(log *slog.Logger) (review.Config, error) {
 			return config, err
 		}
 		config.Surfaces = append(config.Surfaces, identity.Via(p.Name))
+		config.DefaultChannels = config.DefaultChannels.With(p.Name, strings.TrimSpace(p.settings[bot.DefaultChannelSetting]))
 	}
 	hosts, err := callback.ParseHosts(s.CallbackHosts)
 	if err := cmp.Or(err, s.oidc().Validate()); err != nil {
