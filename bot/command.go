@@ -36,6 +36,7 @@ func Subcommands() []Subcommand {
 	return []Subcommand{
 		{Name: "queue", Description: "List what waits for you", run: (*Bot).queueCommand},
 		{Name: "grants", Description: "List the live grants, and revoke any", run: (*Bot).grantsCommand},
+		{Name: "keys", Description: "List your own agents' keys, and revoke any", run: (*Bot).keysCommand},
 		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox", run: (*Bot).login},
 		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}, run: (*Bot).directMessages},
 		{Name: "help", Description: "Show what Countersign can do here", forAnyone: true, run: (*Bot).helpCommand},

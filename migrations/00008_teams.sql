@@ -40,6 +40,13 @@ ALTER TABLE notifications ADD COLUMN review_id TEXT NOT NULL DEFAULT '';
 
 
 -- Sign-in.
+CREATE TABLE pairings (
+    code       TEXT PRIMARY KEY,
+    hash       TEXT NOT NULL UNIQUE,
+    state      TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    doc        TEXT NOT NULL
+);
 
 
 -- Lists.

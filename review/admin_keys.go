@@ -12,8 +12,13 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// CreateKey makes a key, for admins and the operator.
+const keyRevoked = "The agent's key was revoked."
+
+// CreateKey makes any key for admins and the operator. For other people, it is CreateOwnKey.
 func (e *Engine) CreateKey(ctx context.Context, actor identity.Actor, spec identity.KeySpec) (identity.NewKey, error) {
+	if actor.Person != nil && !actor.Person.Admin {
+		return e.CreateOwnKey(ctx, actor, spec)
+	}
 	spec.Agent = input.FoldName(spec.Agent)
 	if err := cmp.Or(actor.MustBeAdmin(), e.identity.OffersAgent(spec.Agent), input.Slug("an agent", spec.Agent)); err != nil {
 		return identity.NewKey{}, err
@@ -30,6 +35,10 @@ func (c *commit) createKey(spec identity.KeySpec) (identity.NewKey, error) {
 	if err != nil {
 		return identity.NewKey{}, err
 	}
+	return c.saveNewKey(spec, people)
+}
+
+func (c *commit) saveNewKey(spec identity.KeySpec, people identity.Roster) (identity.NewKey, error) {
 	earlier, err := c.Keys().OfAgent(spec.Agent)
 	if err != nil {
 		return identity.NewKey{}, err
@@ -55,8 +64,8 @@ func (c *commit) createKey(spec identity.KeySpec) (identity.NewKey, error) {
 		return identity.NewKey{}, err
 	}
 	key := identity.MintKey(ownership, spec.Harness, c.actor, c.now)
-	key.Owner = people.NameOf(key.OwnerID)
-	c.record(ledger.Event{Type: ledger.EventKeyCreated, Agent: key.Agent, Subject: key.ID, Summary: "Made " + key.Title(), Detail: ownership.Describe(people)})
+	key.Owner, key.Label = people.NameOf(key.OwnerID), clip.Line(spec.Label, 100)
+	c.record(ledger.Event{Type: ledger.EventKeyCreated, Agent: key.Agent, Subject: key.ID, Summary: "Made " + key.Title(), Detail: ownership.Describe(people) + key.Label})
 	if err := c.Keys().Save(key.Key); err != nil {
 		return identity.NewKey{}, err
 	}
@@ -124,16 +133,20 @@ func (c *commit) setOwner(wanted identity.KeyChange, people identity.Roster) err
 }
 
 // RevokeKey stops an agent's keys at once, or its harness key alone, and ends their waits and its grants.
-// With its last key, its open reviews, unspent approvals and approved plans end too.
+// With its last key, its open reviews, unspent approvals and approved plans end too. It is for its owner, admins and the operator.
 func (e *Engine) RevokeKey(ctx context.Context, actor identity.Actor, agent string, harnessOnly bool) error {
-	if err := actor.MustBeAdmin(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return err
 	}
 	return e.write(ctx, actor, func(c *commit) error {
-		if _, err := c.lockAdmin(); err != nil {
+		people, err := c.lockAsPerson()
+		if err == nil {
+			err = c.mayRevoke(input.FoldName(agent), people)
+		}
+		if err != nil {
 			return err
 		}
-		revoked, err := c.revokeKeys(func(k *identity.Key) bool { return k.Agent == input.FoldName(agent) && (k.Harness || !harnessOnly) }, "The agent's key was revoked.")
+		revoked, err := c.revokeKeys(func(k *identity.Key) bool { return k.Agent == input.FoldName(agent) && (k.Harness || !harnessOnly) }, keyRevoked)
 		if err == nil && len(revoked) == 0 {
 			return errNoKey(agent)
 		}

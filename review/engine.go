@@ -26,12 +26,13 @@ const (
 	FeatureReviews   Feature = "reviews"
 	FeatureNotify    Feature = "notify"
 	FeatureNamedKeys Feature = "named-keys"
+	FeatureOwnKeys   Feature = "own-keys"
 	FeatureWeb       Feature = "web"
 )
 
 // Features lists all that can be withheld.
 func Features() []Feature {
-	return []Feature{FeatureReviews, FeatureNotify, FeatureNamedKeys, FeatureWeb}
+	return []Feature{FeatureReviews, FeatureNotify, FeatureNamedKeys, FeatureWeb, FeatureOwnKeys}
 }
 
 // Limits keep one agent from burying people or starving other agents. Zero means no limit.

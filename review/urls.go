@@ -17,6 +17,12 @@ func (l URLs) Decided() string { return l.Base + "/decided" }
 // Notifications is the page of notifications.
 func (l URLs) Notifications() string { return l.Base + "/notifications" }
 
+// Account is the page of a person's own keys and sign-ins.
+func (l URLs) Account() string { return l.Base + "/account" }
+
+// Connect is the page on which a person confirms the pairing with a code.
+func (l URLs) Connect(code string) string { return l.Base + "/connect?code=" + url.QueryEscape(code) }
+
 // Artifact is an artifact's page.
 func (l URLs) Artifact(artifactType, id string) string {
 	return l.Base + "/artifacts/" + artifactType + "/" + url.PathEscape(id)

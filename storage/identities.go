@@ -84,6 +84,14 @@ func (s credentials) Insert(c *identity.Credential) error {
 	return save(s.tx, c, `INSERT INTO credentials (id, hash, person_id, expires_at, doc) VALUES (?, ?, ?, ?, ?)`, c.ID, c.Hash, c.PersonID, c.ExpiresAt)
 }
 
+func (s credentials) Update(c *identity.Credential) error {
+	doc, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return s.exec(`UPDATE credentials SET doc = ? WHERE id = ?`, string(doc), c.ID)
+}
+
 func (s credentials) ByHash(hash string) (*identity.Credential, *identity.Person, error) {
 	if r := s.unauthenticated(); r != nil {
 		return r.readToken(s.tx, hash)

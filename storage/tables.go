@@ -20,6 +20,7 @@ var tableNames = []string{
 	"notifications", "artifacts", "attachments", "unsent_forms", "deliveries", "claims", "calls", "events", "event_totals", "event_queue",
 	"budget_entries", "budget_receipts",
 	"pauses", "pause_marks",
+	"pairings",
 }
 
 // tableLine comes before a table's rows, each of which is an array of strings and whole numbers.

@@ -1,52 +1,95 @@
 package web
 
-import "github.com/countersign-bot/countersign/review/identity"
+import (
+	"cmp"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/ledger"
+)
 
 const accountPath = "/account"
 
 type accountPage struct {
+	shownOnce
 	Credentials []credentialView
-	// Token is set on the one page that shows a new token.
-	Token string
+	Keys        []*identity.Key
+	// MakesKeys and MakesLinks say that the person may make those here.
+	MakesKeys, MakesLinks bool
+	// SingleSignOn says that it is set up. Connect is the address that connects it, for someone who is not Connected.
+	SingleSignOn, Connected bool
+	Connect                 string
+	URL                     string
+}
+
+// shownOnce is set on the one page that shows a new secret.
+type shownOnce struct {
+	Token, Link string
+	Created     identity.NewKey
 }
 
 type credentialView struct {
 	*identity.Credential
-	Title   string
-	Current bool
+	Title, Browser string
+	Current        bool
 }
 
-func showAccount(v *visit) error { return v.drawAccount("") }
+func showAccount(v *visit) error { return v.drawAccount(shownOnce{}) }
 
-func (v *visit) drawAccount(token string) error {
-	credentials, err := v.engine.Identity().Credentials(v.ctx, v.actor, v.actor.Person.Name)
-	if err != nil {
+func (v *visit) drawAccount(made shownOnce) error {
+	credentials, credentialsErr := v.engine.Identity().Credentials(v.ctx, v.actor, v.actor.Person.Name)
+	keys, keysErr := v.engine.Identity().OwnKeys(v.ctx, v.actor)
+	if err := cmp.Or(credentialsErr, keysErr); err != nil {
 		return err
 	}
-	page := accountPage{Token: token}
-	for _, c := range credentials {
-		page.Credentials = append(page.Credentials, credentialView{c, credentialTitle(c), c.Is(v.jar.get(v.r, sessionCookie))})
+	page := accountPage{shownOnce: made, Keys: keys, MakesKeys: v.engine.OffersOwnKeys() == nil, MakesLinks: v.actor.NeedsOwnLinks(), URL: v.engine.URLs().Base}
+	if page.SingleSignOn = v.sso != nil; page.SingleSignOn {
+		page.Connected, page.Connect = v.actor.Person.SignOn.Issuer == v.sso.settings.Issuer, "/oidc/start?connect="+v.sessionMark()
 	}
-	return v.show("account", frame{Title: "Your account", Section: "account", Source: accountPath, Page: page})
+	for _, c := range credentials {
+		page.Credentials = append(page.Credentials, v.viewCredential(c))
+	}
+	shown := interest{subject: topicKinds("", ledger.EventsAdmin)}
+	return v.show("account", frame{Title: "Your account", Section: "account", Source: accountPath, Interest: shown, Page: page})
 }
 
-func credentialTitle(c *identity.Credential) string {
+func (v *visit) viewCredential(c *identity.Credential) credentialView {
 	switch c.Kind {
 	case identity.CredentialToken:
-		return "Token for the command line"
-	case identity.CredentialLink:
-		return "Unused sign-in link"
+		return credentialView{Credential: c, Title: cmp.Or(c.Label, "Token for the command line")}
+	case identity.CredentialSession:
+		return credentialView{Credential: c, Title: "Browser", Browser: c.Label, Current: c.Is(v.jar.get(v.r, sessionCookie))}
 	default:
-		return "Browser"
+		return credentialView{Credential: c, Title: "Unused sign-in link"}
 	}
 }
 
-func issueToken(v *visit) error {
-	token, err := v.engine.Identity().IssueToken(v.ctx, v.actor, v.actor.Person.Name)
+func (v *visit) made(secret shownOnce, err error) error {
 	if err != nil {
 		return v.retry(err, showAccount)
 	}
-	return v.drawAccount(token)
+	return v.drawAccount(secret)
+}
+
+func issueToken(v *visit) error {
+	token, err := v.engine.Identity().IssueNamedToken(v.ctx, v.actor, v.actor.Person.Name, v.posted("name"))
+	return v.made(shownOnce{Token: token}, err)
+}
+
+func issueOwnLink(v *visit) error {
+	link, err := v.engine.Identity().IssueLink(v.ctx, v.actor, v.actor.Person.Name)
+	return v.made(shownOnce{Link: link}, err)
+}
+
+func createOwnKey(v *visit) error {
+	key, err := v.engine.CreateOwnKey(v.ctx, v.actor, identity.KeySpec{Agent: v.posted("agent"), Harness: v.posted("harness") != "", Replace: v.posted("replace") != ""})
+	return v.made(shownOnce{Created: key}, err)
+}
+
+func revokeOwnKey(v *visit) error {
+	if err := v.engine.RevokeOwnKey(v.ctx, v.actor, v.posted("id")); err != nil {
+		return v.retry(err, showAccount)
+	}
+	return v.done(accountPath, "Revoked. It stopped working at once.")
 }
 
 func revokeCredential(v *visit) error {

@@ -15,10 +15,12 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
+	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
 const (
+	callbackPath    = "/oidc/callback"
 	providerTimeout = 10 * time.Second
 	attemptLifetime = 10 * time.Minute
 )
@@ -28,6 +30,12 @@ type OIDC struct {
 	Issuer, ClientID, ClientSecret string
 	// ExtraScopes are asked for beside the standard ones, and are separated by commas or spaces.
 	ExtraScopes string
+	// Transport reaches the provider. It is by default net/http's.
+	Transport http.RoundTripper
+}
+
+func (o OIDC) httpClient() *http.Client {
+	return &http.Client{Transport: o.Transport, Timeout: providerTimeout}
 }
 
 func (o OIDC) scopes() []string {
@@ -52,18 +60,26 @@ func (o OIDC) Validate() error {
 
 // attempt ties the provider's reply to the browser that set out. It lives in that browser's cookie,
 // so that any node can finish what another began.
-type attempt struct{ state, nonce, verifier string }
+type attempt struct {
+	state, nonce, verifier string
+	// connects is the mark of the session whose person is connecting their account. It is empty for a sign-in.
+	connects string
+}
 
-func newAttempt() attempt { return attempt{rand.Text(), rand.Text(), oauth2.GenerateVerifier()} }
+func newAttempt(connects string) attempt {
+	return attempt{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), connects}
+}
 
-func (a attempt) String() string { return a.state + "." + a.nonce + "." + a.verifier }
+func (a attempt) String() string {
+	return strings.Join([]string{a.state, a.nonce, a.verifier, a.connects}, ".")
+}
 
 func parseAttempt(text string) (attempt, bool) {
 	parts := strings.Split(text, ".")
-	if len(parts) != 3 || parts[0] == "" || parts[1] == "" {
+	if len(parts) != 4 || parts[0] == "" || parts[1] == "" {
 		return attempt{}, false
 	}
-	return attempt{parts[0], parts[1], parts[2]}, true
+	return attempt{parts[0], parts[1], parts[2], parts[3]}, true
 }
 
 // singleSignOn finds its provider on first use, so that the server starts while the provider is down.
@@ -75,7 +91,7 @@ type singleSignOn struct {
 }
 
 func (s *singleSignOn) connect(ctx context.Context) (context.Context, *oidc.Provider, error) {
-	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: providerTimeout})
+	ctx = oidc.ClientContext(ctx, s.settings.httpClient())
 	if provider := s.provider.Load(); provider != nil {
 		return ctx, provider, nil
 	}
@@ -110,7 +126,7 @@ func (s *singleSignOn) identify(ctx context.Context, a attempt, code string) (id
 	}
 	tokens, err := s.client(provider).Exchange(ctx, code, oauth2.VerifierOption(a.verifier))
 	if err != nil {
-		return id, fmt.Errorf("exchange the code: %w", err)
+		return id, errors.New("exchange the code: " + s.withoutSecret(err))
 	}
 	signed, _ := tokens.Extra("id_token").(string)
 	token, err := provider.Verifier(&oidc.Config{ClientID: s.settings.ClientID}).Verify(ctx, signed)
@@ -148,4 +164,9 @@ func userInfo(ctx context.Context, provider *oidc.Provider, tokens *oauth2.Token
 	}
 	err = info.Claims(&said)
 	return said, err
+}
+
+// withoutSecret words a reply of the token endpoint, which may repeat what it was sent.
+func (s *singleSignOn) withoutSecret(err error) string {
+	return clip.Line(strings.ReplaceAll(fmt.Sprint(err), s.settings.ClientSecret, "[secret]"), 400)
 }

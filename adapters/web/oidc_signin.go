@@ -13,7 +13,12 @@ func startSingleSignOn(v *visit) error {
 	if v.sso == nil {
 		return notFound(v)
 	}
-	a := newAttempt()
+	// Only the account page knows the mark, so another site can't have an account connected.
+	connects := v.query("connect")
+	if connects != "" && connects != v.sessionMark() {
+		return v.done(accountPath, "That link was made for another sign-in, so nothing was connected.")
+	}
+	a := newAttempt(connects)
 	address, err := v.sso.authorizationURL(v.ctx, a)
 	if err != nil {
 		return v.providerFailed(err)
@@ -48,12 +53,31 @@ func finishSingleSignOn(v *visit) error {
 	if err != nil {
 		return v.providerFailed(err)
 	}
+	if a.connects != "" {
+		return v.connectAccount(a, id)
+	}
 	session, err := v.engine.Identity().SignInByProvider(v.ctx, id, v.r.UserAgent())
 	v.logRefusedAccount(id, err)
 	if unknown, ok := errors.AsType[*identity.UnknownAccountError](err); ok {
 		return v.retry(unknown, showSignIn)
 	}
 	return v.startSession(session, err)
+}
+
+func (v *visit) connectAccount(a attempt, id identity.ProviderIdentity) (err error) {
+	v.actor, err = v.engine.Identity().AuthenticateSession(v.ctx, v.jar.get(v.r, sessionCookie))
+	if err == nil && a.connects != v.sessionMark() {
+		err = refusal(refuse.CodeUnauthorized, "This browser was signed in again meanwhile, so nothing was connected.")
+	}
+	if err != nil {
+		v.logRefusedAccount(id, err)
+		return v.retry(err, showSignIn)
+	}
+	if err := v.engine.Identity().ConnectProvider(v.ctx, v.actor, id); err != nil {
+		v.logRefusedAccount(id, err)
+		return v.retry(err, showAccount)
+	}
+	return v.done(accountPath, "Connected. From now on, single sign-on signs you in.")
 }
 
 func (v *visit) attempt(state string) (attempt, error) {
@@ -79,4 +103,8 @@ func (v *visit) providerFailed(err error) error {
 	v.log.Error("single sign-on failed; `countersign doctor` checks the COUNTERSIGN_OIDC_ settings", "error", err)
 	v.refused = &refuse.Error{Code: refuse.CodeUnavailable, Detail: "Single sign-on failed; the server's log has the cause. Try again, or use a sign-in link."}
 	return showSignIn(v)
+}
+
+func disconnectPerson(v *visit) error {
+	return v.peopleChanged(v.engine.EditPerson(v.ctx, v.actor, v.posted("name"), identity.PersonEdit{Disconnect: true}))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/pairing"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -25,19 +26,22 @@ type Options struct {
 	Feed   *feed.Feed
 	Log    *slog.Logger
 	OIDC   OIDC
+	// Pairings lets people confirm a command's request for a key.
+	Pairings *pairing.Desk
 	// Health says how each chat platform's connection stands.
 	Health func() []bot.Check
 }
 
 type site struct {
-	engine *review.Engine
-	feed   *feed.Feed
-	log    *slog.Logger
-	health func() []bot.Check
-	sso    *singleSignOn
-	jar    cookieJar
-	assets assets
-	pages  map[string]*template.Template
+	engine   *review.Engine
+	feed     *feed.Feed
+	log      *slog.Logger
+	health   func() []bot.Check
+	pairings *pairing.Desk
+	sso      *singleSignOn
+	jar      cookieJar
+	assets   assets
+	pages    map[string]*template.Template
 }
 
 // New returns the handler to mount at the root. It makes no network call.
@@ -49,12 +53,12 @@ func New(o Options) (http.Handler, error) {
 	if err != nil || !isWebAddress(public) {
 		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL is %q: give an address like https://countersign.example.com", o.Engine.URLs().Base)
 	}
-	s := &site{engine: o.Engine, feed: o.Feed, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, jar: newCookieJar(public)}
+	s := &site{engine: o.Engine, feed: o.Feed, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), health: o.Health, pairings: o.Pairings, jar: newCookieJar(public)}
 	if o.OIDC != (OIDC{}) {
 		if err := o.OIDC.Validate(); err != nil {
 			return nil, err
 		}
-		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.URLs().Base + "/oidc/callback", log: s.log}
+		s.sso = &singleSignOn{settings: o.OIDC, redirectURL: o.Engine.URLs().Base + callbackPath, log: s.log}
 	}
 	if s.assets, err = loadAssets(); err != nil {
 		return nil, fmt.Errorf("load the web assets: %w", err)
@@ -90,46 +94,52 @@ func (s *site) routes() http.Handler {
 		"GET /oidc/callback":   showCallback,
 		"POST /oidc/callback":  finishSingleSignOn,
 
-		"GET /{$}":                       signedIn(showInbox),
-		"GET /events":                    signedIn(streamChanges),
-		"GET /decided":                   signedIn(showDecided),
-		"GET /reviews/{id}":              signedIn(showReview),
-		"GET /reviews/{id}/diff":         signedIn(showDiff),
-		"POST /reviews/{id}":             signedIn(answerReview),
-		"POST /reviews/{id}/withdraw":    signedIn(withdrawReview),
-		"POST /reviews/{id}/message":     signedIn(messageFromReview),
-		"GET /reviews/{id}/edit":         signedIn(showEditor),
-		"POST /reviews/{id}/edit":        signedIn(submitEdit),
-		"GET /grants":                    signedIn(showGrants),
-		"POST /grants/{id}/revoke":       signedIn(revokeGrant),
-		"GET /activity":                  signedIn(showActivity),
-		"GET /sessions/{id...}":          signedIn(showSession),
-		"POST /sessions/{id...}":         signedIn(messageFromSession),
-		"GET /notifications":             signedIn(showNotifications),
-		"POST /notifications/read":       signedIn(markRead),
-		"GET /artifacts":                 signedIn(showArtifacts),
-		"GET /artifacts/{type}/{id...}":  signedIn(showArtifact),
-		"GET /insights":                  signedIn(showInsights),
-		"GET /account":                   signedIn(showAccount),
-		"POST /account/token":            signedIn(once(accountPath, issueToken)),
-		"POST /account/revoke":           signedIn(revokeCredential),
-		"POST /account/direct-messages":  signedIn(setDirectMessages),
-		"POST /signout":                  signedIn(signOut),
-		"GET /settings":                  forAdmins(showKeys),
-		"POST /settings/keys":            forAdmins(once(keysPath, createKey)),
-		"POST /settings/keys/revoke":     forAdmins(revokeKey),
-		"POST /settings/keys/owner":      forAdmins(setKeyOwner),
-		"GET /settings/people":           forAdmins(showPeople),
-		"POST /settings/people":          forAdmins(addPerson),
-		"POST /settings/people/edit":     forAdmins(editPerson),
-		"POST /settings/people/remove":   forAdmins(removePerson),
-		"POST /settings/people/signout":  forAdmins(signOutPerson),
-		"GET /settings/policy":           forAdmins(showPolicy),
-		"GET /settings/policy/{version}": forAdmins(showPolicyVersion),
-		"POST /settings/policy":          forAdmins(submitPolicy),
-		"POST /settings/policy/test":     forAdmins(testRule),
-		"GET /settings/surfaces":         forAdmins(showSurfaces),
-		"POST /settings/surfaces/resend": forAdmins(resendDeliveries),
+		"GET /{$}":                         signedIn(showInbox),
+		"GET /events":                      signedIn(streamChanges),
+		"GET /decided":                     signedIn(showDecided),
+		"GET /reviews/{id}":                signedIn(showReview),
+		"GET /reviews/{id}/diff":           signedIn(showDiff),
+		"POST /reviews/{id}":               signedIn(answerReview),
+		"POST /reviews/{id}/withdraw":      signedIn(withdrawReview),
+		"POST /reviews/{id}/message":       signedIn(messageFromReview),
+		"GET /reviews/{id}/edit":           signedIn(showEditor),
+		"POST /reviews/{id}/edit":          signedIn(submitEdit),
+		"GET /grants":                      signedIn(showGrants),
+		"POST /grants/{id}/revoke":         signedIn(revokeGrant),
+		"GET /activity":                    signedIn(showActivity),
+		"GET /sessions/{id...}":            signedIn(showSession),
+		"POST /sessions/{id...}":           signedIn(messageFromSession),
+		"GET /notifications":               signedIn(showNotifications),
+		"POST /notifications/read":         signedIn(markRead),
+		"GET /artifacts":                   signedIn(showArtifacts),
+		"GET /artifacts/{type}/{id...}":    signedIn(showArtifact),
+		"GET /insights":                    signedIn(showInsights),
+		"GET /account":                     signedIn(showAccount),
+		"POST /account/token":              signedIn(once(accountPath, issueToken)),
+		"POST /account/link":               signedIn(once(accountPath, issueOwnLink)),
+		"POST /account/keys":               signedIn(once(accountPath, createOwnKey)),
+		"POST /account/keys/revoke":        signedIn(revokeOwnKey),
+		"GET /connect":                     signedIn(showConnect),
+		"POST /connect":                    signedIn(answerConnect),
+		"POST /account/revoke":             signedIn(revokeCredential),
+		"POST /account/direct-messages":    signedIn(setDirectMessages),
+		"POST /signout":                    signedIn(signOut),
+		"GET /settings":                    forAdmins(showKeys),
+		"POST /settings/keys":              forAdmins(once(keysPath, createKey)),
+		"POST /settings/keys/revoke":       forAdmins(revokeKey),
+		"POST /settings/keys/owner":        forAdmins(setKeyOwner),
+		"GET /settings/people":             forAdmins(showPeople),
+		"POST /settings/people":            forAdmins(addPerson),
+		"POST /settings/people/edit":       forAdmins(editPerson),
+		"POST /settings/people/disconnect": forAdmins(disconnectPerson),
+		"POST /settings/people/remove":     forAdmins(removePerson),
+		"POST /settings/people/signout":    forAdmins(signOutPerson),
+		"GET /settings/policy":             forAdmins(showPolicy),
+		"GET /settings/policy/{version}":   forAdmins(showPolicyVersion),
+		"POST /settings/policy":            forAdmins(submitPolicy),
+		"POST /settings/policy/test":       forAdmins(testRule),
+		"GET /settings/surfaces":           forAdmins(showSurfaces),
+		"POST /settings/surfaces/resend":   forAdmins(resendDeliveries),
 	} {
 		mux.Handle(pattern, s.serve(h))
 	}

@@ -68,9 +68,12 @@ func (v *visit) resumable() url.Values {
 // drawnForField tells, in a form that decides something, for whom and under which sign-in it was drawn.
 const drawnForField = "drawn-for"
 
-func (v *visit) drawnFor() string {
+func (v *visit) drawnFor() string { return v.actor.Person.ID + " " + v.sessionMark() }
+
+// sessionMark tells the browser's session from any other, and does not give it away.
+func (v *visit) sessionMark() string {
 	session := sha256.Sum256([]byte(drawnForField + v.jar.get(v.r, sessionCookie)))
-	return v.actor.Person.ID + " " + hex.EncodeToString(session[:8])
+	return hex.EncodeToString(session[:8])
 }
 
 // checkSender keeps what one person typed from being sent in another's name.
@@ -96,10 +99,12 @@ func (v *visit) formPage() string {
 		return reviewPath(id) + editSuffix
 	case strings.HasPrefix(v.r.URL.Path, "/reviews/"):
 		return reviewPath(id)
+	case v.r.URL.Path == connectPath:
+		return v.r.URL.RequestURI()
 	case strings.HasPrefix(v.r.URL.Path, "/sessions/"):
 		return sessionPath(v.query("agent"), id)
 	}
-	for _, path := range []string{policyPath, peoplePath, keysPath} {
+	for _, path := range []string{policyPath, peoplePath, keysPath, accountPath} {
 		if strings.HasPrefix(v.r.URL.Path, path) {
 			return path
 		}

@@ -46,7 +46,7 @@ func newWorld(t *testing.T, options ...func(*Options, *review.Config)) *world {
 			option(&o, config)
 		}
 	})
-	o.Engine, o.Feed = w.Engine, w.Feed
+	o.Engine, o.Feed, o.Pairings = w.Engine, w.Feed, w.Pairings
 	server.Config.Handler = testkit.Must(New(o))(t)
 	server.Start()
 	t.Cleanup(server.Close)

@@ -12,7 +12,7 @@ import (
 func TestAKeyIsShownOnceAndEndsAtOnce(t *testing.T) {
 	s, ctx := newSite(t), t.Context()
 	admin := s.as(s.ada)
-	s.send(s.bob, "POST keys", `{"name": "ci"}`).refused(http.StatusForbidden, "NOT_ELIGIBLE")
+	s.send(s.bob, "POST keys", `{"name": "ci", "service": true}`).refused(http.StatusForbidden, "NOT_ELIGIBLE")
 	s.send(s.hermes, "POST keys", `{"name": "ci"}`).refused(http.StatusForbidden, "NOT_ELIGIBLE")
 	plain := testkit.Caller{Bearer: s.send(s.ada, "POST keys", `{"name": "ci", "owner": "bob"}`).is(http.StatusCreated, "owner", `"bob"`).text("key")}
 	harness := testkit.Caller{Bearer: testkit.Must(admin.CreateKey(ctx, client.KeyRequest{Name: "ci", Harness: true}))(t).Secret}

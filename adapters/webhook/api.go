@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/pairing"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -31,6 +32,8 @@ type Config struct {
 	// Mounted is asked on each request for the capabilities.
 	Mounted func() Mounted
 	Files   client.ServerFiles
+	// Pairings lets a command get a key by a sign-in in the browser.
+	Pairings *pairing.Desk
 	// Budget is the node's, which other adapters share.
 	Budget *intake.Budget
 }
@@ -81,6 +84,7 @@ func New(config Config) *API {
 	a.routePolicy()
 	a.routePeople()
 	a.routeKeys()
+	a.routePairings(config.Pairings)
 	a.routeOpen()
 	a.finishDocument()
 	a.mux.HandleFunc("/", a.noRoute)

@@ -102,7 +102,7 @@ func TestWhatIsWithheldIsNamedAndRefused(t *testing.T) {
 	s := newSite(t, func(c *review.Config) { c.Disabled = review.Features() })
 	instance := s.Agent(identity.InstanceAgent, "")
 	s.send(testkit.Caller{}, "GET /api/capabilities", "").is(http.StatusOK, "agentIdentity", `{"mode":"single-key"}`,
-		"notifications", "false", "reviews", "false", "disabled", `["reviews","notify","named-keys","web"]`)
+		"notifications", "false", "reviews", "false", "disabled", `["reviews","notify","named-keys","web","own-keys"]`)
 	s.send(instance, "POST reviews", `{"question": "q"}`).refused(http.StatusForbidden, "FEATURE_NOT_AVAILABLE")
 	s.send(instance, "POST notifications", `{"title": "t"}`).refused(http.StatusForbidden, "FEATURE_NOT_AVAILABLE")
 	s.send(s.ada, "POST keys", `{"name": "hermes"}`).refused(http.StatusForbidden, "FEATURE_NOT_AVAILABLE")

@@ -48,6 +48,9 @@ func readBody(x *exchange, limit int64) ([]byte, error) {
 }
 
 func bodyTooLarge(limit int64) error {
+	if limit < maxBody {
+		return refuse.With(refuse.CodeTooLarge, "The body is larger than this route's limit of %d KiB. Send less.", limit>>10)
+	}
 	advice := "Send less."
 	if limit == maxLargeBody {
 		advice = fmt.Sprintf("Send less: any attachments may have %d MiB in all, before base64.", attachment.MaxBytes>>20)

@@ -8,21 +8,21 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
+const owners = "Takes an admin's token, or any person's for their own agents."
+
 func (a *API) routeKeys() {
-	handle(a, route{pattern: "POST /keys", id: "createKey", summary: "Make an agent's key, which is shown once", who: admins, status: http.StatusCreated}, a.createKey)
-	handle(a, route{pattern: "GET /keys", id: "listKeys", summary: "List every key, revoked ones too", who: admins}, a.listKeys)
+	handle(a, route{pattern: "POST /keys", id: "createKey", summary: "Make an agent's key, which is shown once", who: owners, status: http.StatusCreated}, a.createKey)
+	handle(a, route{pattern: "GET /keys", id: "listKeys", summary: "List keys, revoked ones too", who: owners}, a.listKeys)
 	handle(a, route{pattern: "PUT /keys/{name}/owner", id: "setKeyOwner", summary: "Change who starts an agent, or propose that to a second admin", who: admins}, a.setKeyOwner)
-	handle(a, route{pattern: "DELETE /keys/{name}", id: "revokeKey", summary: "Revoke an agent's keys. With the last one, its reviews and approvals end", who: admins}, a.revokeKey)
+	handle(a, route{pattern: "DELETE /keys/{name}", id: "revokeKey", summary: "Revoke an agent's keys. With the last one, its reviews and approvals end", who: owners}, a.revokeKey)
 }
 
 func (a *API) createKey(ctx context.Context, actor identity.Actor, _ *none, b *client.KeyRequest) (*client.Key, error) {
-	made, err := a.engine.CreateKey(ctx, actor, identity.KeySpec{Agent: b.Name, Ownership: identity.Ownership(b.Ownership), Harness: b.Harness, Replace: b.Replace})
+	made, err := a.engine.CreateKey(ctx, actor, KeySpec(*b))
 	if err != nil {
 		return nil, err
 	}
-	key := wireKey(made.Key)
-	key.Secret = made.Secret
-	return &key, nil
+	return WireNewKey(made), nil
 }
 
 func (a *API) listKeys(ctx context.Context, actor identity.Actor, p *Paging, _ *none) (*client.Page[client.Key], error) {
@@ -30,7 +30,7 @@ func (a *API) listKeys(ctx context.Context, actor identity.Actor, p *Paging, _ *
 	if err != nil {
 		return nil, err
 	}
-	return slice(each(keys, wireKey), *p, func(k client.Key) string { return k.ID })
+	return slice(each(keys, WireKey), *p, func(k client.Key) string { return k.ID })
 }
 
 func (a *API) setKeyOwner(ctx context.Context, actor identity.Actor, p *byName, b *client.Ownership) (*client.Applied, error) {
@@ -46,9 +46,22 @@ func (a *API) revokeKey(ctx context.Context, actor identity.Actor, p *revokePara
 	return nil, a.engine.RevokeKey(ctx, actor, p.Name, p.HarnessOnly)
 }
 
-func wireKey(k *identity.Key) client.Key {
+// KeySpec is a request for a key as the engine takes it.
+func KeySpec(k client.KeyRequest) identity.KeySpec {
+	return identity.KeySpec{Agent: k.Name, Ownership: identity.Ownership(k.Ownership), Harness: k.Harness, Replace: k.Replace}
+}
+
+// WireNewKey is WireKey with the secret.
+func WireNewKey(made identity.NewKey) *client.Key {
+	key := WireKey(made.Key)
+	key.Secret = made.Secret
+	return &key
+}
+
+// WireKey is a key as programs get it.
+func WireKey(k *identity.Key) client.Key {
 	return client.Key{
-		ID: k.ID, Name: k.Agent, Hint: k.Hint, Ownership: client.Ownership{Owner: k.Owner, Service: k.Service}, MadeBy: k.MadeBy.Name, Harness: k.Harness,
+		ID: k.ID, Name: k.Agent, Hint: k.Hint, Label: k.Label, Ownership: client.Ownership{Owner: k.Owner, Service: k.Service}, MadeBy: k.MadeBy.Name, Harness: k.Harness,
 		CreatedAt: k.CreatedAt.UTC(), LastUsedAt: k.LastUsedAt.UTC(), RevokedAt: k.RevokedAt.UTC(),
 	}
 }

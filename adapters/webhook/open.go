@@ -56,7 +56,7 @@ func (a *API) handleOpen(rt openRoute) {
 	responses := a.refusals()
 	responses["200"] = &huma.Response{Description: "OK", Content: a.content(rt.mediaType, rt.reply)}
 	a.huma.OpenAPI().AddOperation(&huma.Operation{
-		Method: http.MethodGet, Path: rt.path, OperationID: rt.id, Summary: rt.summary, Description: "Open to all.",
+		Method: http.MethodGet, Path: rt.path, OperationID: rt.id, Summary: rt.summary, Description: anyone,
 		Tags: []string{"server"}, Parameters: rt.params, Responses: responses,
 	})
 	a.mux.HandleFunc("GET "+rt.path, func(w http.ResponseWriter, r *http.Request) {

@@ -45,13 +45,14 @@ type PersonEdit struct {
 	Teams          *[]string `json:"teams,omitzero"`
 	Email          *string   `json:"email,omitzero"`
 	DirectMessages *bool     `json:"direct_messages,omitzero"`
+	Disconnect     bool      `json:"disconnect,omitzero" doc:"Unties them from their account at the identity provider."`
 	// Rest takes all other members. Only a chat platform's NAME_id is allowed there.
 	Rest map[string]jsontext.Value `json:",embed" hidden:"true"`
 }
 
 // personEdit translates an edit that came in a body of the given type.
 func (a *API) personEdit(e PersonEdit, body reflect.Type) (identity.PersonEdit, error) {
-	edit := identity.PersonEdit{Admin: e.Admin, Teams: e.Teams, Email: e.Email, DirectMessages: e.DirectMessages, Accounts: platform.IDs{}}
+	edit := identity.PersonEdit{Admin: e.Admin, Teams: e.Teams, Email: e.Email, DirectMessages: e.DirectMessages, Disconnect: e.Disconnect, Accounts: platform.IDs{}}
 	fields := fieldsOf(body)
 	for _, p := range a.engine.Identity().Platforms() {
 		fields = append(fields, p.IDField())
@@ -109,5 +110,6 @@ func (w wire) person(p *identity.Person) client.Person {
 	return client.Person{
 		Name: p.Name, Admin: p.Admin, Teams: p.Teams, Accounts: p.Accounts, Email: p.Email,
 		DirectMessages: p.DirectMessages, Absence: w.absence(p.Away), CreatedAt: p.CreatedAt.UTC(),
+		SignOn: client.SignOn{Issuer: p.SignOn.Issuer, Subject: p.SignOn.Subject},
 	}
 }

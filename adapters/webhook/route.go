@@ -36,6 +36,8 @@ type route struct {
 
 // Who may call a route.
 const (
+	// anyone marks a route that takes no credential. It lies outside /api/v1.
+	anyone       = "Open to all."
 	agents       = "Takes an agent's key."
 	harness      = "Takes a harness key."
 	people       = "Takes a person's token."
@@ -134,7 +136,7 @@ func receive[Body any](x *exchange, rt route, into *Body) (err error) {
 func (a *API) operation(rt route) huma.Operation {
 	method, path, _ := strings.Cut(rt.pattern, " ")
 	tag, _, _ := strings.Cut(path[1:], "/")
-	return huma.Operation{
+	op := huma.Operation{
 		Method: method, Path: "/api/v1" + path, OperationID: rt.id, Summary: rt.summary, Description: rt.who,
 		Tags: []string{tag}, DefaultStatus: rt.status, Responses: a.refusals(),
 		Security:    []map[string][]string{{bearerScheme: {}}},
@@ -142,6 +144,18 @@ func (a *API) operation(rt route) huma.Operation {
 
 		RejectUnknownQueryParameters: true,
 	}
+	if rt.who == anyone {
+		op.Path, op.Security, op.Middlewares = "/api"+path, nil, huma.Middlewares{a.admitStranger}
+	}
+	return op
+}
+
+// admitStranger has all who come without a credential share one caller's part of the node.
+func (a *API) admitStranger(ctx huma.Context, next func(huma.Context)) {
+	r, w := humago.Unwrap(ctx)
+	x := &exchange{w: w, r: r, ticket: a.budget.Open("/strangers")}
+	defer x.ticket.Close()
+	next(huma.WithValue(ctx, exchangeKey{}, x))
 }
 
 // authenticate comes before anything else is read, so that a stranger can't make the server parse.

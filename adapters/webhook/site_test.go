@@ -45,7 +45,7 @@ func newSite(t *testing.T, options ...func(*review.Config)) *site {
 
 func siteOn(t *testing.T, kit *testkit.Kit) *site {
 	t.Helper()
-	s := &site{Kit: kit, t: t, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed})}
+	s := &site{Kit: kit, t: t, api: webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed, Pairings: kit.Pairings})}
 	s.ada = kit.Person(identity.Person{Name: "ada", Admin: true})
 	s.bob = kit.Person(identity.Person{Name: "bob", Teams: []string{"finance"}})
 	s.cy = kit.Person(identity.Person{Name: "cy", Teams: []string{"finance"}})

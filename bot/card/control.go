@@ -32,6 +32,9 @@ const (
 	// VerbGrants turns the pages of the live grants, and VerbRevokeListed ends one of them.
 	VerbGrants       Verb = "k"
 	VerbRevokeListed Verb = "R"
+	// VerbKeys turns the pages of a person's keys or, with a key's ID, offers VerbRevokeKey.
+	VerbKeys      Verb = "y"
+	VerbRevokeKey Verb = "Y"
 	// VerbEdit opens the form that changes an action's fields.
 	VerbEdit Verb = "e"
 	// VerbMessage opens the form that writes to the session of a review, or of a notification.

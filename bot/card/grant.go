@@ -55,8 +55,8 @@ const (
 	maxPlaceListed = 48
 )
 
-// grantsID stands in for the ID that every control must have.
-const grantsID = "-"
+// noID stands in for the ID that every control must have.
+const noID = "-"
 
 // Grants is one page of the live grants, under a notice if there is one. The reader's own come first; then standing ones, and then the newest.
 func Grants(grants []*review.Grant, readerID string, page int, notice string) *Card {
@@ -66,7 +66,7 @@ func Grants(grants []*review.Grant, readerID string, page int, notice string) *C
 	slices.SortFunc(grants, func(a, b *review.Grant) int {
 		return cmp.Or(firstIf(a.By.ID == readerID, b.By.ID == readerID), firstIf(a.Standing(), b.Standing()), b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID))
 	})
-	list := book{title: line(words("%s", plural.Count(len(grants), "live grant"))), turn: Control{Verb: VerbGrants, ID: grantsID, Version: 1}}
+	list := book{title: line(words("%s", plural.Count(len(grants), "live grant"))), turn: Control{Verb: VerbGrants, ID: noID, Version: 1}}
 	inFull := map[string]Button{}
 	for i, g := range grants {
 		item, cut := grantItem(sheet.ListedGrant(g), i+1)

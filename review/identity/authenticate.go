@@ -46,6 +46,17 @@ func (d *Directory) AuthenticateKey(ctx context.Context, key string, via Via) (A
 	return actor, nil
 }
 
+func (d *Directory) noteUse(ctx context.Context, token *Credential) {
+	now := d.config.Now()
+	if now.Sub(token.LastUsedAt) < lastUsedPrecision {
+		return
+	}
+	token.LastUsedAt = now
+	if err := d.store.Write(ctx, func(tx Tx) error { return tx.Credentials().Update(token) }); err != nil {
+		d.config.Logger.Debug("the token's last use was not stored", "credential", token.ID, "error", err)
+	}
+}
+
 func (d *Directory) agentByHash(ctx context.Context, hash string, via Via) (Actor, error) {
 	revocations := d.revocations.Load()
 	key, err := refuse.OrNil(d.store.Reader(ctx).Keys().ByHash(hash))
@@ -87,7 +98,7 @@ func (d *Directory) Reauthenticate(ctx context.Context, agent Actor) (Actor, err
 
 // ErrKeyRevoked is the refusal for a key that no longer works.
 func ErrKeyRevoked() error {
-	return refuse.With(refuse.CodeUnauthorized, "This key was revoked. Ask an admin for a new one.")
+	return refuse.With(refuse.CodeUnauthorized, "This key was revoked. Its owner or an admin can make a new one.")
 }
 
 // rates holds a token bucket for each agent that has a key.

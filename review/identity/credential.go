@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
@@ -42,7 +43,10 @@ type Credential struct {
 	PersonID string         `json:"person_id"`
 	Hash     string         `json:"hash"`
 	Origin   Origin         `json:"origin,omitempty"`
-	// Label describes a session's browser.
+	// Hint is a token's first characters, and LastUsedAt its last use, to within a minute.
+	Hint       string    `json:"hint,omitempty"`
+	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+	// Label describes a session's browser, or names a token.
 	Label     string    `json:"label,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
@@ -72,13 +76,16 @@ func (d *Directory) issue(tx Tx, by Actor, p *Person, kind CredentialKind, label
 	}
 	var secret string
 	secret, credential.Hash = newSecret(prefix)
+	if kind == CredentialToken {
+		credential.Hint = secret[:len(prefix)+4]
+	}
 	tx.Record(by, ledger.Event{Type: ledger.EventSignIn, Subject: p.ID, Summary: "Made a " + string(kind) + " for " + p.Name, Detail: credential.ID})
 	return secret, tx.Credentials().Insert(credential)
 }
 
 // issueFor makes a person's credential, at the request of the operator or of that person. An
 // admin can't get someone else's, since they could then vote twice.
-func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind CredentialKind, selfMay bool) (string, error) {
+func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind CredentialKind, label string, selfMay bool) (string, error) {
 	self := actor.Person != nil && input.FoldName(name) == input.FoldName(actor.Person.Name) && selfMay
 	if !self && !actor.IsOperator() {
 		return "", refuse.With(refuse.CodeNotEligible, "You can't make this %s here.", kind).WithFix(refuse.Fix{
@@ -91,22 +98,36 @@ func (d *Directory) issueFor(ctx context.Context, actor Actor, name string, kind
 		if err != nil {
 			return "", err
 		}
-		return d.issue(tx, actor, p, kind, "")
+		return d.issue(tx, actor, p, kind, label)
 	})
 }
 
 // IssueToken makes a person's token, for the operator or for that person on the web page.
 func (d *Directory) IssueToken(ctx context.Context, actor Actor, name string) (string, error) {
-	return d.issueFor(ctx, actor, name, CredentialToken, actor.Via == ViaWeb)
+	return d.IssueNamedToken(ctx, actor, name, "")
 }
 
-// IssueLink makes a one-time sign-in URL, for the operator or for that person in chat.
+// IssueNamedToken is IssueToken for a token with a name, by which its person can tell it from their others.
+func (d *Directory) IssueNamedToken(ctx context.Context, actor Actor, name, label string) (string, error) {
+	if err := input.Fit(input.Text("The token's name", label, 64)); err != nil {
+		return "", err
+	}
+	return d.issueFor(ctx, actor, name, CredentialToken, strings.TrimSpace(label), actor.Via == ViaWeb)
+}
+
+// NeedsOwnLinks reports whether a browser's person has neither chat nor single sign-on to sign in with again. Nobody else may
+// make their own links there, since that would outlast the end of their account in chat or at the provider.
+func (a Actor) NeedsOwnLinks() bool {
+	return a.Via == ViaWeb && a.Person != nil && a.origin == OriginOperator && len(a.Person.Accounts) == 0 && a.Person.SignOn.Subject == ""
+}
+
+// IssueLink makes a one-time sign-in URL, for the operator or for that person in chat or where NeedsOwnLinks holds.
 func (d *Directory) IssueLink(ctx context.Context, actor Actor, name string) (string, error) {
 	if d.config.WebWithheld != nil {
 		return "", d.config.WebWithheld
 	}
 	_, inChat := d.config.Platforms.Named(string(actor.Via))
-	token, err := d.issueFor(ctx, actor, name, CredentialLink, inChat)
+	token, err := d.issueFor(ctx, actor, name, CredentialLink, "", inChat || actor.NeedsOwnLinks())
 	if err != nil {
 		return "", err
 	}
@@ -142,6 +163,9 @@ func (d *Directory) personByCredential(ctx context.Context, secret string, kind 
 	credential, p, err := d.credential(d.store.Reader(ctx).Credentials(), secret, kind)
 	if err != nil {
 		return Actor{}, err
+	}
+	if kind == CredentialToken {
+		d.noteUse(ctx, credential)
 	}
 	return Actor{Person: p, Via: via, origin: credential.Origin}, nil
 }

@@ -22,7 +22,9 @@ type Key struct {
 	// Harness marks the key of the hook, wrapper or gate, which alone vouches for intent and outcomes.
 	Harness bool   `json:"harness,omitempty"`
 	Hash    string `json:"hash"`
-	// MadeBy is the admin who was shown the key. It is empty for the operator.
+	// Label says what the key was made for.
+	Label string `json:"label,omitempty"`
+	// MadeBy is the person who was shown the key. It is empty for the operator.
 	MadeBy PersonRef `json:"made_by,omitzero"`
 	// NoMaker says that no maker is known, and none need be looked for. An older key has neither this nor MadeBy.
 	NoMaker bool `json:"no_maker,omitempty"`
@@ -59,6 +61,7 @@ type KeySpec struct {
 	Harness bool
 	// Replace revokes the agent's present key of this sort.
 	Replace bool
+	Label   string
 }
 
 // NewKey is a key at the one moment when its Secret is known.
@@ -131,11 +134,17 @@ func LiveKeys(store KeyReader, agent string) ([]*Key, error) {
 	return slices.DeleteFunc(keys, (*Key).Revoked), err
 }
 
-// Keys lists every key, revoked ones too, for admins and the operator.
+// Keys lists every key, revoked ones too, for admins and the operator. Other people get those of their own agents.
 func (d *Directory) Keys(ctx context.Context, actor Actor) ([]*Key, error) {
-	if err := actor.MustBeAdmin(); err != nil {
+	if err := actor.MustOversee(); err != nil {
 		return nil, err
 	}
+	keys, err := d.keysWithOwners(ctx)
+	return slices.DeleteFunc(keys, func(k *Key) bool { return actor.MustBeAdmin() != nil && k.OwnerID != actor.Person.ID }), err
+}
+
+// keysWithOwners is all keys, with the names of their owners.
+func (d *Directory) keysWithOwners(ctx context.Context) ([]*Key, error) {
 	tx := d.store.Reader(ctx)
 	people, err := tx.People().All()
 	if err != nil {

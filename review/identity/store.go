@@ -82,6 +82,8 @@ type CredentialReader interface {
 type CredentialStore interface {
 	CredentialReader
 	Insert(c *Credential) error
+	// Update brings back none that was deleted.
+	Update(c *Credential) error
 	// Delete returns refuse.ErrNoRow if another transaction came first.
 	Delete(id string) error
 	DeleteExpired(now time.Time) error

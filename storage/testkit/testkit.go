@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/pairing"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/unsent"
 	"github.com/countersign-bot/countersign/review/upkeep"
@@ -43,8 +44,9 @@ type Kit struct {
 	*identity.Directory
 	*feed.Feed
 	*upkeep.Keeper
-	Unsent *unsent.Forms
-	Clock  *Clock
+	Unsent   *unsent.Forms
+	Pairings *pairing.Desk
+	Clock    *Clock
 	// Database is where its records are.
 	Database storage.Config
 
@@ -87,6 +89,7 @@ func (k *Kit) Node() *Kit {
 	node.Directory = node.Identity()
 	node.Feed = feed.New(db.Feed(), node.Engine, k.config.WithDefaults().Logger)
 	node.Keeper = Must(upkeep.Open(k.t.Context(), db.Upkeep(), k.config))(k.t)
+	node.Pairings = pairing.New(db.Pairings(), node.Engine)
 	node.Unsent = unsent.New(db.Unsent(), node.Now)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

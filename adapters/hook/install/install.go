@@ -31,8 +31,10 @@ type Options struct {
 	Host string
 	// Executable is the absolute path of the countersign program.
 	Executable string
-	// URL is the server's. Key may be empty if an earlier install left one.
+	// URL is the server's, and Key the hook's. Each is by default that of an earlier install.
 	URL, Key string
+	// SignIn gets a key where there is none. It is nil where nobody could sign in.
+	SignIn *SignIn
 	// Wait is how long the hook waits for people.
 	Wait time.Duration
 	// Settings is the file to change. By default it is the user's own.
@@ -103,20 +105,9 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 	if h.Setup.StrictJSON && !p.edited.Standard() {
 		return p.settings.unchanged(fmt.Errorf("it has a comment or a trailing comma, so %s would skip it and run no hook", h.Title))
 	}
-	key, err := o.findKey(p.keyFile)
-	if err != nil {
-		return err
-	}
-	if p.server, err = askServer(ctx, o.URL, key); err != nil {
-		return err
-	}
-	if err := p.confine(ctx, o); err != nil {
-		return err
-	}
-	if err := p.addHook(o); err != nil {
-		return err
-	}
-	if err := p.install(o, key); err != nil {
+	o.URL = cmp.Or(o.URL, p.earlier.URL, client.DefaultURL)
+	if err := p.carryOut(ctx, o, out); err != nil {
+		p.abandon(ctx, o, out)
 		return err
 	}
 	where := p.path
@@ -131,8 +122,10 @@ func Install(ctx context.Context, o Options, out io.Writer) error {
 	if name := p.switchedOff(); name != "" {
 		return fmt.Errorf("%s will not run the hook while %s in %s switches hooks off. Remove that setting", h.Title, name, p.path)
 	}
-	_, err = fmt.Fprintf(out, "\nWhat can still get through:\n%s\nNext: %s\nDon't leave this key in the environment from which %s starts: the agent's commands could inherit it.\n",
-		bullets(p.gaps(o)), h.Setup.Next, h.Title)
+	_, err = fmt.Fprintf(out, "\nWhat can still get through:\n%s\nNext: %s\n", bullets(p.gaps(o)), h.Setup.Next)
+	if err == nil && o.Key != "" {
+		_, err = fmt.Fprintf(out, "Don't leave this key in the environment from which %s starts: the agent's commands could inherit it.\n", h.Title)
+	}
 	return err
 }
 
@@ -162,15 +155,6 @@ func Uninstall(o Options, out io.Writer) error {
 	}
 	_, _ = fmt.Fprintf(out, "The hook is no longer in %s. %s\nIf no other settings use it, revoke its key and delete %s.\n", p.path, restored, p.keyFile)
 	return err
-}
-
-func (o Options) findKey(keyFile string) (string, error) {
-	earlier, _ := os.ReadFile(keyFile) // There is none at the first install.
-	key := cmp.Or(strings.TrimSpace(o.Key), strings.TrimSpace(string(earlier)))
-	if key == "" {
-		return "", fmt.Errorf("the hook needs a key. Run: COUNTERSIGN_KEY=$(countersign key create NAME --harness) countersign hook install %s", o.Host)
-	}
-	return key, nil
 }
 
 // server is what the installer learns from it.

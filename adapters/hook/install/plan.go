@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,9 @@ type plan struct {
 	edited           *settings.JSON
 	editedConfig     *settings.TOML
 	before           []byte
+
+	// pairingSecret is set once a sign-in has begun.
+	key, pairingSecret string
 
 	server      server
 	confinement hook.Confinement
@@ -89,6 +93,23 @@ func (p *plan) switchedOff() string {
 	return p.host.Setup.SwitchedOff(p.edited)
 }
 
+// carryOut gets the key, works out the rest of the install, and writes it.
+func (p *plan) carryOut(ctx context.Context, o Options, out io.Writer) error {
+	if err := p.findKey(ctx, o, out); err != nil {
+		return err
+	}
+	if err := p.confine(ctx, o); err != nil {
+		return err
+	}
+	if err := p.addHook(o); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return errors.New("the install was stopped, and nothing was changed")
+	}
+	return p.install(o)
+}
+
 // confine adds the sandbox. It fails where one is needed, and there is none.
 func (p *plan) confine(ctx context.Context, o Options) (err error) {
 	p.confinement = o.confinement(p, slices.Concat(p.earlier.Closed, o.foundHere(p.server.files)))
@@ -134,14 +155,14 @@ func (p *plan) addHook(o Options) (err error) {
 }
 
 // install writes the hook's own settings last, so that a host never runs it without the rest.
-func (p *plan) install(o Options, key string) error {
+func (p *plan) install(o Options) error {
 	after := p.edited.Bytes()
-	record, err := json.Marshal(receipt{Before: p.before, Installed: digest(after), Changes: p.edited.Changes(), Closed: p.confinement.DataPaths})
+	record, err := json.Marshal(receipt{URL: o.URL, Before: p.before, Installed: digest(after), Changes: p.edited.Changes(), Closed: p.confinement.DataPaths})
 	if err == nil && p.earlier.Installed == "" {
 		err = errors.Join(p.settings.keepCopy(), p.config.keepCopy())
 	}
 	if err == nil {
-		err = errors.Join(replaceFile(p.keyFile, []byte(key+"\n"), 0o600), replaceFile(p.receiptPath, record, 0o600))
+		err = errors.Join(replaceFile(p.keyFile, []byte(p.key+"\n"), 0o600), replaceFile(p.receiptPath, record, 0o600))
 	}
 	if err == nil && p.obstacle == nil && p.confinement.GoCache != "" {
 		err = os.MkdirAll(p.confinement.GoCache, 0o700) // A sandbox opens only what exists.

@@ -19,6 +19,8 @@ type receipt struct {
 	Before    []byte            `json:"before"`
 	Installed string            `json:"installed"`
 	Changes   []settings.Change `json:"changes"`
+	// URL is the server's.
+	URL string `json:"url,omitempty"`
 	// Closed are the server's folders and files that this install knew of.
 	Closed []string `json:"closed"`
 }

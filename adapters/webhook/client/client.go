@@ -1,7 +1,7 @@
 // Package client calls a Countersign server over HTTP. Its types are the API's wire format:
 // the server describes the same ones in its OpenAPI document.
 //
-// It has a call for what agents and approvers do. Managing people and keys is left to the HTTP API.
+// It has a call for what agents and approvers do. Managing people is left to the HTTP API.
 //
 // A refusal by the server is a *Problem. Any error means "not approved".
 //

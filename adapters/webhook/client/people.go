@@ -21,7 +21,14 @@ type Person struct {
 	Email          string    `json:"email,omitempty"`
 	DirectMessages bool      `json:"direct_messages" doc:"Their own agents' cards come by direct message."`
 	Absence        Absence   `json:"absence,omitzero" doc:"Set while they are away."`
+	SignOn         SignOn    `json:"sign_on,omitzero" doc:"Their account at the identity provider, once they are bound to one."`
 	CreatedAt      time.Time `json:"created_at"`
+}
+
+// SignOn is an account at an identity provider.
+type SignOn struct {
+	Issuer  string `json:"issuer"`
+	Subject string `json:"subject"`
 }
 
 // personFields is a Person without its JSON methods.

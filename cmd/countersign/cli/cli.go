@@ -35,7 +35,7 @@ type commands struct {
 	Demo demoCmd `cmd:"" help:"Try it: a throwaway server, and a sample agent that asks you things."`
 
 	Serve   serveCmd   `cmd:"" group:"operator" help:"Run the server."`
-	Doctor  doctorCmd  `cmd:"" group:"operator" help:"Check the settings, the database and chat, and say how to fix what is wrong."`
+	Doctor  doctorCmd  `cmd:"" group:"operator" help:"Check the settings, the database, single sign-on and chat, and say how to fix what is wrong."`
 	Key     keyCmd     `cmd:"" group:"operator" help:"Manage agents' keys."`
 	Person  personCmd  `cmd:"" group:"operator" help:"Manage the people who decide."`
 	Model   modelCmd   `cmd:"" group:"operator" help:"Measure the model behind Auto Review."`

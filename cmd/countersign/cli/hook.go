@@ -18,7 +18,6 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
-	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/storage"
 )
@@ -56,7 +55,7 @@ func runHook(args []string) int {
 }
 
 type hookCmd struct {
-	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's settings, with the key in COUNTERSIGN_KEY, switch on the host's sandbox, and test the hook."`
+	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a host's settings, switch on the host's sandbox, and test the hook. Without COUNTERSIGN_KEY, you get a key by a sign-in in the browser."`
 	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a host's settings, and restore those of its sandbox."`
 }
 
@@ -66,22 +65,27 @@ func (hookCmd) Help() string {
 }
 
 type hookTarget struct {
-	Host     string `arg:"" enum:"${hosts}" help:"One of ${enum}."`
+	Host     string `arg:"" enum:"${hosts}, claude" help:"One of ${hosts}."`
 	Settings string `type:"path" placeholder:"FILE" help:"The settings file to change, such as a project's. By default, the user's own."`
 }
 
 func (t hookTarget) options() (install.Options, error) {
+	if t.Host == "claude" {
+		t.Host = hook.ClaudeCode
+	}
 	executable, executableErr := os.Executable()
 	home, homeErr := os.UserHomeDir()
 	config, configErr := os.UserConfigDir()
 	return install.Options{
 		Host: t.Host, Settings: t.Settings, Executable: executable, Home: home, ConfigDir: config, Getenv: os.Getenv,
-		URL: cmp.Or(os.Getenv(urlVariable), client.DefaultURL), Key: os.Getenv(keyVariable),
+		URL: os.Getenv(urlVariable), Key: os.Getenv(keyVariable),
 	}, errors.Join(executableErr, homeErr, configErr)
 }
 
 type hookInstallCmd struct {
 	hookTarget
+	URL       string        `name:"url" placeholder:"ADDRESS" help:"The server's address. By default COUNTERSIGN_URL, or that of the last install."`
+	Agent     string        `placeholder:"NAME" help:"The agent's name to offer at the sign-in. By default, it is made of your name, the host's and this machine's."`
 	Wait      time.Duration `default:"12h" help:"How long the hook waits for people. The host's time-out is set a minute longer."`
 	NoSandbox bool          `help:"Leave the host's sandbox alone, and go on even if the agent could then read the data folder and approve itself."`
 }
@@ -91,6 +95,7 @@ func (c *hookInstallCmd) Run(ctx context.Context, cli *commands) error {
 	if err != nil {
 		return err
 	}
+	options.URL, options.SignIn = cmp.Or(strings.TrimSpace(c.URL), options.URL), c.signIn(ctx)
 	options.Wait, options.NoSandbox = c.Wait, c.NoSandbox
 	options.Workspace, _ = os.Getwd() // Without it, only the user's settings are looked at.
 	options.DataFiles = []string{server.SecretFile, storage.FileName}

@@ -6,9 +6,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/visible"
 )
 
 type keyCmd struct {
@@ -16,6 +18,10 @@ type keyCmd struct {
 	List   keyListCmd   `cmd:"" help:"List the keys."`
 	Edit   keyEditCmd   `cmd:"" help:"Change who owns an agent."`
 	Revoke keyRevokeCmd `cmd:"" help:"Revoke an agent's keys at once. With its last key, its open reviews, approvals and grants end."`
+}
+
+func (keyCmd) Help() string {
+	return "Where the server's database is not, create, list and revoke take COUNTERSIGN_TOKEN. Anyone can so manage the keys of their own agents."
 }
 
 type ownershipFlags struct {
@@ -35,12 +41,12 @@ type keyCreateCmd struct {
 }
 
 func (c keyCreateCmd) Run(ctx context.Context) error {
-	return operate(ctx, func(inst *server.Installation) error {
-		key, err := inst.CreateKey(ctx, identity.Operator(), identity.KeySpec{Agent: c.Name, Ownership: c.ownership(), Harness: c.Harness, Replace: c.Replace})
+	return atKeyDesk(ctx, func(desk keyDesk) error {
+		key, err := desk.CreateKey(ctx, client.KeyRequest{Name: c.Name, Ownership: client.Ownership(c.ownership()), Harness: c.Harness, Replace: c.Replace})
 		if err != nil {
-			return err
+			return withFix(err)
 		}
-		fmt.Fprintf(os.Stderr, "The key of %s, shown only this once. Give it to the agent as COUNTERSIGN_KEY.\n", key.Agent)
+		fmt.Fprintf(os.Stderr, "The key of %s, shown only this once. Give it to the agent as COUNTERSIGN_KEY.\n", visible.Line(key.Name))
 		fmt.Println(key.Secret)
 		return nil
 	})
@@ -49,13 +55,13 @@ func (c keyCreateCmd) Run(ctx context.Context) error {
 type keyListCmd struct{}
 
 func (keyListCmd) Run(ctx context.Context) error {
-	return operate(ctx, func(inst *server.Installation) error {
-		keys, err := inst.Identity().Keys(ctx, identity.Operator())
+	return atKeyDesk(ctx, func(desk keyDesk) error {
+		keys, err := everyPage(0, func(p client.Paging) (*client.Page[client.Key], error) { return desk.Keys(ctx, p) })
 		if err != nil {
 			return err
 		}
 		rows := [][]string{{"AGENT", "KEY", "SORT", "OWNER", "CREATED", "LAST USED", "REVOKED", "MADE BY"}}
-		for _, key := range keys {
+		for _, key := range keys.Items {
 			sort, owner := "plain", key.Owner
 			if key.Harness {
 				sort = "harness"
@@ -63,7 +69,7 @@ func (keyListCmd) Run(ctx context.Context) error {
 			if key.Service {
 				owner = "(service)"
 			}
-			rows = append(rows, []string{key.Agent, key.Hint + "…", sort, owner, stamp(key.CreatedAt), stamp(key.LastUsedAt), stamp(key.RevokedAt), key.MadeBy.Name})
+			rows = append(rows, []string{key.Name, key.Hint + "…", sort, owner, stamp(key.CreatedAt), stamp(key.LastUsedAt), stamp(key.RevokedAt), key.MadeBy})
 		}
 		return printTable(rows)
 	})
@@ -97,9 +103,9 @@ type keyRevokeCmd struct {
 }
 
 func (c keyRevokeCmd) Run(ctx context.Context) error {
-	return operate(ctx, func(inst *server.Installation) error {
-		if err := inst.RevokeKey(ctx, identity.Operator(), c.Name, c.Harness); err != nil {
-			return err
+	return atKeyDesk(ctx, func(desk keyDesk) error {
+		if err := desk.RevokeKey(ctx, c.Name, c.Harness); err != nil {
+			return withFix(err)
 		}
 		fmt.Println("Revoked.")
 		return nil

@@ -70,11 +70,16 @@ func (c personAddCmd) Run(ctx context.Context) error {
 	})
 }
 
-type personEditCmd struct{ personFlags }
+type personEditCmd struct {
+	personFlags
+	Disconnect bool `help:"Untie them from their account at the identity provider."`
+}
 
 func (c personEditCmd) Run(ctx context.Context) error {
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
-		return inst.EditPerson(ctx, identity.Operator(), c.Name, c.edit())
+		edit := c.edit()
+		edit.Disconnect = c.Disconnect
+		return inst.EditPerson(ctx, identity.Operator(), c.Name, edit)
 	})
 }
 
@@ -98,14 +103,14 @@ func (personListCmd) Run(ctx context.Context) error {
 		for _, on := range server.Platforms() {
 			header = append(header, strings.ToUpper(on.Name))
 		}
-		rows := [][]string{append(header, "EMAIL", "DM")}
+		rows := [][]string{append(header, "EMAIL", "DM", "SIGN-ON")}
 		yes := map[bool]string{true: "yes"}
 		for _, p := range people {
 			row := []string{p.Name, yes[p.Admin], strings.Join(p.Teams, ",")}
 			for _, on := range server.Platforms() {
 				row = append(row, p.Accounts[on.Name])
 			}
-			rows = append(rows, append(row, p.Email, yes[p.DirectMessages]))
+			rows = append(rows, append(row, p.Email, yes[p.DirectMessages], p.SignOn.Subject))
 		}
 		return printTable(rows)
 	})
@@ -124,10 +129,16 @@ func issue(ctx context.Context, name, note string, credential func(*identity.Dir
 	})
 }
 
-type personTokenCmd struct{ personName }
+type personTokenCmd struct {
+	personName
+	Label string `placeholder:"TEXT" help:"The token's name on their account page."`
+}
 
 func (c personTokenCmd) Run(ctx context.Context) error {
-	return issue(ctx, c.Name, "Shown only this once. Use it as COUNTERSIGN_TOKEN, and never give it to an agent.", (*identity.Directory).IssueToken)
+	return issue(ctx, c.Name, "Shown only this once. Use it as COUNTERSIGN_TOKEN, and never give it to an agent.",
+		func(d *identity.Directory, ctx context.Context, actor identity.Actor, name string) (string, error) {
+			return d.IssueNamedToken(ctx, actor, name, c.Label)
+		})
 }
 
 type personLinkCmd struct{ personName }

@@ -23,7 +23,7 @@ func (s Settings) Model() (*model.Model, error) {
 }
 
 func (s Settings) oidc() web.OIDC {
-	return web.OIDC{Issuer: s.OIDCIssuer, ClientID: s.OIDCClientID, ClientSecret: s.OIDCClientSecret}
+	return web.OIDC{Issuer: s.OIDCIssuer, ClientID: s.OIDCClientID, ClientSecret: s.OIDCClientSecret, ExtraScopes: s.OIDCScopes}
 }
 
 // serverConfig is the engine's configuration with all that the adapters add. It checks their settings, and calls nobody.

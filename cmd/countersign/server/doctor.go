@@ -20,7 +20,7 @@ func outcomeOf(name string, err error) bot.Check {
 	return bot.Check{Name: name}
 }
 
-// Examine checks the settings in the environment, the database and chat.
+// Examine checks the settings in the environment, the database, single sign-on and chat.
 func Examine(ctx context.Context) []bot.Check {
 	quiet := slog.New(slog.DiscardHandler)
 	s, err := LoadSettings()
@@ -42,7 +42,7 @@ func Examine(ctx context.Context) []bot.Check {
 	}
 	// Leave out a chat problem that the check of the settings has reported already.
 	chat := slices.DeleteFunc(examineChat(ctx, s, inst), func(c bot.Check) bool { return !c.OK() && c.Problem == checks[0].Problem })
-	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, chat, examineDeliveries(ctx, inst))
+	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, s.oidc().Doctor(ctx, inst.URLs().Base), chat, examineDeliveries(ctx, inst))
 }
 
 func examinePeople(ctx context.Context, inst *Installation) bot.Check {

@@ -21,6 +21,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/pairing"
 	"github.com/countersign-bot/countersign/review/unsent"
 )
 
@@ -38,6 +39,7 @@ type Server struct {
 	api      *webhook.API
 	gate     *openGate
 	budget   *intake.Budget
+	pairings *pairing.Desk
 
 	bot       *bot.Bot
 	surfaces  []bot.Surface
@@ -70,7 +72,8 @@ func New(ctx context.Context, s Settings, version string) (*Server, error) {
 		bot: bot.New(inst.Engine, bot.Config{
 			Unsent: unsent.New(inst.db.Unsent(), inst.Now), Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted,
 		}),
-		mounted: webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},
+		pairings: pairing.New(inst.db.Pairings(), inst.Engine),
+		mounted:  webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},
 	}
 	if err := srv.wire(measures); err != nil {
 		return nil, errors.Join(err, srv.abandon())
@@ -92,7 +95,7 @@ func (srv *Server) wire(measures *metrics) error {
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
 	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile}
-	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Budget: srv.budget})
+	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Pairings: srv.pairings, Budget: srv.budget})
 	srv.api = api
 	api.Mount(mux)
 	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Budget: srv.budget}))
@@ -119,7 +122,7 @@ func (srv *Server) wire(measures *metrics) error {
 }
 
 func (srv *Server) mountWeb(mux *http.ServeMux) error {
-	pages, err := web.New(web.Options{Engine: srv.Engine, Feed: srv.Feed, Log: srv.log, Health: srv.health, OIDC: srv.settings.oidc()})
+	pages, err := web.New(web.Options{Engine: srv.Engine, Feed: srv.Feed, Log: srv.log, Health: srv.health, OIDC: srv.settings.oidc(), Pairings: srv.pairings})
 	if err != nil {
 		return err
 	}

@@ -65,6 +65,7 @@ type Settings struct {
 	OIDCIssuer       string `envconfig:"COUNTERSIGN_OIDC_ISSUER"`
 	OIDCClientID     string `envconfig:"COUNTERSIGN_OIDC_CLIENT_ID"`
 	OIDCClientSecret string `envconfig:"COUNTERSIGN_OIDC_CLIENT_SECRET"`
+	OIDCScopes       string `envconfig:"COUNTERSIGN_OIDC_SCOPES"`
 
 	// secretsFile is the --env-file, if that holds a secret.
 	secretsFile string

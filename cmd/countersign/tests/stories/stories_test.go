@@ -51,6 +51,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "notifications and digests arrive", tell: notificationsAndDigestsArrive},
 		{name: "the command lists my queue", tell: commandListsMyQueue},
 		{name: "the command signs me in", tell: commandSignsMeIn},
+		{name: "the command lists and revokes my keys", tell: commandListsAndRevokesMyKeys},
 		{name: "my cards come by direct message", tell: myCardsComeByDirectMessage},
 
 		{name: "an outage loses nothing", tell: outageLosesNothing},
