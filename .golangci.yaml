@@ -31,8 +31,13 @@ linters:
             - {pkg: net/http, desc: a replay is offline}
             - {pkg: os/exec, desc: a replay runs nothing}
             - {pkg: github.com/countersign-bot/countersign/review/survey, desc: a replay does not look at today's disk}
+        joining:
+          files: ["**/review/joining/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/review$, desc: the core imports joining}
         below-the-core:
-          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
+          files: ["**/review/*/**", "!**/review/joining/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review$, desc: only the rooms above the core import it}

@@ -55,6 +55,8 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 		return b.turnQueue(ctx, user, "")
 	case c.Verb == card.VerbQueue:
 		return b.turnQueue(ctx, user, c.ID)
+	case c.Verb == card.VerbJoin:
+		return b.join(ctx, invocation{user: user})
 	case c.Verb == card.VerbReadMessage:
 		return b.readNotification(ctx, user, c)
 	case c.Verb == card.VerbMessage:
@@ -215,7 +217,7 @@ func (v visit) show(ctx context.Context, page int, notice string) (Reply, error)
 
 // Groups lists the groups or roles that add people to teams.
 func (b *Bot) Groups(ctx context.Context, platform identity.Via) ([]string, error) {
-	return b.engine.Rulebook().ChatGroups(ctx, platform)
+	return b.engine.Rulebook().Groups(ctx, string(platform))
 }
 
 // Claim reports whether this node should handle an interaction that every node received.

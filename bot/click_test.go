@@ -172,7 +172,7 @@ func TestHomeShowsTheQueueAndRecentAnswers(t *testing.T) {
 		home := r.Bot.Home(r.Context(), bottest.ChatUser(bottest.AdaID))
 		r.Says(&home, "Waiting for you", "Pending?\nhermes asks", "Answered · Done?\nAda · no")
 		home = r.Bot.Home(r.Context(), bottest.ChatUser("U0STRANGER"))
-		if r.Says(&home, "--chat U0STRANGER"); len(home.Items) > 0 {
+		if r.Says(&home, "U0STRANGER"); len(home.Items) > 0 {
 			r.Errorf("a stranger sees %v", home.Items)
 		}
 	})

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -16,6 +17,9 @@ func (b *Bot) orRefusal(reply Reply, err error) Reply {
 	refusal := refuse.OnPage(err)
 	if refusal.Code == refuse.CodeUnavailable {
 		b.config.Log.Error("can't handle a click or a command", "error", err)
+	}
+	if stranger, ok := errors.AsType[*review.NewcomerError](err); ok {
+		return Reply{Card: card.OfferToJoin(stranger.Newcomer.Account)}
 	}
 	return Reply{Card: card.Refusal(refusal)}
 }

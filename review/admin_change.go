@@ -7,11 +7,11 @@ import (
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/joining"
 	"github.com/countersign-bot/countersign/review/ledger"
-	"github.com/countersign-bot/countersign/review/phrase"
 )
 
-// AdminChange is the part of a review that belongs to an admin change. It is about one of a policy, a person or a key.
+// AdminChange is the part of a review that belongs to an admin change. It is about one of a policy, people or a key.
 type AdminChange struct {
 	Summary string `json:"summary"`
 	// Diff is a unified diff of the thing before and after.
@@ -31,6 +31,10 @@ type AdminChange struct {
 	Person         *identity.Person    `json:"person,omitempty"`
 	DirectMessages *bool               `json:"direct_messages,omitempty"`
 	Key            *identity.KeyChange `json:"key,omitempty"`
+	// Added are several new people.
+	Added identity.Roster `json:"added,omitempty"`
+	// Join is who asks to become Person. No admin proposed that, so one decides.
+	Join *joining.Newcomer `json:"join,omitempty"`
 }
 
 func newChange(change AdminChange, name, before, after string) *AdminChange {
@@ -50,21 +54,27 @@ func (e *Engine) personChange(summary string, before, after *identity.Person) *A
 type Applied struct {
 	// Pending is the review that waits for a second admin. Nothing has changed yet.
 	Pending *Review
-	// Person and Policy are what is now in force, for changes to those.
+	// Person, Policy and Added are what is now in force, for changes to those.
 	Person *identity.Person
 	Policy *PolicyVersion
+	Added  identity.Roster
 	// Change holds the diff and, for a policy, its impact. The Diff is empty if there was nothing to change.
 	Change *AdminChange
 	// Warnings are for the admin to read, such as a quorum that a team can't reach.
 	Warnings []string
 }
 
-// lockAdmin orders this change among all others to people, keys and the policy, and checks that the actor still is an admin.
-func (c *commit) lockAdmin() (identity.Roster, error) {
+// lockPeople orders this change among all others to people, keys and the policy.
+func (c *commit) lockPeople() (identity.Roster, error) {
 	if err := c.lock(identity.AdminLock); err != nil {
 		return nil, err
 	}
-	people, err := c.People().All()
+	return c.People().All()
+}
+
+// lockAdmin is lockPeople, and checks that the actor still is an admin.
+func (c *commit) lockAdmin() (identity.Roster, error) {
+	people, err := c.lockPeople()
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +86,7 @@ func (c *commit) lockAdmin() (identity.Roster, error) {
 
 // needsSecondAdmin is true with two or more admins. It is false for the operator, who can write to the database anyway.
 func (c *commit) needsSecondAdmin(people identity.Roster) bool {
-	return !c.actor.IsOperator() && people.Admins() >= 2
+	return !c.actor.IsOperator() && people.HasTwoAdmins()
 }
 
 // administer applies the change that draft describes or, with two or more admins, holds it for a second one.
@@ -93,21 +103,25 @@ func (e *Engine) administer(ctx context.Context, actor identity.Actor, draft fun
 		if err != nil {
 			return Applied{}, err
 		}
-		if wanted.LoosensThroughChat, err = c.loosensThroughChat(wanted); err != nil {
-			return Applied{}, err
-		}
-		if wanted.Diff == "" || !c.needsSecondAdmin(people) {
-			if wanted.LoosensThroughChat {
-				return Applied{}, errLoosensWebOnly()
-			}
-			return c.apply(wanted, actor.Name())
-		}
-		r, err := c.newReview(Review{Kind: KindAdminChange, Starter: actor.Ref(), Question: wanted.Summary, Change: wanted})
-		if err != nil {
-			return Applied{}, err
-		}
-		return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, ledger.EventChangeProposed)
+		return c.applyOrPropose(wanted, people)
 	})
+}
+
+func (c *commit) applyOrPropose(wanted *AdminChange, people identity.Roster) (_ Applied, err error) {
+	if wanted.LoosensThroughChat, err = c.loosensThroughChat(wanted); err != nil {
+		return Applied{}, err
+	}
+	if wanted.Diff == "" || !c.needsSecondAdmin(people) {
+		if wanted.LoosensThroughChat {
+			return Applied{}, errLoosensWebOnly()
+		}
+		return c.apply(wanted, c.actor.Name())
+	}
+	r, err := c.newReview(Review{Kind: KindAdminChange, Starter: c.actor.Ref(), Question: wanted.Summary, Change: wanted})
+	if err != nil {
+		return Applied{}, err
+	}
+	return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, ledger.EventChangeProposed)
 }
 
 // apply carries out a change under the admin lock, and retires the proposals that it outdates.
@@ -121,10 +135,12 @@ func (c *commit) apply(wanted *AdminChange, by string) (Applied, error) {
 	case wanted.Key != nil && wanted.Diff == "":
 	case wanted.Key != nil:
 		err = c.setOwner(*wanted.Key, people)
+	case wanted.Added != nil:
+		applied.Added, err = c.addAll(wanted, people)
 	case wanted.Person != nil:
 		applied.Person, err = c.savePerson(wanted, people)
 	case wanted.PersonID != "":
-		applied.Warnings, err = c.removePerson(wanted)
+		applied.Warnings, err = c.removePerson(wanted, people)
 	default:
 		applied.Policy, err = c.enact(wanted, by)
 	}
@@ -144,50 +160,12 @@ func (c *commit) recountAfter(wanted *AdminChange, before identity.Roster) {
 	case wanted.Diff == "":
 	case wanted.Key != nil:
 		c.standingChanged(wanted.Key.Agent, "")
-	case wanted.Person != nil && wanted.Person.Admin && !before.IsAdmin(wanted.PersonID) && before.Admins() == 1:
+	case wanted.saves().Admins() > 0 && !before.IsAdmin(wanted.PersonID) && !before.HasTwoAdmins():
 		// A sole admin may approve the agents whose keys they made. A second admin ends that, so all votes are checked again.
 		c.standingChanged("", "")
 	case wanted.PersonID != "":
 		c.standingChanged("", wanted.PersonID)
 	}
-}
-
-func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*identity.Person, error) {
-	p := *wanted.Person
-	present := people.ByID(p.ID)
-	// A second admin who approves a new address vouches for it too.
-	if (present == nil || present.Email != p.Email) && !c.actor.RestsOnChat() {
-		p.EmailThroughChat = false
-	}
-	// Keep the preferences that the person set while the change waited for approval.
-	if present != nil && !present.Placeholder {
-		p.ReadUntil, p.DirectMessages, p.Away = present.ReadUntil, present.DirectMessages, present.Away
-		if wanted.DirectMessages != nil {
-			p.DirectMessages = *wanted.DirectMessages
-		}
-	}
-	c.record(ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: wanted.Summary, Detail: wanted.Diff})
-	return &p, c.People().Save(&p)
-}
-
-func (c *commit) removePerson(wanted *AdminChange) (warnings []string, err error) {
-	id := wanted.PersonID
-	// A key without its owner would be open to approval by anyone.
-	revoked, err := c.revokeKeys(func(k *identity.Key) bool { return k.OwnerID == id }, "The agent's owner was removed.")
-	if err != nil {
-		return nil, err
-	}
-	if len(revoked) > 0 {
-		warnings = []string{"Revoked " + phrase.List(revoked) + ", which they owned."}
-	}
-	if err := c.endGrants("", "", func(g *Grant) bool { return g.By.ID == id }, "The person who gave it was removed."); err != nil {
-		return nil, err
-	}
-	if err := identity.DeleteCredentials(c.Credentials(), id, func(*identity.Credential) bool { return true }); err != nil {
-		return nil, err
-	}
-	c.record(ledger.Event{Type: ledger.EventPersonRemoved, Subject: id, Summary: wanted.Summary, Detail: wanted.Diff})
-	return warnings, c.People().Delete(id)
 }
 
 // retireIfStale supersedes a proposal whose base has changed.
@@ -200,9 +178,11 @@ func (c *commit) retireIfStale(r *Review) error {
 	switch {
 	case err != nil:
 		return err
-	case !people.IsAdmin(r.Starter.ID):
+	case r.AsksToJoin() && c.clashes(r.Change, people):
+		return c.supersede(r, "Someone with this account, address or name has been registered meanwhile.")
+	case !r.AsksToJoin() && !people.IsAdmin(r.Starter.ID):
 		return c.supersede(r, fmt.Sprintf("%s, who proposed it, is no longer an admin.", r.Starter.Name))
-	case ledger.Digest(base) != r.Change.Base, r.Change.Person != nil && r.Change.Person.Check(people, c.engine.config.Platforms) != nil,
+	case ledger.Digest(base) != r.Change.Base, c.clashes(r.Change, people),
 		r.Change.Key != nil && r.Change.Key.OwnerID != "" && people.NameOf(r.Change.Key.OwnerID) == "":
 		return c.supersede(r, "What it would change has changed since it was proposed. Propose it again.")
 	}
@@ -217,6 +197,8 @@ func (c *commit) baseOf(wanted *AdminChange, people identity.Roster) (string, er
 			return "", err
 		}
 		return keys[0].Ownership().Describe(people), nil
+	case wanted.Added != nil:
+		return "", nil
 	case wanted.PersonID != "":
 		return people.ByID(wanted.PersonID).Describe(c.engine.config.Platforms), nil
 	}

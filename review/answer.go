@@ -145,6 +145,9 @@ func (c *commit) admit(r *Review, b Ballot) (voter, Choice, error) {
 	case b.Version != 0 && b.Version != r.Version:
 		return v, Choice{}, refuse.With(refuse.CodeStale, "You saw version %d, and this review is now at version %d. Read it again before you answer.", b.Version, r.Version)
 	}
+	if v, err = c.engine.withTwins(c.Reader(), r, v); err != nil {
+		return v, Choice{}, err
+	}
 	if err := r.barredVia(v, c.actor.Via, b.Choice == ChoiceApprove, c.engine.URLs().Review(r.ID)); err != nil {
 		return v, Choice{}, err
 	}

@@ -251,6 +251,9 @@ func (c *commit) checkTeam(name string) error {
 		return err
 	}
 	if team := rules.team(name); people.HeadCounts()[name] == 0 && len(team.Groups) == 0 {
+		if err := input.Team(name); err != nil && name != input.Hyphenated(name) {
+			return err
+		}
 		return refuse.Invalid("team %q has no members, so nobody could answer.", clip.Line(name, 70)).WithFix(refuse.Fix{
 			Terminal: "Check the name, or add someone with `countersign person edit NAME --team TEAM`.",
 			Page:     "Check the name, or put someone on it under Settings → People.",

@@ -32,7 +32,7 @@ func (r *Review) Brief() *Review {
 		b.Link.Kept, b.Link.Body = "", ""
 	}
 	if r.Change != nil {
-		b.Change = &AdminChange{Summary: r.Change.Summary}
+		b.Change = &AdminChange{Summary: r.Change.Summary, Join: r.Change.Join}
 	}
 	if r.Held != nil {
 		b.Held = r.Held.brief()

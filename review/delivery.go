@@ -38,6 +38,8 @@ const (
 	DeliverNotice DeliveryKind = "notice"
 	// DeliverCallback posts a closed review to its callback URL.
 	DeliverCallback DeliveryKind = "callback"
+	// DeliverJoinResult tells someone who asked to join what came of it, by direct message.
+	DeliverJoinResult DeliveryKind = "join"
 	// DeliverHead keeps the head of a session's thread up to date.
 	DeliverHead DeliveryKind = "head"
 

@@ -2,15 +2,21 @@ package review
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/platform"
 )
 
 func (e *Engine) newDirectory() *identity.Directory {
+	linksByEmail := func(p platform.Platform) bool {
+		return p.LinksByEmail && slices.Contains(e.config.Surfaces, identity.Via(p.Name))
+	}
 	return identity.NewDirectory(directoryStore{e}, identity.Config{
 		PublicURL: e.config.PublicURL, Platforms: e.config.Platforms, Rate: e.config.Limits.Rate, Now: e.config.Now, Logger: e.config.Logger,
-		WebWithheld: e.offers(FeatureWeb), NamedKeysWithheld: e.offers(FeatureNamedKeys),
+		EmailSignsIn: e.config.SingleSignOn || slices.ContainsFunc(e.config.Platforms, linksByEmail),
+		WebWithheld:  e.offers(FeatureWeb), NamedKeysWithheld: e.offers(FeatureNamedKeys),
 	})
 }
 

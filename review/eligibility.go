@@ -16,6 +16,8 @@ type voter struct {
 	teams []string
 	// ballot is the number of their vote on the review at hand, from 1. It is 0 for a vote yet to come.
 	ballot int
+	// twins are those with whom they count as one. They are looked up only where that matters.
+	twins []identity.Twin
 	// visitor is a member of the channel who is not registered.
 	visitor bool
 	// origin and restsOnChat describe the credential at hand.
@@ -82,6 +84,8 @@ func (r *Review) barred(v voter, approving bool) error {
 		return refuse.With(refuse.CodeNotEligible, "Only registered people can decide this. Ask an admin to add you.")
 	case r.votedBy(v.ID):
 		return refuse.With(refuse.CodeNotEligible, "You already voted on this, and a vote is final. It still waits for other people.")
+	case approving && r.barredAsTwin(v) != nil:
+		return r.barredAsTwin(v)
 	case r.Kind == KindAction:
 		return r.barredFromAction(v, starter, approving)
 	case r.Kind == KindAdminChange && !v.admin:
@@ -168,6 +172,9 @@ func (e *Engine) Standing(ctx context.Context, actor identity.Actor, r *Review) 
 			return Standing{}, err
 		}
 		current.Held, r = &held, &current
+	}
+	if v, err = e.withTwins(e.store.Reader(ctx), r, v); err != nil {
+		return Standing{}, err
 	}
 	s := Standing{CanApprove: true, CanRefuse: r.barred(v, false) == nil}
 	if why := r.barredVia(v, actor.Via, true, e.URLs().Review(r.ID)); why != nil {

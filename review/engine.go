@@ -58,6 +58,8 @@ type Config struct {
 	Surfaces  []identity.Via
 	// DefaultChannels names each surface's default channel, where nothing private goes even if the policy gives it to a team.
 	DefaultChannels platform.IDs
+	// SingleSignOn says that an identity provider is set up.
+	SingleSignOn bool
 	// EscalateAfter holds the ages at which an open review causes a warning.
 	EscalateAfter        []time.Duration
 	ActionTTL, PermitTTL time.Duration

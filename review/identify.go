@@ -6,16 +6,20 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/joining"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// Identify finds the person behind a chat user, linking them by a verified email the first time.
-// Anyone unknown gets CodeNotEligible, with their ID and the command that adds them; with the
+// Identify finds the person behind a chat user, linking them by a verified email or registering them by their group the first time.
+// Anyone else gets CodeNotEligible, with their ID, which for a full member is a *NewcomerError; with the
 // reviewID of a card that they clicked, that goes on record. Where plain questions are open to
 // the channel, a full member gets an Actor with no Person, which can read and answer only those.
 func (e *Engine) Identify(ctx context.Context, user identity.ChatUser, reviewID string) (identity.Actor, error) {
 	p, err := e.identity.PersonInChat(ctx, user)
+	if err == nil && p == nil {
+		p, err = e.joinByGroup(ctx, joining.FromChat(user), user.Groups)
+	}
 	if err != nil {
 		return identity.Actor{}, err
 	}
@@ -25,16 +29,19 @@ func (e *Engine) Identify(ctx context.Context, user identity.ChatUser, reviewID 
 	if len(user.Groups) == 0 {
 		return user.As(p, nil), nil
 	}
-	groups, err := e.rulebook.ChatGroups(ctx, user.Platform)
+	groups, err := e.rulebook.Groups(ctx, string(user.Platform))
 	return user.As(p, groups), err
 }
 
 func (e *Engine) stranger(ctx context.Context, user identity.ChatUser, reviewID string) (identity.Actor, error) {
 	visitor := user.Visitor()
-	refusal := refuse.With(refuse.CodeNotEligible, "You are not registered with Countersign, so you can't answer. Your ID is `%s`.", user.ID).WithFix(refuse.Fix{
+	var refusal error = refuse.With(refuse.CodeNotEligible, "You are not registered with Countersign, so you can't answer. Your ID is `%s`.", user.ID).WithFix(refuse.Fix{
 		Terminal: fmt.Sprintf("An admin can add you with `countersign person add NAME --%[1]s %[2]s`, or link you with `countersign person edit NAME --%[1]s %[2]s`.", user.Platform, user.ID),
 		Page:     "An admin can add you with it under Settings → People.",
 	})
+	if n := joining.FromChat(user); !n.Guest {
+		refusal = &NewcomerError{Newcomer: n, refusal: refusal}
+	}
 	if reviewID == "" {
 		return identity.Actor{}, refusal
 	}

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
@@ -101,7 +102,7 @@ func (c *commit) finish(r *Review, status Status, event ledger.Event) error {
 	if err := c.update(r, event); err != nil {
 		return err
 	}
-	return c.wantCallback(r)
+	return cmp.Or(c.wantCallback(r), c.tellNewcomer(r))
 }
 
 func (c *commit) wantCallback(r *Review) error {

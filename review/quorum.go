@@ -20,7 +20,10 @@ type seat struct {
 
 func (s seat) open() bool { return len(s.teams) == 0 && s.onlyID == "" }
 
-func (s seat) bars(v voter) bool { return includes(s.barred, v.ID) }
+func (s seat) bars(v voter) bool {
+	_, asTwin := v.twinAmong(s.barred...)
+	return asTwin || includes(s.barred, v.ID)
+}
 
 func (s seat) fits(v voter) bool {
 	added := func(f FurtherTeam) bool { return v.on(f.Team) && (v.ballot == 0 || v.ballot > f.VotesBefore) }

@@ -18,6 +18,10 @@ const noLongerEnough = "The rules or the approvers' standing changed, and the ap
 // count marks void the approvals that can't take any of the seats, and counts the seats that stay empty.
 // The caller stores the review.
 func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err error) {
+	people, err := rosterForCount(c.Reader(), r, seats)
+	if err != nil {
+		return 0, err
+	}
 	var voters []voter
 	for i := range r.Votes {
 		vote := &r.Votes[i]
@@ -25,6 +29,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			continue
 		}
 		v, err := c.engine.standing(c.Reader(), vote.By.ID, vote.Via, vote.Groups)
+		v.twins = people.Twins(v.ID, vote.At, c.engine.config.Platforms)
 		switch v.ballot = i + 1; {
 		case refuse.CodeOf(err) == refuse.CodeNotEligible:
 			vote.Void = "They are no longer registered."
@@ -38,12 +43,12 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			vote.Void = whyUnseated(v, seats)
 		}
 		if vote.Void == "" {
-			voters = append(voters, v)
+			vote.CountsOnce, voters = whyCountsOnce(v, voters), append(voters, v)
 			continue
 		}
 		c.voidVote(r, vote, vote.Void)
 	}
-	return emptySeats(seats, voters), nil
+	return emptySeatsCountingOnce(seats, voters), nil
 }
 
 func (c *commit) voidVote(r *Review, vote *Vote, why string) {
@@ -59,7 +64,7 @@ func whyUnseated(v voter, seats []seat) string {
 	case slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }):
 		return ""
 	case slices.ContainsFunc(seats, func(s seat) bool { return s.bars(v) }):
-		return "They own the agent or made its key, and the rule bars self-approval."
+		return "They own the agent or made its key, or count as one with someone who does, and the rule bars self-approval."
 	case seats[0].onlyID != "":
 		return "This is now for the agent's owner to decide."
 	}

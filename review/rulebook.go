@@ -37,7 +37,7 @@ func (p *policyInForce) team(name string) policy.Team {
 // teamsThrough lists the teams that some groups on a platform add someone to.
 func (p *policyInForce) teamsThrough(via identity.Via, groups []string) (teams []string) {
 	for _, team := range p.Teams() {
-		if group := team.Groups[string(via)]; group != "" && slices.Contains(groups, group) {
+		if group := team.Groups[via.Way()]; group != "" && slices.Contains(groups, group) {
 			teams = append(teams, team.Name)
 		}
 	}
@@ -112,16 +112,19 @@ func (b *Rulebook) Channels(ctx context.Context, platform identity.Via) ([]strin
 	return rules.Channels(string(platform)), nil
 }
 
-// ChatGroups lists the groups or roles on a platform that add people to a team.
-func (b *Rulebook) ChatGroups(ctx context.Context, platform identity.Via) ([]string, error) {
-	teams, err := b.Teams(ctx)
-	var groups []string
-	for _, team := range teams {
-		if group := team.Groups[string(platform)]; group != "" {
+// Groups lists the groups or roles, on a chat platform or at the identity provider, that let people join or add them to a team.
+func (b *Rulebook) Groups(ctx context.Context, way string) ([]string, error) {
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return nil, err
+	}
+	groups := rules.JoinGroups(way)
+	for _, team := range rules.Teams() {
+		if group := team.Groups[way]; group != "" && !slices.Contains(groups, group) {
 			groups = append(groups, group)
 		}
 	}
-	return groups, err
+	return groups, nil
 }
 
 // VolatileHeaders lists the headers that the rules matching a request leave out of its identity. It is for the gate.

@@ -51,7 +51,9 @@ func (c *commit) noteShortfall(r *Review) error {
 		}
 		people, err = c.People().Having(slices.DeleteFunc(wanted, func(value string) bool { return value == "" })...)
 	}
-	r.Shortfall = r.shortfallAmong(people, rules, c.now)
+	if r.Shortfall = r.shortfallAmong(people, rules, c.now); err == nil && r.Shortfall == (Shortfall{}) {
+		r.Shortfall, err = c.shortfallOfTwins(r, people, rules)
+	}
 	return err
 }
 

@@ -23,6 +23,8 @@ type Vote struct {
 	Groups  []string  `json:"groups,omitempty"`
 	Version int       `json:"version"`
 	At      time.Time `json:"at"`
+	// CountsOnce says why this approval and an earlier one take only one seat between them.
+	CountsOnce string `json:"counts_once,omitempty"`
 	// Void says why an approval no longer counts. It never counts again, but its voter may vote anew.
 	Void string `json:"void,omitempty"`
 }

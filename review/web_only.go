@@ -26,7 +26,7 @@ func errLoosensWebOnly() error {
 
 // loosensThroughChat reports whether an actor who signed in through chat is changing a web_only rule.
 func (c *commit) loosensThroughChat(wanted *AdminChange) (bool, error) {
-	if wanted.Key != nil || wanted.PersonID != "" || !c.actor.RestsOnChat() {
+	if wanted.Key != nil || wanted.PersonID != "" || wanted.Added != nil || !c.actor.RestsOnChat() {
 		return false, nil
 	}
 	present, err := c.engine.rulebook.inForce(c.Reader())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -93,7 +94,8 @@ func (s *Surface) identify(ctx context.Context, in interaction) identity.ChatUse
 		return who
 	}
 	if m != nil && !m.User.Bot && !m.Pending && m.Flags&memberFlagGuest == 0 {
-		who.FullMember, who.Groups = true, m.Roles
+		// The role @everyone has the server's ID, and is no choice of people.
+		who.FullMember, who.Groups = true, slices.DeleteFunc(m.Roles, func(role string) bool { return role == s.config.Guild })
 	}
 	return who
 }

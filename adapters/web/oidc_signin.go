@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -56,10 +57,10 @@ func finishSingleSignOn(v *visit) error {
 	if a.connects != "" {
 		return v.connectAccount(a, id)
 	}
-	session, err := v.engine.Identity().SignInByProvider(v.ctx, id, v.r.UserAgent())
+	session, err := v.engine.ArriveByProvider(v.ctx, id, v.r.UserAgent())
 	v.logRefusedAccount(id, err)
-	if unknown, ok := errors.AsType[*identity.UnknownAccountError](err); ok {
-		return v.retry(unknown, showSignIn)
+	if offer, ok := errors.AsType[*review.NewcomerError](err); ok {
+		return v.offerToJoin(offer)
 	}
 	return v.startSession(session, err)
 }

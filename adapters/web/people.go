@@ -8,6 +8,8 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/joining"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -21,6 +23,7 @@ type personForm struct {
 	// Was holds the values that the form started with.
 	Typed, Was identity.Person
 	Refused    bool
+	Entry      arrivalView
 }
 
 type teamView struct {
@@ -37,27 +40,35 @@ type peopleTab struct {
 	// Teams are the first that match the search, and OtherTeams counts the rest.
 	Teams      []teamView
 	OtherTeams int
-	// Placeholder says that the next person added takes the first admin's place.
-	Placeholder bool
+	// Invited is set on the one page that shows a new invitation.
+	Invited *invitedView
+	// Pasted is a list of people that was refused.
+	Pasted    string
+	MaxPasted int
 }
 
-func showPeople(v *visit) error {
+func showPeople(v *visit) error { return v.drawPeople(nil) }
+
+func (v *visit) drawPeople(invited *invitedView) error {
 	people, peopleErr := v.engine.Identity().People(v.ctx, v.actor)
 	routed, teamsErr := v.engine.Rulebook().Teams(v.ctx)
 	if err := cmp.Or(peopleErr, teamsErr); err != nil {
 		return err
 	}
-	var t peopleTab
-	if v.r.URL.Path == peoplePath {
+	t := peopleTab{Invited: invited, Pasted: v.posted("list"), MaxPasted: joining.MaxPeople}
+	if invited == nil && v.r.URL.Path == peoplePath {
 		t.New.Typed = v.postedPerson("")
 	}
 	rows := make([]row[*identity.Person], len(people))
 	for i, p := range people {
 		texts := slices.AppendSeq(append([]string{p.Name, p.Email}, p.Teams...), maps.Values(p.Accounts))
+		if p.Unconfirmed() != nil {
+			texts = append(texts, "unconfirmed")
+		}
 		if p.Admin {
 			texts = append(texts, "admin")
 		}
-		rows[i], t.Placeholder = row[*identity.Person]{p, strings.ToLower(p.Name) + " " + p.ID, texts}, t.Placeholder || p.Placeholder
+		rows[i] = row[*identity.Person]{p, strings.ToLower(p.Name) + " " + p.ID, texts}
 	}
 	page, list := browse(v, peoplePath, rows)
 	refused := slices.IndexFunc(people, func(p *identity.Person) bool { return v.r.URL.Path == peoplePath+"/edit" && v.posted("name") == p.Name })
@@ -71,6 +82,9 @@ func showPeople(v *visit) error {
 			form.Typed, form.Was, form.Refused = v.postedPerson(""), v.postedPerson("was-"), true
 		}
 		t.People = append(t.People, form)
+	}
+	if err := v.addArrivals(t.People, people); err != nil {
+		return err
 	}
 	teams := slices.DeleteFunc(teamsOf(people, routed), func(team teamView) bool { return !list.matches(team.Name) })
 	t.List, t.Teams, t.OtherTeams = list, teams[:min(len(teams), rowsPerPage)], max(0, len(teams)-rowsPerPage)
@@ -98,7 +112,7 @@ func teamsOf(people []*identity.Person, routed []policy.Team) []teamView {
 
 func (v *visit) postedPerson(prefix string) identity.Person {
 	p := identity.Person{
-		Name: v.posted("name"), Admin: v.posted(prefix+"admin") != "", Teams: strings.Fields(strings.ReplaceAll(v.posted(prefix+"teams"), ",", " ")),
+		Name: v.posted("name"), Admin: v.posted(prefix+"admin") != "", Teams: input.Teams(v.posted(prefix + "teams")),
 		Email: v.posted(prefix + "email"),
 	}
 	for _, on := range v.platforms() {
@@ -137,6 +151,9 @@ func (v *visit) peopleChanged(a review.Applied, err error) error {
 }
 
 func addPerson(v *visit) error {
+	if v.posted("invite") != "" {
+		return once(peoplePath, invitePerson)(v)
+	}
 	return v.peopleChanged(v.engine.AddPerson(v.ctx, v.actor, v.posted("name"), v.personEdit()))
 }
 

@@ -44,6 +44,9 @@ func (v *visit) startSession(session string, err error) error {
 		return v.retry(err, showSignIn)
 	}
 	v.jar.set(v.w, sessionCookie, session, identity.SessionTTL)
+	if v.isFirstVisit(session) {
+		return v.done(welcomePath, "")
+	}
 	return v.done(localPath(v.jar.take(v.w, v.r, returnCookie)), "")
 }
 

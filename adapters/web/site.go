@@ -86,13 +86,16 @@ func (s *site) routes() http.Handler {
 	mux.Handle("GET /assets/{name}", s.assets)
 	mux.Handle("GET /reviews/{id}/attachments/{position}", s.serve(signedIn(showAttachment)))
 	for pattern, h := range map[string]handler{
-		"/":                    notFound,
-		"GET /signin":          showSignIn,
-		"GET /signin/{token}":  showLink,
-		"POST /signin/{token}": redeemLink,
-		"GET /oidc/start":      startSingleSignOn,
-		"GET /oidc/callback":   showCallback,
-		"POST /oidc/callback":  finishSingleSignOn,
+		"/":                        notFound,
+		"GET /signin":              showSignIn,
+		"GET /signin/{token}":      showLink,
+		"POST /signin/{token}":     redeemLink,
+		"GET /invitation/{token}":  showInvitation,
+		"POST /invitation/{token}": acceptInvitation,
+		"POST /join":               askToJoin,
+		"GET /oidc/start":          startSingleSignOn,
+		"GET /oidc/callback":       showCallback,
+		"POST /oidc/callback":      finishSingleSignOn,
 
 		"GET /{$}":                         signedIn(showInbox),
 		"GET /events":                      signedIn(streamChanges),
@@ -140,6 +143,13 @@ func (s *site) routes() http.Handler {
 		"POST /settings/policy/test":       forAdmins(testRule),
 		"GET /settings/surfaces":           forAdmins(showSurfaces),
 		"POST /settings/surfaces/resend":   forAdmins(resendDeliveries),
+
+		"GET /welcome":                   signedIn(showWelcome),
+		"POST /welcome":                  signedIn(introduce),
+		"POST /settings/people/import":   forAdmins(importPeople),
+		"POST /settings/people/invite":   forAdmins(once(peoplePath, invitePerson)),
+		"POST /settings/people/uninvite": forAdmins(revokeInvitation),
+		"POST /settings/people/confirm":  forAdmins(confirmPerson),
 	} {
 		mux.Handle(pattern, s.serve(h))
 	}

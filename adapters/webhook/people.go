@@ -16,6 +16,7 @@ import (
 )
 
 func (a *API) routePeople() {
+	a.routeJoining()
 	a.routeAbsence()
 	handle(a, route{pattern: "GET /me", id: "me", summary: "Say whom the key or token stands for", who: "Takes any key or token."}, a.me)
 	handle(a, route{pattern: "GET /people", id: "listPeople", summary: "List everyone, by name", who: people}, a.listPeople)
@@ -110,6 +111,6 @@ func (w wire) person(p *identity.Person) client.Person {
 	return client.Person{
 		Name: p.Name, Admin: p.Admin, Teams: p.Teams, Accounts: p.Accounts, Email: p.Email,
 		DirectMessages: p.DirectMessages, Absence: w.absence(p.Away), CreatedAt: p.CreatedAt.UTC(),
-		SignOn: client.SignOn{Issuer: p.SignOn.Issuer, Subject: p.SignOn.Subject},
+		SignOn: client.SignOn{Issuer: p.SignOn.Issuer, Subject: p.SignOn.Subject}, Unconfirmed: p.Unconfirmed() != nil,
 	}
 }

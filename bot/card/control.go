@@ -48,6 +48,8 @@ const (
 	VerbStep        Verb = "f"
 	VerbDifference  Verb = "d"
 	VerbApproveEdit Verb = "E"
+	// VerbJoin asks the admins to register whoever presses it.
+	VerbJoin Verb = "j"
 	// VerbTranscript turns the pages of what was typed into a form that can't be sent any more.
 	VerbTranscript Verb = "t"
 )

@@ -31,6 +31,8 @@ func (c chatCourier) carry(ctx context.Context, job *lease) (Result, error) {
 	switch t.delivery.Kind {
 	case review.DeliverNotice:
 		return t.carryNotice(ctx)
+	case review.DeliverJoinResult:
+		return t.carryJoinResult(ctx)
 	case review.DeliverHead:
 		return t.carryHead(ctx)
 	case review.DeliverBurst:

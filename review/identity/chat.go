@@ -49,24 +49,32 @@ func (d *Directory) PersonInChat(ctx context.Context, user ChatUser) (*Person, e
 	if err != nil {
 		return nil, err
 	}
-	p := people.Find(func(p *Person) bool { return user.ID != "" && p.ChatID(user.Platform) == user.ID })
+	p := people.Find(user.is)
 	on, _ := d.config.Platforms.Named(string(user.Platform))
-	if p != nil || !on.LinksByEmail || people.Find(user.linksTo) == nil {
-		return p, nil
+	if p == nil && on.LinksByEmail && people.Find(user.linksTo) != nil {
+		p, err = produce(ctx, d.store, func(tx Tx) (*Person, error) { return user.link(tx, on) })
 	}
-	return produce(ctx, d.store, func(tx Tx) (*Person, error) { return user.link(tx, on) })
+	if p == nil || !p.awaitsOwnAccount() {
+		return p, err
+	}
+	return produce(ctx, d.store, func(tx Tx) (*Person, error) {
+		people, err := lockPeople(tx)
+		if p := people.Find(user.is); p != nil {
+			return p, vouch(tx, p, Binding{}, d.config.Now())
+		}
+		return nil, err
+	})
 }
 
+func (u ChatUser) is(p *Person) bool { return u.ID != "" && p.ChatID(u.Platform) == u.ID }
+
 func (u ChatUser) link(tx Tx, on platform.Platform) (*Person, error) {
-	if err := tx.Lock(AdminLock); err != nil {
-		return nil, err
-	}
-	people, err := tx.People().All()
+	people, err := lockPeople(tx)
 	p := people.Find(u.linksTo)
 	if err != nil || p == nil || p.ChatID(u.Platform) != "" {
 		return p, err
 	}
-	p.Accounts = p.Accounts.With(on.Name, u.ID)
+	p.Accounts, p.Awaited = p.Accounts.With(on.Name, u.ID), false
 	tx.Record(Server(), ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: fmt.Sprintf("Linked %s to the %s user %s by email", p.Name, on.Title, u.ID)})
 	return p, tx.People().Save(p)
 }

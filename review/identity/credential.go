@@ -43,6 +43,10 @@ type Credential struct {
 	PersonID string         `json:"person_id"`
 	Hash     string         `json:"hash"`
 	Origin   Origin         `json:"origin,omitempty"`
+	// Groups are those of the identity provider that the policy named when a session began.
+	Groups []string `json:"groups,omitempty"`
+	// InvitedBy is what an invitation gives to Arrival.
+	InvitedBy []PersonRef `json:"invited_by,omitempty"`
 	// Hint is a token's first characters, and LastUsedAt its last use, to within a minute.
 	Hint       string    `json:"hint,omitempty"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
@@ -72,7 +76,11 @@ func (d *Directory) issue(tx Tx, by Actor, p *Person, kind CredentialKind, label
 		prefix, credential.ExpiresAt = linkPrefix, now.Add(LinkTTL)
 	case CredentialSession:
 		prefix, credential.ExpiresAt = sessionPrefix, now.Add(SessionTTL)
+		credential.Groups = by.groups
 	default:
+	}
+	if err := endWait(tx, p); err != nil {
+		return "", err
 	}
 	var secret string
 	secret, credential.Hash = newSecret(prefix)
@@ -167,7 +175,7 @@ func (d *Directory) personByCredential(ctx context.Context, secret string, kind 
 	if kind == CredentialToken {
 		d.noteUse(ctx, credential)
 	}
-	return Actor{Person: p, Via: via, origin: credential.Origin}, nil
+	return Actor{Person: p, Via: via, origin: credential.Origin, groups: credential.Groups}, nil
 }
 
 func (a Actor) mayManage(name string) error {

@@ -17,6 +17,8 @@ type Config struct {
 	PublicURL string
 	// Platforms are those on which people can have an account.
 	Platforms platform.List
+	// EmailSignsIn says that single sign-on, or a chat platform that is switched on, finds people by their address.
+	EmailSignsIn bool
 	// Rate is how many requests a second each agent may send to this node. Zero means no limit.
 	Rate int
 	// WebWithheld and NamedKeysWithheld are the refusals to give where the operator withholds those features.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/mail"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,6 +37,10 @@ type Person struct {
 	Away Absence `json:"away,omitzero"`
 	// Placeholder marks the admin made at the first start, whose place the first real person takes.
 	Placeholder bool `json:"placeholder,omitempty"`
+	// Awaited marks someone who has never had a way in. Only they can be invited.
+	Awaited      bool         `json:"awaited,omitempty"`
+	EnteredAlone EnteredAlone `json:"entered_alone,omitzero"`
+	Arrival      *Arrival     `json:"arrival,omitempty"`
 	// ReadUntil is the time up to which they have read the notifications.
 	ReadUntil time.Time `json:"read_until,omitzero"`
 	CreatedAt time.Time `json:"created_at"`
@@ -66,6 +71,20 @@ type PersonEdit struct {
 	DirectMessages *bool
 	// Disconnect clears SignOn. Nobody can set it for another.
 	Disconnect bool
+}
+
+// Given is the edit that sets those of its arguments that are not zero.
+func Given(admin bool, teams []string, email string) (edit PersonEdit) {
+	if admin {
+		edit.Admin = &admin
+	}
+	if len(teams) > 0 {
+		edit.Teams = &teams
+	}
+	if email != "" {
+		edit.Email = &email
+	}
+	return edit
 }
 
 func set[T any](field, value *T) {
@@ -106,7 +125,7 @@ func (p *Person) Check(others Roster, platforms platform.List) error {
 		return refuse.Invalid("%q can't name a person. Use printable characters, and a name of their own.", p.Name)
 	}
 	for _, team := range p.Teams {
-		if err := input.Slug("a team", team); err != nil {
+		if err := input.Team(team); err != nil {
 			return err
 		}
 	}
@@ -122,6 +141,41 @@ func (p *Person) Check(others Roster, platforms platform.List) error {
 		}
 	}
 	return nil
+}
+
+// CheckInList is Check for one of several who are added together. Its refusals name no control, since the list is what to correct.
+func (p *Person) CheckInList(registered, earlier Roster, platforms platform.List) error {
+	if err := p.Check(nil, platforms); err != nil {
+		return err
+	}
+	for i, other := range slices.Concat(registered, earlier) {
+		switch what, value := p.sharesWith(other, platforms); {
+		case what == "":
+		case i < len(registered):
+			return refuse.Invalid("%s is registered already, with the %s %s.", other.Name, what, value)
+		default:
+			return refuse.Invalid("The list gives the %s %s twice.", what, value)
+		}
+	}
+	return nil
+}
+
+// Line is the person on one line of a list. Its text is hashed into waiting changes, so it must not be reworded.
+func (p *Person) Line(platforms platform.List) string {
+	parts := []string{strconv.Quote(p.Name)}
+	if p.Admin {
+		parts = append(parts, "ADMIN")
+	}
+	if len(p.Teams) > 0 {
+		parts = append(parts, "teams: "+strings.Join(p.Teams, ", "))
+	}
+	if p.Email != "" {
+		parts = append(parts, p.Email)
+	}
+	for _, on := range p.Accounts.Names() {
+		parts = append(parts, platforms.Title(on)+" "+p.Accounts[on])
+	}
+	return strings.Join(parts, " · ")
 }
 
 // sharesWith finds a name or an identity that both people have.

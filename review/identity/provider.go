@@ -114,7 +114,12 @@ func (d *Directory) SignInByProvider(ctx context.Context, id ProviderIdentity, b
 				return "", err
 			}
 		}
-		return d.issue(tx, Actor{Person: p, Via: ViaWeb, origin: id.originFor(p)}, p, CredentialSession, browser)
+		if id.hasAddressOf(p) {
+			if err := vouch(tx, p, p.SignOn, d.config.Now()); err != nil {
+				return "", err
+			}
+		}
+		return d.issue(tx, Actor{Person: p, Via: ViaWeb, origin: id.originFor(p), groups: id.Groups}, p, CredentialSession, browser)
 	})
 }
 

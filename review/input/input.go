@@ -72,3 +72,25 @@ func Slug(what, name string) error {
 	}
 	return nil
 }
+
+// Teams splits a list of teams as people type it: at commas, semicolons, bars and line breaks, and never at a space.
+func Teams(list string) []string {
+	teams := []string{}
+	for _, team := range strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",;|\n", r) }) {
+		if team = strings.TrimSpace(team); team != "" {
+			teams = append(teams, team)
+		}
+	}
+	return teams
+}
+
+// Hyphenated joins the words of a name with hyphens.
+func Hyphenated(name string) string { return strings.Join(strings.Fields(name), "-") }
+
+// Team checks the folded name of a team.
+func Team(name string) error {
+	if one := Hyphenated(name); one != name && Slug("", one) == nil {
+		return refuse.Invalid("%q can't name a team, since it has a space. Write one team as %s, and put commas between several.", clip.Line(name, 70), one)
+	}
+	return Slug("a team", name)
+}

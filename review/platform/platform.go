@@ -70,6 +70,17 @@ func (p Platform) Variable(setting string) string {
 	return "COUNTERSIGN_" + strings.ToUpper(p.Name) + "_" + setting
 }
 
+// Provider is the name of the identity provider, where it stands beside the chat platforms.
+const Provider = "oidc"
+
+// IdentityProvider describes single sign-on as far as policies name it: by its groups.
+func IdentityProvider() Platform {
+	return Platform{Name: Provider, Title: "single sign-on", Group: Shape{Noun: "group", Pattern: `.{1,256}`, Hint: "Give the group exactly as the provider's groups claim does"}}
+}
+
+// WayTitle is Title, for the identity provider too.
+func (l List) WayTitle(name string) string { return append(List{IdentityProvider()}, l...).Title(name) }
+
 // List is every platform that a build knows, whether it is switched on or not.
 type List []Platform
 

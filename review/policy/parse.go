@@ -30,6 +30,7 @@ func Parse(source []byte, platforms platform.List) (*Policy, error) {
 		known["default"] = func(n *yaml.Node) { p.fallback = r.effect(n, "default") }
 		known["agents"] = func(n *yaml.Node) { r.agents(n, p.agents, platforms) }
 		known["teams"] = func(n *yaml.Node) { p.teams = r.teams(n, platforms) }
+		known["join"] = func(n *yaml.Node) { p.join = r.join(n, platforms) }
 		known["rules"] = func(n *yaml.Node) { p.rules = r.rules(n) }
 		r.fields(root, "the policy", known)
 		p.limited = r.limited(p.rules)
@@ -105,13 +106,11 @@ func (r *reader) channelFields(channels *platform.IDs, platforms platform.List) 
 
 func (r *reader) teams(n *yaml.Node, platforms platform.List) []Team {
 	var teams []Team
-	r.entries(n, "teams", func(name string, _ int, value *yaml.Node) {
-		t := Team{Name: name}
+	r.entries(n, "teams", func(name string, line int, value *yaml.Node) {
+		t := Team{Name: name, line: line}
 		known := r.channelFields(&t.Channels, platforms)
-		for _, p := range platforms {
-			if p.HasGroups() {
-				known[p.GroupKey()] = func(n *yaml.Node) { t.Groups = t.Groups.With(p.Name, r.chatID(n, p.GroupKey(), p.Group)) }
-			}
+		for _, p := range withGroups(platforms) {
+			known[p.GroupKey()] = func(n *yaml.Node) { t.Groups = t.Groups.With(p.Name, r.chatID(n, p.GroupKey(), p.Group)) }
 		}
 		r.fields(value, fmt.Sprintf("team %q", name), known)
 		teams = append(teams, t)

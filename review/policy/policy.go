@@ -30,6 +30,7 @@ type Policy struct {
 	settings settings
 	agents   map[string]settings
 	teams    []Team
+	join     map[string][]string
 	rules    []Rule
 	index    index
 	// limited holds the positions of the rules that have a limit.
@@ -40,6 +41,8 @@ type Policy struct {
 type Team struct {
 	Name             string
 	Channels, Groups platform.IDs
+
+	line int
 }
 
 // Rule is one entry of a policy's rules.

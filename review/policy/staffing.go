@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/phrase"
 )
 
@@ -59,18 +60,36 @@ func (p *Policy) CheckTeams(staff Staff, inForce *Policy) (problems Problems) {
 		}
 	}
 	names := slices.Sorted(maps.Keys(known))
+	problems = p.unspellable()
 	for _, rule := range p.rules {
 		for _, named := range rule.mentions() {
 			if !known[named.team] && len(problems) < maxProblems {
 				problems = append(problems, Problem{
 					Line:  named.line,
 					Cause: fmt.Sprintf("rule %q names the unknown team %q", rule.Name, named.team),
-					Fix:   didYouMean(named.team, names) + "Put someone on that team first, or list it under teams",
+					Fix:   fixUnknownTeam(named.team, names),
 				})
 			}
 		}
 	}
 	return problems
+}
+
+// unspellable finds the teams whose name has a space, so that nobody can be put on them, and which no group fills either.
+func (p *Policy) unspellable() (problems Problems) {
+	for _, t := range p.teams {
+		if len(t.Groups) == 0 && t.Name != input.Hyphenated(t.Name) {
+			problems = append(problems, Problem{Line: t.line, Cause: fmt.Sprintf("nobody can be on the team %q, since its name has a space", t.Name), Fix: "Write it as " + input.Hyphenated(t.Name) + ", here and in the rules"})
+		}
+	}
+	return problems
+}
+
+func fixUnknownTeam(name string, known []string) string {
+	if one := input.Hyphenated(name); one != name {
+		return "A team's name has no spaces: write it as " + one
+	}
+	return didYouMean(name, known) + "Put someone on that team first, or list it under teams"
 }
 
 // Gap is a place where a rule counts on more people than are registered.

@@ -75,6 +75,7 @@ func (s *entries) vote(v review.Vote, platforms platform.List) {
 		return
 	}
 	s.note(Entry{Tone: Good, Name: v.By.Name, Label: strings.TrimSpace("approved " + Channel(v.Via, platforms)), At: v.At})
+	s.text(Entry{Form: Note, Tone: Warning, Label: "Counted once:", Text: v.CountsOnce})
 	s.text(Entry{Form: Prose, Label: "Comment", Text: v.Comment, Lead: true})
 }
 

@@ -62,6 +62,8 @@ func HeadlineOf(r *review.Review) Headline {
 		now, then = "proposes a revised plan", "proposed a revised plan"
 	case r.Kind == review.KindPlan:
 		now, then = "proposes a plan", "proposed a plan"
+	case r.AsksToJoin():
+		who, now, then = r.Starter.Name, "asks to join", "asked to join"
 	case r.Kind == review.KindAdminChange:
 		who, now, then = r.Starter.Name, "proposes an admin change", "proposed an admin change"
 	case r.Held != nil && len(r.Held.Title) > 0:

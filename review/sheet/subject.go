@@ -87,6 +87,7 @@ func (s *entries) plan(p *review.Plan) {
 
 func (s *entries) change(c *review.AdminChange) {
 	s.text(Entry{Form: Prose, Label: "Change", Text: c.Summary, Lead: true})
+	s.newcomer(c.Join)
 	s.text(Entry{Form: Diff, Label: "Proposed change", Text: c.Diff, Lead: true})
 	s.text(Entry{Form: Prose, Label: "What the new rules would have done", Text: c.Impact})
 	s.text(Entry{Form: Prose, Tone: Warning, Label: "Warnings", Text: strings.Join(c.Warnings, "\n")})

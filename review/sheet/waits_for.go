@@ -22,6 +22,8 @@ func WaitsFor(r *review.Review) string {
 	case !r.Open():
 		return ""
 	case who != nil:
+	case r.AsksToJoin():
+		return "an admin"
 	case r.Kind == review.KindAdminChange:
 		return "another admin"
 	case r.Team != "":

@@ -19,6 +19,7 @@ type Person struct {
 	SlackID        string    `json:"slack_id,omitempty"`
 	DiscordID      string    `json:"discord_id,omitempty"`
 	Email          string    `json:"email,omitempty"`
+	Unconfirmed    bool      `json:"unconfirmed,omitzero" doc:"They were invited or joined by themselves, and count as one with some others until an admin confirms them."`
 	DirectMessages bool      `json:"direct_messages" doc:"Their own agents' cards come by direct message."`
 	Absence        Absence   `json:"absence,omitzero" doc:"Set while they are away."`
 	SignOn         SignOn    `json:"sign_on,omitzero" doc:"Their account at the identity provider, once they are bound to one."`

@@ -32,9 +32,10 @@ const (
 type Applied struct {
 	Result string `json:"result" enum:"applied,pending,unchanged" doc:"While it is pending, nothing has changed: it waits for a second admin."`
 	Change
-	Review *Review `json:"review,omitzero" doc:"The review that waits for a second admin."`
-	Policy *Policy `json:"policy,omitzero" doc:"The policy now in force."`
-	Person *Person `json:"person,omitzero" doc:"The person as now registered."`
+	Review *Review  `json:"review,omitzero" doc:"The review that waits for a second admin."`
+	Policy *Policy  `json:"policy,omitzero" doc:"The policy now in force."`
+	Person *Person  `json:"person,omitzero" doc:"The person as now registered."`
+	People []Person `json:"people,omitempty" doc:"The people who were added together."`
 }
 
 // Policy reads a version of the policy or, with 0, the one in force.

@@ -16,13 +16,17 @@ import (
 )
 
 type personCmd struct {
-	Add     personAddCmd     `cmd:"" help:"Register someone. The first person takes the first admin's place."`
-	Edit    personEditCmd    `cmd:"" help:"Change someone. What you leave out stays."`
-	List    personListCmd    `cmd:"" help:"List everyone."`
-	Remove  personRemoveCmd  `cmd:"" help:"Remove someone. The keys of the agents that they own are revoked."`
-	Token   personTokenCmd   `cmd:"" help:"Make a token for the command line and the API, and print it this once."`
-	Link    personLinkCmd    `cmd:"" help:"Print a link that signs someone in to the web page, once."`
-	SignOut personSignOutCmd `cmd:"" help:"Revoke all of someone's tokens, links and browser sessions."`
+	Add      personAddCmd      `cmd:"" help:"Register someone. The first person takes the first admin's place."`
+	Import   personImportCmd   `cmd:"" help:"Register the people of a list, as one change. With COUNTERSIGN_TOKEN it acts as that admin, from any machine."`
+	Invite   personInviteCmd   `cmd:"" help:"Print the link with which someone first signs in, and register them if they are new. It takes COUNTERSIGN_TOKEN too."`
+	Uninvite personUninviteCmd `cmd:"" help:"Revoke someone's invitation. It takes COUNTERSIGN_TOKEN too."`
+	Confirm  personConfirmCmd  `cmd:"" help:"Vouch that an invitee or a newcomer is a person of their own. It takes COUNTERSIGN_TOKEN too."`
+	Edit     personEditCmd     `cmd:"" help:"Change someone. What you leave out stays."`
+	List     personListCmd     `cmd:"" help:"List everyone."`
+	Remove   personRemoveCmd   `cmd:"" help:"Remove someone. The keys of the agents that they own are revoked."`
+	Token    personTokenCmd    `cmd:"" help:"Make a token for the command line and the API, and print it this once."`
+	Link     personLinkCmd     `cmd:"" help:"Print a link that signs someone in to the web page, once."`
+	SignOut  personSignOutCmd  `cmd:"" help:"Revoke all of someone's tokens, links and browser sessions."`
 }
 
 type personName struct {
@@ -103,14 +107,14 @@ func (personListCmd) Run(ctx context.Context) error {
 		for _, on := range server.Platforms() {
 			header = append(header, strings.ToUpper(on.Name))
 		}
-		rows := [][]string{append(header, "EMAIL", "DM", "SIGN-ON")}
+		rows := [][]string{append(header, "EMAIL", "DM", "SIGN-ON", "UNCONFIRMED")}
 		yes := map[bool]string{true: "yes"}
 		for _, p := range people {
 			row := []string{p.Name, yes[p.Admin], strings.Join(p.Teams, ",")}
 			for _, on := range server.Platforms() {
 				row = append(row, p.Accounts[on.Name])
 			}
-			rows = append(rows, append(row, p.Email, yes[p.DirectMessages], p.SignOn.Subject))
+			rows = append(rows, append(row, p.Email, yes[p.DirectMessages], p.SignOn.Subject, yes[p.Unconfirmed() != nil]))
 		}
 		return printTable(rows)
 	})

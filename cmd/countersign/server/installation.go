@@ -45,7 +45,7 @@ func (s Settings) engineConfig(log *slog.Logger) review.Config {
 		PublicURL: s.publicURL(), DataDir: s.DataDir, EscalateAfter: s.EscalateAfter, OpenQuestions: s.OpenQuestions,
 		ActionTTL: time.Duration(s.ActionTTL), PermitTTL: time.Duration(s.PermitTTL), ModelTimeout: time.Duration(s.ModelTimeout),
 		Limits:    review.Limits{Rate: int(s.AgentRate), OpenReviews: int(s.MaxOpenReviews), Waits: int(s.MaxWaits)},
-		Platforms: Platforms(), Logger: log,
+		Platforms: Platforms(), SingleSignOn: s.oidc().Issuer != "", Logger: log,
 	}
 	for _, name := range s.Disable {
 		config.Disabled = append(config.Disabled, review.Feature(name))

@@ -1,0 +1,160 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
+)
+
+// twinAmong finds one of some people with whom the voter counts as one.
+func (v voter) twinAmong(people ...identity.PersonRef) (identity.Twin, bool) {
+	i := slices.IndexFunc(v.twins, func(t identity.Twin) bool { return includes(people, t.ID) })
+	if i < 0 {
+		return identity.Twin{}, false
+	}
+	return v.twins[i], true
+}
+
+// whyOneWith is empty for two voters who count as two.
+func (v voter) whyOneWith(other voter) string {
+	twin, found := v.twinAmong(other.PersonRef)
+	if !found {
+		twin, _ = other.twinAmong(v.PersonRef)
+	}
+	return twin.Why
+}
+
+// rosterIfInDoubt reads everyone only if one of some people came by invitation or joined unconfirmed. Otherwise none of them has a twin among the rest.
+func rosterIfInDoubt(tx Reader, people []identity.PersonRef) (identity.Roster, error) {
+	var ids []string
+	for _, p := range people {
+		if p.ID != "" && !slices.Contains(ids, p.ID) {
+			ids = append(ids, p.ID)
+		}
+	}
+	if len(ids) < 2 {
+		return nil, nil
+	}
+	for _, id := range ids {
+		p, err := refuse.OrNil(tx.People().Get(id))
+		if err != nil {
+			return nil, err
+		}
+		if p != nil && p.Arrival != nil {
+			return tx.People().All()
+		}
+	}
+	return nil, nil
+}
+
+func barredFrom(seats []seat) (people []identity.PersonRef) {
+	for _, s := range seats {
+		for _, p := range s.barred {
+			if !includes(people, p.ID) {
+				people = append(people, p)
+			}
+		}
+	}
+	return people
+}
+
+// rosterForCount is rosterIfInDoubt for the approvers of an action, and for those whom its seats bar.
+func rosterForCount(tx Reader, r *Review, seats []seat) (identity.Roster, error) {
+	var people []identity.PersonRef
+	for _, vote := range r.StandingVotes() {
+		people = append(people, vote.By)
+	}
+	if people == nil {
+		return nil, nil
+	}
+	return rosterIfInDoubt(tx, append(people, barredFrom(seats)...))
+}
+
+// selfApprovers are those who may not approve a review because it is their own.
+func (r *Review) selfApprovers() []identity.PersonRef {
+	switch {
+	case r.Held != nil:
+		return barredFrom(r.seats())
+	case r.Change != nil && r.Change.Join == nil:
+		return []identity.PersonRef{r.Starter}
+	}
+	return nil
+}
+
+// withTwins finds those with whom a voter counts as one, if that could bar them from approving a review.
+func (e *Engine) withTwins(tx Reader, r *Review, v voter) (voter, error) {
+	people, err := rosterIfInDoubt(tx, append(r.selfApprovers(), v.PersonRef))
+	v.twins = people.Twins(v.ID, e.Now(), e.config.Platforms)
+	return v, err
+}
+
+// barredAsTwin refuses the approval of someone who counts as one with a person who may not give it.
+func (r *Review) barredAsTwin(v voter) error {
+	if len(v.twins) == 0 {
+		return nil
+	}
+	twin, found := v.twinAmong(r.selfApprovers()...)
+	if !found || r.Held != nil && slices.ContainsFunc(r.seats(), func(s seat) bool { return s.fits(v) }) {
+		return nil
+	}
+	return refuse.With(refuse.CodeNotEligible, "You count as one person with %s, who can't approve this. %s You can still deny it.", twin.Name, twin.Why).WithFix(refuse.Fix{
+		Terminal: "An admin confirms someone with `countersign person confirm NAME`.",
+		Page:     "An admin confirms someone with “Confirm”, under Settings → People.",
+	})
+}
+
+// whyCountsOnce says why a voter adds nothing to one of those before them. It is empty if they count by themselves.
+func whyCountsOnce(v voter, earlier []voter) string {
+	for _, other := range earlier {
+		if why := v.whyOneWith(other); why != "" {
+			return v.Name + " and " + other.Name + " count as one person. " + why
+		}
+	}
+	return ""
+}
+
+// emptySeatsCountingOnce is emptySeats for the best choice of voters among whom no two count as one.
+func emptySeatsCountingOnce(seats []seat, voters []voter) int {
+	for i, v := range voters {
+		apart := slices.DeleteFunc(slices.Clone(voters), func(other voter) bool { return v.whyOneWith(other) != "" })
+		if len(apart) == len(voters) {
+			continue
+		}
+		// Either this voter counts and their twins don't, or this voter does not.
+		if empty := emptySeatsCountingOnce(seats, apart); empty > 0 {
+			return min(empty, emptySeatsCountingOnce(seats, slices.Delete(slices.Clone(voters), i, i+1)))
+		}
+		return 0
+	}
+	return emptySeats(seats, voters)
+}
+
+// shortfallOfTwins is the shortfall of an action that has enough candidates only as long as twins count as two.
+func (c *commit) shortfallOfTwins(r *Review, candidates identity.Roster, rules *policyInForce) (Shortfall, error) {
+	// Comparing every pair of a crowd would cost more than this warning is worth.
+	const crowd = 30
+	if r.Held == nil || len(candidates) > crowd || slices.ContainsFunc(r.Teams(), rules.HasGroup) || !slices.ContainsFunc(candidates, func(p *identity.Person) bool { return p.Arrival != nil }) {
+		return Shortfall{}, nil
+	}
+	people, err := c.People().All()
+	if err != nil {
+		return Shortfall{}, err
+	}
+	seats, why := r.seats(), ""
+	var able []voter
+	for _, p := range candidates {
+		v := r.asVoterOn(p, rules)
+		if !slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }) {
+			continue
+		}
+		v.twins = people.Twins(p.ID, c.now, c.engine.config.Platforms)
+		barred, _ := v.twinAmong(barredFrom(seats)...)
+		why, able = cmp.Or(why, barred.Why, whyCountsOnce(v, able)), append(able, v)
+	}
+	if why == "" || emptySeatsCountingOnce(seats, able) == 0 {
+		return Shortfall{}, nil
+	}
+	return Shortfall{Kind: TooFew, Cause: "Too few people can approve, since nobody counts twice. " + why, Fix: "An admin can confirm them under Settings → People, or add more people."}, nil
+}
