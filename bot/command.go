@@ -40,6 +40,7 @@ func Subcommands() []Subcommand {
 		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox", run: (*Bot).login},
 		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}, run: (*Bot).directMessages},
 		{Name: "join", Description: "Ask the admins to register you", forAnyone: true, run: (*Bot).join},
+		awaySubcommand(),
 		{Name: "help", Description: "Show what Countersign can do here", forAnyone: true, run: (*Bot).helpCommand},
 	}
 }

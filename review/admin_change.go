@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -103,6 +104,11 @@ func (e *Engine) administer(ctx context.Context, actor identity.Actor, draft fun
 		if err != nil {
 			return Applied{}, err
 		}
+		gaps, err := e.gapsLeftBy(c.Reader(), wanted, people)
+		if err != nil {
+			return Applied{}, err
+		}
+		wanted.Warnings = slices.Concat(wanted.Warnings, gaps)
 		return c.applyOrPropose(wanted, people)
 	})
 }
@@ -141,6 +147,7 @@ func (c *commit) apply(wanted *AdminChange, by string) (Applied, error) {
 		applied.Person, err = c.savePerson(wanted, people)
 	case wanted.PersonID != "":
 		applied.Warnings, err = c.removePerson(wanted, people)
+		applied.Warnings = slices.Concat(wanted.Warnings, applied.Warnings)
 	default:
 		applied.Policy, err = c.enact(wanted, by)
 	}
@@ -186,7 +193,7 @@ func (c *commit) retireIfStale(r *Review) error {
 		r.Change.Key != nil && r.Change.Key.OwnerID != "" && people.NameOf(r.Change.Key.OwnerID) == "":
 		return c.supersede(r, "What it would change has changed since it was proposed. Propose it again.")
 	}
-	return nil
+	return c.retireIfUnwarned(r, people)
 }
 
 func (c *commit) baseOf(wanted *AdminChange, people identity.Roster) (string, error) {

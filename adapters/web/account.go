@@ -11,6 +11,7 @@ const accountPath = "/account"
 
 type accountPage struct {
 	shownOnce
+	Absence     absenceForm
 	Credentials []credentialView
 	Keys        []*identity.Key
 	// MakesKeys and MakesLinks say that the person may make those here.
@@ -38,10 +39,11 @@ func showAccount(v *visit) error { return v.drawAccount(shownOnce{}) }
 func (v *visit) drawAccount(made shownOnce) error {
 	credentials, credentialsErr := v.engine.Identity().Credentials(v.ctx, v.actor, v.actor.Person.Name)
 	keys, keysErr := v.engine.Identity().OwnKeys(v.ctx, v.actor)
-	if err := cmp.Or(credentialsErr, keysErr); err != nil {
+	absence, absenceErr := v.absenceForm()
+	if err := cmp.Or(credentialsErr, keysErr, absenceErr); err != nil {
 		return err
 	}
-	page := accountPage{shownOnce: made, Keys: keys, MakesKeys: v.engine.OffersOwnKeys() == nil, MakesLinks: v.actor.NeedsOwnLinks(), URL: v.engine.URLs().Base}
+	page := accountPage{shownOnce: made, Absence: absence, Keys: keys, MakesKeys: v.engine.OffersOwnKeys() == nil, MakesLinks: v.actor.NeedsOwnLinks(), URL: v.engine.URLs().Base}
 	if page.SingleSignOn = v.sso != nil; page.SingleSignOn {
 		page.Connected, page.Connect = v.actor.Person.SignOn.Issuer == v.sso.settings.Issuer, "/oidc/start?connect="+v.sessionMark()
 	}

@@ -15,7 +15,7 @@ func testRule(v *visit) error {
 	if err != nil {
 		return v.retry(err, showPolicy)
 	}
-	return v.done(reviewPath(r.ID), "The test went to the rule's approvers.")
+	return v.done(reviewPath(r.ID), testSent(r))
 }
 
 type policyVersionTab struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -15,6 +16,7 @@ import (
 type settingsPage[T any] struct {
 	Tabs []tab
 	Tab  T
+	Gaps []policy.Gap
 }
 
 func showSettings[T any](v *visit, name, title, path string, content T) error {
@@ -25,11 +27,15 @@ func showSettings[T any](v *visit, name, title, path string, content T) error {
 	for i := range tabs {
 		tabs[i].Current = tabs[i].Href == path
 	}
+	gaps, err := v.gaps()
+	if err != nil {
+		return err
+	}
 	var shown interest
 	if name == "surfaces" {
 		shown.paced = topicReviewsOf("") // A delivery follows each of these, and may fail.
 	}
-	return v.show(name, frame{Title: title, Section: "settings", Source: v.place().At(path), Interest: shown, Page: settingsPage[T]{tabs, content}})
+	return v.show(name, frame{Title: title, Section: "settings", Source: v.place().At(path), Interest: shown, Page: settingsPage[T]{tabs, content, gaps}})
 }
 
 // applied leads to the review that waits for a second admin, or else back to the settings.

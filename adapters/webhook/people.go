@@ -22,6 +22,7 @@ func (a *API) routePeople() {
 	handle(a, route{pattern: "GET /people", id: "listPeople", summary: "List everyone, by name", who: people}, a.listPeople)
 	handle(a, route{pattern: "POST /people", id: "addPerson", summary: "Register someone, or propose that to a second admin", who: admins}, a.addPerson)
 	handle(a, route{pattern: "PATCH /people/{name}", id: "editPerson", summary: "Change someone, or propose that to a second admin", who: admins}, a.editPerson)
+	handle(a, route{pattern: "POST /people/{name}/dry-run", id: "dryRunPerson", summary: "Say which rules a change of teams, or a removal, would leave with too few people", who: admins}, a.dryRunPerson)
 	handle(a, route{pattern: "DELETE /people/{name}", id: "removePerson", summary: "Remove someone, or propose that to a second admin", who: admins}, a.removePerson)
 }
 

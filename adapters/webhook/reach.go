@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 func (a *API) routeAbsence() {
@@ -35,6 +36,17 @@ func (w wire) absence(away identity.Absence) client.Absence {
 		return client.Absence{}
 	}
 	return client.Absence{Away: true, Until: away.Until.UTC(), StandIn: away.StandIn.Name}
+}
+
+func (a *API) dryRunPerson(ctx context.Context, actor identity.Actor, p *byName, b *client.Departure) (*client.Change, error) {
+	var edit *identity.PersonEdit
+	switch {
+	case b.Remove == (b.Teams != nil):
+		return nil, refuse.Invalid(`Send either teams, which are those that they would be on, or "remove": true.`)
+	case !b.Remove:
+		edit = &identity.PersonEdit{Teams: b.Teams}
+	}
+	return one(wireChange)(a.engine.PreviewPerson(ctx, actor, p.Name, edit))
 }
 
 func engineSteps(sent []client.Step) (steps []policy.Step, err error) {

@@ -101,6 +101,14 @@ type Gap struct {
 	Fix   string
 	// Unsure says that a group adds people whom we can't count.
 	Unsure bool
+
+	teams   []string
+	missing int
+}
+
+// NoWorseThan reports whether it is the same gap as an earlier one, and lacks no more people.
+func (g Gap) NoWorseThan(earlier Gap) bool {
+	return g.Rule == earlier.Rule && slices.Equal(g.teams, earlier.teams) && g.missing <= earlier.missing
 }
 
 func (g Gap) String() string {
@@ -110,8 +118,8 @@ func (g Gap) String() string {
 // Gaps lists the quorums that are out of reach, and the teams that would be asked in vain.
 func (p *Policy) Gaps(staff Staff) (gaps []Gap) {
 	for _, rule := range p.rules {
-		note := func(line int, teams []string, cause, fix string) {
-			gap := Gap{Rule: rule.Name, Line: line, Cause: cause, Fix: fix, Unsure: slices.ContainsFunc(teams, p.HasGroup)}
+		note := func(line int, teams []string, missing int, cause, fix string) {
+			gap := Gap{Rule: rule.Name, Line: line, Cause: cause, Fix: fix, Unsure: slices.ContainsFunc(teams, p.HasGroup), teams: teams, missing: missing}
 			if gap.Unsure {
 				gap.Fix = "Members of its group or role in chat are not counted here."
 			}
@@ -121,12 +129,12 @@ func (p *Policy) Gaps(staff Staff) (gaps []Gap) {
 		if a := rule.Approvers; a != nil {
 			if have := staff.count(a.Teams()...); have < a.Count {
 				reported = a.Teams()
-				note(rule.approversLine, reported, fmt.Sprintf("needs %d to approve, but %s", a.Count, headCount(reported, have)), "Add people or lower the count.")
+				note(rule.approversLine, reported, a.Count-have, fmt.Sprintf("needs %d to approve, but %s", a.Count, headCount(reported, have)), "Add people or lower the count.")
 			}
 		}
 		for _, named := range rule.mentions() {
 			if staff.count(named.team) == 0 && !slices.Contains(reported, named.team) {
-				note(named.line, []string{named.team}, fmt.Sprintf("asks team %q, which has nobody registered", named.team), "Add people to it, or take it out of the rule.")
+				note(named.line, []string{named.team}, 1, fmt.Sprintf("asks team %q, which has nobody registered", named.team), "Add people to it, or take it out of the rule.")
 			}
 		}
 	}

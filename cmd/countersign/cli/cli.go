@@ -58,6 +58,7 @@ type commands struct {
 	Message    messageCmd    `cmd:"" group:"person" help:"Write to an agent's running session."`
 	Activity   activityCmd   `cmd:"" group:"person" help:"List what agents and people did, with a summary."`
 	Grant      grantCmd      `cmd:"" group:"person" help:"List and revoke grants."`
+	Away       awayCmd       `cmd:"" group:"person" help:"Stop your pings until a date, and name a stand-in."`
 	Policy     policyCmd     `cmd:"" group:"person" help:"Show, check, measure, apply and test the rules."`
 
 	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: ${hosts}."`

@@ -76,6 +76,7 @@ func (c personAddCmd) Run(ctx context.Context) error {
 
 type personEditCmd struct {
 	personFlags
+	dryRunFlag
 	Disconnect bool `help:"Untie them from their account at the identity provider."`
 }
 
@@ -83,14 +84,23 @@ func (c personEditCmd) Run(ctx context.Context) error {
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
 		edit := c.edit()
 		edit.Disconnect = c.Disconnect
+		if err := c.preview(ctx, inst, c.Name, &edit); err != nil {
+			return review.Applied{}, err
+		}
 		return inst.EditPerson(ctx, identity.Operator(), c.Name, edit)
 	})
 }
 
-type personRemoveCmd struct{ personName }
+type personRemoveCmd struct {
+	personName
+	dryRunFlag
+}
 
 func (c personRemoveCmd) Run(ctx context.Context) error {
 	return administer(ctx, func(inst *server.Installation) (review.Applied, error) {
+		if err := c.preview(ctx, inst, c.Name, nil); err != nil {
+			return review.Applied{}, err
+		}
 		return inst.RemovePerson(ctx, identity.Operator(), c.Name)
 	})
 }

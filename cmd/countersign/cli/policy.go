@@ -134,6 +134,11 @@ func (c *policyTestCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return withFix(err)
 	}
-	remark("Sent the rule's approvers a card marked \"TEST · nothing will run\": %s", r.URL)
+	if lacks := r.Shortfall; lacks != nil {
+		remark("The test is open, but may reach too few approvers: %s", r.URL)
+		remark("%s %s", lacks.Cause, lacks.Fix)
+	} else {
+		remark("Sent the rule's approvers a card marked \"TEST · nothing will run\": %s", r.URL)
+	}
 	return printLine("%s", r.ID)
 }

@@ -42,7 +42,7 @@ func Examine(ctx context.Context) []bot.Check {
 	}
 	// Leave out a chat problem that the check of the settings has reported already.
 	chat := slices.DeleteFunc(examineChat(ctx, s, inst), func(c bot.Check) bool { return !c.OK() && c.Problem == checks[0].Problem })
-	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, s.oidc().Doctor(ctx, inst.URLs().Base), chat, examineDeliveries(ctx, inst))
+	return slices.Concat(checks, []bot.Check{examinePeople(ctx, inst)}, examineStaffing(ctx, inst), s.oidc().Doctor(ctx, inst.URLs().Base), chat, examineDeliveries(ctx, inst))
 }
 
 func examinePeople(ctx context.Context, inst *Installation) bot.Check {
@@ -56,6 +56,15 @@ func examinePeople(ctx context.Context, inst *Installation) bot.Check {
 		return bot.Check{Name: "People", Problem: "Nobody is registered yet.", Fix: fix, Warning: true}
 	}
 	return outcomeOf(fmt.Sprintf("People: %d registered", len(people)), err)
+}
+
+// examineStaffing reports the rules that count on more people than are registered.
+func examineStaffing(ctx context.Context, inst *Installation) (checks []bot.Check) {
+	gaps, _ := inst.Rulebook().Gaps(ctx, identity.Operator()) // People or a policy that can't be read have their own checks.
+	for _, gap := range gaps {
+		checks = append(checks, bot.Check{Name: "Approvers of the rule " + gap.Rule, Problem: "It " + gap.Cause + ".", Fix: gap.Fix, Warning: true})
+	}
+	return checks
 }
 
 func examineChat(ctx context.Context, s Settings, inst *Installation) []bot.Check {
