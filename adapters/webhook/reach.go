@@ -38,7 +38,7 @@ func (w wire) absence(away identity.Absence) client.Absence {
 	return client.Absence{Away: true, Until: away.Until.UTC(), StandIn: away.StandIn.Name}
 }
 
-func (a *API) dryRunPerson(ctx context.Context, actor identity.Actor, p *byName, b *client.Departure) (*client.Change, error) {
+func (a *API) dryRunPerson(ctx context.Context, actor identity.Actor, p *byName, b *client.PersonChange) (*client.Change, error) {
 	var edit *identity.PersonEdit
 	switch {
 	case b.Remove == (b.Teams != nil):

@@ -35,7 +35,7 @@ func TestADryRunWarnsBeforeSomeoneLeaves(t *testing.T) {
 	s.UsePolicy("teams: {leads: {}}\nrules: [{name: pay, match: {tool: pay}, effect: ask, approvers: {any_of: [finance, leads], count: 2}}]")
 	s.send(s.bob, "POST people/cy/dry-run", `{"remove": true}`).refused(http.StatusForbidden, "NOT_ELIGIBLE")
 	s.send(s.ada, "POST people/cy/dry-run", `{}`).refused(http.StatusUnprocessableEntity, "INVALID_REQUEST")
-	for warnings, d := range map[int]client.Departure{0: {Teams: &[]string{"leads"}}, 1: {Remove: true}} {
+	for warnings, d := range map[int]client.PersonChange{0: {Teams: &[]string{"leads"}}, 1: {Remove: true}} {
 		equal(t, "the warnings", len(testkit.Must(s.as(s.ada).DryRunPerson(t.Context(), "cy", d))(t).Warnings), warnings)
 	}
 	test := as[client.Review](s.send(s.ada, "POST policy/rules/pay/test", ""))

@@ -55,13 +55,13 @@ func (c *Client) ComeBack(ctx context.Context) (*Absence, error) {
 	return call[Absence](ctx, c, request{method: http.MethodDelete, path: v1("me", "away")})
 }
 
-// Departure is a change that may leave a rule with too few people. Set one of its fields.
-type Departure struct {
+// PersonChange is a change that may leave a rule with too few people. Set one of its fields.
+type PersonChange struct {
 	Teams  *[]string `json:"teams,omitzero" doc:"The teams that the person would be on."`
 	Remove bool      `json:"remove,omitzero" doc:"The person would be removed."`
 }
 
 // DryRunPerson gives the diff and the warnings of a change to someone, and changes nothing. It takes an admin's token.
-func (c *Client) DryRunPerson(ctx context.Context, name string, d Departure) (*Change, error) {
+func (c *Client) DryRunPerson(ctx context.Context, name string, d PersonChange) (*Change, error) {
 	return post[Change](ctx, c, v1("people", name, "dry-run"), d)
 }
