@@ -82,7 +82,7 @@ func TestAnAbsenceIsOnRecordAndEndsOnce(t *testing.T) {
 		r.Clock.Advance(time.Hour)
 		equal(t, "the sweeps that went well", together(r, 4, func(node *testkit.Kit, _ int) bool { return node.Sweep(t.Context()) == nil })[true], 4)
 		var lines []string
-		for _, event := range must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{})).Items {
+		for _, event := range must(r.Activity(t.Context(), r.ana, feed.ActivityFilter{Kind: ledger.EventsAdmin})).Items {
 			if event.Type == ledger.EventAbsence {
 				lines = append(lines, event.Actor+": "+event.Summary[:14])
 			}

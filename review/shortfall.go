@@ -33,13 +33,16 @@ type Shortfall struct {
 
 // noteShortfall reads no more people than the review's seats could take.
 func (c *commit) noteShortfall(r *Review) error {
+	if !r.canFallShort() {
+		r.Shortfall = Shortfall{}
+		return nil
+	}
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return err
 	}
 	var people identity.Roster
 	switch {
-	case !r.canFallShort():
 	case slices.ContainsFunc(r.seats(), seat.open):
 		people, err = c.People().All()
 	case len(r.Teams()) == 0:

@@ -38,6 +38,6 @@ func TestADryRunWarnsBeforeSomeoneLeaves(t *testing.T) {
 	for warnings, d := range map[int]client.PersonChange{0: {Teams: &[]string{"leads"}}, 1: {Remove: true}} {
 		equal(t, "the warnings", len(testkit.Must(s.as(s.ada).DryRunPerson(t.Context(), "cy", d))(t).Warnings), warnings)
 	}
-	test := as[client.Review](s.send(s.ada, "POST policy/rules/pay/test", ""))
+	test := testkit.Must(s.as(s.ada).TestRule(t.Context(), "pay"))(t)
 	equal(t, "the rule's teams", fmt.Sprint(test.Hold.Approvers[0].Teams(), test.Shortfall), "[finance leads] <nil>")
 }
