@@ -37,6 +37,8 @@ func Subcommands() []Subcommand {
 		{Name: "queue", Description: "List what waits for you", run: (*Bot).queueCommand},
 		{Name: "grants", Description: "List the live grants, and revoke any", run: (*Bot).grantsCommand},
 		{Name: "keys", Description: "List your own agents' keys, and revoke any", run: (*Bot).keysCommand},
+		{Name: "pause", Description: "Stop an agent, or all of them, at once", Arguments: []Argument{agentArgument, reasonArgument}, run: (*Bot).pause},
+		{Name: "resume", Description: "Lift a pause", Arguments: []Argument{agentArgument, reasonArgument}, run: (*Bot).resume},
 		{Name: "login", Description: "Get a one-time link that signs you in to the web inbox", run: (*Bot).login},
 		{Name: "dm", Description: "Take your own agents' cards by direct message", Values: []string{"on", "off"}, run: (*Bot).directMessages},
 		{Name: "join", Description: "Ask the admins to register you", forAnyone: true, run: (*Bot).join},
@@ -141,11 +143,11 @@ func (b *Bot) queue(ctx context.Context, actor identity.Actor, cursor string) (R
 	filter := review.Filter{ForMe: true, Paging: review.Paging{Cursor: cursor, Limit: card.PageItems}}
 	page, err := b.engine.List(ctx, actor, filter)
 	if err != nil || len(page.Items) > 0 || cursor == "" {
-		return Reply{Card: card.Queue(page.Items, page.Next)}, err
+		return b.withPauses(ctx, actor, card.Queue(page.Items, page.Next), err)
 	}
 	filter.Cursor = ""
 	page, err = b.engine.List(ctx, actor, filter)
-	return Reply{Card: card.QueueFromStart(page.Items, page.Next)}, err
+	return b.withPauses(ctx, actor, card.QueueFromStart(page.Items, page.Next), err)
 }
 
 // Home is the user's queue, and then the latest answers.
@@ -164,5 +166,6 @@ func (b *Bot) home(ctx context.Context, user identity.ChatUser) (*card.Card, err
 		return nil, err
 	}
 	closed, err := b.engine.List(ctx, actor, review.Filter{Closed: true, Paging: review.Paging{Limit: homeRecent}})
-	return card.Home(waiting.Items, waiting.Next, closed.Items), err
+	home, err := b.withPauses(ctx, actor, card.Home(waiting.Items, waiting.Next, closed.Items), err)
+	return home.Card, err
 }

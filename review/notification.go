@@ -72,6 +72,11 @@ type Notification struct {
 	Unread bool `json:"-"`
 }
 
+// AboutPause reports whether it tells of a pause, or of its end.
+func (n *Notification) AboutPause() bool {
+	return n.Kind == NotificationPaused || n.Kind == NotificationResumed
+}
+
 // Notice is a notification or a digest as an agent sends it.
 type Notice struct {
 	Title, Body string

@@ -34,6 +34,21 @@ func (e *Engine) PauseRank(ctx context.Context, actor identity.Actor, agent stri
 	return rank, err
 }
 
+// Pausable names the agents with a key that a person may pause.
+func (e *Engine) Pausable(ctx context.Context, actor identity.Actor) (agents []string, err error) {
+	if err := actor.MustBePerson(); err != nil {
+		return nil, err
+	}
+	keys, err := e.store.Reader(ctx).Keys().All()
+	for _, key := range keys {
+		if !key.Revoked() && (actor.Person.Admin || key.OwnerID == actor.Person.ID) {
+			agents = append(agents, key.Agent)
+		}
+	}
+	slices.Sort(agents)
+	return slices.Compact(agents), err
+}
+
 func pauseRank(tx Reader, actor identity.Actor, agent string) (rank pause.Rank, ownerID string, err error) {
 	if actor.MustOversee() != nil {
 		return "", "", refuse.With(refuse.CodeNotEligible, "Only an agent's owner or an admin may pause or resume, never a key. Use a person's token.")
@@ -162,7 +177,9 @@ func (c *commit) liftPauses(o pauseOrder) (pause.Change, error) {
 
 // tellOfPause records a pause or its end, and tells the agents' channels and the owner.
 func (c *commit) tellOfPause(o pauseOrder, eventType ledger.EventType, n *Notification) error {
-	n.ID, n.Agent, n.OwnerID = identity.NewID("ntf"), o.Agent, o.ownerID
+	if n.ID, n.Agent = identity.NewID("ntf"), o.Agent; o.ownerID != c.actor.Ref().ID {
+		n.OwnerID = o.ownerID // The owner is mentioned, unless they did it.
+	}
 	c.record(ledger.Event{Type: eventType, Agent: o.Agent, Subject: n.ID, Summary: n.Title, Detail: n.Body})
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	agents := []string{o.Agent}

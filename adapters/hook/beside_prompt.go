@@ -78,7 +78,11 @@ func (c *carrier) answerHostPrompt(ctx context.Context) (*answer, error) {
 	case call == nil && !c.sandboxed() && !c.options.terminal:
 		return nil, nil
 	}
-	return &a, nil
+	if a.abstain {
+		return &a, nil
+	}
+	a, err := c.unlessPaused(ctx, a) // The host may ask long after we allowed the call.
+	return &a, err
 }
 
 // waitBesidePrompt answers the prompt if people decide elsewhere first.
@@ -223,6 +227,9 @@ func (c *carrier) checkPrompt(ctx context.Context, id string, shown *client.Acti
 	r, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, id, 0) })
 	if err == nil && !r.Open() {
 		return nil
+	}
+	if err == nil && r.Paused != nil {
+		return new(paused(r.Paused))
 	}
 	if err == nil && !r.OwnerDecides {
 		c.leave(ctx, id)

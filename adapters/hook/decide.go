@@ -70,7 +70,7 @@ func (c *carrier) decideAction(ctx context.Context, tool call) (answer, error) {
 		keyDenial := client.Verdict{Reason: "It names the hook's key, which is not for the agent."}
 		return answer{reason: keyDenial.Denial()}, nil
 	case c.draftsPlan(action):
-		return leaveToHost(), nil
+		return c.unlessPaused(ctx, leaveToHost())
 	}
 	allowed, err := c.authorize(ctx, tool, action)
 	if err != nil || !allowed.allow {

@@ -26,6 +26,8 @@ func guided(ctx context.Context, api *client.Client, r *client.Review, err error
 
 func nextStep(r *client.Review) string {
 	switch {
+	case r.Paused != nil && (r.Open() || r.Approved()):
+		return r.Paused.Advice + " This review is kept: once you are resumed, call get_review with this id."
 	case r.Open():
 		return `Not decided yet, so don't go ahead. Call get_review with this id and "wait": "50s", as often as it takes.`
 	case r.Status != client.StatusAnswered:

@@ -69,7 +69,7 @@ func tools(o Options) []tool {
 			name: "request_action", title: "Ask leave to act", feature: featureReviews, hidden: []string{"sandboxed"},
 			implementation: structured(o.requestAction),
 			description: "Ask leave for a shell command, HTTP request, tool call or edit, exactly as you would run it. This does not run it. " +
-				`On "allow", run it once, unchanged. On "deny", read the code and the reason, and don't try to get the same effect another way. ` +
+				`On "allow", run it once, unchanged. On "deny", read the code and the reason, and don't try to get the same effect another way. On the code PAUSED, stop all work and tell the user. ` +
 				`On "pending", people have been asked: send the very same action again, with a wait, until it is decided. A changed action is a new request. ` +
 				`To let people correct a value instead of refusing, name its field in editable, on every try. ` +
 				`Do that only if you make the call yourself, since an allow may then come with an edited "action", which you must run in place of yours.`,

@@ -71,7 +71,7 @@ func showSession(v *visit) error {
 	}
 	// The session also waits on reviews that another one opened.
 	shown := interest{subject: []topic{topicSession(page.ID)}, paced: topicReviewsOf(page.Agent)}
-	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Interest: shown, Page: page})
+	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Agent: page.Agent, Interest: shown, Page: page})
 }
 
 // listPage is a page of things that can be filtered by agent.

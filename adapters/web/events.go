@@ -26,8 +26,10 @@ type eventView struct {
 func (s *site) describeEvent(e ledger.Event) eventView {
 	view := eventView{Event: e, mark: eventMark(e), Who: e.Actor}
 	switch e.Type {
-	case ledger.EventUpdated, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventExpired, ledger.EventSuperseded:
+	case ledger.EventUpdated, ledger.EventReviewPaused, ledger.EventReviewResumed, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventExpired, ledger.EventSuperseded:
 		view.Who = "Review"
+	case ledger.EventPaused, ledger.EventResumed:
+		view.Link = pausesPath
 	case ledger.EventGrantEnded:
 		view.Who = "Grant"
 	case ledger.EventReleased:
@@ -83,6 +85,7 @@ func (e *eventView) describeCall() {
 	}
 	e.Aside = map[ledger.SettledBy]string{
 		ledger.ByRule:     "by the rule " + call.Rule,
+		ledger.ByPause:    "by a pause",
 		ledger.ByMode:     "by investigate mode",
 		ledger.ByPlanning: "for want of an approved plan",
 		ledger.ByLevel:    "by its permission level",
@@ -151,6 +154,10 @@ var eventMarks = map[ledger.EventType]mark{
 	ledger.EventSessionEnded:    {"ended the session", "activity", toneNeutral},
 	ledger.EventMessageSent:     {"wrote to the agent", "comment", toneAccent},
 	ledger.EventMessageRead:     {"got what people wrote", "comment", toneNeutral},
+	ledger.EventPaused:          {"set a pause", "pause", toneBad},
+	ledger.EventResumed:         {"lifted a pause", "pause", toneGood},
+	ledger.EventReviewPaused:    {"held by a pause", "pause", toneWarn},
+	ledger.EventReviewResumed:   {"no longer held by a pause", "pause", toneNeutral},
 	ledger.EventGranted:         {"gave a grant", "key", toneGood},
 	ledger.EventGrantEnded:      {"ended", "key", toneNeutral},
 }

@@ -105,7 +105,7 @@ func (a *alarm) hear(event ledger.Event, mine bool) {
 		return slices.ContainsFunc(a.interest[name], func(wanted string) bool { return slices.Contains(topics, topic(wanted)) })
 	}
 	var signal chan struct{}
-	if mine || among("subject") {
+	if mine || changesPauses(event) || among("subject") {
 		signal = a.urgent
 	} else if among("paced") {
 		signal = a.paced

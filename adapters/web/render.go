@@ -31,6 +31,10 @@ type frame struct {
 
 	Me              *identity.Person
 	Waiting, Unread string
+	Pauses          banner
+	// Agent is whom the page is about, if anyone. PauseLink is then set for those who may pause it.
+	Agent     string
+	PauseLink *pauseLink
 	// Source is the address that live regions are read from.
 	Source string
 	// Interest is what those regions show.
@@ -95,6 +99,12 @@ func (v *visit) show(name string, f frame) error {
 	}
 	unread, err := v.feed.Unread(v.ctx, v.actor)
 	if err != nil {
+		return err
+	}
+	if f.Pauses, err = v.banner(); err != nil {
+		return err
+	}
+	if f.PauseLink, err = v.pauseLink(f.Agent); err != nil {
 		return err
 	}
 	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(mine), badgeCount(unread), v.live()

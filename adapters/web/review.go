@@ -148,7 +148,7 @@ func showReview(v *visit) error {
 	if page.Grant != nil {
 		shown.paced = append(shown.paced, topicKinds(r.Agent, ledger.EventsToolCall)...)
 	}
-	return v.show("review", frame{Title: clip.Runes(gist(r), 60), Section: section, Source: reviewPath(r.ID), Interest: shown, Page: page})
+	return v.show("review", frame{Title: clip.Runes(gist(r), 60), Section: section, Agent: r.Agent, Source: reviewPath(r.ID), Interest: shown, Page: page})
 }
 
 // readSubject does not list a form's fields above its own inputs.

@@ -16,7 +16,7 @@ type typedText struct{ Label, Text string }
 
 // typedFields are the fields, comments and chat accounts aside, that people type into.
 var typedFields = []option{
-	{"source", "Policy"}, {"agent", "Agent"}, {"owner", "Owner"}, {"name", "Name"}, {"teams", "Teams"}, {"email", "Email"}, {"list", "People"},
+	{"source", "Policy"}, {"agent", "Agent"}, {"reason", "Reason"}, {"owner", "Owner"}, {"name", "Name"}, {"teams", "Teams"}, {"email", "Email"}, {"list", "People"},
 }
 
 func (v *visit) typed() []typedText {

@@ -33,7 +33,7 @@ func (a *API) listPauses(ctx context.Context, actor identity.Actor, p *Paging, _
 }
 
 func wirePause(p pause.Pause) client.Pause {
-	return client.Pause{Agent: p.Agent, Rank: string(p.Rank), By: p.By, Reason: p.Reason, At: p.At.UTC(), Text: p.String()}
+	return client.Pause{Agent: p.Agent, Rank: string(p.Rank), By: p.By, Reason: p.Reason, At: p.At.UTC(), Text: p.String(), Advice: p.Denial()}
 }
 
 func wirePaused(p *pause.Pause) *client.Pause {

@@ -26,9 +26,12 @@ func (a *API) routePeople() {
 	handle(a, route{pattern: "DELETE /people/{name}", id: "removePerson", summary: "Remove someone, or propose that to a second admin", who: admins}, a.removePerson)
 }
 
-func (a *API) me(_ context.Context, actor identity.Actor, _, _ *none) (*client.Identity, error) {
+func (a *API) me(ctx context.Context, actor identity.Actor, _, _ *none) (*client.Identity, error) {
 	if actor.Key != nil {
-		return &client.Identity{Kind: "agent", Name: actor.Name(), Harness: actor.Key.Harness, ServerFiles: a.files}, nil
+		pauses, err := a.engine.Pauses(ctx, actor)
+		return &client.Identity{
+			Kind: "agent", Name: actor.Name(), Harness: actor.Key.Harness, ServerFiles: a.files, Paused: wirePaused(pauses.Foremost(actor.Name())),
+		}, err
 	}
 	return &client.Identity{Kind: "person", Name: actor.Name(), Admin: actor.Person.Admin, Teams: actor.Person.Teams}, nil
 }

@@ -10,11 +10,16 @@ type Usage struct{ Command, Description string }
 
 // Help lists commands.
 func Help(title string, usages []Usage) *Card {
-	var blocks []Block
+	help := say(Neutral, title)
 	for _, usage := range usages {
-		blocks = append(blocks, paragraph(literal(usage.Command, maxName), words(" · %s", usage.Description)))
+		help.AddUsage(usage)
 	}
-	return say(Neutral, title, blocks...)
+	return help
+}
+
+// AddUsage ends a card with a command.
+func (c *Card) AddUsage(usage Usage) {
+	c.Blocks = append(c.Blocks, paragraph(literal(usage.Command, maxName), words(" · %s", usage.Description)))
 }
 
 // SignIn hands over a one-time link to the web inbox.

@@ -32,6 +32,9 @@ func Notification(n *review.Notification) Card {
 	if isMarkdown(n) {
 		card.Summary = summary(n.Agent + ": " + flatten(n.Title))
 	}
+	if n.AboutPause() {
+		card.Summary = summary(n.Title)
+	}
 	var missing int
 	if card.Blocks, missing = b.body.preview(); missing > 0 {
 		card.Buttons = []Button{b.turn.button(labelFullView)}
@@ -42,6 +45,9 @@ func Notification(n *review.Notification) Card {
 // notificationBook quotes an agent's title as well as its body, so that neither can pass for one of our cards.
 func notificationBook(n *review.Notification) book {
 	b := book{turn: Control{Verb: VerbReadMessage, ID: n.ID, Version: 1}, fileName: n.ID + ".txt"}
+	if n.AboutPause() {
+		return pauseBook(b, n)
+	}
 	says := "reports"
 	switch n.Level {
 	case review.LevelSuccess:
@@ -72,8 +78,10 @@ func notificationBook(n *review.Notification) book {
 	return b
 }
 
-// isMarkdown holds for an agent's own words. Our notifications quote a call, which stays literal.
-func isMarkdown(n *review.Notification) bool { return n.Kind != review.NotificationUnapproved }
+// isMarkdown holds for an agent's own words. Our notifications quote a call or a reason, which stays literal.
+func isMarkdown(n *review.Notification) bool {
+	return n.Kind != review.NotificationUnapproved && !n.AboutPause()
+}
 
 // NotificationPage is one page of a notification with nothing cut.
 func NotificationPage(n *review.Notification, page int) *Card {

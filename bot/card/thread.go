@@ -60,6 +60,8 @@ func threadState(t review.Thread) string {
 		return "ended"
 	case t.Waiting.Count == 0:
 		return "nothing waits"
+	case len(t.Waiting.Oldest) > 0 && t.Waiting.Oldest[0].Paused != nil:
+		return "paused, and " + waiting
 	}
 	return waiting
 }

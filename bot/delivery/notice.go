@@ -40,13 +40,13 @@ func (t *trip) carryNotice(ctx context.Context) (Result, error) {
 	return t.carryWarning(ctx, n, r)
 }
 
-// carryNotification mentions the agent's owner where it goes in a thread, since nobody would notice it there otherwise.
+// carryNotification mentions the agent's owner of a pause, and where it goes in a thread, since nobody would notice it there otherwise.
 func (t *trip) carryNotification(ctx context.Context, n *review.Notification) (Result, error) {
 	if gathered, err := t.gathered(ctx, nil); gathered || err != nil {
 		return Skipped, err
 	}
 	s := showing{Message: Message{Card: card.Notification(n)}, needed: true, thread: threading{session: n.Session, alarm: n.Kind == review.NotificationUnapproved}}
-	if n.Session == "" || n.Private != nil {
+	if n.Session == "" && !n.AboutPause() || n.Private != nil {
 		s.thread = threading{}
 		return t.show(ctx, s)
 	}
@@ -56,6 +56,9 @@ func (t *trip) carryNotification(ctx context.Context, n *review.Notification) (R
 	}
 	if owner != nil {
 		s.Card.Mentions = mentions(t.delivery.Route, nil, []*identity.Person{owner})
+	}
+	if n.AboutPause() {
+		return t.show(ctx, s)
 	}
 	if len(s.Card.Mentions) == 0 {
 		s.thread.resurfaceAfter = unnoticedAfter

@@ -31,6 +31,8 @@ rules:
         - countersign answer *
         - countersign inbox *
         - countersign grant *
+        - countersign pause *
+        - countersign resume *
         - countersign activity *
         - countersign model *
         - countersign policy history *

@@ -160,6 +160,9 @@ func Deciders(r *review.Review) string {
 }
 
 func aftermath(s *entries, r *review.Review) {
+	if !r.Open() {
+		s.paused(r)
+	}
 	if r.Held != nil {
 		s.permit(r)
 		s.granted(r)
@@ -184,6 +187,8 @@ func (s *entries) permit(r *review.Review) {
 		s.note(Entry{Label: "The agent used the grant", At: h.CollectedAt, Aside: true})
 	case r.Lapsed:
 		s.note(Entry{Label: "The agent did not come back for this approval in time, so it lapsed.", Aside: true})
+	case !r.LapsesAt.IsZero() && r.Paused != nil:
+		s.note(Entry{Label: "The approval lapses", At: r.LapsesAt})
 	case !r.LapsesAt.IsZero():
 		s.note(Entry{Label: "The agent can run it once. If it does not, the approval lapses", At: r.LapsesAt, Aside: true})
 	case !h.CollectedAt.IsZero() && r.Outcome() == review.Approved:

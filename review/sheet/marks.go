@@ -24,6 +24,7 @@ func Marks(r *review.Review, together int) []Mark {
 		}
 	}
 	add(r.Private, Warning, "Private")
+	add(r.Paused != nil && (r.Open() || r.Withheld()), Warning, "Agent paused")
 	if h := r.Held; h != nil {
 		add(h.Test(), Warning, "TEST")
 		add(r.Open() && h.Boundary != "", Bad, "Needs care")
@@ -44,5 +45,5 @@ func Marks(r *review.Review, together int) []Mark {
 // abandoned reports whether every session that sent an open action has stopped waiting for it.
 func abandoned(r *review.Review) bool {
 	h := r.Held
-	return r.Open() && len(h.Waiters) > 0 && !h.MoreWaiters && !slices.ContainsFunc(h.Waiters, func(w review.Waiter) bool { return !w.Left })
+	return r.Open() && r.Paused == nil && len(h.Waiters) > 0 && !h.MoreWaiters && !slices.ContainsFunc(h.Waiters, func(w review.Waiter) bool { return !w.Left })
 }

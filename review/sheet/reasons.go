@@ -10,6 +10,9 @@ import (
 
 func reasons(s *entries, r *review.Review) {
 	s.readers(r)
+	if r.Open() {
+		s.paused(r)
+	}
 	h := r.Held
 	if h == nil {
 		return

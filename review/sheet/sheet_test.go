@@ -81,7 +81,7 @@ func filled(kind review.Kind, of action.Kind) *review.Review {
 func TestAVotesHashCoversEveryFactOnTheSheet(t *testing.T) {
 	// These say how far a review has come, and each change to them is an event of its own. Link.Digest stands for the linked text.
 	progress := []string{
-		"ID", "Status", "CreatedAt", "Votes", "Answer", "Deliveries", "Link.Body", "Link.Lost", "Held.StillNeeded", "Held.Waiters", "Held.MoreWaiters",
+		"ID", "Status", "Paused", "CreatedAt", "Votes", "Answer", "Deliveries", "Link.Body", "Link.Lost", "Held.StillNeeded", "Held.Waiters", "Held.MoreWaiters",
 		"Held.KeyMakers", "Held.GrantNote", "Held.GrantEnded", "Held.RanUnapprovedAt", "Held.HostRefusedAt", "ReleasedOthers",
 	}
 	shownFields := map[string]bool{}

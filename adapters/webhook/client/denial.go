@@ -8,8 +8,8 @@ import (
 // Denial tells an agent why its call was denied. The reason holds any comment of the person who said no.
 func (v *Verdict) Denial() string {
 	switch v.Code {
-	case VerdictDeniedByPerson, VerdictChangesRequested, VerdictExpired:
-		return "Countersign: " + Quoted(v.Reason) // These reasons say who refused, or that nobody did.
+	case VerdictDeniedByPerson, VerdictChangesRequested, VerdictExpired, VerdictPaused:
+		return "Countersign: " + Quoted(v.Reason) // These reasons say who refused or paused, or that nobody did.
 	}
 	return "Countersign denied this call. " + v.Reason
 }

@@ -13,7 +13,11 @@ type Pause struct {
 	Reason string    `json:"reason,omitempty"`
 	At     time.Time `json:"at"`
 	Text   string    `json:"text" doc:"Who paused whom and why, as a sentence."`
+	Advice string    `json:"advice" doc:"What a paused agent is told, as the reason of each verdict."`
 }
+
+// Denial is Verdict.Denial for a call that the pause stops.
+func (p *Pause) Denial() string { return (&Verdict{Code: VerdictPaused, Reason: p.Advice}).Denial() }
 
 // PauseRequest pauses or resumes.
 type PauseRequest struct {

@@ -69,21 +69,24 @@ func (c *Client) Get(ctx context.Context, id string, wait time.Duration) (*Revie
 // Wait returns once the review is no longer open. It rides out restarts and outages of the
 // server until ctx ends. If stillOpen is not nil, it gets the review after each poll that found it open.
 func (c *Client) Wait(ctx context.Context, id string, stillOpen func(*Review)) (*Review, error) {
-	return c.wait(ctx, id, "", stillOpen)
+	return c.wait(ctx, id, "", func(*Review) bool { return false }, stillOpen)
 }
 
 // WaitAs is Wait for one of the sessions that sent a held action. It also returns, with the review
-// still open, once a grant covers the action for that session and not for all the others.
+// still open, once a grant covers the action for that session and not for all the others, or the agent is paused.
 func (c *Client) WaitAs(ctx context.Context, id, session string) (*Review, error) {
-	return c.wait(ctx, id, session, nil)
+	released := func(w Waiter) bool { return w.Released && w.Session == session && session != "" }
+	over := func(r *Review) bool {
+		return r.Hold != nil && (r.Paused != nil || slices.ContainsFunc(r.Hold.Waiters, released))
+	}
+	return c.wait(ctx, id, session, over, nil)
 }
 
-func (c *Client) wait(ctx context.Context, id, session string, stillOpen func(*Review)) (*Review, error) {
-	released := func(w Waiter) bool { return w.Released && w.Session == session && session != "" }
+func (c *Client) wait(ctx context.Context, id, session string, over func(*Review) bool, stillOpen func(*Review)) (*Review, error) {
 	for {
 		asked := time.Now()
 		review, err := persist[Review](ctx, c, request{method: http.MethodGet, path: v1("reviews", id), session: session, wait: pollWait})
-		if err != nil || !review.Open() || review.Hold != nil && slices.ContainsFunc(review.Hold.Waiters, released) {
+		if err != nil || !review.Open() || over(review) {
 			return review, err
 		}
 		if stillOpen != nil {

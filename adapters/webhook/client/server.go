@@ -43,6 +43,7 @@ type Identity struct {
 	Harness bool     `json:"harness,omitzero" doc:"The key is a harness key."`
 	Admin   bool     `json:"admin,omitzero"`
 	Teams   []string `json:"teams,omitempty"`
+	Paused  *Pause   `json:"paused,omitzero" doc:"For a key: set while its agent is paused."`
 
 	ServerFiles ServerFiles `json:"server_files,omitzero" doc:"For a key: what its carrier must close to the agent, if they share a machine."`
 }

@@ -59,6 +59,8 @@ type commands struct {
 	Activity   activityCmd   `cmd:"" group:"person" help:"List what agents and people did, with a summary."`
 	Grant      grantCmd      `cmd:"" group:"person" help:"List and revoke grants."`
 	Away       awayCmd       `cmd:"" group:"person" help:"Stop your pings until a date, and name a stand-in."`
+	Pause      pauseCmd      `cmd:"" group:"person" help:"Stop an agent, or all of them, at once."`
+	Resume     resumeCmd     `cmd:"" group:"person" help:"Lift a pause."`
 	Policy     policyCmd     `cmd:"" group:"person" help:"Show, check, measure, apply and test the rules."`
 
 	Hook hookCmd `cmd:"" group:"agent" help:"Put a coding agent's tool calls to the rules: ${hosts}."`

@@ -43,6 +43,9 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 		filter.Paging = paging
 		return api.Reviews(ctx, filter)
 	})
+	if err == nil {
+		err = remarkOnPauses(ctx, api)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -142,6 +142,8 @@ func standing(r *client.Review) string {
 
 func result(r *client.Review) string {
 	switch {
+	case r.Open() && r.Paused != nil:
+		return fmt.Sprintf("No answer yet: %s is still open, and its agent is paused. %s", r.ID, r.Paused.Text)
 	case r.Open():
 		return fmt.Sprintf("No answer yet: %s is still open.", r.ID)
 	case r.Status != client.StatusAnswered:

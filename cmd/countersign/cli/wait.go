@@ -47,8 +47,8 @@ func within(ctx context.Context, timeout time.Duration) (context.Context, contex
 
 // progress tells whoever watches what a wait is up to, each thing once.
 type progress struct {
-	retrying bool
-	failures map[string]bool
+	retrying, paused bool
+	failures         map[string]bool
 }
 
 func watch(api *client.Client) *progress {
@@ -63,7 +63,10 @@ func watch(api *client.Client) *progress {
 }
 
 func (p *progress) stillOpen(r *client.Review) {
-	p.retrying = false
+	if r.Paused != nil && !p.paused {
+		remark("This agent is paused, so only a refusal ends the wait before it is resumed. %s", r.Paused.Text)
+	}
+	p.retrying, p.paused = false, r.Paused != nil
 	for _, failure := range r.DeliveryFailures {
 		if !p.failures[failure.Error] {
 			remark("The card has not reached %s yet: %s", failure.Surface, failure.Error)

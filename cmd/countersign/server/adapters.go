@@ -10,7 +10,6 @@ import (
 	"github.com/countersign-bot/countersign/adapters/web"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/identity"
 )
 
 // Model is the model behind Auto Review. It is nil when none of its settings is given.
@@ -33,7 +32,6 @@ func (s Settings) serverConfig(log *slog.Logger) (review.Config, error) {
 		if _, err := p.connect(nil, log); err != nil {
 			return config, err
 		}
-		config.Surfaces = append(config.Surfaces, identity.Via(p.Name))
 		config.DefaultChannels = config.DefaultChannels.With(p.Name, strings.TrimSpace(p.settings[bot.DefaultChannelSetting]))
 	}
 	hosts, err := callback.ParseHosts(s.CallbackHosts)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage"
@@ -46,6 +47,9 @@ func (s Settings) engineConfig(log *slog.Logger) review.Config {
 		ActionTTL: time.Duration(s.ActionTTL), PermitTTL: time.Duration(s.PermitTTL), ModelTimeout: time.Duration(s.ModelTimeout),
 		Limits:    review.Limits{Rate: int(s.AgentRate), OpenReviews: int(s.MaxOpenReviews), Waits: int(s.MaxWaits)},
 		Platforms: Platforms(), SingleSignOn: s.oidc().Issuer != "", Logger: log,
+	}
+	for _, p := range s.chats {
+		config.Surfaces = append(config.Surfaces, identity.Via(p.Name))
 	}
 	for _, name := range s.Disable {
 		config.Disabled = append(config.Disabled, review.Feature(name))

@@ -41,7 +41,7 @@ func render(t *testing.T, start func(*testing.T) (driver, camera)) {
 	for name, play := range map[string]func(*scene){
 		"card": (*scene).readme, "shell": (*scene).shell, "edit": (*scene).editing, "email": (*scene).email, "markdown": (*scene).markdown,
 		"plan": (*scene).plan, "attachments": (*scene).attachments, "form": (*scene).filling, "thread": (*scene).thread,
-		"grant": (*scene).granting, "grants": (*scene).grants,
+		"grant": (*scene).granting, "grants": (*scene).grants, "pause": (*scene).pausing,
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, c := start(t)
