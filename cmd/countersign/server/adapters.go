@@ -3,12 +3,10 @@ package server
 import (
 	"cmp"
 	"log/slog"
-	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/callback"
 	"github.com/countersign-bot/countersign/adapters/model"
 	"github.com/countersign-bot/countersign/adapters/web"
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -32,7 +30,6 @@ func (s Settings) serverConfig(log *slog.Logger) (review.Config, error) {
 		if _, err := p.connect(nil, log); err != nil {
 			return config, err
 		}
-		config.DefaultChannels = config.DefaultChannels.With(p.Name, strings.TrimSpace(p.settings[bot.DefaultChannelSetting]))
 	}
 	hosts, err := callback.ParseHosts(s.CallbackHosts)
 	if err := cmp.Or(err, s.oidc().Validate()); err != nil {

@@ -8,8 +8,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -50,6 +52,7 @@ func (s Settings) engineConfig(log *slog.Logger) review.Config {
 	}
 	for _, p := range s.chats {
 		config.Surfaces = append(config.Surfaces, identity.Via(p.Name))
+		config.DefaultChannels = config.DefaultChannels.With(p.Name, strings.TrimSpace(p.settings[bot.DefaultChannelSetting]))
 	}
 	for _, name := range s.Disable {
 		config.Disabled = append(config.Disabled, review.Feature(name))
