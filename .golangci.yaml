@@ -20,6 +20,7 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review/feed, desc: nothing in review imports feed}
+            - {pkg: github.com/countersign-bot/countersign/review/queue, desc: nothing in review imports queue}
             - {pkg: github.com/countersign-bot/countersign/review/replay, desc: nothing in review imports replay}
             - {pkg: github.com/countersign-bot/countersign/review/sheet, desc: nothing in review imports sheet}
             - {pkg: github.com/countersign-bot/countersign/review/survey, desc: nothing in review imports survey}
@@ -37,13 +38,13 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign/review$, desc: the core imports joining}
         below-the-core:
-          files: ["**/review/*/**", "!**/review/joining/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
+          files: ["**/review/*/**", "!**/review/joining/**", "!**/review/feed/**", "!**/review/queue/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review$, desc: only the rooms above the core import it}
             - {pkg: github.com/countersign-bot/countersign/review/identity, desc: only the core and the rooms above it import identity}
         below-the-ledger:
-          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!**/review/identity/**", "!$test"]
+          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/queue/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!**/review/identity/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review/ledger, desc: the pure packages know no record}

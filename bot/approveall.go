@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // approveAll lists the compatible actions, or approves a list that was shown. Its buttons carry the
@@ -37,5 +38,5 @@ func (v visit) approveAll(ctx context.Context) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Card: card.ApprovedAll(voted, len(versions))}, nil
+	return Reply{Card: card.ApprovedAll(voted, len(versions)), receipt: sheet.ApprovedTogether(voted, len(versions))}, nil
 }

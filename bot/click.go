@@ -37,6 +37,13 @@ func (b *Bot) visit(ctx context.Context, user identity.ChatUser, c card.Control)
 
 // Click handles a press on a Button.
 func (b *Bot) Click(ctx context.Context, user identity.ChatUser, pressed string) Reply {
+	if w, walking := b.walker(user, pressed); walking {
+		return w.click(ctx, pressed)
+	}
+	return b.handleClick(ctx, user, pressed)
+}
+
+func (b *Bot) handleClick(ctx context.Context, user identity.ChatUser, pressed string) Reply {
 	reply, err := b.click(ctx, user, pressed)
 	transcript := reply.transcript
 	if reply = b.orWayBack(reply, err, pressed); transcript != "" && !reply.Card.HandBack(transcript) {
@@ -168,7 +175,7 @@ func (v visit) answer(ctx context.Context, choice review.Choice, ballot review.B
 	r, err := v.engine.Answer(ctx, v.actor, v.review.ID, ballot)
 	switch {
 	case err == nil:
-		return confirmation(r, ballot), nil
+		return v.confirmation(r, ballot), nil
 	case r != nil && !r.Open():
 		return standingAnswer(r), nil
 	case r != nil && refuse.CodeOf(err) == refuse.CodeStale:

@@ -6,13 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
-)
-
-const (
-	homeWaiting = 6
-	homeRecent  = card.MaxItems - homeWaiting
 )
 
 // CommandName is the slash command, without its slash.
@@ -127,45 +121,4 @@ func (b *Bot) directMessages(ctx context.Context, in invocation) (reply Reply, e
 		err = b.engine.Identity().SetDirectMessages(ctx, in.actor, on)
 	}
 	return Reply{Card: card.DirectMessages(on, "/"+CommandName+" dm")}, err
-}
-
-// turnQueue is the page of a user's queue that a button leads to.
-func (b *Bot) turnQueue(ctx context.Context, user identity.ChatUser, cursor string) (Reply, error) {
-	actor, err := b.engine.Identify(ctx, user, "")
-	if err != nil {
-		return Reply{}, err
-	}
-	return b.queue(ctx, actor, cursor)
-}
-
-// queue lists what waits for a person, newest first. It starts again if nothing is left past the cursor.
-func (b *Bot) queue(ctx context.Context, actor identity.Actor, cursor string) (Reply, error) {
-	filter := review.Filter{ForMe: true, Paging: review.Paging{Cursor: cursor, Limit: card.PageItems}}
-	page, err := b.engine.List(ctx, actor, filter)
-	if err != nil || len(page.Items) > 0 || cursor == "" {
-		return b.withPauses(ctx, actor, card.Queue(page.Items, page.Next), err)
-	}
-	filter.Cursor = ""
-	page, err = b.engine.List(ctx, actor, filter)
-	return b.withPauses(ctx, actor, card.QueueFromStart(page.Items, page.Next), err)
-}
-
-// Home is the user's queue, and then the latest answers.
-func (b *Bot) Home(ctx context.Context, user identity.ChatUser) card.Card {
-	home, err := b.home(ctx, user)
-	return *b.orRefusal(Reply{Card: home}, err).Card
-}
-
-func (b *Bot) home(ctx context.Context, user identity.ChatUser) (*card.Card, error) {
-	actor, err := b.engine.Identify(ctx, user, "")
-	if err != nil {
-		return nil, err
-	}
-	waiting, err := b.engine.List(ctx, actor, review.Filter{ForMe: true, Paging: review.Paging{Limit: homeWaiting}})
-	if err != nil {
-		return nil, err
-	}
-	closed, err := b.engine.List(ctx, actor, review.Filter{Closed: true, Paging: review.Paging{Limit: homeRecent}})
-	home, err := b.withPauses(ctx, actor, card.Home(waiting.Items, waiting.Next, closed.Items), err)
-	return home.Card, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 // Conversation answers what people do in chat. Its methods touch only our own database, and
@@ -43,6 +44,8 @@ type Reply struct {
 	// kept says that what was typed is stored, as an answer or to go on with. Otherwise it is handed back, as transcript if that is set.
 	kept       bool
 	transcript string
+	// receipt is set once the person is done with the review, so that a walk through the queue goes on.
+	receipt sheet.Receipt
 }
 
 // Submission is a filled-in Form.

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 const unchanged = "You changed nothing. Change a value, or use Approve to let it run as it is."
@@ -58,10 +59,11 @@ func (f filling) repeatsEdit() bool {
 
 func (f filling) editRecorded() Reply {
 	voted := slices.ContainsFunc(f.review.StandingVotes(), func(vote review.Vote) bool { return vote.By.ID == f.actor.Ref().ID })
+	reply := Reply{Card: card.Confirmation(f.review.Review), kept: true, receipt: sheet.Answered(f.review.Review, f.actor.Ref().ID)}
 	if !voted && f.review.Open() {
-		return Reply{Card: card.EditPassedOn(), kept: true}
+		reply.Card = card.EditPassedOn()
 	}
-	return Reply{Card: card.Confirmation(f.review.Review), kept: true}
+	return reply
 }
 
 // withDifference tries the edit, which stores nothing, and goes on if the engine would take it.

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 func (b *Bot) orRefusal(reply Reply, err error) Reply {
@@ -33,12 +34,14 @@ func (b *Bot) orWayBack(reply Reply, err error, control string) Reply {
 	return reply
 }
 
-func confirmation(r *review.Review, ballot review.Ballot) Reply {
-	return Reply{Card: card.Confirmation(r), Done: !r.Open() && ballot.Grant == "", kept: true}
+func (v visit) confirmation(r *review.Review, ballot review.Ballot) Reply {
+	return Reply{Card: card.Confirmation(r), Done: !r.Open() && ballot.Grant == "", kept: true, receipt: sheet.Answered(r, v.actor.Ref().ID)}
 }
 
 // standingAnswer is the reply to a click that came too late.
-func standingAnswer(r *review.Review) Reply { return Reply{Card: card.StandingAnswer(r)} }
+func standingAnswer(r *review.Review) Reply {
+	return Reply{Card: card.StandingAnswer(r), receipt: sheet.TooLate(r)}
+}
 
 // handBack returns text that was not sent. What has no room on the card stays in its form, where the platform can keep that open.
 func handBack(reply Reply, text string, form card.Typed) Reply {

@@ -14,6 +14,14 @@ import (
 
 // Submit handles a filled-in Form. What was typed is never lost: it is stored, or else handed back.
 func (b *Bot) Submit(ctx context.Context, user identity.ChatUser, s Submission) Reply {
+	reply := b.handleSubmission(ctx, user, s)
+	if w, walking := b.walker(user, s.Control); walking {
+		return w.follow(ctx, reply, !reply.kept)
+	}
+	return reply
+}
+
+func (b *Bot) handleSubmission(ctx context.Context, user identity.ChatUser, s Submission) Reply {
 	typed := card.Typed{}
 	maps.Copy(typed, s.Values)
 	handled, err := b.submit(ctx, user, s.Control, typed)

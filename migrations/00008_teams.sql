@@ -50,4 +50,6 @@ CREATE TABLE pairings (
 
 
 -- Lists.
+-- read_by holds the IDs of the people who marked this one notification as read, each followed by a space.
+ALTER TABLE notifications ADD COLUMN read_by TEXT NOT NULL DEFAULT '';
 

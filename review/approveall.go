@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -60,10 +61,26 @@ func (e *Engine) Compatible(ctx context.Context, actor identity.Actor, id string
 	return covered, nil
 }
 
+// Batch is what actions have in common if they can be approved together.
+type Batch struct{ agent, session, turn, rules string }
+
+// Batch is zero for a review that has to be decided by itself.
+func (r *Review) Batch() Batch {
+	if r.Held == nil || r.Held.Boundary != "" {
+		return Batch{}
+	}
+	return r.turnAndRules()
+}
+
+func (r *Review) turnAndRules() Batch {
+	if r.Held == nil || r.Session.ID == "" || r.Session.Turn == "" {
+		return Batch{}
+	}
+	return Batch{r.Agent, r.Session.ID, r.Session.Turn, strings.Join(r.Held.Rules, "\n")}
+}
+
 func compatible(anchor, r *Review) bool {
-	return anchor.Held != nil && r.Held != nil && r.Held.Boundary == "" &&
-		r.Agent == anchor.Agent && r.Session.ID != "" && r.Session.ID == anchor.Session.ID &&
-		r.Session.Turn != "" && r.Session.Turn == anchor.Session.Turn && slices.Equal(r.Held.Rules, anchor.Held.Rules)
+	return r.Batch() != Batch{} && r.Batch() == anchor.turnAndRules()
 }
 
 // ApproveAll records a vote on each action that the person saw listed, and returns those it voted on.

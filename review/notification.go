@@ -68,6 +68,8 @@ type Notification struct {
 	// ForTeams and ForPerson are set where a warning pings only those who have just been added to a review.
 	ForTeams  []string `json:"for_teams,omitempty"`
 	ForPerson string   `json:"for_person,omitempty"`
+	// ReadBy is filled in lists, with the IDs of the people who marked it as read by itself.
+	ReadBy []string `json:"-"`
 	// Unread is filled by the feed, for the person who asks.
 	Unread bool `json:"-"`
 }

@@ -60,8 +60,12 @@ func PageOf[T any](items []T, limit int, position func(T) Position) Page[T] {
 	if len(items) <= limit {
 		return Page[T]{Items: items}
 	}
-	last := position(items[limit-1])
-	return Page[T]{Items: items[:limit], Next: base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", last.At.UnixMicro(), last.ID))}
+	return Page[T]{Items: items[:limit], Next: position(items[limit-1]).Cursor()}
+}
+
+// Cursor starts a page just past this position.
+func (p Position) Cursor() string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", p.At.UnixMicro(), p.ID))
 }
 
 // Fitting is how many of a list's items make a page: limit, or fewer if their sizes pass MaxPageBytes. It is at least one.

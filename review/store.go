@@ -201,6 +201,8 @@ type NotificationReader interface {
 type NotificationStore interface {
 	NotificationReader
 	Insert(n *Notification) error
+	// MarkRead reports false if the person had marked it already.
+	MarkRead(id, personID string) (bool, error)
 	// SentSince lists when an agent sent notifications of a kind, oldest first.
 	SentSince(agent string, kind NotificationKind, since time.Time) ([]time.Time, error)
 }

@@ -94,14 +94,15 @@ func showNotifications(v *visit) error {
 	return showList(v, "notifications", interest{subject: []topic{topicNotified}}, found, err)
 }
 
-// markRead goes up to the newest notification that was on the page, so that one which came since stays unread.
+// markRead marks one notification, or all up to the newest that was on the page, so that one which came since stays unread.
 func markRead(v *visit) error {
-	newest, err := v.engine.Notification(v.ctx, v.actor, v.posted("newest"))
+	one, back := v.posted("one"), localPath(v.posted("back"))
+	n, err := v.engine.MarkNotificationRead(v.ctx, v.actor, cmp.Or(one, v.posted("newest")), one == "")
 	if err != nil {
 		return err
 	}
-	if err := v.engine.Identity().MarkRead(v.ctx, v.actor, newest.CreatedAt); err != nil {
-		return err
+	if one != "" {
+		back += "#" + n.ID
 	}
-	return v.done(localPath(v.posted("back")), "")
+	return v.done(back, "")
 }

@@ -45,15 +45,26 @@ func answerReview(v *visit) error {
 		return v.retry(err, showReview)
 	}
 	if v.r.PostForm.Has("all") {
-		return v.approveAll(r.ID, ballot)
+		return v.approveAll(r, ballot)
 	}
 	if r, err = v.engine.Answer(v.ctx, v.actor, r.ID, ballot); err != nil && !v.repeats(r, ballot) {
-		return v.retry(err, showReview)
+		return v.answerRefused(r, err)
 	}
 	return v.answered(r)
 }
 
+// answerRefused walks on from a review that had closed, unless there is typed text to hand back.
+func (v *visit) answerRefused(r *review.Review, err error) error {
+	if v.walk().On && r != nil && !r.Open() && v.typedAnswer() == "" {
+		return v.moveOn(r, sheet.TooLate(r))
+	}
+	return v.retry(err, showReview)
+}
+
 func (v *visit) answered(r *review.Review) error {
+	if v.walk().On {
+		return v.moveOn(r, sheet.Answered(r, v.actor.Person.ID))
+	}
 	switch voted := slices.ContainsFunc(r.StandingVotes(), func(vote review.Vote) bool { return vote.By.ID == v.actor.Person.ID }); {
 	case !r.Open():
 		return v.done(reviewPath(r.ID), strings.TrimSpace("Your answer is on record. "+sheet.ReleasedOthers(r)))
@@ -116,8 +127,8 @@ func (v *visit) ballot(r *review.Review) (review.Ballot, error) {
 	return ballot, nil
 }
 
-func (v *visit) approveAll(id string, ballot review.Ballot) error {
-	seen := []review.Seen{{ID: id, Version: ballot.Version}}
+func (v *visit) approveAll(r *review.Review, ballot review.Ballot) error {
+	seen := []review.Seen{{ID: r.ID, Version: ballot.Version}}
 	for _, listed := range v.r.PostForm["seen"] {
 		otherID, number, _ := strings.Cut(listed, " ")
 		version, err := strconv.Atoi(number)
@@ -126,15 +137,15 @@ func (v *visit) approveAll(id string, ballot review.Ballot) error {
 		}
 		seen = append(seen, review.Seen{ID: otherID, Version: version})
 	}
-	voted, err := v.engine.ApproveAll(v.ctx, v.actor, id, seen, ballot.Comment)
+	voted, err := v.engine.ApproveAll(v.ctx, v.actor, r.ID, seen, ballot.Comment)
 	if err != nil {
-		return v.retry(err, showReview)
+		return v.answerRefused(r, err)
 	}
-	message := "You approved " + plural.Count(len(voted), "action") + "."
-	if passed := len(seen) - len(voted); passed > 0 {
-		message += " " + plural.Count(passed, "other") + " had closed or changed meanwhile, and got no vote."
+	did := sheet.ApprovedTogether(voted, len(seen))
+	if v.walk().On {
+		return v.moveOn(r, did)
 	}
-	return v.done(reviewPath(id), message)
+	return v.done(reviewPath(r.ID), strings.TrimSpace("You approved "+plural.Count(len(voted), "action")+". "+did.Rest))
 }
 
 func withdrawReview(v *visit) error {
@@ -145,5 +156,5 @@ func withdrawReview(v *visit) error {
 	if v.typedAnswer() != "" {
 		return showReview(v) // A withdrawal takes no comment, and the page hands it back.
 	}
-	return v.done(reviewPath(r.ID), "You withdrew it.")
+	return v.done(v.here(r.ID), "You withdrew it.")
 }

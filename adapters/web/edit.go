@@ -30,6 +30,7 @@ type editPage struct {
 	// Earlier is what edits have changed before this one.
 	Earlier subjectView
 	Preview *editPreview
+	Walk    walk
 }
 
 type editPreview struct {
@@ -70,7 +71,7 @@ func showEditor(v *visit) error {
 }
 
 func (v *visit) showEdit(r *review.Review, preview *editPreview) error {
-	page := editPage{Review: r, Inputs: v.inputs(r.EditForm()), Comment: v.posted("comment"), Preview: preview}
+	page := editPage{Review: r, Inputs: v.inputs(r.EditForm()), Comment: v.posted("comment"), Preview: preview, Walk: v.walk()}
 	v.markProblems(page.Inputs)
 	page.Earlier = subjectView{Review: r, Blocks: blocksOf(r, sheet.Edits(r))}
 	for i := range page.Inputs {

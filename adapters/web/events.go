@@ -53,6 +53,7 @@ func (s *site) describeEvent(e ledger.Event) eventView {
 		view.describeCall()
 	default:
 	}
+	view.Summary, view.Exact = sheet.EventGist(e), view.Exact || e.HeldAction != nil
 	switch {
 	case e.ReviewID != "":
 		view.Link = reviewPath(e.ReviewID)

@@ -69,6 +69,25 @@ func (v *visit) filtersAt(path string, menus ...menu) filters {
 	return f
 }
 
+func (v *visit) reviewFilter() review.Filter {
+	filter := review.Filter{Agent: v.query("agent"), Rule: v.query("rule"), Text: v.query("q"), Paging: v.paging()}
+	if kind := v.query("kind"); kind != "" {
+		filter.Kinds = []review.Kind{review.Kind(kind)}
+	}
+	return filter
+}
+
+// inboxSections are the agents' requests and then the admin changes, unless the filter picks a kind.
+func inboxSections(filter review.Filter) []review.Filter {
+	if filter.Kinds != nil {
+		return []review.Filter{filter}
+	}
+	requests, changes := filter, filter
+	requests.Kinds = []review.Kind{review.KindQuestion, review.KindClarification, review.KindPlan, review.KindAction}
+	changes.Kinds = []review.Kind{review.KindAdminChange}
+	return []review.Filter{requests, changes}
+}
+
 func (v *visit) reviewFilters() (filters, review.Filter, error) {
 	agents, agentsErr := v.agentMenu()
 	rules, rulesErr := v.engine.Rulebook().Rules(v.ctx, v.actor)
@@ -81,11 +100,7 @@ func (v *visit) reviewFilters() (filters, review.Filter, error) {
 		{"clarification", "Clarifications"}, {"admin_change", "Admin changes"},
 	}), v.menu("rule", "Rule", ruleOptions))
 	form.Searches = true
-	filter := review.Filter{Agent: v.query("agent"), Rule: v.query("rule"), Text: v.query("q"), Paging: v.paging()}
-	if kind := v.query("kind"); kind != "" {
-		filter.Kinds = []review.Kind{review.Kind(kind)}
-	}
-	return form, filter, cmp.Or(agentsErr, rulesErr)
+	return form, v.reviewFilter(), cmp.Or(agentsErr, rulesErr)
 }
 
 type tab struct {
@@ -100,9 +115,9 @@ func (v *visit) tab(value, label string) tab {
 type inboxPage struct {
 	Mine, Everyone tab
 	Filters        filters
-	Requests       []*review.Review
+	Requests       []rowView
 	Pager          pager
-	Changes        []*review.Review
+	Changes        []rowView
 	// MoreChanges leads to all admin changes, when they fill more than a page.
 	MoreChanges string
 	Answered    []*review.Review
@@ -125,23 +140,19 @@ func (p *inboxPage) readQueue(v *visit) error {
 		return err
 	}
 	p.Filters, filter.Status, filter.ForMe = form, review.StatusOpen, p.Mine.Current
-	if filter.Kinds == nil && filter.Cursor == "" {
-		changes := filter
-		changes.Kinds = []review.Kind{review.KindAdminChange}
-		found, err := v.engine.List(v.ctx, v.actor, changes)
-		if err != nil {
+	sections := inboxSections(filter)
+	if len(sections) > 1 && filter.Cursor == "" {
+		var more string
+		if p.Changes, more, err = v.listQueue(sections[1]); err != nil {
 			return err
 		}
-		if p.Changes = found.Items; found.Next != "" {
+		if more != "" {
 			p.MoreChanges = v.with("kind", string(review.KindAdminChange))
 		}
 	}
-	if filter.Kinds == nil {
-		filter.Kinds = []review.Kind{review.KindQuestion, review.KindClarification, review.KindPlan, review.KindAction}
-	}
-	requests, listErr := v.engine.List(v.ctx, v.actor, filter)
+	requests, next, listErr := v.listQueue(sections[0])
 	open, countErr := v.engine.Count(v.ctx, v.actor, review.Filter{Status: review.StatusOpen, Paging: review.Paging{Limit: countedAtMost + 1}})
-	p.Requests, p.Pager, p.Everyone.Count = requests.Items, v.pager(requests.Next), badgeCount(open)
+	p.Requests, p.Pager, p.Everyone.Count = requests, v.pager(next), badgeCount(open)
 	return cmp.Or(listErr, countErr)
 }
 

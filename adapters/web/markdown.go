@@ -25,6 +25,9 @@ func chatText(text string) (template.HTML, error) { return drawMarkdown(text, ht
 
 // drawMarkdown shows a tangled text whole, as it is.
 func drawMarkdown(text string, options ...renderer.Option) (template.HTML, error) {
+	if indented, ok := visible.IndentedJSON(text); ok {
+		return template.HTML("<pre>" + template.HTMLEscapeString(visible.Code(indented)) + "</pre>"), nil
+	}
 	source := []byte(text)
 	tree, ok := parsed.Parse(source)
 	if !ok {
@@ -34,7 +37,7 @@ func drawMarkdown(text string, options ...renderer.Option) (template.HTML, error
 	if err := renderTree(&rendered, source, tree, options...); err != nil {
 		return "", err
 	}
-	return template.HTML(visible.Text(keepAllowed(&rendered))), nil
+	return template.HTML(fitTables(visible.Text(keepAllowed(&rendered)))), nil
 }
 
 func renderTree(w io.Writer, source []byte, tree ast.Node, options ...renderer.Option) error {
@@ -94,8 +97,12 @@ func unmarked(text string) string {
 	if err != nil {
 		return text
 	}
+	return withoutTags(string(drawn))
+}
+
+func withoutTags(drawn string) string {
 	var words strings.Builder
-	for reader := tokens.NewTokenizer(strings.NewReader(string(drawn))); reader.Next() != tokens.ErrorToken; {
+	for reader := tokens.NewTokenizer(strings.NewReader(drawn)); reader.Next() != tokens.ErrorToken; {
 		words.Write(reader.Text())
 	}
 	return strings.TrimSpace(words.String())

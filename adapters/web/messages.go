@@ -36,7 +36,7 @@ func (v *visit) mailbox(agent, session, target string) (m mailbox, err error) {
 }
 
 func (p *reviewPage) readMailbox(v *visit) (err error) {
-	p.Mailbox, err = v.mailbox(p.Agent, p.Session.ID, reviewPath(p.ID)+"/message#decision")
+	p.Mailbox, err = v.mailbox(p.Agent, p.Session.ID, p.Walk.At(reviewPath(p.ID)+"/message")+"#decision")
 	return err
 }
 
@@ -45,7 +45,7 @@ func messageFromReview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.sendMessage(r.Agent, r.Session.ID, reviewPath(r.ID), showReview)
+	return v.sendMessage(r.Agent, r.Session.ID, v.here(r.ID), showReview)
 }
 
 func messageFromSession(v *visit) error {

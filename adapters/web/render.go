@@ -44,6 +44,7 @@ type frame struct {
 	// Live says that only those regions will be used, so bulky parts can be left out.
 	Live    bool
 	Flash   string
+	Receipt *receipt
 	Refused *refuse.Error
 	// Form is what was typed into a refused form.
 	Form url.Values
@@ -82,7 +83,7 @@ func (s *site) functions() template.FuncMap {
 		"initial": initial, "counted": plural.Count[int], "size": size, "duration": duration, "title": capitalized,
 		"ago":  func(t time.Time) template.HTML { return timeElement(t, "", relative(t, s.engine.Now())) },
 		"date": func(t time.Time) template.HTML { return timeElement(t, " data-exact", exactTime(t)) },
-		"kind": kindMark, "listed": sheet.ListedGrant, "state": stateMark,
+		"kind": kindMark, "row": plainRow, "listed": sheet.ListedGrant, "state": stateMark,
 		"artifactState": artifactMark, "level": levelMark, "event": s.describeEvent,
 		"platforms": s.platforms, "surface": func(name string) string { return capitalized(s.platforms().Title(name)) },
 		"artifactPath": artifactPath, "sessionPath": sessionPath,
@@ -113,7 +114,7 @@ func (v *visit) show(name string, f frame) error {
 		f.Source = v.r.URL.RequestURI()
 	}
 	if !f.Live {
-		f.Flash = v.jar.take(v.w, v.r, flashCookie)
+		f.Flash, f.Receipt = v.jar.take(v.w, v.r, flashCookie), v.takeReceipt()
 	}
 	return v.draw(name, f)
 }

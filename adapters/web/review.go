@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/queue"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/sheet"
 	"github.com/countersign-bot/countersign/review/visible"
@@ -22,8 +23,11 @@ const (
 	maxRevisions = 20
 	// longQuestion is the length from which a question reads better as a paragraph than as a headline.
 	longQuestion = 160
-	// maxListed is the largest action that approve-all shows, and so covers. A larger one has its own page.
-	maxListed = 16 << 10
+	// maxListed is the largest action that approve-all shows, and so covers.
+	maxListed = queue.MaxListed
+	// A question's choices stand side by side if they are no more than maxBarChoices, of maxBarLabel characters each.
+	maxBarChoices = 3
+	maxBarLabel   = 14
 )
 
 type reviewPage struct {
@@ -40,6 +44,9 @@ type reviewPage struct {
 	Batch       []subjectView
 	CanWithdraw bool
 	Mailbox     mailbox
+	Walk        walk
+	// Progress reads "3 of 21" on a walk.
+	Progress string
 
 	// WaitsFor are the first few who are asked, and OthersAsked counts the rest.
 	WaitsFor    []*identity.Person
@@ -108,6 +115,16 @@ func (p *reviewPage) CanEdit() bool {
 
 func (p *reviewPage) CanAnswer() bool { return p.Standing.CanApprove || p.Standing.CanRefuse }
 
+// Bar is the choices that take one tap, if they can stand side by side with nothing of an agent's text left out.
+func (p *reviewPage) Bar() []offer {
+	bar := slices.DeleteFunc(slices.Clone(p.Offers), func(o offer) bool { return !o.Allowed || o.NeedsComment() })
+	wordy := func(o offer) bool { return o.Note != "" || utf8.RuneCountInString(o.Title) > maxBarLabel }
+	if p.Kind == review.KindQuestion && (len(bar) > maxBarChoices || slices.ContainsFunc(p.Offers, wordy)) {
+		return nil
+	}
+	return bar
+}
+
 // State changes whenever the choices or the verdict that were drawn no longer stand.
 func (p *reviewPage) State() string {
 	return fmt.Sprint(p.sheet.State, " ", sheet.Deciders(p.Review), " ", p.Version, p.Standing.CanApprove, p.Standing.CanRefuse, p.GrantOffer != nil, p.Standing.CanGrantAlways)
@@ -118,13 +135,13 @@ func showReview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := &reviewPage{Review: r, Comment: v.posted("comment"), Unsent: v.typedAnswer()}
+	page := &reviewPage{Review: r, Walk: v.walk(), Comment: v.posted("comment"), Unsent: v.typedAnswer()}
 	loaders := []func(*visit) error{page.readOffers, page.readAudience, page.readGrant, page.readRevisions, page.readBefore, page.readMailbox}
 	if v.live() {
 		page.sheet = sheet.Changing(r, v.platforms())
 	} else {
 		page.sheet = sheet.Of(r, v.platforms())
-		loaders = append(loaders, page.readSubject, page.readExcerpts, page.readBatch)
+		loaders = append(loaders, page.readSubject, page.readExcerpts, page.readBatch, page.readProgress)
 	}
 	for _, load := range loaders {
 		if err := load(v); err != nil {
@@ -148,7 +165,7 @@ func showReview(v *visit) error {
 	if page.Grant != nil {
 		shown.paced = append(shown.paced, topicKinds(r.Agent, ledger.EventsToolCall)...)
 	}
-	return v.show("review", frame{Title: clip.Runes(gist(r), 60), Section: section, Agent: r.Agent, Source: reviewPath(r.ID), Interest: shown, Page: page})
+	return v.show("review", frame{Title: clip.Runes(gist(r), 60), Section: section, Agent: r.Agent, Source: v.here(r.ID), Interest: shown, Page: page})
 }
 
 // readSubject does not list a form's fields above its own inputs.
@@ -160,6 +177,11 @@ func (p *reviewPage) readSubject(v *visit) error {
 		s = sheet.Of(&bare, v.platforms())
 	}
 	p.Subject = subjectOf(p.Review, s)
+	for _, b := range p.Subject.Blocks {
+		if b.Diff != nil {
+			b.Diff.Fullscreen = p.Walk.At(b.Diff.Fullscreen)
+		}
+	}
 	return nil
 }
 

@@ -58,14 +58,20 @@ func blocksOf(r *review.Review, entries []sheet.Entry) []block {
 			b.Facts = []block{b}
 		case e.Form == sheet.Diff:
 			b.Diff = newDiffView(e.Text)
-			b.Diff.Title, b.Diff.Fullscreen = strings.TrimSpace(e.Name+" "+e.Label), reviewPath(r.ID)+"/diff"
-			if diffs++; diffs > 1 {
-				b.Diff.Fullscreen += "?nth=" + strconv.Itoa(diffs)
-			}
+			diffs++
+			b.Diff.Title, b.Diff.Fullscreen = strings.TrimSpace(e.Name+" "+e.Label), diffPath(r.ID, strconv.Itoa(diffs))
 		}
 		blocks = append(blocks, b)
 	}
 	return blocks
+}
+
+// diffPath is the page of a review's nth diff, counted from 1.
+func diffPath(id, nth string) string {
+	if nth == "" || nth == "1" {
+		return reviewPath(id) + "/diff"
+	}
+	return reviewPath(id) + "/diff?nth=" + nth
 }
 
 func hrefOf(r *review.Review, ref sheet.Ref) string {
@@ -109,6 +115,7 @@ func subjectOf(r *review.Review, s sheet.Sheet) subjectView {
 type diffPage struct {
 	*review.Review
 	Diff *diffView
+	Back string
 }
 
 func showDiff(v *visit) error {
@@ -116,10 +123,10 @@ func showDiff(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := diffPage{Review: r, Diff: &diffView{}}
+	page := diffPage{Review: r, Diff: &diffView{}, Back: v.here(r.ID)}
 	if !v.live() {
 		blocks := subjectOf(r, sheet.Of(r, v.platforms())).Blocks
-		i := slices.IndexFunc(blocks, func(b block) bool { return b.Diff != nil && b.Diff.Fullscreen == v.r.URL.RequestURI() })
+		i := slices.IndexFunc(blocks, func(b block) bool { return b.Diff != nil && b.Diff.Fullscreen == diffPath(r.ID, v.query("nth")) })
 		if i < 0 {
 			return refusal(refuse.CodeNotFound, "This review has no diff.")
 		}

@@ -99,6 +99,7 @@ func (s *site) routes() http.Handler {
 
 		"GET /{$}":                         signedIn(showInbox),
 		"GET /events":                      signedIn(streamChanges),
+		"GET /queue":                       signedIn(showNext),
 		"GET /decided":                     signedIn(showDecided),
 		"GET /reviews/{id}":                signedIn(showReview),
 		"GET /reviews/{id}/diff":           signedIn(showDiff),

@@ -96,9 +96,9 @@ func (v *visit) checkSignIn() error {
 func (v *visit) formPage() string {
 	switch id := v.r.PathValue("id"); {
 	case v.editing():
-		return reviewPath(id) + editSuffix
+		return v.walk().At(reviewPath(id) + editSuffix)
 	case strings.HasPrefix(v.r.URL.Path, "/reviews/"):
-		return reviewPath(id)
+		return v.here(id)
 	case v.r.URL.Path == connectPath:
 		return v.r.URL.RequestURI()
 	case strings.HasPrefix(v.r.URL.Path, "/sessions/"):

@@ -223,7 +223,7 @@ func (v *visit) fail(err error) {
 	if v.refused.Code == refuse.CodeUnauthorized {
 		page.FormPage, page.Resume = v.formPage(), v.resumable()
 	} else if v.editing() && v.refused.Code != refuse.CodeNotFound {
-		page.Review = reviewPath(v.r.PathValue("id"))
+		page.Review = v.here(v.r.PathValue("id"))
 	}
 	if err := v.draw("problem", frame{Title: title, Page: page}); err != nil {
 		v.log.Error("the web error page failed", "error", err)

@@ -76,6 +76,7 @@ func New(config Config) *API {
 		Transformers:  []huma.Transformer{rewordParameters},
 	})
 	a.routeReviews()
+	a.routeQueue()
 	a.routeAttachments()
 	a.routeActions()
 	a.routeSessions()

@@ -12,12 +12,14 @@ import (
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/sheet"
 )
 
 func (a *API) routeAwareness() {
 	handle(a, route{pattern: "POST /notifications", id: "notify", summary: "Tell people something", who: agents, status: http.StatusCreated}, a.notifier(false))
 	handle(a, route{pattern: "POST /digests", id: "createDigest", summary: "Send an end-of-session summary", who: agents, status: http.StatusCreated}, a.notifier(true))
 	handle(a, route{pattern: "GET /notifications", id: "listNotifications", summary: "List notifications, digests and warnings, newest first", who: ownAndPeople}, a.listNotifications)
+	handle(a, route{pattern: "POST /notifications/{id}/read", id: "markNotificationRead", summary: "Mark a notification as read", who: people}, a.markRead)
 	handle(a, route{pattern: "PUT /artifacts/{type}/{id}", id: "putArtifact", summary: "Register or edit a note or document", who: agents, bodyLimit: maxLargeBody}, a.putArtifact)
 	handle(a, route{pattern: "GET /artifacts/{type}/{id}", id: "getArtifact", summary: "Read an artifact with its state", who: ownAndPeople}, a.getArtifact)
 	handle(a, route{pattern: "GET /artifacts", id: "listArtifacts", summary: "List artifacts, the last edited first", who: ownAndPeople}, a.listArtifacts)
@@ -36,10 +38,19 @@ func (a *API) listNotifications(ctx context.Context, actor identity.Actor, p *by
 	return pageOf(page, wireNotification), err
 }
 
+type markReadParams struct {
+	ID    string `path:"id"`
+	Older bool   `query:"older" doc:"Also marks all that came before it."`
+}
+
+func (a *API) markRead(ctx context.Context, actor identity.Actor, p *markReadParams, _ *none) (*client.Notification, error) {
+	return one(wireNotification)(a.engine.MarkNotificationRead(ctx, actor, p.ID, p.Older))
+}
+
 func wireNotification(n *review.Notification) client.Notification {
 	return client.Notification{
 		ID: n.ID, Kind: string(n.Kind), Agent: n.Agent, Session: n.Session, Title: n.Title, Body: n.Body,
-		Level: string(n.Level), ReviewID: n.ReviewID, CreatedAt: n.CreatedAt.UTC(),
+		Level: string(n.Level), ReviewID: n.ReviewID, Unread: n.Unread, CreatedAt: n.CreatedAt.UTC(),
 	}
 }
 
@@ -97,7 +108,7 @@ func wireEvent(e ledger.Event) client.Event {
 	out := client.Event{
 		Seq: e.Seq, At: e.At.UTC(), Kind: string(e.Type.Kind()), Type: string(e.Type), Actor: e.Actor, Via: e.Via,
 		Agent: e.Agent, Session: e.Session, ReviewID: e.ReviewID, Subject: e.Subject,
-		Summary: e.Summary, Detail: e.Detail, Choice: e.Choice, Outcome: e.Outcome,
+		Summary: e.Summary, Gist: sheet.EventGist(e), Detail: e.Detail, Choice: e.Choice, Outcome: e.Outcome,
 	}
 	if values := new(client.Values); json.Unmarshal([]byte(e.Values), values) == nil {
 		out.Values = values

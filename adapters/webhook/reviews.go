@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/queue"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -90,7 +91,11 @@ func (a *API) listReviews(ctx context.Context, actor identity.Actor, p *reviewFi
 		filter.Kinds = []review.Kind{review.Kind(p.Kind)}
 	}
 	page, err := a.engine.List(ctx, actor, filter)
-	return pageOf(page, a.wire.review), err
+	if err != nil {
+		return nil, err
+	}
+	rows, err := queue.Rows(ctx, a.engine, actor, page.Items)
+	return pageOf(review.Page[queue.Row]{Items: rows, Next: page.Next}, a.wire.row), err
 }
 
 type waitParams struct {

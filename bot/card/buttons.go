@@ -106,3 +106,25 @@ func (v Reading) listable() bool { return v.missing == 0 && len(v.Attachments) =
 func (v Reading) available(unread bool) []offer {
 	return slices.DeleteFunc(slices.Clone(v.offers), func(o offer) bool { return unread && o.GoesAhead() })
 }
+
+// leaveOutBarred takes from the full view of someone who can't approve the buttons that would only be refused.
+// A choice that has a consequence to read stays, as text.
+func (v Reading) leaveOutBarred(view *book, standing review.Standing) {
+	barred := func(b Button) bool {
+		switch c, _ := ParseControl(b.Control); c.Verb {
+		case VerbChoose:
+			return !standing.CanRefuse || c.Index < len(v.Choices) && v.Choices[c.Index].Outcome == review.Approved
+		case VerbComment:
+			return !standing.CanRefuse
+		default:
+			return c.Verb == VerbEdit || c.Verb == VerbOfferGrant || c.Verb == VerbListAll
+		}
+	}
+	for _, item := range view.items {
+		if barred(item.Button) {
+			view.body.add(paragraph(dotted(item.Label, item.Note)...))
+		}
+	}
+	view.items = slices.DeleteFunc(view.items, func(item Item) bool { return barred(item.Button) })
+	view.buttons, view.menu = slices.DeleteFunc(view.buttons, barred), slices.DeleteFunc(view.menu, barred)
+}

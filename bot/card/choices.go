@@ -123,7 +123,7 @@ func fitsButton(label string) bool {
 }
 
 func posesAsOurs(label string) bool {
-	return lookAlike(label, labelReadFirst) || lookAlike(label, labelFullView) || lookAlike(label, labelComment) || lookAlike(label, labelMessage) ||
+	return lookAlike(label, labelBack) || lookAlike(label, LabelSkip) || lookAlike(label, labelReadFirst) || lookAlike(label, labelFullView) || lookAlike(label, labelComment) || lookAlike(label, labelMessage) ||
 		lookAlike(strings.TrimRight(label, "0123456789 "), "Choose")
 }
 

@@ -52,6 +52,9 @@ const (
 	VerbJoin Verb = "j"
 	// VerbTranscript turns the pages of what was typed into a form that can't be sent any more.
 	VerbTranscript Verb = "t"
+	// VerbSkip goes on to the review that follows in the queue, and VerbQueueAt back to the queue's list, at this one.
+	VerbSkip    Verb = "x"
+	VerbQueueAt Verb = "Q"
 )
 
 // A Control holds all that a click needs, so that buttons work on any node and after any restart.
@@ -91,7 +94,8 @@ func (c Control) button(label string) Button { return Button{Label: label, Contr
 
 // ParseControl reads a Button's Control, and reports whether it is one of ours.
 func ParseControl(text string) (Control, bool) {
-	fields := strings.SplitN(text, ":", 5)
+	_, bare := cutWalk(text)
+	fields := strings.SplitN(bare, ":", 5)
 	if len(fields) != 5 || len(text) > MaxControl {
 		return Control{}, false
 	}

@@ -3,6 +3,7 @@ package card
 import (
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/plural"
+	"github.com/countersign-bot/countersign/review/queue"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -10,27 +11,29 @@ import (
 const maxEntry = 100
 
 // Queue lists the reviews that wait for a person. The cursor, if there is one, leads to older ones.
-func Queue(waiting []*review.Review, cursor string) *Card {
+func Queue(waiting []queue.Row, cursor string) *Card {
 	if len(waiting) == 0 {
 		return say(Good, "Nothing waits for you.")
 	}
-	queue := say(Waiting, "Waiting for you")
+	list := say(Waiting, "Waiting for you")
 	for _, r := range waiting {
-		queue.Items = append(queue.Items, entry(r))
+		item := rowEntry(r)
+		item.Button.Control = Walk{}.Carry(item.Button.Control)
+		list.Items = append(list.Items, item)
 	}
 	if cursor != "" {
-		queue.Buttons = []Button{Control{Verb: VerbQueue, ID: cursor, Version: 1}.button("Show older ones")}
+		list.Buttons = []Button{Control{Verb: VerbQueue, ID: cursor, Version: 1}.button("Show older ones")}
 	}
-	return queue
+	return list
 }
 
 // QueueFromStart is the Queue for someone who asked for older reviews when none was left.
-func QueueFromStart(waiting []*review.Review, cursor string) *Card {
-	queue := Queue(waiting, cursor)
+func QueueFromStart(waiting []queue.Row, cursor string) *Card {
+	list := Queue(waiting, cursor)
 	if len(waiting) > 0 {
-		queue.Blocks = []Block{smallPrint(words("Nothing older is left. This is the list from the newest."))}
+		list.Blocks = []Block{smallPrint(words("Nothing older is left. This is the list from the newest."))}
 	}
-	return queue
+	return list
 }
 
 // SessionQueue is one page of what waits in a session: first what waits for the reader, then the rest. With more, older ones are left out.
@@ -57,7 +60,7 @@ func SessionQueue(c Control, mine, others []*review.Review, more bool) *Card {
 }
 
 // Home is the Queue, followed by the reviews that closed last.
-func Home(waiting []*review.Review, cursor string, closed []*review.Review) *Card {
+func Home(waiting []queue.Row, cursor string, closed []*review.Review) *Card {
 	home := Queue(waiting, cursor)
 	for _, r := range closed {
 		home.Items = append(home.Items, entry(r))
@@ -68,7 +71,10 @@ func Home(waiting []*review.Review, cursor string, closed []*review.Review) *Car
 	return home
 }
 
-func entry(r *review.Review) Item {
+func entry(r *review.Review) Item { return rowEntry(queue.Row{Review: r}) }
+
+func rowEntry(row queue.Row) Item {
+	r := row.Review
 	item := Item{Label: line(untrusted(gist(r), maxEntry)), Button: controlOf(VerbView, r).button("Open")}
 	if r.Open() {
 		who := whoWants(r)
@@ -76,6 +82,9 @@ func entry(r *review.Review) Item {
 			who = append(who, words(" on "), name(r.Session.Device))
 		}
 		item.Note, item.Button.Style = dotted(who, line(when(r.CreatedAt))), Primary
+		for _, mark := range sheet.Marks(r, row.Together) {
+			item.Note = dotted(item.Note, line(bold(words("%s", mark.Label))))
+		}
 		return item
 	}
 	item.Label, item.Button.Label = dotted(line(bold(words("%s", sheet.State(r)))), item.Label), "View"

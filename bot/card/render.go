@@ -97,6 +97,7 @@ func (v Reading) whatIsLeftOut() Block {
 func (v Reading) FullView(page int, notice string, standing review.Standing) *Card {
 	view := v.fullView()
 	if v.Open() && !standing.CanApprove {
+		v.leaveOutBarred(&view, standing)
 		view.body.add(paragraph(bold(remark(standing.Why))))
 	}
 	return view.page(page, notice)

@@ -63,6 +63,9 @@ func (f *Feed) Activity(ctx context.Context, actor identity.Actor, filter Activi
 	a := Activity{Page: review.PageOf(events, review.Fitting(events, limit, eventSize), func(event ledger.Event) review.Position {
 		return review.Position{At: event.At, ID: strconv.FormatInt(event.Seq, 10)}
 	})}
+	if err := addHeldActions(f.store.Reader(ctx).Reviews(), viewer, a.Items); err != nil {
+		return Activity{}, err
+	}
 	if filter.timeline() {
 		return a, nil
 	}

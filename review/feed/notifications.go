@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -18,7 +19,7 @@ func (f *Feed) Notifications(ctx context.Context, actor identity.Actor, agent st
 	}
 	items, err := f.store.Reader(ctx).Notifications().List(viewer, agent, before, limit+1)
 	for _, n := range items {
-		n.Unread = actor.Person != nil && n.CreatedAt.After(actor.Person.ReadUntil)
+		n.Unread = actor.Person != nil && n.CreatedAt.After(actor.Person.ReadUntil) && !slices.Contains(n.ReadBy, actor.Person.ID)
 	}
 	limit = review.Fitting(items, limit, func(n *review.Notification) int { return len(n.Body) })
 	return review.PageOf(items, limit, func(n *review.Notification) review.Position { return review.Position{At: n.CreatedAt, ID: n.ID} }), err
@@ -33,5 +34,5 @@ func (f *Feed) Unread(ctx context.Context, actor identity.Actor) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return f.store.Reader(ctx).Notifications().CountSince(viewer, actor.Person.ReadUntil, 100)
+	return f.store.Reader(ctx).Notifications().CountUnread(viewer, actor.Person.ID, actor.Person.ReadUntil, 100)
 }

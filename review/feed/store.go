@@ -43,8 +43,8 @@ type EventReader interface {
 type NotificationReader interface {
 	// List is newest first. With no agent, it lists everyone's.
 	List(viewer privacy.Viewer, agent string, before *review.Position, limit int) ([]*review.Notification, error)
-	// CountSince stops counting when it reaches most.
-	CountSince(viewer privacy.Viewer, since time.Time, most int) (int, error)
+	// CountUnread counts those since a time that a person has not marked as read, up to most.
+	CountUnread(viewer privacy.Viewer, personID string, since time.Time, most int) (int, error)
 }
 
 // ArtifactReader finds artifacts.

@@ -146,6 +146,8 @@ type Event struct {
 	Private privacy.Circle `json:"private,omitempty"`
 	// Carried is set for EventCarried: older events of the review, which retention has moved here.
 	Carried []Event `json:"carried,omitempty"`
+	// HeldAction is no part of the record. The feed fills it where Summary names the action of the event's review.
+	HeldAction *action.Action `json:"-"`
 }
 
 // Call is the part of an event that belongs to a tool call.

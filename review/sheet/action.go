@@ -64,10 +64,22 @@ func (s *entries) request(a action.Action) {
 	if s.bodyFields(a) {
 		return
 	}
-	s.text(Entry{Form: Code, Label: bodyLabel(a), Text: a.Body})
+	if indented, changed := indentedBody(a); changed {
+		s.text(Entry{Form: Code, Label: bodyLabel(a) + ", indented for reading", Text: indented})
+	} else {
+		s.text(Entry{Form: Code, Label: bodyLabel(a), Text: a.Body})
+	}
 	if strings.Contains(a.Body, `\u`) && jsontext.Value(a.Body).IsValid() {
 		s.text(Entry{Form: Code, Label: "The same body, with its escapes read", Text: visible.JSON([]byte(a.Body))})
 	}
+}
+
+// indentedBody lays out a body that is one long line of JSON. Only the white space between its values changes.
+func indentedBody(a action.Action) (text string, changed bool) {
+	if a.BodyEncoding != "" {
+		return "", false
+	}
+	return visible.IndentedJSON(a.Body)
 }
 
 func bodyLabel(a action.Action) string {
@@ -113,8 +125,10 @@ func (s *entries) exact(a action.Action) {
 	switch {
 	case a.Kind == action.Tool && new(entries).inputFields(a):
 		s.text(Entry{Form: Code, Label: "The exact input", Text: visible.JSON(a.Input), Aside: true})
-	case a.Kind == action.HTTP && new(entries).bodyFields(a):
-		s.text(Entry{Form: Code, Label: "The exact body", Text: a.Body, Aside: true})
+	case a.Kind == action.HTTP:
+		if _, indented := indentedBody(a); indented || new(entries).bodyFields(a) {
+			s.text(Entry{Form: Code, Label: "The exact body", Text: a.Body, Aside: true})
+		}
 	}
 }
 

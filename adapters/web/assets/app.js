@@ -13,7 +13,10 @@ function showLocalTimes(root) {
 
 // Many systems hide scroll bars, and nobody should approve a text without knowing that it goes on.
 function markClippedBoxes() {
-  for (const box of all(".scroll")) box.classList.toggle("more", box.scrollHeight - box.scrollTop > box.clientHeight + 2);
+  for (const box of all(".scroll")) {
+    box.classList.toggle("more", box.scrollHeight - box.scrollTop > box.clientHeight + 2);
+    box.classList.toggle("wider", box.scrollWidth > box.clientWidth + 2);
+  }
 }
 
 for (const type of ["scroll", "toggle", "resize"]) addEventListener(type, markClippedBoxes, { capture: true, passive: true });
@@ -23,19 +26,37 @@ for (const type of ["scroll", "toggle", "resize"]) addEventListener(type, markCl
 const rendered = new Map(all("[data-live]").map((region) => [region.id, region.innerHTML]));
 const shownVersion = byId("decision")?.dataset.version;
 const refreshGapMs = 400;
-const settleMs = 700;
 let refreshing = false;
 let again = false;
 let heldBack = false;
 
+// A box is known by the row that it stands in and its place there, so that it is found again after an update.
+function boxesOf(region) {
+  return new Map(all(".scroll", region).map((box) => {
+    const row = box.closest("[id]");
+    return [`${row.id} ${all(".scroll", row).indexOf(box)}`, box];
+  }));
+}
+
+// replace leaves a reader where they are: on the page, within each box, and with the focus.
 function replace(region, fresh) {
   const focused = region.contains(document.activeElement) ? document.activeElement : null;
+  const boxes = [...boxesOf(region)].map(([key, box]) => ({ key, top: box.scrollTop, left: box.scrollLeft, hadFocus: box === focused }));
+  const inSight = scrollY > 0 && region.getBoundingClientRect().top < 0 ? all("li[id]", region).filter((row) => row.getBoundingClientRect().bottom > 0) : [];
+  const rows = inSight.map((row) => ({ id: row.id, top: row.getBoundingClientRect().top }));
   rendered.set(region.id, fresh.innerHTML);
   region.replaceChildren(...fresh.childNodes);
   showLocalTimes(region);
+  const anchor = rows.find(({ id }) => byId(id));
+  if (anchor) scrollBy(0, byId(anchor.id).getBoundingClientRect().top - anchor.top);
+  const freshBoxes = boxesOf(region);
+  for (const { key, top, left, hadFocus } of boxes) {
+    freshBoxes.get(key)?.scrollTo(left, top);
+    if (hadFocus) freshBoxes.get(key)?.focus({ preventScroll: true });
+  }
   markClippedBoxes();
-  if (!focused) return;
-  const same = (other) => other.href === focused.href && other.className === focused.className;
+  if (!focused || focused.matches(".scroll")) return;
+  const same = (other) => other.href === focused.href && other.className === focused.className && other.value === focused.value;
   all(focused.tagName, region).find(same)?.focus({ preventScroll: true });
 }
 
@@ -77,11 +98,8 @@ function update(page) {
     if (wouldMoveChoices || region.querySelector("form:hover, :active")) heldBack = true;
     else replace(region, fresh);
   }
-  if (decision && decision.getBoundingClientRect().top !== top) {
-    // A finger that is already on its way must not land on another choice.
-    decision.classList.add("settling");
-    setTimeout(() => decision.classList.remove("settling"), settleMs);
-  }
+  if (decision && decision.getBoundingClientRect().top !== top) settle(decision);
+  pinBar();
 }
 
 async function refresh() {
@@ -124,7 +142,7 @@ function stayLive() {
   }, 30_000);
 }
 
-// No key decides anything: shortcuts only move the focus.
+// No key decides anything: shortcuts only move about.
 
 function moveFocus(step) {
   const rows = all("a.row");
@@ -135,6 +153,7 @@ function moveFocus(step) {
 const shortcuts = new Map([
   ["j", () => moveFocus(1)],
   ["k", () => moveFocus(-1)],
+  ["s", () => document.querySelector("a[data-skip]")?.click()],
   ["/", () => document.querySelector("input[type=search]")?.focus()],
   ["Escape", () => document.querySelector("a[data-back]")?.click()],
 ]);

@@ -18,6 +18,7 @@ type Event struct {
 	ReviewID string    `json:"review_id,omitempty"`
 	Subject  string    `json:"subject,omitempty" doc:"The ID of any other record concerned."`
 	Summary  string    `json:"summary"`
+	Gist     string    `json:"gist,omitempty" doc:"The summary for people to read, with a call's fields in place of its JSON."`
 	Detail   string    `json:"detail,omitempty" doc:"The comment or the reason."`
 	Choice   string    `json:"choice,omitempty"`
 	Outcome  string    `json:"outcome,omitempty" doc:"That of a vote or, for a call, ok, error or denied. A call that ran without an allow has unapproved."`

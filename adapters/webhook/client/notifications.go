@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"net/http"
+	"strconv"
 	"time"
 )
 
@@ -23,6 +25,7 @@ type Notification struct {
 	Body      string    `json:"body,omitempty"`
 	Level     string    `json:"level" enum:"info,success,warning,error"`
 	ReviewID  string    `json:"review_id,omitempty" doc:"The review that a warning or reminder is about."`
+	Unread    bool      `json:"unread,omitzero" doc:"In a person's list: they have not marked it as read."`
 	CreatedAt time.Time `json:"created_at"`
 }
 
@@ -39,4 +42,10 @@ func (c *Client) Digest(ctx context.Context, n NotificationRequest) (*Notificati
 // Notifications lists notifications and digests, newest first.
 func (c *Client) Notifications(ctx context.Context, p Paging) (*Page[Notification], error) {
 	return get[Page[Notification]](ctx, c, v1("notifications"), p.params())
+}
+
+// MarkRead marks a notification as read for the calling person, and with older set all that came before it too.
+func (c *Client) MarkRead(ctx context.Context, id string, older bool) (*Notification, error) {
+	query := params("older", strconv.FormatBool(older))
+	return call[Notification](ctx, c, request{method: http.MethodPost, path: v1("notifications", id, "read"), query: query})
 }

@@ -86,6 +86,11 @@ type Review struct {
 	// Abridged is never set on a review that was read by its ID.
 	Abridged bool `json:"abridged,omitzero" doc:"Set in a list that left out a large review's action, plan, change and other long texts. Read it by its ID before you decide."`
 
+	// Gist, Marks and Together are set only in lists, and by Next.
+	Gist     string   `json:"gist,omitempty" doc:"In a list: one line that names it, with a call's amount. It may be cut, so decide on the sheet."`
+	Marks    []string `json:"marks,omitempty" doc:"In a list: a few words each to show beside the gist, such as No longer waits. They may be reworded."`
+	Together int      `json:"together,omitzero" doc:"In a person's list: how many other actions they can approve along with it."`
+
 	Question       string            `json:"question" doc:"A one-line summary for actions and admin changes."`
 	Context        string            `json:"context,omitempty"`
 	Choices        []string          `json:"choices"`

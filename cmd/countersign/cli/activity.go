@@ -51,7 +51,7 @@ func (c *activityCmd) Run(ctx context.Context) error {
 	}
 	rows := [][]string{{"WHEN", "WHO", "WHAT", "RESULT", "SUMMARY"}}
 	for _, e := range page.Items {
-		rows = append(rows, []string{localTime(e.At), e.Actor, e.Type, abridged(eventResult(e), 40), abridged(e.Summary, 100)})
+		rows = append(rows, []string{localTime(e.At), e.Actor, e.Type, abridged(eventResult(e), 40), abridged(cmp.Or(e.Gist, e.Summary), 100)})
 	}
 	return printList(rows, page.Next())
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -74,7 +75,28 @@ func (c *answerCmd) Run(ctx context.Context) error {
 	case c.JSON:
 		return printJSON(r)
 	}
+	defer c.nameNext(ctx, api)
 	return printLine("%s", c.voted(r))
+}
+
+// nameNext says what else waits, on standard error. The answer is on record, so a failure here is not the command's.
+func (c *answerCmd) nameNext(ctx context.Context, api *client.Client) {
+	step, err := api.Next(ctx, c.ID, client.QueueFilter{})
+	if err == nil && step.Review == nil && step.Waiting > 0 {
+		step, err = api.Next(ctx, "", client.QueueFilter{})
+	}
+	switch {
+	case err != nil:
+	case step.Review == nil:
+		remark("Nothing else waits for you.")
+	default:
+		waiting := strconv.Itoa(step.Waiting)
+		if step.More {
+			waiting += "+"
+		}
+		remark("%s more for you. Next: %s", waiting, gistOf(step.Review))
+		remark("Read it with: countersign get %s", step.Review.ID)
+	}
 }
 
 // confirmGrant shows the action and the terms of the grant first, and returns the version that they belong to.
@@ -167,6 +189,7 @@ func (c *answerCmd) approveAll(ctx context.Context, api *client.Client) error {
 	if c.JSON {
 		return printJSON(approved)
 	}
+	defer c.nameNext(ctx, api)
 	for _, r := range approved.Items {
 		err = errors.Join(err, printLine("%s: %s", r.ID, c.voted(&r)))
 	}

@@ -62,32 +62,37 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 		rows = append(rows, inboxRow(&r))
 	}
 	if !c.Decided {
-		rows = withGrants(rows, page.Items, filter.ForMe)
+		addColumn(rows, "GRANTS", page.Items, func(r *client.Review) []string { return grantsOffered(r.Hold, filter.ForMe) })
 	}
+	addColumn(rows, "NOTES", page.Items, func(r *client.Review) []string { return r.Marks })
 	return printList(rows, page.Next())
 }
 
-// withGrants adds a column for the grants on offer, if there are any. Always is the owner's to give, so it shows only in their own list.
-func withGrants(rows [][]string, reviews []client.Review, forMe bool) [][]string {
-	if !slices.ContainsFunc(reviews, func(r client.Review) bool { return r.Hold != nil && r.Hold.GrantScope != "" }) {
-		return rows
+// addColumn puts a column before the last, if any review has something for it.
+func addColumn(rows [][]string, heading string, reviews []client.Review, words func(*client.Review) []string) {
+	if !slices.ContainsFunc(reviews, func(r client.Review) bool { return len(words(&r)) > 0 }) {
+		return
 	}
 	last := len(rows[0]) - 1
-	rows[0] = slices.Insert(rows[0], last, "GRANTS")
-	for i, r := range reviews {
-		var offers []string
-		if h := r.Hold; h != nil && h.GrantScope != "" {
-			offers = []string{client.ScopeExact}
-			if h.WideScope != "" {
-				offers = append(offers, client.ScopeWide)
-			}
-			if h.MayStand && forMe {
-				offers = append(offers, client.GrantAlways)
-			}
-		}
-		rows[i+1] = slices.Insert(rows[i+1], last, strings.Join(offers, ", "))
+	rows[0] = slices.Insert(rows[0], last, heading)
+	for i := range reviews {
+		rows[i+1] = slices.Insert(rows[i+1], last, strings.Join(words(&reviews[i]), ", "))
 	}
-	return rows
+}
+
+// grantsOffered names always only in a person's own list, since it is the owner's to give.
+func grantsOffered(h *client.Hold, forMe bool) []string {
+	if h == nil || h.GrantScope == "" {
+		return nil
+	}
+	offers := []string{client.ScopeExact}
+	if h.WideScope != "" {
+		offers = append(offers, client.ScopeWide)
+	}
+	if h.MayStand && forMe {
+		offers = append(offers, client.GrantAlways)
+	}
+	return offers
 }
 
 func inboxRow(r *client.Review) []string {
@@ -99,12 +104,10 @@ func inboxRow(r *client.Review) []string {
 	if r.Hold != nil && r.Session.Device != "" {
 		from += " on " + abridged(r.Session.Device, 40)
 	}
-	gist := r.Question
-	if r.Hold != nil {
-		gist = cmp.Or(r.Hold.Title, gist)
-	}
-	return []string{r.ID, localTime(r.CreatedAt), from, kind, abridged(choicesOrResult(r), 40), abridged(gist, 100)}
+	return []string{r.ID, localTime(r.CreatedAt), from, kind, abridged(choicesOrResult(r), 40), gistOf(r)}
 }
+
+func gistOf(r *client.Review) string { return abridged(cmp.Or(r.Gist, r.Question), 100) }
 
 func choicesOrResult(r *client.Review) string {
 	switch h := r.Hold; {
