@@ -89,6 +89,10 @@ func (w walker) moveOn(ctx context.Context, did sheet.Receipt) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
+	// The second half of a double tap finds the person's own answer.
+	if me := last.actor.Ref().ID; did.Late && slices.ContainsFunc(last.review.StandingVotes(), func(v review.Vote) bool { return v.By.ID == me }) {
+		did = sheet.Answered(last.review.Review, me)
+	}
 	w.Cleared += did.Cleared
 	next, place, err := queue.Of(w.engine, last.actor, review.Filter{}).Step(ctx, last.review.Review)
 	reply := Reply{Card: card.QueueEnd(place.Remainder(), place.Waiting)}

@@ -44,5 +44,8 @@ func fitTable(table string) string {
 		}
 		return opening + rest
 	})
+	if len(labels) <= 2 {
+		return table // It fits any screen.
+	}
 	return `<div class="scroll table-box" tabindex="0" role="group" aria-label="Table">` + table + `</div>`
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review"
-	"github.com/countersign-bot/countersign/review/plural"
 )
 
 // Mark is a few of our own words that stand beside a review's gist in a list.
@@ -38,7 +37,7 @@ func Marks(r *review.Review, together int) []Mark {
 	add(r.Open() && r.StandIn.ID != "", "", "Owner away")
 	add(r.Open() && len(addedFor(r, "")) > 0, Warning, "Team added")
 	add(r.Open() && r.Warned > 0, Warning, "Waiting long")
-	add(together > 0, "", "Approve with "+plural.Count(together, "other"))
+	add(together > 0, "", fmt.Sprintf("One of %d to approve together", together+1))
 	return marks
 }
 

@@ -32,6 +32,13 @@ func TestAFormIsAskedAndFilledInAtTheCommandLine(t *testing.T) {
 	cliEnded(t, d.hermes.Try("clarify", "How?", "--form", d.site.File("broken.json", "{\n\"type\": object}")), 2, "", "line 2")
 }
 
+func TestAnAnswerAtTheCommandLineNamesTheNextReview(t *testing.T) {
+	d := newCLIDesk(t, "")
+	older, newer := d.waiting("ask", "Older?"), d.waiting("ask", "Newer?")
+	cliEnded(t, d.ada.Try("answer", older.id, "yes"), 0, `You answered "yes".`+"\n", "1 more for you. Next: Newer?", "countersign get "+newer.id)
+	cliEnded(t, d.ada.Try("answer", newer.id, "no"), 0, `You answered "no".`+"\n", "Nothing else waits for you.")
+}
+
 func TestAnAttachmentIsReadAndSavedAtTheCommandLine(t *testing.T) {
 	d := newCLIDesk(t, "")
 	plan := d.site.File("plan.txt", "1 to add\x1b[2J\n")

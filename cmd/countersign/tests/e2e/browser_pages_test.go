@@ -172,7 +172,7 @@ func TestBrowserPagesAreAccessibleAndHoldHostileText(t *testing.T) {
 	largest.addLargest(d)
 	d.inspect(largest)
 	d.open(largest["largest-question"]).sees(`<script>injected=1</script>\u202E`)
-	d.open(largest["largest-diff"]).until(`document.querySelector(".scroll.more .diff").rows.length > 5000`)
+	d.open(largest["largest-diff"]).until(`document.querySelector(".scroll:not(.more) .diff").rows.length > 5000`)
 }
 
 func TestBrowserAuditFindsFaultsAndTheCSPBlocksInlineScript(t *testing.T) {

@@ -67,6 +67,7 @@ func (d *browserDesk) fillQueue(commands ...string) {
 	for i := range 4 {
 		d.act(tool("refund", fmt.Sprintf(`{"order": "A-10%d", "cents": %d}`, i, 1290+700*i)), turn(4))
 	}
+	d.act(tool("send_email", `{"to": "kim@example.com", "subject": "Your refund", "body": "We have refunded the second charge. Sorry for the trouble."}`), turn(9))
 	d.ask(client.ReviewRequest{Question: "Merge the dependency update?"})
 	d.act(client.Action{Kind: client.ActionHTTP, Method: "POST", URL: "https://api.example.com/v1/payouts", Body: `{"account": "acct_1842", "amount": 42000, "currency": "eur"}`}, turn(5))
 	for i := range 3 {
@@ -77,7 +78,7 @@ func (d *browserDesk) fillQueue(commands ...string) {
 func TestBrowserClearsAQueueInAboutOneTapAnItem(t *testing.T) {
 	d := newBrowserDesk(t)
 	d.fillQueue("git push origin retry-limits", "npm install zod", "gh pr merge 41 --squash")
-	d.asAna().sees("amount 42000", "refund · cents 8400", "No longer waits", "Approve with 3 others").inspectAs("queue")
+	d.asAna().sees("amount 42000", "refund · cents 8400", "No longer waits", "One of 4 to approve together").inspectAs("queue")
 	th := newThumb(d.browserTab)
 	th.clear()
 	t.Logf("%d taps and %d scrolls", th.taps, th.scrolls)
@@ -167,7 +168,7 @@ func TestBrowserReturnsToTheSamePlaceInTheList(t *testing.T) {
 	th := newThumb(d.asAna().open(d.node.URL + "/?kind=question"))
 	th.leaveBy(`control("Ship part 09")`).sees("21 of 30")
 	th.leaveBy(`control("yes")`).sees("22 of 30").inspectAs("walk")
-	th.leaveBy(`control("Skip")`).sees("23 of 30", "Ship part 07")
+	th.leaveBy(`control("Skip it")`).sees("23 of 30", "Ship part 07")
 	th.leaveBy(`document.querySelector("a[data-back]")`).until(`location.search === "?kind=question"`)
 	th.scrolls = 0
 	if th.reach(`control("Ship part 07")`); th.scrolls > 0 {

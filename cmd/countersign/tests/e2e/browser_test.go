@@ -243,16 +243,16 @@ func TestBrowserPlaysTheDemo(t *testing.T) {
 	link := prints(`(?s)(http\S+/signin/\S+).*waits for your answers`)[1]
 	b.open(link).click("Sign in").until(`document.title.startsWith("(4)")`)
 
-	b.click("Stop the double charges").click("Submit feedback").types("[name=comment-1]", "Tell support first.").click("Send back").sees("Sent back by Sam")
+	b.click("Stop the double charges").click("Submit feedback").types("[name=comment-1]", "Tell support first.").click("Send back").sees("You sent back")
 	prints(`(?s)answer_comment="Tell support first\.".*revised`)
 	b.click("Inbox").until(`document.title.startsWith("(4) Inbox")`).audit("the demo's inbox")
 	b.picture("demo-inbox", 0, 860, 1.5)
-	b.click("Stop the double charges").sees("As you asked: Tell support first.").click("Approve").sees("Approved by Sam")
-	b.click("Inbox").click("38 customers").click("Refund all now").sees("Answered by Sam")
+	b.click("Stop the double charges").sees("As you asked: Tell support first.").click("Approve").sees("You approved")
+	b.click("Inbox").click("38 customers").click("Refund all now").sees("You answered")
 	prints(`answer_choice="Refund all now".*answered_by="Sam"`)
-	b.click("Inbox").click("Change the production cluster").sees("kubectl scale").click("Approve").sees("used this approval")
+	b.click("Inbox").click("Change the production cluster").sees("kubectl scale").click("Approve").sees("You approved")
 	prints(`command +decision=allow .*permit=`)
-	b.click("Inbox").click("Edit /srv/billing/charge.go").click("Deny").sees("Denied by Sam")
+	b.click("Inbox").click("Edit /srv/billing/charge.go").click("Deny").sees("You denied", "That was the last one.")
 	prints(`(?s)edit +decision=deny .*denied by Sam.*press Ctrl-C`)
 
 	if err := demo.Process.Signal(syscall.SIGINT); err != nil {

@@ -64,14 +64,13 @@ func (th *thumb) clear() {
 	const (
 		firstRow = `document.querySelector("#queue a.row")`
 		field    = `document.querySelector("form[data-decides] :is(textarea[required], input[name^=field-]:not([type=hidden]))")`
+		more     = `document.querySelector("#after a.button")`
 		goAhead  = `document.querySelector("button[name=choice]")`
 	)
 	for range 100 {
 		switch {
 		case th.has(firstRow):
 			th.leaveBy(firstRow)
-		case th.has(`document.getElementById("queue")`):
-			return
 		case th.has(`document.getElementById("batch")`):
 			th.tap(`control("Approve all compatible")`).leaveBy(`control("Approve this one and")`)
 		case th.has(field):
@@ -79,8 +78,10 @@ func (th *thumb) clear() {
 			th.leaveBy(`control("Send answer")`)
 		case th.has(goAhead):
 			th.leaveBy(goAhead)
+		case th.has(more):
+			th.leaveBy(more)
 		default:
-			th.leaveBy(`(document.querySelector("#after a.button") ?? document.querySelector("a[data-back]"))`)
+			return
 		}
 	}
 	th.t.Fatal("the queue never emptied")

@@ -66,6 +66,7 @@ func tell(t *testing.T, transports ...transport) {
 	stories = append(stories, correctingStories()...)
 	stories = append(stories, grantStories()...)
 	stories = append(stories, pauseStories()...)
+	stories = append(stories, queueStories()...)
 	stories = append(stories, quietStories()...)
 	stories = append(stories, reachStories()...)
 	stories = append(stories, readingStories()...)
