@@ -90,7 +90,7 @@ func errBadPolicy(err error) error {
 	const lead = "The policy has errors, so the one in force stays.\n"
 	refusal := refuse.Invalid(lead+"%s", mask.Text(err.Error()))
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		refusal.PageDetail = lead + mask.Text(problems.OnPage().Error())
+		refusal.PageDetail, refusal.Cause = lead+mask.Text(problems.OnPage().Error()), problems
 	}
 	return refusal
 }

@@ -16,6 +16,8 @@ type policyTab struct {
 	// Source is the text in the editor, and Base the version that was in force when editing began.
 	Source string
 	Base   int
+	// Faults are why the text was refused.
+	Faults []policyFault
 	// Missed is what others have changed since then.
 	Missed  *diffView
 	Rules   []policy.Rule
@@ -37,6 +39,7 @@ func (v *visit) drawPolicy(dryRun *review.AdminChange) error {
 	t := policyTab{InForce: inForce, Source: inForce.Source, Base: inForce.Version, Rules: rules, History: history, DryRun: dryRun}
 	if v.r.PostForm.Has("source") {
 		t.Source, t.Base = v.posted("source"), v.postedVersion("base")
+		t.Faults = faultsOf(v.refused, t.Source)
 	}
 	if t.Base != inForce.Version {
 		base, err := v.feed.Policy(v.ctx, v.actor, min(t.Base, inForce.Version))

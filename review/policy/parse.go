@@ -23,7 +23,18 @@ var errIsURL = errors.New("it is a URL, whose host belongs under host")
 
 // Parse reads a policy file, whose teams and agents may name the given platforms. Its error is always Problems.
 func Parse(source []byte, platforms platform.List) (*Policy, error) {
-	var r reader
+	p, problems := new(reader).policy(source, platforms)
+	if problems != nil {
+		return nil, problems
+	}
+	return p, nil
+}
+
+func parseUnstored(source []byte, platforms platform.List) (*Policy, Problems) {
+	return (&reader{unstored: true}).policy(source, platforms)
+}
+
+func (r *reader) policy(source []byte, platforms platform.List) (*Policy, Problems) {
 	p := &Policy{fallback: Ask, agents: map[string]settings{}}
 	if root := r.document(source); root != nil {
 		known := r.settingsFields(&p.settings)
@@ -34,6 +45,9 @@ func Parse(source []byte, platforms platform.List) (*Policy, error) {
 		known["rules"] = func(n *yaml.Node) { p.rules = r.rules(n) }
 		r.fields(root, "the policy", known)
 		p.limited = r.limited(p.rules)
+		if r.unstored {
+			r.foldedItems(root)
+		}
 	}
 	if len(r.problems) > 0 {
 		slices.SortStableFunc(r.problems, func(a, b Problem) int { return a.Line - b.Line })
@@ -44,11 +58,14 @@ func Parse(source []byte, platforms platform.List) (*Policy, error) {
 }
 
 // ParseNew is Parse for a file that is yet to be stored, which may hold no token. Parse leaves that
-// out, so that a newer list of token shapes never refuses the policy in force.
+// out, so that a newer list of token shapes never refuses the policy in force. It also traces a problem to the line that is indented wrongly.
 func ParseNew(source []byte, platforms platform.List) (*Policy, error) {
-	p, err := Parse(source, platforms)
-	if err != nil {
-		return nil, err
+	p, problems := parseUnstored(source, platforms)
+	if problems != nil {
+		return nil, blameIndentation(source, problems, func(moved []byte) Problems {
+			_, left := parseUnstored(moved, platforms)
+			return left
+		})
 	}
 	if line := slices.IndexFunc(strings.Split(string(source), "\n"), mask.HoldsToken); line >= 0 {
 		return nil, Problems{{Line: line + 1, Cause: "this looks like a secret, and a policy is stored and shown as written", Fix: "Match on its prefix, or leave it out"}}

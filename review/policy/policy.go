@@ -170,11 +170,16 @@ type Problem struct {
 	Fix   string `json:"fix"`
 	// PageFix takes the place of a Fix that names a command, on the web page.
 	PageFix string `json:"-"`
+	// syntax says that the file is no YAML.
+	syntax bool
 }
 
 func (p Problem) String() string {
-	return fmt.Sprintf("line %d: %s. %s", p.Line, p.Cause, sentence(p.Fix))
+	return fmt.Sprintf("line %d: %s", p.Line, p.Advice())
 }
+
+// Advice is the cause and the fix.
+func (p Problem) Advice() string { return p.Cause + ". " + sentence(p.Fix) }
 
 // Problems is the error that Parse returns.
 type Problems []Problem

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,6 +23,8 @@ const (
 type reader struct {
 	problems Problems
 	lines    []string
+	// unstored adds the checks that a policy in force is spared.
+	unstored bool
 }
 
 func (r *reader) problem(line int, fix, cause string, args ...any) {
@@ -60,29 +61,6 @@ func (r *reader) document(source []byte) *yaml.Node {
 			root = doc.Content[0]
 		}
 	}
-}
-
-func (r *reader) syntaxProblem(source []byte, err error) {
-	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(cause, "line "); ok {
-		number, text, _ := strings.Cut(rest, ": ")
-		line, _ = strconv.Atoi(number)
-		cause = text
-	}
-	fix := "Check the indentation and brackets from here on, and put quotes around a value that holds `: ` or starts with `*`"
-	switch {
-	case strings.Contains(cause, "UTF-") || strings.Contains(cause, "control characters"):
-		fix = "Save the file as plain UTF-8 text"
-	case strings.Contains(cause, "unknown anchor"):
-		fix = "Put quotes around a pattern that starts with `*`"
-	case strings.Contains(cause, "tab character") || strings.Contains(cause, "cannot start any token") && bytes.Contains(source, []byte("\t")):
-		fix = "Indent with spaces, not tabs"
-	case bytes.Contains(source, []byte("\u00a0")):
-		fix = "Replace the no-break spaces, which come with text copied from a web page, by plain ones"
-	case bytes.HasPrefix(source, []byte("```")):
-		fix = "Remove the Markdown fence around the policy"
-	}
-	r.problem(line, fix, "this is not valid YAML: %s", cause)
 }
 
 // bounded replaces aliases by what they stand for, unless that makes the file too large.

@@ -46,6 +46,8 @@ type Error struct {
 	Fields map[string]string
 	// RetryAfter comes with CodeRateLimited.
 	RetryAfter time.Duration
+	// Cause is for a surface that can show more than Detail, such as the faulty lines of a policy. Its text is not masked.
+	Cause error
 }
 
 func (e *Error) Error() string { return e.Detail }
