@@ -20,6 +20,8 @@ type AdminChange struct {
 	// Impact says what a new policy would have done to the last 30 days.
 	Impact   string   `json:"impact,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Grants is set for a change that can end grants.
+	Grants *GrantImpact `json:"grants,omitempty"`
 	// Base is a hash of the thing before. The change goes stale when that differs.
 	Base string `json:"base"`
 
@@ -55,6 +57,8 @@ func (e *Engine) personChange(summary string, before, after *identity.Person) *A
 type Applied struct {
 	// Pending is the review that waits for a second admin. Nothing has changed yet.
 	Pending *Review
+	// Joined says that the same change waited already. Saving it again is no approval.
+	Joined bool
 	// Person, Policy and Added are what is now in force, for changes to those.
 	Person *identity.Person
 	Policy *PolicyVersion
@@ -117,17 +121,21 @@ func (c *commit) applyOrPropose(wanted *AdminChange, people identity.Roster) (_ 
 	if wanted.LoosensThroughChat, err = c.loosensThroughChat(wanted); err != nil {
 		return Applied{}, err
 	}
-	if wanted.Diff == "" || !c.needsSecondAdmin(people) {
-		if wanted.LoosensThroughChat {
-			return Applied{}, errLoosensWebOnly()
+	if wanted.Policy == "" {
+		if wanted.Grants, err = c.ownerGrantImpact(wanted); err != nil {
+			return Applied{}, err
 		}
-		return c.apply(wanted, c.actor.Name())
 	}
-	r, err := c.newReview(Review{Kind: KindAdminChange, Starter: c.actor.Ref(), Question: wanted.Summary, Change: wanted})
-	if err != nil {
+	rivals, err := c.rivalsOf(wanted)
+	switch {
+	case err != nil:
 		return Applied{}, err
+	case wanted.Diff != "" && c.needsSecondAdmin(people):
+		return c.propose(wanted, rivals)
+	case wanted.LoosensThroughChat:
+		return Applied{}, errLoosensWebOnly()
 	}
-	return Applied{Pending: r, Change: wanted, Warnings: wanted.Warnings}, c.open(r, ledger.EventChangeProposed)
+	return c.applyAlone(wanted, rivals)
 }
 
 // apply carries out a change under the admin lock, and retires the proposals that it outdates.

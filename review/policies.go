@@ -34,7 +34,7 @@ func (c *commit) installStarterPolicy() error {
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
 }
 
-// enact stores a new version and ends the grants of sessions. Standing grants and waiting actions meet it once that has committed.
+// enact stores a new version and ends the grants of sessions, unless only its layout is new. Standing grants and waiting actions meet it once that has committed.
 func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	newest, err := c.Policies().Newest()
 	if err != nil {
@@ -53,7 +53,10 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	c.record(ledger.Event{Type: ledger.EventPolicyApplied, Summary: fmt.Sprintf("Put policy version %d in force", v.Version), Detail: wanted.Impact, Version: v.Version, Shown: ledger.Digest(v.Source)})
 	c.afterwards(func(ctx context.Context) error { return c.engine.sweepGrants(ctx, c.actor) })
 	c.afterwards(func(ctx context.Context) error { return c.engine.putNewestToPolicy(ctx, c.actor, v.Version) })
-	return v, c.endGrants("", "", func(g *Grant) bool { return !g.Standing() }, "The policy changed.")
+	if wanted.Grants != nil && wanted.Grants.LayoutOnly {
+		return v, c.keepGrants(newest)
+	}
+	return v, c.endGrants("", "", (*Grant).endsWithThePolicy, "The policy changed.")
 }
 
 // PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
@@ -83,7 +86,11 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source
 		return nil, err
 	}
 	text := strings.ReplaceAll(strings.TrimPrefix(string(source), "\uFEFF"), "\r\n", "\n")
-	return newChange(AdminChange{Summary: "Change the policy", Policy: text, Impact: impact, Warnings: warnings}, "policy.yaml", present.source, text), nil
+	change := newChange(AdminChange{Summary: "Change the policy", Policy: text, Impact: impact, Warnings: warnings}, "policy.yaml", present.source, text)
+	if change.Diff != "" {
+		change.Grants, err = policyGrantImpact(tx, e.Now(), present, &policyInForce{Policy: parsed, source: text})
+	}
+	return change, err
 }
 
 func errBadPolicy(err error) error {

@@ -91,6 +91,9 @@ type insightsPage struct {
 	Prompts, Decided, Automatic int
 	PromptsChart, WaitsChart    chart
 	Bars                        []ruleBar
+	// Offered are the suggestions that the page shows. Alone says that the reader's changes need no second admin.
+	Offered []string
+	Alone   bool
 }
 
 func showInsights(v *visit) error {
@@ -109,7 +112,25 @@ func showInsights(v *visit) error {
 	for _, rule := range insights.Rules[:min(len(insights.Rules), rulesShown)] {
 		width := func(n int) string { return percent(100 * float64(n) / float64(insights.Rules[0].Asked)) }
 		page.Bars = append(page.Bars, ruleBar{rule, width(rule.Asked), width(rule.Approved + rule.Refused), width(rule.Approved)})
+		page.Offered = append(page.Offered, rule.Suggestions...)
+	}
+	if len(page.Offered) > 0 && v.actor.Person.Admin {
+		if page.Alone, err = v.engine.ActsAlone(v.ctx, v.actor); err != nil {
+			return err
+		}
 	}
 	frame.Page = page
 	return v.show("insights", frame)
+}
+
+func proposeSuggestions(v *visit) error {
+	extended, err := v.feed.WithSuggestions(v.ctx, v.actor, v.r.PostForm["rule"])
+	if err != nil {
+		return v.retry(err, showInsights)
+	}
+	a, err := v.engine.ReplacePolicy(v.ctx, v.actor, []byte(extended.Source), extended.Version)
+	if err != nil {
+		return v.retry(err, showInsights)
+	}
+	return v.applied(a, "/insights", "The policy now allows it.")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/feed"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -17,6 +18,8 @@ type settingsPage[T any] struct {
 	Tabs []tab
 	Tab  T
 	Gaps []policy.Gap
+	// Waiting holds the changes of this tab that wait for a second admin.
+	Waiting waitingChanges
 }
 
 func showSettings[T any](v *visit, name, title, path string, content T) error {
@@ -24,8 +27,12 @@ func showSettings[T any](v *visit, name, title, path string, content T) error {
 		{Label: "Keys", Href: keysPath}, {Label: "People", Href: peoplePath},
 		{Label: "Policy", Href: policyPath}, {Label: "Surfaces", Href: "/settings/surfaces"},
 	}
+	waiting, err := v.waitingChanges(v.place().At(path))
+	if err != nil {
+		return err
+	}
 	for i := range tabs {
-		tabs[i].Current = tabs[i].Href == path
+		tabs[i].Current, tabs[i].Count = tabs[i].Href == path, badgeCount(len(waiting.onTab(tabs[i].Href)))
 	}
 	gaps, err := v.gaps()
 	if err != nil {
@@ -35,16 +42,18 @@ func showSettings[T any](v *visit, name, title, path string, content T) error {
 	if name == "surfaces" {
 		shown.paced = topicReviewsOf("") // A delivery follows each of these, and may fail.
 	}
-	return v.show(name, frame{Title: title, Section: "settings", Source: v.place().At(path), Interest: shown, Page: settingsPage[T]{tabs, content, gaps}})
+	return v.show(name, frame{Title: title, Section: "settings", Source: v.place().At(path), Interest: shown, Page: settingsPage[T]{tabs, content, gaps, waiting.onTab(path)}})
 }
 
 // applied leads to the review that waits for a second admin, or else back to the settings.
 func (v *visit) applied(a review.Applied, path, message string) error {
 	switch {
 	case a.Pending != nil:
-		path, message = reviewPath(a.Pending.ID), "Nothing has changed yet: a second admin has to approve this."
+		path, message = reviewPath(a.Pending.ID), v.waitingMessage(a)
 	case a.Change != nil && a.Change.Diff == "":
 		message = "There was nothing to change."
+	case a.Change != nil && a.Change.Grants != nil && a.Change.Grants.Ending.Count > 0:
+		message += " That ended " + plural.Count(a.Change.Grants.Ending.Count, "live grant") + "."
 	}
 	return v.done(path, strings.Join(append([]string{message}, a.Warnings...), " "))
 }

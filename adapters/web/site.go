@@ -150,6 +150,9 @@ func (s *site) routes() http.Handler {
 		"GET /settings/surfaces":           forAdmins(showSurfaces),
 		"POST /settings/surfaces/resend":   forAdmins(resendDeliveries),
 
+		"POST /insights":                       forAdmins(proposeSuggestions),
+		"POST /settings/changes/{id}/withdraw": forAdmins(withdrawChange),
+
 		"GET /welcome":                   signedIn(showWelcome),
 		"POST /welcome":                  signedIn(introduce),
 		"POST /settings/people/import":   forAdmins(importPeople),

@@ -70,7 +70,7 @@ func wirePolicy(v *review.PolicyVersion) client.Policy {
 
 func (w wire) applied(done review.Applied) client.Applied {
 	out := client.Applied{Result: client.ChangeApplied, Change: wireChange(done.Change)}
-	out.Warnings, out.People = done.Warnings, each(done.Added, w.person)
+	out.Warnings, out.Joined, out.People = done.Warnings, done.Joined, each(done.Added, w.person)
 	switch {
 	case done.Pending != nil:
 		out.Result, out.Review = client.ChangePending, new(w.review(done.Pending))

@@ -38,6 +38,8 @@ type RuleInsight struct {
 	Asked, Approved, Refused int
 	// Suggestions are entries for the policy's rules. Each lists actions that people always approved, and allows no others.
 	Suggestions []string
+	// Proposed is the ID of an admin change that waits with a suggestion, which is then not listed.
+	Proposed string
 }
 
 // Insights is for people and the operator.
@@ -53,7 +55,7 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 	first := f.engine.Now().Truncate(day).Add(day - review.LookBack)
 	insights := Insights{Days: make([]DayInsight, review.LookBack/day)}
 	tx := f.store.Reader(ctx)
-	inForce, err := f.policyInForce(ctx, actor)
+	source, inForce, err := f.policyInForce(ctx, actor)
 	if err != nil {
 		return Insights{}, err
 	}
@@ -91,11 +93,11 @@ func (f *Feed) Insights(ctx context.Context, actor identity.Actor) (Insights, er
 		return Insights{}, err
 	}
 	for _, rule := range rules {
-		rule.Suggestions = suggestions[rule.Rule]
 		insights.Rules = append(insights.Rules, *rule)
 	}
 	slices.SortFunc(insights.Rules, func(a, b RuleInsight) int { return cmp.Or(b.Asked-a.Asked, cmp.Compare(a.Rule, b.Rule)) })
-	return insights, nil
+	err = f.offer(ctx, &insights, source, suggestions)
+	return insights, err
 }
 
 // bounded ends a walk at review.MaxLookedAt reviews, and notes that there were more.

@@ -31,10 +31,11 @@ func (f *Feed) PolicyHistory(ctx context.Context, actor identity.Actor) ([]*revi
 	return f.store.Reader(ctx).Policies().List(100)
 }
 
-func (f *Feed) policyInForce(ctx context.Context, actor identity.Actor) (*policy.Policy, error) {
+func (f *Feed) policyInForce(ctx context.Context, actor identity.Actor) (source string, _ *policy.Policy, _ error) {
 	stored, err := f.Policy(ctx, actor, 0)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	return policy.Parse([]byte(stored.Source), f.engine.Identity().Platforms())
+	parsed, err := policy.Parse([]byte(stored.Source), f.engine.Identity().Platforms())
+	return stored.Source, parsed, err
 }

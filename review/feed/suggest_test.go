@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -198,4 +199,40 @@ func TestAnEditedApprovalSuggestsNoRule(t *testing.T) {
 	testkit.Equal(t, "suggestions after edits", len(suggested(t, r)), 0)
 	approveFive(r, func(int) review.ActionRequest { return push })
 	testkit.Equal(t, "suggestions for what people once had to correct", len(suggested(t, r)), 0)
+}
+
+// Each case approves five times, and then presses the button of whatever is on offer.
+func TestWhatIsSuggestedWorksOnceProposed(t *testing.T) {
+	const budget = "- {name: few, match: {command: make deploy}, effect: allow, limit: {max: 1, per: 24h}}\n"
+	for name, c := range map[string]struct {
+		policy, command string
+		offered         int
+	}{
+		"a rule with expires":  {asksAboutPushes, "git push origin main", 1},
+		"no rules yet":         {"default: ask", "make docs", 1},
+		"sudo":                 {"default: ask", "sudo systemctl restart nginx", 0},
+		"a wrapper":            {"default: ask", "timeout 5 make docs", 0},
+		"a rule for a team":    {"rules:\n- {name: a, match: {command: make *}, effect: ask, approvers: {team: finance}, self_approval: true}", "make docs", 0},
+		"a budget":             {asksAboutPushes + budget + "- {name: deploys, match: {command: make *}, effect: ask}\n", "make deploy", 0},
+		"a private rule":       {"rules:\n- {name: a, match: {command: make *}, effect: ask, private: true}", "make payroll", 0},
+		"a policy in brackets": {`{"default": "ask"}`, "make docs", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := testkit.New(t).Cast()
+			r.UsePolicy(c.policy)
+			approveFive(r, func(int) review.ActionRequest { return testkit.Shell(c.command) })
+			entries := testkit.Got(r.Insights(t.Context(), r.Ana)).Suggestions()
+			if testkit.Equal(t, fmt.Sprint(entries), len(entries), c.offered); len(entries) == 0 {
+				return
+			}
+			eve := r.Person(identity.Person{Name: "eve", Admin: true}).Actor
+			extended := testkit.Got(r.WithSuggestions(t.Context(), r.Ana, entries))
+			waiting := testkit.Got(r.ReplacePolicy(t.Context(), r.Ana, []byte(extended.Source), extended.Version)).Pending
+			rule := testkit.Got(r.Insights(t.Context(), eve)).Rules[0]
+			testkit.Equal(t, "on offer while it waits", fmt.Sprint(rule.Suggestions, rule.Proposed), "[]"+waiting.ID)
+			r.Approve(waiting.ID, eve)
+			r.Expect(r.Hermes, testkit.Shell(c.command), review.Allow, "approved-")
+			testkit.Refused(t, testkit.ErrOf(r.WithSuggestions(t.Context(), r.Ana, entries)), refuse.CodeStale, "no longer on offer")
+		})
+	}
 }

@@ -52,6 +52,10 @@ func (p *Policy) AllowanceFor(in Input) (a Allowance, value string, ok bool) {
 	if err != nil || d.Effect != Ask || d.Boundary != "" || d.Approvers != nil || d.WebOnly || slices.ContainsFunc(f.Parts[1:], isOwnPart) {
 		return a, "", false
 	}
+	// No rule is to be read as a way round a budget, nor to spell out in the policy what is private.
+	if len(d.Charges)+len(d.Overruns) > 0 || d.Private {
+		return a, "", false
+	}
 	// A rule that names its action also lets it have whatever the agent says that it needs.
 	a.when = "action.needs == " + quotedList(d.Needs)
 	a.match = fmt.Sprintf("agent: %+q, kind: %s", in.Agent, in.Action.Kind)

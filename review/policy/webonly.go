@@ -23,6 +23,12 @@ func (p *Policy) KeepsWebOnlyRules(source, next string) bool {
 	return true
 }
 
+// SameButForLayout reports whether two valid policies differ in nothing but comments, quotes and layout.
+func SameButForLayout(source, next string) bool {
+	was, is := new(reader).document([]byte(source)), new(reader).document([]byte(next))
+	return was != nil && is != nil && sameNode(was, is)
+}
+
 // sameNode ignores comments and layout.
 func sameNode(a, b *yaml.Node) bool {
 	switch {

@@ -90,6 +90,7 @@ func (s *entries) change(c *review.AdminChange) {
 	s.newcomer(c.Join)
 	s.text(Entry{Form: Diff, Label: "Proposed change", Text: c.Diff, Lead: true})
 	s.text(Entry{Form: Prose, Label: "What the new rules would have done", Text: c.Impact})
+	s.text(Entry{Form: Prose, Label: "Grants", Text: c.GrantNote()})
 	s.text(Entry{Form: Prose, Tone: Warning, Label: "Warnings", Text: strings.Join(c.Warnings, "\n")})
 }
 

@@ -33,6 +33,7 @@ type Applied struct {
 	Result string `json:"result" enum:"applied,pending,unchanged" doc:"While it is pending, nothing has changed: it waits for a second admin."`
 	Change
 	Review *Review  `json:"review,omitzero" doc:"The review that waits for a second admin."`
+	Joined bool     `json:"joined,omitzero" doc:"The same change waited already, and review is that one. Sending it again is no approval."`
 	Policy *Policy  `json:"policy,omitzero" doc:"The policy now in force."`
 	Person *Person  `json:"person,omitzero" doc:"The person as now registered."`
 	People []Person `json:"people,omitempty" doc:"The people who were added together."`

@@ -165,9 +165,18 @@ type DeliveryFailure struct {
 
 // Change is what an admin change would do.
 type Change struct {
-	Diff     string   `json:"diff" doc:"A unified diff. It is empty if there is nothing to change."`
-	Impact   string   `json:"impact,omitempty" doc:"What a new policy would have done to the last 30 days."`
-	Warnings []string `json:"warnings,omitempty" doc:"Such as a quorum that a team can't reach."`
+	Diff     string       `json:"diff" doc:"A unified diff. It is empty if there is nothing to change."`
+	Impact   string       `json:"impact,omitempty" doc:"What a new policy would have done to the last 30 days."`
+	Warnings []string     `json:"warnings,omitempty" doc:"Such as a quorum that a team can't reach."`
+	Grants   *GrantImpact `json:"grants,omitzero" doc:"Set for a change that can end grants."`
+}
+
+// GrantImpact is what an admin change does to the live grants. Private ones are not counted.
+type GrantImpact struct {
+	Ending  int       `json:"ending"`
+	Staying int       `json:"staying" doc:"Those that a new policy keeps."`
+	AsOf    time.Time `json:"as_of" doc:"When they were counted. Grants that are given later meet the same rule."`
+	Note    string    `json:"note" doc:"The rule and the counts, for people."`
 }
 
 // Answer is a person's vote on a review.

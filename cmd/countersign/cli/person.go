@@ -59,6 +59,9 @@ func administer(ctx context.Context, change func(*server.Installation) (review.A
 			return err
 		}
 		fmt.Println("Done:", visible.Line(applied.Change.Summary))
+		if grants := applied.Change.Grants; grants != nil && grants.Ending.Count > 0 {
+			fmt.Println(visible.Line(applied.Change.GrantNote()))
+		}
 		for _, warning := range applied.Warnings {
 			fmt.Println(visible.Line(warning))
 		}

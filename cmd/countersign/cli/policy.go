@@ -65,7 +65,7 @@ func (*policyHistoryCmd) Run(ctx context.Context) error {
 
 type policyApplyCmd struct {
 	File   string `arg:"" help:"The policy file, or - for standard input."`
-	DryRun bool   `help:"Change nothing: print the diff, and what the new rules would have done to the last 30 days."`
+	DryRun bool   `help:"Change nothing: print the diff, what the new rules would have done to the last 30 days, and how many grants they end."`
 }
 
 func (c *policyApplyCmd) Run(ctx context.Context) error {
@@ -88,6 +88,9 @@ func (c *policyApplyCmd) Run(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return withFix(err)
+	case applied.Joined:
+		return printChange(&applied.Change, fmt.Sprintf("Nothing has changed yet: %s proposed the same as %s, which still waits. Applying it again is no approval. %s",
+			applied.Review.Starter, applied.Review.ID, applied.Review.URL))
 	case applied.Review != nil:
 		return printChange(&applied.Change, fmt.Sprintf("Nothing has changed yet: %s waits for a second admin. %s", applied.Review.ID, applied.Review.URL))
 	}
@@ -101,7 +104,11 @@ func printChange(change *client.Change, result string) error {
 	if change.Diff == "" {
 		return printLine("The file is the same as the policy in force. %s", result)
 	}
-	return printText(visible.Code(change.Diff) + "\n" + visible.Line(change.Impact) + "\n" + visible.Line(result) + "\n")
+	effects := visible.Line(change.Impact) + "\n"
+	if change.Grants != nil {
+		effects += visible.Line(change.Grants.Note) + "\n"
+	}
+	return printText(visible.Code(change.Diff) + "\n" + effects + visible.Line(result) + "\n")
 }
 
 // loadPolicy reads and parses a file. It prints each problem on a line of its own.
