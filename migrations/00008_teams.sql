@@ -52,4 +52,7 @@ CREATE TABLE pairings (
 -- Lists.
 -- read_by holds the IDs of the people who marked this one notification as read, each followed by a space.
 ALTER TABLE notifications ADD COLUMN read_by TEXT NOT NULL DEFAULT '';
+-- approval says what became of one that was not spent. Older rows get their value, and a new search text, from storage.
+ALTER TABLE reviews ADD COLUMN approval TEXT NOT NULL DEFAULT 'unindexed';
+CREATE INDEX reviews_unindexed ON reviews (id) WHERE approval = 'unindexed';
 

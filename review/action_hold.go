@@ -95,6 +95,7 @@ func pending(e *Engine, r *Review) Verdict {
 // join adds a retry to the review that waits already, for whose action the rules now ask d.
 func (c *commit) join(s *submission, r *Review, d policy.Decision) (Verdict, error) {
 	r.Held.Sandboxed = s.Sandboxed
+	r.Held.SessionEnded = r.Held.SessionEnded && s.session.ID != r.Session.ID
 	if err := c.reconsider(r, d, s.policyVersion); err != nil {
 		return Verdict{}, err
 	}

@@ -78,11 +78,15 @@ type Held struct {
 	// Waiters are the sessions that sent the action. MoreWaiters says that the list is cut.
 	Waiters     []Waiter `json:"waiters,omitempty"`
 	MoreWaiters bool     `json:"more_waiters,omitempty"`
+	// SessionEnded says that the session which opened the review has ended, so that no grant is on offer.
+	SessionEnded bool `json:"session_ended,omitempty"`
 
 	// CollectedAt is when the agent spent the permit, or first learned of a refusal.
 	CollectedAt time.Time `json:"collected_at,omitzero"`
 	// Void says why an approval can no longer be spent.
 	Void string `json:"void,omitempty"`
+	// VoidByLapse says that the reason is only that the agent came too late.
+	VoidByLapse bool `json:"void_by_lapse,omitempty"`
 	// RanUnapprovedAt is when the agent's host reported that it ran the action without an allow.
 	RanUnapprovedAt time.Time `json:"ran_unapproved_at,omitzero"`
 	// HostRefusedAt is when that host reported that it would not run the action, though it had the approval.

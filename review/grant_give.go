@@ -18,7 +18,7 @@ func (r *Review) offer(d policy.Decision) (changed bool) {
 	h.withdrawOffer()
 	if d.Settleable() && h.Edit == nil && !h.Test() {
 		h.Uncovered = uncoveredBy(d, h.Digest)
-		if r.Session.ID != "" {
+		if r.Session.ID != "" && !h.SessionEnded {
 			h.Scope, h.WideScope, h.MayStand = new(d.ExactScope(h.Digest, r.Question)), d.Wide, d.MayStand && r.Starter.ID != ""
 		}
 	}
@@ -46,6 +46,8 @@ func (r *Review) mayGrant(v voter) bool { return r.Starter.ID == "" || v.ID == r
 func (r *Review) checkGrant(v voter, b Ballot, choice Choice) error {
 	switch h := r.Held; {
 	case b.Grant == "":
+	case choice.Outcome == Approved && h != nil && h.SessionEnded:
+		return errSessionEnded()
 	case choice.Outcome != Approved || h == nil || h.Scope == nil:
 		return refuse.Invalid("grant can't be given here. It goes with approve, on an action that names a session, no approvers and nothing destructive, private or uncertain. Leave it out.")
 	case !r.mayGrant(v):
@@ -100,13 +102,17 @@ func (c *commit) grant(r *Review, b Ballot) error {
 	return c.Grants().Save(g)
 }
 
+func errSessionEnded() error {
+	return refuse.Invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
+}
+
 func (c *commit) bindToSession(g *Grant, id string) error {
 	session, err := refuse.OrNil(c.Sessions().Get(g.Agent, id))
 	if err != nil {
 		return err
 	}
 	if session == nil || !session.EndedAt.IsZero() {
-		return refuse.Invalid("The session that asked has ended, so a grant would cover nothing. Approve once instead.")
+		return errSessionEnded()
 	}
 	g.Session, g.Connection = id, session.Connection
 	if d := g.Span.duration(); d > 0 {

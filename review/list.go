@@ -55,6 +55,8 @@ type Filter struct {
 	Session string
 	Rule    string
 	Text    string
+	// Approval keeps the approved actions whose approval went void, or lapsed.
+	Approval UnusedApproval
 	// LinkType and LinkID select the reviews of one artifact.
 	LinkType, LinkID string
 	// Revises selects the revisions of a plan.
@@ -66,12 +68,28 @@ type Filter struct {
 	Paging
 }
 
+// EndedAs narrows the filter to the reviews that closed in one way: with an outcome, a status, or an unused approval.
+func (f Filter) EndedAs(ending string) Filter {
+	switch f.Closed = true; ending {
+	case string(StatusWithdrawn), string(StatusExpired), string(StatusSuperseded):
+		f.Status = Status(ending)
+	case string(ApprovalVoid), string(ApprovalLapsed):
+		f.Approval = UnusedApproval(ending)
+	default:
+		f.Outcome = Outcome(ending)
+	}
+	return f
+}
+
 func (f Filter) check() error {
 	if !slices.Contains([]Status{"", StatusOpen, StatusAnswered, StatusWithdrawn, StatusExpired, StatusSuperseded}, f.Status) {
 		return refuse.Invalid("status is %q. Use open, answered, withdrawn, expired or superseded.", clip.Line(string(f.Status), 40))
 	}
 	if !slices.Contains([]Outcome{"", Approved, Denied, ChangesRequested}, f.Outcome) {
 		return refuse.Invalid("outcome is %q. Use approved, denied or changes_requested.", clip.Line(string(f.Outcome), 40))
+	}
+	if !slices.Contains([]UnusedApproval{"", ApprovalVoid, ApprovalLapsed}, f.Approval) {
+		return refuse.Invalid("approval is %q. Use void or lapsed.", clip.Line(string(f.Approval), 40))
 	}
 	for _, kind := range f.Kinds {
 		if !slices.Contains([]Kind{KindQuestion, KindClarification, KindPlan, KindAction, KindAdminChange}, kind) {
@@ -109,6 +127,7 @@ func (e *Engine) List(ctx context.Context, actor identity.Actor, f Filter) (Page
 		if r = r.knownTo(actor); q.Status == StatusOpen && !r.Open() || r.Open() && (q.Closed || q.Status == StatusAnswered || q.Outcome != "") {
 			continue
 		}
+		e.noteLapse(r)
 		if items = append(items, r); len(items) > limit {
 			break
 		}
@@ -159,6 +178,7 @@ func (e *Engine) queryFor(tx Reader, actor identity.Actor, f Filter) (q Query, m
 	q = Query{
 		Status: f.Status, Closed: f.Closed, Kinds: f.Kinds, Outcome: f.Outcome, Agent: agent, Session: f.Session, Rule: f.Rule,
 		Text: strings.TrimSpace(f.Text), LinkType: f.LinkType, LinkID: f.LinkID, Revises: f.Revises, Before: before, Limit: limit,
+		Approval: f.Approval, LapsedUntil: e.Now().Add(-e.config.PermitTTL),
 	}
 	if !f.ForMe {
 		viewer, err := e.viewerOf(tx, actor)

@@ -55,10 +55,7 @@ func (e *Engine) completed(ctx context.Context, r *Review) (*Review, error) {
 // withLinkedText copies a review, and fills in its linked text and when its approval lapses.
 func (e *Engine) withLinkedText(ctx context.Context, r *Review) (*Review, error) {
 	own := *r
-	if r.Spendable() && !r.Released() {
-		own.LapsesAt = e.config.PermitExpiry(r)
-		own.Lapsed = !e.Now().Before(own.LapsesAt)
-	}
+	e.noteLapse(&own)
 	if r.Link != nil {
 		own.Link = new(*r.Link)
 		tx := e.store.Reader(ctx)

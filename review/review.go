@@ -159,7 +159,7 @@ type Review struct {
 
 	// Only Engine.Get and Engine.Wait fill the rest. Deliveries is the state of its cards and callback.
 	Deliveries []Delivery `json:"-"`
-	// LapsesAt is when an approval that was not spent runs out, and Lapsed says that it has.
+	// LapsesAt is when an approval that was not spent runs out, and Lapsed says that it has. Engine.List fills these too.
 	LapsesAt time.Time `json:"-"`
 	Lapsed   bool      `json:"-"`
 }

@@ -194,7 +194,7 @@ func (e *Engine) findSession(tx Reader, actor identity.Actor, agent, id string) 
 		return nil, err
 	}
 	s, err := e.visibleSession(tx, actor, agent, id)
-	return s, refuse.OrNotFound(err, "There is no session %q. It exists once a request has named it; an agent sees only its own.", clip.Line(id, 60))
+	return s, refuse.OrNotFound(err, "There is no session %q. It exists once a review, an action or a report has named it; an agent sees only its own.", clip.Line(id, 60))
 }
 
 // Session gives an agent its own session, and a person any. A person may name the agent; else the newest of that ID is meant.

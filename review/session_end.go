@@ -57,13 +57,28 @@ func (e *Engine) closeSession(ctx context.Context, actor identity.Actor, agent, 
 func (c *commit) leaveActions(s *Session) error {
 	for listed, err := range AllReviews(c.Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}, Agent: s.Agent}) {
 		if err == nil && listed.Held.waiterOf(s.ID) >= 0 {
-			err = c.ifOpen(listed.ID, func(r *Review) error { return c.leave(r, s.ID) })
+			err = c.ifOpen(listed.ID, func(r *Review) error {
+				if err := c.leave(r, s.ID); err != nil || !r.Open() || r.Session.ID != s.ID {
+					return err
+				}
+				return c.stopOffering(r)
+			})
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// stopOffering takes the grants off an action that outlives its session, until that session sends it again.
+func (c *commit) stopOffering(r *Review) error {
+	h := r.Held
+	if h.SessionEnded {
+		return nil
+	}
+	h.SessionEnded, h.Scope, h.WideScope, h.MayStand = true, nil, nil, false
+	return c.amend(r, "The session that asked has ended, so no grant is on offer.")
 }
 
 // waiterOf is a session's place among the waiters, or -1.

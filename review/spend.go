@@ -60,6 +60,7 @@ func (c *commit) spend(s *submission, r *Review) (Verdict, error) {
 		return Verdict{}, nil
 	}
 	if !c.now.Before(c.engine.config.PermitExpiry(r)) {
+		r.Held.VoidByLapse = true
 		return Verdict{}, c.retire(r, "It was not used within "+phrase.Span(c.engine.config.PermitTTL)+".")
 	}
 	if err := c.recheck(r, s.decision, c.actor.Key.OwnerID); err != nil || !r.Spendable() {

@@ -94,8 +94,11 @@ type Query struct {
 	Rule    string
 	// Revises selects the revisions of a plan.
 	Revises string
-	// Text is looked for in the question, the context, the comment and the agent's name, whatever its case.
+	// Text is looked for in all that people may remember a review by, as package search compares it.
 	Text string
+	// Approval selects unused ones. An unspent one has lapsed if it was given no later than LapsedUntil.
+	Approval    UnusedApproval
+	LapsedUntil time.Time
 	// LinkType and LinkID select the reviews of one artifact.
 	LinkType, LinkID string
 	// Since bounds the time of creation, and ClosedSince that of closing.

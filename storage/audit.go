@@ -100,8 +100,8 @@ type storedHistory struct {
 
 // reviewRow holds the columns that could hide a review from those who look for it, or show it as another.
 type reviewRow struct {
-	id, kind, agent, status, outcome, digest, session, link, revises, rules, target string
-	createdAt, expiresAt, closedAt                                                  int64
+	id, kind, agent, status, outcome, digest, session, link, revises, rules, target, approval string
+	createdAt, expiresAt, closedAt                                                            int64
 	filing
 }
 
@@ -109,12 +109,12 @@ func (s audit) histories(ofReviews, ofEvents string, args ...any) (map[string]st
 	found := map[string]storedHistory{}
 	err := s.each(func(row scanner) error {
 		var r reviewRow
-		err := row.Scan(&r.id, &r.kind, &r.agent, &r.status, &r.outcome, &r.digest, &r.session, &r.link, &r.revises, &r.rules, &r.target,
+		err := row.Scan(&r.id, &r.kind, &r.agent, &r.status, &r.outcome, &r.digest, &r.session, &r.link, &r.revises, &r.rules, &r.target, &r.approval,
 			&r.createdAt, &r.expiresAt, &r.closedAt, &r.doc, &r.brief, &r.size, &r.audience, &r.voters, &r.readers)
 		r.rules = withoutEmptyList(r.rules)
 		found[r.id] = storedHistory{row: &r}
 		return err
-	}, `SELECT id, kind, agent, status, outcome, digest, session_id, link, revises, rules, target,
+	}, `SELECT id, kind, agent, status, outcome, digest, session_id, link, revises, rules, target, approval,
 		created_at, expires_at, closed_at, doc, brief, size, audience, voters, readers FROM reviews WHERE `+ofReviews, args...)
 	if err != nil {
 		return nil, err
@@ -157,7 +157,7 @@ func rowOf(r *review.Review, doc string) reviewRow {
 	return reviewRow{
 		id: r.ID, kind: string(r.Kind), agent: r.Agent, status: string(r.Status), outcome: string(r.Outcome()),
 		digest: cmp.Or(r.Held, &review.Held{}).Digest, session: r.Session.ID, link: linkColumn(r), revises: r.Revises,
-		rules: withoutEmptyList(rulesColumn(r)), target: targetColumn(r),
+		rules: withoutEmptyList(rulesColumn(r)), target: targetColumn(r), approval: approvalColumn(r),
 		createdAt: micros(r.CreatedAt), expiresAt: micros(r.ExpiresAt), closedAt: micros(r.ClosedAt), filing: f,
 	}
 }

@@ -19,6 +19,9 @@ const (
 
 // refileAfterMigration can be cut short at any point, and run by several nodes at once.
 func refileAfterMigration(reader *tx, write func(func(*tx) error) error) error {
+	if err := indexOldReviews(reader, write); err != nil {
+		return fmt.Errorf("make the older reviews searchable: %w", err)
+	}
 	unfiled, err := all(reader, value[int], `SELECT 1 FROM settings WHERE name = ?`, settingUnfiled)
 	if len(unfiled) == 0 || err != nil {
 		return err

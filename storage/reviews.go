@@ -25,29 +25,9 @@ func linkName(artifactType, id string) string {
 	return artifactType + "/" + id
 }
 
-// otherNames is what else people may remember an action by: its title, and what it was before an edit.
-func otherNames(h *review.Held) (names string) {
-	if h == nil {
-		return ""
-	}
-	if h.Edit != nil {
-		names = "\n" + h.Edit.Summary
-	}
-	names += "\n"
-	for _, part := range h.Title {
-		names += part.Text
-	}
-	return names
-}
-
-// changing gives the values of the columns from status to search.
+// changing gives the values of the columns from status to approval.
 func changing(r *review.Review) []any {
-	var comment string
-	if r.Answer != nil {
-		comment = r.Answer.Comment
-	}
-	search := strings.ToLower(r.Agent + "\n" + r.Question + "\n" + r.Context + "\n" + comment + otherNames(r.Held))
-	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.NextDue(), int64(r.Warned), search}
+	return []any{string(r.Status), string(r.Outcome()), rulesColumn(r), targetColumn(r), r.IdempotencyKey, r.ClosedAt, r.NextDue(), int64(r.Warned), searchColumn(r), approvalColumn(r)}
 }
 
 func (s reviews) Insert(r *review.Review) error { return s.save(r, "") }
@@ -55,7 +35,7 @@ func (s reviews) Insert(r *review.Review) error { return s.save(r, "") }
 func (s reviews) Update(r *review.Review) error {
 	return s.save(r, ` ON CONFLICT (id) DO UPDATE SET status = excluded.status, outcome = excluded.outcome, rules = excluded.rules,
 		target = excluded.target, idempotency_key = excluded.idempotency_key, closed_at = excluded.closed_at, remind_at = excluded.remind_at,
-		warned = excluded.warned, search = excluded.search, doc = excluded.doc, brief = excluded.brief, size = excluded.size,
+		warned = excluded.warned, search = excluded.search, approval = excluded.approval, doc = excluded.doc, brief = excluded.brief, size = excluded.size,
 		audience = excluded.audience, voters = excluded.voters, readers = excluded.readers`)
 }
 
@@ -73,8 +53,8 @@ func (s reviews) save(r *review.Review, onConflict string) error {
 	}
 	fixed := []any{r.ID, string(r.Kind), r.Agent, r.Session.ID, linkColumn(r), r.Revises, digest, targetVersion, r.CreatedAt, r.ExpiresAt}
 	return s.hold(`INSERT INTO reviews (id, kind, agent, session_id, link, revises, digest, target_version, created_at, expires_at,
-		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, doc, brief, size, audience, voters, readers)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`+onConflict, slices.Concat(fixed, changing(r), f.values())...)
+		status, outcome, rules, target, idempotency_key, closed_at, remind_at, warned, search, approval, doc, brief, size, audience, voters, readers)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`+onConflict, slices.Concat(fixed, changing(r), f.values())...)
 }
 
 // reviewDoc is empty for a large review.
@@ -182,7 +162,7 @@ func (s reviews) selecting(columns string, q review.Query) (string, []any) {
 	w.add(link != "", `link = ? AND link <> ''`, link)
 	w.add(q.Revises != "", `revises = ? AND revises <> ''`, q.Revises)
 	w.add(q.Rule != "", `rules LIKE ? ESCAPE '\'`, containing("\n"+q.Rule+"\n"))
-	w.add(q.Text != "", `search LIKE ? ESCAPE '\'`, containing(strings.ToLower(q.Text)))
+	w.matching(q)
 	w.add(!q.Since.IsZero(), `created_at >= ?`, q.Since)
 	w.add(!q.ClosedSince.IsZero(), `closed_at >= ?`, q.ClosedSince)
 	w.add(len(q.IDs) > 0, `id IN (SELECT value FROM `+s.textList()+`)`, asList(q.IDs))

@@ -104,10 +104,14 @@ func (s tables) Load(lines iter.Seq2[[]byte, error]) error {
 			return err
 		}
 	}
-	if err := l.flush(); err != nil || !l.unfiled {
+	if err := l.flush(); err != nil {
 		return err
 	}
-	return refileAll(s.tx, func(write func(*tx) error) error { return write(s.tx) })
+	write := func(change func(*tx) error) error { return change(s.tx) }
+	if err := indexOldReviews(s.tx, write); err != nil || !l.unfiled {
+		return err
+	}
+	return refileAll(s.tx, write)
 }
 
 // loadBatchBytes sends large rows, such as attachments, one at a time.

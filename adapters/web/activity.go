@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -42,8 +44,9 @@ func showActivity(v *visit) error {
 
 type sessionPage struct {
 	ID, Agent string
-	// Status is nil for a deleted session, whose timeline stays.
+	// Status is nil for a session that was deleted or never registered, which has only a timeline.
 	Status  *review.SessionStatus
+	State   mark
 	Events  []ledger.Event
 	Pager   pager
 	Mailbox mailbox
@@ -66,12 +69,37 @@ func showSession(v *visit) error {
 		return statusErr
 	}
 	page.Events, page.Pager = timeline.Items, v.pager(timeline.Next)
+	if page.State, err = v.sessionState(page); err != nil {
+		return err
+	}
 	if page.Mailbox, err = v.mailbox(page.Agent, page.ID, sessionPath(page.Agent, page.ID)); err != nil {
 		return err
 	}
 	// The session also waits on reviews that another one opened.
 	shown := interest{subject: []topic{topicSession(page.ID)}, paced: topicReviewsOf(page.Agent)}
 	return v.show("session", frame{Title: "Session " + clip.Runes(page.ID, 40), Section: "activity", Agent: page.Agent, Interest: shown, Page: page})
+}
+
+func (v *visit) sessionState(page sessionPage) (mark, error) {
+	switch s := page.Status; {
+	case s == nil:
+	case !s.EndedAt.IsZero() && len(s.Pending) > 0:
+		return mark{"Ended, with " + plural.Count(len(s.Pending), "review") + " still open", "", toneNeutral}, nil
+	case !s.EndedAt.IsZero():
+		return mark{"Ended", "", toneNeutral}, nil
+	case s.Paused != nil:
+		return mark{"Paused", "pause", toneWarn}, nil
+	case len(s.Pending) > 0:
+		return mark{"Action required", "clock", toneWarn}, nil
+	default:
+		return mark{"Running", "activity", toneGood}, nil
+	}
+	// Deleting a session records its end, which notifications alone never do.
+	own, err := v.feed.Activity(v.ctx, v.actor, feed.ActivityFilter{Agent: page.Agent, Session: page.ID, Kind: ledger.EventsSession})
+	if slices.ContainsFunc(own.Items, func(e ledger.Event) bool { return e.Type == ledger.EventSessionEnded }) {
+		return mark{"Deleted", "", toneNeutral}, err
+	}
+	return mark{"Known only from what it sent", "", toneNeutral}, err
 }
 
 // listPage is a page of things that can be filtered by agent.

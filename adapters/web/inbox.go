@@ -176,14 +176,7 @@ func showDecided(v *visit) error {
 	if err != nil {
 		return err
 	}
-	filter.Closed = true
-	switch chosen := v.query("tab"); chosen {
-	case string(review.StatusExpired):
-		filter.Status = review.StatusExpired
-	default:
-		filter.Outcome = review.Outcome(chosen)
-	}
-	found, err := v.engine.List(v.ctx, v.actor, filter)
+	found, err := v.engine.List(v.ctx, v.actor, filter.EndedAs(v.query("tab")))
 	if err != nil {
 		return err
 	}
@@ -191,6 +184,8 @@ func showDecided(v *visit) error {
 		Tabs: []tab{
 			v.tab("", "All"), v.tab(string(review.Approved), "Approved"), v.tab(string(review.Denied), "Denied"),
 			v.tab(string(review.ChangesRequested), "Sent back"), v.tab(string(review.StatusExpired), "Expired"),
+			v.tab(string(review.StatusWithdrawn), "Withdrawn"), v.tab(string(review.StatusSuperseded), "Superseded"),
+			v.tab(string(review.ApprovalVoid), "Void"), v.tab(string(review.ApprovalLapsed), "Lapsed"),
 		},
 		Filters: form, Reviews: found.Items, Pager: v.pager(found.Next),
 	}})

@@ -20,7 +20,7 @@ import (
 func TestSettingsAreForAdmins(t *testing.T) {
 	ben := newWorld(t).as("Ben")
 	ben.get("/").lacks("Settings")
-	for _, path := range []string{"", "/people", "/grants", "/policy", "/policy/1", "/surfaces"} {
+	for _, path := range []string{"", "/people", "/policy", "/policy/1", "/surfaces"} {
 		ben.get("/settings"+path).expect(http.StatusForbidden, "for admins")
 	}
 	for _, path := range []string{"keys", "keys/revoke", "keys/owner", "people", "people/edit", "people/remove", "people/signout", "policy", "policy/test", "surfaces/resend"} {

@@ -68,10 +68,11 @@ type reviewFilter struct {
 	Status     string `query:"status" doc:"open, answered, withdrawn, expired or superseded; or closed, for all but open, the last closed first."`
 	Kind       string `query:"kind" doc:"question, clarification, plan, action or admin_change."`
 	Outcome    string `query:"outcome" doc:"approved, denied or changes_requested."`
+	Approval   string `query:"approval" doc:"void or lapsed: approved actions whose approval can no longer be spent."`
 	Agent      string `query:"agent" doc:"For people: one agent's alone."`
 	Session    string `query:"session"`
 	Rule       string `query:"rule"`
-	Text       string `query:"text" doc:"Looked for in the question, the context, the comment and the agent's name."`
+	Text       string `query:"text" doc:"Looked for in what was asked, its values, choices and steps, and the names and comments of those who answered."`
 	LinkedType string `query:"linked_type"`
 	LinkedID   string `query:"linked_id"`
 	ForMe      bool   `query:"for_me" doc:"For people: the open reviews that the caller can answer."`
@@ -82,7 +83,7 @@ type reviewFilter struct {
 func (a *API) listReviews(ctx context.Context, actor identity.Actor, p *reviewFilter, _ *none) (*client.Page[client.Review], error) {
 	filter := review.Filter{
 		Status: review.Status(p.Status), Outcome: review.Outcome(p.Outcome), Agent: p.Agent, Session: p.Session, Rule: p.Rule,
-		Text: p.Text, LinkType: p.LinkedType, LinkID: p.LinkedID, ForMe: p.ForMe, Whole: !p.Brief, Paging: review.Paging(p.Paging),
+		Approval: review.UnusedApproval(p.Approval), Text: p.Text, LinkType: p.LinkedType, LinkID: p.LinkedID, ForMe: p.ForMe, Whole: !p.Brief, Paging: review.Paging(p.Paging),
 	}
 	if p.Status == "closed" {
 		filter.Status, filter.Closed = "", true

@@ -63,7 +63,7 @@ func (w wire) review(r *review.Review) client.Review {
 	}
 	if r.Held != nil {
 		out.Action, out.Hold = wireAction(&r.Held.Action), wireHold(r.Held)
-		out.Hold.ReleasedOthers = r.ReleasedOthers
+		out.Hold.ReleasedOthers, out.Hold.Lapsed = r.ReleasedOthers, r.ApprovalLapsed()
 	}
 	if r.Change != nil {
 		out.Change = new(wireChange(r.Change))
@@ -133,7 +133,11 @@ func wireFailure(d review.Delivery) client.DeliveryFailure {
 }
 
 func wireChange(c *review.AdminChange) client.Change {
-	return client.Change{Diff: c.Diff, Impact: c.Impact, Warnings: c.Warnings}
+	out := client.Change{Diff: c.Diff, Impact: c.Impact, Warnings: c.Warnings}
+	if g := c.Grants; g != nil {
+		out.Grants = &client.GrantImpact{Ending: g.Ending.Count, Staying: g.Staying.Count, AsOf: g.At.UTC(), Note: c.GrantNote()}
+	}
+	return out
 }
 
 func wireHold(h *review.Held) *client.Hold {

@@ -178,6 +178,8 @@ func (s *entries) permit(r *review.Review) {
 	switch h := r.Held; {
 	case r.RanUnapproved():
 		s.note(Entry{Tone: Bad, Label: "It ran without approval, as the agent's host reported.", At: h.RanUnapprovedAt})
+	case r.ApprovalLapsed():
+		s.note(Entry{Label: "The agent did not come back for this approval in time, so it lapsed.", Aside: true})
 	case h.Void != "":
 		s.note(Entry{Tone: Warning, Label: "The approval is void.", Text: h.Void})
 	case !h.HostRefusedAt.IsZero():
@@ -185,8 +187,6 @@ func (s *entries) permit(r *review.Review) {
 	case r.HostReported():
 	case r.Released() && !h.CollectedAt.IsZero():
 		s.note(Entry{Label: "The agent used the grant", At: h.CollectedAt, Aside: true})
-	case r.Lapsed:
-		s.note(Entry{Label: "The agent did not come back for this approval in time, so it lapsed.", Aside: true})
 	case !r.LapsesAt.IsZero() && r.Paused != nil:
 		s.note(Entry{Label: "The approval lapses", At: r.LapsesAt})
 	case !r.LapsesAt.IsZero():

@@ -101,6 +101,8 @@ func State(r *review.Review) string {
 		return ending(r)
 	case r.RanUnapproved():
 		return "Ran without approval"
+	case r.Held.VoidByLapse:
+		return "Approval lapsed"
 	case r.Held.Void == "":
 		return "Refused by the host"
 	}

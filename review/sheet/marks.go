@@ -29,6 +29,7 @@ func Marks(r *review.Review, together int) []Mark {
 		add(r.Open() && h.Boundary != "", Bad, "Needs care")
 		add(r.Open() && r.PastBudget(), Warning, "Over budget")
 		add(r.Edited(), Warning, "Edited")
+		add(r.Lapsed, Warning, "Lapsed")
 		add(abandoned(r), Warning, "No longer waits")
 		approvals := len(r.Approvers())
 		add(r.Open() && approvals > 0, Good, fmt.Sprintf("%d approved, %d to go", approvals, h.StillNeeded))

@@ -43,8 +43,10 @@ func (p Paging) params(pairs ...string) url.Values {
 type ReviewFilter struct {
 	// Status also takes "closed", for every status but open.
 	Status, Kind, Outcome, Agent, Session, Rule string
-	// Text is looked for in the question, the context and the comment.
+	// Text is looked for in what was asked, its values, choices and steps, and the names and comments of those who answered.
 	Text string
+	// Approval is "void" or "lapsed", for approved actions whose approval can no longer be spent.
+	Approval string
 	// ForMe keeps the open reviews that the calling person can answer.
 	ForMe bool
 	// Brief has large reviews come Abridged, so that a page holds more of them.
@@ -102,7 +104,7 @@ func (c *Client) wait(ctx context.Context, id, session string, over func(*Review
 // holds fewer than its limit, so go on until Next is empty.
 func (c *Client) Reviews(ctx context.Context, f ReviewFilter) (*Page[Review], error) {
 	query := f.params("status", f.Status, "kind", f.Kind, "outcome", f.Outcome, "agent", f.Agent,
-		"session", f.Session, "rule", f.Rule, "text", f.Text)
+		"session", f.Session, "rule", f.Rule, "text", f.Text, "approval", f.Approval)
 	if f.ForMe {
 		query.Set("for_me", "true")
 	}

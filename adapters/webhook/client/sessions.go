@@ -36,7 +36,7 @@ type SessionInfo struct {
 type Session struct {
 	SessionInfo
 	Agent         string    `json:"agent"`
-	State         string    `json:"state" enum:"ACTION_REQUIRED,RUNNING"`
+	State         string    `json:"state" enum:"ACTION_REQUIRED,RUNNING" doc:"Whether a review of it is open. Whether it has ended is told by ended_at."`
 	Pending       []Review  `json:"pending" doc:"The open reviews that it waits for."`
 	PlanID        string    `json:"plan_id,omitempty" doc:"Its approved plan."`
 	Decided       []Review  `json:"decided" doc:"Its most recently closed reviews."`
@@ -45,7 +45,7 @@ type Session struct {
 	Paused        *Pause    `json:"paused,omitzero" doc:"Set while its agent is paused."`
 	IntentVouched bool      `json:"intent_vouched" doc:"The intent came with a harness key."`
 	CreatedAt     time.Time `json:"created_at"`
-	EndedAt       time.Time `json:"ended_at,omitzero"`
+	EndedAt       time.Time `json:"ended_at,omitzero" doc:"Set from its end until it comes back."`
 }
 
 // Session reads a session: an agent's own, or for a person the newest of that ID.

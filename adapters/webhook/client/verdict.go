@@ -96,6 +96,7 @@ type Hold struct {
 	Waiters         []Waiter         `json:"waiters,omitempty"`
 	CollectedAt     time.Time        `json:"collected_at,omitzero" doc:"When the agent spent the permit, or first learned of a refusal."`
 	Void            string           `json:"void,omitempty" doc:"Why the approval can no longer be spent."`
+	Lapsed          bool             `json:"lapsed,omitzero" doc:"The agent did not come for the approval in time."`
 	Needs           []string         `json:"needs,omitempty" doc:"What the action needs beyond the workspace, derived and declared."`
 	RanUnapprovedAt time.Time        `json:"ran_unapproved_at,omitzero" doc:"When the agent's host reported that it ran the action without an allow."`
 	HostRefusedAt   time.Time        `json:"host_refused_at,omitzero" doc:"When that host reported that it would not run the action, though it was approved."`

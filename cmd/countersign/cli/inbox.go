@@ -7,14 +7,16 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review"
 )
 
 type inboxCmd struct {
 	All     bool   `xor:"which" help:"List what waits for anyone."`
 	Decided bool   `xor:"which" help:"List what has closed, the latest first."`
+	Ended   string `xor:"which" placeholder:"HOW" enum:",approved,denied,changes_requested,withdrawn,expired,superseded,void,lapsed" default:"" help:"List what has closed in one way: approved, denied, changes_requested, withdrawn, expired, superseded, void or lapsed."`
 	Agent   string `placeholder:"NAME" help:"Only this agent's."`
 	Kind    string `placeholder:"KIND" help:"Only question, clarification, plan, action or admin_change."`
-	Search  string `placeholder:"TEXT" help:"Only those with this text in the question, context or comment."`
+	Search  string `placeholder:"TEXT" help:"Only those with this text, such as a name, a label, a step or an amount."`
 	Limit   uint   `default:"50" placeholder:"N" help:"List this many at most (default: ${default}); 0 lists all."`
 	JSON    bool   `help:"Print the reviews whole, as JSON."`
 }
@@ -31,6 +33,8 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 	filter := client.ReviewFilter{Status: client.StatusOpen, Agent: c.Agent, Kind: c.Kind, Text: c.Search, Brief: !c.JSON}
 	empty := "Nothing waits."
 	switch {
+	case c.Ended != "":
+		c.Decided, filter, empty = true, endedAs(filter, c.Ended), "Nothing has ended that way."
 	case c.Decided:
 		filter.Status, empty = "closed", "Nothing has been decided."
 	case !c.All:
@@ -66,6 +70,12 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 	}
 	addColumn(rows, "NOTES", page.Items, func(r *client.Review) []string { return r.Marks })
 	return printList(rows, page.Next())
+}
+
+func endedAs(filter client.ReviewFilter, ending string) client.ReviewFilter {
+	f := review.Filter{}.EndedAs(ending)
+	filter.Status, filter.Outcome, filter.Approval = cmp.Or(string(f.Status), "closed"), string(f.Outcome), string(f.Approval)
+	return filter
 }
 
 // addColumn puts a column before the last, if any review has something for it.
@@ -113,6 +123,8 @@ func choicesOrResult(r *client.Review) string {
 	switch h := r.Hold; {
 	case h != nil && !h.RanUnapprovedAt.IsZero():
 		return "ran without approval"
+	case h != nil && h.Lapsed && h.Void != "":
+		return "approval lapsed"
 	case h != nil && h.Void != "":
 		return "approval void"
 	case h != nil && !h.HostRefusedAt.IsZero():
