@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/pause"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -56,10 +57,31 @@ func (e *Engine) mayOwn(tx Reader, p *identity.Person, agent string) error {
 		return err
 	}
 	isNew, err := p.MayMakeKey(agent, keys, e.Now())
-	if isNew && rules.SinglesOut(agent) {
+	if !isNew {
+		return err
+	}
+	if rules.SinglesOut(agent) {
 		return refuse.With(refuse.CodeNotEligible, "The policy has settings or rules for an agent named %s, so only an admin can give that name out. Choose another, or ask one.", agent)
 	}
-	return err
+	return nonePausedByAdmin(tx, p)
+}
+
+// nonePausedByAdmin keeps a paused agent from going on under a new name.
+func nonePausedByAdmin(tx Reader, p *identity.Person) error {
+	pauses, err := tx.Pauses().All()
+	if err != nil {
+		return err
+	}
+	for _, held := range pauses.Where(func(held pause.Pause) bool { return held.Rank == pause.Admin }) {
+		keys, err := tx.Keys().OfAgent(held.Agent)
+		if err != nil {
+			return err
+		}
+		if len(keys) > 0 && identity.LastInForce(keys).OwnerID == p.ID {
+			return refuse.With(refuse.CodeNotEligible, "An admin has paused your agent %s, so you can't make a new one. Ask them to resume it first.", held.Agent)
+		}
+	}
+	return nil
 }
 
 // lockAsPerson is lockAdmin for what any registered person may do.

@@ -66,7 +66,7 @@ func New(o Options) (http.Handler, error) {
 	if s.pages, err = s.parsePages(); err != nil {
 		return nil, fmt.Errorf("parse the web pages: %w", err)
 	}
-	return s.protect(s.routes()), nil
+	return s.protect(s.routes(), public)
 }
 
 // withheld answers as the API does for any feature that the operator has turned off.
@@ -165,8 +165,12 @@ func (s *site) routes() http.Handler {
 	return mux
 }
 
-func (s *site) protect(next http.Handler) http.Handler {
+func (s *site) protect(next http.Handler, public *url.URL) (http.Handler, error) {
 	origins := http.NewCrossOriginProtection()
+	// A proxy may send a Host of its own, which the Origin of our forms then does not match.
+	if err := origins.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
+		return nil, fmt.Errorf("COUNTERSIGN_PUBLIC_URL: %w", err)
+	}
 	origins.SetDenyHandler(s.serve(func(*visit) error {
 		return refusal(refuse.CodeNotEligible, "This form was sent from another site, so nothing was done. Open Countersign itself and try again.")
 	}))
@@ -181,5 +185,5 @@ func (s *site) protect(next http.Handler) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
-	})
+	}), nil
 }

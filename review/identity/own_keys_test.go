@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -84,4 +85,24 @@ func TestRevokingBuysNoFurtherAgents(t *testing.T) {
 	r.Clock.Advance(30 * 24 * time.Hour)
 	r.OK(create("more"))
 	testkit.Refused(t, create("agent-0"), refuse.CodeNotEligible, "the limit")
+}
+
+func TestNoNewKeyEscapesAnAdminsPause(t *testing.T) {
+	r, ctx := testkit.New(t).Cast(), t.Context()
+	create := func(by identity.Actor, agent string) (identity.NewKey, error) {
+		return r.CreateKey(ctx, by, identity.KeySpec{Agent: agent})
+	}
+	testkit.Got(create(r.Ben, "scout"))
+	testkit.Got(r.Pause(ctx, r.Ben, "scout", ""))
+	r.OK(testkit.ErrOf(create(r.Ben, "beside-my-own-pause")))
+
+	testkit.Got(r.Pause(ctx, r.Ana, "scout", ""))
+	r.OK(r.RevokeKey(ctx, r.Ben, "scout", false))
+	testkit.Refused(t, testkit.ErrOf(create(r.Ben, "scout-2")), refuse.CodeNotEligible, "paused your agent scout")
+	again := testkit.Got(r.Authenticate(ctx, testkit.Got(create(r.Ben, "scout")).Secret))
+	r.Expect(again, testkit.Shell("ls"), review.Deny, "paused")
+	r.OK(testkit.ErrOf(create(r.Cy, "someone-elses")))
+
+	testkit.Got(r.Resume(ctx, r.Ana, "scout", ""))
+	r.OK(testkit.ErrOf(create(r.Ben, "scout-2")))
 }

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 func setUp(t *testing.T, host string) (install.Options, *testkit.Kit) {
 	t.Helper()
 	kit := testkit.New(t)
-	server := httptest.NewServer(webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed}))
+	server := httptest.NewServer(webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed, Pairings: kit.Pairings}))
 	t.Cleanup(server.Close)
 	home := filepath.Join(t.TempDir(), "o'brien $HOME")
 	return install.Options{
