@@ -21,14 +21,14 @@ func connect(secretVariable string) *client.Client {
 
 func agentClient() (*client.Client, error) {
 	if os.Getenv(keyVariable) == "" {
-		return nil, errors.New(keyVariable + " is not set: make an agent's key on the server with `countersign key create NAME`")
+		return nil, errors.New(keyVariable + " is not set: make an agent's key on your account page, or with `countersign key create NAME`")
 	}
 	return connect(keyVariable), nil
 }
 
 func personClient() (*client.Client, error) {
 	if os.Getenv(tokenVariable) == "" {
-		return nil, errors.New(tokenVariable + " is not set: make your token on the server with `countersign person token NAME`")
+		return nil, errors.New(tokenVariable + " is not set: make your token on your account page, or on the server with `countersign person token NAME`")
 	}
 	return connect(tokenVariable), nil
 }
