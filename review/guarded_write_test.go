@@ -60,7 +60,9 @@ func (n *quietNode) key() string {
 }
 
 func (n *quietNode) token(name string) string {
-	return must(n.r.IssueToken(n.r.t.Context(), identity.Operator(), name))
+	token := must(n.r.IssueToken(n.r.t.Context(), identity.Operator(), name))
+	must(n.r.Authenticate(n.r.t.Context(), token)) // A token's first use is noted, with a write of its own.
+	return token
 }
 
 // arrive authenticates a request as the API does.

@@ -56,6 +56,7 @@ rules:
 
 	w.press(mo.id, w.only(w.settled(managers)), "Approve")
 	w.try(shell("deploy"), review.Allow)
+	w.says(w.only(w.settled(managers)).text, "Mo")
 }
 
 func standInIsPingedInMyPlace(w *world) {
