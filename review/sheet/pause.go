@@ -14,7 +14,7 @@ func (s *entries) paused(r *review.Review) {
 	case r.Held == nil:
 		label = "The agent is paused. A refusal reaches it now, and any other answer once it is resumed."
 	case r.Open():
-		label = "The agent is paused, so approving runs nothing now. An approval lapses unless it is resumed in time."
+		label = "The agent is paused, so approving runs nothing now."
 	default:
 		label = "The agent is paused, so this has not run. It can once the agent is resumed, unless the approval lapses first."
 	}

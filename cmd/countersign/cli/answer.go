@@ -205,6 +205,9 @@ func (c *answerCmd) confirm(ctx context.Context, question string) error {
 
 // voted tells a person what their vote did.
 func (c *answerCmd) voted(r *client.Review) string {
+	if r.Paused != nil && r.Outcome != client.OutcomeDenied && r.Outcome != client.OutcomeChangesRequested {
+		remark("The agent does not go on before it is resumed. %s", r.Paused.Text)
+	}
 	switch {
 	case len(c.Edit) > 0 && r.Open():
 		return "You edited it. It waits for approval as it now stands."
