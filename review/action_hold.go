@@ -134,7 +134,7 @@ func (c *commit) reconsider(r *Review, d policy.Decision, policyVersion int) err
 	event := r.Event(ledger.EventUpdated)
 	event.Detail, event.Reassigned = "The rules for it changed.", true
 	if slices.Equal(rules, d.Rules) && !slices.Equal(overruns, d.Overruns) {
-		event.Detail = "Its budget changed."
+		event.Detail = "The total in its budget changed."
 	}
 	if err := c.update(r, event); err != nil || r.Held.StillNeeded > 0 {
 		return err

@@ -14,7 +14,7 @@ import (
 // A verdict reads and charges budgets under its agent's lock, and in the change that allows the call. That makes them exact.
 
 func (c *commit) budgetBook() budget.Book {
-	return budget.Book{Store: c.Budgets(), Hashes: c.keys.Hashes, Agent: c.actor.Key.Agent, Now: c.now}
+	return budget.Book{Store: c.Budgets(), Hashes: c.keys.Hashes, Agent: c.actor.Key.Agent, OwnerID: c.actor.Key.OwnerID, Now: c.now}
 }
 
 // meetBudgets weighs an action that limits apply to, and leaves it to people if one has no room for it.

@@ -3,9 +3,11 @@ package review
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -29,6 +31,16 @@ type impactTally struct {
 	seen, prompts, allowedThoughDenied, newlyDenied, noLongerDenied int
 	// outlined counts the large actions that were compared without their contents.
 	outlined int
+	// counted are the actions under a limit. They are compared last, oldest first, since each bears on the next.
+	counted []pastAction
+}
+
+// pastAction is what the two policies make of one action.
+type pastAction struct {
+	agent         string
+	at            time.Time
+	before, after policy.Decision
+	peopleRefused bool
 }
 
 func prompts(d policy.Decision) int {
@@ -38,9 +50,32 @@ func prompts(d policy.Decision) int {
 	return 0
 }
 
-func (t *impactTally) add(in policy.Input, peopleRefused bool) {
-	before, after := t.present.Decide(in), t.proposed.Decide(in)
-	t.seen++
+func (t *impactTally) add(in policy.Input, at time.Time, peopleRefused bool) {
+	a := pastAction{in.Agent, at, t.present.Decide(in), t.proposed.Decide(in), peopleRefused}
+	if t.seen++; a.before.Charges != nil || a.after.Charges != nil {
+		t.counted = append(t.counted, a)
+	} else {
+		t.compare(a.before, a.after, peopleRefused)
+	}
+}
+
+func (t *impactTally) compareCounted() {
+	slices.SortStableFunc(t.counted, func(a, b pastAction) int { return a.at.Compare(b.at) })
+	present, proposed := budget.Tally{}, budget.Tally{}
+	for _, a := range t.counted {
+		t.compare(a.meet(present, a.before), a.meet(proposed, a.after), a.peopleRefused)
+	}
+}
+
+// meet puts an action to the budgets, and counts it unless people would have been asked and refused.
+func (a pastAction) meet(totals budget.Tally, d policy.Decision) policy.Decision {
+	if d = d.PastBudget(totals.Overruns(a.agent, a.at, d.Charges)); !a.peopleRefused || prompts(d) == 0 {
+		totals.Add(a.agent, a.at, d.Charges)
+	}
+	return d
+}
+
+func (t *impactTally) compare(before, after policy.Decision, peopleRefused bool) {
 	t.prompts += prompts(after) - prompts(before)
 	switch {
 	case after.Effect == policy.Deny && before.Effect != policy.Deny:
@@ -94,7 +129,7 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 			break
 		}
 		if !r.Held.Test() {
-			tally.add(r.PolicyInput(), r.Answer != nil && r.Outcome() != Approved)
+			tally.add(r.PolicyInput(), r.CreatedAt, r.Answer != nil && r.Outcome() != Approved)
 		}
 		if r.Omitted > 0 {
 			tally.outlined++
@@ -109,12 +144,23 @@ func (e *Engine) impact(ctx context.Context, present, proposed *policy.Policy) (
 		for _, event := range events {
 			// Calls with a review were counted above.
 			if q.BeforeSeq = event.Seq; event.ReviewID == "" && event.Call != nil && event.Call.Action != nil {
-				tally.add(policy.Input{Agent: event.Agent, Workspace: event.Call.Workspace, Action: *event.Call.Action, Sandboxed: event.Call.Confined}, false)
+				tally.add(policy.Input{Agent: event.Agent, Workspace: event.Call.Workspace, Action: *event.Call.Action, Sandboxed: event.Call.Confined}, event.At, false)
 			}
 		}
 		if len(events) < q.Limit {
 			break
 		}
 	}
-	return tally.String(), nil
+	tally.compareCounted()
+	return tally.String() + totalsLeftBehind(present, proposed), nil
+}
+
+// totalsLeftBehind tells of the limits that a policy drops or starts afresh, which a rename does unnoticed.
+func totalsLeftBehind(present, proposed *policy.Policy) (sentences string) {
+	for _, l := range present.Limits() {
+		if !slices.ContainsFunc(proposed.Limits(), l.SharesTotals) {
+			sentences += fmt.Sprintf(" What the budget of rule %q has counted no longer holds anything back.", l.Rule)
+		}
+	}
+	return sentences
 }

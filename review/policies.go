@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
@@ -131,7 +132,7 @@ func (e *Engine) ReplacePolicy(ctx context.Context, actor identity.Actor, source
 	})
 }
 
-// TestRule sends an ask rule's approvers a card that is answered like any other. No agent waits, and no permit is made.
+// TestRule sends those whom a rule asks, at once or past its limit, a card that is answered like any other. No agent waits, and no permit is made.
 func (e *Engine) TestRule(ctx context.Context, actor identity.Actor, name string) (*Review, error) {
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
@@ -149,7 +150,7 @@ func (e *Engine) TestRule(ctx context.Context, actor identity.Actor, name string
 			})
 		}
 		rule := rules.Rules()[i]
-		if rule.Effect != policy.Ask {
+		if rule.Effect != policy.Ask && rule.Limit == nil {
 			return nil, refuse.Invalid("The rule %s asks nobody: its effect is %s.", rule.Name, rule.Effect).WithFix(refuse.Fix{
 				Terminal: "Test an ask rule, or try this one with `countersign policy check`.",
 				Page:     "Test an ask rule.",
@@ -170,6 +171,9 @@ func (c *commit) openTest(rule policy.Rule, sample action.Action, policyVersion 
 	d := policy.Decision{Rules: []string{rule.Name}, Reason: "This is a test of the rule " + rule.Name + ".", Escalate: rule.Escalate, WebOnly: rule.WebOnly}
 	if rule.Approvers != nil {
 		d.Approvers = []policy.Approvers{*rule.Approvers}
+	}
+	if l := rule.Limit; l != nil {
+		d.Overruns = []budget.Overrun{{Total: budget.Total{Limit: *l, Key: "test", Used: l.Max}, Amount: budget.Count(1)}}
 	}
 	r.adopt(d, policyVersion)
 	// With no team to ask, a test has no owner either, and shows nothing but the policy's own words.

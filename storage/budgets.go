@@ -10,8 +10,9 @@ import (
 
 type budgets struct{ *tx }
 
-func (t *tx) Budgets() budget.Store   { return budgets{t} }
-func (v view) Budgets() budget.Reader { return budgets{v.tx} }
+func (t *tx) Budgets() budget.Store       { return budgets{t} }
+func (v view) Budgets() budget.Reader     { return budgets{v.tx} }
+func (v feedView) Budgets() budget.Reader { return budgets{v.tx} }
 
 // Load needs no guard in a draft: only a change under the agent's lock writes what it reads.
 func (s budgets) Load(windows []budget.Window, receiptNames []string) ([]budget.Ends, []*budget.Receipt, error) {

@@ -27,6 +27,7 @@ const (
 func (c *carrier) authorize(ctx context.Context, tool call, action client.Action) (answer, error) {
 	c.memory.share(c.api)
 	request := client.ActionRequest{Action: action, Session: c.session, CallID: c.callID(tool), Editable: c.editable(tool)}
+	request.SharedCallID = c.event.ToolUseID == ""
 	request.Action.Explanation = clip.Prose(cmp.Or(c.event.agentMessage, c.event.lastWords(), tool.description()), maxAccountRunes)
 	if c.memory.recall(noteLostPrompt) != "" {
 		request.Session.Intent = lostIntent
@@ -114,14 +115,14 @@ func (c *carrier) waitAndRetry(ctx context.Context, tool call, request client.Ac
 	return verdict, nil, err
 }
 
-// refuseBesidePrompt denies at once a call that needs named approvers or the web page, where the host shows
+// refuseBesidePrompt denies at once a call that needs named approvers or the web page, or is under a budget, where the host shows
 // its own prompt while we wait. Otherwise the user at the terminal could approve it in their place.
 func (c *carrier) refuseBesidePrompt(ctx context.Context, held *client.Verdict) (*answer, error) {
 	if !c.host.promptsMeanwhile || c.event.Name != permissionRequest || c.event.headless {
 		return nil, nil
 	}
 	review, err := promptly(ctx, func(ctx context.Context) (*client.Review, error) { return c.api.Get(ctx, held.ReviewID, 0) })
-	if err != nil || !review.Open() || review.Hold != nil && len(review.Hold.Approvers) == 0 && !review.Hold.WebOnly {
+	if err != nil || !review.Open() || review.Hold != nil && len(review.Hold.Approvers) == 0 && !review.Hold.WebOnly && !review.Hold.Counted {
 		return nil, err
 	}
 	c.leave(ctx, held.ReviewID)

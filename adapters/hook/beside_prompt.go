@@ -37,11 +37,11 @@ func leaveToHost() answer { return answer{allow: true, abstain: true} }
 
 // noteAllowed keeps what later events need to know of a call that we allow.
 func (c *carrier) noteAllowed(a answer) {
-	approval := ""
+	approval, counted := "", false
 	if a.verdict != nil {
-		approval = a.verdict.ReviewID
+		approval, counted = a.verdict.ReviewID, a.verdict.Counted
 	}
-	if a.allow && c.event.Name != permissionRequest && (approval != "" || c.tracksCalls()) {
+	if a.allow && c.event.Name != permissionRequest && (approval != "" || counted || c.tracksCalls()) {
 		call := c.openCall(a)
 		call.Approval, call.Pass = approval, approval != "" && !a.abstain
 		if call.Pass && c.host.terminal.hidesExit {

@@ -108,6 +108,7 @@ func (s *site) routes() http.Handler {
 		"POST /reviews/{id}/message":       signedIn(messageFromReview),
 		"GET /reviews/{id}/edit":           signedIn(showEditor),
 		"POST /reviews/{id}/edit":          signedIn(submitEdit),
+		"GET /budgets":                     signedIn(showBudgets),
 		"GET /grants":                      signedIn(showGrants),
 		"POST /grants/{id}/revoke":         signedIn(revokeGrant),
 		"GET /pauses":                      signedIn(showPauses),

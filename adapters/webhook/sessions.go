@@ -18,6 +18,7 @@ func (a *API) routeSessions() {
 	handle(a, route{pattern: "POST /sessions/{id}/messages/collect", id: "collectMessages", summary: "Take the messages that wait for a session, without sending an action",
 		who: agents}, a.collectMessages)
 	handle(a, route{pattern: "DELETE /sessions/{id}", id: "deleteSession", summary: "Forget a session's intent, mode, plan and grants", who: ownAndPeople}, a.deleteSession)
+	handle(a, route{pattern: "GET /budgets", id: "listBudgets", summary: "List how much of each budget is used", who: people}, a.listBudgets)
 	handle(a, route{pattern: "GET /grants", id: "listGrants", summary: "List the live grants", who: ownAndPeople}, a.listGrants)
 	handle(a, route{pattern: "POST /grants/{id}/revoke", id: "revokeGrant", summary: "End a grant", who: ownAndPeople}, a.revokeGrant)
 }

@@ -145,7 +145,7 @@ func wireHold(h *review.Held) *client.Hold {
 		Rules: h.Rules, Reason: h.Reason, PolicyVersion: h.PolicyVersion, StillNeeded: h.StillNeeded, WebOnly: h.WebOnly,
 		Boundary: h.Boundary, GrantID: h.GrantID, PlanID: h.PlanID, ReturnedBecause: h.ReturnedBecause, Why: h.Why,
 		TestBy: h.TestBy, CollectedAt: h.CollectedAt.UTC(), Void: h.Void, Needs: h.Needs, RanUnapprovedAt: h.RanUnapprovedAt.UTC(),
-		Editable: h.Editable, HostRefusedAt: h.HostRefusedAt.UTC(), Overruns: each(h.Overruns, wireOverrun),
+		Editable: h.Editable, HostRefusedAt: h.HostRefusedAt.UTC(), Counted: h.Counted, Overruns: each(h.Overruns, wireOverrun),
 		MayStand: h.MayStand, GrantSpan: string(h.GrantSpan), GrantWide: h.GrantWide,
 	}
 	for _, part := range h.Title {

@@ -10,9 +10,9 @@ import (
 type Book struct {
 	Store Store
 	// Hashes gives a keyed hash under the present secret, and then under each earlier one.
-	Hashes func(parts ...string) []string
-	Agent  string
-	Now    time.Time
+	Hashes         func(parts ...string) []string
+	Agent, OwnerID string
+	Now            time.Time
 }
 
 // Call is an action that limits apply to.
@@ -130,7 +130,7 @@ func (bill *Bill) charge() error {
 		if a.Problem != "" || a.Amount == "" {
 			continue
 		}
-		entry := &Entry{Account: a.name, Agent: b.Agent, At: b.Now.Truncate(time.Microsecond), Limit: a.Limit, Key: a.ShownKey}
+		entry := &Entry{Account: a.name, Agent: b.Agent, OwnerID: b.OwnerID, At: b.Now.Truncate(time.Microsecond), Limit: a.Limit, Key: a.ShownKey}
 		if last := a.Last; last != nil {
 			entry.Before, entry.PrivateAt = last.After, last.PrivateAt
 			if !entry.At.After(last.At) {

@@ -67,6 +67,18 @@ type Charge struct {
 	Problem string
 }
 
+// String words the charge, for someone who knows no totals.
+func (c Charge) String() string {
+	words := fmt.Sprintf("Rule %q allows %s.", c.Rule, c.Limit)
+	switch {
+	case c.Problem != "":
+		return words + " This can't be counted."
+	case c.Amount.Exceeds(c.Max):
+		return fmt.Sprintf("%s This alone is %s.", words, c.Amount)
+	}
+	return fmt.Sprintf("%s This adds %s, and goes to people if there is no room for that.", words, c.Amount)
+}
+
 // KeyOf gives one form to the values that a service may take for the same: "A-1" and " a-1", or 5, 5.0 and "05".
 // Taking two keys for one only makes a budget stricter, while telling them apart would give each a budget of its own.
 func KeyOf(value string) string {

@@ -8,6 +8,7 @@ type Entry struct {
 	// Account is a keyed hash. It is left out of the JSON, since a rotation of the secret renames it.
 	Account string `json:"-"`
 	Agent   string `json:"agent"`
+	OwnerID string `json:"owner_id,omitempty"`
 	// At is later than that of the entry before, whatever the nodes' clocks say.
 	At    time.Time `json:"at"`
 	Limit Limit     `json:"limit"`

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/privacy"
 )
@@ -22,6 +23,7 @@ type Reader interface {
 	Notifications() NotificationReader
 	Artifacts() ArtifactReader
 	Policies() PolicyReader
+	Budgets() budget.Reader
 	Deliveries() DeliveryReader
 }
 

@@ -81,7 +81,7 @@ func asSent(r *review.Review) policy.Input {
 // mustStayWithPeople reports whether no suggested rule may allow the action. One that people edited was not good enough as it was sent.
 func mustStayWithPeople(r *review.Review) bool {
 	h := r.Held
-	return wasRefused(r) || r.Edited() || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly
+	return wasRefused(r) || r.Edited() || h.Contested || h.Boundary != "" || len(h.Approvers) > 0 || h.WebOnly || r.PastBudget()
 }
 
 func (s *suggester) add(r *review.Review) {

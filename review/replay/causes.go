@@ -2,10 +2,12 @@ package replay
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -28,6 +30,7 @@ const (
 	Boundary CauseKind = "boundary"
 	AskRule  CauseKind = "ask_rule"
 	NoRule   CauseKind = "no_rule"
+	Budget   CauseKind = "budget"
 )
 
 // Cause is one reason for which calls were stopped.
@@ -62,6 +65,19 @@ func (c causes) add(d policy.Decision, in policy.Input) {
 	}
 }
 
+// with adds the calls that each rule's budget stopped. None of them was kept, so the limit stands in for an example.
+func (c causes) with(limits []budget.Limit, byRule map[string]int) causes {
+	all := maps.Clone(c)
+	for _, l := range limits {
+		if key := (causeKey{Budget, l.Rule}); byRule[l.Rule] > 0 {
+			cause := *cmp.Or(c[key], &Cause{Kind: Budget, Name: l.Rule, Example: "calls past " + l.String()})
+			cause.Calls += byRule[l.Rule]
+			all[key] = &cause
+		}
+	}
+	return all
+}
+
 func (c causes) ranked() []Cause {
 	ranked := make([]Cause, 0, len(c))
 	for _, cause := range c {
@@ -80,6 +96,8 @@ func causeOf(d policy.Decision, in policy.Input) (CauseKind, string) {
 		return Denied, cmp.Or(rules, d.Reason)
 	case d.Boundary != "":
 		return Boundary, d.Boundary
+	case d.Overruns != nil:
+		return Budget, d.Overruns[0].Rule
 	case rules != "":
 		return AskRule, rules
 	}

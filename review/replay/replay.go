@@ -4,6 +4,7 @@ package replay
 
 import (
 	"math"
+	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/policy"
@@ -14,6 +15,8 @@ type Call struct {
 	Thread, Workspace string
 	Action            action.Action
 	Sandboxed         bool
+	// At places the call in the windows of budgets. Those that have no time share one.
+	At time.Time
 }
 
 // Report is the result of a replay. Its text is masked, but not yet fit for a terminal.
@@ -42,17 +45,17 @@ type Share struct {
 	Percent float64 `json:"percent"`
 }
 
-// Replay takes calls one at a time, and keeps only a bounded sample of them.
+// Replay takes calls one at a time, and keeps only a bounded sample of them, and what each costs under a limit.
 type Replay struct {
 	policy *policy.Policy
 	agent  string
 
-	calls, stopped, denied, onBoundary int
-	// exact and widest count the calls that grants of each kind would not have spared.
-	exact, widest int
-	threads       map[string]*thread
-	causes        causes
-	trials        trials
+	calls, denied, onBoundary int
+	stopped                   totals
+	counted                   []countedCall
+	threads                   map[string]*thread
+	causes                    causes
+	trials                    trials
 }
 
 // New starts a replay of calls that are taken to be this agent's.
@@ -68,25 +71,26 @@ func (r *Replay) Add(c Call) {
 	}
 	in := policy.Input{Agent: r.agent, Workspace: c.Workspace, Action: c.Action, Sandboxed: c.Sandboxed}
 	d := r.policy.Decide(in)
-	if passes(d) {
-		return
+	var s stops
+	if !passes(d) {
+		s = r.stop(c.Thread, in, d)
 	}
-	r.stopped++
+	if r.stopped.add(s); d.Charges != nil {
+		r.counted = append(r.counted, countedCall{c.At, d.Charges, s})
+	}
+}
+
+func (r *Replay) stop(thread string, in policy.Input, d policy.Decision) stops {
 	if d.Effect == policy.Deny {
 		r.denied++
 	} else if d.Boundary != "" {
 		r.onBoundary++
 	}
 	digest := digestOf(in)
-	exact, widest := r.threads[c.Thread].grantsIn(c.Workspace)
-	if exact.asks(d, digest, nil) {
-		r.exact++
-	}
-	if widest.asks(d, digest, d.Wide) {
-		r.widest++
-	}
+	exact, widest := r.threads[thread].grantsIn(in.Workspace)
 	r.causes.add(d, in)
 	r.trials.add(r.policy, in, digest)
+	return stops{true, exact.asks(d, digest, nil), widest.asks(d, digest, d.Wide)}
 }
 
 // passes counts what Auto Review might settle as a prompt, since no model is asked.
@@ -100,10 +104,12 @@ func (r *Replay) Report(mostRules int) Report {
 	for _, rule := range rules {
 		removed += rule.Removes
 	}
+	more, byRule := r.pastBudgets()
+	stopped := r.stopped.plain + more.plain
 	return Report{
-		Calls: r.calls, Threads: len(r.threads), Stopped: r.share(r.stopped), Denied: r.share(r.denied), OnBoundary: r.share(r.onBoundary),
-		WithExactGrants: r.share(r.exact), WithWidestGrants: r.share(r.widest),
-		Causes: r.causes.ranked(), Rules: rules, WithRules: r.share(r.stopped - removed), Untried: r.trials.untried,
+		Calls: r.calls, Threads: len(r.threads), Stopped: r.share(stopped), Denied: r.share(r.denied), OnBoundary: r.share(r.onBoundary),
+		WithExactGrants: r.share(r.stopped.exact + more.exact), WithWidestGrants: r.share(r.stopped.widest + more.widest),
+		Causes: r.causes.with(r.policy.Limits(), byRule).ranked(), Rules: rules, WithRules: r.share(stopped - removed), Untried: r.trials.untried,
 	}
 }
 

@@ -115,7 +115,11 @@ func (t *trials) try(p *policy.Policy, rule string, removed map[*keptCall]bool) 
 		return trial{}
 	}
 	return trial{rule, extended, slices.DeleteFunc(slices.Clone(t.wanted[rule]), func(call *keptCall) bool {
-		return removed[call] || !passes(extended.Decide(call.Input))
+		if removed[call] {
+			return true
+		}
+		d := extended.Decide(call.Input)
+		return !passes(d) || d.Charges != nil // Its budget may stop it all the same.
 	})}
 }
 

@@ -11,6 +11,7 @@ import (
 	"hash/maphash"
 	"io"
 	"io/fs"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,14 +60,18 @@ type file struct {
 	// untold counts the lines that could be a host's own notes, or just as well another program's.
 	untold, firstUntold int
 
+	// time is the last that a line gave.
+	time time.Time
+
 	planning bool
 	scripts  scriptState
 }
 
 // record is a line of any of the formats, as far as it takes to tell them apart.
 type record struct {
-	Type    string         `json:"type"`
-	Payload jsontext.Value `json:"payload"`
+	Type      string         `json:"type"`
+	Payload   jsontext.Value `json:"payload"`
+	Timestamp jsontext.Value `json:"timestamp"`
 	claudeRecord
 	actionRecord
 }
@@ -138,6 +143,9 @@ func (f *file) readLine(line []byte) {
 func (f *file) readRecord(line []byte) {
 	var r record
 	err := json.Unmarshal(line, &r, lenient)
+	if at := new(time.Time); json.Unmarshal(r.Timestamp, at) == nil && !at.IsZero() {
+		f.time = *at
+	}
 	_, broken := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
 	case broken:
@@ -236,5 +244,6 @@ func (f *file) take(call replay.Call, encoded jsontext.Value) {
 	}
 	call.Workspace = cmp.Or(call.Workspace, f.Workspace, call.Action.Cwd, f.Cwd)
 	call.Sandboxed = call.Sandboxed || f.Sandboxed && call.Action.Kind == action.Shell && len(call.Action.Needs) == 0
+	call.At = f.time
 	f.Take(call)
 }

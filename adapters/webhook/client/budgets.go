@@ -1,5 +1,10 @@
 package client
 
+import (
+	"context"
+	"time"
+)
+
 // Budget is how much of a rule's limit is used, by one agent and for one key. Amounts are decimals in strings, so that none is rounded.
 type Budget struct {
 	Rule string `json:"rule"`
@@ -9,6 +14,18 @@ type Budget struct {
 	Max  string `json:"max"`
 	Per  string `json:"per" doc:"The sliding window, as a duration."`
 	Used string `json:"used" doc:"The total within the window."`
+}
+
+// BudgetUsage is a budget that has calls in its window.
+type BudgetUsage struct {
+	Agent string `json:"agent"`
+	Budget
+	LastAt time.Time `json:"last_at" doc:"When it last counted a call."`
+}
+
+// Budgets lists the budgets in use, for a person: the 1,000 that were charged last, newest first. An empty agent does not restrict.
+func (c *Client) Budgets(ctx context.Context, agent string) (*Page[BudgetUsage], error) {
+	return get[Page[BudgetUsage]](ctx, c, v1("budgets"), params("agent", agent))
 }
 
 // Overrun is a budget that had no room for an action when it was last sent.

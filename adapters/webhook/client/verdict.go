@@ -80,6 +80,7 @@ type Hold struct {
 	StillNeeded     int              `json:"still_needed" doc:"How many more approvals it takes."`
 	WebOnly         bool             `json:"web_only,omitzero" doc:"Approval must be given on the signed-in web page."`
 	Boundary        string           `json:"boundary,omitempty" doc:"Why no level, grant or model may settle the action."`
+	Counted         bool             `json:"counted,omitzero" doc:"It counts toward a budget, so a terminal can't answer it."`
 	Overruns        []Overrun        `json:"overruns,omitempty" doc:"The budgets that have no room for it. No level, grant or model may then settle it."`
 	GrantScope      string           `json:"grant_scope,omitempty" doc:"What an exact grant would cover. Absent if the action can't be granted."`
 	WideScope       string           `json:"wide_scope,omitempty" doc:"What a wide grant would cover. Absent if none is on offer."`

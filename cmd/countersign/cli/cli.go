@@ -57,6 +57,7 @@ type commands struct {
 	Attachment attachmentCmd `cmd:"" group:"person" help:"Print or save a file that came with a review."`
 	Message    messageCmd    `cmd:"" group:"person" help:"Write to an agent's running session."`
 	Activity   activityCmd   `cmd:"" group:"person" help:"List what agents and people did, with a summary."`
+	Budgets    budgetsCmd    `cmd:"" group:"person" help:"Show how much of each rule's limit is used."`
 	Grant      grantCmd      `cmd:"" group:"person" help:"List and revoke grants."`
 	Away       awayCmd       `cmd:"" group:"person" help:"Stop your pings until a date, and name a stand-in."`
 	Pause      pauseCmd      `cmd:"" group:"person" help:"Stop an agent, or all of them, at once."`

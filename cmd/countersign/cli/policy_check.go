@@ -102,6 +102,9 @@ func explain(p *policy.Policy, d policy.Decision) string {
 		s.line("Rule", "none")
 	}
 	s.line("Reason", d.Reason)
+	for _, charge := range d.Charges {
+		s.line("Budget", charge.String())
+	}
 	s.line("Read-only", strconv.FormatBool(d.ReadOnly))
 	s.line("Needs", strings.Join(d.Needs, ", "))
 	if d.PlanRequired && !d.ReadOnly && d.Effect != policy.Deny {

@@ -55,7 +55,7 @@ func causesText(causes []replay.Cause, most int) string {
 	if err != nil {
 		width = inPipes
 	}
-	labels := map[replay.CauseKind]string{replay.Denied: "Denied: ", replay.AskRule: "Rule asks: ", replay.NoRule: "No rule: "}
+	labels := map[replay.CauseKind]string{replay.Denied: "Denied: ", replay.AskRule: "Rule asks: ", replay.NoRule: "No rule: ", replay.Budget: "Over budget: "}
 	// A boundary's sentence starts with its kind.
 	shorter := strings.NewReplacer("This is destructive", "Destructive", "This involves private data", "Private", "Its effect is uncertain", "Uncertain")
 	var text strings.Builder
