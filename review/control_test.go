@@ -278,3 +278,11 @@ func TestWhyTheAgentAsksNeverDelaysTheCard(t *testing.T) {
 		}
 	})
 }
+
+func TestTheModelCannotLiftASpentBudget(t *testing.T) {
+	r := newRig(t, withModel(approvesAll))
+	r.UsePolicy("permission: auto_review\nrules: [{name: folders, match: {command: \"mkdir *\"}, effect: allow, limit: {max: 1, per: 1h}}]")
+	r.vouch(laptop.ID, "make two folders", "")
+	r.expect(shell("mkdir a && tickets list"), review.Allow, "Approved automatically")
+	r.expect(shell("mkdir b && tickets list"), review.Pending, "1 so far")
+}

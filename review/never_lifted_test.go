@@ -21,11 +21,15 @@ type piece struct {
 	boundary bool
 }
 
-const unguarded = -1
+const (
+	unguarded = -1
+	// spentBudget is used up before a story starts.
+	spentBudget = "allow, limit: {max: 1, per: 366d}"
+)
 
 var (
 	guardMatches = []string{`command: "tickets close *"`, `command: "python3 ledger.py *"`, `path: "**/billing/**"`, `host: pay.test`, `server: bank, tool: pay`}
-	guardEffects = []string{"", "ask", "ask", "deny", "ask, approvers: {team: sre, count: 2}", "ask, web_only: true"}
+	guardEffects = []string{"", "ask", "ask", "deny", "ask, approvers: {team: sre, count: 2}", "ask, web_only: true", spentBudget}
 
 	// Each guarded piece has a harmless one beside it, whose wide grant would take it in.
 	pieces = []piece{
@@ -122,6 +126,13 @@ func (s *story) usePolicy(effects []string) {
 			source += fmt.Sprintf("  - {name: guard-%d, match: {%s}, effect: %s}\n", i, guardMatches[i], effect)
 		}
 	}
+	// A rule's total goes by its name, so one call under a policy with no other rule spends it for the rest of the story.
+	if s.effects == nil {
+		for i := range guardMatches {
+			s.UsePolicy(fmt.Sprintf("rules: [{name: guard-%d, match: {}, effect: %s}]", i, spentBudget))
+			s.Expect(s.Hermes, testkit.Shell("ls"), review.Allow, "")
+		}
+	}
 	s.effects = effects
 	s.UsePolicy(source)
 }
@@ -188,7 +199,7 @@ func (s *story) countGrantUses() {
 	}
 }
 
-func TestNoMixOfGrantsAndTheVouchLiftsADenyAQuorumOrTheBoundary(t *testing.T) {
+func TestNoMixOfGrantsAndTheVouchLiftsADenyAQuorumABudgetOrTheBoundary(t *testing.T) {
 	t.Parallel()
 	seen, moves := map[string]int{}, rapid.SliceOfN(rapid.Custom(drawMove), 120, 120)
 	for seed := range 8 {
@@ -223,7 +234,7 @@ func TestNoMixOfGrantsAndTheVouchLiftsADenyAQuorumOrTheBoundary(t *testing.T) {
 		"a call passed as confined", "a grant released a waiting action",
 		"a grant was used: wide true, standing true", "a grant was used: wide true, standing false", "a grant was used: wide false, standing true",
 		"beside a grant, a call met deny", "beside a grant, a call met the boundary",
-		"beside a grant, a call met " + guardEffects[4], "beside a grant, a call met " + guardEffects[5],
+		"beside a grant, a call met " + guardEffects[4], "beside a grant, a call met " + guardEffects[5], "beside a grant, a call met " + spentBudget,
 	} {
 		if t.Logf("%d times %s", seen[event], event); seen[event] == 0 {
 			t.Errorf("the stories prove too little: in none of them %s", event)

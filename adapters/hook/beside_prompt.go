@@ -37,13 +37,14 @@ func leaveToHost() answer { return answer{allow: true, abstain: true} }
 
 // noteAllowed keeps what later events need to know of a call that we allow.
 func (c *carrier) noteAllowed(a answer) {
-	approval, counted := "", false
+	approval, countsAgain := "", false
 	if a.verdict != nil {
-		approval, counted = a.verdict.ReviewID, a.verdict.Counted
+		// With no note, the host's prompt for this call would go to the rules as a second call.
+		approval, countsAgain = a.verdict.ReviewID, a.verdict.Counted && !c.sandboxed() && !c.options.terminal
 	}
-	if a.allow && c.event.Name != permissionRequest && (approval != "" || counted || c.tracksCalls()) {
+	if a.allow && c.event.Name != permissionRequest && (approval != "" || countsAgain || c.tracksCalls()) {
 		call := c.openCall(a)
-		call.Approval, call.Pass = approval, approval != "" && !a.abstain
+		call.Approval, call.Pass = approval, (approval != "" || countsAgain) && !a.abstain
 		if call.Pass && c.host.terminal.hidesExit {
 			call.Pass = !c.sandboxed() && a.verdict.Needs != "" // Under our own sandbox, placeCommand decides that.
 		}

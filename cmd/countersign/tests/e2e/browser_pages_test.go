@@ -157,7 +157,7 @@ func TestBrowserPagesAreAccessibleAndHoldHostileText(t *testing.T) {
 	ana := d.node.As(d.site.Run("person", "token", "Ana"))
 	ana.Run("policy", "apply", d.site.File("policy.yaml", browserPolicy))
 	pages := browserPages{"inbox": home + "/?tab=everyone"}
-	for _, path := range []string{"decided", "activity", "notifications", "artifacts", "insights", "account", "settings", "settings/people", "grants", "pauses", "settings/policy", "settings/policy/2", "settings/surfaces"} {
+	for _, path := range []string{"decided", "activity", "notifications", "artifacts", "insights", "account", "settings", "settings/people", "grants", "budgets", "pauses", "settings/policy", "settings/policy/2", "settings/surfaces"} {
 		pages[strings.ReplaceAll(path, "/", "-")] = home + "/" + path
 	}
 	pages.addEveryday(d)

@@ -46,6 +46,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "a changed file makes its diff stale", tell: changedFileMakesItsDiffStale},
 		{name: "a grant is shown, given and revoked", tell: grantIsShownGivenAndRevoked},
 		{name: "approve-all covers what it listed", tell: approveAllCoversWhatItListed},
+		{name: "a spent budget goes to people", tell: spentBudgetGoesToPeople},
 		{name: "an action is reminded of and expires", tell: actionIsRemindedOfAndExpires},
 		{name: "a rule test says that nothing will run", tell: ruleTestSaysNothingWillRun},
 		{name: "an admin change waits for a second admin", tell: adminChangeWaitsForASecondAdmin},
