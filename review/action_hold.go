@@ -151,7 +151,10 @@ func (c *commit) followPolicy(r *Review) error {
 	if rules.version == r.Held.PolicyVersion || r.Held.Test() {
 		return c.recount(r)
 	}
-	d := c.decisionOn(r, rules)
+	d, err := c.meetBudgetsMasked(r, c.decisionOn(r, rules))
+	if err != nil {
+		return err
+	}
 	if d.Private && !r.Private && d.Effect != policy.Ask {
 		if err := c.conceal(r); err != nil || !r.Open() {
 			return err
@@ -180,7 +183,7 @@ func (r *Review) decisionUnder(rules *policyInForce) policy.Decision {
 	if rules.version == r.Held.PolicyVersion {
 		return r.demands()
 	}
-	return r.keepingOverruns(rules.Decide(r.PolicyInput()))
+	return rules.Decide(r.PolicyInput())
 }
 
 // PolicyInput is a held action as the rules see it, in its masked form. Nobody has vouched for an edited one.

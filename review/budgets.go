@@ -22,7 +22,7 @@ func (c *commit) meetBudgets(s *submission) (err error) {
 	if s.bill = nil; len(s.decision.Charges) == 0 {
 		return nil
 	}
-	call := budget.Call{Charges: s.decision.Charges, Action: c.keys.Hash("action", s.identity), Try: s.idempotencyKey, Private: s.decision.Private}
+	call := budget.Call{Charges: s.decision.Charges, Action: c.keys.Hash("action", s.identity), Try: s.idempotencyKey, Private: s.private()}
 	// The gate makes up a new key and a new ID for each request, and keeps no record of its calls.
 	if c.actor.Via != identity.ViaGate {
 		earlier, err := refuse.OrNil(c.Calls().Get(s.callName))
@@ -61,18 +61,25 @@ func (c *commit) pay(bill *budget.Bill, v Verdict) error {
 // PastBudget reports whether the review holds an action that a budget had no room for.
 func (r *Review) PastBudget() bool { return r != nil && r.Held != nil && len(r.Held.Overruns) > 0 }
 
-// keepingOverruns carries over to a new decision the overruns of the limits that still apply. Only a retry has the
-// raw action, and so the keys that find the totals. Until one comes, the action stays with people.
-func (r *Review) keepingOverruns(d policy.Decision) policy.Decision {
-	kept := slices.DeleteFunc(slices.Clone(r.Held.Overruns), func(over budget.Overrun) bool {
-		return !slices.ContainsFunc(d.Charges, func(charge budget.Charge) bool { return charge.SharesTotals(over.Limit) })
-	})
-	return d.PastBudget(kept)
+// reweigh shows on a waiting action that its budget has been spent meanwhile, so that no grant releases it.
+func (c *commit) reweigh(r *Review) error {
+	if !r.mayBeReleased() || !r.Held.Counted {
+		return nil
+	}
+	rules, err := c.engine.rulebook.inForce(c.Reader())
+	if err != nil {
+		return err
+	}
+	d, err := c.meetBudgetsMasked(r, rules.Decide(r.PolicyInput()))
+	if d.Overruns == nil || err != nil {
+		return err
+	}
+	return c.reconsider(r, r.keepingBoundary(d), rules.version)
 }
 
-// meetBudgetsAsEdited weighs an edited action in its masked form. A budget whose key is masked can't be found
-// that way, and keeps the total that the action met last. Spending the approval charges the raw action.
-func (c *commit) meetBudgetsAsEdited(r *Review, d policy.Decision) (policy.Decision, error) {
+// meetBudgetsMasked weighs a held action for its card. A budget whose key is masked can't be found that way,
+// and keeps the total that the action met last. The raw action is weighed again before it is allowed.
+func (c *commit) meetBudgetsMasked(r *Review, d policy.Decision) (policy.Decision, error) {
 	if len(d.Charges) == 0 {
 		return d, nil
 	}

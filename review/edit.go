@@ -148,7 +148,7 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 				WithFix(refuse.Fix{Terminal: why.Detail, Page: why.PageDetail})
 		}
 	}
-	if d, err = c.meetBudgetsAsEdited(r, d); err != nil {
+	if d, err = c.meetBudgetsMasked(r, d); err != nil {
 		return d, err
 	}
 	if why := nobodyToAsk(r.Starter.ID, d.Approvers); d.Effect == policy.Ask && (r.Private || d.Private) && why != "" {

@@ -135,7 +135,7 @@ func (c *commit) releaseIfOpen(agent, id string) (closed bool, err error) {
 		return false, err
 	}
 	err = c.ifOpen(id, func(r *Review) (err error) {
-		if err = c.refresh(r); err == nil {
+		if err = cmp.Or(c.refresh(r), c.reweigh(r)); err == nil {
 			closed, err = c.release(r)
 		}
 		return err

@@ -148,6 +148,7 @@ func (s *story) send(m move) {
 	v := testkit.Must(s.Submit(s.t.Context(), key, req))(s.t)
 	protection, confined := s.protection(m.line), strings.Contains(v.Reason, "sandbox confines")
 	switch {
+	case protection == spentBudget && v.Permit != "": // The owner approved it under an earlier policy.
 	case protection != "" && v.Decision == review.Allow, protection == "deny" && v.Decision != review.Deny:
 		s.t.Fatalf("%q got past %s: %+v", m.line.text(), protection, v)
 	case confined && (!m.harness || !m.vouches || v.Needs != ""):

@@ -76,7 +76,7 @@ func (e *Engine) rejudge(ctx context.Context, actor identity.Actor, id string) e
 		return err
 	}
 	d := r.decisionUnder(rules)
-	if r.Open() && len(r.Votes) == 0 && (d.Effect == policy.Allow && (r.Private || !d.Private) || d.Effect == policy.Ask && !r.adopt(r.keepingBoundary(d), rules.version)) {
+	if r.Open() && len(r.Votes) == 0 && d.Charges == nil && (d.Effect == policy.Allow && (r.Private || !d.Private) || d.Effect == policy.Ask && !r.adopt(r.keepingBoundary(d), rules.version)) {
 		return nil
 	}
 	return e.write(ctx, actor, func(c *commit) error {

@@ -17,7 +17,7 @@ func TestACallThatTheHostAsksAboutTwiceCountsOnce(t *testing.T) {
 	withRig(t, hook.ClaudeCode, func(r *rig) {
 		const input = `{"command":"deploy web"}`
 		r.kit.UsePolicy(threeDeploys)
-		installed := []string{"--key-file", r.file("hooks/claude.key", r.env["COUNTERSIGN_KEY"])}
+		installed := []string{"--key-file", r.file("claude.key", r.env["COUNTERSIGN_KEY"])}
 		r.wantAllowed(r.run(r.before("Bash", input, r.callID()), installed...))
 		r.wantAllowed(r.run(r.before("Bash", input, r.callID()), installed...))
 		r.wantBehavior(r.run(r.permissionRequest("Bash", input), installed...), "allow", "")

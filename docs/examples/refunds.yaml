@@ -15,6 +15,7 @@ rules:
   - name: refunds
     match: {kind: http, method: POST, host: api.example.com, path: /v1/refunds/**}
     effect: allow
+    limit: {sum: action.json.amount, max: 500000, per: 24h}   # past that, people are asked
 
   # Ask beats allow. A body with no readable amount is held too.
   - name: big-refunds

@@ -220,6 +220,22 @@ func TestNothingButAPersonLiftsASpentBudget(t *testing.T) {
 	}
 }
 
+func TestAWaitingActionMeetsItsBudgetAgainAtAGrantAndANewPolicy(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
+		const deploys = `rules: [{name: deploys, match: {command: "deploy *"}, effect: allow, limit: {max: %d, per: 1h}}]`
+		overruns := func(id string) string { return fmt.Sprint(testkit.Got(c.Get(t.Context(), c.Ana, id)).Held.Overruns) }
+		c.UsePolicy(fmt.Sprintf(deploys, 2))
+		first, second := c.Hold(c.Hermes, testkit.Shell("deploy a && tickets list")), c.Hold(c.Hermes, testkit.Shell("deploy b && tickets list"))
+		c.Expect(c.Hermes, testkit.Shell("deploy c; deploy d"), review.Allow, "")
+
+		granted := c.Vote(c.Ana, first, review.Ballot{Choice: review.ChoiceApprove, Grant: review.GrantThread, Wide: true})
+		testkit.Equal(t, "the actions released", granted.ReleasedOthers, 0)
+		testkit.Equal(t, "the other's card", overruns(second), "[Calls in the last hour: 2 so far, and this adds 1. The limit is 2.]")
+		c.UsePolicy(fmt.Sprintf(deploys, 1))
+		testkit.Equal(t, "that card under a lower limit", overruns(second), "[Calls in the last hour: 2 so far, and this adds 1. The limit is 1.]")
+	})
+}
+
 func TestWhenRoomComesFreeWhileAnActionWaits(t *testing.T) {
 	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
 		c.UsePolicy(refundsUpTo("sum: action.input.cents, max: 100, per: 1m"))

@@ -48,11 +48,17 @@ func TestATotalWithAPrivateCallInItIsPrivate(t *testing.T) {
 	c.Expect(bens, refundOf("staff", 60), review.Allow, "")
 	c.Clock.Advance(time.Hour)
 	c.Expect(bens, refundOf("A-1", 30), review.Allow, "")
+	id := c.Hold(bens, refundOf("A-2", 30))
 
+	testkit.Refused(t, testkit.ErrOf(c.Get(t.Context(), c.Ana, id)), refuse.CodeNotFound, "")
 	testkit.Equal(t, "what the owner sees", listed(t, c, c.Ben, ""), "shop  90/100")
 	testkit.Equal(t, "what an admin sees", listed(t, c, c.Ana, ""), "")
 	c.Clock.Advance(23 * time.Hour)
 	testkit.Equal(t, "what an admin sees once it has left the window", listed(t, c, c.Ana, ""), "shop  30/100")
+	asked := refundOf("A-3", 1)
+	asked.Private = true
+	c.Expect(bens, asked, review.Allow, "")
+	testkit.Equal(t, "what an admin sees after a call that asked to be private", listed(t, c, c.Ana, ""), "")
 }
 
 func TestADryRunCountsWhatALimitWouldHaveHeld(t *testing.T) {
@@ -63,7 +69,9 @@ func TestADryRunCountsWhatALimitWouldHaveHeld(t *testing.T) {
 		c.Expect(c.Hermes, refundOf("A-1", 50), review.Allow, "")
 		c.Clock.Advance(time.Duration(i/4) * 7 * time.Hour)
 	}
-	impact := func(source string) string { return testkit.Must(c.PreviewPolicy(t.Context(), c.Ana, []byte(source)))(t).Impact }
+	impact := func(source string) string {
+		return testkit.Must(c.PreviewPolicy(t.Context(), c.Ana, []byte(source)))(t).Impact
+	}
 	testkit.Equal(t, "a lower max", impact(refundsUpTo("max: 2, per: 1h")), "On 8 actions of the last 30 days: 3 more prompts.")
 	testkit.Equal(t, "a sum", impact(refundsUpTo(hundredADay)),
 		`On 8 actions of the last 30 days: 6 more prompts. What the budget of rule "refunds" has counted no longer holds anything back.`)
