@@ -72,7 +72,7 @@ func (c Charge) String() string {
 	words := fmt.Sprintf("Rule %q allows %s.", c.Rule, c.Limit)
 	switch {
 	case c.Problem != "":
-		return words + " This can't be counted."
+		return words + " This can't be counted: " + c.Problem + "."
 	case c.Amount.Exceeds(c.Max):
 		return fmt.Sprintf("%s This alone is %s.", words, c.Amount)
 	}

@@ -13,7 +13,7 @@ import (
 // Budgets lists how much of each budget is used, for people and the operator. An empty agent does not restrict.
 // A total with a private call in it is for the agent's owner alone.
 func (f *Feed) Budgets(ctx context.Context, actor identity.Actor, agent string) ([]budget.Usage, error) {
-	rules, err := f.policyInForce(ctx, actor)
+	_, rules, err := f.policyInForce(ctx, actor)
 	if err != nil {
 		return nil, err
 	}

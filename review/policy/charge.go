@@ -119,7 +119,7 @@ func (d Decision) PastBudget(overruns []budget.Overrun) Decision {
 		}
 		why := "has no room for this"
 		if over.Problem != "" {
-			why = "can't count this: " + over.Problem
+			why = "can't count this"
 		}
 		d.Rules = sortedSet(append(slices.Clone(d.Rules), over.Rule))
 		d.Reason = strings.TrimSpace(fmt.Sprintf(`%s The budget of rule "%s" %s.`, d.Reason, over.Rule, why))

@@ -27,7 +27,9 @@ func Marks(r *review.Review, together int) []Mark {
 	if h := r.Held; h != nil {
 		add(h.Test(), Warning, "TEST")
 		add(r.Open() && h.Boundary != "", Bad, "Needs care")
-		add(r.Open() && r.PastBudget(), Warning, "Over budget")
+		if r.Open() && r.PastBudget() {
+			add(true, Warning, overrunLabel(h.Overruns[0]))
+		}
 		add(r.Edited(), Warning, "Edited")
 		add(r.Lapsed, Warning, "Lapsed")
 		add(abandoned(r), Warning, "No longer waits")

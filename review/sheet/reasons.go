@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/platform"
 )
 
@@ -21,7 +22,7 @@ func reasons(s *entries, r *review.Review) {
 		s.note(Entry{Tone: Bad, Label: "Needs care.", Text: h.Boundary})
 	}
 	for _, over := range h.Overruns {
-		s.note(Entry{Tone: Warning, Label: overrunLabel(over.Problem), Text: over.String()})
+		s.note(Entry{Tone: Warning, Label: overrunLabel(over) + ".", Text: over.String()})
 	}
 	s.text(Entry{Form: Prose, Tone: Warning, Label: "Returned to manual review", Text: h.ReturnedBecause})
 	if h.Contested {
@@ -41,11 +42,11 @@ func reasons(s *entries, r *review.Review) {
 	s.senders(r)
 }
 
-func overrunLabel(problem string) string {
-	if problem != "" {
-		return "Outside its budget."
+func overrunLabel(over budget.Overrun) string {
+	if over.Problem != "" {
+		return "Outside its budget"
 	}
-	return "Over budget."
+	return "Over budget"
 }
 
 func (s *entries) senders(r *review.Review) {
