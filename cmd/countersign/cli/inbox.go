@@ -11,14 +11,14 @@ import (
 )
 
 type inboxCmd struct {
-	All     bool   `xor:"which" help:"List what waits for anyone."`
-	Decided bool   `xor:"which" help:"List what has closed, the latest first."`
-	Ended   string `xor:"which" placeholder:"HOW" enum:",approved,denied,changes_requested,withdrawn,expired,superseded,void,lapsed" default:"" help:"List what has closed in one way: approved, denied, changes_requested, withdrawn, expired, superseded, void or lapsed."`
-	Agent   string `placeholder:"NAME" help:"Only this agent's."`
-	Kind    string `placeholder:"KIND" help:"Only question, clarification, plan, action or admin_change."`
-	Search  string `placeholder:"TEXT" help:"Only those with this text, such as a name, a label, a step or an amount."`
-	Limit   uint   `default:"50" placeholder:"N" help:"List this many at most (default: ${default}); 0 lists all."`
-	JSON    bool   `help:"Print the reviews whole, as JSON."`
+	All     bool    `xor:"which" help:"List what waits for anyone."`
+	Decided bool    `xor:"which" help:"List what has closed, the latest first."`
+	Ended   *string `xor:"which" placeholder:"HOW" enum:"approved,denied,changes_requested,withdrawn,expired,superseded,void,lapsed" help:"List what has closed in one way: approved, denied, changes_requested, withdrawn, expired, superseded, void or lapsed."`
+	Agent   string  `placeholder:"NAME" help:"Only this agent's."`
+	Kind    string  `placeholder:"KIND" help:"Only question, clarification, plan, action or admin_change."`
+	Search  string  `placeholder:"TEXT" help:"Only those with this text, such as a name, a label, a step or an amount."`
+	Limit   uint    `default:"50" placeholder:"N" help:"List this many at most (default: ${default}); 0 lists all."`
+	JSON    bool    `help:"Print the reviews whole, as JSON."`
 }
 
 func (*inboxCmd) Help() string {
@@ -33,8 +33,8 @@ func (c *inboxCmd) Run(ctx context.Context) error {
 	filter := client.ReviewFilter{Status: client.StatusOpen, Agent: c.Agent, Kind: c.Kind, Text: c.Search, Brief: !c.JSON}
 	empty := "Nothing waits."
 	switch {
-	case c.Ended != "":
-		c.Decided, filter, empty = true, endedAs(filter, c.Ended), "Nothing has ended that way."
+	case c.Ended != nil:
+		c.Decided, filter, empty = true, endedAs(filter, *c.Ended), "Nothing has ended that way."
 	case c.Decided:
 		filter.Status, empty = "closed", "Nothing has been decided."
 	case !c.All:

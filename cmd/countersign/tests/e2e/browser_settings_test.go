@@ -46,4 +46,7 @@ func TestBrowserShowsWaitingChangesInPlace(t *testing.T) {
 	d.open(d.node.URL+"/settings/people").click("Edit").types("details[open] [name=teams]", "legal").click("Save").sees("a second admin has to approve")
 	d.open(d.node.URL + "/settings/people").sees("Change Ana waits").inspect("waiting-change").click("Withdraw").sees("You withdrew the change")
 	d.open(d.node.URL + "/decided").click("Withdrawn").sees("Change Ana").inspect("decided-withdrawn")
+	if listed := ana.Run("inbox", "--ended", "withdrawn", "--search", " ANA "); !strings.Contains(listed, "Change Ana") || listed == ana.Run("inbox", "--decided") {
+		t.Errorf("what was withdrawn:\n%s", listed)
+	}
 }
