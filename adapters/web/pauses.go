@@ -45,9 +45,9 @@ func (v *visit) pauseRank(agent string) (pause.Rank, error) {
 // pauseLink leads from a page about an agent to the form that pauses it.
 type pauseLink struct{ Agent, Href string }
 
-// pauseLink is nil for a reader who may not pause the agent.
-func (v *visit) pauseLink(agent string) (*pauseLink, error) {
-	if agent == "" || v.live() {
+// pauseLink is nil for a reader who may not pause the agent, and where the banner says that it is paused.
+func (v *visit) pauseLink(agent string, shown banner) (*pauseLink, error) {
+	if agent == "" || v.live() || shown.Shown.Foremost(agent) != nil {
 		return nil, nil
 	}
 	if rank, err := v.pauseRank(agent); rank == "" {

@@ -16,10 +16,11 @@ func TestAnAgentIsPausedFromItsReviewAndResumed(t *testing.T) {
 	ana.get(sessionPath("hermes", testSession.ID)).shows("Pause hermes")
 	tooLong := strings.Repeat("why ", 150)
 	ana.get(reviewPath(id)).follow("Pause hermes").press("Pause hermes", "reason", tooLong).expect(http.StatusUnprocessableEntity, "limit is 500").
-		press("Pause hermes", "reason", "<b>It loops</b>").shows("tracker list", "Paused hermes", "approving runs nothing now")
+		press("Pause hermes", "reason", "<b>It loops</b>").shows("tracker list", "Paused hermes", "approving runs nothing now", "if the agent is resumed").
+		lacks("It runs", "Pause hermes")
 	w.Expect(w.hermes.Actor, review.ActionRequest{Action: shell("ls")}, review.Deny, "<b>It loops</b>")
 
-	ben.get("/").shows("Paused. Ana paused hermes: “<b>It loops</b>”").follow("Manage").shows("Only an admin can lift this").lacks("Resume hermes", "All agents")
+	ben.get("/").shows("Paused. Ana paused hermes: “<b>It loops</b>”", "Agent paused").follow("Manage").shows("Only an admin can lift this").lacks("Resume hermes", "All agents")
 	ana.get(sessionPath("hermes", testSession.ID)).in("head").shows("Paused")
 	ana.get("/activity").shows("Ana set a pause", "by a pause")
 	ana.get(pausesPath).press("Pause").shows("Paused all agents").press("Resume hermes").shows("it stays paused").

@@ -105,7 +105,7 @@ func (v *visit) show(name string, f frame) error {
 	if f.Pauses, err = v.banner(); err != nil {
 		return err
 	}
-	if f.PauseLink, err = v.pauseLink(f.Agent); err != nil {
+	if f.PauseLink, err = v.pauseLink(f.Agent, f.Pauses); err != nil {
 		return err
 	}
 	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(mine), badgeCount(unread), v.live()

@@ -20,3 +20,15 @@ func (s *entries) paused(r *review.Review) {
 	}
 	s.note(Entry{Tone: Warning, Label: label, Text: r.Paused.String()})
 }
+
+// despitePause keeps the note of an approval true while the agent is paused. A question's notes are the agent's own.
+func despitePause(r *review.Review, choice review.Choice) review.Choice {
+	switch {
+	case r.Paused == nil || !r.Open() || choice.Outcome != review.Approved:
+	case r.Kind == review.KindAction:
+		choice.Note = "It can run once, exactly as shown, if the agent is resumed before the approval lapses."
+	case r.Kind == review.KindPlan:
+		choice.Note = "The agent can start on it once it is resumed."
+	}
+	return choice
+}

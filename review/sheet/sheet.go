@@ -132,7 +132,7 @@ func Of(r *review.Review, platforms platform.List) Sheet {
 func Changing(r *review.Review, platforms platform.List) Sheet {
 	s := Sheet{Headline: HeadlineOf(r), State: State(r), ReadAnew: r.Link != nil && r.Link.Edited}
 	for _, choice := range r.Choices {
-		s.Choices = append(s.Choices, Choice{Choice: choice, Title: ChoiceTitle(r, choice.Label)})
+		s.Choices = append(s.Choices, Choice{Choice: despitePause(r, choice), Title: ChoiceTitle(r, choice.Label)})
 	}
 	answered := func(s *entries, r *review.Review) { answers(s, r, platforms) }
 	detailed := func(s *entries, r *review.Review) { details(s, r, platforms) }
