@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/storage/storagetest"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -24,7 +25,14 @@ func (r *run) check() {
 	})
 	r.checkNoneLostOrDoubled(reviews)
 	r.checkThreads(reviews)
+	r.checkSprees(ctx, c)
 	cards, events := r.chat.cards(), r.eventsByReview(ctx, c)
+	// Sprees flood the default channel, where their asks are gathered and their pauses announced.
+	for at := range cards {
+		if cards[at] = slices.DeleteFunc(cards[at], func(m message) bool { return strings.Contains(m.text, spender) }); len(cards[at]) == 0 {
+			delete(cards, at)
+		}
+	}
 	cardless := map[string]int{}
 	for _, review := range reviews {
 		if r.count(reviewsAsked); review.Status == client.StatusAnswered {
@@ -32,10 +40,13 @@ func (r *run) check() {
 		}
 		r.add(review.ID, step{verb: verbRead, saw: viewOf(&review)}, began)
 		r.counts[stepsChecked] += len(r.of[review.ID])
-		if !linearizable(r.of[review.ID]) {
+		if !linearizable(reviewModel, r.of[review.ID]) {
 			r.breach(promiseOrder, "no order of these steps explains %s:%s", review.ID, describe(r.of[review.ID]))
 		}
 		r.checkRecord(&review, events[review.ID])
+		if strings.HasPrefix(review.Agent, spender) {
+			continue
+		}
 		for _, platform := range platforms {
 			at := place{platform, review.ID}
 			if len(cards[at]) == 0 && review.Status == client.StatusAnswered {
@@ -66,7 +77,7 @@ func awaitDeliveries(t *testing.T, site *harness.Site) {
 	database.PollOnly = true // It may be behind PgBouncer.
 	db := storagetest.Open(t, database)
 	harness.Eventually(t, "every delivery", func() bool {
-		return len(testkit.Must(db.Feed().Reader(t.Context()).Deliveries().Backlog())(t)) == 0
+		return len(testkit.Must(db.Feed().Reader(t.Context()).Deliveries().Backlog(privacy.Viewer{All: true}))(t)) == 0
 	})
 }
 

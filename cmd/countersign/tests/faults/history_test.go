@@ -31,6 +31,11 @@ const (
 	cardsChecked measure = "cards checked"
 	headsChecked measure = "heads checked"
 	inThreads    measure = "cards in threads"
+
+	sprees         measure = "agents paused and resumed"
+	refundsAllowed measure = "refunds allowed within a budget"
+	refundsHeld    measure = "refunds held past a budget"
+	refundsPaused  measure = "refunds refused by a pause"
 )
 
 func votesVia(surface string) measure { return measure("votes confirmed via " + surface) }
@@ -39,28 +44,33 @@ func votesVia(surface string) measure { return measure("votes confirmed via " + 
 type promise string
 
 const (
-	promiseOrder   promise = "linearizable"
-	promiseKept    promise = "nothing lost"
-	promisePermits promise = "permits"
-	promiseCards   promise = "cards"
-	promiseThreads promise = "threads"
-	promiseRecord  promise = "record"
-	promiseReplies promise = "expected replies"
-	promiseWork    promise = "enough work"
+	promiseOrder    promise = "linearizable"
+	promiseControls promise = "pauses and budgets"
+	promiseKept     promise = "nothing lost"
+	promisePermits  promise = "permits"
+	promiseCards    promise = "cards"
+	promiseThreads  promise = "threads"
+	promiseRecord   promise = "record"
+	promiseReplies  promise = "expected replies"
+	promiseWork     promise = "enough work"
 )
 
 // history is what callers did and were told. It is safe for concurrent use until the checks begin.
 type history struct {
 	start time.Time
 
-	mu       sync.Mutex
-	of       map[string][]porcupine.Operation
-	counts   map[measure]int
-	breaches map[promise][]string
+	mu sync.Mutex
+	// of holds the steps of each review, and moves those of each spree.
+	of, moves map[string][]porcupine.Operation
+	counts    map[measure]int
+	breaches  map[promise][]string
 }
 
 func newHistory() *history {
-	return &history{start: time.Now(), of: map[string][]porcupine.Operation{}, counts: map[measure]int{}, breaches: map[promise][]string{}}
+	return &history{
+		start: time.Now(), of: map[string][]porcupine.Operation{}, moves: map[string][]porcupine.Operation{},
+		counts: map[measure]int{}, breaches: map[promise][]string{},
+	}
 }
 
 func (h *history) now() int64 { return int64(time.Since(h.start)) }
@@ -71,16 +81,26 @@ func (h *history) add(reviewID string, s step, began int64) { h.put(reviewID, s,
 func (h *history) put(reviewID string, s step, began, ended int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	operations := h.of[reviewID]
-	if s.result == unknown {
+	h.of[reviewID] = noted(h.of[reviewID], s, s.result, began, ended)
+}
+
+// addMove notes a move that has just ended.
+func (h *history) addMove(agent string, m move, began int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.moves[agent] = noted(h.moves[agent], m, m.result, began, h.now())
+}
+
+func noted(operations []porcupine.Operation, input fmt.Stringer, r result, began, ended int64) []porcupine.Operation {
+	if r == unknown {
 		// It can take effect only once, so the first of its repeats stands for all. That keeps the search small.
-		if i := slices.IndexFunc(operations, func(op porcupine.Operation) bool { return op.Input == s }); i >= 0 {
+		if i := slices.IndexFunc(operations, func(op porcupine.Operation) bool { return op.Input == input }); i >= 0 {
 			operations[i].Call = min(operations[i].Call, began)
-			return
+			return operations
 		}
 		ended = never
 	}
-	h.of[reviewID] = append(operations, porcupine.Operation{Input: s, Call: began, Return: ended})
+	return append(operations, porcupine.Operation{Input: input, Call: began, Return: ended})
 }
 
 func (h *history) count(m measure) {

@@ -138,14 +138,14 @@ func (s state) take(step step) (possible bool, next state) {
 	return step.result == unknown || step.result == due, next
 }
 
-var model = porcupine.Model{
+var reviewModel = porcupine.Model{
 	Init: func() any { return state{view: view{status: client.StatusOpen}} },
 	Step: func(s, input, _ any) (bool, any) { return s.(state).take(input.(step)) },
 }
 
-// linearizable reports whether some order of one review's steps, each at an instant between its request and its
+// linearizable reports whether some order of the steps, each at an instant between its request and its
 // reply, fits the model. A search that runs out of time proves nothing, and so counts as a no.
-func linearizable(operations []porcupine.Operation) bool {
+func linearizable(model porcupine.Model, operations []porcupine.Operation) bool {
 	return porcupine.CheckOperationsTimeout(model, operations, time.Minute) == porcupine.Ok
 }
 
@@ -194,7 +194,7 @@ func TestTheModelTellsGoodHistoriesFromBad(t *testing.T) {
 		for i, s := range c.steps {
 			h.put("rev", s, int64(2*i), int64(2*i+1))
 		}
-		if got := linearizable(h.of["rev"]); got != c.good {
+		if got := linearizable(reviewModel, h.of["rev"]); got != c.good {
 			t.Errorf("%s: linearizable is %t", name, got)
 		}
 	}

@@ -62,6 +62,10 @@ func TestTheChecksFailOnceAGuardIsRemoved(t *testing.T) {
 			promiseOrder, `(?s)-1 : allow.*-2 : allow|-2 : allow.*-1 : allow`},
 		{"updating cards", harness.Patch{File: "review/lifecycle.go", Old: "error {\n\tr.Revision++\n", New: "error {\n"},
 			promiseCards, `answered (left|right)"\], and has the buttons \["left"`},
+		{"ignoring a pause", harness.Patch{File: "review/judge.go", Old: "} else if p != nil {\n\t\treturn c.denyPaused", New: "} else if false {\n\t\treturn c.denyPaused"},
+			promiseControls, `(?s)pause 0 of 0: done.*refund \d of \d+: (allow|pending)`},
+		{"ignoring a budget", harness.Patch{File: "review/budgets.go", Old: "s.decision.PastBudget(s.bill.Overruns)", New: "s.decision.PastBudget(nil)"},
+			promiseControls, `read 0 of 1\d{3}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -70,7 +74,7 @@ func TestTheChecksFailOnceAGuardIsRemoved(t *testing.T) {
 			r := newRun(t, site, 1)
 			// Chat is left in peace, since its retries would only lengthen the run.
 			r.play(func(ctx context.Context, d dice) {
-				for giveUp := harness.Context(t); giveUp.Err() == nil && r.counted(permitsSpent) < 20; {
+				for giveUp := harness.Context(t); giveUp.Err() == nil && (r.counted(permitsSpent) < 20 || r.counted(sprees) < 2); {
 					r.strike(ctx, d)
 				}
 			})
@@ -98,7 +102,7 @@ func newRun(t *testing.T, site *harness.Site, nodes int) *run {
 	for range nodes {
 		r.nodes = append(r.nodes, r.site.Serve())
 	}
-	teams, rules := "teams:\n", "rules:\n"
+	teams, rules := "teams:\n", "rules:\n"+budgetRule
 	var memberships []string
 	for i := range agentCount {
 		name := fmt.Sprintf("agent%02d", i)
@@ -122,6 +126,7 @@ func (r *run) needs(kills int) map[measure]int {
 	needs := map[measure]int{
 		nodeKills: kills, chatFaults: max(kills/2, 12), cutOff: kills, permitsSpent: kills, lateVotes: kills,
 		votesVia(viaAPI): kills, votesVia(viaSlack): kills/2 + 1, votesVia(viaDiscord): kills/2 + 1,
+		sprees: kills/5 + 1, refundsAllowed: kills, refundsHeld: kills/2 + 1, refundsPaused: kills/2 + 1,
 	}
 	if r.postgres != nil {
 		needs[restarts] = kills / killsPerCrash
@@ -173,6 +178,8 @@ func (r *run) play(trouble func(context.Context, dice)) {
 		own := d.split()
 		working.Go(func() { r.work(ctx, stop, a, own) })
 	}
+	spenders := d.split()
+	working.Go(func() { r.spend(ctx, stop, spenders) })
 	trouble(ctx, d)
 	finish()
 	defer time.AfterFunc(harness.Patience, abandon).Stop()
