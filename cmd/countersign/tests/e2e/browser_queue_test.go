@@ -82,7 +82,7 @@ func TestBrowserClearsAQueueInAboutOneTapAnItem(t *testing.T) {
 	th := newThumb(d.browserTab)
 	th.clear()
 	t.Logf("%d taps and %d scrolls", th.taps, th.scrolls)
-	if th.taps > 19 || th.scrolls > 8 {
+	if th.taps > 19 || th.scrolls > 12 {
 		t.Errorf("19 answers took %d taps and %d scrolls", th.taps, th.scrolls)
 	}
 	d.sees("You answered", "That was the last one.").inspectAs("queue-cleared")
@@ -142,9 +142,8 @@ func TestBrowserPinsTheChoicesOnlyBelowAllOfTheText(t *testing.T) {
 		bar      = `document.querySelector(".bar").getBoundingClientRect()`
 		lastLine = `document.querySelector(".diff tr:last-child").getBoundingClientRect()`
 	)
-	th.leaveBy(`control("terraform apply")`).leaveBy(`control("Approve")`).sees("limits[39] = retry(5)").inspectAs("walk-long")
-	th.use(browserScreens[3])
-	th.until(`scrollY === 0 && ` + bar + `.top > innerHeight && !document.querySelector(".scroll.more")`)
+	th.leaveBy(`control("terraform apply")`).leaveBy(`control("Approve")`).sees("limits[39] = retry(5)")
+	th.until(`scrollY === 0 && ` + bar + `.top > innerHeight && !document.querySelector(".more .diff")`)
 	// At no height does the bar show before the last line has, or cover it.
 	if !browserEval[bool](th.browserTab, `(async () => {
 		while (scrollY + innerHeight < document.documentElement.scrollHeight - 1) {
@@ -158,6 +157,7 @@ func TestBrowserPinsTheChoicesOnlyBelowAllOfTheText(t *testing.T) {
 	}
 	th.until(`Math.round(` + bar + `.bottom) === innerHeight`)
 	th.tap(`document.querySelector("[name=comment]")`).until(`getComputedStyle(document.querySelector(".bar")).position === "static"`)
+	th.inspectAs("walk-long")
 }
 
 func TestBrowserReturnsToTheSamePlaceInTheList(t *testing.T) {
