@@ -17,7 +17,6 @@ func answers(s *entries, r *review.Review, platforms platform.List) {
 	if r.Open() {
 		s.whoDecides(r)
 		s.whoElse(r)
-		s.shortfall(r)
 	}
 	for i, vote := range r.Votes {
 		// The vote that decided is told by the outcome.

@@ -13,6 +13,7 @@ func reasons(s *entries, r *review.Review) {
 	s.readers(r)
 	if r.Open() {
 		s.paused(r)
+		s.shortfall(r)
 	}
 	h := r.Held
 	if h == nil {
