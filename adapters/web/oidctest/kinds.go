@@ -50,7 +50,7 @@ var Entra = Kind{path: "/" + Tenant + "/v2.0", scopes: standardScopes, account: 
 	return Account{token, Claims{"sub": subject, "name": u.Name, "email": u.Email}}
 }}
 
-// Authentik, with its default mappings, verifies no address. Its issuer ends with a slash.
+// Authentik verifies no address with its default mappings. Its issuer ends with a slash.
 var Authentik = Kind{path: "/application/o/countersign/", scopes: standardScopes, challenges: []string{"plain", "S256"}, groupsScope: "profile", account: func(u User) Account {
 	all := Claims{"sub": u.ID, "email": u.Email, "email_verified": false, "name": u.Name, "given_name": u.Name, "preferred_username": u.ID, "groups": u.Groups}
 	return Account{all, all}
