@@ -34,6 +34,8 @@ ALTER TABLE events ADD COLUMN readers TEXT NOT NULL DEFAULT '';
 CREATE INDEX events_private ON events (seq, readers, review_id, agent, type) WHERE readers <> '';
 ALTER TABLE notifications ADD COLUMN readers TEXT NOT NULL DEFAULT '';
 ALTER TABLE notifications ADD COLUMN review_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE artifacts ADD COLUMN readers TEXT NOT NULL DEFAULT '';
+ALTER TABLE artifacts ADD COLUMN created_at BIGINT NOT NULL DEFAULT 0;
 
 
 -- Joining.

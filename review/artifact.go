@@ -43,6 +43,8 @@ type ArtifactContent struct {
 	Title string `json:"title"`
 	URL   string `json:"url,omitempty"`
 	Body  string `json:"body,omitempty"`
+	// Private is settled when the artifact is registered.
+	Private bool `json:"private,omitempty"`
 }
 
 // Artifact is a note or document that an agent registered.
@@ -52,7 +54,9 @@ type Artifact struct {
 	// Agent is its author.
 	Agent string `json:"agent"`
 	ArtifactContent
-	Version int `json:"version"`
+	// Readers is its agent's owner, if it is private. Those who may read a review of it can open it too.
+	Readers privacy.Circle `json:"readers,omitempty"`
+	Version int            `json:"version"`
 	// Fingerprint is a keyed hash of the raw content, so that a change to a masked part counts as an edit.
 	Fingerprint string    `json:"fingerprint"`
 	BadgeToken  string    `json:"badge_token"`
@@ -100,7 +104,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor identity.Actor, artifact
 		return nil, err
 	}
 	fingerprints := e.keys.Hashes(content.Title, content.URL, content.Body)
-	content = ArtifactContent{Title: mask.Text(content.Title), URL: mask.Text(content.URL), Body: mask.Text(content.Body)}
+	content = ArtifactContent{Title: mask.Text(content.Title), URL: mask.Text(content.URL), Body: mask.Text(content.Body), Private: content.Private}
 	return produce(ctx, e, actor, func(c *commit) (*Artifact, error) {
 		if err := cmp.Or(c.lockAgent(), c.lock("artifact/"+artifactType+"/"+id)); err != nil {
 			return nil, err
@@ -110,12 +114,16 @@ func (e *Engine) PutArtifact(ctx context.Context, actor identity.Actor, artifact
 			return nil, err
 		}
 		a := cmp.Or(stored, &Artifact{Type: artifactType, ID: id, Agent: actor.Key.Agent, BadgeToken: strings.ToLower(rand.Text()), CreatedAt: c.now})
-		if a.Agent != actor.Key.Agent {
+		if a.Agent != actor.Key.Agent || !keyViewer(actor.Key).Sees(a.Readers, a.CreatedAt) {
 			return nil, refuse.With(refuse.CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
+		}
+		if err := c.settlePrivacy(a, content.Private); err != nil {
+			return nil, err
 		}
 		if !slices.Contains(fingerprints, a.Fingerprint) {
 			earlier := *a
 			a.ArtifactContent, a.Fingerprint = content, fingerprints[0]
+			a.Private = a.Readers != nil
 			if err := c.saveArtifact(a); err != nil {
 				return nil, err
 			}
@@ -129,7 +137,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor identity.Actor, artifact
 
 func (c *commit) saveArtifact(a *Artifact) error {
 	a.Version, a.UpdatedAt = a.Version+1, c.now
-	event := ledger.Event{Type: ledger.EventArtifactEdited, Agent: a.Agent, Subject: a.Type + "/" + a.ID, Summary: a.Title, Version: a.Version, Shown: ledger.Digest(a.Body)}
+	event := ledger.Event{Type: ledger.EventArtifactEdited, Agent: a.Agent, Subject: a.Type + "/" + a.ID, Summary: a.Title, Version: a.Version, Shown: ledger.Digest(a.Body), Private: a.Readers}
 	if a.Version == 1 {
 		if event.Type = ledger.EventArtifactWritten; a.Type == ArtifactNote {
 			event.Type = ledger.EventNoteWritten

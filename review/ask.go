@@ -190,6 +190,9 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 	if err != nil {
 		return nil, err
 	}
+	if err := c.resolveLink(r); err != nil {
+		return nil, err
+	}
 	r.Private = r.Private || earlier != nil && earlier.Private
 	if err := cmp.Or(c.checkTeam(r.Team), r.checkReaders(), c.attach(r, files), c.markNew(r)); err != nil {
 		return nil, err
@@ -209,9 +212,6 @@ func (c *commit) ask(draft Review, expiresIn time.Duration, files accepted) (*Re
 	}
 	session = session.asTold(r.Session, c.actor.Key.Harness)
 	r.Session.IntentVouched = session.IntentVouched && session.Intent == r.Session.Intent
-	if err := c.resolveLink(r); err != nil {
-		return nil, err
-	}
 	if r.Kind != KindPlan {
 		return r, c.open(r, ledger.EventAsked)
 	}

@@ -59,11 +59,14 @@ func linkedArtifact(tx Reader, r *Review) (*Artifact, error) {
 	return a, nil
 }
 
-// resolveLink notes which version a new review is about.
+// resolveLink notes which version a new review is about. The review of a private artifact is private too.
 func (c *commit) resolveLink(r *Review) error {
 	a, err := linkedArtifact(c.Reader(), r)
+	if a != nil && !keyViewer(c.actor.Key).Sees(a.Readers, a.CreatedAt) {
+		return refuse.Invalid("The %s %q belongs to another agent. Link to one of your own.", a.Type, a.ID)
+	}
 	if a != nil {
-		r.Link = a.link()
+		r.Link, r.Private = a.link(), r.Private || a.Private
 	}
 	return err
 }

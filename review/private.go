@@ -20,6 +20,27 @@ func (r *Review) checkReaders() error {
 	return nil
 }
 
+// settlePrivacy makes a new artifact private if that is wanted, or if only private reviews wait for it.
+// It refuses to make one private that everyone can read already, by itself or in a review.
+func (c *commit) settlePrivacy(a *Artifact, wanted bool) error {
+	if a.Readers != nil || a.Version > 0 && !wanted {
+		return nil
+	}
+	linking := Query{Agent: a.Agent, LinkType: a.Type, LinkID: a.ID, Limit: 1}
+	all, allErr := c.Reviews().Count(linking)
+	linking.For = &privacy.Viewer{}
+	public, err := c.Reviews().Count(linking)
+	switch err := cmp.Or(allErr, err); {
+	case err != nil:
+		return err
+	case wanted && (a.Version > 0 || public > 0):
+		return refuse.Invalid("The %s %q is public already, by itself or through a review. Register the private text under another ID.", a.Type, a.ID)
+	case wanted || all > public:
+		a.Readers = ownerAlone(c.actor.Key.OwnerID)
+	}
+	return nil
+}
+
 // nobodyToAsk says why a private action's readers could not approve it. It is empty if they could.
 // Where the rules ask any registered person, only the owner and the teams of other rules are left.
 func nobodyToAsk(ownerID string, approvers []policy.Approvers) string {

@@ -72,9 +72,9 @@ func (s artifacts) Save(a *review.Artifact) error {
 	if err != nil {
 		return err
 	}
-	return s.execOne(`INSERT INTO artifacts (id, agent, badge, updated_at, brief, size, doc) VALUES (?, ?, ?, ?, ?, ?, ?)
+	return s.execOne(`INSERT INTO artifacts (id, agent, badge, updated_at, created_at, readers, brief, size, doc) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at, brief = excluded.brief, size = excluded.size, doc = excluded.doc`,
-		linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt, brief, size, string(doc))
+		linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt, a.CreatedAt, readersColumn(a.Readers), brief, size, string(doc))
 }
 
 // artifactBrief gives the columns brief and size, which are empty for a short artifact.
@@ -101,6 +101,8 @@ func (s artifacts) ByBadge(token string) (*review.Artifact, error) {
 	return one(s.tx, scanListedArtifact, `SELECT `+listedColumns+` FROM artifacts WHERE badge = ?`, token)
 }
 
-func (s artifacts) List(agent string, before *review.Position, limit int) ([]*review.Artifact, error) {
-	return newest(s.tx, scanListedArtifact, where{}, listedColumns+" FROM artifacts", "updated_at", agent, before, limit)
+func (s artifacts) List(viewer privacy.Viewer, agent string, before *review.Position, limit int) ([]*review.Artifact, error) {
+	var w where
+	w.seenBy(&viewer, sees, "artifacts")
+	return newest(s.tx, scanListedArtifact, w, listedColumns+" FROM artifacts", "updated_at", agent, before, limit)
 }

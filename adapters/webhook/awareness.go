@@ -74,7 +74,7 @@ func (a *API) listArtifacts(ctx context.Context, actor identity.Actor, p *byAgen
 
 func (w wire) artifact(a *review.Artifact) client.Artifact {
 	return client.Artifact{
-		Type: a.Type, ID: a.ID, Agent: a.Agent, Title: a.Title, URL: a.URL, Body: a.Body, Version: a.Version,
+		Type: a.Type, ID: a.ID, Agent: a.Agent, Title: a.Title, URL: a.URL, Body: a.Body, Private: a.Private, Version: a.Version,
 		State: string(a.State), ReviewID: a.ReviewID, BadgeURL: w.engine.URLs().Badge(a), CreatedAt: a.CreatedAt.UTC(), UpdatedAt: a.UpdatedAt.UTC(),
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// Artifact gives a person any artifact, and an agent its own.
+// Artifact gives a person any artifact that they may read, and an agent its own.
 func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType, id string) (*review.Artifact, error) {
 	agent, scopeErr := actor.AgentScope("")
 	viewer, viewerErr := f.engine.Viewer(ctx, actor)
@@ -22,6 +22,12 @@ func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType,
 	a, err := tx.Artifacts().Get(artifactType, id)
 	if err == nil && agent != "" && a.Agent != agent {
 		err = refuse.ErrNoRow
+	}
+	if err == nil && !viewer.Sees(a.Readers, a.CreatedAt) {
+		var readable int
+		if readable, err = tx.Reviews().Count(review.Query{For: &viewer, Agent: a.Agent, LinkType: a.Type, LinkID: a.ID, Limit: 1}); readable == 0 {
+			err = cmp.Or(err, refuse.ErrNoRow)
+		}
 	}
 	if err != nil {
 		return nil, refuse.OrNotFound(err, "No %s %q is registered. An agent registers one with PUT, and sees only its own.", clip.Line(artifactType, 20), clip.Line(id, 60))
@@ -39,7 +45,7 @@ func (f *Feed) Artifacts(ctx context.Context, actor identity.Actor, agent string
 		return review.Page[*review.Artifact]{}, err
 	}
 	tx := f.store.Reader(ctx)
-	items, err := tx.Artifacts().List(agent, before, limit+1)
+	items, err := tx.Artifacts().List(viewer, agent, before, limit+1)
 	if whole {
 		limit = review.Fitting(items, limit, func(a *review.Artifact) int { return a.Omitted })
 	}

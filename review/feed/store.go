@@ -55,7 +55,7 @@ type ArtifactReader interface {
 	// ByBadge and List give a long artifact as its Brief.
 	ByBadge(token string) (*review.Artifact, error)
 	// List has the last edited first. A Position's ID is "type/id".
-	List(agent string, before *review.Position, limit int) ([]*review.Artifact, error)
+	List(viewer privacy.Viewer, agent string, before *review.Position, limit int) ([]*review.Artifact, error)
 }
 
 // PolicyReader finds the versions of the policy.

@@ -14,9 +14,10 @@ const (
 
 // ArtifactRequest registers or edits a note or document.
 type ArtifactRequest struct {
-	Title string `json:"title"`
-	URL   string `json:"url,omitempty" doc:"Where it lives."`
-	Body  string `json:"body,omitempty" doc:"Markdown."`
+	Title   string `json:"title"`
+	URL     string `json:"url,omitempty" doc:"Where it lives."`
+	Body    string `json:"body,omitempty" doc:"Markdown."`
+	Private bool   `json:"private,omitzero" doc:"Only the agent's owner, and those who review it, can see it. Its reviews are private too. It counts when the artifact is first registered."`
 }
 
 // Artifact is a registered note or document.
@@ -27,6 +28,7 @@ type Artifact struct {
 	Title     string    `json:"title"`
 	URL       string    `json:"url,omitempty"`
 	Body      string    `json:"body,omitempty"`
+	Private   bool      `json:"private,omitzero"`
 	Version   int       `json:"version"`
 	State     string    `json:"state,omitempty" nullable:"true" enum:"under_review,approved,denied,changes_requested" doc:"Null while no review speaks for this version."`
 	ReviewID  string    `json:"review_id,omitempty" doc:"The review that the state comes from."`
