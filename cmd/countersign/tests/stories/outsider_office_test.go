@@ -172,7 +172,9 @@ func (o *office) publicWorkBefore() {
 // privateWork takes every way in which something becomes private. The session "shared" has public work too, and "quiet" has none.
 func (o *office) privateWork() {
 	ctx, kit, hermes := o.Context(), o.kit, o.hermes.Actor
-	in := func(id string) review.SessionInfo { return review.SessionInfo{ID: id, Turn: secret, Intent: "See to " + secret} }
+	in := func(id string) review.SessionInfo {
+		return review.SessionInfo{ID: id, Turn: secret, Intent: "See to " + secret}
+	}
 	ask := func(q review.Request) string {
 		o.hidden.reviews = append(o.hidden.reviews, o.ask(q).ID)
 		return o.hidden.reviews[len(o.hidden.reviews)-1]

@@ -306,7 +306,6 @@ func (w *walker) useTools() {
 		for _, id := range w.hidden.reviews {
 			result := testkit.Must(session.CallTool(w.Context(), &sdk.CallToolParams{Name: tool.Name, Arguments: json.RawMessage(strings.ReplaceAll(arguments, "REVIEW", id))}))(w)
 			w.note("tool "+tool.Name, string(testkit.Must(json.Marshal(result))(w)))
-			if w.name == "hermes" {w.Log(w.steps[len(w.steps)-1])} //ZZ
 		}
 	}
 }
@@ -335,7 +334,11 @@ func (w *walker) useChat() {
 	for _, sub := range bot.Subcommands() {
 		// These change what all see, and are walked through the API.
 		if len(sub.Arguments) == 0 {
-			reply := w.private(w.command(w.chatID, sub.Name))
+			text := sub.Name
+			if len(sub.Values) > 0 {
+				text += " " + sub.Values[len(sub.Values)-1]
+			}
+			reply := w.private(w.command(w.chatID, text))
 			w.note("/countersign "+sub.Name, fmt.Sprint(reply.text, reply.labels()))
 		}
 	}

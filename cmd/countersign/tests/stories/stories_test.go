@@ -68,6 +68,7 @@ func tell(t *testing.T, transports ...transport) {
 	stories = append(stories, grantStories()...)
 	stories = append(stories, pauseStories()...)
 	stories = append(stories, queueStories()...)
+	stories = append(stories, privateStories()...)
 	stories = append(stories, quietStories()...)
 	stories = append(stories, reachStories()...)
 	stories = append(stories, readingStories()...)
