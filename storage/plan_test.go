@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/ledger"
+	"github.com/countersign-bot/countersign/review/privacy"
 )
 
 // SQLite has no statistics here, so these are its plans at any size.
@@ -26,6 +27,7 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		return strings.Join(steps, "\n") + "\n"
 	}
 	stored := reviews{db.reader(t.Context())}
+	viewer := &privacy.Viewer{Groups: []string{"person:a", "team:b"}}
 	for _, c := range []struct{ plan, index string }{
 		{plan(countEvents("", 1, 9)), "events_by_type (agent=? AND (type,seq)>(?,?) AND (type,seq)<(?,?))"},
 		{plan(listEvents(ledger.EventQuery{Agent: "a", SkipAdmin: true}, 1, 9)), "events_by_agent"},
@@ -40,6 +42,9 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		{plan(stored.selecting(listedColumns, review.Query{Agent: "a", Session: "s", Kinds: []review.Kind{review.KindPlan}})), "reviews_by_session"},
 		{plan(stored.selecting(listedColumns, review.Query{Agent: "a", LinkType: "note", LinkID: "1"})), "reviews_by_link"},
 		{plan(stored.selecting(listedColumns, review.Query{Revises: "r"})), "reviews_by_revises"},
+		{plan(stored.selecting(listedColumns, review.Query{For: viewer, Status: review.StatusOpen})), "reviews_open\n"},
+		{plan(stored.selecting(listedColumns, review.Query{For: viewer, Closed: true})), "reviews_closed"},
+		{plan(listEvents(ledger.EventQuery{For: viewer, Agent: "a"}, 1, 9)), "events_by_agent"},
 		{plan(stored.audiencesQuery(), []any{"[]"}), "reviews_by_audience (audience>? AND audience<?)"},
 		{plan(dueLanes, []any{0, 0}), "deliveries_due (surface=? AND destination>?)"},
 		{plan(ofReview[:strings.Index(ofReview, "ORDER BY")], []any{"r", "r"}), "sqlite_autoindex_deliveries_1 (id=?)"},
@@ -55,5 +60,10 @@ func TestReadsUseTheNarrowestIndex(t *testing.T) {
 		if !strings.Contains(c.plan, c.index) || strings.Contains(c.plan, "TEMP B-TREE") {
 			t.Errorf("want %s and no sorting, got\n%s", c.index, c.plan)
 		}
+	}
+	// Where nothing is private, both of these indexes are empty.
+	hidden := countHidden(viewer, "a", 1, 9)
+	if steps := plan(hidden.query, hidden.args); !strings.Contains(steps, "e USING COVERING INDEX events_private") || !strings.Contains(steps, "SCAN r USING COVERING INDEX reviews_private") {
+		t.Errorf("want the private rows alone, got\n%s", steps)
 	}
 }

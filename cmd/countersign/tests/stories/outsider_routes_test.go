@@ -21,6 +21,7 @@ var apiChanges = []change{
 	{"POST /sessions/{id}/messages", `{"text": "Hello"}`},
 	{"POST /sessions/{id}/messages/collect", ``},
 	{"POST /notifications", `{"title": "Hello"}`},
+	{"POST /notifications/{id}/read", ``},
 	{"POST /digests", `{"title": "Hello"}`},
 	{"PUT /me/away", `{"until": "2027-01-05"}`},
 	{"DELETE /me/away", ``},
@@ -35,6 +36,7 @@ var apiChanges = []change{
 	{"PUT /policy", `{"source": POLICY}`},
 	{"POST /sessions/{id}/end", ``},
 	{"DELETE /sessions/{id}", ``},
+	{"POST /people/{name}/dry-run", `{"teams": []}`},
 	{"PATCH /people/{name}", `{"teams": []}`},
 	{"DELETE /people/{name}", ``},
 	{"PUT /keys/{name}/owner", `{"owner": "Abe"}`},
@@ -51,9 +53,14 @@ var pageChanges = []change{
 	{"POST /sessions/{id...}", "message=Hello"},
 	{"POST /grants/{id}/revoke", ""},
 	{"POST /notifications/read", "newest=NOTIFICATION"},
+	{"POST /notifications/read", "id=NOTIFICATION"},
+	{"POST /settings/changes/{id}/withdraw", ""},
+	{"POST /insights", "rule=raises"},
 	{"POST /settings/surfaces/resend", "id=DELIVERY"},
 	{"POST /settings/policy", "source=POLICY"},
 	{"POST /settings/policy/test", "rule=files"},
+	{"POST /pauses", "agent=hermes&reason=A+drill"},
+	{"POST /pauses/resume", "agent=hermes"},
 }
 
 // notWalked are the routes that read no review, call or session, each with the reason.
@@ -73,6 +80,8 @@ var notWalked = map[string]string{
 	"POST /settings/people/import":     "as POST /people/batch",
 	"POST /settings/people/confirm":    "as POST /people/{name}/confirm",
 	"POST /settings/people/disconnect": "credentials alone",
+	"POST /account/away":               "as PUT /me/away",
+	"POST /account/back":               "as DELETE /me/away",
 	"POST /connect":                    "the person's own keys",
 	"POST /account/keys":               "the person's own keys",
 	"POST /account/keys/revoke":        "the person's own keys",
@@ -108,6 +117,8 @@ var queries = map[string][]string{
 	"GET /notifications": {"limit=1"},
 	"GET /artifacts":     {"limit=1"},
 	"GET /grants":        {"agent=hermes&session=shared", "session=quiet", "q=zanzi"},
+	"GET /queue":         {"after=REVIEW"},
+	"GET /queue/next":    {"after=REVIEW", "text=zanzi"},
 	"GET /decided":       {"q=zanzi"},
 	"GET /{$}":           {"tab=everyone", "tab=everyone&q=zanzi"},
 }
@@ -121,6 +132,9 @@ var commands = map[string][][]string{
 	"activity":   {{}, {"--review", "REVIEW"}},
 	"grant":      {{"list"}},
 	"policy":     {{"show"}},
+	"away":       {{}},
+	"pause":      {{"hermes"}},
+	"resume":     {{"hermes"}},
 	"get":        {{"REVIEW"}},
 }
 

@@ -122,10 +122,14 @@ func (w *walker) readsEverything() {
 }
 
 // varying matches what differs between any two installations: IDs, secrets and hashes. Events' numbers count private ones too.
-var varying = regexp.MustCompile(`\b[a-z]+_[0-9a-z]{26}|\bcs[kpls]_[\w-]+|127\.0\.0\.1:\d+|"seq":\d+|(next_cursor":"|cursor=|"q:)[\w-]{16,}|/badges/\w+|` +
+var varying = regexp.MustCompile(`\bcs[a-z]_[\w-]+|_[0-9a-z]{26}|127\.0\.0\.1:\d+|"seq":\d+|(next_cursor":"|cursor=|"q:)[\w-]{16,}|/badges/\w+|` +
 	`name="once" value="[^"]*|\b[0-9a-f]{8,}\b|\b[A-Za-z2-7]{26,}\b`)
 
+// note keeps a private record's ID apart from all others, so that it can't pass for a public one's.
 func (w *walker) note(request, reply string) {
+	for _, id := range slices.Concat(w.hidden.reviews, w.hidden.grants, w.hidden.notifications) {
+		reply = strings.ReplaceAll(reply, id, "PRIVATE-ID")
+	}
 	w.steps = append(w.steps, step{w.name + ": " + varying.ReplaceAllString(request, "~"), varying.ReplaceAllString(reply, "~")})
 }
 
@@ -224,7 +228,7 @@ func (w *walker) paths(pattern string, reading bool) (paths []string) {
 	}
 	handbook := testkit.Must(w.kit.Artifact(w.Context(), identity.Operator(), "note", "handbook"))(w)
 	values, known := map[string][]string{
-		"reviews": reviews, "grants": w.hidden.grants, "notifications": w.hidden.notifications, "sessions": {"quiet", "shared"},
+		"reviews": reviews, "changes": reviews, "grants": w.hidden.grants, "notifications": w.hidden.notifications, "sessions": {"quiet", "shared"},
 		"note": {"case", "handbook"}, "badges": {handbook.BadgeToken + ".svg"}, "people": {"Hana", "Lena"}, "keys": {"hermes"}, "rules": {"files"},
 	}[filepath.Base(before)]
 	if !known {
@@ -375,9 +379,9 @@ func (o *office) insiderSteps() []step {
 // insidersSeeIt shows that the walk can fail: the same requests give insiders the private work.
 func (o *office) insidersSeeIt(steps []step) {
 	for _, request := range []string{
-		"GET /api/v1/reviews", "GET /api/v1/reviews?text=zanzi", "GET /api/v1/reviews/~", "GET /api/v1/reviews/~/sheet", "GET /api/v1/reviews/~/attachments/0",
+		"GET /api/v1/reviews", "GET /api/v1/reviews?text=zanzi", "GET /api/v1/reviews/rev~", "GET /api/v1/reviews/rev~/sheet", "GET /api/v1/reviews/rev~/attachments/0",
 		"GET /api/v1/activity", "GET /api/v1/sessions/quiet", "GET /api/v1/sessions/shared", "GET /api/v1/notifications", "GET /api/v1/artifacts",
-		"GET /decided", "GET /reviews/~", "GET /activity", "GET /sessions/quiet", "GET /notifications", "GET /artifacts/note/case",
+		"GET /decided", "GET /reviews/rev~", "GET /activity", "GET /sessions/quiet", "GET /notifications", "GET /artifacts/note/case",
 		"the direct channel", "the app's home", "countersign activity", "tool get_review",
 	} {
 		if !slices.ContainsFunc(steps, func(s step) bool {
