@@ -73,15 +73,15 @@ func (c *scriptClock) now() time.Time {
 	return c.at.Add(time.Since(c.thawed))
 }
 
-// runDuring lets time pass while fn waits, and then stops the clock at the next hour.
-func (c *scriptClock) runDuring(fn func()) {
+// runDuring lets time pass while fn waits, and then stops the clock one step after it last stood.
+func (c *scriptClock) runDuring(step time.Duration, fn func()) {
 	c.mu.Lock()
 	c.thawed = time.Now()
 	c.mu.Unlock()
 	fn()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.at, c.thawed = c.at.Add(time.Hour), time.Time{}
+	c.at, c.thawed = c.at.Add(step), time.Time{}
 }
 
 func newOffice(t *testing.T, d driver, database storage.Config) *office {
@@ -116,17 +116,27 @@ func newOffice(t *testing.T, d driver, database storage.Config) *office {
 	return o
 }
 
-// nextHour has chat show all that it can, and then does what is due an hour later.
+// nextHour does what is due an hour later.
 func (o *office) nextHour() {
 	o.Helper()
-	o.clock.runDuring(func() {
+	o.settle(time.Hour)
+	o.kit.OK(o.kit.Sweep(o.Context()))
+	o.settle(moment)
+}
+
+// moment is the step of the clock between two things that follow each other.
+const moment = 10 * time.Second
+
+// settle has chat show all that it can, so that what it shows depends on no race.
+func (o *office) settle(step time.Duration) {
+	o.Helper()
+	o.clock.runDuring(step, func() {
 		o.until("all is delivered, or has failed", func() bool {
 			backlog := testkit.Must(o.kit.Backlog(o.Context(), identity.Operator()))(o)
 			// A warning waits for its card, and so for good behind one that fails.
 			return len(backlog) == 0 || backlog[0].Waiting == o.owedToLena()
 		})
 	})
-	o.kit.OK(o.kit.Sweep(o.Context()))
 }
 
 // owedToLena counts the undelivered cards that have failed, and the warnings under them.

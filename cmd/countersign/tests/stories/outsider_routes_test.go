@@ -53,7 +53,7 @@ var pageChanges = []change{
 	{"POST /sessions/{id...}", "message=Hello"},
 	{"POST /grants/{id}/revoke", ""},
 	{"POST /notifications/read", "newest=NOTIFICATION"},
-	{"POST /notifications/read", "id=NOTIFICATION"},
+	{"POST /notifications/read", "one=NOTIFICATION"},
 	{"POST /settings/changes/{id}/withdraw", ""},
 	{"POST /insights", "rule=raises"},
 	{"POST /settings/surfaces/resend", "id=DELIVERY"},

@@ -95,6 +95,7 @@ func (o *office) walk() (steps []step) {
 	for _, w := range walkers {
 		w.readsEverything()
 		w.useChat()
+		o.settle(moment)
 	}
 	for _, w := range walkers {
 		w.change("", pageChanges)
@@ -257,6 +258,9 @@ func (w *walker) change(prefix string, changes []change) {
 				w.Errorf("%s: mend its body in outsider_routes_test.go: %s", c.route, reply)
 			}
 			w.note(method+" "+path, reply)
+			if strings.HasPrefix(reply, "2") {
+				w.settle(moment)
+			}
 		}
 	}
 }
@@ -282,6 +286,7 @@ func (w *walker) useTerminal() {
 				w.Errorf("countersign %s: %s", line, result.Stderr)
 			}
 			w.note("countersign "+line, fmt.Sprint(result))
+			w.settle(moment)
 		}
 	}
 }
