@@ -10,16 +10,18 @@ import (
 )
 
 // privateRoutesTo is routesTo for a private review: a team's own channel, and else direct messages.
-// Nothing takes their place for someone who is away, or has no account on a surface.
+// Nothing takes their place for someone who has no account on a surface.
 func (c *commit) privateRoutesTo(r *Review, to callee) (routes []Route, err error) {
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return nil, err
 	}
-	name := cmp.Or(to.team, to.personID, r.Starter.ID)
-	people, err := c.People().Having(name)
+	people, err := c.People().Having(cmp.Or(to.team, to.personID, r.Starter.ID))
 	people = slices.DeleteFunc(people, func(p *identity.Person) bool {
-		return p.AwayAt(c.now) || p.ID != name && !slices.Contains(p.Teams, to.team)
+		if to.team != "" {
+			return !slices.Contains(p.Teams, to.team) || p.AwayAt(c.now)
+		}
+		return p.ID != cmp.Or(to.personID, r.Starter.ID)
 	})
 	for _, surface := range c.engine.config.Surfaces {
 		if channel := c.engine.ownChannel(rules, surface, to.team); channel != "" {

@@ -132,6 +132,7 @@ var commands = map[string][][]string{
 	"activity":   {{}, {"--review", "REVIEW"}},
 	"grant":      {{"list"}},
 	"policy":     {{"show"}},
+	"budgets":    {{}},
 	"away":       {{}},
 	"pause":      {{"hermes"}},
 	"resume":     {{"hermes"}},
