@@ -15,33 +15,33 @@ import (
 )
 
 // ImportPeople is AddPeople for a list as it was pasted or saved.
-func (e *Engine) ImportPeople(ctx context.Context, actor identity.Actor, list string) (Applied, error) {
+func (e *Engine) ImportPeople(ctx context.Context, actor identity.Actor, text string) (Applied, error) {
 	if err := actor.MustBeAdmin(); err != nil {
 		return Applied{}, err
 	}
-	entries, err := joining.ReadList(list, e.config.Platforms)
+	list, err := joining.ReadList(text, e.config.Platforms)
 	if err != nil {
 		return Applied{}, err
 	}
-	return e.AddPeople(ctx, actor, entries)
+	return e.AddPeople(ctx, actor, list)
 }
 
 // AddPeople registers several people as one admin change: all of them, or none.
-func (e *Engine) AddPeople(ctx context.Context, actor identity.Actor, entries []joining.Entry) (Applied, error) {
+func (e *Engine) AddPeople(ctx context.Context, actor identity.Actor, list joining.List) (Applied, error) {
 	return e.administer(ctx, actor, func(c *commit, people identity.Roster) (*AdminChange, error) {
-		if err := joining.CheckSize(len(entries)); err != nil {
+		if err := joining.CheckSize(len(list.Entries)); err != nil {
 			return nil, err
 		}
 		var added identity.Roster
 		var faults joining.Faults
 		var lines strings.Builder
-		for _, entry := range entries {
+		for _, entry := range list.Entries {
 			p := c.newPerson(entry.Name, entry.Details)
 			faults.Add(entry.Where, p.CheckInList(people, added, e.config.Platforms))
 			added = append(added, p)
 			lines.WriteString(p.Line(e.config.Platforms) + "\n")
 		}
-		change := AdminChange{Summary: "Add " + plural.Phrase(len(added), "person", "people"), Added: added}
+		change := AdminChange{Summary: "Add " + plural.Phrase(len(added), "person", "people"), Added: added, Warnings: list.Warnings}
 		if admins := added.Admins(); admins > 0 {
 			change.Summary += ", with " + plural.Count(admins, "admin") + " among them"
 		}

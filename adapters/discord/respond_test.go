@@ -88,6 +88,13 @@ func TestOnlyFullMembersOfOurServerBringRoles(t *testing.T) {
 	}
 }
 
+func TestEveryoneIsNoRole(t *testing.T) {
+	r := newRig(t)
+	s := r.surface()
+	who := s.identify(t.Context(), interaction{GuildID: s.config.Guild, Member: &member{User: user{ID: "1"}, Roles: []string{s.config.Guild, "7"}}})
+	same(t, "roles", who.Groups, []string{"7"})
+}
+
 func TestAClickInADirectMessageLooksRolesUp(t *testing.T) {
 	onBothTransports(t, func(t *testing.T, r *rig) {
 		r.listen(r.surface())

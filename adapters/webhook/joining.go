@@ -54,7 +54,7 @@ func (a *API) addPeople(ctx context.Context, actor identity.Actor, _ *none, b *p
 	if err := faults.Err(); err != nil {
 		return nil, err
 	}
-	return one(a.wire.applied)(a.engine.AddPeople(ctx, actor, entries))
+	return one(a.wire.applied)(a.engine.AddPeople(ctx, actor, joining.List{Entries: entries}))
 }
 
 func (a *API) confirmPerson(ctx context.Context, actor identity.Actor, p *byName, _ *none) (*client.Person, error) {

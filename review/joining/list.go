@@ -7,12 +7,15 @@ import (
 	"io"
 	"net/mail"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -30,6 +33,13 @@ type Entry struct {
 	Where   string
 	Name    string
 	Details identity.PersonEdit
+}
+
+// List is several people to add.
+type List struct {
+	Entries []Entry
+	// Warnings say what of a text was not read.
+	Warnings []string
 }
 
 // Faults collects what is wrong with the entries of a list.
@@ -72,6 +82,8 @@ const (
 	columnEmail = "email"
 	columnTeams = "teams"
 	columnAdmin = "admin"
+	// columnOther is any that we have no use for.
+	columnOther = "-"
 )
 
 type row struct {
@@ -81,36 +93,38 @@ type row struct {
 
 // ReadList reads people from CSV, or from lines pasted out of a spreadsheet. A row that names the columns makes
 // all above it a title. Without one, each line is a name, and then any of an email address and teams.
-func ReadList(text string, platforms platform.List) ([]Entry, error) {
+func ReadList(text string, platforms platform.List) (List, error) {
 	if len(text) > MaxListBytes {
-		return nil, refuse.With(refuse.CodeTooLarge, "The list is larger than %d KiB, which is the limit. Split it.", MaxListBytes>>10)
+		return List{}, refuse.With(refuse.CodeTooLarge, "The list is larger than %d KiB, which is the limit. Split it.", MaxListBytes>>10)
 	}
 	if err := input.Fit(input.Text("The list", text, MaxListBytes)); err != nil {
-		return nil, err
+		return List{}, err
 	}
-	rows, header, err := readTable(strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n").Replace(text), platforms)
+	rows, header, err := readTable(strings.NewReplacer("\uFEFF", "", "\r\n", "\n", "\r", "\n", "\u00A0", " ").Replace(text), platforms)
 	if err != nil {
-		return nil, err
+		return List{}, err
 	}
 	if err := CheckSize(len(rows)); err != nil {
-		return nil, err
+		return List{}, err
 	}
 	var faults Faults
+	var list List
 	read := looseEntry
 	if header.cells != nil {
 		columns, err := columnsOf(header, platforms)
 		if faults.Add(fmt.Sprint("line ", header.line), err); err != nil {
-			return nil, faults.Err()
+			return List{}, faults.Err()
 		}
+		list.Warnings = unread(header, columns, platforms)
 		read = func(cells []string) (Entry, error) { return entryUnder(columns, cells) }
 	}
-	entries := make([]Entry, len(rows))
-	for i, r := range rows {
-		entries[i], err = read(r.cells)
-		entries[i].Where = fmt.Sprint("line ", r.line)
-		faults.Add(entries[i].Where, err)
+	for _, r := range rows {
+		entry, err := read(r.cells)
+		entry.Where = fmt.Sprint("line ", r.line)
+		faults.Add(entry.Where, err)
+		list.Entries = append(list.Entries, entry)
 	}
-	return entries, faults.Err()
+	return list, faults.Err()
 }
 
 // readTable takes the separator under which a row names the columns, or else the first that the text has.
@@ -130,7 +144,7 @@ func readTable(text string, platforms platform.List) (rows []row, header row, er
 	return rows, row{}, err
 }
 
-// readRows leaves out empty rows, comments and a spreadsheet's sep= line. With an error, it gives the rows before that.
+// readRows leaves out empty rows, comments, code fences and a spreadsheet's sep= line. With an error, it gives the rows before that.
 func readRows(text string, separator rune) (rows []row, err error) {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, '#', -1, true, separator != '\t'
@@ -144,7 +158,7 @@ func readRows(text string, separator rune) (rows []row, err error) {
 		for i := range cells {
 			cells[i] = strings.TrimSpace(cells[i])
 		}
-		if line, _ := reader.FieldPos(0); strings.Join(cells, "") != "" && !strings.HasPrefix(cells[0], "sep=") {
+		if line, _ := reader.FieldPos(0); strings.Join(cells, "") != "" && !strings.HasPrefix(cells[0], "sep=") && !strings.HasPrefix(cells[0], "```") {
 			rows = append(rows, row{line, cells})
 		}
 	}
@@ -175,16 +189,12 @@ func columnOf(heading string, platforms platform.List) string {
 }
 
 func columnsOf(header row, platforms platform.List) ([]string, error) {
-	known := []string{columnName, columnEmail, columnTeams, columnAdmin}
-	for _, on := range platforms {
-		known = append(known, on.IDField())
-	}
 	columns := make([]string, len(header.cells))
 	for i, heading := range header.cells {
 		switch columns[i] = columnOf(heading, platforms); {
 		case heading == "":
 		case columns[i] == "":
-			return nil, fmt.Errorf("%q is no column. Remove it, or name it one of %s", clip.Line(heading, 40), strings.Join(known, ", "))
+			columns[i] = columnOther
 		case slices.Contains(columns[:i], columns[i]):
 			return nil, fmt.Errorf("two columns give the %s. Keep one", columns[i])
 		}
@@ -192,11 +202,29 @@ func columnsOf(header row, platforms platform.List) ([]string, error) {
 	return columns, nil
 }
 
+// unread warns of the columns that are passed over, since one of them may be misspelt.
+func unread(header row, columns []string, platforms platform.List) []string {
+	var others []string
+	for i, heading := range header.cells {
+		if columns[i] == columnOther {
+			others = append(others, strconv.Quote(clip.Line(mask.Text(heading), 40)))
+		}
+	}
+	if others == nil {
+		return nil
+	}
+	known := []string{columnName, columnEmail, columnTeams, columnAdmin}
+	for _, on := range platforms {
+		known = append(known, on.IDField())
+	}
+	return []string{fmt.Sprintf("Nothing was read from %s. The headings that count are %s.", clip.Line(phrase.List(others), 200), phrase.List(known))}
+}
+
 func entryUnder(columns, cells []string) (Entry, error) {
 	e := Entry{Details: identity.PersonEdit{Accounts: platform.IDs{}}}
 	for i, cell := range cells {
 		switch {
-		case cell == "":
+		case cell == "", i < len(columns) && columns[i] == columnOther:
 		case i >= len(columns) || columns[i] == "":
 			return e, fmt.Errorf("%q is under no heading. Put several teams between double quotes, as in \"sre, finance\"", clip.Line(cell, 40))
 		case columns[i] == columnName:

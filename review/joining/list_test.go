@@ -19,10 +19,11 @@ func TestListsAreReadAsPeopleSaveThem(t *testing.T) {
 		"excel":       "\uFEFFsep=;\r\nOur staff;;\r\n;;\r\nE-Mail; Full Name ;Team;\r\nBEN@example.com;Ben Okafor;sre,ops;\r\n;Wu, Dana;;\r\n;;\r\n",
 		"spreadsheet": "Name\tAdmin\tEmail\tTeams\nBen Okafor\tno\tben@example.com\tsre; ops\nWu, Dana\t\t\t",
 		"lines":       "# new\n\n Ben Okafor , ben@example.com, SRE, ops\r\"Wu, Dana\"",
+		"copied":      "```csv\nname,Office,email,teams\nBen\u00A0Okafor,Lagos,ben@example.com,sre|ops\n\"Wu, Dana\",Oslo\n```",
 		"mail":        "Ben Okafor <ben@example.com>\tsre|ops\nWu, Dana",
 	} {
 		var got string
-		for _, entry := range testkit.Must(joining.ReadList(list, testkit.Platforms()))(t) {
+		for _, entry := range testkit.Must(joining.ReadList(list, testkit.Platforms()))(t).Entries {
 			got += new(identity.Person{Name: entry.Name}.Edited(entry.Details, testkit.Platforms())).Line(testkit.Platforms()) + "\n"
 		}
 		testkit.Equal(t, name, got, want)
@@ -37,7 +38,6 @@ func TestAListWithAFaultAddsNobody(t *testing.T) {
 		"ben\ncy, Customer Success":                "line 2: \"customer success\" can't name a team, since it has a space. Write one team as customer-success",
 		"name,slack\nben,U0BEN\ncy,@cy":            "line 3: \"@CY\" is no Slack member ID",
 		"name,teams\nben,sre,ops":                  "line 2: \"ops\" is under no heading",
-		"name,tems\nben,sre":                       "line 1: \"tems\" is no column",
 		"name,admin\nben,maybe":                    "line 2: admin is \"maybe\"",
 		"ben@example.com":                          "line 1: \"ben@example.com\" is no name",
 		"Wu, Dana, dana@example.com":               "stands between",
@@ -49,6 +49,12 @@ func TestAListWithAFaultAddsNobody(t *testing.T) {
 	}
 	testkit.Refused(t, testkit.ErrOf(r.ImportPeople(t.Context(), r.agent, "ben")), notEligible, "admin")
 	testkit.Equal(t, "people", len(r.roster()), 1)
+}
+
+func TestAColumnThatIsPassedOverIsNamed(t *testing.T) {
+	r := newRig(t, testkit.New(t))
+	applied := testkit.Must(r.ImportPeople(t.Context(), r.ana, "name,tems\nben,sre"))(t)
+	testkit.Equal(t, "the warning", fmt.Sprint(applied.Warnings), `[Nothing was read from "tems". The headings that count are name, email, teams, admin, slack_id and discord_id.]`)
 }
 
 func TestSeveralPeopleTakeOneSecondApproval(t *testing.T) {

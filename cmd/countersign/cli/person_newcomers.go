@@ -39,17 +39,20 @@ func (c personImportCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return printAdded(applied.Diff, applied.Review)
+		return printAdded(applied.Diff, applied.Warnings, applied.Review)
 	}, func(inst *server.Installation) error {
 		applied, err := inst.ImportPeople(ctx, identity.Operator(), string(list))
 		if err != nil {
 			return err
 		}
-		return printAdded(applied.Change.Diff, nil)
+		return printAdded(applied.Change.Diff, applied.Warnings, nil)
 	})
 }
 
-func printAdded(diff string, pending *client.Review) error {
+func printAdded(diff string, warnings []string, pending *client.Review) error {
+	for _, warning := range warnings {
+		remark("Warning: %s", warning)
+	}
 	result := "Done: they are registered."
 	if pending != nil {
 		result = "Nothing has changed yet: " + pending.ID + " waits for a second admin. " + pending.URL

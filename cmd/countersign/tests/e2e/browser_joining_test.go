@@ -26,7 +26,7 @@ func TestBrowserBringsInTwoColleaguesWhoMeetAQuorum(t *testing.T) {
 	links = append(links, secret())
 	admin.open(links[0]).sees("This browser is signed in as Ada").inspect("invitation-signed-in")
 
-	admin.open(node.URL + "/settings/policy").until(`document.getElementById("source").value = "", true`)
+	admin.open(node.URL + "/settings/policy").until(`(document.getElementById("source").select(), true)`)
 	admin.types("#source", "rules: [{name: refunds, match: {tool: refund}, effect: ask, approvers: {team: finance, count: 2}}]").click("Apply").sees("Version 2")
 	admin.open(node.URL+"/settings").types("input[name=agent]", "support").types(".field [name=owner]", "Ada").click("Create key").until(`document.getElementById("secret")`)
 	agent := node.Client(secret())
