@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -29,7 +30,7 @@ func TestBrowserBringsInTwoColleaguesWhoMeetAQuorum(t *testing.T) {
 	admin.open(node.URL + "/settings/policy").until(`(document.getElementById("source").select(), true)`)
 	admin.types("#source", "rules: [{name: refunds, match: {tool: refund}, effect: ask, approvers: {team: finance, count: 2}}]").click("Apply").sees("Version 2")
 	admin.open(node.URL+"/settings").types("input[name=agent]", "support").types(".field [name=owner]", "Ada").click("Create key").until(`document.getElementById("secret")`)
-	agent := node.Client(secret())
+	agent := node.Client(identity.AgentKeysIn(secret())[0])
 	refund := client.ActionRequest{Action: client.Action{Kind: client.ActionTool, Tool: "refund", Input: []byte(`{"cents": 12900}`)}}
 	held := testkit.Must(agent.Act(t.Context(), refund, 0))(t)
 

@@ -1,10 +1,13 @@
 package e2e_test
 
 import (
+	"io"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/tests/harness"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestPeopleAreImportedAndInvitedFromTheCommandLine(t *testing.T) {
@@ -23,4 +26,27 @@ func TestPeopleAreImportedAndInvitedFromTheCommandLine(t *testing.T) {
 	node.As(ada).Run("person", "uninvite", "Cy")
 	cliHas(t, site.Try("person", "uninvite", "Cy").Stderr, "has no invitation")
 	cliHas(t, site.Try("person", "add", "Eve", "--team", "Customer Success").Stderr, "customer-success")
+}
+
+func TestTheFirstAdminBringsInPeopleThroughTheAPI(t *testing.T) {
+	site := harness.New(t)
+	node := site.Serve()
+	token := site.Run("person", "token", "admin")
+	send := func(method, path, body string, status int, words ...string) {
+		t.Helper()
+		request := testkit.Must(http.NewRequestWithContext(t.Context(), method, node.URL+"/api/v1"+path, strings.NewReader(body)))(t)
+		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+		reply := testkit.Must(http.DefaultClient.Do(request))(t)
+		defer func() { _ = reply.Body.Close() }()
+		cliHas(t, string(testkit.Must(io.ReadAll(reply.Body))(t)), words...)
+		testkit.Equal(t, method+" "+path, reply.StatusCode, status)
+	}
+	send("POST", "/people/batch", `{"people": [{"name": "Ben"}, {"name": "Cy", "slack_id": "@cy"}]}`, 422, "people[1]", "no Slack member ID")
+	send("POST", "/people/batch", `{"people": [{"name": "Ben"}, {"name": "Cy", "slack_id": "U0CY"}]}`, 200, `"applied"`, `"slack_id":"U0CY"`)
+	send("GET", "/me", "", 200, `"name":"admin"`)
+	send("PUT", "/me", `{"name": "Ada"}`, 200)
+	send("GET", "/me", "", 200, `"name":"Ada"`)
+	send("POST", "/invitations", `{"name": "Cy"}`, 422, "account in chat")
+	send("POST", "/invitations", `{"name": "Ben"}`, 201, "/invitation/")
+	send("GET", "/invitations", "", 200, `{"name":"Ben","expires_at"`)
 }
