@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -83,10 +84,16 @@ func (r *Review) selfApprovers() []identity.PersonRef {
 	return nil
 }
 
+// twinsOn lists those with whom a person counts as one on some seats. The only admin's invitees meet a quorum even for
+// that admin's own agent, or a new team could meet none. Beside the admin's own vote they still count as one, by the admin's twins.
+func (e *Engine) twinsOn(seats []seat, people identity.Roster, id string, at time.Time) []identity.Twin {
+	return slices.DeleteFunc(people.Twins(id, at, e.config.Platforms), func(t identity.Twin) bool { return t.OnlyAdmin && len(seats) > 1 })
+}
+
 // withTwins finds those with whom a voter counts as one, if that could bar them from approving a review.
 func (e *Engine) withTwins(tx Reader, r *Review, v voter) (voter, error) {
 	people, err := rosterIfInDoubt(tx, append(r.selfApprovers(), v.PersonRef))
-	v.twins = people.Twins(v.ID, e.Now(), e.config.Platforms)
+	v.twins = e.twinsOn(r.seats(), people, v.ID, e.Now())
 	return v, err
 }
 
@@ -149,7 +156,7 @@ func (c *commit) shortfallOfTwins(r *Review, candidates identity.Roster, rules *
 		if !slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }) {
 			continue
 		}
-		v.twins = people.Twins(p.ID, c.now, c.engine.config.Platforms)
+		v.twins = c.engine.twinsOn(seats, people, p.ID, c.now)
 		barred, _ := v.twinAmong(barredFrom(seats)...)
 		why, able = cmp.Or(why, barred.Why, whyCountsOnce(v, able)), append(able, v)
 	}

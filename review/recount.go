@@ -29,7 +29,7 @@ func (c *commit) count(r *Review, seats []seat, webOnly bool) (missing int, err 
 			continue
 		}
 		v, err := c.engine.standing(c.Reader(), vote.By.ID, vote.Via, vote.Groups)
-		v.twins = people.Twins(v.ID, vote.At, c.engine.config.Platforms)
+		v.twins = c.engine.twinsOn(seats, people, v.ID, vote.At)
 		switch v.ballot = i + 1; {
 		case refuse.CodeOf(err) == refuse.CodeNotEligible:
 			vote.Void = "They are no longer registered."

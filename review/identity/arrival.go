@@ -53,6 +53,8 @@ type EnteredAlone struct {
 type Twin struct {
 	PersonRef
 	Why string
+	// OnlyAdmin marks an inviter who can change the rules with no second approval.
+	OnlyAdmin bool
 }
 
 // Unconfirmed is how the person arrived, if that is still in doubt.
@@ -127,10 +129,13 @@ func (r Roster) Twins(id string, at time.Time, platforms platform.List) []Twin {
 	}
 	var twins []Twin
 	own := p.arrivalAt(at)
+	var inviters []PersonRef
 	for _, inviter := range own.InvitedBy {
-		twins = append(twins, Twin{inviter, whyInvited(inviter.Name, p.Name)})
+		twin := Twin{PersonRef: inviter, Why: whyInvited(inviter.Name, p.Name), OnlyAdmin: commonRef(spared, []PersonRef{inviter}).ID != ""}
+		if twins = append(twins, twin); !twin.OnlyAdmin {
+			inviters = append(inviters, inviter)
+		}
 	}
-	inviters := slices.DeleteFunc(slices.Clone(own.InvitedBy), func(ref PersonRef) bool { return commonRef(spared, []PersonRef{ref}).ID != "" })
 	for _, other := range r {
 		theirs, why := other.arrivalAt(at), ""
 		switch shared := commonRef(inviters, theirs.InvitedBy); {
@@ -143,7 +148,7 @@ func (r Roster) Twins(id string, at time.Time, platforms platform.List) []Twin {
 			why = cmp.Or(own.whyAlike(p, other, platforms), theirs.whyAlike(other, p, platforms))
 		}
 		if why != "" {
-			twins = append(twins, Twin{other.Ref(), why})
+			twins = append(twins, Twin{PersonRef: other.Ref(), Why: why})
 		}
 	}
 	return twins

@@ -80,7 +80,11 @@ func TestTheOnlyAdminsInviteesMeetAQuorumButNotWithTheAdmin(t *testing.T) {
 		r.Approve(id, cy)
 		testkit.Equal(t, "ana's vote stands in nobody's way", r.get(id).Outcome(), review.Approved)
 
-		testkit.Refused(t, r.Try(ben, r.hold(r.Agent("anas", "ana").Actor, "other"), "approve"), notEligible, "count as one person with ana")
+		anas := r.Agent("anas", "ana").Actor
+		id = r.hold(anas, "two")
+		r.Approve(id, ben, cy)
+		testkit.Equal(t, "a quorum for ana's own agent", r.get(id).Outcome(), review.Approved)
+		testkit.Refused(t, r.Try(ben, r.hold(anas, "other"), "approve"), notEligible, "count as one person with ana")
 		bens := r.hold(r.Agent("bens", "ben").Actor, "other")
 		testkit.Equal(t, "the page offers it", testkit.Must(r.Standing(t.Context(), r.ana, r.get(bens)))(t).CanApprove, false)
 		r.OK(r.Try(r.ana, bens, "deny"))
@@ -103,6 +107,7 @@ func TestOneOfTwoAdminsGainsNoSeatThroughInvitees(t *testing.T) {
 		cy := r.redeem(token)
 		di := r.redeem(r.invite(cy, "di", nothing, zoe))
 
+		testkit.Refused(t, r.Try(ben, r.hold(r.Agent("anas", "ana").Actor, "two"), "approve"), notEligible, "count as one person with ana")
 		change := testkit.Must(r.RemovePerson(t.Context(), r.ana, "zoe"))(t).Pending.ID
 		testkit.Refused(t, r.Try(cy, change, "approve"), notEligible, "count as one person with ana")
 		testkit.Refused(t, testkit.ErrOf(r.ConfirmPerson(t.Context(), cy, "ben")), notEligible, "")
