@@ -13,13 +13,13 @@ func (s *entries) readers(r *review.Review) {
 		return
 	}
 	var who []string
-	for _, team := range r.Teams() {
-		who = append(who, "the team "+team)
-	}
 	for _, p := range r.NamedReaders() {
 		if !slices.Contains(who, p.Name) {
 			who = append(who, p.Name)
 		}
+	}
+	for _, team := range r.Teams() {
+		who = append(who, "the team "+team)
 	}
 	s.note(Entry{Tone: Warning, Label: "Private. Seen only by", Text: phrase.List(who)})
 }

@@ -43,7 +43,7 @@ func privateCardGoesToTheTeamsChannel(w *world) {
 	if len(posted) != 1 || posted[0].thread != "" {
 		w.Fatalf("want the card alone and in no thread, got %q", textOf(posted))
 	}
-	w.says(posted[0].text, "Extend the leave?", "Private. Seen only by", "the team hr and Ada")
+	w.says(posted[0].text, "Extend the leave?", "Private. Seen only by", "Ada and the team hr")
 	// Being in the channel makes nobody a reader.
 	for _, outsider := range []string{olga.id, w.addUser("Vic", true)} {
 		w.says(w.private(w.press(outsider, posted[0], "yes")).text, "There is no review")
