@@ -43,7 +43,7 @@ func TestBrowserShowsWaitingChangesInPlace(t *testing.T) {
 		}
 	}
 	d.asAna().open(d.node.URL + "/settings/policy").sees("Change the policy waits for a second admin").click("Change the policy").sees("ends 1 live grant").inspect("change-card")
-	d.open(d.node.URL+"/settings/people").click("Edit").types("details[open] [name=teams]", "legal").click("Save").sees("a second admin has to approve")
+	d.open(d.node.URL+"/settings/people").until(`document.querySelector("li > details").open = true`).types("details[open] [name=teams]", "legal").click("Save").sees("a second admin has to approve")
 	d.open(d.node.URL + "/settings/people").sees("Change Ana waits").inspect("waiting-change").click("Withdraw").sees("You withdrew the change")
 	d.open(d.node.URL + "/decided").click("Withdrawn").sees("Change Ana").inspect("decided-withdrawn")
 	if listed := ana.Run("inbox", "--ended", "withdrawn", "--search", " ANA "); !strings.Contains(listed, "Change Ana") || listed == ana.Run("inbox", "--decided") {
