@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,11 +94,8 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source
 }
 
 func errBadPolicy(err error) error {
-	const lead = "The policy has errors, so the one in force stays.\n"
-	refusal := refuse.Invalid(lead+"%s", mask.Text(err.Error()))
-	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		refusal.PageDetail, refusal.Cause = lead+mask.Text(problems.OnPage().Error()), problems
-	}
+	refusal := refuse.Invalid("The policy has errors, so the one in force stays.\n%s", mask.Text(err.Error()))
+	refusal.Cause = err
 	return refusal
 }
 

@@ -20,7 +20,7 @@ func TestTheEditorQuotesAFaultyLine(t *testing.T) {
 	shifted := strings.Replace(testPolicy, "  - {name: payouts", "   - {name: payouts", 1)
 	refused := editor.press("Dry run", "source", shifted).expect(http.StatusUnprocessableEntity, "Go to line 5", "Indent it by 2 spaces")
 	testkit.Equal(t, "the quote", strings.HasPrefix(rawText(refused.find("mark", "- {name")), "   - {name: payouts"), true)
-	editor.press("Apply", "source", strings.ReplaceAll(testPolicy, "finance", "legal")).shows("Settings → People").lacks("countersign person")
+	editor.press("Apply", "source", strings.ReplaceAll(testPolicy, "finance", "legal")).shows("Go to line 5", "unknown team").lacks("countersign person")
 }
 
 func TestADryRunAndACardSayWhichGrantsEnd(t *testing.T) {

@@ -30,7 +30,7 @@ func faultsOf(refused *refuse.Error, source string) []policyFault {
 		return clip.Runes(mask.Text(lines[line-1]), 120)
 	}
 	var faults []policyFault
-	for _, p := range problems.OnPage() {
+	for _, p := range problems {
 		faults = append(faults, policyFault{p.Line, mask.Text(p.Advice()), quote(p.Line - 1), quote(p.Line)})
 	}
 	return faults

@@ -3,7 +3,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -168,8 +167,6 @@ type Problem struct {
 	Line  int    `json:"line"`
 	Cause string `json:"cause"`
 	Fix   string `json:"fix"`
-	// PageFix takes the place of a Fix that names a command, on the web page.
-	PageFix string `json:"-"`
 	// syntax says that the file is no YAML.
 	syntax bool
 }
@@ -190,15 +187,6 @@ func (ps Problems) Error() string {
 		lines[i] = p.String()
 	}
 	return strings.Join(lines, "\n")
-}
-
-// OnPage is the problems as the web page words them.
-func (ps Problems) OnPage() Problems {
-	worded := slices.Clone(ps)
-	for i, p := range ps {
-		worded[i].Fix = cmp.Or(p.PageFix, p.Fix)
-	}
-	return worded
 }
 
 func sentence(s string) string {

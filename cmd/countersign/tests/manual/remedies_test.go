@@ -31,7 +31,7 @@ var (
 	}
 )
 
-// A command belongs in the Terminal of a refuse.Fix, or in the Fix of a policy.Problem that has a PageFix.
+// A command belongs in the Terminal of a refuse.Fix.
 func TestThePageAndChatPrescribeNoShellCommand(t *testing.T) {
 	t.Chdir("../../../..")
 	for _, folder := range readByPeople {
@@ -67,9 +67,6 @@ func checkSource(t *testing.T, path string) error {
 		switch node := node.(type) {
 		case *ast.CompositeLit:
 			forTerminal[fieldOf(node, "Terminal")] = true
-			if fieldOf(node, "PageFix") != nil {
-				forTerminal[fieldOf(node, "Fix")] = true
-			}
 		case *ast.BasicLit:
 			checkForCommands(t, path, node.Value)
 		case *ast.SelectorExpr:
