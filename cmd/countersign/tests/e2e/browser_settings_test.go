@@ -21,13 +21,13 @@ func TestBrowserLeadsToAWronglyIndentedLine(t *testing.T) {
 	d.click("Dry run").sees("Go to line 69", "Indent it by 8 spaces").inspect("policy-fault")
 	for _, screen := range browserScreens[:2] {
 		d.use(screen)
-		d.until(`(scrollTo(0, 0), document.getElementById("source").scrollTo(0, 0), true)`).click("Go to line 69").until(`{
+		d.until(`(scrollTo(0, 0), document.getElementById("source").scrollTo(0, 0), true)`).click("Go to line 69").until(`(() => {
 			const field = document.activeElement, mark = document.querySelector(".gutter mark");
 			const box = field.getBoundingClientRect(), at = mark.getBoundingClientRect(), style = getComputedStyle(field);
 			const textTop = box.top + field.clientTop + parseFloat(style.paddingTop) + 68 * parseFloat(style.lineHeight) - field.scrollTop;
-			field.value.slice(0, field.selectionStart).split("\n").length === 69 && mark.textContent === "69" &&
+			return field.value.slice(0, field.selectionStart).split("\n").length === 69 && mark.textContent === "69" &&
 				Math.abs(at.top - textTop) < 2 && at.top > Math.max(box.top, 0) && at.bottom < Math.min(box.bottom, innerHeight);
-		}`)
+		})()`)
 	}
 }
 
