@@ -86,7 +86,7 @@ func TestAPauseOvertakesAutoReview(t *testing.T) {
 func TestWhoMayPauseAndResume(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		ctx, support := t.Context(), r.Agent("support", "ben").Actor
-		refused(t, errOf(r.Pause(ctx, r.ana, "suport", "")), refuse.CodeNotFound, "hermes, support")
+		refused(t, errOf(r.Pause(ctx, r.ana, "helpdesk", "")), refuse.CodeNotFound, "hermes, support")
 		refused(t, errOf(r.Pause(ctx, r.ana, " ", "")), refuse.CodeInvalidRequest, "blank")
 		refused(t, errOf(r.Pause(ctx, r.ana, "", strings.Repeat("x", 501))), refuse.CodeInvalidRequest, "limit is 500")
 		refused(t, errOf(r.Pause(ctx, r.ben, "", "")), refuse.CodeNotEligible, "Only an admin")
