@@ -20,20 +20,20 @@ func (r *rig) ask(user identity.ChatUser) string {
 	return testkit.Must(r.AskToJoin(r.t.Context(), user))(r.t).ID
 }
 
-// mustAsk checks that an error offers to ask.
-func (r *rig) mustAsk(err error) *review.NewcomerError {
+// mustAsk checks that an error offers to ask, and returns its ticket.
+func (r *rig) mustAsk(err error) string {
 	r.t.Helper()
 	offer, ok := errors.AsType[*review.NewcomerError](err)
 	if !ok {
 		r.t.Fatalf("got %v, want the offer to ask", err)
 	}
-	return offer
+	return offer.Ticket
 }
 
 func (r *rig) askByProvider(id identity.ProviderIdentity) string {
 	r.t.Helper()
-	offer := r.mustAsk(testkit.ErrOf(r.ArriveByProvider(r.t.Context(), id, "")))
-	return testkit.Must(r.Node().AskToJoinByTicket(r.t.Context(), offer.Ticket))(r.t).ID
+	ticket := r.mustAsk(testkit.ErrOf(r.ArriveByProvider(r.t.Context(), id, "")))
+	return testkit.Must(r.Node().AskToJoinByTicket(r.t.Context(), ticket))(r.t).ID
 }
 
 func TestOneOfTwoAdminsAcceptsANewcomer(t *testing.T) {
@@ -109,7 +109,7 @@ func TestANewcomerPassesForNobody(t *testing.T) {
 	testkit.Equal(t, "the person", joined.Name()+"/"+joined.Person.Email, "Someone/")
 	testkit.Equal(t, "they count beside Di", r.meet("two", joined, di), false)
 
-	ticket := r.mustAsk(testkit.ErrOf(r.ArriveByProvider(t.Context(), account("eve", "Eve"), ""))).Ticket
+	ticket := r.mustAsk(testkit.ErrOf(r.ArriveByProvider(t.Context(), account("eve", "Eve"), "")))
 	testkit.Refused(t, testkit.ErrOf(r.AskToJoinByTicket(t.Context(), "x"+ticket[1:])), refuse.CodeUnauthorized, "")
 	r.Clock.Advance(time.Hour)
 	testkit.Refused(t, testkit.ErrOf(r.AskToJoinByTicket(t.Context(), ticket)), refuse.CodeUnauthorized, "")
