@@ -143,9 +143,9 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 		return d, err
 	}
 	for _, key := range keys {
-		if why := unknownStarter(key, d); why != nil {
+		if why := unknownStarter(key, d); why.Reason != "" {
 			return d, refuse.With(refuse.CodeEditDenied, "The edited action could not run, so nothing was changed.").
-				WithFix(refuse.Fix{Terminal: why.Detail, Page: why.PageDetail})
+				WithFix(refuse.Fix{Terminal: why.Reason, Page: why.pageReason})
 		}
 	}
 	if d, err = c.meetBudgetsMasked(r, d); err != nil {

@@ -72,8 +72,8 @@ func (c *commit) denyEdited(edited *submission, session *Session, r *Review) (Ve
 	if by, reason, err := c.sessionGate(session, d); err != nil || reason != "" {
 		return c.deny(edited, by, Verdict{Reason: reason}), err
 	}
-	if why := unknownStarter(c.actor.Key, d); why != nil {
-		return c.deny(edited, ledger.ByRule, Verdict{Reason: why.Detail, pageReason: why.PageDetail}), nil
+	if why := unknownStarter(c.actor.Key, d); why.Reason != "" {
+		return c.deny(edited, ledger.ByRule, why), nil
 	}
 	return Verdict{}, nil
 }

@@ -52,7 +52,7 @@ func TestAChangeEndsTheGrantsThatItsCardCounts(t *testing.T) {
 }
 
 func TestGrantsWorkAfterACommentIsAdded(t *testing.T) {
-	testkit.EachCast(t, func(t *testing.T, r testkit.Cast) {
+	testkit.EachCast(t, func(_ *testing.T, r testkit.Cast) {
 		withGrants(r)
 		r.UsePolicy(asksByDefault + "# One.\n")
 		r.UsePolicy(asksByDefault + "# Two.\n")

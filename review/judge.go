@@ -149,24 +149,25 @@ func (c *commit) retireIfChanged(s *submission, prior *Review) error {
 	return nil
 }
 
-// unknownStarter says why a decision's bar on self-approval can't be kept for this key. It is nil if it can.
-func unknownStarter(key *identity.Key, d policy.Decision) *refuse.Error {
+// unknownStarter says why a decision's bar on self-approval can't be kept for this key. Its Reason is empty if it can.
+func unknownStarter(key *identity.Key, d policy.Decision) Verdict {
 	for _, needed := range d.Approvers {
 		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
-			return refuse.Invalid("The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it.", needed.Rule, key.Agent).WithFix(refuse.Fix{
+			why := refuse.Invalid("The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it.", needed.Rule, key.Agent).WithFix(refuse.Fix{
 				Terminal: "Give it one with `countersign key edit " + key.Agent + " --owner PERSON`, or mark it with --service.",
 				Page:     "An admin can give it one, or mark it as a service, under Settings → Keys.",
 			})
+			return Verdict{Reason: why.Detail, pageReason: why.PageDetail}
 		}
 	}
-	return nil
+	return Verdict{}
 }
 
 // askAbout handles an action that the rules leave to people, a grant, a level or the model.
 func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
 	d := s.decision
-	if why := unknownStarter(c.actor.Key, d); why != nil {
-		return c.deny(s, ledger.ByRule, Verdict{Reason: why.Detail, pageReason: why.PageDetail}), nil
+	if why := unknownStarter(c.actor.Key, d); why.Reason != "" {
+		return c.deny(s, ledger.ByRule, why), nil
 	}
 	if prior != nil && !prior.Open() {
 		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
