@@ -1,14 +1,11 @@
 -- What a whole company needs: pauses, budgets, private reviews and ways to join.
 
 -- +goose Up
--- Pauses.
 -- An empty agent stands for all of them.
 CREATE TABLE pauses (agent TEXT NOT NULL, set_as TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (agent, set_as));
 -- The reviews that show a pause, so that its end finds them.
 CREATE TABLE pause_marks (review_id TEXT PRIMARY KEY);
 
-
--- Budgets.
 CREATE TABLE budget_entries (
     account TEXT NOT NULL,
     charged_at BIGINT NOT NULL,
@@ -25,8 +22,6 @@ CREATE TABLE budget_receipts (
 );
 CREATE INDEX budget_receipts_by_time ON budget_receipts (paid_at);
 
-
--- Private reviews.
 -- readers lists the groups that alone may read a row, and is empty for a public one.
 ALTER TABLE reviews ADD COLUMN readers TEXT NOT NULL DEFAULT '';
 CREATE INDEX reviews_private ON reviews (id, readers) WHERE readers <> '';
@@ -37,11 +32,6 @@ ALTER TABLE notifications ADD COLUMN review_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE artifacts ADD COLUMN readers TEXT NOT NULL DEFAULT '';
 ALTER TABLE artifacts ADD COLUMN created_at BIGINT NOT NULL DEFAULT 0;
 
-
--- Joining.
-
-
--- Sign-in.
 CREATE TABLE pairings (
     code       TEXT PRIMARY KEY,
     hash       TEXT NOT NULL UNIQUE,
@@ -50,11 +40,8 @@ CREATE TABLE pairings (
     doc        TEXT NOT NULL
 );
 
-
--- Lists.
 -- read_by holds the IDs of the people who marked this one notification as read, each followed by a space.
 ALTER TABLE notifications ADD COLUMN read_by TEXT NOT NULL DEFAULT '';
 -- approval says what became of one that was not spent. Older rows get their value, and a new search text, from storage.
 ALTER TABLE reviews ADD COLUMN approval TEXT NOT NULL DEFAULT 'unindexed';
 CREATE INDEX reviews_unindexed ON reviews (id) WHERE approval = 'unindexed';
-
