@@ -134,6 +134,25 @@ func TestTheCardsOfSomeoneAwayLeaveTheirDirectMessages(t *testing.T) {
 	equal(t, "once she is back", slices.Contains(r.get(later.ID).Cards, direct), true)
 }
 
+func TestAPrivateAskWaitsUntilSomeoneIsBack(t *testing.T) {
+	for name, standIn := range map[string]string{"the owner": "", "the stand-in": "ben"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, withChat)
+			direct := review.Route{Surface: "slack", User: "U0ANA"}
+			if r.away(r.ana, time.Hour, ""); standIn != "" {
+				r.away(r.ben, time.Hour, "")
+				r.away(r.ana, 48*time.Hour, standIn)
+				direct.User = "U0BEN"
+			}
+			id := r.ask(review.Request{Question: "A raise?", Private: true}).ID
+			equal(t, "cards", len(r.get(id).Cards), 0)
+			equal(t, "in the queue", r.inQueueOf(r.ana, id), true)
+			r.sweepAfter(time.Hour)
+			equal(t, "once they are back", slices.Contains(r.get(id).Cards, direct), true)
+		})
+	}
+}
+
 func TestAnAbsenceNeedsADateAheadAndARealColleague(t *testing.T) {
 	r := newRig(t)
 	day := r.Now().AddDate(0, 0, 3).Format(time.DateOnly)

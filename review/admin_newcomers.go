@@ -9,7 +9,6 @@ import (
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/joining"
-	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -125,11 +124,9 @@ func (e *Engine) ConfirmPerson(ctx context.Context, actor identity.Actor, name s
 				Page:     "Another admin can, or the operator.",
 			})
 		}
-		p.Arrival = nil
-		c.record(ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: "Confirmed " + p.Name + " as a person of their own"})
 		c.standingChanged("", "")
 		c.followPeople()
-		return p, c.People().Save(p)
+		return p, identity.Confirm(directoryTx{c}, actor, p, c.now)
 	})
 }
 

@@ -93,7 +93,11 @@ func (e *Engine) twinsOn(seats []seat, people identity.Roster, id string, at tim
 // withTwins finds those with whom a voter counts as one, if that could bar them from approving a review.
 func (e *Engine) withTwins(tx Reader, r *Review, v voter) (voter, error) {
 	people, err := rosterIfInDoubt(tx, append(r.selfApprovers(), v.PersonRef))
-	v.twins = e.twinsOn(r.seats(), people, v.ID, e.Now())
+	at := e.Now()
+	if proposer := people.ByID(r.Starter.ID); r.Change != nil && proposer != nil && proposer.Arrival != nil {
+		at = r.CreatedAt // An inviter may have proposed it in the name of someone who has been confirmed since.
+	}
+	v.twins = e.twinsOn(r.seats(), people, v.ID, at)
 	return v, err
 }
 

@@ -170,7 +170,7 @@ func (c *commit) openRequest(n joining.Newcomer, people identity.Roster, others 
 // accept settles what an admin's one click proves about a newcomer.
 func (c *commit) accept(n *joining.Newcomer, p *identity.Person, people identity.Roster) {
 	if p.SignOn.Subject != "" && c.actor.RestsOnChat() {
-		p.SignOn.Origin = identity.OriginChat
+		p.SignOn.Origin, p.EmailThroughChat = identity.OriginChat, p.Email != ""
 	}
 	if admin := people.ByID(c.actor.Ref().ID); admin != nil && people.MayConfirm(admin, p) && len(n.Resembles(people)) == 0 {
 		p.Arrival = nil

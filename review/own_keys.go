@@ -57,22 +57,22 @@ func (e *Engine) mayOwn(tx Reader, p *identity.Person, agent string) error {
 		return err
 	}
 	isNew, err := p.MayMakeKey(agent, keys, e.Now())
-	if !isNew {
+	if err != nil || slices.ContainsFunc(keys, func(k *identity.Key) bool { return k.Agent == agent && !k.Revoked() }) {
 		return err
 	}
-	if rules.SinglesOut(agent) {
+	if isNew && rules.SinglesOut(agent) {
 		return refuse.With(refuse.CodeNotEligible, "The policy has settings or rules for an agent named %s, so only an admin can give that name out. Choose another, or ask one.", agent)
 	}
-	return nonePausedByAdmin(tx, p)
+	return noOtherPausedByAdmin(tx, p, agent)
 }
 
-// nonePausedByAdmin keeps a paused agent from going on under a new name.
-func nonePausedByAdmin(tx Reader, p *identity.Person) error {
+// noOtherPausedByAdmin keeps a paused agent from going on under a name that is new, or that has no key in force.
+func noOtherPausedByAdmin(tx Reader, p *identity.Person, agent string) error {
 	pauses, err := tx.Pauses().All()
 	if err != nil {
 		return err
 	}
-	for _, held := range pauses.Where(func(held pause.Pause) bool { return held.Rank == pause.Admin }) {
+	for _, held := range pauses.Where(func(held pause.Pause) bool { return held.Rank == pause.Admin && held.Agent != agent }) {
 		keys, err := tx.Keys().OfAgent(held.Agent)
 		if err != nil {
 			return err

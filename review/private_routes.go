@@ -10,7 +10,7 @@ import (
 )
 
 // privateRoutesTo is routesTo for a private review: a team's own channel, and else direct messages.
-// Nothing takes their place for someone who has no account on a surface.
+// Nothing takes their place for someone who has no account on a surface, or is away.
 func (c *commit) privateRoutesTo(r *Review, to callee) (routes []Route, err error) {
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
@@ -18,10 +18,14 @@ func (c *commit) privateRoutesTo(r *Review, to callee) (routes []Route, err erro
 	}
 	people, err := c.People().Having(cmp.Or(to.team, to.personID, r.Starter.ID))
 	people = slices.DeleteFunc(people, func(p *identity.Person) bool {
-		if to.team != "" {
+		switch {
+		case to.team != "":
 			return !slices.Contains(p.Teams, to.team) || p.AwayAt(c.now)
+		case to.personID != "":
+			return p.ID != to.personID || p.AwayAt(c.now) // The review is routed again when they are back.
 		}
-		return p.ID != cmp.Or(to.personID, r.Starter.ID)
+		// A rule that asks any registered person follows no absence, so nothing would send the card later.
+		return p.ID != r.Starter.ID
 	})
 	for _, surface := range c.engine.config.Surfaces {
 		if channel := c.engine.ownChannel(rules, surface, to.team); channel != "" {
@@ -42,7 +46,8 @@ func directRoutes(surface identity.Via, people ...*identity.Person) (routes []Ro
 	return routes
 }
 
-// notifyOwner sends a private notification that has no card to reply to. It goes to the owner of this commit's agent alone.
+// notifyOwner sends a private notification that has no card to reply to. It goes to the owner of this commit's agent alone,
+// and while they are away only if it is an alarm.
 func (c *commit) notifyOwner(n *Notification) error {
 	owner, err := refuse.OrNil(c.People().Get(c.actor.Key.OwnerID))
 	if err != nil {
@@ -50,7 +55,7 @@ func (c *commit) notifyOwner(n *Notification) error {
 	}
 	var routes []Route
 	for _, surface := range c.engine.config.Surfaces {
-		if owner != nil {
+		if owner != nil && (!owner.AwayAt(c.now) || n.Kind == NotificationUnapproved) {
 			routes = append(routes, directRoutes(surface, owner)...)
 		}
 	}

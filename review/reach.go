@@ -183,7 +183,7 @@ func (e *Engine) sweepPeople(ctx context.Context) error {
 	}
 	var state strings.Builder
 	for _, p := range people {
-		fmt.Fprintln(&state, p.ID, p.Teams, p.Away)
+		fmt.Fprintln(&state, p.ID, p.Teams, p.Away, p.Accounts, p.SignOn, p.Unconfirmed() != nil)
 	}
 	digest := ledger.Digest(fmt.Sprint(version, state.String()))
 	if swept := e.peopleSwept.Load(); swept != nil && *swept == digest {
@@ -222,5 +222,6 @@ func outdatedBy(r Review, people identity.Roster, rules *policyInForce, now time
 		return r.Spendable() && r.StandIn != standIn && r.votedBy(standIn.ID)
 	}
 	r.Shortfall = r.shortfallAmong(people, rules, now)
-	return !before.equal(r.reach())
+	// Two who counted as one may have been told apart.
+	return !before.equal(r.reach()) || slices.ContainsFunc(r.StandingVotes(), func(v Vote) bool { return v.CountsOnce != "" })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/phrase"
 	"github.com/countersign-bot/countersign/review/policy"
 )
 
@@ -51,7 +52,7 @@ func (e *Engine) PreviewPerson(ctx context.Context, actor identity.Actor, name s
 	return change, err
 }
 
-// gapsLeftBy warns of the gaps that a change to someone would open or widen.
+// gapsLeftBy warns of the gaps that a change to someone would open or widen, and of the ways in that removing them would leave.
 func (e *Engine) gapsLeftBy(tx Reader, wanted *AdminChange, people identity.Roster) (warnings []string, err error) {
 	before := people.ByID(wanted.PersonID)
 	if before == nil {
@@ -71,6 +72,10 @@ func (e *Engine) gapsLeftBy(tx Reader, wanted *AdminChange, people identity.Rost
 			warnings = append(warnings, fmt.Sprintf("Without %s, the rule %q %s. %s", before.Name, gap.Rule, gap.Cause, gap.Fix))
 		}
 	}
+	if invitees := people.InviteesOf(before); wanted.Person == nil && len(invitees) > 0 {
+		names := mapped(invitees, func(p *identity.Person) string { return p.Name })
+		warnings = append(warnings, fmt.Sprintf("%s saw the invitation of %s, and so may still be signed in under that name. Confirm or remove them too.", before.Name, phrase.List(names)))
+	}
 	return warnings, nil
 }
 
@@ -80,5 +85,5 @@ func (c *commit) retireIfUnwarned(r *Review, people identity.Roster) error {
 	if err != nil || len(warnings) <= len(r.Change.Warnings) {
 		return err
 	}
-	return c.supersede(r, "Since it was proposed, a rule has come to depend on this person. Propose it again, and read the warning.")
+	return c.supersede(r, "Since it was proposed, more has come to depend on this person. Propose it again, and read the warning.")
 }

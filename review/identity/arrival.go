@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/platform"
 )
 
@@ -30,7 +29,7 @@ type Arrival struct {
 	Way string `json:"way"`
 	// InvitedBy could have used the invitation themselves: the admin who made it, and whoever had invited that admin.
 	InvitedBy []PersonRef `json:"invited_by,omitempty"`
-	// VouchedAt is when an invitee first came by chat or single sign-on. Their earlier votes stay in doubt.
+	// VouchedAt is when an invitee was confirmed whose sign-in the inviter may have shared. What they did before stays in doubt.
 	VouchedAt time.Time `json:"vouched_at,omitzero"`
 }
 
@@ -96,6 +95,16 @@ func commonRef(these, those []PersonRef) PersonRef {
 
 func (p *Person) independentOf(other *Person) bool {
 	return commonRef(p.holders(), other.holders()).ID == ""
+}
+
+// hasAccount reports whether the person is known to a chat platform or the identity provider.
+func (p *Person) hasAccount() bool { return len(p.Accounts) > 0 || p.SignOn.Subject != "" }
+
+// InviteesOf lists the unconfirmed people whose invitation someone could have used.
+func (r Roster) InviteesOf(inviter *Person) Roster {
+	return slices.DeleteFunc(slices.Clone(r), func(p *Person) bool {
+		return !p.Invited() || commonRef(p.Arrival.InvitedBy, []PersonRef{inviter.Ref()}).ID == ""
+	})
 }
 
 // toldApartFrom reports whether a chat platform or the identity provider knows the two as different accounts.
@@ -181,7 +190,8 @@ func (p *Person) Succeed(present *Person, alone bool) {
 	if present == nil {
 		present = &Person{Awaited: !p.Placeholder, Arrival: p.Arrival}
 	}
-	p.Awaited = present.Awaited && len(p.Accounts) == 0 && p.SignOn.Subject == ""
+	p.Awaited = present.Awaited && !p.hasAccount()
+	p.ByInvitation = present.ByInvitation && !present.hasAccount()
 	p.Arrival, p.EnteredAlone = present.Arrival, present.EnteredAlone
 	if alone && (p.Awaited || p.Invited()) {
 		p.EnteredAlone.Admin = p.EnteredAlone.Admin || p.Admin && !present.Admin
@@ -191,31 +201,4 @@ func (p *Person) Succeed(present *Person, alone bool) {
 	if p.Admin && p.Unconfirmed() != nil && !p.Invited() {
 		p.Arrival = nil
 	}
-}
-
-// awaitsOwnAccount reports whether the person's coming by the email address or chat account on record would vouch for them.
-func (p *Person) awaitsOwnAccount() bool { return p.Invited() && !p.EnteredAlone.Identity }
-
-// vouch ends an invitee's doubt, now that they have come by an account that their inviter did not choose. The inviter
-// may have been behind all that was done until now, so the earlier sign-ins end, and the keys count as seen by the inviter.
-// signOn takes the place of any account that was connected meanwhile.
-func vouch(tx Tx, p *Person, signOn Binding, now time.Time) error {
-	if !p.awaitsOwnAccount() {
-		return nil
-	}
-	keys, err := tx.Keys().All()
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		if key.MadeBy.ID == p.ID && !key.Revoked() {
-			key.MadeBy = p.Arrival.InvitedBy[0]
-			if err := tx.Keys().Save(key); err != nil {
-				return err
-			}
-		}
-	}
-	p.Arrival.VouchedAt, p.SignOn = now, signOn
-	tx.Record(Server(), ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: "Confirmed " + p.Name + ", who came by an account of their own"})
-	return cmp.Or(DeleteCredentials(tx.Credentials(), p.ID, func(*Credential) bool { return true }), tx.People().Save(p))
 }

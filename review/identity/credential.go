@@ -47,6 +47,8 @@ type Credential struct {
 	Groups []string `json:"groups,omitempty"`
 	// InvitedBy is what an invitation gives to Arrival.
 	InvitedBy []PersonRef `json:"invited_by,omitempty"`
+	// FromInvitation marks the session that an admin's invitation began.
+	FromInvitation bool `json:"from_invitation,omitempty"`
 	// Hint is a token's first characters, and LastUsedAt its last use, to within a minute.
 	Hint       string    `json:"hint,omitempty"`
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
@@ -76,7 +78,7 @@ func (d *Directory) issue(tx Tx, by Actor, p *Person, kind CredentialKind, label
 		prefix, credential.ExpiresAt = linkPrefix, now.Add(LinkTTL)
 	case CredentialSession:
 		prefix, credential.ExpiresAt = sessionPrefix, now.Add(SessionTTL)
-		credential.Groups = by.groups
+		credential.Groups, credential.FromInvitation = by.groups, p.Awaited && p.Invited()
 	default:
 	}
 	if err := endWait(tx, p); err != nil {
@@ -126,7 +128,7 @@ func (d *Directory) IssueNamedToken(ctx context.Context, actor Actor, name, labe
 // NeedsOwnLinks reports whether a browser's person has neither chat nor single sign-on to sign in with again. Nobody else may
 // make their own links there, since that would outlast the end of their account in chat or at the provider.
 func (a Actor) NeedsOwnLinks() bool {
-	return a.Via == ViaWeb && a.Person != nil && a.origin == OriginOperator && len(a.Person.Accounts) == 0 && a.Person.SignOn.Subject == ""
+	return a.Via == ViaWeb && a.Person != nil && (a.origin == OriginOperator || a.Person.ByInvitation) && !a.Person.hasAccount()
 }
 
 // IssueLink makes a one-time sign-in URL, for the operator or for that person in chat or where NeedsOwnLinks holds.

@@ -31,7 +31,7 @@ func (d *Directory) MayInvite(people Roster, p *Person) error {
 	switch {
 	case d.config.WebWithheld != nil:
 		return d.config.WebWithheld
-	case len(p.Accounts) > 0 || p.SignOn.Subject != "":
+	case p.hasAccount():
 		return refuse.Invalid("%s has an account in chat or at your identity provider, and signs in with that. An invitation is for someone who has neither.", p.Name)
 	case p.Email != "" && d.config.EmailSignsIn:
 		return refuse.Invalid("%s is recognised by their email address, in chat or by single sign-on. To invite someone who has neither, leave the address out.", p.Name)
@@ -167,7 +167,7 @@ func (d *Directory) RedeemInvitation(ctx context.Context, token, browser string)
 		if err != nil {
 			return "", err
 		}
-		if c.InvitedBy != nil {
+		if p.ByInvitation = true; c.InvitedBy != nil {
 			p.Arrival = &Arrival{Way: WayInvitation, InvitedBy: c.InvitedBy}
 		}
 		invitee := Actor{Person: p, Via: ViaWeb, origin: c.Origin}

@@ -95,8 +95,10 @@ func TestNoNewKeyEscapesAnAdminsPause(t *testing.T) {
 	testkit.Got(create(r.Ben, "scout"))
 	testkit.Got(r.Pause(ctx, r.Ben, "scout", ""))
 	r.OK(testkit.ErrOf(create(r.Ben, "beside-my-own-pause")))
+	r.OK(r.RevokeKey(ctx, r.Ben, "beside-my-own-pause", false))
 
 	testkit.Got(r.Pause(ctx, r.Ana, "scout", ""))
+	testkit.Refused(t, testkit.ErrOf(create(r.Ben, "beside-my-own-pause")), refuse.CodeNotEligible, "paused your agent scout")
 	r.OK(r.RevokeKey(ctx, r.Ben, "scout", false))
 	testkit.Refused(t, testkit.ErrOf(create(r.Ben, "scout-2")), refuse.CodeNotEligible, "paused your agent scout")
 	again := testkit.Got(r.Authenticate(ctx, testkit.Got(create(r.Ben, "scout")).Secret))

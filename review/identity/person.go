@@ -38,7 +38,9 @@ type Person struct {
 	// Placeholder marks the admin made at the first start, whose place the first real person takes.
 	Placeholder bool `json:"placeholder,omitempty"`
 	// Awaited marks someone who has never had a way in. Only they can be invited.
-	Awaited      bool         `json:"awaited,omitempty"`
+	Awaited bool `json:"awaited,omitempty"`
+	// ByInvitation marks someone who came in by one, and has lost no account since.
+	ByInvitation bool         `json:"by_invitation,omitempty"`
 	EnteredAlone EnteredAlone `json:"entered_alone,omitzero"`
 	Arrival      *Arrival     `json:"arrival,omitempty"`
 	// ReadUntil is the time up to which they have read the notifications.

@@ -54,6 +54,18 @@ rules: [{name: payments, match: {command: "acme pay *"}, effect: ask, approvers:
 	}
 }
 
+func TestAnyOfAndEscalateSpareNoPrompt(t *testing.T) {
+	r := replayed(t, `
+rules:
+  - {name: payments, match: {command: "acme pay *"}, effect: ask, approvers: {any_of: [sre, leads]}, escalate: {after: 5m, team: managers}}
+  - {name: wakes, match: {command: "acme wake *"}, effect: ask, escalate: {after: 5m, team: managers}}`,
+		shell("a", "acme pay 1", "acme pay 1", "acme pay 1", "acme wake 1", "acme wake 1"))
+	// The owner can still give a grant where the rule names no approvers.
+	if r.Stopped.Calls != 5 || r.WithWidestGrants.Calls != 4 || len(r.Rules) > 0 || r.Causes[0].Name != "payments" || r.Causes[1].Name != "wakes" {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestCausesAreRankedAndMasked(t *testing.T) {
 	token := "ghp_" + strings.Repeat("aB3x", 9)
 	r := replayed(t, starter, shell("a",
