@@ -34,6 +34,8 @@ type AdminChange struct {
 	Person         *identity.Person    `json:"person,omitempty"`
 	DirectMessages *bool               `json:"direct_messages,omitempty"`
 	Key            *identity.KeyChange `json:"key,omitempty"`
+	// InviteAgain lets a further invitation lead into Person.
+	InviteAgain bool `json:"invite_again,omitempty"`
 	// Added are several new people.
 	Added identity.Roster `json:"added,omitempty"`
 	// Join is who asks to become Person. No admin proposed that, so one decides.

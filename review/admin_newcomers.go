@@ -80,6 +80,9 @@ func (c *commit) invitee(people identity.Roster, name string, details identity.P
 		if edited := p.Edited(details, platforms); edited.Describe(platforms) != p.Describe(platforms) {
 			return nil, Applied{}, refuse.Invalid("%s is registered already, and an invitation changes nobody. Give the name alone.", p.Name)
 		}
+		if p.MayBeInvitedAgain() {
+			return c.inviteeAgain(people, p)
+		}
 		return p, Applied{Person: p, Change: c.engine.personChange("Invite "+p.Name, p, p)}, nil
 	}
 	p := c.newPerson(name, details)
@@ -98,6 +101,18 @@ func (c *commit) invitee(people identity.Roster, name string, details identity.P
 	proposed := *applied.Pending.Change.Person
 	proposed.Awaited = true
 	return &proposed, applied, nil
+}
+
+// inviteeAgain is invitee for someone who has lost their sign-in. Whoever gets the link becomes them, so it is an admin change.
+func (c *commit) inviteeAgain(people identity.Roster, p *identity.Person) (*identity.Person, Applied, error) {
+	if err := p.MustBeSignedOut(c.Credentials(), c.now); err != nil {
+		return nil, Applied{}, err
+	}
+	before := p.Describe(c.engine.config.Platforms)
+	wanted := newChange(AdminChange{Summary: "Invite " + p.Name + " again", PersonID: p.ID, Person: p, InviteAgain: true}, p.Name, before, before+"sign-in: by a new invitation\n")
+	wanted.Warnings = []string{fmt.Sprintf("Whoever opens the link becomes %[1]s, with their agents and private reviews, and the tokens of %[1]s end. Check that %[1]s asked for it.", p.Name)}
+	applied, err := c.applyOrPropose(wanted, people)
+	return p.AwaitedAgain(), applied, err
 }
 
 // ConfirmPerson is one admin's word that someone who was invited, or who joined by themselves, is a person of their own.

@@ -101,6 +101,11 @@ func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*ident
 			p.DirectMessages = *wanted.DirectMessages
 		}
 	}
+	if wanted.InviteAgain {
+		if err := identity.AwaitAgain(directoryTx{c}, &p); err != nil {
+			return nil, err
+		}
+	}
 	c.record(ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: wanted.Summary, Detail: wanted.Diff})
 	return &p, c.People().Save(&p)
 }

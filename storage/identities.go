@@ -89,7 +89,7 @@ func (s credentials) Update(c *identity.Credential) error {
 	if err != nil {
 		return err
 	}
-	return s.exec(`UPDATE credentials SET doc = ? WHERE id = ?`, string(doc), c.ID)
+	return s.exec(`UPDATE credentials SET doc = ?, expires_at = ? WHERE id = ?`, string(doc), c.ExpiresAt, c.ID)
 }
 
 func (s credentials) ByHash(hash string) (*identity.Credential, *identity.Person, error) {

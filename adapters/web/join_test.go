@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/oauth2-proxy/mockoidc"
 
@@ -42,6 +43,21 @@ func TestAnInvitationIsShownOnceAndSwitchesNoBrowser(t *testing.T) {
 	link = "/invitation/" + ana.get(peoplePath).press("Add and invite", "name", "Eve").secret()
 	ana.get(peoplePath).press("Revoke the invitation").shows("no longer works")
 	w.stranger().get(link).expect(http.StatusUnauthorized, "revoked")
+}
+
+func TestAnInviteeStaysSignedInWhileTheyComeAndIsElseInvitedAgain(t *testing.T) {
+	w := newWorld(t)
+	dee := w.stranger()
+	dee.get("/invitation/" + w.as("Ana").get(peoplePath).press("Add and invite", "name", "Dee").secret()).press("Accept the invitation")
+	w.as("Ana").get(peoplePath).press("Invite again").expect(http.StatusUnprocessableEntity, "still signed in", "Sign out everywhere")
+	for range 3 {
+		w.Clock.Advance(identity.SessionTTL - time.Hour)
+		w.OK(w.Sweep(t.Context()))
+		testkit.Equal(t, "cookies renewed", len(dee.get(accountPath).shows("Account of Dee").Cookies()), 1)
+	}
+	w.Clock.Advance(identity.SessionTTL)
+	dee.get(accountPath).lacks("Account of Dee")
+	dee.get("/invitation/" + w.as("Ana").get(peoplePath).press("Invite again").secret()).press("Accept the invitation").shows("Account of Dee")
 }
 
 func TestSeveralPeopleArePasted(t *testing.T) {

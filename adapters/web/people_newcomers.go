@@ -8,8 +8,8 @@ import (
 // arrivalView is what an admin can do about how someone gets in.
 type arrivalView struct {
 	// Invitation is the one that waits for them, if any.
-	Invitation            *identity.Credential
-	MayInvite, MayConfirm bool
+	Invitation                            *identity.Credential
+	MayInvite, MayInviteAgain, MayConfirm bool
 	// Doubt says why they are not confirmed.
 	Doubt string
 }
@@ -30,6 +30,7 @@ func (v *visit) addArrivals(forms []personForm, people identity.Roster) error {
 	invitations, err := v.engine.Identity().Invitations(v.ctx, v.actor, shown)
 	for i, p := range shown {
 		view := arrivalView{Invitation: invitations[p.ID], MayInvite: p.Awaited && v.engine.Identity().MayInvite(people, p) == nil}
+		view.MayInviteAgain = p.MayBeInvitedAgain() && v.engine.Identity().MayInvite(people, p.AwaitedAgain()) == nil
 		if a := p.Unconfirmed(); a != nil {
 			view.Doubt, view.MayConfirm = a.Explain(v.platforms()), people.MayConfirm(v.actor.Person, p)
 		}

@@ -68,6 +68,9 @@ func signedIn(h handler) handler {
 			return err
 		}
 		v.actor = actor
+		if cookie := v.jar.get(v.r, sessionCookie); v.r.Method == http.MethodGet && !v.background() && v.engine.Identity().RenewSession(v.ctx, actor, cookie) {
+			v.jar.set(v.w, sessionCookie, cookie, identity.SessionTTL)
+		}
 		if err := v.checkSender(); err != nil {
 			return err
 		}

@@ -29,6 +29,8 @@ type Arrival struct {
 	Way string `json:"way"`
 	// InvitedBy could have used the invitation themselves: the admin who made it, and whoever had invited that admin.
 	InvitedBy []PersonRef `json:"invited_by,omitempty"`
+	// Repeated says that the doubt of an earlier invitation is part of this one.
+	Repeated bool `json:"repeated,omitempty"`
 	// VouchedAt is when an invitee was confirmed whose sign-in the inviter may have shared. What they did before stays in doubt.
 	VouchedAt time.Time `json:"vouched_at,omitzero"`
 }

@@ -20,7 +20,7 @@ func Confirm(tx Tx, by Actor, p *Person, now time.Time) error {
 	}
 	signIns = slices.DeleteFunc(signIns, func(c *Credential) bool { return c.Kind == CredentialToken })
 	event := ledger.Event{Type: ledger.EventPersonChanged, Subject: p.ID, Summary: "Confirmed " + p.Name + " as a person of their own"}
-	if !p.Invited() || !p.hasAccount() && len(signIns) == 1 && signIns[0].FromInvitation {
+	if !p.Invited() || !p.hasAccount() && !p.Arrival.Repeated && len(signIns) == 1 && signIns[0].FromInvitation {
 		p.Arrival = nil
 		tx.Record(by, event)
 		return tx.People().Save(p)
@@ -53,6 +53,12 @@ func vouch(tx Tx, p *Person, signOn Binding, now time.Time) error {
 // shutOutInviter confirms an invitee from now on. The inviter may have been behind all that was done so far. So every
 // credential but one ends, the stand-in's part ends, and the keys count as seen by the inviter.
 func shutOutInviter(tx Tx, p *Person, keptID string, now time.Time) error {
+	p.Arrival.VouchedAt, p.Away.StandIn = now, PersonRef{}
+	return cmp.Or(chargeKeysToInviter(tx, p), DeleteCredentials(tx.Credentials(), p.ID, func(c *Credential) bool { return c.ID != keptID }), tx.People().Save(p))
+}
+
+// chargeKeysToInviter has the keys that an invitee made count as made by their inviter.
+func chargeKeysToInviter(tx Tx, p *Person) error {
 	keys, err := tx.Keys().All()
 	if err != nil {
 		return err
@@ -65,6 +71,5 @@ func shutOutInviter(tx Tx, p *Person, keptID string, now time.Time) error {
 			}
 		}
 	}
-	p.Arrival.VouchedAt, p.Away = now, Absence{Until: p.Away.Until}
-	return cmp.Or(DeleteCredentials(tx.Credentials(), p.ID, func(c *Credential) bool { return c.ID != keptID }), tx.People().Save(p))
+	return nil
 }

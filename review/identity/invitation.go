@@ -167,9 +167,7 @@ func (d *Directory) RedeemInvitation(ctx context.Context, token, browser string)
 		if err != nil {
 			return "", err
 		}
-		if p.ByInvitation = true; c.InvitedBy != nil {
-			p.Arrival = &Arrival{Way: WayInvitation, InvitedBy: c.InvitedBy}
-		}
+		p.ByInvitation, p.Arrival = true, p.arrivalBy(c)
 		invitee := Actor{Person: p, Via: ViaWeb, origin: c.Origin}
 		tx.Record(invitee, ledger.Event{Type: ledger.EventSignIn, Subject: p.ID, Summary: p.Name + " accepted an invitation", Detail: c.ID})
 		if err := tx.People().Save(p); err != nil {

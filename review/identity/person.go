@@ -37,7 +37,7 @@ type Person struct {
 	Away Absence `json:"away,omitzero"`
 	// Placeholder marks the admin made at the first start, whose place the first real person takes.
 	Placeholder bool `json:"placeholder,omitempty"`
-	// Awaited marks someone who has never had a way in. Only they can be invited.
+	// Awaited marks someone who has never had a way in, or is invited again. Only they can be invited.
 	Awaited bool `json:"awaited,omitempty"`
 	// ByInvitation marks someone who came in by one, and has lost no account since.
 	ByInvitation bool         `json:"by_invitation,omitempty"`

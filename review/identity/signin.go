@@ -12,6 +12,24 @@ func (d *Directory) AuthenticateSession(ctx context.Context, cookie string) (Act
 	return d.personByCredential(ctx, cookie, CredentialSession, ViaWeb)
 }
 
+// RenewSession gives a browser its whole time anew, once a day, if its person could make a new link there anyway.
+// It reports whether it did. A failure is only logged, since reading must go on with the disk full.
+func (d *Directory) RenewSession(ctx context.Context, actor Actor, cookie string) bool {
+	if !actor.NeedsOwnLinks() {
+		return false
+	}
+	until := d.config.Now().Add(SessionTTL)
+	session, _, err := d.credential(d.store.Reader(ctx).Credentials(), cookie, CredentialSession)
+	if err != nil || until.Sub(session.ExpiresAt) < day {
+		return false
+	}
+	session.ExpiresAt = until
+	if err = d.store.Write(ctx, func(tx Tx) error { return tx.Credentials().Update(session) }); err != nil {
+		d.config.Logger.Debug("the session was not renewed", "credential", session.ID, "error", err)
+	}
+	return err == nil
+}
+
 // PeekLink names the person whom a link would sign in, and does not use it up.
 func (d *Directory) PeekLink(ctx context.Context, token string) (string, error) {
 	actor, err := d.personByCredential(ctx, token, CredentialLink, ViaWeb)

@@ -104,6 +104,38 @@ func TestAnInviteeCanSignInAgainHoweverTheirInviterSignedIn(t *testing.T) {
 	})
 }
 
+func TestInvitingSomeoneAgainTakesASecondAdminAndGainsNoVote(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		ctx, zoe, yan := t.Context(), r.admin("zoe", "U0ZOE"), r.admin("yan", "U0YAN")
+		anaAsBen := r.redeem(r.invite(r.ana, "ben", nothing, zoe))
+		token := testkit.Must(r.IssueToken(ctx, anaAsBen, "ben"))(t)
+		testkit.Refused(t, func() error { _, _, err := r.Invite(ctx, zoe, "ben", nothing); return err }(), invalid, "still signed in")
+		r.Clock.Advance(identity.SessionTTL)
+		earlier := r.hold(r.agent, "two")
+		r.Approve(earlier, anaAsBen, r.ana)
+
+		unapproved := r.invite(zoe, "ben", nothing)
+		testkit.Refused(t, testkit.ErrOf(r.RedeemInvitation(ctx, unapproved, "")), invalid, "has had a way in")
+		ben := r.redeem(r.invite(zoe, "ben", nothing, yan))
+		testkit.Refused(t, testkit.ErrOf(r.Authenticate(ctx, token)), refuse.CodeUnauthorized, "")
+		testkit.Equal(t, "ben and zoe", r.meet("two", ben, zoe), false)
+		r.Clock.Advance(time.Second)
+		r.OK(testkit.ErrOf(r.ConfirmPerson(ctx, yan, "ben")))
+		testkit.Equal(t, "ana's two votes leave it open", r.get(earlier).Open(), true)
+		testkit.Equal(t, "once confirmed", r.meet("two", ben, zoe), true)
+	})
+}
+
+func TestTheSecondAdminIsNotInvitedAgain(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.redeem(r.invite(r.ana, "ben", identity.PersonEdit{Admin: new(true)}))
+		r.OK(testkit.ErrOf(r.ConfirmPerson(t.Context(), identity.Operator(), "ben")))
+		r.OK(r.RevokeCredentials(t.Context(), r.ana, "ben", ""))
+		_, _, err := r.Invite(t.Context(), r.ana, "ben", nothing)
+		testkit.Refused(t, err, invalid, "second admin")
+	})
+}
+
 func TestANewcomerWhomChatAloneAcceptedRestsOnChat(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		for name, admin := range map[string]identity.Actor{"ben": r.click(member("slack", "U0ANA", "Ana")), "cy": r.ana} {
