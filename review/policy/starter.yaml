@@ -30,6 +30,10 @@ rules:
         - countersign secret *
         - countersign answer *
         - countersign inbox *
+        - countersign attachment *
+        - countersign message *
+        - countersign away *
+        - countersign budgets *
         - countersign grant *
         - countersign pause *
         - countersign resume *
