@@ -30,7 +30,6 @@ CREATE INDEX events_private ON events (seq, readers, review_id, agent, type) WHE
 ALTER TABLE notifications ADD COLUMN readers TEXT NOT NULL DEFAULT '';
 ALTER TABLE notifications ADD COLUMN review_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE artifacts ADD COLUMN readers TEXT NOT NULL DEFAULT '';
-ALTER TABLE artifacts ADD COLUMN created_at BIGINT NOT NULL DEFAULT 0;
 
 CREATE TABLE pairings (
     code       TEXT PRIMARY KEY,

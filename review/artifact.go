@@ -114,7 +114,7 @@ func (e *Engine) PutArtifact(ctx context.Context, actor identity.Actor, artifact
 			return nil, err
 		}
 		a := cmp.Or(stored, &Artifact{Type: artifactType, ID: id, Agent: actor.Key.Agent, BadgeToken: strings.ToLower(rand.Text()), CreatedAt: c.now})
-		if a.Agent != actor.Key.Agent || !keyViewer(actor.Key).Sees(a.Readers, a.CreatedAt) {
+		if a.Agent != actor.Key.Agent || !keyViewer(actor.Key).Sees(a.Readers) {
 			return nil, refuse.With(refuse.CodeNotEligible, "The %s %q belongs to another agent. Choose another ID.", artifactType, id)
 		}
 		if err := c.settlePrivacy(a, content.Private); err != nil {

@@ -231,6 +231,9 @@ func (c *commit) repeated(key, fingerprint string) (*Review, error) {
 		return nil, nil
 	}
 	first, err := refuse.OrNil(c.Reviews().ByIdempotencyKey(c.actor.Key.Agent, key))
+	if first.hiddenFrom(c.actor.Key) {
+		return nil, refuse.With(refuse.CodeIdempotencyConflict, "This Idempotency-Key was used with another key of this agent. Use a new one.")
+	}
 	if first != nil && first.Fingerprint != fingerprint {
 		return nil, refuse.With(refuse.CodeIdempotencyConflict, "This Idempotency-Key was used for a different request (%s). Use a new key for a new request.", first.ID)
 	}

@@ -63,7 +63,7 @@ func (e *Engine) ReportCall(ctx context.Context, actor identity.Actor, report Ca
 		case event.Call.HostReported:
 			err = c.checkOutcome(report, plainDigest, &event)
 		case report.Private:
-			event.Private = ownerAlone(actor.Key.OwnerID)
+			event.Private = ownerAndKey(actor.Key)
 		case report.CallID == "": // The gate turned it away before it had a verdict.
 			event.Private, err = c.readersOfOutcome(report, nil)
 		}

@@ -88,7 +88,7 @@ const maxKeptWhole = 4
 // noteClosed has a review announced after the commit.
 func (c *commit) noteClosed(r *Review) {
 	if len(c.closed) >= maxKeptWhole {
-		r = &Review{ID: r.ID, Kind: r.Kind, Status: r.Status, Answer: r.Answer, CreatedAt: r.CreatedAt, ClosedAt: r.ClosedAt}
+		r = &Review{ID: r.ID, Kind: r.Kind, Status: r.Status, Private: r.Private, Answer: r.Answer, CreatedAt: r.CreatedAt, ClosedAt: r.ClosedAt}
 	}
 	c.closed = append(c.closed, r)
 }

@@ -148,7 +148,7 @@ func (e *Engine) Grants(ctx context.Context, actor identity.Actor, agent, sessio
 		standing, err = e.standingGrantsOf(tx, actor, agent, session)
 		grants = append(standing, grants...)
 	}
-	return slices.DeleteFunc(grants, func(g *Grant) bool { return !g.live(now) || !viewer.Sees(g.Private, g.CreatedAt) }), err
+	return slices.DeleteFunc(grants, func(g *Grant) bool { return !g.live(now) || !viewer.Sees(g.Private) }), err
 }
 
 func (e *Engine) standingGrantsOf(tx Reader, actor identity.Actor, agent, sessionID string) ([]*Grant, error) {

@@ -24,7 +24,7 @@ func (e *Engine) RevokeGrant(ctx context.Context, actor identity.Actor, id strin
 			err = refuse.ErrNoRow
 		}
 		if err == nil {
-			err = e.admitTo(c.Reader(), actor, g.Private, g.CreatedAt)
+			err = e.admitTo(c.Reader(), actor, g.Private)
 		}
 		if errors.Is(err, refuse.ErrNoRow) {
 			return nil, refuse.With(refuse.CodeNotFound, "There is no grant %q.", clip.Line(id, 60)).WithFix(refuse.Fix{

@@ -133,7 +133,7 @@ func (c *commit) latestReview(s *submission) (*Review, error) {
 	return c.lockIfKept(id)
 }
 
-// retireIfChanged ends a review that was asked under another owner of the agent, or with other attachments.
+// retireIfChanged ends a review that was asked under another owner of the agent, with other attachments, or in private from this key.
 func (c *commit) retireIfChanged(s *submission, prior *Review) error {
 	if prior == nil {
 		return nil
@@ -142,6 +142,9 @@ func (c *commit) retireIfChanged(s *submission, prior *Review) error {
 		if err := c.followOwner(prior); err != nil {
 			return err
 		}
+	}
+	if prior.hiddenFrom(c.actor.Key) {
+		return c.retire(prior, "The agent sent it again with a key that may not read this.")
 	}
 	if len(s.files.infos) > 0 && !slices.Equal(s.files.infos, prior.Attachments) {
 		return c.retire(prior, "The agent sent it again with other attachments.")

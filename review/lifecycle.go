@@ -26,7 +26,7 @@ func (c *commit) newReview(draft Review) (*Review, error) {
 	if key == nil {
 		return r, nil
 	}
-	r.Agent = key.Agent
+	r.Agent, r.AskedWith = key.Agent, keyGroup(key)
 	if key.OwnerID != "" {
 		owner, err := c.People().Get(key.OwnerID)
 		if err != nil {

@@ -62,7 +62,7 @@ func linkedArtifact(tx Reader, r *Review) (*Artifact, error) {
 // resolveLink notes which version a new review is about. The review of a private artifact is private too.
 func (c *commit) resolveLink(r *Review) error {
 	a, err := linkedArtifact(c.Reader(), r)
-	if a != nil && !keyViewer(c.actor.Key).Sees(a.Readers, a.CreatedAt) {
+	if a != nil && !keyViewer(c.actor.Key).Sees(a.Readers) {
 		return refuse.Invalid("The %s %q belongs to another agent. Link to one of your own.", a.Type, a.ID)
 	}
 	if a != nil {

@@ -172,7 +172,7 @@ func (c *commit) handOver(s *Session, try string) ([]Message, error) {
 	}
 	public := len(s.MessagesFor(privacy.Viewer{}))
 	c.recordCollected(s, public, nil)
-	c.recordCollected(s, len(s.Messages)-public, ownerAlone(c.actor.Key.OwnerID))
+	c.recordCollected(s, len(s.Messages)-public, ownerAndKey(c.actor.Key))
 	slices.SortStableFunc(messages, func(a, b Message) int { return a.At.Compare(b.At) })
 	messages = append(messages, s.Messages...)
 	if try != "" && len(messages) > 0 {

@@ -185,7 +185,7 @@ func (e *Engine) Notification(ctx context.Context, actor identity.Actor, id stri
 	if err == nil && !actor.IsOperator() {
 		var readers privacy.Circle
 		if readers, err = readersOf(tx, n.ReviewID, n.ID); err == nil {
-			err = e.admitTo(tx, actor, readers, n.CreatedAt)
+			err = e.admitTo(tx, actor, readers)
 		}
 	}
 	if err != nil {

@@ -140,7 +140,11 @@ func (c *commit) linkRevision(r, earlier *Review) error {
 	if earlier == nil {
 		return nil
 	}
-	r.PlanDiff = action.Diff("plan", earlier.planText(), r.planText())
+	if r.mayQuote(earlier) {
+		r.PlanDiff = action.Diff("plan", earlier.planText(), r.planText())
+	} else {
+		r.Revises = ""
+	}
 	if earlier.Open() {
 		return c.supersede(earlier, "The agent sent a revised plan.")
 	}
@@ -152,10 +156,12 @@ func (s *Session) ApprovedPlan(reviews ReviewsReader) (*Review, error) {
 	return s.planFor(reviews, nil)
 }
 
-// planBeside is the approved plan that a held action may show, or be weighed against: a private one only if the action is private too.
+// planBeside is the approved plan that a held action may show, or be weighed against: a private one only if its readers may read that.
 func (s *Session) planBeside(reviews ReviewsReader, r *Review) (*Review, error) {
 	if r.Private {
-		return s.ApprovedPlan(reviews)
+		if plan, err := s.ApprovedPlan(reviews); plan == nil || r.mayQuote(plan) {
+			return plan, err
+		}
 	}
 	return s.planFor(reviews, &privacy.Viewer{})
 }

@@ -36,7 +36,7 @@ func (c *commit) settlePrivacy(a *Artifact, wanted bool) error {
 	case wanted && (a.Version > 0 || public > 0):
 		return refuse.Invalid("The %s %q is public already, by itself or through a review. Register the private text under another ID.", a.Type, a.ID)
 	case wanted || all > public:
-		a.Readers = ownerAlone(c.actor.Key.OwnerID)
+		a.Readers = ownerAndKey(c.actor.Key)
 	}
 	return nil
 }
@@ -88,12 +88,12 @@ func (c *commit) readersOfCall(s *submission, v Verdict) privacy.Circle {
 	case v.ReviewID != "" && s.reviewReaders != nil:
 		return s.reviewReaders
 	}
-	return ownerAlone(c.actor.Key.OwnerID)
+	return ownerAndKey(c.actor.Key)
 }
 
 // readersOfOutcome are those of a reported call. call is its verdict, if one is stored. One that never reached us meets the rules now.
 func (c *commit) readersOfOutcome(report CallReport, call *DecidedCall) (privacy.Circle, error) {
-	owner := ownerAlone(c.actor.Key.OwnerID)
+	owner := ownerAndKey(c.actor.Key)
 	if call == nil {
 		rules, err := c.engine.rulebook.inForce(c.Reader())
 		in := policy.Input{Agent: c.actor.Key.Agent, Workspace: report.Session.Workspace, Action: report.Action}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -11,30 +12,38 @@ import (
 
 // privateRoutesTo is routesTo for a private review: a team's own channel, and else direct messages.
 // Nothing takes their place for someone who has no account on a surface, or is away.
-func (c *commit) privateRoutesTo(r *Review, to callee) (routes []Route, err error) {
+func (c *commit) privateRoutesTo(r *Review, to callee) ([]Route, error) {
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
 		return nil, err
 	}
 	people, err := c.People().Having(cmp.Or(to.team, to.personID, r.Starter.ID))
-	people = slices.DeleteFunc(people, func(p *identity.Person) bool {
-		switch {
-		case to.team != "":
-			return !slices.Contains(p.Teams, to.team) || p.AwayAt(c.now)
-		case to.personID != "":
-			return p.ID != to.personID || p.AwayAt(c.now) // The review is routed again when they are back.
+	return c.engine.privateRoutesAmong(r, to, people, rules, c.now), err
+}
+
+func (e *Engine) privateRoutesAmong(r *Review, to callee, people identity.Roster, rules *policyInForce, now time.Time) (routes []Route) {
+	people = slices.DeleteFunc(slices.Clone(people), func(p *identity.Person) bool {
+		if to.team != "" {
+			return !slices.Contains(p.Teams, to.team) || p.AwayAt(now)
 		}
-		// A rule that asks any registered person follows no absence, so nothing would send the card later.
-		return p.ID != r.Starter.ID
+		return p.ID != cmp.Or(to.personID, r.Starter.ID) || p.AwayAt(now)
 	})
-	for _, surface := range c.engine.config.Surfaces {
-		if channel := c.engine.ownChannel(rules, surface, to.team); channel != "" {
+	for _, surface := range e.config.Surfaces {
+		if channel := e.ownChannel(rules, surface, to.team); channel != "" {
 			routes = append(routes, Route{Surface: string(surface), Channel: channel})
 		} else {
 			routes = append(routes, directRoutes(surface, people...)...)
 		}
 	}
-	return routes, err
+	return routes
+}
+
+// lacksCards reports whether an open private review has yet to reach someone: they have joined a team or come back, or the team's channel has changed.
+func (e *Engine) lacksCards(r *Review, people identity.Roster, rules *policyInForce) bool {
+	missing := func(route Route) bool { return !slices.Contains(r.Cards, route) }
+	return r.Private && r.Open() && slices.ContainsFunc(r.calledOn(), func(to callee) bool {
+		return slices.ContainsFunc(e.privateRoutesAmong(r, to, people, rules, e.Now()), missing)
+	})
 }
 
 func directRoutes(surface identity.Via, people ...*identity.Person) (routes []Route) {

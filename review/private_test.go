@@ -79,7 +79,6 @@ func TestANewOwnerInheritsNoPrivateReview(t *testing.T) {
 			}
 			return err == nil
 		}
-		c.Clock.Advance(time.Second)
 		if !reads(c.Key(identity.KeySpec{Agent: "bens", Harness: true}).Actor) {
 			t.Error("a later key of the same owner can't read it")
 		}
@@ -91,6 +90,110 @@ func TestANewOwnerInheritsNoPrivateReview(t *testing.T) {
 		if reads(c.Key(identity.KeySpec{Agent: "bens", Replace: true}).Actor) {
 			t.Error("the new owner's key reads it")
 		}
+	})
+}
+
+func TestAKeyThatAnAdminMakesReadsOnlyWhatItSends(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
+		ctx := t.Context()
+		keyFrom := func(maker identity.Actor, spec identity.KeySpec) identity.Actor {
+			spec.Agent, spec.Replace = "bens", true
+			return testkit.Got(c.Authenticate(ctx, testkit.Must(c.CreateKey(ctx, maker, spec))(t).Secret))
+		}
+		lists := func(key identity.Actor, want int) {
+			t.Helper()
+			testkit.Equal(t, "the reviews listed", len(testkit.Got(c.List(ctx, key, review.Filter{})).Items), want)
+		}
+		c.UsePolicy("default: ask")
+		bens, hire := keyFrom(c.Ben, identity.KeySpec{}), review.Request{Question: "Hire?", Team: "sre", Private: true, IdempotencyKey: "1"}
+		earlier := c.Asked(bens, hire).ID
+		anas := keyFrom(c.Ana, identity.KeySpec{Harness: true})
+		waiting, denied := c.Hold(bens, privately(testkit.Shell("mkdir a"))), c.Hold(bens, privately(testkit.Shell("mkdir b")))
+		c.Vote(c.Ben, denied, review.Ballot{Choice: review.ChoiceDeny, Comment: "He is leaving"})
+		lists(anas, 0)
+		for _, id := range []string{earlier, waiting} {
+			testkit.Refused(t, testkit.ErrOf(c.Get(ctx, anas, id)), refuse.CodeNotFound, "no review")
+		}
+		testkit.Refused(t, testkit.ErrOf(c.Ask(ctx, anas, hire)), refuse.CodeIdempotencyConflict, "another key")
+
+		// The same actions are asked anew, and the key collects what comes of that.
+		for _, command := range []string{"mkdir a", "mkdir b"} {
+			c.Approve(c.Hold(anas, testkit.Shell(command)), c.Ben)
+			c.Expect(anas, testkit.Shell(command), review.Allow, "Approved by ben")
+		}
+		lists(keyFrom(c.Ana, identity.KeySpec{Harness: true}), 2)
+		lists(keyFrom(c.Ben, identity.KeySpec{}), 5)
+	})
+}
+
+func TestAPrivatePlanIsNotQuotedToAnotherTeam(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
+		c.UsePolicy("rules: [{name: pay, match: {command: pay}, effect: ask, private: true, approvers: {team: finance}}]")
+		plan := func(step, team string, escalate ...policy.Step) *review.Review {
+			return c.Asked(c.Hermes, review.Request{Kind: review.KindPlan, Plan: &review.Plan{Steps: []string{step}}, Team: team, Escalate: escalate, Private: true, Session: testkit.Laptop})
+		}
+		revised := func(team string, escalate ...policy.Step) *review.Review {
+			c.Vote(c.Di, plan("Dismiss Ben", "sre").ID, review.Ballot{Choice: review.ChoiceFeedback, Comment: "Softer"})
+			return plan("Talk", team, escalate...)
+		}
+		for _, r := range []*review.Review{revised("finance"), revised("sre", policy.Step{After: time.Hour, Team: "finance"})} {
+			testkit.Equal(t, "what finance learns of the earlier plan", r.Revises+r.PlanDiff, "")
+		}
+		same := revised("sre")
+		testkit.Equal(t, "whether its own team gets the diff", strings.Contains(same.PlanDiff, "Dismiss Ben"), true)
+
+		c.Approve(same.ID, c.Di)
+		planOf := func(req review.ActionRequest) string {
+			return testkit.Got(c.Get(t.Context(), c.Ana, c.Hold(c.Hermes, req))).Held.PlanID
+		}
+		testkit.Equal(t, "the plan beside finance's action", planOf(testkit.Shell("pay")), "")
+		testkit.Equal(t, "the plan beside the owner's", planOf(privately(testkit.Shell("mkdir a"))), same.ID)
+	})
+}
+
+func TestAPrivateCardReachesWhoeverComesLater(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
+		ctx := t.Context()
+		testkit.Got(c.GoAway(ctx, c.Ben, c.Now().AddDate(0, 0, 7).Format(time.DateOnly), ""))
+		id := c.Asked(c.Hermes, review.Request{Question: "Hire?", Team: "finance", Private: true}).ID
+		cardsGoTo := func(want ...string) {
+			t.Helper()
+			var got []string
+			for _, d := range testkit.Got(c.Get(ctx, c.Hermes, id)).Deliveries {
+				got = append(got, d.Route.Destination())
+			}
+			if slices.Sort(got); !slices.Equal(got, want) {
+				t.Errorf("its cards go to %q, want %q", got, want)
+			}
+		}
+		cardsGoTo("@U0ANA")
+		c.OK(c.ComeBack(ctx, c.Ben))
+		c.OK(c.Sweep(ctx))
+		cardsGoTo("@U0ANA", "@U0BEN")
+		c.Person(identity.Person{Name: "eve", Teams: []string{"finance"}, Accounts: platform.IDs{"slack": "U0EVE"}})
+		cardsGoTo("@U0ANA", "@U0BEN", "@U0EVE")
+		c.UsePolicy("teams: {finance: {slack_channel: C0FIN}}")
+		c.OK(c.Sweep(ctx))
+		cardsGoTo("@U0ANA", "@U0BEN", "@U0EVE", "C0FIN")
+		testkit.Finds(t, c.Keeper, "")
+	}, func(c *review.Config) { c.Surfaces = []identity.Via{"slack"} })
+}
+
+func TestAnEarlierReleasesReminderFollowsItsReview(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
+		c.UsePolicy("rules: [{name: pay, match: {command: pay}, effect: ask, expires: 2h}]")
+		c.Hold(c.Hermes, testkit.Shell("pay"))
+		c.Clock.Advance(90 * time.Minute)
+		c.OK(c.Sweep(t.Context()))
+		// This is how migration 8 leaves the rows.
+		testkit.Tamper(t, c.Database, `UPDATE reviews SET approval = 'unindexed'; UPDATE notifications SET review_id = ''`)
+		upgraded := c.Node()
+		listedForBen := func() int {
+			return len(testkit.Got(upgraded.Notifications(t.Context(), c.Ben, "", review.Paging{})).Items)
+		}
+		testkit.Equal(t, "the reminders while it is public", listedForBen(), 1)
+		upgraded.Hold(c.Hermes, privately(testkit.Shell("pay")))
+		testkit.Equal(t, "the reminders once it is private", listedForBen(), 0)
 	})
 }
 

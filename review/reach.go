@@ -211,6 +211,9 @@ func (e *Engine) putToPeople(ctx context.Context, people identity.Roster) (failu
 			if outdatedBy(*r, people, rules, e.Now()) {
 				failures = errors.Join(failures, e.write(ctx, server, func(c *commit) error { return c.reviewVotes(r.ID) }))
 			}
+			if e.lacksCards(r, people, rules) {
+				failures = errors.Join(failures, e.write(ctx, server, func(c *commit) error { return c.ifOpen(r.ID, c.revise) }))
+			}
 		}
 	}
 	return failures

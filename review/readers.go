@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/privacy"
@@ -11,12 +10,15 @@ import (
 )
 
 // Readers are those who alone may read a private review: its starter and their stand-in, the teams that it asks,
-// and whoever has had a hand in it. They are stored with the review, so that lists can select by them.
+// whoever has had a hand in it, and the key that asked. They are stored with the review, so that lists can select by them.
 func (r *Review) Readers() privacy.Circle {
 	if !r.Private {
 		return nil
 	}
 	groups := append(mapped(r.Teams(), privacy.Team), privacy.Person(r.Starter.ID))
+	if r.AskedWith != "" {
+		groups = append(groups, r.AskedWith)
+	}
 	for _, p := range r.NamedReaders() {
 		groups = append(groups, privacy.Person(p.ID))
 	}
@@ -60,13 +62,40 @@ func (v voter) viewer() privacy.Viewer {
 	return privacy.Viewer{Groups: append(mapped(v.teams, privacy.Team), privacy.Person(v.ID))}
 }
 
-func keyViewer(key *identity.Key) privacy.Viewer {
-	return privacy.Viewer{Groups: ownerAlone(key.OwnerID), KeyMadeAt: key.CreatedAt}
+// keyGroup stands for a key among the readers of what it sends. Keys that one person made count as one, since they saw them all.
+func keyGroup(key *identity.Key) string {
+	if key.MadeBy.ID == "" {
+		return privacy.Key(key.ID)
+	}
+	return privacy.KeysMadeBy(key.MadeBy.ID)
 }
 
-func ownerAlone(ownerID string) privacy.Circle { return privacy.Of(privacy.Person(ownerID)) }
+// keyViewer lets a key read as its owner only if they or the operator made it. Else an admin could make one to read with.
+func keyViewer(key *identity.Key) privacy.Viewer {
+	if key.MadeBy.ID == "" || key.MadeBy.ID == key.OwnerID {
+		return privacy.Viewer{Groups: ownerAndKey(key)}
+	}
+	return privacy.Viewer{Groups: []string{keyGroup(key)}}
+}
 
-func (r *Review) seenBy(v privacy.Viewer) bool { return v.Sees(r.Readers(), r.CreatedAt) }
+// ownerAndKey are the readers of private work that has no review.
+func ownerAndKey(key *identity.Key) privacy.Circle {
+	return privacy.Of(privacy.Person(key.OwnerID), keyGroup(key))
+}
+
+// hiddenFrom reports whether a key may not read a review of its own agent.
+func (r *Review) hiddenFrom(key *identity.Key) bool { return r != nil && !r.seenBy(keyViewer(key)) }
+
+// mayQuote reports whether a review may show or name another, which it may unless that is private from some whom it asks, now or later.
+func (r *Review) mayQuote(other *Review) bool {
+	allTeams := func(r *Review) []string {
+		return append(r.Teams(), mapped(r.Further, func(f FurtherTeam) string { return f.Team })...)
+	}
+	outside := func(team string) bool { return !slices.Contains(allTeams(other), team) }
+	return !other.Private || r.Private && r.Starter.ID == other.Starter.ID && !slices.ContainsFunc(allTeams(r), outside)
+}
+
+func (r *Review) seenBy(v privacy.Viewer) bool { return v.Sees(r.Readers()) }
 
 // Viewer says which private records an actor may read, for a query or for Viewer.Sees. Being an admin adds none.
 func (e *Engine) Viewer(ctx context.Context, actor identity.Actor) (privacy.Viewer, error) {
@@ -92,16 +121,16 @@ func (e *Engine) admitReader(tx Reader, actor identity.Actor, r *Review) error {
 	if !inScope(actor, r) {
 		return refuse.ErrNoRow
 	}
-	return e.admitTo(tx, actor, r.Readers(), r.CreatedAt)
+	return e.admitTo(tx, actor, r.Readers())
 }
 
 // admitTo is admitReader for any record. It reads nothing for a public one.
-func (e *Engine) admitTo(tx Reader, actor identity.Actor, readers privacy.Circle, madeAt time.Time) error {
+func (e *Engine) admitTo(tx Reader, actor identity.Actor, readers privacy.Circle) error {
 	if len(readers) == 0 {
 		return nil
 	}
 	viewer, err := e.viewerOf(tx, actor)
-	if err == nil && !viewer.Sees(readers, madeAt) {
+	if err == nil && !viewer.Sees(readers) {
 		return refuse.ErrNoRow
 	}
 	return err

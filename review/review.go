@@ -94,10 +94,12 @@ type Review struct {
 	Starter identity.PersonRef `json:"starter,omitzero"`
 	// StandIn answers beside the starter, who is away. It is set only on a review that is put to the starter.
 	StandIn identity.PersonRef `json:"stand_in,omitzero"`
-	// Private keeps it from all but its Readers. Once set, it stays.
-	Private bool `json:"private,omitempty"`
 	// AwayUntil is when the starter's absence ends, on such a review.
 	AwayUntil time.Time `json:"away_until,omitzero"`
+	// Private keeps it from all but its Readers. Once set, it stays.
+	Private bool `json:"private,omitempty"`
+	// AskedWith is the group of the key that asked. A public review has it too, since it may become private.
+	AskedWith string `json:"asked_with,omitempty"`
 	// Further are the teams that escalate adds, or has added.
 	Further []FurtherTeam `json:"further,omitempty"`
 	// Shortfall means something only while the review is open.

@@ -98,7 +98,7 @@ func (c *commit) touchSession(info SessionInfo, private bool) (*Session, error) 
 	fresh := &Session{Agent: key.Agent, SessionInfo: SessionInfo{ID: info.ID, Mode: ModeExecute, ForkedFrom: info.ForkedFrom}, CreatedAt: c.now}
 	var readers privacy.Circle
 	if private {
-		readers = ownerAlone(key.OwnerID)
+		readers = ownerAndKey(key)
 	}
 	fresh.Private = readers
 	var stored *Session

@@ -34,7 +34,7 @@ func (e *Engine) seesSession(tx Reader, actor identity.Actor, s *Session) (bool,
 		return true, nil
 	}
 	viewer, err := e.viewerOf(tx, actor)
-	if err != nil || viewer.Sees(s.Private, s.CreatedAt) {
+	if err != nil || viewer.Sees(s.Private) {
 		return err == nil, err
 	}
 	return readsPrivateIn(tx, s, &viewer)
@@ -86,7 +86,7 @@ func (c *commit) readersOfMessage(s *Session) (privacy.Circle, error) {
 
 // MessagesFor lists the waiting messages that a viewer may read.
 func (s *Session) MessagesFor(viewer privacy.Viewer) []Message {
-	return slices.DeleteFunc(slices.Clone(s.Messages), func(m Message) bool { return !viewer.Sees(m.Private, m.At) })
+	return slices.DeleteFunc(slices.Clone(s.Messages), func(m Message) bool { return !viewer.Sees(m.Private) })
 }
 
 // readersOfNotice keeps to the owner what an agent may say of private work: the digest of a session that has any,
@@ -106,5 +106,5 @@ func (c *commit) readersOfNotice(notice Notice) (privacy.Circle, error) {
 	if !private {
 		return nil, err
 	}
-	return ownerAlone(c.actor.Key.OwnerID), nil
+	return ownerAndKey(c.actor.Key), nil
 }

@@ -26,6 +26,8 @@ func (c *commit) collect(s *submission, r *Review) (Verdict, error) {
 	switch {
 	case r.HostReported(): // The host has told its model already.
 		return Verdict{}, nil
+	case r.hiddenFrom(c.actor.Key): // People are asked again, for this key.
+		return Verdict{}, nil
 	case r.Released(): // The grants have to cover it still.
 		return Verdict{}, nil
 	case r.Outcome() == Approved:

@@ -63,7 +63,7 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []ledger.Entry) {
 					groups = w.standing.groups()
 				}
 			}
-			if event.Private != nil && !w.standing.viewer().Sees(event.Private, event.At) {
+			if event.Private != nil && !w.standing.viewer().Sees(event.Private) {
 				continue
 			}
 			// If the reviews could not be read, tell everyone that it may concern them, so that nobody misses a change.

@@ -72,9 +72,9 @@ func (s artifacts) Save(a *review.Artifact) error {
 	if err != nil {
 		return err
 	}
-	return s.execOne(`INSERT INTO artifacts (id, agent, badge, updated_at, created_at, readers, brief, size, doc) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+	return s.execOne(`INSERT INTO artifacts (id, agent, badge, updated_at, readers, brief, size, doc) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET updated_at = excluded.updated_at, brief = excluded.brief, size = excluded.size, doc = excluded.doc`,
-		linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt, a.CreatedAt, readersColumn(a.Readers), brief, size, string(doc))
+		linkName(a.Type, a.ID), a.Agent, a.BadgeToken, a.UpdatedAt, readersColumn(a.Readers), brief, size, string(doc))
 }
 
 // artifactBrief gives the columns brief and size, which are empty for a short artifact.

@@ -22,11 +22,7 @@ func sees(v *privacy.Viewer, table string) statement {
 	for _, group := range v.Groups {
 		without, args = `replace(`+without+`, ?, '')`, append(args, " "+group+" ")
 	}
-	condition := column + ` = '' OR ` + without + ` <> ` + column
-	if !v.KeyMadeAt.IsZero() {
-		condition, args = condition+` OR `+table+`.created_at >= ?`, append(args, v.KeyMadeAt)
-	}
-	return statement{`(` + condition + `)`, args}
+	return statement{`(` + column + ` = '' OR ` + without + ` <> ` + column + `)`, args}
 }
 
 // seesThroughReview is sees for a row that may name a review. If that is private, its present readers decide,

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/search"
@@ -89,14 +90,23 @@ func (w *where) matching(q review.Query) {
 
 // indexOldReviews can be cut short at any point, and run beside nodes that serve: each write of a review clears its mark.
 func indexOldReviews(reader *tx, write func(func(*tx) error) error) error {
-	type indexed struct{ id, search, approval string }
+	type indexed struct {
+		id, search, approval string
+		// openAgent is the agent of a review that is open.
+		openAgent string
+		createdAt time.Time
+	}
 	for {
 		var batch []indexed
 		var large []string
 		index := func(id, doc string) {
 			var r review.Review
 			_ = json.Unmarshal([]byte(doc), &r) // `audit verify` reports a damaged one.
-			batch = append(batch, indexed{id, searchColumn(&r), approvalColumn(&r)})
+			row := indexed{id: id, search: searchColumn(&r), approval: approvalColumn(&r), createdAt: r.CreatedAt}
+			if r.Open() {
+				row.openAgent = r.Agent
+			}
+			batch = append(batch, row)
 		}
 		err := reader.each(func(row scanner) error {
 			var id, doc string
@@ -121,6 +131,14 @@ func indexOldReviews(reader *tx, write func(func(*tx) error) error) error {
 		err = write(func(t *tx) error {
 			for _, r := range batch {
 				if err := t.exec(`UPDATE reviews SET search = ?, approval = ? WHERE id = ? AND `+isUnindexed, r.search, r.approval, r.id); err != nil {
+					return err
+				}
+				if r.openAgent == "" {
+					continue
+				}
+				// It may yet become private, and its reminders have to follow it then.
+				if err := t.exec(`UPDATE notifications SET review_id = ? WHERE agent = ? AND created_at >= ? AND review_id = '' AND doc LIKE ? ESCAPE '\'`,
+					r.id, r.openAgent, r.createdAt, containing(`"review_id":"`+r.id+`"`)); err != nil {
 					return err
 				}
 			}

@@ -23,7 +23,7 @@ func (f *Feed) Artifact(ctx context.Context, actor identity.Actor, artifactType,
 	if err == nil && agent != "" && a.Agent != agent {
 		err = refuse.ErrNoRow
 	}
-	if err == nil && !viewer.Sees(a.Readers, a.CreatedAt) {
+	if err == nil && !viewer.Sees(a.Readers) {
 		var readable int
 		if readable, err = tx.Reviews().Count(review.Query{For: &viewer, Agent: a.Agent, LinkType: a.Type, LinkID: a.ID, Limit: 1}); readable == 0 {
 			err = cmp.Or(err, refuse.ErrNoRow)

@@ -23,6 +23,6 @@ func (f *Feed) Budgets(ctx context.Context, actor identity.Actor, agent string) 
 	}
 	usages, err := budget.InUse(f.store.Reader(ctx).Budgets(), rules.Limits(), strings.ToLower(strings.TrimSpace(agent)), f.engine.Now())
 	return slices.DeleteFunc(usages, func(u budget.Usage) bool {
-		return u.Private && !viewer.Sees(privacy.Of(privacy.Person(u.OwnerID)), u.LastAt)
+		return u.Private && !viewer.Sees(privacy.Of(privacy.Person(u.OwnerID)))
 	}), err
 }

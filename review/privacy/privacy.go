@@ -4,7 +4,6 @@ package privacy
 import (
 	"net/url"
 	"slices"
-	"time"
 )
 
 // Person is the group of one person. With no ID, it is that of the keys that nobody owns.
@@ -12,6 +11,12 @@ func Person(id string) string { return "person:" + id }
 
 // Team is the group of a team's members.
 func Team(name string) string { return "team:" + url.QueryEscape(name) }
+
+// Key is the group of one key.
+func Key(id string) string { return "key:" + id }
+
+// KeysMadeBy is the group of the keys whose secret one person was shown.
+func KeysMadeBy(personID string) string { return "maker:" + personID }
 
 // Circle lists the groups that alone may read a record. That of a public record is empty.
 type Circle []string
@@ -24,12 +29,9 @@ type Viewer struct {
 	// All is for the operator and the server.
 	All    bool
 	Groups []string
-	// KeyMadeAt is set for an agent's key. It keeps reading what it may have asked, even once the agent has another owner.
-	KeyMadeAt time.Time
 }
 
-// Sees reports whether the viewer may read a record that was made at a time. The store's queries apply the same test.
-func (v Viewer) Sees(c Circle, madeAt time.Time) bool {
-	return len(c) == 0 || v.All || !v.KeyMadeAt.IsZero() && !madeAt.Before(v.KeyMadeAt) ||
-		slices.ContainsFunc(v.Groups, func(group string) bool { return slices.Contains(c, group) })
+// Sees reports whether the viewer may read a record. The store's queries apply the same test.
+func (v Viewer) Sees(c Circle) bool {
+	return len(c) == 0 || v.All || slices.ContainsFunc(v.Groups, func(group string) bool { return slices.Contains(c, group) })
 }

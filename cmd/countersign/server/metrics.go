@@ -18,12 +18,16 @@ import (
 
 // metrics holds what this node counts itself. No label carries text from an agent or a person.
 type metrics struct {
+	// token guards the metrics. Without one anybody can read them, so they leave private reviews out.
+	token string
+
 	closedReviews, attempts *prometheus.CounterVec
 	toDecision, lag         *prometheus.HistogramVec
 }
 
-func newMetrics() *metrics {
+func newMetrics(token string) *metrics {
 	return &metrics{
+		token: token,
 		closedReviews: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "countersign_reviews_closed_total", Help: "Reviews that this node closed.",
 		}, []string{"kind", "status"}),
@@ -42,6 +46,9 @@ func newMetrics() *metrics {
 }
 
 func (m *metrics) closed(r *review.Review) {
+	if r.Private && m.token == "" {
+		return
+	}
 	m.closedReviews.WithLabelValues(string(r.Kind), string(r.Status)).Inc()
 	if r.Answer != nil {
 		m.toDecision.WithLabelValues(string(r.Kind)).Observe(r.ClosedAt.Sub(r.CreatedAt).Seconds())
@@ -56,15 +63,15 @@ func (m *metrics) attempted(a delivery.Attempt) {
 }
 
 // handler serves the metrics, to holders of the token if there is one.
-func (m *metrics) handler(inst *Installation, token string) http.Handler {
+func (m *metrics) handler(inst *Installation) http.Handler {
 	registry := prometheus.NewRegistry()
 	statements := prometheus.NewCounterFunc(prometheus.CounterOpts{Name: "countersign_database_statements_total", Help: "Statements that this node ran."},
 		func() float64 { return float64(storage.Statements()) })
-	registry.MustRegister(statements, m.closedReviews, m.attempts, m.toDecision, m.lag, gauges{inst.Engine, inst.Feed},
+	registry.MustRegister(statements, m.closedReviews, m.attempts, m.toDecision, m.lag, gauges{inst.Engine, inst.Feed, m.token != ""},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	serve := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+		if m.token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+m.token)) != 1 {
 			http.Error(w, "Send Authorization: Bearer with COUNTERSIGN_METRICS_TOKEN.", http.StatusUnauthorized)
 			return
 		}
@@ -74,8 +81,9 @@ func (m *metrics) handler(inst *Installation, token string) http.Handler {
 
 // gauges reads the shared state at each scrape, so every node reports the same queue.
 type gauges struct {
-	engine *review.Engine
-	feed   *feed.Feed
+	engine      *review.Engine
+	feed        *feed.Feed
+	withPrivate bool
 }
 
 // Describe announces nothing: which series exist depends on the database.
@@ -86,7 +94,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("countersign_"+name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 	gauge("waits", "Requests that wait on this node.", float64(g.engine.Waiting()), nil)
-	queue, queueErr := g.feed.Queue(context.Background(), identity.Operator())
+	queue, queueErr := g.feed.Queue(context.Background(), identity.Operator(), g.withPrivate)
 	backlog, backlogErr := g.feed.Backlog(context.Background(), identity.Operator())
 	const upHelp = "Whether the database answered this scrape."
 	if queueErr != nil || backlogErr != nil {

@@ -61,7 +61,7 @@ func New(ctx context.Context, s Settings, version string) (*Server, error) {
 	if _, port, _ := net.SplitHostPort(s.Listen); port == "0" {
 		s.Listen = listener.Addr().String()
 	}
-	measures := newMetrics()
+	measures := newMetrics(s.MetricsToken)
 	config.PublicURL, config.OnClosed = s.publicURL(), measures.closed
 	inst, err := s.open(ctx, config)
 	if err != nil {
@@ -99,7 +99,7 @@ func (srv *Server) wire(measures *metrics) error {
 	srv.api = api
 	api.Mount(mux)
 	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Budget: srv.budget}))
-	mux.Handle("GET /metrics", measures.handler(srv.Installation, srv.settings.MetricsToken))
+	mux.Handle("GET /metrics", measures.handler(srv.Installation))
 	for _, p := range srv.settings.chats {
 		surface, err := p.connect(srv.bot, srv.log)
 		if err != nil {

@@ -63,9 +63,9 @@ var pageChanges = []change{
 	{"POST /pauses/resume", "agent=hermes"},
 }
 
-// notWalked are the routes that read no review, call or session, each with the reason.
+// notWalked are the routes that the walk leaves out, each with the reason.
 var notWalked = map[string]string{
-	"PUT /artifacts/{type}/{id}": "an agent writes its own",
+	"PUT /artifacts/{type}/{id}": "all agents share the IDs, so it tells that one is taken, as the threat model says",
 	"PUT /sessions/{id}":         "an agent writes its own",
 
 	"PUT /me":                          "the person's own name",

@@ -97,6 +97,10 @@ func (o *office) walk() (steps []step) {
 		w.useChat()
 		o.settle(moment)
 	}
+	// An admin needs nobody to make a key for the agent that did the private work.
+	made := testkit.Must(o.kit.CreateKey(o.Context(), o.abe.Actor, identity.KeySpec{Agent: "hermes", Harness: true, Replace: true}))(o)
+	adminsKey := &walker{office: o, name: "Abe's key of hermes", bearer: made.Secret, browser: &http.Client{}}
+	adminsKey.readsEverything()
 	for _, w := range walkers {
 		w.change("", pageChanges)
 		w.change("/api/v1", apiChanges)
@@ -105,7 +109,7 @@ func (o *office) walk() (steps []step) {
 	admin := walkers[len(walkers)-1]
 	admin.readRoutes()
 	admin.readChannels()
-	for _, w := range walkers {
+	for _, w := range append(walkers, adminsKey) {
 		steps = append(steps, w.steps...)
 	}
 	return steps
