@@ -98,7 +98,7 @@ func (o *office) walk() (steps []step) {
 		o.settle(moment)
 	}
 	// An admin needs nobody to make a key for the agent that did the private work.
-	made := testkit.Must(o.kit.CreateKey(o.Context(), o.abe.Actor, identity.KeySpec{Agent: "hermes", Harness: true, Replace: true}))(o)
+	made := testkit.Must(o.kit.CreateKey(o.Context(), o.abe.Actor, identity.KeySpec{Agent: "hermes", Replace: true}))(o)
 	adminsKey := &walker{office: o, name: "Abe's key of hermes", bearer: made.Secret, browser: &http.Client{}}
 	adminsKey.readsEverything()
 	for _, w := range walkers {
