@@ -56,11 +56,15 @@ func (l live) ask(q review.Request) (*review.Review, slacktest.Message) {
 func TestEmailLinksAFullMemberOnTheFirstClick(t *testing.T) {
 	l := newLive(t)
 	asked, card := l.ask(review.Request{Question: "Ship it?"})
-	for _, user := range []slacktest.User{{ID: "U0GUEST", Guest: true}, {ID: "U0THEM", Team: "T0THEM"}, {ID: "U0BOT2", Bot: true}, {ID: "U0NEW", Unconfirmed: true}} {
+	for _, user := range []slacktest.User{{ID: "U0GUEST", Guest: true}, {ID: "U0THEM", Team: "T0THEM"}, {ID: "U0BOT2", Bot: true}} {
 		user.Email = "ada@example.com"
-		if got := l.press(l.fake.AddUser(user), card.Screen, "yes").Private; !got.Has("--slack " + user.ID) {
+		if got := l.press(l.fake.AddUser(user), card.Screen, "yes").Private; !got.Has("Your ID is " + user.ID) {
 			t.Errorf("%s sees %q", user.ID, got.Text)
 		}
+	}
+	unconfirmed := l.fake.AddUser(slacktest.User{ID: "U0NEW", Email: "ada@example.com", Unconfirmed: true})
+	if offer := l.press(unconfirmed, card.Screen, "yes").Modal; offer == nil || !offer.Has("Ask to join") {
+		t.Errorf("a member whose address is not confirmed sees %+v", offer)
 	}
 	l.press(l.ada, card.Screen, "no")
 	answer := testkit.Must(l.kit.Get(l.ctx, l.agent, asked.ID))(t).Answer
