@@ -1,10 +1,10 @@
 
 // Keeps the choices in reach on a phone, and out of the way of a finger that was aimed at something else.
 
-// The style sheet has the choices ignore the pointer while the animation of .settling runs. A walk's pages come with that class.
-function settle(decision) {
-  decision.classList.add("settling");
-  for (const animation of decision.getAnimations({ subtree: true })) animation.currentTime = 0;
+// The style sheet has the choices ignore the pointer while the animation of .settling runs. A page's choices come with that class.
+function settle(choices) {
+  choices.classList.add("settling");
+  for (const animation of choices.getAnimations({ subtree: true })) animation.currentTime = 0;
 }
 
 document.addEventListener("animationend", ({ target }) => target.classList.remove("settling"));
@@ -22,12 +22,20 @@ function pinBar() {
   form?.classList.toggle("read", !typed && form.getBoundingClientRect().top <= innerHeight - barHeight);
 }
 
-document.addEventListener("focusin", ({ target }) => {
-  typed ||= target.matches("textarea, input");
+// A tap that unfolds something, or starts typing, moves the bar into or out of the page. It may land under that finger.
+function moveBar() {
   pinBar();
+  if (matchMedia("(max-width: 48rem)").matches) all(".bar").forEach(settle);
+}
+
+document.addEventListener("focusin", ({ target }) => {
+  if (typed || !target.matches("textarea, input")) return;
+  typed = true;
+  moveBar();
 });
 
-for (const type of ["scroll", "toggle", "resize", "load"]) addEventListener(type, pinBar, { capture: true, passive: true });
+addEventListener("toggle", moveBar, { capture: true });
+for (const type of ["scroll", "resize", "load"]) addEventListener(type, pinBar, { capture: true, passive: true });
 pinBar();
 // The animation may have ended before this script came.
-for (const decision of all(".settling")) if (decision.getAnimations().length === 0) decision.classList.remove("settling");
+for (const choices of all(".settling")) if (choices.getAnimations().length === 0) choices.classList.remove("settling");

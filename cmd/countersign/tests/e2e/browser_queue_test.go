@@ -133,6 +133,31 @@ func TestBrowserDoubleTapNeverAnswersTheNextReview(t *testing.T) {
 	}
 }
 
+// The pinned bar goes back into the page when something unfolds, which can put Approve under the finger that unfolded it.
+func TestBrowserDoubleTapElsewhereNeverApproves(t *testing.T) {
+	d := newBrowserDesk(t)
+	held := d.act(queueCommand("terraform apply"), client.SessionInfo{ID: "s1"})
+	th := newThumb(d.asAna())
+	const deaf = `getComputedStyle(document.querySelector(".bar .good")).pointerEvents === "none"`
+	for _, first := range []string{`control("Submit feedback")`, `document.querySelector("[name=comment]")`} {
+		th.runAnimations(1)
+		th.open(held.URL)
+		at := th.reach(first)
+		th.runAnimations(0)
+		th.do(chromedp.MouseClickXY(at.X, at.Y))
+		th.until(deaf).do(chromedp.MouseClickXY(at.X, at.Y))
+		d.stillOpen(held.ReviewID)
+	}
+}
+
+func TestBrowserShowsALinkedNoteWholeAboveTheChoices(t *testing.T) {
+	d := newBrowserDesk(t)
+	d.writeNote(strings.Repeat("One more clause.\n\n", 80))
+	question := d.ask(client.ReviewRequest{Question: "Sign it?", LinkedType: "note", LinkedID: "n"})
+	newThumb(d.asAna()).open(question.URL).sees("One more clause.").
+		until(`document.querySelector(".bar").getBoundingClientRect().top > 2 * innerHeight && !document.querySelector(".scroll.more")`)
+}
+
 func TestBrowserPinsTheChoicesOnlyBelowAllOfTheText(t *testing.T) {
 	d := newBrowserDesk(t)
 	d.act(longEdit(), client.SessionInfo{ID: "s1"})
