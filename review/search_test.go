@@ -40,6 +40,7 @@ func TestSearchFindsWhatPeopleRemember(t *testing.T) {
 		check := func(k *testkit.Kit) {
 			for typed, want := range map[string]string{
 				"  ZOË   marsh ": small, "ben": small, "ord-alpha": small, "129.00": small, "$129": small, "129,00 €": small, "1,290.5": large, "1290.50": large,
+				"€1.290,50": large, "1 290,5 €": large,
 				"blue lagoon": question, "drain the OLD": plan, "correct-horse": "", "128.00": "", "deny": "", "%": "",
 			} {
 				equal(t, typed, foundIDs(t, k, r.Ana, review.Filter{Text: typed}), want)

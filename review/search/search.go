@@ -22,7 +22,7 @@ var (
 	// number is an amount as it stands in text: 129, 129.00 or 1,290.5.
 	number = regexp.MustCompile(`\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d+(?:\.\d+)?`)
 	// typedAmount is a search for nothing but an amount, perhaps with a currency's sign, or with a decimal comma.
-	typedAmount = regexp.MustCompile(`^\p{Sc}? ?(?:(\d+),(\d\d?)|(` + number.String() + `)) ?\p{Sc}?$`)
+	typedAmount = regexp.MustCompile(`^\p{Sc}? ?(?:(\d{1,3}(?:[. ]\d{3})+|\d+),(\d\d?)|(` + number.String() + `)) ?\p{Sc}?$`)
 )
 
 // Text gathers what one record can be found by, a line for each field. Give it nothing that is not masked.
@@ -106,7 +106,7 @@ func Patterns(typed string) (words, amount string) {
 	case m == nil:
 		return words, words
 	case m[3] == "":
-		return words, amountKey(m[1] + "." + m[2])
+		return words, amountKey(strings.NewReplacer(".", "", " ", "").Replace(m[1]) + "." + m[2])
 	default:
 		return words, amountKey(m[3])
 	}
