@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,6 +65,9 @@ func TestSeveralPeopleArePasted(t *testing.T) {
 	people := newWorld(t).as("Ana").get(peoplePath)
 	const list = "Dee, dee@example.com, sre\nEve, Customer Success"
 	refused := people.press("Add them all", "list", list).expect(http.StatusUnprocessableEntity, "line 2", "customer-success", "Dee, dee@example.com, sre")
+	if text := textOf(refused.root); strings.Index(text, "Add several people") > strings.Index(text, "Each counts once") {
+		t.Error("the list of people stands between the error and its form")
+	}
 	refused.press("Add them all", "list", "Dee, dee@example.com, sre\r\nEve").shows("Added 2 people", "dee@example.com")
 }
 

@@ -20,10 +20,10 @@ func TestAnAgentIsPausedFromItsReviewAndResumed(t *testing.T) {
 		lacks("It runs", "Pause hermes")
 	w.Expect(w.hermes.Actor, review.ActionRequest{Action: shell("ls")}, review.Deny, "<b>It loops</b>")
 
-	ben.get("/?tab=everyone").shows("Paused. Ana paused hermes: “<b>It loops</b>”", "Agent paused").follow("Manage").shows("Only an admin can lift this").lacks("Resume hermes", "All agents")
+	ben.get("/?tab=everyone").shows("Ana paused hermes: “<b>It loops</b>”", "Agent paused").follow("Manage").shows("Only an admin can lift this").lacks("Resume hermes", "All agents")
 	ana.get(sessionPath("hermes", testSession.ID)).in("head").shows("Paused")
 	ana.get("/activity").shows("Ana set a pause", "by a pause")
 	ana.get(pausesPath).press("Pause").shows("Paused all agents").press("Resume hermes").shows("it stays paused").
 		press("Resume all agents").shows("Resumed all agents", "No agent is paused")
-	ana.get(reviewPath(id)).lacks("approving runs nothing now", "Paused.")
+	ana.get(reviewPath(id)).lacks("approving runs nothing now", "Manage pauses")
 }

@@ -29,7 +29,7 @@ func TestAnAnswerLeadsToTheNextReviewWithinTheFilter(t *testing.T) {
 	}
 	next.follow("Pay out 4200").shows("You already voted").follow("Next").shows("2 of 3")
 	end := next.follow("Skip it").lacks("You approved").shows("3 of 3", "terraform apply").press("Deny")
-	end.shows("You denied terraform apply", "That was the end of the queue. 1 earlier in it still waits for you.").in("queue").shows("kubectl scale").lacks("Not an action?")
+	end.shows("You denied terraform apply", "That was the end of the queue. 1 skipped or newer review still waits for you.").in("queue").shows("kubectl scale").lacks("Not an action?")
 }
 
 func TestAWalkGoesOnWhenSomeoneElseAnsweredFirst(t *testing.T) {

@@ -108,9 +108,9 @@ func (p Place) Remainder() string {
 	case 0:
 		return "That was the last one."
 	case 1:
-		return "That was the end of the queue. 1 earlier in it still waits for you."
+		return "That was the end of the queue. 1 skipped or newer review still waits for you."
 	}
-	return fmt.Sprintf("That was the end of the queue. %d%s earlier in it still wait for you.", p.Waiting, p.plus())
+	return fmt.Sprintf("That was the end of the queue. %d%s skipped or newer reviews still wait for you.", p.Waiting, p.plus())
 }
 
 func (p Place) plus() string {

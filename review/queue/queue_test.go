@@ -37,7 +37,7 @@ func TestAQueueGoesThroughItsSectionsAndPassesOverWhatIsNotMine(t *testing.T) {
 				cleared++
 			}
 		}
-		want := []string{"1 of 4 newest", "2 of 4 middle", "3 of 4 oldest", "4 of 4 second section", "That was the end of the queue. 3 earlier in it still wait for you."}
+		want := []string{"1 of 4 newest", "2 of 4 middle", "3 of 4 oldest", "4 of 4 second section", "That was the end of the queue. 3 skipped or newer reviews still wait for you."}
 		if !slices.Equal(seen, want) {
 			t.Errorf("got %q", seen)
 		}

@@ -15,7 +15,7 @@ func TestBrowserShowsAPauseAsItComesAndGoes(t *testing.T) {
 	held := d.act(client.Action{Kind: client.ActionShell, Command: "git push origin main"}, client.SessionInfo{ID: "s1"})
 	page := d.open(held.URL).sees("Pause hermes")
 	testkit.Must(d.ana.Pause(ctx, client.PauseRequest{Agent: "hermes", Reason: "It refunds every order twice"}))(t)
-	page.sees("Paused.").sees("approving runs nothing now")
+	page.until(`document.querySelector("#pause-banner .note")`).sees("approving runs nothing now")
 	d.inspect(browserPages{
 		"paused-review": held.URL, "paused-inbox": home, "paused-session": home + "/sessions/s1", "paused-pauses": home + "/pauses",
 	})

@@ -45,7 +45,7 @@ func answerFromTheQueueLeadsToTheNext(w *world) {
 	w.kit.Clock.Advance(readingTime)
 	end := w.private(w.submit(w.ada.id, w.form(w.press(w.ada.id, shown, "Type an answer")), "", "eu-west-1"))
 	w.answered(last.ID, "Ada", "", "eu-west-1")
-	w.says(end.text, "end of the queue", "1 earlier in it still waits")
+	w.says(end.text, "end of the queue", "1 skipped or newer review still waits")
 	w.says(step(end, "Back to the list").text, "Waiting for you", "Skipped?")
 }
 
