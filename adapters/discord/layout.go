@@ -48,7 +48,7 @@ func pieces(c card.Card) []component {
 	all = append(all, fileComponents(c.Attachments)...)
 	for _, item := range c.Items {
 		accessory := button(item.Button)
-		beside := lines(drawLine(item.Label).markup, drawLine(item.Note).markup)
+		beside := lines(drawLine(item.Label).markup, smallPrint(item.Note).markup)
 		all = append(all, component{Type: typeSection, Components: texts(beside), Accessory: &accessory})
 	}
 	for buttons := range slices.Chunk(c.Buttons, maxRowButtons) {

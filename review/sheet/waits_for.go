@@ -73,7 +73,7 @@ func (s *entries) whoElse(r *review.Review) {
 		case f.Added:
 			s.note(Entry{Label: "Now also for the team", Text: team})
 		case r.ExpiresAt.IsZero() || f.At.Before(r.ExpiresAt):
-			s.note(Entry{Label: "If it still waits, also for the team", Text: team, At: f.At})
+			s.note(Entry{Label: "If it still waits, it also goes to the team", Text: team, At: f.At})
 		}
 	}
 }

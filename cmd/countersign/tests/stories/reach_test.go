@@ -44,7 +44,7 @@ rules:
 		return fmt.Sprint("pings: ", w.pingsOf(sam, home, managers), w.pingsOf(lea, home, managers), w.pingsOf(mo, home, managers))
 	}
 	w.try(shell("deploy"), review.Pending)
-	w.says(w.card().text, "If it still waits, also for the team", "managers")
+	w.says(w.card().text, "If it still waits, it also goes to the team", "managers")
 	w.says(pings(), "1 0 0")
 	w.pass(5 * time.Minute)
 	w.says(pings(), "1 1 0")

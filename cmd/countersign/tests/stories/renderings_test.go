@@ -41,7 +41,7 @@ func render(t *testing.T, start func(*testing.T) (driver, camera)) {
 	for name, play := range map[string]func(*scene){
 		"card": (*scene).readme, "shell": (*scene).shell, "edit": (*scene).editing, "email": (*scene).email, "markdown": (*scene).markdown,
 		"plan": (*scene).plan, "attachments": (*scene).attachments, "form": (*scene).filling, "thread": (*scene).thread,
-		"grant": (*scene).granting, "grants": (*scene).grants, "pause": (*scene).pausing,
+		"grant": (*scene).granting, "grants": (*scene).grants, "pause": (*scene).pausing, "controls": (*scene).controls, "queue": (*scene).queue,
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, c := start(t)
@@ -193,6 +193,34 @@ func (s *scene) thread() {
 	}
 	s.snap("# agents", inChannel...)
 	s.snap("Thread", s.channel()...)
+}
+
+func (s *scene) controls() {
+	s.inFinance("Ben")
+	s.kit.UsePolicy(`default: ask
+teams: {finance: {}, leads: {}, managers: {}}
+rules:
+  - {name: refunds, match: {tool: refund}, effect: allow, limit: {sum: action.input.amount, max: 100, per: 24h}}
+  - {name: deploys, match: {tool: deploy}, effect: ask, approvers: {any_of: [finance, leads], count: 2}, escalate: [{after: 15m, team: managers}]}
+  - {name: salaries, match: {tool: set_salary}, effect: ask, private: true}
+`)
+	s.send(offered("refund", `{"order":"A-1042","amount":129}`), review.Pending)
+	s.send(offered("deploy", `{"version":"4.2"}`), review.Pending)
+	s.snapCards()
+	s.send(offered("set_salary", `{"person":"Kim","amount":91000}`), review.Pending)
+	s.snap("Countersign", s.direct(s.ada)...)
+	s.snap("# agents", s.private(s.command(s.ada.id, "away")), s.private(s.command(s.ada.id, "keys")))
+}
+
+func (s *scene) queue() {
+	s.try(shell("git push origin upgrade"), review.Pending)
+	s.try(shell("npm install stripe@18"), review.Pending)
+	s.ask(review.Request{Question: "Close the old tickets?"})
+	list := s.private(s.command(s.ada.id, "queue"))
+	s.snap("# agents", list)
+	first := s.private(s.press(s.ada.id, list, "Open"))
+	s.kit.Clock.Advance(readingTime)
+	s.snap("# agents", s.private(s.press(s.ada.id, first, "yes")))
 }
 
 func savePicture(t *testing.T, html, path string) {
