@@ -50,6 +50,8 @@ func (v *visit) applied(a review.Applied, path, message string) error {
 	switch {
 	case a.Pending != nil:
 		path, message = reviewPath(a.Pending.ID), v.waitingMessage(a)
+		// That page shows the change's own warnings.
+		a.Warnings = slices.DeleteFunc(slices.Clone(a.Warnings), func(w string) bool { return slices.Contains(a.Pending.Change.Warnings, w) })
 	case a.Change != nil && a.Change.Diff == "":
 		message = "There was nothing to change."
 	case a.Change != nil && a.Change.Grants != nil && a.Change.Grants.Ending.Count > 0:
