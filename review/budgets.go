@@ -39,8 +39,13 @@ func (c *commit) meetBudgets(s *submission) (err error) {
 	return err
 }
 
-// allowAgain answers the repeat of a call that was allowed and counted. Like a repeat that won an approval, it has no event.
-func (c *commit) allowAgain(s *submission) (Verdict, error) {
+// weighOrRepeat has the budgets weigh a call, and answers the repeat of one that was allowed and counted.
+// Like a repeat that won an approval, that has no event.
+func (c *commit) weighOrRepeat(h hearing) (Verdict, error) {
+	s := h.submission
+	if err := c.meetBudgets(s); err != nil || s.decision.Effect != policy.Allow || !s.bill.Repeats() {
+		return Verdict{}, err
+	}
 	v := Verdict{Decision: Allow, Code: VerdictAllowed, Reason: s.decision.Reason + " This repeats a call that was counted already.", Counted: true}
 	v.Rule = strings.Join(s.decision.Rules, ", ")
 	return v, c.pay(s.bill, v)

@@ -69,8 +69,8 @@ func (c *commit) denyEdited(edited *submission, session *Session, r *Review) (Ve
 		reason := "The policy denies the action as it was edited. " + d.Reason
 		return c.deny(edited, ledger.ByRule, Verdict{Reason: reason}), c.retire(r, reason)
 	}
-	if by, reason, err := c.sessionGate(session, d); err != nil || reason != "" {
-		return c.deny(edited, by, Verdict{Reason: reason}), err
+	if verdict, err := c.denyBySession(hearing{edited, session, r}); verdict.Decision != "" || err != nil {
+		return verdict, err
 	}
 	if why := unknownStarter(c.actor.Key, d); why.Reason != "" {
 		return c.deny(edited, ledger.ByRule, why), nil

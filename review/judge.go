@@ -6,96 +6,87 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// judge applies the controls in order. None of the later ones can lift an earlier refusal.
+// A hearing is a submission with what its verdict starts from.
+type hearing struct {
+	*submission
+	// told is its session, with what this call says of it.
+	told *Session
+	// prior is the action's last review, locked. It may be nil.
+	prior *Review
+}
+
+// judge applies the controls in order. The first that gives a verdict decides, so none can lift an earlier refusal.
 func (c *commit) judge(s *submission) (Verdict, error) {
-	if err := c.lockAgent(); err != nil {
+	h, err := c.beginHearing(s)
+	if err != nil {
 		return Verdict{}, err
+	}
+	for _, step := range []func(*commit, hearing) (Verdict, error){
+		(*commit).denyIfPaused,
+		(*commit).denyByRule,
+		(*commit).denyBySession,
+		(*commit).repeatPermit,
+		(*commit).weighOrRepeat,
+		(*commit).followPrior,
+		(*commit).allowByRule,
+	} {
+		if verdict, err := step(c, h); verdict.Decision != "" || err != nil {
+			return verdict, err
+		}
+	}
+	return c.askAbout(s, h.told, h.prior)
+}
+
+// beginHearing takes the locks, and puts the action to the rules.
+func (c *commit) beginHearing(s *submission) (hearing, error) {
+	if err := c.lockAgent(); err != nil {
+		return hearing{}, err
 	}
 	if err := c.Expect(Needs{Agent: s.agent, Session: s.session.ID, Digest: s.digest, Call: s.callName}); err != nil {
-		return Verdict{}, err
+		return hearing{}, err
 	}
 	if err := c.retireOutdated(s); err != nil {
-		return Verdict{}, err
+		return hearing{}, err
 	}
 	prior, err := c.latestReview(s)
 	if err != nil {
-		return Verdict{}, err
+		return hearing{}, err
 	}
 	// The policy is read under the review's lock, or it could be older than the one that the review follows.
 	rules, err := c.engine.rulebook.inForce(c.Reader())
 	if err != nil {
-		return Verdict{}, err
+		return hearing{}, err
 	}
-	d := s.decide(rules)
+	s.decide(rules)
 	if err := c.followPrivacy(s, prior); err != nil {
-		return Verdict{}, err
+		return hearing{}, err
 	}
 	if s.stored, err = c.touchSession(s.session, s.private()); err != nil {
-		return Verdict{}, err
+		return hearing{}, err
 	}
-	session := s.stored.asTold(s.session, c.actor.Key.Harness)
-	if p, err := c.Pauses().ForemostLocked(s.agent); err != nil {
-		return Verdict{}, err
-	} else if err := c.mark(prior, p); err != nil {
-		return Verdict{}, err
-	} else if p != nil {
-		return c.denyPaused(s, prior, p), nil
-	}
-	if d.Effect != policy.Allow && d.Effect != policy.Ask {
-		return c.deny(s, ledger.ByRule, Verdict{Reason: d.Reason}), c.retire(prior, "The policy now denies this action. "+d.Reason)
-	}
-	if by, reason, err := c.sessionGate(session, d); err != nil {
-		return Verdict{}, err
-	} else if reason != "" {
-		return c.deny(s, by, Verdict{Reason: reason}), nil
-	}
-	if won, err := c.repeated(s.idempotencyKey, s.digest); err != nil {
-		return Verdict{}, err
-	} else if won != nil {
-		return c.replay(s, session, won)
-	}
-	if err := c.meetBudgets(s); err != nil {
-		return Verdict{}, err
-	}
-	if d = s.decision; d.Effect == policy.Allow && s.bill.Repeats() {
-		return c.allowAgain(s)
-	}
-	if s.AttachmentsOf != "" && (prior == nil || prior.ID != s.AttachmentsOf) {
-		return Verdict{}, errAttachmentsWanted()
-	}
-	if err := c.retireIfChanged(s, prior); err != nil {
-		return Verdict{}, err
-	}
-	if prior.Edited() && (prior.Open() || prior.Spendable()) {
-		if verdict, err := c.followEdit(s, session, prior); verdict.Decision != "" || err != nil {
-			return verdict, err
-		}
-	}
-	if d.Effect == policy.Allow {
-		return c.allowByRule(s, prior)
-	}
-	return c.askAbout(s, session, prior)
+	return hearing{s, s.stored.asTold(s.session, c.actor.Key.Harness), prior}, nil
 }
 
-func (c *commit) allowByRule(s *submission, prior *Review) (Verdict, error) {
-	why := "The policy now allows this action."
-	if prior.PastBudget() && s.bill != nil {
-		why = "Its budget has room for it now, so the rules allowed it."
-		// What people said stands, though room has come free since.
-		if prior.Answer != nil {
-			if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
-				return verdict, err
-			}
-		}
+func (c *commit) denyByRule(h hearing) (Verdict, error) {
+	d := h.decision
+	if d.Effect == policy.Allow || d.Effect == policy.Ask {
+		return Verdict{}, nil
 	}
-	return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: s.decision.Reason}), c.retire(prior, why)
+	return c.deny(h.submission, ledger.ByRule, Verdict{Reason: d.Reason}), c.retire(h.prior, "The policy now denies this action. "+d.Reason)
+}
+
+func (c *commit) denyBySession(h hearing) (Verdict, error) {
+	by, reason, err := c.sessionGate(h.told, h.decision)
+	if reason == "" || err != nil {
+		return Verdict{}, err
+	}
+	return c.deny(h.submission, by, Verdict{Reason: reason}), nil
 }
 
 // sessionGate says why the session's mode or its lack of a plan stops an action.
@@ -113,6 +104,48 @@ func (c *commit) sessionGate(session *Session, d policy.Decision) (ledger.Settle
 		return "", "", err
 	}
 	return ledger.ByPlanning, "This session has no approved plan: submit a plan first, with the same session ID. Until people approve it, only read-only work goes on.", nil
+}
+
+// repeatPermit answers a try that has spent an approval already.
+func (c *commit) repeatPermit(h hearing) (Verdict, error) {
+	won, err := c.repeated(h.idempotencyKey, h.digest)
+	if won == nil || err != nil {
+		return Verdict{}, err
+	}
+	return c.replay(h.submission, h.told, won)
+}
+
+// followPrior ends a last review that no longer fits the call, and follows one that people have edited.
+func (c *commit) followPrior(h hearing) (Verdict, error) {
+	prior := h.prior
+	if h.AttachmentsOf != "" && (prior == nil || prior.ID != h.AttachmentsOf) {
+		return Verdict{}, errAttachmentsWanted()
+	}
+	if err := c.retireIfChanged(h.submission, prior); err != nil {
+		return Verdict{}, err
+	}
+	if prior.Edited() && (prior.Open() || prior.Spendable()) {
+		return c.followEdit(h.submission, h.told, prior)
+	}
+	return Verdict{}, nil
+}
+
+func (c *commit) allowByRule(h hearing) (Verdict, error) {
+	s, prior := h.submission, h.prior
+	if s.decision.Effect != policy.Allow {
+		return Verdict{}, nil
+	}
+	why := "The policy now allows this action."
+	if prior.PastBudget() && s.bill != nil {
+		why = "Its budget has room for it now, so the rules allowed it."
+		// What people said stands, though room has come free since.
+		if prior.Answer != nil {
+			if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
+				return verdict, err
+			}
+		}
+	}
+	return c.allow(s, ledger.Call{SettledBy: ledger.ByRule}, Verdict{Reason: s.decision.Reason}), c.retire(prior, why)
 }
 
 func (c *commit) latestReview(s *submission) (*Review, error) {
@@ -150,74 +183,6 @@ func (c *commit) retireIfChanged(s *submission, prior *Review) error {
 		return c.retire(prior, "The agent sent it again with other attachments.")
 	}
 	return nil
-}
-
-// unknownStarter says why a decision's bar on self-approval can't be kept for this key. Its Reason is empty if it can.
-func unknownStarter(key *identity.Key, d policy.Decision) Verdict {
-	for _, needed := range d.Approvers {
-		if !needed.SelfApproval && key.OwnerID == "" && !key.Service {
-			why := refuse.Invalid("The rule %s bars self-approval, and the key of %s has no owner, so nobody knows who started it.", needed.Rule, key.Agent).WithFix(refuse.Fix{
-				Terminal: "Give it one with `countersign key edit " + key.Agent + " --owner PERSON`, or mark it with --service.",
-				Page:     "An admin can give it one, or mark it as a service, under Settings → Keys.",
-			})
-			return Verdict{Reason: why.Detail, pageReason: why.PageDetail}
-		}
-	}
-	return Verdict{}
-}
-
-// askAbout handles an action that the rules leave to people, a grant, a level or the model.
-func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
-	d := s.decision
-	if why := unknownStarter(c.actor.Key, d); why.Reason != "" {
-		return c.deny(s, ledger.ByRule, why), nil
-	}
-	if prior != nil && !prior.Open() {
-		if verdict, err := c.collect(s, prior); verdict.Decision != "" || err != nil {
-			return verdict, err
-		}
-	}
-	// What a person refused or corrected goes back to people, whatever else might settle it.
-	refused := prior != nil && prior.Answer != nil && prior.Outcome() != Approved
-	contested := refused || prior.Edited() || prior != nil && prior.Held.Contested && prior.Outcome() != Approved
-	settleable := !contested && d.Settleable()
-	if settleable {
-		if verdict, err := c.settle(s, session, prior); verdict.Decision != "" || err != nil {
-			return verdict, err
-		}
-	}
-	if prior.awaitsCollection(s.session.ID) {
-		if err := c.retire(prior, noLongerCovered); err != nil {
-			return Verdict{}, err
-		}
-	}
-	if prior != nil && prior.Open() {
-		return c.join(s, prior, d)
-	}
-	if s.AttachmentsOf != "" {
-		return Verdict{}, errAttachmentsWanted()
-	}
-	if reason := nobodyToAsk(c.actor.Key.OwnerID, d.Approvers); s.private() && reason != "" {
-		return c.deny(s, ledger.ByRule, Verdict{Reason: reason}), nil
-	}
-	r, err := c.draftHeld(s, session, prior)
-	if err != nil {
-		return Verdict{}, err
-	}
-	r.Held.Contested = contested
-	if settleable && d.Settle == policy.ByModel {
-		return c.autoReview(s, session, r)
-	}
-	return c.hold(r)
-}
-
-// settle allows an action under its permission level or grants. It returns the zero Verdict if neither applies.
-func (c *commit) settle(s *submission, session *Session, prior *Review) (Verdict, error) {
-	if s.decision.Settle != policy.ByLevel {
-		return c.allowByGrant(s, session, prior)
-	}
-	verdict := c.allow(s, ledger.Call{SettledBy: ledger.ByLevel}, Verdict{Reason: "The permission level full_access lets this ordinary action pass."})
-	return verdict, c.retire(prior, "No longer needed. "+verdict.Reason)
 }
 
 func (c *commit) allow(s *submission, call ledger.Call, v Verdict) Verdict {

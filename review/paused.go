@@ -45,13 +45,20 @@ func (r *Review) markFor(p *pause.Pause) *pause.Pause {
 	return p
 }
 
-// denyPaused is the verdict on every action of a paused agent. It leaves the action's review and approval as they are.
-func (c *commit) denyPaused(s *submission, prior *Review, p *pause.Pause) Verdict {
-	v := Verdict{Reason: p.Denial()}
-	if prior != nil && (prior.Open() || prior.Spendable()) {
-		v.ReviewID = prior.ID
+// denyIfPaused denies every action of a paused agent. It leaves the action's review open, and its approval unspent.
+func (c *commit) denyIfPaused(h hearing) (Verdict, error) {
+	p, err := c.Pauses().ForemostLocked(h.agent)
+	if err != nil {
+		return Verdict{}, err
 	}
-	return c.deny(s, ledger.ByPause, v)
+	if err := c.mark(h.prior, p); err != nil || p == nil {
+		return Verdict{}, err
+	}
+	v := Verdict{Reason: p.Denial()}
+	if h.prior != nil && (h.prior.Open() || h.prior.Spendable()) {
+		v.ReviewID = h.prior.ID
+	}
+	return c.deny(h.submission, ledger.ByPause, v), nil
 }
 
 // markNew marks a review that is about to be opened, if its agent is paused.

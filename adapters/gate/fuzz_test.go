@@ -29,7 +29,7 @@ func FuzzCapture(f *testing.F) {
 		if again, err := parseOrigin(to.scheme, to.url().Host); err != nil || again != to {
 			t.Fatalf("%v reads back as %v (%v)", to, again, err)
 		}
-		req, err := capture(httptest.NewRecorder(), r, to, intake.NewBudget().Open("fuzz"))
+		req, err := capture(httptest.NewRecorder(), r, to, intake.NewCapacity().Open("fuzz"))
 		if err != nil {
 			return
 		}

@@ -40,8 +40,8 @@ type Config struct {
 	// Roots verify upstream servers. By default they are the system's.
 	Roots *x509.CertPool
 	Log   *slog.Logger
-	// Budget is the node's, which other adapters share.
-	Budget *intake.Budget
+	// Capacity is the node's, which other adapters share.
+	Capacity *intake.Capacity
 }
 
 // Gate is one node's proxy.
@@ -49,7 +49,7 @@ type Gate struct {
 	engine    *review.Engine
 	wait      time.Duration
 	log       *slog.Logger
-	budget    *intake.Budget
+	capacity  *intake.Capacity
 	authority *authority
 	digestKey []byte
 	upstream  *upstream
@@ -71,7 +71,7 @@ func New(config Config) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{engine: config.Engine, wait: config.Wait, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), authority: authority}
-	g.budget = cmp.Or(config.Budget, intake.NewBudget())
+	g.capacity = cmp.Or(config.Capacity, intake.NewCapacity())
 	if g.digestKey, err = hkdf.Expand(sha256.New, config.Engine.Ledger().GateSeed(), "gzip digest", sha256.Size); err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 		g.outcomes.refused(who, r.Method, to, err)
 		return err
 	}
-	ticket := g.budget.Open(who.actor.Name())
+	ticket := g.capacity.Open(who.actor.Name())
 	defer ticket.Close()
 	req, err := capture(w, received, to, ticket)
 	if err != nil {

@@ -17,22 +17,22 @@ const (
 // Chat meters the bodies of a platform's endpoint, whose signature can be checked only once a body has arrived.
 // Behind a proxy the platform has the same address as any stranger, so ordinary interactions are bounded by time alone.
 func Chat(next http.Handler) http.Handler {
-	budget := routeBudget(ordinaryInteraction)
-	return keyless(budget, chatTime, func(w http.ResponseWriter, r *http.Request, _ *Ticket) { next.ServeHTTP(w, r) })
+	capacity := routeCapacity(ordinaryInteraction)
+	return keyless(capacity, chatTime, func(w http.ResponseWriter, r *http.Request, _ *Ticket) { next.ServeHTTP(w, r) })
 }
 
 type signedInKey struct{}
 
 // Forms meters the bodies of web forms: by the sender's address, or apart from all strangers once next has called SignedIn.
 func Forms(next http.Handler) http.Handler {
-	strangers, people := routeBudget(smallBody), routeBudget(smallBody)
+	strangers, people := routeCapacity(smallBody), routeCapacity(smallBody)
 	return keyless(strangers, TransferTime, func(w http.ResponseWriter, r *http.Request, ticket *Ticket) {
 		if ticket != nil {
 			r = r.WithContext(context.WithValue(r.Context(), signedInKey{}, func(person string) {
 				ticket.mu.Lock()
 				defer ticket.mu.Unlock()
-				ticket.budget.bodies.release(&ticket.body)
-				ticket.budget, ticket.body.caller = people, person
+				ticket.capacity.bodies.release(&ticket.body)
+				ticket.capacity, ticket.body.caller = people, person
 			}))
 		}
 		next.ServeHTTP(w, r)
@@ -46,20 +46,20 @@ func SignedIn(r *http.Request, person string) {
 	}
 }
 
-// routeBudget is one route's own, so that its senders can't use up that of agents or of another route.
-func routeBudget(uncounted int64) *Budget {
-	return &Budget{bodies: pool{share: 4 * mib, limit: 8 * mib}, uncounted: uncounted}
+// routeCapacity is one route's own, so that its senders can't use up that of agents or of another route.
+func routeCapacity(uncounted int64) *Capacity {
+	return &Capacity{bodies: pool{share: 4 * mib, limit: 8 * mib}, uncounted: uncounted}
 }
 
 // keyless meters bodies by the sender's IP address. A request with no body gets no ticket.
-func keyless(budget *Budget, within time.Duration, next func(http.ResponseWriter, *http.Request, *Ticket)) http.Handler {
+func keyless(capacity *Capacity, within time.Duration, next func(http.ResponseWriter, *http.Request, *Ticket)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength == 0 {
 			next(w, r, nil)
 			return
 		}
 		address, _, _ := net.SplitHostPort(r.RemoteAddr)
-		ticket := budget.Open(address)
+		ticket := capacity.Open(address)
 		defer ticket.Close()
 		// Change a copy, since net/http checks the original's Body to see whether the connection can be reused.
 		metered := *r

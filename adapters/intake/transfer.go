@@ -35,13 +35,13 @@ type meter struct {
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
-	if m.read += int64(n); m.read <= m.ticket.budget.uncounted || n == 0 {
+	if m.read += int64(n); m.read <= m.ticket.capacity.uncounted || n == 0 {
 		return n, err
 	}
 	t, asked := m.ticket, time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.await(m.request.Context(), &t.budget.bodies, &t.body, m.read*t.Copies-t.body.held); err != nil {
+	if err := t.await(m.request.Context(), &t.capacity.bodies, &t.body, m.read*t.Copies-t.body.held); err != nil {
 		return 0, err
 	}
 	if err == nil {

@@ -33,7 +33,7 @@ func Handler(api http.Handler, o Options) http.Handler {
 		// The SDK's check against DNS rebinding would refuse a reverse proxy on this machine. It is not needed: such a page has no key.
 		DisableLocalhostProtection: true,
 	})
-	budget := cmp.Or(o.Budget, intake.NewBudget())
+	capacity := cmp.Or(o.Capacity, intake.NewCapacity())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		stream := intake.Stream{ResponseWriter: w, Stall: intake.TransferTime}
 		defer stream.Extend()
@@ -48,7 +48,7 @@ func Handler(api http.Handler, o Options) http.Handler {
 			writeProblem(stream, problemOf(err))
 			return
 		}
-		ticket := budget.Open(agent)
+		ticket := capacity.Open(agent)
 		defer ticket.Close()
 		body, err := receive(ticket, w, r)
 		if err != nil {

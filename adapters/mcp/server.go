@@ -28,8 +28,8 @@ type Options struct {
 	Session client.SessionInfo
 	// Stopping, once closed, ends the permission prompts that wait, which would outlast any shutdown.
 	Stopping <-chan struct{}
-	// Budget is the node's, for requests over HTTP.
-	Budget *intake.Budget
+	// Capacity is the node's, for requests over HTTP.
+	Capacity *intake.Capacity
 }
 
 const instructions = `Countersign puts your questions to people, in chat or on the web, and keeps their answers.

@@ -34,8 +34,8 @@ type Config struct {
 	Files   client.ServerFiles
 	// Pairings lets a command get a key by a sign-in in the browser.
 	Pairings *pairing.Desk
-	// Budget is the node's, which other adapters share.
-	Budget *intake.Budget
+	// Capacity is the node's, which other adapters share.
+	Capacity *intake.Capacity
 }
 
 // Mounted is what works right now, beside the API.
@@ -48,14 +48,14 @@ type Mounted struct {
 
 // API serves the routes. It gives each reply its time once that is ready, since a wait outlasts the server's deadline.
 type API struct {
-	engine  *review.Engine
-	feed    *feed.Feed
-	wire    wire
-	log     *slog.Logger
-	version string
-	mounted func() Mounted
-	files   client.ServerFiles
-	budget  *intake.Budget
+	engine   *review.Engine
+	feed     *feed.Feed
+	wire     wire
+	log      *slog.Logger
+	version  string
+	mounted  func() Mounted
+	files    client.ServerFiles
+	capacity *intake.Capacity
 
 	mux  *http.ServeMux
 	huma huma.API
@@ -67,7 +67,7 @@ func New(config Config) *API {
 	a := &API{
 		engine: config.Engine, feed: config.Feed, wire: wire{config.Engine}, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		version: cmp.Or(config.Version, "dev"), mounted: config.Mounted, files: config.Files, mux: http.NewServeMux(),
-		budget: cmp.Or(config.Budget, intake.NewBudget()),
+		capacity: cmp.Or(config.Capacity, intake.NewCapacity()),
 	}
 	a.huma = humago.New(a.mux, huma.Config{
 		OpenAPI:       a.newDocument(),

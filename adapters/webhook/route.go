@@ -153,7 +153,7 @@ func (a *API) operation(rt route) huma.Operation {
 // admitStranger has all who come without a credential share one caller's part of the node.
 func (a *API) admitStranger(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
-	x := &exchange{w: w, r: r, ticket: a.budget.Open("/strangers")}
+	x := &exchange{w: w, r: r, ticket: a.capacity.Open("/strangers")}
 	defer x.ticket.Close()
 	next(huma.WithValue(ctx, exchangeKey{}, x))
 }
@@ -178,7 +178,7 @@ func (a *API) authenticate(ctx huma.Context, rt route, next func(huma.Context)) 
 	}
 	x := &exchange{actor: actor, w: w, r: r, ticket: intake.TicketOf(r.Context())}
 	if x.inProcess = x.ticket != nil; !x.inProcess {
-		x.ticket = a.budget.Open(callerName(actor))
+		x.ticket = a.capacity.Open(callerName(actor))
 		defer func() {
 			if !x.parked {
 				x.ticket.Close()

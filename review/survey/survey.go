@@ -110,7 +110,7 @@ func newSurveyor(m Machine) *surveyor {
 	return s
 }
 
-// spend takes entries from the budget, and reports whether the survey may go on.
+// spend takes entries from the allowance, and reports whether the survey may go on.
 func (s *surveyor) spend(entries int) bool {
 	s.entries += entries
 	select {

@@ -40,7 +40,7 @@ func (srv *Server) wireGate(mux *http.ServeMux) error {
 	if err != nil {
 		return err
 	}
-	g, err := gate.New(gate.Config{Engine: srv.Engine, AllowPrivate: private, Wait: time.Duration(srv.settings.GateWait), Log: srv.log, Budget: srv.budget})
+	g, err := gate.New(gate.Config{Engine: srv.Engine, AllowPrivate: private, Wait: time.Duration(srv.settings.GateWait), Log: srv.log, Capacity: srv.capacity})
 	if err != nil {
 		return err
 	}

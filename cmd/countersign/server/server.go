@@ -38,7 +38,7 @@ type Server struct {
 	http     *http.Server
 	api      *webhook.API
 	gate     *openGate
-	budget   *intake.Budget
+	capacity *intake.Capacity
 	pairings *pairing.Desk
 
 	bot       *bot.Bot
@@ -68,7 +68,7 @@ func New(ctx context.Context, s Settings, version string) (*Server, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	srv := &Server{
-		Installation: inst, settings: s, version: version, log: log, listener: listener, budget: intake.NewBudget(),
+		Installation: inst, settings: s, version: version, log: log, listener: listener, capacity: intake.NewCapacity(),
 		bot: bot.New(inst.Engine, bot.Config{
 			Unsent: unsent.New(inst.db.Unsent(), inst.Now), Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted,
 		}),
@@ -95,10 +95,10 @@ func (srv *Server) wire(measures *metrics) error {
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
 	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile}
-	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Pairings: srv.pairings, Budget: srv.budget})
+	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Pairings: srv.pairings, Capacity: srv.capacity})
 	srv.api = api
 	api.Mount(mux)
-	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Budget: srv.budget}))
+	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Capacity: srv.capacity}))
 	mux.Handle("GET /metrics", measures.handler(srv.Installation))
 	for _, p := range srv.settings.chats {
 		surface, err := p.connect(srv.bot, srv.log)

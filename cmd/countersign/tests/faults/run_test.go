@@ -62,7 +62,7 @@ func TestTheChecksFailOnceAGuardIsRemoved(t *testing.T) {
 			promiseOrder, `(?s)-1 : allow.*-2 : allow|-2 : allow.*-1 : allow`},
 		{"updating cards", harness.Patch{File: "review/lifecycle.go", Old: "error {\n\tr.Revision++\n", New: "error {\n"},
 			promiseCards, `answered (left|right)"\], and has the buttons \["left"`},
-		{"ignoring a pause", harness.Patch{File: "review/judge.go", Old: "} else if p != nil {\n\t\treturn c.denyPaused", New: "} else if false {\n\t\treturn c.denyPaused"},
+		{"ignoring a pause", harness.Patch{File: "review/judge.go", Old: "(*commit).denyIfPaused,", New: ""},
 			promiseControls, `(?s)pause 0 of 0: done.*refund \d of \d+: (allow|pending)`},
 		{"ignoring a budget", harness.Patch{File: "review/budgets.go", Old: "s.decision.PastBudget(s.bill.Overruns)", New: "s.decision.PastBudget(nil)"},
 			promiseControls, `read 0 of 1\d{3}`},

@@ -19,7 +19,7 @@ import (
 )
 
 // send reads a body under a ticket of its own, and takes its turn to work.
-func send(t *testing.T, b *Budget, caller string, body io.Reader) (*Ticket, error) {
+func send(t *testing.T, b *Capacity, caller string, body io.Reader) (*Ticket, error) {
 	ticket := b.Open(caller)
 	size, err := io.Copy(io.Discard, ticket.Meter(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), "POST", "/", body), TransferTime))
 	if err == nil {
@@ -39,7 +39,7 @@ func (p *pool) used() int64 {
 	return p.node.used
 }
 
-func (b *Budget) mustBeIdle(t *testing.T) {
+func (b *Capacity) mustBeIdle(t *testing.T) {
 	t.Helper()
 	for _, p := range []*pool{&b.bodies, &b.work, &b.waits, &b.replies} {
 		if p.node.used != 0 || len(p.node.claims)+len(p.accounts)+len(p.turns) > 0 {
@@ -51,7 +51,7 @@ func (b *Budget) mustBeIdle(t *testing.T) {
 func TestAnyMixOfBodiesGetsThroughWithinTheBounds(t *testing.T) {
 	for _, agents := range []int{1, 3, 60} {
 		synctest.Test(t, func(t *testing.T) {
-			b, random := NewBudget(), rand.New(rand.NewPCG(1, uint64(agents)))
+			b, random := NewCapacity(), rand.New(rand.NewPCG(1, uint64(agents)))
 			var requests sync.WaitGroup
 			for i := range 60 {
 				size := 16 * mib >> random.IntN(8)
@@ -73,7 +73,7 @@ func TestAnyMixOfBodiesGetsThroughWithinTheBounds(t *testing.T) {
 
 func TestCallersTakeTurnsAndSmallRequestsPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, served := NewBudget(), make(chan string, 8)
+		b, served := NewCapacity(), make(chan string, 8)
 		for _, caller := range []string{"busy", "busy", "busy", "busy", "other"} {
 			go func() {
 				ticket := b.Open(caller)
@@ -103,7 +103,7 @@ func TestCallersTakeTurnsAndSmallRequestsPass(t *testing.T) {
 
 func TestSlowSendersHoldOnlyWhatTheyHaveSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget()
+		b := NewCapacity()
 		stalled, hangUp := io.Pipe()
 		for i := range 100 {
 			go func() {
@@ -127,7 +127,7 @@ func TestSlowSendersHoldOnlyWhatTheyHaveSent(t *testing.T) {
 
 func TestATurnThatNeverComesIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget()
+		b := NewCapacity()
 		first, _ := send(t, b, "hermes", sized(2*mib))
 		start := time.Now()
 		second, err := send(t, b, "hermes", sized(2*mib))
@@ -142,7 +142,7 @@ func TestATurnThatNeverComesIsRefused(t *testing.T) {
 
 func TestWaitsHoldNoTurnAndAreBoundedApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget()
+		b := NewCapacity()
 		var waiting []*Ticket
 		for {
 			ticket, err := send(t, b, "hermes", sized(4*mib))
@@ -168,8 +168,8 @@ func TestWaitsHoldNoTurnAndAreBoundedApart(t *testing.T) {
 }
 
 func TestOneCallerLeavesOthersTheRestOfEveryPool(t *testing.T) {
-	b := NewBudget()
-	for name, p := range map[string]*pool{"bodies": &b.bodies, "work": &b.work, "waits": &b.waits, "route": &routeBudget(0).bodies} {
+	b := NewCapacity()
+	for name, p := range map[string]*pool{"bodies": &b.bodies, "work": &b.work, "waits": &b.waits, "route": &routeCapacity(0).bodies} {
 		rest := p.limit - p.share
 		for _, sizes := range [][]int64{{p.share, rest}, {rest, p.share}, {p.share, 1, p.limit}, {p.limit, p.limit, p.share}} {
 			var claims []*claim
@@ -194,7 +194,7 @@ func TestOneCallerLeavesOthersTheRestOfEveryPool(t *testing.T) {
 }
 
 func TestACallKeepsItsTurnUntilItsReplyIsSent(t *testing.T) {
-	b := NewBudget()
+	b := NewCapacity()
 	ticket := b.Open("hermes")
 	calls := []*Ticket{ticket.StartCall(), ticket.StartCall(), ticket.StartCall(), ticket.StartCall()}
 	expect := func(when string, turns int64, err error) {

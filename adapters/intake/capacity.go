@@ -20,8 +20,8 @@ const (
 	MaxReplies = 8
 )
 
-// Budget is what one node has to share.
-type Budget struct {
+// Capacity is what one node has to share.
+type Capacity struct {
 	// bodies counts bytes as they arrive, so that a slow sender holds only what it has sent.
 	bodies pool
 	// uncounted is the start of a body that needs no room in bodies.
@@ -34,9 +34,9 @@ type Budget struct {
 	replies pool
 }
 
-// NewBudget makes a budget that suits a node with 1 GiB of memory.
-func NewBudget() *Budget {
-	return &Budget{
+// NewCapacity makes a capacity that suits a node with 1 GiB of memory.
+func NewCapacity() *Capacity {
+	return &Capacity{
 		uncounted: smallBody,
 
 		bodies: pool{share: 16 * mib, limit: 48 * mib, floor: 256 * kib},
@@ -47,7 +47,7 @@ func NewBudget() *Budget {
 	}
 }
 
-// Ticket is what one request holds of a Budget. A request takes its parts in this order: Meter, AwaitReply, AwaitWork.
+// Ticket is what one request holds of a Capacity. A request takes its parts in this order: Meter, AwaitReply, AwaitWork.
 type Ticket struct {
 	*request
 	// replyMu guards the fields below. It is apart from mu, so that a call which waits for its turn holds up no other call of its batch.
@@ -61,7 +61,7 @@ type request struct {
 	// Copies is how many copies of the body its adapter keeps. It is 1 at first.
 	Copies int64
 
-	budget           *Budget
+	capacity         *Capacity
 	mu               sync.Mutex
 	body, work, wait claim
 	size             int64
@@ -73,9 +73,9 @@ type request struct {
 type ticketKey struct{}
 
 // Open starts a request's ticket. Close it once the reply has been sent.
-func (b *Budget) Open(caller string) *Ticket {
+func (b *Capacity) Open(caller string) *Ticket {
 	c := claim{caller: caller}
-	return &Ticket{request: &request{Copies: 1, budget: b, body: c, work: c, wait: c}, reply: c}
+	return &Ticket{request: &request{Copies: 1, capacity: b, body: c, work: c, wait: c}, reply: c}
 }
 
 // StartCall gives one call of a request a ticket with its own turn to reply. Call EndCall on it when the call returns.
@@ -91,7 +91,7 @@ func (t *Ticket) EndCall() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
-		t.budget.replies.release(&t.reply)
+		t.capacity.replies.release(&t.reply)
 	} else if t.reply.held > 0 {
 		t.unsent = append(t.unsent, t.reply)
 		t.reply.held = 0
@@ -106,7 +106,7 @@ func (t *Ticket) Sending() (sent func()) {
 	if len(t.unsent) > 0 {
 		turn, t.unsent = t.unsent[0], t.unsent[1:]
 	}
-	return func() { t.budget.replies.release(&turn) }
+	return func() { t.capacity.replies.release(&turn) }
 }
 
 // Attach returns a context with which the engine yields the ticket during a wait, and from which TicketOf reads it.
@@ -143,7 +143,7 @@ func (t *Ticket) AwaitWork(ctx context.Context, size int) error {
 	if t.size = max(t.size, int64(size)); t.work.held > 0 {
 		return nil
 	}
-	return t.await(ctx, &t.budget.work, &t.work, effort(int64(size)))
+	return t.await(ctx, &t.capacity.work, &t.work, effort(int64(size)))
 }
 
 // effort is what a body counts for while it is worked on. A mid-sized one counts for more than its size: judging a command
@@ -157,7 +157,7 @@ func effort(size int64) int64 {
 func (t *Ticket) EndWork() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.budget.work.release(&t.work)
+	t.capacity.work.release(&t.work)
 }
 
 // AwaitReply waits for the turn to read a stored record and send it, which a small request can make a large task.
@@ -174,7 +174,7 @@ func (t *Ticket) awaitReply(ctx context.Context, longestQueue int) error {
 	t.mu.Lock()
 	closed := t.closed
 	t.mu.Unlock()
-	if t.replies && !closed && !t.ended && t.reply.held == 0 && !t.budget.replies.take(ctx, &t.reply, 1, longestQueue) {
+	if t.replies && !closed && !t.ended && t.reply.held == 0 && !t.capacity.replies.take(ctx, &t.reply, 1, longestQueue) {
 		return errBusy
 	}
 	return nil
@@ -187,12 +187,12 @@ func (t *Ticket) Yield() error {
 	defer t.replyMu.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.budget.work.release(&t.work)
-	if kept := t.size * t.Copies; !t.closed && t.wait.held == 0 && kept > 0 && !t.budget.waits.try(&t.wait, kept) {
+	t.capacity.work.release(&t.work)
+	if kept := t.size * t.Copies; !t.closed && t.wait.held == 0 && kept > 0 && !t.capacity.waits.try(&t.wait, kept) {
 		return errNoRoomToWait
 	}
-	t.budget.bodies.release(&t.body)
-	t.budget.replies.release(&t.reply)
+	t.capacity.bodies.release(&t.body)
+	t.capacity.replies.release(&t.reply)
 	return nil
 }
 
@@ -210,11 +210,11 @@ func (t *Ticket) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed = true
-	t.budget.work.release(&t.work)
-	t.budget.bodies.release(&t.body)
-	t.budget.waits.release(&t.wait)
-	t.budget.replies.release(&t.reply)
+	t.capacity.work.release(&t.work)
+	t.capacity.bodies.release(&t.body)
+	t.capacity.waits.release(&t.wait)
+	t.capacity.replies.release(&t.reply)
 	for i := range t.unsent {
-		t.budget.replies.release(&t.unsent[i])
+		t.capacity.replies.release(&t.unsent[i])
 	}
 }
