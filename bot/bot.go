@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/delivery"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/backoff"
+	"github.com/countersign-bot/countersign/review/feed"
 	"github.com/countersign-bot/countersign/review/unsent"
 )
 
@@ -21,7 +22,9 @@ import (
 type Config struct {
 	// Unsent keeps forms between their steps. Without it, edits and forms that take more than one step are refused.
 	Unsent *unsent.Forms
-	Log    *slog.Logger
+	// Feed lists the budgets. Without it, that command is refused.
+	Feed *feed.Feed
+	Log  *slog.Logger
 	// SweepInterval is how often expiries, warnings and reminders are looked for. The default is a minute.
 	SweepInterval time.Duration
 	// Observe is told of each attempt at a delivery. It must not block.

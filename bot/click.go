@@ -72,6 +72,8 @@ func (b *Bot) click(ctx context.Context, user identity.ChatUser, text string) (R
 		return b.sessionQueue(ctx, user, c)
 	case c.Verb == card.VerbGrants, c.Verb == card.VerbRevokeListed:
 		return b.clickInGrants(ctx, user, c)
+	case c.Verb == card.VerbBudgets:
+		return b.clickInBudgets(ctx, user, c)
 	case c.Verb == card.VerbKeys, c.Verb == card.VerbRevokeKey:
 		return b.clickInKeys(ctx, user, c)
 	}

@@ -30,6 +30,7 @@ func Subcommands() []Subcommand {
 	return []Subcommand{
 		{Name: "queue", Description: "List what waits for you", run: (*Bot).queueCommand},
 		{Name: "grants", Description: "List the live grants, and revoke any", run: (*Bot).grantsCommand},
+		{Name: "budgets", Description: "Show how much of each budget is used", Arguments: []Argument{agentArgument}, run: (*Bot).budgetsCommand},
 		{Name: "keys", Description: "List your own agents' keys, and revoke any", run: (*Bot).keysCommand},
 		{Name: "pause", Description: "Stop an agent, or all of them, at once", Arguments: []Argument{agentArgument, reasonArgument}, run: (*Bot).pause},
 		{Name: "resume", Description: "Lift a pause", Arguments: []Argument{agentArgument, reasonArgument}, run: (*Bot).resume},

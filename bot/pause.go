@@ -11,11 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
-// everyAgent stands in an agent's place where a reason follows. The word all does too, unless an agent has that name.
-const everyAgent = "*"
-
 var (
-	agentArgument  = Argument{Name: "agent", Description: "An agent's name. Without one, pause and resume mean all agents"}
+	agentArgument  = Argument{Name: "agent", Description: "An agent's name. Leave it out to mean all agents"}
 	reasonArgument = Argument{Name: "reason", Description: "Why you pause or resume", Kind: ArgumentText}
 )
 
@@ -32,12 +29,11 @@ func (b *Bot) changePause(ctx context.Context, in invocation, verb string, chang
 	if err != nil {
 		return Reply{}, err
 	}
-	// People set a name off as they would in any message. Only one that exists is taken so.
 	agent, reason := in.text[agentArgument.Name], in.text[reasonArgument.Name]
-	if bare := strings.ToLower(strings.Trim(agent, "@`\"'“”:,")); slices.Contains(agents, bare) {
-		agent = bare
-	} else if bare == everyAgent || bare == "all" {
+	if bare := bareName(agent); meansAll(bare) {
 		agent = ""
+	} else if slices.Contains(agents, bare) {
+		agent = bare
 	}
 	changed, err := change(ctx, in.actor, agent, reason)
 	if err == nil {
@@ -52,6 +48,11 @@ func (b *Bot) changePause(ctx context.Context, in invocation, verb string, chang
 	}
 	return reply, nil
 }
+
+// bareName drops what people set a name off with in a message.
+func bareName(word string) string { return strings.ToLower(strings.Trim(word, "@`\"'“”:,")) }
+
+func meansAll(agent string) bool { return agent == pause.EveryAgent || agent == "*" }
 
 // withPauses heads a list with the pauses that hold, unless reading the list failed.
 func (b *Bot) withPauses(ctx context.Context, actor identity.Actor, list *card.Card, err error) (Reply, error) {

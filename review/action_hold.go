@@ -59,7 +59,8 @@ func (r *Review) adopt(d policy.Decision, policyVersion int) bool {
 	changed := newOffer || !slices.Equal(h.Title, title) || h.WebOnly != d.WebOnly || (h.Boundary == "") != (d.Boundary == "") ||
 		!slices.Equal(h.Rules, d.Rules) || !slices.EqualFunc(h.Approvers, d.Approvers, policy.Approvers.Equal) || !slices.Equal(r.steps(), d.Escalate) ||
 		h.Counted != (d.Charges != nil) || !slices.Equal(h.Overruns, d.Overruns) || d.Private && !r.Private
-	if r.Revision > 0 && (newOffer && h.Scope != nil || h.Boundary == "" && d.Boundary != "") {
+	newWarning := h.Boundary == "" && d.Boundary != "" || len(h.Overruns) == 0 && len(d.Overruns) > 0
+	if r.Revision > 0 && (newOffer && h.Scope != nil || newWarning) {
 		r.Version++ // Nobody may grant a scope, or approve past a warning, that they have not seen.
 	}
 	h.PolicyVersion, h.Rules, h.Reason, h.Approvers = policyVersion, d.Rules, mask.Text(d.Reason), d.Approvers

@@ -40,7 +40,7 @@ type Held struct {
 	WebOnly bool `json:"web_only,omitempty"`
 	// Boundary says why no level, grant or model may settle the action.
 	Boundary string `json:"boundary,omitempty"`
-	// Counted says that the action counts toward a budget. Overruns are those that had no room for it when it was last sent.
+	// Counted says that the action counts toward a budget. Overruns are those that had no room for it when it was last weighed.
 	Counted  bool             `json:"counted,omitempty"`
 	Overruns []budget.Overrun `json:"overruns,omitempty"`
 	// Needs are what the action needs beyond the workspace, derived and declared.
@@ -124,6 +124,8 @@ type ActionRequest struct {
 	CallID string
 	// SharedCallID says that identical calls have the same CallID, so that a repeat of it is no sign of a retry.
 	SharedCallID bool
+	// SharedKey says the same of IdempotencyKey.
+	SharedKey bool
 	// Sandboxed vouches that the host's sandbox confines the call to the workspace. It counts only from a harness key.
 	Sandboxed bool
 	// Private keeps the call, and any review of it, to its approvers and the agent's owner.

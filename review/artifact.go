@@ -155,7 +155,7 @@ func (a *Artifact) ReadState(reviews ReviewsReader, viewer privacy.Viewer) error
 		switch {
 		case err != nil:
 			return err
-		case r.Open():
+		case r.Open() || r.Withheld():
 			a.State, a.ReviewID = ArtifactUnderReview, r.ID
 			return nil
 		case r.Outcome() != "" && (last == nil || r.ClosedAt.After(last.ClosedAt)):

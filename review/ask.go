@@ -281,7 +281,7 @@ func (e *Engine) Withdraw(ctx context.Context, actor identity.Actor, id string) 
 		case r.Status == StatusWithdrawn:
 			return r, nil
 		case r.Withheld():
-			return nil, refuse.With(refuse.CodeNotOpen, "This has an answer, which its agent gets once it is no longer paused. %s", r.Paused)
+			return nil, r.errWithheld()
 		case !r.Open():
 			return r, recorded{refuse.With(refuse.CodeNotOpen, "%s", r.Ending())}
 		}

@@ -123,6 +123,7 @@ type Engine struct {
 	policySwept   atomic.Int64
 	standingSwept atomic.Bool
 	releasesSwept atomic.Bool
+	totalsSwept   atomic.Bool
 	changedKeys   changedKeys
 }
 

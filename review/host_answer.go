@@ -56,6 +56,8 @@ func (e *Engine) AnswerAtHost(ctx context.Context, actor identity.Actor, id stri
 			return nil, err
 		}
 		switch {
+		case r.Withheld():
+			return nil, c.refuseHost(r, r.errWithheld())
 		case !r.askedBy(a.Session):
 			return r, c.refuseHost(r, refuse.With(refuse.CodeNotEligible, "Only the terminal of a session that asked can answer. Send that session's ID."))
 		case !r.ownerIsEnough():

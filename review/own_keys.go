@@ -60,6 +60,9 @@ func (e *Engine) mayOwn(tx Reader, p *identity.Person, agent string) error {
 	if err != nil || slices.ContainsFunc(keys, func(k *identity.Key) bool { return k.Agent == agent && !k.Revoked() }) {
 		return err
 	}
+	if isNew && agent == pause.EveryAgent {
+		return refuse.With(refuse.CodeNotEligible, "In a pause, %s means every agent. Choose another name.", agent)
+	}
 	if isNew && rules.SinglesOut(agent) {
 		return refuse.With(refuse.CodeNotEligible, "The policy has settings or rules for an agent named %s, so only an admin can give that name out. Choose another, or ask one.", agent)
 	}

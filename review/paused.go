@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/pause"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 // A paused agent's reviews stay as they are, and carry the pause as a mark, which every surface shows.
@@ -22,6 +23,10 @@ const markBatch = 10
 // as soon as it reads such an answer, with no verdict in between, so only a refusal reaches a paused agent.
 func (r *Review) Withheld() bool {
 	return r.Paused != nil && r.Held == nil && r.Answer != nil && !r.HostReported() && Choice{Outcome: r.Outcome()}.GoesAhead()
+}
+
+func (r *Review) errWithheld() error {
+	return refuse.With(refuse.CodeNotOpen, "This has an answer, which its agent gets once it is no longer paused. %s", r.Paused)
 }
 
 // knownTo is the review as an actor may know it. To its agent, one with a withheld answer is still open.

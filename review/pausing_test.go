@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/pause"
+	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/upkeep"
 	"github.com/countersign-bot/countersign/storage/storagetest"
@@ -295,4 +296,33 @@ func TestNoAllowCommitsAfterAPause(t *testing.T) {
 		}
 		equal(t, "pauses on record", pauses, rounds)
 	})
+}
+
+func TestAWithheldAnswerIsNeitherGivenAwayNorLost(t *testing.T) {
+	r := newRig(t)
+	ctx, note := t.Context(), review.ArtifactContent{Title: "Notes", Body: "Ship it."}
+	r.UsePolicy("teams: {managers: {}}")
+	r.Person(identity.Person{Name: "meg", Teams: []string{"managers"}})
+	must(r.PutArtifact(ctx, r.hermes, "note", "n1", note))
+	id := r.ask(review.Request{Question: "Ship?", Session: laptop, LinkedType: "note", LinkedID: "n1", Escalate: []policy.Step{{After: time.Minute, Team: "managers"}}}).ID
+	unlinked := r.ask(review.Request{Question: "Tag?"}).ID
+	r.pause(r.ana, "hermes", "")
+	r.ok(r.try(r.ana, id, "yes"))
+	r.ok(r.try(r.ana, unlinked, "yes"))
+
+	r.Clock.Advance(48 * time.Hour)
+	equal(t, "open once its escalation is due", must(r.Get(ctx, r.hermes, id)).Open(), true)
+	equal(t, "its note", must(r.PutArtifact(ctx, r.hermes, "note", "n1", note)).State, review.ArtifactUnderReview)
+	refused(t, errOf(r.AnswerAtHost(ctx, r.harness, id, review.HostAnswer{Session: laptop.ID, Choice: "no"})), refuse.CodeNotOpen, "no longer paused")
+	must(r.Prune(ctx, upkeep.MinRetention))
+
+	r.resume(r.ana, "hermes")
+	equal(t, "the answer that retention has seen", must(r.Get(ctx, r.hermes, unlinked)).Outcome(), review.Approved)
+	equal(t, "its note", must(r.PutArtifact(ctx, r.hermes, "note", "n1", note)).State, review.ArtifactApproved)
+	equal(t, "findings", must(r.Verify(ctx, operator, nil)).Found, 0)
+}
+
+func TestNobodyNamesTheirAgentAll(t *testing.T) {
+	r := newRig(t)
+	refused(t, errOf(r.CreateOwnKey(t.Context(), r.ben, identity.KeySpec{Agent: "All"})), refuse.CodeNotEligible, "means every agent")
 }

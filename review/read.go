@@ -11,10 +11,14 @@ import (
 // Get gives a person any review that they may read, and an agent its own, with the state of its deliveries.
 func (e *Engine) Get(ctx context.Context, actor identity.Actor, id string) (*Review, error) {
 	r, err := e.read(ctx, actor, id)
+	if err == nil && actor.Key == nil && r.waitsUnderBudget() {
+		r, err = e.withTotalsAsOfNow(ctx, r)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return e.completed(ctx, r)
+	r, err = e.completed(ctx, r)
+	return r.knownTo(actor), err
 }
 
 func (e *Engine) read(ctx context.Context, actor identity.Actor, id string) (*Review, error) {
@@ -29,7 +33,8 @@ func (e *Engine) read(ctx context.Context, actor identity.Actor, id string) (*Re
 	if err != nil {
 		return nil, reviewNotFound(err, id)
 	}
-	return e.current(ctx, r.knownTo(actor))
+	r, err = e.current(ctx, r)
+	return r.knownTo(actor), err
 }
 
 // current does what time has made due, so that nobody sees a review out of date between sweeps.

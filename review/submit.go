@@ -160,6 +160,9 @@ func (e *Engine) try(ctx context.Context, actor identity.Actor, s *submission) (
 		if err == nil && verdict.opened {
 			e.explain(verdict.ReviewID, s)
 		}
+		if verdict.Counted {
+			e.totalsSwept.Store(false)
+		}
 		if verdict.Decision == Allow && verdict.Action == nil && (verdict.byPeople || !s.decision.StaysInside) {
 			verdict.Needs = strings.Join(s.decision.Needs, ",")
 		}

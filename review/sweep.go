@@ -13,7 +13,7 @@ import (
 // Sweep does what time has made due: it expires reviews and grants, adds further teams, sends warnings and reminders, and puts
 // waiting reviews to a new policy, to who is there and to who holds keys. Any number of nodes may sweep at once; each thing happens once.
 func (e *Engine) Sweep(ctx context.Context) error {
-	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.sweepPeople(ctx), e.sweepGrants(ctx, server), e.sweepPauses(ctx), e.sweepReleases(ctx),
+	return errors.Join(e.sweepStanding(ctx), e.backfillCards(ctx), e.sweepReviews(ctx), e.sweepPolicy(ctx), e.sweepPeople(ctx), e.sweepGrants(ctx, server), e.sweepPauses(ctx), e.sweepTotals(ctx), e.sweepReleases(ctx),
 		e.write(ctx, server, func(c *commit) error {
 			return errors.Join(c.Credentials().DeleteExpired(c.now), c.Claims().DeleteExpired(c.now), c.forgetOldCalls(), c.forgetOldCharges())
 		}))

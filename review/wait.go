@@ -43,7 +43,8 @@ func (e *Engine) WaitAs(ctx context.Context, actor identity.Actor, id, sessionID
 	if err != nil {
 		return nil, err
 	}
-	return e.completed(ctx, r)
+	r, err = e.completed(ctx, r)
+	return r.knownTo(actor), err
 }
 
 func checkWait(wait time.Duration) error {

@@ -109,7 +109,7 @@ func putArtifact(ctx context.Context, api *client.Client, in artifactInput) (*cl
 type actionInput struct {
 	client.ActionRequest
 	waiting
-	Key string `json:"idempotency_key,omitempty" doc:"Any text of your own. A repeat of the try that was allowed gets the same reply. Never use one for two runs."`
+	Key string `json:"idempotency_key,omitempty" doc:"Any text of your own. A repeat of the try that spent an approval gets the same reply. Never use one for two runs."`
 }
 
 func (o Options) requestAction(ctx context.Context, api *client.Client, in actionInput) (*verdictResult, error) {
@@ -118,6 +118,8 @@ func (o Options) requestAction(ctx context.Context, api *client.Client, in actio
 		return nil, err
 	}
 	in.Session, in.IdempotencyKey = cmp.Or(in.Session, o.Session), in.Key
+	// A model may give each run the same key and ID, and a budget would take them all for one.
+	in.SharedCallID, in.SharedKey = true, in.Key != ""
 	v, err := api.Act(ctx, in.ActionRequest, wait)
 	if err != nil {
 		return nil, err

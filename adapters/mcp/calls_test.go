@@ -50,3 +50,17 @@ func TestACallThatIsGivenUpAsItsAllowComesBurnsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelCannotPassOffASecondRunAsARetry(t *testing.T) {
+	for _, naming := range []string{`"idempotency_key":"k"`, `"call_id":"c"`} {
+		t.Run(naming, func(t *testing.T) {
+			overStdio(t, func(r *rig) {
+				r.kit.UsePolicy(`rules: [{name: deploys, match: {command: "deploy *"}, effect: allow, limit: {max: 1, per: 1h}}]`)
+				for _, want := range []string{client.DecisionAllow, client.DecisionPending} {
+					got := succeed[client.Verdict](r, "request_action", `{"action":{"kind":"shell","command":"deploy web"},`+naming+`}`)
+					equal(r.t, "the decision", got.Decision, want)
+				}
+			})
+		})
+	}
+}

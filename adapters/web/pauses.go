@@ -23,10 +23,9 @@ type banner struct {
 	More  int
 }
 
-func (v *visit) banner() (banner, error) {
-	pauses, err := v.engine.Pauses(v.ctx, v.actor)
+func bannerOf(pauses pause.List) banner {
 	shown := min(len(pauses), bannerPauses)
-	return banner{pauses[:shown], len(pauses) - shown}, err
+	return banner{pauses[:shown], len(pauses) - shown}
 }
 
 func changesPauses(event ledger.Event) bool {
@@ -45,9 +44,9 @@ func (v *visit) pauseRank(agent string) (pause.Rank, error) {
 // pauseLink leads from a page about an agent to the form that pauses it.
 type pauseLink struct{ Agent, Href string }
 
-// pauseLink is nil for a reader who may not pause the agent, and where the banner says that it is paused.
-func (v *visit) pauseLink(agent string, shown banner) (*pauseLink, error) {
-	if agent == "" || v.live() || shown.Shown.Foremost(agent) != nil {
+// pauseLink is nil for a reader who may not pause the agent, and while it is paused.
+func (v *visit) pauseLink(agent string, pauses pause.List) (*pauseLink, error) {
+	if agent == "" || pauses.Foremost(agent) != nil {
 		return nil, nil
 	}
 	if rank, err := v.pauseRank(agent); rank == "" {

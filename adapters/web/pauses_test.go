@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 func TestAnAgentIsPausedFromItsReviewAndResumed(t *testing.T) {
@@ -26,4 +28,18 @@ func TestAnAgentIsPausedFromItsReviewAndResumed(t *testing.T) {
 	ana.get(pausesPath).press("Pause").shows("Paused all agents").press("Resume hermes").shows("it stays paused").
 		press("Resume all agents").shows("Resumed all agents", "No agent is paused")
 	ana.get(reviewPath(id)).lacks("approving runs nothing now", "Manage pauses")
+}
+
+func TestNoPageOffersToPauseAPausedAgent(t *testing.T) {
+	w := newWorld(t)
+	id := w.submit(shell("tracker list")).ReviewID
+	ana := w.as("Ana")
+	ana.get(reviewPath(id)).in("pause-link").shows("Pause hermes")
+	for _, agent := range []string{"a", "b", "c"} {
+		w.Agent(agent, "")
+	}
+	for _, agent := range []string{"a", "b", "c", "hermes"} {
+		testkit.Must(w.Pause(t.Context(), identity.Operator(), agent, ""))(t)
+	}
+	ana.get(reviewPath(id)).shows("And 1 more pause").lacks("Pause hermes")
 }

@@ -102,10 +102,12 @@ func (v *visit) show(name string, f frame) error {
 	if err != nil {
 		return err
 	}
-	if f.Pauses, err = v.banner(); err != nil {
+	pauses, err := v.engine.Pauses(v.ctx, v.actor)
+	if err != nil {
 		return err
 	}
-	if f.PauseLink, err = v.pauseLink(f.Agent, f.Pauses); err != nil {
+	f.Pauses = bannerOf(pauses)
+	if f.PauseLink, err = v.pauseLink(f.Agent, pauses); err != nil {
 		return err
 	}
 	f.Me, f.Waiting, f.Unread, f.Live = v.actor.Person, badgeCount(mine), badgeCount(unread), v.live()

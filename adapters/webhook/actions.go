@@ -37,7 +37,7 @@ func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *cl
 	return one(a.wire.verdict)(a.engine.Submit(ctx, actor, review.ActionRequest{
 		Action: engineAction(q.Action), Session: engineSessionInfo(q.Session),
 		IdempotencyKey: p.IdempotencyKey, CallbackURL: q.CallbackURL, CallID: q.CallID, Sandboxed: q.Sandboxed, Wait: wait,
-		Private: q.Private, Editable: q.Editable, Attachments: files, AttachmentsOf: q.AttachmentsOf, SharedCallID: q.SharedCallID,
+		Private: q.Private, Editable: q.Editable, Attachments: files, AttachmentsOf: q.AttachmentsOf, SharedCallID: q.SharedCallID, SharedKey: q.SharedKey,
 	}))
 }
 

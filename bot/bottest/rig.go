@@ -119,7 +119,7 @@ func InBubble(t *testing.T, test func(*Rig), options ...func(*review.Config)) {
 			c.Platforms = platform.List{{Name: Name, Title: "Chat", User: anyID("user"), Channel: anyID("channel")}}
 			c.Surfaces = []identity.Via{Name}
 		})...)
-		r := &Rig{T: t, Kit: kit, Bot: bot.New(kit.Engine, bot.Config{Unsent: kit.Unsent}), Chat: &Platform{}}
+		r := &Rig{T: t, Kit: kit, Bot: bot.New(kit.Engine, bot.Config{Unsent: kit.Unsent, Feed: kit.Feed}), Chat: &Platform{}}
 		r.Ada = kit.Person(identity.Person{Name: "Ada", Admin: true, Accounts: platform.IDs{Name: AdaID}})
 		r.Hermes = kit.Agent("hermes", "Ada")
 		test(r)

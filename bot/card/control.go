@@ -35,6 +35,8 @@ const (
 	// VerbKeys turns the pages of a person's keys or, with a key's ID, offers VerbRevokeKey.
 	VerbKeys      Verb = "y"
 	VerbRevokeKey Verb = "Y"
+	// VerbBudgets turns the pages of the budgets in use: all, or those of the agent that is its ID.
+	VerbBudgets Verb = "u"
 	// VerbEdit opens the form that changes an action's fields.
 	VerbEdit Verb = "e"
 	// VerbMessage opens the form that writes to the session of a review, or of a notification.

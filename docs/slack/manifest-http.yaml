@@ -15,7 +15,7 @@ features:
     - command: /countersign
       url: https://countersign.example.com/slack/commands
       description: See what waits for you
-      usage_hint: "[queue | grants | keys | pause | resume | login | dm on | dm off | away | join | help]"
+      usage_hint: "[queue | grants | budgets | keys | pause | resume | login | dm on | dm off | away | join | help]"
       should_escape: true
 oauth_config:
   scopes:

@@ -68,7 +68,10 @@ func (b Book) Weigh(call Call) (*Bill, error) {
 		bill.Retry = bill.Retry || !r.Approved
 		return r
 	}
-	bill.try, bill.id, bill.credit = paying(receipts[0], !call.Ended), paying(receipts[1], !call.Ended), paying(receipts[2], true)
+	// A charge that has left a window has made room there already.
+	credit := receipts[2]
+	stillCounts := credit != nil && !slices.ContainsFunc(windows, func(w Window) bool { return !credit.At.After(w.Since) })
+	bill.try, bill.id, bill.credit = paying(receipts[0], !call.Ended), paying(receipts[1], !call.Ended), paying(credit, stillCounts)
 	secrets := len(windows) / len(call.Charges)
 	for i, charge := range call.Charges {
 		own := ends[i*secrets : (i+1)*secrets]

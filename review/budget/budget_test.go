@@ -330,3 +330,72 @@ func TestAllLimitsThatMatchApplyAndAHeldCallPaysNone(t *testing.T) {
 	c.Expect(c.Hermes, refundOf("A-2", 1), review.Pending, "per-order")
 	c.Expect(c.Hermes, refundOf("A-3", 40), review.Allow, "")
 }
+
+func TestWhatWasGivenBackPaysOnlyWhileItsChargeIsFresh(t *testing.T) {
+	t.Parallel()
+	try := func(c testkit.Cast, key string, want review.Decision) {
+		req := refundOf("A-1", 1)
+		req.IdempotencyKey = key
+		c.Expect(c.Hermes, req, want, "")
+	}
+	t.Run("it has left the window", func(t *testing.T) {
+		c := testkit.New(t).Cast()
+		c.UsePolicy(refundsUpTo("max: 1, per: 1m"))
+		try(c, "k1", review.Allow)
+		c.OK(c.GiveBack(t.Context(), c.Hermes, "k1"))
+		c.Clock.Advance(time.Minute)
+		try(c, "k2", review.Allow)
+		try(c, "k3", review.Pending)
+	})
+	t.Run("a later one was given back too", func(t *testing.T) {
+		c := testkit.New(t).Cast()
+		c.UsePolicy(refundsUpTo("max: 2, per: 24h"))
+		try(c, "k1", review.Allow)
+		c.Clock.Advance(14 * time.Minute)
+		try(c, "k2", review.Allow)
+		c.OK(c.GiveBack(t.Context(), c.Hermes, "k1"))
+		c.OK(c.GiveBack(t.Context(), c.Hermes, "k2"))
+		c.Clock.Advance(time.Minute)
+		try(c, "k3", review.Pending)
+	})
+}
+
+func TestANegativeKeyHasOneTotalHoweverItIsWritten(t *testing.T) {
+	t.Parallel()
+	c := testkit.New(t).Cast()
+	c.UsePolicy(refundsUpTo("max: 1, per: 1h, by: action.input.cents"))
+	c.Expect(c.Hermes, refundOf("A-1", "-1001"), review.Allow, "")
+	for _, key := range []string{"-1001.0", "-1.001e3", `"-01001"`} {
+		c.Expect(c.Hermes, refundOf("A-1", key), review.Pending, noRoom)
+	}
+	c.Expect(c.Hermes, refundOf("A-1", "1001"), review.Allow, "")
+}
+
+func TestAValueWithTwoReadingsIsNotCounted(t *testing.T) {
+	t.Parallel()
+	c := testkit.New(t).Cast()
+	c.UsePolicy(refundsUpTo(hundredADay))
+	c.Expect(c.Hermes, refundOf("A-1", `1,"Cents":9000`), review.Pending, "can't count this")
+}
+
+func TestAWaitingCardFollowsItsTotal(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, c testkit.Cast) {
+		c.UsePolicy(refundsUpTo(hundredADay) + "  - {name: large, match: {tool: refund}, when: action.input.cents == 70, effect: ask}\n")
+		fitted := c.Hold(c.Hermes, refundOf("fitted", 70))
+		c.Expect(c.Hermes, refundOf("A-1", 100), review.Allow, "")
+		opened, unopened := c.Hold(c.Hermes, refundOf("opened", 50)), c.Hold(c.Hermes, refundOf("unopened", 50))
+		c.Approve(c.Hold(c.Hermes, refundOf("A-2", 50)), c.Ana)
+		c.Expect(c.Hermes, refundOf("A-2", 50), review.Allow, "Approved by ana")
+		used := func(reader identity.Actor, id string) string {
+			return testkit.Got(c.Get(t.Context(), reader, id)).Held.Overruns[0].Used.String()
+		}
+		testkit.Equal(t, "the total of the card that a person opens", used(c.Ana, opened), "150")
+		c.OK(c.Sweep(t.Context()))
+		testkit.Equal(t, "another's after the sweep", used(c.Hermes, unopened), "150")
+
+		_, err := c.Answer(t.Context(), c.Ana, fitted, review.Ballot{Choice: review.ChoiceApprove, Version: 1})
+		testkit.Equal(t, "an approval of the card that had no warning", refuse.CodeOf(err), refuse.CodeStale)
+		c.Approve(opened, c.Ana)
+		testkit.Equal(t, "findings", testkit.Got(c.Verify(t.Context(), identity.Operator(), nil)).Found, 0)
+	})
+}

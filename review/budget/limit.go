@@ -91,6 +91,9 @@ func KeyOf(value string) string {
 	if n, err := ParseAmount(strings.TrimPrefix(key, "+")); err == nil {
 		return n.String()
 	}
+	if n, err := ParseAmount(strings.TrimPrefix(key, "-")); err == nil {
+		return "-" + n.String()
+	}
 	return key
 }
 

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -75,6 +76,8 @@ func (b Book) GiveBack(try string) error {
 	}
 	if earlier.pays(found.Action, b.Now) {
 		credit.Left, credit.Approved = earlier.Left+1, earlier.Approved || found.Approved
+		// It lasts as long as its oldest charge, or old ones could be kept alive for ever.
+		credit.At = slices.MinFunc([]time.Time{earlier.At, found.At}, time.Time.Compare)
 	}
 	return b.Store.SaveReceipt(credit)
 }

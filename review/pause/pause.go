@@ -11,6 +11,9 @@ import (
 // MaxReason is the limit on a reason, in Unicode code points.
 const MaxReason = 500
 
+// EveryAgent is what people type in an agent's place to mean all of them.
+const EveryAgent = "all"
+
 // Rank is the standing in which someone pauses or resumes.
 type Rank string
 

@@ -14,6 +14,7 @@ func (p *pruning) whyNeeded(r *review.Review) (string, error) {
 		holds func(*review.Review) (bool, error)
 	}{
 		{"a card or callback has not gone out", p.undelivered},
+		{"its answer waits for a pause to end", func(r *review.Review) (bool, error) { return r.Withheld(), nil }},
 		{"its action's next try depends on it", p.decidesNextTry},
 		{"its grant has not ended", p.grants},
 		{"it is the plan of a live session, or the one that an open plan revises", p.livePlan},

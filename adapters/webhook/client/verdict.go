@@ -8,6 +8,7 @@ type ActionRequest struct {
 	Session       SessionInfo  `json:"session,omitzero"`
 	CallID        string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
 	SharedCallID  bool         `json:"shared_call_id,omitzero" doc:"Identical calls have the same call_id, so a budget counts each repeat of it."`
+	SharedKey     bool         `json:"shared_key,omitzero" doc:"Two runs may have the same Idempotency-Key, as when a model chooses it, so a budget counts each repeat of it."`
 	Sandboxed     bool         `json:"sandboxed,omitzero" doc:"Vouches that the host's sandbox confines this command to the workspace. It counts only from a harness key."`
 	Private       bool         `json:"private,omitzero" doc:"Only its approvers and the agent's owner can see the call, and any review of it."`
 	CallbackURL   string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`

@@ -70,7 +70,7 @@ func New(ctx context.Context, s Settings, version string) (*Server, error) {
 	srv := &Server{
 		Installation: inst, settings: s, version: version, log: log, listener: listener, capacity: intake.NewCapacity(),
 		bot: bot.New(inst.Engine, bot.Config{
-			Unsent: unsent.New(inst.db.Unsent(), inst.Now), Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted,
+			Unsent: unsent.New(inst.db.Unsent(), inst.Now), Feed: inst.Feed, Log: log, SweepInterval: time.Duration(s.SweepInterval), Observe: measures.attempted,
 		}),
 		pairings: pairing.New(inst.db.Pairings(), inst.Engine),
 		mounted:  webhook.Mounted{AutoReview: config.Assessor != nil, MCP: mcp.Tools(s.Disable)},

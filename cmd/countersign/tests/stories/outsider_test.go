@@ -355,7 +355,7 @@ func (w *walker) useChat() {
 			w.note("/countersign "+sub.Name, fmt.Sprint(reply.text, reply.labels()))
 		}
 	}
-	conversation := bot.New(w.kit.Engine, bot.Config{Unsent: w.kit.Unsent})
+	conversation := bot.New(w.kit.Engine, bot.Config{Unsent: w.kit.Unsent, Feed: w.kit.Feed})
 	user := identity.ChatUser{Platform: identity.Via(w.platform().Name), ID: w.chatID, Name: w.name, FullMember: true}
 	w.note("the app's home", string(testkit.Must(json.Marshal(conversation.Home(w.Context(), user)))(w)))
 	if w.name == "Ada" {

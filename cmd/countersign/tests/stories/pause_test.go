@@ -61,6 +61,7 @@ func mistypedPauseStopsNothing(w *world) {
 	w.says(w.pauseCommand(boss.id, "pause", "runaway", "refunds").text, `No agent is named "runaway"`, "nothing was changed", "hermes", "pause all REASON", "refunds")
 	w.says(w.pauseCommand(w.register(identity.Person{Name: "Ben"}).id, "pause", "", "").text, "Only an admin")
 	testkit.Equal(w, "pauses", len(testkit.Must(w.kit.Pauses(w.Context(), boss.Actor))(w)), 0)
+	w.kit.Agent("all", "")
 	w.says(w.pauseCommand(boss.id, "pause", "all", "runaway refunds").text, "Paused all agents", "runaway refunds")
 	w.says(w.card().text, "Boss paused all agents")
 	w.says(w.pauseCommand(boss.id, "resume", "", "").text, "Resumed all agents")

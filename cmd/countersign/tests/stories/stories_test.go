@@ -47,6 +47,7 @@ func tell(t *testing.T, transports ...transport) {
 		{name: "a grant is shown, given and revoked", tell: grantIsShownGivenAndRevoked},
 		{name: "approve-all covers what it listed", tell: approveAllCoversWhatItListed},
 		{name: "a spent budget goes to people", tell: spentBudgetGoesToPeople},
+		{name: "budgets are listed", tell: budgetsAreListed},
 		{name: "an action is reminded of and expires", tell: actionIsRemindedOfAndExpires},
 		{name: "a rule test says that nothing will run", tell: ruleTestSaysNothingWillRun},
 		{name: "an admin change waits for a second admin", tell: adminChangeWaitsForASecondAdmin},

@@ -53,7 +53,7 @@ func newWorld(t *testing.T, d driver, options ...func(*review.Config)) *world {
 // start runs a bot on a node, for the world's platform and any others.
 func (w *world) start(node *testkit.Kit, others ...driver) {
 	log := slog.New(slog.NewTextHandler(w.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	b := bot.New(node.Engine, bot.Config{Unsent: node.Unsent, Log: log, SweepInterval: time.Hour, Observe: func(delivery.Attempt) {
+	b := bot.New(node.Engine, bot.Config{Unsent: node.Unsent, Feed: node.Feed, Log: log, SweepInterval: time.Hour, Observe: func(delivery.Attempt) {
 		select {
 		case w.attempted <- struct{}{}:
 		default:
