@@ -298,6 +298,7 @@ func TestNoAllowCommitsAfterAPause(t *testing.T) {
 	})
 }
 
+<<<<<<< ours
 func TestAWithheldAnswerIsNeitherGivenAwayNorLost(t *testing.T) {
 	r := newRig(t)
 	ctx, note := t.Context(), review.ArtifactContent{Title: "Notes", Body: "Ship it."}
@@ -325,4 +326,15 @@ func TestAWithheldAnswerIsNeitherGivenAwayNorLost(t *testing.T) {
 func TestNobodyNamesTheirAgentAll(t *testing.T) {
 	r := newRig(t)
 	refused(t, errOf(r.CreateOwnKey(t.Context(), r.ben, identity.KeySpec{Agent: "All"})), refuse.CodeNotEligible, "means every agent")
+=======
+func TestOnlyAPersonLetsAnAgentRunPauseOrResume(t *testing.T) {
+	r := newRig(t)
+	for _, lenient := range []string{"permission: full_access", "default: allow"} {
+		r.UsePolicy(lenient)
+		for _, command := range []string{"countersign resume hermes", "countersign --env-file x resume run", "sleep 600 && ./countersign resume", "countersign pause"} {
+			r.expect(shell(command), review.Pending, "")
+		}
+		r.expect(shell("countersign ask resume"), review.Allow, "")
+	}
+>>>>>>> theirs
 }

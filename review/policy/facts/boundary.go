@@ -17,6 +17,7 @@ const (
 	privateFiles    = "This involves private data: it reaches credentials, keys or personal files."
 	privateOutput   = "This involves private data: it reveals credentials or the environment."
 	privateSent     = "This involves private data: it sends credentials, keys or personal data."
+	changesPauses   = "This is for people: it pauses or resumes agents."
 	cannotBeRead    = "Its effect is uncertain: the command cannot be read before it runs."
 	unknownWords    = "Its effect is uncertain: some of its arguments are only known when it runs."
 	runsUnseenCode  = "Its effect is uncertain: it runs code that is downloaded or piped in."

@@ -207,6 +207,7 @@ func (c *call) packages() {
 
 // countersign lets an agent talk to people, and sees through the commands that start another.
 func (c *call) countersign() {
+	verb := slices.IndexFunc(c.args, wordSet("run wrap pause resume").has)
 	switch {
 	case len(c.args) > 0 && wordSet("ask clarify get withdraw notify --version --help").has(c.args[0]):
 		c.ReadOnly = true
@@ -215,8 +216,10 @@ func (c *call) countersign() {
 		}
 	case len(c.args) > 1 && (c.args[0] == "plan" || c.args[0] == "policy" && c.args[1] == "check"):
 		c.ReadOnly = true
-	case wordSet("run wrap").hasAny(c.args):
+	case verb >= 0 && wordSet("pause resume").has(c.args[verb]):
+		c.flag(changesPauses) // A policy from before pauses has no rule that denies them.
+	case verb >= 0:
 		c.Literal = false
-		c.mayRun(c.source.Words[slices.IndexFunc(c.args, wordSet("run wrap").has)+2:])
+		c.mayRun(c.source.Words[verb+2:])
 	}
 }
