@@ -298,7 +298,6 @@ func TestNoAllowCommitsAfterAPause(t *testing.T) {
 	})
 }
 
-<<<<<<< ours
 func TestAWithheldAnswerIsNeitherGivenAwayNorLost(t *testing.T) {
 	r := newRig(t)
 	ctx, note := t.Context(), review.ArtifactContent{Title: "Notes", Body: "Ship it."}
@@ -326,7 +325,8 @@ func TestAWithheldAnswerIsNeitherGivenAwayNorLost(t *testing.T) {
 func TestNobodyNamesTheirAgentAll(t *testing.T) {
 	r := newRig(t)
 	refused(t, errOf(r.CreateOwnKey(t.Context(), r.ben, identity.KeySpec{Agent: "All"})), refuse.CodeNotEligible, "means every agent")
-=======
+}
+
 func TestOnlyAPersonLetsAnAgentRunPauseOrResume(t *testing.T) {
 	r := newRig(t)
 	for _, lenient := range []string{"permission: full_access", "default: allow"} {
@@ -336,5 +336,4 @@ func TestOnlyAPersonLetsAnAgentRunPauseOrResume(t *testing.T) {
 		}
 		r.expect(shell("countersign ask resume"), review.Allow, "")
 	}
->>>>>>> theirs
 }
