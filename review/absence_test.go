@@ -157,8 +157,10 @@ func TestAnAbsenceNeedsADateAheadAndARealColleague(t *testing.T) {
 	r := newRig(t)
 	day := r.Now().AddDate(0, 0, 3).Format(time.DateOnly)
 	equal(t, "what a date means", must(r.GoAway(t.Context(), r.ana, " "+day+" ", "")).Until.Format(time.RFC3339), day+"T23:59:59Z")
+	r.Person(identity.Person{Name: "Dana Wu"})
 	for words, given := range map[string][2]string{
-		"Say until when": {"", "ben"}, "is no date": {"10/1/2027", ""}, "has passed": {"2020-01-01", ""}, "more than a year": {"9999-01-01", ""},
+		`such as "Dana Wu"`: {day, "dana"},
+		"Say until when":    {"", "ben"}, "is no date": {"10/1/2027", ""}, "has passed": {"2020-01-01", ""}, "more than a year": {"9999-01-01", ""},
 		"Nobody named": {day, "zed"}, "yourself": {day, "Ana"},
 	} {
 		refused(t, errOf(r.GoAway(t.Context(), r.ana, given[0], given[1])), refuse.CodeInvalidRequest, words)

@@ -67,11 +67,15 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 		}
 		a.Teams = mapped(teams, rules.team)
 	}
-	now, added := e.Now(), r.addedTeams()
+	everyone, err := rosterForAudience(tx, r, people)
+	if err != nil {
+		return a, err
+	}
+	now, added, seats := e.Now(), r.addedTeams(), r.seats()
 	allAsked := len(r.firstTeams()) > 0 || r.Kind == KindAdminChange
 	for _, p := range people {
 		v := asVoter(p)
-		if p.AwayAt(now) || r.barred(v, true) != nil {
+		if v.twins = e.twinsOn(seats, everyone, p.ID, now); p.AwayAt(now) || r.barred(v, true) != nil {
 			continue
 		}
 		a.Eligible = append(a.Eligible, p)

@@ -9,6 +9,12 @@ import (
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
+const (
+	howToConfirm = "An admin who did not invite them can confirm them under Settings → People, and so can the operator."
+	// crowd is the most candidates of whom every pair is compared for a mere warning or mention. Votes always are.
+	crowd = 50
+)
+
 // twinAmong finds one of some people with whom the voter counts as one.
 func (v voter) twinAmong(people ...identity.PersonRef) (identity.Twin, bool) {
 	i := slices.IndexFunc(v.twins, func(t identity.Twin) bool { return includes(people, t.ID) })
@@ -101,6 +107,18 @@ func (e *Engine) withTwins(tx Reader, r *Review, v voter) (voter, error) {
 	return v, err
 }
 
+// rosterForAudience is rosterIfInDoubt for a review's candidates, and for those who may not approve it.
+func rosterForAudience(tx Reader, r *Review, candidates identity.Roster) (identity.Roster, error) {
+	own := r.selfApprovers()
+	if len(own) == 0 || len(candidates) == 0 || len(candidates) > crowd {
+		return nil, nil
+	}
+	if candidates.Find(func(p *identity.Person) bool { return p.Arrival != nil }) != nil {
+		return tx.People().All()
+	}
+	return rosterIfInDoubt(tx, append(own, candidates[0].Ref()))
+}
+
 // barredAsTwin refuses the approval of someone who counts as one with a person who may not give it.
 func (r *Review) barredAsTwin(v voter) error {
 	if len(v.twins) == 0 {
@@ -111,8 +129,8 @@ func (r *Review) barredAsTwin(v voter) error {
 		return nil
 	}
 	return refuse.With(refuse.CodeNotEligible, "You count as one person with %s, who can't approve this. %s You can still deny it.", twin.Name, twin.Why).WithFix(refuse.Fix{
-		Terminal: "An admin confirms someone with `countersign person confirm NAME`.",
-		Page:     "An admin confirms someone with “Confirm”, under Settings → People.",
+		Terminal: "Another admin, or the operator, can tell you apart with `countersign person confirm NAME`.",
+		Page:     howToConfirm,
 	})
 }
 
@@ -144,8 +162,6 @@ func emptySeatsCountingOnce(seats []seat, voters []voter) int {
 
 // shortfallOfTwins is the shortfall of an action that has enough candidates only as long as twins count as two.
 func (c *commit) shortfallOfTwins(r *Review, candidates identity.Roster, rules *policyInForce) (Shortfall, error) {
-	// Comparing every pair of a crowd would cost more than this warning is worth.
-	const crowd = 30
 	if r.Held == nil || len(candidates) > crowd || slices.ContainsFunc(r.Teams(), rules.HasGroup) || !slices.ContainsFunc(candidates, func(p *identity.Person) bool { return p.Arrival != nil }) {
 		return Shortfall{}, nil
 	}
@@ -167,5 +183,5 @@ func (c *commit) shortfallOfTwins(r *Review, candidates identity.Roster, rules *
 	if why == "" || emptySeatsCountingOnce(seats, able) == 0 {
 		return Shortfall{}, nil
 	}
-	return Shortfall{Kind: TooFew, Cause: "Too few people can approve, since nobody counts twice. " + why, Fix: "An admin can confirm them under Settings → People, or add more people."}, nil
+	return Shortfall{Kind: TooFew, Cause: "Nobody counts twice. " + why, Fix: howToConfirm + " Or add more people."}, nil
 }

@@ -2,10 +2,12 @@ package identity
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/clip"
+	"github.com/countersign-bot/countersign/review/input"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -78,12 +80,19 @@ func (d *Directory) GoAway(ctx context.Context, actor Actor, until, standIn stri
 }
 
 func (d *Directory) standInNamed(ctx context.Context, actor Actor, name string) (PersonRef, error) {
-	p, err := personNamed(d.store.Reader(ctx).People(), name)
-	switch {
-	case refuse.CodeOf(err) == refuse.CodeNotFound:
-		return PersonRef{}, refuse.Invalid("Nobody named %q is registered, so they can't stand in. Name a registered colleague, or nobody.", clip.Line(name, 70))
-	case err != nil:
+	people, err := d.store.Reader(ctx).People().All()
+	if err != nil {
 		return PersonRef{}, err
+	}
+	p, unknown := people.Named(name)
+	near := people.Find(func(p *Person) bool {
+		return slices.Contains(strings.Fields(input.FoldName(p.Name)), input.FoldName(name))
+	})
+	switch {
+	case unknown != nil && near != nil:
+		return PersonRef{}, refuse.Invalid("Nobody is named just %q. Give the whole name, such as %q.", clip.Line(name, 70), near.Name)
+	case unknown != nil:
+		return PersonRef{}, refuse.Invalid("Nobody named %q is registered, so they can't stand in. Name a registered colleague, or nobody.", clip.Line(name, 70))
 	case p.ID == actor.Person.ID:
 		return PersonRef{}, refuse.Invalid("You can't stand in for yourself. Name a colleague, or nobody.")
 	}

@@ -69,7 +69,7 @@ func TestAnInvitationLeadsIntoNobodyWhoHasAWayIn(t *testing.T) {
 func TestTheOnlyAdminsInviteesMeetAQuorumButNotWithTheAdmin(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
 		ben := r.redeem(r.invite(r.ana, "ben", nothing))
-		r.shows(r.hold(r.agent, "two"), "Too few people can approve", "ana saw the invitation of ben")
+		r.shows(r.hold(r.agent, "two"), "Nobody counts twice", "who did not invite them", "ana saw the invitation of ben")
 		cy := r.redeem(r.invite(r.ana, "cy", nothing))
 		testkit.Equal(t, "ben and cy", r.meet("two", ben, cy), true)
 		testkit.Equal(t, "ben and ana", r.meet("two", ben, r.ana), false)
@@ -87,6 +87,7 @@ func TestTheOnlyAdminsInviteesMeetAQuorumButNotWithTheAdmin(t *testing.T) {
 		testkit.Refused(t, r.Try(ben, r.hold(anas, "other"), "approve"), notEligible, "count as one person with ana")
 		bens := r.hold(r.Agent("bens", "ben").Actor, "other")
 		testkit.Equal(t, "the page offers it", testkit.Must(r.Standing(t.Context(), r.ana, r.get(bens)))(t).CanApprove, false)
+		testkit.Equal(t, "ana is pinged", identity.Roster(testkit.Must(r.Audience(t.Context(), r.get(bens)))(t).Eligible).ByID(r.ana.Person.ID) != nil, false)
 		r.OK(r.Try(r.ana, bens, "deny"))
 
 		testkit.Refused(t, testkit.ErrOf(r.ConfirmPerson(t.Context(), r.ana, "ben")), notEligible, "Another admin")
