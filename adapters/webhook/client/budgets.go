@@ -23,12 +23,12 @@ type BudgetUsage struct {
 	LastAt time.Time `json:"last_at" doc:"When it last counted a call."`
 }
 
-// Budgets lists the budgets in use, for a person: the 1,000 that were charged last, newest first. An empty agent does not restrict.
+// Budgets lists the budgets in use, for a person: the 1,000 that were charged last, by agent, rule and key. An empty agent does not restrict.
 func (c *Client) Budgets(ctx context.Context, agent string) (*Page[BudgetUsage], error) {
 	return get[Page[BudgetUsage]](ctx, c, v1("budgets"), params("agent", agent))
 }
 
-// Overrun is a budget that had no room for an action when it was last sent.
+// Overrun is a budget that had no room for an action when it was last weighed.
 type Overrun struct {
 	Budget
 	Amount  string `json:"amount,omitempty" doc:"What the action would add."`
