@@ -64,3 +64,18 @@ func TestAModelCannotPassOffASecondRunAsARetry(t *testing.T) {
 		})
 	}
 }
+
+func TestAPausedModelIsToldToStopAndGetsItsAnswerLater(t *testing.T) {
+	overStdio(t, func(r *rig) {
+		ctx := r.t.Context()
+		id := succeed[client.Review](r, "request_review", `{"question":"Ship?"}`).ID
+		testkit.Must(r.kit.Pause(ctx, identity.Operator(), "hermes", "It loops"))(r.t)
+		testkit.Must(r.ada.Answer(ctx, id, client.Answer{Choice: "yes"}))(r.t)
+		equal(r.t, "the code", succeed[client.Verdict](r, "request_action", `{"action":{"kind":"shell","command":"ls"}}`).Code, client.VerdictPaused)
+		if _, text := r.call("get_review", `{"id":"`+id+`"}`); !strings.Contains(text, "It loops") || !strings.Contains(text, "once you are resumed") || strings.Contains(text, "Go ahead") {
+			r.t.Errorf("the model is told %s", text)
+		}
+		testkit.Must(r.kit.Resume(ctx, identity.Operator(), "hermes", ""))(r.t)
+		equal(r.t, "the outcome", succeed[client.Review](r, "get_review", `{"id":"`+id+`"}`).Outcome, client.OutcomeApproved)
+	})
+}
