@@ -108,6 +108,8 @@ func (s *singleSignOn) examineClient(ctx context.Context, provider *oidc.Provide
 		_, err := client.Exchange(ctx, "countersign-doctor", oauth2.VerifierOption(oauth2.GenerateVerifier()))
 		reply, replied := errors.AsType[*oauth2.RetrieveError](err)
 		switch {
+		case err == nil:
+			return bot.Check{Name: check.Name, Problem: "The provider gave a token for a code that it never issued.", Fix: "Check that COUNTERSIGN_OIDC_ISSUER names your real provider."}
 		case replied && reply.ErrorCode == "invalid_grant":
 			return bot.Check{Name: "Single sign-on: the client is not refused. Its redirect URI has to be " + s.redirectURL}
 		case replied && (reply.ErrorCode == "invalid_client" || reply.ErrorCode == "unauthorized_client" || reply.Response.StatusCode == http.StatusUnauthorized):

@@ -3,6 +3,7 @@ package web
 import (
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -202,6 +203,18 @@ func TestEachProvidersClaimsAreRead(t *testing.T) {
 	}
 }
 
+type takingAnyCode struct{ http.RoundTripper }
+
+func (p takingAnyCode) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodPost {
+		return p.RoundTripper.RoundTrip(r)
+	}
+	reply := httptest.NewRecorder()
+	reply.Header().Set("Content-Type", "application/json")
+	_, err := reply.WriteString(`{"access_token": "for-any-code"}`)
+	return reply.Result(), err
+}
+
 func TestTheDoctorAsksTheProvider(t *testing.T) {
 	type spoil = func(*oidctest.Provider, *OIDC)
 	sound := func(*oidctest.Provider, *OIDC) {}
@@ -218,6 +231,7 @@ func TestTheDoctorAsksTheProvider(t *testing.T) {
 		{oidctest.Authentik, func(p *oidctest.Provider, _ *OIDC) { p.DropKeys() }, "FAIL Give it an RSA or EC key"},
 		{oidctest.Entra, publishing(oidctest.Claims{"issuer": "https://id.example/{tenantid}/v2.0"}), "FAIL Put your tenant's ID"},
 		{oidctest.Okta, publishing(oidctest.Claims{"code_challenge_methods_supported": []string{"plain"}}), "warn Switch it on"},
+		{oidctest.Okta, func(p *oidctest.Provider, o *OIDC) { o.Transport = takingAnyCode{p} }, "FAIL Check that COUNTERSIGN_OIDC_ISSUER names"},
 		{oidctest.Google, func(_ *oidctest.Provider, o *OIDC) { o.ExtraScopes = "groups" }, "warn Allow that at the provider"},
 	} {
 		provider := oidctest.New(t, c.kind)
