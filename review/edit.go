@@ -6,10 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/budget"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -150,6 +152,10 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 	}
 	if d, err = c.meetBudgetsMasked(r, d); err != nil {
 		return d, err
+	}
+	// A preview leaves no record, so it would let anyone who may edit look up such totals.
+	if !r.Private && c.actor.Ref().ID != r.Starter.ID && slices.ContainsFunc(d.Overruns, func(over budget.Overrun) bool { return over.Private }) {
+		return d, refuse.With(refuse.CodeEditDenied, "The edited action would pass a budget that only the agent's owner can see, so nothing was changed. Ask them to make this edit.")
 	}
 	if why := nobodyToAsk(r.Starter.ID, d.Approvers); d.Effect == policy.Ask && (r.Private || d.Private) && why != "" {
 		return d, refuse.With(refuse.CodeEditDenied, "The edited action could not be approved, so nothing was changed. %s", why)

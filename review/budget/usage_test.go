@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/form"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -59,6 +60,25 @@ func TestATotalWithAPrivateCallInItIsPrivate(t *testing.T) {
 	asked.Private = true
 	c.Expect(bens, asked, review.Allow, "")
 	testkit.Equal(t, "what an admin sees after a call that asked to be private", listed(t, c, c.Ana, ""), "")
+}
+
+func TestAnEditDoesNotLookUpAPrivateTotal(t *testing.T) {
+	t.Parallel()
+	c := testkit.New(t).Cast()
+	c.UsePolicy(refundsUpTo(hundredADay+", by: action.input.order") +
+		"  - {name: odd, match: {tool: refund}, when: action.input.cents == 51, effect: ask, approvers: {count: 1}, self_approval: true}\n")
+	bens := c.Agent("shop", "ben").Actor
+	staff, public := refundOf("staff", 60), refundOf("A-1", 51)
+	staff.Private, public.Editable = true, []string{"order"}
+	c.Expect(bens, staff, review.Allow, "")
+	id := c.Hold(bens, public)
+	to := func(order string) review.Ballot { return review.Ballot{Edits: form.Values{"order": []byte(order)}} }
+
+	testkit.Must(c.PreviewEdit(t.Context(), c.Ana, id, to(`"A-2"`)))(t)
+	testkit.Refused(t, testkit.ErrOf(c.PreviewEdit(t.Context(), c.Ana, id, to(`"staff"`))), refuse.CodeEditDenied, "only the agent's owner can see")
+	if r := testkit.Must(c.PreviewEdit(t.Context(), c.Ben, id, to(`"staff"`)))(t); !r.PastBudget() || r.Held.Overruns[0].Used != "60" {
+		t.Errorf("the owner sees %+v", r.Held.Overruns)
+	}
 }
 
 func TestADryRunCountsWhatALimitWouldHaveHeld(t *testing.T) {
