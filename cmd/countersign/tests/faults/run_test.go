@@ -60,7 +60,7 @@ func TestTheChecksFailOnceAGuardIsRemoved(t *testing.T) {
 			promiseOrder, `(?s): decided.*: decided`},
 		{"spending twice", harness.Patch{File: "review/spend.go", Old: " && r.Held.CollectedAt.IsZero()", New: ""},
 			promiseOrder, `(?s)-1 : allow.*-2 : allow|-2 : allow.*-1 : allow`},
-		{"updating cards", harness.Patch{File: "review/lifecycle.go", Old: "error {\n\tr.Revision++\n", New: "error {\n"},
+		{"updating cards", harness.Patch{File: "review/lifecycle.go", Old: "}\n\tr.Revision++\n", New: "}\n"},
 			promiseCards, `answered (left|right)"\], and has the buttons \["left"`},
 		{"ignoring a pause", harness.Patch{File: "review/judge.go", Old: "(*commit).denyIfPaused,", New: ""},
 			promiseControls, `(?s)pause 0 of 0: done.*refund \d of \d+: (allow|pending)`},
@@ -74,7 +74,11 @@ func TestTheChecksFailOnceAGuardIsRemoved(t *testing.T) {
 			r := newRun(t, site, 1)
 			// Chat is left in peace, since its retries would only lengthen the run.
 			r.play(func(ctx context.Context, d dice) {
-				for giveUp := harness.Context(t); giveUp.Err() == nil && (r.counted(permitsSpent) < 20 || r.counted(sprees) < 2); {
+				work, enough := permitsSpent, 20
+				if c.broken == promiseControls {
+					work, enough = sprees, 4
+				}
+				for giveUp := harness.Context(t); giveUp.Err() == nil && r.counted(work) < enough; {
 					r.strike(ctx, d)
 				}
 			})

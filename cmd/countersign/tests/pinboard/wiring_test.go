@@ -112,7 +112,7 @@ func TestTheCommandsKnowAPlatformThatIsSwitchedOff(t *testing.T) {
 	in := install(t)
 	in.run(0, "person", "add", "Ada", "--pinboard", "~ada", "--slack", "u0ada", "--discord", "2")
 	in.run(0, "person", "edit", "Ada", "--slack=")
-	in.says(strings.Join(strings.Fields(in.run(0, "person", "list")), " "), "SLACK DISCORD PINBOARD EMAIL DM Ada - - - 2 ~ada")
+	in.says(strings.Join(strings.Fields(in.run(0, "person", "list")), " "), "SLACK DISCORD PINBOARD EMAIL DM SIGN-ON UNCONFIRMED Ada - - - 2 ~ada")
 	in.says(in.run(2, "person", "add", "Ben", "--pinboard", "ben"), `"ben" is no Pin Board pinner ID. It starts with a tilde.`)
 	in.says(in.run(2, "person", "add", "Ben", "--pinboard", "~ada"), "Ada already has the Pin Board ID ~ada")
 
