@@ -77,7 +77,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		got := mustParse(t, source)
 		a := request("POST", "https://api.example.com/v1/refunds", `{"amount":20000}`)
 		diff := cmp.Diff(want.Rules(), got.Rules(), cmpopts.IgnoreUnexported(Rule{}), cmpopts.IgnoreFields(Rule{}, "Line")) +
-			cmp.Diff(want.Teams(), got.Teams()) + cmp.Diff(decide(want, a), decide(got, a))
+			cmp.Diff(want.Teams(), got.Teams(), cmpopts.IgnoreUnexported(Team{})) + cmp.Diff(decide(want, a), decide(got, a))
 		if diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
