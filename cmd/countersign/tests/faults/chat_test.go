@@ -137,8 +137,13 @@ func (c *chat) cards() map[place][]message {
 	return cards
 }
 
-// awaitCard returns a card once it is posted. All who wait share one look at the platforms.
+// awaitCard returns a card once it is posted.
 func (c *chat) awaitCard(ctx context.Context, at place) (message, bool) {
+	return c.await(ctx, at, func(message) bool { return true })
+}
+
+// await returns the first message that fits, once one does. All who wait share one look at the platforms.
+func (c *chat) await(ctx context.Context, at place, fits func(message) bool) (message, bool) {
 	const glance = 100 * time.Millisecond
 	for {
 		c.mu.Lock()
@@ -147,8 +152,8 @@ func (c *chat) awaitCard(ctx context.Context, at place) (message, bool) {
 		}
 		found := c.recent[at]
 		c.mu.Unlock()
-		if len(found) > 0 {
-			return found[0], true
+		if i := slices.IndexFunc(found, fits); i >= 0 {
+			return found[i], true
 		}
 		if !pause(ctx, glance/4) {
 			return message{}, false

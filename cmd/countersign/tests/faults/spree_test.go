@@ -3,6 +3,7 @@ package faults_test
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ const (
 	// spender starts the name of each spree's agent.
 	spender         = "spender"
 	refundsPerSpree = 8
+	spreesAhead     = 3
 	pauseReason     = "Checking the refunds"
 )
 
@@ -34,7 +36,19 @@ func (r *run) spend(ctx, stop context.Context, d dice) {
 			return
 		}
 		spree{&job{run: r, name: name, agent: agent{name: name, key: key.Secret}}, admin}.play(ctx, d)
-		r.count(sprees)
+		if r.count(sprees); n >= spreesAhead {
+			r.awaitResumeNotice(stop, spender+strconv.Itoa(n-spreesAhead))
+		}
+	}
+}
+
+// awaitResumeNotice lets chat set the pace. Sprees share a channel, whose backlog would outlast a long run.
+func (r *run) awaitResumeNotice(stop context.Context, agent string) {
+	notice := regexp.MustCompile(`resumed ` + agent + `\b`)
+	looking, stopLooking := context.WithTimeout(stop, 10*chatPatience)
+	defer stopLooking()
+	for _, platform := range platforms {
+		r.chat.await(looking, place{platform: platform}, func(m message) bool { return notice.MatchString(m.text) })
 	}
 }
 
