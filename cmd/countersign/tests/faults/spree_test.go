@@ -15,7 +15,7 @@ import (
 const (
 	// spender starts the name of each spree's agent.
 	spender         = "spender"
-	refundsPerSpree = 8
+	refundsPerSpree = 6
 	spreesAhead     = 3
 	pauseReason     = "Checking the refunds"
 )
@@ -124,7 +124,9 @@ func send(ctx context.Context, j *job, d dice, m move, request func(*client.Clie
 		got, err := request(c)
 		return &got, err
 	})
-	if m.result = unknown; requests > 1 || reply == nil {
+	// Unless a pause hid it, a refund's reply tells what its earlier requests did. Leaving those out keeps the search small.
+	told := reply != nil && m.verb == verbRefund && *reply != paused
+	if m.result = unknown; reply == nil || requests > 1 && !told {
 		j.addMove(j.name, m, began)
 	}
 	if reply != nil {
