@@ -5,11 +5,12 @@ RUN go mod download
 COPY . .
 ARG VERSION=dev
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=${VERSION}" -o /out/countersign ./cmd/countersign \
-    && mkdir -m 700 /out/data
+    && .ci/notices > /out/THIRD-PARTY-NOTICES && mkdir -m 700 /out/data
 
 FROM alpine:3
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/countersign /usr/local/bin/
+COPY --from=build /src/LICENSE /out/THIRD-PARTY-NOTICES /usr/share/doc/countersign/
 COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
 ENV COUNTERSIGN_LISTEN=0.0.0.0:8484 COUNTERSIGN_DATA_DIR=/data

@@ -39,13 +39,14 @@ lint: ## Run go vet and golangci-lint
 node-tools: ## Install the Node packages that some end-to-end tests run
 	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund
 
-fixtures: ## Write the databases and backup that later releases must open (RELEASE=v0.1; needs pg_dump)
-	go test -count=1 ./review -run Fixtures -write-fixtures $(or $(RELEASE),v0.1)
+fixtures: ## Write the databases and backup that later releases must open (RELEASE=NAME; needs pg_dump)
+	go test -count=1 ./review -run Fixtures -write-fixtures $(or $(RELEASE),$(error Name the release, as in RELEASE=v0.3))
 
 release: ## Build an archive for each of PLATFORMS in dist/
 	@set -e; rm -rf dist; for platform in $(PLATFORMS); do \
 		name=countersign-$(VERSION)-$${platform%/*}-$${platform#*/}; mkdir -p dist/$$name; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/$$name/countersign ./cmd/countersign; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} .ci/notices > dist/$$name/THIRD-PARTY-NOTICES; \
 		cp -R README.md CHANGELOG.md LICENSE config.example.env docs dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; echo dist/$$name.tar.gz; \
 	done; cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
