@@ -94,8 +94,9 @@ linters:
             - github.com/countersign-bot/countersign/bot
             - github.com/countersign-bot/countersign/adapters/webhook/client
             - github.com/countersign-bot/countersign/adapters/intake
+            - github.com/countersign-bot/countersign/adapters/mcp/rpc
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake and the API client"}
+            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake, mcp/rpc and the API client"}
         hook:
           files: ["**/adapters/hook/**", "!$test"]
           list-mode: lax

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/visible"
@@ -36,14 +37,14 @@ type openCall struct {
 }
 
 // hold has a tool call judged. If it is allowed, the server gets the very line that was read, with any edit of its arguments.
-func (r *relay) hold(ctx, connected context.Context, m message, line []byte) error {
-	params, err := parseCall(m)
+func (r *relay) hold(ctx, connected context.Context, m rpc.Message, line []byte) error {
+	params, err := m.Call()
 	if err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch id := key(m.id); {
+	switch id := rpc.Key(m.ID); {
 	case r.over:
 		return errors.New("the MCP server has exited")
 	case r.calls[id] != nil || r.asked[id] != "":
@@ -52,17 +53,17 @@ func (r *relay) hold(ctx, connected context.Context, m message, line []byte) err
 		return fmt.Errorf("%d tool calls are open already", maxOpenCalls)
 	}
 	ctx, stop := context.WithTimeout(ctx, r.options.Wait)
-	call := &openCall{id: m.id, method: m.method, progressToken: params.progressToken, stop: stop, line: line, request: client.ActionRequest{
+	call := &openCall{id: m.ID, method: m.Method, progressToken: params.ProgressToken, stop: stop, line: line, request: client.ActionRequest{
 		Session: r.options.Session, CallID: rand.Text(),
 		Action: client.Action{
-			Kind: client.ActionTool, Server: r.name, Tool: params.name, Input: []byte(params.arguments),
-			ReadOnlyHint: r.readOnly[params.name] || m.method == methodRead,
+			Kind: client.ActionTool, Server: r.name, Tool: params.Name, Input: []byte(params.Arguments),
+			ReadOnlyHint: r.readOnly[params.Name] || m.Method == rpc.MethodRead,
 		},
 	}}
-	if m.method == methodCall {
+	if m.Method == rpc.MethodCall {
 		call.request.Editable = []string{client.EditableAll}
 	}
-	r.calls[key(m.id)] = call
+	r.calls[rpc.Key(m.ID)] = call
 	r.judging.Go(func() {
 		defer stop()
 		refusal := r.judge(ctx, connected, call)
@@ -83,7 +84,7 @@ func (r *relay) release(call *openCall, allowed bool) (run, canceled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if call.running = allowed && !call.canceled; !call.running {
-		delete(r.calls, key(call.id))
+		delete(r.calls, rpc.Key(call.id))
 	}
 	return call.running, call.canceled
 }
@@ -149,6 +150,16 @@ func (r *relay) authorize(ctx context.Context, request client.ActionRequest, pen
 	return r.api.AuthorizeOnDisk(ctx, request, r.options.Survey, pending)
 }
 
+type progress struct {
+	Version string `json:"jsonrpc"`
+	Method  string `json:"method"`
+	Params  struct {
+		Token    jsontext.Value `json:"progressToken"`
+		Progress float64        `json:"progress"`
+		Message  string         `json:"message"`
+	} `json:"params"`
+}
+
 func (r *relay) tellWaiting(call *openCall, beat int, url string) {
 	if call.progressToken == nil {
 		return
@@ -161,16 +172,16 @@ func (r *relay) tellWaiting(call *openCall, beat int, url string) {
 }
 
 // cancelHeld stops a call that the server has not seen, and reports whether there was one.
-func (r *relay) cancelHeld(m message) bool {
+func (r *relay) cancelHeld(m rpc.Message) bool {
 	var params struct {
 		RequestID jsontext.Value `json:"requestId"`
 	}
-	if json.Unmarshal(m.params, &params) != nil {
+	if json.Unmarshal(m.Params, &params) != nil {
 		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	call := r.calls[key(params.RequestID)]
+	call := r.calls[rpc.Key(params.RequestID)]
 	if call == nil {
 		return false
 	}
@@ -184,12 +195,12 @@ func outcomeOf(m serverMessage) (outcome, detail string) {
 		return client.CallError, m.Error.Message
 	}
 	var result struct {
-		toolResult
+		rpc.ToolResult
 		Type string         `json:"resultType"`
 		Task jsontext.Value `json:"task"`
 	}
 	switch {
-	case loose(m.Result, &result) != nil:
+	case rpc.Loose(m.Result, &result) != nil:
 		return client.CallError, "The server's reply is not a tool's result."
 	case result.IsError && len(result.Content) > 0:
 		return client.CallError, result.Content[0].Text
@@ -227,7 +238,7 @@ func (r *relay) abandonRunning(ctx context.Context) {
 		}
 		r.reporting.Go(func() {
 			r.report(ctx, call, client.CallError, "The server exited without a reply.")
-			r.refuse(call, paragraphs("The MCP server exited without a reply. The call may have been carried out.", call.note))
+			r.refuse(call, rpc.Paragraphs("The MCP server exited without a reply. The call may have been carried out.", call.note))
 		})
 	}
 }

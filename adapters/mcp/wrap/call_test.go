@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -16,7 +17,7 @@ func TestAnAllowThatComesTooLateIsCollectedByTheRetry(t *testing.T) {
 					r.client.say(call(1, "write"))
 					r.answer("approve", "")
 					if end == "cancel" {
-						r.client.say(`{"method":"` + methodCancel + `","params":{"requestId":1}}`)
+						r.client.say(`{"method":"` + rpc.MethodCancel + `","params":{"requestId":1}}`)
 					}
 					if time.Sleep(time.Minute); end == "deadline" {
 						r.clientIsTold(map[bool]string{false: "just as it was approved", true: "the retry collects"}[lossy.Cut])

@@ -4,51 +4,50 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 )
 
-// noteField carries a note in a structured result. Claude Code and Codex show their model that result in place of the text.
-const noteField = "countersign_note"
-
-// withRoomForNotes adds noteField to the output schemas in a list of tools that would refuse it, since clients check results against them.
+// withRoomForNotes adds rpc.NoteField to the output schemas in a list of tools that would refuse it, since clients check results against them.
 func (r *relay) withRoomForNotes(line []byte) []byte {
-	reply := objectOf(line)
-	result := objectOf(reply.get("result"))
+	reply := rpc.ObjectOf(line)
+	result := rpc.ObjectOf(reply.Get("result"))
 	var tools []jsontext.Value
-	if loose(result.get("tools"), &tools) != nil {
+	if rpc.Loose(result.Get("tools"), &tools) != nil {
 		return line
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	changed := false
 	for i := range tools {
-		tool, name := objectOf(tools[i]), ""
-		_ = loose(tool.get("name"), &name) // A tool without one can't be called.
-		schema := objectOf(tool.get("outputSchema"))
+		tool, name := rpc.ObjectOf(tools[i]), ""
+		_ = rpc.Loose(tool.Get("name"), &name) // A tool without one can't be called.
+		schema := rpc.ObjectOf(tool.Get("outputSchema"))
 		if r.takesNote[name] = canWiden(schema); !r.takesNote[name] || takesAnyProperty(schema) {
 			continue
 		}
-		properties := objectOf(schema.get("properties")).with(noteField, jsontext.Value(`{"type":"string"}`))
-		tools[i], changed = tool.with("outputSchema", schema.with("properties", properties.encode()).encode()).encode(), true
+		properties := rpc.ObjectOf(schema.Get("properties")).With(rpc.NoteField, jsontext.Value(`{"type":"string"}`))
+		tools[i], changed = tool.With("outputSchema", schema.With("properties", properties.Encode()).Encode()).Encode(), true
 	}
 	if !changed {
 		return line
 	}
-	return reply.with("result", result.with("tools", list(tools)).encode()).encode()
+	return reply.With("result", result.With("tools", rpc.List(tools)).Encode()).Encode()
 }
 
-// canWiden is false for a schema that could refuse noteField even with that among its properties.
-func canWiden(schema object) bool {
+// canWiden is false for a schema that could refuse rpc.NoteField even with that among its properties.
+func canWiden(schema rpc.Object) bool {
 	binding := []string{
 		"$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "not", "const", "enum",
 		"propertyNames", "patternProperties", "maxProperties", "dependentSchemas", "dependencies",
 	}
-	return !slices.ContainsFunc(schema, func(m member) bool { return slices.Contains(binding, m.name) })
+	return !slices.ContainsFunc(binding, func(keyword string) bool { return schema.Get(keyword) != nil })
 }
 
-func takesAnyProperty(schema object) bool {
+func takesAnyProperty(schema rpc.Object) bool {
 	takesAll := func(keyword string) bool {
-		value := schema.get(keyword)
-		return value == nil || value.Kind() == 't' || value.Kind() == '{' && len(objectOf(value)) == 0
+		value := schema.Get(keyword)
+		return value == nil || value.Kind() == 't' || value.Kind() == '{' && len(rpc.ObjectOf(value)) == 0
 	}
 	return takesAll("additionalProperties") && takesAll("unevaluatedProperties")
 }

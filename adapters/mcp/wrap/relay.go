@@ -9,9 +9,9 @@ import (
 	"io"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
@@ -70,7 +70,7 @@ func (r *relay) readClient(ctx context.Context) {
 	for input := bufio.NewReaderSize(r.options.Stdin, 64<<10); ; {
 		line, err := readLine(input)
 		if errors.Is(err, errLongLine) {
-			send(r.toClient, refused(nil, err))
+			send(r.toClient, rpc.Refused(nil, err))
 			continue
 		}
 		if err != nil {
@@ -96,64 +96,47 @@ func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
 		r.batch(line)
 		return
 	}
-	m, err := parseMessage(line)
+	m, err := rpc.Parse(line)
 	switch {
 	case err != nil:
-	case m.judged():
+	case m.Judged():
 		err = r.hold(ctx, connected, m, line)
-	case m.method == methodCancel && r.cancelHeld(m):
+	case m.Method == rpc.MethodCancel && r.cancelHeld(m):
 	default:
 		if err = r.expect(m); err == nil {
 			r.toServer.write(line)
 		}
 	}
 	if err != nil {
-		send(r.toClient, refused(m.id, err))
+		send(r.toClient, rpc.Refused(m.ID, err))
 	}
 }
 
 // batch passes a list of messages on only if none is a tool call, since it can't be held in part.
 func (r *relay) batch(line []byte) {
-	var items []jsontext.Value
-	if json.Unmarshal(line, &items) != nil {
-		send(r.toClient, refused(nil, errors.New("it is not strict JSON")))
-		return
-	}
-	var refusals []response
-	plain := true
-	for _, item := range items {
-		m, err := parseMessage(item)
-		plain = plain && err == nil && !m.judged()
-		if m.id != nil {
-			refusals = append(refusals, refused(m.id, errBatch))
-		}
-	}
-	switch {
-	case plain:
+	messages, err := rpc.ParseBatch(line)
+	if err == nil {
 		r.toServer.write(line)
-	case refusals == nil:
-		send(r.toClient, refused(nil, errBatch))
-	default:
+	} else if refusals := rpc.RefusedBatch(messages, err); refusals != nil {
 		send(r.toClient, refusals)
+	} else {
+		send(r.toClient, rpc.Refused(nil, err))
 	}
 }
 
-var (
-	errBatch    = errors.New("send each tool call as a message of its own, not in a batch")
-	errReusedID = errors.New("its id belongs to a request that is still open")
-)
+var errReusedID = errors.New("its id belongs to a request that is still open")
 
 // expect notes a request, so that its reply is not taken for the outcome of a tool call.
-func (r *relay) expect(m message) error {
-	if m.id == nil || m.method == "" {
+func (r *relay) expect(m rpc.Message) error {
+	if m.ID == nil || m.Method == "" {
 		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.calls[key(m.id)] != nil {
+	if r.calls[rpc.Key(m.ID)] != nil {
 		return errReusedID
 	}
-	r.asked[key(m.id)] = m.method
+	r.asked[rpc.Key(m.ID)] = m.Method
 	return nil
 }
 
@@ -161,13 +144,8 @@ func (r *relay) expect(m message) error {
 type serverMessage struct {
 	ID     jsontext.Value `json:"id"`
 	Method string         `json:"method"`
-	Error  *rpcError      `json:"error"`
+	Error  *rpc.Error     `json:"error"`
 	Result jsontext.Value `json:"result"`
-}
-
-// loose reads a server's message as its client is likely to. Nothing runs because of it.
-func loose[T any](data []byte, into *T) error {
-	return json.Unmarshal(data, into, lenient()...)
 }
 
 func (r *relay) readServer(ctx context.Context, from io.Reader) {
@@ -184,9 +162,9 @@ func (r *relay) readServer(ctx context.Context, from io.Reader) {
 
 func (r *relay) fromServer(ctx context.Context, line []byte) {
 	var m serverMessage
-	if loose(line, &m) == nil {
+	if rpc.Loose(line, &m) == nil {
 		switch call, answers := r.note(m); {
-		case answers == methodList:
+		case answers == rpc.MethodList:
 			line = r.withRoomForNotes(line)
 		case call != nil:
 			// The outcome is recorded first: a client may end us as soon as it has its reply.
@@ -211,13 +189,13 @@ func (r *relay) note(m serverMessage) (ends *openCall, answers string) {
 	if m.Method != "" || m.ID == nil {
 		return nil, ""
 	}
-	id := key(m.ID)
+	id := rpc.Key(m.ID)
 	if call := r.calls[id]; call != nil && call.running && !call.answered {
 		call.answered = true
 		return call, ""
 	}
 	switch answers = r.asked[id]; answers {
-	case "initialize", "server/discover", methodList:
+	case "initialize", "server/discover", rpc.MethodList:
 		r.learn(m.Result)
 	}
 	delete(r.asked, id)
@@ -240,7 +218,7 @@ func (r *relay) learn(result jsontext.Value) {
 			} `json:"annotations"`
 		} `json:"tools"`
 	}
-	if loose(result, &told) != nil {
+	if rpc.Loose(result, &told) != nil {
 		return
 	}
 	r.name = cmp.Or(r.options.Name, told.Info.Name, told.Meta.Info.Name, r.name)

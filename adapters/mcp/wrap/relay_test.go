@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -162,7 +163,7 @@ func TestAllElsePassesUntouched(t *testing.T) {
 			`{ "method":"resources/read", "id":"a", "params":{"n":1e400,"A":1,"a":2}, "x-extra":true }`,
 			`{"jsonrpc":"2.0","id":9,"result":{"roots":[]}}` + "\r",
 			`[{"jsonrpc":"2.0","id":2,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/initialized"}]`,
-			`{"jsonrpc":"2.0","method":"` + methodCancel + `","params":{"requestId":"a"}}`,
+			`{"jsonrpc":"2.0","method":"` + rpc.MethodCancel + `","params":{"requestId":"a"}}`,
 		} {
 			r.client.say(line)
 			r.expect(r.server, line)
@@ -223,7 +224,7 @@ func TestACallThatIsNotAllowedNeverReachesTheServer(t *testing.T) {
 		}
 
 		r.client.say(call(3, "write"))
-		r.client.say(`{"method":"` + methodCancel + `","params":{"requestId":3}}`)
+		r.client.say(`{"method":"` + rpc.MethodCancel + `","params":{"requestId":3}}`)
 		r.answer("approve", "")
 		r.expect(r.client, "")
 		r.expect(r.server, "")

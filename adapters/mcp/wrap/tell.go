@@ -1,23 +1,16 @@
 package wrap
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-func paragraphs(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
-}
-
 // noteOn is what the model has to know of an allowed call.
-func noteOn(v *client.Verdict) string { return paragraphs(v.EditNote(), v.CommentNote()) }
+func noteOn(v *client.Verdict) string { return rpc.Paragraphs(v.EditNote(), v.CommentNote()) }
 
 // keepUntold holds a note for the next reply that a model reads.
 func (r *relay) keepUntold(note string) {
@@ -33,28 +26,28 @@ func (r *relay) takeUntold() string {
 	defer r.mu.Unlock()
 	untold := r.untold
 	r.untold = nil
-	return paragraphs(untold...)
+	return rpc.Paragraphs(untold...)
 }
 
 // refuse answers a call in the server's place.
 func (r *relay) refuse(call *openCall, reason string) {
-	if call.method == methodCall {
-		reason = paragraphs(reason, r.takeUntold())
+	if call.method == rpc.MethodCall {
+		reason = rpc.Paragraphs(reason, r.takeUntold())
 	}
-	send(r.toClient, notRun(call, visible.Text(reason)))
+	send(r.toClient, rpc.NotRun(call.id, call.method, visible.Text(reason)))
 }
 
 // finish closes a call, and adds what waits for the model to the server's reply. If the reply has no place for that, it waits for the next.
 func (r *relay) finish(call *openCall, line []byte) []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.calls, key(call.id))
+	delete(r.calls, rpc.Key(call.id))
 	if call.note == "" && len(r.untold) == 0 {
 		return line
 	}
-	if call.method == methodCall && !call.canceled {
-		note := visible.Text(paragraphs(slices.Concat([]string{call.note}, r.untold)...))
-		if noted := addNote(objectOf(line), note, r.takesNote[call.request.Action.Tool]); noted != nil {
+	if call.method == rpc.MethodCall && !call.canceled {
+		note := visible.Text(rpc.Paragraphs(slices.Concat([]string{call.note}, r.untold)...))
+		if noted := rpc.AddNote(rpc.ObjectOf(line), note, r.takesNote[call.request.Action.Tool]); noted != nil {
 			r.untold = nil
 			return noted
 		}
@@ -63,29 +56,6 @@ func (r *relay) finish(call *openCall, line []byte) []byte {
 		r.untold = append(r.untold, "About your earlier call of "+call.request.Action.Tool+":\n"+call.note)
 	}
 	return line
-}
-
-// addNote is nil for a reply that is neither an error nor a finished result.
-func addNote(reply object, note string, inStructure bool) jsontext.Value {
-	if failure := objectOf(reply.get("error")); failure != nil {
-		var message string
-		_ = loose(failure.get("message"), &message) // Without one, the note stands alone.
-		return reply.with("error", failure.with("message", quote(paragraphs(message, note))).encode()).encode()
-	}
-	var parts struct {
-		Content []jsontext.Value `json:"content"`
-		Type    string           `json:"resultType"`
-		Task    jsontext.Value   `json:"task"`
-	}
-	result := objectOf(reply.get("result"))
-	if result == nil || loose(reply.get("result"), &parts) != nil || parts.Task != nil || cmp.Or(parts.Type, "complete") != "complete" {
-		return nil
-	}
-	result = result.with("content", list(append(parts.Content, object{{"type", quote("text")}, {"text", quote(note)}}.encode())))
-	if structured := objectOf(result.get("structuredContent")); structured != nil && inStructure {
-		result = result.with("structuredContent", structured.with(noteField, quote(note)).encode())
-	}
-	return reply.with("result", result.encode()).encode()
 }
 
 // reportUntold leaves in the log what no reply could carry.

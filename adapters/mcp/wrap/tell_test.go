@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -81,7 +82,7 @@ func TestAMessageReachesTheModelOnceWithAnyReply(t *testing.T) {
 
 		r.write("After a cancel.")
 		r.client.say(call(20, "ping"))
-		r.client.say(`{"method":"` + methodCancel + `","params":{"requestId":20}}`)
+		r.client.say(`{"method":"` + rpc.MethodCancel + `","params":{"requestId":20}}`)
 		r.server.say(`{"id":20,"result":{}}`)
 		r.expect(r.client, `{"id":20,"result":{}}`)
 		r.client.say(call(21, "wipe"))
@@ -135,7 +136,7 @@ func TestAMessageOutlivesACancelThatComesAsTheOutcomeIsRecorded(t *testing.T) {
 			return network.RoundTrip(req)
 		})
 		r.server.say(`{"id":1,"result":{}}`)
-		r.client.say(`{"method":"` + methodCancel + `","params":{"requestId":1}}`)
+		r.client.say(`{"method":"` + rpc.MethodCancel + `","params":{"requestId":1}}`)
 		time.Sleep(time.Minute)
 		r.expect(r.client, `{"id":1,"result":{}}`)
 		r.client.say(call(2, "wipe"))

@@ -1,14 +1,15 @@
-package wrap
+package rpc
 
 import (
 	"bytes"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// object is a JSON object with its members in order and their values as they were written, so that one can change and the rest stay.
-type object []member
+// Object is a JSON object with its members in order and their values as they were written, so that one can change and the rest stay.
+type Object []member
 
 type member struct {
 	name  string
@@ -20,13 +21,18 @@ func lenient() []jsontext.Options {
 	return []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 }
 
-// objectOf is nil for anything but an object.
-func objectOf(value jsontext.Value) object {
+// Loose reads a server's message as its client is likely to. Nothing runs because of it.
+func Loose[T any](data []byte, into *T) error {
+	return json.Unmarshal(data, into, lenient()...)
+}
+
+// ObjectOf is nil for anything but an object.
+func ObjectOf(value jsontext.Value) Object {
 	decoder := jsontext.NewDecoder(bytes.NewReader(value), lenient()...)
 	if start, err := decoder.ReadToken(); err != nil || start.Kind() != '{' {
 		return nil
 	}
-	o := object{}
+	o := Object{}
 	for decoder.PeekKind() == '"' {
 		token, err := decoder.ReadToken()
 		if err != nil {
@@ -42,8 +48,8 @@ func objectOf(value jsontext.Value) object {
 	return o
 }
 
-// get takes the last of two members of one name, as most parsers do.
-func (o object) get(name string) jsontext.Value {
+// Get takes the last of two members of one name, as most parsers do.
+func (o Object) Get(name string) jsontext.Value {
 	for _, m := range slices.Backward(o) {
 		if m.name == name {
 			return m.value
@@ -52,9 +58,9 @@ func (o object) get(name string) jsontext.Value {
 	return nil
 }
 
-// with sets a member, in its place or else at the end.
-func (o object) with(name string, value jsontext.Value) object {
-	if o.get(name) == nil {
+// With sets a member, in its place or else at the end.
+func (o Object) With(name string, value jsontext.Value) Object {
+	if o.Get(name) == nil {
 		return append(o, member{name, value})
 	}
 	for i := range o {
@@ -65,15 +71,17 @@ func (o object) with(name string, value jsontext.Value) object {
 	return o
 }
 
-func (o object) encode() jsontext.Value {
+// Encode writes the object on one line, unless a value has several.
+func (o Object) Encode() jsontext.Value {
 	members := make([]jsontext.Value, len(o))
 	for i, m := range o {
-		members[i] = slices.Concat(quote(m.name), []byte(":"), m.value)
+		members[i] = slices.Concat(Quote(m.name), []byte(":"), m.value)
 	}
 	return enclose('{', members, '}')
 }
 
-func list(items []jsontext.Value) jsontext.Value { return enclose('[', items, ']') }
+// List is a JSON array of the items.
+func List(items []jsontext.Value) jsontext.Value { return enclose('[', items, ']') }
 
 func enclose(start byte, parts []jsontext.Value, end byte) jsontext.Value {
 	value := jsontext.Value{start}
@@ -86,7 +94,8 @@ func enclose(start byte, parts []jsontext.Value, end byte) jsontext.Value {
 	return append(value, end)
 }
 
-func quote(text string) jsontext.Value {
+// Quote is the text as a JSON string.
+func Quote(text string) jsontext.Value {
 	quoted, _ := jsontext.AppendQuote(nil, text) // What is not UTF-8 is replaced.
 	return quoted
 }
