@@ -85,7 +85,7 @@ func (c *commit) approveAutomatically(s *submission, r *Review) (Verdict, error)
 
 func (e *Engine) assess(ctx context.Context, s *submission, b basis) *assessed {
 	handOver := func(why string) *assessed { return &assessed{b, Assessment{Explanation: why}} }
-	if len(s.Action.Canonical()) > maxAssessedBytes {
+	if s.Action.LargeBody != nil || len(s.Action.Canonical()) > maxAssessedBytes {
 		return handOver("The action is too large for the model to weigh whole.")
 	}
 	shown := mask.PersonalAction(s.Action)

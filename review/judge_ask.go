@@ -23,6 +23,9 @@ func unknownStarter(key *identity.Key, d policy.Decision) Verdict {
 
 // askAbout handles an action that the rules leave to people, a grant, a level or the model.
 func (c *commit) askAbout(s *submission, session *Session, prior *Review) (Verdict, error) {
+	if s.Action.LargeBody.Unread() {
+		return Verdict{}, ErrBodyWanted
+	}
 	d := s.decision
 	if why := unknownStarter(c.actor.Key, d); why.Reason != "" {
 		return c.deny(s, ledger.ByRule, why), nil

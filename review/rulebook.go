@@ -146,6 +146,15 @@ func (b *Rulebook) AsksByDefault(ctx context.Context, in policy.Input) (bool, er
 	return d.Effect == policy.Ask && len(d.Rules) == 0 && d.Settle == policy.ByPeople, nil
 }
 
+// Allows reports whether the rules let an action pass, budgets aside. It is for the gate, which learns of a body as it streams.
+func (b *Rulebook) Allows(ctx context.Context, in policy.Input) (bool, error) {
+	rules, err := b.inForce(b.store.Reader(ctx))
+	if err != nil {
+		return false, err
+	}
+	return rules.Decide(in).Effect == policy.Allow, nil
+}
+
 // GuardedPaths tells an agent's carrier which files to look out for on its disk. It gives no more
 // of the policy away than the patterns.
 func (b *Rulebook) GuardedPaths(ctx context.Context, actor identity.Actor) ([]policy.Guarded, error) {

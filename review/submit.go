@@ -91,7 +91,7 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	err := cmp.Or(
 		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
 		input.Identifier("Idempotency-Key", req.IdempotencyKey), input.Identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
-		checkEditable(req.Editable, req.Action.Kind),
+		checkEditable(req.Editable, req.Action.Kind), checkLargeBody(actor, req.Action),
 	)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ func wireAction(a *action.Action) *client.Action {
 		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
 		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
 		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs, Disk: wireDisk(a.Disk),
+		LargeBody: wireLargeBody(a.LargeBody),
 	}
 }
 
@@ -25,6 +26,7 @@ func engineAction(a client.Action) action.Action {
 		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
 		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
 		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs, Disk: engineDisk(a.Disk),
+		LargeBody: engineLargeBody(a.LargeBody),
 	}
 }
 
@@ -50,6 +52,28 @@ func findingsAs[To, From action.Finding | client.Finding](list []From) []To {
 	var out []To
 	for _, found := range list {
 		out = append(out, To(found))
+	}
+	return out
+}
+
+func wireLargeBody(b *action.LargeBody) *client.LargeBody {
+	if b == nil {
+		return nil
+	}
+	return &client.LargeBody{Size: b.Size, SHA256: b.SHA256, Start: b.Start, Risks: risksAs[string](b.Risks)}
+}
+
+func engineLargeBody(b *client.LargeBody) *action.LargeBody {
+	if b == nil {
+		return nil
+	}
+	return &action.LargeBody{Size: b.Size, SHA256: b.SHA256, Start: b.Start, Risks: risksAs[action.Risk](b.Risks)}
+}
+
+func risksAs[To, From ~string](risks []From) []To {
+	var out []To
+	for _, risk := range risks {
+		out = append(out, To(risk))
 	}
 	return out
 }

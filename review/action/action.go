@@ -29,6 +29,8 @@ type Action struct {
 	BodyEncoding string `json:"body_encoding,omitempty"`
 	// ExactBody makes every byte of a JSON body count, key order too. The gate sets it.
 	ExactBody bool `json:"exact_body,omitempty"`
+	// LargeBody takes the place of a Body that is over MaxBytes.
+	LargeBody *LargeBody `json:"large_body,omitempty"`
 
 	Tool  string          `json:"tool,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`

@@ -44,6 +44,7 @@ func (a Action) Canonical() []byte {
 			out = appendText(out, f.name)
 		}
 	}
+	out = appendLargeBody(out, a.LargeBody)
 	for _, need := range slices.Compact(slices.Sorted(slices.Values(a.Needs))) {
 		out = appendText(out, "needs", need)
 	}

@@ -31,6 +31,9 @@ func (a Action) WithoutContents(limit int) Action {
 	if len(a.Body) > limit {
 		a.Body, a.BodyEncoding = "", ""
 	}
+	if b := a.LargeBody; b != nil && len(b.Start) > limit {
+		a.LargeBody = &LargeBody{Size: b.Size, SHA256: b.SHA256, Risks: b.Risks}
+	}
 	if len(a.Input) > limit {
 		a.Input = nil
 	}

@@ -20,6 +20,7 @@ func (m masker) whole(a action.Action) action.Action {
 
 func (m masker) action(a action.Action) action.Action {
 	a.Body = m.sentTo(a).body(a)
+	a.LargeBody = m.largeBody(a.LargeBody)
 	a.URL = settle(a.URL, m.url)
 	a.Headers = m.entries(a.Headers)
 	if input, ok := m.sentTo(a).jsonValue(string(a.Input)); ok {
@@ -43,6 +44,18 @@ func (m masker) action(a action.Action) action.Action {
 		}
 	}
 	return a
+}
+
+// largeBody hides the hash of a body that holds a secret, since a guess could be checked against it.
+func (m masker) largeBody(b *action.LargeBody) *action.LargeBody {
+	if b == nil {
+		return nil
+	}
+	masked := *b
+	if masked.Start = m.text(b.Start); b.Private() && !b.Unread() {
+		masked.SHA256 = Mark
+	}
+	return &masked
 }
 
 // sentTo adds what a tool's name or an address says of the input: that it is a file of some kind, or a secret to store.

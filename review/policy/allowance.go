@@ -44,7 +44,7 @@ func (a Allowance) Related() bool {
 // AllowanceFor describes an action that the policy asks about, and gives the value that lists it in
 // the rule. It reports false if the action is one for people, or can't be written down exactly.
 func (p *Policy) AllowanceFor(in Input) (a Allowance, value string, ok bool) {
-	if len(in.Action.Command)+len(in.Action.Body)+len(in.Action.URL) > 2*maxExactBytes {
+	if len(in.Action.Command)+len(in.Action.Body)+len(in.Action.URL) > 2*maxExactBytes || in.Action.LargeBody != nil {
 		return a, "", false
 	}
 	d := p.Decide(in)

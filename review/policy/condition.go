@@ -25,6 +25,8 @@ const maxConditionLength = 4096
 // condition is a rule's compiled `when`.
 type condition struct {
 	program cel.Program
+	// partial is the same program for an action with a large body.
+	partial func() (cel.Program, error)
 	// terms holds each part of the expression, by the ID with which CEL reports an error in it.
 	terms map[int64]ast.Expr
 }
@@ -72,6 +74,9 @@ func (r *reader) condition(n *yaml.Node) *condition {
 		return nil
 	}
 	c := &condition{program: program, terms: map[int64]ast.Expr{}}
+	c.partial = sync.OnceValues(func() (cel.Program, error) {
+		return env.Program(checked, cel.CostTracking(stepCounter{}), cel.EvalOptions(cel.OptPartialEval))
+	})
 	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) { c.terms[e.ID()] = e }))
 	return c
 }
@@ -97,7 +102,13 @@ type finding struct {
 }
 
 func (c *condition) evaluate(variables map[string]any, a action.Action) finding {
-	value, err := c.run(variables, stepsAllowed(len(c.terms), a))
+	var value ref.Val
+	var err error
+	if steps := stepsAllowed(len(c.terms), a); a.LargeBody == nil {
+		value, err = run(c.program, variables, steps)
+	} else {
+		value, err = c.runWithoutBody(variables, steps)
+	}
 	if err != nil {
 		return finding{failure: c.explain(err)}
 	}
@@ -108,7 +119,8 @@ func (c *condition) evaluate(variables map[string]any, a action.Action) finding 
 	return finding{holds: holds}
 }
 
-func (c *condition) run(variables map[string]any, steps uint64) (ref.Val, error) {
+// run takes the variables as CEL does: a map, or an activation.
+func run(program cel.Program, variables any, steps uint64) (ref.Val, error) {
 	// CEL stops an evaluation by a panic, which Eval returns as an error.
 	cancel := func() { panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded}) }
 	tracker, err := cost.NewTracker(stepCounter{}, cost.TrackerLimit(steps), cost.TrackerLimitExceededHandler(cancel))
@@ -121,7 +133,7 @@ func (c *condition) run(variables map[string]any, steps uint64) (ref.Val, error)
 	}
 	defer frame.Close()
 	frame.SetCostTracker(tracker)
-	value, _, err := c.program.Eval(frame)
+	value, _, err := program.Eval(frame)
 	return value, err
 }
 
@@ -129,6 +141,9 @@ func (c *condition) run(variables map[string]any, steps uint64) (ref.Val, error)
 func (c *condition) explain(err error) string {
 	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
 		return "it takes too much work on this action"
+	}
+	if errors.Is(err, errBodyUnseen) {
+		return err.Error()
 	}
 	field := "a field that it reads"
 	if failed, ok := errors.AsType[*types.Err](err); ok {

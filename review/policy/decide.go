@@ -21,7 +21,8 @@ func (p *Policy) Decide(in Input) Decision {
 		return Decision{Effect: Deny, Reason: sentence("This cannot be checked against the rules: " + err.Error()), PlanRequired: p.planRequired(e.agent)}
 	}
 	d := Decision{ReadOnly: e.readOnly, Needs: e.facts.Needs, PlanRequired: p.planRequired(e.agent)}
-	if e.boundary == "" && e.mayPassUnseen() {
+	// The body of a read is searched for tokens under any rule, so it can't pass unread.
+	if e.boundary == "" && (e.mayPassUnseen() || e.readOnly && in.Action.LargeBody.Unread()) {
 		e.boundary = e.facts.SendsPrivateData()
 	}
 	d.StaysInside, d.StatusRead = e.staysInside(), e.readsStatus()

@@ -61,6 +61,7 @@ func (s *entries) request(a action.Action) {
 		s.fact("Host", parsed.Host)
 	}
 	s.text(Entry{Form: Code, Label: "Headers", Text: pairs(a.Headers)})
+	s.largeBody(a)
 	if s.bodyFields(a) {
 		return
 	}

@@ -26,6 +26,8 @@ type Action struct {
 	BodyEncoding string            `json:"body_encoding,omitempty" enum:"base64" doc:"http: for a body that is not UTF-8 text."`
 	ExactBody    bool              `json:"exact_body,omitzero" doc:"http: every byte of a JSON body counts, key order too."`
 
+	LargeBody *LargeBody `json:"large_body,omitempty" doc:"http: in place of a body over 1 MiB. Only the gate sets it."`
+
 	Tool         string          `json:"tool,omitempty" doc:"tool: its name."`
 	Input        json.RawMessage `json:"input,omitzero" doc:"tool: its arguments. Numbers are kept digit for digit."`
 	Server       string          `json:"server,omitempty" doc:"tool: the MCP server that offers it."`
@@ -42,6 +44,15 @@ type Action struct {
 	Needs         []string `json:"needs,omitempty" doc:"host or network:NAME. They add to the needs derived from the action."`
 
 	Disk *Disk `json:"disk,omitempty" doc:"What the agent's machine showed of the files that the action names. It can only make a verdict stricter."`
+}
+
+// LargeBody is what the gate found out about a body that is too large to be part of its action.
+// It is empty for a body that a rule let pass before it had arrived.
+type LargeBody struct {
+	Size   int64    `json:"size,omitzero" doc:"In bytes, uncompressed."`
+	SHA256 string   `json:"sha256,omitempty" doc:"Of those bytes, in hex. It is masked if they hold a secret or personal data."`
+	Start  string   `json:"start,omitempty" doc:"Its masked beginning, if all of it is text."`
+	Risks  []string `json:"risks,omitempty" doc:"What a search of all of it found: token, private_data, destructive, credentials or two_readings."`
 }
 
 // Disk is what the agent's machine showed of the files that an action names. Each list has 100 entries at most,

@@ -21,6 +21,7 @@ const (
 	cannotBeRead    = "Its effect is uncertain: the command cannot be read before it runs."
 	unknownWords    = "Its effect is uncertain: some of its arguments are only known when it runs."
 	runsUnseenCode  = "Its effect is uncertain: it runs code that is downloaded or piped in."
+	unreadBody      = "Its effect is uncertain: its body has not been searched for secrets."
 	twoReadings     = "Its effect is uncertain: its JSON can be read in more than one way."
 )
 

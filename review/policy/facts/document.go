@@ -146,7 +146,8 @@ func (f *Facts) Fields() map[string]any {
 		"url": a.URL, "headers": headers, "current": a.Current, "proposed": a.Proposed,
 		"needs": f.Needs, "host": "", "path": "", "tool": a.Tool, "server": a.Server,
 	}
-	if a.BodyEncoding == "" {
+	readable := a.BodyEncoding == "" && a.LargeBody == nil
+	if readable {
 		fields["body"] = a.Body
 	}
 	switch a.Kind {
@@ -157,7 +158,7 @@ func (f *Facts) Fields() map[string]any {
 		}
 		if f.document.valid {
 			fields["json"] = f.document.value
-		} else if a.BodyEncoding == "" && strings.Contains(strings.ToLower(headers["content-type"]), "x-www-form-urlencoded") {
+		} else if readable && strings.Contains(strings.ToLower(headers["content-type"]), "x-www-form-urlencoded") {
 			setValues(fields, "form", a.Body)
 		}
 	case action.Edit:

@@ -34,15 +34,31 @@ func (f *Facts) readRequest() error {
 		eachString("", f.document.value, p.query)
 		p.deeds(f.document.value)
 	}
+	p.largeBody(a.LargeBody)
 	if p.finishRequest(); p.Boundary == "" && f.auditsPackages(p) {
 		p.ReadOnly, p.Operations = true, nil
 	}
 	// A rule for reads would let the body of a GET pass unsearched.
 	if p.ReadOnly {
-		p.sendsToken(a.Body)
+		if p.sendsToken(a.Body); a.LargeBody.Has(action.RiskToken) {
+			p.flag(privateSent)
+		}
 	}
 	f.Parts = append(f.Parts, p)
 	return nil
+}
+
+// largeBody flags what the search of a large body found, as readRequest does for a small one.
+func (p *Part) largeBody(b *action.LargeBody) {
+	switch {
+	case b.Has(action.RiskTwoReadings):
+		p.Literal = false
+		p.flag(twoReadings)
+	case b.Has(action.RiskDestructive):
+		p.flag(deletesData)
+	case b.Has(action.RiskCredentials):
+		p.flag(privateOutput)
+	}
 }
 
 // request adds the host and path of a URL, and reports whether it has a host.

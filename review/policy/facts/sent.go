@@ -14,6 +14,10 @@ import (
 func (f *Facts) SendsPrivateData() string {
 	texts := f.sent
 	switch a := f.action; {
+	case a.LargeBody.Private():
+		return privateSent
+	case a.LargeBody.Unread():
+		return unreadBody
 	case a.Kind == action.HTTP && a.BodyEncoding != "":
 		// Random bytes often pass for a name or an address, but not for a token.
 		if raw, err := base64.StdEncoding.DecodeString(a.Body); err != nil || mask.HoldsToken(string(raw)) {

@@ -45,6 +45,11 @@ type boundKind struct {
 	bindings []binding
 }
 
+func upload(b action.LargeBody) action.Action {
+	b.SHA256 += "0123"
+	return action.Action{Kind: action.HTTP, Method: "PUT", URL: "https://api.example/a", LargeBody: &b}
+}
+
 func boundKinds() []boundKind {
 	text := "1\n2\n3\n4\n5\n6\n"
 	found := []action.Finding{{Path: "/srv/app/a", File: "/srv/CHANGED"}}
@@ -74,6 +79,12 @@ func boundKinds() []boundKind {
 			{"Body", func(p *proposal) { p.Body = changed }, changed},
 			{"BodyEncoding", func(p *proposal) { p.BodyEncoding = "base64" }, "base64"},
 			{"ExactBody", func(p *proposal) { p.ExactBody = true }, "byte for byte"},
+		}},
+		{proposal{Action: upload(action.LargeBody{Size: 5 << 20})}, []binding{
+			{"LargeBody", func(p *proposal) { p.Action = upload(action.LargeBody{Size: 7654321}) }, "7654321 bytes"},
+			{"a body's hash", func(p *proposal) { p.Action = upload(action.LargeBody{SHA256: "c4a9ed"}) }, "c4a9ed"},
+			{"a body's start", func(p *proposal) { p.Action = upload(action.LargeBody{Start: changed}) }, changed},
+			{"a body's risks", func(p *proposal) { p.Action = upload(action.LargeBody{Risks: []action.Risk{action.RiskPrivateData}}) }, "holds a secret"},
 		}},
 		{proposal{Action: action.Action{Kind: action.Tool, Tool: "query", Server: "db"}}, []binding{
 			{"Tool", func(p *proposal) { p.Tool = changed }, changed},
@@ -214,6 +225,9 @@ func (w watchedWorld) surfaces(p proposal) (shown map[string]string, hash string
 	ctx, agent := w.Context(), w.agents[p.agent].Actor
 	if p.note.Title != "" {
 		testkit.Must(w.kit.PutArtifact(ctx, agent, "note", "n", p.note))(w)
+	}
+	if p.LargeBody != nil {
+		agent.Via = identity.ViaGate
 	}
 	var id string
 	if p.Action.Kind == "" {

@@ -1,0 +1,30 @@
+package policy
+
+import (
+	"errors"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+)
+
+var errBodyUnseen = errors.New("the body is too large for a condition to read")
+
+// runWithoutBody takes the body's fields for unknown, and not for missing: else has(), `in` and their negations
+// would answer for a body that nobody saw. A condition still has a result where its other terms settle it.
+func (c *condition) runWithoutBody(variables map[string]any, steps uint64) (ref.Val, error) {
+	field := func(name string) *cel.AttributePatternType { return cel.AttributePattern("action").QualString(name) }
+	known, err := cel.PartialVars(variables, field("body"), field("json"), field("form"))
+	if err != nil {
+		return nil, err
+	}
+	program, err := c.partial()
+	if err != nil {
+		return nil, err
+	}
+	value, err := run(program, known, steps)
+	if err == nil && types.IsUnknown(value) {
+		return nil, errBodyUnseen
+	}
+	return value, err
+}
