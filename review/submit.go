@@ -91,7 +91,7 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	err := cmp.Or(
 		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
 		input.Identifier("Idempotency-Key", req.IdempotencyKey), input.Identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
-		checkEditable(req.Editable, req.Action.Kind), checkLargeBody(actor, req.Action),
+		checkEditable(req.Editable, req.Action.Kind), checkLargeBody(actor, req.Action), checkGateOnly(actor, req.Action),
 	)
 	if err != nil {
 		return nil, err
@@ -126,6 +126,14 @@ func checkAction(a action.Action) error {
 		return refuse.With(refuse.CodeTooLarge, "action.%v", err)
 	} else if err != nil {
 		return refuse.Invalid("action.%v", err)
+	}
+	return nil
+}
+
+// checkGateOnly refuses the facts that only the gate can make true, since a rule may allow by them.
+func checkGateOnly(actor identity.Actor, a action.Action) error {
+	if actor.Via != identity.ViaGate && (len(a.Credentials) > 0 || a.WebSocket) {
+		return refuse.Invalid("action.credentials and action.websocket are set by the gate alone. Leave them out, or send the request through the gate.")
 	}
 	return nil
 }

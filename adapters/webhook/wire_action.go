@@ -12,6 +12,7 @@ func wireAction(a *action.Action) *client.Action {
 	return &client.Action{
 		Kind: string(a.Kind), Command: a.Command, Cwd: a.Cwd,
 		Method: a.Method, URL: a.URL, Headers: a.Headers, Body: a.Body, BodyEncoding: a.BodyEncoding, ExactBody: a.ExactBody,
+		Credentials: a.Credentials, WebSocket: a.WebSocket,
 		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
 		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
 		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs, Disk: wireDisk(a.Disk),
@@ -23,6 +24,7 @@ func engineAction(a client.Action) action.Action {
 	return action.Action{
 		Kind: action.Kind(a.Kind), Command: a.Command, Cwd: a.Cwd,
 		Method: a.Method, URL: a.URL, Headers: a.Headers, Body: a.Body, BodyEncoding: a.BodyEncoding, ExactBody: a.ExactBody,
+		Credentials: a.Credentials, WebSocket: a.WebSocket,
 		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint,
 		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
 		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs, Disk: engineDisk(a.Disk),

@@ -31,6 +31,10 @@ type Action struct {
 	ExactBody bool `json:"exact_body,omitempty"`
 	// LargeBody takes the place of a Body that is over MaxBytes.
 	LargeBody *LargeBody `json:"large_body,omitempty"`
+	// Credentials name those that the gate puts in as it sends the request, sorted. Only the gate may set them.
+	Credentials []string `json:"credentials,omitempty"`
+	// WebSocket says that the request opens one. Only the gate may set it.
+	WebSocket bool `json:"websocket,omitempty"`
 
 	Tool  string          `json:"tool,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`

@@ -18,6 +18,12 @@ func (a Action) Summary() string {
 		line = strings.TrimSpace(a.Command)
 	case HTTP:
 		line = a.Method + " " + withoutUser(a.URL)
+		if a.WebSocket {
+			line += " as a WebSocket"
+		}
+		if len(a.Credentials) > 0 {
+			line += " with the gate's " + a.CredentialsInWords()
+		}
 	case Tool:
 		line = a.Tool
 		if a.Server != "" {

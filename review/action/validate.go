@@ -48,7 +48,7 @@ func (a Action) Validate() error {
 			return err
 		}
 	}
-	if err := cmp.Or(checkNeeds(a.Needs), a.Disk.check(a.Kind), a.LargeBody.check(a)); err != nil {
+	if err := cmp.Or(checkNeeds(a.Needs), a.checkCredentials(), a.Disk.check(a.Kind), a.LargeBody.check(a)); err != nil {
 		return err
 	}
 	switch a.Kind {
@@ -93,6 +93,8 @@ func (a Action) fields() []field {
 		{name: "body", kinds: http, text: a.Body, limit: bodyLimit},
 		{name: "body_encoding", kinds: http, text: a.BodyEncoding, limit: maxNameBytes},
 		{name: "exact_body", kinds: http, flag: a.ExactBody},
+		{name: "credentials", kinds: http, text: strings.Join(a.Credentials, " "), limit: maxNameBytes},
+		{name: "websocket", kinds: http, flag: a.WebSocket},
 		{name: "tool", kinds: tool, text: a.Tool, limit: maxNameBytes, required: true, noNUL: true},
 		{name: "input", kinds: tool, text: string(a.Input), limit: MaxBytes},
 		{name: "server", kinds: tool, text: a.Server, limit: maxNameBytes, noNUL: true},

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/countersign-bot/countersign/review/action"
 )
 
 // Mark stands where a secret was. It is one plain word to a shell, a URL, JSON and YAML alike.
@@ -124,6 +126,9 @@ func (m masker) replace(s string, secrets []span) string {
 }
 
 func (m masker) mark(secret string) string {
+	if action.IsPlaceholder(secret) {
+		return secret
+	}
 	if m.distinct != nil {
 		m.distinct.note(secret)
 	}

@@ -82,6 +82,9 @@ func (a *Allowance) describe(act action.Action, part *facts.Part) (value string,
 	case action.HTTP:
 		a.field = byBody
 		a.match += fmt.Sprintf(", method: %+q, host: %+q", act.Method, part.Hosts[0])
+		if len(act.Credentials) > 0 {
+			a.match += ", credential: " + quotedList(act.Credentials)
+		}
 		a.when += fmt.Sprintf(" && action.url == %+q", act.URL)
 		return strconv.QuoteToASCII(act.Body), !strings.Contains(act.Method+part.Hosts[0], "*")
 	case action.Tool:

@@ -32,6 +32,8 @@ func (p *Policy) Decide(in Input) Decision {
 	case len(e.denies) > 0:
 		d.Effect = Deny
 		d.Rules, d.Reason = e.explain(e.denies, "denies", "deny")
+	case e.unnamedSocket():
+		d.Effect, d.Reason = Deny, e.socketRefusal()
 	case e.unmatched && p.fallback == Deny:
 		d.Effect, d.Reason = Deny, "No rule allows this, and the policy denies by default."
 	case len(e.asks) > 0 || e.boundary != "" || e.unmatched && p.fallback == Ask:
@@ -234,6 +236,9 @@ func (e *evaluation) condition(i int) finding {
 }
 
 func (e *evaluation) ask(d *Decision) {
+	if e.action.WebSocket {
+		e.boundary = cmp.Or(e.boundary, socketBoundary)
+	}
 	d.Effect, d.Boundary, d.Title = Ask, e.boundary, e.title()
 	if len(e.asks) > 0 {
 		d.Rules, d.Reason = e.explain(e.asks, "asks for approval of", "ask for approval of")

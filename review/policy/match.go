@@ -13,11 +13,12 @@ type match struct {
 	kinds                   []string
 	agents                  []glob
 	tools, servers, methods []glob
+	credentials             []glob
 	commands                []commandPattern
 	hosts                   []string
 	paths                   []place.Pattern
 
-	readOnly, readOnlyHint, inWorkspace, ordinary, statusRead *bool
+	readOnly, readOnlyHint, inWorkspace, ordinary, statusRead, websocket *bool
 }
 
 // foreignKey returns a key that no action of the rule's kinds has, if there is one.
@@ -34,11 +35,15 @@ func (m *match) foreignKey() (key, kinds string) {
 		key = "tool, server or read_only_hint"
 	case (m.hosts != nil || m.methods != nil) && lacks("http", "shell", "tool"):
 		key = "host or method"
+	case m.forGate() && lacks("http"):
+		key = "credential or websocket"
 	}
 	return key, strings.Join(m.kinds, ", ")
 }
 
 func (m *match) forTools() bool { return m.tools != nil || m.servers != nil || m.readOnlyHint != nil }
+
+func (m *match) forGate() bool { return m.credentials != nil || m.forSockets() }
 
 // broad says that the rule picks actions by our classification alone. Whoever wrote it did not
 // have any one credential or host in mind, so it lifts neither the boundary nor a need.
@@ -52,6 +57,9 @@ func (m *match) applies(agent string, part *facts.Part) bool {
 		return false
 	}
 	if m.commands != nil && part.Kind != "shell" || m.agents != nil && !anyGlob(m.agents, agent) {
+		return false
+	}
+	if !is(m.websocket, part.WebSocket) || m.credentials != nil && !anyPair(m.credentials, part.Credentials, glob.matches) {
 		return false
 	}
 	if !m.forTools() {
@@ -83,13 +91,14 @@ func is(want *bool, have bool) bool { return want == nil || *want == have }
 
 // covers is the test for allow rules: everything that the part names must match, beyond doubt.
 func (m *match) covers(agent string, part *facts.Part) bool {
-	if !part.Literal || !m.applies(agent, part) || !m.classifies(part) {
+	if !part.Literal || !m.applies(agent, part) || !m.classifies(part) || part.WebSocket && !m.forSockets() {
 		return false
 	}
 	if m.commands != nil && !slices.ContainsFunc(m.commands, func(c commandPattern) bool { return c.covers(part.Command) }) {
 		return false
 	}
 	return allCovered(m.methods, part.Methods, glob.matches) &&
+		allCovered(m.credentials, part.Credentials, glob.matches) &&
 		allCovered(m.hosts, part.Hosts, place.HostMatches) &&
 		(m.hosts == nil || m.commands != nil || part.Kind != "shell" || part.Fetch) &&
 		allCovered(m.paths, part.Paths, place.Pattern.Covers) &&

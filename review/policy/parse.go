@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/platform"
 	"github.com/countersign-bot/countersign/review/policy/place"
@@ -284,6 +285,8 @@ func (r *reader) match(n *yaml.Node) match {
 		"agent":          names("agent", &m.agents),
 		"tool":           names("tool", &m.tools),
 		"server":         names("server", &m.servers),
+		"credential":     each("credential", func(s string, n *yaml.Node) { m.credentials = append(m.credentials, r.credential(s, n)) }),
+		"websocket":      func(n *yaml.Node) { m.websocket = r.flag(n, "websocket") },
 		"method":         each("method", func(s string, n *yaml.Node) { m.methods = append(m.methods, r.method(s, n)) }),
 		"command":        each("command", func(s string, n *yaml.Node) { m.commands = append(m.commands, r.command(s, n)) }),
 		"host":           each("host", func(s string, n *yaml.Node) { m.hosts = append(m.hosts, r.host(s, n)) }),
@@ -302,6 +305,14 @@ func (r *reader) method(text string, n *yaml.Node) glob {
 		r.problem(n.Line, "Write several as a list: [POST, PUT]", "%q is not an HTTP method", text)
 	}
 	return newGlob(strings.ToUpper(text))
+}
+
+func (r *reader) credential(text string, n *yaml.Node) glob {
+	name := strings.ToLower(text)
+	if !action.IsCredentialName(strings.ReplaceAll(name, "*", "x")) {
+		r.problem(n.Line, "Give the name alone, such as github for COUNTERSIGN_GATE_CREDENTIAL_GITHUB", "credential takes names of letters, digits and _")
+	}
+	return newGlob(name)
 }
 
 func (r *reader) command(text string, n *yaml.Node) commandPattern {

@@ -87,7 +87,7 @@ type Decision struct {
 	Effect Effect
 	// Rules are the deciding rules, sorted. It is empty when the default or the boundary decided.
 	Rules []string
-	// Reason is always a sentence. It quotes nothing from the action.
+	// Reason is always a sentence. It quotes nothing from the action, but for the host of a refused WebSocket.
 	Reason string
 	// Title is that of the first ask rule that has one and speaks for all that is asked.
 	Title Title

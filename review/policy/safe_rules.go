@@ -22,7 +22,7 @@ import (
 // nil if some part has no such rule. An ask rule is somebody's decision, and gets no exception.
 func (p *Policy) SafeRulesFor(in Input) []string {
 	d := p.Decide(in)
-	if !d.Settleable() || len(d.Rules) > 0 || len(in.Action.Needs) > 0 {
+	if !d.Settleable() || len(d.Rules) > 0 || len(in.Action.Needs)+len(in.Action.Credentials) > 0 {
 		return nil
 	}
 	e, err := p.evaluate(in)

@@ -35,7 +35,7 @@ func (m *match) sampleKind() action.Kind {
 		return action.Shell
 	case m.forTools():
 		return action.Tool
-	case (m.hosts != nil || m.methods != nil) && may(action.HTTP):
+	case (m.hosts != nil || m.methods != nil || m.forGate()) && may(action.HTTP):
 		return action.HTTP
 	case m.paths != nil && may(action.Edit) && is(m.readOnly, false):
 		return action.Edit
@@ -107,13 +107,17 @@ func (m *match) sampleRequest() action.Action {
 		u.Path = m.paths[0].Example("")
 	}
 	method := "POST"
-	if m.wantsRead() {
+	if m.wantsRead() || m.forSockets() {
 		method = "GET"
 	}
 	if m.methods != nil && m.methods[0].literal() {
 		method = m.methods[0][0]
 	}
-	return action.Action{Kind: action.HTTP, Method: method, URL: u.String()}
+	a := action.Action{Kind: action.HTTP, Method: method, URL: u.String(), WebSocket: m.forSockets()}
+	if name := example(m.credentials, "example", ""); action.IsCredentialName(name) {
+		a.Credentials = []string{name}
+	}
+	return a
 }
 
 func (m *match) sampleTool() action.Action {

@@ -71,7 +71,9 @@ func (s *WideScope) String() string {
 
 func (e WideEntry) words() string {
 	text := e.work()
-	if e.With != "" && e.Kind != facts.RunsProgram {
+	if e.With != "" && e.Kind == facts.Requests {
+		text += ", with the gate's credential " + e.With
+	} else if e.With != "" && e.Kind != facts.RunsProgram {
 		text += ", run with `" + e.With + "`"
 	}
 	if reached := e.reached(); reached != nil {

@@ -60,6 +60,12 @@ func (s *entries) request(a action.Action) {
 	if parsed, err := url.Parse(a.URL); err == nil {
 		s.fact("Host", parsed.Host)
 	}
+	if len(a.Credentials) > 0 {
+		s.fact("The gate adds", "the "+a.CredentialsInWords())
+	}
+	if a.WebSocket {
+		s.note(Entry{Tone: Warning, Label: "This opens a WebSocket. What is sent over it afterwards is not reviewed."})
+	}
 	s.text(Entry{Form: Code, Label: "Headers", Text: pairs(a.Headers)})
 	s.largeBody(a)
 	if s.bodyFields(a) {

@@ -25,6 +25,8 @@ type Action struct {
 	Body         string            `json:"body,omitempty" doc:"http"`
 	BodyEncoding string            `json:"body_encoding,omitempty" enum:"base64" doc:"http: for a body that is not UTF-8 text."`
 	ExactBody    bool              `json:"exact_body,omitzero" doc:"http: every byte of a JSON body counts, key order too."`
+	Credentials  []string          `json:"credentials,omitempty" doc:"http: the names of the credentials that the gate puts in. Only the gate may set it."`
+	WebSocket    bool              `json:"websocket,omitzero" doc:"http: the request opens a WebSocket. Only the gate may set it."`
 
 	LargeBody *LargeBody `json:"large_body,omitempty" doc:"http: in place of a body over 1 MiB. Only the gate sets it."`
 

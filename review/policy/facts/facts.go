@@ -87,6 +87,9 @@ type Part struct {
 	NamesOnly bool
 	// Fetch marks a request that goes to Hosts and nowhere else.
 	Fetch bool
+	// Credentials and WebSocket are those of a request at the gate.
+	Credentials []string
+	WebSocket   bool
 
 	Needs    []string
 	Boundary string

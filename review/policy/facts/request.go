@@ -44,6 +44,12 @@ func (f *Facts) readRequest() error {
 			p.flag(privateSent)
 		}
 	}
+	p.Credentials, p.WebSocket = a.Credentials, a.WebSocket
+	p.ReadOnly = p.ReadOnly && !a.WebSocket
+	// With its host, as for a method.
+	for _, name := range a.Credentials {
+		p.Operations = append(p.Operations, "credential "+name+" at "+p.Hosts[0])
+	}
 	f.Parts = append(f.Parts, p)
 	return nil
 }

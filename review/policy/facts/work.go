@@ -36,6 +36,7 @@ type Work struct {
 	Kind WorkKind
 	Name string
 	// With is what a command is started with that changes its effect: sudo, and variables with their values.
+	// For a request, it names the credentials that the gate puts in.
 	With string
 	// Needs are the derived needs that its kind and name do not imply.
 	Needs []string
@@ -104,7 +105,11 @@ func (p *Part) requestWork(needs []string) []Work {
 	others := slices.DeleteFunc(slices.Clone(needs), func(need string) bool {
 		return slices.Contains(p.Hosts, strings.TrimPrefix(need, needNetwork)) && need != needHost
 	})
-	return everyWork(p.Hosts, func(host string) []Work { return namedWork(Requests, host, others) })
+	works := everyWork(p.Hosts, func(host string) []Work { return namedWork(Requests, host, others) })
+	for i := range works {
+		works[i].With = strings.Join(p.Credentials, " and ")
+	}
+	return works
 }
 
 func (f *Facts) toolWork(p *Part) []Work {

@@ -79,6 +79,8 @@ func boundKinds() []boundKind {
 			{"Body", func(p *proposal) { p.Body = changed }, changed},
 			{"BodyEncoding", func(p *proposal) { p.BodyEncoding = "base64" }, "base64"},
 			{"ExactBody", func(p *proposal) { p.ExactBody = true }, "byte for byte"},
+			{"Credentials", func(p *proposal) { p.Credentials = []string{"github"} }, "the credential github"},
+			{"WebSocket", func(p *proposal) { p.WebSocket = true }, "afterwards is not reviewed"},
 		}},
 		{proposal{Action: upload(action.LargeBody{Size: 5 << 20})}, []binding{
 			{"LargeBody", func(p *proposal) { p.Action = upload(action.LargeBody{Size: 7654321}) }, "7654321 bytes"},
@@ -194,7 +196,7 @@ type watchedWorld struct {
 func newWatchedWorld(t *testing.T, d driver) watchedWorld {
 	pages := httptest.NewUnstartedServer(nil)
 	w := watchedWorld{world: newWorld(t, d, func(c *review.Config) { c.PublicURL = "http://" + pages.Listener.Addr().String() })}
-	w.kit.UsePolicy(askAlways)
+	w.kit.UsePolicy(askAlways + "rules: [{name: sockets, match: {websocket: true}, effect: ask}]")
 	w.register(identity.Person{Name: "Ben", Teams: []string{"editors"}})
 	w.agents = map[string]testkit.Caller{"": w.hermes, "athena": w.kit.Agent("athena", "Ada")}
 
@@ -226,7 +228,7 @@ func (w watchedWorld) surfaces(p proposal) (shown map[string]string, hash string
 	if p.note.Title != "" {
 		testkit.Must(w.kit.PutArtifact(ctx, agent, "note", "n", p.note))(w)
 	}
-	if p.LargeBody != nil {
+	if p.LargeBody != nil || p.Credentials != nil || p.WebSocket {
 		agent.Via = identity.ViaGate
 	}
 	var id string
