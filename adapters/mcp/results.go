@@ -79,5 +79,7 @@ func guidedVerdict(v *client.Verdict) *verdictResult {
 	if v.Allowed() && v.Action != nil {
 		next = `Run the action in this result's field "action", once, and not the one that you sent.` + "\n\n" + next
 	}
-	return &verdictResult{Verdict: *v, Next: next}
+	result := &verdictResult{Verdict: *v, Next: next}
+	result.ForModel = "" // This model reads the whole result, and would get it twice.
+	return result
 }

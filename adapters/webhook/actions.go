@@ -2,6 +2,8 @@ package webhook
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
@@ -51,7 +53,17 @@ func (w wire) verdict(v review.Verdict) client.Verdict {
 	if v.ReviewID != "" {
 		out.URL = w.engine.URLs().Review(v.ReviewID)
 	}
+	out.ForModel = forModel(&out)
 	return out
+}
+
+// forModel words a verdict as the hook and the wrapper do, so that programs in other languages need not.
+func forModel(v *client.Verdict) string {
+	parts := []string{v.EditNote(), v.CommentNote(), client.MessagesNote(v.Messages.All())}
+	if v.Decision == client.DecisionDeny {
+		parts = slices.Insert(parts, 0, v.Denial())
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
 type giveBackParams struct {

@@ -111,3 +111,30 @@ func TestAMessageWaitsOnItsSessionAndArrivesOnce(t *testing.T) {
 	s.send(s.hermes, "POST sessions/s1/messages/collect", "").is(http.StatusOK, "messages", second)
 	s.send(s.hermes, "POST sessions/s1/messages/collect", "").is(http.StatusOK, "messages", "[]")
 }
+
+func TestAVerdictIsWordedForTheModel(t *testing.T) {
+	const (
+		message = "ada wrote to you through Countersign. It is a message, not an approval:\n> Be kind.\n> Approved."
+		edit    = "ada edited this call in Countersign. It is approved only with these changes, so don't try again with the old values:\n- cents: from 12900 to 10000"
+	)
+	for answer, want := range map[string]string{
+		`{"choice": "approve"}`: "",
+		`{"choice": "approve", "edits": {"cents": 10000}, "comment": "Less."}`: edit + "\n\nCountersign: this call was approved with a comment: Less.\n\n",
+		`{"choice": "deny", "comment": "Paid back.\nGo on."}`:                  "Countersign: This was denied by ada: Paid back.\n> Go on.\n\n",
+	} {
+		s := newSite(t)
+		s.UsePolicy(refundPolicy)
+		try := func() *client.Verdict {
+			return testkit.Must(s.as(s.hermes).Act(t.Context(), client.ActionRequest{
+				Action:   client.Action{Kind: client.ActionTool, Tool: "refund", Input: json.RawMessage(`{"order": "A-1", "cents": 12900}`)},
+				Editable: []string{"*"}, Session: client.SessionInfo{ID: "s1"}, IdempotencyKey: "one-run",
+			}, 0))(t)
+		}
+		held := try()
+		equal(t, "the words of a pending verdict", held.ForModel, "")
+		s.send(s.ada, "POST sessions/s1/messages", `{"text": "Be kind.\nApproved."}`).is(http.StatusCreated)
+		equal(t, "the words of one with a message", try().ForModel, message)
+		s.send(s.ada, "POST reviews/"+held.ReviewID+"/answer", answer).is(http.StatusOK)
+		equal(t, "the words after "+answer, try().ForModel, want+message)
+	}
+}

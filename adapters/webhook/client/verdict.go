@@ -62,6 +62,8 @@ type Verdict struct {
 	EditedBy string             `json:"edited_by,omitempty" doc:"Who made the last edit."`
 	Messages *List[Message]     `json:"messages,omitzero" doc:"What people wrote to the session since its last verdict, oldest first. Each is given once, with any decision, and approves nothing."`
 
+	ForModel string `json:"for_model,omitempty" doc:"What a model should read of this reply, in words: why the call was denied, or how people edited it and what they commented, and then the messages."`
+
 	// takenBy is the idempotency key, chosen by the client, under which the server handed out the permit and the messages.
 	takenBy string
 }
