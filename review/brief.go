@@ -47,6 +47,7 @@ func (h *Held) brief() *Held {
 		// Outline drops a large input. Encode it as the store does, so that it has the same size before and after storing.
 		b.Action.Input, _ = json.Marshal(h.Action.Input) // It was validated as JSON.
 	}
+	b.Action.Params = nil
 	b.Action, b.Needs, b.Scope, b.Waiters = b.Action.Outline(briefLimit), nil, nil, nil
 	b.WideScope, b.Uncovered, b.ReleasedBy = nil, nil, nil
 	for _, g := range h.ReleasedBy {

@@ -97,6 +97,7 @@ type shownAction struct {
 	Server  string      `json:"server,omitempty"`
 	Tool    string      `json:"tool,omitempty"`
 	Input   string      `json:"input,omitempty"`
+	Params  string      `json:"params,omitempty"`
 	Path    string      `json:"path,omitempty"`
 	Diff    string      `json:"diff,omitempty"`
 }
@@ -110,7 +111,7 @@ func show(a action.Action) shownAction {
 		Kind: a.Kind, Command: visible.Code(a.Command), Cwd: visible.Code(a.Cwd),
 		Method: a.Method, URL: visible.Code(a.URL), Body: visible.Code(a.Body),
 		Server: visible.Code(a.Server), Tool: visible.Code(a.Tool), Input: visible.Code(visible.CompactJSON(a.Input)),
-		Path: visible.Code(a.Path), Diff: visible.Code(a.Diff()),
+		Params: visible.Code(visible.CompactJSON(a.Params)), Path: visible.Code(a.Path), Diff: visible.Code(a.Diff()),
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
 		shown.Headers = append(shown.Headers, visible.Code(name+": "+a.Headers[name]))

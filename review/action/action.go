@@ -21,6 +21,7 @@ type Action struct {
 	Command string `json:"command,omitempty"`
 	Cwd     string `json:"cwd,omitempty"`
 
+	// A tool call may have the URL of its server. With Method and Headers, it is a request too: see Request.
 	Method  string            `json:"method,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
@@ -42,6 +43,8 @@ type Action struct {
 	Server string `json:"server,omitempty"`
 	// ReadOnlyHint is that server's claim, which counts only where a rule asks for it.
 	ReadOnlyHint bool `json:"read_only_hint,omitempty"`
+	// Params holds the call's MCP parameters other than its name and arguments, such as _meta.
+	Params json.RawMessage `json:"params,omitempty"`
 
 	Path               string            `json:"path,omitempty"`
 	Current            string            `json:"current,omitempty"`

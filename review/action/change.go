@@ -31,7 +31,11 @@ func (a Action) Values() []Value {
 		command, _ := jsontext.AppendQuote(nil, a.Command) // Validate refuses what is not UTF-8.
 		return []Value{{CommandField, command}}
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(a.Input))
+	return valuesOf(a.Input)
+}
+
+func valuesOf(object json.RawMessage) []Value {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object))
 	if start, err := decoder.ReadToken(); err != nil || start.Kind() != '{' {
 		return nil
 	}

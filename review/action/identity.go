@@ -21,7 +21,7 @@ const maxDepth = 64
 // Numbers count as they are written.
 func (a Action) Canonical() []byte {
 	a.Explanation = ""
-	a.Input = canonicalJSON(a.Input)
+	a.Input, a.Params = canonicalJSON(a.Input), canonicalJSON(a.Params)
 	headers := make(map[string]string, len(a.Headers))
 	for name, value := range a.Headers {
 		headers[strings.ToLower(name)] = value

@@ -37,6 +37,9 @@ func (a Action) WithoutContents(limit int) Action {
 	if len(a.Input) > limit {
 		a.Input = nil
 	}
+	if len(a.Params) > limit {
+		a.Params = nil
+	}
 	return a
 }
 

@@ -55,6 +55,9 @@ func (a Action) Validate() error {
 	case HTTP:
 		return a.checkRequest()
 	case Tool:
+		if err := a.checkRemoteCall(); err != nil {
+			return err
+		}
 		if len(a.Input) == 0 {
 			return nil
 		}
@@ -80,6 +83,7 @@ type field struct {
 
 func (a Action) fields() []field {
 	shell, http, tool, edit := []Kind{Shell}, []Kind{HTTP}, []Kind{Tool}, []Kind{Edit}
+	request := []Kind{HTTP, Tool}
 	bodyLimit := MaxBytes
 	if a.BodyEncoding != "" {
 		bodyLimit = base64.StdEncoding.EncodedLen(MaxBytes)
@@ -87,18 +91,19 @@ func (a Action) fields() []field {
 	return []field{
 		{name: "command", kinds: shell, text: a.Command, limit: MaxBytes, required: true, noNUL: true},
 		{name: "cwd", kinds: []Kind{Shell, Tool, Edit}, text: a.Cwd, limit: maxNameBytes, noNUL: true},
-		{name: "method", kinds: http, text: a.Method, limit: 64, required: true},
-		{name: "url", kinds: http, text: a.URL, limit: MaxBytes, required: true},
-		{name: "headers", kinds: http, entries: a.Headers, limit: MaxBytes},
+		{name: "method", kinds: request, text: a.Method, limit: 64, required: a.Kind == HTTP},
+		{name: "url", kinds: request, text: a.URL, limit: MaxBytes, required: a.Kind == HTTP},
+		{name: "headers", kinds: request, entries: a.Headers, limit: MaxBytes},
 		{name: "body", kinds: http, text: a.Body, limit: bodyLimit},
 		{name: "body_encoding", kinds: http, text: a.BodyEncoding, limit: maxNameBytes},
 		{name: "exact_body", kinds: http, flag: a.ExactBody},
-		{name: "credentials", kinds: http, text: strings.Join(a.Credentials, " "), limit: maxNameBytes},
+		{name: "credentials", kinds: request, text: strings.Join(a.Credentials, " "), limit: maxNameBytes},
 		{name: "websocket", kinds: http, flag: a.WebSocket},
 		{name: "tool", kinds: tool, text: a.Tool, limit: maxNameBytes, required: true, noNUL: true},
 		{name: "input", kinds: tool, text: string(a.Input), limit: MaxBytes},
 		{name: "server", kinds: tool, text: a.Server, limit: maxNameBytes, noNUL: true},
 		{name: "read_only_hint", kinds: tool, flag: a.ReadOnlyHint},
+		{name: "params", kinds: tool, text: string(a.Params), limit: MaxBytes},
 		{name: "path", kinds: edit, text: a.Path, limit: maxNameBytes, required: true, noNUL: true},
 		{name: "current", kinds: edit, text: a.Current, limit: MaxBytes},
 		{name: "proposed", kinds: edit, text: a.Proposed, limit: MaxBytes},

@@ -15,7 +15,7 @@ import (
 func Action(a action.Action) action.Action { return masker{}.whole(a) }
 
 func (m masker) whole(a action.Action) action.Action {
-	return numberingChanges(m, func(m masker) action.Action { return m.action(a) }, a.Command, a.Body, string(a.Input))
+	return numberingChanges(m, func(m masker) action.Action { return m.action(a) }, a.Command, a.Body, string(a.Input), string(a.Params))
 }
 
 func (m masker) action(a action.Action) action.Action {
@@ -23,11 +23,7 @@ func (m masker) action(a action.Action) action.Action {
 	a.LargeBody = m.largeBody(a.LargeBody)
 	a.URL = settle(a.URL, m.url)
 	a.Headers = m.entries(a.Headers)
-	if input, ok := m.sentTo(a).jsonValue(string(a.Input)); ok {
-		a.Input = []byte(input)
-	} else if len(a.Input) > 0 {
-		a.Input = []byte(m.text(string(a.Input)))
-	}
+	a.Input, a.Params = m.input(a, a.Input), m.input(a, a.Params)
 	a = m.edit(a)
 	shell := m
 	shell.kind = script
@@ -58,12 +54,22 @@ func (m masker) largeBody(b *action.LargeBody) *action.LargeBody {
 	return &masked
 }
 
+func (m masker) input(a action.Action, input []byte) []byte {
+	if len(input) == 0 {
+		return input
+	}
+	if masked, ok := m.sentTo(a).jsonValue(string(input)); ok {
+		return []byte(masked)
+	}
+	return []byte(m.text(string(input)))
+}
+
 // sentTo adds what a tool's name or an address says of the input: that it is a file of some kind, or a secret to store.
 func (m masker) sentTo(a action.Action) masker {
 	if saysAny(a.Tool, storeNouns+" password") && saysAny(a.Tool, storingVerbs) {
 		m.label = stored
 	}
-	if address, err := url.Parse(a.URL); err == nil && a.URL != "" {
+	if address, err := url.Parse(a.URL); err == nil && a.URL != "" && a.Kind != action.Tool {
 		m.kind = kindOfFile(address.Path)
 		if m.kind == source && !strings.EqualFold(a.Method, "PUT") && !strings.Contains(a.Body, "\n") && !strings.Contains(a.Body, `\n`) {
 			m.kind = unknown // login.php runs, and is not written.

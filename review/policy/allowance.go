@@ -71,6 +71,9 @@ func isOwnPart(part *facts.Part) bool { return !part.IsTail() }
 
 // describe fails wherever the agent's text would turn into a pattern.
 func (a *Allowance) describe(act action.Action, part *facts.Part) (value string, ok bool) {
+	if len(act.Credentials) > 0 {
+		a.match += ", credential: " + quotedList(act.Credentials)
+	}
 	switch act.Kind {
 	case action.Shell:
 		a.field = byCommand
@@ -82,9 +85,6 @@ func (a *Allowance) describe(act action.Action, part *facts.Part) (value string,
 	case action.HTTP:
 		a.field = byBody
 		a.match += fmt.Sprintf(", method: %+q, host: %+q", act.Method, part.Hosts[0])
-		if len(act.Credentials) > 0 {
-			a.match += ", credential: " + quotedList(act.Credentials)
-		}
 		a.when += fmt.Sprintf(" && action.url == %+q", act.URL)
 		return strconv.QuoteToASCII(act.Body), !strings.Contains(act.Method+part.Hosts[0], "*")
 	case action.Tool:
@@ -92,6 +92,9 @@ func (a *Allowance) describe(act action.Action, part *facts.Part) (value string,
 			a.match += fmt.Sprintf(", server: %+q", part.Tool.Server)
 		} else {
 			a.when += ` && action.server == ""`
+		}
+		if act.URL != "" {
+			a.when += fmt.Sprintf(" && action.url == %+q", act.URL)
 		}
 		if ok = !strings.Contains(part.Tool.FullName, "*"); !part.Edits {
 			var input bytes.Buffer // JSON is CEL too.

@@ -24,13 +24,33 @@ func (e *evaluation) charge(d Decision) Decision {
 	if d.Effect == Deny || e.policy.limited == nil {
 		return d
 	}
-	raw := sync.OnceValue(func() values { return values{e.action, e.facts.Fields()} })
-	masked := sync.OnceValue(func() values { return valuesOf(mask.Action(e.action)) })
+	ofAction, ofRequest := e.charger(), e.request.charger()
 	var overruns []budget.Overrun
 	for _, i := range e.byName(e.policy.limited) {
+		// A rule that matches both a tool call and its request counts once.
+		c, applies := ofAction(i)
+		if !applies && e.request != nil {
+			c, applies = ofRequest(i)
+		}
+		if !applies {
+			continue
+		}
+		if over := c.Against(""); over != nil {
+			overruns = append(overruns, *over)
+		}
+		d.Charges, d.Private = append(d.Charges, c), d.Private || e.policy.rules[i].Private
+	}
+	return d.PastBudget(overruns)
+}
+
+// charger returns a function that gives the action's cost under one rule's limit, if that applies.
+func (e *evaluation) charger() func(rule int) (budget.Charge, bool) {
+	raw := sync.OnceValue(func() values { return values{e.action, e.facts.Fields()} })
+	masked := sync.OnceValue(func() values { return valuesOf(mask.Action(e.action)) })
+	return func(i int) (budget.Charge, bool) {
 		times, known := e.timesMatched(&e.policy.rules[i].match)
 		if times == 0 || !e.condition(i).holds && e.condition(i).failure == "" {
-			continue
+			return budget.Charge{}, false
 		}
 		c := budget.Charge{Limit: *e.policy.rules[i].Limit, Amount: budget.Count(times)}
 		if c.Sum != "" {
@@ -45,12 +65,8 @@ func (e *evaluation) charge(d Decision) Decision {
 		if c.Problem = cmp.Or(c.Problem, e.condition(i).failure); c.Problem != "" {
 			c.Amount = ""
 		}
-		if over := c.Against(""); over != nil {
-			overruns = append(overruns, *over)
-		}
-		d.Charges, d.Private = append(d.Charges, c), d.Private || e.policy.rules[i].Private
+		return c, true
 	}
-	return d.PastBudget(overruns)
 }
 
 // timesMatched counts the parts that a rule may match, and reports whether each runs just once.

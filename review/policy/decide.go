@@ -40,6 +40,8 @@ func (p *Policy) Decide(in Input) Decision {
 		e.ask(&d)
 	case e.unmatched:
 		d.Effect, d.Reason = Allow, "No rule holds this, and the policy allows by default."
+	case e.toMCPServer && e.allows == nil:
+		d.Effect, d.Reason = Allow, passesAsMCP
 	default:
 		d.Effect = Allow
 		d.Rules, d.Reason = e.explain(e.allows, "allows", "allow")
@@ -84,6 +86,13 @@ type evaluation struct {
 	// sandboxed is the vouch, and confinedWork says that some part is allowed only on it.
 	sandboxed, confinedWork bool
 
+	// toMCPServer says that a request is believed to go to one, and knownServer that the operator chose that server.
+	toMCPServer, knownServer bool
+	// request is what the rules say of the HTTP request that carries a tool call.
+	request *evaluation
+	// excepted names the ask rules that give way to a rule which allows that call.
+	excepted []string
+
 	variables  map[string]any
 	conditions map[int]finding
 	// withoutHost tells which conditions turn on the need for the host.
@@ -103,14 +112,22 @@ type evaluation struct {
 
 func (p *Policy) evaluate(in Input) (*evaluation, error) {
 	e := &evaluation{policy: p, agent: strings.ToLower(in.Agent), action: in.Action, sandboxed: in.Sandboxed, readOnly: true}
-	var err error
-	if e.facts, err = facts.Of(in.Action, in.Workspace); err != nil {
-		return e, err
+	err := e.run(in.Workspace)
+	if request, ok := in.Action.Request(); ok && err == nil {
+		err = e.judgeRequest(request)
 	}
+	return e, err
+}
+
+func (e *evaluation) run(workspace string) (err error) {
+	if e.facts, err = facts.Of(e.action, workspace); err != nil {
+		return err
+	}
+	e.recognizeMCP()
 	for _, part := range e.facts.Parts {
 		e.judge(part)
 	}
-	return e, nil
+	return nil
 }
 
 // verdict is what the rules say of one part.
@@ -127,7 +144,7 @@ type verdict struct {
 }
 
 func (e *evaluation) judge(part *facts.Part) {
-	var v verdict
+	v := verdict{excepted: e.excepted}
 	earlierAsks := len(e.asks)
 	candidates := e.policy.index.candidates(e.agent, part)
 	for _, i := range candidates {
@@ -142,6 +159,7 @@ func (e *evaluation) judge(part *facts.Part) {
 		}
 	}
 	e.judgeConfined(part, &v)
+	e.judgeMCP(part, &v)
 	unsettled := !v.allowed && !part.Carried && (part.Boundary != "" || !v.usual && !part.Routine() && e.policy.fallback != Allow)
 	if v.asked || v.doubted || unsettled {
 		e.askedOf = append(e.askedOf, v.askedBy)
@@ -265,6 +283,9 @@ func (e *evaluation) ask(d *Decision) {
 		return
 	}
 	d.Settle = e.policy.settle(e.agent, e.facts.Kinds(), d.Needs)
+	if r := e.request; r.leftOpen() {
+		d.Settle = min(d.Settle, e.policy.settle(e.agent, r.facts.Kinds(), r.facts.Needs))
+	}
 	d.MayStand = e.policy.mayStand(e.agent) && !slices.ContainsFunc(e.asks, func(i int) bool { return e.policy.rules[i].noStandingGrants })
 	e.offer(d, secrets)
 }

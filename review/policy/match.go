@@ -35,7 +35,7 @@ func (m *match) foreignKey() (key, kinds string) {
 		key = "tool, server or read_only_hint"
 	case (m.hosts != nil || m.methods != nil) && lacks("http", "shell", "tool"):
 		key = "host or method"
-	case m.forGate() && lacks("http"):
+	case m.forSockets() && lacks("http"), m.credentials != nil && lacks("http", "tool"):
 		key = "credential or websocket"
 	}
 	return key, strings.Join(m.kinds, ", ")

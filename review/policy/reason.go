@@ -21,7 +21,7 @@ func (e *evaluation) explain(positions []int, singular, plural string) (names []
 	var matched, reasons []string
 	for _, i := range e.byName(positions) {
 		rule := &e.policy.rules[i]
-		if names = append(names, rule.Name); e.conditions[i].failure != "" {
+		if names = append(names, rule.Name); e.failure(i) != "" {
 			continue
 		}
 		if matched = append(matched, rule.Name); rule.reason != "" && !slices.Contains(reasons, rule.reason) {
@@ -47,6 +47,9 @@ func (e *evaluation) remarks(effect Effect) []string {
 	if vague := e.byName(e.vagueAllows); len(e.denies) == 0 && e.boundary != "" && len(vague) > 0 {
 		sentences = append(sentences, `Rule "`+e.policy.rules[vague[0]].Name+`" does not spell out what is destructive, private or uncertain here, so it does not allow this.`)
 	}
+	if e.request != nil && e.request.unmatched && len(e.request.asks)+len(e.denies) == 0 {
+		sentences = append(sentences, requestUnmatched)
+	}
 	if advice := e.facts.Advice(); advice != "" && effect != Allow {
 		sentences = append(sentences, advice)
 	}
@@ -57,7 +60,7 @@ func (e *evaluation) remarks(effect Effect) []string {
 func (e *evaluation) failures(positions []int) []string {
 	var sentences []string
 	for _, i := range e.byName(positions) {
-		if rule, failure := &e.policy.rules[i], e.conditions[i].failure; failure != "" {
+		if rule, failure := &e.policy.rules[i], e.failure(i); failure != "" {
 			sentences = append(sentences, fmt.Sprintf(`The condition of rule "%s" could not be evaluated: %s. %s`, rule.Name, failure, rule.Effect.onFailure()))
 		}
 	}

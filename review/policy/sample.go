@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -130,6 +131,10 @@ func (m *match) sampleTool() action.Action {
 		Tool:         example(m.tools, "example", name),
 		Server:       example(m.servers, "example", ""),
 		ReadOnlyHint: m.readOnlyHint != nil && *m.readOnlyHint,
+	}
+	if m.credentials != nil {
+		a.Server = cmp.Or(a.Server, "mcp.example.com")
+		a.Method, a.URL, a.Credentials = "POST", "https://mcp.example.com/mcp", m.sampleRequest().Credentials
 	}
 	if a.ReadOnlyHint && a.Server == "" {
 		a.Server = "example"

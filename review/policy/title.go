@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,12 +50,15 @@ func (t Title) Fill(a action.Action) []TitlePart {
 	if len(parts) == 0 {
 		return nil
 	}
-	found := valuesOf(a)
+	found, inRequest := valuesOf(a), values{}
+	if request, ok := a.Request(); ok {
+		inRequest = valuesOf(request)
+	}
 	for i, part := range parts {
 		if !part.Value {
 			continue
 		}
-		value := textOf(found.at(part.Text))
+		value := cmp.Or(textOf(found.at(part.Text)), textOf(inRequest.at(part.Text)))
 		if input.Blank(value) {
 			return nil
 		}

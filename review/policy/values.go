@@ -64,7 +64,7 @@ func (v values) at(place string) jsontext.Value {
 	switch {
 	case !present:
 		return nil
-	case wordlist.Has(documentFields, path[0]) && v.action.Kind == action.Tool:
+	case path[0] == "input" || path[0] == "json" && v.action.Kind == action.Tool:
 		return member(jsontext.Value(v.action.Input), path[1:])
 	case wordlist.Has(documentFields, path[0]):
 		return member(jsontext.Value(v.action.Body), path[1:])

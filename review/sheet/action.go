@@ -38,6 +38,11 @@ func (s *entries) action(h *review.Held) {
 		if a.ReadOnlyHint {
 			s.fact("Its server says", "read-only")
 		}
+		s.text(Entry{Form: Code, Label: "Other parameters", Text: visible.JSON(a.Params)})
+		if a.URL != "" {
+			s.text(Entry{Form: Code, Label: "Sent to", Text: strings.TrimSpace(a.Method + " " + a.URL)})
+			s.destination(a)
+		}
 	case action.Edit:
 		s.edit(a)
 	}
@@ -54,10 +59,10 @@ func (s *entries) action(h *review.Held) {
 	}
 }
 
-func (s *entries) request(a action.Action) {
-	s.text(Entry{Form: Code, Label: "Request", Text: a.Method + " " + a.URL, Lead: true})
-	// The host stands apart, since a URL's user part can pose as one.
-	if parsed, err := url.Parse(a.URL); err == nil {
+// destination shows what a request and a remote tool call have in common.
+func (s *entries) destination(a action.Action) {
+	// The host stands apart, since a URL's user part can pose as one. A remote server is usually named by it.
+	if parsed, err := url.Parse(a.URL); err == nil && parsed.Host != a.Server {
 		s.fact("Host", parsed.Host)
 	}
 	if len(a.Credentials) > 0 {
@@ -67,6 +72,11 @@ func (s *entries) request(a action.Action) {
 		s.note(Entry{Tone: Warning, Label: "This opens a WebSocket. What is sent over it afterwards is not reviewed."})
 	}
 	s.text(Entry{Form: Code, Label: "Headers", Text: pairs(a.Headers)})
+}
+
+func (s *entries) request(a action.Action) {
+	s.text(Entry{Form: Code, Label: "Request", Text: a.Method + " " + a.URL, Lead: true})
+	s.destination(a)
 	s.largeBody(a)
 	if s.bodyFields(a) {
 		return

@@ -10,13 +10,16 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy/facts"
 )
 
 // The methods that we look into.
 const (
 	MethodCall   = "tools/call"
 	MethodList   = "tools/list"
-	MethodRead   = "resources/read"
+	MethodRead   = action.ReadResource
 	MethodCancel = "notifications/cancelled"
 )
 
@@ -76,10 +79,8 @@ func (m Message) fileURI() string {
 	}
 	for name, value := range fields {
 		var uri string
-		if strings.EqualFold(name, "uri") && json.Unmarshal(value, &uri) == nil {
-			if scheme, _, _ := strings.Cut(uri, ":"); strings.EqualFold(letters(scheme), "file") {
-				return uri
-			}
+		if strings.EqualFold(name, "uri") && json.Unmarshal(value, &uri) == nil && facts.IsFileURI(uri) {
+			return uri
 		}
 	}
 	return ""

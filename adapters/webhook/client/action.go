@@ -19,9 +19,9 @@ type Action struct {
 	Command string `json:"command,omitempty" doc:"shell: the command line."`
 	Cwd     string `json:"cwd,omitempty" doc:"shell: where it would run."`
 
-	Method       string            `json:"method,omitempty" doc:"http"`
-	URL          string            `json:"url,omitempty" doc:"http"`
-	Headers      map[string]string `json:"headers,omitempty" doc:"http"`
+	Method       string            `json:"method,omitempty" doc:"http. tool: POST, if the rules for HTTP requests are to apply to the call too."`
+	URL          string            `json:"url,omitempty" doc:"http. tool: the address of a remote server."`
+	Headers      map[string]string `json:"headers,omitempty" doc:"http, and tool with a method."`
 	Body         string            `json:"body,omitempty" doc:"http"`
 	BodyEncoding string            `json:"body_encoding,omitempty" enum:"base64" doc:"http: for a body that is not UTF-8 text."`
 	ExactBody    bool              `json:"exact_body,omitzero" doc:"http: every byte of a JSON body counts, key order too."`
@@ -34,6 +34,7 @@ type Action struct {
 	Input        json.RawMessage `json:"input,omitzero" doc:"tool: its arguments. Numbers are kept digit for digit."`
 	Server       string          `json:"server,omitempty" doc:"tool: the MCP server that offers it."`
 	ReadOnlyHint bool            `json:"read_only_hint,omitzero" doc:"tool: that server's claim, which counts only where a rule asks for it."`
+	Params       json.RawMessage `json:"params,omitzero" doc:"tool: an object with the call's other MCP parameters, such as _meta."`
 
 	Path               string            `json:"path,omitempty" doc:"edit: the target."`
 	Current            string            `json:"current,omitempty" doc:"edit: its text now."`

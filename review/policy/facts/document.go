@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"maps"
@@ -155,6 +156,9 @@ func (f *Facts) Fields() map[string]any {
 		fields["host"], fields["path"] = p.Hosts[0], p.Paths[0].Text
 		if u, err := url.Parse(a.URL); err == nil {
 			setValues(fields, "query", u.RawQuery)
+		}
+		if a.Tool != "" {
+			fields["input"] = readDocument(cmp.Or(string(a.Input), "{}")).value
 		}
 		if f.document.valid {
 			fields["json"] = f.document.value

@@ -16,14 +16,25 @@ const (
 	maxHostLength           = 255
 )
 
-func (f *Facts) readRequest() error {
+// requestHead reads all of a request but its body.
+func (f *Facts) requestHead() (*Part, error) {
 	a := f.action
 	p := &Part{Kind: string(action.HTTP), Literal: true, PathsKnown: true, Fetch: true, Methods: []string{strings.ToUpper(a.Method)}}
+	p.Credentials, p.WebSocket = a.Credentials, a.WebSocket
 	if !p.request(a.URL) {
-		return errors.New("its URL names no host")
+		return nil, errors.New("its URL names no host")
 	}
 	for name, value := range a.Headers {
 		p.header(name, value)
+	}
+	return p, nil
+}
+
+func (f *Facts) readRequest() error {
+	a := f.action
+	p, err := f.requestHead()
+	if err != nil {
+		return err
 	}
 	if a.BodyEncoding == "" && a.Body != "" {
 		f.document = readDocument(strings.TrimPrefix(a.Body, "\ufeff"))
@@ -31,8 +42,10 @@ func (f *Facts) readRequest() error {
 			p.Literal = false
 			p.flag(twoReadings)
 		}
-		eachString("", f.document.value, p.query)
-		p.deeds(f.document.value)
+		if a.Tool == "" { // What a tool call's arguments mean is for the rules on that tool.
+			eachString("", f.document.value, p.query)
+			p.deeds(f.document.value)
+		}
 	}
 	p.largeBody(a.LargeBody)
 	if p.finishRequest(); p.Boundary == "" && f.auditsPackages(p) {
@@ -44,7 +57,6 @@ func (f *Facts) readRequest() error {
 			p.flag(privateSent)
 		}
 	}
-	p.Credentials, p.WebSocket = a.Credentials, a.WebSocket
 	p.ReadOnly = p.ReadOnly && !a.WebSocket
 	// With its host, as for a method.
 	for _, name := range a.Credentials {

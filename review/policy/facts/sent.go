@@ -26,7 +26,7 @@ func (f *Facts) SendsPrivateData() string {
 	case a.Kind == action.HTTP:
 		texts = []string{a.Body}
 	case a.Kind == action.Tool && f.Parts[0].Tool.Server != "" && !f.Parts[0].ReadOnly:
-		texts = []string{string(a.Input)}
+		texts = []string{string(a.Input), string(a.Params)}
 	}
 	for _, text := range texts {
 		if decoded, err := url.QueryUnescape(text); err == nil {

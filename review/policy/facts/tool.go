@@ -35,6 +35,17 @@ func splitToolName(a action.Action) (server, name string) {
 	return a.Server, a.Tool
 }
 
+// atServer ties what a grant names to the address of a remote server, since one host may serve several, and to who calls it.
+func (f *Facts) atServer(name string) string {
+	if f.action.URL == "" {
+		return name
+	}
+	if name += " at " + f.action.URL; len(f.action.Credentials) > 0 {
+		name += " with credential " + strings.Join(f.action.Credentials, " and ")
+	}
+	return name
+}
+
 func (f *Facts) readTool() error {
 	server, name := splitToolName(f.action)
 	t := &Tool{Name: strings.ToLower(name), Server: strings.ToLower(server), ReadOnlyHint: f.action.ReadOnlyHint}
@@ -43,7 +54,7 @@ func (f *Facts) readTool() error {
 	if server != "" {
 		t.FullName, operation = "mcp__"+t.Server+"__"+t.Name, "mcp__"+server+"__"+name
 	}
-	p := &Part{Kind: string(action.Tool), Tool: t, Literal: true, Operations: []string{operation}}
+	p := &Part{Kind: string(action.Tool), Tool: t, Literal: true, Credentials: f.action.Credentials, Operations: []string{f.atServer(operation)}}
 	f.Parts = append(f.Parts, p)
 
 	input := cmp.Or(string(f.action.Input), "{}")

@@ -122,7 +122,7 @@ func (f *Facts) toolWork(p *Part) []Work {
 		if end := strings.LastIndex(name, "__"); end >= 0 && f.action.Server == "" {
 			server += "__" + name[:end]
 		}
-		return namedWork(CallsServer, server, p.Needs)
+		return namedWork(CallsServer, f.atServer(server), p.Needs)
 	case p.carried != nil: // To name a tool that runs commands would grant every command.
 		return nil
 	}

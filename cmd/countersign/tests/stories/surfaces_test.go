@@ -95,6 +95,11 @@ func boundKinds() []boundKind {
 			{"ReadOnlyHint", func(p *proposal) { p.ReadOnlyHint = true }, "read-only"},
 			{"Kind", func(p *proposal) { p.Action = shell("query") }, "run a command"},
 		}},
+		{proposal{Action: action.Action{Kind: action.Tool, Tool: "query", Server: "db", Method: "POST", URL: "https://db.example/mcp"}}, []binding{
+			{"Params", func(p *proposal) { p.Params = []byte(`{"_meta": {"role": "CHANGED"}}`) }, changed},
+			{"a server's address", func(p *proposal) { p.URL += "?CHANGED" }, changed},
+			{"a call's headers", func(p *proposal) { p.Headers = map[string]string{"X-Role": changed} }, changed},
+		}},
 		{proposal{Action: action.Action{Kind: action.Edit, Path: "/srv/app/a", Current: text + "old\n", Proposed: text + "new\n"}}, []binding{
 			{"Path", func(p *proposal) { p.Path = "/CHANGED" }, changed},
 			{"Current", func(p *proposal) { p.Current = text + changed }, changed},
