@@ -94,6 +94,8 @@ linters:
             - github.com/countersign-bot/countersign/bot
             - github.com/countersign-bot/countersign/adapters/webhook/client
             - github.com/countersign-bot/countersign/adapters/intake
+            - github.com/countersign-bot/countersign/adapters/gate/credential
+            - github.com/countersign-bot/countersign/adapters/gate/scrub
             - github.com/countersign-bot/countersign/adapters/mcp/rpc
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake, mcp/rpc and the API client"}

@@ -53,10 +53,14 @@ func (o origin) url() *url.URL {
 func destinationOf(r *http.Request, t *tunnel) (origin, error) {
 	// For a whole URL, net/http takes Host from it and drops the header.
 	if t == nil {
-		if defaultPort(r.URL.Scheme) == "" {
-			return origin{}, malformed("The gate carries http and https alone.")
+		scheme := r.URL.Scheme
+		if opensSocket(r) && (scheme == "ws" || scheme == "wss") {
+			scheme = strings.Replace(scheme, "ws", "http", 1)
 		}
-		return parseOrigin(r.URL.Scheme, r.Host)
+		if defaultPort(scheme) == "" {
+			return origin{}, malformed("The gate carries http, https and WebSockets alone.")
+		}
+		return parseOrigin(scheme, r.Host)
 	}
 	if named, err := parseOrigin(cmp.Or(r.URL.Scheme, t.to.scheme), r.Host); err != nil || named != t.to {
 		return t.to, misdirected("the Host header", t.to.url().Host)

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/adapters/gate/credential"
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -31,6 +32,9 @@ type request struct {
 	opaque  bool
 	gzipped bool
 	git     gitCall
+	// claim stands for the placeholders in header.
+	claim     credential.Claim
+	websocket bool
 }
 
 var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: refuse.CodeTooLarge,
@@ -38,7 +42,7 @@ var errTooLarge = &refusal{Status: http.StatusRequestEntityTooLarge, Code: refus
 
 // capture fills in request.git even when it fails.
 func capture(w http.ResponseWriter, r *http.Request, to origin, ticket *intake.Ticket) (req request, err error) {
-	req.method, req.header = r.Method, endToEnd(r.Header)
+	req.method, req.header, req.websocket = r.Method, endToEnd(r.Header), opensSocket(r)
 	if req.url, err = targetOf(r, to); err != nil {
 		return req, err
 	}
@@ -127,6 +131,7 @@ func gzipDigest(key, body []byte) string {
 
 func (req request) action(digestKey []byte) action.Action {
 	a := action.Action{Kind: action.HTTP, Method: req.method, URL: req.url.String(), Headers: steadyHeaders(req.header), ExactBody: true}
+	a.Credentials, a.WebSocket = req.claim.Names(), req.websocket
 	if req.opaque || !utf8.Valid(req.content) || bytes.IndexByte(req.content, 0) >= 0 {
 		a.Body, a.BodyEncoding = base64.StdEncoding.EncodeToString(req.content), "base64"
 	} else {

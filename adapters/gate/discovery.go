@@ -4,6 +4,10 @@ import (
 	"encoding/json"
 	"net"
 	"net/http"
+	"strings"
+
+	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/refuse"
 )
 
 const (
@@ -19,14 +23,33 @@ type Description struct {
 	Listen string `json:"listen"`
 	// Certificate is the CA's, in PEM.
 	Certificate string `json:"certificate"`
+	// Credentials are listed only for a caller with an agent's key.
+	Credentials []HeldCredential `json:"credentials,omitempty"`
+}
+
+// HeldCredential is a credential that the gate puts in for its placeholder.
+type HeldCredential struct {
+	Name string `json:"name"`
+	// Variable is the one that the server reads it from, if any.
+	Variable string `json:"variable,omitempty"`
 }
 
 // Mount describes the gate on the API's mux, where TLS can vouch for the certificate.
 func (g *Gate) Mount(mux *http.ServeMux, listen net.Addr) {
 	mux.HandleFunc("GET "+CertificatePath, g.serveCertificate)
-	mux.HandleFunc("GET "+DescriptionPath, func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET "+DescriptionPath, func(w http.ResponseWriter, r *http.Request) {
+		about := Description{Listen: listen.String(), Certificate: string(g.authority.pem)}
+		if key, given := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); given {
+			if _, err := g.engine.Identity().AuthenticateKey(r.Context(), key, identity.ViaAPI); err != nil {
+				http.Error(w, refuse.From(err).Detail, http.StatusForbidden)
+				return
+			}
+			for _, c := range g.upstream.vault.All() {
+				about.Credentials = append(about.Credentials, HeldCredential{Name: c.Name, Variable: c.Variable})
+			}
+		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(Description{Listen: listen.String(), Certificate: string(g.authority.pem)})
+		_ = json.NewEncoder(w).Encode(about)
 	})
 }
 

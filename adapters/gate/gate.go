@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/gate/credential"
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -39,7 +40,9 @@ type Config struct {
 	Wait time.Duration
 	// Roots verify upstream servers. By default they are the system's.
 	Roots *x509.CertPool
-	Log   *slog.Logger
+	// Credentials are put in for agents' placeholders.
+	Credentials []credential.Credential
+	Log         *slog.Logger
 	// Capacity is the node's, which other adapters share.
 	Capacity *intake.Capacity
 }
@@ -56,6 +59,7 @@ type Gate struct {
 	outcomes  *outcomes
 	server    *http.Server
 	tunnels   *tunnels
+	sockets   *sockets
 
 	// stopping ends when Shutdown begins.
 	stopping context.Context
@@ -75,10 +79,15 @@ func New(config Config) (*Gate, error) {
 	if g.digestKey, err = hkdf.Expand(sha256.New, config.Engine.Ledger().GateSeed(), "gzip digest", sha256.Size); err != nil {
 		return nil, err
 	}
+	vault, err := credential.Open(config.Credentials)
+	if err != nil {
+		return nil, err
+	}
 	g.stopping, g.stop = context.WithCancel(context.Background())
 	// net/http's own log is about faults of agents and their upstreams, and may quote what they sent.
 	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
-	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, noise), newTunnels()
+	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, vault, g.log), newTunnels()
+	g.sockets = newSockets(g.stopping, g.engine)
 	g.outcomes = newOutcomes(g.stopping, g.engine, g.log)
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
@@ -109,6 +118,7 @@ func (g *Gate) Shutdown(ctx context.Context) error {
 	}
 	g.serving.Lock()
 	defer g.serving.Unlock()
+	g.sockets.checking.Wait()
 	g.outcomes.writing.Wait()
 	g.upstream.pooled.CloseIdleConnections()
 	return err
@@ -164,6 +174,9 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	ticket := g.capacity.Open(who.actor.Name())
 	defer ticket.Close()
 	req, err := capture(w, received, to, ticket)
+	if err == nil {
+		err = g.claimCredentials(r, who, &req)
+	}
 	if err != nil {
 		g.outcomes.refused(who, r.Method, to, err)
 	} else if !req.git.answerProbe(w) {
@@ -184,9 +197,9 @@ func (g *Gate) admit(r *http.Request, to origin) error {
 		return forbidden("This request has passed a gate already, so it is going round in a loop.")
 	case asPerson(r):
 		return errAsPerson
-	case upgrades(r):
-		return &refusal{Status: http.StatusNotImplemented, Code: refuse.CodeFeatureNotAvailable,
-			Detail: "The gate carries no WebSocket or other protocol upgrade, since it could not review what follows. Use plain requests or server-sent events."}
+	}
+	if err := checkUpgrade(r); err != nil {
+		return err
 	}
 	// A name is looked up only once its request is allowed, because a look-up can carry data out.
 	if address, err := netip.ParseAddr(to.host); err == nil {
@@ -197,6 +210,13 @@ func (g *Gate) admit(r *http.Request, to origin) error {
 
 // carry puts a request to the engine, and sends it on if it is allowed.
 func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req request, ticket *intake.Ticket) error {
+	if req.websocket {
+		release, err := g.sockets.reserve(who.actor.Name())
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	submitted, err := g.submission(r.Context(), who, req)
 	if err != nil {
 		return err
@@ -220,9 +240,17 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	var result result
 	// Deferred, since a reply that breaks off ends the handler with a panic.
 	defer func() { g.outcomes.finished(who, submitted, result.report(r.Context()), approved) }()
-	g.upstream.send(w, r, req, approved, &result)
+	if req.websocket {
+		ticket.Close()
+		g.relay(w, r, who, req, approved, &result)
+	} else {
+		g.upstream.send(w, r, req, approved, &result)
+	}
 	if result.failure == nil {
 		return nil
+	}
+	if approved && errors.Is(result.failure, errCredentialUnread) {
+		g.outcomes.unsent(who, submitted)
 	}
 	if blocked, ok := errors.AsType[*refusal](result.failure); ok {
 		return blocked

@@ -121,7 +121,7 @@ func TestAnUpstreamThatIsNotTrustedGetsNothing(t *testing.T) {
 
 func TestProtocolsAreNotSwitched(t *testing.T) {
 	r := newRig(t)
-	r.expect(r.send("GET", "/public/socket", "", "Connection: Upgrade", "Upgrade: websocket"), http.StatusNotImplemented, "WebSocket")
+	r.expect(r.send("GET", "/public/socket", "", "Connection: Upgrade", "Upgrade: SPDY/3.1"), http.StatusNotImplemented, "no protocol upgrade")
 	r.arrived(0)
 	r.answer = func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusSwitchingProtocols) }
 	r.expect(r.send("GET", "/public/socket", ""), http.StatusBadGateway, "switched protocols")

@@ -29,7 +29,7 @@ var volatile = []string{
 	"request-id", "x-request-id", "x-correlation-id", "x-client-request-id", "x-ms-client-request-id",
 	"idempotency-key", "x-idempotency-key", "amz-sdk-invocation-id", "amz-sdk-request",
 	"x-stainless-retry-count", "x-stripe-client-telemetry",
-	"signature", "signature-input", "x-signature", "x-nonce", "dpop",
+	"signature", "signature-input", "x-signature", "x-nonce", "dpop", "sec-websocket-key",
 }
 
 // endToEnd is the header that goes upstream. Repeated lines are joined, as people are shown them.
@@ -54,13 +54,6 @@ func tokens(header http.Header, name string) map[string]bool {
 		set[strings.ToLower(token)] = true
 	}
 	return set
-}
-
-// upgrades lets an offer of h2c pass, since clients make it unasked and do as well without.
-func upgrades(r *http.Request) bool {
-	offered := tokens(r.Header, "Upgrade")
-	delete(offered, "h2c")
-	return len(offered) > 0
 }
 
 // steadyHeaders are those that make an action what it is, by their lower-case names.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/countersign-bot/countersign/adapters/gate/scrub"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -60,7 +61,10 @@ func misdirected(what, host string) *refusal {
 
 // unreachable says whether the request can have arrived, which decides whether to send it again.
 func unreachable(err error, approved bool) *refusal {
-	advice := "The request may have arrived: check before you send it again."
+	what, advice := fmt.Sprintf("The upstream server gave no reply (%v).", err), "The request may have arrived: check before you send it again."
+	if errors.Is(err, scrub.ErrWithheld) {
+		what, advice = fmt.Sprintf("The request reached the upstream server, but %v.", err), "Check before you send it again."
+	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if op, ok := errors.AsType[*net.OpError](err); untrusted || ok && op.Op == "dial" {
 		advice = "Nothing was sent."
@@ -68,7 +72,7 @@ func unreachable(err error, approved bool) *refusal {
 	if approved {
 		advice += " The approval is used up, so another try asks again."
 	}
-	return &refusal{Status: http.StatusBadGateway, Code: codeUpstream, Detail: fmt.Sprintf("The upstream server gave no reply (%v). %s", err, advice)}
+	return &refusal{Status: http.StatusBadGateway, Code: codeUpstream, Detail: what + " " + advice}
 }
 
 func (g *Gate) notAllowed(v review.Verdict) *refusal {

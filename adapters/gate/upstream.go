@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
 	"maps"
 	"net"
 	"net/http"
@@ -17,6 +18,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/gate/credential"
+	"github.com/countersign-bot/countersign/adapters/gate/scrub"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/ledger"
 )
@@ -27,10 +30,13 @@ type upstream struct {
 	// fresh opens a connection for each request. net/http repeats a request only on one that it reused.
 	pooled, fresh *http.Transport
 	buffers       buffers
-	log           *log.Logger
+	vault         *credential.Vault
+	log           *slog.Logger
+	// noise takes what net/http logs.
+	noise *log.Logger
 }
 
-func newUpstream(allowed reach, roots *x509.CertPool, errorLog *log.Logger) *upstream {
+func newUpstream(allowed reach, roots *x509.CertPool, vault *credential.Vault, logger *slog.Logger) *upstream {
 	const patience = 15 * time.Second
 	transport := func(fresh bool) *http.Transport {
 		return &http.Transport{
@@ -40,7 +46,10 @@ func newUpstream(allowed reach, roots *x509.CertPool, errorLog *log.Logger) *ups
 			MaxIdleConns: 512, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second,
 		}
 	}
-	return &upstream{reach: allowed, pooled: transport(false), fresh: transport(true), log: errorLog}
+	return &upstream{
+		reach: allowed, pooled: transport(false), fresh: transport(true), vault: vault,
+		log: logger, noise: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+	}
 }
 
 // transportFor picks connections so that net/http can retry only a read that needed no
@@ -55,12 +64,14 @@ func (u *upstream) transportFor(req request, approved bool) *http.Transport {
 // send streams the reply to w. If it sets result.failure, it has written nothing.
 func (u *upstream) send(w http.ResponseWriter, r *http.Request, req request, approved bool, result *result) {
 	proxy := httputil.ReverseProxy{
-		Transport: u.transportFor(req, approved), BufferPool: &u.buffers, ErrorLog: u.log,
+		Transport: u.withCredentials(req, u.transportFor(req, approved)), BufferPool: &u.buffers, ErrorLog: u.noise,
 		// Nothing of the incoming request is kept but what was captured.
 		Rewrite: func(p *httputil.ProxyRequest) { p.Out = req.outgoing().WithContext(p.Out.Context()) },
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusSwitchingProtocols {
-				return errors.New("it switched protocols unasked")
+				if err := checkSwitch(req, reply); err != nil {
+					return err
+				}
 			}
 			// Alt-Svc would invite the client to go round the gate.
 			maps.DeleteFunc(reply.Header, func(name string, _ []string) bool { return ours(name) || name == "Alt-Svc" })
@@ -78,6 +89,10 @@ func (u *upstream) send(w http.ResponseWriter, r *http.Request, req request, app
 func (req request) outgoing() *http.Request {
 	out := &http.Request{Method: req.method, URL: req.url, Header: req.header.Clone(), ContentLength: int64(len(req.body))}
 	out.Header.Set(markHeader, "1")
+	if req.websocket {
+		out.Header.Set("Connection", "Upgrade")
+		out.Header.Set("Upgrade", "websocket")
+	}
 	if len(req.body) > 0 {
 		out.Body = io.NopCloser(bytes.NewReader(req.body))
 	}
@@ -89,6 +104,8 @@ type result struct {
 	status           int
 	connected, whole bool
 	failure          error
+	// socket says how long a WebSocket was open, and why the gate ended it.
+	socket string
 }
 
 // abandoned reports whether the agent hung up before anything could be sent.
@@ -105,6 +122,10 @@ func (r result) report(ctx context.Context) review.CallReport {
 	switch blocked, isBlocked := errors.AsType[*refusal](r.failure); {
 	case isBlocked:
 		report.Outcome, report.Detail = ledger.CallDenied, blocked.Detail
+	case r.socket != "":
+		report.Detail += "; " + r.socket
+	case errors.Is(r.failure, scrub.ErrWithheld):
+		report.Outcome, report.Detail = ledger.CallError, "The request arrived, but "+r.failure.Error()
 	case r.abandoned(ctx):
 		report.Outcome, report.Detail = ledger.CallError, "The agent's connection ended before anything was sent."
 	case r.failure != nil && ctx.Err() != nil:

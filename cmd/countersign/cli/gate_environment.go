@@ -21,6 +21,7 @@ import (
 type foundGate struct {
 	server, proxy *url.URL
 	certificate   string
+	credentials   []gate.HeldCredential
 }
 
 func findGate(ctx context.Context) (foundGate, error) {
@@ -29,7 +30,7 @@ func findGate(ctx context.Context) (foundGate, error) {
 		return foundGate{}, fmt.Errorf("COUNTERSIGN_URL: %w", err)
 	}
 	var about gate.Description
-	body, err := fetchSmall(ctx, http.DefaultClient, server.JoinPath(gate.DescriptionPath))
+	body, err := fetchSmall(ctx, http.DefaultClient, server.JoinPath(gate.DescriptionPath), os.Getenv(keyVariable))
 	if err = cmp.Or(err, json.Unmarshal(body, &about)); err != nil {
 		return foundGate{}, fmt.Errorf("the server has no gate (%w). Start it with COUNTERSIGN_GATE_LISTEN, such as 127.0.0.1:8485", err)
 	}
@@ -38,14 +39,14 @@ func findGate(ctx context.Context) (foundGate, error) {
 		return foundGate{}, err
 	}
 	// The certificates are compared first, so that a mistyped address never gets the key.
-	served, err := fetchSmall(ctx, &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, proxy.JoinPath(gate.CertificatePath))
+	served, err := fetchSmall(ctx, &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, proxy.JoinPath(gate.CertificatePath), "")
 	if err == nil && string(served) != about.Certificate {
 		err = errors.New("it has another certificate")
 	}
 	if err != nil {
 		return foundGate{}, fmt.Errorf("this server's gate is not at %s (%w). Set %s to where it is reached from here", proxy, err, gateURLVariable)
 	}
-	return foundGate{server: server, proxy: proxy, certificate: about.Certificate}, nil
+	return foundGate{server: server, proxy: proxy, certificate: about.Certificate, credentials: about.Credentials}, nil
 }
 
 // gateAddress is the one that was given, or else where the gate listens, as seen from here.
@@ -64,12 +65,15 @@ func gateAddress(given, listen string, server *url.URL) (*url.URL, error) {
 	return &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}, err
 }
 
-func fetchSmall(ctx context.Context, via *http.Client, address *url.URL) ([]byte, error) {
+func fetchSmall(ctx context.Context, via *http.Client, address *url.URL, key string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*graceTime)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+	if key != "" {
+		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	reply, err := via.Do(request)
 	if err != nil {
@@ -100,8 +104,8 @@ func writeTrustBundle(certificate string) (string, error) {
 }
 
 // environment is the agent's. Of two entries with one name, os/exec keeps the later.
-func (g foundGate) environment(session, key, bundle string) []string {
-	env := childEnvironment(key, "")
+func (g foundGate) environment(session, key, bundle string, placeholders []string) []string {
+	env := withPlaceholders(childEnvironment(key, ""), placeholders)
 	set := func(value, names string) {
 		for name := range strings.FieldsSeq(names) {
 			env = append(env, name+"="+value)

@@ -31,6 +31,8 @@ type gateRunCmd struct {
 	Intent    string `group:"Session" placeholder:"TEXT" help:"What the user asked for. It counts for Auto Review only with COUNTERSIGN_HARNESS_KEY."`
 	Mode      string `group:"Session" placeholder:"MODE" help:"execute, or investigate to refuse whatever is not read-only."`
 
+	Credential []string `placeholder:"VARIABLE=NAME" sep:"none" help:"Set the agent's VARIABLE to the placeholder for the gate's credential NAME. Repeatable."`
+
 	Agent rawArgs `arg:"" passthrough:"partial" help:"The agent's program and its arguments, after --."`
 }
 
@@ -64,6 +66,10 @@ func (c *gateRunCmd) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	entries, err := placeholders(found.credentials, c.Credential)
+	if err != nil {
+		return err
+	}
 	bundle, err := writeTrustBundle(found.certificate)
 	if err != nil {
 		return fmt.Errorf("save the gate's certificate: %w", err)
@@ -75,7 +81,7 @@ func (c *gateRunCmd) run(ctx context.Context) error {
 	defer endSession(ctx, registrar, session.ID)
 	return supervise(ctx, &exec.Cmd{
 		Path: program, Args: c.Agent, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Env: found.environment(session.ID, os.Getenv(keyVariable), bundle),
+		Env: found.environment(session.ID, os.Getenv(keyVariable), bundle, entries),
 	})
 }
 

@@ -28,7 +28,7 @@ func Examine(ctx context.Context) []bot.Check {
 		return []bot.Check{outcomeOf("Settings", err)}
 	}
 	_, err = s.serverConfig(quiet)
-	checks := []bot.Check{outcomeOf("Settings", err)}
+	checks := append([]bot.Check{outcomeOf("Settings", err)}, s.examineCredentials()...)
 	for _, name := range unknownSettings() {
 		checks = append(checks, bot.Check{Name: name, Problem: "This is no setting, and is ignored.", Fix: "Check its spelling against config.example.env.", Warning: true})
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
+
+	"github.com/countersign-bot/countersign/adapters/gate/credential"
 )
 
 // EnvPrefix starts the name of each of our variables.
@@ -87,13 +89,14 @@ func NamesSecret(name string) bool {
 }
 
 // pathIfSecret is the absolute path of an env file that sets a secret, and otherwise empty.
-func pathIfSecret(file string) (string, error) {
+func pathIfSecret(file string, held ...credential.Credential) (string, error) {
 	if info, _ := os.Stat(file); info == nil || !info.Mode().IsRegular() {
 		return "", nil // None was given, or it is a pipe, which nobody can read again.
 	}
 	values, err := readEnvFile(file)
 	for name, value := range values {
-		if NamesSecret(name) && value != "" {
+		forGate := slices.ContainsFunc(held, func(c credential.Credential) bool { return c.Variable == name })
+		if (NamesSecret(name) || forGate) && value != "" {
 			return filepath.Abs(file)
 		}
 	}

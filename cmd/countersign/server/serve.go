@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	stdlog "log"
 	"os"
 	"runtime"
 	"runtime/debug"
 
 	"golang.org/x/term"
 
+	"github.com/countersign-bot/countersign/adapters/gate"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
 )
@@ -37,7 +39,7 @@ func Serve(ctx context.Context, envFile, version string) error {
 	if err != nil {
 		return err
 	}
-	if s.secretsFile, err = pathIfSecret(envFile); err != nil {
+	if s.secretsFile, err = pathIfSecret(envFile, s.gateCredentials...); err != nil {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {
@@ -45,6 +47,7 @@ func Serve(ctx context.Context, envFile, version string) error {
 		defer runtime.KeepAlive(newBallast())
 	}
 	log := s.logger()
+	stdlog.SetOutput(gate.StandardLog{To: os.Stderr})
 	for _, name := range unknownSettings() {
 		log.Warn("this variable is no setting, and is ignored; check its spelling against config.example.env", "name", name)
 	}

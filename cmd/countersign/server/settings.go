@@ -17,6 +17,7 @@ import (
 
 	"github.com/kelseyhightower/envconfig"
 
+	"github.com/countersign-bot/countersign/adapters/gate/credential"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/upkeep"
@@ -69,6 +70,8 @@ type Settings struct {
 
 	// secretsFile is the --env-file, if that holds a secret.
 	secretsFile string
+	// gateCredentials have a variable each.
+	gateCredentials []credential.Credential
 	// chats have settings of their own, which their adapters declare.
 	chats []chat
 }
@@ -144,6 +147,9 @@ func LoadSettings() (Settings, error) {
 	if s.DataDir, err = filepath.Abs(s.DataDir); err != nil {
 		return s, fmt.Errorf("COUNTERSIGN_DATA_DIR: %w", err)
 	}
+	if s.gateCredentials, err = credential.FromEnvironment(os.Environ()); err != nil {
+		return s, err
+	}
 	return s, s.check()
 }
 
@@ -194,6 +200,11 @@ func SettingNames() []string {
 	for field := range reflect.TypeFor[Settings]().Fields() {
 		if field.IsExported() {
 			names = append(names, field.Tag.Get("envconfig"))
+		}
+	}
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, credential.SettingPrefix) {
+			names = append(names, name)
 		}
 	}
 	return append(names, chatSettingNames()...)

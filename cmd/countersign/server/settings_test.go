@@ -30,6 +30,7 @@ func TestTheExampleExplainsEverySetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Setenv("COUNTERSIGN_GATE_CREDENTIAL_GITHUB", values["COUNTERSIGN_GATE_CREDENTIAL_GITHUB"])
 	if got, want := slices.Sorted(maps.Keys(values)), slices.Sorted(slices.Values(SettingNames())); !slices.Equal(got, want) {
 		t.Fatalf("the example has\n%v\nand the settings are\n%v", got, want)
 	}
