@@ -218,7 +218,7 @@ func (c *commit) retireOutdated(s *submission) error {
 	for _, id := range ids {
 		r, err := c.lockIfKept(id)
 		if err == nil && r != nil {
-			err = c.retire(r, "The target changed after this was proposed, so a fresh proposal is needed.")
+			err = c.retire(r, whyOutdated(r, s.masked()))
 		}
 		if err != nil {
 			return err

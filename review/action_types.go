@@ -171,6 +171,8 @@ type Verdict struct {
 	StatusRead bool
 	// Counted marks an allow that counts toward a budget.
 	Counted bool
+	// ByGrant marks an allow that rests on a grant.
+	ByGrant bool
 	// Action is set where people edited the action. It is what may run, and the permit is for it alone. Changes says how it differs.
 	Action   *action.Action
 	Changes  []action.Change

@@ -16,7 +16,8 @@ func wireAction(a *action.Action) *client.Action {
 		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint, Params: a.Params,
 		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
 		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs, Disk: wireDisk(a.Disk),
-		LargeBody: wireLargeBody(a.LargeBody),
+		LargeBody:  wireLargeBody(a.LargeBody),
+		BoundFiles: boundFilesAs[client.BoundFile](a.BoundFiles),
 	}
 }
 
@@ -28,7 +29,8 @@ func engineAction(a client.Action) action.Action {
 		Tool: a.Tool, Input: a.Input, Server: a.Server, ReadOnlyHint: a.ReadOnlyHint, Params: a.Params,
 		Path: a.Path, Current: a.Current, Proposed: a.Proposed, CurrentProperties: a.CurrentProperties, ProposedProperties: a.ProposedProperties,
 		TargetVersion: a.TargetVersion, Explanation: a.Explanation, Needs: a.Needs, Disk: engineDisk(a.Disk),
-		LargeBody: engineLargeBody(a.LargeBody),
+		LargeBody:  engineLargeBody(a.LargeBody),
+		BoundFiles: boundFilesAs[action.BoundFile](a.BoundFiles),
 	}
 }
 
@@ -76,6 +78,14 @@ func risksAs[To, From ~string](risks []From) []To {
 	var out []To
 	for _, risk := range risks {
 		out = append(out, To(risk))
+	}
+	return out
+}
+
+func boundFilesAs[To, From action.BoundFile | client.BoundFile](list []From) []To {
+	var out []To
+	for _, file := range list {
+		out = append(out, To(file))
 	}
 	return out
 }

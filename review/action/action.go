@@ -59,4 +59,6 @@ type Action struct {
 	Needs []string `json:"needs,omitempty"`
 	// Disk is nil where nobody looked, or nothing was found.
 	Disk *Disk `json:"disk,omitempty"`
+	// BoundFiles tie a command's approval to what its files hold.
+	BoundFiles []BoundFile `json:"bound_files,omitempty"`
 }

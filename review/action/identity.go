@@ -48,6 +48,7 @@ func (a Action) Canonical() []byte {
 	for _, need := range slices.Compact(slices.Sorted(slices.Values(a.Needs))) {
 		out = appendText(out, "needs", need)
 	}
+	out = appendBoundFiles(out, a.BoundFiles)
 	return appendDisk(out, a.Disk)
 }
 
@@ -60,11 +61,11 @@ func (a Action) Target() (target, version []byte) {
 		}
 		return appendText(nil, string(Edit), file), appendEntries(appendText(nil, a.Current, a.TargetVersion), a.CurrentProperties)
 	}
-	if a.TargetVersion == "" && a.Disk == nil {
+	if a.TargetVersion == "" && a.Disk == nil && len(a.BoundFiles) == 0 {
 		return nil, nil
 	}
-	version = appendDisk([]byte(a.TargetVersion), a.Disk)
-	a.TargetVersion, a.Disk = "", nil
+	version = appendBoundFiles(appendDisk([]byte(a.TargetVersion), a.Disk), a.BoundFiles)
+	a.TargetVersion, a.Disk, a.BoundFiles = "", nil, boundTargets(a.BoundFiles)
 	return a.Canonical(), version
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // Outline is the action without its bulk, for records that are read many at a time. It has no file contents, and no
-// body, input or headers of more than limit bytes. A command or a URL is cut at four times that.
+// body, input, headers or bound files of more than limit bytes. A command or a URL is cut at four times that.
 // Call it on a masked action, since half a secret is not recognised.
 func (a Action) Outline(limit int) Action {
 	a = a.WithoutContents(limit)
@@ -39,6 +39,9 @@ func (a Action) WithoutContents(limit int) Action {
 	}
 	if len(a.Params) > limit {
 		a.Params = nil
+	}
+	if len(appendBoundFiles(nil, a.BoundFiles)) > limit {
+		a.BoundFiles = nil
 	}
 	return a
 }

@@ -51,6 +51,9 @@ func (a Action) Validate() error {
 	if err := cmp.Or(checkNeeds(a.Needs), a.checkCredentials(), a.Disk.check(a.Kind), a.LargeBody.check(a)); err != nil {
 		return err
 	}
+	if err := checkBoundFiles(a.BoundFiles, a.Kind); err != nil {
+		return err
+	}
 	switch a.Kind {
 	case HTTP:
 		return a.checkRequest()

@@ -32,6 +32,7 @@ func (m masker) action(a action.Action) action.Action {
 		*text = m.text(*text)
 	}
 	a.Disk = a.Disk.Rewritten(m.text)
+	a.BoundFiles = m.boundFiles(a.BoundFiles)
 	a.Explanation = m.text(m.withoutRepeats(a.Explanation))
 	a.Needs = slices.Clone(a.Needs)
 	for i, need := range a.Needs {
@@ -62,6 +63,18 @@ func (m masker) input(a action.Action, input []byte) []byte {
 		return []byte(masked)
 	}
 	return []byte(m.text(string(input)))
+}
+
+// boundFiles drops the hash of a secret file, against which guesses could be tried.
+func (m masker) boundFiles(files []action.BoundFile) []action.BoundFile {
+	files = slices.Clone(files)
+	for i := range files {
+		f := &files[i]
+		if f.Path, f.RealPath = m.text(f.Path), m.text(f.RealPath); f.Secret {
+			f.Size, f.SHA256 = 0, ""
+		}
+	}
+	return files
 }
 
 // sentTo adds what a tool's name or an address says of the input: that it is a file of some kind, or a secret to store.

@@ -276,7 +276,8 @@ func (e *evaluation) ask(d *Decision) {
 	d.Escalate = e.stepsOf(d)
 	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
 	secrets := secretsOf(e.action, e.facts.Workspace)
-	if secrets.givenAwayBy(slices.Concat(d.Scope.Needs, d.Scope.Operations)) {
+	// With no scope, an exact grant is for the action's digest, and so for what its bound files hold now.
+	if len(e.action.BoundFiles) > 0 || secrets.givenAwayBy(slices.Concat(d.Scope.Needs, d.Scope.Operations)) {
 		d.Scope = Scope{}
 	}
 	if !d.Settleable() {

@@ -46,6 +46,7 @@ func (s *entries) action(h *review.Held) {
 	case action.Edit:
 		s.edit(a)
 	}
+	s.boundFiles(a.BoundFiles)
 	s.disk(a.Disk)
 	s.fact("Target version", a.TargetVersion)
 	s.fact("Says that it needs", strings.Join(a.Needs, ", "))
@@ -54,7 +55,7 @@ func (s *entries) action(h *review.Held) {
 		s.fact("Needs", strings.Join(slices.DeleteFunc(slices.Clone(h.Needs), func(need string) bool { return slices.Contains(a.Needs, need) }), ", "))
 	}
 	// Actions that differ only in a secret would look alike. The digest is keyed, so it gives none away.
-	if bytes.Contains(a.Canonical(), []byte("__MASKED_")) {
+	if bytes.Contains(a.Canonical(), []byte("__MASKED_")) || slices.ContainsFunc(a.BoundFiles, isSecret) {
 		s.fact("Fingerprint, with its secrets", h.Digest[:min(len(h.Digest), fingerprintDigits)])
 	}
 }

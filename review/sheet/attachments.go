@@ -3,6 +3,7 @@ package sheet
 import (
 	"fmt"
 
+	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/plural"
 )
@@ -13,8 +14,8 @@ type Attached struct {
 	Position int
 }
 
-func (s *entries) attachments(infos []attachment.Info) {
-	for position, info := range infos {
+func (s *entries) attachments(r *review.Review) {
+	for position, info := range r.Attachments {
 		kind := "text"
 		switch info.MediaType {
 		case attachment.PNG:
@@ -24,6 +25,9 @@ func (s *entries) attachments(infos []attachment.Info) {
 		}
 		label := fmt.Sprintf("Attached %s (%s)", kind, size(info.Size))
 		s.text(Entry{Form: Fact, Label: label, Text: info.Name, Ref: Ref{Attachment: &Attached{info, position}}})
+		if r.Held != nil {
+			s.origin(r.Held.Action, info)
+		}
 	}
 }
 

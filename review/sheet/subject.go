@@ -30,7 +30,7 @@ func subject(s *entries, r *review.Review) {
 		}
 		s.link(r.Link)
 	}
-	s.attachments(r.Attachments)
+	s.attachments(r)
 	s.place(r)
 	s.lookAlikes()
 }

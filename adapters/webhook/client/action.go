@@ -47,6 +47,8 @@ type Action struct {
 	Needs         []string `json:"needs,omitempty" doc:"host or network:NAME. They add to the needs derived from the action."`
 
 	Disk *Disk `json:"disk,omitempty" doc:"What the agent's machine showed of the files that the action names. It can only make a verdict stricter."`
+
+	BoundFiles []BoundFile `json:"bound_files,omitempty" doc:"shell: the files whose content the approval is bound to. 100 at most, with 32 KiB of paths."`
 }
 
 // LargeBody is what the gate found out about a body that is too large to be part of its action.

@@ -56,6 +56,7 @@ type Verdict struct {
 
 	StatusRead bool `json:"status_read,omitzero" doc:"With an allow: it passes as a status read. Before you let it out of a sandbox, see to it that files which the agent can write don't steer it."`
 	Counted    bool `json:"counted,omitzero" doc:"With an allow: it counts toward a budget."`
+	ByGrant    bool `json:"by_grant,omitzero" doc:"With an allow: it rests on a grant, which may be for the content of its bound_files."`
 
 	Action   *Action            `json:"action,omitzero" doc:"Set where people edited the action. Run this one, and not the one that you sent: the permit is for it alone."`
 	Changes  *List[FieldChange] `json:"changes,omitzero" doc:"How action differs from the one that you sent."`

@@ -12,6 +12,7 @@ var apiChanges = []change{
 	{"POST /reviews/{id}/approve-all", `{"reviews": [{"id": "REVIEW", "version": 1}]}`},
 	{"POST /reviews/{id}/withdraw", ``},
 	{"POST /reviews/{id}/stop-waiting", `{}`},
+	{"POST /reviews/{id}/changed-files", `{"paths": ["tfplan"]}`},
 	{"POST /reviews/{id}/host-answer", `{"session": {"id": "shared"}, "choice": "approve"}`},
 	{"POST /reviews", `{"kind": "plan", "plan": {"steps": ["Look"]}, "revises": "REVIEW"}`},
 	{"POST /actions", `{"action": {"kind": "tool", "tool": "look_up"}, "attachments_of": "REVIEW"}`},

@@ -71,6 +71,9 @@ func boundKinds() []boundKind {
 			{"Reached", func(p *proposal) { p.Disk = &action.Disk{Reached: found} }, "reaches /srv/CHANGED"},
 			{"Checkouts", func(p *proposal) { p.Disk = &action.Disk{Checkouts: []string{"/CHANGED"}} }, changed},
 			{"Unfinished", func(p *proposal) { p.Disk = &action.Disk{Unfinished: true} }, "could not check all"},
+			{"BoundFiles", func(p *proposal) {
+				p.BoundFiles = []action.BoundFile{{Path: "tfplan", State: action.FileHashed, Size: 7, SHA256: strings.Repeat("ab", 32)}}
+			}, `(?s)tfplan.*7 bytes, SHA-256 (ab){32}`},
 		}},
 		{proposal{Action: action.Action{Kind: action.HTTP, Method: "POST", URL: "https://api.example/a", Body: "abcd"}}, []binding{
 			{"Method", func(p *proposal) { p.Method = "PATCH" }, "PATCH"},
