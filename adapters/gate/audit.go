@@ -23,7 +23,7 @@ func (g *Gate) skipAudit(ctx context.Context, who caller, req request, a action.
 	}
 	asks, err := g.engine.Rulebook().AsksByDefault(ctx, policy.Input{Agent: who.actor.Name(), Workspace: who.session.Workspace, Action: a})
 	if asks {
-		g.outcomes.record(who, review.CallReport{Action: action.Action{Kind: a.Kind, Method: a.Method, URL: a.URL}, Outcome: ledger.CallDenied, Detail: errAuditSkipped.Detail}, false)
+		g.outcomes.record(who, review.CallReport{Action: action.Action{Kind: action.HTTP, Method: a.Method, URL: a.URL}, Outcome: ledger.CallDenied, Detail: errAuditSkipped.Detail}, false)
 		return errAuditSkipped
 	}
 	return err

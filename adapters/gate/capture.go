@@ -32,6 +32,7 @@ type request struct {
 	opaque  bool
 	gzipped bool
 	git     gitCall
+	mcp     *mcpMessage
 	// claim stands for the placeholders in header.
 	claim     credential.Claim
 	websocket bool

@@ -70,7 +70,7 @@ func (g *Gate) session(ctx context.Context, actor identity.Actor, id string) (re
 }
 
 func (g *Gate) submission(ctx context.Context, who caller, req request) (review.ActionRequest, error) {
-	a := req.action(g.digestKey)
+	a := req.asMCP(req.action(g.digestKey))
 	declared, err := g.engine.Rulebook().VolatileHeaders(ctx, policy.Input{Agent: who.actor.Name(), Workspace: who.session.Workspace, Action: a})
 	for _, name := range declared {
 		if !ours(name) {

@@ -60,6 +60,7 @@ type Gate struct {
 	server    *http.Server
 	tunnels   *tunnels
 	sockets   *sockets
+	heldCalls heldCalls
 
 	// stopping ends when Shutdown begins.
 	stopping context.Context
@@ -138,7 +139,7 @@ func (g *Gate) serve(w http.ResponseWriter, r *http.Request) {
 		g.serveDirect(w, r)
 	default:
 		if err := g.proxy(w, r, conn); err != nil {
-			g.refuse(w, r, err)
+			g.refuseUnread(w, r, err)
 		}
 	}
 }
@@ -175,6 +176,9 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	defer ticket.Close()
 	req, err := capture(w, received, to, ticket)
 	if err == nil {
+		err = req.readMCP()
+	}
+	if err == nil {
 		err = g.claimCredentials(r, who, &req)
 	}
 	if err != nil {
@@ -185,6 +189,10 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	ticket.EndWork()
 	if err != nil && req.git.speaksInBand() {
 		req.git.refuse(w, r, g.explain(r, err))
+		return nil
+	}
+	if err != nil && req.mcp != nil {
+		req.mcp.refuse(w, r, g.explain(r, err))
 		return nil
 	}
 	return err
@@ -224,7 +232,7 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	if err := g.skipAudit(r.Context(), who, req, submitted.Action); err != nil {
 		return err
 	}
-	verdict, err := g.decide(ticket.Attach(r.Context()), who, submitted)
+	verdict, err := g.decideUnlessCanceled(ticket.Attach(r.Context()), who, req, submitted)
 	if refuse.CodeOf(err) == refuse.CodeUnavailable {
 		g.outcomes.unsent(who, submitted) // A commit that was cut short may have spent an approval.
 	}

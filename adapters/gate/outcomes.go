@@ -39,6 +39,9 @@ func newOutcomes(stopping context.Context, engine *review.Engine, log *slog.Logg
 func (o *outcomes) finished(who caller, call review.ActionRequest, report review.CallReport, urgent bool) {
 	report.Action, report.CallID = action.Action{Kind: action.HTTP, Method: call.Action.Method, URL: call.Action.URL}, call.CallID
 	report.Action.Credentials, report.Action.WebSocket = call.Action.Credentials, call.Action.WebSocket
+	if call.Action.Kind == action.Tool {
+		report.Action = call.Action
+	}
 	report.Private = call.Private
 	o.record(who, report, urgent)
 }

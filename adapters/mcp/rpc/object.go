@@ -71,6 +71,11 @@ func (o Object) With(name string, value jsontext.Value) Object {
 	return o
 }
 
+// Without drops the members of these names.
+func (o Object) Without(names ...string) Object {
+	return slices.DeleteFunc(o, func(m member) bool { return slices.Contains(names, m.name) })
+}
+
 // Encode writes the object on one line, unless a value has several.
 func (o Object) Encode() jsontext.Value {
 	members := make([]jsontext.Value, len(o))
