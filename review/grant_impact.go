@@ -17,8 +17,9 @@ const mostAgentsNamed = 5
 // GrantImpact is what an admin change does to the grants that are live at one time. Everyone can read it, so it leaves out private ones.
 type GrantImpact struct {
 	At time.Time `json:"at"`
-	// LayoutOnly marks a policy that differs in comments and layout alone, and so ends none.
+	// LayoutOnly marks a policy that differs in comments, layout and tests alone, and so ends none. NewTests says that its tests do.
 	LayoutOnly bool       `json:"layout_only,omitempty"`
+	NewTests   bool       `json:"new_tests,omitempty"`
 	Ending     GrantCount `json:"ending,omitzero"`
 	// Staying counts those that a new policy keeps.
 	Staying GrantCount `json:"staying,omitzero"`
@@ -57,6 +58,8 @@ func (c *AdminChange) GrantNote() string {
 	impact := c.Grants
 	if impact == nil {
 		return ""
+	} else if impact.NewTests {
+		return "The tests change and the rules stay as they are, so no grant ends."
 	} else if impact.LayoutOnly {
 		return "Only comments or layout change, so no grant ends."
 	}
@@ -99,7 +102,7 @@ func grantImpact(tx Reader, now time.Time, ends func(*Grant) (bool, error)) (*Gr
 func (g *Grant) endsWithThePolicy() bool { return !g.Standing() }
 
 func policyGrantImpact(tx Reader, now time.Time, present, proposed *policyInForce) (*GrantImpact, error) {
-	layoutOnly := policy.SameButForLayout(present.source, proposed.source)
+	layoutOnly := policy.SameButForTests(present.source, proposed.source)
 	impact, err := grantImpact(tx, now, func(g *Grant) (bool, error) {
 		if layoutOnly || g.endsWithThePolicy() {
 			return !layoutOnly, nil
@@ -110,7 +113,7 @@ func policyGrantImpact(tx Reader, now time.Time, present, proposed *policyInForc
 	if err != nil {
 		return nil, err
 	}
-	impact.LayoutOnly = layoutOnly
+	impact.LayoutOnly, impact.NewTests = layoutOnly, layoutOnly && !policy.SameButForLayout(present.source, proposed.source)
 	return impact, nil
 }
 

@@ -34,7 +34,7 @@ func (c *commit) installStarterPolicy() error {
 	return c.Policies().Insert(&PolicyVersion{Version: 1, Source: source, By: "starter", At: c.now})
 }
 
-// enact stores a new version and ends the grants of sessions, unless only its layout is new. Standing grants and waiting actions meet it once that has committed.
+// enact stores a new version and ends the grants of sessions, unless only its layout or its tests are new. Standing grants and waiting actions meet it once that has committed.
 func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	newest, err := c.Policies().Newest()
 	if err != nil {
@@ -59,7 +59,7 @@ func (c *commit) enact(wanted *AdminChange, by string) (*PolicyVersion, error) {
 	return v, c.endGrants("", "", (*Grant).endsWithThePolicy, "The policy changed.")
 }
 
-// PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, and gives its diff, impact and warnings.
+// PreviewPolicy is the dry run of ApplyPolicy: it checks a policy, runs its tests, and gives its diff, impact and warnings.
 func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source []byte) (*AdminChange, error) {
 	if err := actor.MustBeAdmin(); err != nil {
 		return nil, err
@@ -67,6 +67,9 @@ func (e *Engine) PreviewPolicy(ctx context.Context, actor identity.Actor, source
 	parsed, err := policy.ParseNew(source, e.config.Platforms)
 	if err != nil {
 		return nil, errBadPolicy(err)
+	}
+	if misses := parsed.Misses(); misses != nil {
+		return nil, errBadPolicy(misses)
 	}
 	tx := e.store.Reader(ctx)
 	people, err := tx.People().All()

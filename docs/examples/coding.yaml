@@ -42,3 +42,9 @@ rules:
     effect: ask
     title: "Merge into {action.input.owner}/{action.input.repo}"
     approvers: {team: maintainers}
+
+tests:
+  - {command: go test ./..., expect: allow}
+  - {command: git push --force, expect: ask}
+  - {path: .github/workflows/ci.yml, expect: ask, approvers: {team: maintainers}}
+  - {server: wiki, tool: search, read_only_hint: true, expect: allow}

@@ -35,3 +35,9 @@ rules:
     match: {command: "git push --force*"}
     effect: deny
     reason: Push a new commit instead.
+
+tests:
+  - {command: terraform plan, expect: allow}
+  - {command: terraform apply tfplan, expect: ask, approvers: {team: sre}}
+  - {command: sudo kubectl delete namespace shop, expect: ask, rule: teardown}
+  - {command: git push --force origin main, expect: deny, rule: no-force-push}

@@ -26,3 +26,8 @@ rules:
     approvers: {team: finance, count: 2}
     expires: 4h
     ignore_headers: [X-Nonce]
+
+tests:
+  - {method: POST, url: "https://api.example.com/v1/refunds/7", body: {amount: 10000}, expect: allow}
+  - {method: POST, url: "https://api.example.com/v1/refunds/7", body: {amount: 10001}, expect: ask, approvers: {team: finance, count: 2}}
+  - {method: DELETE, url: "https://api.example.com/v1/customers/7", expect: deny}

@@ -236,3 +236,17 @@ func TestWhatIsSuggestedWorksOnceProposed(t *testing.T) {
 		})
 	}
 }
+
+func TestNoRuleIsSuggestedThatATestForbids(t *testing.T) {
+	r := testkit.New(t).Cast()
+	r.UsePolicy(asksAboutPushes + "tests:\n- {agent: hermes, command: git push origin main, expect: ask}\n")
+	for _, branch := range []string{"main", "docs"} {
+		approveFive(r, func(int) review.ActionRequest { return testkit.Shell("git push origin " + branch) })
+	}
+	entries := suggested(t, r)
+	if len(entries) != 1 || !strings.Contains(entries[0], "origin docs") {
+		t.Fatalf("the suggestions are %q", entries)
+	}
+	r.UsePolicy(testkit.Got(r.Feed.WithSuggestions(t.Context(), r.Ana, entries)).Source)
+	r.Expect(r.Hermes, testkit.Shell("git push origin docs"), review.Allow, "")
+}

@@ -136,7 +136,7 @@ func quotedList(items []string) string {
 }
 
 // With returns the policy with one more entry in its rules, and that rule's name. It refuses what
-// ParseNew would refuse in the file.
+// ParseNew would refuse in the file, and a rule that makes one of the policy's tests miss.
 func (p *Policy) With(entry string) (*Policy, string, error) {
 	var r reader
 	root := r.document([]byte(entry))
@@ -151,6 +151,8 @@ func (p *Policy) With(entry string) (*Policy, string, error) {
 	if r.checkExceptions(extended.rules); len(r.problems) > 0 {
 		return nil, "", r.problems
 	}
-	extended.index = newIndex(extended.rules)
+	if extended.index = newIndex(extended.rules); extended.breaksATestOf(p) {
+		return nil, "", Problems{{Line: 1, Cause: "this rule makes a test miss", Fix: "Leave it out, or change the test"}}
+	}
 	return &extended, added.Name, nil
 }

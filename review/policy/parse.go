@@ -44,6 +44,7 @@ func (r *reader) policy(source []byte, platforms platform.List) (*Policy, Proble
 		known["teams"] = func(n *yaml.Node) { p.teams = r.teams(n, platforms) }
 		known["join"] = func(n *yaml.Node) { p.join = r.join(n, platforms) }
 		known["rules"] = func(n *yaml.Node) { p.rules = r.rules(n) }
+		known["tests"] = func(n *yaml.Node) { p.tests = r.tests(n) }
 		r.fields(root, "the policy", known)
 		p.limited = r.limited(p.rules)
 		if r.unstored {
@@ -69,7 +70,11 @@ func ParseNew(source []byte, platforms platform.List) (*Policy, error) {
 		})
 	}
 	if line := slices.IndexFunc(strings.Split(string(source), "\n"), mask.HoldsToken); line >= 0 {
-		return nil, Problems{{Line: line + 1, Cause: "this looks like a secret, and a policy is stored and shown as written", Fix: "Match on its prefix, or leave it out"}}
+		fix := "Match on its prefix, or leave it out"
+		if p.tests != nil {
+			fix += ". In a test, cut it short, or send a made-up field such as password=example"
+		}
+		return nil, Problems{{Line: line + 1, Cause: "this looks like a secret, and a policy is stored and shown as written", Fix: fix}}
 	}
 	return p, nil
 }

@@ -34,6 +34,8 @@ type Policy struct {
 	index    index
 	// limited holds the positions of the rules that have a limit.
 	limited []int
+	// tests are run on a new policy, and never for a verdict.
+	tests []testCase
 }
 
 // Team says where a team's cards go, and which group or role adds people to it.
@@ -135,6 +137,9 @@ type Decision struct {
 func (d Decision) Settleable() bool {
 	return d.Effect == Ask && len(d.Approvers) == 0 && !d.WebOnly && d.Boundary == "" && len(d.Overruns) == 0
 }
+
+// Passes reports whether the rules or the agent's level let the action through unasked. What Auto Review might settle does not pass.
+func (d Decision) Passes() bool { return d.Effect == Allow || d.Settleable() && d.Settle == ByLevel }
 
 // Teams returns the teams that the policy describes, in the file's order.
 func (p *Policy) Teams() []Team { return slices.Clone(p.teams) }

@@ -4,6 +4,11 @@ default: ask
 permission: restricted
 planning: standard
 
+# Tests keep a later edit from letting something through. A policy that misses one is refused.
+# tests:
+#   - {command: git push --force, expect: ask}
+#   - {path: .claude/settings.json, expect: deny}
+
 rules:
   - name: reads
     match: {read_only: true}

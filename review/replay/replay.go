@@ -72,7 +72,7 @@ func (r *Replay) Add(c Call) {
 	in := policy.Input{Agent: r.agent, Workspace: c.Workspace, Action: c.Action, Sandboxed: c.Sandboxed}
 	d := r.policy.Decide(in)
 	var s stops
-	if !passes(d) {
+	if !d.Passes() {
 		s = r.stop(c.Thread, in, d)
 	}
 	if r.stopped.add(s); d.Charges != nil {
@@ -91,11 +91,6 @@ func (r *Replay) stop(thread string, in policy.Input, d policy.Decision) stops {
 	r.causes.add(d, in)
 	r.trials.add(r.policy, in, digest)
 	return stops{true, exact.asks(d, digest, nil), widest.asks(d, digest, d.Wide)}
-}
-
-// passes counts what Auto Review might settle as a prompt, since no model is asked.
-func passes(d policy.Decision) bool {
-	return d.Effect == policy.Allow || d.Settleable() && d.Settle == policy.ByLevel
 }
 
 // Report sums up the calls so far, and looks for up to mostRules rules.

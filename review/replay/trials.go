@@ -119,7 +119,7 @@ func (t *trials) try(p *policy.Policy, rule string, removed map[*keptCall]bool) 
 			return true
 		}
 		d := extended.Decide(call.Input)
-		return !passes(d) || d.Charges != nil // Its budget may stop it all the same.
+		return !d.Passes() || d.Charges != nil // Its budget may stop it all the same.
 	})}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review/mask"
+	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/visible"
 	"github.com/mattn/go-isatty"
@@ -18,7 +19,7 @@ import (
 type policyCmd struct {
 	Show    policyShowCmd    `cmd:"" help:"Print the policy in force."`
 	History policyHistoryCmd `cmd:"" help:"List the versions of the policy."`
-	Check   policyCheckCmd   `cmd:"" help:"Check a policy file offline, and explain which rule a sample action meets."`
+	Check   policyCheckCmd   `cmd:"" help:"Check a policy file offline and run its tests, or explain which rule a sample action meets."`
 	Replay  policyReplayCmd  `cmd:"" help:"Measure offline how often a policy would ask, on your own Claude Code and Codex transcripts."`
 	Apply   policyApplyCmd   `cmd:"" help:"Put a policy file in force. With two or more admins, it waits for a second one."`
 	Test    policyTestCmd    `cmd:"" help:"Send a rule's approvers a test card, for which nothing will run."`
@@ -73,8 +74,11 @@ func (c *policyApplyCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	source, _, err := loadPolicy(c.File)
+	source, parsed, err := loadPolicy(c.File)
 	if err != nil {
+		return err
+	}
+	if err := runTests(c.File, parsed); err != nil {
 		return err
 	}
 	if c.DryRun {
@@ -120,12 +124,26 @@ func loadPolicy(name string) (string, *policy.Policy, error) {
 	}
 	parsed, err := policy.ParseNew(source, server.Platforms())
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		for _, problem := range problems {
-			remark("%s: %s", name, mask.Text(problem.String()))
-		}
+		printProblems(name, problems)
 		err = fmt.Errorf("%s is not a valid policy", name)
 	}
 	return string(source), parsed, err
+}
+
+// runTests prints each miss of a policy's tests, and fails if there is one.
+func runTests(name string, parsed *policy.Policy) error {
+	misses := parsed.Misses()
+	if misses == nil {
+		return nil
+	}
+	printProblems(name, misses)
+	return fmt.Errorf("%s misses %d of its %s", name, len(misses), plural.Count(parsed.Tests(), "test"))
+}
+
+func printProblems(name string, problems policy.Problems) {
+	for _, problem := range problems {
+		remark("%s: %s", name, mask.Text(problem.String()))
+	}
 }
 
 type policyTestCmd struct {

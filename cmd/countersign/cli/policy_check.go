@@ -34,7 +34,7 @@ type policyCheckCmd struct {
 }
 
 func (*policyCheckCmd) Help() string {
-	return `Names the line, the cause and the fix of each problem. It needs no server, so it can't know who is on which team: 'policy apply --dry-run' checks that too. It looks at this machine's disk for a sample's links and searches, as the hook does.
+	return `Names the line, the cause and the fix of each problem, and each of the file's tests that misses. It needs no server, so it can't know who is on which team: 'policy apply --dry-run' checks that too. It looks at this machine's disk for a sample's links and searches, as the hook does.
 
     countersign policy check policy.yaml --command 'git push --force'
     countersign policy check policy.yaml \
@@ -46,9 +46,20 @@ func (c *policyCheckCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Command+c.HTTP+c.Body+c.Tool+c.Input+c.Edit+c.Action == "" {
+	if c.Command+c.HTTP+c.Body+c.Tool+c.Input+c.Edit+c.Action != "" {
+		// A sample is explained even if a test misses, since that is how to find out why.
+		return errors.Join(c.explainSample(ctx, parsed), runTests(c.File, parsed))
+	}
+	if err := runTests(c.File, parsed); err != nil {
+		return err
+	}
+	if parsed.Tests() == 0 {
 		return printLine("The policy is valid. Rules: %d.", len(parsed.Rules()))
 	}
+	return printLine("The policy is valid. Rules: %d. Tests passed: %d.", len(parsed.Rules()), parsed.Tests())
+}
+
+func (c *policyCheckCmd) explainSample(ctx context.Context, parsed *policy.Policy) error {
 	sample, err := c.sample()
 	if err != nil {
 		return fmt.Errorf("the sample action is not valid: %w", err)

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -72,4 +73,27 @@ func TestAPolicyChangeIsTriedThenWaitsForASecondAdmin(t *testing.T) {
 	cliHas(t, bob.Run("get", test), "TEST · nothing will run", "2 people of sre")
 	cliHas(t, bob.Run("answer", test, "approve"), "You approved. It still waits for more people.")
 	d.ada.Run("withdraw", test)
+}
+
+func TestAPolicyThatMissesATestIsRefusedEverywhere(t *testing.T) {
+	t.Parallel()
+	const tested = "rules:\n  - {name: pushes, match: {command: 'git push *'}, effect: allow}\n" +
+		"tests:\n  - {command: git push --force, expect: ask}\n  - {command: git push origin a, expect: allow}\n  - {command: git push -f, expect: ask}\n"
+	loosened := strings.Replace(tested, "effect: allow", "effect: allow, past_boundary: true", 1)
+	misses := []string{`line 4: the test "git push --force" expects ask, but gets allow by rule "pushes" (line 2)`, "line 6: "}
+
+	offline := harness.New(t)
+	cliEnded(t, offline.Pipe(tested, "policy", "check", "-"), 0, "The policy is valid. Rules: 1. Tests passed: 3.\n")
+	cliEnded(t, offline.Pipe(loosened, "policy", "check", "-"), 2, "", append(misses, "misses 2 of its 3 tests")...)
+	explained := offline.Pipe(loosened, "policy", "check", "-", "--command", "git push -f")
+	recordFails(t, explained, 2, "Effect       allow\n")
+
+	d := newCLIDesk(t, tested)
+	cliEnded(t, d.ada.Pipe(loosened, "policy", "apply", "-"), 2, "", misses...)
+	cliEnded(t, d.ada.Pipe(loosened, "policy", "apply", "-", "--dry-run"), 2, "", misses...)
+	api := d.node.Client(d.site.Person("bob", "--admin"))
+	for _, err := range []error{testkit.ErrOf(api.ApplyPolicy(t.Context(), loosened)), testkit.ErrOf(api.DryRunPolicy(t.Context(), loosened))} {
+		cliHas(t, fmt.Sprint(err), misses...)
+	}
+	cliEnded(t, d.ada.Try("policy", "show"), 0, tested, "Version 2")
 }
