@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
@@ -118,6 +120,10 @@ func (o Options) requestAction(ctx context.Context, api *client.Client, in actio
 		return nil, err
 	}
 	in.Session, in.IdempotencyKey = cmp.Or(in.Session, o.Session), in.Key
+	// Only a tool has input. There, even an empty one is the action's own content.
+	if input := jsontext.Value(in.Action.Input); in.Action.Kind != client.ActionTool && (input.Kind() == 'n' || isEmpty(input)) {
+		in.Action.Input = nil
+	}
 	// A model may give each run the same key and ID, and a budget would take them all for one.
 	in.SharedCallID, in.SharedKey = true, in.Key != ""
 	v, err := api.Act(ctx, in.ActionRequest, wait)

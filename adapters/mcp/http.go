@@ -30,13 +30,17 @@ func Handler(api http.Handler, o Options) http.Handler {
 	streamable := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless:           true,
 		MaxRequestBodyBytes: maxRequestBytes,
-		// The SDK's check against DNS rebinding would refuse a reverse proxy on this machine. It is not needed: such a page has no key.
+		// The SDK's check against DNS rebinding would refuse a reverse proxy on this machine. checkOrigin stands in its place.
 		DisableLocalhostProtection: true,
 	})
 	capacity := cmp.Or(o.Capacity, intake.NewCapacity())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		stream := intake.Stream{ResponseWriter: w, Stall: intake.TransferTime}
 		defer stream.Extend()
+		if problem := checkOrigin(r, o.PublicURL); problem != nil {
+			writeProblem(stream, problem)
+			return
+		}
 		scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			key = ""

@@ -287,7 +287,7 @@ func TestRefusalsHaveTheCodesOfHTTP(t *testing.T) {
 			{"request_review", `{"Question":"q"}`, client.CodeInvalidRequest, "Question"},
 			{"request_review", `{"question":7}`, client.CodeInvalidRequest, "question"},
 			{"request_review", `{"question":"a","question":"b"}`, client.CodeInvalidJSON, "duplicate"},
-			{"request_review", `{"question":"q","choices":[]}`, client.CodeInvalidRequest, "choices"},
+			{"request_review", `{"question":"q","choices":["one"]}`, client.CodeInvalidRequest, "choices"},
 			{"request_review", `{"question":"q","choice_notes":{"maybe":"x"}}`, client.CodeInvalidChoiceNotes, "maybe"},
 			{"request_review", `{"question":"q","wait":"soon"}`, client.CodeInvalidRequest, "wait"},
 			{"submit_plan", `{"question":"q","kind":"question"}`, client.CodeInvalidRequest, "kind"},

@@ -28,7 +28,6 @@ func (o Options) permissionPrompt() implementation {
 	return implementation{
 		input: reflect.TypeFor[promptInput](),
 		call: func(ctx context.Context, api *client.Client, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-			// Claude Code writes these arguments, and a later version may add some.
 			var in promptInput
 			if err := decode(req.Params.Arguments, &in); err != nil {
 				return nil, err

@@ -12,13 +12,20 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
-func inputSchema(t tool) *jsonschema.Schema {
+// argumentSchema is what a call is held to. It has the hidden fields too, so that the API can say why they have no use here.
+func (t tool) argumentSchema() *jsonschema.Schema {
 	schema := schemaOf(t.input, true)
+	schema.Required = append(schema.Required, t.required...)
+	return schema
+}
+
+// inputSchema is what a model is shown.
+func inputSchema(t tool) *jsonschema.Schema {
+	schema := t.argumentSchema()
 	for _, name := range t.hidden {
 		delete(schema.Properties, name)
 	}
 	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return slices.Contains(t.hidden, name) })
-	schema.Required = append(schema.Required, t.required...)
 	return schema
 }
 

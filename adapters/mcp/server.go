@@ -30,6 +30,8 @@ type Options struct {
 	Stopping <-chan struct{}
 	// Capacity is the node's, for requests over HTTP.
 	Capacity *intake.Capacity
+	// PublicURL is the node's. A request over HTTP may name it as its Origin.
+	PublicURL string
 }
 
 const instructions = `Countersign puts your questions to people, in chat or on the web, and keeps their answers.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -27,6 +28,10 @@ type tool struct {
 	readOnly bool
 	// hidden are fields of the input that have no use in this tool, and required those that it can't do without.
 	hidden, required []string
+	// action is the field of the input that holds an action, or its content.
+	action string
+	// takesUnknown passes over fields that the schema does not have.
+	takesUnknown bool
 	implementation
 }
 
@@ -42,7 +47,7 @@ func structured[In, Out any](run func(context.Context, *client.Client, In) (*Out
 		input: reflect.TypeFor[In](), output: reflect.TypeFor[Out](),
 		call: func(ctx context.Context, api *client.Client, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			var in In
-			if err := decode(req.Params.Arguments, &in, json.RejectUnknownMembers(true)); err != nil {
+			if err := decode(req.Params.Arguments, &in); err != nil {
 				return nil, err
 			}
 			out, err := run(ctx, api, in)
@@ -61,25 +66,18 @@ func textResult(text []byte) *sdk.CallToolResult {
 	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(text)}}}
 }
 
-// decode is as strict as the HTTP API. The SDK's own decoding would round large numbers, take the
-// last of two keys, and refuse in words of its own.
-func decode[In any](arguments []byte, into *In, options ...json.Options) error {
-	if len(arguments) == 0 {
-		return nil
+// decode reads mended arguments. The SDK's own decoding would round large numbers, and refuse in words of its own.
+func decode[In any](arguments []byte, into *In) error {
+	err := json.Unmarshal(arguments, into)
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
 	}
-	err := json.Unmarshal(arguments, into, options...)
-	if err == nil {
-		return nil
+	path := strings.Join(slices.Collect(wrong.JSONPointer.Tokens()), ".")
+	if wrong.GoType == reflect.TypeFor[client.Base64]() {
+		return invalid("The field %.120q must be a string in standard base64, with its padding.", path)
 	}
-	semantic, ok := errors.AsType[*json.SemanticError](err)
-	if !ok || !jsontext.Value(arguments).IsValid() {
-		return refusal(http.StatusBadRequest, client.CodeInvalidJSON, "The arguments are not strict JSON: %v.", err)
-	}
-	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
-	if errors.Is(err, json.ErrUnknownName) {
-		return invalid("There is no field %q. Use the fields in this tool's schema.", field)
-	}
-	return invalid("The field %q has the wrong type. Follow this tool's schema.", field)
+	return invalid("The field %.120q has a value that it can't take: %v.", path, wrong.Err)
 }
 
 func (t tool) describe() *sdk.Tool {
@@ -94,6 +92,7 @@ func (t tool) describe() *sdk.Tool {
 }
 
 func (t tool) handler(callerOf func(context.Context) caller) sdk.ToolHandler {
+	schema := t.argumentSchema()
 	return func(ctx context.Context, req *sdk.CallToolRequest) (result *sdk.CallToolResult, err error) {
 		// The SDK calls this on a goroutine of its own, where a panic would end the whole server.
 		defer func() {
@@ -102,6 +101,9 @@ func (t tool) handler(callerOf func(context.Context) caller) sdk.ToolHandler {
 				result, err = errorResult(errors.New("the tool failed, and the server's log has the cause"))
 			}
 		}()
+		if req.Params.Arguments, err = t.mend(schema, jsontext.Value(req.Params.Arguments)); err != nil {
+			return errorResult(err)
+		}
 		c := callerOf(ctx)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

@@ -67,7 +67,7 @@ func tools(o Options) []tool {
 		},
 		{
 			name: "request_action", title: "Ask leave to act", feature: featureReviews, hidden: []string{"sandboxed", "shared_call_id", "shared_key"},
-			implementation: structured(o.requestAction),
+			action: "action", implementation: structured(o.requestAction),
 			description: "Ask leave for a shell command, HTTP request, tool call or edit, exactly as you would run it. This does not run it. " +
 				`On "allow", run it once, unchanged. On "deny", read the code and the reason, and don't try to get the same effect another way. On the code PAUSED, stop all work and tell the user. ` +
 				`On "pending", people have been asked: send the very same action again, with a wait, until it is decided. A changed action is a new request. ` +
@@ -76,7 +76,8 @@ func tools(o Options) []tool {
 		},
 		{
 			name: "permission_prompt", title: "Permission prompt for Claude Code", feature: featureReviews,
-			implementation: o.permissionPrompt(),
+			// Claude Code writes these arguments, and a later version may add some.
+			takesUnknown: true, action: "input", implementation: o.permissionPrompt(),
 			description: "For Claude Code's --permission-prompt-tool, which calls it by itself. It blocks until the call is decided. " +
 				"As a model, use request_action instead.",
 		},

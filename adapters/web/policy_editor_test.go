@@ -44,3 +44,11 @@ func TestTheEditorReportsAConflictOnEveryPath(t *testing.T) {
 		})
 	}
 }
+
+func TestTheEditorNamesATestThatMisses(t *testing.T) {
+	const missing = "default: allow\ntests:\n  - {command: make deploy, expect: ask}\n"
+	editor := newWorld(t).as("Ana").get(policyPath)
+	for _, button := range []string{"Dry run", "Apply"} {
+		editor.press(button, "source", missing).shows("line 3", "expects ask, but gets allow by no rule", "{command: make deploy, expect: ask}")
+	}
+}

@@ -98,7 +98,9 @@ func (srv *Server) wire(measures *metrics) error {
 	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Pairings: srv.pairings, Capacity: srv.capacity})
 	srv.api = api
 	api.Mount(mux)
-	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Capacity: srv.capacity}))
+	mux.Handle("/mcp", mcp.Handler(api, mcp.Options{
+		Version: srv.version, Prompt: hook.Prompt, Stopping: srv.Ending(), Capacity: srv.capacity, PublicURL: srv.URLs().Base,
+	}))
 	mux.Handle("GET /metrics", measures.handler(srv.Installation))
 	for _, p := range srv.settings.chats {
 		surface, err := p.connect(srv.bot, srv.log)
