@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -21,7 +20,7 @@ import (
 type auditCmd struct {
 	Verify     auditVerifyCmd     `cmd:"" help:"Check that nobody has tampered with the record. It exits with 1 on a finding."`
 	Checkpoint auditCheckpointCmd `cmd:"" help:"Print the record's newest link, to keep elsewhere. With it, verify also finds a cut tail."`
-	Export     auditExportCmd     `cmd:"" help:"Print the record as JSON Lines or CSV, oldest first."`
+	Export     auditExportCmd     `cmd:"" help:"Print the record as JSON Lines or CSV, oldest first. It can resume, and follow."`
 }
 
 type auditVerifyCmd struct {
@@ -87,42 +86,4 @@ func (auditCheckpointCmd) Run(ctx context.Context) error {
 			At time.Time `json:"at"`
 		}{head, inst.Now().Truncate(time.Second)})
 	})
-}
-
-type auditExportCmd struct {
-	Format string `enum:"jsonl,csv" default:"jsonl" help:"jsonl, from which the chain can be checked again, or csv, for spreadsheets."`
-	Since  moment `placeholder:"WHEN" help:"Start at a time such as 2027-01-31T09:00:00Z, a day in UTC such as 2027-01-31, or a duration ago such as 24h."`
-	Until  moment `placeholder:"WHEN" help:"Leave out what happened from this time on."`
-}
-
-func (c auditExportCmd) Run(ctx context.Context) error {
-	return operateOnRecord(ctx, func(inst *server.Installation) error {
-		out := bufio.NewWriter(os.Stdout)
-		emit := jsonLines(out)
-		if c.Format == "csv" {
-			emit = csvLines(out)
-		}
-		if err := inst.Upkeep.Export(ctx, identity.Operator(), time.Time(c.Since), time.Time(c.Until), emit); err != nil {
-			return err
-		}
-		return out.Flush()
-	})
-}
-
-// moment is a time, a day or a duration before now.
-type moment time.Time
-
-func (m *moment) UnmarshalText(text []byte) error {
-	value := strings.TrimSpace(string(text))
-	if ago, err := time.ParseDuration(strings.ToLower(value)); err == nil && ago >= 0 {
-		*m = moment(time.Now().Add(-ago))
-		return nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.Parse(layout, strings.ToUpper(value)); err == nil {
-			*m = moment(at)
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is no time. Give one such as 2027-01-31T09:00:00Z or 2027-01-31, or a duration such as 24h", value)
 }
