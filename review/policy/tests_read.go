@@ -22,7 +22,7 @@ func (r *reader) tests(n *yaml.Node) (tests []testCase) {
 	switch {
 	case isNull(n):
 	case n.Kind != yaml.SequenceNode:
-		r.problem(n.Line, "Write each test as `- {command: git push --force, expect: ask}`", "tests must be a list")
+		r.problem(n.Line, "Start each test with `- `", "tests must be a list")
 	case len(n.Content) > maxTests:
 		r.problem(n.Content[maxTests].Line, "Remove some", "there are %d tests, over the limit of %d", len(n.Content), maxTests)
 	default:
