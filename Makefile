@@ -30,14 +30,17 @@ bench: ## Measure speed beside each baseline, on an idle machine; ONLY=Cycles pi
 	$(BENCH) -benchtime 3s ./cmd/countersign/tests/e2e ./adapters/gate ./review/policy
 
 race: ## Run the packages' own tests under the race detector
-	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /faults -e /bench)
+	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /examples -e /faults -e /bench)
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags hosts ./...
 	$(GOLANGCI_LINT) run
 
-node-tools: ## Install the Node packages that some end-to-end tests run
+node-tools: ## Install the Node packages that tests run, and with micromamba a Node and a Python for examples/
 	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund
+	@command -v micromamba >/dev/null || { echo 'The tests of examples/ need micromamba: install it, and run this again.' >&2; exit 1; }
+	rm -rf examples/.tools && micromamba create --quiet --yes --prefix "$(CURDIR)/examples/.tools" --file examples/environment.yml
+	cd examples && PATH="$(CURDIR)/examples/.tools/bin:$$PATH" npm ci --ignore-scripts --no-audit --no-fund
 
 fixtures: ## Write the databases and backup that later releases must open (RELEASE=NAME; needs pg_dump)
 	go test -count=1 ./review -run Fixtures -write-fixtures $(or $(RELEASE),$(error Name the release, as in RELEASE=v0.3))
@@ -48,5 +51,6 @@ release: ## Build an archive for each of PLATFORMS in dist/
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -o dist/$$name/countersign ./cmd/countersign; \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} .ci/notices > dist/$$name/THIRD-PARTY-NOTICES; \
 		cp -R README.md CHANGELOG.md LICENSE config.example.env docs dist/$$name; \
+		tar -cf - --exclude node_modules --exclude .tools --exclude __pycache__ examples | tar -C dist/$$name -xf -; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; echo dist/$$name.tar.gz; \
 	done; cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
