@@ -1,6 +1,7 @@
 package action
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -71,3 +72,6 @@ func appendLargeBody(out []byte, b *LargeBody) []byte {
 	}
 	return out
 }
+
+// IsBinary reports whether a body, or a part of one that cuts no character in two, is anything but text.
+func IsBinary(body []byte) bool { return !utf8.Valid(body) || bytes.IndexByte(body, 0) >= 0 }

@@ -17,7 +17,8 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 )
 
-const maxJSONDepth = 200
+// MaxJSONDepth is how deep JSON may be nested. Readers differ on what lies deeper.
+const MaxJSONDepth = 200
 
 var errTwoReadings = errors.New("the JSON has more than one reading")
 
@@ -44,7 +45,7 @@ func readDocument(text string) document {
 }
 
 func readValue(d *jsontext.Decoder) (any, error) {
-	if d.StackDepth() > maxJSONDepth {
+	if d.StackDepth() > MaxJSONDepth {
 		return nil, errTwoReadings
 	}
 	token, err := d.ReadToken()
@@ -100,7 +101,7 @@ func readObject(d *jsontext.Decoder) (any, error) {
 			return nil, err
 		}
 		key := token.String()
-		folded := strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
+		folded := FoldedKey(key)
 		if seen[folded] {
 			return nil, errTwoReadings
 		}
@@ -111,6 +112,11 @@ func readObject(d *jsontext.Decoder) (any, error) {
 	}
 	_, err := d.ReadToken()
 	return object, err
+}
+
+// FoldedKey is the same for all the keys that a reader could take for one.
+func FoldedKey(key string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, key)
 }
 
 // eachString visits every string in value, with the key that it or its list stands under.

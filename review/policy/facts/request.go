@@ -117,9 +117,14 @@ func (p *Part) header(name, value string) {
 
 // query flags a field that carries a destructive query.
 func (p *Part) query(key, text string) {
-	if wordSet("sql query queries statement statements script code cypher cql ddl mutation").has(lastWord(key)) && destroys(text) {
+	if NamesQuery(key) && destroys(text) {
 		p.flag(deletesData)
 	}
+}
+
+// NamesQuery reports whether a JSON field of this name carries a query or code.
+func NamesQuery(key string) bool {
+	return wordSet("sql query queries statement statements script code cypher cql ddl mutation").has(lastWord(key))
 }
 
 // finishRequest classifies a request by its methods and paths.

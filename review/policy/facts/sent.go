@@ -3,6 +3,8 @@ package facts
 import (
 	"encoding/base64"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
@@ -28,13 +30,23 @@ func (f *Facts) SendsPrivateData() string {
 	case a.Kind == action.Tool && f.Parts[0].Tool.Server != "" && !f.Parts[0].ReadOnly:
 		texts = []string{string(a.Input), string(a.Params)}
 	}
-	for _, text := range texts {
-		if decoded, err := url.QueryUnescape(text); err == nil {
-			text = decoded
-		}
-		if text != "" && mask.Personal(text) != text {
-			return privateSent
-		}
+	if slices.ContainsFunc(texts, HoldsPrivateData) {
+		return privateSent
 	}
 	return ""
+}
+
+// HoldsPrivateData reports whether a text holds a secret or personal data, as it is or percent-decoded.
+func HoldsPrivateData(text string) bool {
+	holds := func(text string) bool { return mask.Personal(text) != text }
+	if holds(text) {
+		return true
+	}
+	// A plus is a space only in a form. Elsewhere it starts a phone number, or would cut base64 into words such as "pw".
+	unescape := url.PathUnescape
+	if !strings.ContainsAny(text, ` "`) && strings.ContainsAny(strings.TrimRight(text, "=\r\n"), "=%") {
+		unescape = url.QueryUnescape
+	}
+	decoded, err := unescape(text)
+	return err == nil && decoded != text && holds(decoded)
 }

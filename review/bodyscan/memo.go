@@ -1,0 +1,34 @@
+package bodyscan
+
+import (
+	"crypto/sha256"
+	"sync"
+)
+
+// generation is how many windows a Memo takes before it forgets its older half. They stand for over 1 GiB of text.
+const generation = 16 << 10
+
+// Memo remembers the windows in which nothing was found. An agent sends its whole conversation with each turn, and
+// a held request with each retry, so most of a large body has been searched before. The zero value is ready for use.
+type Memo struct {
+	mu           sync.Mutex
+	newer, older map[[sha256.Size]byte]bool
+}
+
+// check is holds(window). Each agent has entries of its own, so that its timing tells nothing of another's bodies.
+func (m *Memo) check(agent, window string, holds func(string) bool) bool {
+	key := sha256.Sum256([]byte(agent + "\x00" + window))
+	m.mu.Lock()
+	known := m.newer[key] || m.older[key]
+	m.mu.Unlock()
+	if !known && holds(window) {
+		return true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.newer == nil || len(m.newer) == generation {
+		m.newer, m.older = map[[sha256.Size]byte]bool{}, m.newer
+	}
+	m.newer[key] = true
+	return false
+}
