@@ -96,6 +96,7 @@ linters:
             - github.com/countersign-bot/countersign/adapters/intake
             - github.com/countersign-bot/countersign/adapters/gate/credential
             - github.com/countersign-bot/countersign/adapters/gate/scrub
+            - github.com/countersign-bot/countersign/adapters/gate/spool
             - github.com/countersign-bot/countersign/adapters/mcp/rpc
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake, mcp/rpc and the API client"}

@@ -18,7 +18,7 @@ var errAuditSkipped = forbidden("No rule allows sending this project's list of p
 // wait for that card or try again, so nobody could use the approval.
 func (g *Gate) skipAudit(ctx context.Context, who caller, req request, a action.Action) error {
 	command := req.header.Get("Npm-Command")
-	if req.method != http.MethodPost || command == "" || command == "audit" || !facts.IsAuditPath(req.url.Path) {
+	if req.method != http.MethodPost || command == "" || command == "audit" || a.LargeBody.Unread() || !facts.IsAuditPath(req.url.Path) {
 		return nil
 	}
 	asks, err := g.engine.Rulebook().AsksByDefault(ctx, policy.Input{Agent: who.actor.Name(), Workspace: who.session.Workspace, Action: a})

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -122,19 +121,14 @@ func TestAGzipBodyIsReviewedUncompressedAndSentAsItCame(t *testing.T) {
 
 	r.expect(send(small), http.StatusBadRequest, "gzip")
 	r.expect(send(gzipped(t, small, gzip.Header{})+gzipped(t, large, gzip.Header{})), http.StatusBadRequest, "gzip")
-	r.expect(send(gzipped(t, strings.Repeat("0", 8*action.MaxBytes), gzip.Header{})), http.StatusRequestEntityTooLarge)
 	r.arrived(2)
 }
 
-func TestABodyTooLargeToReviewIsRefused(t *testing.T) {
+func TestTrailersAreRefused(t *testing.T) {
 	r := newRig(t)
-	r.expect(r.send("POST", "/notes", strings.Repeat("\xff", action.MaxBytes)), http.StatusOK)
-	// No byte of this body is ever sent.
-	r.expect(r.tunnel().say("POST /notes HTTP/1.1", "Host: "+r.host(), fmt.Sprint("Content-Length: ", action.MaxBytes+1)), http.StatusRequestEntityTooLarge, "1 MiB")
-	r.expect(r.tunnel().say("POST /notes HTTP/1.1", "Host: "+r.host(), "Transfer-Encoding: chunked", "",
-		fmt.Sprintf("%x", action.MaxBytes+1), strings.Repeat("a", action.MaxBytes+1), "0"), http.StatusRequestEntityTooLarge, "1 MiB")
 	r.expect(r.tunnel().say("POST /notes HTTP/1.1", "Host: "+r.host(), "Transfer-Encoding: chunked", "", "1", "a", "0", "X-Unseen: 1"), http.StatusBadRequest, "trailers")
-	r.arrived(1)
+	r.expect(r.tunnel().say("POST /notes HTTP/1.1", "Host: "+r.host(), "Transfer-Encoding: chunked", "Trailer: X-Unseen"), http.StatusBadRequest, "trailers")
+	r.arrived(0)
 }
 
 func TestWhatAPushChangesIsReadInFullOrNotAtAll(t *testing.T) {

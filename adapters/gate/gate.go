@@ -20,8 +20,10 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/gate/credential"
+	"github.com/countersign-bot/countersign/adapters/gate/spool"
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/bodyscan"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -61,6 +63,8 @@ type Gate struct {
 	tunnels   *tunnels
 	sockets   *sockets
 	heldCalls heldCalls
+	spool     *spool.Store
+	searched  bodyscan.Memo
 
 	// stopping ends when Shutdown begins.
 	stopping context.Context
@@ -89,6 +93,7 @@ func New(config Config) (*Gate, error) {
 	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
 	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, vault, g.log), newTunnels()
 	g.sockets = newSockets(g.stopping, g.engine)
+	g.spool = spool.NewStore(spoolLimits)
 	g.outcomes = newOutcomes(g.stopping, g.engine, g.log)
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
@@ -155,7 +160,7 @@ func (g *Gate) serveDirect(w http.ResponseWriter, r *http.Request) {
 
 // proxy returns an error only while nothing has been written.
 func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) error {
-	received := r // Trailers arrive on this one, and not on a copy.
+	received := r
 	r = r.WithContext(g.engine.ForRequest(r.Context(), ""))
 	who, err := g.identify(r, conn)
 	if err != nil {
@@ -164,7 +169,22 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	if r.Method == http.MethodConnect && conn.tunnel == nil {
 		return g.connect(w, r, who)
 	}
-	to, err := destinationOf(r, conn.tunnel)
+	if r.ContentLength == 0 {
+		return g.exchange(w, r, who, conn.tunnel)
+	}
+	body := newUpload(w, received)
+	defer body.release()
+	r.Body = body
+	if err := g.exchange(w, r, who, conn.tunnel); err != nil {
+		g.refuseUnread(w, r, err)
+	}
+	body.linger(g.stopping)
+	return nil
+}
+
+// exchange reads a known agent's request and carries it. Like proxy, it returns an error only while nothing has been written.
+func (g *Gate) exchange(w http.ResponseWriter, r *http.Request, who caller, through *tunnel) error {
+	to, err := destinationOf(r, through)
 	if err == nil {
 		err = g.admit(r, to)
 	}
@@ -174,16 +194,20 @@ func (g *Gate) proxy(w http.ResponseWriter, r *http.Request, conn *connection) e
 	}
 	ticket := g.capacity.Open(who.actor.Name())
 	defer ticket.Close()
-	req, err := capture(w, received, to, ticket)
-	if err == nil {
+	req, err := capture(w, r, to, ticket)
+	if err == nil && req.large == nil {
 		err = req.readMCP()
 	}
 	if err == nil {
 		err = g.claimCredentials(r, who, &req)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		g.outcomes.refused(who, r.Method, to, err)
-	} else if !req.git.answerProbe(w) {
+	case req.large != nil:
+		err = g.carryLarge(w, r, who, to, req, ticket)
+		req.mcp = req.large.call
+	case !req.git.answerProbe(w):
 		err = g.carry(w, r, who, req, ticket)
 	}
 	ticket.EndWork()
@@ -248,10 +272,13 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	var result result
 	// Deferred, since a reply that breaks off ends the handler with a panic.
 	defer func() { g.outcomes.finished(who, submitted, result.report(r.Context()), approved) }()
-	if req.websocket {
+	switch {
+	case req.websocket:
 		ticket.Close()
 		g.relay(w, r, who, req, approved, &result)
-	} else {
+	case req.large != nil && req.large.stream != nil:
+		req.large.stream.send(g.upstream, w, r, req, &result)
+	default:
 		g.upstream.send(w, r, req, approved, &result)
 	}
 	if result.failure == nil {

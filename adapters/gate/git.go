@@ -3,7 +3,6 @@ package gate
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -79,14 +78,15 @@ func (c gitCall) speaksInBand() bool { return c.service == gitFetch || c.sideBan
 
 // refuse fails the command in git's own protocol, because git shows no body of a POST that failed.
 func (c gitCall) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
-	// git reads the reply only once it has sent everything. The body's deadline bounds this.
-	_, _ = io.Copy(io.Discard, r.Body)
+	discard(r.Body) // git reads the reply only once it has sent everything.
 	const longest, fatalBand = 8000, "\x03"
-	marker := "ERR "
+	marker, text := "ERR ", why.text()
 	if c.service == gitPush {
-		marker = fatalBand
+		if marker = fatalBand; why.Code == codePending {
+			text += "\nIf the retry is held anew, git packed it differently: push with `git -c pack.threads=1`."
+		}
 	}
-	packet := fmt.Sprintf("%s%.*s\n", marker, longest, why.text())
+	packet := fmt.Sprintf("%s%.*s\n", marker, longest, text)
 	why.setHeaders(w.Header(), "application/x-"+c.service+"-result")
 	_, _ = fmt.Fprintf(w, "%04x%s", len(gitFlush)+len(packet), packet)
 }

@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"bytes"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/gate/scrub"
@@ -124,20 +126,23 @@ func (f *refusal) write(w http.ResponseWriter, r *http.Request) {
 		// Else net/http would first wait for the rest of the body, from a stranger too.
 		w.Header().Set("Connection", "close")
 	}
+	var body bytes.Buffer
 	// git shows a refusal only if it is plain text.
 	if strings.HasPrefix(r.UserAgent(), "git/") {
 		f.setHeaders(w.Header(), "text/plain; charset=utf-8")
-		w.WriteHeader(f.Status)
-		_, _ = fmt.Fprintln(w, f.text())
-		return
+		body.WriteString(f.text() + "\n")
+	} else {
+		f.setHeaders(w.Header(), "application/problem+json")
+		document := *f
+		document.Title = http.StatusText(f.Status)
+		encoder := json.NewEncoder(&body)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(document) // It is plain data.
 	}
-	f.setHeaders(w.Header(), "application/problem+json")
+	// With a length, the reply is whole while the gate still waits for the request's end.
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	w.WriteHeader(f.Status)
-	document := *f
-	document.Title = http.StatusText(f.Status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(document) // Only a client that has left can make this fail.
+	_, _ = body.WriteTo(w) // Only a client that has left can make this fail.
 }
 
 // text is fit for a terminal.

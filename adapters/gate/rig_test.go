@@ -49,6 +49,8 @@ type rig struct {
 	client      *http.Client
 	// answer is the upstream's handler.
 	answer http.HandlerFunc
+	// intercept, if set, gets each request before its body is read, and reports whether it has dealt with it.
+	intercept func(http.ResponseWriter, *http.Request) bool
 
 	mu       sync.Mutex
 	arrivals []arrival
@@ -91,6 +93,9 @@ func rigOn(t testing.TB, kit *testkit.Kit, options ...func(*Config)) *rig {
 }
 
 func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	if r.intercept != nil && r.intercept(w, req) {
+		return
+	}
 	body, _ := io.ReadAll(req.Body)
 	r.mu.Lock()
 	r.arrivals = append(r.arrivals, arrival{req.Method, req.RequestURI, string(body), req.Header})

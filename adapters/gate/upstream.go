@@ -55,7 +55,7 @@ func newUpstream(allowed reach, roots *x509.CertPool, vault *credential.Vault, l
 // transportFor picks connections so that net/http can retry only a read that needed no
 // approval. It never retries a request with a body, which it can't rewind.
 func (u *upstream) transportFor(req request, approved bool) *http.Transport {
-	if !approved && (len(req.body) > 0 || req.method == http.MethodGet || req.method == http.MethodHead) {
+	if !approved && (len(req.body) > 0 || req.large != nil || req.method == http.MethodGet || req.method == http.MethodHead) {
 		return u.pooled
 	}
 	return u.fresh
@@ -93,7 +93,10 @@ func (req request) outgoing() *http.Request {
 		out.Header.Set("Connection", "Upgrade")
 		out.Header.Set("Upgrade", "websocket")
 	}
-	if len(req.body) > 0 {
+	if req.large != nil {
+		content, length := req.large.content()
+		out.Body, out.ContentLength = io.NopCloser(content), length
+	} else if len(req.body) > 0 {
 		out.Body = io.NopCloser(bytes.NewReader(req.body))
 	}
 	return out

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"hash/maphash"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -26,9 +25,12 @@ var nameSeed = maphash.MakeSeed()
 // Fields finds the risks in a body's JSON fields, and is quick enough to run beside a stream. A risk is known
 // before the write that ends its field returns. The zero value is ready for use.
 type Fields struct {
-	risks    []action.Risk
-	toolCall bool
-	id       jsontext.Value
+	// NamesCall, if set, says whether a member makes a JSON-RPC message a call that the caller looks out for.
+	NamesCall func(name, text string) bool
+
+	risks []action.Risk
+	call  bool
+	id    jsontext.Value
 
 	// over says that no later byte can matter, and broken that there was a syntax error.
 	begun, over, broken bool
@@ -37,6 +39,8 @@ type Fields struct {
 	// tooDeep counts the open containers beyond those in open.
 	tooDeep int
 	names   int
+	// nuls counts the NUL bytes in a row, until the JSON begins.
+	nuls int
 
 	inString, inKey       bool
 	text, escape, literal []byte
@@ -47,6 +51,8 @@ type Fields struct {
 // container is an open object or array.
 type container struct {
 	object bool
+	// objects counts the objects around its strings.
+	objects int
 	// key is that of the present member, and query says that the key above its strings names a query.
 	key   string
 	query bool
@@ -64,8 +70,9 @@ func (f *Fields) WellFormed() bool {
 	return f.begun && len(f.open) == 0 && !f.broken && !slices.Contains(f.risks, action.RiskTwoReadings)
 }
 
-// ToolCall reports whether an MCP server could take the body for a tools/call, and gives the message's ID if it has one.
-func (f *Fields) ToolCall() (id jsontext.Value, found bool) { return f.id, f.toolCall }
+// Call reports whether the body is such a call or has one in its batch, and gives the message's ID if it has one.
+// A call that a message only quotes does not count.
+func (f *Fields) Call() (id jsontext.Value, found bool) { return f.id, f.call }
 
 // note passes over what follows a syntax error, since the rules read no fields in a small body that has one.
 func (f *Fields) note(risk action.Risk) {
@@ -97,8 +104,11 @@ func (f *Fields) enter(object bool) {
 		f.tooDeep++
 		return
 	}
-	outer := f.innermost()
-	f.open = append(f.open, container{object: object, key: outer.key, query: outer.query})
+	c := f.innermost()
+	if c.object, c.names = object, nil; object {
+		c.objects++
+	}
+	f.open = append(f.open, c)
 }
 
 func (f *Fields) leave() {
@@ -158,9 +168,8 @@ func (f *Fields) sawString() {
 	if c.query || outermost {
 		f.note(facts.FieldRisk(c.key, string(f.text), outermost))
 	}
-	inBatch := len(f.open) == 2 && !f.open[0].object && c.object
-	if (outermost || inBatch) && strings.EqualFold(c.key, "method") && bytes.EqualFold(bytes.TrimSpace(f.text), []byte("tools/call")) {
-		f.toolCall = true
+	if c.objects == 1 && f.NamesCall != nil && f.NamesCall(c.key, string(f.text)) {
+		f.call = true
 	}
 	if outermost && c.key == "id" && len(f.text) < maxLiteral {
 		f.id, _ = jsontext.AppendQuote(nil, f.text) // Bad UTF-8 is replaced.

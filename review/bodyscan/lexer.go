@@ -10,7 +10,10 @@ import (
 )
 
 const (
-	byteOrderMark = "\ufeff"
+	// byteOrderMarks has the bytes of each encoding's mark.
+	byteOrderMarks = "\ufeff\xfe\xff"
+	// mostNULs is more than UTF-32 puts before the first character.
+	mostNULs = 8
 	// maxLiteral is how much of a number is kept and checked.
 	maxLiteral = 256
 )
@@ -40,6 +43,9 @@ func (f *Fields) Write(p []byte) (int, error) {
 			}
 		}
 		switch c := rest[0]; {
+		case c == 0: // Without its NULs, UTF-16 or UTF-32 reads well enough to find a call.
+			f.broken, f.nuls = true, f.nuls+1
+			f.over = !f.begun && f.nuls > mostNULs
 		case len(f.escape) > 0:
 			f.escaped(c)
 		case f.inString:
@@ -56,11 +62,11 @@ func (f *Fields) Write(p []byte) (int, error) {
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 
 func (f *Fields) begin(c byte) {
-	switch {
+	switch f.nuls = 0; {
 	case c == '{' || c == '[':
 		f.begun, f.expected = true, aValue
 		f.structural(c)
-	case !isSpace(c) && strings.IndexByte(byteOrderMark, c) < 0:
+	case !isSpace(c) && strings.IndexByte(byteOrderMarks, c) < 0:
 		f.over = true
 	}
 }

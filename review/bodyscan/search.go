@@ -132,7 +132,7 @@ func (s *Search) inspect(raw []byte, closing string) {
 	if s.start == "" && !s.binary {
 		s.start = s.masked(window)
 	}
-	// Random bytes often pass for a name or an address, but not for a token.
+	// A binary body is searched for tokens alone, like a small one.
 	tokensOnly := s.binary || slices.Contains(s.risks, action.RiskPrivateData)
 	switch {
 	case slices.Contains(s.risks, action.RiskToken):

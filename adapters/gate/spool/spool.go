@@ -36,11 +36,11 @@ type Store struct {
 // NewStore touches no disk yet.
 func NewStore(limits Limits) *Store { return &Store{limits: limits, byAgent: map[string]int64{}} }
 
-// Fits says why a body of this size would not fit just now. It reserves nothing, so that a slow sender holds only what it has sent.
-func (s *Store) Fits(agent string, size int64) error {
+// Fits says why a body that holds so much could not have more just now. It reserves nothing, so that a slow sender holds only what it has sent.
+func (s *Store) Fits(agent string, held, more int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.fits(agent, 0, size)
+	return s.fits(agent, held, more)
 }
 
 func (s *Store) fits(agent string, held, more int64) error {

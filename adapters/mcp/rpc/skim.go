@@ -44,10 +44,15 @@ func skimObject(decoder *jsontext.Decoder) (mayCall bool) {
 		}
 		var text string // JavaScript takes ["a"] for "a".
 		if resembles(name, "method") && Loose(bytes.Trim(value, "[] \t\r\n"), &text) == nil {
-			method = method || resembles(text, MethodCall) || resembles(text, MethodRead)
+			method = method || NamesCall(name, text)
 		}
 	}
 	return method && (params || decoder.PeekKind() != '}')
+}
+
+// NamesCall reports whether the most lenient server might take a message with this member for a tool call or a resource's read.
+func NamesCall(name, text string) bool {
+	return resembles(name, "method") && (resembles(text, MethodCall) || resembles(text, MethodRead))
 }
 
 func resembles(text, name string) bool {

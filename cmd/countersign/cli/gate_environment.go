@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/gate"
@@ -122,5 +123,8 @@ func (g foundGate) environment(session, key, bundle string, placeholders []strin
 	set(net.JoinHostPort(g.server.Hostname(), port), "NO_PROXY no_proxy")
 	set(bundle, "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS AWS_CA_BUNDLE PIP_CERT CARGO_HTTP_CAINFO DENO_CERT")
 	set(bundle, "npm_config_cafile") // A cafile in any .npmrc would beat NODE_EXTRA_CA_CERTS.
+	// With several threads git packs a push differently each time, and its retry would be a new request.
+	settings, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT")) // Unset is none.
+	env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=pack.threads", settings), fmt.Sprintf("GIT_CONFIG_VALUE_%d=1", settings), fmt.Sprint("GIT_CONFIG_COUNT=", settings+1))
 	return append(env, "NODE_USE_ENV_PROXY=1", "GIT_HTTP_PROXY_AUTHMETHOD=basic", urlVariable+"="+g.server.String(), keyVariable+"="+key)
 }

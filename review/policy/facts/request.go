@@ -53,7 +53,7 @@ func (f *Facts) readRequest() error {
 	}
 	// A rule for reads would let the body of a GET pass unsearched.
 	if p.ReadOnly {
-		if p.sendsToken(a.Body); a.LargeBody.Has(action.RiskToken) {
+		if p.sendsToken(a.Body); a.LargeBody.Has(action.RiskToken) || binaryHoldsToken(a) {
 			p.flag(privateSent)
 		}
 	}

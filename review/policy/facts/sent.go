@@ -21,8 +21,7 @@ func (f *Facts) SendsPrivateData() string {
 	case a.LargeBody.Unread():
 		return unreadBody
 	case a.Kind == action.HTTP && a.BodyEncoding != "":
-		// Random bytes often pass for a name or an address, but not for a token.
-		if raw, err := base64.StdEncoding.DecodeString(a.Body); err != nil || mask.HoldsToken(string(raw)) {
+		if binaryHoldsToken(a) {
 			return privateSent
 		}
 	case a.Kind == action.HTTP:
@@ -34,6 +33,15 @@ func (f *Facts) SendsPrivateData() string {
 		return privateSent
 	}
 	return ""
+}
+
+// binaryHoldsToken looks for tokens alone: random bytes often pass for a name or an address, but not for a token.
+func binaryHoldsToken(a action.Action) bool {
+	if a.BodyEncoding == "" {
+		return false
+	}
+	raw, err := base64.StdEncoding.DecodeString(a.Body)
+	return err != nil || mask.HoldsToken(string(raw))
 }
 
 // HoldsPrivateData reports whether a text holds a secret or personal data, as it is or percent-decoded.

@@ -4,7 +4,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -162,10 +161,6 @@ func TestGateCarriesGit(t *testing.T) {
 
 	cliEnded(t, shell(`git -C shop push -q origin :b1 || echo failed`), 0, "failed\n", "Branches stay.")
 	cliEnded(t, shell(`git clone -q "${2%/*}/admin/x.git" || echo failed`), 0, "failed\n", "Leave the admin API alone.")
-	large := make([]byte, 2<<20)
-	testkit.Must(rand.NewChaCha8([32]byte{}).Read(large))(t)
-	d.site.File("shop/large", string(large))
-	cliEnded(t, shell(`git -C shop add large; git -C shop commit -qm Large; `+push+` || echo failed`), 0, "failed\n", "too large to review")
 	d.arrived("POST /shop.git/git-receive-pack", 1)
 
 	d.ada.Run("policy", "apply", d.site.File("policy.yaml", "default: ask\nrules: [{name: reads, match: {read_only: true}, effect: allow}]\n"))
