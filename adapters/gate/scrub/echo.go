@@ -1,6 +1,9 @@
 package scrub
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 const (
 	// escapeStarts start an escape in a URL, in JSON and in HTML.
@@ -9,92 +12,65 @@ const (
 	maxEscape = 9
 )
 
-// echoLength measures the echo of a form that text starts with, or returns 0. An echo may be in any letter
-// case, with any of its characters escaped.
-func echoLength(text, form []byte) int {
-	at := 0
-	for _, want := range form {
-		if at == len(text) {
-			return literalLength(text, form)
-		}
-		switch n := escapeLength(text[at:], want); {
-		case n > 0:
-			at += n
-		case lower(text[at]) == want:
-			at++
-		default:
-			return literalLength(text, form)
-		}
-	}
-	return at
-}
-
-// literalLength finds a secret that has what looks like an escape in it.
-func literalLength(text, form []byte) int {
+// echoLength measures the echo of a form that text starts with. An echo may be in any letter case, with any
+// of its characters escaped.
+func echoLength(text, form []byte) (length int, found bool) {
 	for i, want := range form {
-		if i == len(text) || lower(text[i]) != want {
-			return 0
+		rest := text[length:]
+		if len(rest) == 0 {
+			return 0, false
 		}
-	}
-	return len(form)
-}
-
-// escapeLength measures the escape for want that text starts with, or returns 0.
-func escapeLength(text []byte, want byte) int {
-	switch text[0] {
-	case '%':
-		return percentEscape(text, want)
-	case '\\':
-		return backslashEscape(text, want)
-	case '&':
-		return htmlEscape(text[:min(len(text), maxEscape)], want)
-	}
-	return 0
-}
-
-// percentEscape takes %2F, and %252F for a URL within a URL.
-func percentEscape(text []byte, want byte) int {
-	for at := 1; at+2 <= min(len(text), maxEscape); at += 2 {
-		if spells(text[at:at+2], 16, want) {
-			return at + 2
-		} else if string(text[at:at+2]) != "25" {
-			break
+		if !startsEscape(rest[0]) {
+			if lower(rest[0]) != want {
+				return 0, false
+			}
+			length++
+			continue
 		}
-	}
-	return 0
-}
-
-// backslashEscape takes \/ and \u002f, and more backslashes for JSON within JSON.
-func backslashEscape(text []byte, want byte) int {
-	const mostBackslashes = 4
-	for at := 1; at <= mostBackslashes && at < len(text) && text[at-1] == '\\'; at++ {
-		if text[at] == want && !alphanumeric(want) {
-			return at + 1
-		} else if text[at] == 'u' && at+5 <= len(text) && spells(text[at+1:at+5], 16, want) {
-			return at + 5
+		// Only what follows tells whether %25 is one character of the secret or three.
+		for n := min(len(rest), maxEscape); n > 0; n-- {
+			if !standsFor(rest[:n], want) {
+				continue
+			}
+			if more, found := echoLength(rest[n:], form[i+1:]); found {
+				return length + n + more, true
+			}
 		}
+		return 0, false
 	}
-	return 0
+	return length, true
 }
 
-var entities = map[string]byte{"amp": '&', "lt": '<', "gt": '>', "quot": '"', "apos": '\''}
+func startsEscape(c byte) bool { return c == '%' || c == '\\' || c == '&' }
 
-// htmlEscape takes &amp;, &#47; and &#x2F;.
-func htmlEscape(text []byte, want byte) int {
-	name, _, closed := bytes.Cut(text[1:], []byte(";"))
+var entities = map[string]byte{"&amp;": '&', "&lt;": '<', "&gt;": '>', "&quot;": '"', "&apos;": '\''}
+
+// standsFor reports whether text is one way to write want.
+func standsFor(text []byte, want byte) bool {
+	last := len(text) - 1
 	switch {
-	case !closed || len(name) < 2:
-	case entities[string(name)] == want, name[0] == '#' && (spells(name[1:], 10, want) || lower(name[1]) == 'x' && spells(name[2:], 16, want)):
-		return len(name) + len("&;")
+	case last == 0:
+		return text[0] == want
+	case text[0] == '%': // %2F, or %252F in a URL within a URL.
+		return last >= 2 && isCode(text[last-1:], 16, want) && strings.HasSuffix("252525", string(text[1:last-1])) && last%2 == 0
+	case text[0] == '\\': // \/ or \u002f, with more backslashes in JSON within JSON.
+		escaped := bytes.TrimLeft(text[:last], `\`)
+		return len(escaped) == 0 && text[last] == want && !alphanumeric(want) || len(escaped) == 4 && escaped[0] == 'u' && isCode(text[last-3:], 16, want)
+	case text[last] != ';' || last < 3:
+		return false
+	case text[1] != '#':
+		return entities[string(text)] == want
+	case lower(text[2]) == 'x':
+		return isCode(text[3:last], 16, want)
 	}
-	return 0
+	return isCode(text[2:last], 10, want)
 }
 
-// spells reports whether digits are the code of want, in either letter case.
-func spells(digits []byte, base int, want byte) bool {
+// isCode reports whether digits give the code of want, in either letter case.
+func isCode(digits []byte, base int, want byte) bool {
 	code := 0
 	for _, c := range digits {
-		digit := bytes.IndexByte([]byte("0123456789abcdef")[:base], lower(c))
+		digit := strings.IndexByte("0123456789abcdef"[:base], lower(c))
 		if digit < 0 {
 			return false
 		}

@@ -7,6 +7,7 @@ package scrub
 import (
 	"bytes"
 	"encoding/base64"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -66,12 +67,12 @@ type finder struct {
 	forms [256][][]byte
 	// inWord marks the bytes that an echo can be made of.
 	inWord [256]bool
-	// longest bounds the length of an echo.
-	longest int
+	// shortest and longest bound the length of an echo.
+	shortest, longest int
 }
 
 func newFinder() *finder {
-	f := &finder{}
+	f := &finder{shortest: math.MaxInt32}
 	f.allow([]byte("abcdefghijklmnopqrstuvwxyz0123456789-_.~+/=#;" + escapeStarts))
 	return f
 }
@@ -85,7 +86,7 @@ func (f *finder) allow(text []byte) {
 func (f *finder) add(value string) {
 	for _, form := range formsOf(value) {
 		f.allow(form)
-		f.longest = max(f.longest, len(form)*maxEscape)
+		f.shortest, f.longest = min(f.shortest, len(form)), max(f.longest, len(form)*maxEscape)
 		for _, first := range slices.Concat(form[:1], bytes.ToUpper(form[:1]), []byte(escapeStarts)) {
 			if !slices.ContainsFunc(f.forms[first], func(known []byte) bool { return bytes.Equal(known, form) }) {
 				f.forms[first] = append(f.forms[first], form)
@@ -108,9 +109,26 @@ func formsOf(value string) [][]byte {
 
 // overwrite fills clean wherever raw holds an echo. Both have the same length.
 func (f *finder) overwrite(clean, raw []byte) {
-	for at, c := range raw {
-		for _, form := range f.forms[c] {
-			for i := range echoLength(raw[at:], form) {
+	for start := 0; start+f.shortest <= len(raw); {
+		// Most text has few words that are long enough, and a look at their last byte skips the others.
+		if !f.inWord[raw[start+f.shortest-1]] {
+			start += f.shortest
+			continue
+		}
+		end := start
+		for end < len(raw) && f.inWord[raw[end]] {
+			end++
+		}
+		f.overwriteInWord(clean[start:end], raw[start:end])
+		start = end + 1
+	}
+}
+
+func (f *finder) overwriteInWord(clean, word []byte) {
+	for at := 0; at+f.shortest <= len(word); at++ {
+		for _, form := range f.forms[word[at]] {
+			length, _ := echoLength(word[at:], form)
+			for i := range length {
 				clean[at+i] = filler
 			}
 		}
