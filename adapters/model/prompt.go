@@ -87,19 +87,20 @@ func explainTask() task {
 
 // shownAction is an action as the model reads it. Every value is a JSON string, which no text can break out of.
 type shownAction struct {
-	Kind    action.Kind `json:"kind"`
-	Command string      `json:"command,omitempty"`
-	Cwd     string      `json:"cwd,omitempty"`
-	Method  string      `json:"method,omitempty"`
-	URL     string      `json:"url,omitempty"`
-	Headers []string    `json:"headers,omitempty"`
-	Body    string      `json:"body,omitempty"`
-	Server  string      `json:"server,omitempty"`
-	Tool    string      `json:"tool,omitempty"`
-	Input   string      `json:"input,omitempty"`
-	Params  string      `json:"params,omitempty"`
-	Path    string      `json:"path,omitempty"`
-	Diff    string      `json:"diff,omitempty"`
+	Kind        action.Kind `json:"kind"`
+	Command     string      `json:"command,omitempty"`
+	Cwd         string      `json:"cwd,omitempty"`
+	Method      string      `json:"method,omitempty"`
+	URL         string      `json:"url,omitempty"`
+	Headers     []string    `json:"headers,omitempty"`
+	Credentials []string    `json:"credentials_added_by_the_gate,omitempty"`
+	Body        string      `json:"body,omitempty"`
+	Server      string      `json:"server,omitempty"`
+	Tool        string      `json:"tool,omitempty"`
+	Input       string      `json:"input,omitempty"`
+	Params      string      `json:"params,omitempty"`
+	Path        string      `json:"path,omitempty"`
+	Diff        string      `json:"diff,omitempty"`
 }
 
 func show(a action.Action) shownAction {
@@ -112,6 +113,7 @@ func show(a action.Action) shownAction {
 		Method: a.Method, URL: visible.Code(a.URL), Body: visible.Code(a.Body),
 		Server: visible.Code(a.Server), Tool: visible.Code(a.Tool), Input: visible.Code(visible.CompactJSON(a.Input)),
 		Params: visible.Code(visible.CompactJSON(a.Params)), Path: visible.Code(a.Path), Diff: visible.Code(a.Diff()),
+		Credentials: a.Credentials,
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
 		shown.Headers = append(shown.Headers, visible.Code(name+": "+a.Headers[name]))
