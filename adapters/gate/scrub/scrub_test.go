@@ -1,6 +1,7 @@
 package scrub
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
@@ -159,10 +160,25 @@ func FuzzFrames(f *testing.F) {
 	s := knowing(secret)
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		got, _ := io.ReadAll(s.Frames(bytes.NewReader(sent)))
-		// What leaves is well-formed, and has nothing left to scrub.
-		again, err := io.ReadAll(s.Frames(bytes.NewReader(got)))
-		if err != nil || bytes.Count(again, []byte("*")) > bytes.Count(got, []byte("*"))+len(got)/len(secret) {
-			t.Errorf("%q became %q, and then %q, %v", sent, got, again, err)
+		var message []byte
+		for left := (&frames{from: bufio.NewReader(bytes.NewReader(got)), chunk: make([]byte, 2)}); ; {
+			first, length, err := left.readHead()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			payload := make([]byte, length)
+			if _, short := io.ReadFull(left.from, payload); err != nil || short != nil {
+				t.Fatalf("%q became the malformed %q", sent, got)
+			}
+			if first&controlBit == 0 {
+				if first&opcodeBits != continuation {
+					message = nil
+				}
+				message = append(message, payload...)
+			}
+			if bytes.Contains(message, []byte(secret)) || bytes.Contains(payload, []byte(secret)) {
+				t.Fatalf("%q became %q", sent, got)
+			}
 		}
 	})
 }
