@@ -46,6 +46,7 @@ func TestAModelIsToldToRunTheEditedAction(t *testing.T) {
 		}](r, "request_action", refund)
 		has(r.t, string(result.ToRun(client.Action{}).Input), `"cents":10000`, `"id":12345678901234567891`)
 		has(r.t, result.Next, "not the one that you sent", "ada edited", "from 12900 to 10000", "not an approval:\n> Tell the customer.")
+		equal(r.t, "the same words a second time", result.ForModel, "")
 		has(r.t, succeed[guidance](r, "get_review", `{"id":"`+id+`"}`).Next, "hold.edit")
 	})
 }

@@ -1,4 +1,4 @@
-"""LangGraph. Each tool call interrupts the graph, which resumes with the decision."""
+"""LangGraph. Each tool call interrupts the graph, which resumes once the call is decided."""
 
 import sys
 import uuid
@@ -13,6 +13,9 @@ from pydantic import PositiveInt
 
 from countersign import authorize, carry_out
 
+# The graph resumes with a ticket for a decision. An allow that stood in a checkpoint would run again after a crash.
+decisions = {}
+
 
 def refund(order: str, cents: PositiveInt) -> str:
     """Refunds part or all of an order."""
@@ -23,8 +26,10 @@ def refund(order: str, cents: PositiveInt) -> str:
 # On a resume this runs again from its first line, so the asking is done outside the graph.
 @wrap_tool_call
 def countersign(request, handler):
-    call = request.tool_call
-    decision = interrupt({"tool": call["name"], "input": call["args"], "id": call["id"]})
+    call, decision = request.tool_call, None
+    while not decision:
+        ticket = interrupt({"tool": call["name"], "input": call["args"], "id": call["id"]})
+        decision = decisions.pop(ticket, None)
     content = carry_out(decision, lambda args: handler(request.override(tool_call={**call, "args": args})).text)
     return ToolMessage(content, name=call["name"], tool_call_id=call["id"])
 
@@ -39,6 +44,7 @@ config = {"configurable": {"thread_id": session}}
 result = agent.invoke({"messages": [{"role": "user", "content": task}]}, config)
 while interrupts := result.get("__interrupt__"):
     # One at a time: an allow that waited for another call's answer could run after a pause.
-    first = interrupts[0]
-    result = agent.invoke(Command(resume={first.id: authorize(**first.value, session=session)}), config)
+    first, ticket = interrupts[0], str(uuid.uuid4())
+    decisions[ticket] = authorize(**first.value, session=session)
+    result = agent.invoke(Command(resume={first.id: ticket}), config)
 print(result["messages"][-1].text)
