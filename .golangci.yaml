@@ -97,9 +97,10 @@ linters:
             - github.com/countersign-bot/countersign/adapters/gate/credential
             - github.com/countersign-bot/countersign/adapters/gate/scrub
             - github.com/countersign-bot/countersign/adapters/gate/spool
+            - github.com/countersign-bot/countersign/adapters/mcp/remote
             - github.com/countersign-bot/countersign/adapters/mcp/rpc
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake, mcp/rpc and the API client"}
+            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake, mcp/rpc, mcp/remote and the API client"}
         hook:
           files: ["**/adapters/hook/**", "!$test"]
           list-mode: lax

@@ -202,3 +202,11 @@ func TestASuggestedRuleAllowsARemoteCallAtItsAddressAlone(t *testing.T) {
 	wantEffect(t, extended, Allow, call)
 	wantEffect(t, extended, Ask, remoteCall("https://mcp.shop.example/v2/mcp", "refund", `{"cents":5}`))
 }
+
+func TestARemoteCallIsNeverInTheWorkspace(t *testing.T) {
+	p := withRules(t, Ask, "- {name: at-home, match: {in_workspace: true}, effect: allow}\n")
+	write := action.Action{Kind: action.Tool, Server: "files", Tool: "write_file", Input: []byte(`{"path":"notes.txt"}`)}
+	wantEffect(t, p, Allow, write)
+	write.URL = shopURL
+	wantEffect(t, p, Ask, write)
+}

@@ -32,9 +32,13 @@ type openCall struct {
 	// line is what the server gets, and note what the model is told with its reply.
 	line []byte
 	note string
+	// verdict is the one that allowed it.
+	verdict *client.Verdict
 	// These are guarded by the relay's lock. An answered call stays open until its reply is passed on, since it can still be canceled.
 	running, answered, canceled bool
 }
+
+func (call *openCall) approved() bool { return call.verdict.Permit != "" }
 
 // hold has a tool call judged. If it is allowed, the server gets the very line that was read, with any edit of its arguments.
 func (r *relay) hold(ctx, connected context.Context, m rpc.Message, line []byte) error {
@@ -56,7 +60,7 @@ func (r *relay) hold(ctx, connected context.Context, m rpc.Message, line []byte)
 	call := &openCall{id: m.ID, method: m.Method, progressToken: params.ProgressToken, stop: stop, line: line, request: client.ActionRequest{
 		Session: r.options.Session, CallID: rand.Text(),
 		Action: client.Action{
-			Kind: client.ActionTool, Server: r.name, Tool: params.Name, Input: []byte(params.Arguments),
+			Kind: client.ActionTool, Server: r.name, URL: r.address, Tool: params.Name, Input: []byte(params.Arguments),
 			ReadOnlyHint: r.readOnly[params.Name] || m.Method == rpc.MethodRead,
 		},
 	}}
@@ -69,7 +73,7 @@ func (r *relay) hold(ctx, connected context.Context, m rpc.Message, line []byte)
 		refusal := r.judge(ctx, connected, call)
 		switch run, canceled := r.release(call, refusal == ""); {
 		case run:
-			r.toServer.write(call.line)
+			r.server.Send(call.line, call.approved())
 		case !canceled:
 			r.refuse(call, refusal)
 		case refusal == "":
@@ -133,7 +137,7 @@ func (r *relay) judge(ctx, connected context.Context, call *openCall) string {
 
 // accept readies an allowed call for the server. If an edit makes that impossible, the approval goes back.
 func (r *relay) accept(ctx context.Context, call *openCall, v *client.Verdict) error {
-	if call.note = noteOn(v); !v.Allowed() || v.Action == nil {
+	if call.verdict, call.note = v, noteOn(v); !v.Allowed() || v.Action == nil {
 		return nil
 	}
 	err := call.applyEdit(v)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,11 +17,19 @@ import (
 // maxOpenCalls bounds the tool calls that are held or running at once.
 const maxOpenCalls = 1000
 
+// server takes the client's messages. An approved one is a call that has spent an approval.
+type server interface {
+	Send(line []byte, approved bool)
+	Close()
+}
+
 type relay struct {
-	api                *client.Client
-	options            Options
-	toClient, toServer *lineWriter
-	serverInput        io.Closer
+	api      *client.Client
+	options  Options
+	toClient *lineWriter
+	server   server
+	// address is a remote server's URL.
+	address            string
 	judging, reporting sync.WaitGroup
 	warnPlainKey       sync.Once
 
@@ -41,20 +48,20 @@ type relay struct {
 	over bool
 }
 
-func newRelay(api *client.Client, o Options, name string, toServer io.WriteCloser) *relay {
+func newRelay(api *client.Client, o Options, name string, to server) *relay {
 	return &relay{
 		api: api, options: o, name: name,
-		toClient: &lineWriter{to: o.Stdout}, toServer: &lineWriter{to: toServer}, serverInput: toServer,
+		toClient: &lineWriter{to: o.Stdout}, server: to,
 		readOnly: map[string]bool{}, takesNote: map[string]bool{}, calls: map[string]*openCall{}, asked: map[string]string{},
 	}
 }
 
-// run returns once the server's output has ended and every call is on record.
-func (r *relay) run(ctx context.Context, fromServer io.Reader) {
+// run returns once hearServer has, and every call is on record.
+func (r *relay) run(ctx context.Context, hearServer func(context.Context)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go r.readClient(ctx)
-	r.readServer(ctx, fromServer)
+	hearServer(ctx)
 	r.mu.Lock()
 	r.over = true
 	r.mu.Unlock()
@@ -83,7 +90,7 @@ func (r *relay) readClient(ctx context.Context) {
 	// Calls that the rules allow still go through; nobody is left to wait for those that are held.
 	disconnect()
 	r.judging.Wait()
-	_ = r.serverInput.Close()
+	r.server.Close()
 }
 
 func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
@@ -104,7 +111,7 @@ func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
 	case m.Method == rpc.MethodCancel && r.cancelHeld(m):
 	default:
 		if err = r.expect(m); err == nil {
-			r.toServer.write(line)
+			r.server.Send(line, false)
 		}
 	}
 	if err != nil {
@@ -115,8 +122,11 @@ func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
 // batch passes a list of messages on only if none is a tool call, since it can't be held in part.
 func (r *relay) batch(line []byte) {
 	messages, err := rpc.ParseBatch(line)
+	if err == nil && r.address != "" {
+		err = errRemoteBatch
+	}
 	if err == nil {
-		r.toServer.write(line)
+		r.server.Send(line, false)
 	} else if refusals := rpc.RefusedBatch(messages, err); refusals != nil {
 		send(r.toClient, refusals)
 	} else {
@@ -146,18 +156,6 @@ type serverMessage struct {
 	Method string         `json:"method"`
 	Error  *rpc.Error     `json:"error"`
 	Result jsontext.Value `json:"result"`
-}
-
-func (r *relay) readServer(ctx context.Context, from io.Reader) {
-	for output := bufio.NewReaderSize(from, 64<<10); ; {
-		line, err := output.ReadBytes('\n')
-		if len(line) > 0 {
-			r.fromServer(ctx, line)
-		}
-		if err != nil {
-			return
-		}
-	}
 }
 
 func (r *relay) fromServer(ctx context.Context, line []byte) {

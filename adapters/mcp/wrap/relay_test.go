@@ -103,7 +103,7 @@ func withRelay(t *testing.T, test func(*rig)) {
 		options := Options{Session: client.SessionInfo{ID: "s1"}, Wait: 50 * time.Second, Stdin: stdin, Stdout: stdout, Stderr: t.Output()}
 		done := make(chan struct{})
 		go func() {
-			newRelay(r.agent, options, "node", toServer).run(t.Context(), fromServer)
+			relayPipes(t.Context(), r.agent, options, "node", toServer, fromServer)
 			_ = stdout.Close()
 			close(done)
 		}()

@@ -23,7 +23,7 @@ type mcpCmd struct {
 	Workspace string `type:"path" default:"." placeholder:"FOLDER" help:"The agent's workspace. By default, the current folder."`
 
 	Serve mcpServeCmd `cmd:"" default:"1" help:"Serve Countersign's tools over stdio. This is the default."`
-	Wrap  mcpWrapCmd  `cmd:"" help:"Stand in front of a stdio MCP server, and put each tool call to the rules."`
+	Wrap  mcpWrapCmd  `cmd:"" help:"Stand in front of an MCP server, on stdio or at a URL, and put each tool call to the rules."`
 }
 
 // inSession runs serve with the agent's key. A session that began here also ends here, as closeSession describes.
@@ -59,25 +59,43 @@ func (mcpServeCmd) Run(ctx context.Context, cli *commands, parent *mcpCmd) error
 }
 
 type mcpWrapCmd struct {
-	Name   string        `placeholder:"NAME" help:"The server's name in rules and on cards. By default, the one that it gives itself."`
+	Name   string        `placeholder:"NAME" help:"The server's name in rules and on cards. By default, the host in --url, or the name that a stdio server gives itself."`
 	Wait   time.Duration `default:"50s" help:"How long to hold a call before the client is told to send it again. Keep it under the client's time-out."`
-	Server []string      `arg:"" help:"The command that starts the server, after --."`
+	Remote remoteFlags   `embed:""`
+	Server []string      `arg:"" optional:"" help:"The command that starts a stdio server, after --."`
 }
 
 func (c *mcpWrapCmd) Run(ctx context.Context, parent *mcpCmd) error {
-	if c.Wait <= 0 {
+	switch isRemote := c.Remote.URL != ""; {
+	case c.Wait <= 0:
 		return errors.New("--wait must be more than 0")
+	case isRemote == (len(c.Server) > 0):
+		return errors.New("name one server: --url URL for a remote one, or its command after --")
+	case !isRemote && (len(c.Remote.Header) > 0 || c.Remote.AllowHTTP):
+		return errors.New("--header and --allow-http go with --url. A stdio server takes its own flags after --")
 	}
 	var toldToRetry sync.Map
 	comesBack := func(r client.Review) bool {
 		_, told := toldToRetry.Load(r.ID)
 		return told
 	}
-	err := parent.inSession(ctx, "countersign mcp wrap -- "+c.Server[0], comesBack, func(api *client.Client, session client.SessionInfo) error {
-		return wrap.Run(ctx, api, wrap.Options{
-			Command: c.Server, Env: childEnvironment("", ""), Name: c.Name, Session: session, Wait: c.Wait, Survey: hook.Survey,
-			ToldToRetry: func(id string) { toldToRetry.Store(id, true) }, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	options := wrap.Options{
+		Name: c.Name, Wait: c.Wait, ToldToRetry: func(id string) { toldToRetry.Store(id, true) }, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
+	if c.Remote.URL != "" {
+		server, err := c.Remote.config()
+		if err != nil {
+			return err
+		}
+		return parent.inSession(ctx, "countersign mcp wrap --url "+server.URL.Host, comesBack, func(api *client.Client, session client.SessionInfo) error {
+			options.Session = session
+			wrap.RunRemote(ctx, api, options, server)
+			return nil
 		})
+	}
+	err := parent.inSession(ctx, "countersign mcp wrap -- "+c.Server[0], comesBack, func(api *client.Client, session client.SessionInfo) error {
+		options.Session, options.Command, options.Env, options.Survey = session, c.Server, childEnvironment("", ""), hook.Survey
+		return wrap.Run(ctx, api, options)
 	})
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {
 		return exitStatus(exit.ExitCode())

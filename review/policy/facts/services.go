@@ -221,5 +221,8 @@ func (c *call) countersign() {
 	case verb >= 0:
 		c.Literal = false
 		c.mayRun(c.source.Words[verb+2:])
+		if c.args[verb] == "wrap" {
+			c.wrapsRemote()
+		}
 	}
 }

@@ -145,7 +145,8 @@ func (f *Facts) otherTool(p *Part, name []string) error {
 		}
 	})
 	f.searchesIfNamedSo(p, name)
-	p.InWorkspace = p.Paths != nil && p.Needs == nil && commands == nil && allInside(p.Paths)
+	// A remote server's paths are not on the agent's machine.
+	p.InWorkspace = f.action.URL == "" && p.Paths != nil && p.Needs == nil && commands == nil && allInside(p.Paths)
 	p.flag(toolPhrase(name, f.document.value).boundary())
 	if anyPrivate(p.Paths) {
 		p.flag(privateFiles)

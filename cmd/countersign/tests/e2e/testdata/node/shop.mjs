@@ -23,13 +23,13 @@ function newShop() {
     return text(`refunded ${cents} on ${order}`);
   });
   shop.registerTool("balance", { annotations: { readOnlyHint: true } }, () => text("100"));
-  // Reports progress twice. With `drop`, it closes its stream in between, so the client has to resume.
-  shop.registerTool("count", { inputSchema: { drop: z.boolean().optional() } }, async ({ drop }, call) => {
+  // Reports progress twice. With `interrupt`, it closes its stream in between, so the client has to resume.
+  shop.registerTool("count", { inputSchema: { interrupt: z.boolean().optional() } }, async ({ interrupt }, call) => {
     console.log("ran count");
     const progressToken = call._meta?.progressToken;
     for (const progress of [1, 2]) {
       if (progressToken !== undefined) await call.sendNotification({ method: "notifications/progress", params: { progressToken, progress } });
-      if (drop && progress === 1) call.closeSSEStream();
+      if (interrupt && progress === 1) call.closeSSEStream();
     }
     return text("counted");
   });
