@@ -23,10 +23,7 @@ func (l Lapse) Apply(tx Tx, config Config) (lapsed Lapsed, events []ledger.Event
 	e := &Engine{config: config.WithDefaults()}
 	c := &commit{Tx: tx, engine: e, actor: identity.Operator(), now: e.Now()}
 	if l.Held {
-		err = c.eachOpen(Query{Kinds: []Kind{KindAction}}, func(r *Review) error {
-			lapsed.Superseded++
-			return c.supersede(r, l.Reason+" Send the action again.")
-		})
+		lapsed.Superseded, err = c.supersedeHeld(l.Reason + " Send the action again.")
 	}
 	if err == nil {
 		lapsed.Approvals, err = c.voidUnspent(l.Reason)
@@ -38,6 +35,22 @@ func (l Lapse) Apply(tx Tx, config Config) (lapsed Lapsed, events []ledger.Event
 		}, l.Reason)
 	}
 	return lapsed, c.events, err
+}
+
+func (c *commit) supersedeHeld(reason string) (superseded int, err error) {
+	for r, err := range AllReviews(c.Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}}) {
+		if err == nil {
+			r, err = c.lockAndExpire(r.ID)
+		}
+		if err == nil && r.Open() {
+			superseded++
+			err = c.supersede(r, reason)
+		}
+		if err != nil {
+			return superseded, err
+		}
+	}
+	return superseded, nil
 }
 
 func (c *commit) voidUnspent(reason string) (voided int, err error) {

@@ -124,20 +124,25 @@ func (c *commit) abandon(r *Review, status Status, event ledger.Event, reason st
 
 // lockReview reads a review for changing. It does what time has made due, so that a late sweep lets no late vote through.
 func (c *commit) lockReview(id string) (*Review, error) {
+	r, err := c.lockAndExpire(id)
+	if err == nil && r.lagsBehind(c.now) {
+		return r, c.refresh(r)
+	}
+	return r, err
+}
+
+// lockAndExpire is lockReview that calls on nobody new, and so needs no policy.
+func (c *commit) lockAndExpire(id string) (*Review, error) {
 	r, err := c.Reviews().GetLocked(id)
 	if err != nil {
 		return nil, reviewNotFound(err, id)
 	}
-	c.now = c.engine.Now()
-	if r.overdue(c.now) {
-		event := r.Event(ledger.EventExpired)
-		event.Actor, event.Via = server.Name(), string(server.Via)
-		return r, c.abandon(r, StatusExpired, event, "Nobody decided before it expired.")
+	if c.now = c.engine.Now(); !r.overdue(c.now) {
+		return r, nil
 	}
-	if r.lagsBehind(c.now) {
-		return r, c.refresh(r)
-	}
-	return r, nil
+	event := r.Event(ledger.EventExpired)
+	event.Actor, event.Via = server.Name(), string(server.Via)
+	return r, c.abandon(r, StatusExpired, event, "Nobody decided before it expired.")
 }
 
 // lockIfKept is lockReview for an ID that was read without a lock. It gives nil once retention has removed the review.

@@ -99,3 +99,17 @@ func TestARehashedChainIsFoundAfterARotation(t *testing.T) {
 		testkit.Finds(t, kit.Keeper, "rewritten since the secret was rotated")
 	})
 }
+
+func TestARotationEndsActionsWhoseFurtherTeamIsDue(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, old testkit.Cast) {
+		old.UsePolicy("rules: [{name: all, match: {kind: shell}, effect: ask, approvers: {team: finance}, escalate: {after: 15m, team: sre}}]\n")
+		held := old.Hold(old.Hermes, testkit.Shell("make held"))
+		old.Clock.Advance(time.Hour)
+		testkit.Equal(t, "superseded", testkit.Must(old.RotateSecret(t.Context(), operator, otherSecret, false))(t).Superseded, 1)
+
+		r := on(old, testkit.On(t, old.Database, underOtherSecret))
+		ended := testkit.Got(r.Get(t.Context(), r.Ana, held))
+		testkit.Equal(t, "its status, and the teams that were asked", fmt.Sprint(ended.Status, ended.Teams()), "superseded[finance]")
+		testkit.Finds(t, r.Keeper, "")
+	})
+}
