@@ -190,7 +190,7 @@ func (c *commit) approved(r *Review, b Ballot) error {
 	if r.Held == nil {
 		return nil
 	}
-	if err := c.tally(r); err != nil || b.Grant == "" {
+	if err := c.tally(r, nil); err != nil || b.Grant == "" {
 		return err
 	}
 	return c.grant(r, b)

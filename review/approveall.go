@@ -33,6 +33,9 @@ func (e *Engine) Compatible(ctx context.Context, actor identity.Actor, id string
 	}
 	tx := e.store.Reader(ctx)
 	v, err := e.voterOf(tx, actor)
+	if err == nil {
+		v, err = e.withTwins(tx, anchor, v)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -86,21 +86,23 @@ func (e *Engine) Audience(ctx context.Context, r *Review) (Audience, error) {
 	return a, nil
 }
 
-// candidates reads the people whom a review may wait for, and few others.
+// possibleVoters reads everyone who could answer a review or has voted on it, and few others.
+func (r *Review) possibleVoters(people identity.PersonReader) (identity.Roster, error) {
+	if r.Kind == KindAdminChange || slices.ContainsFunc(r.seats(), seat.open) {
+		return people.All()
+	}
+	named := append(r.Teams(), r.Starter.ID, r.StandIn.ID)
+	for _, vote := range r.StandingVotes() {
+		named = append(named, vote.By.ID)
+	}
+	return people.Having(slices.DeleteFunc(named, func(value string) bool { return value == "" })...)
+}
+
+// candidates is possibleVoters for mentions. Where a review is for anyone and names nobody, the first few and its starter will do.
 func (r *Review) candidates(people identity.PersonReader) (identity.Roster, error) {
 	const few = 50
-	named := r.Teams()
-	if r.asksStarter() {
-		named = append(named, r.Starter.ID)
-	}
-	if r.StandIn.ID != "" {
-		named = append(named, r.StandIn.ID)
-	}
-	switch group := r.askedGroups()[0]; {
-	case group != forAnyone && group != forAdmins:
-		return people.Having(named...)
-	case group == forAdmins || len(r.Teams()) > 0 || r.StandIn.ID != "":
-		return people.All()
+	if r.askedGroups()[0] != forAnyone || len(r.Teams()) > 0 || r.StandIn.ID != "" {
+		return r.possibleVoters(people)
 	}
 	first, err := people.First(few)
 	if err != nil || len(first) < few || r.Starter.ID == "" || first.ByID(r.Starter.ID) != nil {

@@ -160,28 +160,23 @@ func emptySeatsCountingOnce(seats []seat, voters []voter) int {
 	return emptySeats(seats, voters)
 }
 
-// shortfallOfTwins is the shortfall of an action that has enough candidates only as long as twins count as two.
-func (c *commit) shortfallOfTwins(r *Review, candidates identity.Roster, rules *policyInForce) (Shortfall, error) {
-	if r.Held == nil || len(candidates) > crowd || slices.ContainsFunc(r.Teams(), rules.HasGroup) || !slices.ContainsFunc(candidates, func(p *identity.Person) bool { return p.Arrival != nil }) {
-		return Shortfall{}, nil
-	}
-	people, err := c.People().All()
-	if err != nil {
-		return Shortfall{}, err
-	}
-	seats, why := r.seats(), ""
-	var able []voter
-	for _, p := range candidates {
-		v := r.asVoterOn(p, rules)
-		if !slices.ContainsFunc(seats, func(s seat) bool { return s.fits(v) }) {
-			continue
-		}
-		v.twins = c.engine.twinsOn(seats, people, p.ID, c.now)
-		barred, _ := v.twinAmong(barredFrom(seats)...)
-		why, able = cmp.Or(why, barred.Why, whyCountsOnce(v, able)), append(able, v)
+// shortfallOfTwins is the shortfall of seats that the able voters fill only as long as twins count as two.
+func (e *Engine) shortfallOfTwins(seats []seat, able []voter, everyone identity.Roster, now time.Time) Shortfall {
+	var why string
+	for i := range able {
+		able[i].twins = e.twinsOn(seats, everyone, able[i].ID, now)
+		barred, _ := able[i].twinAmong(barredFrom(seats)...)
+		why = cmp.Or(why, barred.Why, whyCountsOnce(able[i], able[:i]))
 	}
 	if why == "" || emptySeatsCountingOnce(seats, able) == 0 {
-		return Shortfall{}, nil
+		return Shortfall{}
 	}
-	return Shortfall{Kind: TooFew, Cause: "Nobody counts twice. " + why, Fix: howToConfirm + " Or add more people."}, nil
+	return Shortfall{Kind: TooFew, Cause: "Nobody counts twice. " + why, Fix: howToConfirm + " Or add more people."}
+}
+
+// anyInDoubt reports whether one of the able voters, or of those whom the seats bar, may count as one with someone else.
+func anyInDoubt(people identity.Roster, seats []seat, able []voter) bool {
+	return people.Find(func(p *identity.Person) bool {
+		return p.Arrival != nil && (includes(barredFrom(seats), p.ID) || slices.ContainsFunc(able, func(v voter) bool { return v.ID == p.ID }))
+	}) != nil
 }

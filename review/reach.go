@@ -1,8 +1,6 @@
 package review
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,17 +42,17 @@ func (r *Review) reachChangesAt() time.Time {
 	next := r.AwayUntil
 	for _, f := range r.Further {
 		if !f.Added {
-			next = earlier(next, f.At)
+			next = sooner(next, f.At)
 		}
 	}
 	return next
 }
 
 // NextDue is when the sweep has to look at the review for a reminder, a further team or the end of an absence. Zero is never.
-func (r *Review) NextDue() time.Time { return earlier(r.RemindAt, r.reachChangesAt()) }
+func (r *Review) NextDue() time.Time { return sooner(r.RemindAt, r.reachChangesAt()) }
 
-// earlier takes a zero time for never.
-func earlier(a, b time.Time) time.Time {
+// sooner takes a zero time for never.
+func sooner(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
 	}
@@ -75,9 +73,9 @@ func (c *commit) reassess(r *Review) error {
 	r.Further = addDue(r.Further, r.Votes, c.now)
 	r.followAbsence(people, c.now)
 	if r.Held != nil {
-		return c.tally(r)
+		return c.tally(r, people)
 	}
-	return c.noteShortfall(r)
+	return c.noteShortfall(r, people)
 }
 
 // starterAndStandIn reads those two, for a review that is put to its starter.
@@ -161,70 +159,4 @@ func (c *commit) announceReach(r *Review, before reach) error {
 		event.Detail = "Who may answer it changed."
 	}
 	return c.update(r, event)
-}
-
-// followPeople has the waiting reviews and the unspent approvals meet a change to people, once it has committed.
-func (c *commit) followPeople() {
-	c.afterwards(func(ctx context.Context) error {
-		people, err := c.engine.identity.SettleAbsences(ctx)
-		if err != nil {
-			return err
-		}
-		return c.engine.putToPeople(ctx, people)
-	})
-}
-
-// sweepPeople is followPeople for what a crash lost, or a request that was under way missed. Once for each state of people and policy is enough.
-func (e *Engine) sweepPeople(ctx context.Context) error {
-	people, peopleErr := e.identity.SettleAbsences(ctx)
-	version, policyErr := e.store.Reader(ctx).Policies().Newest()
-	if err := errors.Join(peopleErr, policyErr); err != nil {
-		return err
-	}
-	var state strings.Builder
-	for _, p := range people {
-		fmt.Fprintln(&state, p.ID, p.Teams, p.Away, p.Accounts, p.SignOn, p.Unconfirmed() != nil)
-	}
-	digest := ledger.Digest(fmt.Sprint(version, state.String()))
-	if swept := e.peopleSwept.Load(); swept != nil && *swept == digest {
-		return nil
-	}
-	err := e.putToPeople(ctx, people)
-	if err == nil {
-		e.peopleSwept.Store(&digest)
-	}
-	return err
-}
-
-// putToPeople works on the lists, and takes a transaction only for a review that changes.
-func (e *Engine) putToPeople(ctx context.Context, people identity.Roster) (failures error) {
-	tx := e.store.Reader(ctx)
-	rules, err := e.rulebook.inForce(tx)
-	if err != nil {
-		return err
-	}
-	for _, q := range []Query{{Status: StatusOpen}, e.recentApprovals(Query{})} {
-		for r, err := range AllReviews(tx.Reviews(), q) {
-			if err != nil {
-				return errors.Join(failures, err)
-			}
-			if outdatedBy(*r, people, rules, e.Now()) {
-				failures = errors.Join(failures, e.write(ctx, server, func(c *commit) error { return c.reviewVotes(r.ID) }))
-			}
-			if e.lacksCards(r, people, rules) {
-				failures = errors.Join(failures, e.write(ctx, server, func(c *commit) error { return c.ifOpen(r.ID, c.revise) }))
-			}
-		}
-	}
-	return failures
-}
-
-func outdatedBy(r Review, people identity.Roster, rules *policyInForce, now time.Time) bool {
-	before, standIn := r.reach(), r.StandIn
-	if r.followAbsence(people, now); !r.Open() {
-		return r.Spendable() && r.StandIn != standIn && r.votedBy(standIn.ID)
-	}
-	r.Shortfall = r.shortfallAmong(people, rules, now)
-	// Two who counted as one may have been told apart.
-	return !before.equal(r.reach()) || slices.ContainsFunc(r.StandingVotes(), func(v Vote) bool { return v.CountsOnce != "" })
 }

@@ -83,7 +83,7 @@ func teamsOf(seats []seat) string {
 }
 
 // tally brings an open action's votes, StillNeeded and Shortfall up to date. The caller stores the review.
-func (c *commit) tally(r *Review) (err error) {
+func (c *commit) tally(r *Review, starterAndStandIn identity.Roster) (err error) {
 	h := r.Held
 	if h.KeyMakers, err = keyMakers(c.Reader(), r, h.Approvers); err != nil {
 		return err
@@ -91,7 +91,7 @@ func (c *commit) tally(r *Review) (err error) {
 	if h.StillNeeded, err = c.count(r, r.seats(), h.WebOnly); err != nil || h.StillNeeded == 0 {
 		return err
 	}
-	return c.noteShortfall(r)
+	return c.noteShortfall(r, starterAndStandIn)
 }
 
 // recount is reassess that stores what changed, and decides an action whose approvals have become enough.

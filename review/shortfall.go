@@ -31,31 +31,19 @@ type Shortfall struct {
 	Fix   string        `json:"fix"`
 }
 
-// noteShortfall reads no more people than the review's seats could take.
-func (c *commit) noteShortfall(r *Review) error {
+// noteShortfall reads no more people than the review's seats could take. starterAndStandIn may be nil if they have not been read.
+func (c *commit) noteShortfall(r *Review, starterAndStandIn identity.Roster) error {
 	if !r.canFallShort() {
 		r.Shortfall = Shortfall{}
 		return nil
 	}
 	rules, err := c.engine.rulebook.inForce(c.Reader())
-	if err != nil {
-		return err
+	people := starterAndStandIn
+	if err == nil && (people == nil || len(r.Teams()) > 0) {
+		people, err = r.possibleVoters(c.People())
 	}
-	var people identity.Roster
-	switch {
-	case slices.ContainsFunc(r.seats(), seat.open):
-		people, err = c.People().All()
-	case len(r.Teams()) == 0:
-		people, err = c.starterAndStandIn(r)
-	default:
-		wanted := append(r.Teams(), r.Starter.ID, r.StandIn.ID)
-		for _, vote := range r.StandingVotes() {
-			wanted = append(wanted, vote.By.ID)
-		}
-		people, err = c.People().Having(slices.DeleteFunc(wanted, func(value string) bool { return value == "" })...)
-	}
-	if r.Shortfall = r.shortfallAmong(people, rules, c.now); err == nil && r.Shortfall == (Shortfall{}) {
-		r.Shortfall, err = c.shortfallOfTwins(r, people, rules)
+	if err == nil {
+		r.Shortfall, err = c.engine.shortfallAmong(r, people, c.People().All, rules, c.now)
 	}
 	return err
 }
@@ -66,10 +54,10 @@ func (r *Review) canFallShort() bool {
 	return r.Kind != KindAdminChange && (len(seats) > 1 || !seats[0].open() || len(seats[0].barred) > 0)
 }
 
-// shortfallAmong seats everyone who could answer, as if they all approved.
-func (r *Review) shortfallAmong(people identity.Roster, rules *policyInForce, now time.Time) Shortfall {
+// shortfallAmong seats everyone who could answer, as if they all approved. It calls everyone only if some may count as one.
+func (e *Engine) shortfallAmong(r *Review, people identity.Roster, everyone func() (identity.Roster, error), rules *policyInForce, now time.Time) (Shortfall, error) {
 	if !r.canFallShort() {
-		return Shortfall{}
+		return Shortfall{}, nil
 	}
 	seats := r.seats()
 	var able, here []voter
@@ -89,15 +77,18 @@ func (r *Review) shortfallAmong(people identity.Roster, rules *policyInForce, no
 	counted := slices.DeleteFunc(slices.Clone(seats), func(s seat) bool { return slices.ContainsFunc(s.allTeams(), rules.HasGroup) })
 	switch {
 	case emptySeats(counted, able) > 0:
-		return r.tooFew(counted, able, people)
+		return r.tooFew(counted, able, people), nil
 	case emptySeats(counted, here) > 0:
-		return r.allAway(away)
+		return r.allAway(away), nil
 	case emptySeats(seats, able) > 0:
 		s := r.tooFew(seats, able, people)
 		s.Kind, s.Fix = Uncounted, "Registered members of the team's group in chat can answer too, but can't be counted here. If it has too few, add people to that group."
-		return s
+		return s, nil
+	case r.Held == nil, len(counted) < len(seats), len(able) > crowd, !anyInDoubt(people, seats, able):
+		return Shortfall{}, nil
 	}
-	return Shortfall{}
+	all, err := everyone()
+	return e.shortfallOfTwins(seats, able, all, now), err
 }
 
 // asVoterOn is someone's standing on a review, with what their vote on it has shown.

@@ -167,3 +167,24 @@ func TestTheFirstAdminNeverBecomesAColleague(t *testing.T) {
 	testkit.Equal(t, "I am", me().Name(), "Ana")
 	testkit.Refused(t, testkit.ErrOf(kit.Introduce(t.Context(), me(), "Zoe", nothing)), invalid, "a name already")
 }
+
+func TestACardSaysWhenOnlyTwoWhoCountAsOneAreLeft(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.redeem(r.invite(r.ana, "ben", nothing))
+		r.Person(identity.Person{Name: "cy"})
+		id := r.hold(r.agent, "two")
+		testkit.Equal(t, "the shortfall with cy", r.get(id).Shortfall, review.Shortfall{})
+		r.OK(testkit.ErrOf(r.RemovePerson(t.Context(), identity.Operator(), "cy")))
+		r.shows(id, "Nobody counts twice", "ana saw the invitation of ben")
+	})
+}
+
+func TestNothingIsListedToApproveTogetherForOneWhoCountsAsTheOwner(t *testing.T) {
+	both(t, func(t *testing.T, r *rig) {
+		r.redeem(r.invite(r.ana, "ben", nothing))
+		cy := r.Person(identity.Person{Name: "cy"}).Actor
+		id := r.hold(r.Agent("bens", "ben").Actor, "other")
+		testkit.Equal(t, "listed for cy", len(testkit.Must(r.Compatible(t.Context(), cy, id))(t)), 1)
+		testkit.Equal(t, "listed for ana", len(testkit.Must(r.Compatible(t.Context(), r.ana, id))(t)), 0)
+	})
+}
