@@ -106,3 +106,13 @@ func TestAWaitingChangeNeverEmptiesATeamUnannounced(t *testing.T) {
 	equal(t, "the warnings on its card", len(again.Change.Warnings), 1)
 	r.approve(again.ID, zoe)
 }
+
+func TestAWaitingChangeEndsWhenItsWarningIsAboutTheWrongRule(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	r.UsePolicy(asking("approvers: {team: sre, count: 2}"))
+	r.Person(identity.Person{Name: "zoe", Admin: true})
+	removal := must(r.RemovePerson(ctx, r.ana, "cy")).Pending
+	equal(t, "the warnings on its card", len(removal.Change.Warnings), 1)
+	r.UsePolicy(asking("approvers: {team: sre}", "approvers: {team: finance, count: 3}"))
+	equal(t, "the removal", r.get(removal.ID).Status, review.StatusSuperseded)
+}

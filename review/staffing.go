@@ -82,8 +82,8 @@ func (e *Engine) gapsLeftBy(tx Reader, wanted *AdminChange, people identity.Rost
 // retireIfUnwarned supersedes a proposal that would now leave a gap of which its card says nothing, as when a team's other member has left meanwhile.
 func (c *commit) retireIfUnwarned(r *Review, people identity.Roster) error {
 	warnings, err := c.engine.gapsLeftBy(c.Reader(), r.Change, people)
-	if err != nil || len(warnings) <= len(r.Change.Warnings) {
+	if err != nil || !slices.ContainsFunc(warnings, func(w string) bool { return !slices.Contains(r.Change.Warnings, w) }) {
 		return err
 	}
-	return c.supersede(r, "Since it was proposed, more has come to depend on this person. Propose it again, and read the warning.")
+	return c.supersede(r, "Since it was proposed, what depends on this person has changed. Propose it again, and read the warning.")
 }
