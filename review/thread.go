@@ -52,7 +52,7 @@ func (e *Engine) Thread(ctx context.Context, head *Delivery, limit int) (Thread,
 		if err != nil {
 			return t, err
 		}
-		owner, err := e.OwnerOf(ctx, n)
+		owner, err := refuse.OrNil(tx.People().Get(n.OwnerID))
 		if err != nil {
 			return t, err
 		}
