@@ -152,7 +152,7 @@ func (c *commit) followPolicy(r *Review) error {
 	if rules.version == r.Held.PolicyVersion || r.Held.Test() {
 		return c.recount(r)
 	}
-	d, err := c.meetBudgetsMasked(r, c.decisionOn(r, rules))
+	d, err := c.engine.meetBudgetsMasked(c.Reader(), r, c.decisionOn(r, rules))
 	if err != nil {
 		return err
 	}

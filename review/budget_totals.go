@@ -19,6 +19,9 @@ func (r *Review) waitsUnderBudget() bool {
 }
 
 func (e *Engine) withTotalsAsOfNow(ctx context.Context, r *Review) (*Review, error) {
+	if outdated, err := e.totalsOutdated(e.store.Reader(ctx), r); !outdated || err != nil {
+		return r, err
+	}
 	return produce(ctx, e, server, func(c *commit) (*Review, error) {
 		locked, err := c.lockReview(r.ID)
 		if err == nil {
@@ -31,13 +34,33 @@ func (e *Engine) withTotalsAsOfNow(ctx context.Context, r *Review) (*Review, err
 	})
 }
 
+// totalsOutdated reports, without a write, whether reweigh may have anything to change.
+func (e *Engine) totalsOutdated(tx Reader, r *Review) (bool, error) {
+	rules, err := e.rulebook.inForce(tx)
+	if err != nil || rules.version != r.Held.PolicyVersion || r.Omitted > 0 {
+		return err == nil, err
+	}
+	d, err := e.meetBudgetsMasked(tx, r, rules.Decide(r.PolicyInput()))
+	return err == nil && r.getsNewTotals(d), err
+}
+
+// getsNewTotals is false where a public card would tell of a private call, by its total or by vanishing.
+func (r *Review) getsNewTotals(d policy.Decision) bool {
+	return d.Overruns != nil && !slices.Equal(d.Overruns, r.Held.Overruns) && (r.Private || !d.Private)
+}
+
 // sweepTotals has work only after this node has charged a budget.
 func (e *Engine) sweepTotals(ctx context.Context) (failures error) {
 	if e.totalsSwept.Swap(true) {
 		return nil
 	}
-	for listed, err := range AllReviews(e.store.Reader(ctx).Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}}) {
+	tx := e.store.Reader(ctx)
+	for listed, err := range AllReviews(tx.Reviews(), Query{Status: StatusOpen, Kinds: []Kind{KindAction}}) {
+		outdated := false
 		if err == nil && listed.waitsUnderBudget() {
+			outdated, err = e.totalsOutdated(tx, listed)
+		}
+		if outdated {
 			err = e.write(ctx, server, func(c *commit) error { return c.ifOpen(listed.ID, c.reweigh) })
 		}
 		if failures = errors.Join(failures, err); err != nil {
@@ -56,9 +79,8 @@ func (c *commit) reweigh(r *Review) error {
 	if err := cmp.Or(err, c.followPolicy(r)); err != nil || !r.Open() {
 		return err
 	}
-	d, err := c.meetBudgetsMasked(r, rules.Decide(r.PolicyInput()))
-	// A public card must not tell of a private call, by its total or by vanishing.
-	if err != nil || d.Overruns == nil || slices.Equal(d.Overruns, r.Held.Overruns) || d.Private && !r.Private {
+	d, err := c.engine.meetBudgetsMasked(c.Reader(), r, rules.Decide(r.PolicyInput()))
+	if err != nil || !r.getsNewTotals(d) {
 		return err
 	}
 	// The raw action may have met rules that the masked one does not.
@@ -68,16 +90,15 @@ func (c *commit) reweigh(r *Review) error {
 
 // meetBudgetsMasked weighs a held action for its card. A budget whose key is masked can't be found that way,
 // and keeps the total that the action met last. The raw action is weighed again before it is allowed.
-func (c *commit) meetBudgetsMasked(r *Review, d policy.Decision) (policy.Decision, error) {
+func (e *Engine) meetBudgetsMasked(tx Reader, r *Review, d policy.Decision) (policy.Decision, error) {
 	if len(d.Charges) == 0 {
 		return d, nil
 	}
-	book := budget.Book{Store: c.Budgets(), Hashes: c.keys.Hashes, Agent: r.Agent, Now: c.now}
-	bill, err := book.Weigh(budget.Call{Charges: d.Charges})
+	book := budget.Book{Hashes: e.keys.Hashes, Agent: r.Agent, Now: e.Now()}
+	overruns, err := book.Overruns(tx.Budgets(), d.Charges)
 	if err != nil {
 		return d, err
 	}
-	overruns := bill.Overruns
 	for _, charge := range d.Charges {
 		i := slices.IndexFunc(r.Held.Overruns, func(over budget.Overrun) bool { return charge.SharesTotals(over.Limit) })
 		if i < 0 || !strings.Contains(charge.Key, budget.KeyOf(maskMark)) {

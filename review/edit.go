@@ -150,7 +150,7 @@ func (c *commit) decisionOnEdit(r *Review, edited action.Action, rules *policyIn
 				WithFix(refuse.Fix{Terminal: why.Reason, Page: why.pageReason})
 		}
 	}
-	if d, err = c.meetBudgetsMasked(r, d); err != nil {
+	if d, err = c.engine.meetBudgetsMasked(c.Reader(), r, d); err != nil {
 		return d, err
 	}
 	// A preview leaves no record, so it would let anyone who may edit look up such totals.

@@ -49,14 +49,25 @@ type account struct {
 }
 
 // Weigh reads a call's budgets with one query, and changes nothing.
-func (b Book) Weigh(call Call) (*Bill, error) {
+func (b Book) Weigh(call Call) (*Bill, error) { return b.weigh(b.Store, call) }
+
+// Overruns is Weigh for totals that are only shown. It needs neither the book's Store nor the agent's lock.
+func (b Book) Overruns(from Reader, charges []Charge) ([]Overrun, error) {
+	bill, err := b.weigh(from, Call{Charges: charges})
+	if err != nil {
+		return nil, err
+	}
+	return bill.Overruns, nil
+}
+
+func (b Book) weigh(from Reader, call Call) (*Bill, error) {
 	var windows []Window
 	for _, charge := range call.Charges {
 		for _, name := range b.Hashes("budget", b.Agent, charge.series(), charge.Key) {
 			windows = append(windows, Window{name, b.Now.Add(-charge.Per)})
 		}
 	}
-	ends, receipts, err := b.Store.Load(windows, []string{b.tryName(call.Try), b.name("budget call", call.ID), b.creditName(call.Action)})
+	ends, receipts, err := from.Load(windows, []string{b.tryName(call.Try), b.name("budget call", call.ID), b.creditName(call.Action)})
 	if err != nil {
 		return nil, err
 	}
