@@ -60,6 +60,25 @@ func (t *tx) look(l lookup) (string, error) {
 	return one(t, value[string], l.query, l.args...)
 }
 
+// maxRecalled bounds what a transaction remembers, since finding a fact takes a scan.
+const maxRecalled = 16
+
+// recall is look for what one change reads again and again. A transaction on SQLite sees no other's
+// writes, so there it asks once, and again only after a write of its own.
+func (t *tx) recall(l lookup) (string, error) {
+	if t.pool.postgres || t.sql == nil {
+		return t.look(l)
+	}
+	if f := t.recalled.find(l); f != nil {
+		return f.result()
+	}
+	text, err := t.look(l)
+	if err == nil && len(t.recalled) < maxRecalled {
+		t.recalled = append(t.recalled, fact{lookup: l, text: sql.NullString{String: text, Valid: true}})
+	}
+	return text, err
+}
+
 // lookDoc is look for a record.
 func lookDoc[T any](t *tx, l lookup) (*T, error) { return decoded[T](t.look(l)) }
 

@@ -18,7 +18,7 @@ func (s people) Save(p *identity.Person) error {
 func (s people) Delete(id string) error { return s.execOne(`DELETE FROM people WHERE id = ?`, id) }
 
 func (s people) Get(id string) (*identity.Person, error) {
-	return lookDoc[identity.Person](s.tx, personDoc(id))
+	return decoded[identity.Person](s.recall(personDoc(id)))
 }
 
 func personDoc(id string) lookup { return lookupOf(`SELECT doc FROM people WHERE id = ?`, id) }

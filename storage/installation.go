@@ -16,7 +16,7 @@ func (s policies) Insert(v *review.PolicyVersion) error {
 var newestPolicy = lookupOf(`SELECT CAST(coalesce(max(version), 0) AS text) FROM policies`)
 
 func (s policies) Newest() (int, error) {
-	version, err := s.look(newestPolicy)
+	version, err := s.recall(newestPolicy)
 	if err != nil {
 		return 0, err
 	}

@@ -46,6 +46,8 @@ type tx struct {
 	sql  *sqlx.Tx
 	// wrote and failed say whether any statement may have changed something, and whether any ended in an error.
 	wrote, failed bool
+	// recalled is what a transaction on SQLite has read since its last write.
+	recalled facts
 	// The rest is for changes on PostgreSQL.
 	draft *draft
 	ahead facts
@@ -133,7 +135,9 @@ func (t *tx) begin(query string, writes bool) error {
 	if writes && t.draft != nil {
 		return t.draft.abandon()
 	}
-	t.wrote = t.wrote || writes
+	if writes {
+		t.wrote, t.recalled = true, nil
+	}
 	statementsRun.Add(1)
 	return t.flushFor(query)
 }

@@ -51,6 +51,9 @@ func (ids IDs) Insert(object []byte, at int) []byte {
 
 // IDsIn reads the members NAME_id of a JSON object. Such an object can have no other member whose name ends so.
 func IDsIn(object []byte) (IDs, error) {
+	if !bytes.Contains(object, []byte(idSuffix+`"`)) {
+		return nil, nil
+	}
 	var ids IDs
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(object))
 	if start, err := decoder.ReadToken(); err != nil || start.Kind() != '{' {

@@ -82,13 +82,29 @@ func (t *Text) JSON(text []byte) {
 func (t *Text) String() string {
 	text, seen := t.lines.String(), map[string]bool{}
 	var amounts strings.Builder
-	for _, found := range number.FindAllString(text, maxNumbers) {
+	for _, found := range numbersIn(text) {
 		if amount := amountKey(found); !seen[amount] && len(found) <= 20 {
 			seen[amount] = true
 			amounts.WriteString(amount)
 		}
 	}
 	return text + amounts.String()
+}
+
+// numbersIn lists a text's first numbers. It runs at each write of a review, so the slow pattern sees only the runs of digits.
+func numbersIn(text string) (found []string) {
+	const digits = "0123456789"
+	for len(found) < maxNumbers {
+		start := strings.IndexAny(text, digits)
+		if start < 0 {
+			break
+		}
+		rest := strings.TrimLeft(text[start:], digits+",.")
+		// The byte after a run tells whether it ends a word.
+		run := text[start:min(len(text)-len(rest)+1, len(text))]
+		found, text = append(found, number.FindAllString(run, maxNumbers-len(found))...), rest
+	}
+	return found
 }
 
 // amountKey is the same for every way to write a number. It stands between tabs, which no folded text holds.
