@@ -87,7 +87,7 @@ func (c *commit) savePerson(wanted *AdminChange, people identity.Roster) (*ident
 	p := *wanted.Person
 	present := people.ByID(p.ID)
 	if wanted.Join != nil {
-		c.accept(wanted.Join, &p, people)
+		c.vouchFor(wanted.Join, &p, people)
 	}
 	p.Succeed(present, !c.actor.IsOperator() && !people.HasTwoAdmins())
 	// A second admin who approves a new address vouches for it too.

@@ -208,6 +208,6 @@ func voteEvent(r *Review, eventType ledger.EventType) ledger.Event {
 	event := r.Event(eventType)
 	event.Actor, event.Via = last.By.Name, string(last.Via)
 	event.Choice, event.Outcome, event.Detail = last.Choice, string(last.Outcome), last.Comment
-	event.Version, event.Values = last.Version, valuesJSON(last.Values)
+	event.Version, event.Values = last.Version, last.Values.Text()
 	return event
 }

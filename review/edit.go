@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -112,7 +111,7 @@ func (c *commit) edit(r *Review, edits form.Values) (changed bool, err error) {
 
 	event := r.Event(ledger.EventEdited)
 	event.Version, event.Shown, event.Detail, event.Reassigned = r.Version, r.Shown(), wordChanges(changes), true
-	if values := valuesJSON(edits); len(values) <= maxEventValues {
+	if values := edits.Text(); len(values) <= maxEventValues {
 		event.Values = values
 	}
 	c.record(event)
@@ -179,12 +178,4 @@ func (c *commit) passOn(r *Review, calledOn []callee, comment string) error {
 		return err
 	}
 	return c.amend(r, strings.TrimSpace("The edited action needs other approvers. "+comment))
-}
-
-func valuesJSON(values form.Values) string {
-	if len(values) == 0 {
-		return ""
-	}
-	encoded, _ := json.Marshal(values) // Each was checked as JSON.
-	return string(encoded)
 }

@@ -197,3 +197,11 @@ func (e *Engine) offers(f Feature) error {
 
 // JWKS is the key set that permits are checked against.
 func (e *Engine) JWKS() []byte { return e.signer.JWKS() }
+
+// offersTo withholds reviews from agents alone, so that people can still clear the queue.
+func (e *Engine) offersTo(actor identity.Actor) error {
+	if actor.Key == nil {
+		return nil
+	}
+	return e.offers(FeatureReviews)
+}

@@ -102,13 +102,3 @@ func (r *Review) notePosted(team string, route Route) {
 		}
 	}
 }
-
-// withNew appends those of the items that the list lacks.
-func withNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}

@@ -79,15 +79,12 @@ func (e *Engine) follow(ctx context.Context) error {
 
 func (e *Engine) heard(event ledger.Event) {
 	e.followed = event.Seq
-	switch event.Type {
-	case ledger.EventReleased, ledger.EventWaiterReleased, ledger.EventAnswered, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded:
+	switch t := event.Type; {
+	case t.Closes(), t == ledger.EventWaiterReleased, t == ledger.EventReviewPaused, t == ledger.EventReviewResumed:
 		e.hub.wake(event.ReviewID, nil)
-	case ledger.EventReviewPaused, ledger.EventReviewResumed:
-		e.hub.wake(event.ReviewID, nil)
-	case ledger.EventKeyRevoked:
+	case t == ledger.EventKeyRevoked:
 		e.keyRevoked(event.Agent)
-	case ledger.EventKeyChanged:
+	case t == ledger.EventKeyChanged:
 		e.changedKeys.add(event.Agent, e.Now())
-	default:
 	}
 }

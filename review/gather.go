@@ -67,7 +67,7 @@ func (e *Engine) Gather(ctx context.Context, claimed *Delivery, r *Review, room 
 		return err
 	}
 	if n <= rule.few {
-		if late, err := leftBehind(deliveries, claimed, rule.kind, e.Now()); !late || err != nil {
+		if late, err := missedGathering(deliveries, claimed, rule.kind, e.Now()); !late || err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (c *commit) gather(claimed *Delivery, rule folding) (into string, err error
 		return "", err
 	}
 	backlog = slices.DeleteFunc(backlog, func(d Delivery) bool { return !rule.takes(d.Review) })
-	late, err := leftBehind(c.Deliveries(), claimed, rule.kind, c.now)
+	late, err := missedGathering(c.Deliveries(), claimed, rule.kind, c.now)
 	var groups []group
 	switch {
 	case err != nil:
@@ -132,9 +132,9 @@ func (c *commit) touchHeadsOf(backlog []Delivery) error {
 	return nil
 }
 
-// leftBehind reports whether a delivery was already owed when the channel got a gathering of its kind, and so belongs in that.
+// missedGathering reports whether a delivery was already owed when the channel got a gathering of its kind, and so belongs in that.
 // Bursts leave stragglers their cards, which serve people better than a list.
-func leftBehind(store DeliveryReader, claimed *Delivery, kind DeliveryKind, now time.Time) (bool, error) {
+func missedGathering(store DeliveryReader, claimed *Delivery, kind DeliveryKind, now time.Time) (bool, error) {
 	if kind == DeliverBurst {
 		return false, nil
 	}

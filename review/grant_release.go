@@ -206,7 +206,7 @@ func (c *commit) grantsForWaiter(r *Review, sessionID string) (grants []*Grant, 
 	if err != nil || session == nil || !session.EndedAt.IsZero() {
 		return nil, false, err
 	}
-	grants, err = c.coveringGrants(claim{Uncovered: r.Held.uncovered(), agent: r.Agent, ownerID: r.Starter.ID, where: r.Session, session: session, policyVersion: rules.version, private: r.Private})
+	grants, err = c.coveringGrants(grantQuery{Uncovered: r.Held.uncovered(), agent: r.Agent, ownerID: r.Starter.ID, where: r.Session, session: session, policyVersion: rules.version, private: r.Private})
 	return grants, true, err
 }
 

@@ -21,8 +21,8 @@ func uncoveredBy(d policy.Decision, digest string) *Uncovered {
 	return &Uncovered{Exact: d.ExactScope(digest, ""), Parts: d.Asked, MayStand: d.MayStand}
 }
 
-// claim is an action that looks for grants, with who takes it and where.
-type claim struct {
+// grantQuery is an action that looks for grants, with who takes it and where.
+type grantQuery struct {
 	*Uncovered
 	agent, ownerID string
 	where          SessionInfo
@@ -33,29 +33,29 @@ type claim struct {
 }
 
 // reaches checks all that binds a grant, in case one that should have ended has not been marked so yet.
-func (k claim) reaches(g *Grant) bool {
+func (q grantQuery) reaches(g *Grant) bool {
 	// Across that line, a public grant's uses would count private calls, or a public call would quote a private scope.
-	if k.private != (g.Private != nil) {
+	if q.private != (g.Private != nil) {
 		return false
 	}
 	if g.Standing() {
-		return g.holdsIn(k.where) && k.MayStand && g.By.ID == k.ownerID
+		return g.holdsIn(q.where) && q.MayStand && g.By.ID == q.ownerID
 	}
-	return g.holdsIn(k.where) && g.Connection == k.session.Connection && g.PolicyVersion == k.policyVersion
+	return g.holdsIn(q.where) && g.Connection == q.session.Connection && g.PolicyVersion == q.policyVersion
 }
 
 // coveringGrants finds and locks the grants that together cover an action, so that none ends before this change commits.
-func (c *commit) coveringGrants(k claim) ([]*Grant, error) {
-	grants, err := c.Grants().InReach(k.agent, k.session.ID)
+func (c *commit) coveringGrants(q grantQuery) ([]*Grant, error) {
+	grants, err := c.Grants().InReach(q.agent, q.session.ID)
 	if err != nil {
 		return nil, err
 	}
-	grants = slices.DeleteFunc(grants, func(g *Grant) bool { return !g.live(c.now) || !k.reaches(g) })
+	grants = slices.DeleteFunc(grants, func(g *Grant) bool { return !g.live(c.now) || !q.reaches(g) })
 	for {
 		var covering []*Grant
-		used := policy.Covering(mapped(grants, (*Grant).granted), k.Exact, k.Parts)
+		used := policy.Covering(mapped(grants, (*Grant).granted), q.Exact, q.Parts)
 		for _, i := range used {
-			g, err := c.lockIfUsable(grants[i], k)
+			g, err := c.lockIfUsable(grants[i], q)
 			if err != nil {
 				return nil, err
 			}
@@ -73,18 +73,18 @@ func (c *commit) coveringGrants(k claim) ([]*Grant, error) {
 
 func (g *Grant) granted() policy.Granted { return policy.Granted{Exact: g.Scope, Wide: g.Wide} }
 
-func (c *commit) lockIfUsable(g *Grant, k claim) (*Grant, error) {
+func (c *commit) lockIfUsable(g *Grant, q grantQuery) (*Grant, error) {
 	giver, err := refuse.OrNil(c.People().Get(g.By.ID))
-	if giver == nil || !(seat{onlyID: k.ownerID}).fits(asVoter(giver)) {
+	if giver == nil || !(seat{onlyID: q.ownerID}).fits(asVoter(giver)) {
 		return nil, err
 	}
-	if g.PolicyVersion < k.policyVersion {
+	if g.PolicyVersion < q.policyVersion {
 		if err := c.carryOver(g); err != nil {
 			return nil, err
 		}
 	}
 	g, err = refuse.OrNil(c.Grants().GetLocked(g.ID))
-	if g == nil || !g.live(c.now) || g.PolicyVersion != k.policyVersion {
+	if g == nil || !g.live(c.now) || g.PolicyVersion != q.policyVersion {
 		return nil, err
 	}
 	return g, nil
@@ -92,8 +92,8 @@ func (c *commit) lockIfUsable(g *Grant, k claim) (*Grant, error) {
 
 // allowByGrant allows an action that grants cover. It returns the zero Verdict if they do not.
 func (c *commit) allowByGrant(s *submission, session *Session, prior *Review) (Verdict, error) {
-	k := claim{Uncovered: uncoveredBy(s.decision, s.digest), agent: s.agent, ownerID: c.actor.Key.OwnerID, where: s.session, session: session, policyVersion: s.policyVersion, private: s.private()}
-	grants, err := c.coveringGrants(k)
+	q := grantQuery{Uncovered: uncoveredBy(s.decision, s.digest), agent: s.agent, ownerID: c.actor.Key.OwnerID, where: s.session, session: session, policyVersion: s.policyVersion, private: s.private()}
+	grants, err := c.coveringGrants(q)
 	if grants == nil || err != nil {
 		return Verdict{}, err
 	}
@@ -102,7 +102,7 @@ func (c *commit) allowByGrant(s *submission, session *Session, prior *Review) (V
 			return Verdict{}, err
 		}
 		// That may have counted a use of them.
-		if grants, err = c.coveringGrants(k); grants == nil || err != nil {
+		if grants, err = c.coveringGrants(q); grants == nil || err != nil {
 			return Verdict{}, err
 		}
 	}

@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/joining"
@@ -60,12 +59,5 @@ func (e *Engine) stranger(ctx context.Context, user identity.ChatUser, reviewID 
 		event.Detail = "Not registered."
 		c.record(event)
 		return recorded{refusal}
-	})
-}
-
-// ClaimInteraction is true for exactly one caller across nodes. A platform that hands each click to every node needs it.
-func (e *Engine) ClaimInteraction(ctx context.Context, platform identity.Via, id string) (bool, error) {
-	return produce(ctx, e, server, func(c *commit) (bool, error) {
-		return c.Claims().Claim(string(platform)+"/"+id, c.now.Add(15*time.Minute))
 	})
 }

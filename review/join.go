@@ -167,8 +167,8 @@ func (c *commit) openRequest(n joining.Newcomer, people identity.Roster, others 
 	return r, c.open(r, ledger.EventChangeProposed)
 }
 
-// accept settles what an admin's one click proves about a newcomer.
-func (c *commit) accept(n *joining.Newcomer, p *identity.Person, people identity.Roster) {
+// vouchFor settles what an admin's one click proves about a newcomer.
+func (c *commit) vouchFor(n *joining.Newcomer, p *identity.Person, people identity.Roster) {
 	if p.SignOn.Subject != "" && c.actor.RestsOnChat() {
 		p.SignOn.Origin, p.EmailThroughChat = identity.OriginChat, p.Email != ""
 	}

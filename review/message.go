@@ -187,5 +187,3 @@ func (c *commit) recordCollected(s *Session, count int, readers privacy.Circle) 
 		c.record(ledger.Event{Type: ledger.EventMessageRead, Agent: s.Agent, Session: s.ID, Summary: "Collected " + plural.Count(count, "message"), Private: readers})
 	}
 }
-
-func newest[T any](oldestFirst []T, most int) []T { return oldestFirst[max(0, len(oldestFirst)-most):] }

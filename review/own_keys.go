@@ -89,10 +89,7 @@ func noOtherPausedByAdmin(tx Reader, p *identity.Person, agent string) error {
 
 // lockAsPerson is lockAdmin for what any registered person may do.
 func (c *commit) lockAsPerson() (identity.Roster, error) {
-	if err := c.lock(identity.AdminLock); err != nil {
-		return nil, err
-	}
-	people, err := c.People().All()
+	people, err := c.lockPeople()
 	if err == nil && !c.actor.IsOperator() && people.ByID(c.actor.Ref().ID) == nil {
 		err = refuse.With(refuse.CodeNotEligible, "You are no longer registered.")
 	}

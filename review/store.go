@@ -114,14 +114,19 @@ type Query struct {
 	Limit  int
 }
 
-// ReviewsReader reads reviews.
-type ReviewsReader interface {
+// ReviewLister gets, lists and counts reviews. It is all that a room above the core needs.
+type ReviewLister interface {
 	Get(id string) (*Review, error)
-	ByIdempotencyKey(agent, key string) (*Review, error)
 	// List gives a large review as its Brief, which Update refuses.
 	List(q Query) ([]*Review, error)
 	// Count stops counting at the query's Limit.
 	Count(q Query) (int, error)
+}
+
+// ReviewsReader also has the lookups that only the engine makes.
+type ReviewsReader interface {
+	ReviewLister
+	ByIdempotencyKey(agent, key string) (*Review, error)
 	// Audiences lists the distinct audience keys of open reviews that start with one of the words.
 	Audiences(firstWords []string) ([]string, error)
 	// VotedOn lists the IDs of the actions with a vote that are open, or were approved since a time and can be spent.

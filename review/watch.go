@@ -76,10 +76,10 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []ledger.Entry) {
 type addressees struct{ groups, excluded []string }
 
 // queuedBy finds the addressees of the reviews that the events put into a queue, change there, or take out of it.
-func queuedBy(store ReviewsReader, entries []ledger.Entry) (map[string]addressees, error) {
+func queuedBy(store ReviewLister, entries []ledger.Entry) (map[string]addressees, error) {
 	var ids []string
 	for _, entry := range entries {
-		if opensReview(entry.Event.Type) || changesOpenReview(entry.Event.Type) {
+		if entry.Event.Type.Opens() || changesOpenReview(entry.Event.Type) {
 			ids = append(ids, entry.Event.ReviewID)
 		}
 	}
@@ -94,12 +94,10 @@ func queuedBy(store ReviewsReader, entries []ledger.Entry) (map[string]addressee
 	return found, err
 }
 
-func opensReview(t ledger.EventType) bool {
-	return t == ledger.EventAsked || t == ledger.EventPlanSubmitted || t == ledger.EventActionHeld || t == ledger.EventChangeProposed || t == ledger.EventRuleTested
-}
-
 func changesOpenReview(t ledger.EventType) bool {
-	return slices.Contains([]ledger.EventType{ledger.EventUpdated, ledger.EventReviewPaused, ledger.EventReviewResumed, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventVoted, ledger.EventAnswered, ledger.EventReleased, ledger.EventWaiterReleased, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, t)
+	return t.Closes() || slices.Contains([]ledger.EventType{
+		ledger.EventUpdated, ledger.EventReviewPaused, ledger.EventReviewResumed, ledger.EventEscalated, ledger.EventTeamAdded, ledger.EventVoted, ledger.EventWaiterReleased,
+	}, t)
 }
 
 // concerns reports whether an event may change a person's queue or standing.
@@ -109,7 +107,7 @@ func concerns(event ledger.Event, to addressees, personID string, groups []strin
 	case event.Reassigned, event.Type == ledger.EventMaintenance:
 		// The event does not say whose queue a review has left.
 		return true
-	case opensReview(event.Type):
+	case event.Type.Opens():
 		return asked && !slices.Contains(to.excluded, personID)
 	case changesOpenReview(event.Type):
 		// This may be the very event that excluded them, such as their own vote.

@@ -6,12 +6,12 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	// The same format as encoding/json, with a quicker decoder.
 	"github.com/jmoiron/sqlx"
 
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -170,4 +170,14 @@ func (t *tx) execOne(query string, args ...any) error {
 		return refuse.ErrNoRow
 	}
 	return err
+}
+
+// recovering keeps one write's panic from ending the writer that all others depend on.
+func recovering(t *tx, fn func(*tx) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return fn(t)
 }

@@ -169,3 +169,28 @@ func (w *where) newestFirst(column string, before *review.Position, limit int) s
 	w.args = append(w.args, limit)
 	return w.String() + " ORDER BY " + column + " DESC, id DESC LIMIT ?"
 }
+
+// newest lists a table's records, or one agent's, by a time column.
+func newest[T any](t *tx, scan func(scanner) (*T, error), w where, selection, column, agent string, before *review.Position, limit int) ([]*T, error) {
+	w.add(agent != "", `agent = ?`, agent)
+	query := `SELECT ` + selection + w.newestFirst(column, before, limit)
+	return all(t, scan, query, w.args...)
+}
+
+func containing(text string) string {
+	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
+}
+
+// textList is a table of the strings in one argument, which asList makes. Lists of every length so share a prepared statement.
+func (t *tx) textList() string {
+	if t.pool.postgres {
+		// PostgreSQL expects ten values of an array. It would expect a hundred of the JSON, and plan for a far larger query.
+		return `unnest(ARRAY(SELECT json_array_elements_text(CAST(CAST(? AS text) AS json)))) AS list (value)`
+	}
+	return `json_each(?)`
+}
+
+func asList(items []string) string {
+	list, _ := json.Marshal(items) // Strings can't fail.
+	return string(list)
+}

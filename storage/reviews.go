@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -84,10 +83,6 @@ func (s reviews) ByIdempotencyKey(agent, key string) (*review.Review, error) {
 	return one(s.tx, doc[review.Review], `SELECT `+wholeDocument+withKey, key, agent)
 }
 
-func containing(text string) string {
-	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
-}
-
 func (s reviews) List(q review.Query) ([]*review.Review, error) {
 	query, args := s.selecting(listedColumns, q)
 	return all(s.tx, scanListed, query, args...)
@@ -98,20 +93,6 @@ func (s reviews) Count(q review.Query) (int, error) {
 	var n int
 	err := s.each(func(row scanner) error { return row.Scan(&n) }, `SELECT count(*) FROM (`+query+`) AS counted`, args...)
 	return n, err
-}
-
-// textList is a table of the strings in one argument, which asList makes. Lists of every length so share a prepared statement.
-func (t *tx) textList() string {
-	if t.pool.postgres {
-		// PostgreSQL expects ten values of an array. It would expect a hundred of the JSON, and plan for a far larger query.
-		return `unnest(ARRAY(SELECT json_array_elements_text(CAST(CAST(? AS text) AS json)))) AS list (value)`
-	}
-	return `json_each(?)`
-}
-
-func asList(items []string) string {
-	list, _ := json.Marshal(items) // Strings can't fail.
-	return string(list)
 }
 
 func (s reviews) Audiences(firstWords []string) ([]string, error) {

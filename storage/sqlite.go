@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/jmoiron/sqlx"
@@ -212,16 +211,6 @@ func (t *tx) runUnderSavepoint(j *job) error {
 		}
 	}
 	return t.exec(`RELEASE job`)
-}
-
-// recovering keeps one write's panic from ending the writer that all others depend on.
-func recovering(t *tx, fn func(*tx) error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return fn(t)
 }
 
 // Hint has nobody to tell: other processes on the same file poll.

@@ -63,7 +63,7 @@ func topicsOf(event ledger.Event) []topic {
 	switch {
 	case kind == ledger.EventsNotification, event.Type == ledger.EventEscalated, event.Type == ledger.EventTeamAdded, event.Outcome == string(ledger.CallUnapproved):
 		topics = append(topics, topicNotified)
-	case slices.Contains([]ledger.EventType{ledger.EventAnswered, ledger.EventAutoApproved, ledger.EventReleased, ledger.EventWithdrawn, ledger.EventExpired, ledger.EventSuperseded}, event.Type):
+	case event.Type.Closes(), event.Type == ledger.EventAutoApproved:
 		topics = append(topics, topicClosed)
 	}
 	return topics

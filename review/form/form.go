@@ -77,6 +77,15 @@ type Option struct {
 // Values are JSON values by the names of their fields.
 type Values map[string]json.RawMessage
 
+// Text spells the values in one way, as events hold them. It is empty if there are none.
+func (v Values) Text() string {
+	if len(v) == 0 {
+		return ""
+	}
+	encoded, _ := json.Marshal(v) // Each was read or checked as JSON.
+	return string(encoded)
+}
+
 // Label is the field's title, or else its name.
 func (f Field) Label() string { return cmp.Or(f.Title, f.Name) }
 

@@ -101,6 +101,16 @@ func (t EventType) Kind() EventKind {
 	}
 }
 
+// Opens reports whether this type of event begins a review that waits for people.
+func (t EventType) Opens() bool {
+	return t == EventAsked || t == EventPlanSubmitted || t == EventActionHeld || t == EventChangeProposed || t == EventRuleTested
+}
+
+// Closes reports whether this type of event ends such a review.
+func (t EventType) Closes() bool {
+	return t == EventAnswered || t == EventReleased || t == EventWithdrawn || t == EventExpired || t == EventSuperseded
+}
+
 // CallOutcome is how a tool call ended.
 type CallOutcome string
 

@@ -67,12 +67,3 @@ func valuesOf(e ledger.Event) (values form.Values) {
 	_ = json.Unmarshal([]byte(e.Values), &values) // Most events have none.
 	return values
 }
-
-// canonical spells values in one way, whatever their JSON went through.
-func canonical(values form.Values) string {
-	if len(values) == 0 {
-		return ""
-	}
-	body, _ := json.Marshal(values) // They were read from JSON.
-	return string(body)
-}

@@ -12,10 +12,8 @@ import (
 	"github.com/countersign-bot/countersign/review/ledger"
 )
 
-// opens reports whether a review begins with this type of event.
-func opens(t ledger.EventType) bool {
-	return t == ledger.EventAsked || t == ledger.EventPlanSubmitted || t == ledger.EventActionHeld || t == ledger.EventChangeProposed || t == ledger.EventRuleTested || t == ledger.EventAutoApproved
-}
+// opens reports whether a review begins with this type of event. One that Auto Review approved begins and ends with the same.
+func opens(t ledger.EventType) bool { return t.Opens() || t == ledger.EventAutoApproved }
 
 // closesAs is the status in which this type of event leaves a review, if it closes one.
 func closesAs(t ledger.EventType) review.Status {
@@ -132,7 +130,7 @@ func endedAs(r *review.Review, e *ledger.Event) bool {
 	if e.Type == ledger.EventReleased {
 		answer.Comment = "" // The event says which grants covered it, and nobody wrote that.
 	}
-	return *r.Answer == answer && canonical(r.AnswerValues()) == canonical(valuesOf(*e))
+	return *r.Answer == answer && r.AnswerValues().Text() == valuesOf(*e).Text()
 }
 
 func hostReported(via string) bool { return identity.Via(via) == identity.ViaTerminal }
@@ -149,11 +147,11 @@ func (h History) votesMatch() bool {
 		if v.Void != "" {
 			voided[v.By.ID]++
 		}
-		stored[cast{v.By.Name, v.Choice, string(v.Outcome), v.Comment, canonical(v.Values), v.Via}] = true
+		stored[cast{v.By.Name, v.Choice, string(v.Outcome), v.Comment, v.Values.Text(), v.Via}] = true
 	}
 	for _, e := range h.Events {
 		if e.Type == ledger.EventVoted || e.Type == ledger.EventAnswered && !hostReported(e.Via) {
-			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, canonical(valuesOf(e)), identity.Via(e.Via)}] = true
+			recorded[cast{e.Actor, e.Choice, e.Outcome, e.Detail, valuesOf(e).Text(), identity.Via(e.Via)}] = true
 		}
 		if voidsVote(e) {
 			voidings[e.Subject]++

@@ -17,3 +17,10 @@ func (e *Engine) ClaimForm(ctx context.Context, actor identity.Actor, id string,
 		return c.Claims().Claim("form/"+actor.Person.ID+"/"+ledger.Digest(id), until)
 	})
 }
+
+// ClaimInteraction is true for exactly one caller across nodes. A platform that hands each click to every node needs it.
+func (e *Engine) ClaimInteraction(ctx context.Context, platform identity.Via, id string) (bool, error) {
+	return produce(ctx, e, server, func(c *commit) (bool, error) {
+		return c.Claims().Claim(string(platform)+"/"+id, c.now.Add(15*time.Minute))
+	})
+}
