@@ -38,13 +38,13 @@ linters:
           deny:
             - {pkg: github.com/countersign-bot/countersign/review$, desc: the core imports joining}
         below-the-core:
-          files: ["**/review/*/**", "!**/review/joining/**", "!**/review/feed/**", "!**/review/pairing/**", "!**/review/queue/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
+          files: ["**/review/*/**", "!**/review/joining/**", "!**/review/feed/**", "!**/review/outline/**", "!**/review/pairing/**", "!**/review/queue/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review$, desc: only the rooms above the core import it}
             - {pkg: github.com/countersign-bot/countersign/review/identity, desc: only the core and the rooms above it import identity}
         below-the-ledger:
-          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/pairing/**", "!**/review/queue/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!**/review/identity/**", "!$test"]
+          files: ["**/review/*/**", "!**/review/feed/**", "!**/review/outline/**", "!**/review/pairing/**", "!**/review/queue/**", "!**/review/sheet/**", "!**/review/upkeep/**", "!**/review/identity/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/countersign-bot/countersign/review/ledger, desc: the pure packages know no record}

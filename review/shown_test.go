@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/outline"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/storage"
 	"github.com/countersign-bot/countersign/storage/storagetest"
@@ -99,7 +100,7 @@ func TestAMarkdownPlanIsKeptAsWrittenAndOutlined(t *testing.T) {
 	const plan = "# Queue\n\n1. Write it\n2. Ship it\n\n## Out of scope\n- Billing\n- Search\n\n---\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n## Rollback\nRevert.\n"
 	asked := r.ask(review.Request{Kind: review.KindPlan, Plan: &review.Plan{Markdown: plan}}).Plan
 	equal(t, "the plan", asked.Text(), plan)
-	equal(t, "its outline", fmt.Sprintf("%q %q", asked.Outline().Steps, asked.Outline().Rollback), `["Write it" "Ship it"] "Revert."`)
+	equal(t, "its outline", fmt.Sprintf("%q %q", outline.Of(asked).Steps, outline.Of(asked).Rollback), `["Write it" "Ship it"] "Revert."`)
 
 	long := strings.Repeat("## Phase\n"+strings.Repeat("1. Do one of the many things that this phase takes\n", 10), 21)
 	equal(t, "a long plan", r.ask(review.Request{Kind: review.KindPlan, Plan: &review.Plan{Markdown: long}}).Plan.Text(), long)
@@ -152,7 +153,7 @@ func TestOnlyWorkToBeDoneIsOutlinedAsSteps(t *testing.T) {
 		"## 1. Context\n1. x\n## 2. Implementation\n- a\n- b\n## 3. Risks\n1. y",
 		"## Context\n~~~\n# Steps\n- x\n```\n~~~\n````\n```\n## Plan\n- y\n````\n## Phase one\n1. a\n## Phase two\n1. b",
 	} {
-		equal(t, plan, strings.Join((&review.Plan{Markdown: plan}).Outline().Steps, "|"), "a|b")
+		equal(t, plan, strings.Join(outline.Of(&review.Plan{Markdown: plan}).Steps, "|"), "a|b")
 	}
 }
 

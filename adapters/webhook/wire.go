@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/outline"
 	"github.com/countersign-bot/countersign/review/sheet"
 )
 
@@ -39,7 +40,7 @@ func (w wire) review(r *review.Review) client.Review {
 		ID: r.ID, URL: w.engine.URLs().Review(r.ID), Kind: string(r.Kind), Status: string(r.Status), Version: r.Version,
 		Agent: r.Agent, Starter: r.Starter.Name, Question: r.Question, Context: r.Context, Team: r.Team, Private: r.Private,
 		CallbackURL: r.CallbackURL, Session: wireSessionInfo(r.Session),
-		Plan: (*client.Plan)(r.Plan.Outline()), Revises: r.Revises, PlanDiff: r.PlanDiff,
+		Plan: (*client.Plan)(outline.Of(r.Plan)), Revises: r.Revises, PlanDiff: r.PlanDiff,
 		Votes: each(r.Votes, wireVote), Reason: r.Reason, DeliveryFailures: wireFailures(r.Deliveries),
 		Attachments: each(r.Attachments, wireAttachment), AnswerValues: client.Values(r.AnswerValues()),
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), ClosedAt: r.ClosedAt.UTC(),

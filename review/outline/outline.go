@@ -1,9 +1,12 @@
-package review
+// Package outline gives a plan that was written in Markdown alone the fields that programs read.
+package outline
 
 import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/countersign-bot/countersign/review"
 )
 
 var (
@@ -12,13 +15,13 @@ var (
 	ruleLine    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[-*_] *){3,}$`) })
 )
 
-// Outline is the plan for programs that read its fields. One written in Markdown alone gets them from its
+// Of is the plan for programs that read its fields. One written in Markdown alone gets them from its
 // headings and lists. People are shown the Markdown, never the outline.
-func (p *Plan) Outline() *Plan {
+func Of(p *review.Plan) *review.Plan {
 	if p == nil || p.Markdown == "" || len(p.Steps)+len(p.Targets) > 0 || p.Validation+p.Rollout+p.Rollback != "" {
 		return p
 	}
-	outline := &Plan{Markdown: p.Markdown}
+	outline := &review.Plan{Markdown: p.Markdown}
 	prose := map[string][]string{}
 	part, partLevel := "steps", 0
 	for i, b := range splitBlocks(p.Markdown) {
