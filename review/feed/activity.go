@@ -37,7 +37,10 @@ type ActivityFilter struct {
 type Activity struct {
 	review.Page[ledger.Event]
 	Summary string
-	Counts  []ledger.EventCount
+	// Headline is the summary if that is short. Otherwise it is a total, and Breakdown holds the summary's sentences.
+	Headline  string
+	Breakdown []string
+	Counts    []ledger.EventCount
 }
 
 // Activity lists what happened, newest first, for people and the operator.
@@ -73,7 +76,7 @@ func (f *Feed) Activity(ctx context.Context, actor identity.Actor, filter Activi
 		return Activity{}, err
 	}
 	a.Counts = slices.DeleteFunc(a.Counts, func(c ledger.EventCount) bool { return !lists(q, c.Type.Kind()) })
-	a.Summary = summarize(a.Counts, q) + " " + filter.period(q.Since)
+	a.summarize(q, filter.period(q.Since))
 	return a, nil
 }
 

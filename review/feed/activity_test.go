@@ -85,6 +85,23 @@ func TestTheSummaryCoversTheWholeWindow(t *testing.T) {
 	})
 }
 
+func TestALongSummaryHasATotalForItsHeadline(t *testing.T) {
+	testkit.EachCast(t, func(t *testing.T, r testkit.Cast) {
+		r.Asked(r.Hermes, review.Request{Question: "first"})
+		short := testkit.Got(r.Activity(t.Context(), r.Ben, feed.ActivityFilter{}))
+		if short.Headline != short.Summary || short.Breakdown != nil {
+			t.Errorf("%q is shown as %q over %q", short.Summary, short.Headline, short.Breakdown)
+		}
+		for _, name := range []string{"a", "b"} {
+			r.Asked(r.Agent(strings.Repeat(name, 50), "").Actor, review.Request{Question: "next"})
+		}
+		long := testkit.Got(r.Activity(t.Context(), r.Ben, feed.ActivityFilter{}))
+		if long.Headline != "3 events of 3 agents in the last 7 days" || strings.Join(long.Breakdown, "; ")+" in the last 7 days" != long.Summary {
+			t.Errorf("%q is shown as %q over %q", long.Summary, long.Headline, long.Breakdown)
+		}
+	})
+}
+
 func TestCursorsNeitherSkipNorRepeatUnderConcurrentWrites(t *testing.T) {
 	testkit.EachCast(t, func(t *testing.T, r testkit.Cast) {
 		walk := func(node *testkit.Kit) (seqs []int64) {

@@ -92,17 +92,44 @@ func (counts deedCounts) String() string {
 	return phrase.List(parts)
 }
 
-// summarize words what the busiest agents did, as in "hermes wrote 2 notes and asked 1 question".
-// What concerns no agent, such as an admin change, comes last.
-func summarize(counts []ledger.EventCount, q ledger.EventQuery) string {
-	const mostAgents = 3
+// summarize words the counts, which cover the period.
+func (a *Activity) summarize(q ledger.EventQuery, period string) {
+	const longestHeadline = 140
+	agents := busiestFirst(a.Counts)
+	sentences := whoDidWhat(a.Counts, agents)
+	a.Summary = cmp.Or(strings.Join(sentences, "; "), nothingFrom(q)) + " " + period
+	a.Headline = a.Summary
+	if len(sentences) > 0 && len(a.Summary) > longestHeadline {
+		a.Headline, a.Breakdown = total(a.Counts, agents)+" "+period, sentences
+	}
+}
+
+func busiestFirst(counts []ledger.EventCount) (agents []string) {
 	totals := map[string]int64{}
 	for _, count := range counts {
 		if count.Agent != "" {
 			totals[count.Agent] += count.Count
 		}
 	}
-	agents := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
+}
+
+// total words the sum of the counts, as in "48 events of 3 agents".
+func total(counts []ledger.EventCount, agents []string) string {
+	var sum int64
+	for _, count := range counts {
+		sum += count.Count
+	}
+	if len(agents) < 2 {
+		return plural.Count(sum, "event")
+	}
+	return plural.Count(sum, "event") + " of " + plural.Count(len(agents), "agent")
+}
+
+// whoDidWhat has a sentence for each of the first agents, as in "hermes wrote 2 notes and asked 1 question",
+// and one for the rest. What concerns no agent, such as an admin change, comes last.
+func whoDidWhat(counts []ledger.EventCount, agents []string) []string {
+	const mostAgents = 3
 	named := agents[:min(len(agents), mostAgents)]
 	others, server := plural.Count(len(agents)-len(named), "other agent"), "Countersign itself"
 	done := map[string]deedCounts{}
@@ -122,10 +149,11 @@ func summarize(counts []ledger.EventCount, q ledger.EventQuery) string {
 			sentences = append(sentences, subject+" "+done[subject].String())
 		}
 	}
-	switch {
-	case sentences != nil:
-		return strings.Join(sentences, "; ")
-	case q.Kind != "":
+	return sentences
+}
+
+func nothingFrom(q ledger.EventQuery) string {
+	if q.Kind != "" {
 		return "Nothing of this kind from " + cmp.Or(q.Agent, "any agent")
 	}
 	return "Nothing from " + cmp.Or(q.Agent, "any agent")
