@@ -149,7 +149,7 @@ func (e exchange) messages(c card.Card) []message {
 	var messages []message
 	c.Attachments = nil // A reply has no way to read them.
 	// A private card's menu could not be cleared after it opened a form.
-	parts := layOut(menuAsButtons(c))
+	parts := layOut(menuAsButtons(c.FoldMenu()))
 	for _, container := range parts {
 		messages = append(messages, newMessage(container))
 	}

@@ -13,6 +13,8 @@ import (
 // maxReceiptText bounds the gist in a receipt.
 const maxReceiptText = 60
 
+const labelMore = "More choices"
+
 // A Walk is a person's way through their queue. It stands before each control on the way, so any node can take the next step.
 type Walk struct {
 	// Cleared counts what was answered so far.
@@ -93,6 +95,21 @@ func (v Reading) Glance() *Card {
 		return &c
 	}
 	return nil
+}
+
+// FoldMenu is for a platform that draws a private card's menu as buttons. If the card leads to the full view,
+// which has the same entries, one button to that takes the place of a long menu.
+func (c Card) FoldMenu() Card {
+	toFullView := func(b Button) bool {
+		control, _ := ParseControl(b.Control)
+		return control.Verb == VerbView && b.Label == labelFullView
+	}
+	all := slices.Concat(c.Buttons, c.Menu)
+	if i := slices.IndexFunc(all, toFullView); i >= 0 && len(c.Menu) > 2 {
+		c.Menu = []Button{{Label: labelMore, Control: all[i].Control}}
+		c.Buttons = slices.DeleteFunc(slices.Clone(c.Buttons), toFullView)
+	}
+	return c
 }
 
 // AddReceipt says what came of the last answer. It stands in the footer, so that it can't pass for part of the review above it.

@@ -13,6 +13,7 @@ func queueStories() []story {
 	return []story{
 		{name: "an answer from the queue leads to the next", tell: answerFromTheQueueLeadsToTheNext},
 		{name: "a long review in the queue is read before it is approved", tell: longReviewInTheQueueIsReadFirst},
+		{name: "a card in the queue has one row of buttons", tell: cardInTheQueueHasOneRowOfButtons},
 	}
 }
 
@@ -61,4 +62,20 @@ func longReviewInTheQueueIsReadFirst(w *world) {
 	w.says(textOf(pages), "--and-the-end", "2 of 2")
 	w.says(w.private(w.press(w.ada.id, last, "Approve")).text, "That was the last one", "You approved")
 	w.answered(long.ReviewID, "Ada", "approve", "")
+}
+
+func cardInTheQueueHasOneRowOfButtons(w *world) {
+	held := w.try(shell("make deploy"), review.Pending)
+	w.ask(review.Request{Question: "First?"})
+	shown := w.private(w.press(w.ada.id, w.private(w.press(w.ada.id, w.private(w.command(w.ada.id, "queue")), "Open")), "no"))
+	w.kit.Clock.Advance(readingTime)
+	if labels := shown.labels(); strings.HasPrefix(w.Name(), "TestDiscord") {
+		if len(labels) > 5 {
+			w.Errorf("it has more than a row: %q", labels)
+		}
+		shown = w.private(w.press(w.ada.id, shown, "More choices"))
+	}
+	w.says(strings.Join(shown.labels(), ", "), "Approve for a while", "Message the agent", skip)
+	w.says(w.private(w.press(w.ada.id, shown, "Approve")).text, "That was the last one", "You approved")
+	w.answered(held.ReviewID, "Ada", "approve", "")
 }
