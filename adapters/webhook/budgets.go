@@ -10,6 +10,10 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
+func (a *API) routeBudgets() {
+	handle(a, route{pattern: "GET /budgets", id: "listBudgets", summary: "List how much of each budget is used", who: people}, a.listBudgets)
+}
+
 func (a *API) listBudgets(ctx context.Context, actor identity.Actor, p *byAgent, _ *none) (*client.Page[client.BudgetUsage], error) {
 	usages, err := a.feed.Budgets(ctx, actor, p.Agent)
 	if err != nil {
