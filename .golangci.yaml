@@ -19,6 +19,7 @@ linters:
           files: ["**/review/**", "!$test"]
           list-mode: lax
           deny:
+            - {pkg: github.com/countersign-bot/countersign/review/bind, desc: nothing in review imports bind}
             - {pkg: github.com/countersign-bot/countersign/review/feed, desc: nothing in review imports feed}
             - {pkg: github.com/countersign-bot/countersign/review/queue, desc: nothing in review imports queue}
             - {pkg: github.com/countersign-bot/countersign/review/replay, desc: nothing in review imports replay}
@@ -31,6 +32,7 @@ linters:
           deny:
             - {pkg: net/http, desc: a replay is offline}
             - {pkg: os/exec, desc: a replay runs nothing}
+            - {pkg: github.com/countersign-bot/countersign/review/bind, desc: a replay does not look at today's disk}
             - {pkg: github.com/countersign-bot/countersign/review/survey, desc: a replay does not look at today's disk}
         joining:
           files: ["**/review/joining/**", "!$test"]

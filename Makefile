@@ -1,4 +1,5 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+ACTIONLINT ?= go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
@@ -32,9 +33,10 @@ bench: ## Measure speed beside each baseline, on an idle machine; ONLY=Cycles pi
 race: ## Run the packages' own tests under the race detector
 	go test -race -timeout 30m $$(go list ./... | grep -v -e /e2e -e /examples -e /faults -e /bench)
 
-lint: ## Run go vet and golangci-lint
+lint: ## Run go vet, golangci-lint, and actionlint on the recipe for GitHub Actions
 	go vet -tags hosts ./...
 	$(GOLANGCI_LINT) run
+	$(ACTIONLINT) docs/examples/github-actions.yml
 
 node-tools: ## Install the Node packages that tests run, and with micromamba a Node and a Python for examples/
 	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund

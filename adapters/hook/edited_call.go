@@ -91,6 +91,9 @@ func (c *carrier) checkEdited(ctx context.Context, edited call, v *client.Verdic
 			return unfit("holds the number " + number + ", which " + c.host.Title + " may round to another")
 		}
 	}
+	if runsUnseenScript(action, v) {
+		return unfit("runs a script that nobody was shown, so it has to be sent as a new call")
+	}
 	return v.CheckEditedDisk(action.Disk)
 }
 

@@ -68,6 +68,9 @@ func (c *carrier) action(ctx context.Context, tool call) (client.Action, error) 
 	if key := c.keyPattern(); key != "" {
 		own = []policy.Guarded{{Pattern: key, Searched: true}}
 	}
+	if a.BoundFiles, err = boundScripts(ctx, a, c.session.Workspace); err != nil {
+		return a, err
+	}
 	a.Disk, err = surveyWith(ctx, c.api, named, c.session.Workspace, own)
 	return a, err
 }

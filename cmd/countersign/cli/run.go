@@ -8,17 +8,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"os/user"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 )
 
@@ -34,9 +31,11 @@ type runCmd struct {
 	Explain      string        `placeholder:"TEXT" help:"Why the command is needed, shown as the agent's own account."`
 	Need         []string      `sep:"none" placeholder:"NEED" help:"host or network:NAME, beyond what the command shows."`
 	Timeout      time.Duration `placeholder:"D" help:"Stop waiting after this long. The review stays open: the same command joins it again."`
+	Withdraw     bool          `help:"Withdraw the review if the wait is given up, by --timeout or a signal."`
 	Editable     bool          `help:"Let approvers change the command. A changed one is run by bash, as they saw it."`
 	Private      bool          `help:"Only its approvers and the agent's owner can see the command."`
 	attachFlags  `embed:""`
+	bindFlags    `embed:""`
 	sessionFlags `embed:""`
 	Workspace    string `group:"Session" type:"path" placeholder:"DIR" help:"The folder that the agent works in. By default, the current one."`
 	Intent       string `group:"Session" placeholder:"TEXT" help:"What the user asked for. It counts for Auto Review only under a harness key."`
@@ -59,9 +58,11 @@ func (*runCmd) Help() string {
 	return `Submits the command to the rules, waits for people if it is held, and runs it once if it is allowed. Input, output, signals and the exit status pass through. No shell is involved: for a pipeline, run sh -c '...'. What people write to the session is printed on standard error. Needs COUNTERSIGN_KEY.
 
     countersign run -- terraform apply
-    countersign run --attach plan.txt --editable -- terraform apply tfplan
+    countersign run --bind tfplan --attach plan.txt -- terraform apply tfplan
 
-If the command did not run, the exit status is 124 (no decision yet), 125 (error), 126 (denied or expired) or 127 (no such program).`
+An approval holds only for what the command's files held when it was submitted. They are checked again just before it starts.
+
+If the command did not run, the exit status is 124 (no decision yet), 125 (error), 126 (denied, expired, or a bound file changed) or 127 (no such program).`
 }
 
 func (c *runCmd) Run(ctx context.Context) error { return orNotRun(c.run(ctx)) }
@@ -97,7 +98,11 @@ func (c *runCmd) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := c.authorize(ctx, api, request)
+	files, err := c.bindFiles(ctx, &request)
+	if err != nil {
+		return err
+	}
+	verdict, err := c.authorize(ctx, api, request, files)
 	if err != nil {
 		return err
 	}
@@ -106,6 +111,10 @@ func (c *runCmd) run(ctx context.Context) error {
 		request.Action = *verdict.Action
 		// With --norc and -p, bash takes no start-up file, function or option from the environment. Nobody was shown those.
 		child.Path, child.Args = bash, []string{"bash", "--norc", "-p", "-c", "--", verdict.Action.Command}
+	}
+	if err := checkFiles(ctx, files, verdict); err != nil {
+		remarkLines(client.MessagesNote(api.GiveBackButMessages(ctx, verdict, request.Session)))
+		return refusal(ctx, api, verdict.ReviewID, err)
 	}
 	result := supervise(ctx, child)
 	if me.Harness {
@@ -189,75 +198,6 @@ func commandLine(args []string) (string, error) {
 }
 
 const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
-
-// authorize returns a verdict only if the command may run now.
-func (c *runCmd) authorize(ctx context.Context, api *client.Client, request client.ActionRequest) (*client.Verdict, error) {
-	waiting, cancel := within(ctx, c.Timeout)
-	defer cancel()
-	// A terminal that closes ends the wait as Ctrl-C does, unless we run under nohup.
-	if !signal.Ignored(syscall.SIGHUP) {
-		var stop context.CancelFunc
-		waiting, stop = signal.NotifyContext(waiting, syscall.SIGHUP)
-		defer stop()
-	}
-	shown, held := watch(api), ""
-	verdict, err := api.AuthorizeOnDisk(waiting, request, hook.Survey, func(pending *client.Verdict) {
-		if pending.ReviewID != held {
-			remark("Waiting for approval of %s: %s", pending.ReviewID, pending.URL)
-		} else if r, err := api.Get(waiting, held, 0); err == nil {
-			shown.stillOpen(r)
-		}
-		held = pending.ReviewID
-	})
-	if err != nil {
-		remarkLines(client.MessagesNote(client.MessagesIn(err)))
-	} else {
-		defer remarkLines(verdict.Notes())
-	}
-	switch unfit, isUnfit := errors.AsType[*client.UnfitEditError](err); {
-	case isUnfit:
-		remark("Nothing was run: the edited command %s.", unfit.Why)
-		remarkLines(unfit.Verdict.EditNote())
-		return nil, exitStatus(exitRunDenied)
-	case err != nil && waiting.Err() != nil && held != "":
-		stopWaiting(ctx, api, held, request.Session)
-		return nil, exitStatus(exitRunUndecided)
-	case err != nil && waiting.Err() != nil:
-		remark("Nothing was run: the server had not replied when the wait ended. Run the same command again: it collects any approval.")
-		return nil, exitStatus(exitRunUndecided)
-	case err != nil:
-		return nil, err
-	case !verdict.Allowed():
-		remark("Nothing was run (%s). %s", verdict.Code, verdict.Reason)
-		return nil, exitStatus(exitRunDenied)
-	case verdict.ReviewID != "":
-		remark("%s", verdict.Reason)
-	}
-	return verdict, nil
-}
-
-func remarkLines(text string) {
-	for line := range strings.Lines(text) {
-		remark("%s", strings.TrimSuffix(line, "\n"))
-	}
-}
-
-// stopWaiting leaves the review open, because other sessions may have joined it.
-func stopWaiting(ctx context.Context, api *client.Client, id string, session client.SessionInfo) {
-	tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
-	defer cancel()
-	switch left, err := api.Leave(tidying, id, session); {
-	case err != nil:
-		remark("Nothing was run: no decision on %s had arrived when the wait ended. Run the same command again: it collects any that was made.", id)
-		remark("Its card may still say that the agent waits: %s", err)
-	case left.Open():
-		remark("Nothing was run: there is no decision on %s yet. Run the same command again to go on waiting, or: countersign withdraw %[1]s", id)
-	case left.Approved():
-		remark("Nothing was run: the wait ended just as %s was approved. Run the same command again to collect the approval.", id)
-	default:
-		remark("Nothing was run: %s was %s just as the wait ended, with no approval. Read it with: countersign get %[1]s", id, left.Status)
-	}
-}
 
 func reportRun(ctx context.Context, api *client.Client, request client.ActionRequest, result error) {
 	report := client.CallReport{Session: request.Session, Action: request.Action, CallID: request.CallID, Outcome: client.CallOK}

@@ -34,6 +34,9 @@ type call struct {
 	mayEdit  bool // it writes into its files, though perhaps among other things
 	stages   bool // it only adds its files to git's index
 	harmless bool // no argument can make it do harm
+
+	runsScriptFile bool
+	inputs         []shell.Word // the files that it is fed, which source loses to a part of their own
 }
 
 type swept struct {

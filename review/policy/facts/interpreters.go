@@ -56,6 +56,7 @@ func (c *call) interprets() bool {
 		if language == "deno" && script == "run" {
 			script = c.operand(1)
 		}
+		c.runsScriptFile = true
 		c.runsFile(script)
 		c.runsWritten(script, isShell)
 		if at := slices.Index(c.args, script); at >= 0 {

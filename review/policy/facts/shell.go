@@ -122,7 +122,7 @@ func (s *script) read(source shell.Command, depth int, guess bool) *Part {
 	if s.err != nil {
 		return p
 	}
-	c := &call{Part: p, script: s, source: source, depth: depth}
+	c := &call{Part: p, script: s, source: source, depth: depth, inputs: source.Reads}
 	p.call = c
 	if len(source.Words) > 0 {
 		c.split()

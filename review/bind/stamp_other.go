@@ -1,0 +1,10 @@
+//go:build !linux && !darwin
+
+package bind
+
+import (
+	"io/fs"
+	"strconv"
+)
+
+func stamp(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().UnixNano(), 10) }
