@@ -33,6 +33,7 @@ func TestProblemsNameLineCauseAndFix(t *testing.T) {
 		{"agents:\n  a: {capabilities: {shel: restricted}}", `line 2: unknown key "shel" in capabilities. Did you mean "shell"?`},
 		{"rules:\n\t- name: a", "Indent with spaces"},
 		{rule("match: {comand: x}"), `line 5: unknown key "comand" in match. Did you mean "command"?`},
+		{"tests: [{method: GET, url: https://a.test/?a, expect: ask}]", "one with a `?`"},
 		{rule("match:"), "line 5: match is empty"},
 		{rule("match: {command: []}"), "line 5: command is an empty list"},
 		{rule("match: {command: a && b}"), "line 5: a command pattern matches one command"},

@@ -31,6 +31,8 @@ func (r *reader) syntaxProblem(source []byte, err error) {
 		fix = "Replace the no-break spaces, which come with text copied from a web page, by plain ones"
 	case bytes.HasPrefix(source, []byte("```")):
 		fix = "Remove the Markdown fence around the policy"
+	case strings.Contains(cause, "expected ',' or"):
+		fix += ". Between brackets, one with a `?`, a comma or a bracket needs them too"
 	}
 	r.problems = append(r.problems, Problem{Line: line, Cause: notYAML + cause, Fix: fix, syntax: true})
 }

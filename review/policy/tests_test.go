@@ -76,6 +76,30 @@ func TestEachTestIsMetByOneEffectAlone(t *testing.T) {
 	}
 }
 
+func TestATestCanStateWhatTheGateKnows(t *testing.T) {
+	p, err := ParseNew([]byte(`rules:
+  - {name: api, match: {host: api.test}, effect: allow}
+  - {name: streams, match: {host: api.test, path: /live, websocket: true}, effect: allow}
+  - {name: production, match: {credential: prod}, effect: ask}
+  - {name: drops, match: {host: api.test, path: /sql}, when: "action.body.contains('drop')", effect: deny}
+  - {name: reads, match: {server: mcp.test, tool: read}, effect: allow}
+  - {name: old, match: {method: POST, host: mcp.test, path: /old/**}, effect: deny}
+tests:
+  - {method: GET, url: "https://api.test/live", websocket: true, expect: allow, rule: streams}
+  - {method: GET, url: "https://api.test/other", websocket: true, expect: deny}
+  - {method: GET, url: "https://api.test/", credentials: PROD, expect: ask, rule: production}
+  - {method: POST, url: "https://api.test/sql", body: select, expect: allow}
+  - {method: POST, url: "https://api.test/sql", large_body: true, expect: deny, rule: drops}
+  - {method: POST, url: "https://api.test/chat", large_body: true, expect: allow}
+  - {tool: read, method: POST, url: "https://mcp.test/mcp", expect: allow, rule: reads}
+  - {tool: read, method: POST, url: "https://mcp.test/old/mcp", expect: deny, rule: old}
+  - {method: POST, url: "https://mcp.test/mcp", body: {jsonrpc: "2.0", id: 1, method: tools/list}, expect: allow}
+`), testPlatforms)
+	if err != nil || p.Misses() != nil {
+		t.Fatal(err, p.Misses())
+	}
+}
+
 func TestAMissSaysWhatCameAndWhy(t *testing.T) {
 	for test, want := range map[string]string{
 		`{command: git push origin a, expect: ask}`:                      `the test "git push origin a" expects ask, but gets allow by rule "pushes" (line 7).`,
