@@ -42,7 +42,7 @@ func (t tool) mend(schema *jsonschema.Schema, arguments jsontext.Value) ([]byte,
 
 func (m *mender) value(f field, v jsontext.Value) error {
 	switch {
-	case f.isToolInput():
+	case f.inAction && f.isAnyJSON():
 		m.out = append(m.out, v...)
 		return nil
 	case v.Kind() == '"' && f.schema.Type != "string" && !f.isContent():
@@ -117,7 +117,7 @@ func (m *mender) member(parent field, name string, v jsontext.Value) error {
 	case f.schema == nil && m.tool.takesUnknown:
 		return nil
 	case f.schema == nil:
-		known := slices.DeleteFunc(slices.Clone(parent.schema.PropertyOrder), func(name string) bool { return parent.path == "" && slices.Contains(m.tool.hidden, name) })
+		known := slices.DeleteFunc(slices.Clone(parent.schema.PropertyOrder), func(name string) bool { return slices.Contains(m.tool.hidden, parent.child(name, nil).path) })
 		return invalid("There is no field %.120q. The fields here are: %s.", f.path, strings.Join(known, ", "))
 	}
 	f.inAction = f.inAction || f.path == m.tool.action

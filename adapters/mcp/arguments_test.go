@@ -45,7 +45,7 @@ var slips = []struct{ tool, arguments, want string }{
 	{"get_review", `"{\"id\":\"a\"}"`, `{"id":"a"}`},
 	{"get_review", `null`, `{}`},
 	{"numbers", `{"count":" 30","share":"0.50"}`, `{"count":30,"share":0.50}`},
-	{"request_action", `{"action":{"kind":"shell","command":"[]","url":null,"headers":[],"needs":"[\"host\"]","exact_body":"false"}}`,
+	{"request_action", `{"action":{"kind":"shell","command":"[]","url":null,"params":{},"large_body":null,"headers":[],"needs":"[\"host\"]","exact_body":"false"}}`,
 		`{"action":{"kind":"shell","command":"[]","needs":["host"],"exact_body":false}}`},
 	{"request_action", `{"action":"{\"kind\":\"tool\",\"input\":{\"n\": 1.10e0}}"}`, `{"action":{"kind":"tool","input":{"n": 1.10e0}}}`},
 	{"request_action", `{"action":{"kind":"tool","input":{"a": null, "b":"", "c":"[1]", "d":"true", "n":9007199254740993, "\u0065":{}}}}`, ""},

@@ -31,13 +31,11 @@ func (f field) isAnyJSON() bool {
 	return f.schema.Type == "object" && f.schema.Properties == nil && f.schema.AdditionalProperties == nil
 }
 
-func (f field) isToolInput() bool { return f.inAction && f.isAnyJSON() }
-
 // isUnused reports whether a value in an optional field can only mean that the field is left out.
 func (f field) isUnused(v jsontext.Value) bool {
 	switch {
-	case f.isToolInput():
-		return false
+	case f.path == "action.input":
+		return false // A tool may tell an empty input from none.
 	case v.Kind() == 'n':
 		return true
 	case f.path == "private":

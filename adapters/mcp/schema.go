@@ -22,11 +22,20 @@ func (t tool) argumentSchema() *jsonschema.Schema {
 // inputSchema is what a model is shown.
 func inputSchema(t tool) *jsonschema.Schema {
 	schema := t.argumentSchema()
-	for _, name := range t.hidden {
-		delete(schema.Properties, name)
+	for _, path := range t.hidden {
+		hide(schema, path)
 	}
-	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return slices.Contains(t.hidden, name) })
 	return schema
+}
+
+// hide removes a field, such as action.websocket, from a schema.
+func hide(schema *jsonschema.Schema, path string) {
+	if parent, rest, nested := strings.Cut(path, "."); nested {
+		hide(schema.Properties[parent], rest)
+		return
+	}
+	delete(schema.Properties, path)
+	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return name == path })
 }
 
 // schemaOf describes a type of the API, from the same tags as the OpenAPI document.

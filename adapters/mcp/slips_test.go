@@ -1,8 +1,10 @@
 package mcp_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +34,16 @@ func TestASlipJoinsTheReviewOfTheSameActionAndOtherContentDoesNot(t *testing.T) 
 		equal(r.t, "the edit", emptied.Current+">"+emptied.Proposed, "b\n>")
 		equal(r.t, "the refusal of data", r.refused("request_review", `{"question":"q","attachments":[{"name":"a","data":"not base64"}]}`).Detail,
 			`The field "attachments.0.data" must be a string in standard base64, with its padding.`)
+	})
+}
+
+func TestNoToolOffersWhatOnlyTheGateMaySet(t *testing.T) {
+	overStdio(t, func(r *rig) {
+		tool := testkit.Must(r.session.ListTools(r.t.Context(), nil))(r.t).Tools[slices.Index(r.toolNames(), "request_action")]
+		listed := string(testkit.Must(json.Marshal(tool.InputSchema))(r.t))
+		if !strings.Contains(listed, `"read_only_hint"`) || strings.Contains(strings.ToLower(listed), "only the gate") {
+			r.t.Errorf("request_action takes %s", listed)
+		}
 	})
 }
 

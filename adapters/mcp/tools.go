@@ -66,7 +66,8 @@ func tools(o Options) []tool {
 				"If the review comes back open, wait with get_review. For one choice among options, use request_review.",
 		},
 		{
-			name: "request_action", title: "Ask leave to act", feature: featureReviews, hidden: []string{"sandboxed", "shared_call_id", "shared_key"},
+			name: "request_action", title: "Ask leave to act", feature: featureReviews,
+			hidden: []string{"sandboxed", "shared_call_id", "shared_key", "action.credentials", "action.websocket", "action.large_body"},
 			action: "action", implementation: structured(o.requestAction),
 			description: "Ask leave for a shell command, HTTP request, tool call or edit, exactly as you would run it. This does not run it. " +
 				`On "allow", run it once, unchanged. On "deny", read the code and the reason, and don't try to get the same effect another way. On the code PAUSED, stop all work and tell the user. ` +
