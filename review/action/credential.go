@@ -37,8 +37,8 @@ func CredentialNamedBy(placeholder string) string {
 	return strings.TrimPrefix(placeholder, placeholderPrefix)
 }
 
-// CredentialsInWords is "credential github", or "credentials api and app".
-func (a Action) CredentialsInWords() string {
+// credentialsInWords is "credential github", or "credentials api and app".
+func (a Action) credentialsInWords() string {
 	if len(a.Credentials) == 1 {
 		return "credential " + a.Credentials[0]
 	}

@@ -22,7 +22,7 @@ func (a Action) Summary() string {
 			line += " as a WebSocket"
 		}
 		if len(a.Credentials) > 0 {
-			line += " with the gate's " + a.CredentialsInWords()
+			line += " with the gate's " + a.credentialsInWords()
 		}
 	case Tool:
 		line = a.Tool

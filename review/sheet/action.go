@@ -67,7 +67,7 @@ func (s *entries) destination(a action.Action) {
 		s.fact("Host", parsed.Host)
 	}
 	if len(a.Credentials) > 0 {
-		s.fact("The gate adds", "the "+a.CredentialsInWords())
+		s.fact("Credential", strings.Join(a.Credentials, ", ")+", added by the gate")
 	}
 	if a.WebSocket {
 		s.note(Entry{Tone: Warning, Label: "This opens a WebSocket. What is sent over it afterwards is not reviewed."})

@@ -111,7 +111,7 @@ func TestGateAloneAndItsUpstreamSeeACredential(t *testing.T) {
 
 	const order = `curl -sSi --compressed -H "X-Api-Key: $SHOP_KEY" -d item=1 "$0/orders"`
 	id := d.held(agent(order))
-	cliHas(t, d.ada.Run("get", id), "The gate adds", "the credential shop", "x-api-key: countersign-credential-shop")
+	cliHas(t, d.ada.Run("get", id), "shop, added by the gate", "x-api-key: countersign-credential-shop")
 	d.ada.Run("answer", id, "approve")
 	cliHas(t, agent(order), "Location: /next?key=********************", "welcome ********************")
 	d.arrived("POST /orders", 1)

@@ -82,7 +82,7 @@ func boundKinds() []boundKind {
 			{"Body", func(p *proposal) { p.Body = changed }, changed},
 			{"BodyEncoding", func(p *proposal) { p.BodyEncoding = "base64" }, "base64"},
 			{"ExactBody", func(p *proposal) { p.ExactBody = true }, "byte for byte"},
-			{"Credentials", func(p *proposal) { p.Credentials = []string{"github"} }, "the credential github"},
+			{"Credentials", func(p *proposal) { p.Credentials = []string{"github"} }, "github, added by the gate"},
 			{"WebSocket", func(p *proposal) { p.WebSocket = true }, "afterwards is not reviewed"},
 		}},
 		{proposal{Action: upload(action.LargeBody{Size: 5 << 20})}, []binding{
