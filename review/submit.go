@@ -91,7 +91,7 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	err := cmp.Or(
 		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
 		input.Identifier("Idempotency-Key", req.IdempotencyKey), input.Identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
-		checkEditable(req.Editable, req.Action.Kind), checkLargeBody(actor, req.Action), checkGateOnly(actor, req.Action),
+		checkEditable(req.Editable, req.Action.Kind), checkGateOnly(actor, req.Action),
 	)
 	if err != nil {
 		return nil, err
@@ -130,10 +130,10 @@ func checkAction(a action.Action) error {
 	return nil
 }
 
-// checkGateOnly refuses the facts that only the gate can make true, since a rule may allow by them.
+// checkGateOnly refuses the facts that only the gate can make true, since a card presents them as facts and a rule may allow by them.
 func checkGateOnly(actor identity.Actor, a action.Action) error {
-	if actor.Via != identity.ViaGate && (len(a.Credentials) > 0 || a.WebSocket) {
-		return refuse.Invalid("action.credentials and action.websocket are set by the gate alone. Leave them out, or send the request through the gate.")
+	if actor.Via != identity.ViaGate && (a.LargeBody != nil || len(a.Credentials) > 0 || a.WebSocket) {
+		return refuse.Invalid("action.large_body, credentials and websocket are set only by the gate. Leave them out, or send the request through the gate.")
 	}
 	return nil
 }

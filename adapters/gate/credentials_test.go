@@ -93,6 +93,25 @@ func TestACredentialThatGoesWhileItsRequestWaitsCostsNoApproval(t *testing.T) {
 	}
 }
 
+func TestALargeBodyGetsItsCredentialToo(t *testing.T) {
+	t.Parallel()
+	r, _ := newShopRig(t)
+	r.answer = func(w http.ResponseWriter, req *http.Request) {
+		_, _ = io.WriteString(w, req.Header.Get("Authorization"))
+	}
+	body := strings.Repeat("export TOKEN=countersign-credential-shop\n", 30_000)
+	r.expect(r.send("POST", "/notes", body, asShop), http.StatusOK, "Bearer "+scrubbed)
+	held := r.held(r.send("POST", "/orders", body, asShop))
+	if a := held.Held.Action; len(a.Credentials) != 1 || a.LargeBody == nil || a.LargeBody.Risks != nil {
+		t.Errorf("people see %v and %+v", a.Credentials, a.LargeBody)
+	}
+	r.approve(held)
+	r.expect(r.send("POST", "/orders", body, asShop), http.StatusOK, "Bearer "+scrubbed)
+	if got := r.arrived(2); got.body != body || got.header.Get("Authorization") != "Bearer "+shopKey {
+		t.Errorf("the upstream got %d bytes, and %v", len(got.body), got.header)
+	}
+}
+
 func TestAMisdirectedPlaceholderOpensNoReview(t *testing.T) {
 	t.Parallel()
 	r, _ := newShopRig(t, func(c *Config) { c.Roots = x509.NewCertPool() })
