@@ -79,7 +79,7 @@ func TestAGrantCoversOnlyTheCredentialsThatItShowed(t *testing.T) {
 	for _, method := range []string{"GET", "POST"} {
 		for _, shown := range [][]string{nil, {"github"}, {"api_key", "prod_token"}} {
 			given := decide(p, signedIn(method, shown...))
-			if given.Wide == nil || shown != nil && !(strings.Contains(given.Wide.String(), shown[0]) && strings.Contains(given.Scope.String(), shown[0])) {
+			if given.Wide == nil || shown != nil && (!strings.Contains(given.Wide.String(), shown[0]) || !strings.Contains(given.Scope.String(), shown[0])) {
 				t.Fatalf("%s with %v offers %v and %v", method, shown, given.Scope, given.Wide)
 			}
 			grants := []Granted{{Exact: given.ExactScope("a", "")}, {Wide: given.Wide}}
