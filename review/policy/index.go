@@ -79,12 +79,14 @@ func (x *index) candidates(agent string, part *facts.Part) []int {
 	if part.Command != nil {
 		add("program", part.Command.Program)
 	}
+	hosts := part.Hosts
 	if t := part.Tool; t != nil {
+		hosts = slices.Concat(hosts, t.Hosts)
 		add("tool", t.Name)
 		add("tool", t.FullName)
 		add("server", t.Server)
 	}
-	for _, host := range part.Hosts {
+	for _, host := range hosts {
 		add("host", host)
 		for i := range len(host) {
 			if host[i] == '.' {

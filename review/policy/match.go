@@ -142,7 +142,9 @@ func (m *match) touchesAsWritten(part *facts.Part) place.Match {
 	}
 	unseen := min(place.Maybe, place.Sure(part.Vague))
 	if result != place.No && m.hosts != nil {
-		result = min(result, max(unseen, place.Sure(anyPair(m.hosts, part.Hosts, place.HostMatches))))
+		// Beside a tool's name, a host may well mean its server's.
+		named := anyPair(m.hosts, part.Hosts, place.HostMatches) || m.forTools() && anyPair(m.hosts, part.Tool.Hosts, place.HostMatches)
+		result = min(result, max(unseen, place.Sure(named)))
 	}
 	if result != place.No && m.methods != nil {
 		result = min(result, max(unseen, place.Sure(anyPair(m.methods, part.Methods, glob.matches))))

@@ -131,6 +131,7 @@ func TestTheStricterViewOfAToolCallWins(t *testing.T) {
 		{Ask, []string{namesShop, denyBody}, shopURL, large, Deny, "body"},
 		{Ask, []string{namesShop, denyBody}, shopURL, `{}`, Deny, "body"},
 		{Ask, []string{namesShop, "- {name: any, match: {agent: hermes}, when: action.input.cents > 100, effect: ask}\n"}, shopURL, small, Allow, "shop"},
+		{Ask, []string{namesShop, "- {name: both, match: {tool: refund, host: '*.shop.example'}, effect: deny}\n"}, shopURL, small, Deny, "both"},
 		{Deny, []string{namesShop}, shopURL, small, Deny, ""},
 		{Deny, []string{namesShop, allowHost}, shopURL, small, Allow, "host shop"},
 		// Private data goes only to a server that the operator chose.
@@ -209,4 +210,14 @@ func TestARemoteCallIsNeverInTheWorkspace(t *testing.T) {
 	wantEffect(t, p, Allow, write)
 	write.URL = shopURL
 	wantEffect(t, p, Ask, write)
+}
+
+func TestAPolicysTestCanCallARemoteTool(t *testing.T) {
+	p := withRules(t, Ask, namesShop, `tests:
+- {tool: refund, url: "`+shopURL+`", expect: allow}
+- {tool: refund, method: POST, url: "https://mcp.shop.example/admin", expect: allow}
+`)
+	if misses := p.Misses(); len(misses) != 1 || misses[0].Line != 6 || !strings.Contains(misses[0].Fix, requestUnmatched) {
+		t.Errorf("the misses are %v", misses)
+	}
 }

@@ -109,7 +109,9 @@ type Part struct {
 type Tool struct {
 	Name, Server string
 	// FullName is mcp__server__name for an MCP server's tool.
-	FullName     string
+	FullName string
+	// Hosts has the host of a remote server.
+	Hosts        []string
 	ReadOnlyHint bool
 }
 

@@ -44,6 +44,8 @@ func (f *Facts) readRequest() error {
 		}
 		if a.Tool == "" { // What a tool call's arguments mean is for the rules on that tool.
 			eachString("", f.document.value, p.query)
+		}
+		if a.Tool == "" && !isRoutineMessage(f.document.value) { // MCP's resources/unsubscribe removes nothing.
 			p.deeds(f.document.value)
 		}
 	}

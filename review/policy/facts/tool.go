@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
 // The coding hosts' own tools, in lower case: Claude Code, Codex, Gemini CLI and Cursor.
@@ -49,6 +50,9 @@ func (f *Facts) atServer(name string) string {
 func (f *Facts) readTool() error {
 	server, name := splitToolName(f.action)
 	t := &Tool{Name: strings.ToLower(name), Server: strings.ToLower(server), ReadOnlyHint: f.action.ReadOnlyHint}
+	if u, err := url.Parse(f.action.URL); err == nil && u.Host != "" {
+		t.Hosts = []string{place.Host(u.Host)}
+	}
 	t.FullName = t.Name
 	operation := name
 	if server != "" {

@@ -23,8 +23,10 @@ rules:
 `
 
 func TestARemoteToolRunsOnceUnderTheSameRuleOnEachWayIn(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"wrapper", "gate", "gate with the older transport"} {
 		t.Run(way, func(t *testing.T) {
+			t.Parallel()
 			shop := startHTTPShop(t, harness.New(t))
 			server := testkit.Must(url.Parse(shop.url))(t).Host
 			d := newCLIDesk(t, fmt.Sprintf(refundsPolicy, server),
