@@ -244,6 +244,7 @@ func TestWithTheDatabaseDownNothingPasses(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.expect(r.send("GET", "/public/a", ""), http.StatusServiceUnavailable, "UNAVAILABLE")
+	r.notRun(r.post("/mcp", toolCall(1, largeRefund)), 1, "Countersign: ")
 	r.expect(r.dial().say("CONNECT "+r.host()+" HTTP/1.1", "Host: "+r.host(), r.login()), http.StatusServiceUnavailable)
 	r.arrived(1)
 	if err := postgres.Start(); err != nil {

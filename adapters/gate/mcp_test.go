@@ -153,6 +153,13 @@ func TestARefusalComesInMCPsTerms(t *testing.T) {
 	r.notRun(r.post("/mcp", toolCall(6, `"name":"mail"`)), 6, stillWaits)
 	r.arrived(3)
 
+	r.notRun(r.post("/open/any", toolCall(8, `"name":"mail","arguments":{"pad":"`+strings.Repeat(" ", action.MaxBytes)+`"}`)), 8, "over 1 MiB")
+	testkit.Must(r.Pause(t.Context(), r.ada.Actor, "hermes", "It loops"))(t)
+	r.notRun(r.post("/mcp", toolCall(9, `"name":"mail"`)), 9, "It loops")
+	r.expect(r.post("/mcp", `{"jsonrpc":"2.0","id":9,"method":"ping"}`), http.StatusOK, `"id":9,"error":`, "It loops")
+	testkit.Must(r.Resume(t.Context(), r.ada.Actor, "hermes", ""))(t)
+	r.arrived(3)
+
 	r.upstream.Close()
 	r.notRun(r.post("/mcp", toolCall(7, `"name":"refund","arguments":{"cents":1}`)), 7, "gave no reply")
 }
