@@ -67,6 +67,10 @@ func TestMCPsRoutinePassesWhereTheServerIsBelieved(t *testing.T) {
 	wantEffect(t, starterPolicy(t), Allow, slices.Concat(routine(shopURL), routine("https://shop.example/api/v1/mcp/"))...)
 	wantEffect(t, withRules(t, Ask, namesShop), Allow, slices.Concat(routine("https://mcp.shop.example/"), routine("https://mcp.shop.example/eu/mcp"))...)
 	wantEffect(t, withRules(t, Ask), Allow, mcpMessage("POST", "http://localhost/messages/?session_id=a1", initialize))
+	for _, fallback := range []Effect{Ask, Deny} {
+		elsewhere := "- {name: r, match: {kind: http, host: shop.example, path: /rpc, method: [GET, POST, DELETE]}, effect: allow}"
+		wantEffect(t, withRules(t, fallback, elsewhere), Allow, routine("https://shop.example/rpc")...)
+	}
 	for _, effect := range []Effect{Ask, Deny} {
 		wantEffect(t, withRules(t, Ask, "- {name: r, match: {host: 127.0.0.1}, effect: "+string(effect)+"}"), effect, routine(localURL)...)
 	}
