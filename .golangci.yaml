@@ -89,20 +89,38 @@ linters:
             - {pkg: github.com/countersign-bot/countersign, desc: card imports only review}
             - {pkg: context, desc: card only draws what it is given}
         adapters:
-          files: ["**/adapters/**", "!**/adapters/hook/**", "!$test"]
+          files: ["**/adapters/**", "!**/adapters/gate/**", "!**/adapters/hook/**", "!**/adapters/mcp/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/countersign-bot/countersign/review
             - github.com/countersign-bot/countersign/bot
-            - github.com/countersign-bot/countersign/adapters/webhook/client
             - github.com/countersign-bot/countersign/adapters/intake
-            - github.com/countersign-bot/countersign/adapters/gate/credential
-            - github.com/countersign-bot/countersign/adapters/gate/scrub
-            - github.com/countersign-bot/countersign/adapters/gate/spool
-            - github.com/countersign-bot/countersign/adapters/mcp/remote
-            - github.com/countersign-bot/countersign/adapters/mcp/rpc
+            - github.com/countersign-bot/countersign/adapters/webhook/client
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake, mcp/rpc, mcp/remote and the API client"}
+            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake and the API client"}
+        gate:
+          files: ["**/adapters/gate/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/adapters/gate
+            - github.com/countersign-bot/countersign/adapters/intake
+            - github.com/countersign-bot/countersign/adapters/mcp/rpc
+            - github.com/countersign-bot/countersign/adapters/scrub
+            - github.com/countersign-bot/countersign/adapters/webhook/client
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: "the gate imports only review, its own packages, intake, mcp/rpc, scrub and the API client"}
+        mcp:
+          files: ["**/adapters/mcp/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/countersign-bot/countersign/review
+            - github.com/countersign-bot/countersign/adapters/intake
+            - github.com/countersign-bot/countersign/adapters/mcp
+            - github.com/countersign-bot/countersign/adapters/scrub
+            - github.com/countersign-bot/countersign/adapters/webhook/client
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: "mcp imports only review, its own packages, intake, scrub and the API client"}
         hook:
           files: ["**/adapters/hook/**", "!$test"]
           list-mode: lax

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/countersign-bot/countersign/adapters/gate/scrub"
+	"github.com/countersign-bot/countersign/adapters/scrub"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/refuse"

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/gate/credential"
-	"github.com/countersign-bot/countersign/adapters/gate/scrub"
+	"github.com/countersign-bot/countersign/adapters/scrub"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/ledger"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-bot/countersign/adapters/gate/scrub"
+	"github.com/countersign-bot/countersign/adapters/scrub"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/countersign-bot/countersign/adapters/gate/scrub"
 	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
+	"github.com/countersign-bot/countersign/adapters/scrub"
 )
 
 const (
