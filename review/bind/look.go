@@ -67,7 +67,7 @@ func look(ctx context.Context, c Command, reads bool) *looker {
 	for _, n := range namesOf(c) {
 		switch {
 		case n.required && slices.Contains(l.excluded, n.path):
-			l.refuse(n, errors.New("it is also left out: give it to only one of --bind and --no-bind"))
+			l.refuse(n, errors.New("it is also left out: ask for only one of the two"))
 		case !l.done[n.path] && (n.required || !l.excludes("/", n.path)):
 			l.bind(n)
 		}

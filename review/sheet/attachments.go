@@ -25,9 +25,9 @@ func (s *entries) attachments(r *review.Review) {
 		}
 		label := fmt.Sprintf("Attached %s (%s)", kind, size(info.Size))
 		s.text(Entry{Form: Fact, Label: label, Text: info.Name, Ref: Ref{Attachment: &Attached{info, position}}})
-		if r.Held != nil {
-			s.origin(r.Held.Action, info)
-		}
+	}
+	if r.Held != nil {
+		s.origins(r.Held.Action, r.Attachments)
 	}
 }
 

@@ -15,14 +15,26 @@ import (
 func (s *entries) boundFiles(files []action.BoundFile) {
 	for _, f := range files {
 		if f.Binds() {
-			s.text(Entry{Form: Field, Label: "Bound files, as the agent's machine reports them", Name: boundName(f), Text: binding(f) + leadsTo(f)})
+			s.file("Bound files, as the agent reports them", f, binding(f))
 		}
 	}
 	for _, f := range files {
 		if !f.Binds() {
-			s.text(Entry{Form: Field, Label: "Not bound, so these may change before it runs", Name: boundName(f), Text: whyUnbound(f.State) + leadsTo(f)})
+			s.file("Not bound, and free to change", f, whyUnbound(f.State))
 		}
 	}
+}
+
+func (s *entries) file(label string, f action.BoundFile, text string) {
+	if f.RealPath != "" {
+		text += ", leads to " + fieldName(f.RealPath, "./")
+	}
+	name := boundName(f)
+	// A field's name has to stay short, while its value can have any length.
+	if len(name) > maxPathBytes {
+		name, text = "(a long path)", name+"\n"+text
+	}
+	s.text(Entry{Form: Field, Label: label, Name: name, Text: text})
 }
 
 func boundName(f action.BoundFile) string {
@@ -60,22 +72,25 @@ func whyUnbound(state string) string {
 	return "left out by the agent"
 }
 
-func leadsTo(f action.BoundFile) string {
-	if f.RealPath == "" {
-		return ""
+// origins says which of an action's attachments are its bound files. Any other shows only what the agent says will happen.
+func (s *entries) origins(a action.Action, attached []attachment.Info) {
+	copies := 0
+	for _, info := range attached {
+		i := slices.IndexFunc(a.BoundFiles, func(f action.BoundFile) bool {
+			return f.State == action.FileHashed && f.Files == 0 && f.SHA256 == info.SHA256
+		})
+		if i >= 0 {
+			s.note(Entry{Name: info.Name, Label: "is an exact copy of the bound file", Text: boundName(a.BoundFiles[i])})
+			copies++
+		}
 	}
-	return ", leads to " + fieldName(f.RealPath, "./")
-}
-
-// origin says whether an action's attachment is one of its bound files. Any other shows only what the agent says will happen.
-func (s *entries) origin(a action.Action, attached attachment.Info) {
-	i := slices.IndexFunc(a.BoundFiles, func(f action.BoundFile) bool {
-		return f.State == action.FileHashed && f.Files == 0 && f.SHA256 == attached.SHA256
-	})
-	if i >= 0 {
-		s.note(Entry{Name: attached.Name, Label: "is an exact copy of the bound file", Text: boundName(a.BoundFiles[i])})
-	} else {
-		s.note(Entry{Name: attached.Name, Label: "is the agent's own account. Nothing checks it against what will run."})
+	const ownAccount = " the agent's own account, and not checked against what will run."
+	switch {
+	case copies == len(attached):
+	case copies == 0:
+		s.note(Entry{Label: "What is attached is" + ownAccount})
+	default:
+		s.note(Entry{Label: "What else is attached is" + ownAccount})
 	}
 }
 

@@ -59,7 +59,7 @@ func TestRunAppliesOnlyThePlanThatWasApproved(t *testing.T) {
 	swapped := d.during(plan("drop the database"), apply...)
 	cliEnded(t, swapped.result(), 126, "", "Nothing was run (SUPERSEDED). tfplan changed")
 	cliHas(t, d.ada.Run("get", swapped.id), "11 bytes, SHA-256 "+sha256Of("add a queue"), "void", "“tfplan” changed",
-		`"plan.txt" is the agent's own account`, `"tfplan.txt" is an exact copy of the bound file tfplan`)
+		"What else is attached is the agent's own account", `"tfplan.txt" is an exact copy of the bound file tfplan`)
 
 	// The void approval does not come back with the old content, and content that comes back in time runs.
 	plan("add a queue")()

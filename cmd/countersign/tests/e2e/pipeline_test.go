@@ -163,7 +163,7 @@ func TestTheRecipeForGitHubActions(t *testing.T) {
 	lost.signal(os.Kill).result()
 	r.ada.Run("answer", lost.id, "approve")
 	approved := r.asks("4")
-	cliHas(t, r.ada.Run("get", approved.id), sha256Of("add a queue, in attempt 4\n"), "sre",
+	cliHas(t, r.ada.Run("get", approved.id), sha256Of("add a queue, in attempt 4\n"), "sre", "What is attached is the agent's own account",
 		"Commit 0a1b2c3, started by $(exit 9): https://github.example/acme/shop/actions/runs/7")
 	cliHas(t, r.ada.Run("attachment", approved.id), "It will add a queue, in attempt 4")
 	r.ada.Run("answer", approved.id, "approve")

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/countersign-bot/countersign/review"
+	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/attachment"
 	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
@@ -154,7 +156,11 @@ func (s *scene) attachments() {
 	if err := png.Encode(&picture, chart); err != nil {
 		s.Fatal(err)
 	}
-	s.send(review.ActionRequest{Action: shell("terraform apply tfplan"), Session: session(), Attachments: []attachment.File{
+	apply := shell("terraform apply tfplan")
+	apply.BoundFiles = []action.BoundFile{
+		{Path: "tfplan", State: action.FileHashed, Size: 4711, SHA256: strings.Repeat("9f86d081", 8)}, {Path: "apply.log", State: action.FileExcluded},
+	}
+	s.send(review.ActionRequest{Action: apply, Session: session(), Attachments: []attachment.File{
 		{Name: "load.png", MediaType: attachment.PNG, Data: picture.Bytes()},
 		{Name: "plan.txt", MediaType: attachment.Text, Data: []byte("~ aws_db_instance.main\n    instance_class: small -> large\n\nPlan: 0 to add, 1 to change, 0 to destroy.")},
 	}}, review.Pending)

@@ -182,6 +182,30 @@ func TestEverySurfaceChangesWithEachBoundField(t *testing.T) {
 	}
 }
 
+func TestEverySurfaceTakesTheMostBoundFiles(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]func(*testing.T) driver{"Slack": slackOverHTTP, "Discord": discordOverHTTP} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := proposal{Action: shell("deploy")}
+			p.Session = session()
+			for i := range action.MaxBoundFiles {
+				f := action.BoundFile{Path: strings.Repeat("*", i+1), State: action.FileHashed, SHA256: strings.Repeat("ab", 32)}
+				if i < 3 {
+					f.Path, f.RealPath = "first\n"+strings.Repeat("<&>/", 1000), strings.Repeat("`", 4000)
+				}
+				p.BoundFiles = append(p.BoundFiles, f)
+			}
+			shown, _ := newWatchedWorld(t, start(t)).surfaces(p)
+			for surface, text := range shown {
+				if !strings.Contains(text, `first\n`) {
+					t.Errorf("%s shows:\n%.2000s", surface, text)
+				}
+			}
+		})
+	}
+}
+
 func TestListsNameTheDeviceOfAnAction(t *testing.T) {
 	t.Parallel()
 	w := newWatchedWorld(t, slackOverHTTP(t))
