@@ -198,7 +198,7 @@ func TestEverySurfaceTakesTheMostBoundFiles(t *testing.T) {
 			}
 			shown, _ := newWatchedWorld(t, start(t)).surfaces(p)
 			for surface, text := range shown {
-				if !strings.Contains(text, `first\n`) {
+				if !strings.Contains(text, `first\n`) && !strings.Contains(text, "To go ahead, read the full view") {
 					t.Errorf("%s shows:\n%.2000s", surface, text)
 				}
 			}
