@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/gate/spool"
 	"github.com/countersign-bot/countersign/adapters/intake"
@@ -82,12 +83,13 @@ func (g *Gate) carryLarge(w http.ResponseWriter, r *http.Request, who caller, to
 	}
 	b.kept = g.spool.New(who.actor.Name())
 	defer b.kept.Close()
+	began := false
 	if !req.gzipped && !req.looksLikeMCP() {
 		b.stream = g.newStream(r.Context(), who, req)
 		if err := g.carry(w, r, who, req, ticket); !errors.Is(err, review.ErrBodyWanted) && !errors.Is(err, errHeldBack) {
 			return err
 		}
-		b.stream = nil
+		began, b.stream = b.stream.began, nil
 	}
 	if err := g.search(r.Context(), who, req, ticket); err != nil {
 		g.outcomes.refused(who, req.method, to, err)
@@ -96,10 +98,15 @@ func (g *Gate) carryLarge(w http.ResponseWriter, r *http.Request, who caller, to
 	// The key may have been revoked, or the policy changed, during a long upload.
 	r = r.WithContext(g.engine.ForRequest(r.Context(), ""))
 	who, err := g.identify(r, connectionOf(r))
-	if err != nil {
-		return err
+	if err == nil {
+		err = g.carry(w, r, who, req, ticket)
 	}
-	return g.carry(w, r, who, req, ticket)
+	if why, ok := errors.AsType[*refusal](err); ok && began {
+		reworded := *why
+		reworded.Detail = strings.Replace(why.Detail, "Nothing was sent.", "Only its start was sent, and then broken off.", 1)
+		return &reworded
+	}
+	return err
 }
 
 // search keeps the rest of a body, and fills in what was found in all of it.

@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/adapters/gate/spool"
 	"github.com/countersign-bot/countersign/review"
@@ -151,7 +153,7 @@ func TestAStreamStopsBeforeTheFieldThatPeopleMustSee(t *testing.T) {
 	r := newLargeRig(t)
 	const field = `"sql": "DROP TABLE users"`
 	body := `{"text": "` + padding + `", ` + field + `}`
-	held := r.held(r.send("POST", "/model", body))
+	held := r.held(r.expect(r.send("POST", "/model", body), http.StatusForbidden, "Only its start was sent"))
 	if got := <-r.fragments; strings.Contains(got, field) || !strings.Contains(held.Held.Boundary, "destructive") {
 		t.Errorf("it is held for %q, and the upstream got …%s", held.Held.Boundary, got[len(got)-50:])
 	}
@@ -186,7 +188,7 @@ func TestPaddingIsNoWayAroundTheRulesOnTools(t *testing.T) {
 func TestWhatCannotSeeALargeBodyDoesNotAllowIt(t *testing.T) {
 	t.Parallel()
 	r := largeRigOn(t, testkit.New(t, func(c *review.Config) { c.Assessor = approvesAll{} }))
-	if why := r.held(r.send("POST", "/refunds", `{"amount": 1, "note": "`+padding+`"}`)).Held.Reason; !strings.Contains(why, "too large for a condition") {
+	if why := r.held(r.send("POST", "/refunds", `{"amount": 1, "note": "`+padding+`"}`)).Held.Reason; !strings.Contains(why, "too large for the rules") {
 		t.Errorf("the reason is %q", why)
 	}
 	r.expect(r.send("POST", "/metered", padding), http.StatusOK)
@@ -270,6 +272,30 @@ func TestABodyThatDoesNotEndWellIsNeverWholeUpstream(t *testing.T) {
 		r.expect(r.send("POST", "/model", body, "Content-Encoding: gzip"), http.StatusBadRequest, "gzip")
 	}
 	r.arrived(0)
+}
+
+// deadlines notes the deadlines that a handler sets for reading.
+type deadlines struct {
+	http.ResponseWriter
+	set int
+}
+
+func (d *deadlines) SetReadDeadline(time.Time) error {
+	d.set++
+	return nil
+}
+
+func TestEachReadOfALargeBodyHasItsOwnDeadline(t *testing.T) {
+	for body, want := range map[string]int{"small": 0, padding: 3} {
+		w := new(deadlines)
+		u := newUpload(w, httptest.NewRequest("POST", "/", strings.NewReader(body)))
+		piece := make([]byte, len(body)/2+1)
+		for range 5 { // The third read meets the end, after which a deadline would cut off the wait for people.
+			_, _ = u.Read(piece)
+		}
+		u.release()
+		testkit.Equal(t, "deadlines", w.set, want)
+	}
 }
 
 func TestAGzipBombIsRefused(t *testing.T) {

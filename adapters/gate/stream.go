@@ -32,7 +32,9 @@ type stream struct {
 	// allows says whether the rules allow the request with these risks. It has said so of the first few.
 	allows  func([]action.Risk) (bool, error)
 	allowed int
-	stall   *time.Timer
+	// began says that the upstream may have its start.
+	began bool
+	stall *time.Timer
 	// ended holds the error that ended it early. Once it is set, the stream touches the body no more.
 	ended atomic.Pointer[error]
 }
@@ -112,6 +114,7 @@ func (s *stream) send(u *upstream, w http.ResponseWriter, r *http.Request, req r
 	// The upstream may reply before the body has ended, and what is left of that is no next request.
 	_ = http.NewResponseController(w).EnableFullDuplex() // It can't fail for HTTP/1.
 	w.Header().Set("Connection", "close")
+	s.began = true
 	u.send(w, r.WithContext(ctx), req, false, result)
 	if ended := s.ended.Load(); result.failure != nil && ended != nil {
 		result.failure = *ended

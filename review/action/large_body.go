@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxStartBytes is how much of a large body's beginning an action keeps.
-const MaxStartBytes = 2000
+// MaxStartBytes is how much of a large body's beginning an action keeps. It fits a card in chat.
+const MaxStartBytes = 600
 
 // LargeBody stands for a request's body that is too large to be part of its action. Only the gate, which
 // has the bytes, may describe one. It is zero for a body that has not been read yet.

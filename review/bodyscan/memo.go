@@ -12,22 +12,28 @@ const generation = 16 << 10
 // a held request with each retry, so most of a large body has been searched before. The zero value is ready for use.
 type Memo struct {
 	mu           sync.Mutex
-	newer, older map[[sha256.Size]byte]bool
+	newer, older map[entry]bool
 }
 
-// check is holds(window). Each agent has entries of its own, so that its timing tells nothing of another's bodies.
-func (m *Memo) check(agent, window string, holds func(string) bool) bool {
-	key := sha256.Sum256([]byte(agent + "\x00" + window))
+// entry is one agent's, so that the time that a search takes tells nothing of another's bodies.
+type entry struct {
+	agent  string
+	window [sha256.Size]byte
+}
+
+// check is holds(window), unless that is known to be false.
+func (m *Memo) check(agent string, window []byte, holds func(string) bool) bool {
+	key := entry{agent, sha256.Sum256(window)}
 	m.mu.Lock()
 	known := m.newer[key] || m.older[key]
 	m.mu.Unlock()
-	if !known && holds(window) {
+	if !known && holds(string(window)) {
 		return true
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.newer == nil || len(m.newer) == generation {
-		m.newer, m.older = map[[sha256.Size]byte]bool{}, m.newer
+		m.newer, m.older = map[entry]bool{}, m.newer
 	}
 	m.newer[key] = true
 	return false

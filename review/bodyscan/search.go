@@ -50,6 +50,7 @@ type Search struct {
 	lexed   int
 	// opening leads into pending, so that a window of JSON is JSON too.
 	opening string
+	window  []byte
 }
 
 // NewSearch starts on the body of an agent's request.
@@ -81,7 +82,6 @@ func (s *Search) Result() *action.LargeBody {
 	if !s.binary {
 		b.Start = s.start
 	}
-	s.pending = nil
 	return b
 }
 
@@ -128,17 +128,17 @@ func (s *Search) lexTo(end int) {
 
 func (s *Search) inspect(raw []byte, closing string) {
 	s.binary = s.binary || action.IsBinary(raw)
-	window := s.opening + string(raw) + closing
+	s.window = append(append(append(s.window[:0], s.opening...), raw...), closing...)
 	if s.start == "" && !s.binary {
-		s.start = s.masked(window)
+		s.start = s.masked(string(s.window))
 	}
 	// A binary body is searched for tokens alone, like a small one.
 	tokensOnly := s.binary || slices.Contains(s.risks, action.RiskPrivateData)
 	switch {
 	case slices.Contains(s.risks, action.RiskToken):
-	case s.read && !s.binary && facts.HoldsEncodedToken(window), tokensOnly && mask.HoldsToken(window):
+	case s.read && !s.binary && facts.HoldsEncodedToken(string(s.window)), tokensOnly && mask.BytesHoldToken(raw):
 		s.risks = with(s.risks, action.RiskToken)
-	case !tokensOnly && s.clean.check(s.agent, window, facts.HoldsPrivateData):
+	case !tokensOnly && s.clean.check(s.agent, s.window, facts.HoldsPrivateData):
 		s.risks = with(s.risks, action.RiskPrivateData)
 	}
 }

@@ -160,9 +160,10 @@ func TestAConversationIsSearchedOnlyWhereItChanged(t *testing.T) {
 	if added := len(memo.newer) - first; first < 6 || added > 3 {
 		t.Errorf("%d windows were searched at first, and %d anew", first, added)
 	}
+	a := []byte("a")
 	never := func(string) bool { return false }
 	always := func(string) bool { return true }
-	if memo.check("hermes", "a", never); memo.check("hermes", "a", always) || !memo.check("athena", "a", always) || !memo.check("athena", "a", always) {
+	if memo.check("hermes", a, never); memo.check("hermes", a, always) || !memo.check("athena", a, always) || !memo.check("athena", a, always) {
 		t.Error("the memo is not each agent's own, or keeps a window with a finding")
 	}
 }

@@ -87,6 +87,20 @@ func HoldsToken(text string) bool {
 	return len(found.secrets) > 0
 }
 
+// BytesHoldToken is HoldsToken without a copy of what is no text.
+func BytesHoldToken(data []byte) bool {
+	for end := 0; end < len(data); end++ {
+		start := end
+		for end < len(data) && data[end] > ' ' && data[end] <= '~' {
+			end++
+		}
+		if end-start >= minTokenBytes && HoldsToken(string(data[start:end])) {
+			return true
+		}
+	}
+	return false
+}
+
 // tokens finds secrets by their shape. A word holds no space or operator, so none can hide a command.
 func (s *scan) tokens() {
 	s.runs(func(c byte) bool { return nameByte(c) || oneOf(c, "+/=~") }, func(start, end int) int {

@@ -59,6 +59,9 @@ func (e *evaluation) charger() func(rule int) (budget.Charge, bool) {
 		if c.By != "" && c.Problem == "" {
 			c.Key, c.ShownKey, c.Problem = keyAt(c.By, raw(), masked())
 		}
+		if e.action.LargeBody != nil && (inBody(c.Sum) || inBody(c.By)) {
+			c.Problem = errBodyUnseen.Error()
+		}
 		if !known {
 			c.Problem = cmp.Or(c.Problem, uncountable)
 		}

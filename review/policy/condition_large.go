@@ -2,13 +2,19 @@ package policy
 
 import (
 	"errors"
+	"strings"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 )
 
-var errBodyUnseen = errors.New("the body is too large for a condition to read")
+var errBodyUnseen = errors.New("the body is too large for the rules to read")
+
+// inBody reports whether a limit's place lies in a request's body.
+func inBody(place string) bool {
+	return strings.HasPrefix(place, "action.json.") || strings.HasPrefix(place, "action.form.")
+}
 
 // runWithoutBody takes the body's fields for unknown, and not for missing: else has(), `in` and their negations
 // would answer for a body that nobody saw. A condition still has a result where its other terms settle it.

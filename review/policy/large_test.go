@@ -26,7 +26,7 @@ func TestAConditionOnALargeBodyNeverLetsItPass(t *testing.T) {
 				if effect != Allow {
 					rules += "  - {name: all, match: {host: api.example.com}, effect: allow}\n"
 				}
-				if d := decide(mustParse(t, "default: ask\n"+rules), searched); d.Effect != want || !strings.Contains(d.Reason, "too large for a condition") {
+				if d := decide(mustParse(t, "default: ask\n"+rules), searched); d.Effect != want || !strings.Contains(d.Reason, "too large for the rules") {
 					t.Errorf("%s when %s: got %s (%s)", effect, when, d.Effect, d.Reason)
 				}
 			}
@@ -51,7 +51,10 @@ default: ask
 rules:
   - {name: notes, match: {host: api.example.com}, effect: allow, limit: {sum: action.json.cents, max: 100, per: 1h}}
 `)
-	wantEffect(t, p, Ask, large("POST", action.LargeBody{SHA256: "ab", Start: `{"cents": 1}`}))
+	d := decide(p, large("POST", action.LargeBody{SHA256: "ab", Start: `{"cents": 1}`}))
+	if d.Effect != Ask || len(d.Overruns) != 1 || !strings.Contains(d.Overruns[0].Problem, "too large") {
+		t.Errorf("got %+v", d)
+	}
 }
 
 func TestALargeBodyPassesUnreadOnlyWhereNoSecretCouldHoldIt(t *testing.T) {

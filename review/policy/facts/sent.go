@@ -41,7 +41,7 @@ func binaryHoldsToken(a action.Action) bool {
 		return false
 	}
 	raw, err := base64.StdEncoding.DecodeString(a.Body)
-	return err != nil || mask.HoldsToken(string(raw))
+	return err != nil || mask.BytesHoldToken(raw)
 }
 
 // HoldsPrivateData reports whether a text holds a secret or personal data, as it is or percent-decoded.

@@ -48,6 +48,13 @@ func TestGateCarriesALargePostInFlatMemory(t *testing.T) {
 	// The first large request loads what every later one shares.
 	d.held(post(d.site.File("first.json", conversation(2e6)), "/upload"))
 	before := d.peakMemory()
+	isFlat := func(how string) {
+		// The node lets about 25 MB of garbage gather before it collects.
+		grown := d.peakMemory() - before
+		if t.Logf("50 MB %s: the node's peak grew by %.1f MB", how, float64(grown)/1e6); grown > 35e6 {
+			t.Error("its memory is not flat")
+		}
+	}
 
 	body := conversation(50e6)
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(body)))
@@ -59,6 +66,7 @@ func TestGateCarriesALargePostInFlatMemory(t *testing.T) {
 	testkit.Must(io.WriteString(input, body[5e6:]))(t)
 	_ = input.Close()
 	cliEnded(t, agent.result(), 0, sum)
+	isFlat("streamed")
 
 	file := d.site.File("body.json", body)
 	id := d.held(post(file, "/upload"))
@@ -66,11 +74,7 @@ func TestGateCarriesALargePostInFlatMemory(t *testing.T) {
 	d.ada.Run("answer", id, "approve")
 	testkit.Equal(t, "the hash of what arrived", post(file, "/upload"), sum)
 	d.arrived("POST /upload", 1)
-
-	grown := d.peakMemory() - before
-	if t.Logf("The node's peak grew by %.1f MB, from %.1f MB.", float64(grown)/1e6, float64(before)/1e6); grown > len(body)/2 {
-		t.Error("its memory is not flat")
-	}
+	isFlat("held and then sent")
 }
 
 func TestGateHoldsALargePushAndSendsItOnce(t *testing.T) {
