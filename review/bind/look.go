@@ -116,13 +116,13 @@ func (l *looker) bind(n name) {
 		return
 	}
 	m := member{name: n, info: info}
-	real, _ := filepath.EvalSymlinks(n.path) // A pipe has none.
-	if shown := shownFrom(l.realDir, real); real != n.path && shown != n.shown {
+	end, _ := filepath.EvalSymlinks(n.path) // A pipe has none.
+	if shown := shownFrom(l.realDir, end); end != n.path && shown != n.shown {
 		m.realPath = shown
 	}
 	switch {
 	case !n.required && (info.IsDir() && !n.folder || isStandardStream(n.path)):
-	case isLive(n.path) || isLive(real) || !info.IsDir() && !info.Mode().IsRegular():
+	case isLive(n.path) || isLive(end) || !info.IsDir() && !info.Mode().IsRegular():
 		l.refuse(n, errors.New("it is a pipe or a device: save its content to a file, and bind that"))
 		l.unbound(n, action.FileStream)
 	case info.IsDir():
@@ -240,15 +240,15 @@ func (w *walk) enter(folder name) {
 }
 
 func (w *walk) visit(n name, linked bool) {
-	m, real := member{name: n}, n.path
+	m, end := member{name: n}, n.path
 	if linked {
-		real, _ = filepath.EvalSymlinks(n.path) // A link that leads nowhere is no file.
-		m.realPath = shownFrom(w.realDir, real)
+		end, _ = filepath.EvalSymlinks(n.path) // A link that leads nowhere is no file.
+		m.realPath = shownFrom(w.realDir, end)
 	}
 	var err error
 	switch m.info, err = os.Stat(n.path); {
 	case err != nil:
-	case isLive(real) || !m.info.IsDir() && !m.info.Mode().IsRegular():
+	case isLive(end) || !m.info.IsDir() && !m.info.Mode().IsRegular():
 		w.unbound(n, action.FileStream)
 	case w.isOutput(m.info):
 		w.unbound(n, action.FileExcluded)
