@@ -91,7 +91,7 @@ type Probe struct {
 type Confinement struct {
 	// Closed can be neither read nor written, and ReadOnly not written.
 	Closed, ReadOnly []string
-	// DataPaths are those closed paths that may hold the server's data or the key.
+	// DataPaths are those closed paths that may hold the server's data, its credentials or the key.
 	DataPaths Closed
 	// OtherHosts are the folders in a workspace that hold the settings of the user's other hosts.
 	OtherHosts []string

@@ -30,10 +30,12 @@ func (o Options) foundHere(files client.ServerFiles) (paths []string) {
 	if filepath.IsAbs(files.DataDir) && o.holdsData(files.DataDir) {
 		paths = append(paths, files.DataDir)
 	}
-	if filepath.IsAbs(files.EnvFile) && tryOpen(files.EnvFile) == nil {
-		paths = append(paths, files.EnvFile)
-	}
-	return paths
+	return slices.Concat(paths, readableHere(files.EnvFile), readableHere(files.CredentialFiles.All()...))
+}
+
+// readableHere keeps those of the server's files that this account can open.
+func readableHere(files ...string) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !filepath.IsAbs(file) || tryOpen(file) != nil })
 }
 
 // shellHistories hold the token, once a person has pasted the export lines of the first start.

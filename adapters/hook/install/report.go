@@ -68,6 +68,10 @@ func (p *plan) gaps(o Options) []string {
 	case p.exposure == "" && onThisMachine(o.URL) && !forbidden(p.server.files.DataDir):
 		gaps = append(gaps, "The server's data was not found on this machine. If it is here, as a container's volume can be, install again with COUNTERSIGN_DATA_DIR set to its folder.")
 	}
+	if files := readableHere(p.server.files.CredentialFiles.All()...); p.obstacle != nil && len(files) > 0 {
+		gaps = append(gaps, "A program that the agent runs can read the gate's credentials in "+visible.Line(strings.Join(files, ", "))+
+			", and go around the gate. Keep the agent off the server's own OS account.")
+	}
 	if p.obstacle == nil {
 		gaps = append(gaps,
 			"A command that is let out runs whatever its files hold by then, and MCP servers run outside. Under the server's own OS account, these are as strong as the server.",

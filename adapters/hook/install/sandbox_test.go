@@ -15,6 +15,9 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
+	"github.com/countersign-bot/countersign/adapters/webhook"
+	"github.com/countersign-bot/countersign/adapters/webhook/client"
+	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -122,6 +125,26 @@ func TestClaudeCodesSandboxClosesOurFiles(t *testing.T) {
 	}
 	if uninstall(t, forgetful); read(t, path) != usersSandbox {
 		t.Errorf("after the uninstall:\n%s", read(t, path))
+	}
+}
+
+func TestTheGatesCredentialFilesAreClosedOrNamedAsAGap(t *testing.T) {
+	for host, file := range map[string]string{hook.ClaudeCode: ".claude/settings.json", hook.Codex: ".codex/config.toml", hook.Cursor: ""} {
+		o, kit := besideServer(t, host), testkit.New(t)
+		token, elsewhere := put(t, filepath.Join(o.Home, "tokens/github"), "t"), filepath.Join(o.Home, "on-another-machine")
+		files := client.ServerFiles{CredentialFiles: client.ListOf([]string{token, elsewhere})}
+		server := httptest.NewServer(webhook.New(webhook.Config{Engine: kit.Engine, Feed: kit.Feed, Files: files}))
+		t.Cleanup(server.Close)
+		o.URL, o.Key, o.DataDir = server.URL, kit.Key(identity.KeySpec{Agent: "coder", Harness: true}).Bearer, ""
+
+		out := testkit.Must(run(t, o))(t)
+		if gap := strings.Contains(out, "can read the gate's credentials in "+token); gap != (file == "") || strings.Contains(out, elsewhere) {
+			t.Errorf("%s reports:\n%s", host, out)
+		}
+		closes := map[string]string{hook.ClaudeCode: `"Read(/` + token + `)"`, hook.Codex: `"` + token + `" = "deny"`}[host]
+		if file != "" && !strings.Contains(read(t, filepath.Join(o.Home, file)), closes) {
+			t.Errorf("%s lacks %s:\n%s", file, closes, read(t, filepath.Join(o.Home, file)))
+		}
 	}
 }
 

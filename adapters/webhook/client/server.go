@@ -48,10 +48,12 @@ type Identity struct {
 	ServerFiles ServerFiles `json:"server_files,omitzero" doc:"For a key: what its carrier must close to the agent, if they share a machine."`
 }
 
-// ServerFiles are the paths, on the server's machine, of the files with which one could act as the server.
+// ServerFiles are the paths, on the server's machine, of the files with which one could act as the server or go around its gate.
 type ServerFiles struct {
 	DataDir string `json:"data_dir,omitempty"`
 	EnvFile string `json:"env_file,omitempty"`
+	// CredentialFiles hold the gate's credentials.
+	CredentialFiles *List[string] `json:"credential_files,omitzero"`
 }
 
 // Me says whom the client's key or token stands for.

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"runtime"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/gate"
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/review"
 )
 
@@ -25,23 +22,6 @@ func (s Settings) checkGate() error {
 		return fmt.Errorf("COUNTERSIGN_GATE_WAIT is %s. Set it to %s at most", time.Duration(s.GateWait), review.MaxWait)
 	}
 	return nil
-}
-
-// examineCredentials reads each of the gate's credentials, as a start does.
-func (s Settings) examineCredentials() (checks []bot.Check) {
-	for _, c := range s.gateCredentials {
-		_, err := c.Value()
-		check := outcomeOf("The gate's credential "+c.Name+", for "+c.Origins(), err)
-		switch info, _ := os.Stat(c.File); {
-		case err != nil:
-		case s.GateListen == "":
-			check.Problem, check.Fix, check.Warning = "This node has no gate, so it is not used.", "Set COUNTERSIGN_GATE_LISTEN.", true
-		case info != nil && info.Mode().Perm()&0o004 != 0 && runtime.GOOS != "windows":
-			check.Problem, check.Fix, check.Warning = "Every account on this machine can read its file.", "Run chmod 600 on it.", true
-		}
-		checks = append(checks, check)
-	}
-	return checks
 }
 
 // openGate is a gate with the address that it has taken. It is nil on a node without one.

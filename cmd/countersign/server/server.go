@@ -94,7 +94,7 @@ func (srv *Server) wire(measures *metrics) error {
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(srv.log.Handler(), slog.LevelWarn),
 	}
-	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile}
+	files := client.ServerFiles{DataDir: srv.settings.DataDir, EnvFile: srv.settings.secretsFile, CredentialFiles: client.ListOf(srv.settings.credentialFiles())}
 	api := webhook.New(webhook.Config{Engine: srv.Engine, Feed: srv.Feed, Version: srv.version, Log: srv.log, Mounted: srv.mountedNow, Files: files, Pairings: srv.pairings, Capacity: srv.capacity})
 	srv.api = api
 	api.Mount(mux)

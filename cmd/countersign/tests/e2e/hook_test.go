@@ -210,7 +210,8 @@ func TestTheInstalledHookPassesItsSelfTest(t *testing.T) {
 
 func TestTheInstallerClosesTheServersFilesOrStops(t *testing.T) {
 	site := harness.New(t)
-	site.File("server.env", "COUNTERSIGN_METRICS_TOKEN=a-made-up-token\n")
+	site.File("github", "a-made-up-credential\n")
+	site.File("server.env", "COUNTERSIGN_METRICS_TOKEN=a-made-up-token\nCOUNTERSIGN_GATE_CREDENTIAL_GITHUB='host=api.example.com file=github'\n")
 	agent := site.Serve("--env-file", "server.env").As(site.Key("coder", "--harness"))
 	programs := t.TempDir()
 	if err := os.Symlink("/bin/sh", filepath.Join(programs, "sh")); err != nil {
@@ -231,7 +232,7 @@ func TestTheInstallerClosesTheServersFilesOrStops(t *testing.T) {
 	}
 	agent.Run(install...)
 	settings := string(testkit.Must(os.ReadFile(filepath.Join(site.Home, ".claude/settings.json")))(t))
-	for _, closed := range []string{site.Database.Dir, filepath.Join(site.Home, "server.env"), "COUNTERSIGN_TOKEN", "COUNTERSIGN_SECRET"} {
+	for _, closed := range []string{site.Database.Dir, filepath.Join(site.Home, "server.env"), filepath.Join(site.Home, "github"), "COUNTERSIGN_TOKEN", "COUNTERSIGN_SECRET"} {
 		if !strings.Contains(settings, closed+`"`) {
 			t.Errorf("%s is not closed:\n%s", closed, settings)
 		}
