@@ -14,27 +14,6 @@ func notFound(*visit) error {
 	return refusal(refuse.CodeNotFound, "There is no page at this address. Check the link, or start from the inbox.")
 }
 
-func statusOf(code refuse.Code) int {
-	switch code {
-	case refuse.CodeUnauthorized:
-		return http.StatusUnauthorized
-	case refuse.CodeNotEligible, refuse.CodeFeatureNotAvailable:
-		return http.StatusForbidden
-	case refuse.CodeNotFound:
-		return http.StatusNotFound
-	case refuse.CodeNotOpen, refuse.CodeStale:
-		return http.StatusConflict
-	case refuse.CodeTooLarge:
-		return http.StatusRequestEntityTooLarge
-	case refuse.CodeRateLimited:
-		return http.StatusTooManyRequests
-	case refuse.CodeUnavailable:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusUnprocessableEntity
-	}
-}
-
 type problemPage struct {
 	Unsent []typedText
 	// Review leads back from an edit that can't go on.

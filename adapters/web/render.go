@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/adapters/httpstatus"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
@@ -124,7 +125,7 @@ func (v *visit) show(name string, f frame) error {
 func (v *visit) draw(name string, f frame) error {
 	status := http.StatusOK
 	if f.Refused = v.refused; f.Refused != nil {
-		status, f.Form = statusOf(f.Refused.Code), v.r.PostForm
+		status, f.Form = httpstatus.Of(f.Refused.Code), v.r.PostForm
 	}
 	var page bytes.Buffer
 	if err := v.pages[name].ExecuteTemplate(&page, "document", f); err != nil {

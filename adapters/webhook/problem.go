@@ -12,6 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/countersign-bot/countersign/adapters/httpstatus"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
@@ -21,36 +22,11 @@ const (
 	codeMethodNotAllowed = refuse.Code(client.CodeMethodNotAllowed)
 )
 
-func statusOf(code refuse.Code) int {
-	switch code {
-	case refuse.CodeInvalidJSON:
-		return http.StatusBadRequest
-	case refuse.CodeUnauthorized:
-		return http.StatusUnauthorized
-	case refuse.CodeNotEligible, refuse.CodeFeatureNotAvailable:
-		return http.StatusForbidden
-	case refuse.CodeNotFound:
-		return http.StatusNotFound
-	case codeMethodNotAllowed:
-		return http.StatusMethodNotAllowed
-	case refuse.CodeNotOpen, refuse.CodeStale, refuse.CodeIdempotencyConflict:
-		return http.StatusConflict
-	case refuse.CodeTooLarge:
-		return http.StatusRequestEntityTooLarge
-	case refuse.CodeRateLimited:
-		return http.StatusTooManyRequests
-	case refuse.CodeInvalidRequest, refuse.CodeInvalidChoice, refuse.CodeInvalidChoiceNotes, refuse.CodeCommentRequired, refuse.CodeEditDenied:
-		return http.StatusUnprocessableEntity
-	default:
-		return http.StatusServiceUnavailable
-	}
-}
-
 // problem is a refusal in the form that huma sends.
 type problem struct{ client.Problem }
 
 func newProblem(refusal *refuse.Error) *problem {
-	status := statusOf(refusal.Code)
+	status := httpstatus.Of(refusal.Code)
 	return &problem{client.Problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: string(refusal.Code),
 		Detail: refusal.Detail, Sent: refusal.Sent, Offered: refusal.Offered, Fields: refusal.Fields, RetryAfter: refusal.RetryAfter,
