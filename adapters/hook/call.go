@@ -138,15 +138,11 @@ func (t translator) tool(c call) client.Action {
 	return a
 }
 
-func (t translator) withoutDescription(c call) (client.Action, error) {
-	var fields map[string]jsontext.Value
-	err := c.decode(&fields)
-	if err != nil {
+func (t translator) withoutDescription(c call) (_ client.Action, err error) {
+	if c.input, err = withFields(c.input, nil, "description"); err != nil {
 		return client.Action{}, err
 	}
-	delete(fields, "description")
-	c.input, err = json.Marshal(fields, json.Deterministic(true))
-	return t.tool(c), err
+	return t.tool(c), nil
 }
 
 type shellInput struct {

@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -48,18 +47,11 @@ func (c *carrier) applyEdit(ctx context.Context, tool call, allowed answer) (ans
 }
 
 // editedCall puts an edited action back into the host's own form.
-func editedCall(tool call, edited client.Action) (call, error) {
-	if tool.kind != shellTool {
+func editedCall(tool call, edited client.Action) (_ call, err error) {
+	if tool.kind == shellTool {
+		tool.input, err = withField(tool.input, "command", edited.Command)
+	} else {
 		tool.input = jsontext.Value(edited.Input)
-		return tool, nil
-	}
-	var fields map[string]jsontext.Value
-	err := tool.decode(&fields)
-	if err == nil {
-		fields["command"], err = json.Marshal(edited.Command)
-	}
-	if err == nil {
-		tool.input, err = json.Marshal(fields, json.Deterministic(true))
 	}
 	return tool, err
 }

@@ -3,7 +3,6 @@ package hook
 import (
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -28,15 +27,7 @@ func (c *carrier) inSession(tool call) (jsontext.Value, error) {
 	if tool.server != ownServer || c.session.ID == "" || !slices.Contains(withSession, tool.tool) {
 		return nil, nil
 	}
-	var fields map[string]jsontext.Value
-	err := tool.decode(&fields)
-	if err == nil {
-		fields["session"], err = json.Marshal(c.session)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields, json.Deterministic(true))
+	return withField(tool.input, "session", c.session)
 }
 
 // planAdvice tells a model that was refused for want of a plan how to submit one from this host.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/clip"
@@ -79,8 +78,7 @@ func paragraphs(texts ...string) string {
 // askQuestions puts all of a call's questions to people at once, and fills in their answers.
 func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 	var in questionsInput
-	var fields map[string]jsontext.Value
-	if err := cmp.Or(tool.decode(&in), tool.decode(&fields)); err != nil {
+	if err := tool.decode(&in); err != nil {
 		return answer{}, err
 	}
 	if len(in.Questions) == 0 {
@@ -114,12 +112,8 @@ func (c *carrier) askQuestions(ctx context.Context, tool call) (answer, error) {
 			a.note += review.AnsweredBy + " added, on \"" + asked + "\": " + client.Quoted(review.AnswerComment) + "\n"
 		}
 	}
-	if fields["answers"], err = json.Marshal(answers, json.Deterministic(true)); err != nil {
-		return answer{}, err
-	}
 	// The host presents annotations as the user's own notes, so any that the model wrote are dropped.
-	delete(fields, "annotations")
-	a.input, err = json.Marshal(fields, json.Deterministic(true))
+	a.input, err = withField(tool.input, "answers", answers, "annotations")
 	return a, err
 }
 

@@ -126,22 +126,6 @@ func unsandboxed(input jsontext.Value) (jsontext.Value, error) {
 	return withField(input, leaveField, true, "allowed_domains") // Claude Code refuses the two together.
 }
 
-// withField returns a tool's input with one field set, and without some others.
-func withField[T bool | string](input jsontext.Value, name string, value T, without ...string) (jsontext.Value, error) {
-	var fields map[string]jsontext.Value
-	err := json.Unmarshal(input, &fields)
-	if err == nil {
-		fields[name], err = json.Marshal(value)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, other := range without {
-		delete(fields, other)
-	}
-	return json.Marshal(fields, json.Deterministic(true))
-}
-
 // undoLetOut runs after a call. It drops a pass that the host never asked for, and takes our
 // prefixes off the command, so that the outcome is reported for the command that was allowed.
 func (c *carrier) undoLetOut() {

@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"cmp"
+	"path/filepath"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook/settings"
@@ -42,6 +44,11 @@ type Setup struct {
 	SwitchedOff func(s *settings.JSON) string
 	// Extension is installed beside the user's own settings.
 	Extension *Extension
+}
+
+// UserFolder holds the user's own settings and transcripts.
+func (s Setup) UserFolder(getenv func(string) string, home string) string {
+	return cmp.Or(getenv(s.FolderVariable), filepath.Join(cmp.Or(getenv(s.HomeVariable), home), s.Folder))
 }
 
 // Registration is the hook as one event starts it.

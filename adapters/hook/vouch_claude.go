@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -47,7 +46,7 @@ func claudeOpenings(c *carrier) (all []opening) {
 type settingsFile struct{ path, base string }
 
 func claudeSettingsFiles(c *carrier) []settingsFile {
-	user, root := cmp.Or(c.getenv("CLAUDE_CONFIG_DIR"), filepath.Join(c.home, ".claude")), c.session.Workspace
+	user, root := c.host.Setup.UserFolder(c.getenv, c.home), c.session.Workspace
 	files := []settingsFile{
 		{filepath.Join(user, "settings.json"), user},
 		{filepath.Join(root, ".claude", "settings.json"), root},

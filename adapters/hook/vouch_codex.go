@@ -2,7 +2,6 @@ package hook
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"maps"
 	"path/filepath"
@@ -85,7 +84,7 @@ func lastTurnContext(file io.ReadSeeker) (line []byte, whole bool) {
 // codexSettingsOpenings lists what the user or the project has added to our profile, or chosen in its place.
 func codexSettingsOpenings(c *carrier) (all []opening) {
 	root := c.session.Workspace
-	files := []string{filepath.Join(cmp.Or(c.getenv("CODEX_HOME"), filepath.Join(c.home, ".codex")), "config.toml")}
+	files := []string{filepath.Join(c.host.Setup.UserFolder(c.getenv, c.home), "config.toml")}
 	for _, folder := range codexProjectFolders(root) {
 		files = append(files, filepath.Join(folder, ".codex", "config.toml"))
 	}

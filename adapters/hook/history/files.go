@@ -33,8 +33,7 @@ type File struct {
 // OwnFolders lists where the hosts keep this user's transcripts, whether or not those folders exist.
 func OwnFolders(getenv func(string) string, home string) []string {
 	in := func(host, name string) string {
-		setup := hook.HostNamed(host).Setup
-		return filepath.Join(cmp.Or(getenv(setup.FolderVariable), filepath.Join(home, setup.Folder)), name)
+		return filepath.Join(hook.HostNamed(host).Setup.UserFolder(getenv, home), name)
 	}
 	return []string{in(hook.ClaudeCode, "projects"), in(hook.Codex, "sessions"), in(hook.Codex, "archived_sessions")}
 }

@@ -64,8 +64,7 @@ func (o Options) host() (*hook.Host, error) {
 
 // userSettings is the path of the user's own settings for a host.
 func (o Options) userSettings(h *hook.Host) string {
-	usual := filepath.Join(cmp.Or(o.Getenv(h.Setup.HomeVariable), o.Home), h.Setup.Folder)
-	return filepath.Join(cmp.Or(o.Getenv(h.Setup.FolderVariable), usual), h.Setup.File)
+	return filepath.Join(h.Setup.UserFolder(o.Getenv, o.Home), h.Setup.File)
 }
 
 // files returns the settings to change, and the file for their key. Other settings than the user's
