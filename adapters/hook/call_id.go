@@ -1,6 +1,10 @@
 package hook
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -24,4 +28,13 @@ func (c *carrier) fingerprint(tool call) string {
 	input := jsontext.Value(a.Input).Clone()
 	_ = input.Canonicalize()
 	return digest(c.session.ID, a.Kind, a.Command, a.Tool, string(input), a.Path, a.Current, a.Proposed, a.ProposedProperties["shown"])
+}
+
+// digest is a short name for a list of texts.
+func digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

@@ -1,12 +1,14 @@
 package install
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/settings"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 const (
@@ -49,4 +51,15 @@ func removeHooks(s *settings.JSON, h *hook.Host) {
 	s.RemoveHooks(func(command string) bool {
 		return strings.Contains(command, "countersign") && strings.Contains(command+" ", " hook "+h.Name+" ")
 	})
+}
+
+func quote(words ...string) (string, error) {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		var err error
+		if quoted[i], err = syntax.Quote(word, syntax.LangPOSIX); err != nil {
+			return "", fmt.Errorf("%q can't be written in a shell command: %w", word, err)
+		}
+	}
+	return strings.Join(quoted, " "), nil
 }

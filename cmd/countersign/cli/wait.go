@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
@@ -166,4 +167,38 @@ func exitFor(r *client.Review) error {
 		return exitStatus(exitNeutral)
 	}
 	return exitStatus(exitDenied)
+}
+
+// standing tells an agent how its review stands, and which version of a linked text that is about.
+func standing(r *client.Review) string {
+	switch about := fmt.Sprintf(" The answer is about version %d of the %s", r.LinkedVersion, r.LinkedType); {
+	case r.Status != client.StatusAnswered || r.LinkedVersion == 0:
+		return result(r)
+	case r.LinkedEdited:
+		return result(r) + about + ", which was edited or registered while this waited."
+	default:
+		return result(r) + about + "."
+	}
+}
+
+func result(r *client.Review) string {
+	switch {
+	case r.Open() && r.Paused != nil:
+		return fmt.Sprintf("No answer yet: %s is still open, and its agent is paused. %s", r.ID, r.Paused.Text)
+	case r.Open():
+		return fmt.Sprintf("No answer yet: %s is still open.", r.ID)
+	case r.Status != client.StatusAnswered:
+		return strings.TrimSpace(fmt.Sprintf("No answer: %s is %s. %s", r.ID, r.Status, r.Reason))
+	case r.Hold != nil && r.Hold.Void != "":
+		return fmt.Sprintf("The approval of %s is void. %s", r.ID, r.Hold.Void)
+	case r.Hold != nil && len(r.Hold.ReleasedBy) > 0:
+		return fmt.Sprintf("A grant from %s covers it.", r.AnsweredBy)
+	case r.Form != nil && r.AnswerComment != "":
+		return fmt.Sprintf("%s answered: %s", r.AnsweredBy, r.AnswerComment)
+	case r.Kind == client.KindClarification:
+		return fmt.Sprintf("%s answered.", r.AnsweredBy)
+	case r.AnswerComment != "":
+		return fmt.Sprintf(`%s answered "%s": %s`, r.AnsweredBy, r.AnswerChoice, r.AnswerComment)
+	}
+	return fmt.Sprintf(`%s answered "%s".`, r.AnsweredBy, r.AnswerChoice)
 }
