@@ -10,13 +10,14 @@ import (
 )
 
 const (
+	urlVariable   = "COUNTERSIGN_URL"
 	keyVariable   = "COUNTERSIGN_KEY"
 	tokenVariable = "COUNTERSIGN_TOKEN"
 )
 
 // connect takes its secret from the environment alone, because other users can read a command's flags.
 func connect(secretVariable string) *client.Client {
-	return client.New(cmp.Or(os.Getenv("COUNTERSIGN_URL"), client.DefaultURL), os.Getenv(secretVariable))
+	return client.New(cmp.Or(os.Getenv(urlVariable), client.DefaultURL), os.Getenv(secretVariable))
 }
 
 func agentClient() (*client.Client, error) {

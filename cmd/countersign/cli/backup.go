@@ -9,8 +9,6 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
 	"github.com/countersign-bot/countersign/review/identity"
 )
@@ -20,7 +18,7 @@ type backupCmd struct {
 }
 
 func (c backupCmd) Run(ctx context.Context) error {
-	if c.File == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
+	if c.File == "-" && isTerminal(os.Stdout) {
 		return errors.New("a backup is not text. Name a file, or send the output to one")
 	} else if _, err := os.Lstat(c.File); c.File != "-" && err == nil {
 		return fmt.Errorf("%s exists, and a backup overwrites nothing. Name a new file", c.File)

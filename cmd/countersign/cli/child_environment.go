@@ -10,8 +10,6 @@ import (
 	"github.com/countersign-bot/countersign/review/identity"
 )
 
-const urlVariable = server.EnvPrefix + "URL"
-
 // inherited is the environment that we were started with. What --env-file adds is for us alone.
 var inherited = os.Environ()
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/alecthomas/kong"
 
@@ -25,5 +26,9 @@ func demoAccountHelp(p platform.Platform) string {
 }
 
 func (c demoCmd) Run(ctx context.Context, cli *commands) error {
-	return demo.Demo{Listen: c.Listen, NoOpen: c.NoOpen, Accounts: accountsGiven(c.Accounts), Version: cli.release}.Run(ctx)
+	d := demo.Demo{Listen: c.Listen, Accounts: accountsGiven(c.Accounts), Version: cli.release}
+	if !c.NoOpen && len(d.Accounts) == 0 && isTerminal(os.Stdout) {
+		d.Open = func(address string) { openInBrowser(ctx, address) }
+	}
+	return d.Run(ctx)
 }

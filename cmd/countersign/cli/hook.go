@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mattn/go-isatty"
-
 	"github.com/countersign-bot/countersign/adapters/hook"
 	"github.com/countersign-bot/countersign/adapters/hook/install"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
@@ -42,7 +40,7 @@ func hookArguments(args []string) ([]string, bool) {
 
 func runHook(args []string) int {
 	// A terminal means that a person ran this by hand. Show help instead of waiting for an event that won't come.
-	if isatty.IsTerminal(os.Stdin.Fd()) {
+	if atTerminal() {
 		fmt.Fprintf(os.Stderr, "%s\nTo set it up, run `countersign hook install HOST`.\n", hookCmd{}.Help())
 		return exitError
 	}

@@ -3,13 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"os"
-	"os/exec"
-	"runtime"
 	"time"
-
-	"github.com/mattn/go-isatty"
 
 	"github.com/countersign-bot/countersign/adapters/hook/install"
 	"github.com/countersign-bot/countersign/review/pairing"
@@ -25,26 +20,10 @@ func (c *hookInstallCmd) signIn(ctx context.Context) *install.SignIn {
 	switch {
 	case os.Getenv("CI") != "":
 		return nil
-	case isatty.IsTerminal(os.Stdin.Fd()):
+	case atTerminal():
 		s.Patience, s.Open = pairing.TTL, func(address string) { openInBrowser(ctx, address) }
 	case c.URL == "":
 		return nil
 	}
 	return s
-}
-
-// openInBrowser tries to show a web page on this machine's screen. The link is printed anyway, so a failure is no error.
-func openInBrowser(ctx context.Context, address string) {
-	if page, err := url.Parse(address); err != nil || page.Scheme != "https" && page.Scheme != "http" || os.Getenv("SSH_CONNECTION") != "" {
-		return
-	}
-	opener := "open"
-	if runtime.GOOS != "darwin" {
-		if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
-			return
-		}
-		opener = "xdg-open"
-	}
-	// The browser has to outlive this command.
-	_ = exec.CommandContext(context.WithoutCancel(ctx), opener, address).Start()
 }

@@ -65,7 +65,7 @@ func (f pauseFlags) change(ctx context.Context, byAPI pauseByAPI, onDatabase pau
 		}
 	}
 	// Whoever has a key or a server's address meant that server, and must not be told that some local database is paused.
-	if os.Getenv(tokenVariable)+os.Getenv(keyVariable)+os.Getenv("COUNTERSIGN_URL") == "" {
+	if os.Getenv(tokenVariable)+os.Getenv(keyVariable)+os.Getenv(urlVariable) == "" {
 		err = operateOnRecord(ctx, func(inst *server.Installation) error {
 			changed, err := onDatabase(inst.Engine, ctx, identity.Operator(), request.Agent, request.Reason)
 			if paused = changed.Paused(); err != nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/review/plural"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/visible"
-	"github.com/mattn/go-isatty"
 )
 
 type policyCmd struct {
@@ -40,7 +39,7 @@ func (c *policyShowCmd) Run(ctx context.Context) error {
 	}
 	remark("Version %d, by %s, %s", stored.Version, stored.By, localTime(stored.At))
 	// Redirected output is the exact source, so that applying it again changes nothing.
-	if !isatty.IsTerminal(os.Stdout.Fd()) {
+	if !isTerminal(os.Stdout) {
 		return printText(stored.Source)
 	}
 	return printText(visible.Code(stored.Source))

@@ -5,8 +5,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"github.com/mattn/go-isatty"
 )
 
 const (
@@ -22,7 +20,7 @@ type progressBar struct {
 }
 
 func newProgressBar(total int64) *progressBar {
-	return &progressBar{total: total, shown: isatty.IsTerminal(os.Stderr.Fd())}
+	return &progressBar{total: total, shown: isTerminal(os.Stderr)}
 }
 
 func (b *progressBar) Write(data []byte) (int, error) {

@@ -12,7 +12,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/mattn/go-isatty"
+	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/review/clip"
@@ -75,7 +75,10 @@ func abridged(text string, most int) string {
 
 func localTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
 
-func atTerminal() bool { return isatty.IsTerminal(os.Stdin.Fd()) }
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// atTerminal reports whether a person can type a reply.
+func atTerminal() bool { return isTerminal(os.Stdin) }
 
 // confirm asks a person at a terminal whether to go on. A script has said so with its flags.
 func confirm(ctx context.Context, question string) error {

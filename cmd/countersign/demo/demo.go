@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/server"
@@ -36,8 +32,8 @@ rules:
 // Demo says how to run one.
 type Demo struct {
 	Listen, Version string
-	// NoOpen keeps the browser closed.
-	NoOpen bool
+	// Open, if set, shows the sign-in link in a browser.
+	Open func(address string)
 	// Accounts are the user's IDs on the chat platforms that the demo may post to.
 	Accounts platform.IDs
 }
@@ -104,8 +100,8 @@ func (d Demo) play(ctx context.Context, srv *server.Server) error {
 		return err
 	}
 	fmt.Printf("Countersign is running on a throwaway database. Sign in with this one-time link:\n\n  %s\n\n", link)
-	if !d.NoOpen && len(d.Accounts) == 0 && term.IsTerminal(int(os.Stdout.Fd())) {
-		go openBrowser(link)
+	if d.Open != nil {
+		d.Open(link)
 	}
 	if err := (sampleAgent{client.New(engine.URLs().Base, key)}).work(ctx); err != nil {
 		return err
@@ -130,17 +126,4 @@ func (d Demo) furnish(ctx context.Context, engine *review.Engine) (key, link str
 	}
 	link, err = engine.Identity().IssueLink(ctx, operator, demoPerson)
 	return created.Secret, link, err
-}
-
-// openBrowser may fail, as it does with no desktop: the link is printed too.
-func openBrowser(link string) {
-	command := []string{"xdg-open", link}
-	switch runtime.GOOS {
-	case "darwin":
-		command = []string{"open", link}
-	case "windows":
-		command = []string{"rundll32", "url.dll,FileProtocolHandler", link}
-	}
-	// The opener may be the browser itself, which the demo's context would close at Ctrl-C.
-	_ = exec.CommandContext(context.Background(), command[0], command[1:]...).Run()
 }
