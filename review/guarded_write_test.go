@@ -93,7 +93,7 @@ func TestACycleTakesSixRoundTrips(t *testing.T) {
 		id := must(n.Ask(ctx, agent, review.Request{Question: "q", IdempotencyKey: idempotencyKey})).ID
 		ctx, agent = n.arrive(key, id)
 		waited := make(chan *review.Review)
-		go func() { waited <- must(n.Wait(ctx, agent, id, time.Minute)) }()
+		go func() { waited <- must(n.Wait(ctx, agent, id, "", time.Minute)) }()
 		for n.Waiting() == 0 {
 			runtime.Gosched()
 		}
@@ -191,7 +191,7 @@ func TestAWaitHearsOfAnAnswerThatCameAfterItsReviewWasLoaded(t *testing.T) {
 	must(n.Answer(t.Context(), r.ben, id, review.Ballot{Choice: "yes"}))
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	equal(t, "the status", must(n.Wait(ctx, agent, id, review.MaxWait)).Status, review.StatusAnswered)
+	equal(t, "the status", must(n.Wait(ctx, agent, id, "", review.MaxWait)).Status, review.StatusAnswered)
 }
 
 func TestAVoteWhoseReplyIsLostIsNotReportedAsLate(t *testing.T) {

@@ -78,7 +78,7 @@ func TestAnAgentsLastKeyTakesAllWithIt(t *testing.T) {
 				others := r.hold(refund)
 				b := r.backlog(20)
 				waited := make(chan error)
-				go func(agent identity.Actor) { waited <- errOf(r.Wait(t.Context(), agent, b.open[0], time.Minute)) }(r.hermes)
+				go func(agent identity.Actor) { waited <- errOf(r.Wait(t.Context(), agent, b.open[0], "", time.Minute)) }(r.hermes)
 				lose(r)
 				refused(t, <-waited, refuse.CodeUnauthorized, "revoked")
 				refused(t, errOf(r.Ask(t.Context(), r.hermes, review.Request{Question: "late"})), refuse.CodeUnauthorized, "revoked")

@@ -134,14 +134,16 @@ func TestAWaitEndsWithThePauseOnAnyNode(t *testing.T) {
 		req.Wait = time.Minute
 		var waits sync.WaitGroup
 		waits.Go(func() { r.expectPaused(r.hermes, req) })
-		waits.Go(func() { equal(t, "paused", must(r.Wait(t.Context(), r.hermes, id, time.Minute)).Paused != nil, true) })
+		waits.Go(func() {
+			equal(t, "paused", must(r.Wait(t.Context(), r.hermes, id, "", time.Minute)).Paused != nil, true)
+		})
 		synctest.Wait()
 		r.on(r.Node()).pause(r.ana, "", "")
 		waits.Wait()
-		must(r.WaitAs(t.Context(), r.hermes, id, laptop.ID, time.Minute))
+		must(r.Wait(t.Context(), r.hermes, id, laptop.ID, time.Minute))
 		equal(t, "within a second", time.Since(started) < time.Second, true)
 
-		must(r.Wait(t.Context(), r.hermes, id, time.Minute))
+		must(r.Wait(t.Context(), r.hermes, id, "", time.Minute))
 		equal(t, "a wait that knew of the pause lasts", time.Since(started) >= time.Minute, true)
 		equal(t, "denying still works", r.vote(r.ana, id, review.Ballot{Choice: "deny"}).Outcome(), review.Denied)
 	})
@@ -163,7 +165,7 @@ func TestOnlyARefusalReachesAPausedAgent(t *testing.T) {
 		equal(t, "for people", r.get(yes.ID).Outcome(), review.Approved)
 		equal(t, "callbacks", len(r.get(yes.ID).Deliveries), 0)
 		for _, seen := range []*review.Review{
-			must(r.Get(ctx, r.hermes, yes.ID)), must(r.Wait(ctx, r.hermes, yes.ID, 2*time.Minute)), r.ask(q),
+			must(r.Get(ctx, r.hermes, yes.ID)), must(r.Wait(ctx, r.hermes, yes.ID, "", 2*time.Minute)), r.ask(q),
 			must(r.StopWaiting(ctx, r.hermes, yes.ID, "")), must(r.List(ctx, r.hermes, review.Filter{Text: "ship?"})).Items[0],
 		} {
 			equal(t, "open and unanswered", seen.Open() && seen.Answer == nil && seen.Votes == nil, true)
@@ -175,7 +177,7 @@ func TestOnlyARefusalReachesAPausedAgent(t *testing.T) {
 
 		var waits sync.WaitGroup
 		waits.Go(func() {
-			equal(t, "after the resume", must(r.Wait(ctx, r.hermes, yes.ID, time.Minute)).Outcome(), review.Approved)
+			equal(t, "after the resume", must(r.Wait(ctx, r.hermes, yes.ID, "", time.Minute)).Outcome(), review.Approved)
 		})
 		synctest.Wait()
 		r.resume(r.ana, "hermes")

@@ -90,7 +90,7 @@ func TestAnAgentSeesOnlyItsOwn(t *testing.T) {
 	r := newRig(t)
 	id, other := r.ask(review.Request{Question: "q", Session: laptop}).ID, r.Agent("other", "").Actor
 	refused(t, errOf(r.Get(t.Context(), other, id)), refuse.CodeNotFound, "")
-	refused(t, errOf(r.Wait(t.Context(), other, id, time.Minute)), refuse.CodeNotFound, "")
+	refused(t, errOf(r.Wait(t.Context(), other, id, "", time.Minute)), refuse.CodeNotFound, "")
 	refused(t, errOf(r.Withdraw(t.Context(), other, id)), refuse.CodeNotFound, "")
 	refused(t, errOf(r.Session(t.Context(), other, "hermes", laptop.ID)), refuse.CodeNotFound, "")
 	refused(t, errOf(r.Activity(t.Context(), other, feed.ActivityFilter{})), refuse.CodeNotEligible, "")

@@ -26,13 +26,10 @@ type wakesKey struct{}
 
 // Wait is Get that returns as soon as the review is no longer open, or still open after the wait.
 // It holds no database connection, and fails with CodeUnauthorized once the agent's key is revoked.
-func (e *Engine) Wait(ctx context.Context, actor identity.Actor, id string, wait time.Duration) (*Review, error) {
-	return e.WaitAs(ctx, actor, id, "", wait)
-}
-
-// WaitAs is Wait that also returns once a grant has released a held action for one of the sessions that wait on it,
-// or a pause stops that action. Without a session, only a pause that begins during the wait ends it, so that no loop spins.
-func (e *Engine) WaitAs(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, error) {
+//
+// It also returns once a grant has released a held action for the given session, or a pause stops that action.
+// Without a session, only a pause that begins during the wait ends it, so that no loop spins.
+func (e *Engine) Wait(ctx context.Context, actor identity.Actor, id, sessionID string, wait time.Duration) (*Review, error) {
 	if err := checkWait(wait); err != nil {
 		return nil, err
 	}

@@ -21,7 +21,7 @@ type waited struct {
 func (r *rig) wait(id string) <-chan waited {
 	done, start := make(chan waited, 1), time.Now()
 	go func() {
-		got, err := r.Wait(r.t.Context(), r.hermes, id, time.Hour)
+		got, err := r.Wait(r.t.Context(), r.hermes, id, "", time.Hour)
 		done <- waited{got, err, time.Since(start)}
 	}()
 	return done

@@ -22,7 +22,7 @@ func BenchmarkCycle(b *testing.B) {
 		for b.Loop() {
 			id := testkit.Must(kit.Ask(ctx, hermes.Actor, review.Request{Question: "Ship?"}))(b).ID
 			testkit.Must(kit.Answer(ctx, ada.Actor, id, review.Ballot{Choice: "yes"}))(b)
-			testkit.Must(kit.Wait(ctx, hermes.Actor, id, time.Minute))(b)
+			testkit.Must(kit.Wait(ctx, hermes.Actor, id, "", time.Minute))(b)
 		}
 	})
 	b.Run("http", func(b *testing.B) {

@@ -110,7 +110,7 @@ func (a *API) getReview(ctx context.Context, actor identity.Actor, p *waitParams
 	if err != nil {
 		return nil, err
 	}
-	return one(a.wire.review)(a.engine.WaitAs(ctx, actor, p.ID, p.Session, wait))
+	return one(a.wire.review)(a.engine.Wait(ctx, actor, p.ID, p.Session, wait))
 }
 
 func (a *API) withdraw(ctx context.Context, actor identity.Actor, p *byID, _ *none) (*client.Review, error) {
