@@ -94,10 +94,18 @@ linters:
           allow:
             - github.com/countersign-bot/countersign/review
             - github.com/countersign-bot/countersign/bot
+            - github.com/countersign-bot/countersign/adapters/httpstatus
             - github.com/countersign-bot/countersign/adapters/intake
             - github.com/countersign-bot/countersign/adapters/webhook/client
           deny:
-            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, intake and the API client"}
+            - {pkg: github.com/countersign-bot/countersign, desc: "an adapter imports only review, bot, httpstatus, intake and the API client"}
+        client:
+          files: ["**/adapters/webhook/client/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/adapters, desc: a program that uses the client does not link the server}
+            - {pkg: github.com/countersign-bot/countersign/bot, desc: a program that uses the client does not link the server}
+            - {pkg: github.com/countersign-bot/countersign/review$, desc: a program that uses the client does not link the server}
         gate:
           files: ["**/adapters/gate/**", "!$test"]
           list-mode: lax
@@ -135,6 +143,10 @@ linters:
           list-mode: lax
           deny:
             - {pkg: testing, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/adapters/discord/discordtest, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/adapters/model/modeltest, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/adapters/slack/slacktest, desc: test helpers stay out of the binary}
+            - {pkg: github.com/countersign-bot/countersign/adapters/web/oidctest, desc: test helpers stay out of the binary}
             - {pkg: github.com/countersign-bot/countersign/cmd/countersign/tests, desc: test helpers stay out of the binary}
             - {pkg: github.com/countersign-bot/countersign/storage/storagetest, desc: test helpers stay out of the binary}
             - {pkg: github.com/countersign-bot/countersign/storage/testkit, desc: test helpers stay out of the binary}
