@@ -88,5 +88,5 @@ func (c *carrier) watchRepository() error {
 
 func (c *carrier) hasRepository() bool { return exists(filepath.Join(c.session.Workspace, ".git")) }
 
-// noRepository names that note.
+// noRepository names the note that watchRepository leaves.
 func (c *carrier) noRepository() string { return digest("no repository", c.session.Workspace) }

@@ -133,7 +133,7 @@ func (c *carrier) tellOfOtherAnswer(ctx context.Context, id string, q question) 
 	return err
 }
 
-// sendAnswers is content if people were first. The server then voids an approval that the host has not waited for.
+// sendAnswers reports the terminal's answers. A review that people closed first is no failure: the server then voids their unspent approval.
 func (c *carrier) sendAnswers(ctx context.Context, answers []terminalAnswer) (failures error) {
 	for i, a := range answers {
 		var err error

@@ -93,7 +93,7 @@ func (v Reading) rarerAnswers(c Control) []Button {
 	return menu
 }
 
-// inMenu holds for sending an action back. With a plan or a question, that is an everyday answer.
+// inMenu reports whether a choice goes in the menu, as sending an action back does. Plans and questions are often sent back, so they keep the button.
 func (v Reading) inMenu(o offer) bool { return v.Held != nil && o.NeedsComment() }
 
 // mayApprove reports whether the view that c belongs to lets an action be approved.

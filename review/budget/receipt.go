@@ -28,7 +28,7 @@ type Receipt struct {
 	Left int `json:"left,omitempty"`
 	// Approved says that an approval let the call pass. Its retry needs that approval again.
 	Approved bool `json:"approved,omitempty"`
-	// Call is the name of the call's receipt, on that of its try.
+	// Call is set on a try's receipt. It names the receipt of the call that the try belongs to.
 	Call      string `json:"call,omitempty"`
 	GivenBack bool   `json:"given_back,omitempty"`
 }

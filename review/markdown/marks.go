@@ -54,7 +54,7 @@ func clauseBefore(before []byte) []string {
 	return words
 }
 
-// takesPatterns holds for such programs as are no everyday word.
+// takesPatterns reports whether a word names a program that takes file patterns. Names that are also English words, such as find, are left out.
 func takesPatterns(word string) bool {
 	return wordlist.Has("rm rmdir ls cp mv du grep egrep rg chmod chown rsync scp shred pkill xargs", word)
 }

@@ -9,7 +9,7 @@ import (
 // Omission is why something in the input is no part of the figures. Its values are printed as JSON.
 type Omission string
 
-// These are in order: the rules would never have seen such a call.
+// These hide nothing: the rules would never have seen such a call.
 const (
 	Repeat         Omission = "repeat"
 	QuestionOrPlan Omission = "question_or_plan"

@@ -72,7 +72,7 @@ func (s *surveyor) findTwins() {
 		s.seekPattern(g.Pattern, homes, projects, guardedReach)
 	}
 	for _, p := range s.watch.private {
-		// Not ~/Library or ~/Documents, where macOS would ask the user for leave.
+		// Not ~/Library or ~/Documents, where macOS would ask the user for permission.
 		if _, segments := p.Segments(); segments[0][0] == '.' || segments[0] == "**" {
 			s.seekPattern(p, homes, projects, privateReach)
 		}

@@ -68,7 +68,7 @@ type Settings struct {
 
 	// secretsFile is the --env-file, if that holds a secret.
 	secretsFile string
-	// gateCredentials have a variable each.
+	// gateCredentials come from the COUNTERSIGN_GATE_CREDENTIAL_ variables, whose names no tag can list.
 	gateCredentials []credential.Credential
 	// chats have settings of their own, which their adapters declare.
 	chats []chat
