@@ -179,6 +179,8 @@ type Verdict struct {
 	EditedBy string
 	// Messages are what people wrote to the session since its last verdict, oldest first. They approve nothing.
 	Messages []Message
+	// MessagesWait takes their place for the gate, which collects them only for a reply that has room for them.
+	MessagesWait bool
 
 	// Private says that the call is private. The gate passes that on with its outcome.
 	Private bool

@@ -68,8 +68,9 @@ type CallStore interface {
 // judgeCall judges an action and stores the verdict, so that the outcome reported later can be checked against it.
 func (c *commit) judgeCall(s *submission) (Verdict, error) {
 	v, err := c.judge(s)
-	// A verdict that is about to wait reaches nobody.
-	if err == nil && (v.Decision != Pending || !s.waits) {
+	if c.actor.Via == identity.ViaGate {
+		v.MessagesWait = s.stored.mayHaveMessages()
+	} else if err == nil && (v.Decision != Pending || !s.waits) { // A verdict that is about to wait reaches nobody.
 		v.Messages, err = c.handOver(s.stored, s.idempotencyKey)
 	}
 	// A repeated request that already won an approval gets Allow again, but has no event and is not counted twice.

@@ -133,7 +133,7 @@ func (e *Engine) collectMessages(ctx context.Context, actor identity.Actor, sess
 		return nil, nil
 	}
 	s, err := refuse.OrNil(e.store.Reader(ctx).Sessions().Get(actor.Key.Agent, sessionID))
-	if s == nil || len(s.Messages)+len(s.HandedOver) == 0 {
+	if !s.mayHaveMessages() {
 		return nil, err
 	}
 	return produce(ctx, e, actor, func(c *commit) ([]Message, error) {
@@ -148,13 +148,12 @@ func (e *Engine) collectMessages(ctx context.Context, actor identity.Actor, sess
 	})
 }
 
+// mayHaveMessages counts those that were handed over, since their try may have been given back.
+func (s *Session) mayHaveMessages() bool { return s != nil && len(s.Messages)+len(s.HandedOver) > 0 }
+
 // handOver takes a session's messages for one try. Those that an earlier try was given come again
 // if this repeats that try, or if that try was given back.
 func (c *commit) handOver(s *Session, try string) ([]Message, error) {
-	// The gate passes on the upstream server's reply, which has no place for a message.
-	if c.actor.Via == identity.ViaGate {
-		return nil, nil
-	}
 	var messages []Message
 	var kept []HandedOver
 	for _, earlier := range s.HandedOver {

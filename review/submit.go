@@ -80,7 +80,7 @@ func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionReq
 		default:
 			continue
 		}
-		if err == nil {
+		if err == nil && actor.Via != identity.ViaGate {
 			verdict.Messages, err = e.collectMessages(ctx, actor, s.session.ID, s.idempotencyKey)
 		}
 		return verdict, err

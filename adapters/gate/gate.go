@@ -62,7 +62,7 @@ type Gate struct {
 	server    *http.Server
 	tunnels   *tunnels
 	sockets   *sockets
-	heldCalls heldCalls
+	openCalls openCalls
 	spool     *spool.Store
 	searched  bodyscan.Memo
 
@@ -216,7 +216,7 @@ func (g *Gate) exchange(w http.ResponseWriter, r *http.Request, who caller, thro
 		return nil
 	}
 	if err != nil && req.mcp != nil {
-		req.mcp.refuse(w, r, g.explain(r, err))
+		g.refuseMCP(w, r, who, req.mcp, err)
 		return nil
 	}
 	return err
@@ -269,7 +269,9 @@ func (g *Gate) carry(w http.ResponseWriter, r *http.Request, who caller, req req
 	_ = ticket.Yield() // Yield fails if too many wait. An allowed request goes out all the same.
 	approved := verdict.ReviewID != ""
 	submitted.Private = verdict.Private
-	var result result
+	reply, done := g.expectReply(r.Context(), who, req, verdict)
+	defer done()
+	result := result{tool: reply}
 	// Deferred, since a reply that breaks off ends the handler with a panic.
 	defer func() { g.outcomes.finished(who, submitted, result.report(r.Context()), approved) }()
 	switch {

@@ -130,7 +130,7 @@ func (g *Gate) search(ctx context.Context, who caller, req request, ticket *inta
 		b.call = &mcpMessage{Message: rpc.Message{ID: id, Method: rpc.MethodCall}}
 		return errLargeCall
 	}
-	if req.looksLikeMCP() && (req.opaque || foreignCharset(req.header) || !search.Fields.WellFormed()) {
+	if req.looksLikeMCP() && (req.unreadable() || !search.Fields.WellFormed()) {
 		return errLargeCall
 	}
 	if req.gzipped {

@@ -2,10 +2,10 @@ package gate
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/http"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -36,7 +36,19 @@ func acceptsMCP(header http.Header) bool {
 // looksLikeMCP goes by the headers and the address alone.
 func (req request) looksLikeMCP() bool {
 	postsJSON := req.method == http.MethodPost && strings.Contains(strings.ToLower(cmp.Or(req.header.Get("Content-Type"), "json")), "json")
-	return hasMCPHeader(req.header) || postsJSON && (acceptsMCP(req.header) || facts.IsMCPPath(req.url))
+	return hasMCPHeader(req.header) || postsJSON && (acceptsMCP(req.header) || mayRouteToMCP(req.url))
+}
+
+// mayRouteToMCP reads an address as loosely as a router may: /MCP, /%6dcp and /mcp;a can all be /mcp.
+func mayRouteToMCP(u *url.URL) bool {
+	last, _, _ := strings.Cut(path.Base(strings.ToLower(u.Path)), ";")
+	loose := &url.URL{Path: last}
+	for key := range u.Query() {
+		if strings.HasPrefix(strings.ToLower(key), "session") {
+			loose.RawQuery = "sessionId=any"
+		}
+	}
+	return facts.IsMCPPath(loose)
 }
 
 func (req request) atMCPEndpoint() bool { return req.url.Path == "/" || facts.IsMCPPath(req.url) }
@@ -67,7 +79,7 @@ func (req *request) readMessage() error {
 	m, err := rpc.Parse(req.content)
 	req.mcp = &mcpMessage{Message: m}
 	switch {
-	case (mayCall || looksLike) && (req.opaque || foreignCharset(req.header)), looksLike && !mayCall && !isJSON:
+	case (mayCall || looksLike) && req.unreadable(), looksLike && !mayCall && !isJSON:
 		return errors.New("its body is not JSON in UTF-8, plain or in gzip, so nobody can tell which tool it calls")
 	case mayCall && isBatch(req.content):
 		if _, err = rpc.ParseBatch(req.content); err != nil {
@@ -76,7 +88,7 @@ func (req *request) readMessage() error {
 	case mayCall && err != nil:
 		return err
 	}
-	if err := req.checkMirroredHeaders(m); err != nil {
+	if err := checkMirroredHeaders(req.header, m); err != nil {
 		return err
 	}
 	if err == nil && m.Judged() {
@@ -96,9 +108,9 @@ func (req request) isJSONRPC() bool {
 	return string(rpc.ObjectOf(req.content).Get("jsonrpc")) == `"2.0"`
 }
 
-func foreignCharset(header http.Header) bool {
-	contentType := strings.ToLower(strings.ReplaceAll(header.Get("Content-Type"), `"`, ""))
-	return strings.Count(contentType, "charset") != strings.Count(contentType+";", "charset=utf-8;")
+// unreadable reports whether a server may read the body as another text than the gate does.
+func (req request) unreadable() bool {
+	return req.opaque || facts.HasForeignCharset(req.header.Get("Content-Type"))
 }
 
 // readCall admits nothing that the action would leave out, but for what changes with each retry.
@@ -113,36 +125,10 @@ func (req *request) readCall() error {
 		return errors.New(`a tool call has "jsonrpc": "2.0", id, method and params, and no other key`)
 	case !rpc.MayGoUnseen(req.mcp.ID):
 		return errors.New("its id is too long, or holds a secret")
-	case req.mcp.Method == rpc.MethodCall && call.Name == action.ReadResource:
-		return fmt.Errorf("the rules would take a tool named %s for the read of a file", call.Name)
 	}
 	req.mcp.call = &call
-	return nil
-}
-
-// checkMirroredHeaders refuses headers that say something else than the body, since a gateway upstream may go by them.
-func (req request) checkMirroredHeaders(m rpc.Message) error {
-	if method := req.header["Mcp-Method"]; method != nil && method[0] != m.Method {
-		return errors.New("its Mcp-Method header is not the method in its body")
-	}
-	field := map[string]string{rpc.MethodCall: "name", rpc.MethodRead: "uri"}[m.Method]
-	if mirrored := req.header["Mcp-Name"]; mirrored != nil && field != "" {
-		var name string
-		if rpc.Loose(rpc.ObjectOf(m.Params).Get(field), &name) != nil || name != unwrapped(mirrored[0]) {
-			return fmt.Errorf("its Mcp-Name header is not the %s in its body", field)
-		}
-	}
-	return nil
-}
-
-// unwrapped undoes the base64 in which MCP sends a header's value that is not plain ASCII.
-func unwrapped(value string) string {
-	encoded, starts := strings.CutPrefix(value, "=?base64?")
-	encoded, ends := strings.CutSuffix(encoded, "?=")
-	if decoded, err := base64.StdEncoding.DecodeString(encoded); starts && ends && err == nil {
-		return string(decoded)
-	}
-	return value
+	req.header.Del("Accept-Encoding") // The gate reads the reply.
+	return checkMirroredArguments(req.header, call)
 }
 
 // asMCP turns a request's action into that of its message, which a retry with another id, or in another session, shares.

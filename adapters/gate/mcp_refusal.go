@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/adapters/webhook/client"
 	"github.com/countersign-bot/countersign/review/policy/facts"
+	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
@@ -19,7 +21,7 @@ import (
 func (g *Gate) refuseUnread(w http.ResponseWriter, r *http.Request, err error) {
 	why := g.explain(r, err)
 	if m := peekMCP(r, why); m != nil {
-		m.refuse(w, r, why)
+		m.refuse(w, r, why, "")
 	} else {
 		why.write(w, r)
 	}
@@ -39,18 +41,33 @@ func peekMCP(r *http.Request, why *refusal) *mcpMessage {
 	return &mcpMessage{Message: m}
 }
 
-// refuse answers in the server's place. A tool call gets a result that its model reads, and other messages an error.
-func (m *mcpMessage) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
-	status := why.Status
-	// In the older transport a reply comes over another connection, and its client reads this one only if it fails.
+// refuseMCP answers a known agent's message. People's messages go with an answer that its model reads.
+func (g *Gate) refuseMCP(w http.ResponseWriter, r *http.Request, who caller, m *mcpMessage, err error) {
+	why, mail, note := g.explain(r, err), g.mailFor(r.Context(), who), ""
+	defer mail.giveBackUnlessSent()
+	if m.Method == rpc.MethodCall && m.isAnsweredInPlace(r) && !errors.Is(err, errCanceled) && why.Code != refuse.CodeUnavailable {
+		note = mail.collect()
+	}
+	m.refuse(w, r, why, note)
+	mail.sent = http.NewResponseController(w).Flush() == nil
+}
+
+// isAnsweredInPlace is false for the older transport. Its replies come over another connection, and its client reads this one only if it fails.
+func (m *mcpMessage) isAnsweredInPlace(r *http.Request) bool {
 	olderTransport := facts.NamesMCPSession(r.URL) || path.Base(r.URL.Path) == "messages" || path.Base(r.URL.Path) == "message"
+	return m.ID != nil && m.Method != "" && !olderTransport
+}
+
+// refuse answers in the server's place. A tool call gets a result that its model reads, and other messages an error.
+func (m *mcpMessage) refuse(w http.ResponseWriter, r *http.Request, why *refusal, note string) {
+	status := why.Status
 	switch {
-	case m.ID != nil && m.Method != "" && !olderTransport:
+	case m.isAnsweredInPlace(r):
 		status = http.StatusOK
 	case status == http.StatusForbidden: // Some clients would send their user to sign in.
 		status = http.StatusBadRequest
 	}
-	body, _ := json.Marshal(rpc.NotRun(m.ID, m.Method, why.forModel()), jsontext.AllowInvalidUTF8(true)) // The id was read as JSON.
+	body, _ := json.Marshal(rpc.NotRun(m.ID, m.Method, rpc.Paragraphs(why.forModel(), note)), jsontext.AllowInvalidUTF8(true)) // The id was read as JSON.
 	why.setHeaders(w.Header(), "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	if r.ContentLength != 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
@@ -181,6 +182,8 @@ func disguisedCalls() []string {
 		swap(`"method"`, `"method":"ping","method"`), swap(`"method"`, `"Method"`), swap(`"method"`, `"method\u0000"`), swap(`"id"`, `"method":"ping","id"`),
 		swap(`"tools/call"`, `["tools/call"]`), swap(`tools/call`, `Tools\/Call`), swap(`"params"`, `"PARAMS"`), swap(`,"id":1`, ""), swap(`"id":1`, `"id":null`),
 		swap(`"name"`, `"name":"mail","name"`), swap(`"name"`, `"name":"mail","Name"`), swap(`"id"`, `"tool":"mail","id"`), swap(`"2.0"`, `"1.0"`), swap(`1}`, `1,}`),
+		swap(`{`, `{"a":NaN,`), swap(`{`, `{"a":[1,],`), swap(`{`, `{/* " */`), "// a\n" + wipe, swap(`"method":"tools/call"`, `method:'tools\u002fcall'`),
+		swap(`{`, "{\"a\":\"\n\","), inUTF16(swap(`{`, `{"a":"∢",`)), inUTF16(inUTF16(wipe)), "\x00" + strings.TrimSuffix(inUTF16(wipe), "\x00"),
 		swap(`"wipe"`, `"mail","arguments":{"to":"a","TO":"b"}`), swap(`"wipe"`, `"resources/read"`), swap(`"id":1`, `"id":"`+strings.Repeat("a", 5000)+`"`),
 	}
 }
@@ -207,7 +210,28 @@ func TestNoDisguiseTakesAToolCallPastItsRules(t *testing.T) {
 	} {
 		refused(got)
 	}
+	for _, target := range []string{"/open/MCP", "/open/%6dcp", "/open/mcp;a", "/open/messages/?a=1&session_id=b"} {
+		refused(r.send(http.MethodPost, target, "\x0b\x02", asJSON, "Content-Encoding: br"))
+	}
+	// Nothing speaks of MCP here, so people decide.
+	r.held(r.send(http.MethodPost, "/open/any", "\x0b\x02", asJSON, "Content-Encoding: br"))
 	r.arrived(0)
+}
+
+func TestAHeaderCannotGiveAnArgumentAnotherValue(t *testing.T) {
+	r := mcpRig(t)
+	call := toolCall(1, `"name":"refund","arguments":{"cents":5.0,"also":{"cents":9000,"live":true},"tenant_id":"Köln","list":["x"]}`)
+	for _, header := range []string{"Cents: 9000", "Cents: 6", "Tenant-Id: 5", "Other: 7", "Other: x", "Also: true", "Live: false", "Other: "} {
+		r.expect(r.post("/mcp", call, "Mcp-Param-"+header), http.StatusBadRequest, `"error":`, "is not an argument in its body")
+	}
+	r.arrived(0)
+	r.expect(r.post("/mcp", call, "Mcp-Param-Cents: 5", "Mcp-Param-Live: true", "Mcp-Param-City: =?base64?S8O2bG4=?="), http.StatusOK, "done")
+
+	login := toolCall(1, `"name":"login","arguments":{"user":"ben","password":"plum-orchard"}`)
+	shown := r.reviewIn(r.post("/mcp", login, "Mcp-Param-A: plum-orchard", "Mcp-Param-B: =?base64?cGx1bS1vcmNoYXJk?=", "Mcp-Param-C: ben")).Held.Action.Headers
+	if shown["mcp-param-a"] != mask.Mark || shown["mcp-param-b"] != mask.Mark || shown["mcp-param-c"] != "ben" {
+		t.Errorf("people are shown %v", shown)
+	}
 }
 
 func TestWhatOnlyResemblesMCPIsAPlainRequest(t *testing.T) {
@@ -219,7 +243,11 @@ func TestWhatOnlyResemblesMCPIsAPlainRequest(t *testing.T) {
 	for _, body := range bodies {
 		r.expect(r.post("/open/any", body), http.StatusOK, "done")
 	}
-	r.expect(r.send(http.MethodPost, "/open/any", "\x28\xb5", asJSON, "Content-Encoding: zstd"), http.StatusOK, "done")
+	r.expect(r.send(http.MethodPost, "/open/any", "\x28\xb5", asJSON, "Content-Encoding: zstd", "Accept: text/event-stream"), http.StatusOK, "done")
+	wipe := toolCall(1, `"name":"wipe"`)
+	for _, text := range []string{"// An example.\nsend(" + wipe + ")", "[12:00] " + wipe, `{"score":NaN,"sent":` + wipe + "}"} {
+		r.expect(r.send(http.MethodPost, "/open/any", text, "Content-Type: text/plain"), http.StatusOK, "done")
+	}
 	if a := r.held(r.send(http.MethodPost, "/", bodies[3], asJSON)).Held.Action; a.Body != bodies[3] {
 		t.Errorf("people are shown %s", a.Body)
 	}

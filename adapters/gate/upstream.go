@@ -77,6 +77,7 @@ func (u *upstream) send(w http.ResponseWriter, r *http.Request, req request, app
 			maps.DeleteFunc(reply.Header, func(name string, _ []string) bool { return ours(name) || name == "Alt-Svc" })
 			w.Header()["Content-Type"] = nil // Else net/http would guess one.
 			result.status = reply.StatusCode
+			result.tool.watch(reply)
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { result.failure = err },
@@ -109,6 +110,8 @@ type result struct {
 	failure          error
 	// socket says how long a WebSocket was open, and why the gate ended it.
 	socket string
+	// tool reads the reply to an MCP tool call. It is nil for any other request.
+	tool *toolReply
 }
 
 // abandoned reports whether the agent hung up before anything could be sent.
@@ -140,7 +143,7 @@ func (r result) report(ctx context.Context) review.CallReport {
 	case !r.whole:
 		report.Outcome, report.Detail = ledger.CallError, report.Detail+"; the reply broke off"
 	}
-	return report
+	return r.tool.amend(report)
 }
 
 type buffer [32 << 10]byte

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"encoding/base64"
 	"maps"
 	"net/url"
@@ -23,7 +24,11 @@ func (m masker) action(a action.Action) action.Action {
 	a.LargeBody = m.largeBody(a.LargeBody)
 	a.URL = settle(a.URL, m.url)
 	a.Headers = m.entries(a.Headers)
+	input := a.Input
 	a.Input, a.Params = m.input(a, a.Input), m.input(a, a.Params)
+	if !bytes.Equal(input, a.Input) {
+		hideMirrored(a)
+	}
 	a = m.edit(a)
 	shell := m
 	shell.kind = script
@@ -41,6 +46,15 @@ func (m masker) action(a action.Action) action.Action {
 		}
 	}
 	return a
+}
+
+// hideMirrored masks the MCP headers that may repeat a masked argument, under another name or in base64.
+func hideMirrored(masked action.Action) {
+	for name, value := range masked.Headers {
+		if strings.HasPrefix(strings.ToLower(name), "mcp-param-") && !bytes.Contains(masked.Input, []byte(value)) {
+			masked.Headers[name] = Mark
+		}
+	}
 }
 
 // largeBody hides the hash of a body that holds a secret, since a guess could be checked against it.

@@ -88,6 +88,8 @@ type evaluation struct {
 
 	// toMCPServer says that a request is believed to go to one, and knownServer that the operator chose that server.
 	toMCPServer, knownServer bool
+	// unnamedServer is one that would be believed, if a rule named it.
+	unnamedServer string
 	// request is what the rules say of the HTTP request that carries a tool call.
 	request *evaluation
 	// excepted names the ask rules that give way to a rule which allows that call.
@@ -124,6 +126,7 @@ func (e *evaluation) run(workspace string) (err error) {
 		return err
 	}
 	e.recognizeMCP()
+	e.doubtHiddenJSON()
 	for _, part := range e.facts.Parts {
 		e.judge(part)
 	}

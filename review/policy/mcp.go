@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 const (
 	passesAsMCP      = "No rule holds this, and it is an MCP message that runs no tool."
 	requestUnmatched = "No rule allows the HTTP request that carries this call."
+	nameTheServer    = "If this is an MCP server, a rule with `server: %s` spares its requests the default's question."
+	mayHideCall      = "Its effect is uncertain: its JSON is in an encoding that can't be read here, and may be an MCP call that rule %q is about. Send it plain or in gzip."
 )
 
 // recognizeMCP believes that a request goes to an MCP server where a rule names that server. At a usual path, it is enough
@@ -26,7 +29,44 @@ func (e *evaluation) recognizeMCP() {
 	read := Input{Agent: e.agent, Workspace: e.facts.Workspace, Action: get}
 	if e.toMCPServer = e.knownServer || endpoint.Usual && e.policy.Decide(read).Effect == Allow; e.toMCPServer {
 		e.facts.TakeAsMCP()
+	} else if endpoint.Usual && e.policy.fallback == Ask && facts.IsPlainName(endpoint.Server) {
+		e.unnamedServer = endpoint.Server
 	}
+}
+
+// doubtHiddenJSON puts JSON that can't be read on the boundary, where a rule on tools might hold or count a call in it.
+func (e *evaluation) doubtHiddenJSON() {
+	server, hides := e.facts.HidesJSON()
+	if !hides {
+		return
+	}
+	for i := range e.policy.rules {
+		rule, m := &e.policy.rules[i], &e.policy.rules[i].match
+		switch {
+		case m.agents != nil && !anyGlob(m.agents, e.agent):
+		case anyGlob(m.servers, server),
+			m.servers == nil && (rule.Effect != Allow || rule.Limit != nil) && mayNameToolOf(m.tools, server) && !e.facts.WantsOnlyEvents():
+			e.facts.Parts[0].Boundary = fmt.Sprintf(mayHideCall, rule.Name)
+			return
+		}
+	}
+}
+
+// mayNameToolOf is false if each pattern is for another server, as "mcp__github__*" is.
+func mayNameToolOf(tools []glob, server string) bool {
+	own := "mcp__" + server + "__"
+	return slices.ContainsFunc(tools, func(g glob) bool {
+		return !strings.HasPrefix(g[0], "mcp__") || strings.HasPrefix(g[0], own) || strings.HasPrefix(own, g[0])
+	})
+}
+
+// serverAdvice tells how to stop the questions about a server's requests, where only the default asks them.
+func (e *evaluation) serverAdvice() string {
+	r := cmp.Or(e.request, e)
+	if r.unnamedServer == "" || !r.unmatched || len(r.asks)+len(e.denies) > 0 {
+		return ""
+	}
+	return fmt.Sprintf(nameTheServer, r.unnamedServer)
 }
 
 // namesServer takes a name or "*.domain". Anyone can register a host that "git*" matches.

@@ -225,3 +225,40 @@ func TestAPolicysTestCanCallARemoteTool(t *testing.T) {
 		t.Errorf("the misses are %v", misses)
 	}
 }
+
+func TestJSONThatCannotBeReadIsNoWayPastARuleOnTools(t *testing.T) {
+	post := func(headers ...string) action.Action {
+		return mcpMessage("POST", "https://mcp.shop.example/rpc", "+AHs-", append([]string{"Accept", "*/*"}, headers...)...)
+	}
+	large := post("Content-Encoding", "br")
+	large.Body, large.LargeBody = "", &action.LargeBody{}
+	hidden := []action.Action{post("Content-Encoding", "deflate"), post("Content-Encoding", "gzip, br"), post("Content-Type", "application/json; charset=utf-7"), large}
+	const denyWipes = "- {name: wipes, match: {tool: wipe}, effect: deny}\n"
+	for rule, want := range map[string]Effect{
+		denyWipes: Ask, namesShop: Ask, allowTool: Allow,
+		"- {name: r, match: {tool: mail}, effect: allow, limit: {max: 1, per: 1h}}\n": Ask,
+		"- {name: r, match: {tool: 'mcp__*'}, effect: ask}\n":                         Ask,
+		"- {name: r, match: {tool: 'mcp__github__*'}, effect: ask}\n":                 Allow,
+		"- {name: r, match: {server: github, tool: wipe}, effect: deny}\n":            Allow,
+		"- {name: r, match: {agent: other, tool: wipe}, effect: deny}\n":              Allow,
+	} {
+		wantEffect(t, withRules(t, Allow, allowHost, rule), want, hidden...)
+	}
+	forModel := post("Content-Encoding", "zstd", "Accept", "text/event-stream")
+	wantEffect(t, withRules(t, Ask, allowHost, denyWipes), Allow, forModel,
+		post("Content-Encoding", "gzip"), post("Content-Type", "application/json; charset=ISO-8859-1"), post("Content-Encoding", "br", "Content-Type", "text/css"))
+	wantEffect(t, withRules(t, Ask, allowHost, namesShop), Ask, forModel)
+	wantEffect(t, withRules(t, Ask, strings.Replace(allowHost, "allow", "allow, past_boundary: true", 1), denyWipes), Allow, hidden...)
+}
+
+func TestAQuestionAboutAnUnnamedServerSaysHowToNameIt(t *testing.T) {
+	const advice = "`server: mcp.shop.example`"
+	for _, a := range []action.Action{mcpMessage("POST", shopURL, initialize), remoteCall(shopURL, "refund", "{}")} {
+		if d := decide(withRules(t, Ask, allowTool), a); !strings.Contains(d.Reason, advice) {
+			t.Errorf("the reason is %q", d.Reason)
+		}
+		if d := decide(withRules(t, Ask, "- {name: r, match: {kind: http}, effect: ask}"), a); strings.Contains(d.Reason, advice) {
+			t.Errorf("that would not help: %q", d.Reason)
+		}
+	}
+}

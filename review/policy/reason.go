@@ -50,6 +50,9 @@ func (e *evaluation) remarks(effect Effect) []string {
 	if e.request != nil && e.request.unmatched && len(e.request.asks)+len(e.denies) == 0 {
 		sentences = append(sentences, requestUnmatched)
 	}
+	if advice := e.serverAdvice(); advice != "" {
+		sentences = append(sentences, advice)
+	}
 	if advice := e.facts.Advice(); advice != "" && effect != Allow {
 		sentences = append(sentences, advice)
 	}

@@ -42,6 +42,9 @@ func (m Message) Call() (Call, error) {
 	if json.Unmarshal(fields["name"], &call.Name) != nil || call.Name == "" {
 		return Call{}, errors.New("a tool call needs a name")
 	}
+	if call.Name == MethodRead {
+		return Call{}, fmt.Errorf("the rules would take a tool named %s for the read of a file", call.Name)
+	}
 	if len(call.Arguments) == 0 || call.Arguments.Kind() == 'n' {
 		call.Arguments = jsontext.Value("{}")
 	}

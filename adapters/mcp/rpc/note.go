@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -23,13 +22,9 @@ func AddNote(reply Object, note string, inStructure bool) jsontext.Value {
 		_ = Loose(failure.Get("message"), &message) // Without one, the note stands alone.
 		return reply.With("error", failure.With("message", Quote(Paragraphs(message, note))).Encode()).Encode()
 	}
-	var parts struct {
-		Content []jsontext.Value `json:"content"`
-		Type    string           `json:"resultType"`
-		Task    jsontext.Value   `json:"task"`
-	}
+	var parts resultParts
 	result := ObjectOf(reply.Get("result"))
-	if result == nil || Loose(reply.Get("result"), &parts) != nil || parts.Task != nil || cmp.Or(parts.Type, "complete") != "complete" {
+	if result == nil || Loose(reply.Get("result"), &parts) != nil || !parts.finished() {
 		return nil
 	}
 	result = result.With("content", List(append(parts.Content, Object{{"type", Quote("text")}, {"text", Quote(note)}}.Encode())))
@@ -37,4 +32,10 @@ func AddNote(reply Object, note string, inStructure bool) jsontext.Value {
 		result = result.With("structuredContent", structured.With(NoteField, Quote(note)).Encode())
 	}
 	return reply.With("result", result.Encode()).Encode()
+}
+
+// ModelReadsText reports whether a reply is a finished result whose text every host shows to its model.
+func ModelReadsText(reply Object) bool {
+	result := ObjectOf(reply.Get("result"))
+	return reply.Get("error") == nil && ObjectOf(result.Get("structuredContent")) == nil && AddNote(slices.Clone(reply), "", false) != nil
 }

@@ -26,6 +26,9 @@ func Loose[T any](data []byte, into *T) error {
 	return json.Unmarshal(data, into, lenient()...)
 }
 
+// IsWhole reports whether a server's message is one JSON value, and not the start of one.
+func IsWhole(message jsontext.Value) bool { return message.IsValid(lenient()...) }
+
 // ObjectOf is nil for anything but an object.
 func ObjectOf(value jsontext.Value) Object {
 	decoder := jsontext.NewDecoder(bytes.NewReader(value), lenient()...)

@@ -12,15 +12,14 @@ import (
 // Skim reads any body as the most lenient server might. It reports whether that could find a tool call or a resource's read
 // in it, alone or among others, and whether the body is JSON throughout. A call that a message only quotes does not count.
 func Skim(body []byte) (mayCall, isJSON bool) {
-	text := bytes.TrimLeft(body, "\ufeff\x00\xfe\xff")
-	if bytes.IndexByte(text[:min(len(text), 2)], 0) >= 0 { // UTF-16 or UTF-32.
-		text = bytes.ReplaceAll(text, []byte{0}, nil)
-	}
+	text := bytes.TrimLeft(body, "\ufeff")
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient()...)
 	for {
 		token, err := decoder.ReadToken()
-		if err != nil {
-			return false, errors.Is(err, io.EOF) && len(text) == len(body)
+		if errors.Is(err, io.EOF) {
+			return false, len(text) == len(body)
+		} else if err != nil {
+			return skimLoose(text) || skimWide(body), false
 		}
 		if token.Kind() == '{' && skimObject(decoder) {
 			return true, false

@@ -1,7 +1,6 @@
 package wrap
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -194,26 +193,12 @@ func (r *relay) cancelHeld(m rpc.Message) bool {
 	return !call.running
 }
 
-func outcomeOf(m serverMessage) (outcome, detail string) {
-	if m.Error != nil {
-		return client.CallError, m.Error.Message
+func outcomeOf(reply []byte) (outcome, detail string) {
+	failed, detail := rpc.Outcome(rpc.ObjectOf(reply))
+	if failed {
+		return client.CallError, detail
 	}
-	var result struct {
-		rpc.ToolResult
-		Type string         `json:"resultType"`
-		Task jsontext.Value `json:"task"`
-	}
-	switch {
-	case rpc.Loose(m.Result, &result) != nil:
-		return client.CallError, "The server's reply is not a tool's result."
-	case result.IsError && len(result.Content) > 0:
-		return client.CallError, result.Content[0].Text
-	case result.IsError:
-		return client.CallError, ""
-	case result.Task != nil || cmp.Or(result.Type, "complete") != "complete":
-		return client.CallOK, "The server accepted the call, and had not finished it."
-	}
-	return client.CallOK, ""
+	return client.CallOK, detail
 }
 
 func (r *relay) report(ctx context.Context, call *openCall, outcome, detail string) {

@@ -154,7 +154,6 @@ func (r *relay) expect(m rpc.Message) error {
 type serverMessage struct {
 	ID     jsontext.Value `json:"id"`
 	Method string         `json:"method"`
-	Error  *rpc.Error     `json:"error"`
 	Result jsontext.Value `json:"result"`
 }
 
@@ -167,7 +166,7 @@ func (r *relay) fromServer(ctx context.Context, line []byte) {
 		case call != nil:
 			// The outcome is recorded first: a client may end us as soon as it has its reply.
 			r.reporting.Go(func() {
-				outcome, detail := outcomeOf(m)
+				outcome, detail := outcomeOf(line)
 				r.report(ctx, call, outcome, detail)
 				r.toClient.write(r.finish(call, line))
 			})

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"mime"
 	"net/netip"
 	"net/url"
@@ -24,6 +25,7 @@ const (
 
 var (
 	sessionQuery = lazyPattern(`^(sessionId|sessionid|session_id)=[\w-]{1,128}$`)
+	asciiCharset = lazyPattern(`charset="?(utf-?8|us-ascii|iso-8859-1)"? *(;|$)`)
 	usualMCPPath = lazyPattern(`^(/(api|v\d+|mcp|sse|messages?))*/?$`)
 )
 
@@ -108,6 +110,33 @@ func IsPlainJSON(contentType string) bool {
 	}
 	return err == nil && mediaType == "application/json" && len(parameters) == 0
 }
+
+// HasForeignCharset reports whether a Content-Type may have a server read other letters than ASCII's in a body, as UTF-7 does.
+func HasForeignCharset(contentType string) bool {
+	contentType = strings.ToLower(contentType)
+	return strings.Contains(contentType, "charset") && strings.Contains(asciiCharset().ReplaceAllString(contentType, ""), "charset")
+}
+
+// HidesJSON reports whether a request posts JSON in an encoding that the rules can't read, and to which server.
+func (f *Facts) HidesJSON() (server string, hides bool) {
+	a := f.action
+	if a.Kind != action.HTTP || a.Method != "POST" || a.Body == "" && a.LargeBody == nil {
+		return "", false
+	}
+	contentType, encoding := cmp.Or(f.header("content-type"), "json"), cmp.Or(f.header("content-encoding"), "identity")
+	readable := wordSet("identity gzip x-gzip").has(strings.ToLower(encoding)) && !HasForeignCharset(contentType)
+	if readable || !strings.Contains(strings.ToLower(contentType), "json") {
+		return "", false
+	}
+	u, err := url.Parse(a.URL)
+	if err != nil {
+		return "", false
+	}
+	return action.ServerAt(u), true
+}
+
+// WantsOnlyEvents reports whether a request takes no reply but an event stream. MCP's servers refuse such a POST, and models get many.
+func (f *Facts) WantsOnlyEvents() bool { return f.header("accept") == "text/event-stream" }
 
 func (f *Facts) header(name string) string {
 	for sent, value := range f.action.Headers {

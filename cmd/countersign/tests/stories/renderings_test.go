@@ -44,6 +44,7 @@ func render(t *testing.T, start func(*testing.T) (driver, camera)) {
 		"card": (*scene).readme, "shell": (*scene).shell, "edit": (*scene).editing, "email": (*scene).email, "markdown": (*scene).markdown,
 		"plan": (*scene).plan, "attachments": (*scene).attachments, "form": (*scene).filling, "thread": (*scene).thread,
 		"grant": (*scene).granting, "grants": (*scene).grants, "pause": (*scene).pausing, "controls": (*scene).controls, "queue": (*scene).queue,
+		"remote": (*scene).remote,
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, c := start(t)
@@ -122,6 +123,20 @@ func (s *scene) email() {
 		"body":"Hi Mira,\n\nI'm sorry that the lamp arrived damaged. We have refunded $100, which you should see within five days.\n\nBest,\nThe support team"}`, "*"), review.Pending)
 	s.snapCards()
 	s.snapReply(s.ada.id, s.edit(s.ada.id, typed{"body": {"Hi Mira,\n\nI'm sorry that the lamp arrived damaged. We have refunded $100, which you should see within three days.\n\nBest,\nAda"}}))
+}
+
+// remote is a tool call as the gate submits it.
+func (s *scene) remote() {
+	s.register(identity.Person{Name: "Ben", Teams: []string{"finance"}})
+	s.try(action.Action{
+		Kind: action.Tool, Server: "mcp.shop.example", Tool: "refund", Input: []byte(`{"order":"A-1042","amount":129}`),
+		Method: "POST", URL: "https://mcp.shop.example/mcp",
+		Headers: map[string]string{
+			"accept": "application/json, text/event-stream", "accept-language": "*", "authorization": "Bearer countersign-credential-shop",
+			"content-type": "application/json", "mcp-protocol-version": "2025-11-25", "sec-fetch-mode": "cors", "user-agent": "node",
+		},
+	}, review.Pending)
+	s.snapCards()
 }
 
 func (s *scene) markdown() {
