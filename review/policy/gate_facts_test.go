@@ -12,8 +12,14 @@ func socket(url string) action.Action {
 	return action.Action{Kind: action.HTTP, Method: "GET", URL: url, WebSocket: true}
 }
 
+// signedIn takes the method MCP for a message that runs no tool.
 func signedIn(method string, names ...string) action.Action {
-	return action.Action{Kind: action.HTTP, Method: method, URL: "https://api.example.com/items", Credentials: names}
+	a := action.Action{Kind: action.HTTP, Method: method, URL: "https://api.example.com/items", Credentials: names}
+	if method == "MCP" {
+		a.Method, a.URL, a.Headers = "POST", "https://api.example.com/mcp", map[string]string{"content-type": "application/json"}
+		a.Body = `{"jsonrpc": "2.0", "method": "resources/read", "params": {"uri": "crm://customers"}}`
+	}
+	return a
 }
 
 func TestAWebSocketPassesOnlyUnderARuleThatSaysSo(t *testing.T) {
@@ -75,8 +81,8 @@ rules:
 }
 
 func TestAGrantCoversOnlyTheCredentialsThatItShowed(t *testing.T) {
-	p := mustParse(t, "default: ask")
-	for _, method := range []string{"GET", "POST"} {
+	p := mustParse(t, "rules: [{name: api, match: {host: api.example.com}, effect: ask}, {name: tools, match: {server: api.example.com}, effect: ask}]")
+	for _, method := range []string{"GET", "POST", "MCP"} {
 		for _, shown := range [][]string{nil, {"github"}, {"api_key", "prod_token"}} {
 			given := decide(p, signedIn(method, shown...))
 			if given.Wide == nil || shown != nil && (!strings.Contains(given.Wide.String(), shown[0]) || !strings.Contains(given.Scope.String(), shown[0])) {
@@ -89,6 +95,16 @@ func TestAGrantCoversOnlyTheCredentialsThatItShowed(t *testing.T) {
 					t.Errorf("%s with %v: %+v covers the wrong requests", method, shown, grant)
 				}
 			}
+		}
+	}
+}
+
+func TestAMethodOverrideIsNoReadInAnySpelling(t *testing.T) {
+	for _, header := range []string{"X-HTTP-Method-Override", "X_HTTP_METHOD_OVERRIDE", "x-method_override"} {
+		a := signedIn("GET", "prod")
+		a.Headers = map[string]string{header: "DELETE"}
+		if d := decide(starterPolicy(t), a); d.Effect != Ask {
+			t.Errorf("%s gives %+v", header, d)
 		}
 	}
 }

@@ -90,7 +90,7 @@ func TestAnMCPMessageIsNoWayToWriteElsewhere(t *testing.T) {
 	} {
 		wantEffect(t, p, Ask, mcpMessage("POST", address, initialize), mcpMessage("DELETE", address, "", "Mcp-Session-Id", "s"), remoteCall(address, "refund", "{}"))
 	}
-	for _, header := range [][]string{{"X-HTTP-Method-Override", "PUT"}, {"X-Amz-Target", "Queue.Send"}, {"X-Original-URL", "/admin"}, {"Host", "other.example"}, {"X-Note", someToken}} {
+	for _, header := range [][]string{{"X-HTTP-Method-Override", "PUT"}, {"X-Amz-Target", "Queue.Send"}, {"X-Original-URL", "/admin"}, {"X_Original_URL", "/admin"}, {"X_HTTP_METHOD_OVERRIDE", "PUT"}, {"Host", "other.example"}, {"X-Note", someToken}} {
 		wantEffect(t, p, Ask, mcpMessage("POST", localURL, initialize, header...), remoteCall(localURL, "refund", "{}", header...))
 	}
 	for _, body := range []string{

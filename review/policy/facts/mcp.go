@@ -65,7 +65,7 @@ func (f *Facts) MCPEndpoint() (MCPEndpoint, bool) {
 		return MCPEndpoint{}, false
 	}
 	for name := range a.Headers {
-		if routingHeaders.has(strings.ToLower(name)) {
+		if routingHeaders.has(strings.ReplaceAll(strings.ToLower(name), "_", "-")) {
 			return MCPEndpoint{}, false
 		}
 	}
@@ -87,6 +87,7 @@ func (f *Facts) TakeAsMCP() {
 	if f.action.Tool == "" {
 		f.Parts[0], _ = f.requestHead() // It has been read before.
 		f.Parts[0].ReadOnly = true
+		f.Parts[0].usesCredentials()
 	}
 }
 

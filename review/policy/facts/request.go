@@ -60,12 +60,16 @@ func (f *Facts) readRequest() error {
 		}
 	}
 	p.ReadOnly = p.ReadOnly && !a.WebSocket
-	// With its host, as for a method.
-	for _, name := range a.Credentials {
-		p.Operations = append(p.Operations, "credential "+name+" at "+p.Hosts[0])
-	}
+	p.usesCredentials()
 	f.Parts = append(f.Parts, p)
 	return nil
+}
+
+// usesCredentials makes each credential an operation, so that a grant covers only those that its card showed.
+func (p *Part) usesCredentials() {
+	for _, name := range p.Credentials {
+		p.Operations = append(p.Operations, "credential "+name+" at "+p.Hosts[0])
+	}
 }
 
 // largeBody flags what the search of a large body found, as readRequest does for a small one.
@@ -108,13 +112,18 @@ func (p *Part) header(name, value string) {
 	switch {
 	case name == "x-amz-target":
 		p.deed("action", value[strings.LastIndexByte(value, '.')+1:])
-	case overrideHeaders.has(name):
+	case OverridesMethod(name):
 		p.Methods = append(p.Methods, strings.ToUpper(value))
 	case name == "host":
 		if host := place.Host(value[:min(len(value), maxHostLength)]); !slices.Contains(p.Hosts, host) {
 			p.reach(host)
 		}
 	}
+}
+
+// OverridesMethod reports whether some servers take a request's method from this header. CGI and its heirs read _ as -.
+func OverridesMethod(header string) bool {
+	return overrideHeaders.has(strings.ReplaceAll(strings.ToLower(header), "_", "-"))
 }
 
 // query flags a field that carries a destructive query.
