@@ -35,7 +35,7 @@ func newShopRig(t *testing.T, options ...func(*Config)) (r *rig, file string) {
 	saveKey(t, file, shopKey)
 	hosts := []string{"127.0.0.1:1"}
 	r = newRig(t, append(options, func(c *Config) {
-		c.Credentials = []credential.Credential{{Name: "shop", Hosts: hosts, File: file, Header: "Authorization"}}
+		c.Credentials = []credential.Credential{{Name: "shop", Hosts: hosts, File: file, Headers: []string{"Authorization"}}}
 	})...)
 	hosts[0] = r.host() // The port is known only now.
 	return r, file

@@ -37,21 +37,26 @@ type Credential struct {
 	File, Variable string
 	// Agents is nil where any agent may use it.
 	Agents []string
-	Header string
+	// Headers are those that it may go in, by their canonical names.
+	Headers []string
 }
 
 // Setting is the variable that describes the credential.
 func (c Credential) Setting() string { return SettingPrefix + strings.ToUpper(c.Name) }
 
 // Value reads the source anew. An error names the cause and the fix, and quotes nothing that was read.
+// Nor does it name a source that is missing, since that name may be the secret itself, as env=$TOKEN makes it.
 func (c Credential) Value() (string, error) {
-	source, value := "the variable "+c.Variable, os.Getenv(c.Variable)
+	source := "the variable " + c.Variable
+	value, isSet := os.LookupEnv(c.Variable)
 	if c.File != "" {
 		var err error
 		source = "the file " + c.File
 		if value, err = readFile(c.File); err != nil {
-			return "", fmt.Errorf("%s: %w. Put the credential in a file that the server's account can read", c.Setting(), err)
+			return "", fmt.Errorf("%s: its file can't be read: %w. After file=, give the full path, with no ~, of a file that the server's account can read", c.Setting(), withoutPath(err))
 		}
+	} else if !isSet {
+		return "", fmt.Errorf("%s: its variable is not set. After env=, give the name, with no $, of a variable that the server has", c.Setting())
 	}
 	switch value = strings.TrimSpace(value); {
 	case value == "":
@@ -71,7 +76,7 @@ func (c Credential) Value() (string, error) {
 func readFile(path string) (string, error) {
 	// A pipe could be read only once, and opening it may never return.
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileSize) {
-		return "", errors.New(path + " is no plain, small file")
+		return "", errors.New("it is no plain, small file")
 	}
 	raw, err := os.ReadFile(path)
 	if err != nil {
@@ -79,6 +84,13 @@ func readFile(path string) (string, error) {
 	}
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
 	return text, err
+}
+
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*os.PathError](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 func (c Credential) goesTo(target *url.URL) bool {

@@ -19,10 +19,11 @@ const (
 )
 
 func TestASettingReadsAsPeopleTypeIt(t *testing.T) {
-	want := []Credential{{Name: "shop", Hosts: []string{"api.example.com:443", "[::1]:8443"}, File: "/my keys/shop", Agents: []string{"hermes", "athena"}, Header: "X-Api-Key"}}
+	want := []Credential{{Name: "shop", Hosts: []string{"api.example.com:443", "[::1]:8443"}, File: "/my keys/shop", Agents: []string{"hermes", "athena"}, Headers: []string{"X-Api-Key", "Authorization"}}}
 	for _, text := range []string{
-		"host=api.example.com,[::1]:8443 file=/my keys/shop agents=hermes,athena header=X-Api-Key",
-		`Header = x-api-key, File="/my keys/shop"; agents=Hermes, athena` + "\n\tHOST=https://API.example.com./, [::1]:08443 ",
+		"host=api.example.com,[::1]:8443 file=/my keys/shop agents=hermes,athena header=X-Api-Key,Authorization",
+		`'host="api.example.com","[::1]:8443" agents=hermes athena header=X-Api-Key:, Authorization: file=/my keys/shop;'`,
+		`Header = x-api-key, authorization, File="/my keys/shop"; agents=Hermes, athena` + "\n\tHOST=https://API.example.com./, [::1]:08443 ",
 	} {
 		if got, err := FromEnvironment([]string{"PATH=/bin", SettingPrefix + "SHOP=" + text}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s\ngives %+v, %v", text, got, err)
@@ -36,12 +37,30 @@ func TestAWrongSettingNamesItsCauseAndQuotesNoSecret(t *testing.T) {
 		"SHOP=host=a.example file=/k env=K": "either", "SHOP=host=a.example value=" + value: "number 2 is unknown", "SHOP=host=a host=b": "repeated",
 		"SHOP=host=*.example.com env=K": "exact", "SHOP=host=http://a.example env=K": "https", "SHOP=host=a.example/v1 env=K": "no path", "SHOP=host=a:0 env=K": "exact",
 		"SHOP=host=a env=$K": "no $", "SHOP=host=a env=COUNTERSIGN_SECRET": "not one of Countersign's", "SHOP=host=a env=K header=Host": "header must",
-		"SHOP=host=a env=K agents=": "agents is empty", "SHOP=host=a env=K agents=,": "exact names", "SHOP=host=a env=K agents=ci-*": "exact names",
+		"SHOP=host=a env=K agents=": "agents is empty", "SHOP=host=a env=K agents=,": "agents is empty", "SHOP=host=a env=K agents=ci-*": "exact names",
 		"MY-SHOP=host=a env=K": "Rename", "=host=a env=K": "Rename",
 	} {
 		_, err := FromEnvironment([]string{SettingPrefix + entry})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), SettingPrefix) || strings.Contains(err.Error(), value) {
 			t.Errorf("%s gives %v, want %q", entry, err, want)
+		}
+	}
+}
+
+func TestASecretPastedAnywhereInASettingIsNeverShown(t *testing.T) {
+	t.Setenv("SHOP_KEY", value)
+	// No pattern tells this one from a name.
+	const pasted = "velvet_harbour_kite"
+	for _, text := range []string{
+		"%", "host=a.example env=%", "host=a.example file=%", "host=a.example file=/run/key %", "host=a.example % env=SHOP_KEY", "host=a.example env=SHOP_KEY %",
+		"host=a.example env=SHOP_KEY=%", "host=https://me:%@a.example env=SHOP_KEY", "host=a.example env=SHOP_KEY header=X-Api-Key %", "host=a.example env=SHOP_KEY header=X-Api-Key: %",
+	} {
+		all, err := FromEnvironment([]string{SettingPrefix + "SHOP=" + strings.ReplaceAll(text, "%", pasted)})
+		if err == nil {
+			_, err = Open(all)
+		}
+		if err == nil || strings.Contains(strings.ToLower(err.Error()), pasted) {
+			t.Errorf("%s gives %v", text, err)
 		}
 	}
 }
@@ -76,6 +95,7 @@ func shopVault(t testing.TB) *Vault {
 	t.Setenv("SHOP_KEY", value)
 	all, err := FromEnvironment([]string{
 		SettingPrefix + "SHOP=host=api.example.com env=SHOP_KEY agents=hermes", SettingPrefix + "KEYED=host=api.example.com env=SHOP_KEY header=X-Api-Key",
+		SettingPrefix + "EITHER=host=api.example.com env=SHOP_KEY header=X-Api-Key,Authorization",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -105,6 +125,15 @@ func TestACredentialGoesOnlyWhereOneBelongs(t *testing.T) {
 	}
 }
 
+func TestACredentialGoesInEachOfItsHeaders(t *testing.T) {
+	v, header := shopVault(t), http.Header{"Authorization": {"Bearer countersign-credential-either"}, "X-Api-Key": {"countersign-credential-either"}}
+	claim, err := v.Claim("hermes", "POST", shop, header)
+	got, _ := v.Fill(claim, header)
+	if err != nil || !reflect.DeepEqual(got, http.Header{"Authorization": {"Bearer " + value}, "X-Api-Key": {value}}) || !reflect.DeepEqual(claim.Names(), []string{"either"}) {
+		t.Errorf("got %v for %v, %v", got, claim.Names(), err)
+	}
+}
+
 func TestAPlaceholderThatCannotBeHonouredIsRefused(t *testing.T) {
 	v := shopVault(t)
 	const here, bearer = "https://api.example.com/", "Authorization: Bearer " + placeholder
@@ -115,7 +144,7 @@ func TestAPlaceholderThatCannotBeHonouredIsRefused(t *testing.T) {
 		{"not for athena", "athena", "GET", here, bearer},
 		{"holds no credential", "hermes", "GET", here, bearer + "2"},
 		{"only in the header Authorization", "hermes", "GET", here, "User-Agent: " + placeholder},
-		{"only in the header X-Api-Key", "hermes", "GET", here, "Authorization: Bearer countersign-credential-keyed"},
+		{"only in the header X-Api-Key, and its placeholder is in Authorization", "hermes", "GET", here, "Authorization: Bearer countersign-credential-keyed"},
 		{"does not fill in", "hermes", "GET", here, "Authorization: Basic " + placeholder},
 		{"does not fill in", "hermes", "GET", here, "Authorization: Digest " + placeholder},
 		{"does not fill in", "hermes", "GET", here, "Authorization: Bearer countersign-credential-SHOP"},

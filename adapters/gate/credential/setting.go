@@ -23,6 +23,9 @@ import (
 // SettingPrefix starts each variable that describes a credential. The rest is the credential's name.
 const SettingPrefix = "COUNTERSIGN_GATE_CREDENTIAL_"
 
+// padding is what people type around a value.
+const padding = " \t\r\n\"',;"
+
 // FromEnvironment reads the settings among NAME=value entries, sorted by name. It reads no credential's value.
 func FromEnvironment(environ []string) ([]Credential, error) {
 	var all []Credential
@@ -49,22 +52,23 @@ func FromEnvironment(environ []string) ([]Credential, error) {
 // parse reads KEY=VALUE pairs. Its errors quote no value, since someone may have pasted the secret itself.
 func parse(name, text string) (Credential, error) {
 	const form = "Write it as in 'host=api.github.com file=/run/secrets/github'. It takes host, file or env, and optionally agents and header"
-	c := Credential{Name: name, Header: authorization}
+	c := Credential{Name: name, Headers: []string{authorization}}
 	if !action.IsCredentialName(name) {
 		return c, errors.New("the name at its end is not up to 32 letters, digits and _. Rename the variable")
 	}
+	text = strings.TrimLeft(text, padding) // Docker's --env-file keeps the quotes around a value.
 	// A value runs up to the next key, so a path or a list may have spaces in it.
 	keys := regexp.MustCompile(`(?:^|[\s,;]+)([A-Za-z]+)\s*=`).FindAllStringSubmatchIndex(text, -1)
 	if keys == nil || strings.TrimSpace(text[:keys[0][0]]) != "" {
 		return c, errors.New("it must say where the credential is, and not hold it. " + form)
 	}
-	setters := map[string]func(string) error{"host": c.setHosts, "file": c.setFile, "env": c.setVariable, "agents": c.setAgents, "header": c.setHeader}
+	setters := map[string]func(string) error{"host": c.setHosts, "file": c.setFile, "env": c.setVariable, "agents": c.setAgents, "header": c.setHeaders}
 	for i, at := range keys {
 		key, end := strings.ToLower(text[at[2]:at[3]]), len(text)
 		if i+1 < len(keys) {
 			end = keys[i+1][0]
 		}
-		set, value := setters[key], strings.Trim(text[at[1]:end], " \t\r\n\"'")
+		set, value := setters[key], strings.Trim(text[at[1]:end], padding)
 		if set == nil {
 			return c, fmt.Errorf("its key number %d is unknown or repeated. %s", i+1, form)
 		} else if value == "" {
@@ -80,12 +84,23 @@ func parse(name, text string) (Credential, error) {
 	return c, nil
 }
 
-func items(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+// items takes no space for a comma. A secret that was pasted after a host or a header would become another, and be shown.
+func items(list string) (all []string) {
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.Trim(item, padding); item != "" {
+			all = append(all, item)
+		}
+	}
+	return all
+}
 
 func (c *Credential) setHosts(list string) error {
-	bad := errors.New("host must be exact, such as api.github.com or git.example.com:8443, with no path or *. A credential goes only over https")
-	for _, item := range items(strings.ToLower(list)) {
-		item = strings.TrimSuffix(strings.TrimPrefix(item, "https://"), "/")
+	bad := errors.New("host must be exact, such as api.github.com or git.example.com:8443, with no path or *, and a comma before the next. A credential goes only over https")
+	for _, item := range items(list) {
+		if mask.HoldsToken(item) {
+			return bad
+		}
+		item = strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(item), "https://"), "/")
 		u, err := url.Parse("//" + item)
 		if err != nil || u.Host != item {
 			return bad
@@ -116,19 +131,23 @@ func (c *Credential) setVariable(name string) error {
 }
 
 func (c *Credential) setAgents(list string) error {
-	for _, agent := range items(list) {
+	for _, agent := range items(strings.Join(strings.Fields(list), ",")) {
 		c.Agents = append(c.Agents, input.FoldName(agent))
 	}
-	if c.Agents == nil || strings.Contains(list, "*") {
+	if strings.Contains(list, "*") {
 		return errors.New("agents must be exact names, separated by commas. Leave it out for all agents")
 	}
 	return nil
 }
 
-func (c *Credential) setHeader(name string) error {
-	c.Header = http.CanonicalHeaderKey(strings.TrimSuffix(name, ":"))
-	if !httpguts.ValidHeaderFieldName(c.Header) || mask.HoldsToken(name) || slices.Contains([]string{"Host", "Cookie", "Proxy-Authorization"}, c.Header) {
-		return errors.New("header must be the name of one that holds a key and nothing else, such as X-Api-Key")
+func (c *Credential) setHeaders(list string) error {
+	c.Headers = nil
+	for _, item := range items(list) {
+		name := http.CanonicalHeaderKey(strings.TrimSuffix(item, ":"))
+		if !httpguts.ValidHeaderFieldName(name) || mask.HoldsToken(item) || slices.Contains([]string{"Host", "Cookie", "Proxy-Authorization"}, name) {
+			return errors.New("header must be the name of one that holds a key and nothing else, such as X-Api-Key, with a comma before the next")
+		}
+		c.Headers = append(c.Headers, name)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/scrub"
+	"github.com/countersign-bot/countersign/review/policy/facts"
 	"github.com/countersign-bot/countersign/review/refuse"
 )
 
@@ -86,7 +87,7 @@ func (c Claim) Names() []string {
 		names = append(names, s.name)
 	}
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }
 
 // Claim finds the placeholders in a request's header, which has one value for each name. It refuses one that can't be honoured.
@@ -127,8 +128,9 @@ func (v *Vault) check(s slot, agent string, target *url.URL) error {
 		return refused("The credential %s is not for %s. The operator can add that name to its agents.", c.Name, agent)
 	case target.Scheme != "https" || !c.goesTo(target):
 		return refused("The credential %s goes only to %s. Leave its placeholder out of requests to any other address.", c.Name, c.Origins())
-	case s.header != c.Header:
-		return refused("The credential %s goes only in the header %s. Send its placeholder there alone, or ask the operator to set its header.", c.Name, c.Header)
+	case !slices.Contains(c.Headers, s.header):
+		return refused("The credential %s goes only in the header %s, and its placeholder is in %.64s. Move it, or ask the operator to add that header to the credential's setting.",
+			c.Name, strings.Join(c.Headers, " or "), s.header)
 	}
 	return nil
 }
@@ -150,11 +152,8 @@ func (v *Vault) Fill(claim Claim, header http.Header) (http.Header, error) {
 	return filled, nil
 }
 
-// Some servers, and the proxies before them, take another method or host from these headers.
-var (
-	methodHeaders = []string{"x-http-method-override", "x-http-method", "x-method-override"}
-	routeHeaders  = []string{"forwarded", "x-forwarded-host", "x-forwarded-server", "x-host", "x-original-host", "x-http-host-override", "x-original-url", "x-rewrite-url"}
-)
+// Some servers, and the proxies before them, take another host or path from these headers.
+var routeHeaders = []string{"forwarded", "x-forwarded-host", "x-forwarded-server", "x-host", "x-original-host", "x-http-host-override", "x-original-url", "x-rewrite-url"}
 
 // checkRoute refuses a request that asks to be echoed, or to be passed on elsewhere.
 func checkRoute(method string, target *url.URL, header http.Header) error {
@@ -162,7 +161,7 @@ func checkRoute(method string, target *url.URL, header http.Header) error {
 	for name, values := range header {
 		if name = strings.ReplaceAll(strings.ToLower(name), "_", "-"); slices.Contains(routeHeaders, name) {
 			return refused("The header %s could steer a credential to another server. Leave it out.", name)
-		} else if slices.Contains(methodHeaders, name) {
+		} else if facts.OverridesMethod(name) {
 			methods = append(methods, values...)
 		}
 	}
