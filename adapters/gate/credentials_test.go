@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -173,21 +174,47 @@ func TestAReplyIsReadableOrWithheld(t *testing.T) {
 			_, _ = io.WriteString(packed, shopKey)
 			_ = packed.Close()
 		default:
-			req.Header.Set("Range", req.Header.Get("Range")+req.Header.Get("X-Range"))
-			http.ServeContent(w, req, "", time.Time{}, strings.NewReader(shopKey))
+			_, _ = io.WriteString(w, shopKey)
 		}
 	}
 	got := r.expect(r.send("GET", "/public/a?in=gzip", "", "Accept-Encoding: br, gzip, zstd"), http.StatusOK, scrubbed)
 	if asked := r.arrived(1).header.Get("Accept-Encoding"); asked != "gzip" || got.header.Get("Content-Encoding") != "" {
 		t.Errorf("the gate asked for %q, and passed on %v", asked, got.header)
 	}
-	got = r.expect(r.send("GET", "/public/a", "", "Range: bytes=0-9", "Accept-Encoding: br"), http.StatusOK, scrubbed)
-	if asked := r.arrived(2).header.Get("Accept-Encoding"); asked != "identity" || got.header.Get("Content-Length") != "20" || got.header.Get("Accept-Ranges") != "" {
+	got = r.expect(r.send("GET", "/public/a", "", "Accept-Encoding: br"), http.StatusOK, scrubbed)
+	if asked := r.arrived(2).header.Get("Accept-Encoding"); asked != "identity" || got.header.Get("Content-Length") != "20" {
 		t.Errorf("the gate asked for %q, and passed on %v", asked, got.header)
 	}
 	r.expect(r.send("GET", "/public/a?in=br", ""), http.StatusBadGateway, "withheld", "another encoding")
-	r.expect(r.send("GET", "/public/a", "", "X-Range: bytes=0-9"), http.StatusBadGateway, "withheld", "range")
-	r.expect(r.send("GET", "/public/a", "", "X-Range: bytes=0-4,6-9"), http.StatusBadGateway, "withheld", "range")
+}
+
+func TestAskingForARangeGivesNoPieceOfAnEchoAndNoWrongBytes(t *testing.T) {
+	t.Parallel()
+	r, _ := newShopRig(t)
+	r.answer = func(w http.ResponseWriter, req *http.Request) {
+		if status, _ := strconv.Atoi(req.URL.Query().Get("status")); status != 0 {
+			w.Header().Set("Content-Range", "0-9/20")
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, "ten things")
+			return
+		}
+		w.Header().Set("ETag", `"1"`)
+		req.Header.Set("Range", req.Header.Get("Range")+req.Header.Get("X-Range"))
+		http.ServeContent(w, req, "", time.Time{}, strings.NewReader(shopKey))
+	}
+	for _, part := range []string{"Range: bytes=0-9", "Range: bytes=10-", "Range: bytes=-5", "Range: bytes=0-4,6-9", "X-Range: bytes=0-9", "X-Range: bytes=0-4,6-9"} {
+		r.expect(r.send("GET", "/public/a", "", part), http.StatusBadGateway, "withheld", "ask for the whole file")
+	}
+	for _, status := range []int{http.StatusOK, http.StatusPartialContent} {
+		target := fmt.Sprint("/public/a?status=", status)
+		r.expect(r.send("GET", target, "", "Range: bytes=0-9"), http.StatusBadGateway, "withheld")
+		r.expect(r.send("GET", target, "", "Range: 0-9"), status, "ten things")
+	}
+	r.expect(r.send("GET", "/public/a", "", "Range: bytes=0-999"), http.StatusPartialContent, scrubbed)
+	r.expect(r.send("GET", "/public/a", "", "Range: bytes=999-"), http.StatusRequestedRangeNotSatisfiable)
+	if got := r.expect(r.send("GET", "/public/a", "", "Range: bytes=10-", `If-Range: "1"`), http.StatusOK, scrubbed); got.header.Get("Accept-Ranges") != "" {
+		t.Errorf("ranges are on offer: %v", got.header)
+	}
 }
 
 func TestScrubbingDelaysNoEvent(t *testing.T) {

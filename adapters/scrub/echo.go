@@ -13,7 +13,7 @@ const (
 )
 
 // echoLength measures the echo of a form that text starts with. An echo may be in any letter case, with any
-// of its characters escaped.
+// of its characters escaped, and wrapped over lines.
 func echoLength(text, form []byte) (length int, found bool) {
 	for i, want := range form {
 		rest := text[length:]
@@ -24,7 +24,7 @@ func echoLength(text, form []byte) (length int, found bool) {
 			if lower(rest[0]) != want {
 				return 0, false
 			}
-			length++
+			length += 1 + wrapLength(rest[1:], form[i+1:])
 			continue
 		}
 		// Only what follows tells whether %25 is one character of the secret or three.
@@ -32,13 +32,30 @@ func echoLength(text, form []byte) (length int, found bool) {
 			if !standsFor(rest[:n], want) {
 				continue
 			}
-			if more, found := echoLength(rest[n:], form[i+1:]); found {
-				return length + n + more, true
+			next := n + wrapLength(rest[n:], form[i+1:])
+			if more, found := echoLength(rest[next:], form[i+1:]); found {
+				return length + next + more, true
 			}
 		}
 		return 0, false
 	}
 	return length, true
+}
+
+// lineBreaks are as text and JSON have them. Base64 is often wrapped.
+var lineBreaks = [][]byte{[]byte("\n"), []byte("\r\n"), []byte(`\n`), []byte(`\r\n`)}
+
+// wrapLength measures the line break that text starts with, if more of a form is to come and that break can't be part of it.
+func wrapLength(text, more []byte) int {
+	if len(text) == 0 || text[0] > '\r' && text[0] != '\\' || len(more) == 0 || more[0] == '\\' {
+		return 0
+	}
+	for _, lineBreak := range lineBreaks {
+		if bytes.HasPrefix(text, lineBreak) {
+			return len(lineBreak)
+		}
+	}
+	return 0
 }
 
 func startsEscape(c byte) bool { return c == '%' || c == '\\' || c == '&' }

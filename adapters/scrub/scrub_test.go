@@ -55,6 +55,8 @@ func TestEveryFormOfAnEchoIsOverwrittenAcrossAnyBorder(t *testing.T) {
 		{secret, url.QueryEscape(secret)}, {secret, url.PathEscape(secret)}, {secret, url.QueryEscape(url.QueryEscape(secret))}, {secret, eachByte("%%%02x", secret)},
 		{secret, inJSON(secret)}, {secret, strings.ReplaceAll(inJSON(secret), "/", `\/`)}, {secret, eachByte(`\u%04X`, secret)}, {secret, inJSON(inJSON(secret))},
 		{secret, html.EscapeString(secret)}, {secret, eachByte("&#x%X;", secret)},
+		{secret, eachByte("%02X", secret)}, {secret, strings.TrimSuffix(eachByte("%c\x00", secret), "\x00")},
+		{secret, inJSON(secret[:4] + "\n" + secret[4:12] + "\r\n" + secret[12:])}, {`abc\ndef\r\nghi`, `abc\ndef\r\nghi`}, {`abc\ndef\r\nghi`, inJSON(`abc\ndef\r\nghi`)},
 		{`abc%25def\\ghi&amp;`, `abc%25def\\ghi&amp;`},
 	} {
 		text, want := "you sent "+c.echo+", and x"+c.echo, "you sent "+stars(c.echo)+", and x"+stars(c.echo)
@@ -79,6 +81,18 @@ func TestBase64IsFoundAtAnyAlignment(t *testing.T) {
 	}
 }
 
+func TestWrappedBase64IsFound(t *testing.T) {
+	encoded := base64.StdEncoding.EncodeToString([]byte(secret))[:len(secret)*8/6]
+	for _, lineBreak := range []string{"\n", "\r\n", `\n`, `\r\n`} {
+		for at := 1; at < len(encoded); at++ {
+			echo := strings.ReplaceAll(encoded[:at]+lineBreak+encoded[at:], "/", `\/`)
+			if got := knowing(secret).Text(lineBreak + echo + lineBreak); got != lineBreak+stars(echo)+lineBreak {
+				t.Errorf("%q became %q", echo, got)
+			}
+		}
+	}
+}
+
 func TestAllElseStaysAsItIs(t *testing.T) {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
@@ -89,7 +103,7 @@ func TestAllElseStaysAsItIs(t *testing.T) {
 }
 
 func TestWhatIsHeldBackTellsNothingOfTheSecret(t *testing.T) {
-	for piece, want := range map[string]string{"data: a\n\n": "data: a\n\n", "guess Tk9": "guess ", "guess Tk8": "guess "} {
+	for piece, want := range map[string]string{"data: a\n\n": "data: a\n\n", "Tk9\nTk9": "Tk9\n", "50%\r": "50%\r", "guess Tk9": "guess ", "guess Tk8": "guess "} {
 		s := stream{secrets: knowing(secret)}
 		if got := s.next([]byte(piece), false); string(got) != want {
 			t.Errorf("of %q, %q passed", piece, got)
@@ -147,7 +161,8 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string, size uint8) {
 		text := before + secret + after
 		got, err := io.ReadAll(s.Reader(inPieces([]byte(text), int(size)+1)))
-		if err != nil || string(got) != s.Text(text) || string(got[len(before):][:len(secret)]) != stars(secret) {
+		// Lines that arrive apart are not searched together.
+		if err != nil || string(got) != s.Text(text) && !strings.ContainsAny(text, "\r\n") || string(got[len(before):][:len(secret)]) != stars(secret) {
 			t.Errorf("%q became %q, %v, and whole %q", text, got, err, s.Text(text))
 		}
 	})

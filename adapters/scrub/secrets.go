@@ -7,6 +7,7 @@ package scrub
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"math"
 	"slices"
 	"sync"
@@ -73,7 +74,7 @@ type finder struct {
 
 func newFinder() *finder {
 	f := &finder{shortest: math.MaxInt32}
-	f.allow([]byte("abcdefghijklmnopqrstuvwxyz0123456789-_.~+/=#;" + escapeStarts))
+	f.allow([]byte("abcdefghijklmnopqrstuvwxyz0123456789-_.~+/=#;\r\n" + escapeStarts))
 	return f
 }
 
@@ -95,9 +96,11 @@ func (f *finder) add(value string) {
 	}
 }
 
-// formsOf is a value, and the characters that it alone decides within a longer text in base64, wherever it starts there.
+// formsOf is a value as it is, in hex and in UTF-16 of either byte order, which an agent can ask some servers for.
+// In base64, it is the characters that the value alone decides within a longer text, wherever it starts there.
 func formsOf(value string) [][]byte {
-	forms := [][]byte{bytes.ToLower([]byte(value))}
+	plain := bytes.ToLower([]byte(value))
+	forms := [][]byte{plain, hex.AppendEncode(nil, []byte(value)), bytes.Join(bytes.Split(plain, nil), []byte{0})}
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		for before := range 3 {
 			encoded := encoding.AppendEncode(nil, append(make([]byte, before), value...))
@@ -139,9 +142,12 @@ func (f *finder) overwriteInWord(clean, word []byte) {
 //
 // That is the last word, whatever it says. To hold back only the true start of a secret would let an
 // agent that steers a stream guess the secret byte by byte, from what arrives late.
+// A line that has ended is never held back, since its reader may be waiting for it.
 func (f *finder) unfinished(raw []byte) int {
+	raw = raw[max(0, len(raw)-f.longest):]
+	raw = raw[bytes.LastIndexAny(raw, "\r\n")+1:]
 	n := 0
-	for n < min(len(raw), f.longest) && f.inWord[raw[len(raw)-1-n]] {
+	for n < len(raw) && f.inWord[raw[len(raw)-1-n]] {
 		n++
 	}
 	return n

@@ -44,7 +44,7 @@ func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := t.scrub(reply); err != nil {
+	if err := t.scrub(reply, r.Header.Get("Range")); err != nil {
 		_ = reply.Body.Close()
 		return nil, err
 	}
@@ -52,28 +52,41 @@ func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func askForReadable(r *http.Request) {
+	// Whoever sends If-Range is ready to get the whole instead. Others could take the whole for their part.
+	if r.Header.Get("If-Range") != "" && countsBytes(r.Header.Get("Range")) {
+		r.Header.Del("Range")
+		r.Header.Del("If-Range")
+	}
 	encoding := "identity"
-	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") && !countsBytes(r.Header.Get("Range")) {
 		encoding = "gzip"
 	}
 	r.Header.Set("Accept-Encoding", encoding)
 	r.Header.Del("Sec-WebSocket-Extensions")
-	// Ranges could fetch an echo in pieces. HTTP lets any server answer with the whole instead.
-	if (r.Method == http.MethodGet || r.Method == http.MethodHead) && countsBytes(r.Header.Get("Range")) {
-		r.Header.Del("Range")
-		r.Header.Del("If-Range")
-	}
 }
 
 // countsBytes tells a range of bytes from one of rows, by which some APIs page.
 func countsBytes(text string) bool { return strings.Contains(strings.ToLower(text), "byte") }
 
-func (t Transport) scrub(reply *http.Response) error {
+// isPart reports whether a reply has only some of a file's bytes. Such replies could fetch an echo in pieces.
+func isPart(reply *http.Response, askedRange string) bool {
+	given := reply.Header.Get("Content-Range")
+	whole := fmt.Sprintf("bytes 0-%d/%d", reply.ContentLength-1, reply.ContentLength)
+	switch {
+	case given == whole && reply.Header.Get("Content-Encoding") == "":
+		return false
+	case reply.StatusCode == http.StatusPartialContent:
+		return countsBytes(askedRange + given + reply.Header.Get("Content-Type"))
+	}
+	return reply.StatusCode == http.StatusOK && given != "" && countsBytes(askedRange)
+}
+
+func (t Transport) scrub(reply *http.Response, askedRange string) error {
 	header, body := reply.Header, reply.Body
 	content := io.Reader(body)
 	switch encoding := strings.ToLower(strings.Join(header["Content-Encoding"], ",")); {
-	case reply.StatusCode == http.StatusPartialContent && countsBytes(header.Get("Content-Range")+header.Get("Content-Type")):
-		return withheld("it is a range of bytes")
+	case isPart(reply, askedRange):
+		return withheld("it is a range of bytes, so ask for the whole file, with no Range header")
 	case header.Get("Sec-WebSocket-Extensions") != "":
 		return withheld("it uses a WebSocket extension")
 	case encoding == "gzip" || encoding == "x-gzip":
