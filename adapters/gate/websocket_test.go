@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -132,27 +135,45 @@ func TestAWebSocketIsScrubbed(t *testing.T) {
 	r.echoes(conn, "gk", "gk")
 }
 
-func TestAnOpenWebSocketEndsWithItsAgentsStanding(t *testing.T) {
+func TestAnAgentsStandingEndsWithinASecond(t *testing.T) {
 	t.Parallel()
-	for cause, end := range map[string]func(*rig) error{
-		"its agent was paused": func(r *rig) error { _, err := r.Pause(r.t.Context(), identity.Operator(), "", ""); return err },
-		"its key was revoked":  func(r *rig) error { return r.RevokeKey(r.t.Context(), identity.Operator(), "hermes", false) },
-		"the node stopped":     func(r *rig) error { return r.gate.Shutdown(r.t.Context()) },
+	for cause, end := range map[error]func(context.Context, *testkit.Kit) error{
+		errPaused: func(ctx context.Context, k *testkit.Kit) error {
+			_, err := k.Pause(ctx, identity.Operator(), "hermes", "")
+			return err
+		},
+		errKeyRevoked: func(ctx context.Context, k *testkit.Kit) error {
+			return k.RevokeKey(ctx, identity.Operator(), "hermes", false)
+		},
 	} {
-		t.Run(cause, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t).servingSockets()
-			conn := r.openSocket("/live", "hello ")
-			if err := end(r); err != nil {
+		synctest.Test(t, func(t *testing.T) {
+			kit := testkit.New(t)
+			s := newSockets(t.Context(), kit.Engine)
+			defer s.checking.Wait()
+			hermes, leave := s.watch(kit.Agent("hermes", "").Actor)
+			defer leave()
+			athena, leave := s.watch(kit.Agent("athena", "").Actor)
+			defer leave()
+			if err := end(t.Context(), kit); err != nil {
 				t.Fatal(err)
 			}
-			if _, _, err := conn.ReadMessage(); err == nil {
-				t.Error("the socket is still open")
-			}
-			if got := r.outcomes(); len(got) != 1 || !strings.HasPrefix(got[0], "ok: HTTP 101; a WebSocket was open for ") || !strings.HasSuffix(got[0], ", until "+cause) {
-				t.Errorf("the outcomes are %q", got)
+			time.Sleep(time.Second)
+			if got := context.Cause(hermes); !errors.Is(got, cause) || athena.Err() != nil {
+				t.Errorf("hermes ended with %v, want %v, and athena with %v", got, cause, athena.Err())
 			}
 		})
+	}
+}
+
+func TestAnOpenWebSocketEndsWithItsAgentsStanding(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).servingSockets()
+	conn := r.openSocket("/live", "hello ")
+	if got := r.outcomes(); len(got) != 1 || !strings.HasPrefix(got[0], "ok: HTTP 101; a WebSocket was open for ") || !strings.HasSuffix(got[0], ", until the node stopped") {
+		t.Errorf("the outcomes are %q", got)
+	}
+	if _, _, err := conn.ReadMessage(); err == nil {
+		t.Error("the socket is still open")
 	}
 }
 

@@ -21,7 +21,11 @@ type cliDesk struct {
 
 func newCLIDesk(t *testing.T, policy string, env ...string) *cliDesk {
 	t.Helper()
-	site := harness.New(t, env...)
+	return cliDeskAt(t, harness.New(t, env...), policy)
+}
+
+func cliDeskAt(t *testing.T, site *harness.Site, policy string) *cliDesk {
+	t.Helper()
 	d := &cliDesk{t: t, site: site, node: site.Serve()}
 	d.ada = d.node.As(site.Person("ada"))
 	d.hermes = d.node.As(site.Key("hermes", "--owner", "ada"))
