@@ -7,10 +7,10 @@ BENCH = go test -p 1 -timeout 0 -run '^$$' -bench '$(or $(ONLY),.)'
 NODE_TOOLS = cmd/countersign/tests/e2e/testdata/node
 HOSTS = cmd/countersign/tests/hosts
 
-.PHONY: help build test hosts faults bench race lint node-tools fixtures release
+.PHONY: help build test hosts faults bench race lint node-tools example-tools fixtures release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
 
 build: ## Build bin/countersign
 	$(BUILD) -o bin/countersign ./cmd/countersign
@@ -38,9 +38,11 @@ lint: ## Run go vet, golangci-lint, and actionlint on the recipe for GitHub Acti
 	$(GOLANGCI_LINT) run
 	$(ACTIONLINT) docs/examples/github-actions.yml
 
-node-tools: ## Install the Node packages that tests run, and with micromamba a Node and a Python for examples/
+node-tools: ## Install the Node packages that the end-to-end tests run
 	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund
-	@command -v micromamba >/dev/null || { echo 'The tests of examples/ need micromamba: install it, and run this again.' >&2; exit 1; }
+
+example-tools: ## Install the Node, the Python and the packages that the tests of examples/ run (needs micromamba)
+	@command -v micromamba >/dev/null || { echo 'The tests of examples/ need micromamba: put it on the PATH, and run this again.' >&2; exit 1; }
 	rm -rf examples/.tools && micromamba create --quiet --yes --prefix "$(CURDIR)/examples/.tools" --file examples/environment.yml
 	cd examples && PATH="$(CURDIR)/examples/.tools/bin:$$PATH" npm ci --ignore-scripts --no-audit --no-fund
 

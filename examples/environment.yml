@@ -1,4 +1,4 @@
-# The Node and the Python that CI runs the examples with. `make node-tools` installs them in examples/.tools.
+# The Node and the Python that CI runs the examples with. `make example-tools` installs them in examples/.tools.
 channels: [conda-forge]
 dependencies:
   - nodejs=24.16.0

@@ -171,7 +171,7 @@ func (b *browserTab) faults() []string {
 	b.t.Helper()
 	axe, err := os.ReadFile("testdata/node/node_modules/axe-core/axe.min.js")
 	if err != nil {
-		storagetest.Missing(b.t, "axe-core (run npm ci in cmd/countersign/tests/e2e/testdata/node)")
+		storagetest.Missing(b.t, "axe-core (make node-tools)")
 	}
 	if !browserEval[bool](b, `"axe" in window`) {
 		browserEval[bool](b, string(axe)+"\n;true")

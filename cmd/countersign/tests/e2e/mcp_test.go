@@ -32,7 +32,7 @@ func startMCPScript(t *testing.T, site *harness.Site, script string, args ...str
 		storagetest.Missing(t, "Node.js")
 	}
 	if _, err := os.Stat("testdata/node/node_modules/@modelcontextprotocol/sdk"); err != nil {
-		storagetest.Missing(t, "the MCP SDK (run `npm ci` in cmd/countersign/tests/e2e/testdata/node)")
+		storagetest.Missing(t, "the MCP SDK (make node-tools)")
 	}
 	s := &mcpScript{t: t, cmd: exec.CommandContext(harness.Context(t), "node", append([]string{filepath.Join("testdata/node", script)}, args...)...)}
 	s.cmd.Env, s.cmd.Stdout, s.cmd.Stderr, s.cmd.WaitDelay = site.Env, &s.output, &s.output, time.Second

@@ -28,11 +28,11 @@ func example(t *testing.T, name string) string {
 	return testkit.Must(filepath.Abs(filepath.Join(repository, "examples", name)))(t)
 }
 
-// installed is the path of something that `make node-tools` puts in examples/.
+// installed is the path of something that `make example-tools` puts in examples/.
 func installed(t *testing.T, name string) string {
 	t.Helper()
 	if _, err := os.Stat(example(t, name)); err != nil {
-		storagetest.Missing(t, "examples/"+name+" (make node-tools)")
+		storagetest.Missing(t, "examples/"+name+" (make example-tools)")
 	}
 	return example(t, name)
 }
