@@ -21,7 +21,7 @@ type Action struct {
 	Command string `json:"command,omitempty"`
 	Cwd     string `json:"cwd,omitempty"`
 
-	// A tool call may have the URL of its server. With Method and Headers, it is a request too: see Request.
+	// A tool call may have the URL of its server, and the Headers that go there. With Method, it is a request too: see Request.
 	Method  string            `json:"method,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`

@@ -44,6 +44,19 @@ func (a Action) Request() (request Action, ok bool) {
 	return a, true
 }
 
+// FixedHeaders lists, as name=value, the headers of a tool call that is not judged as a request. They come from
+// its carrier's settings and can pick an account, so a grant holds for them alone.
+func (a Action) FixedHeaders() (headers []string) {
+	if a.Kind != Tool || a.Method != "" {
+		return nil
+	}
+	for name, value := range a.Headers {
+		headers = append(headers, strings.ToLower(name)+"="+value)
+	}
+	slices.Sort(headers)
+	return headers
+}
+
 // checkRemoteCall checks what a tool action says of the way to its server.
 func (a Action) checkRemoteCall() error {
 	if len(a.Params) > 0 {
@@ -56,12 +69,12 @@ func (a Action) checkRemoteCall() error {
 		}
 	}
 	switch {
-	case a.Method != "POST" && (a.Method != "" || len(a.Headers)+len(a.Credentials) > 0):
-		return invalid("method", "must be POST for a tool call that is sent as a request: set it, or leave out method and headers")
-	case a.URL == "" && a.Method == "":
+	case a.Method != "POST" && (a.Method != "" || len(a.Credentials) > 0):
+		return invalid("method", "must be POST for a tool call that is sent as a request: set it, or leave it out")
+	case a.URL == "" && a.Method == "" && len(a.Headers) == 0:
 		return nil
 	case a.Server == "":
-		return invalid("server", "is required for a tool call with a url or a method: name the server, such as by its host")
+		return invalid("server", "is required for a tool call with a url, a method or headers: name the server, such as by its host")
 	}
 	a.Method = "POST"
 	return a.checkRequest()

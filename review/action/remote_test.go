@@ -35,6 +35,7 @@ func TestARemoteCallsRequestIsWrittenFromTheCall(t *testing.T) {
 		"method must be POST":            func(a *action.Action) { a.Method = "GET" },
 		"server is required":             func(a *action.Action) { a.Server = "" },
 		"url must be a whole":            func(a *action.Action) { a.URL = "" },
+		"url must be a whole http":       func(a *action.Action) { a.Method, a.URL, a.Headers = "", "", map[string]string{"a": "b"} },
 		"body does not belong":           func(a *action.Action) { a.Body = "{}" },
 	} {
 		if err := with(call, change).Validate(); err == nil || !strings.HasPrefix(err.Error(), problem) {

@@ -96,6 +96,9 @@ func (a *Allowance) describe(act action.Action, part *facts.Part) (value string,
 		if act.URL != "" {
 			a.when += fmt.Sprintf(" && action.url == %+q", act.URL)
 		}
+		if act.URL != "" && act.Method == "" {
+			a.when += " && action.headers == " + quotedHeaders(act.Headers)
+		}
 		if ok = !strings.Contains(part.Tool.FullName, "*"); !part.Edits {
 			var input bytes.Buffer // JSON is CEL too.
 			err := json.Compact(&input, []byte(cmp.Or(string(act.Input), "{}")))
@@ -133,6 +136,14 @@ func quotedList(items []string) string {
 		quoted[i] = strconv.QuoteToASCII(item)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func quotedHeaders(headers map[string]string) string {
+	var quoted []string
+	for name, value := range headers {
+		quoted = append(quoted, fmt.Sprintf("%+q: %+q", strings.ToLower(name), value))
+	}
+	return "{" + strings.Join(sortedSet(quoted), ", ") + "}"
 }
 
 // With returns the policy with one more entry in its rules, and that rule's name. It refuses what

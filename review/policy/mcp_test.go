@@ -208,6 +208,33 @@ func TestASuggestedRuleAllowsARemoteCallAtItsAddressAlone(t *testing.T) {
 	wantEffect(t, extended, Ask, remoteCall("https://mcp.shop.example/v2/mcp", "refund", `{"cents":5}`))
 }
 
+func TestAWrappersHeadersBoundItsGrantsAndSuggestedRules(t *testing.T) {
+	p := withRules(t, Ask)
+	call := func(headers map[string]string) action.Action {
+		return action.Action{Kind: action.Tool, Server: "shop", Tool: "fetch_page", Input: []byte(`{"url":"https://docs.example/"}`), URL: shopURL, Headers: headers}
+	}
+	calls := []action.Action{call(nil), call(map[string]string{"X-Tenant": "staging"}), call(map[string]string{"X-Tenant": "prod"})}
+	for i, approved := range calls {
+		first := decide(p, approved)
+		allowance, value, ok := p.AllowanceFor(Input{Agent: "hermes", Action: approved})
+		extended, _, err := p.With(allowance.Rule([]string{value}))
+		if !ok || err != nil {
+			t.Fatal(ok, err)
+		}
+		for j, next := range calls {
+			d := decide(p, next)
+			for _, grant := range []Granted{{Exact: first.ExactScope("1", "")}, {Wide: first.Wide}} {
+				if covered := Covering([]Granted{grant}, d.ExactScope("2", ""), d.Asked) != nil; covered != (i == j) {
+					t.Errorf("%+v covers call %d: %t", grant, j, covered)
+				}
+			}
+			if allowed := decide(extended, next).Effect == Allow; allowed != (i == j) {
+				t.Errorf("the rule for call %d allows call %d: %t", i, j, allowed)
+			}
+		}
+	}
+}
+
 func TestARemoteCallIsNeverInTheWorkspace(t *testing.T) {
 	p := withRules(t, Ask, "- {name: at-home, match: {in_workspace: true}, effect: allow}\n")
 	write := action.Action{Kind: action.Tool, Server: "files", Tool: "write_file", Input: []byte(`{"path":"notes.txt"}`)}

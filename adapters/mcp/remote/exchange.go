@@ -94,7 +94,7 @@ func (s *Server) learnFrom(response *http.Response, m *outgoing, in *session) {
 
 // do makes one HTTP request, with m as its body if there is one.
 func (s *Server) do(ctx context.Context, method string, in *session, header http.Header, m *outgoing) (*http.Response, *Failure) {
-	own, err := s.config.Headers()
+	all, err := s.secrets.headers(s.config.Headers)
 	if err != nil {
 		return nil, &Failure{Reason: "The wrapper can't make its headers: " + err.Error() + ".", Fate: Unsent}
 	}
@@ -104,12 +104,7 @@ func (s *Server) do(ctx context.Context, method string, in *session, header http
 	}
 	var connected atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	all := http.Header{}
-	maps.Copy(all, own)
 	maps.Copy(all, header)
-	for name, values := range own {
-		s.keepSecrets(name, values)
-	}
 	s.mu.Lock()
 	address := in.addTo(all, s.address)
 	s.mu.Unlock()

@@ -165,5 +165,5 @@ func serverWords(response *http.Response, body []byte) string {
 
 // quote makes text from outside fit for an error of ours.
 func (s *Server) quote(words string) string {
-	return visible.Line(clip.Words(mask.Text(s.secrets.Text(words)), maxQuoteBytes))
+	return visible.Line(clip.Words(mask.Text(s.secrets.all.Text(words)), maxQuoteBytes))
 }

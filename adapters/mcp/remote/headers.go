@@ -30,7 +30,7 @@ const (
 func Reserved(name string) bool {
 	name = http.CanonicalHeaderKey(name)
 	return strings.HasPrefix(name, headerArgument) || slices.Contains([]string{
-		headerSession, headerVersion, headerLastEvent, headerMethod, headerName,
+		headerSession, headerVersion, headerLastEvent, headerMethod, headerName, headerHidden,
 		"Accept", "Accept-Encoding", "Connection", "Content-Encoding", "Content-Length", "Content-Type", "Host", "Transfer-Encoding", "Upgrade",
 	}, name)
 }

@@ -131,7 +131,7 @@ func (s *Server) receive(data []byte) error {
 	for _, line := range messages {
 		switch message := rpc.ObjectOf(line); {
 		case text(message.Get("method")) != "":
-			s.listener.Receive(line)
+			s.listener.Receive(s.secrets.without(message, line))
 		case message.Get("id") != nil && (message.Get("result") != nil || message.Get("error") != nil):
 			s.receiveReply(message, line)
 		default:
@@ -157,7 +157,7 @@ func (s *Server) receiveReply(reply rpc.Object, line []byte) {
 		return
 	}
 	if !m.own {
-		s.listener.Receive(s.withoutSecrets(reply, line))
+		s.listener.Receive(s.secrets.without(reply, line))
 	}
 	close(m.answered)
 	time.AfterFunc(lingerLimit, m.stop)

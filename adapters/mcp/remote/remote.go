@@ -1,22 +1,19 @@
 // Package remote carries an MCP client's messages to a server over HTTP, byte for byte, and the server's back.
 // It adds what a client on stdio knows nothing of: headers, sessions and streams.
 //
-// The Go SDK's transport can't do this. It opens the standalone stream and sends the protocol's version only for the
-// SDK's own client, ends for good at one bad reply, and does not say whether a request that failed was sent.
+// docs/architecture.md says why the Go SDK's transport can't do this.
 package remote
 
 import (
 	"context"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
-	"github.com/countersign-bot/countersign/adapters/scrub"
 )
 
 const (
@@ -29,17 +26,6 @@ const (
 	// drainLimit is how long open requests may go on once the client has closed its input.
 	drainLimit = 30 * time.Second
 )
-
-// Config says where a server is.
-type Config struct {
-	URL *url.URL
-	// SecretURL says that the URL's path may hold a token, as some services have it.
-	SecretURL bool
-	// Headers gives the user's own headers, anew for each request. Its error must hold no secret.
-	Headers func() (http.Header, error)
-	// Transport is http.DefaultTransport if nil.
-	Transport http.RoundTripper
-}
 
 // Listener hears how things went. Its functions are called from several goroutines.
 type Listener struct {
@@ -60,8 +46,7 @@ type Server struct {
 	sending, streams sync.WaitGroup
 	// renewing lets one request replace a session that has ended, while the others wait for it.
 	renewing sync.Mutex
-	// secrets are the values that are cut from the server's errors.
-	secrets scrub.Secrets
+	secrets  secrets
 
 	mu       sync.Mutex
 	closed   bool
@@ -86,12 +71,7 @@ func Connect(ctx context.Context, config Config, listener Listener) *Server {
 	}
 	s.http = &http.Client{Transport: config.Transport, CheckRedirect: s.checkRedirect}
 	s.ctx, s.stop = context.WithCancel(ctx)
-	for name, values := range config.URL.Query() {
-		s.keepSecrets("?"+name, values)
-	}
-	if config.SecretURL {
-		s.keepSecrets("/", strings.Split(config.URL.Path, "/"))
-	}
+	s.secrets.addURL(config)
 	close(s.shaken)
 	return s
 }

@@ -3,12 +3,9 @@ package remote
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/countersign-bot/countersign/storage/testkit"
 )
 
 const (
@@ -277,26 +274,21 @@ func TestAServerThatStallsHoldsNothingForGood(t *testing.T) {
 	})
 }
 
-func TestAnErrorThatEchoesASecretIsScrubbed(t *testing.T) {
+func TestAnEchoOfASecretIsScrubbed(t *testing.T) {
 	for reply, want := range map[string]string{
 		`{"id":1,"error":{"message":"bad ` + token + `"}}`:             `{"id":1,"error":{"message":"bad ******************"}}`,
 		`{"id":1,"result":{"isError":true,"t":"s3cret\/of-the-shop"}}`: `{"id":1,"result":{"isError":true,"t":"*******************"}}`,
 		`{"id":1,"error":{"data":"/mcp?key=key-in-the-query"}}`:        `{"id":1,"error":{"data":"/mcp?key=****************"}}`,
+		`{"id":1,"result":{"t":"` + token + ` in production"}}`:        `{"id":1,"result":{"t":"****************** in production"}}`,
+		`{"id":1,"error":{"message":"no production"}}`:                 `{"id":1,"error":{"message":"no **********"}}`,
+		`{"id":1,"result":{"n":7301946285019374}}`:                     `{"id":1,"error":{"code":-32603,"message":"The server's reply is left out, since it repeats a secret. The request may have been carried out."}}`,
 	} {
 		withServer(t, func(r *rig) {
-			r.on("tools/call", func(v visit) { v.reply(200, typeJSON, reply) })
+			r.on("tools/call", func(v visit) {
+				v.reply(200, typeEvents, `data: {"method":"notifications/message","params":{"data":"`+token+`"}}`+"\n\ndata: "+reply+"\n\n")
+			})
 			r.send(refund, false)
-			r.expect("tools/call", want)
+			r.expect("tools/call", `{"method":"notifications/message","params":{"data":"******************"}}`, want)
 		})
-	}
-}
-
-func TestASecretURLIsToldApartWithoutItsPath(t *testing.T) {
-	address := func(raw string) string {
-		return Config{URL: testkit.Must(url.Parse(raw))(t), SecretURL: true}.Address()
-	}
-	one, other := address("https://shop.test/s/abc/mcp"), address("https://shop.test/s/abc/mcp?team=2")
-	if one == other || !strings.HasPrefix(one, "https://shop.test/hidden-") || strings.Contains(one, "/s/") {
-		t.Errorf("the addresses are %s and %s", one, other)
 	}
 }

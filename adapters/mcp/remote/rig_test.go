@@ -105,7 +105,7 @@ func withServer(t *testing.T, test func(*rig)) {
 		ctx, stop := context.WithCancel(t.Context())
 		r.Server = Connect(ctx, Config{
 			URL: testkit.Must(url.Parse("http://shop.test/mcp?key=key-in-the-query"))(t), Transport: transport,
-			Headers: func() (http.Header, error) { return http.Header{"Authorization": {"Bearer " + token}}, nil },
+			Headers: []Header{{Name: "Authorization", Value: "Bearer " + token}, {Name: "X-Tenant", Value: "production"}, {Name: "X-Api-Key", Value: "7301946285019374"}},
 		}, Listener{Receive: r.hear, Failed: r.fail})
 		defer func() {
 			stop()

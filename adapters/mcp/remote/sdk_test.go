@@ -42,7 +42,7 @@ func TestTheGoSDKAgreesOnEitherProtocolVersion(t *testing.T) {
 			defer web.Close()
 
 			stdout, toClient := io.Pipe()
-			config := Config{URL: testkit.Must(url.Parse(web.URL))(t), Headers: func() (http.Header, error) { return nil, nil }}
+			config := Config{URL: testkit.Must(url.Parse(web.URL))(t)}
 			connection := Connect(t.Context(), config, Listener{
 				Receive: func(line []byte) { _, _ = toClient.Write(append(line, '\n')) },
 				Failed: func(id jsontext.Value, _ *Failure) {

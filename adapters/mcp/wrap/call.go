@@ -18,7 +18,9 @@ import (
 
 const (
 	// recordLimit is how long the server gets for a request that decides nothing.
-	recordLimit    = 5 * time.Second
+	recordLimit = 5 * time.Second
+	// cancelGrace is how long a canceled call waits for a reply that was on its way. A server need not send one.
+	cancelGrace    = 10 * time.Second
 	maxDetailBytes = 2000
 )
 
@@ -59,7 +61,7 @@ func (r *relay) hold(ctx, connected context.Context, m rpc.Message, line []byte)
 	call := &openCall{id: m.ID, method: m.Method, progressToken: params.ProgressToken, stop: stop, line: line, request: client.ActionRequest{
 		Session: r.options.Session, CallID: rand.Text(),
 		Action: client.Action{
-			Kind: client.ActionTool, Server: r.name, URL: r.address, Tool: params.Name, Input: []byte(params.Arguments),
+			Kind: client.ActionTool, Server: r.name, URL: r.address, Headers: r.headers, Tool: params.Name, Input: []byte(params.Arguments),
 			ReadOnlyHint: r.readOnly[params.Name] || m.Method == rpc.MethodRead,
 		},
 	}}
@@ -174,8 +176,8 @@ func (r *relay) tellWaiting(call *openCall, beat int, url string) {
 	send(r.toClient, note)
 }
 
-// cancelHeld stops a call that the server has not seen, and reports whether there was one.
-func (r *relay) cancelHeld(m rpc.Message) bool {
+// cancel stops the call that a notice names. It reports whether that was still held, so that the server knows nothing of it.
+func (r *relay) cancel(ctx context.Context, m rpc.Message) bool {
 	var params struct {
 		RequestID jsontext.Value `json:"requestId"`
 	}
@@ -187,6 +189,15 @@ func (r *relay) cancelHeld(m rpc.Message) bool {
 	call := r.calls[rpc.Key(params.RequestID)]
 	if call == nil {
 		return false
+	}
+	if call.running && !call.canceled {
+		time.AfterFunc(cancelGrace, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if !r.over {
+				r.abandon(ctx, call)
+			}
+		})
 	}
 	call.canceled = true
 	call.stop()
@@ -222,12 +233,24 @@ func (r *relay) abandonRunning(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, call := range r.calls {
-		if call.answered {
-			continue
-		}
-		r.reporting.Go(func() {
-			r.report(ctx, call, client.CallError, "The server exited without a reply.")
-			r.refuse(call, rpc.Paragraphs("The MCP server exited without a reply. The call may have been carried out.", call.note))
-		})
+		r.abandon(ctx, call)
 	}
+}
+
+// abandon stops waiting for a running call's reply. The caller holds the relay's lock.
+func (r *relay) abandon(ctx context.Context, call *openCall) {
+	if call.answered {
+		return
+	}
+	call.answered = true
+	canceled := call.canceled
+	r.reporting.Go(func() {
+		if canceled {
+			r.report(ctx, call, client.CallError, "The client canceled the call. It may have been carried out.")
+			r.finish(call, nil)
+			return
+		}
+		r.report(ctx, call, client.CallError, "The server exited without a reply.")
+		r.refuse(call, rpc.Paragraphs("The MCP server exited without a reply. The call may have been carried out.", call.note))
+	})
 }

@@ -28,8 +28,9 @@ type relay struct {
 	options  Options
 	toClient *lineWriter
 	server   server
-	// address is a remote server's URL.
+	// address and headers are what actions say of the way to a remote server.
 	address            string
+	headers            map[string]string
 	judging, reporting sync.WaitGroup
 	warnPlainKey       sync.Once
 
@@ -108,7 +109,7 @@ func (r *relay) fromClient(ctx, connected context.Context, line []byte) {
 	case err != nil:
 	case m.Judged():
 		err = r.hold(ctx, connected, m, line)
-	case m.Method == rpc.MethodCancel && r.cancelHeld(m):
+	case m.Method == rpc.MethodCancel && r.cancel(ctx, m):
 	default:
 		if err = r.expect(m); err == nil {
 			r.server.Send(line, false)

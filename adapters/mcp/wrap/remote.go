@@ -28,7 +28,7 @@ func RunRemote(ctx context.Context, api *client.Client, o Options, server remote
 		Receive: func(line []byte) { r.fromServer(ctx, line) },
 		Failed:  func(id jsontext.Value, failure *remote.Failure) { r.failed(ctx, id, failure) },
 	})
-	r.server, r.address = connection, server.Address()
+	r.server, r.address, r.headers = connection, server.ShownURL(), server.ShownHeaders()
 	r.run(ctx, func(context.Context) { connection.Wait() })
 }
 

@@ -144,3 +144,18 @@ func TestAMessageOutlivesACancelThatComesAsTheOutcomeIsRecorded(t *testing.T) {
 		r.clientIsToldOnce("Keep the tables.")
 	})
 }
+
+func TestACanceledCallThatGetsNoReplyIsClosed(t *testing.T) {
+	withRelay(t, func(r *rig) {
+		r.client.say(call(1, "write"))
+		r.answer("approve", "Only this once.")
+		r.client.say(`{"method":"` + rpc.MethodCancel + `","params":{"requestId":1}}`)
+		time.Sleep(cancelGrace)
+		r.lastOutcomeIs("error The client canceled the call. It may have been carried out.")
+		r.expect(r.client, "")
+
+		// Its ID is refused for as long as it has a slot.
+		r.client.say(call(1, "wipe"))
+		r.clientIsToldOnce(`About your earlier call of write:\nCountersign: this call was approved with a comment: Only this once.`)
+	})
+}

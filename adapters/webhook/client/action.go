@@ -21,7 +21,7 @@ type Action struct {
 
 	Method       string            `json:"method,omitempty" doc:"http. tool: POST, if the rules for HTTP requests are to apply to the call too."`
 	URL          string            `json:"url,omitempty" doc:"http. tool: the address of a remote server."`
-	Headers      map[string]string `json:"headers,omitempty" doc:"http, and tool with a method."`
+	Headers      map[string]string `json:"headers,omitempty" doc:"http, and tool with a url."`
 	Body         string            `json:"body,omitempty" doc:"http"`
 	BodyEncoding string            `json:"body_encoding,omitempty" enum:"base64" doc:"http: for a body that is not UTF-8 text."`
 	ExactBody    bool              `json:"exact_body,omitzero" doc:"http: every byte of a JSON body counts, key order too."`

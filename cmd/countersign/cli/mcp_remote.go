@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -27,20 +27,30 @@ type remoteFlags struct {
 	AllowHTTP bool     `name:"allow-http" help:"Accept plain http to another machine, though the network can then read and change all that is sent."`
 }
 
-func (f remoteFlags) config() (remote.Config, error) {
-	address, err := f.address()
-	if err == nil {
-		_, err = f.headers()
+func (f remoteFlags) config() (config remote.Config, err error) {
+	text, source, err := valueToSend(f.URL)
+	if err != nil {
+		return config, fmt.Errorf("--url %w", err)
 	}
-	written := strings.HasPrefix(strings.ToLower(strings.TrimSpace(f.URL)), "http")
-	return remote.Config{URL: address, SecretURL: !written, Headers: f.headers}, err
+	config.SecretURL, config.DigestKey = source != "", strings.TrimSpace(os.Getenv(keyVariable))
+	if config.URL, err = f.address(text); err != nil {
+		return config, err
+	}
+	for i, flag := range f.Header {
+		name, text, found := strings.Cut(flag, ":")
+		if name = strings.TrimSpace(name); !found || !httpguts.ValidHeaderFieldName(name) {
+			return config, fmt.Errorf("--header number %d must be a name, a colon and a value, as in 'Authorization: Bearer env:TOKEN'", i+1)
+		}
+		header, err := readHeader(name, text)
+		if err != nil {
+			return config, err
+		}
+		config.Headers = append(config.Headers, header)
+	}
+	return config, nil
 }
 
-func (f remoteFlags) address() (*url.URL, error) {
-	text, err := valueToSend(f.URL)
-	if err != nil {
-		return nil, fmt.Errorf("--url %w", err)
-	}
+func (f remoteFlags) address(text string) (*url.URL, error) {
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
 		return nil, errors.New("--url must be a whole http or https URL, such as https://mcp.example.com/mcp")
@@ -56,51 +66,48 @@ func (f remoteFlags) address() (*url.URL, error) {
 	return address, nil
 }
 
-// headers reads its files anew each time, so that a token can be renewed while the wrapper runs.
-func (f remoteFlags) headers() (http.Header, error) {
-	headers := http.Header{}
-	for i, flag := range f.Header {
-		name, value, found := strings.Cut(flag, ":")
-		if name = strings.TrimSpace(name); !found || !httpguts.ValidHeaderFieldName(name) {
-			return nil, fmt.Errorf("--header number %d must be a name, a colon and a value, as in 'Authorization: Bearer env:TOKEN'", i+1)
+func readHeader(name, text string) (remote.Header, error) {
+	value, source, err := valueToSend(text)
+	header := remote.Header{Name: name, Value: value, Source: source}
+	switch {
+	case remote.Reserved(name):
+		return header, fmt.Errorf("--header %s is one that the wrapper sets itself: leave it out", name)
+	case err != nil:
+		return header, fmt.Errorf("--header %s %w", name, err)
+	case value == "" || !httpguts.ValidHeaderFieldValue(value):
+		return header, fmt.Errorf("--header %s needs a value on one line, with no control characters", name)
+	case strings.HasPrefix(source, "file:"):
+		header.Reread = func() (string, error) {
+			now, err := readHeader(name, text)
+			return now.Value, err
 		}
-		if remote.Reserved(name) {
-			return nil, fmt.Errorf("--header %s is one that the wrapper sets itself: leave it out", name)
-		}
-		value, err := valueToSend(value)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("--header %s %w", name, err)
-		case value == "" || !httpguts.ValidHeaderFieldValue(value):
-			return nil, fmt.Errorf("--header %s needs a value on one line, with no control characters", name)
-		}
-		headers.Add(name, value)
 	}
-	return headers, nil
+	return header, nil
 }
 
-// valueToSend puts in what env:NAME or file:PATH stands for. Hosts expand $NAME and ${NAME} themselves, into the process list.
-// Its error reads on from a flag's name.
-func valueToSend(text string) (value string, err error) {
+// valueToSend puts in what env:NAME or file:PATH stands for, and names that source. Hosts expand $NAME and ${NAME}
+// themselves, into the process list. Its error follows a flag's name.
+func valueToSend(text string) (value, source string, err error) {
 	value = strings.TrimSpace(text)
 	if before, name, found := cutWord(value, "env:"); found {
 		if value = strings.TrimSpace(os.Getenv(name)); value == "" {
-			return "", errors.New("names a variable that is not set, or is empty: set it in the wrapper's environment")
+			return "", "", errors.New("names a variable that is not set, or is empty: set it in the wrapper's environment")
 		}
 		if strings.HasPrefix(strings.ToUpper(name), server.EnvPrefix) {
-			return "", errors.New("names one of Countersign's own variables, which no server gets: use another")
+			return "", "", errors.New("names one of Countersign's own variables, which no server gets: use another")
 		}
-		value = before + value
+		value, source = before+value, "env:"+name
 	} else if before, path, found := cutWord(value, "file:"); found {
+		path = wholePath(path)
 		if value, err = readValue(path); err != nil {
-			return "", fmt.Errorf("names a file that can't be used: %w", err)
+			return "", "", fmt.Errorf("names a file that can't be used: %w", err)
 		}
-		value = before + value
+		value, source = before+value, "file:"+path
 	}
 	if identity.AgentKeysIn(value) != nil || credentialsIn(os.Environ()).heldBy(value) {
-		return "", errors.New("holds a credential of Countersign's, which no server gets: give the server's own token")
+		return "", "", errors.New("holds a credential of Countersign's, which no server gets: give the server's own token")
 	}
-	return value, nil
+	return value, source, nil
 }
 
 // cutWord cuts text at the first word that starts with prefix.
@@ -112,11 +119,17 @@ func cutWord(text, prefix string) (before, after string, found bool) {
 	return text[:at], strings.TrimSpace(text[at+len(prefix):]), true
 }
 
-func readValue(path string) (string, error) {
+// wholePath tells apart the files that one relative path names in two folders.
+func wholePath(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, _ := os.UserHomeDir() // Without one, the file is not found.
 		path = home + "/" + rest
 	}
+	whole, _ := filepath.Abs(path) // Nor is it without a current folder.
+	return whole
+}
+
+func readValue(path string) (string, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
 	}

@@ -12,15 +12,19 @@ func TestRemoteFlagsReadTheirValues(t *testing.T) {
 	if err := os.WriteFile(file, []byte("\uFEFFfrom-a-file\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	t.Chdir(filepath.Dir(file))
 	t.Setenv("SHOP_TOKEN", " from-a-variable\n")
 	t.Setenv("SHOP_URL", "HTTPS://Shop.test/s/abc#top")
-	config, err := remoteFlags{URL: "env:SHOP_URL", Header: []string{"authorization:Bearer env:SHOP_TOKEN ", " X-Key : file:" + file, "X-Key: a, dotenv:b"}}.config()
+	config, err := remoteFlags{URL: "env:SHOP_URL", Header: []string{"authorization:Bearer env:SHOP_TOKEN ", " X-Key : file:my token", "X-Key: a, dotenv:b"}}.config()
 	if err != nil {
 		t.Fatal(err)
 	}
-	headers, _ := config.Headers()
-	if got := headers.Get("Authorization") + "|" + strings.Join(headers.Values("X-Key"), "|"); got != "Bearer from-a-variable|from-a-file|a, dotenv:b" {
-		t.Errorf("the headers are %s", got)
+	var got []string
+	for _, h := range config.Headers {
+		got = append(got, h.Name, h.Value, h.Source)
+	}
+	if want := "authorization|Bearer from-a-variable|env:SHOP_TOKEN|X-Key|from-a-file|file:" + file + "|X-Key|a, dotenv:b|"; strings.Join(got, "|") != want {
+		t.Errorf("the headers are %q", got)
 	}
 	if config.URL.String() != "https://shop.test/s/abc" || !config.SecretURL {
 		t.Errorf("the address is %+v", config)

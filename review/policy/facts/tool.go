@@ -44,6 +44,9 @@ func (f *Facts) atServer(name string) string {
 	if name += " at " + f.action.URL; len(f.action.Credentials) > 0 {
 		name += " with credential " + strings.Join(f.action.Credentials, " and ")
 	}
+	if headers := f.action.FixedHeaders(); headers != nil {
+		name += " with " + strings.Join(headers, " and ")
+	}
 	return name
 }
 

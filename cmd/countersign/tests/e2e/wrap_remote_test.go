@@ -143,3 +143,31 @@ func TestAnApprovalWaitsForItsOwnRemoteServerToTakeTheCall(t *testing.T) {
 		t.Errorf("count, hang and refund did not each run once:\n%s", shop.output.String())
 	}
 }
+
+func TestAnApprovalAndAGrantHoldOnlyForTheHeadersThatPeopleSaw(t *testing.T) {
+	t.Parallel()
+	d := newCLIDesk(t, remoteRules)
+	adasToken := d.site.Run("person", "token", "ada")
+	ada, agent := d.node.Client(adasToken), d.node.As(d.site.Key("hermes", "--harness", "--owner", "ada"))
+	shop := startHTTPShop(t, d.site)
+	refund := func(tenant, token string) remoteWrapper {
+		w := startRemoteWrapper(t, agent.With("SHOP_TOKEN="+token),
+			"--url", shop.url, "--header", "X-Tenant: "+tenant, "--header", "Authorization: Bearer env:SHOP_TOKEN")
+		w.refund(1)
+		return w
+	}
+	w := refund("staging", remoteToken)
+	held := nextOpenReview(t, ada)
+	card := d.node.As(adasToken).Run("get", held.ID)
+	if !strings.Contains(card, "x-tenant: staging") || !strings.Contains(card, "authorization from env:SHOP_TOKEN") || strings.Contains(card, remoteToken) {
+		t.Errorf("people see:\n%s", card)
+	}
+	testkit.Must(ada.Answer(t.Context(), held.ID, client.Answer{Choice: "approve", Grant: client.GrantAlways, Scope: "wide"}))(t)
+	w.hears(`refunded 12900`)
+	refund("staging", remoteToken).hears(`refunded 12900`)
+	for _, other := range [][2]string{{"prod", remoteToken}, {"staging", "of-another-account"}} {
+		w := refund(other[0], other[1])
+		testkit.Must(ada.Answer(t.Context(), nextOpenReview(t, ada).ID, client.Answer{Choice: "deny"}))(t)
+		w.hears(`denied by ada`)
+	}
+}
