@@ -36,13 +36,20 @@ async function post(path: string, key: string, body?: object, signal?: AbortSign
   throw new (reply.status === 429 || reply.status >= 500 ? Error : Refusal)(`${reply.status} ${text.trim()}`);
 }
 
+/** JSON.parse turns a long number into another, which nobody approved. */
+function isRounded(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return value instanceof Object && Object.values(value).some(isRounded);
+}
+
 /** Waits until the call is allowed or denied. It never throws: a failure is a denial. */
 export async function authorize({ tool, input, session, id, signal }: Call): Promise<Decision> {
   // With one key for all tries, a lost reply costs no approval and a budget counts the call once.
   // It is not made from the call's ID, since a second run under the same key would be allowed too.
   const key = crypto.randomUUID();
   const request = {
-    action: { kind: "tool", tool, input },
+    // Without a server, a tool named like a coding agent's own, such as "task", could pass as read-only.
+    action: { kind: "tool", server: "app", tool, input },
     editable: ["*"],
     session: { id: session },
     call_id: id,
@@ -60,6 +67,9 @@ export async function authorize({ tool, input, session, id, signal }: Call): Pro
         if (error instanceof Refusal) throw error; // The review outlasts anything else, such as a restart.
       }
       if (verdict.decision === "pending") await sleep(1000, null, { signal });
+    }
+    if (verdict.decision === "allow" && isRounded(verdict.action?.input)) {
+      return { allowed: false, input, note: `${verdict.for_model}\n\nThe edited call was not run, since JavaScript would round one of its numbers.` };
     }
     return { allowed: verdict.decision === "allow", input: verdict.action?.input ?? input, note: verdict.for_model ?? "" };
   } catch (error) {

@@ -17,8 +17,10 @@ class Refusal(Exception):
 
 def post(path, key, body=None, timeout=60):
     url = (os.environ.get("COUNTERSIGN_URL") or "http://127.0.0.1:8484").strip().rstrip("/") + "/api/v1" + path
-    headers = {"Authorization": "Bearer " + os.environ["COUNTERSIGN_KEY"].strip(), "Content-Type": "application/json", "Idempotency-Key": key}
+    headers = {"Content-Type": "application/json", "Idempotency-Key": key}
     request = urllib.request.Request(url, body and json.dumps(body).encode(), headers, method="POST")
+    # Other headers follow a redirect to any host, such as a proxy's sign-in page.
+    request.add_unredirected_header("Authorization", "Bearer " + os.environ["COUNTERSIGN_KEY"].strip())
     try:
         with urllib.request.urlopen(request, timeout=timeout) as reply:
             return reply.read()
@@ -38,7 +40,8 @@ def authorize(tool, input, session, id=None):
     # It is not made from the call's ID, since a second run under the same key would be allowed too.
     key = str(uuid.uuid4())
     request = {
-        "action": {"kind": "tool", "tool": tool, "input": input},
+        # Without a server, a tool named like a coding agent's own, such as "task", could pass as read-only.
+        "action": {"kind": "tool", "server": "app", "tool": tool, "input": input},
         "editable": ["*"],
         "session": {"id": session},
         "call_id": id or "",

@@ -36,6 +36,9 @@ func TestARecipeRunsWhatWasAllowedAndPrintsTheNote(t *testing.T) {
 
 		edited := s.start(file, nil)
 		r, _ := s.held(plainOrder)
+		if r.Action.Server == "" {
+			t.Error("with no server, the rules could take a tool for a coding agent's own")
+		}
 		s.write(r, "Apologise for the delay.")
 		s.answer(r, edit("10000", "Shipping is not refunded."))
 		saysOnce(t, edited.ends(0, "A-1042 10000"), "cents: from 12900 to 10000", "Shipping is not refunded.", "Apologise for the delay.")
@@ -55,6 +58,16 @@ func TestARecipeFailsClosed(t *testing.T) {
 			other.Close()
 		}
 
+		signIn := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != "" {
+				t.Error("the key followed a redirect to another origin")
+			}
+		}))
+		defer signIn.Close()
+		proxy := httptest.NewServer(http.RedirectHandler(signIn.URL, http.StatusFound))
+		defer proxy.Close()
+		s.start(file, []string{"COUNTERSIGN_URL=" + proxy.URL}, "500").ends(1)
+
 		revoked := s.start(file, nil)
 		r, _ := s.held(plainOrder)
 		revoked.waitsFor(r)
@@ -65,6 +78,15 @@ func TestARecipeFailsClosed(t *testing.T) {
 		s.node.Kill()
 		saysOnce(t, s.start(file, nil, "500").ends(1), unchecked)
 	})
+}
+
+func TestAnEditThatJavaScriptWouldRoundDoesNotRun(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	edited := s.start("plain.ts", nil)
+	r, _ := s.held(plainOrder)
+	s.answer(r, edit("9007199254740993", "To the cent."))
+	saysOnce(t, edited.ends(1), "To the cent.", "would round")
 }
 
 func TestASignalEndsTheWaitAndLeavesTheReviewOpen(t *testing.T) {
@@ -107,7 +129,7 @@ func TestALostReplyCostsNoApproval(t *testing.T) {
 		waiting.ends(0, "A-1042 12900")
 
 		t.Log("A first request is not repeated, so the approval goes back for the next run.")
-		sent := client.Action{Kind: client.ActionTool, Tool: "refund", Input: r.Action.Input}
+		sent := client.Action{Kind: client.ActionTool, Server: "app", Tool: "refund", Input: r.Action.Input}
 		testkit.Must(s.node.Client(s.key).Act(s.ctx(), client.ActionRequest{Action: sent}, 0))(t)
 		r, _ = s.held(plainOrder)
 		s.answer(r, client.Answer{Choice: "approve"})
