@@ -2,10 +2,13 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -128,7 +131,7 @@ func TestAnApprovalWaitsForItsOwnRemoteServerToTakeTheCall(t *testing.T) {
 	twin.hears(`denied by ada`)
 	twin.leave()
 
-	// The approval outlasts the wrapper, which a user restarts to mend a variable.
+	// The approval outlasts a restart of the wrapper.
 	left := w.leave()
 	if left.Code != 0 || strings.Contains(left.Stdout, `"id":"h"`) || strings.Contains(left.Stdout+left.Stderr, "one-that-has-expired") {
 		t.Errorf("the wrapper ended with %+v", left)
@@ -141,6 +144,25 @@ func TestAnApprovalWaitsForItsOwnRemoteServerToTakeTheCall(t *testing.T) {
 	w.leave()
 	if shop.says(`(?s)(session deleted.*){3}`); strings.Count(shop.output.String(), "ran ") != 3 {
 		t.Errorf("count, hang and refund did not each run once:\n%s", shop.output.String())
+	}
+}
+
+func TestTheWrapperTrustsAPrivateCAOnlyOnceItIsNamed(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("SSL_CERT_FILE counts only on Linux")
+	}
+	shop := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":1,"result":{"tools":[]}}`)
+	}))
+	defer shop.Close()
+	d := newCLIDesk(t, remoteRules)
+	ca := d.site.File("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: shop.Certificate().Raw})))
+	for file, want := range map[string]string{"": "name that CA's file in SSL_CERT_FILE", ca: `"tools":[]`} {
+		cmd := d.hermes.With("SSL_CERT_FILE="+file).Command("mcp", "wrap", "--url", shop.URL)
+		cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+		cliHas(t, cliStart(t, cmd).result().Stdout, want)
 	}
 }
 
