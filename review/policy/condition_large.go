@@ -11,6 +11,10 @@ import (
 
 var errBodyUnseen = errors.New("the body is too large for the rules to read")
 
+const askedOnlyIfSeen = `Rule "%s" may ask about it, but the body is too large for the rules to read.`
+
+func (f finding) bodyUnseen() bool { return f.failure == errBodyUnseen.Error() }
+
 // inBody reports whether a limit's place lies in a request's body.
 func inBody(place string) bool {
 	return strings.HasPrefix(place, "action.json.") || strings.HasPrefix(place, "action.form.")

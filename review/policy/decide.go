@@ -223,6 +223,9 @@ func (e *evaluation) tryHold(i int, part *facts.Part, v *verdict) {
 			return
 		}
 		match = place.Maybe
+	} else if rule.Effect == Ask && e.policy.fallback == Deny && found.bodyUnseen() {
+		// Else padding would bring before people, a grant or a level what the default denies.
+		match = place.Maybe
 	}
 	switch {
 	case rule.Effect == Ask:

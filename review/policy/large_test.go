@@ -70,3 +70,10 @@ func TestALargeBodyPassesUnreadOnlyWhereNoSecretCouldHoldIt(t *testing.T) {
 		wantEffect(t, p, Allow, large("POST", action.LargeBody{SHA256: "ab"}), large("GET", action.LargeBody{SHA256: "ab"}))
 	}
 }
+
+func TestPaddingTurnsNoDenialByDefaultIntoAQuestion(t *testing.T) {
+	p := mustParse(t, "default: deny\nrules: [{name: small, match: {host: api.example.com}, when: action.json.amount < 100, effect: ask}]")
+	if d := decide(p, large("POST", action.LargeBody{SHA256: "ab"})); d.Effect != Deny || !strings.Contains(d.Reason, `Rule "small" may ask`) {
+		t.Errorf("got %s (%s)", d.Effect, d.Reason)
+	}
+}

@@ -44,6 +44,11 @@ func (e *evaluation) remarks(effect Effect) []string {
 	if len(e.denies) == 0 {
 		sentences = e.failures(e.failedAllows)
 	}
+	if effect == Deny && len(e.denies) == 0 {
+		if at := slices.IndexFunc(e.asks, func(i int) bool { return e.conditions[i].bodyUnseen() }); at >= 0 {
+			sentences = append(sentences, fmt.Sprintf(askedOnlyIfSeen, e.policy.rules[e.asks[at]].Name))
+		}
+	}
 	if vague := e.byName(e.vagueAllows); len(e.denies) == 0 && e.boundary != "" && len(vague) > 0 {
 		sentences = append(sentences, `Rule "`+e.policy.rules[vague[0]].Name+`" does not spell out what is destructive, private or uncertain here, so it does not allow this.`)
 	}
