@@ -3,6 +3,7 @@
 package bodyscan
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"go/build"
 	"math/rand/v2"
@@ -16,12 +17,13 @@ import (
 )
 
 // BenchmarkSearch reads a conversation of Go's own sources, less those with an address in them, which would end the search.
+// Each baseline stands before the figures that it is for.
 func BenchmarkSearch(b *testing.B) {
-	var turns []string
+	var turns, small []string
 	for _, name := range testkit.Must(filepath.Glob(filepath.Join(build.Default.GOROOT, "src/go/*/*.go")))(b) {
 		text := string(testkit.Must(os.ReadFile(name))(b))
 		if !facts.HoldsPrivateData(text) {
-			turns = append(turns, text)
+			turns, small = append(turns, text), append(small, string(testkit.Must(json.Marshal([]string{text}))(b)))
 		}
 	}
 	conversation, known, random := string(testkit.Must(json.Marshal(turns))(b)), new(Memo), make([]byte, 8<<20)
@@ -43,8 +45,15 @@ func BenchmarkSearch(b *testing.B) {
 			b.ReportMetric((processorTime()-before)/float64(b.N*size), "cpu-ms/MB")
 		})
 	}
+	measure("baseline-json-valid", len(conversation), func() { json.Valid([]byte(conversation)) })
 	measure("streamed", len(conversation), func() { _, _ = new(Fields).Write([]byte(conversation)) })
+	measure("baseline-small-bodies", len(conversation), func() {
+		for _, body := range small {
+			facts.HoldsPrivateData(body)
+		}
+	})
 	measure("new", len(conversation), func() { search("POST", conversation, 32<<10, new(Memo)) })
+	measure("baseline-sha256", len(random), func() { sha256.Sum256(random) })
 	measure("known", len(conversation), func() { search("POST", conversation, 32<<10, known) })
 	measure("binary", len(random), func() { search("POST", string(random), 32<<10, known) })
 }

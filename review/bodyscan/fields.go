@@ -70,6 +70,9 @@ func (f *Fields) WellFormed() bool {
 	return f.begun && len(f.open) == 0 && !f.broken && !slices.Contains(f.risks, action.RiskTwoReadings)
 }
 
+// InList reports whether the bytes so far end inside a JSON array that is the whole body.
+func (f *Fields) InList() bool { return len(f.open) > 0 && !f.open[0].object && !f.broken }
+
 // Call reports whether the body is such a call or has one in its batch, and gives the message's ID if it has one.
 // A call that a message only quotes does not count.
 func (f *Fields) Call() (id jsontext.Value, found bool) { return f.id, f.call }

@@ -18,21 +18,22 @@ import (
 	"github.com/countersign-bot/countersign/review/policy/facts"
 )
 
-// Secrets are looked for in windows. Each starts between minStep and maxStep after the last, and shares
+// windows are where secrets are looked for. Each starts between minStep and maxStep after the last, and shares
 // overlap bytes with it, so that a secret lies whole in one of them, with the name that gives it away.
-const (
-	minStep = 64 << 10
-	maxStep = 128 << 10
-	overlap = 8 << 10
+type windows struct {
+	minStep, maxStep, overlap int
 	// slack is how far a window's edge moves to avoid the middle of a word, a key or an escape.
-	slack = 1 << 10
-)
+	slack int
+}
+
+var usualWindows = windows{minStep: 64 << 10, maxStep: 128 << 10, overlap: 8 << 10, slack: 1 << 10}
 
 // Search reads a whole body for all that its action needs.
 type Search struct {
 	// Fields has read the whole body once Result has returned.
 	Fields Fields
 
+	windows
 	request action.Action
 	// read says that the request only reads, so that tokens are looked for beneath encodings too.
 	read  bool
@@ -56,15 +57,15 @@ type Search struct {
 // NewSearch starts on the body of an agent's request.
 func NewSearch(agent string, request action.Action, clean *Memo) *Search {
 	known, err := facts.Of(request, "")
-	return &Search{request: request, read: err != nil || known.Parts[0].ReadOnly, agent: agent, clean: clean, hash: sha256.New()}
+	return &Search{windows: usualWindows, request: request, read: err != nil || known.Parts[0].ReadOnly, agent: agent, clean: clean, hash: sha256.New()}
 }
 
 // Write reads the next bytes of the body. It never fails, and how the body is split makes no difference.
 func (s *Search) Write(p []byte) (int, error) {
 	s.size += int64(len(p))
 	s.hash.Write(p)
-	for piece := range slices.Chunk(p, minStep) {
-		for s.pending = append(s.pending, piece...); len(s.pending) > maxStep+overlap+5*slack; {
+	for piece := range slices.Chunk(p, s.minStep) {
+		for s.pending = append(s.pending, piece...); len(s.pending) > s.maxStep+s.overlap+5*s.slack; {
 			s.nextWindow()
 		}
 	}
@@ -86,9 +87,9 @@ func (s *Search) Result() *action.LargeBody {
 }
 
 func (s *Search) nextWindow() {
-	next := s.edgeAfter(landmark(s.pending))
+	next := s.edgeAfter(s.landmark(s.pending))
 	_, opening := s.Fields.ends()
-	end := s.edgeAfter(next + overlap)
+	end := s.edgeAfter(next + s.overlap)
 	closing, _ := s.Fields.ends()
 	s.inspect(s.pending[:end], closing)
 	s.pending, s.lexed, s.opening = slices.Delete(s.pending, 0, next), end-next, opening
@@ -96,10 +97,10 @@ func (s *Search) nextWindow() {
 
 // landmark picks the next window's start by the bytes there, and not by their offset. After a change early
 // in a conversation, its later windows are then still the ones that the Memo knows.
-func landmark(text []byte) (at int) {
+func (w windows) landmark(text []byte) (at int) {
 	const scatter = 0x9e3779b97f4a7c15
 	least := uint64(math.MaxUint64)
-	for i := minStep; i < maxStep; i++ {
+	for i := w.minStep; i < w.maxStep; i++ {
 		if rank := binary.LittleEndian.Uint64(text[i:]) * scatter; rank <= least {
 			least, at = rank, i
 		}
@@ -109,9 +110,9 @@ func landmark(text []byte) (at int) {
 
 // edgeAfter has Fields read up to a good place for a window to start or end, and returns that place.
 func (s *Search) edgeAfter(at int) int {
-	at += max(0, bytes.IndexAny(s.pending[at:at+slack], " \n,&"))
+	at += max(0, bytes.IndexAny(s.pending[at:at+s.slack], " \n,&"))
 	inPercentEscape := func() bool { return s.pending[at-1] == '%' || s.pending[at-2] == '%' }
-	limit := at + slack
+	limit := at + s.slack
 	for s.lexTo(at); at < limit+utf8.UTFMax; s.lexTo(at) {
 		if utf8.RuneStart(s.pending[at]) && (at >= limit || s.Fields.resumable() && !inPercentEscape()) {
 			break

@@ -19,12 +19,22 @@ import (
 
 const token = "ghp_" + "R7cKp2WmX9vLq4TzB8nYd3HsF6jGa1EuV5oZ"
 
+var maxStep, overlap = usualWindows.maxStep, usualWindows.overlap
+
 func request(method string) action.Action {
 	return action.Action{Kind: action.HTTP, Method: method, URL: "https://api.example.com/notes"}
 }
 
 func search(method, body string, piece int, memo *Memo) *action.LargeBody {
+	return searchIn(usualWindows, method, body, piece, memo)
+}
+
+// tinyWindows give a short body many edges.
+var tinyWindows = windows{minStep: 128, maxStep: 160, overlap: 64, slack: 16}
+
+func searchIn(w windows, method, body string, piece int, memo *Memo) *action.LargeBody {
 	s := NewSearch("hermes", request(method), memo)
+	s.windows = w
 	for p := range slices.Chunk([]byte(body), piece) {
 		_, _ = s.Write(p)
 	}
@@ -95,7 +105,7 @@ func TestASecretIsFoundAcrossTheEdgesOfWindows(t *testing.T) {
 	}
 	const secret = `DB_PASSWORD = \"hunter2hunter2\" `
 	text := `{"messages": [{"text": "` + prose(maxStep+2*overlap) + `"}]}`
-	for _, edge := range []int{landmark([]byte(text)), landmark([]byte(text)) + overlap} {
+	for _, edge := range []int{usualWindows.landmark([]byte(text)), usualWindows.landmark([]byte(text)) + overlap} {
 		for at := edge - len(secret); at < edge+len(secret); at += 9 {
 			if at := at + strings.IndexByte(text[at:], ' ') + 1; !search("POST", text[:at]+secret+text[at:], 4096, memo).Private() {
 				t.Errorf("a password at %d was missed", at)
@@ -252,17 +262,20 @@ func FuzzFields(f *testing.F) {
 	})
 }
 
-// FuzzSearch puts the input where a window ends.
+// FuzzSearch puts a token somewhere in the input.
 func FuzzSearch(f *testing.F) {
-	f.Add(`{"a": "`, `\u00e9%41 é", "b": [1, "`)
-	f.Add(``, "\xff\x80")
-	memo := new(Memo)
-	f.Fuzz(func(t *testing.T, start, repeated string) {
-		body := start + strings.Repeat(repeated, (maxStep+2*overlap)/(len(repeated)+1)) + strings.Repeat(" ", 3*overlap)
-		got := search("POST", body, 4096, memo)
+	f.Add(`{"a": "`, `\u00e9%41 é", "b": [1, "`, uint(150), uint8(7))
+	f.Add(``, "\xff\x80", uint(200), uint8(0))
+	f.Add(`a=`, "%C3%BC+", uint(129), uint8(255))
+	f.Fuzz(func(t *testing.T, start, repeated string, place uint, piece uint8) {
+		const size = 400
+		body := (start + strings.Repeat(repeated+"a", size/(len(repeated)+1)+1))[:size]
+		body = body[:place%size] + " " + token + " " + body[place%size:]
 		a := request("POST")
-		if a.LargeBody = got; a.Validate() != nil || got.Size != int64(len(body)) || got.Start != "" && action.IsBinary([]byte(body)) {
-			t.Fatalf("got %+v (%v)", got, a.Validate())
+		a.LargeBody = searchIn(tinyWindows, "POST", body, int(piece)+1, new(Memo))
+		if got := a.LargeBody; a.Validate() != nil || got.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(body))) || !got.Private() ||
+			strings.Contains(got.Start, token[:12]) && !strings.Contains(start+repeated, token[:4]) || got.Start != "" && action.IsBinary([]byte(body)) {
+			t.Fatalf("%q: got %+v (%v)", body, got, a.Validate())
 		}
 	})
 }
