@@ -65,6 +65,8 @@ type Gate struct {
 	openCalls openCalls
 	spool     *spool.Store
 	searched  bodyscan.Memo
+	brokenOff brokenOff
+	pushes    *heldPushes
 
 	// stopping ends when Shutdown begins.
 	stopping context.Context
@@ -93,7 +95,7 @@ func New(config Config) (*Gate, error) {
 	noise := slog.NewLogLogger(g.log.Handler(), slog.LevelDebug)
 	g.upstream, g.tunnels = newUpstream(config.AllowPrivate, config.Roots, vault, g.log), newTunnels()
 	g.sockets = newSockets(g.stopping, g.engine)
-	g.spool = spool.NewStore(spoolLimits)
+	g.spool, g.pushes = spool.NewStore(spoolLimits), newHeldPushes()
 	g.outcomes = newOutcomes(g.stopping, g.engine, g.log)
 	g.server = &http.Server{
 		Handler: http.HandlerFunc(g.serve), ConnContext: withConnection, ErrorLog: noise, DisableGeneralOptionsHandler: true,
@@ -126,6 +128,7 @@ func (g *Gate) Shutdown(ctx context.Context) error {
 	defer g.serving.Unlock()
 	g.sockets.checking.Wait()
 	g.outcomes.writing.Wait()
+	g.pushes.forgetAll()
 	g.upstream.pooled.CloseIdleConnections()
 	return err
 }
@@ -201,14 +204,21 @@ func (g *Gate) exchange(w http.ResponseWriter, r *http.Request, who caller, thro
 	if err == nil {
 		err = g.claimCredentials(r, who, &req)
 	}
+	if err == nil {
+		err = g.useFirstTry(r, who, &req, ticket)
+	}
 	switch {
 	case err != nil:
 		g.outcomes.refused(who, r.Method, to, err)
 	case req.large != nil:
+		req.large.kept = g.spool.New(who.actor.Name())
+		defer req.large.kept.Close()
 		err = g.carryLarge(w, r, who, to, req, ticket)
 		req.mcp = req.large.call
+		g.pushes.note(r, who, req, err)
 	case !req.git.answerProbe(w):
 		err = g.carry(w, r, who, req, ticket)
+		g.pushes.note(r, who, req, err)
 	}
 	ticket.EndWork()
 	if err != nil && req.git.speaksInBand() {

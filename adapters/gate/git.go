@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -20,6 +21,8 @@ type gitCall struct {
 	service string
 	// updates says what a push changes, which nobody can read from its binary body.
 	updates string
+	// commands is the hash of all that comes before a push's pack. It is nil if there is no pack.
+	commands *[sha256.Size]byte
 	// sideBand says that a push takes messages in its reply.
 	sideBand bool
 	// probe marks the empty request that git sends before a large one.
@@ -35,8 +38,24 @@ func gitCallOf(r *http.Request, content []byte) gitCall {
 	if service == gitPush {
 		call.probe = string(content) == gitFlush
 		call.updates, call.sideBand = readUpdates(content)
+		call.commands = hashCommands(content)
 	}
 	return call
+}
+
+func hashCommands(content []byte) *[sha256.Size]byte {
+	for at := 0; at+len(gitFlush) <= len(content); {
+		head := string(content[at : at+len(gitFlush)])
+		if head == "PACK" {
+			return new(sha256.Sum256(content[:at]))
+		}
+		size, err := strconv.ParseUint(head, 16, 16)
+		if err != nil {
+			break
+		}
+		at += max(int(size), len(gitFlush))
+	}
+	return nil
 }
 
 // readUpdates gives no updates unless it can read them all, as it can't those of a signed push.
@@ -83,7 +102,7 @@ func (c gitCall) refuse(w http.ResponseWriter, r *http.Request, why *refusal) {
 	marker, text := "ERR ", why.text()
 	if c.service == gitPush {
 		if marker = fatalBand; why.Code == codePending {
-			text += "\nIf the retry is held anew, git packed it differently: push with `git -c pack.threads=1`."
+			text += "\nIf the retry gets another review, git packed it differently: push with `git -c pack.threads=1`."
 		}
 	}
 	packet := fmt.Sprintf("%s%.*s\n", marker, longest, text)

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/countersign-bot/countersign/adapters/gate/spool"
 	"github.com/countersign-bot/countersign/adapters/intake"
 	"github.com/countersign-bot/countersign/adapters/mcp/rpc"
-	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/bodyscan"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -29,7 +29,7 @@ var spoolLimits = spool.Limits{Request: 2 * gib, Agent: 4 * gib, Node: 8 * gib}
 
 var (
 	errOverLimit = tooLarge("The body is over 2 GiB, as sent or uncompressed, which is the most that the gate keeps while it is decided. " +
-		"Split it, or have a rule allow it that names the host and needs no body.")
+		"Split it, or have a rule allow it that names the host and needs no body. That streams all but gzip and JSON arrays.")
 	errBomb      = tooLarge("The gzip body grows to over 64 MiB and 200 times its size. Send it plain.")
 	errLargeCall = tooLarge("This may be an MCP tool call, and it is over 1 MiB, which is too large for the rules on tools. Pass large content by a link or a path.")
 	errCrowded   = &refusal{Status: http.StatusTooManyRequests, Code: refuse.CodeRateLimited,
@@ -67,7 +67,7 @@ func newLargeBody(r *http.Request, start []byte) *largeBody {
 // content is what goes upstream, and its length.
 func (b *largeBody) content() (io.Reader, int64) {
 	if b.stream != nil {
-		return b.stream.ahead, b.length
+		return b.stream, b.length
 	}
 	return b.kept.Content()
 }
@@ -81,15 +81,12 @@ func (g *Gate) carryLarge(w http.ResponseWriter, r *http.Request, who caller, to
 	if ticket.Yield() != nil {
 		return errCrowded
 	}
-	b.kept = g.spool.New(who.actor.Name())
-	defer b.kept.Close()
 	began := false
 	if !req.gzipped && !req.looksLikeMCP() {
-		b.stream = g.newStream(r.Context(), who, req)
-		if err := g.carry(w, r, who, req, ticket); !errors.Is(err, review.ErrBodyWanted) && !errors.Is(err, errHeldBack) {
+		var err error
+		if began, err = g.carryStream(w, r, who, to, req, ticket); !errors.Is(err, errHeldBack) {
 			return err
 		}
-		began, b.stream = b.stream.began, nil
 	}
 	if err := g.search(r.Context(), who, req, ticket); err != nil {
 		g.outcomes.refused(who, req.method, to, err)
@@ -151,6 +148,8 @@ func (g *Gate) notKept(err error) error {
 		return errOverLimit
 	case errors.Is(err, spool.ErrNoRoom):
 		return errCrowded
+	case errors.Is(err, os.ErrClosed): // Only a held push's body is closed by another request.
+		return errPushSettled
 	}
 	g.log.Error("the gate could not keep a large body on disk, and refused it; make room, or set TMPDIR", "error", err)
 	return errNoDisk

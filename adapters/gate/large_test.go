@@ -160,11 +160,82 @@ func TestAStreamStopsBeforeTheFieldThatPeopleMustSee(t *testing.T) {
 	r.arrived(0)
 	r.approve(held)
 	r.expect(r.chunked("/model", body), http.StatusOK)
-	if <-r.fragments; r.arrived(1).body != body {
+	if r.arrived(1).body != body {
 		t.Error("another body arrived")
 	}
-	r.held(r.send("POST", "/model", `{"a": 1, "A": "`+padding+`"}`))
-	testkit.Equal(t, "requests that began, though the risk was at the start", len(r.fragments), 0)
+	testkit.Equal(t, "retries that were broken off", len(r.fragments), 0)
+}
+
+func TestWhatIsHeldBackAtItsStartSpendsNoBudgetAndLeavesNoOutcome(t *testing.T) {
+	t.Parallel()
+	r := newLargeRig(t)
+	for _, body := range []string{`{"a": 1, "A": "` + padding + `"}`, `[{"a": "` + padding + `"}, {"sql": "DROP TABLE users"}]`} {
+		if r.held(r.expect(r.send("POST", "/metered", body), http.StatusForbidden, "Nothing was sent")).PastBudget() {
+			t.Errorf("%.10s was counted before it was held", body)
+		}
+	}
+	r.expect(r.send("POST", "/metered", `["`+padding+`"]`), http.StatusOK)
+	r.expectOutcomes("ok: HTTP 200")
+	testkit.Equal(t, "requests that began", len(r.fragments), 0)
+}
+
+func TestABulkAPIGetsNoRecordOfARequestThatIsHeld(t *testing.T) {
+	t.Parallel()
+	r := newLargeRig(t)
+	record := `{"a": "` + padding + `"}`
+	for i, gap := range []string{"\n", strings.Repeat("\n", 3*lookahead)} {
+		w := r.start(fmt.Sprint("/model?", i), "Transfer-Encoding: chunked")
+		for _, chunk := range []string{record, gap, `{"b": 1}`, ""} {
+			w.write(fmt.Sprintf("%x\r\n%s\r\n", len(chunk), chunk))
+		}
+		if r.held(w.reply()); strings.Contains(<-r.fragments, "}") {
+			t.Error("the upstream got a whole record")
+		}
+	}
+	r.arrived(0)
+	r.expect(r.chunked("/model", record+"\n"), http.StatusOK)
+	testkit.Equal(t, "other requests that were broken off", len(r.fragments), 0)
+}
+
+func TestAStreamEndsWhenItsAgentMayNoLongerAct(t *testing.T) {
+	testkit.Each(t, func(t *testing.T, kit *testkit.Kit) {
+		r, begun := largeRigOn(t, kit), make(chan struct{})
+		readWhole := r.intercept
+		r.intercept = func(w http.ResponseWriter, req *http.Request) bool {
+			begun <- struct{}{}
+			return readWhole(w, req)
+		}
+		streamAcross := func(stop func()) reply {
+			w := r.start("/model", lengthOf(len(padding)))
+			w.write(padding[:2*lookahead])
+			<-begun
+			stop()
+			w.write(padding[2*lookahead:])
+			<-r.fragments
+			return w.reply()
+		}
+		r.expect(streamAcross(func() { testkit.Must(r.Pause(t.Context(), r.ada.Actor, "hermes", "It loops"))(t) }), http.StatusForbidden, `"verdict":"PAUSED"`)
+		testkit.Must(r.Resume(t.Context(), r.ada.Actor, "hermes", ""))(t)
+		r.expect(streamAcross(func() { r.OK(r.RevokeKey(t.Context(), identity.Operator(), "hermes", false)) }), http.StatusProxyAuthRequired, "revoked")
+		r.arrived(0)
+	})
+}
+
+func TestTheWayABodyIsSentLoosensNoVerdict(t *testing.T) {
+	t.Parallel()
+	r := newLargeRig(t)
+	for _, shape := range []string{`{"a": "PAD"}`, `["PAD", "` + largeSecret + `"]`, `{"a": "PAD", "sql": "DROP TABLE t"}`} {
+		body := strings.Replace(shape, "PAD", padding, 1)
+		zipped := gzipped(t, body, gzip.Header{})
+		for _, path := range []string{"/model", "/notes"} {
+			want := r.send("POST", path, strings.Replace(shape, "PAD", "a", 1)).status
+			for i, got := range []reply{r.send("POST", path, body), r.chunked(path, body), r.chunked(path, zipped, "Content-Encoding: gzip")} {
+				if got.status != want {
+					t.Errorf("%s to %s, sent in way %d: got %d, want %d", shape, path, i, got.status, want)
+				}
+			}
+		}
+	}
 }
 
 func TestPaddingIsNoWayAroundTheRulesOnTools(t *testing.T) {
@@ -310,12 +381,12 @@ func TestWithNoRoomOnDiskOnlyWhatStreamsPasses(t *testing.T) {
 	r := newLargeRig(t)
 	r.gate.spool = spool.NewStore(spool.Limits{Request: 2 << 20, Agent: 3 << 19, Node: 2 << 20})
 	r.expect(r.chunked("/deploy", padding+padding), http.StatusTooManyRequests, "fewer at once")
-	r.expect(r.chunked("/model", `["`+padding+padding+`"]`), http.StatusOK)
+	r.expect(r.chunked("/model", `{"a": "`+padding+padding+`"}`), http.StatusOK)
 	r.held(r.chunked("/deploy", padding))
 
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
 	r.expect(r.send("POST", "/deploy", padding), http.StatusInsufficientStorage, "TMPDIR")
-	r.expect(r.send("POST", "/model", `["`+padding+`"]`), http.StatusOK)
+	r.expect(r.send("POST", "/model", `{"a": "`+padding+`"}`), http.StatusOK)
 	r.expect(r.send("POST", "/model", `{"a": "`+padding+`", "a": 1}`), http.StatusInsufficientStorage)
 	r.arrived(2)
 }

@@ -51,7 +51,7 @@ func TestGateCarriesALargePostInFlatMemory(t *testing.T) {
 	isFlat := func(how string) {
 		// The node lets about 25 MB of garbage gather before it collects.
 		grown := d.peakMemory() - before
-		if t.Logf("50 MB %s: the node's peak grew by %.1f MB", how, float64(grown)/1e6); grown > 35e6 {
+		if t.Logf("50 MB %s: the node's peak of %.1f MB grew by %.1f MB", how, float64(before)/1e6, float64(grown)/1e6); grown > 35e6 {
 			t.Error("its memory is not flat")
 		}
 	}
@@ -83,8 +83,7 @@ func TestGateHoldsALargePushAndSendsItOnce(t *testing.T) {
 	repositories := t.TempDir()
 	d := newGateDesk(t, &cgi.Handler{Path: git, Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + repositories, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=hermes"}}, "git")
-	// With these threads, git would choose other deltas for the retry.
-	d.site.File(".gitconfig", "[user]\nname = Hermes\nemail = hermes@example.com\n[init]\ndefaultBranch = main\n[pack]\nthreads = 8\n")
+	d.site.File(".gitconfig", "[user]\nname = Hermes\nemail = hermes@example.com\n[init]\ndefaultBranch = main\n")
 	shell := func(script string) string {
 		got := d.agent("sh", "-ec", script, "sh", filepath.Join(repositories, "shop.git"), d.upstream+"/shop.git")
 		return got.Stdout + got.Stderr
@@ -101,10 +100,12 @@ func TestGateHoldsALargePushAndSendsItOnce(t *testing.T) {
 	const push = `git -C shop push -q "$2" main`
 	id := d.held(shell(push))
 	cliHas(t, d.ada.Run("get", id), "create refs/heads/main at "+commit[:12], "4.8 MiB", "application/x-git-receive-pack-request", "is not text")
-	testkit.Equal(t, "the retry's review", d.held(shell(push)), id)
+	// Several threads would pack it differently too, but not always.
+	const repacked = `git -C shop -c pack.window=0 push -q "$2" main`
+	testkit.Equal(t, "the retry's review", d.held(shell(repacked)), id)
 	d.arrived("POST /shop.git/git-receive-pack", 0)
 	d.ada.Run("answer", id, "approve")
-	testkit.Equal(t, "the server's branch", shell(push+`; git -C "$1" fsck --no-progress; git -C "$1" rev-parse main`), commit+"\n")
+	testkit.Equal(t, "the server's branch", shell(repacked+`; git -C "$1" fsck --no-progress; git -C "$1" rev-parse main`), commit+"\n")
 
 	d.site.File("shop/large", string(random[:2e6]))
 	cliHas(t, shell(`cd shop; git commit -qam Less; git push -q --no-thin "$2" :main main:other`), "Branches stay.")
