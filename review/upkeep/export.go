@@ -42,8 +42,9 @@ func (k *Keeper) Export(ctx context.Context, actor identity.Actor, since, until 
 
 // Tail says where an export starts that runs up to the chain's newest event.
 type Tail struct {
-	// After is the last event that the reader has. With 0, the export starts at Since, or else at the oldest event that is kept.
-	After int64
+	// After is the last event that the reader has. Its hash may be left out, and a restored database then goes unnoticed.
+	// If it is zero, the export starts at Since, or else at the oldest event that is kept.
+	After ledger.Checkpoint
 	Since time.Time
 	// Follow goes on with new events until the context ends, and waits out an outage of the database.
 	Follow bool
@@ -70,13 +71,11 @@ func (k *Keeper) startTail(ctx context.Context, actor identity.Actor, tail Tail)
 		to = " on, with new events as they come."
 	}
 	switch {
-	case tail.After < 0:
-		return nil, refuse.Invalid("after is below 0. Give the seq of the last event that you have.")
-	case tail.After > 0 && !tail.Since.IsZero():
+	case tail.After.Seq > 0 && !tail.Since.IsZero():
 		return nil, refuse.Invalid("after and since both say where to start. Leave one out.")
 	case tail.Since.After(k.config.Now()):
 		return nil, refuse.Invalid("since lies in the future. Give an earlier time, or leave it out.")
-	case tail.After == 0:
+	case tail.After.Seq <= 0:
 		if err := k.note(ctx, actor, exported, "From "+timeOr(tail.Since, "the start")+to); err != nil {
 			return nil, err
 		}
@@ -87,7 +86,7 @@ func (k *Keeper) startTail(ctx context.Context, actor identity.Actor, tail Tail)
 	if err != nil {
 		return nil, err
 	}
-	if err := k.note(ctx, actor, exported, fmt.Sprintf("From event %d%s", tail.After+1, to)); err != nil {
+	if err := k.note(ctx, actor, exported, fmt.Sprintf("From event %d%s", tail.After.Seq+1, to)); err != nil {
 		return nil, err
 	}
 	c.last, _, err = k.store.Ledger().Reader(ctx).Chain().Progress()

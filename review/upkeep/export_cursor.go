@@ -51,9 +51,9 @@ func (k *Keeper) cursorAt(ctx context.Context, since, until time.Time) (*cursor,
 	})
 }
 
-// cursorAfter starts after the event with a number, if the chain goes on from there.
-func (k *Keeper) cursorAfter(ctx context.Context, seq int64) (*cursor, error) {
-	c := &cursor{Keeper: k, at: ledger.Checkpoint{Seq: seq}}
+// cursorAfter starts after an event, if the chain goes on from there.
+func (k *Keeper) cursorAfter(ctx context.Context, at ledger.Checkpoint) (*cursor, error) {
+	c := &cursor{Keeper: k, at: at}
 	_, err := c.next(ctx)
 	return c, err
 }
@@ -81,20 +81,28 @@ func (c *cursor) next(ctx context.Context) ([]ledger.Entry, error) {
 		}
 		return nil, refuse.Invalid("The record ends at event %d, so it has no event %d. %s", head, c.at.Seq, anotherChain)
 	case batch[0].Event.Seq == c.at.Seq:
-		if c.at.Hash != "" && c.at.Hash != batch[0].Hash {
-			return nil, refuse.Invalid("Event %d is no longer the one that was exported. %s", c.at.Seq, anotherChain)
-		}
-		c.at.Hash = batch[0].Hash
-		return batch[1:], nil
+		return batch[1:], c.confirm(batch[0].Hash)
 	}
 	// The anchor is read after the batch, so it tells of any retention that the batch met.
 	pruned, err := c.pruned(db.Settings())
-	if pruned.Seq > c.at.Seq && batch[0].Event.Seq > c.at.Seq+1 {
+	switch {
+	case err != nil:
+		return nil, err
+	case pruned.Seq > c.at.Seq && batch[0].Event.Seq > c.at.Seq+1:
 		return nil, refuse.Invalid("Retention has removed events %d to %d. To go on without them, export after %d.", c.at.Seq+1, pruned.Seq, pruned.Seq)
-	} else if pruned.Seq == c.at.Seq {
-		c.at.Hash = pruned.Hash
+	case pruned.Seq == c.at.Seq:
+		return batch, c.confirm(pruned.Hash)
 	}
-	return batch, err
+	return batch, nil
+}
+
+// confirm checks the cursor's event against the hash that the chain has for it now.
+func (c *cursor) confirm(hash string) error {
+	if c.at.Hash != "" && c.at.Hash != hash {
+		return refuse.Invalid("Event %d is no longer the one that was exported. %s", c.at.Seq, anotherChain)
+	}
+	c.at.Hash = hash
+	return nil
 }
 
 const anotherChain = "This is another database, or it was restored from a backup. Start a new export."

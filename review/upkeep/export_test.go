@@ -41,7 +41,7 @@ func (c *copyOfChain) take(e ledger.Entry, previous string) error {
 }
 
 func (c *copyOfChain) tail(follow bool) upkeep.Tail {
-	return upkeep.Tail{After: c.last.Seq, Follow: follow}
+	return upkeep.Tail{After: c.last, Follow: follow}
 }
 
 func TestAnExportThatKeepsRestartingMissesNothingOfSeveralNodes(t *testing.T) {
@@ -126,12 +126,18 @@ func TestAnExportSaysWhyItCannotGoOn(t *testing.T) {
 			testkit.Refused(t, testkit.ErrOf(resume(head+1)), refuse.CodeInvalidRequest, fmt.Sprintf("ends at event %d,", head))
 		}
 		testkit.Equal(t, "the end after one more export", testkit.Got(resume(head)).last.Seq, head+1)
-		testkit.Refused(t, r.ExportTail(ctx, r.Ana, upkeep.Tail{After: head + 9}, nil), refuse.CodeNotEligible, "operator")
+		testkit.Refused(t, r.ExportTail(ctx, r.Ana, upkeep.Tail{After: ledger.Checkpoint{Seq: head + 9}}, nil), refuse.CodeNotEligible, "operator")
+
+		lost := func(seq int64) error {
+			return r.ExportTail(ctx, operator, upkeep.Tail{After: ledger.Checkpoint{Seq: seq, Hash: ledger.Digest("lost in a restore")}}, nil)
+		}
+		testkit.Refused(t, lost(head), refuse.CodeInvalidRequest, "restored from a backup")
 
 		r.Clock.Advance(2 * month)
 		testkit.Got(r.Prune(ctx, month))
 		cut := testkit.Got(r.Verify(ctx, operator, nil)).Pruned
 		testkit.Refused(t, testkit.ErrOf(resume(cut-1)), refuse.CodeInvalidRequest, fmt.Sprintf("Retention has removed events %d to %d", cut, cut))
+		testkit.Refused(t, lost(cut), refuse.CodeInvalidRequest, "restored from a backup")
 		testkit.Got(resume(cut))
 		oldest := copyOfChain{last: ledger.Checkpoint{Seq: cut}}
 		r.OK(r.ExportTail(ctx, operator, upkeep.Tail{}, oldest.take))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -65,12 +66,16 @@ func readCheckpoints(file string) (saved []ledger.Checkpoint, err error) {
 		if errors.Is(err, io.EOF) && len(saved) > 0 {
 			return saved, nil
 		}
-		hash, hexErr := hex.DecodeString(strings.TrimSpace(c.Hash))
-		if err != nil || hexErr != nil || len(hash) != 32 || c.Seq < 1 {
+		if c.Hash = strings.ToLower(strings.TrimSpace(c.Hash)); err != nil || !isChainHash(c.Hash) || c.Seq < 1 {
 			return nil, fmt.Errorf("entry %d of %s is no checkpoint. Save one with `countersign audit checkpoint >> FILE`", len(saved)+1, file)
 		}
-		saved = append(saved, ledger.Checkpoint{Seq: c.Seq, Hash: hex.EncodeToString(hash)})
+		saved = append(saved, c)
 	}
+}
+
+func isChainHash(text string) bool {
+	hash, err := hex.DecodeString(text)
+	return err == nil && len(hash) == sha256.Size
 }
 
 type auditCheckpointCmd struct{}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -21,11 +22,11 @@ import (
 const lastLinePatience = 5 * time.Second
 
 type auditExportCmd struct {
-	Format string `enum:"jsonl,csv" default:"jsonl" help:"jsonl, from which the chain can be checked again, or csv, for spreadsheets."`
-	Since  moment `placeholder:"WHEN" help:"Start at a time such as 2027-01-31T09:00:00Z, a day in UTC such as 2027-01-31, or a duration ago such as 24h."`
-	Until  moment `xor:"resume,follow" placeholder:"WHEN" help:"Leave out what happened from this time on."`
-	After  int64  `xor:"resume" placeholder:"SEQ" help:"Resume after the event with this seq. 0 starts at the oldest that is kept."`
-	Follow bool   `xor:"follow" help:"Keep running, and print each new event."`
+	Format string   `enum:"jsonl,csv" default:"jsonl" help:"jsonl, from which the chain can be checked again, or csv, for spreadsheets."`
+	Since  moment   `placeholder:"WHEN" help:"Start at a time such as 2027-01-31T09:00:00Z, a day in UTC such as 2027-01-31, or a duration ago such as 24h."`
+	Until  moment   `xor:"resume,follow" placeholder:"WHEN" help:"Leave out what happened from this time on."`
+	After  position `xor:"resume" placeholder:"SEQ[:HASH]" help:"Resume after the event with this seq. With its hash too, a restored database is noticed. 0 starts at the oldest that is kept."`
+	Follow bool     `xor:"follow" help:"Keep running, and print each new event."`
 }
 
 func (c auditExportCmd) Run(ctx context.Context) error {
@@ -69,7 +70,7 @@ func (c auditExportCmd) export(ctx context.Context, keeper *upkeep.Keeper) (err 
 	format := jsonLines(&unwritten)
 	if c.Format == "csv" {
 		// A resumed export is appended to one that has the header.
-		if format = csvLines(&unwritten); c.After == 0 {
+		if format = csvLines(&unwritten); c.After.Seq == 0 {
 			unwritten.WriteString(csvHeader)
 		}
 	}
@@ -80,8 +81,8 @@ func (c auditExportCmd) export(ctx context.Context, keeper *upkeep.Keeper) (err 
 		_, err := unwritten.WriteTo(os.Stdout)
 		return err
 	}
-	if c.Follow || c.After != 0 {
-		err = keeper.ExportTail(ctx, identity.Operator(), upkeep.Tail{After: c.After, Since: time.Time(c.Since), Follow: c.Follow}, emit)
+	if c.Follow || c.After.Seq != 0 {
+		err = keeper.ExportTail(ctx, identity.Operator(), upkeep.Tail{After: ledger.Checkpoint(c.After), Since: time.Time(c.Since), Follow: c.Follow}, emit)
 	} else {
 		err = keeper.Export(ctx, identity.Operator(), time.Time(c.Since), time.Time(c.Until), emit)
 	}
@@ -89,6 +90,19 @@ func (c auditExportCmd) export(ctx context.Context, keeper *upkeep.Keeper) (err 
 		_, err = unwritten.WriteTo(os.Stdout) // The header of an empty table.
 	}
 	return err
+}
+
+// position is an event's seq, with or without its hash.
+type position ledger.Checkpoint
+
+func (p *position) UnmarshalText(text []byte) error {
+	number, hash, hashed := strings.Cut(strings.ToLower(strings.TrimSpace(string(text))), ":")
+	seq, err := strconv.ParseUint(number, 10, 62)
+	if err != nil || hashed && (seq == 0 || !isChainHash(hash)) {
+		return fmt.Errorf("%.100q names no event. Give the seq of the last one that you have, or its seq and hash with a colon between", text)
+	}
+	*p = position{Seq: int64(seq), Hash: hash}
+	return nil
 }
 
 // moment is a time, a day or a duration before now.

@@ -70,6 +70,12 @@ func TestTheManualsExportResumesAfterACrash(t *testing.T) {
 		if whole := site.Run("audit", "export"); !strings.HasPrefix(whole, kept) {
 			t.Errorf("the copy differs from the record:\n%s\n%s", kept, whole)
 		}
+
+		// After a restore, the copy's last number belongs to another event.
+		testkit.Tamper(t, site.Database, `UPDATE events SET hash = 'another'`)
+		if stale := follow(); stale.Wait() == nil || stale.ProcessState.ExitCode() != 2 || await("Last?") != kept {
+			t.Errorf("on another chain, it ended with %v", stale.ProcessState)
+		}
 	})
 }
 
@@ -95,6 +101,10 @@ func TestAnExportEndsWithItsReaderAndRefusesAWrongNumber(t *testing.T) {
 		t.Errorf("a closed pipe ended it with %v", err)
 	}
 	cliEnded(t, site.Try("audit", "export", "--after", "900"), 2, "", fmt.Sprintf("The record ends at event %d, so it has no event 900", last))
+	cliEnded(t, site.Try("audit", "export", "--after", "1:"+strings.Repeat("AB", 32)), 2, "", "restored from a backup")
+	for _, wrong := range []string{"-1", "1:", "1:abc", "0:" + strings.Repeat("ab", 32), "9223372036854775807"} {
+		cliEnded(t, site.Try("audit", "export", "--after="+wrong), 2, "", "names no event")
+	}
 	cliEnded(t, site.Try("audit", "export", "--after", "1", "--since", "1h"), 2, "", "Leave one out")
 	cliEnded(t, site.Try("audit", "export", "--follow", "--until", "1h"), 2, "", "can't be used together")
 }
