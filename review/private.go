@@ -2,8 +2,8 @@ package review
 
 import (
 	"cmp"
+	"slices"
 
-	"github.com/countersign-bot/countersign/review/identity"
 	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/privacy"
 	"github.com/countersign-bot/countersign/review/refuse"
@@ -44,13 +44,12 @@ func (c *commit) settlePrivacy(a *Artifact, wanted bool) error {
 // nobodyToAsk says why a private action's readers could not approve it. It is empty if they could.
 // Where the rules ask any registered person, only the owner and the teams of other rules are left.
 func nobodyToAsk(ownerID string, approvers []policy.Approvers) string {
-	r := Review{Starter: identity.PersonRef{ID: ownerID}, Held: &Held{Approvers: approvers}}
-	switch seats := r.seats(); {
-	case len(r.Teams()) > 0:
+	switch {
+	case slices.ContainsFunc(approvers, func(a policy.Approvers) bool { return len(a.Teams()) > 0 }):
 		return ""
 	case ownerID == "":
 		return "This is private, its rules name no team and the agent has no owner, so nobody could read it. An admin can give the agent an owner, or name a team under the rule's approvers."
-	case len(seats) > 1 || !seats[0].fits(voter{PersonRef: r.Starter}):
+	case policy.AsksOutsiders(approvers...):
 		return "This is private, so only the agent's owner could read it, and its rules need someone else's approval. An admin can name a team under the rule's approvers."
 	}
 	return ""

@@ -20,13 +20,13 @@ func (p *Policy) SharesChannel(platformName, channel string) bool {
 
 // checkPrivate refuses a private rule that asks any registered person, since only a team's members could read what it holds.
 func (r *reader) checkPrivate(rule Rule) {
-	if rule.Private && rule.Approvers != nil && asksOutsiders(*rule.Approvers) {
+	if rule.Private && rule.Approvers != nil && AsksOutsiders(*rule.Approvers) {
 		r.problem(rule.approversLine, "Name a team under approvers, or remove private", "rule %q is private, and asks any registered person, who could not read it", rule.Name)
 	}
 }
 
-// asksOutsiders reports whether approvers name no team, and yet need someone other than the agent's owner.
-func asksOutsiders(approvers ...Approvers) bool {
+// AsksOutsiders reports whether approvers name no team, and yet need someone other than the agent's owner.
+func AsksOutsiders(approvers ...Approvers) bool {
 	if len(approvers) == 0 || slices.ContainsFunc(approvers, func(a Approvers) bool { return len(a.Teams()) > 0 }) {
 		return false
 	}

@@ -52,7 +52,7 @@ func (t testCase) metBy(d Decision) bool {
 		return !slices.ContainsFunc(d.Rules, func(rule string) bool { return strings.EqualFold(rule, name) })
 	}
 	return d.outcome() == t.expect && !slices.ContainsFunc(t.rules, undeciding) &&
-		(t.approvers == nil || whoIsAsked(t.approvers) == whoIsAsked(d.Approvers))
+		(t.approvers == nil || whoIsAsked(t.approvers) == d.whoAnswers())
 }
 
 // outcome is the effect once the agent's level has had its say, and once it is known that somebody could be asked.
@@ -60,7 +60,7 @@ func (d Decision) outcome() Effect {
 	switch {
 	case d.Passes():
 		return Allow
-	case d.Effect == Ask && d.Private && asksOutsiders(d.Approvers...):
+	case d.Effect == Ask && d.Private && AsksOutsiders(d.Approvers...):
 		return Deny
 	}
 	return d.Effect
@@ -86,7 +86,7 @@ func (p *Policy) result(d Decision) string {
 	words := string(d.outcome())
 	switch {
 	case d.outcome() == Ask:
-		words += " (" + whoIsAsked(d.Approvers) + ")"
+		words += " (" + d.whoAnswers() + ")"
 	case d.Effect == Ask && d.Passes():
 		return words + " by the level " + fullAccess
 	}
@@ -108,6 +108,14 @@ func (d Decision) remark() string {
 		return "It is private and its rules name no team, so its approvers could not read it."
 	}
 	return d.Reason
+}
+
+// whoAnswers names Auto Review where it comes first, so that a test which expects people misses.
+func (d Decision) whoAnswers() string {
+	if d.Settleable() && d.Settle == ByModel {
+		return "Auto Review, or else " + whoIsAsked(d.Approvers)
+	}
+	return whoIsAsked(d.Approvers)
 }
 
 // whoIsAsked words approvers in the same way whatever their order, so that the words can be compared.

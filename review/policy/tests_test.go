@@ -33,6 +33,7 @@ var metTests = []string{
 	`{command: make deploy, expect: ask}`,
 	`{command: make deploy, agent: Trusted, expect: allow}`,
 	`{command: make deploy, agent: assessed, expect: ask}`,
+	`{command: git reset --hard, agent: assessed, expect: ask, approvers: []}`,
 	`{command: git reset --hard, agent: trusted, expect: ask}`,
 	`{command: ./report.sh, sandboxed: true, expect: allow}`,
 	`{command: touch a, cwd: /etc, expect: ask}`,
@@ -102,14 +103,15 @@ tests:
 
 func TestAMissSaysWhatCameAndWhy(t *testing.T) {
 	for test, want := range map[string]string{
-		`{command: git push origin a, expect: ask}`:                      `the test "git push origin a" expects ask, but gets allow by rule "pushes" (line 7).`,
-		`{name: forced, command: git push -f origin a, expect: allow}`:   `the test "forced" expects allow, but gets ask (the agent's owner) by the boundary. This is destructive`,
-		`{command: make deploy, expect: deny}`:                           `the test "make deploy" expects deny, but gets ask (the agent's owner) by no rule. No rule allows this, and the policy asks by default.`,
-		`{command: make deploy, agent: trusted, expect: ask}`:            `the test "make deploy" expects ask, but gets allow by the level full_access.`,
-		`{command: rm -rf a, expect: deny, rule: no-wipe}`:               `the test "rm -rf a" expects deny by rule "no-wipe", but gets deny by rule "no-wipes" (line 8).`,
-		`{tool: deploy, expect: ask, approvers: {any_of: [sre, leads]}}`: `the test "deploy" expects ask (1 of leads or sre), but gets ask (2 of leads or sre) by rule "deploys" (line 11).`,
-		`{tool: deploy, expect: ask, approvers: []}`:                     `the test "deploy" expects ask (the agent's owner), but gets ask (2 of leads or sre)`,
-		`{tool: refund, expect: allow}`:                                  `the test "refund" expects allow, but gets deny by rule "one-order" (line 10). The condition of rule "one-order" could not be evaluated`,
+		`{command: git push origin a, expect: ask}`:                           `the test "git push origin a" expects ask, but gets allow by rule "pushes" (line 7).`,
+		`{name: forced, command: git push -f origin a, expect: allow}`:        `the test "forced" expects allow, but gets ask (the agent's owner) by the boundary. This is destructive`,
+		`{command: make deploy, expect: deny}`:                                `the test "make deploy" expects deny, but gets ask (the agent's owner) by no rule. No rule allows this, and the policy asks by default.`,
+		`{command: make deploy, agent: trusted, expect: ask}`:                 `the test "make deploy" expects ask, but gets allow by the level full_access.`,
+		`{command: rm -rf a, expect: deny, rule: no-wipe}`:                    `the test "rm -rf a" expects deny by rule "no-wipe", but gets deny by rule "no-wipes" (line 8).`,
+		`{tool: deploy, expect: ask, approvers: {any_of: [sre, leads]}}`:      `the test "deploy" expects ask (1 of leads or sre), but gets ask (2 of leads or sre) by rule "deploys" (line 11).`,
+		`{tool: deploy, expect: ask, approvers: []}`:                          `the test "deploy" expects ask (the agent's owner), but gets ask (2 of leads or sre)`,
+		`{command: make deploy, agent: assessed, expect: ask, approvers: []}`: `the test "make deploy" expects ask (the agent's owner), but gets ask (Auto Review, or else the agent's owner)`,
+		`{tool: refund, expect: allow}`:                                       `the test "refund" expects allow, but gets deny by rule "one-order" (line 10). The condition of rule "one-order" could not be evaluated`,
 	} {
 		want = fmt.Sprintf("line %d: %s", firstTestLine, want)
 		if got := newWithTests(t, test).Misses().Error(); !strings.HasPrefix(got, want) {
