@@ -43,7 +43,7 @@ func (e *Engine) ReportCall(ctx context.Context, actor identity.Actor, report Ca
 	if report.Outcome != ledger.CallOK && report.Outcome != ledger.CallError && report.Outcome != ledger.CallDenied {
 		return refuse.Invalid("outcome is %q. Use ok, error or denied.", clip.Line(string(report.Outcome), 40))
 	}
-	if err := cmp.Or(checkAction(report.Action), report.Session.check(), input.Identifier("call_id", report.CallID), input.Identifier("asked_as", report.AskedAs)); err != nil {
+	if err := cmp.Or(checkAction(actor, report.Action), report.Session.check(), input.Identifier("call_id", report.CallID), input.Identifier("asked_as", report.AskedAs)); err != nil {
 		return err
 	}
 	event := ledger.Event{

@@ -89,9 +89,9 @@ func (e *Engine) Submit(ctx context.Context, actor identity.Actor, req ActionReq
 
 func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, error) {
 	err := cmp.Or(
-		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(req.Action), req.Session.check(), checkWait(req.Wait),
+		actor.MustBeAgent(), e.offers(FeatureReviews), checkAction(actor, req.Action), req.Session.check(), checkWait(req.Wait),
 		input.Identifier("Idempotency-Key", req.IdempotencyKey), input.Identifier("call_id", req.CallID), e.checkCallback(req.CallbackURL),
-		checkEditable(req.Editable, req.Action.Kind), checkGateOnly(actor, req.Action),
+		checkEditable(req.Editable, req.Action.Kind),
 	)
 	if err != nil {
 		return nil, err
@@ -120,17 +120,17 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	return s, nil
 }
 
-func checkAction(a action.Action) error {
+func checkAction(actor identity.Actor, a action.Action) error {
 	err := a.Validate()
 	if problem, ok := errors.AsType[*action.InvalidError](err); ok && problem.TooLarge {
 		return refuse.With(refuse.CodeTooLarge, "action.%v", err)
 	} else if err != nil {
 		return refuse.Invalid("action.%v", err)
 	}
-	return nil
+	return checkGateOnly(actor, a)
 }
 
-// checkGateOnly refuses the facts that only the gate can make true, since a card presents them as facts and a rule may allow by them.
+// checkGateOnly refuses the facts that only the gate can make true, since cards and the record present them as facts, and a rule may allow by them.
 func checkGateOnly(actor identity.Actor, a action.Action) error {
 	if actor.Via != identity.ViaGate && (a.LargeBody != nil || len(a.Credentials) > 0 || a.WebSocket) {
 		return refuse.Invalid("action.large_body, credentials and websocket are set only by the gate. Leave them out, or send the request through the gate.")
