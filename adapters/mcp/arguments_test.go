@@ -84,6 +84,7 @@ func TestADoubtNamesTheFieldAndItsType(t *testing.T) {
 		{"request_action", `{"private":[]}`, flag},
 		{"request_review", `{"session":{"name":null}}`, `There is no field "session.name". The fields here are: id, turn,`},
 		{"request_review", `{"choices":` + strconv.Quote("["+strings.Repeat(`"",`, 1<<20)+`""]`) + `}`, `"choices" has too many values`},
+		{"submit_plan", `{"plan":"1. Back up"}`, `"plan" must be an object, but is a string. Its fields are: targets, steps, `},
 		{"submit_plan", `{"plan":{"steps":"Back up"}}`, `"plan.steps" ` + texts},
 		{"get_review", `{"id":"a","wait":30}`, `"wait" must be a string, but is a number. Its description: How long to wait for people, such as 30s.`},
 		{"get_review", `[]`, "The value of arguments must be an object, but is a list"},

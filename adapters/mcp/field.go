@@ -80,6 +80,9 @@ func (f field) subject() string {
 // wrongType never repeats the value, which may hold a secret.
 func (f field) wrongType(v jsontext.Value, remark string) error {
 	got := map[jsontext.Kind]string{'n': "null", 't': "a boolean", 'f': "a boolean", '"': "a string", '0': "a number", '[': "a list", '{': "an object"}[v.Kind()]
+	if f.schema.Properties != nil && f.path != "" && !f.inAction {
+		remark += " Its fields are: " + strings.Join(f.schema.PropertyOrder, ", ") + "."
+	}
 	if f.schema.Description != "" {
 		remark += " Its description: " + f.schema.Description
 	}
