@@ -1,7 +1,10 @@
 // Package action describes what an agent wants to do, exactly as captured.
 package action
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Kind says which of an Action's fields apply.
 type Kind string
@@ -30,11 +33,13 @@ type Action struct {
 	BodyEncoding string `json:"body_encoding,omitempty"`
 	// ExactBody makes every byte of a JSON body count, key order too. The gate sets it.
 	ExactBody bool `json:"exact_body,omitempty"`
+
+	// Only the gate may set these three.
 	// LargeBody takes the place of a Body that is over MaxBytes.
 	LargeBody *LargeBody `json:"large_body,omitempty"`
-	// Credentials name those that the gate puts in as it sends the request, sorted. Only the gate may set them.
+	// Credentials name those that the gate puts in as it sends the request, sorted.
 	Credentials []string `json:"credentials,omitempty"`
-	// WebSocket says that the request opens one. Only the gate may set it.
+	// WebSocket says that the request opens one.
 	WebSocket bool `json:"websocket,omitempty"`
 
 	Tool  string          `json:"tool,omitempty"`
@@ -61,4 +66,14 @@ type Action struct {
 	Disk *Disk `json:"disk,omitempty"`
 	// BoundFiles tie a command's approval to what its files hold.
 	BoundFiles []BoundFile `json:"bound_files,omitempty"`
+}
+
+// Header is the value of the header with this name in any letter case, or "". A valid action has at most one.
+func (a Action) Header(name string) string {
+	for sent, value := range a.Headers {
+		if strings.EqualFold(sent, name) {
+			return value
+		}
+	}
+	return ""
 }

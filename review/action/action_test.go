@@ -138,9 +138,32 @@ func TestEveryFieldButTheExplanationIsPartOfTheIdentity(t *testing.T) {
 	}
 }
 
+// Digests are stored and permits carry them, so these bytes never change.
+func TestTheIdentityKeepsItsBytes(t *testing.T) {
+	for want, a := range map[string]action.Action{
+		"5:shell7:command2:ls5:needs4:host": shell("ls", "host"),
+		"5:shell7:command2:ls10:bound_file2:a/2:b/6:hashed1:71:22:ab4:true": with(shell("ls"), func(a *action.Action) {
+			a.BoundFiles = []action.BoundFile{{Path: "a/", RealPath: "b/", State: action.FileHashed, Size: 7, Files: 2, SHA256: "ab", Secret: true}}
+		}),
+		"4:http11:credentials3:a b9:websocket10:large_body1:72:ab1:x1:15:token": {
+			Kind: action.HTTP, Credentials: []string{"a", "b"}, WebSocket: true,
+			LargeBody: &action.LargeBody{Size: 7, SHA256: "ab", Start: "x", Risks: []action.Risk{action.RiskToken}},
+		},
+		`4:tool6:method4:POST3:url1:u4:tool1:t6:params13:{"a":1,"b":2}`: {Kind: action.Tool, Tool: "t", Method: "POST", URL: "u", Params: []byte(`{"b":2, "a":1}`)},
+	} {
+		if got := string(a.Canonical()); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestTarget(t *testing.T) {
 	edit := action.Action{Kind: action.Edit, Path: "/srv/a.txt", Current: "1", Proposed: "2"}
 	versioned := with(shell("deploy"), func(a *action.Action) { a.TargetVersion = "v1" })
+	bound := func(path string) action.Action {
+		return with(shell("apply"), func(a *action.Action) { a.BoundFiles = []action.BoundFile{{Path: path, SHA256: "1"}} })
+	}
+	rehash := func(a *action.Action) { a.BoundFiles = []action.BoundFile{{Path: a.BoundFiles[0].Path, SHA256: "2"}} }
 	for name, c := range map[string]struct {
 		base                    action.Action
 		change                  func(*action.Action)
@@ -153,6 +176,9 @@ func TestTarget(t *testing.T) {
 		"changed properties": {edit, func(a *action.Action) { a.CurrentProperties = entries{"mode": "755"} }, true, false},
 		"another version":    {versioned, func(a *action.Action) { a.TargetVersion = "v2" }, true, false},
 		"another command":    {versioned, func(a *action.Action) { a.Command = "undo" }, false, true},
+		"other content":      {bound("plan"), rehash, true, false},
+		"other input":        {bound(action.StandardInput), rehash, false, false},
+		"another bound file": {bound("plan"), func(a *action.Action) { *a = bound("other") }, false, false},
 	} {
 		target, version := c.base.Target()
 		otherTarget, otherVersion := with(c.base, c.change).Target()
@@ -167,13 +193,14 @@ func TestTarget(t *testing.T) {
 
 func TestSummary(t *testing.T) {
 	for want, a := range map[string]action.Action{
-		`ls\nrm\u200B x`:                 shell("ls\nrm\u200B x\n"),
-		strings.Repeat("é", 200):         shell(strings.Repeat("é", 200)),
-		strings.Repeat("é", 199) + "…":   shell(strings.Repeat("é", 201)),
-		`shop: refund {"a":1,"b":2}`:     with(tool("{\n\"b\": 2, \"a\": 1}"), func(a *action.Action) { a.Server = "shop" }),
-		"refund":                         tool("{}"),
-		"Edit a.txt":                     {Kind: action.Edit, Path: "a.txt"},
-		"GET https://b.example/x?to=a@c": {Kind: action.HTTP, Method: "GET", URL: "https://a.example@b.example/x?to=a@c"},
+		`ls\nrm\u200B x`:                         shell("ls\nrm\u200B x\n"),
+		strings.Repeat("é", 200):                 shell(strings.Repeat("é", 200)),
+		strings.Repeat("é", 199) + "…":           shell(strings.Repeat("é", 201)),
+		`shop: refund {"a":1,"b":2}`:             with(tool("{\n\"b\": 2, \"a\": 1}"), func(a *action.Action) { a.Server = "shop" }),
+		"refund":                                 tool("{}"),
+		"refund with the gate's credential shop": with(tool(""), func(a *action.Action) { a.Credentials = []string{"shop"} }),
+		"Edit a.txt":                             {Kind: action.Edit, Path: "a.txt"},
+		"GET https://b.example/x?to=a@c":         {Kind: action.HTTP, Method: "GET", URL: "https://a.example@b.example/x?to=a@c"},
 	} {
 		if got := a.Summary(); got != want {
 			t.Errorf("got %q, want %q", got, want)

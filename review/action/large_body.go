@@ -30,9 +30,9 @@ const (
 	// RiskToken is a well-known token, and RiskPrivateData any secret or personal data.
 	RiskToken       Risk = "token"
 	RiskPrivateData Risk = "private_data"
-	// RiskDestructive is a JSON field that deletes or drops, and RiskCredentials one that asks for a credential.
-	RiskDestructive Risk = "destructive"
-	RiskCredentials Risk = "credentials"
+	// RiskDestructive is a JSON field that deletes or drops, and RiskAsksForCredential one that asks the server for a credential.
+	RiskDestructive       Risk = "destructive"
+	RiskAsksForCredential Risk = "asks_for_credential"
 	// RiskTwoReadings is JSON that two servers could read differently.
 	RiskTwoReadings Risk = "two_readings"
 )
@@ -48,7 +48,7 @@ func (b *LargeBody) Private() bool { return b.Has(RiskToken) || b.Has(RiskPrivat
 
 func (b *LargeBody) check(a Action) error {
 	unknown := func(risk Risk) bool {
-		return !slices.Contains([]Risk{RiskToken, RiskPrivateData, RiskDestructive, RiskCredentials, RiskTwoReadings}, risk)
+		return !slices.Contains([]Risk{RiskToken, RiskPrivateData, RiskDestructive, RiskAsksForCredential, RiskTwoReadings}, risk)
 	}
 	switch {
 	case b == nil:
@@ -57,7 +57,7 @@ func (b *LargeBody) check(a Action) error {
 	case len(b.Start) > MaxStartBytes || !utf8.ValidString(b.Start):
 		return invalid("large_body", "has a start that is not UTF-8 text of at most %d bytes: shorten it", MaxStartBytes)
 	case slices.ContainsFunc(b.Risks, unknown):
-		return invalid("large_body", "has an unknown risk: use token, private_data, destructive, credentials or two_readings")
+		return invalid("large_body", "has an unknown risk: use token, private_data, destructive, asks_for_credential or two_readings")
 	}
 	return nil
 }

@@ -21,9 +21,6 @@ func (a Action) Summary() string {
 		if a.WebSocket {
 			line += " as a WebSocket"
 		}
-		if len(a.Credentials) > 0 {
-			line += " with the gate's " + a.credentialsInWords()
-		}
 	case Tool:
 		line = a.Tool
 		if a.Server != "" {
@@ -34,6 +31,9 @@ func (a Action) Summary() string {
 		}
 	case Edit:
 		line = "Edit " + a.Path
+	}
+	if len(a.Credentials) > 0 {
+		line += " with the gate's " + a.credentialsInWords()
 	}
 	return shortLine(line)
 }

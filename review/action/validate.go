@@ -48,10 +48,7 @@ func (a Action) Validate() error {
 			return err
 		}
 	}
-	if err := cmp.Or(checkNeeds(a.Needs), a.checkCredentials(), a.Disk.check(a.Kind), a.LargeBody.check(a)); err != nil {
-		return err
-	}
-	if err := checkBoundFiles(a.BoundFiles, a.Kind); err != nil {
+	if err := cmp.Or(checkNeeds(a.Needs), a.checkCredentials(), a.Disk.check(a.Kind), a.LargeBody.check(a), checkBoundFiles(a.BoundFiles, a.Kind)); err != nil {
 		return err
 	}
 	switch a.Kind {

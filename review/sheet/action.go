@@ -122,13 +122,7 @@ func (s *entries) inputFields(a action.Action) bool {
 
 // bodyFields reads a body only as what its request says that it is, and reports whether it could.
 func (s *entries) bodyFields(a action.Action) bool {
-	var declared []string
-	for name, value := range a.Headers {
-		if strings.EqualFold(name, "Content-Type") {
-			declared = append(declared, value)
-		}
-	}
-	mediaType, parameters, err := mime.ParseMediaType(cmp.Or(strings.Join(declared, ","), "application/json"))
+	mediaType, parameters, err := mime.ParseMediaType(cmp.Or(a.Header("Content-Type"), "application/json"))
 	switch {
 	case err != nil || a.BodyEncoding != "" || !strings.EqualFold(cmp.Or(parameters["charset"], "utf-8"), "utf-8"):
 		return false

@@ -3,18 +3,17 @@ package sheet
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
 var riskNotes = map[action.Risk]string{
-	action.RiskToken:       "The body holds a well-known kind of token.",
-	action.RiskPrivateData: "The body holds a secret or personal data.",
-	action.RiskDestructive: "A field of the body deletes or drops data.",
-	action.RiskCredentials: "A field of the body asks for a credential.",
-	action.RiskTwoReadings: "The body's JSON can be read in more than one way.",
+	action.RiskToken:             "The body holds a well-known kind of token.",
+	action.RiskPrivateData:       "The body holds a secret or personal data.",
+	action.RiskDestructive:       "A field of the body deletes or drops data.",
+	action.RiskAsksForCredential: "A field of the body asks for a credential.",
+	action.RiskTwoReadings:       "The body's JSON can be read in more than one way.",
 }
 
 // largeBody says what is known of a body that people can't be shown.
@@ -22,12 +21,6 @@ func (s *entries) largeBody(a action.Action) {
 	b := a.LargeBody
 	if b == nil {
 		return
-	}
-	var mediaType string
-	for name, value := range a.Headers {
-		if strings.EqualFold(name, "Content-Type") {
-			mediaType = value
-		}
 	}
 	unseen, clean := "The body is too large to show, and is not text. You would approve it unseen.",
 		"No well-known token was found in it. What is compressed or encoded inside it was not searched."
@@ -42,7 +35,7 @@ func (s *entries) largeBody(a action.Action) {
 		s.note(Entry{Label: clean})
 	}
 	s.fact("Size of the body", fmt.Sprintf("%.1f MiB (%d bytes)", float64(b.Size)/(1<<20), b.Size))
-	s.fact("Its declared type", cmp.Or(mediaType, "none"))
+	s.fact("Its declared type", cmp.Or(a.Header("Content-Type"), "none"))
 	if !mask.Marked(b.SHA256) {
 		s.fact("Its SHA-256", b.SHA256)
 	}

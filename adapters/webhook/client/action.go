@@ -25,10 +25,10 @@ type Action struct {
 	Body         string            `json:"body,omitempty" doc:"http"`
 	BodyEncoding string            `json:"body_encoding,omitempty" enum:"base64" doc:"http: for a body that is not UTF-8 text."`
 	ExactBody    bool              `json:"exact_body,omitzero" doc:"http: every byte of a JSON body counts, key order too."`
-	Credentials  []string          `json:"credentials,omitempty" doc:"http: the names of the credentials that the gate puts in. Only the gate may set it."`
-	WebSocket    bool              `json:"websocket,omitzero" doc:"http: the request opens a WebSocket. Only the gate may set it."`
 
-	LargeBody *LargeBody `json:"large_body,omitempty" doc:"http: in place of a body over 1 MiB. Only the gate sets it."`
+	LargeBody   *LargeBody `json:"large_body,omitempty" doc:"http: in place of a body over 1 MiB. Only the gate may set it."`
+	Credentials []string   `json:"credentials,omitempty" doc:"http, and tool with a method: the names of the credentials that the gate puts in. Only the gate may set it."`
+	WebSocket   bool       `json:"websocket,omitzero" doc:"http: the request opens a WebSocket. Only the gate may set it."`
 
 	Tool         string          `json:"tool,omitempty" doc:"tool: its name."`
 	Input        json.RawMessage `json:"input,omitzero" doc:"tool: its arguments. Numbers are kept digit for digit."`
@@ -57,7 +57,7 @@ type LargeBody struct {
 	Size   int64    `json:"size,omitzero" doc:"In bytes, uncompressed."`
 	SHA256 string   `json:"sha256,omitempty" doc:"Of those bytes, in hex. It is masked if they hold a secret or personal data."`
 	Start  string   `json:"start,omitempty" doc:"Its masked beginning, if all of it is text."`
-	Risks  []string `json:"risks,omitempty" doc:"What a search of all of it found: token, private_data, destructive, credentials or two_readings."`
+	Risks  []string `json:"risks,omitempty" doc:"What a search of all of it found: token, private_data, destructive, asks_for_credential or two_readings."`
 }
 
 // Disk is what the agent's machine showed of the files that an action names. Each list has 100 entries at most,

@@ -14,7 +14,7 @@ func FieldRisk(key, text string, outermost bool) action.Risk {
 	case "":
 		return ""
 	case privateOutput:
-		return action.RiskCredentials
+		return action.RiskAsksForCredential
 	}
 	return action.RiskDestructive
 }

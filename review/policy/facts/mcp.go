@@ -94,11 +94,11 @@ func (f *Facts) TakeAsMCP() {
 func (f *Facts) isMCPRoutine() bool {
 	switch empty := f.action.Body == "" && f.action.LargeBody == nil; f.action.Method {
 	case "GET":
-		return empty && strings.Contains(f.header("accept"), "text/event-stream")
+		return empty && strings.Contains(f.action.Header("accept"), "text/event-stream")
 	case "DELETE":
-		return empty && f.header("mcp-session-id") != ""
+		return empty && f.action.Header("mcp-session-id") != ""
 	case "POST":
-		return isRoutineMessage(f.document.value) && IsPlainJSON(f.header("content-type"))
+		return isRoutineMessage(f.document.value) && IsPlainJSON(f.action.Header("content-type"))
 	}
 	return false
 }
@@ -124,7 +124,7 @@ func (f *Facts) HidesJSON() (server string, hides bool) {
 	if a.Kind != action.HTTP || a.Method != "POST" || a.Body == "" && a.LargeBody == nil {
 		return "", false
 	}
-	contentType, encoding := cmp.Or(f.header("content-type"), "json"), cmp.Or(f.header("content-encoding"), "identity")
+	contentType, encoding := cmp.Or(f.action.Header("content-type"), "json"), cmp.Or(f.action.Header("content-encoding"), "identity")
 	readable := wordSet("identity gzip x-gzip").has(strings.ToLower(encoding)) && !HasForeignCharset(contentType)
 	if readable || !strings.Contains(strings.ToLower(contentType), "json") {
 		return "", false
@@ -137,16 +137,7 @@ func (f *Facts) HidesJSON() (server string, hides bool) {
 }
 
 // WantsOnlyEvents reports whether a request takes no reply but an event stream. MCP's servers refuse such a POST, and models get many.
-func (f *Facts) WantsOnlyEvents() bool { return f.header("accept") == "text/event-stream" }
-
-func (f *Facts) header(name string) string {
-	for sent, value := range f.action.Headers {
-		if strings.EqualFold(sent, name) {
-			return value
-		}
-	}
-	return ""
-}
+func (f *Facts) WantsOnlyEvents() bool { return f.action.Header("accept") == "text/event-stream" }
 
 func isRoutineMessage(body any) bool {
 	message, _ := body.(map[string]any)

@@ -80,7 +80,7 @@ func (p *Part) largeBody(b *action.LargeBody) {
 		p.flag(twoReadings)
 	case b.Has(action.RiskDestructive):
 		p.flag(deletesData)
-	case b.Has(action.RiskCredentials):
+	case b.Has(action.RiskAsksForCredential):
 		p.flag(privateOutput)
 	}
 }
