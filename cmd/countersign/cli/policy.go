@@ -21,7 +21,7 @@ type policyCmd struct {
 	Check   policyCheckCmd   `cmd:"" help:"Check a policy file offline and run its tests, or explain which rule a sample action meets."`
 	Replay  policyReplayCmd  `cmd:"" help:"Measure offline how often a policy would ask, on your own Claude Code and Codex transcripts."`
 	Apply   policyApplyCmd   `cmd:"" help:"Put a policy file in force. With two or more admins, it waits for a second one."`
-	Test    policyTestCmd    `cmd:"" help:"Send a rule's approvers a test card, for which nothing will run."`
+	Test    policyTestCmd    `cmd:"" help:"Send a rule's approvers a test card, for which nothing will run. To run a file's tests, use 'policy check'."`
 }
 
 type policyShowCmd struct {
