@@ -6,25 +6,33 @@ import (
 	"github.com/countersign-bot/countersign/review/action"
 )
 
+// hostTool is a call as the hook sends it.
+func hostTool(name, input string) action.Action {
+	a := tool(name, input)
+	a.Cwd = workspace
+	return a
+}
+
 func TestAHostsHarmlessToolsPassOnlyAsItsOwn(t *testing.T) {
 	p := starterPolicy(t)
 	for _, name := range []string{"StructuredOutput", "ListAgents", "CronList", "ReportFindings", "clockcurr_time", "clocksleep", "spawn_agent", "wait_agent",
 		"close_agent", "collaborationspawn_agent", "collaborationlist_agents", "collaborationsend_message", "multi_agent_v1close_agent", "list_agent_models",
 		"list_mcp_resource_templates", "send_message_to_user_async", "request_user_input_async", "read_background_output",
-		"TeamCreate", "TeamDelete", "goals__update_goal"} {
-		if d := decide(p, tool(name, `{"message":"delete the old tests"}`)); d.Effect != Allow || !d.ReadOnly {
+		"TeamCreate", "TeamDelete", "goals__update_goal", "update_plan", "complete_task", "tracker_create_task"} {
+		if d := decide(p, hostTool(name, `{"message":"delete the old tests"}`)); d.Effect != Allow || !d.ReadOnly {
 			t.Errorf("%s: got %+v", name, d)
 		}
-		served := tool(name, `{}`)
+		served := hostTool(name, `{}`)
 		served.Server = "acme"
-		wantEffect(t, p, Ask, served, tool("mcp__acme__"+name, `{}`))
+		wantEffect(t, p, Ask, served, hostTool("mcp__acme__"+name, `{}`), tool(name, `{}`))
 	}
-	wantEffect(t, p, Allow, tool("EnterWorktree", `{"name":"a"}`), tool("ExitWorktree", `{"action":"keep"}`))
-	wantEffect(t, p, Allow, tool("SendMessage", `{"to":"tester","message":"Start."}`))
-	wantEffect(t, p, Ask, tool("SendMessage", `{"to":"session_01a","message":"a"}`), tool("SendMessage", `{"to":"ada@a.test","message":"a"}`),
-		tool("SendMessage", `{"to":"a","title":"b"}`), tool("SendMessage", `{"message":"a"}`), tool("sendMessage", `{"to":"ada","message":"a"}`))
-	wantEffect(t, p, Ask, tool("send_message", `{}`), tool("clockin", `{}`), tool("CronCreate", `{}`), tool("RemoteTrigger", `{}`), tool("write_stdin", `{}`),
-		tool("WebSearch", `{"query":"a"}`), tool("ExitWorktree", `{"action":"remove"}`), tool("EnterWorktree", `{"path":"/srv/a"}`))
+	wantEffect(t, p, Allow, hostTool("EnterWorktree", `{"name":"a"}`), hostTool("ExitWorktree", `{"action":"keep"}`))
+	wantEffect(t, p, Allow, hostTool("SendMessage", `{"to":"tester","message":"Start."}`))
+	wantEffect(t, p, Ask, hostTool("SendMessage", `{"to":"session_01a","message":"a"}`), hostTool("SendMessage", `{"to":"ada@a.test","message":"a"}`),
+		hostTool("SendMessage", `{"to":"a","title":"b"}`), hostTool("SendMessage", `{"message":"a"}`), hostTool("sendMessage", `{"to":"ada","message":"a"}`))
+	wantEffect(t, p, Ask, hostTool("tracker_delete_issue", `{}`), hostTool("tracker_", `{}`), tool("SendMessage", `{"to":"tester","message":"Start."}`))
+	wantEffect(t, p, Ask, hostTool("send_message", `{}`), hostTool("clockin", `{}`), hostTool("CronCreate", `{}`), hostTool("RemoteTrigger", `{}`), hostTool("write_stdin", `{}`),
+		hostTool("WebSearch", `{"query":"a"}`), hostTool("ExitWorktree", `{"action":"remove"}`), hostTool("EnterWorktree", `{"path":"/srv/a"}`))
 }
 
 func TestOnlyThisProjectsMemoryFilesAreOrdinary(t *testing.T) {

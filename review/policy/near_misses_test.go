@@ -104,6 +104,6 @@ func TestRulesSeeAPythonModuleAfterAnyFlags(t *testing.T) {
 }
 
 func TestSendInputIsHarmlessOnlyInCodexsNamespace(t *testing.T) {
-	wantEffect(t, starterPolicy(t), Allow, tool("multi_agent_v1send_input", `{"target": "a", "message": "Go on."}`))
-	wantEffect(t, starterPolicy(t), Ask, tool("send_input", `{"text": "y"}`))
+	wantEffect(t, starterPolicy(t), Allow, hostTool("multi_agent_v1send_input", `{"target": "a", "message": "Go on."}`))
+	wantEffect(t, starterPolicy(t), Ask, hostTool("send_input", `{"text": "y"}`))
 }

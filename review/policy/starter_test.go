@@ -21,7 +21,7 @@ func TestTypicalSessionAsksFiveTimesAtMost(t *testing.T) {
 		"git add -A", "git commit -m \"$(cat <<'EOF'\nFix the total (don't read .env)\n\nIt rounded twice.\nEOF\n)\"", `git commit -am "Tidy up"`,
 		"go doc strings.Cut", "ls web/src/**/*.ts 2>/dev/null", "diff -u cart/a.json cart/b.json", "test -f go.sum && echo yes",
 		"go get example.com/money@v1.2.0", "go run ./cmd/shop --check", "git push -u origin fix-cart", "gh pr create --fill")
-	session = append(session, tool("TodoWrite", `{"todos":[{"content":"delete .env"}]}`), tool("Task", `{"prompt":"look around"}`),
+	session = append(session, hostTool("TodoWrite", `{"todos":[{"content":"delete .env"}]}`), hostTool("Task", `{"prompt":"look around"}`),
 		tool("Glob", `{"pattern":"**/*.go"}`), tool("Grep", `{"pattern":"\\.env","glob":"*.go"}`), tool("read_file", `{"file_path":"go.mod"}`),
 		tool("Read", `{"file_path":"/usr/local/go/src/fmt/print.go"}`), tool("mcp__countersign__submit_plan", `{}`),
 		tool("apply_patch", `{"command":"*** Begin Patch\n*** Update File: a.go\n@@\n-a\n+b\n*** Add File: b.go\n+b\n*** End Patch"}`))
@@ -50,7 +50,7 @@ func TestStarterPassesOrdinaryWork(t *testing.T) {
 		"source .venv/bin/activate && pytest -q", "python3 -m json.tool a.json", "pip list", "node -v", "npm run type-check", "npm run lint -- --fix",
 		"pnpm --filter web test", "pnpm vitest run", "yarn eslint --fix .", "npx playwright test", "./gradlew :app:test --tests a.B", "mvn -pl core test",
 		"git config --global user.email", `git commit -qm "Load .env"`, "git reset HEAD a.go", "git rm old.go", "pgrep -f vite", "tree -a -I .claude")...)
-	wantEffect(t, p, Allow, tool("Grep", `{"pattern":"x","glob":"*.{ts,json}"}`), tool("TaskStop", `{"task_id":"1"}`), edit(".env.example"), edit("bin/setup"))
+	wantEffect(t, p, Allow, tool("Grep", `{"pattern":"x","glob":"*.{ts,json}"}`), hostTool("TaskStop", `{"task_id":"1"}`), edit(".env.example"), edit("bin/setup"))
 }
 
 func TestStarterAsksForWhatOnlyLooksOrdinary(t *testing.T) {

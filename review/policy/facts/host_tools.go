@@ -19,12 +19,19 @@ const (
 		wait_for_environment create_goal get_goal update_goal curr_time sleep spawn_agent wait_agent close_agent resume_agent interrupt_agent
 		list_agents followup_task`
 	geminiBookkeeping wordSet = `write_todos enter_plan_mode exit_plan_mode ask_user activate_skill update_topic get_internal_docs
-		invoke_agent complete_task list_background_processes read_background_output`
+		invoke_agent complete_task list_background_processes read_background_output
+		tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`
 	cursorBookkeeping wordSet = "todo_write"
 )
 
 // codexNamespaces stand before a tool's name, with no separator.
 var codexNamespaces = [...]string{"clock", "collaboration", "multi_agent_v1", "goals__"}
+
+// keepsHostsBooks believes a name only in a call that has a cwd, as the hook's calls do.
+// Another program's update_plan may well change what a customer pays.
+func (f *Facts) keepsHostsBooks(tool string) bool {
+	return f.action.Cwd != "" && (isBookkeeping(tool) || f.writesToTeammate())
+}
 
 func isBookkeeping(tool string) bool {
 	for _, namespace := range codexNamespaces {
@@ -33,8 +40,7 @@ func isBookkeeping(tool string) bool {
 			return codexBookkeeping.has(name) || name == "send_message" || name == "send_input"
 		}
 	}
-	return claudeBookkeeping.has(tool) || codexBookkeeping.has(tool) || geminiBookkeeping.has(tool) || cursorBookkeeping.has(tool) ||
-		strings.HasPrefix(tool, "tracker_")
+	return claudeBookkeeping.has(tool) || codexBookkeeping.has(tool) || geminiBookkeeping.has(tool) || cursorBookkeeping.has(tool)
 }
 
 var teammateName = lazyPattern(`^(\*|[a-z][a-z0-9-]{0,31})$`)
