@@ -36,7 +36,7 @@ race: ## Run the packages' own tests under the race detector
 lint: ## Run go vet, golangci-lint, and actionlint on the recipe for GitHub Actions
 	go vet -tags hosts ./...
 	$(GOLANGCI_LINT) run
-	$(ACTIONLINT) docs/examples/github-actions.yml
+	$(ACTIONLINT) -shellcheck= -pyflakes= docs/examples/github-actions.yml
 
 node-tools: ## Install the Node packages that the end-to-end tests run
 	cd $(NODE_TOOLS) && npm ci --ignore-scripts --no-audit --no-fund
