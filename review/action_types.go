@@ -126,6 +126,8 @@ type ActionRequest struct {
 	SharedCallID bool
 	// SharedKey says the same of IdempotencyKey.
 	SharedKey bool
+	// RulesOnly says that the caller has not read all of the action's files, and will unless the rules decide it alone.
+	RulesOnly bool
 	// Sandboxed vouches that the host's sandbox confines the call to the workspace. It counts only from a harness key.
 	Sandboxed bool
 	// Private keeps the call, and any review of it, to its approvers and the agent's owner.
@@ -171,8 +173,8 @@ type Verdict struct {
 	StatusRead bool
 	// Counted marks an allow that counts toward a budget.
 	Counted bool
-	// ByGrant marks an allow that rests on a grant.
-	ByGrant bool
+	// CheckFiles marks an allow that holds only for the content of the action's bound files.
+	CheckFiles bool
 	// Action is set where people edited the action. It is what may run, and the permit is for it alone. Changes says how it differs.
 	Action   *action.Action
 	Changes  []action.Change

@@ -1,42 +1,79 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/countersign-bot/countersign/review/action"
 	"github.com/countersign-bot/countersign/review/clip"
 	"github.com/countersign-bot/countersign/review/identity"
+	"github.com/countersign-bot/countersign/review/input"
+	"github.com/countersign-bot/countersign/review/ledger"
 	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/phrase"
+	"github.com/countersign-bot/countersign/review/policy"
 	"github.com/countersign-bot/countersign/review/refuse"
 	"github.com/countersign-bot/countersign/review/visible"
 )
 
-// ReportChangedFiles takes an agent's word that the files of its held action are no longer as people were shown them.
-// An open review is superseded, and an unspent approval is void. Of any other it only makes a record.
-func (e *Engine) ReportChangedFiles(ctx context.Context, actor identity.Actor, id string, paths []string) (*Review, error) {
-	if err := actor.MustBeAgent(); err != nil {
-		return nil, err
+// wantAllFiles sends back an action whose files were not all read, unless the rules allow it whatever they hold.
+// Under a budget, people may have answered it before, and their review is found by the files' content.
+func (*commit) wantAllFiles(h hearing) (Verdict, error) {
+	if h.RulesOnly && (h.decision.Effect != policy.Allow || h.bill != nil) {
+		return Verdict{}, refuse.With(refuse.CodeStale, "The rules alone don't decide this action. Read all of its files, and send it again without rules_only.")
 	}
+	return Verdict{}, nil
+}
+
+// ChangedFiles says that a call did not run, since its files are no longer those that it was submitted with.
+type ChangedFiles struct {
+	// Session and CallID name the call.
+	Session, CallID string
+	Paths           []string
+}
+
+// ReportChangedFiles puts an agent's word on record. If the call has a review, an open one is superseded and an unspent approval is void.
+func (e *Engine) ReportChangedFiles(ctx context.Context, actor identity.Actor, report ChangedFiles) error {
+	if err := cmp.Or(actor.MustBeAgent(), input.Required(input.Text("call_id", report.CallID, input.MaxID))); err != nil {
+		return err
+	}
+	paths := report.Paths
 	if len(paths) == 0 || len(paths) > action.MaxBoundFiles || slices.ContainsFunc(paths, func(path string) bool { return !action.FitsDisk(path) }) {
-		return nil, refuse.Invalid("paths must name 1 to %d files, each in 1 to 4096 bytes of text.", action.MaxBoundFiles)
+		return refuse.Invalid("paths must name 1 to %d files, each in 1 to 4096 bytes of text.", action.MaxBoundFiles)
 	}
 	reason := "The agent reports that " + fileNames(paths) + " changed after this was proposed, and that it did not run it."
-	return produce(ctx, e, actor, func(c *commit) (*Review, error) {
-		r, err := c.lockReadable(id)
-		switch {
-		case err != nil:
-			return nil, err
-		case r.Held == nil:
-			return nil, refuse.Invalid("%s is no held action, so it has no bound files.", r.ID)
-		case r.Open() || r.Spendable():
-			err = c.retire(r, reason)
-		case r.Outcome() == Approved:
-			err = c.amend(r, reason)
+	return e.write(ctx, actor, func(c *commit) error {
+		if err := c.lockAgent(); err != nil {
+			return err
 		}
-		return r.knownTo(actor), err
+		call, err := c.callByID(report.Session, report.CallID)
+		if err != nil {
+			return err
+		} else if call == nil {
+			return refuse.With(refuse.CodeNotFound, "No action of yours has this call_id in this session. Send both as they were sent with the action.")
+		}
+		if id := cmp.Or(call.Refusal.ReviewID, call.Approval); id != "" {
+			return c.endForChangedFiles(id, reason)
+		}
+		event := ledger.Event{Type: ledger.EventCallReturned, Agent: actor.Key.Agent, Session: call.Session, Detail: reason, Call: &ledger.Call{ID: call.ID}}
+		event.Private, err = c.readersOfOutcome(CallReport{}, call)
+		c.record(event)
+		return err
 	})
+}
+
+func (c *commit) endForChangedFiles(id, reason string) error {
+	r, err := c.lockReadable(id)
+	switch {
+	case err != nil:
+		return err
+	case r.Open() || r.Spendable():
+		return c.retire(r, reason)
+	case r.Outcome() == Approved:
+		return c.amend(r, reason)
+	}
+	return nil
 }
 
 // whyOutdated says why a review ends now that its target has come in another version, which is masked.

@@ -39,20 +39,46 @@ func TestOtherContentEndsTheOldReviewAndCollectsNoApproval(t *testing.T) {
 
 func TestAReportOfChangedFilesEndsTheReviewOrItsApproval(t *testing.T) {
 	both(t, func(t *testing.T, r *rig) {
-		req, paths := boundTo("deploy tfplan", "tfplan", "a"), []string{"tf\nplan"}
+		req := boundTo("deploy tfplan", "tfplan", "a")
+		req.CallID = "call-1"
 		id := r.hold(req)
-		refused(t, errOf(r.ReportChangedFiles(t.Context(), r.hermes, id, nil)), refuse.CodeInvalidRequest, "paths")
-		refused(t, errOf(r.ReportChangedFiles(t.Context(), r.hermes, r.ask(review.Request{Question: "Go?"}).ID, paths)), refuse.CodeInvalidRequest, "no held action")
-		ended := must(r.ReportChangedFiles(t.Context(), r.hermes, id, paths))
+		changed := review.ChangedFiles{Session: req.Session.ID, CallID: req.CallID}
+		refused(t, r.ReportChangedFiles(t.Context(), r.hermes, changed), refuse.CodeInvalidRequest, "paths")
+		changed.Paths = []string{"tf\nplan"}
+		refused(t, r.ReportChangedFiles(t.Context(), r.Agent("apollo", "").Actor, changed), refuse.CodeNotFound, "call_id")
+		equal(t, "after another agent's report", r.get(id).Status, review.StatusOpen)
+		equal(t, "the report", r.ReportChangedFiles(t.Context(), r.hermes, changed), nil)
+		ended := r.get(id)
 		equal(t, "the open review", ended.Status, review.StatusSuperseded)
 		equal(t, "the name stays on one line", strings.Contains(ended.Reason, "plan” changed") && !strings.Contains(ended.Reason, "\n"), true)
 
 		id = r.hold(req)
 		r.approve(id, r.ana)
-		equal(t, "the void approval", must(r.ReportChangedFiles(t.Context(), r.hermes, id, paths)).Held.Void, ended.Reason)
+		equal(t, "the report", r.ReportChangedFiles(t.Context(), r.hermes, changed), nil)
+		equal(t, "the void approval", r.get(id).Held.Void, ended.Reason)
 		r.hold(req)
 		finds(t, r.Keeper, "")
 	})
+}
+
+func TestFilesThatWereNotAllReadOpenNoReviewAndEndNone(t *testing.T) {
+	r := newRig(t)
+	whole, partial := boundTo("deploy tfplan", "tfplan", "a"), boundTo("deploy tfplan", "tfplan", "b")
+	partial.RulesOnly = true
+	id := r.hold(whole)
+	refused(t, errOf(r.Submit(t.Context(), r.hermes, partial)), refuse.CodeStale, "rules_only")
+	partial.Session.ID, partial.Session.Mode = "looking", review.ModeInvestigate
+	r.expect(partial, review.Deny, "investigate")
+	equal(t, "the review of the whole file", r.get(id).Status, review.StatusOpen)
+}
+
+func TestAFileThatIsLeftOutDoesNotNarrowAGrant(t *testing.T) {
+	r := newRig(t)
+	req := shell("curl -X POST https://tracker.example/one -o reply.json")
+	req.Action.BoundFiles = []action.BoundFile{{Path: "reply.json", State: action.FileExcluded}}
+	r.vote(r.ana, r.hold(req), review.Ballot{Choice: "approve", Grant: "1h"})
+	req.Action.Command += " -s"
+	r.expect(req, review.Allow, "grant")
 }
 
 func TestAnExactGrantIsForTheBoundContentAndAWideOneSaysThatItIsNot(t *testing.T) {
@@ -63,14 +89,14 @@ func TestAnExactGrantIsForTheBoundContentAndAWideOneSaysThatItIsNot(t *testing.T
 		return req
 	}
 	r.vote(r.ana, r.hold(deploy("a")), review.Ballot{Choice: "approve", Grant: "1h"})
-	r.expect(deploy("a"), review.Allow, "Approved")
-	equal(t, "the repeat rests on the grant", r.expect(deploy("a"), review.Allow, "grant").ByGrant, true)
+	equal(t, "the approval is for this content", r.expect(deploy("a"), review.Allow, "Approved").CheckFiles, true)
+	equal(t, "the exact grant is for this content", r.expect(deploy("a"), review.Allow, "grant").CheckFiles, true)
 
 	id := r.hold(deploy("b"))
 	offer := sheet.GrantOffer(r.get(id), review.Standing{}).Wide[0].Text
 	equal(t, offer, strings.HasSuffix(offer, "whatever its files hold by then"), true)
 	r.vote(r.ana, id, widely("1h"))
-	r.expect(deploy("c"), review.Allow, "grant")
+	equal(t, "the wide grant is for this content", r.expect(deploy("c"), review.Allow, "grant").CheckFiles, false)
 }
 
 func TestASecretFilesHashIsBoundAndNeverStored(t *testing.T) {

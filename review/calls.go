@@ -115,10 +115,8 @@ func (c *commit) reportedCall(report CallReport, plainDigest string) (*DecidedCa
 		if id == "" {
 			continue
 		}
-		for _, name := range c.keys.Hashes("call", c.actor.Key.Agent, report.Session.ID, id) {
-			if call, err := refuse.OrNil(c.Calls().Get(name)); call != nil || err != nil {
-				return call, err
-			}
+		if call, err := c.callByID(report.Session.ID, id); call != nil || err != nil {
+			return call, err
 		}
 	}
 	var twins []*DecidedCall
@@ -135,6 +133,15 @@ func (c *commit) reportedCall(report CallReport, plainDigest string) (*DecidedCa
 	}
 	// Prefer a call whose allow has no outcome yet. Otherwise take the newest.
 	return twins[max(0, slices.IndexFunc(twins, func(call *DecidedCall) bool { return call.Allows > 0 }))], nil
+}
+
+func (c *commit) callByID(session, id string) (*DecidedCall, error) {
+	for _, name := range c.keys.Hashes("call", c.actor.Key.Agent, session, id) {
+		if call, err := refuse.OrNil(c.Calls().Get(name)); call != nil || err != nil {
+			return call, err
+		}
+	}
+	return nil, nil
 }
 
 func (c *commit) forgetOldCalls() error { return c.Calls().DeleteBefore(c.now.Add(-callMemory)) }

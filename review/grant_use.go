@@ -106,7 +106,7 @@ func (c *commit) allowByGrant(s *submission, session *Session, prior *Review) (V
 			return Verdict{}, err
 		}
 	}
-	v := Verdict{Reason: coveredBy(grants), ByGrant: true}
+	v := Verdict{Reason: coveredBy(grants), CheckFiles: grants[0].Wide == nil && s.Action.BindsFiles()}
 	if prior.awaitsCollection(s.session.ID) {
 		v.ReviewID, prior.Held.CollectedAt = prior.ID, c.now
 		if err := c.revise(prior); err != nil {

@@ -33,6 +33,7 @@ func (c *commit) judge(s *submission) (Verdict, error) {
 		(*commit).denyBySession,
 		(*commit).repeatPermit,
 		(*commit).weighOrRepeat,
+		(*commit).wantAllFiles,
 		(*commit).followPrior,
 		(*commit).allowByRule,
 	} {

@@ -121,6 +121,7 @@ func (e *Engine) approval(s *submission, r *Review) (Verdict, error) {
 		return Verdict{}, fmt.Errorf("sign the permit: %w", err)
 	}
 	v := Verdict{Decision: Allow, Code: VerdictAllowed, Reason: reason, Rule: strings.Join(s.decision.Rules, ", "), ReviewID: r.ID, Permit: token, Comment: comment, byPeople: !r.Answer.Automatic}
+	v.CheckFiles = s.Action.BindsFiles()
 	if r.Edited() {
 		v.Action, v.Changes, v.Needs = &s.Action, r.Held.Edit.Changes, strings.Join(s.decision.Needs, ",")
 		v.EditedBy, v.edited = r.Held.Edit.By.Name, EditedCall{Original: s.unedited, Summary: r.Question}

@@ -110,7 +110,8 @@ func (e *Engine) prepare(actor identity.Actor, req ActionRequest) (*submission, 
 	s.digest = e.keys.Hash("action", s.identity)
 	// The action stands in for an ID that was not given.
 	s.callName = e.keys.Hash("call", agent, s.session.ID, cmp.Or(req.CallID, s.digest))
-	if target, version := req.Action.Target(); target != nil {
+	// Files that were not all read are no version of the target, so they end no review of it.
+	if target, version := req.Action.Target(); target != nil && !req.RulesOnly {
 		s.target, s.targetVersion = e.keys.Hash("target", agent, device, workspace, string(target)), e.keys.Hash("version", string(version))
 	}
 	s.idempotencyKey = e.tryKey(req.IdempotencyKey)

@@ -17,7 +17,7 @@ func (a *API) routeActions() {
 		who: agents}, a.giveBack)
 	handle(a, route{pattern: "POST /reviews/{id}/stop-waiting", id: "stopWaiting", summary: "Say that a session no longer waits for a held action",
 		who: agents, optionalBody: true}, a.stopWaiting)
-	handle(a, route{pattern: "POST /reviews/{id}/changed-files", id: "reportChangedFiles", summary: "Say that a held action's bound files have changed",
+	handle(a, route{pattern: "POST /actions/changed-files", id: "reportChangedFiles", summary: "Say that a call did not run, since its bound files have changed",
 		who: agents}, a.reportChangedFiles)
 	handle(a, route{pattern: "POST /reviews/{id}/host-answer", id: "answerAtHost", summary: "Record an answer that was given at the agent's terminal",
 		who: harness}, a.answerAtHost)
@@ -42,13 +42,14 @@ func (a *API) act(ctx context.Context, actor identity.Actor, p *actParams, q *cl
 		Action: engineAction(q.Action), Session: engineSessionInfo(q.Session),
 		IdempotencyKey: p.IdempotencyKey, CallbackURL: q.CallbackURL, CallID: q.CallID, Sandboxed: q.Sandboxed, Wait: wait,
 		Private: q.Private, Editable: q.Editable, Attachments: files, AttachmentsOf: q.AttachmentsOf, SharedCallID: q.SharedCallID, SharedKey: q.SharedKey,
+		RulesOnly: q.RulesOnly,
 	}))
 }
 
 func (w wire) verdict(v review.Verdict) client.Verdict {
 	out := client.Verdict{
 		Decision: string(v.Decision), Code: string(v.Code), Reason: v.Reason, Rule: v.Rule,
-		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs, StatusRead: v.StatusRead, Counted: v.Counted, ByGrant: v.ByGrant,
+		ReviewID: v.ReviewID, Permit: v.Permit, Comment: v.Comment, Needs: v.Needs, StatusRead: v.StatusRead, Counted: v.Counted, CheckFiles: v.CheckFiles,
 		Action: wireAction(v.Action), Changes: client.ListOf(each(v.Changes, wireFieldChange)), EditedBy: v.EditedBy,
 		Messages: client.ListOf(each(v.Messages, wireMessage)),
 	}
@@ -80,8 +81,8 @@ func (a *API) stopWaiting(ctx context.Context, actor identity.Actor, p *byID, b 
 	return one(a.wire.review)(a.engine.StopWaiting(ctx, actor, p.ID, b.Session.ID))
 }
 
-func (a *API) reportChangedFiles(ctx context.Context, actor identity.Actor, p *byID, b *client.ChangedFiles) (*client.Review, error) {
-	return one(a.wire.review)(a.engine.ReportChangedFiles(ctx, actor, p.ID, b.Paths))
+func (a *API) reportChangedFiles(ctx context.Context, actor identity.Actor, _ *none, b *client.ChangedFiles) (*none, error) {
+	return nil, a.engine.ReportChangedFiles(ctx, actor, review.ChangedFiles{Session: b.Session.ID, CallID: b.CallID, Paths: b.Paths})
 }
 
 func (a *API) answerAtHost(ctx context.Context, actor identity.Actor, p *byID, b *client.HostAnswer) (*client.Review, error) {

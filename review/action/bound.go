@@ -47,6 +47,9 @@ type BoundFile struct {
 // Binds reports whether a change to the file would be noticed.
 func (f BoundFile) Binds() bool { return f.State == FileHashed || f.State == FileUnread }
 
+// BindsFiles reports whether other content in some file makes another action.
+func (a Action) BindsFiles() bool { return slices.ContainsFunc(a.BoundFiles, BoundFile.Binds) }
+
 func checkBoundFiles(files []BoundFile, kind Kind) error {
 	if len(files) > 0 && kind != Shell {
 		return invalid("bound_files", "does not belong to an action of kind %s: leave it out, or use kind shell", kind)

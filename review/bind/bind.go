@@ -28,6 +28,8 @@ type Command struct {
 	Attached [][]byte
 	// ScriptsOnly leaves out all but the scripts that Line runs by their paths.
 	ScriptsOnly bool
+	// Quick reads little, for a command that the rules may allow whatever its files hold.
+	Quick bool
 }
 
 // Snapshot is a command's files at one time.
@@ -35,7 +37,8 @@ type Snapshot struct {
 	command Command
 	listed  []action.BoundFile
 	// files has each listed path, and each file in a listed folder, by its absolute name.
-	files map[string]version
+	files     map[string]version
+	pastLimit bool
 }
 
 // version is how one path was found.
@@ -58,6 +61,9 @@ func Take(ctx context.Context, c Command) (*Snapshot, error) {
 	l := look(ctx, c, true)
 	return l.Snapshot, cmp.Or(ctx.Err(), l.err)
 }
+
+// Partial reports whether a look that is not Quick would read more.
+func (s *Snapshot) Partial() bool { return s.command.Quick && s.pastLimit }
 
 // Files lists the snapshot for an action. If there are too many, the last entry stands for the rest.
 func (s *Snapshot) Files() []action.BoundFile {

@@ -92,6 +92,7 @@ func (d tree) changes(s *bind.Snapshot, want string) {
 func TestTheFilesThatACommandNames(t *testing.T) {
 	d := newTree(t, "tfplan", "infra/tfplan", "infra/only", "deploy.sh", "a.sh", "m.sql", "n.sql", ".hidden.sql", "bin/release", "k8s/a.yaml", "build/out", "app.log", "home/x.sql")
 	d.write("bin/tool", "\x7fELF\x00")
+	d.write("packed", "echo text\n\x00")
 	d.write("compiled", "\x7fELF\x00")
 	d.ok(syscall.Mkfifo(d.path("pipe"), 0o600))
 	t.Setenv("PATH", d.path("bin"))
@@ -127,16 +128,31 @@ func TestTheFilesThatACommandNames(t *testing.T) {
 		"helm upgrade shop ./k8s":                  "k8s/",
 		"make build":                               "",
 		"jq . /":                                   "",
+		"rm -rf ./build app.log":                   "",
+		"sudo timeout 5 tee -a app.log":            "",
+		"sudo -u db cat m.sql; tee m.sql":          "m.sql",
+		"deploy rm m.sql":                          "m.sql",
+		"sh -c 'deploy rm m.sql; rm m.sql'":        "m.sql",
+		"git commit .":                             "",
+		"terraform plan -out=tfplan":               "",
+		"curl --output app.log -d @m.sql x":        "m.sql",
+		"curl -o app.log x":                        "",
+		"unzip -o m.sql":                           "m.sql",
 		"touch app.log":                            "",
 		"cat pipe /dev/zero /dev/stdin /dev/null":  "pipe:stream /dev/zero:stream",
 	} {
 		d.lists(bind.Command{Line: line}, want)
+		if !strings.ContainsAny(line, "';") {
+			d.lists(bind.Command{Line: line, Args: strings.Fields(line)}, want)
+		}
 	}
 	for line, want := range map[string]string{
-		"bash -o pipefail deploy.sh app.log": "deploy.sh",
-		"./deploy.sh app.log; source a.sh":   "deploy.sh a.sh",
-		"release; ./compiled; cat app.log":   "",
-		"python3 -c 'print(1)' app.log":      "",
+		"bash -o pipefail deploy.sh app.log":   "deploy.sh",
+		"./deploy.sh app.log; source a.sh":     "deploy.sh a.sh",
+		"bash --rcfile a.sh deploy.sh app.log": "a.sh deploy.sh",
+		"./packed; python3 compiled":           "packed compiled",
+		"release; ./compiled; cat app.log":     "",
+		"python3 -c 'print(1)' app.log":        "",
 	} {
 		d.lists(bind.Command{Line: line, ScriptsOnly: true}, want)
 	}
@@ -175,20 +191,24 @@ func TestEachKindOfChangeIsNamed(t *testing.T) {
 	}
 }
 
-func TestALargeFileIsReadOnlyOnRequestAndInConstantMemory(t *testing.T) {
+func TestALargeFileIsReadInConstantMemoryButNotByAQuickLook(t *testing.T) {
 	const size = 33 << 20
 	d := newTree(t, "big")
 	d.ok(os.Truncate(d.path("big"), size))
-	d.lists(bind.Command{Line: "cat big"}, "big:unread")
+	quick := bind.Command{Line: "cat big", Quick: true}
+	if d.lists(quick, "big:unread"); !d.take(quick).Partial() {
+		t.Error("the quick look passes for a whole one")
+	}
+	d.lists(bind.Command{Line: "cat big", Quick: true, Bind: []string{"big"}}, "big")
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	d.lists(bind.Command{Line: "cat big", Bind: []string{"big"}}, "big")
+	d.lists(bind.Command{Line: "cat big"}, "big")
 	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > size/8 {
 		t.Errorf("hashing took %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 
 	// A copy with the same size and time takes its place.
-	s := d.take(bind.Command{Line: "cat big"})
+	s := d.take(quick)
 	info, err := os.Stat(d.path("big"))
 	d.write("other", "")
 	d.ok(errors.Join(err, os.Truncate(d.path("other"), size), os.Chtimes(d.path("other"), info.ModTime(), info.ModTime()), os.Rename(d.path("other"), d.path("big"))))
@@ -235,6 +255,7 @@ func TestWhatIsLeftOutIsListedAndMayChange(t *testing.T) {
 		d.write(name, "more")
 	}
 	d.changes(s, "{app/main changed} {data/b changed}")
+	d.lists(bind.Command{Line: "run data/../app/main", Exclude: []string{"data"}}, "data:excluded data/../app/main")
 }
 
 func TestStandardInputIsBoundAndLeftUnread(t *testing.T) {
@@ -267,8 +288,11 @@ func TestHundredsOfFilesAreAllBound(t *testing.T) {
 	if d.take(bind.Command{Line: "cat many/0[0-2]*"}).Files()[99].SHA256 == s.Files()[99].SHA256 {
 		t.Error("the last entry does not stand for the last file")
 	}
-	d.lists(bind.Command{Line: "kubectl apply -f many"}, "many/:too_many")
-	d.lists(bind.Command{Line: "kubectl apply -f many", Bind: []string{"many"}}, "many/")
+	quick := bind.Command{Line: "kubectl apply -f many", Quick: true}
+	if d.lists(quick, "many/:too_many"); !d.take(quick).Partial() {
+		t.Error("the quick look passes for a whole one")
+	}
+	d.lists(bind.Command{Line: "kubectl apply -f many"}, "many/")
 }
 
 func TestOddNamesAreBound(t *testing.T) {

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,15 +15,21 @@ import (
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
-// These bound what a command pays for the files that it only names. Command.Bind has no limit.
-const (
-	maxReadBytes     = 32 << 20
-	maxFolderEntries = 2000
+// limits bound what a command pays for the files that it only names. Command.Bind has none.
+type limits struct {
+	maxBytes   int64
+	maxEntries int
+}
+
+var (
+	quickLimits = limits{maxBytes: 32 << 20, maxEntries: 2000}
+	fullLimits  = limits{maxBytes: 4 << 30, maxEntries: 50_000}
 )
 
 // looker is one pass over a command's files.
 type looker struct {
 	*Snapshot
+	limits
 	ctx context.Context
 	// reads is false for a pass that wants only metadata.
 	reads    bool
@@ -52,7 +57,10 @@ type member struct {
 }
 
 func look(ctx context.Context, c Command, reads bool) *looker {
-	l := &looker{Snapshot: &Snapshot{command: c, files: map[string]version{}}, ctx: ctx, reads: reads, done: map[string]bool{}}
+	l := &looker{Snapshot: &Snapshot{command: c, files: map[string]version{}}, limits: fullLimits, ctx: ctx, reads: reads, done: map[string]bool{}}
+	if c.Quick {
+		l.limits = quickLimits
+	}
 	l.realDir, _ = filepath.EvalSymlinks(c.Dir) // Without it, each path is shown with where it leads.
 	for _, output := range c.Outputs {
 		if info, err := output.Stat(); err == nil && info.Mode().IsRegular() {
@@ -76,10 +84,12 @@ func look(ctx context.Context, c Command, reads bool) *looker {
 	return l
 }
 
-// excludes reports whether a path is left out, by a name that lies in root.
+// excludes reports whether a path is left out, by a name that lies in root. One that leaves that folder again by ".." is not.
 func (l *looker) excludes(root, path string) bool {
 	within := func(folder, path string) bool { return folder == "/" || place.Within(folder, path) }
-	return slices.ContainsFunc(l.excluded, func(excluded string) bool { return within(root, excluded) && within(excluded, path) })
+	return slices.ContainsFunc(l.excluded, func(excluded string) bool {
+		return within(root, excluded) && within(excluded, path) && !climbs(strings.TrimPrefix(path, excluded))
+	})
 }
 
 func (l *looker) isOutput(info fs.FileInfo) bool {
@@ -149,7 +159,8 @@ func (l *looker) affords(n name, size int64) bool {
 	if n.required {
 		return true
 	}
-	if l.bytesRead+size > maxReadBytes {
+	if l.bytesRead+size > l.maxBytes {
+		l.pastLimit = true
 		return false
 	}
 	l.bytesRead += size
@@ -185,77 +196,4 @@ func (l *looker) file(m member, read bool) action.BoundFile {
 	}
 	l.note(m.name, f.SHA256+f.RealPath, metadata)
 	return f
-}
-
-// folder binds the names and contents of all the files beneath a folder, as one entry.
-func (l *looker) folder(root member) {
-	root.shown = strings.TrimSuffix(root.shown, "/") + "/"
-	w := walk{looker: l, root: root.path, entered: map[string]bool{}}
-	if w.enter(root.name); !root.required && l.entries > maxFolderEntries {
-		l.unbound(root.name, action.FileTooMany)
-		return
-	}
-	read := l.affords(root.name, w.size)
-	var files []action.BoundFile
-	for _, m := range w.members {
-		f := l.file(m, read && m.info.Mode().IsRegular())
-		f.Path = strings.TrimPrefix(m.path, root.path)
-		files = append(files, f)
-	}
-	all := together(files)
-	all.Path, all.RealPath = root.shown, root.realPath
-	l.done[root.path], l.listed = true, append(l.listed, all)
-	l.note(root.name, root.realPath, root.realPath)
-}
-
-// walk gathers the files of one folder. It follows links, and passes over .git, which git writes to even as it reads.
-type walk struct {
-	*looker
-	root    string
-	entered map[string]bool
-	members []member
-	size    int64
-}
-
-func (w *walk) enter(folder name) {
-	entries, err := os.ReadDir(folder.path)
-	if err != nil {
-		w.refuse(folder, err)
-		if info, err := os.Stat(folder.path); err == nil {
-			w.members = append(w.members, member{name: folder, info: info})
-		}
-	}
-	for _, entry := range entries {
-		if !folder.required {
-			w.entries++
-		}
-		if w.ctx.Err() != nil || !folder.required && w.entries > maxFolderEntries {
-			return
-		}
-		n := w.command.name(folder.path, entry.Name())
-		if n.required = folder.required; entry.Name() != ".git" && !w.excludes(w.root, n.path) {
-			w.visit(n, entry.Type() == fs.ModeSymlink)
-		}
-	}
-}
-
-func (w *walk) visit(n name, linked bool) {
-	m, end := member{name: n}, n.path
-	if linked {
-		end, _ = filepath.EvalSymlinks(n.path) // A link that leads nowhere is no file.
-		m.realPath = shownFrom(w.realDir, end)
-	}
-	var err error
-	switch m.info, err = os.Stat(n.path); {
-	case err != nil:
-	case isLive(end) || !m.info.IsDir() && !m.info.Mode().IsRegular():
-		w.unbound(n, action.FileStream)
-	case w.isOutput(m.info):
-		w.unbound(n, action.FileExcluded)
-	case !m.info.IsDir():
-		w.members, w.size = append(w.members, m), w.size+m.info.Size()
-	case !w.entered[cmp.Or(m.realPath, n.path)]:
-		w.entered[cmp.Or(m.realPath, n.path)] = true
-		w.enter(n)
-	}
 }

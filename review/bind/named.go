@@ -22,8 +22,10 @@ var (
 	folderFlags = []string{"-C", "-chdir", "--chdir", "--directory", "--cwd", "--project-directory"}
 	// inputFlags take a file, or a folder of them.
 	inputFlags = []string{"-f", "-k", "--file", "--filename", "--kustomize"}
+	// outputFlags take a file that is written. A short one goes with its program, since `unzip -o` reads its file.
+	outputFlags = []string{"-out", "--out", "--output", "--log-file", "--logfile", "curl -o", "wget -O", "go -o", "psql -o"}
 	// nonReaders never look at what their files hold.
-	nonReaders = []string{"cd", "pushd", "mkdir", "tee", "touch"}
+	nonReaders = []string{"cd", "pushd", "ls", "du", "stat", "mkdir", "rm", "rmdir", "chmod", "chown", "tee", "touch", "truncate"}
 )
 
 // name is a path that may or may not exist.
@@ -47,23 +49,41 @@ func namesOf(c Command) []name {
 		required.folder, required.required = true, true
 		n.names = append(n.names, required)
 	}
+	var steps []facts.Step
 	// The server refuses a line that can't be read here.
 	if f, err := facts.Of(action.Action{Kind: action.Shell, Command: c.Line, Cwd: c.Dir}, ""); err == nil {
-		for _, step := range f.Steps() {
-			n.step(step)
-		}
+		steps = f.Steps()
+	}
+	for i, step := range steps {
+		n.step(step, unreadWords(steps[i:]))
 	}
 	if c.Args != nil {
 		words := make([]shell.Word, len(c.Args))
 		for i, arg := range c.Args {
 			words[i].Text = arg
 		}
-		n.step(facts.Step{Command: shell.Command{Words: words, Dirs: shell.Dirs{Known: []string{c.Dir}}}})
+		n.step(facts.Step{Command: shell.Command{Words: words, Dirs: shell.Dirs{Known: []string{c.Dir}}}}, unreadWords(steps))
 	}
 	return n.names
 }
 
-func (n *namer) step(step facts.Step) {
+// unreadWords counts the last words of the first step that belong to a program that reads no file, as in `sudo tee log`.
+func unreadWords(steps []facts.Step) int {
+	for _, step := range steps {
+		outer := steps[0].Words
+		switch start := len(outer) - len(step.Words); {
+		case len(step.Words) == 0 || start < 0 || !slices.Equal(outer[start:], step.Words):
+			return 0
+		case slices.Contains(nonReaders, step.Words[0].Text):
+			return len(step.Words)
+		case !step.Wraps:
+			return 0
+		}
+	}
+	return 0
+}
+
+func (n *namer) step(step facts.Step, unread int) {
 	for _, dir := range step.Dirs.Known {
 		dir = expandHome(place.Path{Text: dir}.String())
 		if len(step.Words) > 0 {
@@ -75,8 +95,8 @@ func (n *namer) step(step facts.Step) {
 		if n.ScriptsOnly {
 			continue
 		}
-		if len(step.Words) > 0 && !slices.Contains(nonReaders, step.Words[0].Text) {
-			n.arguments(dir, step.Words[1:])
+		if end := len(step.Words) - unread; end > 0 {
+			n.arguments(dir, step.Words[0].Text, step.Words[1:end])
 		}
 		for _, word := range slices.Concat(step.Assigns, step.Reads) {
 			n.word(dir, word, false)
@@ -99,15 +119,22 @@ func (n *namer) program(dir, program string) {
 	}
 }
 
-// script names the first file among an interpreter's arguments. If there is none, a shell looks on the PATH.
+// script names the first file among an interpreter's arguments. One after a flag such as --import may be
+// that flag's value, so the next is named too. If there is none, a shell looks on the PATH.
 func (n *namer) script(dir string, args []shell.Word) {
-	for _, arg := range args {
-		if file := n.name(dir, expandHome(arg.Text)); isScript(file.path) {
+	before := len(n.names)
+	for i, arg := range args {
+		if file := n.name(dir, expandHome(arg.Text)); isFile(file.path) {
 			n.names = append(n.names, file)
-			return
+			if flag, _ := flagAt(args, i); !strings.HasPrefix(flag, "--") || flag == "--" || strings.Contains(flag, "=") {
+				break
+			}
 		}
 	}
-	if i := slices.IndexFunc(args, func(arg shell.Word) bool { return !strings.HasPrefix(arg.Text, "-") }); i >= 0 && !n.ScriptsOnly {
+	if len(n.names) > before || n.ScriptsOnly {
+		return
+	}
+	if i := slices.IndexFunc(args, func(arg shell.Word) bool { return !strings.HasPrefix(arg.Text, "-") }); i >= 0 {
 		for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
 			if file := n.name(dir, filepath.Join(folder, args[i].Text)); isScript(file.path) {
 				n.names = append(n.names, file)
@@ -118,7 +145,7 @@ func (n *namer) script(dir string, args []shell.Word) {
 }
 
 // arguments names each word, as seen from dir and from any folder that a flag such as -chdir moves to.
-func (n *namer) arguments(dir string, args []shell.Word) {
+func (n *namer) arguments(dir, program string, args []shell.Word) {
 	const maxMoves = 4
 	dirs := []string{dir}
 	var rest []int
@@ -133,8 +160,9 @@ func (n *namer) arguments(dir string, args []shell.Word) {
 	}
 	for _, dir := range dirs {
 		for _, i := range rest {
-			flag, _ := flagAt(args, i)
-			n.word(dir, args[i], slices.Contains(inputFlags, flag))
+			if flag, _ := flagAt(args, i); !slices.Contains(outputFlags, flag) && !slices.Contains(outputFlags, program+" "+flag) {
+				n.word(dir, args[i], slices.Contains(inputFlags, flag))
+			}
 		}
 	}
 }
@@ -213,11 +241,13 @@ func (c Command) name(dir, path string) name {
 	if !filepath.IsAbs(path) {
 		path = dir + "/" + path
 	}
-	if !slices.Contains(strings.Split(path, "/"), "..") {
+	if !climbs(path) {
 		path = filepath.Clean(path)
 	}
 	return name{path: path, shown: shownFrom(c.Dir, path)}
 }
+
+func climbs(path string) bool { return slices.Contains(strings.Split(path, "/"), "..") }
 
 func shownFrom(dir, path string) string {
 	if rest, below := strings.CutPrefix(path, dir+"/"); below {

@@ -93,9 +93,9 @@ func openRegular(path string) (*os.File, error) {
 	return file, nil
 }
 
-// isScript reports whether a path is a plain file that starts as text does.
+// isScript reports whether a path is a plain file whose first line is text, which is all that a shell asks of a script.
 func isScript(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || isLive(path) {
+	if !isFile(path) {
 		return false
 	}
 	file, err := openRegular(path)
@@ -103,9 +103,15 @@ func isScript(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	start := make([]byte, 128)
+	start := make([]byte, 80)     // As far as bash looks.
 	n, _ := file.ReadAt(start, 0) // A short file ends early.
-	return bytes.HasPrefix(start, []byte("#!")) || !bytes.ContainsRune(start[:n], 0)
+	line, _, _ := bytes.Cut(start[:n], []byte("\n"))
+	return bytes.HasPrefix(line, []byte("#!")) || !bytes.ContainsRune(line, 0)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !isLive(path)
 }
 
 func isFolder(path string) bool {

@@ -283,7 +283,7 @@ func (e *evaluation) ask(d *Decision) {
 	d.Scope = Scope{Needs: slices.Clone(d.Needs), Operations: sortedSet(e.operations), Rules: slices.Clone(d.Rules)}
 	secrets := secretsOf(e.action, e.facts.Workspace)
 	// With no scope, an exact grant is for the action's digest, and so for what its bound files hold now.
-	if len(e.action.BoundFiles) > 0 || secrets.givenAwayBy(slices.Concat(d.Scope.Needs, d.Scope.Operations)) {
+	if e.action.BindsFiles() || secrets.givenAwayBy(slices.Concat(d.Scope.Needs, d.Scope.Operations)) {
 		d.Scope = Scope{}
 	}
 	if !d.Settleable() {

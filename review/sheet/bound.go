@@ -96,7 +96,7 @@ func (s *entries) origins(a action.Action, attached []attachment.Info) {
 
 // wideScope words a wide grant. Unlike an exact one, it does not look at what files hold.
 func wideScope(h *review.Held) string {
-	if len(h.Action.BoundFiles) == 0 {
+	if !h.Action.BindsFiles() {
 		return h.WideScope.String()
 	}
 	return h.WideScope.String() + ", whatever its files hold by then"

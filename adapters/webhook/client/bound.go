@@ -1,6 +1,9 @@
 package client
 
-import "context"
+import (
+	"context"
+	"net/http"
+)
 
 // BoundFile is a file or folder of a command, as the agent's machine found it. It is part of the action's identity,
 // so an approval and its permit hold for this content alone. Look again before you run the command.
@@ -14,13 +17,15 @@ type BoundFile struct {
 	Secret   bool   `json:"secret,omitzero" doc:"The hash and the size are bound, but neither stored nor shown."`
 }
 
-// ChangedFiles names the files of a held action that are no longer as people were shown them.
+// ChangedFiles names a call that did not run, and the files that are no longer as it was submitted with.
 type ChangedFiles struct {
-	Paths []string `json:"paths" doc:"1 to 100 files that changed, appeared or vanished."`
+	Session SessionInfo `json:"session,omitzero"`
+	CallID  string      `json:"call_id" doc:"As sent with the action."`
+	Paths   []string    `json:"paths" doc:"1 to 100 files that changed, appeared or vanished."`
 }
 
-// ReportChangedFiles supersedes a held action or voids its unspent approval, and tells people which files changed.
-// Give back an allow first.
-func (c *Client) ReportChangedFiles(ctx context.Context, reviewID string, paths []string) (*Review, error) {
-	return post[Review](ctx, c, v1("reviews", reviewID, "changed-files"), ChangedFiles{Paths: paths})
+// ReportChangedFiles puts on record why a call did not run, and ends its review or its unspent approval. Give back an allow first.
+func (c *Client) ReportChangedFiles(ctx context.Context, changed ChangedFiles) error {
+	_, err := c.send(ctx, request{method: http.MethodPost, path: v1("actions", "changed-files"), body: changed})
+	return err
 }

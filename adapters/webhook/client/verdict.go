@@ -9,6 +9,7 @@ type ActionRequest struct {
 	CallID        string       `json:"call_id,omitempty" doc:"The carrier's own name for this call. It ties the reported outcome to the decision."`
 	SharedCallID  bool         `json:"shared_call_id,omitzero" doc:"Identical calls have the same call_id, so a budget counts each repeat of it."`
 	SharedKey     bool         `json:"shared_key,omitzero" doc:"Two runs may have the same Idempotency-Key, as when a model chooses it, so a budget counts each repeat of it."`
+	RulesOnly     bool         `json:"rules_only,omitzero" doc:"Not all of bound_files were read. Unless the rules alone decide, the reply is STALE and nothing is recorded: read the rest, and send it again without this."`
 	Sandboxed     bool         `json:"sandboxed,omitzero" doc:"Vouches that the host's sandbox confines this command to the workspace. It counts only from a harness key."`
 	Private       bool         `json:"private,omitzero" doc:"Only its approvers and the agent's owner can see the call, and any review of it."`
 	CallbackURL   string       `json:"callback_url,omitempty" doc:"Gets the final state of the review, if the action is held."`
@@ -56,7 +57,7 @@ type Verdict struct {
 
 	StatusRead bool `json:"status_read,omitzero" doc:"With an allow: it passes as a status read. Before you let it out of a sandbox, see to it that files which the agent can write don't steer it."`
 	Counted    bool `json:"counted,omitzero" doc:"With an allow: it counts toward a budget."`
-	ByGrant    bool `json:"by_grant,omitzero" doc:"With an allow: it rests on a grant, which may be for the content of its bound_files."`
+	CheckFiles bool `json:"check_files,omitzero" doc:"With an allow: it holds only for the content of bound_files, so check them again before you run it."`
 
 	Action   *Action            `json:"action,omitzero" doc:"Set where people edited the action. Run this one, and not the one that you sent: the permit is for it alone."`
 	Changes  *List[FieldChange] `json:"changes,omitzero" doc:"How action differs from the one that you sent."`

@@ -98,11 +98,7 @@ func (c *runCmd) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	files, err := c.bindFiles(ctx, &request)
-	if err != nil {
-		return err
-	}
-	verdict, err := c.authorize(ctx, api, request, files)
+	verdict, files, err := c.authorizeFiles(ctx, api, &request)
 	if err != nil {
 		return err
 	}
@@ -114,7 +110,7 @@ func (c *runCmd) run(ctx context.Context) error {
 	}
 	if err := checkFiles(ctx, files, verdict); err != nil {
 		remarkLines(client.MessagesNote(api.GiveBackButMessages(ctx, verdict, request.Session)))
-		return refusal(ctx, api, verdict.ReviewID, err)
+		return refusal(ctx, api, request, err)
 	}
 	result := supervise(ctx, child)
 	if me.Harness {

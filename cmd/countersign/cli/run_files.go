@@ -20,20 +20,34 @@ type bindFlags struct {
 	NoBind []string `sep:"none" placeholder:"FILE" help:"Let this file or folder change during the wait, as a log does. The card says so. Repeatable."`
 }
 
+// authorizeFiles is authorize for the command with its files. It reads large ones only once it knows that the rules alone don't decide.
+func (c *runCmd) authorizeFiles(ctx context.Context, api *client.Client, request *client.ActionRequest) (*client.Verdict, *bind.Snapshot, error) {
+	for quick := true; ; quick = false {
+		files, err := c.bindFiles(ctx, request, quick)
+		if err != nil {
+			return nil, nil, err
+		}
+		verdict, err := c.authorize(ctx, api, *request, files)
+		if !request.RulesOnly || client.CodeOf(err) != client.CodeStale {
+			return verdict, files, err
+		}
+	}
+}
+
 // bindFiles reads the command's files, and puts them into the request.
-func (c *runCmd) bindFiles(ctx context.Context, request *client.ActionRequest) (*bind.Snapshot, error) {
+func (c *runCmd) bindFiles(ctx context.Context, request *client.ActionRequest, quick bool) (*bind.Snapshot, error) {
 	if slices.Contains(c.Bind, "") || slices.Contains(c.NoBind, "") {
 		return nil, errors.New("--bind and --no-bind take a path, and one is empty: check the variable that it comes from")
 	}
 	command := bind.Command{
 		Line: request.Action.Command, Dir: request.Action.Cwd, Args: c.Command, Bind: c.Bind, Exclude: c.NoBind,
-		Stdin: os.Stdin, Outputs: []*os.File{os.Stdout, os.Stderr},
+		Stdin: os.Stdin, Outputs: []*os.File{os.Stdout, os.Stderr}, Quick: quick,
 	}
 	for _, attached := range request.Attachments {
 		command.Attached = append(command.Attached, attached.Data)
 	}
 	files, err := bind.Take(ctx, command)
-	request.Action.BoundFiles = hook.WireBoundFiles(files.Files())
+	request.Action.BoundFiles, request.RulesOnly = hook.WireBoundFiles(files.Files()), files.Partial()
 	return files, err
 }
 
@@ -74,20 +88,17 @@ func checkFiles(ctx context.Context, files *bind.Snapshot, v *client.Verdict) er
 	switch {
 	case v.ReviewID != "":
 		return asError(files.Changes(ctx))
-	case v.ByGrant:
+	case v.CheckFiles:
 		return asError(files.LikelyChanges(ctx))
 	}
-	// The rules allow it whatever its files hold, so only those of --bind count.
+	// A rule, a level or a wide grant allows it whatever its files hold, so only those of --bind count.
 	return asError(files.RequiredChanges(ctx))
 }
 
-// refuseChanged ends the review, if there is one, so that its approvers learn why nothing ran.
-func refuseChanged(ctx context.Context, api *client.Client, reviewID string, changes changedFiles) error {
+// refuseChanged puts on record why nothing ran, which also ends any review.
+func refuseChanged(ctx context.Context, api *client.Client, request client.ActionRequest, changes changedFiles) error {
 	remark("Nothing was run (%s). %s. Run the command again to ask about the files as they are now, with --no-bind for any that keeps changing.",
 		client.VerdictSuperseded, changes)
-	if reviewID == "" {
-		return exitStatus(exitRunDenied)
-	}
 	var paths []string
 	for _, change := range changes[:min(len(changes), action.MaxBoundFiles)] {
 		if action.FitsDisk(change.Path) {
@@ -96,8 +107,8 @@ func refuseChanged(ctx context.Context, api *client.Client, reviewID string, cha
 	}
 	reporting, cancel := context.WithTimeout(context.WithoutCancel(ctx), graceTime)
 	defer cancel()
-	if _, err := api.ReportChangedFiles(reporting, reviewID, paths); err != nil {
-		remark("The change is not on the record of %s: %s", reviewID, err)
+	if err := api.ReportChangedFiles(reporting, client.ChangedFiles{Session: request.Session, CallID: request.CallID, Paths: paths}); err != nil {
+		remark("The change is not on record: %s", err)
 	}
 	return exitStatus(exitRunDenied)
 }

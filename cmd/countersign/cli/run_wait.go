@@ -56,7 +56,7 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 	}
 	switch _, isUnfit := errors.AsType[*client.UnfitEditError](err); {
 	case isUnfit, err != nil && changed != nil && ctx.Err() == nil:
-		return nil, refusal(ctx, api, held, cmp.Or(changed, err))
+		return nil, refusal(ctx, api, request, cmp.Or(changed, err))
 	case err != nil && waiting.Err() != nil && held != "":
 		c.stopWaiting(ctx, api, held, request.Session)
 		return nil, exitStatus(exitRunUndecided)
@@ -75,9 +75,9 @@ func (c *runCmd) authorize(ctx context.Context, api *client.Client, request clie
 }
 
 // refusal says why a command does not run though nobody refused it, and gives the exit status.
-func refusal(ctx context.Context, api *client.Client, reviewID string, err error) error {
+func refusal(ctx context.Context, api *client.Client, request client.ActionRequest, err error) error {
 	if changes, ok := errors.AsType[changedFiles](err); ok {
-		return refuseChanged(ctx, api, reviewID, changes)
+		return refuseChanged(ctx, api, request, changes)
 	}
 	if unfit, ok := errors.AsType[*client.UnfitEditError](err); ok {
 		remark("Nothing was run: the edited command %s.", unfit.Why)

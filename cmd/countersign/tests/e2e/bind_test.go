@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -138,6 +139,29 @@ func TestAChangeOnTheWayStopsAGrantButNotARule(t *testing.T) {
 	d.ada.Run("answer", granted.id, "approve", "--grant", "1h")
 	cliEnded(t, granted.result(), 0, "first\n")
 	cliEnded(t, race("--", "sh", "job.sh").result(), 126, "", "job.sh changed")
+	if n := len(regexp.MustCompile(`call\.returned.*“job.sh” changed.*`).FindAllString(d.site.Run("audit", "export"), -1)); n != 2 {
+		t.Errorf("%d of the two stops are on record", n)
+	}
+	d.site.Run("audit", "verify")
+}
+
+func TestALargeFileIsBoundByItsContentOnceItIsHeld(t *testing.T) {
+	t.Parallel()
+	d := newCLIDesk(t, "{default: ask, rules: [{name: reads, match: {command: 'head *'}, effect: allow}]}")
+	content := strings.Repeat("x", 32<<20+1)
+	download := func() {
+		if err := os.Rename(d.site.File("download", content), filepath.Join(d.site.Home, "release")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	download()
+	cliEnded(t, d.hermes.Try("run", "--", "head", "-c1", "release"), 0, "x")
+	left := d.waiting("run", "--", "tail", "-c1", "release")
+	left.signal(os.Interrupt).result()
+	cliHas(t, d.ada.Run("get", left.id), sha256Of(content))
+	d.ada.Run("answer", left.id, "approve")
+	download()
+	cliEnded(t, d.hermes.Try("run", "--timeout", "1m", "--", "tail", "-c1", "release"), 0, "x")
 }
 
 func TestAPermitIsForTheBoundContent(t *testing.T) {
