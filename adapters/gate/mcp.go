@@ -127,7 +127,10 @@ func (req *request) readCall() error {
 		return errors.New("its id is too long, or holds a secret")
 	}
 	req.mcp.call = &call
-	req.header.Del("Accept-Encoding") // The gate reads the reply.
+	// Neither way is compressed: gzip's bytes would differ with each retry's id, and the gate reads the reply.
+	req.body, req.gzipped = req.content, false
+	req.header.Del("Content-Encoding")
+	req.header.Del("Accept-Encoding")
 	return checkMirroredArguments(req.header, call)
 }
 

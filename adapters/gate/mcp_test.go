@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -96,6 +97,18 @@ func TestAHeldToolCallRunsOnceWhateverItsIDAndSession(t *testing.T) {
 	r.notRun(got, 5, stillWaits)
 	r.arrived(1)
 	r.expectOutcomes("ok: HTTP 200")
+}
+
+func TestACallInGzipIsTheSameOnEachRetry(t *testing.T) {
+	r := mcpRig(t)
+	try := func(id int) reply {
+		return r.post("/mcp", gzipped(t, toolCall(id, largeRefund), gzip.Header{}), "Content-Encoding: gzip")
+	}
+	r.approve(r.reviewIn(try(1)))
+	r.expect(try(2), http.StatusOK, "done")
+	if got := r.arrived(1); got.body != toolCall(2, largeRefund) || got.header.Get("Content-Encoding") != "" {
+		t.Errorf("the server got %+v", got)
+	}
 }
 
 func TestEachPartOfACallThatIsSentTellsItApart(t *testing.T) {
@@ -213,6 +226,8 @@ func TestNoDisguiseTakesAToolCallPastItsRules(t *testing.T) {
 	for _, target := range []string{"/open/MCP", "/open/%6dcp", "/open/mcp;a", "/open/messages/?a=1&session_id=b"} {
 		refused(r.send(http.MethodPost, target, "\x0b\x02", asJSON, "Content-Encoding: br"))
 	}
+	padded := inUTF16(`{"a":"∢",` + toolCall(1, `"name":"wipe"`)[1:] + strings.Repeat(" ", action.MaxBytes))
+	r.expect(r.send(http.MethodPost, "/open/any", padded, asJSON), http.StatusRequestEntityTooLarge, "MCP tool call")
 	// Nothing speaks of MCP here, so people decide.
 	r.held(r.send(http.MethodPost, "/open/any", "\x0b\x02", asJSON, "Content-Encoding: br"))
 	r.arrived(0)
@@ -294,7 +309,10 @@ func FuzzMCPMessage(f *testing.F) {
 			arguments = []byte("{}")
 		}
 		if a.Kind != action.Tool || a.Tool != served.Params.Name || !action.SameJSON(a.Input, arguments) {
-			t.Errorf("the server would run %+v, and the rules see %+v", served.Params, a)
+			t.Fatalf("the server would run %+v, and the rules see %+v", served.Params, a)
+		}
+		if req.mcp.call.Mirrorable().Has("any", string(body)) {
+			t.Error("a header may have a value that is longer than any argument")
 		}
 	})
 }

@@ -43,7 +43,7 @@ func (f *Fields) Write(p []byte) (int, error) {
 			}
 		}
 		switch c := rest[0]; {
-		case c == 0: // Without its NULs, UTF-16 or UTF-32 reads well enough to find a call.
+		case c == 0: // Without its NULs, the start of UTF-16 or UTF-32 reads as JSON.
 			f.broken, f.nuls = true, f.nuls+1
 			f.over = !f.begun && f.nuls > mostNULs
 		case len(f.escape) > 0:
@@ -97,6 +97,8 @@ func (f *Fields) structural(c byte) {
 		f.leave()
 		f.endValue()
 	case '"':
+		// In UTF-16, one byte of a character can pass for a quote. So any object in it may be a call.
+		f.call = f.call || f.NamesCall != nil && f.nuls > 0 && len(f.open) == 1 && f.expected == aKeyOrEnd
 		f.inString, f.inKey, f.text = true, f.expected == aKey || f.expected == aKeyOrEnd, f.text[:0]
 	case ':':
 		f.expected = aValue

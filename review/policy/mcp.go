@@ -13,7 +13,7 @@ import (
 const (
 	passesAsMCP      = "No rule holds this, and it is an MCP message that runs no tool."
 	requestUnmatched = "No rule allows the HTTP request that carries this call."
-	nameTheServer    = "If this is an MCP server, a rule with `server: %s` spares its requests the default's question."
+	nameTheServer    = "If %s is an MCP server, name it as the server in a rule."
 	mayHideCall      = "Its effect is uncertain: its JSON is in an encoding that can't be read here, and may be an MCP call that rule %q is about. Send it plain or in gzip."
 )
 
@@ -63,7 +63,7 @@ func mayNameToolOf(tools []glob, server string) bool {
 // serverAdvice tells how to stop the questions about a server's requests, where only the default asks them.
 func (e *evaluation) serverAdvice() string {
 	r := cmp.Or(e.request, e)
-	if r.unnamedServer == "" || !r.unmatched || len(r.asks)+len(e.denies) > 0 {
+	if r.unnamedServer == "" || !r.unmatched || len(e.asks)+len(e.denies) > 0 {
 		return ""
 	}
 	return fmt.Sprintf(nameTheServer, r.unnamedServer)

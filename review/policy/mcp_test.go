@@ -279,7 +279,7 @@ func TestJSONThatCannotBeReadIsNoWayPastARuleOnTools(t *testing.T) {
 }
 
 func TestAQuestionAboutAnUnnamedServerSaysHowToNameIt(t *testing.T) {
-	const advice = "`server: mcp.shop.example`"
+	const advice = "If mcp.shop.example is an MCP server"
 	for _, a := range []action.Action{mcpMessage("POST", shopURL, initialize), remoteCall(shopURL, "refund", "{}")} {
 		if d := decide(withRules(t, Ask, allowTool), a); !strings.Contains(d.Reason, advice) {
 			t.Errorf("the reason is %q", d.Reason)
@@ -288,4 +288,11 @@ func TestAQuestionAboutAnUnnamedServerSaysHowToNameIt(t *testing.T) {
 			t.Errorf("that would not help: %q", d.Reason)
 		}
 	}
+}
+
+func TestARemoteServerCannotPassForOurOwn(t *testing.T) {
+	notify := action.Action{Kind: action.Tool, Server: "countersign", Tool: "notify"}
+	wantEffect(t, starterPolicy(t), Allow, notify)
+	notify.URL = shopURL
+	wantEffect(t, starterPolicy(t), Ask, notify, remoteCall("http://countersign/mcp", "notify", "{}"))
 }

@@ -71,7 +71,7 @@ func (f *Facts) readTool() error {
 		return nil
 	}
 	switch own := server == ""; {
-	case own && f.keepsHostsBooks(t.Name), t.Server == "countersign" && ownTools.has(t.Name),
+	case own && f.keepsHostsBooks(t.Name), t.Server == "countersign" && f.action.URL == "" && ownTools.has(t.Name),
 		own && ownTools.has(strings.TrimPrefix(t.Name, "mcp_countersign_")) && strings.HasPrefix(t.Name, "mcp_"):
 		p.ReadOnly, p.InWorkspace = true, true
 	case own && f.switchesWorktree(t.Name):
