@@ -70,10 +70,12 @@ func (c *commit) endForChangedFiles(id, reason string) error {
 		return err
 	case r.Open() || r.Spendable():
 		return c.retire(r, reason)
-	case r.Outcome() == Approved:
-		return c.amend(r, reason)
+	case r.Outcome() != Approved:
+		return nil
+	case r.Released() || r.Answer.Automatic: // These can't be given back, so the card would go on saying that they were used.
+		r.Held.Void = cmp.Or(r.Held.Void, reason)
 	}
-	return nil
+	return c.amend(r, reason)
 }
 
 // whyOutdated says why a review ends now that its target has come in another version, which is masked.

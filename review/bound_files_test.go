@@ -61,6 +61,18 @@ func TestAReportOfChangedFilesEndsTheReviewOrItsApproval(t *testing.T) {
 	})
 }
 
+func TestTheCardOfAReleasedActionSaysThatItsFilesChanged(t *testing.T) {
+	r := newRig(t)
+	req := boundTo("tracker show tickets", "tickets", "a")
+	req.CallID = "call-1"
+	id := r.hold(req)
+	r.grantWidely(shell("tracker list"), "1h")
+	equal(t, "the review that it collects", r.expect(req, review.Allow, "grant").ReviewID, id)
+	r.ok(r.ReportChangedFiles(t.Context(), r.hermes, review.ChangedFiles{Session: req.Session.ID, CallID: req.CallID, Paths: []string{"tickets"}}))
+	equal(t, "the card names the file", strings.Contains(r.get(id).Held.Void, "“tickets” changed"), true)
+	finds(t, r.Keeper, "")
+}
+
 func TestFilesThatWereNotAllReadOpenNoReviewAndEndNone(t *testing.T) {
 	r := newRig(t)
 	whole, partial := boundTo("deploy tfplan", "tfplan", "a"), boundTo("deploy tfplan", "tfplan", "b")
