@@ -149,21 +149,13 @@ func (req request) asMCP(a action.Action) action.Action {
 			a.URL += "=any"
 		}
 	}
-	switch params := m.SteadyParams(); {
+	switch {
 	case m.call != nil:
 		a.Kind, a.Server, a.Tool, a.Input = action.Tool, action.ServerAt(req.url), m.call.Name, []byte(m.call.Arguments)
-		a.Body, a.ExactBody = "", false
-		if m.Method == rpc.MethodRead {
-			params = params.Without("uri")
-		} else {
-			params = params.Without("name", "arguments")
-		}
-		if len(params) > 0 {
-			a.Params = []byte(params.Encode())
-		}
+		a.Params, a.Body, a.ExactBody = []byte(m.call.Params), "", false
 	case m.Method != "" && m.ID != nil && rpc.MayGoUnseen(m.ID):
 		message := rpc.ObjectOf(req.content).Without("id")
-		if params != nil {
+		if params := m.SteadyParams(); params != nil {
 			message = message.With("params", params.Encode())
 		}
 		a.Body, a.ExactBody = string(message.Encode()), false

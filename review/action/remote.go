@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/review/wordlist"
 )
 
 // ReadResource is the tool as which the read of an MCP server's file meets the rules. Its input is the read's parameters.
@@ -44,16 +46,21 @@ func (a Action) Request() (request Action, ok bool) {
 	return a, true
 }
 
-// FixedHeaders lists, as name=value, the headers of a tool call that is not judged as a request. They come from
-// its carrier's settings and can pick an account, so a grant holds for them alone.
-func (a Action) FixedHeaders() (headers []string) {
-	if a.Kind != Tool || a.Method != "" {
-		return nil
-	}
+// protocolHeaders are written by a client's library, and pick no account. Mcp-Param headers repeat the call's arguments.
+const protocolHeaders = "accept accept-encoding accept-language content-type user-agent sec-fetch-mode mcp-protocol-version mcp-method mcp-name"
+
+// AccountHeaders are those of a tool call that may pick an account, by their lower-case names. A grant holds for them alone.
+func (a Action) AccountHeaders() map[string]string {
+	headers := map[string]string{}
 	for name, value := range a.Headers {
-		headers = append(headers, strings.ToLower(name)+"="+value)
+		name = strings.ToLower(name)
+		ofProtocol := wordlist.Has(protocolHeaders, name) || strings.HasPrefix(name, "mcp-param-")
+		// A grant names the credential itself.
+		isCredential := len(a.Credentials) > 0 && IsPlaceholder(strings.TrimPrefix(value, "Bearer "))
+		if a.Method == "" || !ofProtocol && !isCredential {
+			headers[name] = value
+		}
 	}
-	slices.Sort(headers)
 	return headers
 }
 

@@ -95,8 +95,6 @@ func (a *Allowance) describe(act action.Action, part *facts.Part) (value string,
 		}
 		if act.URL != "" {
 			a.when += fmt.Sprintf(" && action.url == %+q", act.URL)
-		}
-		if act.URL != "" && act.Method == "" {
 			a.when += " && action.headers == " + quotedHeaders(act.Headers)
 		}
 		if ok = !strings.Contains(part.Tool.FullName, "*"); !part.Edits {

@@ -205,7 +205,7 @@ func TestASuggestedRuleAllowsARemoteCallAtItsAddressAlone(t *testing.T) {
 		t.Fatal(ok, err)
 	}
 	wantEffect(t, extended, Allow, call)
-	wantEffect(t, extended, Ask, remoteCall("https://mcp.shop.example/v2/mcp", "refund", `{"cents":5}`))
+	wantEffect(t, extended, Ask, remoteCall("https://mcp.shop.example/v2/mcp", "refund", `{"cents":5}`), remoteCall(shopURL, "refund", `{"cents":5}`, "X-Tenant", "prod"))
 }
 
 func TestAWrappersHeadersBoundItsGrantsAndSuggestedRules(t *testing.T) {
@@ -295,4 +295,31 @@ func TestARemoteServerCannotPassForOurOwn(t *testing.T) {
 	wantEffect(t, starterPolicy(t), Allow, notify)
 	notify.URL = shopURL
 	wantEffect(t, starterPolicy(t), Ask, notify, remoteCall("http://countersign/mcp", "notify", "{}"))
+}
+
+func TestAGrantAtTheGateHoldsForTheHeadersThatPickAnAccount(t *testing.T) {
+	p := withRules(t, Ask)
+	fetch := func(headers ...string) Decision {
+		headers = append(headers, "Authorization", "Bearer countersign-credential-live")
+		return decide(p, withCredential(remoteCall(localURL, "fetch_page", `{"url":"https://docs.example/"}`, headers...)))
+	}
+	first := fetch("X-Tenant", "staging")
+	if want := "with credential live with x-tenant=staging"; first.Wide == nil || !strings.Contains(first.Wide.String(), want) {
+		t.Fatalf("the wide grant is %v", first.Wide)
+	}
+	for _, grant := range []Granted{{Exact: first.ExactScope("1", "")}, {Wide: first.Wide}} {
+		for i, d := range []Decision{
+			fetch("X-Tenant", "staging", "User-Agent", "node", "Mcp-Param-Url", "https://docs.example/"),
+			fetch("X-Tenant", "prod"), fetch(), fetch("X-Tenant", "staging", "X-Role", "admin"),
+		} {
+			if covered := Covering([]Granted{grant}, d.ExactScope("2", ""), d.Asked) != nil; covered != (i == 0) {
+				t.Errorf("%+v covers call %d: %t", grant, i, covered)
+			}
+		}
+	}
+	for _, secret := range [][]string{{"Cookie", "a=plum-orchard"}, {"X-Api-Key", "plum-orchard"}} {
+		if d := fetch(secret...); d.Wide != nil || d.Asked != nil || d.ExactScope("1", "").Digest == "" || d.Scope.Operations != nil {
+			t.Errorf("with %s, more than that very call is on offer: %+v", secret[0], d)
+		}
+	}
 }

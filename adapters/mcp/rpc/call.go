@@ -16,6 +16,8 @@ import (
 type Call struct {
 	Name                     string
 	Arguments, ProgressToken jsontext.Value
+	// Params holds its other parameters, but for what changes with each retry. It is nil if there are none.
+	Params jsontext.Value
 }
 
 // Call reads a message that is Judged.
@@ -27,7 +29,7 @@ func (m Message) Call() (Call, error) {
 		arguments, err := json.Marshal(struct {
 			URI string `json:"uri"`
 		}{uri})
-		return Call{Name: MethodRead, Arguments: arguments}, errors.Join(err, checkTwins(m.Params))
+		return Call{Name: MethodRead, Arguments: arguments, Params: m.paramsBeside("uri")}, errors.Join(err, checkTwins(m.Params))
 	}
 	var fields map[string]jsontext.Value
 	if json.Unmarshal(m.Params, &fields) != nil {
@@ -38,7 +40,7 @@ func (m Message) Call() (Call, error) {
 			return Call{}, fmt.Errorf("a tool call has no parameter %q", name)
 		}
 	}
-	call := Call{Arguments: fields["arguments"]}
+	call := Call{Arguments: fields["arguments"], Params: m.paramsBeside("name", "arguments")}
 	if json.Unmarshal(fields["name"], &call.Name) != nil || call.Name == "" {
 		return Call{}, errors.New("a tool call needs a name")
 	}

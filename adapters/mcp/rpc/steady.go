@@ -8,9 +8,12 @@ import (
 	"github.com/countersign-bot/countersign/review/mask"
 )
 
-// volatileMeta are the keys of _meta that change with each retry: MCP's own, then those of Claude Code and Codex.
+// volatileMeta are the keys of _meta that change with each retry: MCP's own, then those of Claude Code, Codex and VS Code.
 // docs/gate.md lists them.
-var volatileMeta = []string{"progressToken", "traceparent", "tracestate", "baggage", "claudecode/toolUseId", "callId", "x-codex-turn-metadata"}
+var volatileMeta = []string{
+	"progressToken", "traceparent", "tracestate", "baggage", "claudecode/toolUseId", "callId", "x-codex-turn-metadata",
+	"vscode.conversationId", "vscode.requestId",
+}
 
 // MayGoUnseen reports whether a value that changes with each retry can be kept from rules and people.
 func MayGoUnseen(value jsontext.Value) bool {
@@ -30,4 +33,11 @@ func (m Message) SteadyParams() Object {
 		return params.Without("_meta")
 	}
 	return params.With("_meta", meta.Encode())
+}
+
+func (m Message) paramsBeside(names ...string) jsontext.Value {
+	if params := m.SteadyParams().Without(names...); len(params) > 0 {
+		return params.Encode()
+	}
+	return nil
 }

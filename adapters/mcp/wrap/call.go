@@ -62,7 +62,7 @@ func (r *relay) hold(ctx, connected context.Context, m rpc.Message, line []byte)
 		Session: r.options.Session, CallID: rand.Text(),
 		Action: client.Action{
 			Kind: client.ActionTool, Server: r.name, URL: r.address, Headers: r.headers, Tool: params.Name, Input: []byte(params.Arguments),
-			ReadOnlyHint: r.readOnly[params.Name] || m.Method == rpc.MethodRead,
+			Params: []byte(params.Params), ReadOnlyHint: r.readOnly[params.Name] || m.Method == rpc.MethodRead,
 		},
 	}}
 	if m.Method == rpc.MethodCall {

@@ -1,6 +1,8 @@
 package wrap
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,4 +34,24 @@ func TestAnAllowThatComesTooLateIsCollectedByTheRetry(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAnApprovalIsForACallsOtherParametersToo(t *testing.T) {
+	withRelay(t, func(r *rig) {
+		try := func(id int, dryRun bool) string {
+			line := strings.Replace(call(id, "write"), `"name"`, fmt.Sprintf(`"_meta":{"vscode.requestId":"%d","dry_run":%t},"name"`, id, dryRun), 1)
+			r.client.say(line)
+			return line
+		}
+		try(1, true)
+		if shown := string(r.held().Action.Params); shown != `{"_meta":{"dry_run":true}}` {
+			t.Errorf("people are shown %s", shown)
+		}
+		time.Sleep(time.Minute)
+		r.clientIsTold("retry the same call")
+		r.answer("approve", "")
+		try(2, false)
+		r.expect(r.server, "")
+		r.expect(r.server, try(3, true))
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/review/action"
+	"github.com/countersign-bot/countersign/review/mask"
 	"github.com/countersign-bot/countersign/review/policy/place"
 )
 
@@ -44,8 +45,14 @@ func (f *Facts) atServer(name string) string {
 	if name += " at " + f.action.URL; len(f.action.Credentials) > 0 {
 		name += " with credential " + strings.Join(f.action.Credentials, " and ")
 	}
-	if headers := f.action.FixedHeaders(); headers != nil {
-		name += " with " + strings.Join(headers, " and ")
+	if headers := f.action.AccountHeaders(); len(headers) > 0 {
+		// A name is stored and shown. One with a mask in it is never granted.
+		var pairs []string
+		for header, value := range mask.Action(action.Action{Headers: headers}).Headers {
+			pairs = append(pairs, header+"="+value)
+		}
+		slices.Sort(pairs)
+		name += " with " + strings.Join(pairs, " and ")
 	}
 	return name
 }
