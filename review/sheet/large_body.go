@@ -29,7 +29,10 @@ func (s *entries) largeBody(a action.Action) {
 	}
 	s.note(Entry{Tone: Warning, Label: unseen})
 	for _, risk := range b.Risks {
-		s.note(Entry{Tone: Warning, Label: riskNotes[risk]})
+		// The note on private data covers a token.
+		if risk != action.RiskToken || !b.Has(action.RiskPrivateData) {
+			s.note(Entry{Tone: Warning, Label: riskNotes[risk]})
+		}
 	}
 	if !b.Private() {
 		s.note(Entry{Label: clean})
