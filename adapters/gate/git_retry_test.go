@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-bot/countersign/adapters/gate/spool"
 	"github.com/countersign-bot/countersign/review"
 	"github.com/countersign-bot/countersign/storage/testkit"
 )
@@ -60,6 +61,15 @@ func TestAPushIsKeptOnlyForItsKeyAndUntilItIsDenied(t *testing.T) {
 	r.client = hermes
 	r.expect(r.push(pushOf("a", "o", "third")), http.StatusForbidden, "DENIED", held.ID)
 	testkit.Equal(t, "pushes kept", kept(), 1)
+}
+
+func TestAPushThatFindsNoRoomIsDecidedByItsOwnBytes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.gate.pushes.store = spool.NewStore(spool.Limits{})
+	r.approve(r.held(r.push(pushOf("a", "o", "first"))))
+	r.held(r.push(pushOf("a", "o", "second")))
+	r.expect(r.push(pushOf("a", "o", "first")), http.StatusOK)
 }
 
 func FuzzPushCommands(f *testing.F) {
