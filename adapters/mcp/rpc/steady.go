@@ -9,7 +9,7 @@ import (
 )
 
 // volatileMeta are the keys of _meta that change with each retry: MCP's own, then those of Claude Code, Codex and VS Code.
-// docs/gate.md lists them.
+// docs/gate-mcp.md lists them.
 var volatileMeta = []string{
 	"progressToken", "traceparent", "tracestate", "baggage", "claudecode/toolUseId", "callId", "x-codex-turn-metadata",
 	"vscode.conversationId", "vscode.requestId",
