@@ -131,7 +131,7 @@ func TestASessionThatHasEndedIsReplacedUnseen(t *testing.T) {
 func TestARedirectIsFollowedOnlyWithinTheOrigin(t *testing.T) {
 	for _, to := range []string{"http://other.test/mcp", "http://shop.test:81/mcp", "https://shop.test/mcp", "http://api.shop.test/mcp"} {
 		withServer(t, func(r *rig) {
-			r.on("initialize", func(v visit) { http.Redirect(v.ResponseWriter, v.Request, to, 307) })
+			r.on("initialize", func(v visit) { http.Redirect(v.ResponseWriter, v.Request, to, http.StatusTemporaryRedirect) })
 			r.send(initialize, false)
 			r.failed(Unknown, "did not follow it to "+to)
 			r.expect("initialize")
@@ -140,7 +140,7 @@ func TestARedirectIsFollowedOnlyWithinTheOrigin(t *testing.T) {
 	withServer(t, func(r *rig) {
 		slashed := func(v visit) {
 			if v.URL.Path != "/mcp/" {
-				http.Redirect(v.ResponseWriter, v.Request, "/mcp/", 307)
+				http.Redirect(v.ResponseWriter, v.Request, "/mcp/", http.StatusTemporaryRedirect)
 				return
 			}
 			v.reply(200, typeJSON, `{"jsonrpc":"2.0","id":`+v.id+`,"result":{"content":[]}}`)
