@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -149,13 +150,18 @@ func (s *Server) NewDatabase(t testing.TB) string {
 	return s.url(name)
 }
 
-// FreePort is a loopback port that nothing listens on.
-func FreePort() (int, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return 0, err
+// FreePort is a loopback port that nothing listens on. It lies below those that the system hands
+// out by itself, so no other test's connection takes it while a server starts or is down.
+func FreePort() (port int, err error) {
+	const first, count = 20000, 12000
+	for range 100 {
+		port = first + rand.IntN(count)
+		var listener *net.TCPListener
+		if listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}); err == nil {
+			return port, listener.Close()
+		}
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	return 0, err
 }
 
 // nobody is whom a server runs as when the tests run as root, which PostgreSQL refuses. Otherwise it is nil.
