@@ -28,7 +28,7 @@ func (e *Engine) ActsAlone(ctx context.Context, actor identity.Actor) (bool, err
 	return err == nil && !(&commit{actor: actor}).needsSecondAdmin(people), err
 }
 
-func waitingChanges(store ReviewLister) (waiting []*Review, err error) {
+func waitingChanges(store Lister) (waiting []*Review, err error) {
 	for r, err := range AllReviews(store, Query{Status: StatusOpen, Kinds: []Kind{KindAdminChange}}) {
 		if err == nil {
 			r, err = Whole(store, r)

@@ -149,7 +149,7 @@ func (c *commit) saveArtifact(a *Artifact) error {
 
 // ReadState fills in State and ReviewID, from an open review or else from the last decision that the viewer may read. An
 // approval or a denial counts only for the version that it was given on.
-func (a *Artifact) ReadState(reviews ReviewLister, viewer privacy.Viewer) error {
+func (a *Artifact) ReadState(reviews Lister, viewer privacy.Viewer) error {
 	var last *Review
 	for r, err := range AllReviews(reviews, Query{For: &viewer, Agent: a.Agent, LinkType: a.Type, LinkID: a.ID}) {
 		switch {

@@ -70,7 +70,7 @@ func (h *Held) brief() *Held {
 }
 
 // Whole reads the rest of a review that a list gave as its Brief.
-func Whole(store ReviewLister, r *Review) (*Review, error) {
+func Whole(store Lister, r *Review) (*Review, error) {
 	if r.Omitted == 0 {
 		return r, nil
 	}
@@ -88,7 +88,7 @@ func (a *allowance) take(r *Review) bool {
 }
 
 // NewestWhole is AllReviews with the newest large actions whole, up to MaxPageBytes of them.
-func NewestWhole(store ReviewLister, q Query) iter.Seq2[*Review, error] {
+func NewestWhole(store Lister, q Query) iter.Seq2[*Review, error] {
 	return func(yield func(*Review, error) bool) {
 		room := allowance(MaxPageBytes)
 		for r, err := range AllReviews(store, q) {

@@ -21,7 +21,7 @@ func (q Query) position(r *Review) Position {
 }
 
 // AllReviews walks every review that a query selects, Limit at a time. Large ones come as their Brief.
-func AllReviews(store ReviewLister, q Query) iter.Seq2[*Review, error] {
+func AllReviews(store Lister, q Query) iter.Seq2[*Review, error] {
 	q.Limit = cmp.Or(q.Limit, MaxPageSize)
 	return func(yield func(*Review, error) bool) {
 		for {

@@ -20,7 +20,7 @@ func (r *Review) dependsOnOwner() bool {
 }
 
 // startedByOthers lists the open reviews that depend on another owner than the one given for their agent. An empty agent does not restrict.
-func startedByOthers(store ReviewLister, agent string, ownerIDs map[string]string) iter.Seq2[*Review, error] {
+func startedByOthers(store Lister, agent string, ownerIDs map[string]string) iter.Seq2[*Review, error] {
 	return func(yield func(*Review, error) bool) {
 		for r, err := range AllReviews(store, Query{Status: StatusOpen, Agent: agent, Kinds: []Kind{KindAction, KindPlan}}) {
 			if err != nil {

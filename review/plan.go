@@ -144,12 +144,12 @@ func (c *commit) linkRevision(r, earlier *Review) error {
 }
 
 // ApprovedPlan is the plan that people approved last since the session began, or nil. A large one comes as its Brief.
-func (s *Session) ApprovedPlan(reviews ReviewLister) (*Review, error) {
+func (s *Session) ApprovedPlan(reviews Lister) (*Review, error) {
 	return s.planFor(reviews, nil)
 }
 
 // planBeside is the approved plan that a held action may show, or be weighed against: a private one only if its readers may read that.
-func (s *Session) planBeside(reviews ReviewLister, r *Review) (*Review, error) {
+func (s *Session) planBeside(reviews Lister, r *Review) (*Review, error) {
 	if r.Private {
 		if plan, err := s.ApprovedPlan(reviews); plan == nil || r.mayQuote(plan) {
 			return plan, err
@@ -158,7 +158,7 @@ func (s *Session) planBeside(reviews ReviewLister, r *Review) (*Review, error) {
 	return s.planFor(reviews, &privacy.Viewer{})
 }
 
-func (s *Session) planFor(reviews ReviewLister, viewer *privacy.Viewer) (*Review, error) {
+func (s *Session) planFor(reviews Lister, viewer *privacy.Viewer) (*Review, error) {
 	if s.ID == "" {
 		return nil, nil
 	}

@@ -114,8 +114,8 @@ type Query struct {
 	Limit  int
 }
 
-// ReviewLister gets, lists and counts reviews. It is all that a room above the core needs.
-type ReviewLister interface {
+// Lister gets, lists and counts reviews. It is all that a room above the core needs.
+type Lister interface {
 	Get(id string) (*Review, error)
 	// List gives a large review as its Brief, which Update refuses.
 	List(q Query) ([]*Review, error)
@@ -125,7 +125,7 @@ type ReviewLister interface {
 
 // ReviewsReader also has the lookups that only the engine makes.
 type ReviewsReader interface {
-	ReviewLister
+	Lister
 	ByIdempotencyKey(agent, key string) (*Review, error)
 	// Audiences lists the distinct audience keys of open reviews that start with one of the words.
 	Audiences(firstWords []string) ([]string, error)

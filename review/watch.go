@@ -76,7 +76,7 @@ func (e *Engine) tellWatchers(ctx context.Context, entries []ledger.Entry) {
 type addressees struct{ groups, excluded []string }
 
 // queuedBy finds the addressees of the reviews that the events put into a queue, change there, or take out of it.
-func queuedBy(store ReviewLister, entries []ledger.Entry) (map[string]addressees, error) {
+func queuedBy(store Lister, entries []ledger.Entry) (map[string]addressees, error) {
 	var ids []string
 	for _, entry := range entries {
 		if entry.Event.Type.Opens() || changesOpenReview(entry.Event.Type) {

@@ -7,7 +7,7 @@ import (
 )
 
 // addHeldActions gives each event whose summary names a held action that action, so that a list can show its fields.
-func addHeldActions(reviews review.ReviewLister, viewer privacy.Viewer, events []ledger.Event) error {
+func addHeldActions(reviews review.Lister, viewer privacy.Viewer, events []ledger.Event) error {
 	var ids []string
 	for _, e := range events {
 		if e.ReviewID != "" {

@@ -29,7 +29,7 @@ type Reader interface {
 
 // ReviewReader finds and counts reviews.
 type ReviewReader interface {
-	review.ReviewLister
+	review.Lister
 	// Queue counts the open reviews of each kind.
 	Queue(viewer privacy.Viewer) ([]QueueCount, error)
 }

@@ -138,7 +138,7 @@ func (s *suggester) drafts() []*suggestion {
 
 // suggestions adds the drafts to the policy in force and replays the history. It returns, by the
 // rule that asked, those that allow what was approved and nothing that must stay with people.
-func (s *suggester) suggestions(store review.ReviewLister, history iter.Seq2[*review.Review, error]) (map[string][]string, error) {
+func (s *suggester) suggestions(store review.Lister, history iter.Seq2[*review.Review, error]) (map[string][]string, error) {
 	drafts, onTrial, extended := s.drafts(), map[string]*suggestion{}, s.inForce
 	for _, draft := range drafts {
 		if next, name, err := extended.With(draft.entry); err == nil {
