@@ -95,6 +95,26 @@ func TestALargeBodyThatARuleAllowsArrivesAsItWasSent(t *testing.T) {
 	r.expectOutcomes(slices.Repeat([]string{"ok: HTTP 200"}, 8)...)
 }
 
+func TestLinesOfJSONPassOnlyUnderARuleThatLiftsTheBoundary(t *testing.T) {
+	t.Parallel()
+	const declared, line = "Content-Type: application/x-ndjson; charset=utf-8", `{"index": {"id": 1}}` + "\n"
+	const call = `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "refund"}}` + "\n"
+	r := newLargeRig(t)
+	for i, body := range []string{line + line, strings.Repeat(line, 2*action.MaxBytes/len(line))} {
+		r.held(r.send("POST", "/model", body, declared))
+		r.held(r.send("POST", "/sandbox", body, "Content-Type: application/json"))
+		for _, hidden := range []string{call + body, body + call} {
+			if got := r.send("POST", "/sandbox", hidden, declared); got.header.Get("Countersign-Code") == "" {
+				t.Errorf("a tool call among %d bytes of lines was not refused", len(body))
+			}
+		}
+		r.expect(r.send("POST", "/sandbox", body, declared), http.StatusOK)
+		if r.arrived(i+1).body != body {
+			t.Error("another body arrived")
+		}
+	}
+}
+
 func TestAnApprovalIsBoundToEveryByteOfALargeBody(t *testing.T) {
 	testkit.Each(t, func(t *testing.T, kit *testkit.Kit) {
 		r, body := largeRigOn(t, kit), "Dear all, "+padding+"."

@@ -23,6 +23,7 @@ const (
 	runsUnseenCode  = "Its effect is uncertain: it runs code that is downloaded or piped in."
 	unreadBody      = "Its effect is uncertain: its body has not been searched for secrets."
 	twoReadings     = "Its effect is uncertain: its JSON can be read in more than one way."
+	jsonLines       = "Its effect is uncertain: the rules can't read the fields in lines of JSON."
 )
 
 const (

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"errors"
+	"mime"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 const (
 	readMethods     wordSet = "GET HEAD OPTIONS"
 	overrideHeaders wordSet = "x-http-method-override x-http-method x-method-override"
+	jsonLinesTypes  wordSet = "application/x-ndjson application/ndjson application/jsonl application/x-jsonlines"
 	maxHostLength           = 255
 )
 
@@ -39,8 +41,7 @@ func (f *Facts) readRequest() error {
 	if a.BodyEncoding == "" && a.Body != "" {
 		f.document = readDocument(strings.TrimPrefix(a.Body, "\ufeff"))
 		if f.document.ambiguous {
-			p.Literal = false
-			p.flag(twoReadings)
+			p.unclearBody(a.Headers)
 		}
 		if a.Tool == "" { // What a tool call's arguments mean is for the rules on that tool.
 			eachString("", f.document.value, p.query)
@@ -49,7 +50,7 @@ func (f *Facts) readRequest() error {
 			p.deeds(f.document.value)
 		}
 	}
-	p.largeBody(a.LargeBody)
+	p.largeBody(a)
 	if p.finishRequest(); p.Boundary == "" && f.auditsPackages(p) {
 		p.ReadOnly, p.Operations = true, nil
 	}
@@ -73,16 +74,29 @@ func (p *Part) usesCredentials() {
 }
 
 // largeBody flags what the search of a large body found, as readRequest does for a small one.
-func (p *Part) largeBody(b *action.LargeBody) {
-	switch {
+func (p *Part) largeBody(a action.Action) {
+	switch b := a.LargeBody; {
 	case b.Has(action.RiskTwoReadings):
-		p.Literal = false
-		p.flag(twoReadings)
+		p.unclearBody(a.Headers)
 	case b.Has(action.RiskDestructive):
 		p.flag(deletesData)
 	case b.Has(action.RiskAsksForCredential):
 		p.flag(privateOutput)
 	}
+}
+
+// unclearBody flags a body that is not one JSON value with one reading. No rule can allow
+// that, unless it is declared as lines of JSON: those are only on the boundary, since nobody reads their fields.
+func (p *Part) unclearBody(headers map[string]string) {
+	for name, value := range headers {
+		mediaType, _, _ := mime.ParseMediaType(value)
+		if strings.EqualFold(name, "content-type") && jsonLinesTypes.has(mediaType) {
+			p.flag(jsonLines)
+			return
+		}
+	}
+	p.Literal = false
+	p.flag(twoReadings)
 }
 
 // request adds the host and path of a URL, and reports whether it has a host.
