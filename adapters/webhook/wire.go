@@ -165,7 +165,7 @@ func wireHold(h *review.Held) *client.Hold {
 		out.GrantScope = h.Scope.String()
 	}
 	if h.WideScope != nil {
-		out.WideScope = h.WideScope.String()
+		out.WideScope = sheet.WideScope(h)
 	}
 	for _, g := range h.ReleasedBy {
 		out.ReleasedBy = append(out.ReleasedBy, client.ReleasingGrant{ID: g.ID, By: g.By, Scope: g.Scope, Span: string(g.Span), ReviewID: g.ReviewID})

@@ -94,8 +94,8 @@ func (s *entries) origins(a action.Action, attached []attachment.Info) {
 	}
 }
 
-// wideScope words a wide grant. Unlike an exact one, it does not look at what files hold.
-func wideScope(h *review.Held) string {
+// WideScope words a wide grant. Unlike an exact one, it does not look at what files hold.
+func WideScope(h *review.Held) string {
 	if !h.Action.BindsFiles() {
 		return h.WideScope.String()
 	}

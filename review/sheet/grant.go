@@ -27,7 +27,7 @@ func GrantOffer(r *review.Review, standing review.Standing) Offer {
 		Timed:  part(Subject, timedTerms, r),
 	}
 	if h.WideScope != nil {
-		offer.Wide = []Entry{{Part: Subject, Form: Code, Label: "The wide grant covers", Text: wideScope(h)}}
+		offer.Wide = []Entry{{Part: Subject, Form: Code, Label: "The wide grant covers", Text: WideScope(h)}}
 	}
 	if standing.CanGrantAlways {
 		offer.Always = part(Subject, standingTerms, r)
@@ -77,7 +77,7 @@ func (s *entries) offers(r *review.Review) {
 	}
 	s.text(Entry{Form: Prose, Label: "A grant would cover", Text: h.Scope.String()})
 	if h.WideScope != nil {
-		s.text(Entry{Form: Prose, Label: "A wide grant would cover", Text: wideScope(h)})
+		s.text(Entry{Form: Prose, Label: "A wide grant would cover", Text: WideScope(h)})
 	}
 }
 

@@ -41,7 +41,7 @@ func (f *Facts) readRequest() error {
 	if a.BodyEncoding == "" && a.Body != "" {
 		f.document = readDocument(strings.TrimPrefix(a.Body, "\ufeff"))
 		if f.document.ambiguous {
-			p.unclearBody(a.Headers)
+			p.unclearBody(a)
 		}
 		if a.Tool == "" { // What a tool call's arguments mean is for the rules on that tool.
 			eachString("", f.document.value, p.query)
@@ -77,7 +77,7 @@ func (p *Part) usesCredentials() {
 func (p *Part) largeBody(a action.Action) {
 	switch b := a.LargeBody; {
 	case b.Has(action.RiskTwoReadings):
-		p.unclearBody(a.Headers)
+		p.unclearBody(a)
 	case b.Has(action.RiskDestructive):
 		p.flag(deletesData)
 	case b.Has(action.RiskAsksForCredential):
@@ -87,13 +87,10 @@ func (p *Part) largeBody(a action.Action) {
 
 // unclearBody flags a body that is not one JSON value with one reading. No rule can allow
 // that, unless it is declared as lines of JSON: those are only on the boundary, since nobody reads their fields.
-func (p *Part) unclearBody(headers map[string]string) {
-	for name, value := range headers {
-		mediaType, _, _ := mime.ParseMediaType(value)
-		if strings.EqualFold(name, "content-type") && jsonLinesTypes.has(mediaType) {
-			p.flag(jsonLines)
-			return
-		}
+func (p *Part) unclearBody(a action.Action) {
+	if mediaType, _, _ := mime.ParseMediaType(a.Header("Content-Type")); jsonLinesTypes.has(mediaType) {
+		p.flag(jsonLines)
+		return
 	}
 	p.Literal = false
 	p.flag(twoReadings)
