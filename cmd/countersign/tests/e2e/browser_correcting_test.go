@@ -24,6 +24,8 @@ func TestBrowserEditsARefundAndWritesToItsAgent(t *testing.T) {
 	d.asAna().open(testkit.Must(d.hermes.Act(ctx, refund, 0))(t).URL).sees("Refund 12900 cents for A-1")
 	d.click("Message the agent").types("[name=message]", "Check the order first.").click("Send message").sees("not yet collected").inspect("fields")
 	testkit.Equal(t, "messages", len(testkit.Must(d.hermes.Act(ctx, refund, 0))(t).Messages.All()), 1)
+	// The choices move when the message leaves the page, and then ignore a click that was aimed before.
+	d.until(`!document.body.innerText.includes("not yet collected")`)
 
 	d.click("Edit, then approve").types("[name=field-cents]", "1,").click("Show the difference").sees("A comma").inspect("edit-refused")
 	browserEval[bool](d.browserTab, `document.querySelector("[name=field-cents]").value = "10000"; true`)
