@@ -22,11 +22,11 @@ import (
 // overlap bytes with it, so that a secret lies whole in one of them, with the name that gives it away.
 type windows struct {
 	minStep, maxStep, overlap int
-	// slack is how far a window's edge moves to avoid the middle of a word, a key or an escape.
-	slack int
+	// leeway is how far a window's edge moves to avoid the middle of a word, a key or an escape.
+	leeway int
 }
 
-var usualWindows = windows{minStep: 64 << 10, maxStep: 128 << 10, overlap: 8 << 10, slack: 1 << 10}
+var usualWindows = windows{minStep: 64 << 10, maxStep: 128 << 10, overlap: 8 << 10, leeway: 1 << 10}
 
 // Search reads a whole body for all that its action needs.
 type Search struct {
@@ -65,7 +65,7 @@ func (s *Search) Write(p []byte) (int, error) {
 	s.size += int64(len(p))
 	s.hash.Write(p)
 	for piece := range slices.Chunk(p, s.minStep) {
-		for s.pending = append(s.pending, piece...); len(s.pending) > s.maxStep+s.overlap+5*s.slack; {
+		for s.pending = append(s.pending, piece...); len(s.pending) > s.maxStep+s.overlap+5*s.leeway; {
 			s.nextWindow()
 		}
 	}
@@ -110,9 +110,9 @@ func (w windows) landmark(text []byte) (at int) {
 
 // edgeAfter has Fields read up to a good place for a window to start or end, and returns that place.
 func (s *Search) edgeAfter(at int) int {
-	at += max(0, bytes.IndexAny(s.pending[at:at+s.slack], " \n,&"))
+	at += max(0, bytes.IndexAny(s.pending[at:at+s.leeway], " \n,&"))
 	inPercentEscape := func() bool { return s.pending[at-1] == '%' || s.pending[at-2] == '%' }
-	limit := at + s.slack
+	limit := at + s.leeway
 	for s.lexTo(at); at < limit+utf8.UTFMax; s.lexTo(at) {
 		if utf8.RuneStart(s.pending[at]) && (at >= limit || s.Fields.resumable() && !inPercentEscape()) {
 			break

@@ -30,7 +30,7 @@ func search(method, body string, piece int, memo *Memo) *action.LargeBody {
 }
 
 // tinyWindows give a short body many edges.
-var tinyWindows = windows{minStep: 128, maxStep: 160, overlap: 64, slack: 16}
+var tinyWindows = windows{minStep: 128, maxStep: 160, overlap: 64, leeway: 16}
 
 func searchIn(w windows, method, body string, piece int, memo *Memo) *action.LargeBody {
 	s := NewSearch("hermes", request(method), memo)
