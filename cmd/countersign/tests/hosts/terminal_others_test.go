@@ -28,10 +28,11 @@ func TestAnAbortedCodexPromptIsRecordedAsARefusal(t *testing.T) {
 	test := h.shell("make test", true) // The card shows no need, so Codex asks on its own account.
 	term := m.open(codexAtTerminal(h), test, test)
 	term.shows("Countersign waits for ada")
-	testkit.Must(m.ada.Answer(t.Context(), term.review(client.StatusOpen).ID, client.Answer{Choice: "approve"}))(t)
+	held := term.review(client.StatusOpen)
+	testkit.Must(m.ada.Answer(t.Context(), held.ID, client.Answer{Choice: "approve"}))(t)
 	term.shows("Would you like to run")
 	term.press("Escape", "Stop.", "Enter")
-	if term.wantOutcomes(client.CallDenied); m.reviews()[0].Hold.HostRefusedAt.IsZero() {
+	if term.wantOutcomes(client.CallDenied); testkit.Must(m.ada.Get(t.Context(), held.ID, 0))(t).Hold.HostRefusedAt.IsZero() {
 		t.Error("the review does not say that the host refused")
 	}
 }
@@ -73,7 +74,7 @@ func TestGeminisTerminalSaysWhoDecidesAndItsRefusalIsRecorded(t *testing.T) {
 
 	term.shows("Allow execution")
 	term.press("Escape", "Stop.", "Enter")
-	if term.wantOutcomes(client.CallDenied); m.reviews()[0].Hold.HostRefusedAt.IsZero() {
+	if term.wantOutcomes(client.CallDenied); testkit.Must(m.ada.Get(t.Context(), held.ID, 0))(t).Hold.HostRefusedAt.IsZero() {
 		t.Error("the review does not say that the host refused")
 	}
 }
