@@ -36,7 +36,7 @@ func (t tool) mend(schema *jsonschema.Schema, arguments jsontext.Value) ([]byte,
 		return nil, refusal(http.StatusBadRequest, client.CodeInvalidJSON, "The arguments are not strict JSON: %v.", json.Unmarshal(arguments, new(jsontext.Value)))
 	}
 	m := mender{tool: t, out: make([]byte, 0, len(arguments))}
-	err := m.value(field{schema: schema}, arguments)
+	err := m.value(field{schema: schema}, bytes.TrimSpace(arguments))
 	return m.out, err
 }
 
